@@ -1,0 +1,7 @@
+"""`python -m motion_quality`"""
+
+import sys
+
+from .cli.main import main
+
+sys.exit(main())

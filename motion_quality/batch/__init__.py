@@ -1,0 +1,1 @@
+"""Runs over files: finds them, and hands each to the reader that it needs."""

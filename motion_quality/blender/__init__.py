@@ -1,0 +1,1 @@
+"""The scene in and out. Everything here needs `bpy`."""

@@ -1,0 +1,129 @@
+"""Actions, slots and NLA strips, alike on every supported Blender."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.maths.arrays import Floats, Ints
+
+_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
+
+
+@dataclass(frozen=True)
+class Track:
+    """The curves of one action for one object. Blender before 4.4 has no slots."""
+
+    action: bpy.types.Action
+    slot: Any = None
+
+    @property
+    def curve_collection(self) -> Any:
+        """Blender's own collection, which can add and remove curves; None if there is none."""
+        if not hasattr(self.action, "slots"):
+            return self.action.fcurves
+        strips: list[Any] = [strip for layer in self.action.layers for strip in layer.strips]
+        bags = (strip.channelbag(self.slot) for strip in strips if self.slot)
+        return next((bag.fcurves for bag in bags if bag), None)
+
+    @property
+    def curves(self) -> list[bpy.types.FCurve]:
+        return list(self.curve_collection or ())
+
+    @property
+    def has_keys(self) -> bool:
+        return any(len(curve.keyframe_points) or len(curve.sampled_points) for curve in self.curves)
+
+    def key_frames(self) -> Floats:
+        """When any curve has a key, in the action's own time."""
+        distinct = {(frames := key_points(curve)[:, 0]).tobytes(): frames for curve in self.curves}
+        return np.unique(np.concatenate([np.zeros(0), *distinct.values()]))
+
+    def keyed_bones(self) -> set[str]:
+        return {target[0] for curve in self.curves if (target := bone_channel(curve))}
+
+
+def key_points(curve: bpy.types.FCurve, attribute: str = "co") -> Floats:
+    """(keys, 2) frames and values of the keys, or of one of their handles."""
+    points: Any = curve.keyframe_points
+    if attribute == "co" and not len(points):
+        points = curve.sampled_points
+    values = np.empty(2 * len(points), np.float32)
+    points.foreach_get(attribute, values)
+    return values.reshape(-1, 2)
+
+
+def key_options(curve: bpy.types.FCurve, attribute: str) -> Ints:
+    """(keys,) an enum of the keys, such as their interpolation, by its numbers."""
+    values = np.empty(len(curve.keyframe_points), np.int32)
+    curve.keyframe_points.foreach_get(attribute, values)
+    return values
+
+
+def bone_channel(curve: bpy.types.FCurve) -> tuple[str, str] | None:
+    """The bone and the property that a curve animates."""
+    match = _BONE_PATH.fullmatch(curve.data_path)
+    return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None
+
+
+def track_of(user: Any) -> Track | None:
+    """What an object's animation data, or an NLA strip, has assigned."""
+    return Track(user.action, getattr(user, "action_slot", None)) if user and user.action else None
+
+
+def active_track(rig: bpy.types.Object) -> Track | None:
+    return track_of(rig.animation_data)
+
+
+def playing_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
+    """The unmuted strips that have keys."""
+    data = rig.animation_data
+    if not data or not data.use_nla:
+        return []
+    lanes = [lane for lane in data.nla_tracks if lane.is_solo]
+    lanes = lanes or [lane for lane in data.nla_tracks if not lane.mute]
+    strips = (strip for lane in lanes for strip in _action_strips(lane.strips))
+    return [(strip, track) for strip in strips if (track := track_of(strip)) and track.has_keys]
+
+
+def _action_strips(strips: Any) -> Iterator[bpy.types.NlaStrip]:
+    for strip in strips:
+        if not strip.mute:
+            yield from _action_strips(strip.strips) if strip.type == "META" else [strip]
+
+
+def playing_tracks(rig: bpy.types.Object) -> list[Track]:
+    """Every track that moves the rig in the scene, the active one first."""
+    active = active_track(rig)
+    return ([active] if active and active.has_keys else []) + [track for _, track in playing_strips(rig)]
+
+
+def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | None:
+    """The action's curves for this rig, if most of the bones that they key are the rig's."""
+    assert rig.pose
+    bones = set(rig.pose.bones.keys())
+    ranked = []
+    for slot in getattr(action, "slots", [None]):
+        track = Track(action, slot)
+        keyed = track.keyed_bones()
+        if track.has_keys and 2 * len(keyed & bones) > len(keyed):
+            is_named = slot is not None and slot.name_display == rig.name
+            ranked.append((track == active_track(rig), is_named, len(keyed & bones), track))
+    return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
+
+
+def assign(target: bpy.types.Object, track: Track) -> None:
+    """Makes the track the only animation that plays on the object."""
+    data = target.animation_data_create()
+    assert data
+    data.use_tweak_mode = False
+    data.use_nla = False
+    data.action = track.action
+    data.action_influence, data.action_blend_type = 1.0, "REPLACE"
+    if track.slot is not None:
+        data.action_slot = track.slot

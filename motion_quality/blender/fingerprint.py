@@ -1,0 +1,101 @@
+"""A digest of all that moves a rig, to tell whether findings still hold. Playing and selecting leave it alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import blake2b
+from typing import Any
+
+import bpy
+import numpy as np
+
+from . import actions, playback, stored
+from .actions import Track
+
+DECIMALS = 5  # a file's matrices are worked out anew when it opens, and may differ beyond this
+TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
+_ONLY_SHOWN = frozenset({"active", "select", "show_expanded", "lock", "name", "rna_type", "is_override_data"})
+_PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type", "action_extrapolation")
+
+
+def of_keys(track: Track) -> str:
+    """The costly part, which callers may keep until the action changes."""
+    digest = blake2b(digest_size=16)
+    for curve in track.curves:
+        is_muted = curve.mute or bool(curve.group and curve.group.mute)
+        modifiers = [list(_plain_values(modifier)) for modifier in curve.modifiers]
+        digest.update(repr((curve.data_path, curve.array_index, is_muted, curve.extrapolation, modifiers)).encode())
+        for attribute in ("co", "handle_left", "handle_right"):
+            digest.update(actions.key_points(curve, attribute).tobytes())
+        for attribute in ("interpolation", "easing"):
+            digest.update(actions.key_options(curve, attribute).tobytes())
+    return digest.hexdigest()
+
+
+def of(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str] = of_keys) -> str:
+    parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, stored.settings(scene, rig)]
+    for mover in _movers(rig):
+        parts += _animation(mover, keys)
+        parts += _held_values(mover)
+    return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def _movers(rig: bpy.types.Object) -> list[bpy.types.Object]:
+    """The rig, and the objects that it follows as a child or by constraints."""
+    found = [rig]
+    for each in found:
+        constraints = (constraint for owner in _owners(each) for constraint in owner.constraints)
+        targets = [getattr(c, name, None) for c in constraints for name in ("target", "pole_target")]
+        found += [other for other in dict.fromkeys([each.parent, *targets]) if other and other not in found]
+    return found
+
+
+def _owners(mover: bpy.types.Object) -> list[Any]:
+    return [mover, *(mover.pose.bones if mover.pose else ())]
+
+
+def _animation(mover: bpy.types.Object, keys: Callable[[Track], str]) -> Iterator[object]:
+    if not (data := mover.animation_data):
+        return
+    yield [getattr(data, name) for name in _PLAYBACK]
+    for track in actions.playing_tracks(mover):
+        yield keys(track), track.action.use_frame_range and track.action.frame_range[:]
+    for strip, _ in actions.playing_strips(mover):
+        yield list(_plain_values(strip, skip=("influence", "strip_time")))
+    yield [(curve.data_path, curve.mute, curve.driver and curve.driver.expression) for curve in data.drivers]
+
+
+def _held_values(mover: bpy.types.Object) -> Iterator[object]:
+    """What no key or driver overwrites: the rest pose, unkeyed channels, switches and constraints."""
+    curves = [curve for track in actions.playing_tracks(mover) for curve in track.curves]
+    curves += mover.animation_data.drivers if mover.animation_data else []
+    moving = {(curve.data_path, curve.array_index) for curve in curves}
+    moving_paths = {path for path, _ in moving}
+    for owner in _owners(mover):
+        path = "" if owner == mover else owner.path_from_id()
+        yield path, owner.rotation_mode, owner.parent and owner.parent.name
+        for name in TRANSFORMS:
+            channel = f"{path}.{name}".lstrip(".")
+            yield [round(v, DECIMALS) for at, v in enumerate(getattr(owner, name)) if (channel, at) not in moving]
+        for name, value in owner.items():
+            if isinstance(value, int | float) and f'{path}["{bpy.utils.escape_identifier(name)}"]' not in moving_paths:
+                yield name, value
+        for constraint in owner.constraints:
+            own = constraint.path_from_id()
+            yield [entry for entry in _plain_values(constraint) if f"{own}.{entry[0]}" not in moving_paths]
+    if isinstance(mover.data, bpy.types.Armature):
+        for bone in mover.data.bones:
+            rest = (
+                np.round(np.array([bone.head_local, bone.tail_local, bone.x_axis], float), DECIMALS) + 0.0
+            )  # no negative zero
+            yield rest.tolist(), bone.use_deform, bone.use_inherit_rotation, bone.inherit_scale
+
+
+def _plain_values(struct: Any, skip: Iterable[str] = ()) -> Iterator[tuple[str, object]]:
+    for field in struct.bl_rna.properties:
+        if field.is_readonly or field.identifier in (*_ONLY_SHOWN, *skip) or field.type in ("POINTER", "COLLECTION"):
+            continue
+        value = getattr(struct, field.identifier)
+        if getattr(field, "is_array", False):
+            value = np.array(value, dtype=float).tolist()
+        yield field.identifier, sorted(value) if isinstance(value, set) else value

@@ -1,0 +1,57 @@
+"""What an armature plays, and over which scene frames."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ..core import timing
+from ..core.errors import InputError
+from ..core.maths.arrays import Floats
+from . import actions
+from .actions import Track
+
+NLA_NAME = "NLA"  # stands for the action's name where only strips play
+MAX_SAMPLES = 2_000_000  # over four hours at 120 Hz; more comes from a stray key, and would fill the memory
+
+
+def scene_fps(scene: bpy.types.Scene) -> float:
+    return round(scene.render.fps / scene.render.fps_base, 4)
+
+
+def action_name(rig: bpy.types.Object) -> str:
+    active = actions.active_track(rig)
+    return active.action.name if active else NLA_NAME
+
+
+def why_not_animated(rig: bpy.types.Object) -> str | None:
+    if actions.playing_tracks(rig):
+        return None
+    active = actions.active_track(rig)
+    if active is None:
+        return f"'{rig.name}' has no action"
+    if active.slot is None and len(getattr(active.action, "slots", ())):
+        return f"'{rig.name}' has no slot of the action '{active.action.name}' assigned"
+    return f"The action '{active.action.name}' has no keys for '{rig.name}'"
+
+
+def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = None) -> Floats:
+    """For the given track alone, or for all that plays on the rig."""
+    keys, ends = [], []
+    if track is None:
+        if reason := why_not_animated(rig):
+            raise InputError(reason)
+        for strip, played in actions.playing_strips(rig):
+            keys.append(strip.frame_start + (played.key_frames() - strip.action_frame_start) * strip.scale)
+            ends += [strip.frame_start, strip.frame_end]
+        # In tweak mode the active action is a strip's, and plays in that strip's time.
+        if rig.animation_data and not (rig.animation_data.use_tweak_mode and ends):
+            track = actions.active_track(rig)
+    if track and track.has_keys:
+        keys.append(track.key_frames())
+        ends += [keys[-1][0], keys[-1][-1]]
+        if track.action.use_frame_range:
+            ends = [track.action.frame_start, track.action.frame_end]
+    if not np.isfinite(ends).all() or max(ends) - min(ends) > MAX_SAMPLES:
+        raise InputError(f"The keys of '{rig.name}' span more than {MAX_SAMPLES:,} frames")
+    return timing.sample_frames(max(keys, key=len), min(ends), max(ends), fps)

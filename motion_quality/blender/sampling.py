@@ -1,0 +1,167 @@
+"""Samples an armature's evaluated pose without touching the user's scene."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+import numpy as np
+
+from ..core.clip import Clip, Skeleton
+from ..core.errors import InputError
+from ..core.maths import kinematics, quaternion
+from ..core.maths.arrays import TINY, Floats, length
+from . import actions, controls, playback
+from .actions import Track
+
+BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
+BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
+
+
+class Sampler:
+    """Collects a clip in portions. It keeps no Blender data between them, so any may be the last."""
+
+    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> None:
+        """Without a track, the rig is sampled as it plays in the scene."""
+        if not rig.pose or not rig.pose.bones:
+            raise InputError(f"'{rig.name}' has no bones")
+        self.fps = playback.scene_fps(scene)
+        self.frames = playback.frames_to_sample(rig, self.fps, track)
+        self._armature = rig.name
+        self._action = track.action.name if track else playback.action_name(rig)
+        self._stated_unit = scene.unit_settings.scale_length
+
+        bones = list(rig.pose.bones)
+        place = {bone.name: at for at, bone in enumerate(bones)}
+        parents = [place[bone.parent.name] if bone.parent else -1 for bone in bones]
+        self._order = kinematics.parents_first(parents)
+        self._parents = kinematics.reindexed(parents, self._order)
+        bones = [bones[at] for at in self._order]
+        self._names = tuple(bone.name for bone in bones)
+        self._deforms = tuple(bone.bone.use_deform for bone in bones)
+        self._lengths = np.array([bone.bone.length for bone in bones])
+        self._rest = np.array([rig.matrix_world @ bone.bone.head_local for bone in bones], dtype=float)
+        played = [track] if track else actions.playing_tracks(rig)
+        control = controls.control_names(rig, {name for each in played for name in each.keyed_bones()})
+        self._controls = tuple(control[name] for name in self._names)
+
+        self._done = 0
+        self._positions = np.empty((len(self.frames), len(bones), 3))
+        self._rotations = np.empty((len(self.frames), len(bones), 4))
+        self._scales = np.empty((len(self.frames), len(bones)), np.float32)
+
+    @property
+    def progress(self) -> float:
+        return self._done / len(self.frames)
+
+    def advance(
+        self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, seconds: float = math.inf
+    ) -> None:
+        """Samples on for about this long. Takes the same scene, rig and track each time."""
+        if not rig.pose or len(rig.pose.bones) != len(self._names):
+            raise InputError(f"The bones of '{rig.name}' changed during the analysis")
+        with staged(scene, rig, track) as stage:
+            deadline = time.perf_counter() + seconds
+            while self.progress < 1:
+                batch = []
+                for frame in self.frames[self._done : self._done + BATCH_SAMPLES]:
+                    batch.append(stage.world_matrices(frame))
+                    if time.perf_counter() > deadline:
+                        break
+                self._store(np.array(batch)[:, self._order])
+                if time.perf_counter() > deadline:
+                    break
+
+    def _store(self, matrices: Floats) -> None:
+        rows = slice(self._done, self._done + len(matrices))
+        self._positions[rows] = matrices[..., :3, 3]
+        self._rotations[rows] = quaternion.from_matrix(matrices[..., :3, :3])
+        self._scales[rows] = length(matrices[..., :3, 1])
+        self._done = rows.stop
+
+    def clip(self) -> Clip:
+        assert self.progress == 1
+        tips = np.outer(self._lengths * np.median(self._scales, axis=0), [0, 1, 0])
+        # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
+        hidden = (self._scales < TINY).any(axis=0)
+        shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
+        notes = [BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else []
+        if hidden.any():
+            notes.append("Not inspected, for a scale of zero: " + ", ".join(np.array(self._names)[hidden]))
+        return Clip(
+            armature=self._armature,
+            action=self._action,
+            skeleton=Skeleton(self._names, self._parents, self._rest, tips, shown, self._controls),
+            fps=self.fps,
+            frames=self.frames,
+            positions=self._positions,
+            rotations=self._rotations,
+            usual_up="Z",
+            stated_unit=self._stated_unit,
+            notes=tuple(notes),
+        )
+
+
+def sample(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Clip:
+    sampler = Sampler(scene, rig, track)
+    sampler.advance(scene, rig, track)
+    return sampler.clip()
+
+
+class Stage:
+    """A scene that holds only the rig, so that no mesh is deformed and the user's frame stays."""
+
+    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> None:
+        self._scene, self._rig = scene, rig
+
+    def evaluated(self, frame: float) -> bpy.types.Object:
+        whole = math.floor(frame)
+        self._scene.frame_set(whole, subframe=float(frame - whole))
+        depsgraph = self._scene.view_layers[0].depsgraph
+        assert depsgraph
+        return self._rig.evaluated_get(depsgraph)
+
+    def world_matrices(self, frame: float) -> Floats:
+        """(B, 4, 4) in the order of `pose.bones`."""
+        rig = self.evaluated(frame)
+        assert rig.pose
+        columns = np.empty(16 * len(rig.pose.bones), np.float32)
+        rig.pose.bones.foreach_get("matrix", columns)
+        return np.array(rig.matrix_world, dtype=float) @ columns.reshape(-1, 4, 4).transpose(0, 2, 1)
+
+
+@contextmanager
+def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Iterator[Stage]:
+    with ExitStack() as cleanup:
+        stage = bpy.data.scenes.new("Motion Quality Stage")
+        cleanup.callback(bpy.data.scenes.remove, stage)
+        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+        assert isinstance(rig.data, bpy.types.Armature)
+        # Blender does not pose a rig that is disabled or in Rest Position.
+        is_unposed = rig.data.pose_position == "REST" or rig.data.is_editmode
+        if track or rig.hide_viewport or is_unposed:
+            rig = _stand_in(rig, track, is_unposed, cleanup)
+        stage.collection.objects.link(rig)
+        yield Stage(stage, rig)
+
+
+def _stand_in(rig: bpy.types.Object, track: Track | None, is_unposed: bool, cleanup: ExitStack) -> bpy.types.Object:
+    copy = rig.copy()
+    if is_unposed:
+        assert isinstance(rig.data, bpy.types.Armature)
+        copy.data = data = rig.data.copy()
+        data.pose_position = "POSE"
+        cleanup.callback(bpy.data.armatures.remove, data)
+    cleanup.callback(bpy.data.objects.remove, copy)
+    copy.hide_viewport = False
+    if track:
+        assert copy.pose
+        # What the other actions left on the bones is no part of this one.
+        for name in {name for other in actions.playing_tracks(rig) for name in other.keyed_bones()}:
+            if bone := copy.pose.bones.get(name):
+                bone.matrix_basis = bone.matrix_basis.Identity(4)
+        actions.assign(copy, track)
+    return copy

@@ -1,0 +1,146 @@
+"""The settings that are saved in a .blend: checks on the scene, overrides on each armature object.
+
+Property names and enum numbers are the stored format. Add to them; never rename or renumber.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
+
+from ..core.checks import CHECKS
+from ..core.settings import AXES, Settings
+
+ROLES = {"legs": "Thighs", "feet": "Feet", "toes": "Toes", "hands": "Hands", "spine": "Spine Ends"}
+MEASURES = ("unit", "leg_length", "floor")
+_OVERRIDABLE: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
+
+
+def _changed(_owner: object, _context: bpy.types.Context) -> None:
+    """Blender sends no update for a scripted property, and results must learn that they are out of date."""
+    for listener in listeners:
+        listener()
+
+
+listeners: list[Callable[[], None]] = []
+
+
+class MotionQualityBone(bpy.types.PropertyGroup):
+    name: StringProperty(name="Bone", update=_changed)
+
+
+class MotionQualityRig(bpy.types.PropertyGroup):
+    up: EnumProperty(
+        name="Up Axis",
+        description="World axis that points up",
+        items=[("AUTO", "Automatic", "Work it out from the motion", 0)]
+        + [(axis, axis, f"{axis} points up", number) for number, axis in enumerate(AXES, 1)],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    use_unit: BoolProperty(name="Override Unit", update=_changed, **_OVERRIDABLE)
+    unit: FloatProperty(
+        name="Unit",
+        description="Meters in one Blender unit, which sets how fast the body should fall",
+        default=1.0,
+        min=1e-6,
+        precision=4,
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    use_leg_length: BoolProperty(name="Override Leg Length", update=_changed, **_OVERRIDABLE)
+    leg_length: FloatProperty(
+        name="Leg Length",
+        description="Hip to knee to ankle in world space. Every limit is scaled by it",
+        default=0.85,
+        min=1e-6,
+        subtype="DISTANCE",
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    use_floor: BoolProperty(name="Override Floor", update=_changed, **_OVERRIDABLE)
+    floor: FloatProperty(
+        name="Floor",
+        description="Height of a flat floor along the up axis",
+        subtype="DISTANCE",
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+
+
+class MotionQualityScene(bpy.types.PropertyGroup):
+    results: StringProperty(description="The last findings, as JSON", options={"HIDDEN"})
+
+
+for _role in ROLES:
+    MotionQualityRig.__annotations__[_role] = CollectionProperty(
+        type=MotionQualityBone, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+    )
+for _check in CHECKS.values():
+    MotionQualityScene.__annotations__[f"use_{_check.id}"] = BoolProperty(
+        name=_check.label, description=_check.finds, default=True, options=set(), update=_changed
+    )
+    MotionQualityScene.__annotations__[f"limit_{_check.id}"] = FloatProperty(
+        name=f"Limit ({_check.unit})",
+        description=f"Report what exceeds this, on a body with 85 cm legs. {_check.limit_reason.rstrip('.')}",
+        default=_check.limit,
+        min=0.001,
+        soft_max=4 * _check.error_at,
+        step=round(_check.limit * 10) or 1,
+        options=set(),
+        update=_changed,
+    )
+
+CLASSES = (MotionQualityBone, MotionQualityRig, MotionQualityScene)
+
+
+def of(owner: bpy.types.Scene | bpy.types.Object) -> Any:
+    return getattr(owner, "motion_quality")  # noqa: B009 - added at run time, so unknown to the stubs
+
+
+def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
+    checks, body = of(scene), of(rig)
+    limits = {check: _typed(getattr(checks, f"limit_{check}")) for check in CHECKS}
+    overrides: dict[str, Any] = {name: _typed(getattr(body, name)) for name in MEASURES if getattr(body, f"use_{name}")}
+    overrides |= {role: tuple(bone.name for bone in getattr(body, role) if bone.name) or None for role in ROLES}
+    return Settings(
+        skip=tuple(check for check in CHECKS if not getattr(checks, f"use_{check}")),
+        limits={check: limit for check, limit in limits.items() if limit != CHECKS[check].limit},
+        up=None if body.up == "AUTO" else body.up,
+        **overrides,
+    )
+
+
+def _typed(value: float) -> float:
+    """The number as the user typed it, without its float32 tail."""
+    return float(f"{value:.6g}")
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    owners: Any = bpy.types
+    owners.Scene.motion_quality = PointerProperty(type=MotionQualityScene)
+    owners.Object.motion_quality = PointerProperty(type=MotionQualityRig, override={"LIBRARY_OVERRIDABLE"})
+
+
+def unregister() -> None:
+    owners: Any = bpy.types
+    del owners.Scene.motion_quality, owners.Object.motion_quality
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)
+
+
+@contextmanager
+def readable() -> Iterator[None]:
+    """Lets scripts read the saved settings where the extension is not enabled."""
+    is_enabled = hasattr(bpy.types.Scene, "motion_quality")
+    if not is_enabled:
+        register()
+    try:
+        yield
+    finally:
+        if not is_enabled:
+            unregister()

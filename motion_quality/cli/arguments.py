@@ -1,0 +1,95 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import argparse
+
+from .. import __version__
+from ..core.body.space import UNITS
+from ..core.report import SEVERITIES
+from ..core.selection import Selection
+from ..core.settings import AXES, Settings
+
+BONE_OPTIONS = {
+    "legs": "thigh bones",
+    "feet": "bones that start at the ankles",
+    "toes": "bones that start at the balls of the feet",
+    "hands": "bones that start at the wrists",
+    "spine": "first and last bone of the spine",
+}
+
+
+def parser(program: str) -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog=program, description="Finds defects in armature animation.", allow_abbrev=False)
+    top.add_argument("--version", action="version", version=f"motion-quality {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    check = commands.add_parser(
+        "check",
+        help="report the defects in files",
+        description="Reports the defects in animation files.",
+        epilog="Exit status: 0 nothing found; 1 findings; 2 a wrong call, an unread file or a crashed check.",
+        allow_abbrev=False,
+    )
+    check.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
+    check.add_argument("--format", choices=("text", "json"), default="text")
+    check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
+    check.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
+    _add_shared(check)
+
+    explain = commands.add_parser("explain", help="describe the checks", allow_abbrev=False)
+    explain.add_argument("check", nargs="?", metavar="CHECK", help="a check's id; without it, all are listed")
+    return top
+
+
+def _add_shared(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--verbose", action="store_true", help="show Blender's messages and any traceback")
+
+    checks = command.add_argument_group("checks")
+    checks.add_argument("--only", type=_names, action="extend", metavar="ID,ID", help="run just these checks")
+    checks.add_argument("--skip", type=_names, action="extend", metavar="ID,ID", help="leave these checks out")
+    checks.add_argument("--limit", type=_limit, action="append", metavar="ID=VALUE", help="set a check's limit")
+
+    clips = command.add_argument_group("clips")
+    clips.add_argument("--armature", metavar="NAME", help="take just this armature")
+    clips.add_argument("--action", metavar="NAME", help="take just this action")
+    clips.add_argument("--all-actions", action="store_true", help="in a .blend, take every action that fits")
+
+    body = command.add_argument_group("body", "Each is worked out from the clip unless given.")
+    body.add_argument("--up", type=str.upper, choices=AXES, help="the up axis; write a negative one as --up=-Y")
+    body.add_argument("--unit", type=_unit, help=f"{', '.join(UNITS)}, or metres per unit")
+    body.add_argument("--leg-length", type=float, metavar="LENGTH", help="hip to knee to ankle, in the file's unit")
+    body.add_argument("--floor", type=float, metavar="HEIGHT", help="of a flat floor, in the file's unit")
+    for name, meaning in BONE_OPTIONS.items():
+        body.add_argument(f"--{name}", type=_names, action="extend", metavar="BONE,BONE", help=meaning)
+
+
+def selection(options: argparse.Namespace) -> Selection:
+    return Selection(options.armature, options.action, options.all_actions)
+
+
+def settings(options: argparse.Namespace) -> Settings:
+    return Settings(
+        skip=options.skip or (),
+        limits=dict(options.limit or ()),
+        **{name: getattr(options, name) for name in ("only", "up", "unit", "leg_length", "floor", *BONE_OPTIONS)},
+    )
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _limit(text: str) -> tuple[str, float]:
+    check, _, value = text.partition("=")
+    try:
+        return check, float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is not of the form foot_slide=4") from None
+
+
+def _unit(text: str) -> float:
+    try:
+        return UNITS.get(text.lower()) or float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"'{text}' is neither {', '.join(UNITS)} nor a number") from None

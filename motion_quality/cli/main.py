@@ -1,0 +1,92 @@
+"""Runs a command, on its own or inside `blender -c`."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TextIO
+
+from .. import api
+from ..batch import inputs, run, streams
+from ..batch.jobs import Job, guarded
+from ..batch.worker import Worker
+from ..core import checks
+from ..core.errors import InputError
+from ..formats import output
+from ..formats.report_text import printable
+from . import arguments
+
+INTERRUPTED = 130  # the shell's status for Ctrl+C
+UNSAVED_SCENE = "(unsaved scene)"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """`motion-quality`"""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return _run(arguments.parser("motion-quality").parse_args(argv), sys.stdout, in_blender=False)
+
+
+def main_in_blender(argv: Sequence[str]) -> int:
+    """`blender -c motion_quality`. The process is ours, so files open in it."""
+    options = arguments.parser("blender -b -c motion_quality").parse_args(argv)
+    with streams.claim_stdout(getattr(options, "verbose", False)) as stdout:
+        return _run(options, stdout, in_blender=True)
+
+
+def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
+    try:
+        if options.command == "explain":
+            _print(api.explain(options.check), stdout)
+            return run.CLEAN
+        return _check(options, stdout, in_blender)
+    except InputError as error:
+        print(f"motion-quality: {printable(str(error))}", file=sys.stderr)
+        return run.FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _check(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
+    selection, settings = arguments.selection(options), arguments.settings(options)
+    if not checks.enabled(settings):
+        raise InputError("--only and --skip leave no check to run")
+    if options.output and Path(options.output).suffix.lower() in inputs.SUFFIXES:
+        raise InputError(f"--output names an animation file, which the report would replace: {options.output}")
+    if options.verbose:
+        streams.show_tracebacks()
+
+    if options.paths:
+        with closing(Worker(options.verbose)) as worker:
+            files = run.check_paths(options.paths, selection, settings, Job.run if in_blender else worker.run)
+    elif in_blender:
+        from ..blender import inspection
+
+        path, scene = inspection.open_scene()
+        files = [guarded(path or UNSAVED_SCENE, lambda: inspection.check_scene(scene, selection, settings))]
+    else:
+        raise InputError("Name at least one file or folder to check")
+
+    report = api.to_json(files) if options.format == "json" else api.to_text(files)
+    if options.output:
+        try:
+            output.write_text(Path(options.output), report)
+        except OSError as error:
+            raise InputError(f"The report cannot be written to {options.output}: {error.strerror}") from error
+    else:
+        _print(report, stdout)
+    return run.exit_status(files, options.fail_on)
+
+
+def _print(text: str, stdout: TextIO) -> None:
+    try:
+        stdout.write(text)
+        stdout.flush()
+    except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())

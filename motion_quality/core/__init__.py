@@ -1,0 +1,1 @@
+"""The analysis: numpy only, so it runs without Blender."""

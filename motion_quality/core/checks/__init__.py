@@ -1,0 +1,32 @@
+"""The registry. A new check is one new file and one line here."""
+
+from __future__ import annotations
+
+from ..settings import Settings, unknown_name
+from . import floating, foot_slide, freeze, ground_penetration, jitter, pop
+from .base import Check
+
+CHECKS: dict[str, Check] = {
+    check.id: check
+    for check in (
+        foot_slide.CHECK,
+        ground_penetration.CHECK,
+        floating.CHECK,
+        jitter.CHECK,
+        pop.CHECK,
+        freeze.CHECK,
+    )
+}
+
+
+def named(check_id: str) -> Check:
+    if check_id not in CHECKS:
+        raise unknown_name("check", check_id, list(CHECKS))
+    return CHECKS[check_id]
+
+
+def enabled(settings: Settings) -> list[Check]:
+    for check_id in (*(settings.only or ()), *settings.skip, *settings.limits):
+        named(check_id)
+    wanted = CHECKS if settings.only is None else settings.only
+    return [check for check in CHECKS.values() if check.id in wanted and check.id not in settings.skip]

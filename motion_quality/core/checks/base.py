@@ -1,0 +1,55 @@
+"""What a check declares and what it returns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ..subject import Subject
+
+
+class NotApplicable(Exception):  # noqa: N818 - it reports a skip, not an error
+    """The anatomy or data that a check needs is missing. The message says what."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One defect, in samples and bone indices."""
+
+    bone: int | None  # at fault; None for the whole body
+    span: slice
+    worst: int
+    value: float
+    message: str
+    bones: tuple[int, ...]  # all whose own motion shows it
+    throw: float = math.inf  # the most cm of another check's finding that this defect can account for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """The panel, `explain` and the reference page all follow from this declaration."""
+
+    id: str
+    label: str
+    finds: str
+    method: str
+    false_alarms: str
+    advice: str
+    unit: str
+    limit: float
+    limit_reason: str
+    error_at: float  # the value that anyone sees at normal speed
+    detect: Callable[[Subject, float], Iterable[Hit]]
+    # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
+    explained_by: tuple[str, ...] = ()
+
+
+def need_legs(subject: Subject) -> None:
+    if not subject.body.legs:
+        raise NotApplicable("No legs were found")
+
+
+def need_samples(subject: Subject, count: int) -> None:
+    if len(subject.motion) < count:
+        raise NotApplicable(f"It needs {count} samples, and the clip has {len(subject.motion)}")

@@ -1,0 +1,85 @@
+"""A body that neither touches anything nor falls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..maths import spans
+from ..maths.arrays import Floats, Mask, length
+from ..subject import Subject
+from .base import Check, Hit, need_legs, need_samples
+
+TRUNK_FLESH_CM = 14.0  # from the spine or a hip joint to the seat or back that rests on the ground
+LIMB_FLESH_CM = 7.0  # from a knee, elbow or wrist to the ground that it leans on
+EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
+SHORTEST_S = 0.3  # shorter hang time passes for a hop
+FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
+GRIP_CM_S = 15.0  # a hand or seat that holds the body moves more slowly
+GRIP_S = 0.15  # and for at least this long
+GRIP_LEAD_CM_S = 10.0  # while the feet move faster than it by this much
+GRIP_SHARE = 0.6  # of the time in which the feet move
+
+
+def detect(subject: Subject, limit: float) -> Iterator[Hit]:
+    need_legs(subject)
+    motion = subject.motion
+    need_samples(subject, motion.samples(SHORTEST_S, 3))
+    gap = _gap(subject)
+    margin = motion.samples(FALL_MARGIN_S)
+    in_flight = spans.to_mask((spans.widened(run, margin) for run in spans.runs(subject.falling)), len(motion))
+    for run in spans.runs(gap > EDGE_SHARE * limit):
+        hanging = (gap[run] > limit) & ~in_flight[run]
+        is_jump = subject.falling[run].mean() > 0.5
+        if hanging.sum() >= motion.samples(SHORTEST_S) and not is_jump and not _is_held(subject, run):
+            worst = run.start + int(np.argmax(gap[run] * hanging))
+            height = float(gap[worst])
+            message = f"Floats {height:.1f} cm above the ground for {spans.size(run) / motion.rate:.1f} s"
+            yield Hit(None, run, worst, height, message, subject.body.tree.members[:1])
+
+
+def _gap(subject: Subject) -> Floats:
+    """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
+    motion, ground, body = subject.motion, subject.ground, subject.body
+    feet = np.stack([sole.height for sole in subject.soles], axis=1) - ground.under
+    trunk = {*body.spine, *(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)}
+    in_feet = {leg.foot for leg in body.legs}
+    others = [bone for bone in motion.solid_bones if not in_feet.intersection(body.tree.lineage(bone))]
+    flesh = np.array([TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in others])
+    lowest = (motion.positions[:, others, 2] - flesh).min(axis=1, initial=np.inf)
+    return np.minimum(feet.min(axis=1), lowest - (ground.under.max(axis=1) - ground.thickness))
+
+
+def _is_held(subject: Subject, run: slice) -> bool:
+    """Whether a hand or the seat stays put, as on a bar or a chair, while the feet move."""
+    motion, body = subject.motion, subject.body
+    around = spans.widened(run, motion.samples(GRIP_S))
+    holds = [*(arm.end_bone for arm in body.arms), body.legs[0].limb.root]
+    speeds = length(motion.velocity(motion.positions[around][:, holds]))
+    feet = np.min([length(sole.velocities[around]).min(axis=1) for sole in subject.soles], axis=0)
+    held: Mask = np.zeros(len(feet), bool)
+    for speed in speeds.T:
+        held |= spans.to_mask(spans.long_runs(speed < GRIP_CM_S, motion.samples(GRIP_S)), len(feet))
+    moving = feet > GRIP_LEAD_CM_S
+    return bool(moving.any() and (held & (feet > speeds.min(axis=1) + GRIP_LEAD_CM_S / 2))[moving].mean() > GRIP_SHARE)
+
+
+CHECK = Check(
+    id="floating",
+    label="Floating",
+    finds="A body that stays in the air without falling",
+    method=(
+        "Measures the gap under the lowest point of the whole body, allowing for flesh. A gap counts when it "
+        "lasts 0.3 s, the body does not fall as in a jump, and no hand or seat holds it. A foot that steps up "
+        "and rests stands on an unseen step; one that is carried up while planted does not."
+    ),
+    false_alarms="Flying, swimming, riding, being carried, slow motion, and jumps with exaggerated hang time.",
+    advice="Lower the body for these frames, or set the floor if it was inferred wrongly.",
+    unit="cm",
+    limit=4.0,
+    limit_reason="A smaller gap is within the error of a captured foot on tiptoe.",
+    error_at=10.0,
+    detect=detect,
+    explained_by=("freeze", "pop"),
+)

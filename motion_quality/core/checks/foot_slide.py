@@ -1,0 +1,107 @@
+"""A planted foot that moves over the ground."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..maths import spans
+from ..maths.arrays import Floats, Mask, length
+from ..motion import Motion
+from ..subject import Subject
+from ..support.contacts import Contact
+from ..support.soles import BALL, HEEL
+from .base import Check, Hit, need_legs, need_samples
+
+MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
+MOVING_SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
+CREEPING_CM_S = 0.5  # a slower drift is not seen, however far it goes
+CREEPING_SMOOTHING_S = 0.25  # long enough for wandering to cancel out
+CREEP_LIMITS = 1.8  # a slow creep shows only once it is this many times the limit
+PAUSE_S = 0.15  # a shorter pause does not end a slide
+SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
+EDGE_S = 0.04  # the foot still settles this long after it touches, and peels off this long before it leaves
+PLANTED_BAND_CM = 1.3  # higher than this above its footfall's level, the foot is arriving or leaving
+UNLIFTED_CM = 0.6  # people unweight a foot to shuffle it, and its heel or ball rises by more than this
+FIRM_CM_S = 6.0  # another foot this still can carry the body
+FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's speed
+LEVEL_PERCENTILE = 30  # of a point's heights in a footfall: where it lies when it is down
+HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
+
+
+def detect(subject: Subject, limit: float) -> Iterator[Hit]:
+    need_legs(subject)
+    need_samples(subject, 3)
+    motion, slips = subject.motion, subject.ground.slips
+    down = [
+        spans.to_mask((c.span for c in subject.contacts if c.foot == foot), len(motion))
+        for foot in range(slips.shape[1])
+    ]
+    planted_speeds = np.where(np.stack(down, axis=1), length(slips), np.inf)
+    for contact in subject.contacts:
+        leg = subject.soles[contact.foot].leg
+        slip = slips[contact.span, contact.foot] * _is_loaded(subject, contact, planted_speeds[contact.span])[:, None]
+        slides = list(_slides(motion, slip, MOVING_CM_S, MOVING_SMOOTHING_S, limit))
+        creeps = _slides(motion, slip, CREEPING_CM_S, CREEPING_SMOOTHING_S, CREEP_LIMITS * limit)
+        for run, distance in slides or creeps:
+            span = spans.shifted(run, contact.span.start)
+            worst = span.start + int(np.argmax(length(slip[run])))
+            bones = leg.limb.chain[leg.limb.upper : leg.limb.chain.index(leg.foot) + 1]
+            yield Hit(leg.foot, span, worst, distance, f"Slides {distance:.1f} cm while planted", bones)
+
+
+def _slides(
+    motion: Motion, slip: Floats, speed: float, smoothing: float, limit: float
+) -> Iterator[tuple[slice, float]]:
+    moving = length(motion.smooth(slip, smoothing)) > speed
+    for run in spans.runs(spans.close_gaps(moving, motion.samples(PAUSE_S))):
+        distance = _width(np.cumsum(np.pad(slip[run, :2], ((1, 0), (0, 0))), axis=0) / motion.rate)
+        if distance > limit and np.count_nonzero(length(slip[run]) > speed) >= motion.samples(SHORTEST_S, 2):
+            yield run, distance
+
+
+def _is_loaded(subject: Subject, contact: Contact, planted_speeds: Floats) -> Mask:
+    """Where in the contact the foot has to hold still: it carries the body, or it has not been lifted at all."""
+    heights = subject.soles[contact.foot].heights[contact.span]
+    lowest = heights.min(axis=1)
+    is_down = lowest < np.median(lowest) + PLANTED_BAND_CM
+    arrived, staying = np.logical_or.accumulate(is_down), np.logical_or.accumulate(is_down[::-1])[::-1]
+    settled = arrived & staying & (is_down | ~subject.falling[contact.span])
+    edge = subject.motion.samples(EDGE_S)
+    if contact.span.start > 0:
+        settled[:edge] = False
+    if contact.span.stop < len(subject.motion):
+        settled[-edge:] = False
+
+    others = np.delete(planted_speeds, contact.foot, axis=1).min(axis=1, initial=np.inf)
+    is_relieved = others < np.maximum(FIRM_SHARE * planted_speeds[:, contact.foot], FIRM_CM_S)
+    rise = (heights - np.percentile(heights, LEVEL_PERCENTILE, axis=0))[:, [HEEL, BALL]].max(axis=1)
+    return settled & (~is_relieved | (rise < UNLIFTED_CM))
+
+
+def _width(path: Floats) -> float:
+    """The greatest distance between two points of a (samples, 2) path."""
+    angles = np.arange(HEADINGS) * np.pi / HEADINGS
+    return float(np.ptp(path @ np.stack([np.cos(angles), np.sin(angles)]), axis=0).max())
+
+
+CHECK = Check(
+    id="foot_slide",
+    label="Foot Slide",
+    finds="A foot that moves over the ground while it is planted",
+    method=(
+        "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball "
+        "measures zero. Landing and lift-off are left out, as is a foot that is unweighted and shuffled while "
+        "another carries the body. The value is the greatest distance across that point's path. An in-place "
+        "cycle is measured against the ground speed that its feet imply."
+    ),
+    false_alarms="Slides that are meant: a moonwalk, skating, a skid, a dragged foot, a ride on a moving platform.",
+    advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",
+    unit="cm",
+    limit=2.5,
+    limit_reason="Planted feet in good optical capture wander by up to 1.5 cm.",
+    error_at=8.0,
+    detect=detect,
+    explained_by=("freeze", "pop", "jitter", "floating"),
+)

@@ -1,0 +1,93 @@
+"""Dropped frames: a pose that is held in the midst of movement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..maths import spans
+from ..maths.arrays import Floats, length
+from ..subject import Subject
+from .base import Check, Hit, need_samples
+from .grouping import one_per_defect
+
+HELD_CM_S = 0.3  # slower than any live capture of a moving body, and faster than rounding
+MOVING_CM_S = 12.0  # a stop from less than this speed is not seen
+BONE_MOVING_CM_S = 25.0  # for one bone, whose hold the rest of the body hides
+EASED_SHARE = 0.4  # the step into a meant hold is less than this share of the steps just before
+LEAD_IN_S = 0.1  # how far back those steps reach
+CATCH_UP = 1.5  # after dropped frames the pose jumps: by at least this many of the steps around
+BONE_CATCH_UP_SHARE = 0.3  # one bone must also make up this share of the way that it missed
+RESUMES_COSINE = 0.9  # a stall without a jump goes on just as it stopped
+LONGEST_STALL_S = 0.3  # a longer pause without a jump reads as a hold
+SAME_DEFECT_S = 0.2  # freezes closer than this are one stutter
+
+
+def detect(subject: Subject, limit: float) -> list[Hit]:
+    need_samples(subject, 4)
+    channels, motion = subject.channels, subject.motion
+    steps = np.diff(channels.paths, axis=0)
+    held = length(steps) * motion.rate < HELD_CM_S
+    whole = steps.reshape(len(steps), -1)
+    frozen = [run for run in spans.runs(held.all(axis=1)) if _is_dropout(whole, run, motion.rate, is_bone=False)]
+    hits = list(_stutters(subject, frozen, None, tuple(channels.bones), limit))
+
+    held &= ~spans.to_mask(frozen, len(steps))[:, None]
+    partial: list[Hit] = []
+    for channel, bone in enumerate(channels.bones):
+        runs = [run for run in spans.runs(held[:, channel]) if _is_dropout(steps[:, channel], run, motion.rate, True)]
+        partial += _stutters(subject, runs, bone, (bone,), limit)
+    # The bones of a frozen limb tie, so its highest gets the finding.
+    return hits + one_per_defect(subject, partial)
+
+
+def _is_dropout(steps: Floats, run: slice, rate: float, is_bone: bool) -> bool:
+    """`run` covers steps that go nowhere. A meant hold is eased into and out of, and skips nothing."""
+    if run.start == 0 or run.stop >= len(steps):
+        return False
+    before, after = length(steps[run.start - 1]), length(steps[run.stop])
+    lead_in = length(steps[max(run.start - max(round(LEAD_IN_S * rate), 2), 0) : run.start])
+    if before * rate < (BONE_MOVING_CM_S if is_bone else MOVING_CM_S) or before < EASED_SHARE * np.median(lead_in):
+        return False
+    onward = length(steps[run.stop + 1]) if run.stop + 1 < len(steps) else before
+    if is_bone:
+        missed = (spans.size(run) + 1) * min(before, onward)
+        return bool(
+            onward * rate > HELD_CM_S and after > max(CATCH_UP * max(before, onward), BONE_CATCH_UP_SHARE * missed)
+        )
+    resumes = steps[run.start - 1] @ steps[run.stop] > RESUMES_COSINE * before * after and after > EASED_SHARE * before
+    return bool(after > CATCH_UP * onward or (resumes and spans.size(run) < LONGEST_STALL_S * rate))
+
+
+def _stutters(
+    subject: Subject, runs: list[slice], bone: int | None, bones: tuple[int, ...], limit: float
+) -> Iterator[Hit]:
+    motion = subject.motion
+    repeated = spans.to_mask((spans.shifted(run, 1) for run in runs), len(motion))
+    for span in spans.runs(spans.close_gaps(repeated, motion.samples(SAME_DEFECT_S))) if runs else ():
+        seconds, holds = repeated[span].sum() / motion.rate, spans.runs(repeated[span])
+        if seconds > limit:
+            hit = Hit(bone, span, span.start + max(holds, key=spans.size).start, float(seconds), "", bones)
+            times = "" if len(holds) == 1 else f" {len(holds)} times,"
+            yield replace(hit, message=f"Freezes{times} for {seconds:.2f} s in mid-movement")
+
+
+CHECK = Check(
+    id="freeze",
+    label="Freeze",
+    finds="Dropped frames: the body, or one limb, holds its pose in the midst of movement",
+    method=(
+        "Finds repeated poses that the motion runs into at speed, and leaves with a jump or exactly as it "
+        "came. A meant hold is eased into, or is left in a new direction without a jump. The value is the "
+        "time lost."
+    ),
+    false_alarms="Stepped blocking, animation on twos, and a hit-stop.",
+    advice="Delete the repeated keys and interpolate across the gap.",
+    unit="s",
+    limit=0.03,
+    limit_reason="Just under one frame at 30 Hz, the shortest hitch that playback shows.",
+    error_at=0.15,
+    detect=detect,
+)

@@ -1,0 +1,82 @@
+"""A part of the body under the ground."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..maths import spans
+from ..maths.arrays import Floats
+from ..subject import Subject
+from ..support.soles import BALL, HEEL, TOE
+from .base import Check, Hit, need_legs
+
+HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
+TOE_ALLOWANCE_CM = 2.0  # real toes bend against the ground more than captured ones do
+EDGE_SHARE = 0.5  # a finding reaches as far as the depth stays above this share of the limit
+PAUSE_S = 0.1  # a shorter break does not end a finding
+SHORTEST_S = 0.04  # a briefer dip is the give of an impact
+
+
+def detect(subject: Subject, limit: float) -> Iterator[Hit]:
+    need_legs(subject)
+    motion, names = subject.motion, subject.clip.skeleton.names
+    bones, parts, depths = _depths(subject)
+    deepest = depths.max(axis=1)
+    for run in spans.runs(spans.close_gaps(deepest > EDGE_SHARE * limit, motion.samples(PAUSE_S))):
+        if np.count_nonzero(deepest[run] > limit) < min(motion.samples(SHORTEST_S), len(motion)):
+            continue
+        worst = run.start + int(np.argmax(deepest[run]))
+        bone, depth = bones[np.argmax(depths[worst])], float(deepest[worst])
+        under = depths[run].max(axis=0) > max(limit, depth / 2)
+        shown = tuple(dict.fromkeys(int(each) for each in bones[under]))
+        if len(set(parts[under])) > 1:
+            yield Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
+        else:
+            yield Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
+
+
+def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
+    """Each tested point's bone, its limb (-1 for the trunk), and (N, points) depths."""
+    motion, ground, body = subject.motion, subject.ground, subject.body
+    points = []
+    for foot, sole in enumerate(subject.soles):
+        depths = ground.lowest[:, [foot]] - sole.heights
+        toe = sole.leg.foot if sole.leg.toe is None else sole.leg.toe
+        # Without a toe joint, the tip of the foot is its toe.
+        ball_allowance = TOE_ALLOWANCE_CM if sole.leg.toe is None else 0.0
+        points += [
+            (sole.leg.foot, depths[:, HEEL] - HEEL_ALLOWANCE_CM),
+            (sole.leg.foot, depths[:, BALL] - ball_allowance),
+            (toe, depths[:, TOE] - TOE_ALLOWANCE_CM),
+        ]
+    feet = {sole.leg.foot for sole in subject.soles if sole.leg.has_ankle}
+    others = [bone for bone in motion.solid_bones if not feet.intersection(body.tree.lineage(bone))]
+    surface = ground.lowest.min(axis=1, keepdims=True) - ground.thickness
+    points += zip(others, (surface - motion.smooth(motion.positions[:, others, 2])).T, strict=True)
+
+    roots = [*(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)]
+    bones = [bone for bone, _ in points]
+    parts = [next((root for root in roots if root in body.tree.lineage(bone)), -1) for bone in bones]
+    return np.array(bones), np.array(parts), np.stack([depth for _, depth in points], axis=1)
+
+
+CHECK = Check(
+    id="ground_penetration",
+    label="Ground Penetration",
+    finds="A foot, or any other joint, under the ground",
+    method=(
+        "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every "
+        "other joint with the surface below that. The inferred heel is allowed 1.5 cm more and the toe 2 cm. "
+        "Where several limbs go under together, the finding is the whole body's."
+    ),
+    false_alarms="A single step into a shallow hollow; water, snow or a mattress.",
+    advice="Raise the leg or the whole body for these frames, or set the floor if it was inferred wrongly.",
+    unit="cm",
+    limit=2.5,
+    limit_reason="Shoes compress, and the height of a captured foot is good to about 2 cm.",
+    error_at=7.0,
+    detect=detect,
+    explained_by=("freeze", "pop", "jitter"),
+)

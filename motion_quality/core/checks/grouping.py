@@ -1,0 +1,68 @@
+"""Joins the hits of one defect that shows on several bones."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..maths import spans
+from ..subject import Subject
+from .base import Hit
+
+SAME_TIME_SHARE = 0.6  # hits that share this much of their joint span happened together
+WHOLE_BODY_SHARE = 0.5  # a defect on this many of the spine's and limbs' bones is the whole body's
+WHOLE_BODY_BONES = 6  # and on at least this many
+
+
+def one_per_defect(subject: Subject, hits: list[Hit]) -> list[Hit]:
+    """Simultaneous hits along a chain, as when an IK target shakes, go to the bone that moves most."""
+    body = subject.body
+    limbs = [*(leg.limb for leg in body.legs), *body.arms]
+    main = {*body.spine, *(bone for limb in limbs for bone in limb.chain[limb.upper : limb.end + 1])}
+    joined = []
+    for together in _simultaneous(hits):
+        if len(main.intersection(hit.bone for hit in together)) >= max(WHOLE_BODY_SHARE * len(main), WHOLE_BODY_BONES):
+            joined.append(replace(_merged(together), bone=None))
+            continue
+        bones = {hit.bone for hit in together}
+        chains: dict[int, list[Hit]] = {}
+        for hit in together:
+            assert hit.bone is not None
+            chains.setdefault(_top_of_chain(subject, hit.bone, bones), []).append(hit)
+        joined += map(_merged, chains.values())
+    return joined
+
+
+def _top_of_chain(subject: Subject, bone: int, hit_bones: set[int | None]) -> int:
+    """The highest hit bone above this one, passing no bone that was not hit but a limb's twist bones."""
+    body = subject.body
+    limbs = [*(leg.limb for leg in body.legs), *body.arms]
+    own_limb = next((limb.chain[limb.upper :] for limb in limbs if bone in limb.chain[limb.upper :]), ())
+    for above in body.tree.lineage(bone)[1:]:
+        if above in hit_bones:
+            bone = above
+        elif above not in own_limb:
+            break
+    return bone
+
+
+def _simultaneous(hits: list[Hit]) -> list[list[Hit]]:
+    closed: list[list[Hit]] = []
+    running: list[list[Hit]] = []
+    for hit in sorted(hits, key=lambda each: each.span.start):
+        closed += [group for group in running if group[0].span.stop <= hit.span.start]
+        running = [group for group in running if group[0].span.stop > hit.span.start]
+        group = next((group for group in running if _coincide(group[0].span, hit.span)), None)
+        if group is None:
+            running.append([hit])
+        else:
+            group.append(hit)
+    return closed + running
+
+
+def _coincide(first: slice, second: slice) -> bool:
+    return spans.shared(first, second) >= SAME_TIME_SHARE * spans.size(spans.hull((first, second)))
+
+
+def _merged(hits: list[Hit]) -> Hit:
+    bones = tuple(sorted({bone for hit in hits for bone in hit.bones}))
+    return replace(max(hits, key=lambda hit: hit.value), span=spans.hull(hit.span for hit in hits), bones=bones)

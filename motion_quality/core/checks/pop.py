@@ -1,0 +1,125 @@
+"""A bone that jumps: for one frame (a spike) or for good (a step)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths import spans
+from ..maths.arrays import Floats, dot, length
+from ..subject import Subject
+from .base import Check, Hit, need_samples
+from .grouping import one_per_defect
+
+NEIGHBOURHOOD_S = 0.2  # a pop is judged against the accelerations this near it
+STANDS_OUT = 2.5  # times the greatest of them; a punch or a stamp builds up and rings out
+CLUSTER_STANDS_OUT = 6.0  # where other pops lie near, each must stand this far above all that is left
+REVERSAL_COSINE = -0.7  # a jump speeds up and at once slows down; an impact does only one of the two
+MIN_ANGLE_RAD = math.radians(2.0)  # a smaller turn passes unseen, however long the lever
+SPIKE_S = 0.1  # a jump that is undone within this time is one spike
+FRAME_RATE_HZ = 30.0  # faster clips are also read at this rate: resampling spreads a pop over several samples
+RESAMPLED_STANDS_OUT = 5.0  # stricter there, since the fine reading has already seen a smooth curve
+THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
+MAX_CLUSTER_SHARE = 0.5  # with more of the neighbourhood jumping, it is jitter
+
+
+@dataclass(frozen=True)
+class _Jump:
+    span: slice  # the samples before and after
+    vector: Floats  # (6,) beyond the motion around it
+
+
+def detect(subject: Subject, limit: float) -> list[Hit]:
+    need_samples(subject, 6)
+    channels, rate = subject.channels, subject.motion.rate
+    stride = round(rate / FRAME_RATE_HZ)
+    hits = []
+    for channel in range(len(channels.bones)):
+        path = channels.paths[:, channel]
+        least = np.repeat([max(limit, MIN_ANGLE_RAD * channels.levers[channel]), limit], 3)
+        jumps = list(_jumps(path, least, rate, STANDS_OUT))
+        coarse = [
+            _Jump(slice(phase + jump.span.start * stride, phase + (jump.span.stop - 1) * stride + 1), jump.vector)
+            for phase in range(stride if stride > 1 else 0)
+            for jump in _jumps(path[phase::stride], least, rate / stride, RESAMPLED_STANDS_OUT)
+        ]
+        for jump in sorted(coarse, key=lambda each: -length(each.vector)):
+            if not any(spans.shared(jump.span, other.span) > 1 for other in jumps):
+                jumps.append(jump)
+        hits += [hit for group in _grouped(jumps, rate) if (hit := _measured(subject, channel, group, limit))]
+    return one_per_defect(subject, hits)
+
+
+def _jumps(path: Floats, least: Floats, rate: float, stands_out: float) -> Iterator[_Jump]:
+    """Steps between two samples that the motion before and after does not lead to."""
+    if len(path) < 5:
+        return
+    # Beyond each end the motion is taken to go on as it did next to the end, so that the end can pop too.
+    steps = np.diff(path, axis=0)
+    changes = np.diff(np.concatenate([steps[[2]], steps, steps[[-3]]]), axis=0)  # at each sample
+    sizes = length(changes)
+    into, out_of = changes[:-1], changes[1:]
+    vectors = np.where((sizes[:-1] < sizes[1:])[:, None], into, -out_of)
+    is_jump = (length(vectors / least) > 1) & (dot(into, out_of) < REVERSAL_COSINE * sizes[:-1] * sizes[1:])
+    reach = max(round(NEIGHBOURHOOD_S * rate), 4)
+    for at in np.flatnonzero(is_jump):
+        size = float(length(vectors[at]))
+        near = slice(max(at - reach, 0), at + 2 + reach)
+        peers = is_jump[near] & (length(vectors[near]) > size / CLUSTER_STANDS_OUT)
+        runs = [slice(run.start, run.stop + 1) for run in spans.runs(peers)]
+        own = next(run for run in runs if run.start <= at - near.start < run.stop)
+        around = sizes[near]
+        is_alone = spans.size(own) <= 4 and size > stands_out * np.delete(around, np.s_[own]).max(initial=0)
+        calm = around[~spans.to_mask(runs, len(around))]
+        if is_alone or (calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > CLUSTER_STANDS_OUT * calm.max()):
+            yield _Jump(slice(int(at), int(at) + 2), vectors[at])
+
+
+def _grouped(jumps: list[_Jump], rate: float) -> list[list[_Jump]]:
+    groups: list[list[_Jump]] = []
+    for jump in sorted(jumps, key=lambda each: each.span.start):
+        if groups and jump.span.start - groups[-1][-1].span.start <= max(SPIKE_S * rate, 2):
+            groups[-1].append(jump)
+        else:
+            groups.append([jump])
+    return groups
+
+
+def _measured(subject: Subject, channel: int, jumps: list[_Jump], limit: float) -> Hit | None:
+    largest = max(jumps, key=lambda jump: length(jump.vector))
+    first, last = largest.span.start, largest.span.stop - 1
+    around = spans.widened(largest.span, last - first)
+    points = subject.channels.seen(channel, around)[(first - around.start) % (last - first) :: last - first]
+    size = float(min(length(largest.vector), length(np.diff(points, 2, axis=0)).max(initial=0)))
+    if size <= limit:
+        return None
+    bone, span = subject.channels.bones[channel], spans.hull(jump.span for jump in jumps)
+    throw = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
+    if len(jumps) > 1 and length(np.sum([jump.vector for jump in jumps], axis=0)) < length(largest.vector) / 2:
+        off = slice(span.start + 1, span.stop - 1)
+        return Hit(bone, off, jumps[0].span.stop - 1, size, f"Spikes by {size:.1f} cm and returns", (bone,), throw)
+    return Hit(bone, span, last, size, f"Jumps {size:.1f} cm in one frame", (bone,), throw)
+
+
+CHECK = Check(
+    id="pop",
+    label="Pop",
+    finds="A bone that jumps between two frames: a spike that returns, or a step that lasts",
+    method=(
+        "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and "
+        "that is 2.5 times any other acceleration within 0.2 s. An impact only slows down, so it does not "
+        "count. The value is how far the jump throws the end of the bone's chain. Turns under 2 degrees "
+        "are ignored."
+    ),
+    false_alarms="Cuts, teleports, stepped blocking, and cartoon snaps of a single frame.",
+    advice="Delete the stray key of a spike; spread a step over the frames around it.",
+    unit="cm",
+    limit=0.8,
+    limit_reason="About the least jump of a hand or foot that catches the eye in a full shot.",
+    error_at=6.0,
+    detect=detect,
+    explained_by=("freeze", "jitter"),
+)

@@ -1,0 +1,52 @@
+"""A sampled animation, the same from every source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import InputError
+from .maths.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Bones in an order that puts parents first."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]  # -1 for a root
+    rest: Floats  # (B, 3) heads in the rest pose, which in BVH need not look like a body
+    tips: Floats  # (B, 3) each bone's far end in its own frame; zero if unknown, and never trusted
+    deforms: tuple[bool, ...]  # False for a rig's controls and mechanism
+    controls: tuple[str, ...]  # the bone that an animator keys to move each one
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """World-space poses at even intervals, in the source's own unit and axes."""
+
+    armature: str
+    action: str
+    skeleton: Skeleton
+    fps: float
+    frames: Floats  # (N,) the scene frame of each sample
+    positions: Floats  # (N, B, 3) bone heads
+    rotations: Floats  # (N, B, 4) wxyz
+    usual_up: str  # the axis that the source's format normally has up
+    stated_unit: float | None = None  # metres per unit, where the source states it
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read
+
+    def __post_init__(self) -> None:
+        broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
+        if broken.any():
+            sample, bone = np.argwhere(broken)[0]
+            name, frame = self.skeleton.names[bone], self.frames[sample]
+            raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")
+
+    @property
+    def sample_rate(self) -> float:
+        """Samples per second."""
+        if len(self.frames) < 2:
+            return self.fps
+        return float(self.fps * (len(self.frames) - 1) / (self.frames[-1] - self.frames[0]))

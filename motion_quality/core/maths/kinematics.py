@@ -1,0 +1,78 @@
+"""Poses of a bone tree. Parents come before their children; a root's parent is -1."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import quaternion
+from .arrays import Floats, length, unit
+
+# Sine of the least angle between two child offsets that fixes their parent's twist.
+MIN_SPREAD_SINE = 0.2
+
+
+def children_of(parents: Sequence[int]) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in parents]
+    for bone, parent in enumerate(parents):
+        if parent >= 0:
+            children[parent].append(bone)
+    return children
+
+
+def parents_first(parents: Sequence[int]) -> list[int]:
+    """The bones that hang from a root, depth first. Here the given order may be any."""
+    children = children_of(parents)
+    pending = [bone for bone, parent in enumerate(parents) if parent < 0][::-1]
+    order = []
+    while pending:
+        order.append(pending.pop())
+        pending += children[order[-1]][::-1]
+    return order
+
+
+def reindexed(parents: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
+    """The parents of the bones in `order`, as places in `order`."""
+    place = {bone: at for at, bone in enumerate(order)}
+    return tuple(place.get(parents[bone], -1) for bone in order)
+
+
+def lineage(parents: Sequence[int], bone: int) -> list[int]:
+    """The bone, then its ancestors up to the root."""
+    line = []
+    while bone >= 0:
+        line.append(bone)
+        bone = parents[bone]
+    return line
+
+
+def forward(parents: Sequence[int], offsets: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+    """World positions and rotations from (N, B, 3) offsets and (N, B, 4) rotations in the parent's frame."""
+    positions, world = np.array(offsets, dtype=float), np.array(rotations, dtype=float)
+    for bone, parent in enumerate(parents):
+        if parent >= 0:
+            positions[:, bone] = positions[:, parent] + quaternion.rotate(world[:, parent], offsets[:, bone])
+            world[:, bone] = quaternion.multiply(world[:, parent], rotations[:, bone])
+    return positions, world
+
+
+def rotations_from_positions(parents: Sequence[int], positions: Floats) -> Floats:
+    """(N, B, 4) world rotations that aim each bone at its children. Unseen twist follows the parent."""
+    world = np.tile(quaternion.IDENTITY, (*positions.shape[:2], 1))
+    for bone, children in enumerate(children_of(parents)):
+        if parents[bone] >= 0:
+            world[:, bone] = world[:, parents[bone]]
+        if not children:
+            continue
+        offsets = positions[:, children] - positions[:, [bone]]
+        aim = offsets[:, np.argmax(length(offsets).mean(axis=0))]
+        spread = length(np.cross(unit(aim)[:, None], unit(offsets))).min(axis=0)
+        if spread.max() > MIN_SPREAD_SINE:
+            side = offsets[:, np.argmax(spread)]
+            world[:, bone] = quaternion.from_matrix(np.stack([side, aim, np.cross(side, aim)], axis=-1))
+        else:
+            local = quaternion.unrotate(world[:, bone], aim)
+            swing = quaternion.between(unit(local).mean(axis=0), local)
+            world[:, bone] = quaternion.multiply(world[:, bone], swing)
+    return world

@@ -1,0 +1,84 @@
+"""Unit quaternions in wxyz order. Every function broadcasts over leading axes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import TINY, Floats, dot, length, unit
+
+IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+
+
+def multiply(first: Floats, second: Floats) -> Floats:
+    """The rotation that applies `second`, then `first`."""
+    aw, ax, ay, az = np.moveaxis(first, -1, 0)
+    bw, bx, by, bz = np.moveaxis(second, -1, 0)
+    return np.stack(
+        [
+            aw * bw - ax * bx - ay * by - az * bz,
+            aw * bx + ax * bw + ay * bz - az * by,
+            aw * by - ax * bz + ay * bw + az * bx,
+            aw * bz + ax * by - ay * bx + az * bw,
+        ],
+        axis=-1,
+    )
+
+
+def inverse(rotations: Floats) -> Floats:
+    return rotations * np.array([1.0, -1.0, -1.0, -1.0])
+
+
+def rotate(rotations: Floats, vectors: Floats) -> Floats:
+    twice = 2 * np.cross(rotations[..., 1:], vectors)
+    return vectors + rotations[..., :1] * twice + np.cross(rotations[..., 1:], twice)
+
+
+def unrotate(rotations: Floats, vectors: Floats) -> Floats:
+    return rotate(inverse(rotations), vectors)
+
+
+def from_rotation_vector(vectors: Floats) -> Floats:
+    """From axis times angle, in radians."""
+    half = length(vectors)[..., None] / 2
+    return np.concatenate([np.cos(half), unit(vectors) * np.sin(half)], axis=-1)
+
+
+def to_rotation_vector(rotations: Floats) -> Floats:
+    """Axis times angle, the short way round."""
+    sine, cosine = length(rotations[..., 1:]), rotations[..., 0]
+    angle = 2 * np.arctan2(sine, np.abs(cosine)) * np.where(cosine < 0, -1.0, 1.0)
+    return rotations[..., 1:] * (angle / np.maximum(sine, TINY))[..., None]
+
+
+def steps(rotations: Floats) -> Floats:
+    """(N, ..., 4) to (N - 1, ..., 3): each turn to the next sample, about the turning body's own axes."""
+    return to_rotation_vector(multiply(inverse(rotations[:-1]), rotations[1:]))
+
+
+def between(start: Floats, end: Floats) -> Floats:
+    """The smallest rotation that turns one direction into the other; none if either is zero."""
+    start, end = np.broadcast_arrays(unit(start), unit(end))
+    halfway = np.concatenate([1 + dot(start, end)[..., None], np.cross(start, end)], axis=-1)
+    # Opposite directions leave the axis open: any perpendicular one serves.
+    perpendicular = np.cross(start, np.eye(3)[np.argmin(np.abs(start), axis=-1)])
+    half_turn = np.concatenate([np.zeros_like(halfway[..., :1]), perpendicular], axis=-1)
+    return unit(np.where(halfway[..., :1] < TINY, half_turn, halfway))
+
+
+def from_matrix(matrices: Floats) -> Floats:
+    """From (..., 3, 3) matrices whose columns are the axes. Scale and mirroring are dropped."""
+    x, y = unit(matrices[..., :, 0]), unit(matrices[..., :, 1])
+    z = unit(np.cross(x, y))
+    x = np.cross(y, z)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = (np.moveaxis(axis, -1, 0) for axis in (x, y, z))
+    # Each row is the quaternion times one of its own components; the largest is the most precise.
+    rows = np.array(
+        [
+            [1 + xx + yy + zz, yz - zy, zx - xz, xy - yx],
+            [yz - zy, 1 + xx - yy - zz, xy + yx, zx + xz],
+            [zx - xz, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [xy - yx, zx + xz, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    best = np.argmax(np.einsum("ii...->i...", rows), axis=0)
+    return unit(np.moveaxis(np.take_along_axis(rows, best[None, None], axis=0)[0], 0, -1))

@@ -1,0 +1,55 @@
+"""Filters along the first axis. Widths are in samples."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Floats, Mask
+
+GAUSSIAN_REACH_SIGMAS = 3  # the tails beyond hold 0.3 % of the weight
+
+
+def _padding(values: Floats | Mask, reach: int) -> list[tuple[int, int]]:
+    return [(reach, reach)] + [(0, 0)] * (values.ndim - 1)
+
+
+def smooth(values: Floats, sigma: float) -> Floats:
+    """Gaussian blur. The ends keep their value and slope, so steady motion stays steady."""
+    reach = min(int(GAUSSIAN_REACH_SIGMAS * sigma + 0.5), len(values) - 1)
+    if reach < 1:
+        return values
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    padded = np.pad(values, _padding(values, reach), mode="reflect", reflect_type="odd")
+    result = np.zeros(values.shape)
+    for shift, weight in enumerate(weights / weights.sum()):
+        result += weight * padded[shift : shift + len(values)]
+    return result
+
+
+def derivative(values: Floats, rate: float) -> Floats:
+    """Change per second."""
+    return np.gradient(values, axis=0) * rate if len(values) > 1 else np.zeros(values.shape)
+
+
+def moving_mean(values: Floats | Mask, reach: int) -> Floats:
+    """Mean over `reach` samples on each side; the window shrinks at the ends."""
+    sums = np.concatenate([np.zeros((1, *values.shape[1:])), np.cumsum(values, axis=0, dtype=float)])
+    at = np.arange(len(values))
+    low, high = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(values))
+    return (sums[high] - sums[low]) / (high - low).reshape(-1, *[1] * (values.ndim - 1))
+
+
+def difference(values: Floats, order: int, stride: int = 1) -> Floats:
+    """Central difference of even `order` over samples `stride` apart; zero where it would pass an end."""
+    if len(values) <= order * stride:
+        return np.zeros(values.shape)
+    result = values
+    for _ in range(order):
+        result = result[stride:] - result[:-stride]
+    return np.pad(result, _padding(values, order * stride // 2))
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    total = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(total, total[-1] / 2)]])

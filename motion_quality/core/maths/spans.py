@@ -1,0 +1,54 @@
+"""Stretches of samples. A span is a slice with a start and an exclusive stop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .arrays import Mask
+
+
+def runs(mask: Mask) -> list[slice]:
+    edges = np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0))
+    return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+
+
+def size(span: slice) -> int:
+    return int(span.stop - span.start)
+
+
+def to_mask(spans: Iterable[slice], count: int) -> Mask:
+    mask = np.zeros(count, bool)
+    for span in spans:
+        mask[span] = True
+    return mask
+
+
+def widened(span: slice, margin: int) -> slice:
+    """The stop may pass the end of the data, which slicing forgives."""
+    return slice(max(span.start - margin, 0), span.stop + margin)
+
+
+def shifted(span: slice, by: int) -> slice:
+    return slice(span.start + by, span.stop + by)
+
+
+def shared(first: slice, second: slice) -> int:
+    """How many samples lie in both."""
+    return int(max(min(first.stop, second.stop) - max(first.start, second.start), 0))
+
+
+def hull(spans: Iterable[slice]) -> slice:
+    starts, stops = zip(*((span.start, span.stop) for span in spans), strict=True)
+    return slice(min(starts), max(stops))
+
+
+def close_gaps(mask: Mask, longest: int) -> Mask:
+    """Fills the inner gaps of at most `longest` samples."""
+    gaps = (gap for gap in runs(~mask) if gap.start > 0 and gap.stop < len(mask) and size(gap) <= longest)
+    return mask | to_mask(gaps, len(mask))
+
+
+def long_runs(mask: Mask, shortest: int) -> list[slice]:
+    return [run for run in runs(mask) if size(run) >= shortest]

@@ -1,0 +1,70 @@
+"""A clip in the terms that checks use: Z up, body-scaled centimetres, seconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .body import space
+from .body.model import Body
+from .clip import Clip
+from .maths import quaternion, signals
+from .maths.arrays import UP, Floats
+
+GRAVITY_M_S2 = 9.81
+SMOOTHING_S = 0.02  # Gaussian sigma that quiets capture noise and keeps a heel strike
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    body: Body
+    rate: float  # samples per second
+    positions: Floats  # (N, B, 3)
+    rotations: Floats  # (N, B, 4)
+    tips: Floats  # (B, 3) in each bone's frame
+
+    @classmethod
+    def of(cls, clip: Clip, body: Body) -> Motion:
+        upright = quaternion.between(space.axis_vector(body.up), UP)
+        axes = quaternion.rotate(upright, np.eye(3)) * body.scale
+        rotations = clip.rotations if body.up == "Z" else quaternion.multiply(upright, clip.rotations)
+        return cls(body, clip.sample_rate, clip.positions @ axes, rotations, clip.skeleton.tips * body.scale)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def gravity(self) -> float:
+        """In body-scaled cm/s²: a small character falls more body lengths a second."""
+        return GRAVITY_M_S2 / self.body.unit * self.body.scale
+
+    @cached_property
+    def solid_bones(self) -> list[int]:
+        """The bones whose joints lie inside the body."""
+        tree = self.body.tree
+        return [bone for bone in tree.members if not tree.loose.intersection(tree.lineage(bone))]
+
+    @cached_property
+    def centre(self) -> Floats:
+        """(N, 3) rough centre of mass: half the trunk, a third the legs, the rest the arms."""
+        body = self.body
+        parts = [(0.55, list(body.spine))]
+        parts += [(0.35 / len(body.legs), [leg.limb.root, leg.limb.chain[leg.limb.middle]]) for leg in body.legs]
+        parts += [(0.1 / len(body.arms), [arm.chain[arm.middle]]) for arm in body.arms]
+        middles = [self.positions[:, bones].mean(axis=1) for _, bones in parts]
+        return np.average(middles, axis=0, weights=[weight for weight, _ in parts])
+
+    def samples(self, seconds: float, least: int = 1) -> int:
+        return max(round(seconds * self.rate), least)
+
+    def smooth(self, values: Floats, seconds: float = SMOOTHING_S) -> Floats:
+        return signals.smooth(values, seconds * self.rate)
+
+    def velocity(self, values: Floats, seconds: float = SMOOTHING_S) -> Floats:
+        return signals.derivative(self.smooth(values, seconds), self.rate)
+
+    def place(self, bone: int, local: Floats) -> Floats:
+        """(N, 3) where a point fixed in the bone's frame is."""
+        return self.positions[:, bone] + quaternion.rotate(self.rotations[:, bone], local)

@@ -1,0 +1,89 @@
+"""The results of an analysis, in scene frames and bone names. Field names are those of the JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["info", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One defect. Frames are inclusive; centimetres are scaled to a body with 85 cm legs."""
+
+    check: str
+    severity: Severity
+    bone: str | None  # at fault; None for the whole body
+    control: str | None  # what an animator keys to mend it
+    frame_start: float
+    frame_end: float
+    frame_worst: float
+    value: float
+    limit: float
+    unit: str
+    message: str
+    fixes: tuple[str, ...] = ()
+    bones: tuple[str, ...] = ()  # every bone whose own motion shows it
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    status: Literal["passed", "found", "skipped", "crashed"]
+    reason: str | None = None  # why it was skipped, or how it crashed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameRange:
+    frame_start: float
+    frame_end: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contact:
+    """A foot's time on the ground, and within it that of its heel and of its ball or toe."""
+
+    bone: str
+    frame_start: float
+    frame_end: float
+    heel: tuple[FrameRange, ...]
+    toe: tuple[FrameRange, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodyReport:
+    """What was worked out or overridden. The names and units are those of `Settings`."""
+
+    up: str
+    unit: float
+    leg_length: float
+    floor: float | None  # None without legs
+    ground_speed: float  # m/s; above zero for an in-place cycle or a treadmill
+    legs: tuple[str, ...]
+    feet: tuple[str, ...]
+    toes: tuple[str, ...]
+    hands: tuple[str, ...]
+    spine: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipReport:
+    armature: str
+    action: str
+    fps: float
+    sample_rate: float
+    frame_start: float
+    frame_end: float
+    checks: dict[str, CheckResult]  # only those that were switched on
+    contacts: tuple[Contact, ...]
+    findings: tuple[Finding, ...]
+    body: BodyReport | None  # None if working it out crashed
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileReport:
+    path: str
+    error: str | None = None  # why the file could not be read; there are no clips then
+    clips: tuple[ClipReport, ...] = ()

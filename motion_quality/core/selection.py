@@ -1,0 +1,12 @@
+"""Which of a file's clips to take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Selection:
+    armature: str | None = None
+    action: str | None = None
+    all_actions: bool = False

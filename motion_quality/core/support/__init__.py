@@ -1,0 +1,1 @@
+"""How the body meets the ground: soles, the ground itself, and contacts."""

@@ -1,0 +1,1 @@
+"""Files in and reports out, without Blender."""

@@ -1,0 +1,234 @@
+"""Reads Biovision Hierarchy files into clips."""
+
+from __future__ import annotations
+
+import codecs
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..core.clip import Clip, Skeleton
+from ..core.errors import InputError
+from ..core.maths import kinematics, quaternion
+from ..core.maths.arrays import Floats
+
+CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation") for at, axis in enumerate("xyz")}
+# Frame times are printed to few digits. A rate this near a whole number (as a share of it) is that number;
+# NTSC rates lie 0.001 away and are kept.
+WHOLE_RATE_TOLERANCE = 0.0005
+RATES_HZ = (0.01, 100_000)  # a frame time outside these is a typing or unit mistake
+
+Line = tuple[int, str]  # its number in the file, and its text
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: list[float] = field(default_factory=lambda: [0.0] * 3)
+    tip: list[float] = field(default_factory=lambda: [0.0] * 3)
+    channels: list[tuple[str, int]] = field(default_factory=list)
+
+
+def read(path: Path) -> Clip:
+    """The file's one clip; its first row is frame 1."""
+    lines = [(number, text) for number, text in enumerate(_lines(path.read_bytes()), 1) if text]
+    if not lines:
+        raise InputError("The file is empty")
+    if lines[0][1].split()[0].upper() != "HIERARCHY":
+        raise InputError("The file is not BVH: it does not start with HIERARCHY")
+    motion = next((at for at, (_, text) in enumerate(lines) if text.upper() == "MOTION"), None)
+    if motion is None:
+        raise InputError("The file has no MOTION section")
+
+    joints = _hierarchy(lines[1:motion])
+    stated_count, rate = _motion_header(lines[motion + 1 : motion + 3])
+    rows, notes = _rows(lines[motion + 3 :], sum(len(joint.channels) for joint in joints))
+    if stated_count != len(rows):
+        notes.append(f"The header says {stated_count} frames, but {len(rows)} were read")
+
+    names = _unique([joint.name for joint in joints])
+    notes += _bridge_invalid(rows, [name for name, j in zip(names, joints, strict=True) for _ in j.channels])
+    parents = tuple(joint.parent for joint in joints)
+    positions, rotations = kinematics.forward(parents, *_local_poses(joints, rows))
+    offsets, tips = np.array([[joint.offset for joint in joints]]), np.array([joint.tip for joint in joints])
+    rest, _ = kinematics.forward(parents, offsets, np.tile(quaternion.IDENTITY, (1, len(joints), 1)))
+    return Clip(
+        armature=path.stem,
+        action=path.stem,
+        skeleton=Skeleton(names, parents, rest[0], tips, (True,) * len(names), names),
+        fps=rate,
+        frames=np.arange(1.0, len(rows) + 1),
+        positions=positions,
+        rotations=rotations,
+        usual_up="Y",
+        notes=tuple(notes),
+    )
+
+
+def _lines(data: bytes) -> list[str]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    elif b"\0" in data[:2]:
+        text = data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    # Old exporters end the file with a NUL or a DOS end-of-file mark.
+    return [line.strip() for line in re.sub(r"\r+\n?", "\n", text.rstrip("\0\x1a")).split("\n")]
+
+
+def _numbers(number: int, words: list[str], finite: bool = True) -> list[float]:
+    values = []
+    for word in words:
+        try:
+            value = float(word.replace(",", "."))
+        except ValueError:
+            value = None
+        if value is None or (finite and not math.isfinite(value)):
+            raise InputError(f"Line {number} has '{word[:30]}' where a number belongs")
+        values.append(value)
+    return values
+
+
+def _statements(lines: list[Line]) -> Iterator[Line]:
+    """The lines with each brace on its own, since some exporters share a line with it."""
+    for number, text in lines:
+        parts = re.split(r"(^\{|\{$|(?<!\S)[{}](?!\S))", text)
+        yield from ((number, part.strip()) for part in parts if part.strip())
+
+
+def _hierarchy(lines: list[Line]) -> list[_Joint]:
+    joints: list[_Joint] = []
+    open_blocks: list[int | None] = []  # a joint's index, or None for an End Site
+    announced: list[int | None] = []
+    for number, text in _statements(lines):
+        first, *words = text.split()
+        keyword = first.upper()
+        owner = next((block for block in reversed(open_blocks) if block is not None), -1)
+        if keyword == "{" and announced:
+            open_blocks.append(announced.pop())
+        elif announced:
+            raise InputError(f"Line {number} should open a block with '{{'")
+        elif keyword == "ROOT" or (keyword == "JOINT" and open_blocks):
+            announced.append(len(joints))
+            joints.append(_Joint(text[len(first) :].strip() or "Joint", owner))
+        elif not open_blocks:
+            raise InputError(f"Line {number} has '{first[:30]}' outside any joint")
+        elif keyword == "END":
+            announced.append(None)
+        elif keyword == "}":
+            open_blocks.pop()
+        elif keyword == "OFFSET":
+            if len(words) != 3:
+                raise InputError(f"Line {number} has an OFFSET of {len(words)} values, not 3")
+            target = joints[owner].tip if open_blocks[-1] is None else joints[owner].offset
+            target[:] = _numbers(number, words)
+        elif keyword == "CHANNELS" and open_blocks[-1] is not None:
+            joints[owner].channels = _channels(number, words)
+        else:
+            raise InputError(f"Line {number} has the unexpected word '{first[:30]}'")
+    if open_blocks or announced:
+        raise InputError("The hierarchy ends before all its braces are closed")
+    if not any(joint.channels for joint in joints):
+        raise InputError("The hierarchy has no joint with channels")
+    return joints
+
+
+def _channels(number: int, words: list[str]) -> list[tuple[str, int]]:
+    if words[:1] != [str(len(words) - 1)]:
+        raise InputError(f"Line {number} does not list as many channels as it announces")
+    for word in words[1:]:
+        if word.lower() not in CHANNELS:
+            raise InputError(f"Line {number} has the unknown channel '{word[:30]}'")
+    return [CHANNELS[word.lower()] for word in words[1:]]
+
+
+def _motion_header(lines: list[Line]) -> tuple[int, float]:
+    values = []
+    for at, label in enumerate(("Frames", "Frame Time")):
+        number, text = lines[at] if at < len(lines) else (0, "")
+        match = re.fullmatch(label.replace(" ", r"\s*") + r"\s*:?\s*(\S+)", text, re.IGNORECASE)
+        if not match:
+            raise InputError(f"The MOTION section lacks its '{label}:' line")
+        values += _numbers(number, [match[1]])
+    count, frame_time = values
+    if not 1 / RATES_HZ[1] <= frame_time <= 1 / RATES_HZ[0]:
+        raise InputError(f"Line {lines[1][0]} gives a frame time of {frame_time:g}, so the rate is unknown")
+    rate = 1 / frame_time
+    return int(count), float(round(rate)) if abs(rate - round(rate)) < WHOLE_RATE_TOLERANCE * rate else rate
+
+
+def _rows(lines: list[Line], width: int) -> tuple[Floats, list[str]]:
+    notes = []
+    if len(lines) > 1 and len(lines[-1][1].split()) < width:
+        notes.append(f"The last row, on line {lines[-1][0]}, is cut short and was left out")
+        lines = lines[:-1]
+    if not lines:
+        raise InputError("The MOTION section has no rows")
+    try:
+        rows = np.loadtxt([text.replace(",", ".") for _, text in lines], ndmin=2, comments=None)
+        if rows.shape[1] == width:
+            return rows, notes
+    except ValueError:
+        pass  # the slow reading below names the line
+    return np.array([_row(number, text, width) for number, text in lines]), notes
+
+
+def _row(number: int, text: str, width: int) -> list[float]:
+    words = text.split()
+    if len(words) != width:
+        raise InputError(f"Line {number} has {len(words)} values, but the hierarchy has {width} channels")
+    return _numbers(number, words, finite=False)
+
+
+def _bridge_invalid(rows: Floats, owners: list[str]) -> list[str]:
+    """Interpolates across NaN and infinity in place, and says where. Generated motion often has a few."""
+    invalid = ~np.isfinite(rows)
+    for column in np.flatnonzero(invalid.any(axis=0)):
+        good, bad = np.flatnonzero(~invalid[:, column]), np.flatnonzero(invalid[:, column])
+        if not len(good):
+            raise InputError(f"A channel of '{owners[column]}' is not a finite number on any frame")
+        rows[bad, column] = np.interp(bad, good, rows[good, column])
+    if not invalid.any():
+        return []
+    bones = ", ".join(dict.fromkeys(owners[column] for column in np.flatnonzero(invalid.any(axis=0))))
+    frames = np.flatnonzero(invalid.any(axis=1)) + 1
+    return [f"Values of {bones} are not numbers on {len(frames)} frames from {frames[0]} on, and were interpolated"]
+
+
+def _local_poses(joints: list[_Joint], rows: Floats) -> tuple[Floats, Floats]:
+    """Offsets and rotations in the parent's frame. Position channels replace the offset, as in Blender."""
+    offsets = np.tile(np.array([joint.offset for joint in joints]), (len(rows), 1, 1))
+    rotations = np.tile(quaternion.IDENTITY, (len(rows), len(joints), 1))
+    columns = iter(rows.T)
+    for at, joint in enumerate(joints):
+        for kind, axis in joint.channels:
+            if kind == "position":
+                offsets[:, at, axis] = next(columns)
+            else:
+                turn = quaternion.from_rotation_vector(np.radians(next(columns))[:, None] * np.eye(3)[axis])
+                rotations[:, at] = quaternion.multiply(rotations[:, at], turn)
+    return offsets, rotations
+
+
+def _unique(names: list[str]) -> tuple[str, ...]:
+    """Repeated names get Blender's suffixes: Arm, Arm.001."""
+    taken, repeats = set(names), Counter[str]()
+    result = []
+    for name in names:
+        unique = name
+        while repeats[name] and unique in taken:
+            unique = f"{name}.{repeats[name]:03}"
+            repeats[name] += unique in taken
+        repeats[name] += 1
+        taken.add(unique)
+        result.append(unique)
+    return tuple(result)

@@ -1,0 +1,73 @@
+"""Reports for people to read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ..core.report import ClipReport, FileReport, Finding
+
+WHOLE_BODY = "Whole Body"
+
+
+def dumps(files: Sequence[FileReport]) -> str:
+    lines = [line for file in files for line in (*_file_lines(file), "")]
+    return "".join(printable(line).rstrip() + "\n" for line in (*lines, _totals(files)))
+
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def frame_range(item: Finding | ClipReport, decimals: int = 2) -> str:
+    start, end = (f"{round(frame, decimals) + 0:.10g}" for frame in (item.frame_start, item.frame_end))
+    return start if start == end else f"{start}{' to ' if item.frame_start < 0 else '-'}{end}"
+
+
+def with_limit(finding: Finding) -> str:
+    return f"{finding.message} (limit {finding.limit:g} {finding.unit})"
+
+
+def check_summary(clip: ClipReport) -> str:
+    """Such as "4 passed, 2 skipped"."""
+    counts = Counter(result.status for result in clip.checks.values())
+    words = {"passed": "passed", "found": "with findings", "skipped": "skipped", "crashed": "crashed"}
+    return ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status]) or "none ran"  # type: ignore[index]
+
+
+def _file_lines(file: FileReport) -> Iterator[str]:
+    yield file.path
+    if file.error:
+        yield f"  not inspected: {file.error}"
+    for clip in file.clips:
+        yield f"  {clip.armature} > {clip.action}, frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
+        rows = [
+            (f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY.lower(), with_limit(f)) for f in clip.findings
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        yield from ("    " + "  ".join(map(str.ljust, row, widths)) for row in rows)
+        yield from (f"    {r.status} {check}: {r.reason}" for check, r in clip.checks.items() if r.reason)
+        yield from (f"    note: {note}" for note in clip.notes)
+        yield f"    checks: {check_summary(clip)}"
+
+
+def _totals(files: Sequence[FileReport]) -> str:
+    clips = [clip for file in files for clip in file.clips]
+    unread = sum(file.error is not None for file in files)
+    return tally(clips, f" in {counted(len(clips), 'clip')}") + f"; {counted(unread, 'file')} not inspected" * bool(
+        unread
+    )
+
+
+def tally(clips: Sequence[ClipReport], where: str = "") -> str:
+    """Such as "1 error and 2 warnings; 3 checks skipped"."""
+    severities = Counter(finding.severity for clip in clips for finding in clip.findings)
+    statuses = Counter(result.status for clip in clips for result in clip.checks.values())
+    parts = [f"{counted(severities['error'], 'error')} and {counted(severities['warning'], 'warning')}{where}"]
+    parts += [f"{counted(statuses[status], 'check')} {status}" for status in ("skipped", "crashed") if statuses[status]]
+    return "; ".join(parts)

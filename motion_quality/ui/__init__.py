@@ -1,0 +1,30 @@
+"""Operators, panels and overlays. Drawing only reads results; it never analyzes."""
+
+from __future__ import annotations
+
+import bpy
+
+from . import analyze, export, finding_list, navigate, options, overlay, overrides, panels, results, watch
+
+_MODULES = (options, analyze, navigate, overrides, export, finding_list, panels)
+
+
+def register() -> None:
+    for module in _MODULES:
+        for cls in module.CLASSES:
+            bpy.utils.register_class(cls)
+    options.register()
+    watch.register()
+    overlay.register()
+
+
+def unregister() -> None:
+    analyze.stop()
+    navigate.end_loop()
+    overlay.unregister()
+    watch.unregister()
+    options.unregister()
+    for module in reversed(_MODULES):
+        for cls in reversed(module.CLASSES):
+            bpy.utils.unregister_class(cls)
+    results.forget_all()

@@ -1,0 +1,34 @@
+"""A color for each kind of defect, and for what lies behind and around them."""
+
+from __future__ import annotations
+
+import bpy
+
+Color = tuple[float, ...]
+
+# Mid tones that show on light and dark themes. None is the orange of a selected key.
+_KINDS: dict[str, Color] = {
+    "foot_slide": (0.05, 0.8, 0.62),
+    "ground_penetration": (0.96, 0.27, 0.27),
+    "floating": (0.3, 0.68, 1.0),
+    "jitter": (0.95, 0.4, 0.85),
+    "pop": (0.72, 0.85, 0.12),
+    "freeze": (0.6, 0.45, 1.0),
+}
+_UNKNOWN = (0.6, 0.6, 0.6)
+STALE_ALPHA = 0.25
+LIGHT_THEME = 0.4  # a background brighter than this needs dark ink
+
+
+def of_kind(check_id: str) -> Color:
+    return _KINDS.get(check_id, _UNKNOWN)
+
+
+def backing_and_ink(context: bpy.types.Context) -> tuple[Color, Color]:
+    """A shade of the editor's background, and an ink that shows on it."""
+    assert context.preferences and context.area
+    theme = context.preferences.themes[0]
+    back = (theme.graph_editor if context.area.type == "GRAPH_EDITOR" else theme.dopesheet_editor).space.back[:3]
+    if sum(back) / 3 > LIGHT_THEME:
+        return tuple(0.7 + 0.3 * part for part in back), (0.05,) * 3
+    return tuple(part / 2 for part in back), (0.92,) * 3

@@ -1,0 +1,114 @@
+"""How findings are shown. These live on the window manager: they are neither saved nor undone."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+
+from ..core.report import SEVERITIES
+from . import results, rows, workspace
+
+_clicked: list[int] = []  # a setter may not run operators, so it leaves the finding for the update
+
+
+def _redraw(_options: object, _context: bpy.types.Context) -> None:
+    workspace.redraw()
+
+
+def _rows() -> list[rows.Row]:
+    result = results.shown(bpy.context)
+    return rows.rows(result, listing(bpy.context)) if result else []
+
+
+def _active_row(_options: object) -> int:
+    result, shown = results.shown(bpy.context), _rows()
+    return shown.index(result.active) if result and result.active is not None and result.active in shown else -1
+
+
+def _click_row(_options: object, at: int) -> None:
+    result, shown = results.shown(bpy.context), _rows()
+    if result and 0 <= at < len(shown):
+        row = shown[at]
+        if isinstance(row, rows.Group):
+            result.collapsed ^= {row.title}
+        else:
+            _clicked[:] = [row]
+
+
+def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
+    if _clicked:
+        operators: Any = bpy.ops
+        operators.motion_quality.show_finding("EXEC_DEFAULT", True, index=_clicked.pop())
+    workspace.redraw()
+
+
+class MotionQualityRow(bpy.types.PropertyGroup):
+    """Blender's list needs an item for each row; what the row shows comes from the results."""
+
+
+class MotionQualityOptions(bpy.types.PropertyGroup):
+    rows: CollectionProperty(type=MotionQualityRow)
+    active_row: IntProperty(
+        name="Finding",
+        description="Jump to this finding and select its control",
+        get=_active_row,
+        set=_click_row,
+        update=_show_clicked,
+    )
+    show_error: BoolProperty(name="Errors", description="List what anyone would see", default=True, update=_redraw)
+    show_warning: BoolProperty(
+        name="Warnings", description="List what an animator would send back", default=True, update=_redraw
+    )
+    show_info: BoolProperty(name="Notes", description="List what is worth knowing", default=True, update=_redraw)
+    search: StringProperty(
+        name="Filter", description="List only these bones or kinds", options={"TEXTEDIT_UPDATE"}, update=_redraw
+    )
+    group: EnumProperty(
+        name="Group",
+        items=[
+            ("NONE", "No Groups", "List the findings one after another", "LONGDISPLAY", 0),
+            ("KIND", "By Kind", "Group the findings by their check", "COLOR", 1),
+            ("BONE", "By Bone", "Group the findings by the bone at fault", "BONE_DATA", 2),
+        ],
+        update=_redraw,
+    )
+    worst_first: BoolProperty(name="Worst First", description="Sort by severity instead of by frame", update=_redraw)
+    show_lanes: BoolProperty(
+        name="Lanes", description="Paint flagged frames in the animation editors", default=True, update=_redraw
+    )
+    show_legend: BoolProperty(name="Legend", description="Name the colors of the lanes", default=True, update=_redraw)
+    show_curves: BoolProperty(
+        name="F-Curves", description="Highlight the flagged stretch of each F-Curve", default=True, update=_redraw
+    )
+
+
+CLASSES = (MotionQualityRow, MotionQualityOptions)
+
+
+def of(context: bpy.types.Context) -> Any:
+    manager: Any = context.window_manager
+    return manager.motion_quality
+
+
+def listing(context: bpy.types.Context) -> rows.Listing:
+    chosen = of(context)
+    severities = frozenset(severity for severity in SEVERITIES if getattr(chosen, f"show_{severity}"))
+    return rows.Listing(severities, chosen.search, chosen.group, chosen.worst_first)
+
+
+def make_room() -> None:
+    """Drawing may not add items, so there are always enough for every finding to have a heading."""
+    items = of(bpy.context).rows
+    most = max((len(result.report.findings) for result in results.latest().values()), default=0)
+    for _ in range(2 * most - len(items)):
+        items.add()
+
+
+def register() -> None:
+    owners: Any = bpy.types
+    owners.WindowManager.motion_quality = PointerProperty(type=MotionQualityOptions)
+
+
+def unregister() -> None:
+    owners: Any = bpy.types
+    del owners.WindowManager.motion_quality

@@ -1,0 +1,73 @@
+"""Shapes in a region's pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import blf
+import bpy
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+
+from ...core.maths.arrays import Floats
+from ..colors import Color
+
+Box = tuple[float, float, float, float]  # left, bottom, right, top
+
+BACKING_ALPHA = 0.9  # keys behind a lane must not pass for findings
+
+
+@contextmanager
+def blending() -> Iterator[None]:
+    before: Any = gpu.state.blend_get()
+    gpu.state.blend_set("ALPHA")
+    try:
+        yield
+    finally:
+        gpu.state.blend_set(before)
+
+
+def to_pixels(region: bpy.types.Region, points: Floats) -> Floats:
+    """(..., 2) view coordinates to pixels. Blender's own conversion rounds, and takes one point a call."""
+    size = np.array([region.width, region.height], dtype=float)
+    low, high = (np.array(region.view2d.region_to_view(*corner)) for corner in ((0, 0), size))
+    return (points - low) / np.where(high == low, 1, high - low) * size
+
+
+def frames_to_pixels(region: bpy.types.Region, frames: Floats) -> Floats:
+    return to_pixels(region, np.stack([frames, np.zeros_like(frames)], axis=-1))[..., 0]
+
+
+def boxes(shapes: Sequence[Box], rgb: Color, alpha: float) -> None:
+    if not shapes:
+        return
+    corners = np.round(np.array(shapes, dtype=np.float32))[:, [0, 1, 2, 1, 2, 3, 0, 1, 2, 3, 0, 3]]
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.uniform_float("color", (*rgb[:3], alpha))
+    batch_for_shader(shader, "TRIS", {"pos": corners.reshape(-1, 2).tolist()}).draw(shader)
+
+
+def outline(shape: Box, width: float, rgb: Color, alpha: float) -> None:
+    """Just outside the box."""
+    left, bottom, right, top = shape
+    sides = [(left - width, bottom, left, top), (right, bottom, right + width, top)]
+    ends = [(left - width, edge, right + width, edge + width) for edge in (bottom - width, top)]
+    boxes([*sides, *ends], rgb, alpha)
+
+
+def label(text: str, x: float, y: float, rgb: Color) -> None:
+    blf.color(0, rgb[0], rgb[1], rgb[2], 1)
+    blf.position(0, round(x), round(y), 0)
+    blf.draw(0, text)
+    gpu.state.blend_set("ALPHA")  # drawing text switches it off
+
+
+def line(region: bpy.types.Region, points: Floats, width: float, rgb: Color, alpha: float) -> None:
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.uniform_float("viewportSize", (region.width, region.height))
+    shader.uniform_float("lineWidth", width)
+    shader.uniform_float("color", (*rgb[:3], alpha))
+    batch_for_shader(shader, "LINE_STRIP", {"pos": np.pad(points, ((0, 0), (0, 1))).tolist()}).draw(shader)

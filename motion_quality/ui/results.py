@@ -1,0 +1,90 @@
+"""The findings on show. They are kept outside Blender's data, so undo cannot take them away."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import bpy
+
+from ..blender import actions, controls, fingerprint
+from ..blender.actions import Track
+from ..core.report import ClipReport, Finding
+from . import workspace
+
+KEPT_STATES = 16  # of one action; undoing back to one of them shows its findings as current again
+
+Key = tuple[int, int, int]  # the rig's and the action's session UIDs, and the slot's handle
+
+
+@dataclass(eq=False)
+class Result:
+    report: ClipReport
+    fingerprint: str
+    controls: dict[str, str]  # by bone
+    is_stale: bool = False
+    active: int | None = None  # index into the findings
+    collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups
+
+    @property
+    def finding(self) -> Finding | None:
+        return None if self.active is None else self.report.findings[self.active]
+
+
+_states: dict[Key, list[Result]] = {}  # the last is on show
+_key_digests: dict[tuple[int, int], str] = {}
+
+
+def _track_key(track: Track | None) -> tuple[int, int]:
+    return (track.action.session_uid, track.slot.handle if track.slot else 0) if track else (0, 0)
+
+
+def key_of(rig: bpy.types.Object, track: Track | None = None) -> Key:
+    return rig.session_uid, *_track_key(track or actions.active_track(rig))
+
+
+def of(rig: bpy.types.Object | None) -> Result | None:
+    """For the action that the rig plays now."""
+    states = _states.get(key_of(rig)) if rig else None
+    return states[-1] if states else None
+
+
+def shown(context: bpy.types.Context) -> Result | None:
+    return of(workspace.active_rig(context))
+
+
+def latest() -> dict[Key, Result]:
+    return {key: states[-1] for key, states in _states.items()}
+
+
+def remember(rig: bpy.types.Object, key: Key, report: ClipReport, digest: str) -> Result:
+    keyed = {name for track in actions.playing_tracks(rig) for name in track.keyed_bones()}
+    result = Result(report, digest, controls.control_names(rig, keyed))
+    earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
+    _states[key] = [*earlier, result][-KEPT_STATES:]
+    return result
+
+
+def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
+    """Shows the state that fits the scene, or else marks the last as out of date. True if that is news."""
+    if not (states := _states.get(key_of(rig))):
+        return False
+    before = states[-1], states[-1].is_stale
+    digest = fingerprint.of(scene, rig, _kept_key_digest)
+    states.sort(key=lambda state: state.fingerprint == digest)
+    states[-1].is_stale = states[-1].fingerprint != digest
+    return before != (states[-1], states[-1].is_stale)
+
+
+def _kept_key_digest(track: Track) -> str:
+    if (key := _track_key(track)) not in _key_digests:
+        _key_digests[key] = fingerprint.of_keys(track)
+    return _key_digests[key]
+
+
+def keys_changed() -> None:
+    _key_digests.clear()
+
+
+def forget_all() -> None:
+    _states.clear()
+    keys_changed()

@@ -1,0 +1,44 @@
+"""What the user has before them: the active character, and the open editors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+EDITORS = ("VIEW_3D", "GRAPH_EDITOR", "DOPESHEET_EDITOR")
+
+
+def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
+    return rig_of(context.view_layer.objects.active) if context.view_layer else None
+
+
+def rig_of(each: bpy.types.Object | None) -> bpy.types.Object | None:
+    """The armature itself, or the one that a mesh or prop belongs to."""
+    while each and each.type != "ARMATURE":
+        each = each.find_armature() or each.parent
+    return each
+
+
+def by_uid(collection: Any, uid: int) -> Any:
+    """A session UID outlives undo and renaming, which a reference and a name do not."""
+    return next((each for each in collection if each.session_uid == uid), None)
+
+
+def areas(*kinds: str) -> Iterator[tuple[bpy.types.Window, bpy.types.Area]]:
+    for manager in bpy.data.window_managers:
+        for window in manager.windows:
+            yield from ((window, area) for area in window.screen.areas if area.type in kinds)
+
+
+def redraw() -> None:
+    for _, area in areas(*EDITORS):
+        area.tag_redraw()
+
+
+def unless(operator: type[bpy.types.Operator], reason: str | None) -> bool:
+    """For `poll`: whether there is no reason against running. A disabled button shows the reason."""
+    if reason:
+        operator.poll_message_set(reason)
+    return not reason

@@ -1,0 +1,131 @@
+"""Builds the mannequin in Blender: armature, keys and skin."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+from mathutils import Euler, Matrix, Quaternion, Vector
+
+from motion_quality.blender import actions
+from motion_quality.core.maths import quaternion
+from motion_quality.core.maths.arrays import Floats
+
+from . import gait
+from .gait import Walk
+
+# By bone: the half width and half depth of its part in metres, and how much wider its far end is.
+SHAPES = {
+    "Hips": (0.155, 0.105, -0.1),
+    "Spine": (0.125, 0.09, 0.1),
+    "Chest": (0.16, 0.11, 0.2),
+    "Neck": (0.042, 0.042, 0),
+    "Head": (0.082, 0.098, 0.15),
+    "Shoulder": (0.055, 0.055, 0),
+    "UpperArm": (0.047, 0.05, -0.15),
+    "Forearm": (0.038, 0.04, -0.25),
+    "Hand": (0.02, 0.042, -0.1),
+    "Thigh": (0.075, 0.08, -0.25),
+    "Shin": (0.052, 0.056, -0.3),
+    "Foot": (0.046, 0.04, 0),
+    "Toe": (0.046, 0.025, 0),
+}
+OVERLAP_M = 0.03  # each part reaches this far past its joints
+
+
+def rig(
+    walk: Walk, name: str = "Mannequin", rotation_mode: Any = "QUATERNION", key_step: float = 1
+) -> bpy.types.Object:
+    """Adds the armature to the scene, with a key every `key_step` frames from frame 1, and makes it active."""
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    assert scene and layer
+    armature = bpy.data.armatures.new(name)
+    result = bpy.data.objects.new(name, armature)
+    scene.collection.objects.link(result)
+    layer.objects.active = result
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone_name, parent, head, tail in zip(gait.NAMES, gait.PARENTS, gait.HEADS, gait.TAILS, strict=True):
+        bone = armature.edit_bones.new(bone_name)
+        bone.head, bone.tail = head, tail
+        bone.parent = armature.edit_bones[gait.NAMES[parent]] if parent >= 0 else None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    scene.render.fps, scene.render.fps_base = round(walk.rate * key_step), 1
+    scene.frame_end = int(1 + key_step * (len(walk.root) - 1))
+    _animate(result, walk, rotation_mode, 1 + key_step * np.arange(len(walk.root), dtype=float))
+    scene.frame_set(1)
+    return result
+
+
+def _animate(target: bpy.types.Object, walk: Walk, rotation_mode: Any, frames: Floats) -> None:
+    assert target.pose
+    for at, name in enumerate(gait.NAMES):
+        bone = target.pose.bones[name]
+        bone.rotation_mode = rotation_mode
+        rest = np.array(bone.bone.matrix_local.to_quaternion(), dtype=float)
+        turns = np.concatenate([walk.turns[:, at, :1], quaternion.unrotate(rest, walk.turns[:, at, 1:])], axis=1)
+        if at == 0:
+            _key(target, bone, "location", frames, quaternion.unrotate(rest, walk.root - gait.HEADS[0]))
+        if rotation_mode == "QUATERNION":
+            _key(target, bone, "rotation_quaternion", frames, turns)
+        elif rotation_mode == "AXIS_ANGLE":
+            pairs = (Quaternion(turn).to_axis_angle() for turn in turns)
+            _key(target, bone, "rotation_axis_angle", frames, np.array([(angle, *axis[:]) for axis, angle in pairs]))
+        else:
+            eulers = [Euler()]
+            for turn in turns:
+                eulers.append(Quaternion(turn).to_euler(rotation_mode, eulers[-1]))
+            _key(target, bone, "rotation_euler", frames, np.array(eulers[1:]))
+    assert target.animation_data and target.animation_data.action
+    target.animation_data.action.name = "Walk"
+
+
+def _key(target: bpy.types.Object, bone: bpy.types.PoseBone, channel: str, frames: Floats, values: Floats) -> None:
+    bone.keyframe_insert(channel, frame=frames[0], group=bone.name)
+    track = actions.active_track(target)
+    assert track
+    for index, column in enumerate(values.T):
+        curve = track.curve_collection.find(bone.path_from_id(channel), index=index)
+        curve.keyframe_points.clear()
+        curve.keyframe_points.add(len(frames))
+        curve.keyframe_points.foreach_set("co", np.stack([frames, column], axis=1).astype(np.float32).ravel())
+        for selection in ("select_control_point", "select_left_handle", "select_right_handle"):
+            curve.keyframe_points.foreach_set(selection, [False] * len(frames))
+        curve.update()
+
+
+def skin(armature: bpy.types.Object) -> bpy.types.Object:
+    """A wooden-doll body, each part weighted to its bone."""
+    shapes = bmesh.new()
+    weights = shapes.verts.layers.deform.verify()
+    for at, name in enumerate(gait.NAMES):
+        head, tail = Vector(gait.HEADS[at]), Vector(gait.TAILS[at])
+        if name.startswith("Foot"):
+            head, tail = Vector((head.x, 0.03, 0.04)), Vector((tail.x, tail.y + 0.015, 0.04))
+        width, depth, taper = SHAPES[name.partition(".")[0]]
+        place = (
+            Matrix.Translation((head + tail) / 2)
+            @ Vector((0, 0, 1)).rotation_difference(tail - head).to_matrix().to_4x4()
+        )
+        for vertex in bmesh.ops.create_uvsphere(shapes, u_segments=16, v_segments=12, radius=1)["verts"]:
+            x, y, z = vertex.co
+            plump = (1 + taper * z) / max(1 - z * z, 1e-3) ** 0.2
+            vertex.co = place @ Vector(
+                (x * width * plump, y * depth * plump, z * ((tail - head).length / 2 + OVERLAP_M))
+            )
+            vertex[weights][at] = 1.0
+    mesh = bpy.data.meshes.new("Body")
+    shapes.to_mesh(mesh)
+    shapes.free()
+    mesh.shade_smooth()
+    wood = bpy.data.materials.new("Wood")
+    wood.diffuse_color = (0.78, 0.6, 0.4, 1)
+    mesh.materials.append(wood)
+    body = bpy.data.objects.new("Body", mesh)
+    for name in gait.NAMES:
+        body.vertex_groups.new(name=name)
+    modifier: Any = body.modifiers.new("Armature", "ARMATURE")
+    modifier.object = body.parent = armature
+    armature.users_collection[0].objects.link(body)
+    return body

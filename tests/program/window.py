@@ -1,0 +1,151 @@
+"""Drives a real Blender window from inside it. A scenario is a generator that yields whenever Blender should run."""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import bpy
+
+PACKAGE = "bl_ext.user_default.motion_quality"
+PATIENCE_S = 60
+OUTPUT = Path(os.environ["SCENARIO_OUTPUT"])
+seen = {}  # what the scenario observed, for the test to judge
+
+
+def module(name):
+    return importlib.import_module(f"{PACKAGE}.{name}")
+
+
+def window():
+    return bpy.context.window_manager.windows[0]
+
+
+def area(ui_type):
+    return next(each for each in window().screen.areas if each.ui_type == ui_type)
+
+
+def region(ui_type, kind="WINDOW"):
+    return next(each for each in area(ui_type).regions if each.type == kind)
+
+
+def within(ui_type, kind="WINDOW"):
+    return bpy.context.temp_override(window=window(), area=area(ui_type), region=region(ui_type, kind))
+
+
+def result():
+    return module("ui.results").shown(bpy.context)
+
+
+def settle(ticks=4):
+    for _ in range(ticks):
+        yield
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        yield
+    yield from settle()
+
+
+def move(x, y):
+    window().event_simulate("MOUSEMOVE", "NOTHING", x=int(x), y=int(y))
+    yield from settle(2)
+
+
+def press(key, x, y, **modifiers):
+    yield from move(x, y)
+    for value in ("PRESS", "RELEASE"):
+        window().event_simulate(key, value, x=int(x), y=int(y), **modifiers)
+        yield
+    yield from settle()
+
+
+def find_button(command, across=0.5, ui_type="VIEW_3D"):
+    """Moves down the sidebar until the operator's button is under the mouse, and returns that place."""
+    sidebar = region(ui_type, "UI")
+    x = sidebar.x + across * (sidebar.width - 30)
+    for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -14):
+        yield from move(x, y)
+        with within(ui_type, "UI"):
+            if bpy.ops.ui.copy_python_command_button.poll():
+                bpy.ops.ui.copy_python_command_button()
+                if command in bpy.context.window_manager.clipboard:
+                    return x, y
+    raise AssertionError(f"There is no button for {command}")
+
+
+def click_button(command, across=0.5):
+    place = yield from find_button(command, across)
+    yield from press("LEFTMOUSE", *place)
+    return place
+
+
+def split(ui_type, factor, into):
+    """Gives the lower part of an editor to another."""
+    before = set(window().screen.areas)
+    old = area(ui_type)
+    with within(ui_type):
+        bpy.ops.screen.area_split(direction="HORIZONTAL", factor=factor)
+    yield from settle()
+    (new,) = set(window().screen.areas) - before
+    min(old, new, key=lambda each: each.y).ui_type = into
+    yield from settle()
+
+
+def open_sidebar(ui_type="VIEW_3D", tab="Animation"):
+    area(ui_type).spaces.active.show_region_ui = True
+    yield from settle(8)
+    region(ui_type, "UI").active_panel_category = tab
+    area(ui_type).tag_redraw()
+    yield from settle()
+
+
+def show_frames(ui_type, first, last):
+    for _ in range(3):
+        shown = region(ui_type)
+        left, right = (shown.view2d.view_to_region(frame, 0, clip=False)[0] for frame in (first, last))
+        with within(ui_type):
+            bpy.ops.view2d.zoom_border(xmin=left, xmax=right, ymin=0, ymax=shown.height, wait_for_input=False)
+    yield from settle()
+
+
+def screenshot(name):
+    """Also notes where each animation editor is, and which frames it shows."""
+    for each in window().screen.areas:
+        each.tag_redraw()
+    yield from settle(6)
+    subprocess.run(["import", "-window", "root", OUTPUT / f"{name}.png"], check=True)
+    editors = {}
+    for ui_type in {each.ui_type for each in window().screen.areas} & {"TIMELINE", "DOPESHEET", "FCURVES"}:
+        shown = region(ui_type)
+        frames = [shown.view2d.region_to_view(x, 0)[0] for x in (0, shown.width)]
+        editors[ui_type] = {"box": [shown.x, shown.y, shown.width, shown.height], "frames": frames}
+    seen[name] = {"editors": editors}
+    return seen[name]
+
+
+def run(scenario):
+    preferences = bpy.context.preferences
+    preferences.view.show_splash = preferences.view.show_tooltips = False
+    preferences.view.smooth_view = 0
+
+    def tick():
+        try:
+            next(scenario)
+            return 0.02
+        except StopIteration:
+            seen["finished"] = True
+        except Exception:
+            traceback.print_exc()
+        (OUTPUT / "seen.json").write_text(json.dumps(seen))
+        sys.stdout.flush()
+        os._exit(0)
+
+    bpy.app.timers.register(tick, first_interval=0.5, persistent=True)

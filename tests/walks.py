@@ -1,0 +1,86 @@
+"""The example's walk as arrays and as BVH, and short ways to ask about a report."""
+
+from pathlib import Path
+
+import numpy as np
+
+from example import gait
+from motion_quality import api
+from motion_quality.core.maths import quaternion
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "walk.blend"
+EXAMPLE_FINDINGS = [
+    ("foot_slide", "Foot.L"),
+    ("jitter", "Forearm.R"),
+    ("ground_penetration", None),
+    ("pop", "Head"),
+    ("freeze", None),
+    ("floating", None),
+]
+TO_Y_UP = quaternion.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
+
+
+def check(walk, names=gait.NAMES, **settings):
+    return api.check_arrays(
+        gait.PARENTS,
+        rate=walk.rate,
+        offsets=gait.OFFSETS,
+        rotations=walk.turns,
+        positions=walk.root,
+        names=names,
+        settings=api.Settings(**settings),
+    )
+
+
+def kinds(report):
+    return [(finding.check, finding.bone) for finding in report.findings]
+
+
+def seconds(report, item):
+    return (item.frame_start - 1) / report.fps, (item.frame_end - 1) / report.fps
+
+
+def assert_same_findings(first, second, frames=1):
+    assert kinds(first) == kinds(second)
+    for a, b in zip(first.findings, second.findings, strict=True):
+        assert np.allclose(seconds(first, a), seconds(second, b), atol=frames / first.sample_rate + 1e-3)
+        assert np.isclose(a.value, b.value, rtol=0.03)
+
+
+def bvh_text(walk):
+    """Y up, in centimetres, with ZXY rotations."""
+
+    def vector(values):
+        return " ".join(f"{value:.4f}" for value in quaternion.rotate(TO_Y_UP, values) * 100)
+
+    order = []
+
+    def joint(bone, indent):
+        order.append(bone)
+        channels = "3" if bone else "6 Xposition Yposition Zposition"
+        inner = [
+            f"OFFSET {vector(gait.OFFSETS[bone] * bool(bone))}",
+            f"CHANNELS {channels} Zrotation Xrotation Yrotation",
+        ]
+        children = [child for child, parent in enumerate(gait.PARENTS) if parent == bone]
+        inner += [line for child in children for line in joint(child, indent)]
+        if not children:
+            inner += ["End Site", "{", f"{indent}OFFSET {vector(gait.TAILS[bone] - gait.HEADS[bone])}", "}"]
+        return [f"{'JOINT' if bone else 'ROOT'} {gait.NAMES[bone]}", "{", *(indent + line for line in inner), "}"]
+
+    lines = ["HIERARCHY", *joint(0, "  "), "MOTION", f"Frames: {len(walk.root)}", f"Frame Time: {1 / walk.rate:.7f}"]
+    turns = quaternion.multiply(quaternion.multiply(TO_Y_UP, walk.turns[:, order]), quaternion.inverse(TO_Y_UP))
+    x, y, z = (quaternion.rotate(turns, axis) for axis in np.eye(3))
+    angles = np.stack([np.arctan2(-y[..., 0], y[..., 1]), np.arcsin(y[..., 2]), np.arctan2(-x[..., 2], z[..., 2])], -1)
+    rows = np.degrees(angles).reshape(len(walk.root), -1)
+    lines += [
+        f"{vector(root)} {' '.join(f'{value:.4f}' for value in row)}" for root, row in zip(walk.root, rows, strict=True)
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def write_bvh(path, walk):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(bvh_text(walk))
+    return path
