@@ -80,8 +80,7 @@ def test_one_foot_in_the_ground():
     walk = gait.walk(
         nudges={"L": lambda t: np.outer(ease(t, at - 0.4, at - 0.3) - ease(t, at - 0.2, at - 0.1), -0.09 * gait.Z)}
     )
-    lowered = replace(walk, root=walk.root.copy())
-    assert only_finding(check(lowered), "ground_penetration", "Foot.L").value > 2.5
+    assert only_finding(check(walk), "ground_penetration", "Foot.L").value > 2.5
 
 
 @every_rate
@@ -102,7 +101,7 @@ def test_a_jump_does_not_float():
 @pytest.mark.parametrize("bone", ["Spine", "Forearm.L", "Thigh.R"])
 def test_jitter_is_named_on_the_bone_at_fault_only(rate, bone):
     report = check(defects.shaken(gait.walk(rate), bone, 2, 3, 1.2))
-    assert seconds(report, only_finding(report, "jitter", bone)) == pytest.approx((2, 3), abs=0.12)
+    assert seconds(report, only_finding(report, "jitter", bone)) == pytest.approx((2, 3), abs=0.05 + 2 / rate)
 
 
 @every_rate

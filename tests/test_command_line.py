@@ -108,9 +108,7 @@ def test_explain(run, check):
 @pytest.mark.parametrize("rate", [25, 120])
 def test_exports_are_read_at_their_true_rate(scene, tmp_path, rate):
     character.skin(character.rig(defects.spiked(gait.walk(rate, 3), "Forearm.L", 1, 15)))
-    bpy.ops.export_scene.fbx(
-        filepath=str(tmp_path / "a.fbx"), bake_anim_simplify_factor=0, bake_anim_use_all_actions=False
-    )
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "a.fbx"), bake_anim_simplify_factor=0)
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "b.glb"))
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "c.gltf"), export_format="GLTF_SEPARATE")
     shutil.copy(tmp_path / "b.glb", tmp_path / "d.vrm")

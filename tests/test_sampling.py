@@ -17,7 +17,9 @@ SPIKED = defects.spiked(gait.walk(30, 3), "Head", 1, 15)
 def test_an_armature_gives_the_findings_of_its_arrays(scene, mode):
     report = api.check_armature(character.rig(DAMAGED, rotation_mode=mode))
     assert kinds(report) == EXAMPLE_FINDINGS
-    assert np.allclose(sampling.sample(scene, scene.objects[0]).positions, DAMAGED.world()[0], atol=1e-5)
+    clip = sampling.sample(scene, scene.objects[0])
+    order = [gait.NAMES.index(name) for name in clip.skeleton.names]
+    assert np.allclose(clip.positions, DAMAGED.world()[0][:, order], atol=1e-5)
 
 
 def test_our_bvh_reader_and_blenders_importer_agree(scene, tmp_path):

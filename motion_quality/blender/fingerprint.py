@@ -22,9 +22,6 @@ def of_keys(track: Track) -> str:
     """The costly part, which callers may keep until the action changes."""
     digest = blake2b(digest_size=16)
     for curve in track.curves:
-        is_muted = curve.mute or bool(curve.group and curve.group.mute)
-        modifiers = [list(_plain_values(modifier)) for modifier in curve.modifiers]
-        digest.update(repr((curve.data_path, curve.array_index, is_muted, curve.extrapolation, modifiers)).encode())
         for attribute in ("co", "handle_left", "handle_right"):
             digest.update(actions.key_points(curve, attribute).tobytes())
         for attribute in ("interpolation", "easing"):
@@ -60,6 +57,9 @@ def _animation(mover: bpy.types.Object, keys: Callable[[Track], str]) -> Iterato
     yield [getattr(data, name) for name in _PLAYBACK]
     for track in actions.playing_tracks(mover):
         yield keys(track), track.action.use_frame_range and track.action.frame_range[:]
+        for curve in track.curves:
+            yield curve.data_path, curve.array_index, curve.extrapolation, curve.mute, curve.group and curve.group.mute
+            yield [list(_plain_values(modifier)) for modifier in curve.modifiers]
     for strip, _ in actions.playing_strips(mover):
         yield list(_plain_values(strip, skip=("influence", "strip_time")))
     yield [(curve.data_path, curve.mute, curve.driver and curve.driver.expression) for curve in data.drivers]

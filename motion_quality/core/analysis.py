@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import checks
-from .checks.base import Check, Hit, NotApplicable
+from .checks.base import Check, Hit, NotApplicable, reaches
 from .clip import Clip
 from .errors import InputError
 from .maths import spans
@@ -35,8 +35,8 @@ class Analysis:
 
     def steps(self) -> Iterator[float]:
         """Runs the checks, yielding the share done after each."""
-        for done, check in enumerate(self._checks, 1):
-            self._detected(check)
+        for done, check in enumerate(sorted(self._checks, key=lambda each: len(each.explained_by)), 1):
+            self.hits(check)
             yield done / len(self._checks)
 
     def report(self) -> ClipReport:
@@ -68,26 +68,26 @@ class Analysis:
 
     def hits(self, check: Check) -> list[Hit]:
         """Less those that are another defect's symptom, whether or not that one's check is switched on."""
-        hits = self._detected(check)
-        causes = [hit for cause in check.explained_by if hits for hit in self.hits(checks.named(cause))]
-        return [hit for hit in hits if not any(self._explains(cause, hit) for cause in causes)]
+        if check.id not in self._hits:
+            causes = [hit for cause in check.explained_by for hit in self.hits(checks.named(cause))]
+            found = self._detected(check, causes)
+            self._hits[check.id] = [hit for hit in found if not any(self._explains(cause, hit) for cause in causes)]
+        return self._hits[check.id]
 
     def _limit(self, check: Check) -> float:
         return self.subject.settings.limits.get(check.id, check.limit)
 
-    def _detected(self, check: Check) -> list[Hit]:
-        if check.id not in self._hits:
-            self._hits[check.id] = []
-            try:
-                self._hits[check.id] = list(check.detect(self.subject, self._limit(check)))
-            except NotApplicable as reason:
-                self._failures[check.id] = CheckResult(status="skipped", reason=str(reason))
-            except InputError:
-                raise
-            except Exception as error:  # one check's bug must not cost the others' findings
-                log.debug("The check %s crashed", check.id, exc_info=True)
-                self._failures[check.id] = CheckResult(status="crashed", reason=_described(error))
-        return self._hits[check.id]
+    def _detected(self, check: Check, causes: list[Hit]) -> list[Hit]:
+        try:
+            return list(check.detect(self.subject, self._limit(check), causes))
+        except NotApplicable as reason:
+            self._failures[check.id] = CheckResult(status="skipped", reason=str(reason))
+        except InputError:
+            raise
+        except Exception as error:  # one check's bug must not cost the others' findings
+            log.debug("The check %s crashed", check.id, exc_info=True)
+            self._failures[check.id] = CheckResult(status="crashed", reason=_described(error))
+        return []
 
     def _explains(self, cause: Hit, symptom: Hit) -> bool:
         reach = spans.widened(cause.span, self.subject.motion.samples(CAUSE_MARGIN_S))
@@ -95,9 +95,7 @@ class Analysis:
             return False
         if spans.shared(reach, symptom.span) < EXPLAINED_SHARE * spans.size(symptom.span):
             return False
-        tree = self.subject.body.tree
-        above = {*tree.carriers, *(bone for each in symptom.bones for bone in tree.lineage(each))}
-        return cause.bone is None or bool(above.intersection(cause.bones))
+        return reaches(self.subject, cause, symptom.bones)
 
     def _frame(self, sample: int) -> float:
         frame = round(float(self.subject.clip.frames[sample]), 3)

@@ -11,9 +11,10 @@ from .body import space
 from .body.model import Body
 from .clip import Clip
 from .maths import quaternion, signals
-from .maths.arrays import UP, Floats
+from .maths.arrays import TINY, UP, Floats, length, unit
 
 GRAVITY_M_S2 = 9.81
+GUESSED_TIP_CM = 15.0  # the length of a head or hand where the skeleton ends at its joint
 SMOOTHING_S = 0.02  # Gaussian sigma that quiets capture noise and keeps a heel strike
 
 
@@ -30,7 +31,12 @@ class Motion:
         upright = quaternion.between(space.axis_vector(body.up), UP)
         axes = quaternion.rotate(upright, np.eye(3)) * body.scale
         rotations = clip.rotations if body.up == "Z" else quaternion.multiply(upright, clip.rotations)
-        return cls(body, clip.sample_rate, clip.positions @ axes, rotations, clip.skeleton.tips * body.scale)
+        positions, tips = clip.positions @ axes, clip.skeleton.tips * body.scale
+        for bone in (body.spine[-1], *(arm.end_bone for arm in body.arms)):
+            if not body.tree.children[bone] and length(tips[bone]) < TINY and (parent := body.tree.parents[bone]) >= 0:
+                onward = quaternion.unrotate(rotations[:, bone], positions[:, bone] - positions[:, parent])
+                tips[bone] = unit(np.median(onward, axis=0)) * GUESSED_TIP_CM
+        return cls(body, clip.sample_rate, positions, rotations, tips)
 
     def __len__(self) -> int:
         return len(self.positions)

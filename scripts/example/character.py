@@ -11,7 +11,7 @@ from mathutils import Euler, Matrix, Quaternion, Vector
 
 from motion_quality.blender import actions
 from motion_quality.core.maths import quaternion
-from motion_quality.core.maths.arrays import Floats
+from motion_quality.core.maths.arrays import Floats, length, unit
 
 from . import gait
 from .gait import Walk
@@ -70,8 +70,8 @@ def _animate(target: bpy.types.Object, walk: Walk, rotation_mode: Any, frames: F
         if rotation_mode == "QUATERNION":
             _key(target, bone, "rotation_quaternion", frames, turns)
         elif rotation_mode == "AXIS_ANGLE":
-            pairs = (Quaternion(turn).to_axis_angle() for turn in turns)
-            _key(target, bone, "rotation_axis_angle", frames, np.array([(angle, *axis[:]) for axis, angle in pairs]))
+            vectors = quaternion.to_rotation_vector(turns)
+            _key(target, bone, "rotation_axis_angle", frames, np.column_stack([length(vectors), unit(vectors)]))
         else:
             eulers = [Euler()]
             for turn in turns:

@@ -24,6 +24,7 @@ class Hit:
     message: str
     bones: tuple[int, ...]  # all whose own motion shows it
     throw: float = math.inf  # the most cm of another check's finding that this defect can account for
+    is_sudden: bool = False  # the pose jumps within the span, or just after it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +41,16 @@ class Check:
     limit: float
     limit_reason: str
     error_at: float  # the value that anyone sees at normal speed
-    detect: Callable[[Subject, float], Iterable[Hit]]
+    detect: Callable[[Subject, float, list[Hit]], Iterable[Hit]]  # takes the limit and the hits of `explained_by`
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
+
+
+def reaches(subject: Subject, cause: Hit, bones: Iterable[int]) -> bool:
+    """Whether the defect moves any of these bones."""
+    tree = subject.body.tree
+    above = {*tree.carriers, *(bone for each in bones for bone in tree.lineage(each))}
+    return cause.bone is None or bool(above.intersection(cause.bones))
 
 
 def need_legs(subject: Subject) -> None:

@@ -22,7 +22,7 @@ GRIP_LEAD_CM_S = 10.0  # while the feet move faster than it by this much
 GRIP_SHARE = 0.6  # of the time in which the feet move
 
 
-def detect(subject: Subject, limit: float) -> Iterator[Hit]:
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     motion = subject.motion
     need_samples(subject, motion.samples(SHORTEST_S, 3))

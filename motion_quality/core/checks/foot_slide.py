@@ -12,7 +12,7 @@ from ..motion import Motion
 from ..subject import Subject
 from ..support.contacts import Contact
 from ..support.soles import BALL, HEEL
-from .base import Check, Hit, need_legs, need_samples
+from .base import Check, Hit, need_legs, need_samples, reaches
 
 MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
 MOVING_SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
@@ -21,6 +21,7 @@ CREEPING_SMOOTHING_S = 0.25  # long enough for wandering to cancel out
 CREEP_LIMITS = 1.8  # a slow creep shows only once it is this many times the limit
 PAUSE_S = 0.15  # a shorter pause does not end a slide
 SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
+JOLT_S = 0.05  # the smoothed sole still moves this long around a pop or a freeze, which is no slide
 EDGE_S = 0.04  # the foot still settles this long after it touches, and peels off this long before it leaves
 PLANTED_BAND_CM = 1.3  # higher than this above its footfall's level, the foot is arriving or leaving
 UNLIFTED_CM = 0.6  # people unweight a foot to shuffle it, and its heel or ball rises by more than this
@@ -30,15 +31,20 @@ LEVEL_PERCENTILE = 30  # of a point's heights in a footfall: where it lies when 
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
 
-def detect(subject: Subject, limit: float) -> Iterator[Hit]:
+def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     need_samples(subject, 3)
-    motion, slips = subject.motion, subject.ground.slips
+    motion, slips = subject.motion, subject.ground.slips.copy()
     down = [
         spans.to_mask((c.span for c in subject.contacts if c.foot == foot), len(motion))
         for foot in range(slips.shape[1])
     ]
     planted_speeds = np.where(np.stack(down, axis=1), length(slips), np.inf)
+    for foot, sole in enumerate(subject.soles):
+        jolts = [
+            hit.span for hit in causes if hit.is_sudden and hit.throw > limit and reaches(subject, hit, [sole.leg.foot])
+        ]
+        slips[spans.to_mask((spans.widened(jolt, motion.samples(JOLT_S)) for jolt in jolts), len(motion)), foot] = 0
     for contact in subject.contacts:
         leg = subject.soles[contact.foot].leg
         slip = slips[contact.span, contact.foot] * _is_loaded(subject, contact, planted_speeds[contact.span])[:, None]

@@ -25,7 +25,7 @@ LONGEST_STALL_S = 0.3  # a longer pause without a jump reads as a hold
 SAME_DEFECT_S = 0.2  # freezes closer than this are one stutter
 
 
-def detect(subject: Subject, limit: float) -> list[Hit]:
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, 4)
     channels, motion = subject.channels, subject.motion
     steps = np.diff(channels.paths, axis=0)
@@ -69,7 +69,9 @@ def _stutters(
     for span in spans.runs(spans.close_gaps(repeated, motion.samples(SAME_DEFECT_S))) if runs else ():
         seconds, holds = repeated[span].sum() / motion.rate, spans.runs(repeated[span])
         if seconds > limit:
-            hit = Hit(bone, span, span.start + max(holds, key=spans.size).start, float(seconds), "", bones)
+            hit = Hit(
+                bone, span, span.start + max(holds, key=spans.size).start, float(seconds), "", bones, is_sudden=True
+            )
             times = "" if len(holds) == 1 else f" {len(holds)} times,"
             yield replace(hit, message=f"Freezes{times} for {seconds:.2f} s in mid-movement")
 

@@ -19,7 +19,7 @@ PAUSE_S = 0.1  # a shorter break does not end a finding
 SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 
-def detect(subject: Subject, limit: float) -> Iterator[Hit]:
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     motion, names = subject.motion, subject.clip.skeleton.names
     bones, parts, depths = _depths(subject)

@@ -9,6 +9,7 @@ from ..subject import Subject
 from .base import Hit
 
 SAME_TIME_SHARE = 0.6  # hits that share this much of their joint span happened together
+BRIEF_SAMPLES = 16  # the widest that a filtered jump gets, even at 240 Hz
 WHOLE_BODY_SHARE = 0.5  # a defect on this many of the spine's and limbs' bones is the whole body's
 WHOLE_BODY_BONES = 6  # and on at least this many
 
@@ -48,10 +49,10 @@ def _top_of_chain(subject: Subject, bone: int, hit_bones: set[int | None]) -> in
 def _simultaneous(hits: list[Hit]) -> list[list[Hit]]:
     closed: list[list[Hit]] = []
     running: list[list[Hit]] = []
-    for hit in sorted(hits, key=lambda each: each.span.start):
+    for hit in sorted(hits, key=lambda each: (each.span.start, -each.span.stop)):
         closed += [group for group in running if group[0].span.stop <= hit.span.start]
         running = [group for group in running if group[0].span.stop > hit.span.start]
-        group = next((group for group in running if _coincide(group[0].span, hit.span)), None)
+        group = next((group for group in running if _coincide(group[0], hit)), None)
         if group is None:
             running.append([hit])
         else:
@@ -59,8 +60,15 @@ def _simultaneous(hits: list[Hit]) -> list[list[Hit]]:
     return closed + running
 
 
-def _coincide(first: slice, second: slice) -> bool:
-    return spans.shared(first, second) >= SAME_TIME_SHARE * spans.size(spans.hull((first, second)))
+def _coincide(first: Hit, second: Hit) -> bool:
+    # A filter spreads one jump over more samples on some bones than on others.
+    sizes = [spans.size(first.span), spans.size(second.span)]
+    whole = (
+        min(sizes)
+        if first.is_sudden and max(sizes) <= BRIEF_SAMPLES
+        else spans.size(spans.hull((first.span, second.span)))
+    )
+    return spans.shared(first.span, second.span) >= SAME_TIME_SHARE * whole
 
 
 def _merged(hits: list[Hit]) -> Hit:

@@ -24,11 +24,11 @@ PERFORMED_SMOOTHING = 1.0  # Gaussian sigma in samples; leaves the performance a
 LEAK_SHARE = 0.4  # brisk motion leaks up to this share of its acceleration into the difference
 MIN_ANGLE_RAD = math.radians(0.3)  # less is a capture system's noise floor, however long the lever
 EDGE_SHARE = 0.4  # a finding starts and ends where the shaking is this share of its usual size
-PEAK_TO_PEAK = 5.0  # times the typical size, between the extremes of noise
+PEAK_TO_PEAK = 6.0  # times the typical size, between the extremes of noise
 PAUSE_S = 0.2  # a shorter calm does not end a finding
 
 
-def detect(subject: Subject, limit: float) -> list[Hit]:
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, MIN_WINDOW_SAMPLES + ORDER)
     channels, motion = subject.channels, subject.motion
     hits = []
@@ -87,7 +87,15 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
     strong = np.flatnonzero(local > EDGE_SHARE * np.median(local))
     trimmed = slice(span.start + int(strong[0]), span.start + int(strong[-1]) + 1)
     message = f"Shakes by {size:.1f} cm for {spans.size(trimmed) / subject.motion.rate:.1f} s"
-    return Hit(bone, trimmed, span.start + int(np.argmax(local)), size, message, (bone,), PEAK_TO_PEAK * size)
+    return Hit(
+        bone,
+        trimmed,
+        span.start + int(np.argmax(local)),
+        size,
+        message,
+        (bone,),
+        PEAK_TO_PEAK * float(np.percentile(local, 75)),
+    )
 
 
 CHECK = Check(

@@ -17,8 +17,11 @@ from .grouping import one_per_defect
 NEIGHBOURHOOD_S = 0.2  # a pop is judged against the accelerations this near it
 STANDS_OUT = 2.5  # times the greatest of them; a punch or a stamp builds up and rings out
 CLUSTER_STANDS_OUT = 6.0  # where other pops lie near, each must stand this far above all that is left
+END_STANDS_OUT = 3.0  # times the clip's briskest accelerations; on its first or last step an impact looks like a pop
 REVERSAL_COSINE = -0.7  # a jump speeds up and at once slows down; an impact does only one of the two
 MIN_ANGLE_RAD = math.radians(2.0)  # a smaller turn passes unseen, however long the lever
+PARTNER_SHARE = 0.45  # a smaller jump right beside a pop is the motion's own, and no part of it
+LESSER_SHARE = 0.25  # and one this much smaller than a pop nearby does not widen its finding
 SPIKE_S = 0.1  # a jump that is undone within this time is one spike
 FRAME_RATE_HZ = 30.0  # faster clips are also read at this rate: resampling spreads a pop over several samples
 RESAMPLED_STANDS_OUT = 5.0  # stricter there, since the fine reading has already seen a smooth curve
@@ -32,10 +35,11 @@ class _Jump:
     vector: Floats  # (6,) beyond the motion around it
 
 
-def detect(subject: Subject, limit: float) -> list[Hit]:
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, 6)
     channels, rate = subject.channels, subject.motion.rate
     stride = round(rate / FRAME_RATE_HZ)
+    toes = {leg.toe for leg in subject.body.legs}  # they do flick straight within a frame of playback
     hits = []
     for channel in range(len(channels.bones)):
         path = channels.paths[:, channel]
@@ -43,7 +47,7 @@ def detect(subject: Subject, limit: float) -> list[Hit]:
         jumps = list(_jumps(path, least, rate, STANDS_OUT))
         coarse = [
             _Jump(slice(phase + jump.span.start * stride, phase + (jump.span.stop - 1) * stride + 1), jump.vector)
-            for phase in range(stride if stride > 1 else 0)
+            for phase in range(stride if stride > 1 and channels.bones[channel] not in toes else 0)
             for jump in _jumps(path[phase::stride], least, rate / stride, RESAMPLED_STANDS_OUT)
         ]
         for jump in sorted(coarse, key=lambda each: -length(each.vector)):
@@ -67,12 +71,19 @@ def _jumps(path: Floats, least: Floats, rate: float, stands_out: float) -> Itera
     reach = max(round(NEIGHBOURHOOD_S * rate), 4)
     for at in np.flatnonzero(is_jump):
         size = float(length(vectors[at]))
+        is_end = at in (0, len(steps) - 1)
+        if is_end and min(size, float(length(steps[at]))) < END_STANDS_OUT * np.percentile(sizes[2:-2], 98):
+            continue
         near = slice(max(at - reach, 0), at + 2 + reach)
-        peers = is_jump[near] & (length(vectors[near]) > size / CLUSTER_STANDS_OUT)
+        peers = is_jump[near] & (length(vectors[near]) >= size / CLUSTER_STANDS_OUT)
         runs = [slice(run.start, run.stop + 1) for run in spans.runs(peers)]
-        own = next(run for run in runs if run.start <= at - near.start < run.stop)
+        partners = peers & (length(vectors[near]) >= PARTNER_SHARE * size)
+        own = next(slice(r.start, r.stop + 1) for r in spans.runs(partners) if r.start <= at - near.start < r.stop)
         around = sizes[near]
-        is_alone = spans.size(own) <= 4 and size > stands_out * np.delete(around, np.s_[own]).max(initial=0)
+        # There and straight back is so unlike a body that the turn in the middle, twice the jump, may count.
+        returns = any(is_jump[k] and length(vectors[k]) > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
+        peak = around[own].max() if returns else size
+        is_alone = spans.size(own) <= 4 and peak > stands_out * np.delete(around, np.s_[own]).max(initial=0)
         calm = around[~spans.to_mask(runs, len(around))]
         if is_alone or (calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > CLUSTER_STANDS_OUT * calm.max()):
             yield _Jump(slice(int(at), int(at) + 2), vectors[at])
@@ -85,7 +96,12 @@ def _grouped(jumps: list[_Jump], rate: float) -> list[list[_Jump]]:
             groups[-1].append(jump)
         else:
             groups.append([jump])
-    return groups
+    return [_without_lesser(group) for group in groups]
+
+
+def _without_lesser(group: list[_Jump]) -> list[_Jump]:
+    largest = max(length(jump.vector) for jump in group)
+    return [jump for jump in group if length(jump.vector) >= LESSER_SHARE * largest]
 
 
 def _measured(subject: Subject, channel: int, jumps: list[_Jump], limit: float) -> Hit | None:
@@ -100,8 +116,10 @@ def _measured(subject: Subject, channel: int, jumps: list[_Jump], limit: float) 
     throw = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
     if len(jumps) > 1 and length(np.sum([jump.vector for jump in jumps], axis=0)) < length(largest.vector) / 2:
         off = slice(span.start + 1, span.stop - 1)
-        return Hit(bone, off, jumps[0].span.stop - 1, size, f"Spikes by {size:.1f} cm and returns", (bone,), throw)
-    return Hit(bone, span, last, size, f"Jumps {size:.1f} cm in one frame", (bone,), throw)
+        return Hit(
+            bone, off, jumps[0].span.stop - 1, size, f"Spikes by {size:.1f} cm and returns", (bone,), throw, True
+        )
+    return Hit(bone, span, last, size, f"Jumps {size:.1f} cm in one frame", (bone,), throw, True)
 
 
 CHECK = Check(

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..maths import signals, spans
-from ..maths.arrays import Floats, Mask, flat, length
+from ..maths.arrays import Floats, Mask, length
 from ..motion import Motion
+from .belt import belt_velocity
 from .soles import THICKNESS_CM, Sole
 
 STEADY_CLIMB_CM_S = 10.0  # a sole that bears weight rises or falls more slowly
@@ -20,17 +21,14 @@ SIDE_BIAS_CM = 3.0  # a skeleton's two feet may stand this differently on one fl
 
 REST_SPEED_CM_S = 15.0
 REST_S = 0.08  # a runner's footfall holds still this long
+STAY_S = 1.0  # how far around a rest the foot is watched, to tell whether it stays put
+STAY_SPEED_CM_S = 28.0  # a foot that gropes for a hold on a slope still moves more slowly than this
 STEP_HEIGHT_CM = 2.0  # a rest further than this from the floor stands on something else
 BEARING_HIP_CM = 30.0  # a foot less far below its hip is held up, not stood on
 CARRIED_SPEED_CM_S = 30.0  # a foot slower than this over the ground is not stepping
 CARRIED_SHARE = 0.4  # a level is no step if planted feet were carried this share of the way to it
 SHALLOW_HOLE_CM = 12.0  # one footfall lower than both neighbours by less than a stair sinks in
 TERRAIN_RESTS = 3  # with this many rests off the floor, the ground is uneven and holes are believed
-
-BELT_SPEED_CM_S = 15.0  # slower than any walk
-BELT_TRAVEL_SHARE = 0.15  # a body that travels less than this share of its feet's speed stays in place
-BELT_SCATTER = 0.5  # planted feet keep within this share of the belt's speed
-BELT_LOWEST_PERCENTILE = 40  # the lowest samples of a foot are in stance, even in a run
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +59,7 @@ def find_ground(motion: Motion, soles: list[Sole], falling: Mask, given_floor: f
     """`given_floor` is the user's, in body-scaled cm. It is flat: no steps are inferred on it."""
     heights = np.stack([sole.height for sole in soles], axis=1)
     climbs = np.stack([sole.climb for sole in soles], axis=1)
-    velocity = _belt_velocity(motion, soles, heights)
+    velocity = belt_velocity(motion, soles)
     slips = np.stack([sole.slip(velocity) for sole in soles], axis=1)
 
     steady = (np.abs(climbs) < STEADY_CLIMB_CM_S) & (heights < heights.min(axis=1, keepdims=True) + SIDE_BIAS_CM)
@@ -97,21 +95,6 @@ def _bias(heights: Floats) -> float:
     return float(np.median(near)) if len(near) else 0.0
 
 
-def _belt_velocity(motion: Motion, soles: list[Sole], heights: Floats) -> Floats:
-    """The velocity that the planted feet share while the body stays where it is."""
-    is_low = heights <= np.percentile(heights, BELT_LOWEST_PERCENTILE, axis=0)
-    is_low &= heights < heights.min(axis=1, keepdims=True) + LEVEL_BAND_CM
-    is_low &= heights < heights.min() + 2 * SIDE_BIAS_CM
-    velocities = np.stack([flat(sole.velocities.mean(axis=1)) for sole in soles], axis=1)[is_low]
-    if not len(velocities) or len(motion) < 2:
-        return np.zeros(3)
-    belt = np.median(velocities, axis=0)
-    speed = length(belt)
-    travel = length(flat(motion.centre[-1] - motion.centre[0])) * motion.rate / (len(motion) - 1)
-    is_shared = np.median(length(velocities - belt)) < BELT_SCATTER * speed
-    return belt if speed > BELT_SPEED_CM_S and is_shared and travel < BELT_TRAVEL_SHARE * speed else np.zeros(3)
-
-
 def _believable(
     motion: Motion, soles: list[Sole], heights: Floats, climbs: Floats, speeds: Floats, falling: Mask
 ) -> list[_Rest]:
@@ -125,7 +108,10 @@ def _believable(
         for run in spans.long_runs(resting[:, foot], motion.samples(REST_S, 2)):
             for span in _level_parts(heights[:, foot], run):
                 level = float(np.median(heights[span, foot]))
-                if abs(level) < STEP_HEIGHT_CM or bears[span].sum() >= motion.samples(REST_S, 2):
+                is_step = bears[span].sum() >= motion.samples(REST_S, 2)
+                if abs(level) < STEP_HEIGHT_CM or (
+                    is_step and _stays_put(heights[:, foot], speeds[:, foot], span, motion)
+                ):
                     rests.append(_Rest(foot, span, level))
     rests.sort(key=lambda rest: rest.middle)
 
@@ -135,6 +121,14 @@ def _believable(
     carried = np.cumsum(np.where(np.isfinite(least), least, 0)) / motion.rate
     on_floor = [rest for rest in rests if abs(rest.level) < STEP_HEIGHT_CM]
     return _without_holes([rest for rest in rests if not _was_carried(rest, on_floor, carried)])
+
+
+def _stays_put(heights: Floats, speeds: Floats, rest: slice, motion: Motion) -> bool:
+    """A foot on a step holds still for as long as it is at that height. One that hovers wanders about."""
+    around = spans.widened(rest, motion.samples(STAY_S))
+    at_level = spans.runs(np.abs(heights[around] - np.median(heights[rest])) < STEP_HEIGHT_CM)
+    stay = max(at_level, key=lambda run: spans.shared(spans.shifted(run, around.start), rest))
+    return bool(np.median(speeds[around][stay]) < STAY_SPEED_CM_S)
 
 
 def _level_parts(heights: Floats, run: slice) -> list[slice]:

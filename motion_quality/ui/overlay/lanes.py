@@ -53,7 +53,7 @@ def _bars(context: bpy.types.Context, result: Result, listed: list[int], lanes: 
     )
     shortfall = np.maximum(LEAST_BAR_PX * text.ui_scale(context) - (edges[:, 1] - edges[:, 0]), 0) / 2
     edges = np.clip(edges + shortfall[:, None] * [-1, 1], -region.width, 2 * region.width)
-    bars = {}
+    bars: dict[int, Box] = {}
     for at, finding, (left, right) in zip(listed, findings, edges, strict=True):
         tall = max(round(lanes.height * BAR_HEIGHTS[finding.severity]), 1)
         base = lanes.floor_of(finding.check) + (lanes.height - tall) // 2

@@ -1,0 +1,43 @@
+"""The speed of the ground under a body that stays in place, as in a game cycle or on a treadmill."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..maths.arrays import Floats, flat, length
+from ..motion import Motion
+from .soles import BALL, Sole
+
+SLOWEST_CM_S = 15.0  # slower than any walk
+TRAVEL_SHARE = 0.15  # a body that travels less than this share of its feet's speed stays in place
+LOW_PERCENTILE = 10  # of a foot's heights: it is in stance there, even in a sprint
+LOW_BAND_CM = 1.5  # and up to this far above
+AGREEMENT = 0.25  # planted feet keep within this share of the belt's speed
+AGREEING_SHARE = 0.4  # of the low samples; in the others a foot skims the ground
+LIFT_CM = 2.0  # feet that never rise by this much glide, and take no steps on a belt
+MOST_CANDIDATES = 200  # velocities tried, spread over the clip
+REFINEMENTS = 3  # each takes up the slip that is left; a rolling foot hides some of it
+
+
+def belt_velocity(motion: Motion, soles: list[Sole]) -> Floats:
+    """(3,) the velocity that planted feet share while the body stays where it is; else zero."""
+    balls = np.stack([sole.heights[:, BALL] for sole in soles], axis=1)
+    is_low = balls < np.percentile(balls, LOW_PERCENTILE, axis=0) + LOW_BAND_CM
+    is_low &= balls < balls.min(axis=1, keepdims=True) + 2 * LOW_BAND_CM
+    velocities = np.stack([flat(sole.velocities[:, BALL]) for sole in soles], axis=1)
+    low = velocities[is_low]
+    if not len(low) or np.ptp(balls, axis=0).max() < LIFT_CM:
+        return np.zeros(3)
+
+    def agree(samples: Floats, belt: Floats) -> np.ndarray:
+        return length(samples - belt) < max(AGREEMENT * float(length(belt)), SLOWEST_CM_S)
+
+    belt = max(low[:: len(low) // MOST_CANDIDATES + 1], key=lambda each: np.count_nonzero(agree(low, each)))
+    planted = is_low & agree(velocities, belt)
+    belt = np.median(velocities[planted], axis=0)
+    travel = length(flat(motion.centre[-1] - motion.centre[0])) * motion.rate / (len(motion) - 1)
+    if length(belt) < max(SLOWEST_CM_S, float(travel) / TRAVEL_SHARE) or planted.sum() < AGREEING_SHARE * len(low):
+        return np.zeros(3)
+    for _ in range(REFINEMENTS):
+        belt = belt + np.median(np.stack([sole.slip(belt) for sole in soles], axis=1)[planted], axis=0)
+    return belt

@@ -1,0 +1,37 @@
+"""The extension as a pipeline installs and calls it."""
+
+import json
+
+import pytest
+
+from example import gait
+from walks import EXAMPLE, EXAMPLE_FINDINGS, write_bvh
+
+pytestmark = pytest.mark.program
+
+
+def found(done):
+    (file,) = json.loads(done.stdout)["files"]
+    return [(finding["check"], finding["bone"]) for finding in file["clips"][0]["findings"]]
+
+
+def test_blender_validates_the_zip(blender, archive):
+    done = blender("-c", "extension", "validate", archive)
+    assert (done.returncode, "Success" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_check_a_file(blender):
+    done = blender("-b", "-c", "motion_quality", "check", EXAMPLE, "--format", "json")
+    assert (done.returncode, found(done)) == (1, EXAMPLE_FINDINGS)
+
+
+def test_check_the_open_scene(blender):
+    done = blender("-b", EXAMPLE, "-c", "motion_quality", "check", "--format", "json", "--only", "pop")
+    assert (done.returncode, found(done)) == (1, [("pop", "Head")])
+
+
+def test_exit_statuses(blender, tmp_path):
+    sound = write_bvh(tmp_path / "sound.bvh", gait.walk())
+    (tmp_path / "junk.fbx").write_text("junk")
+    calls = [("check", sound), ("explain", "pop"), ("check", tmp_path), ("check", "--no-such-flag")]
+    assert [blender("-b", "-c", "motion_quality", *call).returncode for call in calls] == [0, 0, 2, 2]
