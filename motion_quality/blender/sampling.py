@@ -137,7 +137,8 @@ class Stage:
 def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Iterator[Stage]:
     with ExitStack() as cleanup:
         stage = bpy.data.scenes.new("Motion Quality Stage")
-        cleanup.callback(bpy.data.scenes.remove, stage)
+        # `scenes.remove` crashes Blender where the context has no window, as under `blender -b file -c`.
+        cleanup.callback(bpy.data.batch_remove, [stage])
         stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
         assert isinstance(rig.data, bpy.types.Armature)
         # Blender does not pose a rig that is disabled or in Rest Position.
