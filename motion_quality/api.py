@@ -12,7 +12,9 @@ from .batch.worker import Worker
 from .core import array_clip
 from .core.analysis import analyze
 from .core.errors import InputError
-from .core.report import BodyReport, CheckResult, ClipReport, Contact, FileReport, Finding, FrameRange
+from .core.fixes.base import BLEND_S
+from .core.repair.order import Order
+from .core.report import BodyReport, CheckResult, ClipReport, Contact, FileReport, Finding, FrameRange, Repair
 from .core.selection import Selection
 from .core.settings import Settings
 from .formats import reference, report_json, report_text
@@ -30,11 +32,14 @@ __all__ = [
     "Finding",
     "FrameRange",
     "InputError",
+    "Repair",
     "Settings",
     "check",
     "check_armature",
     "check_arrays",
     "explain",
+    "fix",
+    "fix_armature",
     "to_json",
     "to_text",
 ]
@@ -55,6 +60,46 @@ def check(
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     with closing(Worker()) as worker:
         return run.check_paths(listed, Selection(armature, action, all_actions), settings or Settings(), worker.run)
+
+
+def fix(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    output: str | os.PathLike[str] | None,
+    settings: Settings | None = None,
+    frames: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    blend: float = BLEND_S,
+    armature: str | None = None,
+    action: str | None = None,
+    all_actions: bool = False,
+) -> list[FileReport]:
+    """Fix All on files and folders, as the command `fix` does. Each report is that of the result, with `repairs`.
+
+    output: a file for one file, else a folder; None for a dry run.
+    frames: fix only findings within this first and last frame.
+    strength, blend: the share of each correction, and the seconds in which it blends in and out.
+    """
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    selection, order = Selection(armature, action, all_actions), Order(frames=frames, strength=strength, blend=blend)
+    with closing(Worker()) as worker:
+        return run.fix_paths(listed, selection, settings or Settings(), order, output, worker.run)
+
+
+def fix_armature(
+    armature: bpy.types.Object,
+    *,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+    frames: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    blend: float = BLEND_S,
+) -> ClipReport:
+    """Fix All on an armature object in the running Blender. The panel can revert each fix. Raises InputError."""
+    from .blender import clips, repairing
+
+    order = Order(frames=frames, strength=strength, blend=blend)
+    return repairing.fix_take(*clips.take_of(armature, action), settings or Settings(), order)
 
 
 def check_armature(
@@ -91,7 +136,7 @@ def check_arrays(
 
 
 def explain(check: str | None = None) -> str:
-    """A check's method, limit and false alarms; without an id, a line on each check."""
+    """A check's method, limit and false alarms, or a fix's method; without an id, a line on each."""
     return reference.explain(check)
 
 

@@ -14,6 +14,7 @@ SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf", ".vrm", ".blend")
 class Input:
     path: Path
     problem: str | None = None  # why there is nothing to read here
+    folder: Path | None = None  # the one that it was found in by searching
 
 
 def find(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
@@ -40,5 +41,5 @@ def _walk(folder: Path) -> Iterator[Input]:
     for parent, _, names in os.walk(folder, onerror=errors.append):
         # macOS leaves a "._" twin beside each file on shared drives.
         files = (Path(parent, name) for name in names if not name.startswith("._"))
-        yield from (Input(file) for file in files if file.suffix.lower() in SUFFIXES)
+        yield from (Input(file, folder=folder) for file in files if file.suffix.lower() in SUFFIXES)
     yield from (Input(Path(error.filename), f"The folder cannot be read: {error.strerror}") for error in errors)

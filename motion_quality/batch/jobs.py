@@ -5,15 +5,18 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from ..core.analysis import analyze
 from ..core.errors import InputError
+from ..core.repair.draft import ArrayDraft
+from ..core.repair.order import Order
+from ..core.repair.workshop import Workshop
 from ..core.report import ClipReport, FileReport
 from ..core.selection import Selection
 from ..core.settings import Settings, unknown_name
-from ..formats import bvh
+from ..formats import bvh, bvh_writer, output
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ class Job:
     path: str
     selection: Selection
     settings: Settings
+    order: Order | None = None  # None to check only
 
     @property
     def needs_blender(self) -> bool:
@@ -34,22 +38,41 @@ class Job:
     @classmethod
     def from_json(cls, text: str) -> Job:
         data = json.loads(text)
-        return cls(data["path"], Selection(**data["selection"]), Settings(**data["settings"]))
+        order = data["order"] and Order(**data["order"])
+        return cls(data["path"], Selection(**data["selection"]), Settings(**data["settings"]), order)
 
     def run(self) -> FileReport:
         """In this process. A job that needs Blender replaces the open scene."""
         return guarded(self.path, self._clips)
 
     def _clips(self) -> list[ClipReport]:
+        path = Path(self.path)
         if self.needs_blender:
             from ..blender import inspection
+            from . import fixing
 
-            return inspection.check_file(Path(self.path), self.selection, self.settings)
-        clip = bvh.read(Path(self.path))
-        for kind, name in (("armature", clip.armature), ("action", clip.action)):
-            if (wanted := getattr(self.selection, kind)) not in (None, name):
-                raise unknown_name(kind, wanted, [name])
-        return [analyze(clip, self.settings)]
+            if self.order:
+                return fixing.fix_file(path, self.selection, self.settings, self.order)
+            return inspection.check_file(path, self.selection, self.settings)
+        document = bvh.parse(path.read_bytes(), path.stem)
+        for kind in ("armature", "action"):
+            if (wanted := getattr(self.selection, kind)) not in (None, path.stem):
+                raise unknown_name(kind, wanted, [path.stem])
+        return [self._fixed_bvh(document, self.order) if self.order else analyze(document.clip, self.settings)]
+
+    def _fixed_bvh(self, document: bvh.Document, order: Order) -> ClipReport:
+        workshop = Workshop(ArrayDraft(document.clip), self.settings)
+        repairs = order.carry_out(workshop)
+        data = bvh_writer.patched(document, workshop.analysis.subject.clip, workshop.analysis.subject.body.leg_length)
+        # The report is that of the file as written.
+        result = (
+            analyze(bvh.parse(data, document.clip.action).clip, self.settings)
+            if workshop.kept
+            else workshop.analysis.report()
+        )
+        with output.drafting(order.output, ".bvh") as draft:
+            draft.write_bytes(data)
+        return replace(result, repairs=tuple(repairs))
 
 
 def guarded(path: str, work: Callable[[], Iterable[ClipReport]]) -> FileReport:

@@ -1,16 +1,20 @@
-"""Checks many files."""
+"""Checks or fixes many files."""
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from ..core import checks
+from ..core.repair.order import Order
 from ..core.report import SEVERITIES, FileReport, Severity
 from ..core.selection import Selection
 from ..core.settings import Settings
-from . import inputs
-from .jobs import Job
+from . import inputs, outputs
+from .jobs import Job, guarded
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 
@@ -32,9 +36,47 @@ def check_paths(
     return reports
 
 
-def exit_status(files: Sequence[FileReport], fail_on: Severity) -> int:
+def fix_paths(
+    paths: Iterable[str | os.PathLike[str]],
+    selection: Selection,
+    settings: Settings,
+    order: Order,
+    target: str | os.PathLike[str] | None,
+    in_blender: Callable[[Job], FileReport],
+) -> list[FileReport]:
+    """Writes nothing if `target` is None."""
+    checks.enabled(settings)
+    reports = []
+    for each, path in outputs.paired(list(paths), target):
+        job = Job(str(each.path), selection, settings, replace(order, output=str(path) if path else None))
+        if each.problem:
+            reports.append(FileReport(path=job.path, error=each.problem))
+            continue
+        report = in_blender(job) if job.needs_blender else job.run()
+        is_written = path and (report.error is None or outputs.copy(each.path, path))
+        reports.append(replace(report, output=str(path) if is_written else None))
+    return reports
+
+
+def fix_open_scene(selection: Selection, settings: Settings, order: Order, target: str | None) -> FileReport:
+    from ..blender import inspection
+    from . import fixing
+
+    name, scene = inspection.open_scene()
+    if target is not None:
+        source = Path(name).with_suffix(".blend")
+        is_file = Path(target).suffix.lower() in inputs.SUFFIXES
+        target = str(outputs.single(source, Path(target) if is_file else Path(target, source.name)))
+    report = guarded(name, lambda: fixing.fix_scene(scene, selection, settings, replace(order, output=target)))
+    return replace(report, output=None if report.error else target)
+
+
+def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence[float] | None = None) -> int:
+    """Only findings that reach into `frames` count."""
     clips = [clip for file in files for clip in file.clips]
     if any(file.error for file in files) or any(r.status == "crashed" for c in clips for r in c.checks.values()):
         return FAILED
     failing = SEVERITIES[SEVERITIES.index(fail_on) :]
-    return FOUND if any(finding.severity in failing for clip in clips for finding in clip.findings) else CLEAN
+    start, end = frames or (-math.inf, math.inf)
+    findings = (each for clip in clips for each in clip.findings if each.frame_end >= start and each.frame_start <= end)
+    return FOUND if any(finding.severity in failing for finding in findings) else CLEAN

@@ -23,13 +23,25 @@ class Track:
     slot: Any = None
 
     @property
+    def owner(self) -> Any:
+        """What holds the curves and their groups; None if nothing does."""
+        if not hasattr(self.action, "slots"):
+            return self.action
+        strips: list[Any] = [strip for layer in self.action.layers for strip in layer.strips]
+        return next((bag for strip in strips if self.slot and (bag := strip.channelbag(self.slot))), None)
+
+    @property
     def curve_collection(self) -> Any:
         """Blender's own collection, which can add and remove curves; None if there is none."""
-        if not hasattr(self.action, "slots"):
-            return self.action.fcurves
-        strips: list[Any] = [strip for layer in self.action.layers for strip in layer.strips]
-        bags = (strip.channelbag(self.slot) for strip in strips if self.slot)
-        return next((bag.fcurves for bag in bags if bag), None)
+        return owner.fcurves if (owner := self.owner) else None
+
+    @property
+    def slot_handle(self) -> int:
+        return int(self.slot.handle) if self.slot else 0
+
+    def is_slot(self, handle: int) -> bool:
+        """Whether a saved handle means this track."""
+        return track_by_handle(self.action, handle) == self
 
     @property
     def curves(self) -> list[bpy.types.FCurve]:
@@ -67,7 +79,11 @@ def key_options(curve: bpy.types.FCurve, attribute: str) -> Ints:
 
 def bone_channel(curve: bpy.types.FCurve) -> tuple[str, str] | None:
     """The bone and the property that a curve animates."""
-    match = _BONE_PATH.fullmatch(curve.data_path)
+    return bone_of_path(curve.data_path)
+
+
+def bone_of_path(path: str) -> tuple[str, str] | None:
+    match = _BONE_PATH.fullmatch(path)
     return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None
 
 
@@ -76,25 +92,53 @@ def track_of(user: Any) -> Track | None:
     return Track(user.action, getattr(user, "action_slot", None)) if user and user.action else None
 
 
+def track_by_handle(action: bpy.types.Action, handle: int) -> Track | None:
+    """A file from before slots saved 0, and its action gets one slot as it opens."""
+    slots = getattr(action, "slots", [None])
+    return next((Track(action, slot) for slot in slots if slot is None or handle in (0, slot.handle)), None)
+
+
+def users(track: Track) -> list[bpy.types.Object]:
+    """The objects that have the track assigned, or in a strip."""
+
+    def assigned(data: bpy.types.AnimData) -> list[Track | None]:
+        return [track_of(each) for each in (data, *(s for lane in data.nla_tracks for s in action_strips(lane.strips)))]
+
+    return [each for each in bpy.data.objects if each.animation_data and track in assigned(each.animation_data)]
+
+
 def active_track(rig: bpy.types.Object) -> Track | None:
     return track_of(rig.animation_data)
 
 
-def playing_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
-    """The unmuted strips that have keys."""
+def playing_lanes(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
+    """From the bottom up. In tweak mode, those above the tweaked strip are off."""
     data = rig.animation_data
     if not data or not data.use_nla:
         return []
-    lanes = [lane for lane in data.nla_tracks if lane.is_solo]
-    lanes = lanes or [lane for lane in data.nla_tracks if not lane.mute]
-    strips = (strip for lane in lanes for strip in _action_strips(lane.strips))
+    lanes = list(data.nla_tracks)
+    if data.use_tweak_mode:
+        tweaked = [at for at, lane in enumerate(lanes) for s in lane.strips if s.active and s.action == data.action]
+        lanes = lanes[: tweaked[0] + 1] if tweaked else lanes
+    return [lane for lane in lanes if lane.is_solo] or [lane for lane in lanes if not lane.mute]
+
+
+def active_is_on_top(rig: bpy.types.Object) -> bool:
+    """Whether the active action plays over the strips, in scene time. In tweak mode it is a strip's."""
+    data = rig.animation_data
+    return bool(data and not data.use_tweak_mode and not any(lane.is_solo for lane in playing_lanes(rig)))
+
+
+def playing_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
+    """The unmuted strips that have keys."""
+    strips = (strip for lane in playing_lanes(rig) for strip in action_strips(lane.strips))
     return [(strip, track) for strip in strips if (track := track_of(strip)) and track.has_keys]
 
 
-def _action_strips(strips: Any) -> Iterator[bpy.types.NlaStrip]:
+def action_strips(strips: Any) -> Iterator[bpy.types.NlaStrip]:
     for strip in strips:
         if not strip.mute:
-            yield from _action_strips(strip.strips) if strip.type == "META" else [strip]
+            yield from action_strips(strip.strips) if strip.type == "META" else [strip]
 
 
 def playing_tracks(rig: bpy.types.Object) -> list[Track]:

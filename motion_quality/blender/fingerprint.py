@@ -31,6 +31,7 @@ def of_keys(track: Track) -> str:
 
 def of(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str] = of_keys) -> str:
     parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, stored.settings(scene, rig)]
+    parts += [stored.of(holder).marks for holder in (rig, *(track.action for track in actions.playing_tracks(rig)))]
     for mover in _movers(rig):
         parts += _animation(mover, keys)
         parts += _held_values(mover)

@@ -14,16 +14,21 @@ from ..core.settings import Settings, overlaid
 from . import clips, importers, sampling, stored
 from .clips import Take
 
+UNSAVED_SCENE = "(unsaved scene)"
+
+
+def settings_for(scene: bpy.types.Scene, rig: bpy.types.Object, given: Settings) -> tuple[Settings, tuple[str, ...]]:
+    """With a note on those that come from the file."""
+    with stored.readable():
+        settings, plain = overlaid(stored.settings(scene, rig), given), overlaid(Settings(), given)
+    used = [name for name, value in vars(settings).items() if value != getattr(plain, name)]
+    return settings, (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
+
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings) -> ClipReport:
-    with stored.readable():
-        saved = stored.settings(scene, take.rig)
-    settings = overlaid(saved, given)
+    settings, notes = settings_for(scene, take.rig, given)
     report = analyze(sampling.sample(scene, take.rig, take.track), settings)
-    plain = overlaid(Settings(), given)
-    if used := [name for name, value in vars(settings).items() if value != getattr(plain, name)]:
-        return replace(report, notes=(*report.notes, f"Settings saved in the file apply: {', '.join(used)}"))
-    return report
+    return replace(report, notes=(*report.notes, *notes))
 
 
 def check_scene(scene: bpy.types.Scene, selection: Selection, settings: Settings) -> list[ClipReport]:
@@ -39,6 +44,6 @@ def check_file(path: Path, selection: Selection, settings: Settings) -> list[Cli
 
 
 def open_scene() -> tuple[str, bpy.types.Scene]:
-    """The path of the open file, empty if unsaved, and its scene."""
+    """The path of the open file, and its scene."""
     assert bpy.context.scene
-    return bpy.data.filepath, bpy.context.scene
+    return bpy.data.filepath or UNSAVED_SCENE, bpy.context.scene

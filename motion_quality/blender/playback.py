@@ -44,8 +44,7 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
         for strip, played in actions.playing_strips(rig):
             keys.append(strip.frame_start + (played.key_frames() - strip.action_frame_start) * strip.scale)
             ends += [strip.frame_start, strip.frame_end]
-        # In tweak mode the active action is a strip's, and plays in that strip's time.
-        if rig.animation_data and not (rig.animation_data.use_tweak_mode and ends):
+        if not ends or actions.active_is_on_top(rig):
             track = actions.active_track(rig)
     if track and track.has_keys:
         keys.append(track.key_frames())

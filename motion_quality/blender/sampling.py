@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 
 import bpy
 import numpy as np
@@ -14,8 +12,10 @@ from ..core.clip import Clip, Skeleton
 from ..core.errors import InputError
 from ..core.maths import kinematics, quaternion
 from ..core.maths.arrays import TINY, Floats, length
-from . import actions, controls, playback
+from ..core.settings import unknown_name
+from . import actions, controls, marking, playback, stored
 from .actions import Track
+from .stage import staged, staged_alone, world_matrices
 
 BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
@@ -33,6 +33,8 @@ class Sampler:
         self._armature = rig.name
         self._action = track.action.name if track else playback.action_name(rig)
         self._stated_unit = scene.unit_settings.scale_length
+        with stored.readable():
+            self._marks = marking.in_scene(rig, track, self.frames)
 
         bones = list(rig.pose.bones)
         place = {bone.name: at for at, bone in enumerate(bones)}
@@ -68,7 +70,7 @@ class Sampler:
             while self.progress < 1:
                 batch = []
                 for frame in self.frames[self._done : self._done + BATCH_SAMPLES]:
-                    batch.append(stage.world_matrices(frame))
+                    batch.append(world_matrices(stage.evaluated(frame)))
                     if time.perf_counter() > deadline:
                         break
                 self._store(np.array(batch)[:, self._order])
@@ -102,6 +104,7 @@ class Sampler:
             usual_up="Z",
             stated_unit=self._stated_unit,
             notes=tuple(notes),
+            marks=self._marks,
         )
 
 
@@ -111,58 +114,18 @@ def sample(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = 
     return sampler.clip()
 
 
-class Stage:
-    """A scene that holds only the rig, so that no mesh is deformed and the user's frame stays."""
-
-    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> None:
-        self._scene, self._rig = scene, rig
-
-    def evaluated(self, frame: float) -> bpy.types.Object:
-        whole = math.floor(frame)
-        self._scene.frame_set(whole, subframe=float(frame - whole))
-        depsgraph = self._scene.view_layers[0].depsgraph
-        assert depsgraph
-        return self._rig.evaluated_get(depsgraph)
-
-    def world_matrices(self, frame: float) -> Floats:
-        """(B, 4, 4) in the order of `pose.bones`."""
-        rig = self.evaluated(frame)
-        assert rig.pose
-        columns = np.empty(16 * len(rig.pose.bones), np.float32)
-        rig.pose.bones.foreach_get("matrix", columns)
-        return np.array(rig.matrix_world, dtype=float) @ columns.reshape(-1, 4, 4).transpose(0, 2, 1)
-
-
-@contextmanager
-def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Iterator[Stage]:
-    with ExitStack() as cleanup:
-        stage = bpy.data.scenes.new("Motion Quality Stage")
-        # `scenes.remove` crashes Blender where the context has no window, as under `blender -b file -c`.
-        cleanup.callback(bpy.data.batch_remove, [stage])
-        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
-        assert isinstance(rig.data, bpy.types.Armature)
-        # Blender does not pose a rig that is disabled or in Rest Position.
-        is_unposed = rig.data.pose_position == "REST" or rig.data.is_editmode
-        if track or rig.hide_viewport or is_unposed:
-            rig = _stand_in(rig, track, is_unposed, cleanup)
-        stage.collection.objects.link(rig)
-        yield Stage(stage, rig)
-
-
-def _stand_in(rig: bpy.types.Object, track: Track | None, is_unposed: bool, cleanup: ExitStack) -> bpy.types.Object:
-    copy = rig.copy()
-    if is_unposed:
-        assert isinstance(rig.data, bpy.types.Armature)
-        copy.data = data = rig.data.copy()
-        data.pose_position = "POSE"
-        cleanup.callback(bpy.data.armatures.remove, data)
-    cleanup.callback(bpy.data.objects.remove, copy)
-    copy.hide_viewport = False
-    if track:
-        assert copy.pose
-        # What the other actions left on the bones is no part of this one.
-        for name in {name for other in actions.playing_tracks(rig) for name in other.keyed_bones()}:
-            if bone := copy.pose.bones.get(name):
-                bone.matrix_basis = bone.matrix_basis.Identity(4)
-        actions.assign(copy, track)
-    return copy
+def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tuple[Floats, Floats]:
+    """(N, 3) and (N, 4) in the world: of an object, or of its bone if one is named."""
+    if not (target := scene.objects.get(name)):
+        raise unknown_name("object", name, scene.objects.keys())
+    if bone and not (target.pose and bone in target.pose.bones):
+        raise unknown_name("bone", bone, target.pose.bones.keys() if target.pose else [])
+    with staged_alone(scene, target) as stage:
+        played = (stage.evaluated(frame) for frame in frames)
+        matrices = np.array(
+            [
+                np.array(e.matrix_world @ e.pose.bones[bone].matrix if e.pose and bone else e.matrix_world, float)
+                for e in played
+            ]
+        )
+    return matrices[:, :3, 3], quaternion.from_matrix(matrices[:, :3, :3])

@@ -1,8 +1,9 @@
-"""The settings that are saved in a .blend: checks on the scene, overrides on each armature object.
+"""What is saved in a .blend: checks on the scene, overrides on each armature object, fixes and marks on actions.
 
 Property names and enum numbers are the stored format. Add to them; never rename or renumber.
 """
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
 
 from ..core.checks import CHECKS
+from ..core.errors import InputError
 from ..core.settings import AXES, Settings
 
 ROLES = {"legs": "Thighs", "feet": "Feet", "toes": "Toes", "hands": "Hands", "spine": "Spine Ends"}
@@ -31,7 +33,14 @@ class MotionQualityBone(bpy.types.PropertyGroup):
     name: StringProperty(name="Bone", update=_changed)
 
 
+class MotionQualityAction(bpy.types.PropertyGroup):
+    # Exporters of custom properties pass over bytes.
+    journal: StringProperty(description="The fixes, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
+    marks: StringProperty(description="The artist's marks, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
+
+
 class MotionQualityRig(bpy.types.PropertyGroup):
+    marks: StringProperty(description="The marks of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
     up: EnumProperty(
         name="Up Axis",
         description="World axis that points up",
@@ -93,11 +102,26 @@ for _check in CHECKS.values():
         update=_changed,
     )
 
-CLASSES = (MotionQualityBone, MotionQualityRig, MotionQualityScene)
+CLASSES = (MotionQualityBone, MotionQualityAction, MotionQualityRig, MotionQualityScene)
 
 
-def of(owner: bpy.types.Scene | bpy.types.Object) -> Any:
+def of(owner: bpy.types.ID) -> Any:
     return getattr(owner, "motion_quality")  # noqa: B009 - added at run time, so unknown to the stubs
+
+
+def parsed(text: bytes, version: int, what: str) -> dict[str, Any]:
+    """Raises InputError for a text that is damaged or newer, which must then be left as it is."""
+    try:
+        data = json.loads(text or b'{"format": 0}')
+        if data["format"] <= version:
+            return dict(data)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The saved {what} are damaged") from error
+    raise InputError(f"The {what} were saved by a newer Motion Quality; update the extension")
+
+
+def serialized(data: dict[str, Any], version: int) -> bytes:
+    return json.dumps(data | {"format": version}).encode()
 
 
 def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
@@ -123,12 +147,13 @@ def register() -> None:
         bpy.utils.register_class(cls)
     owners: Any = bpy.types
     owners.Scene.motion_quality = PointerProperty(type=MotionQualityScene)
+    owners.Action.motion_quality = PointerProperty(type=MotionQualityAction)
     owners.Object.motion_quality = PointerProperty(type=MotionQualityRig, override={"LIBRARY_OVERRIDABLE"})
 
 
 def unregister() -> None:
     owners: Any = bpy.types
-    del owners.Scene.motion_quality, owners.Object.motion_quality
+    del owners.Scene.motion_quality, owners.Action.motion_quality, owners.Object.motion_quality
     for cls in reversed(CLASSES):
         bpy.utils.unregister_class(cls)
 

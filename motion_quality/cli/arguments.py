@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import re
 
 from .. import __version__
 from ..core.body.space import UNITS
+from ..core.fixes.base import BLEND_S
 from ..core.report import SEVERITIES
 from ..core.selection import Selection
 from ..core.settings import AXES, Settings
@@ -20,7 +22,9 @@ BONE_OPTIONS = {
 
 
 def parser(program: str) -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog=program, description="Finds defects in armature animation.", allow_abbrev=False)
+    top = argparse.ArgumentParser(
+        prog=program, description="Finds and fixes defects in armature animation.", allow_abbrev=False
+    )
     top.add_argument("--version", action="version", version=f"motion-quality {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -37,8 +41,27 @@ def parser(program: str) -> argparse.ArgumentParser:
     check.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
     _add_shared(check)
 
-    explain = commands.add_parser("explain", help="describe the checks", allow_abbrev=False)
-    explain.add_argument("check", nargs="?", metavar="CHECK", help="a check's id; without it, all are listed")
+    fix = commands.add_parser(
+        "fix",
+        help="write files with their defects fixed",
+        description="Applies each finding's best fix, keeps those that every check agrees with, and writes the result.",
+        epilog="Exit status: 0 nothing left; 1 findings left; 2 a wrong call, an unread file or a crashed check.",
+        allow_abbrev=False,
+    )
+    fix.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
+    fix.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
+    fix.add_argument("--frames", type=_frames, metavar="A-B", help="fix only these frames")
+    fix.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
+    fix.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
+    fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
+    fix.add_argument("--format", choices=("text", "json"), default="text")
+    fix.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
+    _add_shared(fix)
+
+    explain = commands.add_parser("explain", help="describe the checks and fixes", allow_abbrev=False)
+    explain.add_argument(
+        "check", nargs="?", metavar="CHECK", help="a check's or a fix's id; without it, all are listed"
+    )
     return top
 
 
@@ -78,6 +101,12 @@ def settings(options: argparse.Namespace) -> Settings:
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _frames(text: str) -> tuple[float, float]:
+    if match := re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-\s*(-?\d+(?:\.\d+)?)\s*)?", text):
+        return float(match[1]), float(match[2] or match[1])
+    raise argparse.ArgumentTypeError(f"'{text}' is not of the form 40-58")
 
 
 def _limit(text: str) -> tuple[str, float]:

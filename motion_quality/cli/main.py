@@ -6,7 +6,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TextIO
@@ -17,12 +17,17 @@ from ..batch.jobs import Job, guarded
 from ..batch.worker import Worker
 from ..core import checks
 from ..core.errors import InputError
+from ..core.repair.order import Order
+from ..core.report import FileReport
+from ..core.selection import Selection
+from ..core.settings import Settings
 from ..formats import output
 from ..formats.report_text import printable
 from . import arguments
 
 INTERRUPTED = 130  # the shell's status for Ctrl+C
-UNSAVED_SCENE = "(unsaved scene)"
+
+Runner = Callable[[Job], FileReport]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +49,16 @@ def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
         if options.command == "explain":
             _print(api.explain(options.check), stdout)
             return run.CLEAN
-        return _check(options, stdout, in_blender)
+        selection, settings = arguments.selection(options), arguments.settings(options)
+        if not checks.enabled(settings):
+            raise InputError("--only and --skip leave no check to run")
+        if not options.paths and not in_blender:
+            raise InputError(f"Name at least one file or folder to {options.command}")
+        if options.verbose:
+            streams.show_tracebacks()
+        with closing(Worker(options.verbose)) as worker:
+            command = _fix if options.command == "fix" else _check
+            return command(options, selection, settings, Job.run if in_blender else worker.run, stdout)
     except InputError as error:
         print(f"motion-quality: {printable(str(error))}", file=sys.stderr)
         return run.FAILED
@@ -52,25 +66,33 @@ def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
         return INTERRUPTED
 
 
-def _check(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
-    selection, settings = arguments.selection(options), arguments.settings(options)
-    if not checks.enabled(settings):
-        raise InputError("--only and --skip leave no check to run")
+def _fix(
+    options: argparse.Namespace, selection: Selection, settings: Settings, in_blender: Runner, stdout: TextIO
+) -> int:
+    if not options.output and not options.dry_run:
+        raise InputError("Name the result with --output, or try the fixes with --dry-run")
+    order = Order(frames=options.frames, strength=options.strength, blend=options.blend)
+    target = None if options.dry_run else options.output
+    if options.paths:
+        files = run.fix_paths(options.paths, selection, settings, order, target, in_blender)
+    else:
+        files = [run.fix_open_scene(selection, settings, order, target)]
+    _print(api.to_json(files) if options.format == "json" else api.to_text(files), stdout)
+    return run.exit_status(files, options.fail_on, options.frames)
+
+
+def _check(
+    options: argparse.Namespace, selection: Selection, settings: Settings, in_blender: Runner, stdout: TextIO
+) -> int:
     if options.output and Path(options.output).suffix.lower() in inputs.SUFFIXES:
         raise InputError(f"--output names an animation file, which the report would replace: {options.output}")
-    if options.verbose:
-        streams.show_tracebacks()
-
     if options.paths:
-        with closing(Worker(options.verbose)) as worker:
-            files = run.check_paths(options.paths, selection, settings, Job.run if in_blender else worker.run)
-    elif in_blender:
+        files = run.check_paths(options.paths, selection, settings, in_blender)
+    else:
         from ..blender import inspection
 
         path, scene = inspection.open_scene()
-        files = [guarded(path or UNSAVED_SCENE, lambda: inspection.check_scene(scene, selection, settings))]
-    else:
-        raise InputError("Name at least one file or folder to check")
+        files = [guarded(path, lambda: inspection.check_scene(scene, selection, settings))]
 
     report = api.to_json(files) if options.format == "json" else api.to_text(files)
     if options.output:

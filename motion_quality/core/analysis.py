@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from . import checks
+from . import checks, fixes, matching
+from .body.model import Body
 from .checks.base import Check, Hit, NotApplicable, reaches
 from .clip import Clip
 from .errors import InputError
@@ -27,9 +29,10 @@ STEPS_NOTE = "The feet rest at several heights, which are taken for unseen steps
 class Analysis:
     """One clip's analysis, in steps so that a window can stay responsive between them."""
 
-    def __init__(self, clip: Clip, settings: Settings) -> None:
-        self.subject = Subject(clip, settings)
+    def __init__(self, clip: Clip, settings: Settings, body: Body | None = None) -> None:
+        self.subject = Subject(clip, settings, body)
         self._checks = checks.enabled(settings)
+        self._detected: dict[str, list[Hit]] = {}
         self._hits: dict[str, list[Hit]] = {}
         self._failures: dict[str, CheckResult] = {}
 
@@ -41,7 +44,8 @@ class Analysis:
 
     def report(self) -> ClipReport:
         clip = self.subject.clip
-        found = {check.id: [self._finding(check, hit) for hit in self.hits(check)] for check in self._checks}
+        found = {check.id: [self._finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
+        ignored = [self._finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
         except InputError:
@@ -54,8 +58,8 @@ class Analysis:
             action=clip.action,
             fps=round(clip.fps, 3),
             sample_rate=round(clip.sample_rate, 3),
-            frame_start=self._frame(0),
-            frame_end=self._frame(-1),
+            frame_start=self.frame(0),
+            frame_end=self.frame(-1),
             checks={
                 check_id: self._failures.get(check_id, CheckResult(status="found" if findings else "passed"))
                 for check_id, findings in found.items()
@@ -64,22 +68,49 @@ class Analysis:
             findings=tuple(sorted((f for each in found.values() for f in each), key=_finding_order)),
             body=body,
             notes=(*clip.notes, *notes),
+            ignored=tuple(sorted(ignored, key=_finding_order)),
         )
 
     def hits(self, check: Check) -> list[Hit]:
         """Less those that are another defect's symptom, whether or not that one's check is switched on."""
         if check.id not in self._hits:
             causes = [hit for cause in check.explained_by for hit in self.hits(checks.named(cause))]
-            found = self._detected(check, causes)
+            found = self._detected[check.id] = self._detect(check, causes)
             self._hits[check.id] = [hit for hit in found if not any(self._explains(cause, hit) for cause in causes)]
         return self._hits[check.id]
 
-    def _limit(self, check: Check) -> float:
-        return self.subject.settings.limits.get(check.id, check.limit)
+    def open_hits(self, check: Check) -> list[Hit]:
+        """Those that the artist has not ignored."""
+        return [hit for hit in self.hits(check) if not self._is_ignored(check, hit)]
 
-    def _detected(self, check: Check, causes: list[Hit]) -> list[Hit]:
+    def detected(self, check: Check) -> list[Hit]:
+        """Symptoms too."""
+        self.hits(check)
+        return self._detected[check.id]
+
+    def has_crashed(self, check: Check) -> bool:
+        self.hits(check)
+        return check.id in self._failures and self._failures[check.id].status == "crashed"
+
+    def place(self, check: Check, hit: Hit) -> dict[str, Any]:
+        """The fields that say what and where a finding is."""
+        bone = None if hit.bone is None else self.subject.clip.skeleton.names[hit.bone]
+        return {"check": check.id, "bone": bone, **vars(self._range(hit.span))}
+
+    def _is_ignored(self, check: Check, hit: Hit) -> bool:
+        clip, names = self.subject.clip, self.subject.clip.skeleton.names
+        for mark in clip.marks:
+            if mark.check == check.id and (mark.bone is None or mark.bone in names):
+                bones = () if mark.bone is None else (names.index(mark.bone),)
+                span = clip.span(mark.frame_start, mark.frame_end)
+                earlier = Hit(next(iter(bones), None), span, span.start, mark.value or np.inf, "", bones)
+                if matching.is_known(hit, earlier, self.subject.motion.samples(CAUSE_MARGIN_S)):
+                    return True
+        return False
+
+    def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         try:
-            return list(check.detect(self.subject, self._limit(check), causes))
+            return list(check.detect(self.subject, self.subject.limit(check), causes))
         except NotApplicable as reason:
             self._failures[check.id] = CheckResult(status="skipped", reason=str(reason))
         except InputError:
@@ -97,27 +128,25 @@ class Analysis:
             return False
         return reaches(self.subject, cause, symptom.bones)
 
-    def _frame(self, sample: int) -> float:
+    def frame(self, sample: int) -> float:
         frame = round(float(self.subject.clip.frames[sample]), 3)
         return int(frame) if frame.is_integer() else frame
 
     def _range(self, span: slice) -> FrameRange:
-        return FrameRange(frame_start=self._frame(span.start), frame_end=self._frame(span.stop - 1))
+        return FrameRange(frame_start=self.frame(span.start), frame_end=self.frame(span.stop - 1))
 
     def _finding(self, check: Check, hit: Hit) -> Finding:
-        skeleton, limit = self.subject.clip.skeleton, self._limit(check)
+        skeleton, limit = self.subject.clip.skeleton, self.subject.limit(check)
         return Finding(
-            check=check.id,
-            severity="error" if hit.value >= check.error_at else "warning",
-            bone=None if hit.bone is None else skeleton.names[hit.bone],
+            **self.place(check, hit),
+            severity="info" if hit.is_note else "error" if hit.value >= check.error_at else "warning",
             control=skeleton.controls[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
-            frame_start=self._frame(hit.span.start),
-            frame_end=self._frame(hit.span.stop - 1),
-            frame_worst=self._frame(hit.worst),
+            frame_worst=self.frame(hit.worst),
             value=round(hit.value, 3),
             limit=limit,
             unit=check.unit,
             message=hit.message,
+            fixes=tuple(fix.id for fix in fixes.offered(self.subject, check.id, hit)),
             bones=tuple(skeleton.names[bone] for bone in hit.bones),
         )
 
@@ -126,8 +155,8 @@ class Analysis:
         return tuple(
             Contact(
                 bone=subject.clip.skeleton.names[subject.body.legs[contact.foot].foot],
-                frame_start=self._frame(contact.span.start),
-                frame_end=self._frame(contact.span.stop - 1),
+                frame_start=self.frame(contact.span.start),
+                frame_end=self.frame(contact.span.stop - 1),
                 heel=tuple(map(self._range, contact.heel)),
                 toe=tuple(map(self._range, contact.toe)),
             )

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import InputError
+from .marks import Mark
 from .maths.arrays import Floats
+from .timing import SAME_KEY_FRAMES
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,8 @@ class Skeleton:
     tips: Floats  # (B, 3) each bone's far end in its own frame; zero if unknown, and never trusted
     deforms: tuple[bool, ...]  # False for a rig's controls and mechanism
     controls: tuple[str, ...]  # the bone that an animator keys to move each one
+    unturnable: frozenset[int] = frozenset()  # bones for which the file can hold no other rotation
+    unshiftable: frozenset[int] = frozenset()  # and no other place on their parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,7 @@ class Clip:
     usual_up: str  # the axis that the source's format normally has up
     stated_unit: float | None = None  # metres per unit, where the source states it
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    marks: tuple[Mark, ...] = ()
 
     def __post_init__(self) -> None:
         broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
@@ -43,6 +48,11 @@ class Clip:
             sample, bone = np.argwhere(broken)[0]
             name, frame = self.skeleton.names[bone], self.frames[sample]
             raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")
+
+    def span(self, frame_start: float, frame_end: float) -> slice:
+        """The samples within these inclusive frames; empty if there are none."""
+        start, stop = np.searchsorted(self.frames, [frame_start - SAME_KEY_FRAMES, frame_end + SAME_KEY_FRAMES])
+        return slice(int(start), int(max(start, stop)))
 
     @property
     def sample_rate(self) -> float:

@@ -38,6 +38,14 @@ class Motion:
                 tips[bone] = unit(np.median(onward, axis=0)) * GUESSED_TIP_CM
         return cls(body, clip.sample_rate, positions, rotations, tips)
 
+    def from_clip_space(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+        upright = quaternion.between(space.axis_vector(self.body.up), UP)
+        return quaternion.rotate(upright, positions) * self.body.scale, quaternion.multiply(upright, rotations)
+
+    def to_clip_space(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+        back = quaternion.inverse(quaternion.between(space.axis_vector(self.body.up), UP))
+        return quaternion.rotate(back, positions) / self.body.scale, quaternion.multiply(back, rotations)
+
     def __len__(self) -> int:
         return len(self.positions)
 

@@ -24,8 +24,26 @@ class Finding:
     limit: float
     unit: str
     message: str
-    fixes: tuple[str, ...] = ()
+    fixes: tuple[str, ...] = ()  # those that suit it, the best first
     bones: tuple[str, ...] = ()  # every bone whose own motion shows it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repair:
+    """One fix of one finding or range. A dropped fix did not pass the checks; a refused one could not be made."""
+
+    fix: str
+    status: Literal["applied", "dropped", "refused"]
+    check: str
+    bone: str | None
+    frame_start: float
+    frame_end: float
+    message: str
+    before: float | None = None  # the check's value; these are None for a refused fix
+    after: float | None = None
+    unit: str | None = None
+    moved_bone: str | None = None  # the one that moved most, beside the feet of a contact fix
+    moved_cm: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +98,8 @@ class ClipReport:
     findings: tuple[Finding, ...]
     body: BodyReport | None  # None if working it out crashed
     notes: tuple[str, ...]
+    ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
+    repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,3 +107,4 @@ class FileReport:
     path: str
     error: str | None = None  # why the file could not be read; there are no clips then
     clips: tuple[ClipReport, ...] = ()
+    output: str | None = None  # the file that a fix wrote

@@ -23,21 +23,38 @@ CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation") for
 WHOLE_RATE_TOLERANCE = 0.0005
 RATES_HZ = (0.01, 100_000)  # a frame time outside these is a typing or unit mistake
 
+LINE_END = re.compile(r"(\r+\n?|\n)")
+
 Line = tuple[int, str]  # its number in the file, and its text
 
 
 @dataclass
-class _Joint:
+class Joint:
     name: str
     parent: int
     offset: list[float] = field(default_factory=lambda: [0.0] * 3)
     tip: list[float] = field(default_factory=lambda: [0.0] * 3)
     channels: list[tuple[str, int]] = field(default_factory=list)
 
+    def axes(self, kind: str) -> list[int]:
+        return [axis for each, axis in self.channels if each == kind]
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    data: bytes
+    joints: list[Joint]
+    rows: Floats  # (N, channels)
+    row_lines: list[int]  # each row's line number
+    clip: Clip  # its first row is frame 1
+
 
 def read(path: Path) -> Clip:
-    """The file's one clip; its first row is frame 1."""
-    lines = [(number, text) for number, text in enumerate(_lines(path.read_bytes()), 1) if text]
+    return parse(path.read_bytes(), path.stem).clip
+
+
+def parse(data: bytes, name: str) -> Document:
+    lines = [(number, text) for number, text in enumerate(_lines(data), 1) if text]
     if not lines:
         raise InputError("The file is empty")
     if lines[0][1].split()[0].upper() != "HIERARCHY":
@@ -53,15 +70,19 @@ def read(path: Path) -> Clip:
         notes.append(f"The header says {stated_count} frames, but {len(rows)} were read")
 
     names = _unique([joint.name for joint in joints])
-    notes += _bridge_invalid(rows, [name for name, j in zip(names, joints, strict=True) for _ in j.channels])
+    notes += _bridge_invalid(rows, [bone for bone, j in zip(names, joints, strict=True) for _ in j.channels])
     parents = tuple(joint.parent for joint in joints)
-    positions, rotations = kinematics.forward(parents, *_local_poses(joints, rows))
+    positions, rotations = kinematics.forward(parents, *local_poses(joints, rows))
     offsets, tips = np.array([[joint.offset for joint in joints]]), np.array([joint.tip for joint in joints])
     rest, _ = kinematics.forward(parents, offsets, np.tile(quaternion.IDENTITY, (1, len(joints), 1)))
-    return Clip(
-        armature=path.stem,
-        action=path.stem,
-        skeleton=Skeleton(names, parents, rest[0], tips, (True,) * len(names), names),
+    unturnable, unshiftable = (
+        frozenset(at for at, joint in enumerate(joints) if sorted(joint.axes(kind)) != [0, 1, 2])
+        for kind in ("rotation", "position")
+    )
+    clip = Clip(
+        armature=name,
+        action=name,
+        skeleton=Skeleton(names, parents, rest[0], tips, (True,) * len(names), names, unturnable, unshiftable),
         fps=rate,
         frames=np.arange(1.0, len(rows) + 1),
         positions=positions,
@@ -69,20 +90,26 @@ def read(path: Path) -> Clip:
         usual_up="Y",
         notes=tuple(notes),
     )
+    return Document(data, joints, rows, [number for number, _ in lines[motion + 3 :]][: len(rows)], clip)
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The UTF-16 that the file is in, if any."""
+    if data.startswith(codecs.BOM_UTF16_BE) or data[:1] == b"\0":
+        return "utf-16-be"
+    return "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) or data[1:2] == b"\0" else None
 
 
 def _lines(data: bytes) -> list[str]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    elif b"\0" in data[:2]:
-        text = data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
+    if encoding := wide_encoding(data):
+        text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
     else:
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             text = data.decode("cp1252", errors="replace")
     # Old exporters end the file with a NUL or a DOS end-of-file mark.
-    return [line.strip() for line in re.sub(r"\r+\n?", "\n", text.rstrip("\0\x1a")).split("\n")]
+    return [line.strip() for line in LINE_END.split(text.rstrip("\0\x1a"))[::2]]
 
 
 def _numbers(number: int, words: list[str], finite: bool = True) -> list[float]:
@@ -105,8 +132,8 @@ def _statements(lines: list[Line]) -> Iterator[Line]:
         yield from ((number, part.strip()) for part in parts if part.strip())
 
 
-def _hierarchy(lines: list[Line]) -> list[_Joint]:
-    joints: list[_Joint] = []
+def _hierarchy(lines: list[Line]) -> list[Joint]:
+    joints: list[Joint] = []
     open_blocks: list[int | None] = []  # a joint's index, or None for an End Site
     announced: list[int | None] = []
     for number, text in _statements(lines):
@@ -119,7 +146,7 @@ def _hierarchy(lines: list[Line]) -> list[_Joint]:
             raise InputError(f"Line {number} should open a block with '{{'")
         elif keyword == "ROOT" or (keyword == "JOINT" and open_blocks):
             announced.append(len(joints))
-            joints.append(_Joint(text[len(first) :].strip() or "Joint", owner))
+            joints.append(Joint(text[len(first) :].strip() or "Joint", owner))
         elif not open_blocks:
             raise InputError(f"Line {number} has '{first[:30]}' outside any joint")
         elif keyword == "END":
@@ -204,7 +231,7 @@ def _bridge_invalid(rows: Floats, owners: list[str]) -> list[str]:
     return [f"Values of {bones} are not numbers on {len(frames)} frames from {frames[0]} on, and were interpolated"]
 
 
-def _local_poses(joints: list[_Joint], rows: Floats) -> tuple[Floats, Floats]:
+def local_poses(joints: list[Joint], rows: Floats) -> tuple[Floats, Floats]:
     """Offsets and rotations in the parent's frame. Position channels replace the offset, as in Blender."""
     offsets = np.tile(np.array([joint.offset for joint in joints]), (len(rows), 1, 1))
     rotations = np.tile(quaternion.IDENTITY, (len(rows), len(joints), 1))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from ..core.errors import InputError
 
 
 @contextmanager
@@ -22,6 +25,20 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def drafting(path: str | None, suffix: str) -> Iterator[Path]:
+    """As `replacing`, for a fixed file. Without a path, as in a dry run, what is written is thrown away."""
+    if path is None:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, f"draft{suffix}")
+        return
+    try:
+        with replacing(Path(path)) as draft:
+            yield draft
+    except OSError as error:
+        raise InputError(f"The result cannot be written to {path}: {error.strerror or error}") from error
 
 
 def write_text(path: Path, text: str) -> None:

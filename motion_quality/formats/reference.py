@@ -1,4 +1,4 @@
-"""What each check is, from its own declaration: for `explain` and for the reference page."""
+"""What each check and fix is, from its own declaration: for `explain` and for the reference page."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import textwrap
 
 from ..core import checks
 from ..core.checks.base import Check
+from ..core.fixes import FIXES
+from ..core.fixes.base import Fix
 
 TERMINAL_COLUMNS = 79
 
@@ -19,15 +21,32 @@ def sections(check: Check) -> dict[str, str]:
         "False alarms": check.false_alarms,
         "What to do": check.advice,
     }
+    if fixes := [fix.id for fix in FIXES.values() if check.id in fix.checks]:
+        result["Fixes"] = f"{', '.join(fixes)}."
     if check.explained_by:
         result["Left to its cause"] = f"Not reported where it is a symptom of: {', '.join(check.explained_by)}."
     return result
 
 
+def fix_sections(fix: Fix) -> dict[str, str]:
+    return {
+        "Use it to": f"{fix.does[0].lower()}{fix.does[1:]}.",
+        "Method": fix.method,
+        "Offered on": f"{', '.join(fix.checks)}.",
+    }
+
+
 def explain(check_id: str | None) -> str:
     if check_id is None:
-        width = max(map(len, checks.CHECKS))
-        return "".join(f"{check.id:{width}}  {check.finds}\n" for check in checks.CHECKS.values())
+        width = max(map(len, [*checks.CHECKS, *FIXES]))
+        lines = [f"{check.id:{width}}  {check.finds}" for check in checks.CHECKS.values()]
+        return "\n".join([*lines, "", "Fixes:", *(f"{fix.id:{width}}  {fix.does}" for fix in FIXES.values())]) + "\n"
+    if fix := FIXES.get(check_id):
+        return _page(f"{fix.id} ({fix.label})", fix_sections(fix))
     check = checks.named(check_id)
-    paragraphs = [textwrap.fill(f"{title}: {text}", TERMINAL_COLUMNS) for title, text in sections(check).items()]
-    return "\n\n".join([f"{check.id} ({check.label})", *paragraphs]) + "\n"
+    return _page(f"{check.id} ({check.label})", sections(check))
+
+
+def _page(heading: str, parts: dict[str, str]) -> str:
+    paragraphs = [textwrap.fill(f"{title}: {text}", TERMINAL_COLUMNS) for title, text in parts.items()]
+    return "\n\n".join([heading, *paragraphs]) + "\n"

@@ -8,7 +8,7 @@ from dataclasses import asdict, fields
 from typing import Any, TypeVar
 
 from .. import __version__
-from ..core.report import BodyReport, CheckResult, ClipReport, Contact, FileReport, Finding, FrameRange
+from ..core.report import BodyReport, CheckResult, ClipReport, Contact, FileReport, Finding, FrameRange, Repair
 
 SCHEMA = 1
 Record = TypeVar("Record")
@@ -24,7 +24,8 @@ def dumps(files: Sequence[FileReport]) -> str:
 
 
 def file_to_dict(file: FileReport) -> dict[str, Any]:
-    return {"path": file.path, "error": file.error, "clips": [clip_to_dict(clip) for clip in file.clips]}
+    written = {} if file.output is None else {"output": file.output}
+    return {"path": file.path, **written, "error": file.error, "clips": [clip_to_dict(clip) for clip in file.clips]}
 
 
 def clip_to_dict(clip: ClipReport) -> dict[str, Any]:
@@ -46,6 +47,8 @@ def clip_from_dict(data: dict[str, Any]) -> ClipReport:
         checks={check: _record(CheckResult, result) for check, result in data["checks"].items()},
         contacts=tuple(map(_contact, data["contacts"])),
         findings=tuple(_record(Finding, finding) for finding in data["findings"]),
+        ignored=tuple(_record(Finding, finding) for finding in data["ignored"]),
+        repairs=tuple(_record(Repair, repair) for repair in data["repairs"]),
         body=data["body"] and _record(BodyReport, data["body"]),
     )
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..core.report import ClipReport, FileReport, Finding
+from ..core.marks import Mark
+from ..core.report import ClipReport, FileReport, Finding, Repair
 
 WHOLE_BODY = "Whole Body"
 
@@ -24,7 +25,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def frame_range(item: Finding | ClipReport, decimals: int = 2) -> str:
+def frame_range(item: Finding | ClipReport | Repair | Mark, decimals: int = 2) -> str:
     start, end = (f"{round(frame, decimals) + 0:.10g}" for frame in (item.frame_start, item.frame_end))
     return start if start == end else f"{start}{' to ' if item.frame_start < 0 else '-'}{end}"
 
@@ -41,14 +42,19 @@ def check_summary(clip: ClipReport) -> str:
 
 
 def _file_lines(file: FileReport) -> Iterator[str]:
-    yield file.path
+    yield file.path + (f" -> {file.output}" if file.output else "")
     if file.error:
         yield f"  not inspected: {file.error}"
     for clip in file.clips:
         yield f"  {clip.armature} > {clip.action}, frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
-        rows = [
-            (f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY.lower(), with_limit(f)) for f in clip.findings
+        rows: list[tuple[str, ...]] = [
+            (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
         ]
+        for status, findings in ((None, clip.findings), ("ignored", clip.ignored)):
+            rows += [
+                (status or f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY.lower(), with_limit(f))
+                for f in findings
+            ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield from ("    " + "  ".join(map(str.ljust, row, widths)) for row in rows)
         yield from (f"    {r.status} {check}: {r.reason}" for check, r in clip.checks.items() if r.reason)
@@ -59,9 +65,17 @@ def _file_lines(file: FileReport) -> Iterator[str]:
 def _totals(files: Sequence[FileReport]) -> str:
     clips = [clip for file in files for clip in file.clips]
     unread = sum(file.error is not None for file in files)
-    return tally(clips, f" in {counted(len(clips), 'clip')}") + f"; {counted(unread, 'file')} not inspected" * bool(
-        unread
-    )
+    totals = tally(clips, f" in {counted(len(clips), 'clip')}")
+    if repairs := [repair for clip in clips for repair in clip.repairs]:
+        totals = f"{repair_tally(repairs)}; left: {totals}"
+    return totals + f"; {counted(unread, 'file')} not inspected" * bool(unread)
+
+
+def repair_tally(repairs: Sequence[Repair]) -> str:
+    """Such as "3 fixes applied, 1 dropped"."""
+    counts = Counter[str](repair.status for repair in repairs)
+    applied = f"{counts['applied']} {'fix' if counts['applied'] == 1 else 'fixes'} applied"
+    return ", ".join([applied, *(f"{counts[status]} {status}" for status in ("dropped", "refused") if counts[status])])
 
 
 def tally(clips: Sequence[ClipReport], where: str = "") -> str:

@@ -4,9 +4,24 @@ from __future__ import annotations
 
 import bpy
 
-from . import analyze, export, finding_list, navigate, options, overlay, overrides, panels, results, watch
+from . import (
+    analyze,
+    export,
+    finding_list,
+    fix_buttons,
+    fixing,
+    history,
+    marks,
+    navigate,
+    options,
+    overlay,
+    overrides,
+    panels,
+    results,
+    watch,
+)
 
-_MODULES = (options, analyze, navigate, overrides, export, finding_list, panels)
+_MODULES = (options, analyze, navigate, fixing, history, marks, fix_buttons, overrides, export, finding_list, panels)
 
 
 def register() -> None:

@@ -58,7 +58,7 @@ class Run:
         for done in analysis.steps():
             yield SAMPLING_SHARE + (1 - SAMPLING_SHARE) * done
         self.report = analysis.report()
-        results.remember(self._target()[1], self._key, self.report, self._fingerprint)
+        results.remember(self._target()[1], self._key, self.report, self._fingerprint, analysis.subject.clip)
         results.keys_changed()
         watch.recheck()
         yield 1.0

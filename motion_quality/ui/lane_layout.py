@@ -44,7 +44,9 @@ def lanes_for(context: bpy.types.Context, findings: Iterable[Finding]) -> Lanes:
     has_markers = getattr(context.space_data, "show_markers", False) and len(context.scene.timeline_markers)
     bottom = round((MARKERS_PX if has_markers else SCROLLBAR_PX) * scale)
     ceiling = round(context.region.height - RULER_PX * scale)
-    height = int(min(max(MOST_SHARE * context.region.height / len(kinds), LANE_PX[0] * scale), LANE_PX[1] * scale))
+    height = int(
+        min(max(MOST_SHARE * context.region.height / max(len(kinds), 1), LANE_PX[0] * scale), LANE_PX[1] * scale)
+    )
     if bottom + len(kinds) * height + LEGEND_PX * scale <= ceiling:
         return Lanes(kinds, bottom, height, is_shared=False)
     height = round(SHARED_LANE_PX * scale)

@@ -80,6 +80,11 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     show_curves: BoolProperty(
         name="F-Curves", description="Highlight the flagged stretch of each F-Curve", default=True, update=_redraw
     )
+    show_contacts: BoolProperty(name="Contacts", description="Paint when each heel and toe is down", update=_redraw)
+    prop: StringProperty(name="Prop", description="Object to pin the selected hand to")
+    prop_bone: StringProperty(name="Prop Bone", description="Bone of that object")
+    fixes_page: IntProperty(name="Page", default=1, min=1)
+    marks_page: IntProperty(name="Page", default=1, min=1)
 
 
 CLASSES = (MotionQualityRow, MotionQualityOptions)
@@ -94,6 +99,15 @@ def listing(context: bpy.types.Context) -> rows.Listing:
     chosen = of(context)
     severities = frozenset(severity for severity in SEVERITIES if getattr(chosen, f"show_{severity}"))
     return rows.Listing(severities, chosen.search, chosen.group, chosen.worst_first)
+
+
+def page(layout: bpy.types.UILayout, context: bpy.types.Context, name: str, count: int, rows: int) -> slice:
+    """Draws the switch of a list that needs several pages, and returns the rows to show."""
+    pages = -(-count // rows)
+    if pages > 1:
+        layout.prop(of(context), name, text=f"Page (of {pages})")
+    first = (min(getattr(of(context), name), max(pages, 1)) - 1) * rows
+    return slice(first, first + rows)
 
 
 def make_room() -> None:

@@ -9,8 +9,8 @@ import bpy
 
 from ..blender import playback, stored
 from ..core.checks import CHECKS
-from ..formats.report_text import check_summary, frame_range, with_limit
-from . import analyze, finding_list, options, overrides, results, rows, text, workspace
+from ..formats.report_text import check_summary, counted, frame_range, with_limit
+from . import analyze, finding_list, fix_buttons, history, marks, options, overrides, results, rows, text, workspace
 from .results import Result
 
 Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
@@ -30,16 +30,17 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         button.operator("motion_quality.analyze", icon="FILE_REFRESH" if result else "VIEWZOOM")
         if reason:
             text.paragraph(layout, context, reason, "INFO")
-    if result is None:
-        return
-    if result.is_stale:
+    if result and result.is_stale:
         warning = layout.row()
         warning.alert = True
         warning.label(text="Out of Date", icon="TIME")
-    if result.report.findings:
+    if result and result.report.findings:
         finding_list.draw(layout, context, result)
         _draw_finding(layout, context, result)
-    _draw_outcome(layout, context, result)
+    if rig:
+        fix_buttons.draw_for_clip(layout, context, result)
+    if result:
+        _draw_outcome(layout, context, result)
 
 
 def _draw_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
@@ -51,6 +52,7 @@ def _draw_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result
     keyed = f", keyed by {finding.control}" if finding.bone and finding.control != finding.bone else ""
     frames = "frame" if finding.frame_start == finding.frame_end else "frames"
     text.paragraph(box, context, f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}", "BONE_DATA")
+    fix_buttons.draw_for_finding(box, context, result, finding)
 
 
 def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
@@ -61,6 +63,8 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result
         column.label(text="No defects found", icon="CHECKMARK")
     switched_off = len(set(CHECKS) - set(report.checks))
     text.paragraph(column, context, f"Checks: {check_summary(report)}" + f", {switched_off} off" * bool(switched_off))
+    if report.ignored:
+        column.label(text=f"{counted(len(report.ignored), 'finding')} ignored", icon="HIDE_ON")
     by_reason: dict[tuple[str, str], list[str]] = {}
     for check, each in report.checks.items():
         if each.reason:
@@ -89,7 +93,7 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
 
 def _draw_overlay(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     column = layout.column()
-    for name in ("show_lanes", "show_legend", "show_curves"):
+    for name in ("show_lanes", "show_legend", "show_curves", "show_contacts"):
         column.prop(options.of(context), name)
     text.paragraph(layout, context, "A tall bar is an error, a thin one a warning")
 
@@ -101,6 +105,9 @@ def _draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> Non
 
 
 _SUBPANELS: dict[str, tuple[str, Draw]] = {
+    "range": ("Fix Selected Bones", fix_buttons.draw_for_range),
+    "fixes": ("Applied Fixes", history.draw),
+    "marks": ("Contacts & Marks", marks.draw),
     "checks": ("Checks", _draw_checks),
     "rig": ("Rig & Ground", overrides.draw),
     "overlay": ("Overlay", _draw_overlay),

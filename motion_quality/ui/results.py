@@ -8,10 +8,12 @@ import bpy
 
 from ..blender import actions, controls, fingerprint
 from ..blender.actions import Track
+from ..core.clip import Clip
 from ..core.report import ClipReport, Finding
 from . import workspace
 
 KEPT_STATES = 16  # of one action; undoing back to one of them shows its findings as current again
+KEPT_CLIPS = 2  # before and after a fix, for Adjust Last Operation; a long one takes hundreds of megabytes
 
 Key = tuple[int, int, int]  # the rig's and the action's session UIDs, and the slot's handle
 
@@ -21,6 +23,8 @@ class Result:
     report: ClipReport
     fingerprint: str
     controls: dict[str, str]  # by bone
+    clip: Clip | None = None  # saves sampling it again for a fix
+    shared: str | None = None  # who else plays the action that the last fix changed
     is_stale: bool = False
     active: int | None = None  # index into the findings
     collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups
@@ -56,9 +60,13 @@ def latest() -> dict[Key, Result]:
     return {key: states[-1] for key, states in _states.items()}
 
 
-def remember(rig: bpy.types.Object, key: Key, report: ClipReport, digest: str) -> Result:
+def remember(rig: bpy.types.Object, key: Key, report: ClipReport, digest: str, clip: Clip | None = None) -> Result:
     keyed = {name for track in actions.playing_tracks(rig) for name in track.keyed_bones()}
-    result = Result(report, digest, controls.control_names(rig, keyed))
+    result = Result(report, digest, controls.control_names(rig, keyed), clip)
+    for state in (
+        state for own, states in _states.items() for state in (states[: 1 - KEPT_CLIPS] if own == key else states)
+    ):
+        state.clip = None
     earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
     _states[key] = [*earlier, result][-KEPT_STATES:]
     return result

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from ..subject import Subject
 
@@ -25,6 +26,7 @@ class Hit:
     bones: tuple[int, ...]  # all whose own motion shows it
     throw: float = math.inf  # the most cm of another check's finding that this defect can account for
     is_sudden: bool = False  # the pose jumps within the span, or just after it
+    is_note: bool = False  # worth knowing, and no fault
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,7 @@ class Check:
 
     id: str
     label: str
+    group: Literal["Contact", "Time"]
     finds: str
     method: str
     false_alarms: str
@@ -42,6 +45,7 @@ class Check:
     limit_reason: str
     error_at: float  # the value that anyone sees at normal speed
     detect: Callable[[Subject, float, list[Hit]], Iterable[Hit]]  # takes the limit and the hits of `explained_by`
+    measure: Callable[[Subject, Hit], float]  # the value on a hit's bones and samples, however small
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
 

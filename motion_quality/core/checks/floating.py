@@ -26,20 +26,27 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     motion = subject.motion
     need_samples(subject, motion.samples(SHORTEST_S, 3))
-    gap = _gap(subject)
-    margin = motion.samples(FALL_MARGIN_S)
-    in_flight = spans.to_mask((spans.widened(run, margin) for run in spans.runs(subject.falling)), len(motion))
-    for run in spans.runs(gap > EDGE_SHARE * limit):
-        hanging = (gap[run] > limit) & ~in_flight[run]
+    gaps, flying = subject.once(gap), in_flight(subject)
+    for run in spans.runs(gaps > EDGE_SHARE * limit):
+        hanging = (gaps[run] > limit) & ~flying[run]
         is_jump = subject.falling[run].mean() > 0.5
         if hanging.sum() >= motion.samples(SHORTEST_S) and not is_jump and not _is_held(subject, run):
-            worst = run.start + int(np.argmax(gap[run] * hanging))
-            height = float(gap[worst])
+            worst = run.start + int(np.argmax(gaps[run] * hanging))
+            height = float(gaps[worst])
             message = f"Floats {height:.1f} cm above the ground for {spans.size(run) / motion.rate:.1f} s"
             yield Hit(None, run, worst, height, message, subject.body.tree.members[:1])
 
 
-def _gap(subject: Subject) -> Floats:
+def measure(subject: Subject, hit: Hit) -> float:
+    return float((subject.once(gap) * ~in_flight(subject))[hit.span].max(initial=0))
+
+
+def in_flight(subject: Subject) -> Mask:
+    margin = subject.motion.samples(FALL_MARGIN_S)
+    return spans.to_mask((spans.widened(run, margin) for run in spans.runs(subject.falling)), len(subject.motion))
+
+
+def gap(subject: Subject) -> Floats:
     """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
     motion, ground, body = subject.motion, subject.ground, subject.body
     feet = np.stack([sole.height for sole in subject.soles], axis=1) - ground.under
@@ -68,6 +75,7 @@ def _is_held(subject: Subject, run: slice) -> bool:
 CHECK = Check(
     id="floating",
     label="Floating",
+    group="Contact",
     finds="A body that stays in the air without falling",
     method=(
         "Measures the gap under the lowest point of the whole body, allowing for flesh. A gap counts when it "
@@ -81,5 +89,6 @@ CHECK = Check(
     limit_reason="A smaller gap is within the error of a captured foot on tiptoe.",
     error_at=10.0,
     detect=detect,
+    measure=measure,
     explained_by=("freeze", "pop"),
 )

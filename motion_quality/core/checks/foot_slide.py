@@ -35,11 +35,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     need_samples(subject, 3)
     motion, slips = subject.motion, subject.ground.slips.copy()
-    down = [
-        spans.to_mask((c.span for c in subject.contacts if c.foot == foot), len(motion))
-        for foot in range(slips.shape[1])
-    ]
-    planted_speeds = np.where(np.stack(down, axis=1), length(slips), np.inf)
+    loaded = subject.once(_loaded)
     for foot, sole in enumerate(subject.soles):
         jolts = [
             hit.span for hit in causes if hit.is_sudden and hit.throw > limit and reaches(subject, hit, [sole.leg.foot])
@@ -47,7 +43,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
         slips[spans.to_mask((spans.widened(jolt, motion.samples(JOLT_S)) for jolt in jolts), len(motion)), foot] = 0
     for contact in subject.contacts:
         leg = subject.soles[contact.foot].leg
-        slip = slips[contact.span, contact.foot] * _is_loaded(subject, contact, planted_speeds[contact.span])[:, None]
+        slip = slips[contact.span, contact.foot] * loaded[contact.span, contact.foot, None]
         slides = list(_slides(motion, slip, MOVING_CM_S, MOVING_SMOOTHING_S, limit))
         creeps = _slides(motion, slip, CREEPING_CM_S, CREEPING_SMOOTHING_S, CREEP_LIMITS * limit)
         for run, distance in slides or creeps:
@@ -57,12 +53,33 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             yield Hit(leg.foot, span, worst, distance, f"Slides {distance:.1f} cm while planted", bones)
 
 
+def measure(subject: Subject, hit: Hit) -> float:
+    legs = subject.body.legs
+    feet = [foot for foot, leg in enumerate(legs) if set(hit.bones).intersection(leg.limb.chain[leg.limb.upper :])]
+    paths = [(subject.ground.slips * subject.once(_loaded)[..., None])[hit.span, foot] for foot in feet]
+    paths = paths or [subject.motion.velocity(subject.motion.positions[:, bone])[hit.span] for bone in hit.bones[-1:]]
+    return max(_distance(subject.motion, slip) for slip in paths)
+
+
+def _loaded(subject: Subject) -> Mask:
+    """(N, feet)"""
+    planted_speeds = np.where(subject.feet_down, length(subject.ground.slips), np.inf)
+    loaded = subject.marked_contacts > 0
+    for contact in subject.contacts:
+        loaded[contact.span, contact.foot] |= _is_loaded(subject, contact, planted_speeds[contact.span])
+    return loaded
+
+
+def _distance(motion: Motion, slip: Floats) -> float:
+    return _width(np.cumsum(np.pad(slip[:, :2], ((1, 0), (0, 0))), axis=0) / motion.rate)
+
+
 def _slides(
     motion: Motion, slip: Floats, speed: float, smoothing: float, limit: float
 ) -> Iterator[tuple[slice, float]]:
     moving = length(motion.smooth(slip, smoothing)) > speed
     for run in spans.runs(spans.close_gaps(moving, motion.samples(PAUSE_S))):
-        distance = _width(np.cumsum(np.pad(slip[run, :2], ((1, 0), (0, 0))), axis=0) / motion.rate)
+        distance = _distance(motion, slip[run])
         if distance > limit and np.count_nonzero(length(slip[run]) > speed) >= motion.samples(SHORTEST_S, 2):
             yield run, distance
 
@@ -95,6 +112,7 @@ def _width(path: Floats) -> float:
 CHECK = Check(
     id="foot_slide",
     label="Foot Slide",
+    group="Contact",
     finds="A foot that moves over the ground while it is planted",
     method=(
         "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball "
@@ -109,5 +127,6 @@ CHECK = Check(
     limit_reason="Planted feet in good optical capture wander by up to 1.5 cm.",
     error_at=8.0,
     detect=detect,
+    measure=measure,
     explained_by=("freeze", "pop", "jitter", "floating"),
 )

@@ -43,6 +43,12 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     return hits + one_per_defect(subject, partial)
 
 
+def measure(subject: Subject, hit: Hit) -> float:
+    channels, rate = subject.channels, subject.motion.rate
+    paths = channels.paths[max(hit.span.start - 1, 0) : hit.span.stop][:, [channels.bones.index(b) for b in hit.bones]]
+    return float((length(np.diff(paths, axis=0)) * rate < HELD_CM_S).all(axis=1).sum() / rate)
+
+
 def _is_dropout(steps: Floats, run: slice, rate: float, is_bone: bool) -> bool:
     """`run` covers steps that go nowhere. A meant hold is eased into and out of, and skips nothing."""
     if run.start == 0 or run.stop >= len(steps):
@@ -79,6 +85,7 @@ def _stutters(
 CHECK = Check(
     id="freeze",
     label="Freeze",
+    group="Time",
     finds="Dropped frames: the body, or one limb, holds its pose in the midst of movement",
     method=(
         "Finds repeated poses that the motion runs into at speed, and leaves with a jump or exactly as it "
@@ -92,4 +99,5 @@ CHECK = Check(
     limit_reason="Just under one frame at 30 Hz, the shortest hitch that playback shows.",
     error_at=0.15,
     detect=detect,
+    measure=measure,
 )

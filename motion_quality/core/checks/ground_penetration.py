@@ -22,7 +22,7 @@ SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     motion, names = subject.motion, subject.clip.skeleton.names
-    bones, parts, depths = _depths(subject)
+    bones, parts, depths = subject.once(_depths)
     deepest = depths.max(axis=1)
     for run in spans.runs(spans.close_gaps(deepest > EDGE_SHARE * limit, motion.samples(PAUSE_S))):
         if np.count_nonzero(deepest[run] > limit) < min(motion.samples(SHORTEST_S), len(motion)):
@@ -37,9 +37,24 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             yield Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
 
 
+def measure(subject: Subject, hit: Hit) -> float:
+    bones, _, depths = subject.once(_depths)
+    chosen = [hit.bone is None or not set(hit.bones).isdisjoint(subject.body.tree.lineage(bone)) for bone in bones]
+    return float(depths[hit.span][:, chosen].max(initial=0))
+
+
+def joint_depths(subject: Subject) -> tuple[list[int], Floats]:
+    """The joints outside the feet, and (N, joints) how far each is under the surface."""
+    motion, ground = subject.motion, subject.ground
+    feet = {sole.leg.foot for sole in subject.soles if sole.leg.has_ankle}
+    bones = [bone for bone in motion.solid_bones if not feet.intersection(subject.body.tree.lineage(bone))]
+    surface = ground.lowest.min(axis=1, keepdims=True) - ground.thickness
+    return bones, surface - motion.smooth(motion.positions[:, bones, 2])
+
+
 def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
     """Each tested point's bone, its limb (-1 for the trunk), and (N, points) depths."""
-    motion, ground, body = subject.motion, subject.ground, subject.body
+    ground, body = subject.ground, subject.body
     points = []
     for foot, sole in enumerate(subject.soles):
         depths = ground.lowest[:, [foot]] - sole.heights
@@ -51,10 +66,8 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
             (sole.leg.foot, depths[:, BALL] - ball_allowance),
             (toe, depths[:, TOE] - TOE_ALLOWANCE_CM),
         ]
-    feet = {sole.leg.foot for sole in subject.soles if sole.leg.has_ankle}
-    others = [bone for bone in motion.solid_bones if not feet.intersection(body.tree.lineage(bone))]
-    surface = ground.lowest.min(axis=1, keepdims=True) - ground.thickness
-    points += zip(others, (surface - motion.smooth(motion.positions[:, others, 2])).T, strict=True)
+    others, depths = subject.once(joint_depths)
+    points += zip(others, depths.T, strict=True)
 
     roots = [*(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)]
     bones = [bone for bone, _ in points]
@@ -65,6 +78,7 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
 CHECK = Check(
     id="ground_penetration",
     label="Ground Penetration",
+    group="Contact",
     finds="A foot, or any other joint, under the ground",
     method=(
         "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every "
@@ -78,5 +92,6 @@ CHECK = Check(
     limit_reason="Shoes compress, and the height of a captured foot is good to about 2 cm.",
     error_at=7.0,
     detect=detect,
+    measure=measure,
     explained_by=("freeze", "pop", "jitter"),
 )

@@ -49,6 +49,18 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     return one_per_defect(subject, hits)
 
 
+def measure(subject: Subject, hit: Hit) -> float:
+    channels, around = subject.channels, spans.widened(hit.span, ORDER)
+    paths = channels.paths[around][:, [channels.bones.index(bone) for bone in hit.bones]]
+    sizes = length(signals.difference(paths, ORDER))[spans.shifted(hit.span, -around.start)] / NOISE_GAIN
+    return float(np.median(sizes, axis=0).max())
+
+
+def shakes(path: Floats, limit: float, rate: float) -> Mask:
+    """(N,) where a path in cm shakes by more than the limit."""
+    return np.any([_shaking(path, stride, limit, rate) > 0 for stride in _strides(rate)], axis=0)
+
+
 def _strides(rate: float) -> list[int]:
     strides = [1]
     while (following := max(int(strides[-1] * RATE_STEP), strides[-1] + 1)) <= rate / SLOWEST_RATE_HZ:
@@ -101,6 +113,7 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
 CHECK = Check(
     id="jitter",
     label="Jitter",
+    group="Time",
     finds="A bone that shakes faster than a body can",
     method=(
         "Takes the fourth difference of each bone's own motion, at the clip's rate and at lower ones down to "
@@ -115,5 +128,6 @@ CHECK = Check(
     limit_reason="Good optical capture mostly stays under half of this, and more shows in a close shot.",
     error_at=1.5,
     detect=detect,
+    measure=measure,
     explained_by=("freeze",),
 )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..maths import spans
-from ..maths.arrays import Floats, dot, length
+from ..maths.arrays import TINY, Floats, dot, length
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -55,6 +55,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
                 jumps.append(jump)
         hits += [hit for group in _grouped(jumps, rate) if (hit := _measured(subject, channel, group, limit))]
     return one_per_defect(subject, hits)
+
+
+def measure(subject: Subject, hit: Hit) -> float:
+    """The greatest jump: a change of speed that is undone at the next sample."""
+    channels = subject.channels
+    paths = channels.paths[spans.widened(hit.span, 2)][:, [channels.bones.index(bone) for bone in hit.bones]]
+    changes = np.diff(paths, 2, axis=0)
+    undone = -dot(changes[:-1], changes[1:]) / np.maximum(np.maximum(length(changes[:-1]), length(changes[1:])), TINY)
+    return float(undone.max(initial=0))
 
 
 def _jumps(path: Floats, least: Floats, rate: float, stands_out: float) -> Iterator[_Jump]:
@@ -125,6 +134,7 @@ def _measured(subject: Subject, channel: int, jumps: list[_Jump], limit: float) 
 CHECK = Check(
     id="pop",
     label="Pop",
+    group="Time",
     finds="A bone that jumps between two frames: a spike that returns, or a step that lasts",
     method=(
         "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and "
@@ -139,5 +149,6 @@ CHECK = Check(
     limit_reason="About the least jump of a hand or foot that catches the eye in a full shot.",
     error_at=6.0,
     detect=detect,
+    measure=measure,
     explained_by=("freeze", "jitter"),
 )

@@ -19,6 +19,12 @@ def dot(first: Floats, second: Floats) -> Floats:
     return np.einsum("...i,...i->...", first, second)
 
 
+def cross(first: Floats, second: Floats) -> Floats:
+    """Several times as quick as numpy's on the small arrays of a fix."""
+    (ax, ay, az), (bx, by, bz) = ((each[..., 0], each[..., 1], each[..., 2]) for each in (first, second))
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], axis=-1)
+
+
 def length(vectors: Floats) -> Floats:
     return np.sqrt(dot(vectors, vectors))
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import TINY, Floats, dot, length, unit
+from .arrays import TINY, Floats, cross, dot, length, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
 def multiply(first: Floats, second: Floats) -> Floats:
     """The rotation that applies `second`, then `first`."""
-    aw, ax, ay, az = np.moveaxis(first, -1, 0)
-    bw, bx, by, bz = np.moveaxis(second, -1, 0)
+    aw, ax, ay, az = (first[..., part] for part in range(4))
+    bw, bx, by, bz = (second[..., part] for part in range(4))
     return np.stack(
         [
             aw * bw - ax * bx - ay * by - az * bz,
@@ -29,8 +29,8 @@ def inverse(rotations: Floats) -> Floats:
 
 
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
-    twice = 2 * np.cross(rotations[..., 1:], vectors)
-    return vectors + rotations[..., :1] * twice + np.cross(rotations[..., 1:], twice)
+    twice = 2 * cross(rotations[..., 1:], vectors)
+    return vectors + rotations[..., :1] * twice + cross(rotations[..., 1:], twice)
 
 
 def unrotate(rotations: Floats, vectors: Floats) -> Floats:
@@ -82,3 +82,19 @@ def from_matrix(matrices: Floats) -> Floats:
     )
     best = np.argmax(np.einsum("ii...->i...", rows), axis=0)
     return unit(np.moveaxis(np.take_along_axis(rows, best[None, None], axis=0)[0], 0, -1))
+
+
+def to_matrix(rotations: Floats) -> Floats:
+    """(..., 3, 3) with the axes as columns."""
+    return np.swapaxes(rotate(rotations[..., None, :], np.eye(3)), -1, -2)
+
+
+def continuous(rotations: Floats) -> Floats:
+    """(N, 4) with each sign chosen to lie on the side of the one before."""
+    signs = np.cumprod(np.where(dot(rotations[1:], rotations[:-1]) < 0, -1.0, 1.0))
+    return rotations * np.concatenate([[1.0], signs])[:, None]
+
+
+def mixed(start: Floats, end: Floats, share: Floats) -> Floats:
+    """The given (..., 1) share of the short way from one rotation to the other."""
+    return multiply(start, from_rotation_vector(share * to_rotation_vector(multiply(inverse(start), end))))

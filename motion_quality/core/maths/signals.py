@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import Floats, Mask
+from .arrays import TINY, Floats, Ints, Mask
 
+MEDIAN_SIGMAS = 1.2  # the median length of Gaussian noise on two or three axes, in its sigmas
 GAUSSIAN_REACH_SIGMAS = 3  # the tails beyond hold 0.3 % of the weight
 
 
@@ -53,3 +54,23 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     order = np.argsort(values)
     total = np.cumsum(weights[order])
     return float(values[order[np.searchsorted(total, total[-1] / 2)]])
+
+
+def ease(values: Floats | Ints, start: float, end: float, is_gentle: bool = False) -> Floats:
+    """0 up to the start and 1 from the end on, with no kink in speed or, unless gentle, in acceleration."""
+    along = np.clip((values - start) / max(end - start, TINY), 0, 1)
+    return along**2 * (3 - 2 * along) if is_gentle else along**3 * (10 + along * (6 * along - 15))
+
+
+def moving_max(values: Floats, reach: int) -> Floats:
+    """Of (N,) values, over `reach` samples on each side."""
+    return np.lib.stride_tricks.sliding_window_view(np.pad(values, reach, mode="edge"), 2 * reach + 1).max(axis=1)
+
+
+def resampled(values: Floats, at: Floats) -> Floats:
+    """(N, K) values at fractional samples, along the Catmull-Rom spline through them."""
+    at = np.clip(at, 0, len(values) - 1)
+    low = np.minimum(at.astype(int), len(values) - 2)
+    slopes, along, rise = np.gradient(values, axis=0), (at - low)[:, None], values[low + 1] - values[low]
+    bulge = (1 - along) * (slopes[low] - rise) - along * (slopes[low + 1] - rise)
+    return values[low] + along * (rise + (1 - along) * bulge)

@@ -10,8 +10,10 @@ from .arrays import Mask
 
 
 def runs(mask: Mask) -> list[slice]:
-    edges = np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0))
-    return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
+    return list(map(slice, edges[::2], edges[1::2]))
 
 
 def size(span: slice) -> int:
@@ -28,6 +30,10 @@ def to_mask(spans: Iterable[slice], count: int) -> Mask:
 def widened(span: slice, margin: int) -> slice:
     """The stop may pass the end of the data, which slicing forgives."""
     return slice(max(span.start - margin, 0), span.stop + margin)
+
+
+def clipped(span: slice, count: int) -> slice:
+    return slice(max(span.start, 0), min(span.stop, count))
 
 
 def shifted(span: slice, by: int) -> slice:

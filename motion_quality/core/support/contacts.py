@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..maths import spans
-from ..maths.arrays import Floats, Mask, length
+from ..maths.arrays import Floats, Ints, Mask, length
 from ..motion import Motion
 from .ground import Ground
 from .soles import BALL, HEEL, Sole
@@ -35,7 +35,8 @@ class Contact:
     toe: tuple[slice, ...]
 
 
-def find_contacts(motion: Motion, soles: list[Sole], ground: Ground, falling: Mask) -> list[Contact]:
+def find_contacts(motion: Motion, soles: list[Sole], ground: Ground, falling: Mask, marked: Ints) -> list[Contact]:
+    """`marked` (N, feet) is 1 where the artist planted a foot and -1 where they lifted it."""
     heights = np.stack([sole.heights for sole in soles], axis=1) - ground.under[..., None]
     # When the whole body sinks, a swinging foot is under the floor too.
     sunk = np.minimum(heights.min(axis=2), 0)
@@ -54,10 +55,11 @@ def find_contacts(motion: Motion, soles: list[Sole], ground: Ground, falling: Ma
     for foot in range(len(soles)):
         gliding = spans.to_mask(spans.long_runs(is_flat[:, foot], motion.samples(GLIDE_S, 3)), len(motion))
         down = spans.close_gaps(still[:, foot] | carrying[:, foot] | gliding, int(GAP_S * motion.rate))
-        for run in spans.runs(down):
-            span = _without_skimming(run, speeds[:, foot], motion.samples(ARRIVAL_S))
-            if spans.size(span) >= min(motion.samples(SHORTEST_S), len(motion)):
-                contacts.append(_with_parts(motion, foot, span, heights[span, foot]))
+        found = (_without_skimming(run, speeds[:, foot], motion.samples(ARRIVAL_S)) for run in spans.runs(down))
+        shortest = min(motion.samples(SHORTEST_S), len(motion))
+        down = spans.to_mask((span for span in found if spans.size(span) >= shortest), len(motion))
+        down = np.where(marked[:, foot] == 0, down, marked[:, foot] > 0)
+        contacts += [_with_parts(motion, foot, span, heights[span, foot]) for span in spans.runs(down)]
     return sorted(contacts, key=lambda contact: (contact.span.start, contact.foot))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from .. import options, results, rows, workspace
-from . import highlights, lanes, paint
+from . import contacts, highlights, lanes, paint
 
 KEY_EDITORS = ("TIMELINE", "DOPESHEET", "FCURVES")  # not the Drivers editor, whose axis is no time
 
@@ -23,6 +23,8 @@ def _draw() -> None:
     with paint.blending():
         if chosen.show_curves and context.area.type == "GRAPH_EDITOR":
             highlights.draw(context, rig, result, listed)
+        if chosen.show_contacts:
+            contacts.draw(context, result)
         if chosen.show_lanes and listed:
             lanes.draw(context, result, listed, chosen.show_legend)
 

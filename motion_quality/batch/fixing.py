@@ -1,0 +1,74 @@
+"""Fix All on a file that opens in Blender. Each call replaces the open scene."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ..blender import clips, importers, inspection, repairing, sampling
+from ..core.errors import InputError
+from ..core.repair.draft import ArrayDraft
+from ..core.repair.order import Order
+from ..core.repair.workshop import Workshop
+from ..core.report import ClipReport
+from ..core.selection import Selection
+from ..core.settings import Settings
+from ..formats import output
+from ..formats.nodes import fbx, gltf, transfer
+
+
+def fix_file(path: Path, selection: Selection, settings: Settings, order: Order) -> list[ClipReport]:
+    scene = importers.load(path)
+    if path.suffix.lower() == ".blend":
+        return fix_scene(scene, selection, settings, order)
+    file = fbx.File(path) if path.suffix.lower() == ".fbx" else gltf.File(path)
+    reports = []
+    for take in clips.imported_takes(scene, selection):
+        clip = sampling.sample(scene, take.rig, take.track)
+        workshop = Workshop(ArrayDraft(clip), settings)
+        repairs = order.carry_out(workshop)
+        if workshop.kept:
+            fixed = workshop.analysis.subject
+            transfer.transfer(file, clip, fixed.clip, fixed.body.leg_length)
+        reports.append(replace(workshop.analysis.report(), repairs=tuple(repairs)))
+
+    is_changed = any(repair.status == "applied" for report in reports for repair in report.repairs)
+    with output.drafting(order.output, path.suffix) as draft:
+        if is_changed or path.suffix.lower() == ".gltf":
+            file.write(draft)
+        else:
+            shutil.copyfile(path, draft)
+        if not is_changed:
+            return reports
+        # The report is that of the file as written.
+        written = inspection.check_file(draft, selection, settings)
+        return [
+            replace(new, armature=old.armature, action=old.action, repairs=old.repairs)
+            for new, old in zip(written, reports, strict=True)
+        ]
+
+
+def fix_scene(scene: bpy.types.Scene, selection: Selection, settings: Settings, order: Order) -> list[ClipReport]:
+    """The result is saved as a copy, with the record of its fixes."""
+    takes = clips.scene_takes(scene, selection)
+    reports = [repairing.fix_take(scene, take, settings, order) for take in takes]
+    # A later fix may have moved an earlier rig, through a shared action or a constraint.
+    for at, take in enumerate(takes):
+        if any(repair.status == "applied" for report in reports[at + 1 :] for repair in report.repairs):
+            again = inspection.check_take(scene, take, settings)
+            reports[at] = replace(again, repairs=reports[at].repairs, notes=reports[at].notes)
+    if order.output is None:
+        return reports
+    with output.drafting(order.output, ".blend") as draft:
+        try:
+            bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True, relative_remap=True, check_existing=False)
+        except RuntimeError as error:
+            raise InputError(f"The result cannot be written to {order.output}: {str(error).strip()}") from error
+    if tuple(bpy.data.version)[:2] > tuple(bpy.app.version)[:2]:
+        made = ".".join(map(str, tuple(bpy.data.version)[:2]))
+        note = f"The file comes from Blender {made}; the copy lacks what Blender {bpy.app.version_string} cannot read"
+        return [replace(report, notes=(*report.notes, note)) for report in reports]
+    return reports

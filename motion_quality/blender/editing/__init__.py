@@ -1,0 +1,1 @@
+"""Changes to F-Curves, and the record that takes them back."""

@@ -1,0 +1,183 @@
+"""Tries fixes on a rig's real curves, and sees what Blender makes of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ..core.body.space import REFERENCE_LEG_CM
+from ..core.clip import Clip
+from ..core.fixes.base import CannotFix
+from ..core.fixes.pose import LEVER_CM, Goals
+from ..core.maths import quaternion, spans
+from ..core.maths.arrays import Floats, Ints, Mask, length
+from . import layers, stage
+from .clips import Take
+from .editing import stack_writer
+from .editing.curves import Change, Edit
+from .posing import probing, puppet, snapshot
+from .posing.aim import Aim
+from .posing.channels import Channel
+from .posing.direct import Direct
+from .posing.snapshot import Snapshot
+from .posing.wiring import Wiring
+
+KEY_TOLERANCE_CM = 0.1  # hand-keyed curves get keys until they are this near; no one sees less
+REACHED_CM = 0.05  # a further round would change nothing that shows
+NEAR_CM = 0.5  # keys on the bones themselves did the job; a rig's controls need not be tried
+MOST_ROUNDS = 8  # of correcting what is left; plain bones need one
+PROGRESS_SHARE = 0.85  # of the misfit; a round that leaves more is the last
+ECHO_CM = 0.3  # outside the goals, more than this comes of an action that repeats
+
+Stepper = Callable[[Snapshot], dict[Channel, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Step:
+    edit: Edit
+    rows: Ints
+    positions: Floats  # of those rows before it
+    rotations: Floats
+
+
+class SceneDraft:
+    """A context manager. On leaving it, all that was not taken with `keep` is undone."""
+
+    def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip) -> None:
+        assert take.rig.pose
+        self._scene, self._take = scene, take
+        self._clip = replace(clip, positions=clip.positions.copy(), rotations=clip.rotations.copy())
+        self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
+        self._stack = layers.of(take.rig, take.track, clip.frames)
+        self._tracks = [layer.track for layer in self._stack]
+        self._wiring = Wiring(take.rig, self._tracks)
+        self._steps: list[_Step] = []
+        self._cleanup = ExitStack()
+        self._puppet: puppet.Puppet | None = None
+
+    def __enter__(self) -> SceneDraft:
+        self._stage = self._cleanup.enter_context(stage.staged(self._scene, self._take.rig, self._take.track))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._cleanup:
+            while self._steps:
+                self.undo()
+
+    def keep(self, record: Callable[[list[list[Change]]], None]) -> None:
+        """Lets the changes stay, once `record` has taken those of each fix."""
+        record([step.edit.changes() for step in self._steps])
+        self._steps.clear()
+
+    def clip(self) -> Clip:
+        return replace(self._clip, positions=self._clip.positions.copy(), rotations=self._clip.rotations.copy())
+
+    def undo(self) -> None:
+        step = self._steps.pop()
+        self._take_back(step.edit)
+        self._clip.positions[step.rows], self._clip.rotations[step.rows] = step.positions, step.rotations
+
+    def _take_back(self, edit: Edit) -> None:
+        edit.undo()
+        self._stage.rig.update_tag()  # a channel whose curve is gone would keep its last value
+
+    def apply(self, goals: Goals, reach: float) -> Mask:
+        rows = spans.clipped(spans.widened(goals.span, 1), len(self._clip.frames))
+        start = self._snapshot(rows)
+        aim, edit = Aim.of(goals, rows, start.poses, reach), Edit()
+        try:
+            return self._note(edit, goals, rows, self._pose(edit, aim, rows, start), reach)
+        except BaseException:
+            self._take_back(edit)
+            raise
+
+    def _snapshot(self, rows: slice | Ints) -> Snapshot:
+        return snapshot.take(self._stage, self._clip.frames[rows], self._order)
+
+    def _pose(self, edit: Edit, aim: Aim, rows: slice, start: Snapshot) -> Snapshot:
+        skeleton, now = self._clip.skeleton, start
+        direct = Direct(self._take.rig, skeleton, self._wiring, aim)
+        if direct.applies(start):
+            now = self._approach(edit, direct.step, aim, rows, start)
+        if not self._wiring.is_plain and (now is start or aim.worst(now.poses) > NEAR_CM):
+            self._take_back(edit)
+            self._puppet = self._puppet or self._cleanup.enter_context(
+                puppet.of(self._stage, self._tracks, self._order)
+            )
+            moved = [bone for bone in aim.bones if bone in aim.goals.bones]
+            among = probing.candidates(self._take.rig, self._wiring, skeleton.names, moved)
+            solver = probing.Probing(self._puppet, self._clip, self._wiring, aim, start, among)
+            now = self._approach(edit, solver.step, aim, rows, start)
+        if aim.is_missed(start.poses, now.poses):
+            raise CannotFix(direct.obstacle or self._obstacle(aim, rows, now, list(direct.changed(start))))
+        return now
+
+    def _approach(self, edit: Edit, step: Stepper, aim: Aim, rows: slice, start: Snapshot) -> Snapshot:
+        """Each round writes the whole correction anew, so that hand-keyed curves gather no needless keys."""
+        best, changes = start, dict[Channel, Floats]()
+        is_inner = spans.to_mask([aim.inner], len(start.frames))[:, None]
+        for _ in range(MOST_ROUNDS):
+            more = {each: (values - best.values(each)) * is_inner for each, values in step(best).items()}
+            tried = {each: changes.get(each, 0) + more.get(each, 0) for each in (*changes, *more)}
+            self._write(edit, tried, aim, rows, start)  # type: ignore[arg-type]
+            now = self._snapshot(rows)
+            left = aim.misfit(now.poses) / max(aim.misfit(best.poses), 1e-12)
+            if left >= 1:
+                self._write(edit, changes, aim, rows, start)
+                break
+            best, changes = now, tried  # type: ignore[assignment]
+            if left > PROGRESS_SHARE or aim.worst(now.poses) < REACHED_CM:
+                break
+        return best
+
+    def _write(self, edit: Edit, changes: dict[Channel, Floats], aim: Aim, rows: slice, start: Snapshot) -> None:
+        self._take_back(edit)
+        for channel, change in changes.items():
+            levers = {"location": start.unit_length(channel.bone) * aim.scale, "rotation_quaternion": 2 * LEVER_CM}
+            tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
+            correction = stack_writer.Correction(
+                channel.path(), channel.label(), rows, start.values(channel), change, tolerance
+            )
+            stack_writer.write(edit, self._stack, correction)
+
+    def _obstacle(self, aim: Aim, rows: slice, now: Snapshot, changed: list[int]) -> str:
+        names, wiring = self._clip.skeleton.names, self._wiring
+        own = [names[bone] for bone in changed]
+        if driven := sorted(each for each in wiring.driven if each[0] in own):
+            return f"The {driven[0][1].partition('_')[0]} of '{driven[0][0]}' is driven"
+        if followers := sorted(wiring.upstream(own) & set(wiring.outside)):
+            return f"'{followers[0]}' follows the object '{wiring.outside[followers[0]]}'; fix that object's animation"
+        playing = [layer for layer in self._stack if layer.influence[rows].any()]
+        if any(layer.loop for layer in playing):
+            return "The action repeats, and its repeats need different edits"
+        if not playing or all(layer.is_held[rows].any() or not layer.influence[rows].all() for layer in playing):
+            return "No one strip plays these frames; blend the strips in the NLA Editor"
+        for curve in (curve for track in self._tracks for curve in track.curves):
+            kinds = [each.type for each in curve.modifiers if not each.mute and each.type != "CYCLES"]
+            if kinds and any(f'["{bpy.utils.escape_identifier(name)}"]' in curve.data_path for name in own):
+                return f"A {kinds[0].title()} modifier overrides the keys of {curve.data_path}"
+        worst = aim.bones[int(np.argmax(length(aim.errors(now.poses)).max(axis=0)))]
+        return f"The target is out of reach: no unlocked control brings '{names[worst]}' there"
+
+    def _note(self, edit: Edit, goals: Goals, rows: slice, now: Snapshot, reach: float) -> Mask:
+        """Brings the clip up to date, also where the changed keys play again."""
+        clip = self._clip
+        own = spans.to_mask([rows], len(clip.frames))
+        shown = own.copy()
+        for address, (first, last) in edit.reach().items():
+            for layer in (layer for layer in self._stack if layer.track == address.track):
+                times, _ = layers.own_times(address.find(), layer)
+                shown |= (layer.influence > 0) & (times >= first) & (times <= last)
+        step = _Step(edit, np.flatnonzero(shown), clip.positions[shown], clip.rotations[shown])
+        if (others := np.flatnonzero(shown & ~own)).size:
+            clip.positions[others], clip.rotations[others] = self._snapshot(others).poses
+        clip.positions[rows], clip.rotations[rows] = now.poses
+        self._steps.append(step)
+        turns = quaternion.multiply(quaternion.inverse(step.rotations), clip.rotations[shown])[:, goals.body, 1:]
+        shifts = (clip.positions[shown] - step.positions)[:, goals.body] * REFERENCE_LEG_CM / reach
+        shown[shown] = np.maximum(length(shifts), length(turns) * LEVER_CM).max(axis=1) > ECHO_CM
+        return shown | spans.to_mask([goals.span], len(clip.frames))

@@ -1,0 +1,69 @@
+"""What a fix declares, and what it is asked to do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks.base import Hit
+from ..errors import InputError
+from ..maths import signals, spans
+from ..maths.arrays import Floats
+from ..subject import Subject
+from .pose import Pose
+
+BLEND_S = 0.3  # about one swing of a foot, in which a correction hides best
+BLENDS_S = (0.05, 0.45)  # with a fix's own margin, the longest ends within half a second of the finding
+MOST_STRENGTH = 3.0  # beyond 1 only smoothing has more to give; a third of its cutoff leaves little motion
+
+
+class CannotFix(InputError):  # noqa: N818 - a refusal, with its reason as the message
+    """The fix does not apply here. Nothing was changed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    strength: float = 1.0  # the share of the correction that is applied
+    blend: float = BLEND_S  # seconds in and out
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.strength <= MOST_STRENGTH:
+            raise InputError(f"The strength must lie between 0 and {MOST_STRENGTH:g}, not {self.strength}")
+        if not BLENDS_S[0] <= round(self.blend, 6) <= BLENDS_S[1]:
+            raise InputError(f"The blend must lie between {BLENDS_S[0]} and {BLENDS_S[1]} s, not {self.blend}")
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    hit: Hit  # for a range that the user chose, one made up of it
+    tuning: Tuning
+    is_flagged: bool = True
+    prop: tuple[Floats, Floats] | None = None  # (N, 3) and (N, 4) in the clip's space: what a hand is pinned to
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fix:
+    """The buttons and the reference page follow from this declaration."""
+
+    id: str
+    label: str
+    does: str
+    method: str
+    checks: tuple[str, ...]  # whose findings it is offered on; the first measures a chosen range
+    plan: Callable[[Subject, Request], Pose]  # writes nothing
+    # Against the other fixes of a finding: 0 is the best, and None is not offered.
+    rank: Callable[[Subject, str, Hit], int | None] = lambda _subject, _check, _hit: 1
+    needs_bones: bool = False  # on a chosen range, it cannot take the whole body instead
+    is_local: bool = True  # False if all that follows the finding moves too
+
+
+def blended(subject: Subject, span: slice, seconds: float) -> tuple[slice, Floats]:
+    """The span with its blends, and a weight that is 1 within it and fades out across them."""
+    reach = max(math.floor(seconds * subject.motion.rate), 1)
+    window = spans.clipped(spans.widened(span, reach), len(subject.motion))
+    at = np.arange(window.start, window.stop, dtype=float)
+    outside = np.maximum(span.start - at, at - (span.stop - 1))
+    return window, 1 - signals.ease(outside, 0, reach)

@@ -1,0 +1,47 @@
+"""Brings a floating body down."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..checks import floating
+from ..maths.arrays import UP
+from ..subject import Subject
+from . import reaching, vertical
+from .base import CannotFix, Fix, Request, blended
+from .pose import Pose
+
+
+def plan(subject: Subject, request: Request) -> Pose:
+    body = subject.body
+    if not body.legs:
+        raise CannotFix("No legs were found, so there is no ground")
+    window, fade = blended(subject, request.hit.span, request.tuning.blend)
+    pose, gap = Pose(subject, window), np.maximum(subject.once(floating.gap)[window], 0)
+    # A hop keeps its height: across it, the body comes down as far as before and after.
+    at, supported = np.arange(len(gap)), ~floating.in_flight(subject)[window]
+    needed = np.minimum(np.interp(at, at[supported], gap[supported]), gap) if supported.any() else gap
+    drop = np.maximum(-vertical.covering(subject, -needed), 0) * fade
+
+    if not vertical.hips_follow(subject, window, drop):
+        goals = {foot: reaching.end_of(pose, leg.limb) - drop[:, None] * UP for foot, leg in enumerate(body.legs)}
+        holds = dict.fromkeys(goals, np.ones(len(pose)))
+        if reaching.hips_drop(pose, goals, holds).max() < vertical.BODY_SHARE * drop.max():
+            reaching.place_feet(pose, goals, holds, fade)
+            return pose
+    pose.shift_body(-drop[:, None] * UP)
+    pose.exact.update([*body.spine, *(leg.foot for leg in body.legs)])
+    return pose
+
+
+FIX = Fix(
+    id="drop_to_ground",
+    label="Drop to Ground",
+    does="Lower the legs or the whole body, whichever is at fault, onto the ground",
+    method=(
+        "Lowers the whole body by the gap under its lowest point, or only the feet where the hips did not rise "
+        "and the legs can reach. A hop within the range keeps its height. All moves straight down."
+    ),
+    checks=("floating",),
+    plan=plan,
+)

@@ -1,0 +1,78 @@
+"""Takes the shaking out of a bone."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..checks import jitter
+from ..checks.base import Hit
+from ..maths import denoise, signals, spans
+from ..maths.arrays import TINY, Floats, length
+from ..subject import Subject
+from . import footing, reaching
+from .base import Fix, Request, blended
+from .pose import Pose
+
+MARGIN_S = 0.05  # shaking starts and ends up to this long outside its finding
+MOST_TRUST = 16  # samples outside count at most this many times less noisy; more would copy their own noise inwards
+CUTOFFS_HZ = (np.inf, 14.0, 10.0, 7.5, 5.5, 4.0)  # tried in turn; noise that is not white hides from the estimate
+CHOSEN_CUTOFF_HZ = 10.0  # for a range that the user chose, which should change even if it shows no noise
+CALM_SHARE = 0.7  # of the limit: what may be left
+STEADY_S = 0.06  # Gaussian sigma; what moves a planted foot for longer than this was not noise
+
+
+def plan(subject: Subject, request: Request) -> Pose:
+    motion, hit = subject.motion, request.hit
+    noisy = spans.clipped(spans.widened(hit.span, motion.samples(MARGIN_S)), len(motion))
+    window, fade = blended(subject, noisy, request.tuning.blend - MARGIN_S)
+    pose, inside = Pose(subject, window), spans.shifted(noisy, -window.start)
+    ankles = [reaching.end_of(pose, leg.limb) for leg in subject.body.legs]
+    for bone in hit.bones:
+        path = pose.path(bone)
+        parts = [_calmed(subject, request, part, inside, fade) for part in (path[:, :4], path[:, 4:])]
+        pose.set_path(bone, np.concatenate(parts, axis=1))
+    pose.exact.update(hit.bones)
+
+    wanted = {}
+    for foot, (leg, was) in enumerate(zip(subject.body.legs, ankles, strict=True)):
+        now = reaching.end_of(pose, leg.limb)
+        wanted[foot] = now + motion.smooth(was - now, STEADY_S)
+    footing.keep_planted(pose, wanted, {foot: reaching.planted(pose, foot) for foot in wanted}, fade)
+    return pose
+
+
+def _calmed(subject: Subject, request: Request, path: Floats, inside: slice, fade: Floats) -> Floats:
+    rate, limit = subject.motion.rate, CALM_SHARE * subject.limit(jitter.CHECK)
+    wobble, is_inside = length(signals.difference(path, jitter.ORDER)), spans.to_mask([inside], len(path))
+    if wobble.max() < limit / 10:
+        return path
+    around = wobble[~is_inside & (wobble > 0)]
+    calmer = np.median(wobble[inside]) / max(np.median(around), TINY) if len(around) else 1.0
+    trust = np.where(is_inside, 1.0, 2.0 ** np.round(np.log2(np.clip(calmer, 1, MOST_TRUST))))
+    for cutoff in CUTOFFS_HZ:
+        cutoff = cutoff if request.is_flagged else min(cutoff, CHOSEN_CUTOFF_HZ)
+        calm = denoise.denoised(path, trust, cutoff / rate, max(request.tuning.strength, 1))
+        if not jitter.shakes(calm, limit, rate)[inside].any():
+            break
+    return path + fade[:, None] * (calm - path)
+
+
+def rank(_subject: Subject, check: str, _hit: Hit) -> int:
+    return 1 if check == "jitter" else 2
+
+
+FIX = Fix(
+    id="smooth_range",
+    label="Smooth Range",
+    does="Smooth the bone at fault, as much as its noise calls for",
+    method=(
+        "Smooths the bone's quaternion and place for least jerk. The strength is the one under which the data "
+        "is likeliest, found for each axis of the motion, and is raised only if the bone would still shake. An "
+        "impact that stands out of the noise is smoothed less, and planted feet stay. A Strength above 1 "
+        "divides the cutoff."
+    ),
+    checks=("jitter", "pop"),
+    plan=plan,
+    rank=rank,
+    needs_bones=True,
+)

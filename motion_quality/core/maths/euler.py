@@ -1,0 +1,52 @@
+"""Euler angles. An order lists the axes (0 to 2) as their rotations are applied, as Blender's "XYZ" does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import quaternion
+from .arrays import Floats
+
+GIMBAL_COSINE = 1e-7  # of the middle angle; below it, only the sum of the outer two is defined
+FLIP_RAD = np.pi / 2  # no joint turns this far between two samples
+
+
+def to_quaternion(angles: Floats, order: Sequence[int]) -> Floats:
+    """From (N, 3) radians about X, Y and Z."""
+    result = np.tile(quaternion.IDENTITY, (len(angles), 1))
+    for axis in order:
+        result = quaternion.multiply(
+            quaternion.from_rotation_vector(np.outer(angles[:, axis], np.eye(3)[axis])), result
+        )
+    return result
+
+
+def from_quaternion(rotations: Floats, order: Sequence[int], near: Floats) -> Floats:
+    """(N, 3) radians. Of all the angles that give each rotation, those nearest to `near`."""
+    i, j, k = order
+    sign = 1.0 if (j - i) % 3 == 1 else -1.0
+    m = quaternion.to_matrix(rotations)
+    cosine = np.hypot(m[:, i, i], m[:, j, i])
+    first = np.where(cosine < GIMBAL_COSINE, near[:, i], np.arctan2(sign * m[:, k, j], m[:, k, k]))
+    # The last angle follows from the first, so that the pair is right however uncertain each is.
+    axis = m[:, :, j] * np.cos(first)[:, None] - sign * m[:, :, k] * np.sin(first)[:, None]
+    angles = np.empty((len(m), 3))
+    angles[:, i], angles[:, j] = first, np.arctan2(-sign * m[:, k, i], cosine)
+    angles[:, k] = np.arctan2(-sign * axis[:, i], axis[:, j])
+    mirrored = np.pi + angles * np.where(np.arange(3) == j, -1, 1)
+    options = [(each - near + np.pi) % (2 * np.pi) - np.pi for each in (angles, mirrored)]
+    is_first = np.abs(options[0]).sum(axis=1) <= np.abs(options[1]).sum(axis=1)
+    return near + np.where(is_first[:, None], *options)
+
+
+def following(rotations: Floats, order: Sequence[int], old: Floats) -> Floats:
+    """Angles near the old ones. Where those flip there and back, as at a spike, the new ones go straight through."""
+    near = from_quaternion(rotations, order, old)
+    if np.abs(np.diff(near, axis=0)).max(initial=0) < FLIP_RAD:
+        return near
+    straight = near.copy()
+    for row in range(1, len(near)):
+        straight[row] = from_quaternion(rotations[[row]], order, straight[[row - 1]])
+    return straight if np.allclose(straight[-1], near[-1]) else near

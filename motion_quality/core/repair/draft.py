@@ -1,0 +1,58 @@
+"""Where fixes are tried out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from ..clip import Clip
+from ..fixes.base import CannotFix
+from ..fixes.pose import Goals
+from ..maths import rigid, spans
+from ..maths.arrays import Floats, Mask
+
+
+class Draft(Protocol):
+    def clip(self) -> Clip:
+        """As it plays now. Later changes leave it alone."""
+
+    def apply(self, goals: Goals, reach: float) -> Mask:
+        """Returns the samples that changed. Raises CannotFix, and then changes nothing. `reach` is a leg's length."""
+
+    def undo(self) -> None:
+        """Takes back the last goals that are still applied."""
+
+
+class ArrayDraft:
+    """For a skeleton that nothing but its own channels moves, as in an exported file."""
+
+    def __init__(self, clip: Clip) -> None:
+        self._clip = replace(clip, positions=clip.positions.copy(), rotations=clip.rotations.copy())
+        self._earlier: list[Goals] = []
+
+    def clip(self) -> Clip:
+        return replace(self._clip, positions=self._clip.positions.copy(), rotations=self._clip.rotations.copy())
+
+    def apply(self, goals: Goals, reach: float) -> Mask:
+        skeleton, before = self._clip.skeleton, self._poses(goals.span)
+        if skeleton.unturnable or skeleton.unshiftable:
+            changes = rigid.own_changes(skeleton.parents, before, goals.over(*before))
+            for bone, (turns, shifts) in rigid.changed(changes, before[0], reach).items():
+                if (turns and bone in skeleton.unturnable) or (shifts and bone in skeleton.unshiftable):
+                    raise CannotFix(f"The file lacks the channels that would move '{skeleton.names[bone]}'")
+        self._earlier.append(self._swap(goals))
+        return spans.to_mask([goals.span], len(self._clip.frames))
+
+    def undo(self) -> None:
+        self._swap(self._earlier.pop())
+
+    def _poses(self, span: slice) -> tuple[Floats, Floats]:
+        return self._clip.positions[span], self._clip.rotations[span]
+
+    def _swap(self, goals: Goals) -> Goals:
+        (positions, rotations), bones = self._poses(goals.span), np.array(goals.bones)
+        earlier = replace(goals, positions=positions[:, bones], rotations=rotations[:, bones])
+        positions[:, bones], rotations[:, bones] = goals.positions, goals.rotations
+        return earlier

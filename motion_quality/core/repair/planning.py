@@ -1,0 +1,63 @@
+"""From a request to goals. In a loop, a fix goes on across the seam."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..cycle import Cycle, find_cycle, unrolled
+from ..fixes.base import CannotFix, Fix, Request
+from ..fixes.pose import Goals, Pose
+from ..maths import spans
+from ..maths.arrays import Floats
+from ..subject import Subject
+
+UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
+
+
+def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
+    pose = fix.plan(subject, request)
+    at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
+    if fix.is_local and at_end and request.prop is None and (cycle := subject.once(_cycle)):
+        pose = _looped(subject, fix, request, cycle)
+    pose.apply(pose.changes(request.tuning.strength))
+    if goals := pose.goals():
+        return goals
+    raise CannotFix(f"{fix.label} finds nothing to change here")
+
+
+def _cycle(subject: Subject) -> Cycle | None:
+    return find_cycle(subject.motion)
+
+
+def _unrolled(subject: Subject) -> tuple[Subject, int]:
+    cycle = subject.once(_cycle)
+    assert cycle
+    repeats = math.ceil(subject.motion.samples(UNROLLED_S) / cycle.period)
+    clip = unrolled(subject.clip, subject.motion, cycle, repeats)
+    return Subject(clip, subject.settings, subject.body), repeats * cycle.period
+
+
+def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
+    longer, offset = subject.once(_unrolled)
+    hit = replace(request.hit, span=spans.shifted(request.hit.span, offset))
+    planned = fix.plan(longer, replace(request, hit=hit))
+    pose = Pose(subject, slice(0, len(subject.motion)))
+    pose.exact, pose.remark = planned.exact, planned.remark
+    # What runs to the end of the unrolled clip never blends out, as a foot that never lifts.
+    is_endless = planned.window.stop == len(longer.motion)
+    changes = {
+        b: _folded(each, planned.window.start, cycle.period, is_endless) for b, each in planned.changes(1).items()
+    }
+    pose.apply({bone: each[np.arange(len(pose)) % cycle.period] for bone, each in changes.items()})
+    return pose
+
+
+def _folded(change: Floats, start: int, period: int, is_endless: bool) -> Floats:
+    if is_endless and len(change) > period:
+        change = change[:period] - np.outer(np.arange(period) / period, change[period] - change[0])
+    folded = np.zeros((period, change.shape[1]))
+    np.add.at(folded, (start + np.arange(len(change))) % period, change)
+    return folded

@@ -1,0 +1,32 @@
+"""What the user points at, in the terms of a fix."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..analysis import Analysis
+from ..checks.base import Check, Hit
+from ..fixes.base import CannotFix
+from ..maths import spans
+from ..subject import Subject
+
+
+def finding(analysis: Analysis, check: Check, bone: str | None, frames: tuple[float, float]) -> Hit:
+    """The finding that was shown there; an edit since may have moved its ends."""
+    span = analysis.subject.clip.span(*frames)
+    same = [hit for hit in analysis.hits(check) if analysis.place(check, hit)["bone"] == bone]
+    if not (overlapping := [hit for hit in same if spans.shared(hit.span, span)]):
+        raise CannotFix("The finding is gone; analyze the action again")
+    return max(overlapping, key=lambda hit: spans.shared(hit.span, span))
+
+
+def chosen_range(subject: Subject, names: Collection[str], frames: tuple[float, float]) -> Hit:
+    """On these bones or those that they control. Without names, on the whole body."""
+    skeleton, span = subject.clip.skeleton, subject.clip.span(*frames)
+    if not spans.size(span):
+        raise CannotFix(f"The animation has no frame from {frames[0]:g} to {frames[1]:g}")
+    every = subject.channels.bones
+    bones = tuple(b for b in every if not names or skeleton.names[b] in names or skeleton.controls[b] in names)
+    if not bones:
+        raise CannotFix("The selected bones move no part of the body")
+    return Hit(bones[0] if names else None, span, span.start, 0.0, "", bones)

@@ -1,0 +1,65 @@
+"""Keeps the findings current while an operator changes the animation or its marks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import bpy
+
+from ..blender import fingerprint, marking, sampling, stored
+from ..core.analysis import analyze
+from ..core.clip import Clip
+from ..core.report import ClipReport
+from . import results, watch, workspace
+from .results import Result
+
+
+def target(context: bpy.types.Context) -> tuple[bpy.types.Scene, bpy.types.Object]:
+    rig = workspace.active_rig(context)
+    assert context.scene and rig
+    return context.scene, rig
+
+
+def result(context: bpy.types.Context) -> Result | None:
+    """If there is one that fits the scene as it is now."""
+    results.keys_changed()
+    results.recheck(*target(context))
+    shown = results.shown(context)
+    return shown if shown and not shown.is_stale else None
+
+
+def clip(context: bpy.types.Context) -> Clip:
+    known = result(context)
+    return known.clip if known and known.clip else sampling.sample(*target(context))
+
+
+def publish(context: bpy.types.Context, played: Clip, report: ClipReport) -> Result:
+    scene, rig = target(context)
+    shown = results.remember(rig, results.key_of(rig), report, fingerprint.of(scene, rig), played)
+    results.keys_changed()
+    watch.recheck()
+    workspace.redraw()
+    return shown
+
+
+def refresh(context: bpy.types.Context) -> None:
+    """After a change of keys. What was never analyzed stays so."""
+    if results.shown(context) and not result(context):
+        played = clip(context)
+        publish(context, played, analyze(played, stored.settings(*target(context))))
+    workspace.redraw()
+
+
+@contextmanager
+def remarking(context: bpy.types.Context) -> Iterator[Clip]:
+    """Around a change of marks, which moves no bone."""
+    (scene, rig), played = target(context), clip(context)
+    yield played
+    played = replace(played, marks=marking.in_scene(rig, None, played.frames))
+    publish(context, played, analyze(played, stored.settings(scene, rig)))
+
+
+def chosen_frames(scene: bpy.types.Scene) -> tuple[int, int] | None:
+    return (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None

@@ -1,0 +1,38 @@
+"""A row for each foot under the ruler: its heel's contacts above, its toe's below."""
+
+from __future__ import annotations
+
+import blf
+import bpy
+import numpy as np
+
+from .. import colors, lane_layout, text
+from ..results import Result
+from . import legend, paint
+
+ROW_PX = 14  # at a UI scale of 1; fits the foot's name
+BAR_ALPHA = 0.45
+
+
+def draw(context: bpy.types.Context, result: Result) -> None:
+    region, report, scale = context.region, result.report, text.ui_scale(context)
+    assert region
+    feet, (backing, ink) = report.body.feet if report.body else (), colors.backing_and_ink(context)
+    height, top = round(ROW_PX * scale), round(region.height - lane_layout.RULER_PX * scale)
+    alpha, half_step = BAR_ALPHA * (colors.STALE_ALPHA if result.is_stale else 1), report.fps / report.sample_rate / 2
+    text.use_widget_font(context, legend.FONT_SHARE)
+    for row, foot in enumerate(feet):
+        bottom = top - (row + 1) * height
+        if bottom < lane_layout.lanes_for(context, report.findings).top:
+            return
+        paint.boxes([(0, bottom, region.width, bottom + height)], backing, paint.BACKING_ALPHA)
+        for part, low in (("toe", bottom + 1), ("heel", bottom + height // 2)):
+            ranges = [each for contact in report.contacts if contact.bone == foot for each in getattr(contact, part)]
+            frames = np.reshape(
+                [(each.frame_start - half_step, each.frame_end + half_step) for each in ranges], (-1, 2)
+            )
+            edges = np.clip(paint.frames_to_pixels(region, frames), 0, region.width)
+            paint.boxes([(left, low, right, low + height // 2 - 1) for left, right in edges], ink, alpha)
+        name, padding = foot.rpartition(":")[2], legend.PADDING_PX * scale
+        paint.boxes([(0, bottom, blf.dimensions(0, name)[0] + 2 * padding, bottom + height)], backing, 1)
+        paint.label(name, padding, bottom + height / 2 - legend.BASELINE_PX * scale, ink)
