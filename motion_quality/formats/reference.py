@@ -50,3 +50,20 @@ def explain(check_id: str | None) -> str:
 def _page(heading: str, parts: dict[str, str]) -> str:
     paragraphs = [textwrap.fill(f"{title}: {text}", TERMINAL_COLUMNS) for title, text in parts.items()]
     return "\n\n".join([heading, *paragraphs]) + "\n"
+
+
+def markdown() -> str:
+    parts = [
+        "# Checks and fixes",
+        "Centimetres are scaled to a body with 85 cm legs. `scripts/make_reference.py` writes this page.",
+        "## Checks",
+        *(_entry(check.id, check.label, sections(check)) for check in checks.CHECKS.values()),
+        "## Fixes",
+        "Fix All applies them in this order.",
+        *(_entry(fix.id, fix.label, fix_sections(fix)) for fix in FIXES.values()),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _entry(name: str, label: str, parts: dict[str, str]) -> str:
+    return "\n".join([f"### {label} (`{name}`)", "", *(f"- **{title}:** {text}" for title, text in parts.items())])

@@ -67,6 +67,37 @@ def inspect():
     yield from ui.until(lambda: not ui.result().is_stale)
 
 
+def fix():
+    def keys():
+        return hash(b"".join(ui.module("blender.editing.keys").read(curve).tobytes() for curve in curves()))
+
+    def kinds():
+        return [each.check for each in ui.result().report.findings]
+
+    yield from ui.open_sidebar()
+    yield from ui.show_frames("TIMELINE", -10, 370)
+    bpy.ops.motion_quality.analyze()
+    yield from ui.click_button("direction='NEXT'")
+    seen["keys"] = [keys()]
+    yield from ui.click_button("fix='lock_foot'", across=0.25)
+    yield from ui.until(lambda: ui.result().report.repairs)
+    seen["keys"].append(keys())
+    seen["after fix"] = kinds()
+    yield from ui.screenshot("fixed")
+
+    with ui.within("VIEW_3D"):
+        bpy.context.window_manager.operators[-1].strength = 0.4
+        bpy.ops.ed.undo_redo("EXEC_DEFAULT", True)
+    yield from ui.settle()
+    seen["adjusted"] = ui.result().report.findings[0].value, len(ui.module("ui.history").entries(bpy.context.object))
+
+    yield from ui.press("Z", *over_viewport(), ctrl=True)
+    yield from ui.until(lambda: not ui.result().report.repairs)
+    seen["keys"].append(keys())
+    seen["after undo"] = kinds(), ui.result().is_stale, bpy.context.mode
+    yield from ui.screenshot("undone")
+
+
 def cancel():
     action = bpy.context.object.animation_data.action
     action.use_frame_range, action.frame_start, action.frame_end = True, 1, 200_000

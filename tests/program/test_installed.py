@@ -30,6 +30,12 @@ def test_check_the_open_scene(blender):
     assert (done.returncode, found(done)) == (1, [("pop", "Head")])
 
 
+def test_fix_the_open_scene(blender, tmp_path):
+    done = blender("-b", EXAMPLE, "-c", "motion_quality", "fix", "--output", tmp_path, "--format", "json")
+    assert (done.returncode, found(done)) == (0, [])
+    assert found(blender("-b", "-c", "motion_quality", "check", tmp_path / EXAMPLE.name, "--format", "json")) == []
+
+
 def test_exit_statuses(blender, tmp_path):
     sound = write_bvh(tmp_path / "sound.bvh", gait.walk())
     (tmp_path / "junk.fbx").write_text("junk")

@@ -83,6 +83,16 @@ def test_analyzing_keeps_an_unkeyed_pose(inspected):
     assert inspected[0]["unkeyed pose"] == [0, 1, 0, 0]
 
 
+def test_a_click_fixes_strength_adjusts_and_ctrl_z_undoes(play):
+    played = seen, _ = play("fix", EXAMPLE)
+    every = [check for check, _ in EXAMPLE_FINDINGS]
+    original, fixed, undone = seen["keys"]
+    assert fixed != original == undone
+    assert (seen["after fix"], seen["after undo"]) == (every[1:], [every, False, "POSE"])
+    assert seen["adjusted"] == pytest.approx([0.6 * 6, 1], abs=0.3)
+    assert [painted(played, shot, "TIMELINE", "foot_slide")[0].any() for shot in ("fixed", "undone")] == [False, True]
+
+
 def test_a_long_clip_shows_progress_and_esc_cancels(play):
     seen, _ = play("cancel", EXAMPLE)
     assert 0 < seen["progress"] < 1

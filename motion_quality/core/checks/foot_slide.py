@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..maths import spans
-from ..maths.arrays import Floats, Mask, length
+from ..maths.arrays import Floats, Mask, length, unit
 from ..motion import Motion
 from ..subject import Subject
 from ..support.contacts import Contact
@@ -19,6 +19,8 @@ MOVING_SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowh
 CREEPING_CM_S = 0.5  # a slower drift is not seen, however far it goes
 CREEPING_SMOOTHING_S = 0.25  # long enough for wandering to cancel out
 CREEP_LIMITS = 1.8  # a slow creep shows only once it is this many times the limit
+EASING_SHARE = 0.4  # of either speed: a finding reaches out for as long as the foot goes on this fast
+EASING_S = 0.1  # and at most this far
 PAUSE_S = 0.15  # a shorter pause does not end a slide
 SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
 JOLT_S = 0.05  # the smoothed sole still moves this long around a pop or a freeze, which is no slide
@@ -66,8 +68,17 @@ def _loaded(subject: Subject) -> Mask:
     planted_speeds = np.where(subject.feet_down, length(subject.ground.slips), np.inf)
     loaded = subject.marked_contacts > 0
     for contact in subject.contacts:
-        loaded[contact.span, contact.foot] |= _is_loaded(subject, contact, planted_speeds[contact.span])
+        heights = subject.once(own_heights)[contact.span, contact.foot]
+        loaded[contact.span, contact.foot] |= _is_loaded(subject, contact, heights, planted_speeds[contact.span])
     return loaded
+
+
+def own_heights(subject: Subject) -> Floats:
+    """(N, feet, 3) of the soles' points, less the rise or fall that all feet share, which lifts none of them."""
+    heights = np.stack([sole.heights for sole in subject.soles], axis=1) - subject.ground.under[..., None]
+    lowest = heights[..., [HEEL, BALL]].min(axis=2)
+    shared = np.maximum(lowest.min(axis=1), 0) + np.minimum(lowest.max(axis=1), 0)
+    return heights - (shared * subject.feet_down.all(axis=1))[:, None, None]
 
 
 def _distance(motion: Motion, slip: Floats) -> float:
@@ -81,12 +92,20 @@ def _slides(
     for run in spans.runs(spans.close_gaps(moving, motion.samples(PAUSE_S))):
         distance = _distance(motion, slip[run])
         if distance > limit and np.count_nonzero(length(slip[run]) > speed) >= motion.samples(SHORTEST_S, 2):
-            yield run, distance
+            run = _with_easing(slip, run, motion.samples(EASING_S), EASING_SHARE * speed)
+            yield run, _distance(motion, slip[run])
 
 
-def _is_loaded(subject: Subject, contact: Contact, planted_speeds: Floats) -> Mask:
+def _with_easing(slip: Floats, run: slice, most: int, speed: float) -> slice:
+    """A slide starts and ends more slowly than it takes to be noticed."""
+    onward = slip @ unit(slip[run].sum(axis=0)) > speed
+    sides = onward[: run.start][::-1], onward[run.stop :]
+    before, after = (int(np.logical_and.accumulate(side[:most]).sum()) for side in sides)
+    return slice(run.start - before, run.stop + after)
+
+
+def _is_loaded(subject: Subject, contact: Contact, heights: Floats, planted_speeds: Floats) -> Mask:
     """Where in the contact the foot has to hold still: it carries the body, or it has not been lifted at all."""
-    heights = subject.soles[contact.foot].heights[contact.span]
     lowest = heights.min(axis=1)
     is_down = lowest < np.median(lowest) + PLANTED_BAND_CM
     arrived, staying = np.logical_or.accumulate(is_down), np.logical_or.accumulate(is_down[::-1])[::-1]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.limbs import Limb
+from ..checks.foot_slide import UNLIFTED_CM, own_heights
 from ..maths import quaternion, signals, spans
 from ..maths.arrays import Floats, dot, flat, length
 from ..subject import Subject
@@ -22,6 +23,8 @@ WANDER_CM_S = (15.0, 35.0)  # outside the finding, slower motion is held too; fa
 MARGIN_S = 0.05  # a slide starts and ends this long outside its finding
 SMOOTHING_S = 0.015  # Gaussian sigma of the correction
 LEAST_SWING_S = 0.15  # to let go in, even if the foot lands again sooner
+SHUFFLE_CM = 1.2  # a whole sole that rises by this much has left the ground
+SHUFFLE_S = 0.12  # and can be let go if it stays up this long
 ANCHORS = (0.0, 0.35, 0.7, 1.0)  # where along its slide the foot may be held
 ANCHOR_COST_CM = 0.6  # of hips lowered: what it is worth to keep the place where the foot landed
 MOST_HAND_SHORTFALL_CM = 3.0  # further from the prop, a hand plainly does not hold it
@@ -68,7 +71,7 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 def _hold(subject: Subject, request: Request, foot: int) -> _Hold:
     motion, span = subject.motion, request.hit.span
-    touching = [c.span for c in subject.contacts if c.foot == foot and spans.shared(c.span, span)]
+    touching = [each for each in _stays(subject, foot) if spans.shared(each, span)]
     contact = spans.hull([span, *touching])
     lead = motion.samples(request.tuning.blend / 2)
     held = slice(max(contact.start, span.start - lead), contact.stop)
@@ -81,6 +84,18 @@ def _hold(subject: Subject, request: Request, foot: int) -> _Hold:
     steps = -slip * (weight * spans.to_mask([held], len(motion)))[:, None] / motion.rate
     offsets = np.cumsum(steps, axis=0) - steps / 2
     return _Hold(foot, contact, held, motion.smooth(offsets - offsets[0], SMOOTHING_S))
+
+
+def _stays(subject: Subject, foot: int) -> list[slice]:
+    """The foot's contacts, parted where it shuffles: there it is off the ground, though too little to lose contact."""
+    lowest, down = subject.once(own_heights)[:, foot].min(axis=1), subject.feet_down[:, foot].copy()
+    is_relieved = np.delete(subject.feet_down, foot, axis=1).any(axis=1) & (subject.marked_contacts[:, foot] == 0)
+    for run in spans.runs(down):
+        rise = (lowest[run] - np.median(lowest[run])) * is_relieved[run]
+        for lifted in spans.long_runs(rise > UNLIFTED_CM, subject.motion.samples(SHUFFLE_S)):
+            if rise[lifted].max() > SHUFFLE_CM:
+                down[run][lifted] = False
+    return spans.runs(down)
 
 
 def planted_point_slip(subject: Subject, foot: int) -> Floats:
@@ -99,7 +114,7 @@ def planted_point_slip(subject: Subject, foot: int) -> Floats:
 def _goal(pose: Pose, request: Request, hold: _Hold, weight: Floats, earliest: int) -> Floats:
     """(n, 3) for the ankle. The foot lands elsewhere only if that spares the hips."""
     subject, motion = pose.subject, pose.subject.motion
-    others = [c.span for c in subject.contacts if c.foot == hold.foot and not spans.shared(c.span, hold.contact)]
+    others = [each for each in _stays(subject, hold.foot) if not spans.shared(each, hold.contact)]
     blend, least = motion.samples(request.tuning.blend), motion.samples(LEAST_SWING_S)
     landing = min((span.start for span in others if span.start >= hold.contact.stop), default=np.inf)
     leaving = max((span.stop for span in others if span.stop <= hold.contact.start), default=-np.inf)

@@ -19,7 +19,7 @@ from .workshop import Workshop
 
 MOST_SWEEPS = 8  # over all findings; it ends sooner, once a sweep changes nothing
 MOST_TRIES = 40  # rounds of one fix in a sweep; findings seldom lie a tenth as deep on each other
-FOLLOW_UP_S = 0.3  # what turns up this near a finding that was to be fixed is fixed too
+FOLLOW_UP_S = 0.3  # a run that was narrowed fixes what turns up only this near to what it was asked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +56,10 @@ class _Run:
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[_Task] = []  # applied in part; fixing what they leave would overrule the strength
         self._region: Mask = np.ones(len(subject.motion), bool)
-        margin = subject.motion.samples(FOLLOW_UP_S)
-        self._region = spans.to_mask(
-            (spans.widened(hit.span, margin) for _, hit in self._findings()), len(self._region)
-        )
+        if scope != Scope() or subject.settings.only is not None:
+            margin = subject.motion.samples(FOLLOW_UP_S)
+            near = (spans.widened(hit.span, margin) for _, hit in self._findings())
+            self._region = spans.to_mask(near, len(self._region))
         self._failed: dict[tuple[object, ...], tuple[_Task, Repair]] = {}
 
     def run(self, progress: Callable[[float], None]) -> list[Repair]:
@@ -145,7 +145,9 @@ class _Run:
         subject = self._workshop.analysis.subject
         if not attempt.changed[spans.widened(span, 2 * subject.motion.samples(NEAR_S))].any():
             return False
-        return not set(attempt.goals.bones).isdisjoint(bones)
+        # Whether a foot has to hold still depends on the others.
+        is_footwork = attempt.check.group == "Contact" and any(leg.foot in bones for leg in subject.body.legs)
+        return is_footwork or not set(attempt.goals.bones).isdisjoint(bones)
 
     def _reasons(self) -> Iterator[Repair]:
         for check, hit in self._findings():

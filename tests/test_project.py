@@ -1,0 +1,31 @@
+"""What is written in two places agrees."""
+
+import re
+import tomllib
+
+import bpy
+
+from motion_quality import __version__, api
+from motion_quality.formats import reference
+from walks import ROOT
+
+DOCS = ROOT / "docs"
+
+
+def test_the_manifest_has_the_packages_version():
+    assert tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"] == __version__
+
+
+def test_the_reference_page_is_what_its_script_writes():
+    assert (DOCS / "reference.md").read_text() == reference.markdown()
+
+
+def test_the_scripting_page_names_all_that_is_public(extension):
+    page = (DOCS / "scripting.md").read_text()
+    assert [name for name in (*api.__all__, *dir(bpy.ops.motion_quality)) if f"`{name}" not in page] == []
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *DOCS.glob("*.md")]
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    assert links and [link for link in links if not link.exists()] == []
