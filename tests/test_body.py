@@ -46,7 +46,8 @@ def test_findings_do_not_depend_on_place_heading_unit_or_up_axis(heading, scale,
     turn, shift = quaternion.from_rotation_vector(heading * gait.Z), np.array([away, -away, height])
     if is_y_up:
         turn, shift = quaternion.multiply(TO_Y_UP, turn), quaternion.rotate(TO_Y_UP, shift)
-    assert kinds(placed(DAMAGED, turn, scale, shift)) == EXAMPLE_FINDINGS
+    local = [each for each in kinds(placed(DAMAGED, turn, scale, shift)) if each[0] != "floor_offset"]
+    assert local == EXAMPLE_FINDINGS
 
 
 def test_positions_alone_suffice():

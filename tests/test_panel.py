@@ -202,5 +202,5 @@ def test_disabling_removes_everything(scene):
 
 
 def test_the_bundled_example_is_what_the_script_makes(scene):
-    made = api.check_armature(character.rig(DAMAGED))
+    made = api.check_armature(character.skin(character.rig(DAMAGED)).parent)
     assert api.check(ROOT / "examples")[0].clips[0].findings == made.findings

@@ -65,7 +65,7 @@ def test_the_objects_own_transform_counts(scene):
     rig = character.rig(DAMAGED)
     rig.location, rig.rotation_euler, rig.scale = (30, -20, 2), (0, 0, 2), (0.5, 0.5, 0.5)
     report = api.check_armature(rig)
-    assert kinds(report) == EXAMPLE_FINDINGS
+    assert kinds(report) == [("floor_offset", None), *EXAMPLE_FINDINGS]
     assert (report.body.floor, report.body.leg_length) == pytest.approx((2, 0.425), abs=0.005)
 
 
@@ -121,8 +121,11 @@ def test_each_rig_of_a_shared_action_plays_its_own_slot(scene):
     second.animation_data.action, second.animation_data.action_slot = action, slot
     assert [kinds(api.check_armature(rig)) for rig in (first, second)] == [[], [("pop", "Head")]]
     second.animation_data.action_slot = None
-    with pytest.raises(api.InputError, match="no slot"):
-        api.check_armature(second)
+    report = api.check_armature(second)
+    assert (kinds(report), "No slot" in report.notes[0]) == ([("pop", "Head")], True)
+    assert (kinds(api.fix_armature(second)), second.animation_data.action_slot) == ([], None)
+    second.animation_data.action_slot = slot
+    assert kinds(api.check_armature(second)) == []
 
 
 def test_sampling_in_portions_gives_the_same_clip(scene):
@@ -132,7 +135,7 @@ def test_sampling_in_portions_gives_the_same_clip(scene):
         sampler.advance(scene, rig, seconds=0)
         portions += 1
     assert portions == len(SPIKED.root)
-    assert np.array_equal(sampler.clip().positions, sampling.sample(scene, rig).positions)
+    assert np.array_equal(sampler.clip(scene, rig).positions, sampling.sample(scene, rig).positions)
 
 
 def test_what_cannot_be_sampled_says_why(scene):

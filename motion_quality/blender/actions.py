@@ -108,7 +108,14 @@ def users(track: Track) -> list[bpy.types.Object]:
 
 
 def active_track(rig: bpy.types.Object) -> Track | None:
-    return track_of(rig.animation_data)
+    """An action without a slot assigned counts with the one that fits."""
+    track = track_of(rig.animation_data)
+    return (_best_fit(rig, track.action, None) or track) if track and lacks_slot(rig) else track
+
+
+def lacks_slot(rig: bpy.types.Object) -> bool:
+    track = track_of(rig.animation_data)
+    return bool(rig.pose and track and track.slot is None and len(getattr(track.action, "slots", ())))
 
 
 def playing_lanes(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
@@ -149,6 +156,10 @@ def playing_tracks(rig: bpy.types.Object) -> list[Track]:
 
 def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | None:
     """The action's curves for this rig, if most of the bones that they key are the rig's."""
+    return _best_fit(rig, action, track_of(rig.animation_data))
+
+
+def _best_fit(rig: bpy.types.Object, action: bpy.types.Action, assigned: Track | None) -> Track | None:
     assert rig.pose
     bones = set(rig.pose.bones.keys())
     ranked = []
@@ -157,7 +168,7 @@ def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | No
         keyed = track.keyed_bones()
         if track.has_keys and 2 * len(keyed & bones) > len(keyed):
             is_named = slot is not None and slot.name_display == rig.name
-            ranked.append((track == active_track(rig), is_named, len(keyed & bones), track))
+            ranked.append((track == assigned, is_named, len(keyed & bones), track))
     return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
 
 

@@ -9,10 +9,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from . import actions, playback, stored
+from ..core.errors import InputError
+from . import actions, playback, skin, stored, terrain
 from .actions import Track
 
 DECIMALS = 5  # a file's matrices are worked out anew when it opens, and may differ beyond this
+MOST_VERTICES = 2_000_000  # read after each edit; this takes about 10 ms
 TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 _ONLY_SHOWN = frozenset({"active", "select", "show_expanded", "lock", "name", "rna_type", "is_override_data"})
 _PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type", "action_extrapolation")
@@ -35,7 +37,28 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], st
     for mover in _movers(rig):
         parts += _animation(mover, keys)
         parts += _held_values(mover)
+    parts += _scenery(scene, rig, keys)
     return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def _scenery(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str]) -> Iterator[object]:
+    """The meshes that are worn, or may be ground. Vertices are summed only as far as that stays quick."""
+    chosen, left = stored.settings(scene, rig).ground, MOST_VERTICES
+    try:
+        ground = terrain.candidates(scene) if chosen is None else terrain.named(scene, chosen)
+    except InputError:  # the analysis says why
+        ground = []
+    for each in ground:
+        if terrain.may_move(each):
+            yield [(*_animation(mover, keys), *_held_values(mover)) for mover in _movers(each)]
+        else:
+            yield (np.round(np.array(each.matrix_world, float), DECIMALS - 1) + 0.0).tolist()
+    for each in (*skin.meshes_of(scene, rig), *ground):
+        if isinstance(mesh := each.data, bpy.types.Mesh):
+            yield len(mesh.vertices), len(each.modifiers)
+            if 0 < len(mesh.vertices) <= left:
+                left -= len(mesh.vertices)
+                yield float(skin.vertices_of(mesh).sum(dtype=float))
 
 
 def _movers(rig: bpy.types.Object) -> list[bpy.types.Object]:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import bpy
 
-from ..core.analysis import analyze
+from ..core.analysis import Analysis
 from ..core.report import ClipReport
 from ..core.selection import Selection
 from ..core.settings import Settings, overlaid
 from . import clips, importers, sampling, stored
 from .clips import Take
+from .posing import attribution
 
 UNSAVED_SCENE = "(unsaved scene)"
 
@@ -25,9 +26,13 @@ def settings_for(scene: bpy.types.Scene, rig: bpy.types.Object, given: Settings)
     return settings, (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
 
 
+def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis) -> ClipReport:
+    return attribution.with_controls(scene, take, analysis.subject, analysis.report())
+
+
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings) -> ClipReport:
     settings, notes = settings_for(scene, take.rig, given)
-    report = analyze(sampling.sample(scene, take.rig, take.track), settings)
+    report = reported(scene, take, Analysis(sampling.sample(scene, take.rig, take.track, settings.ground), settings))
     return replace(report, notes=(*report.notes, *notes))
 
 

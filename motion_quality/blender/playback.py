@@ -6,13 +6,18 @@ import bpy
 import numpy as np
 
 from ..core import timing
+from ..core.clip import Keying
 from ..core.errors import InputError
 from ..core.maths.arrays import Floats
 from . import actions
 from .actions import Track
+from .editing.keys import CONSTANT, LINEAR
 
 NLA_NAME = "NLA"  # stands for the action's name where only strips play
 MAX_SAMPLES = 2_000_000  # over four hours at 120 Hz; more comes from a stray key, and would fill the memory
+HAND_KEYED_SHARE = 0.7  # of the moving curves; capture with a few curves set by hand is still capture
+SPARSE_SHARE = 0.5  # of its frames: a curve with fewer keys was not baked
+CURVES_READ = 60  # spread over the action; enough to tell how it was keyed
 
 
 def scene_fps(scene: bpy.types.Scene) -> float:
@@ -31,7 +36,7 @@ def why_not_animated(rig: bpy.types.Object) -> str | None:
     if active is None:
         return f"'{rig.name}' has no action"
     if active.slot is None and len(getattr(active.action, "slots", ())):
-        return f"'{rig.name}' has no slot of the action '{active.action.name}' assigned"
+        return f"No slot of the action '{active.action.name}' is assigned to '{rig.name}', or keys its bones"
     return f"The action '{active.action.name}' has no keys for '{rig.name}'"
 
 
@@ -54,3 +59,18 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
     if not np.isfinite(ends).all() or max(ends) - min(ends) > MAX_SAMPLES:
         raise InputError(f"The keys of '{rig.name}' span more than {MAX_SAMPLES:,} frames")
     return timing.sample_frames(max(keys, key=len), min(ends), max(ends), fps)
+
+
+def keying(tracks: list[Track]) -> Keying:
+    """Exporters thin out baked curves too, but leave them linear."""
+    kinds: list[Keying] = []
+    curves = [curve for track in tracks for curve in track.curves if len(curve.keyframe_points) > 1]
+    for curve in curves[:: len(curves) // CURVES_READ + 1]:
+        points = actions.key_points(curve)
+        if np.ptp(points[:, 1]) > 0:
+            usual = np.bincount(actions.key_options(curve, "interpolation")).argmax()
+            is_sparse = len(points) < SPARSE_SHARE * (np.ptp(points[:, 0]) + 1) + 1
+            kinds.append("baked" if not is_sparse or usual == LINEAR else "stepped" if usual == CONSTANT else "splined")
+    if kinds.count("baked") >= (1 - HAND_KEYED_SHARE) * len(kinds):
+        return "baked"
+    return "stepped" if kinds.count("stepped") > kinds.count("splined") else "splined"

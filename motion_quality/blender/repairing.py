@@ -39,7 +39,7 @@ def repair(
     with SceneDraft(scene, take, clip) as draft:
         workshop = Workshop(draft, settings)
         repairs = work(workshop)
-        report = replace(workshop.analysis.report(), repairs=tuple(repairs))
+        report = replace(inspection.reported(scene, take, workshop.analysis), repairs=tuple(repairs))
         draft.keep(record)
     users = {each.name for track in set(changed) for each in actions.users(track) if each != take.rig}
     shared = f"The action is shared, so this also changes {', '.join(map(repr, sorted(users)))}" if users else None
@@ -49,5 +49,7 @@ def repair(
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, order: Order) -> ClipReport:
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take.rig, given)
-        outcome = repair(scene, take, sampling.sample(scene, take.rig, take.track), settings, order.carry_out)
+        outcome = repair(
+            scene, take, sampling.sample(scene, take.rig, take.track, settings.ground), settings, order.carry_out
+        )
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

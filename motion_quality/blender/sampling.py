@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Sequence
 
 import bpy
 import numpy as np
@@ -12,13 +13,15 @@ from ..core.clip import Clip, Skeleton
 from ..core.errors import InputError
 from ..core.maths import kinematics, quaternion
 from ..core.maths.arrays import TINY, Floats, length
+from ..core.scenery import Path, Scenery
 from ..core.settings import unknown_name
-from . import actions, controls, marking, playback, stored
+from . import actions, controls, marking, playback, skin, stored, terrain
 from .actions import Track
 from .stage import staged, staged_alone, world_matrices
 
 BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
+NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; the one that fits was taken"
 
 
 class Sampler:
@@ -45,12 +48,15 @@ class Sampler:
         self._names = tuple(bone.name for bone in bones)
         self._deforms = tuple(bone.bone.use_deform for bone in bones)
         self._lengths = np.array([bone.bone.length for bone in bones])
-        self._rest = np.array([rig.matrix_world @ bone.bone.head_local for bone in bones], dtype=float)
+        self._rest = np.array([bone.bone.matrix_local for bone in bones], dtype=float)
+        self._notes = [NO_SLOT_NOTE] * (track is None and actions.lacks_slot(rig))
         played = [track] if track else actions.playing_tracks(rig)
         control = controls.control_names(rig, {name for each in played for name in each.keyed_bones()})
         self._controls = tuple(control[name] for name in self._names)
 
+        self._keying = playback.keying(played)
         self._done = 0
+        self._origins = np.empty((len(self.frames), 4, 4))
         self._positions = np.empty((len(self.frames), len(bones), 3))
         self._rotations = np.empty((len(self.frames), len(bones), 4))
         self._scales = np.empty((len(self.frames), len(bones)), np.float32)
@@ -68,9 +74,11 @@ class Sampler:
         with staged(scene, rig, track) as stage:
             deadline = time.perf_counter() + seconds
             while self.progress < 1:
-                batch = []
+                batch: list[Floats] = []
                 for frame in self.frames[self._done : self._done + BATCH_SAMPLES]:
-                    batch.append(world_matrices(stage.evaluated(frame)))
+                    played = stage.evaluated(frame)
+                    self._origins[self._done + len(batch)] = played.matrix_world
+                    batch.append(world_matrices(played))
                     if time.perf_counter() > deadline:
                         break
                 self._store(np.array(batch)[:, self._order])
@@ -84,19 +92,38 @@ class Sampler:
         self._scales[rows] = length(matrices[..., :3, 1])
         self._done = rows.stop
 
-    def clip(self) -> Clip:
+    def clip(self, scene: bpy.types.Scene, rig: bpy.types.Object, ground: Sequence[str] | None = None) -> Clip:
+        """`ground` is as in `Settings`."""
         assert self.progress == 1
+        rest = self._origins[0] @ self._rest
         tips = np.outer(self._lengths * np.median(self._scales, axis=0), [0, 1, 0])
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
         hidden = (self._scales < TINY).any(axis=0)
         shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
-        notes = [BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else []
+        notes = self._notes + [BLOCKED_SCRIPTS_NOTE] * bpy.app.autoexec_fail
+        sizes = np.median(self._scales, axis=0) / np.maximum(length(rest[:, :3, 1]), TINY)
+        objects = terrain.candidates(scene) if ground is None else terrain.named(scene, ground)
+        scenery = Scenery(
+            origin=Path.of(self.frames, self._origins),
+            is_carried=bool(rig.parent or len(rig.constraints)),
+            skin=skin.of(scene, rig, self._names, self._origins[0], sizes),
+            surfaces=terrain.read(scene, objects, self.frames, np.nan_to_num(self._positions)),
+            is_ground_chosen=ground is not None,
+        )
         if hidden.any():
             notes.append("Not inspected, for a scale of zero: " + ", ".join(np.array(self._names)[hidden]))
         return Clip(
             armature=self._armature,
             action=self._action,
-            skeleton=Skeleton(self._names, self._parents, self._rest, tips, shown, self._controls),
+            skeleton=Skeleton(
+                self._names,
+                self._parents,
+                rest[:, :3, 3],
+                tips,
+                shown,
+                self._controls,
+                rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
+            ),
             fps=self.fps,
             frames=self.frames,
             positions=self._positions,
@@ -105,13 +132,17 @@ class Sampler:
             stated_unit=self._stated_unit,
             notes=tuple(notes),
             marks=self._marks,
+            keying=self._keying,
+            scenery=scenery,
         )
 
 
-def sample(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Clip:
+def sample(
+    scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, ground: Sequence[str] | None = None
+) -> Clip:
     sampler = Sampler(scene, rig, track)
     sampler.advance(scene, rig, track)
-    return sampler.clip()
+    return sampler.clip(scene, rig, ground)
 
 
 def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 
 from ..core.maths.arrays import Floats
+from ..core.scenery import Path
 from . import actions
 from .actions import Track
 
@@ -41,16 +42,28 @@ def world_matrices(rig: bpy.types.Object) -> Floats:
 
 
 @contextmanager
-def staged_alone(scene: bpy.types.Scene, target: bpy.types.Object) -> Iterator[Stage]:
-    """Blender brings in what the object follows by itself."""
+def staged_alone(scene: bpy.types.Scene, *targets: bpy.types.Object) -> Iterator[Stage]:
+    """Blender brings in what the objects follow by itself."""
     stage = bpy.data.scenes.new("Motion Quality Stage")
     try:
         stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
-        stage.collection.objects.link(target)
-        yield Stage(stage, target)
+        for target in targets:
+            stage.collection.objects.link(target)
+        yield Stage(stage, targets[0])
     finally:
         # `scenes.remove` crashes Blender where the context has no window, as under `blender -b file -c`.
         bpy.data.batch_remove([stage])
+
+
+def paths_of(scene: bpy.types.Scene, objects: list[bpy.types.Object], frames: Floats) -> dict[bpy.types.Object, Path]:
+    if not objects:
+        return {}
+    matrices = np.empty((len(objects), len(frames), 4, 4))
+    with staged_alone(scene, *objects) as stage:
+        for row, frame in enumerate(frames):
+            stage.evaluated(frame)
+            matrices[:, row] = [stage.current(each).matrix_world for each in objects]
+    return {each: Path.of(frames, own) for each, own in zip(objects, matrices, strict=True)}
 
 
 @contextmanager
@@ -59,7 +72,7 @@ def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = 
         assert isinstance(rig.data, bpy.types.Armature)
         # Blender does not pose a rig that is disabled or in Rest Position.
         is_unposed = rig.data.pose_position == "REST" or rig.data.is_editmode
-        if track or rig.hide_viewport or is_unposed:
+        if track or actions.lacks_slot(rig) or rig.hide_viewport or is_unposed:
             rig = _stand_in(rig, track, is_unposed, cleanup)
         yield cleanup.enter_context(staged_alone(scene, rig))
 
@@ -80,4 +93,6 @@ def _stand_in(rig: bpy.types.Object, track: Track | None, is_unposed: bool, clea
             if bone := copy.pose.bones.get(name):
                 bone.matrix_basis = bone.matrix_basis.Identity(4)
         actions.assign(copy, track)
+    elif actions.lacks_slot(rig) and copy.animation_data and (active := actions.active_track(rig)):
+        copy.animation_data.action_slot = active.slot
     return copy

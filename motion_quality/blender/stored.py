@@ -13,6 +13,7 @@ from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatPrope
 
 from ..core.checks import CHECKS
 from ..core.errors import InputError
+from ..core.profiles import PROFILES
 from ..core.settings import AXES, Settings
 
 ROLES = {"legs": "Thighs", "feet": "Feet", "toes": "Toes", "hands": "Hands", "spine": "Spine Ends"}
@@ -48,6 +49,30 @@ class MotionQualityRig(bpy.types.PropertyGroup):
         + [(axis, axis, f"{axis} points up", number) for number, axis in enumerate(AXES, 1)],
         update=_changed,
         **_OVERRIDABLE,
+    )
+    profile: EnumProperty(
+        name="Profile",
+        description="How strictly the motion is judged",
+        items=[("AUTO", "Automatic", "Choose from how the motion was made", 0)]
+        + [(each.id, each.label, each.meant_for, number) for number, each in enumerate(PROFILES.values(), 1)],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    ground: EnumProperty(
+        name="Ground",
+        description="The meshes that the character stands on",
+        items=[
+            ("AUTO", "Automatic", "The shown meshes that it comes to rest on", 0),
+            ("OBJECT", "Object", "One mesh", 1),
+            ("COLLECTION", "Collection", "All meshes of a collection", 2),
+            ("NONE", "No Mesh", "Work the ground out from the feet alone", 3),
+        ],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    ground_object: PointerProperty(name="Ground Object", type=bpy.types.Object, update=_changed, **_OVERRIDABLE)
+    ground_collection: PointerProperty(
+        name="Ground Collection", type=bpy.types.Collection, update=_changed, **_OVERRIDABLE
     )
     use_unit: BoolProperty(name="Override Unit", update=_changed, **_OVERRIDABLE)
     unit: FloatProperty(
@@ -129,7 +154,10 @@ def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
     limits = {check: _typed(getattr(checks, f"limit_{check}")) for check in CHECKS}
     overrides: dict[str, Any] = {name: _typed(getattr(body, name)) for name in MEASURES if getattr(body, f"use_{name}")}
     overrides |= {role: tuple(bone.name for bone in getattr(body, role) if bone.name) or None for role in ROLES}
+    picked = {"OBJECT": body.ground_object, "COLLECTION": body.ground_collection}.get(body.ground)
     return Settings(
+        profile=None if body.profile == "AUTO" else body.profile,
+        ground=(picked.name,) if picked else () if body.ground == "NONE" else None,
         skip=tuple(check for check in CHECKS if not getattr(checks, f"use_{check}")),
         limits={check: limit for check, limit in limits.items() if limit != CHECKS[check].limit},
         up=None if body.up == "AUTO" else body.up,

@@ -8,6 +8,7 @@ import re
 from .. import __version__
 from ..core.body.space import UNITS
 from ..core.fixes.base import BLEND_S
+from ..core.profiles import PROFILES
 from ..core.report import SEVERITIES
 from ..core.selection import Selection
 from ..core.settings import AXES, Settings
@@ -73,6 +74,8 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     checks.add_argument("--skip", type=_names, action="extend", metavar="ID,ID", help="leave these checks out")
     checks.add_argument("--limit", type=_limit, action="append", metavar="ID=VALUE", help="set a check's limit")
 
+    checks.add_argument("--profile", choices=list(PROFILES), help="how strictly to judge (default: from the data)")
+
     clips = command.add_argument_group("clips")
     clips.add_argument("--armature", metavar="NAME", help="take just this armature")
     clips.add_argument("--action", metavar="NAME", help="take just this action")
@@ -83,6 +86,13 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     body.add_argument("--unit", type=_unit, help=f"{', '.join(UNITS)}, or metres per unit")
     body.add_argument("--leg-length", type=float, metavar="LENGTH", help="hip to knee to ankle, in the file's unit")
     body.add_argument("--floor", type=float, metavar="HEIGHT", help="of a flat floor, in the file's unit")
+    body.add_argument(
+        "--ground",
+        type=_names,
+        action="extend",
+        metavar="NAME,NAME",
+        help="objects or collections to stand on; '' for none",
+    )
     for name, meaning in BONE_OPTIONS.items():
         body.add_argument(f"--{name}", type=_names, action="extend", metavar="BONE,BONE", help=meaning)
 
@@ -95,7 +105,10 @@ def settings(options: argparse.Namespace) -> Settings:
     return Settings(
         skip=options.skip or (),
         limits=dict(options.limit or ()),
-        **{name: getattr(options, name) for name in ("only", "up", "unit", "leg_length", "floor", *BONE_OPTIONS)},
+        **{
+            name: getattr(options, name)
+            for name in ("only", "profile", "ground", "up", "unit", "leg_length", "floor", *BONE_OPTIONS)
+        },
     )
 
 

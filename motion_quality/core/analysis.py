@@ -15,6 +15,7 @@ from .clip import Clip
 from .errors import InputError
 from .maths import spans
 from .maths.arrays import length
+from .profiles import MOCAP
 from .report import BodyReport, CheckResult, ClipReport, Contact, Finding, FrameRange
 from .settings import Settings
 from .subject import Subject
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 CAUSE_MARGIN_S = 0.1  # smoothing spreads a symptom this far beyond its cause
 EXPLAINED_SHARE = 0.5  # a symptom lies at least this much within its cause
 STEPS_NOTE = "The feet rest at several heights, which are taken for unseen steps or terrain"
+RIDING_NOTE = "The character rides on what carries its armature, so its feet are judged against that"
+AIRBORNE_NOTE = "The feet never stand, so this is taken for a clip in the air, whose height is not judged"
 
 
 class Analysis:
@@ -48,10 +51,12 @@ class Analysis:
         ignored = [self._finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
+            profile = self.subject.profile.id
         except InputError:
             raise
         except Exception as error:
             log.debug("Working out the body crashed", exc_info=True)
+            profile = self.subject.settings.profile or MOCAP.id
             body, contacts, notes = None, (), (f"The body could not be worked out: {_described(error)}",)
         return ClipReport(
             armature=clip.armature,
@@ -68,6 +73,7 @@ class Analysis:
             findings=tuple(sorted((f for each in found.values() for f in each), key=_finding_order)),
             body=body,
             notes=(*clip.notes, *notes),
+            profile=profile,
             ignored=tuple(sorted(ignored, key=_finding_order)),
         )
 
@@ -152,9 +158,11 @@ class Analysis:
 
     def _contacts(self) -> tuple[Contact, ...]:
         subject = self.subject
-        return tuple(
+        names = subject.clip.skeleton.names
+        others = [Contact(bone=names[e.bone], **vars(self._range(e.span)), heel=(), toe=()) for e in subject.leans]
+        feet = (
             Contact(
-                bone=subject.clip.skeleton.names[subject.body.legs[contact.foot].foot],
+                bone=names[subject.body.legs[contact.foot].foot],
                 frame_start=self.frame(contact.span.start),
                 frame_end=self.frame(contact.span.stop - 1),
                 heel=tuple(map(self._range, contact.heel)),
@@ -162,6 +170,7 @@ class Analysis:
             )
             for contact in subject.contacts
         )
+        return tuple(sorted([*feet, *others], key=lambda each: each.frame_start))
 
     def _body(self) -> BodyReport:
         body, names = self.subject.body, self.subject.clip.skeleton.names
@@ -177,12 +186,16 @@ class Analysis:
             toes=tuple(names[leg.toe] for leg in body.legs if leg.toe is not None),
             hands=tuple(names[arm.end_bone] for arm in body.arms),
             spine=(names[body.spine[0]], names[body.spine[-1]]),
+            ground=self.subject.relief.meshes,
+            is_skinned=any(sole.is_skinned for sole in self.subject.soles),
         )
 
     def _notes(self) -> tuple[str, ...]:
         if not self.subject.body.legs:
             return ()
         notes = [STEPS_NOTE] if self.subject.ground.has_steps else []
+        notes += [RIDING_NOTE] * self.subject.relief.is_ridden
+        notes += [AIRBORNE_NOTE] * self.subject.is_airborne
         if speed := self._body().ground_speed:
             notes.append(f"The body stays in place, so its feet are judged against a ground speed of {speed:.2f} m/s")
         return tuple(notes)

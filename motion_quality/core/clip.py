@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from .errors import InputError
 from .marks import Mark
 from .maths.arrays import Floats
+from .scenery import Scenery
 from .timing import SAME_KEY_FRAMES
+
+Keying = Literal["baked", "splined", "stepped"]  # the last two are set by hand
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,7 @@ class Skeleton:
     controls: tuple[str, ...]  # the bone that an animator keys to move each one
     unturnable: frozenset[int] = frozenset()  # bones for which the file can hold no other rotation
     unshiftable: frozenset[int] = frozenset()  # and no other place on their parent
+    rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,8 @@ class Clip:
     stated_unit: float | None = None  # metres per unit, where the source states it
     notes: tuple[str, ...] = ()  # what the user should know about how it was read
     marks: tuple[Mark, ...] = ()
+    keying: Keying = "baked"
+    scenery: Scenery | None = None  # for a clip from a scene
 
     def __post_init__(self) -> None:
         broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))

@@ -60,7 +60,7 @@ class FrameRange:
 
 @dataclass(frozen=True, kw_only=True)
 class Contact:
-    """A foot's time on the ground, and within it that of its heel and of its ball or toe."""
+    """A part's time on the ground. For a foot, also that of its heel and of its ball or toe."""
 
     bone: str
     frame_start: float
@@ -83,6 +83,8 @@ class BodyReport:
     toes: tuple[str, ...]
     hands: tuple[str, ...]
     spine: tuple[str, ...]
+    ground: tuple[str, ...] = ()  # the meshes that it stands on
+    is_skinned: bool = False  # whether the soles come from a mesh
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +100,7 @@ class ClipReport:
     findings: tuple[Finding, ...]
     body: BodyReport | None  # None if working it out crashed
     notes: tuple[str, ...]
+    profile: str = "mocap"
     ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
     repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from .errors import InputError
+from .profiles import PROFILES
 
 AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
 
@@ -18,6 +19,8 @@ class Settings:
 
     only, skip: check ids to run, and to leave out.
     limits: a check's limit by its id, in that check's unit.
+    profile: "mocap", "game", "stylized" or "dataset"; it sets the other limits.
+    ground: in a scene, the objects or collections to stand on. An empty list means none.
     up: the axis that points up, such as "Z" or "-Y".
     unit: metres per unit of the clip.
     leg_length: hip to knee to ankle in the clip's units; it scales every limit.
@@ -30,6 +33,8 @@ class Settings:
     only: Sequence[str] | None = None
     skip: Sequence[str] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
+    profile: str | None = None
+    ground: Sequence[str] | None = None
     up: str | None = None
     unit: float | None = None
     leg_length: float | None = None
@@ -41,9 +46,11 @@ class Settings:
     spine: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        for name in ("only", "skip", "legs", "feet", "toes", "hands", "spine"):
+        for name in ("only", "skip", "ground", "legs", "feet", "toes", "hands", "spine"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"'{name}' takes a list of names, not one string")
+        if self.profile is not None and self.profile not in PROFILES:
+            raise InputError(f"The profile must be one of {', '.join(PROFILES)}, not '{self.profile}'")
         if self.up is not None and self.up not in AXES:
             raise InputError(f"The up axis must be one of {', '.join(AXES)}, not '{self.up}'")
         if self.floor is not None and not math.isfinite(self.floor):

@@ -9,21 +9,29 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from .blocking import find_blocking
 from .body.leaders import find_leaders
 from .body.model import Body, find_body
 from .channels import Channels, find_channels
 from .clip import Clip
+from .cycle import Cycle, find_cycle
 from .maths import spans
 from .maths.arrays import Mask
 from .motion import Motion
+from .profiles import PROFILES, Profile, chosen_for
 from .settings import Settings
 from .support.contacts import Contact, find_contacts
 from .support.flight import is_falling
 from .support.ground import Ground, find_ground
+from .support.leaning import Clearance, Lean, find_clearance, find_leans
+from .support.relief import Relief, find_relief
 from .support.soles import Sole, find_soles
+from .support.stance import Flesh, Stance, find_stance
 
 if TYPE_CHECKING:
     from .checks.base import Check
+
+TALLEST_CM = 230.0  # body-scaled; no adult with a hat is taller
 
 Derived = TypeVar("Derived")
 
@@ -42,7 +50,34 @@ class Subject:
         return self._derived[derive]
 
     def limit(self, check: Check) -> float:
-        return self.settings.limits.get(check.id, check.limit)
+        usual = self.profile.limits.get(check.id, check.limit)
+        if check.id == "ground_penetration" and self.profile.is_hand_made and self.flesh:
+            # On a chibi, what is deep for its legs is lost in its figure.
+            usual = round(usual * max(float(np.ptp(self.flesh.rest[:, 2])) / TALLEST_CM, 1), 1)
+        return self.settings.limits.get(check.id, usual)
+
+    @property
+    def is_airborne(self) -> bool:
+        """A game's clip of a jump or a flight is played at any height, so it may be made at any."""
+        floor = self.ground.floor_found
+        if any(lean.part != "hand" or not floor.is_touched for lean in self.leans):
+            return False
+        is_borne = floor.is_stood_on or self.ground.velocity.any() or self.relief.meshes
+        return not floor.is_touched or (self.profile.is_hand_made and not is_borne)
+
+    @cached_property
+    def profile(self) -> Profile:
+        if self.settings.profile:
+            return PROFILES[self.settings.profile]
+        return chosen_for(self.clip, is_cycle=bool(self.clip.scenery and self.cycle))
+
+    @cached_property
+    def cycle(self) -> Cycle | None:
+        return find_cycle(self.motion)
+
+    @cached_property
+    def blocking(self) -> Mask:
+        return find_blocking(self.channels, is_hand_keyed=self.clip.keying != "baked" or self.profile.is_hand_made)
 
     @cached_property
     def body(self) -> Body:
@@ -66,13 +101,34 @@ class Subject:
 
     @cached_property
     def soles(self) -> list[Sole]:
-        return find_soles(self.motion)
+        return find_soles(self.motion, self.relief, self.stance, self.flesh)
+
+    @cached_property
+    def stance(self) -> Stance | None:
+        return find_stance(self.clip, self.motion)
+
+    @cached_property
+    def flesh(self) -> Flesh | None:
+        return Flesh.of(self.clip, self.motion)
+
+    @cached_property
+    def relief(self) -> Relief:
+        is_flat = self.settings.floor is not None
+        return Relief(self.clip, self.motion) if is_flat else find_relief(self.clip, self.motion)
+
+    @cached_property
+    def clearance(self) -> Clearance:
+        return find_clearance(self.motion, self.ground, self.relief, self.flesh)
+
+    @cached_property
+    def leans(self) -> list[Lean]:
+        return find_leans(self.motion, self.clearance) if self.body.legs else []
 
     @cached_property
     def ground(self) -> Ground:
         """Only for a body with legs."""
-        floor = self.settings.floor
-        return find_ground(self.motion, self.soles, self.falling, None if floor is None else floor * self.body.scale)
+        floor = None if self.settings.floor is None else self.settings.floor * self.body.scale
+        return find_ground(self.motion, self.soles, self.falling, floor, self.stance, self.relief)
 
     @cached_property
     def marked_contacts(self) -> np.ndarray:

@@ -46,7 +46,8 @@ def _file_lines(file: FileReport) -> Iterator[str]:
     if file.error:
         yield f"  not inspected: {file.error}"
     for clip in file.clips:
-        yield f"  {clip.armature} > {clip.action}, frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
+        played = f"frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
+        yield f"  {clip.armature} > {clip.action}, {played}, profile {clip.profile}"
         rows: list[tuple[str, ...]] = [
             (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
         ]
@@ -58,6 +59,8 @@ def _file_lines(file: FileReport) -> Iterator[str]:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield from ("    " + "  ".join(map(str.ljust, row, widths)) for row in rows)
         yield from (f"    {r.status} {check}: {r.reason}" for check, r in clip.checks.items() if r.reason)
+        if clip.body and clip.body.ground:
+            yield f"    ground: {', '.join(clip.body.ground)}"
         yield from (f"    note: {note}" for note in clip.notes)
         yield f"    checks: {check_summary(clip)}"
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import bpy
 
-from ..blender import fingerprint, playback, stored
+from ..blender import fingerprint, inspection, playback, stored
+from ..blender.clips import Take
 from ..blender.sampling import Sampler
 from ..core import checks
 from ..core.analysis import Analysis
@@ -54,11 +55,12 @@ class Run:
         while self._sampler.progress < 1:
             self._sampler.advance(*self._target(), seconds=PORTION_S)
             yield SAMPLING_SHARE * self._sampler.progress
-        analysis = Analysis(self._sampler.clip(), self._settings)
+        analysis = Analysis(self._sampler.clip(*self._target(), self._settings.ground), self._settings)
         for done in analysis.steps():
             yield SAMPLING_SHARE + (1 - SAMPLING_SHARE) * done
-        self.report = analysis.report()
-        results.remember(self._target()[1], self._key, self.report, self._fingerprint, analysis.subject.clip)
+        scene, rig = self._target()
+        self.report = inspection.reported(scene, Take(rig, None), analysis)
+        results.remember(rig, self._key, self.report, self._fingerprint, analysis.subject.clip)
         results.keys_changed()
         watch.recheck()
         yield 1.0

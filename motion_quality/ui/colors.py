@@ -11,6 +11,7 @@ _KINDS: dict[str, Color] = {
     "foot_slide": (0.05, 0.8, 0.62),
     "ground_penetration": (0.96, 0.27, 0.27),
     "floating": (0.3, 0.68, 1.0),
+    "floor_offset": (0.72, 0.56, 0.42),
     "jitter": (0.95, 0.4, 0.85),
     "pop": (0.72, 0.85, 0.12),
     "freeze": (0.6, 0.45, 1.0),

@@ -8,10 +8,13 @@ from dataclasses import replace
 
 import bpy
 
-from ..blender import fingerprint, marking, sampling, stored
-from ..core.analysis import analyze
+from ..blender import bone_selection, fingerprint, inspection, marking, sampling, stored
+from ..blender.clips import Take
+from ..blender.posing import attribution
+from ..core.analysis import Analysis
 from ..core.clip import Clip
 from ..core.report import ClipReport
+from ..core.subject import Subject
 from . import results, watch, workspace
 from .results import Result
 
@@ -32,7 +35,20 @@ def result(context: bpy.types.Context) -> Result | None:
 
 def clip(context: bpy.types.Context) -> Clip:
     known = result(context)
-    return known.clip if known and known.clip else sampling.sample(*target(context))
+    if known and known.clip:
+        return known.clip
+    return sampling.sample(*target(context), ground=stored.settings(*target(context)).ground)
+
+
+def _reported(context: bpy.types.Context, played: Clip) -> ClipReport:
+    scene, rig = target(context)
+    return inspection.reported(scene, Take(rig, None), Analysis(played, stored.settings(scene, rig)))
+
+
+def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[float, float]) -> set[str]:
+    """With the bones of the body that the selected controls pose in the middle of these frames."""
+    scene, rig = target(context)
+    return attribution.posed_by(scene, Take(rig, None), subject, bone_selection.selected(rig), sum(frames) / 2)
 
 
 def publish(context: bpy.types.Context, played: Clip, report: ClipReport) -> Result:
@@ -48,17 +64,17 @@ def refresh(context: bpy.types.Context) -> None:
     """After a change of keys. What was never analyzed stays so."""
     if results.shown(context) and not result(context):
         played = clip(context)
-        publish(context, played, analyze(played, stored.settings(*target(context))))
+        publish(context, played, _reported(context, played))
     workspace.redraw()
 
 
 @contextmanager
 def remarking(context: bpy.types.Context) -> Iterator[Clip]:
     """Around a change of marks, which moves no bone."""
-    (scene, rig), played = target(context), clip(context)
+    (_, rig), played = target(context), clip(context)
     yield played
     played = replace(played, marks=marking.in_scene(rig, None, played.frames))
-    publish(context, played, analyze(played, stored.settings(scene, rig)))
+    publish(context, played, _reported(context, played))
 
 
 def chosen_frames(scene: bpy.types.Scene) -> tuple[int, int] | None:

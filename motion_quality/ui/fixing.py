@@ -1,6 +1,7 @@
 """The operators that fix: one finding, many, or a range that the user chose."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -164,12 +165,17 @@ class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):
         assert manager
         if self.only_selected and not bones:
             raise InputError("Select the bones to fix in Pose Mode")
-        scope = Scope(
-            checks=None if self.kind == "ALL" else [self.kind],
-            bones=bones if self.only_selected else None,
-            frames=self.frames(context) if self.only_selected else None,
-        )
-        return self.carry_out(context, lambda workshop: fix_all(workshop, scope, self.tuning, manager.progress_update))
+
+        def work(workshop: Workshop) -> list[Repair]:
+            scope = Scope(checks=None if self.kind == "ALL" else [self.kind])
+            if self.only_selected:
+                frames = self.frames(context)
+                scope = replace(
+                    scope, frames=frames, bones=current.selected_bones(context, workshop.analysis.subject, frames)
+                )
+            return fix_all(workshop, scope, self.tuning, manager.progress_update)
+
+        return self.carry_out(context, work)
 
 
 class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
@@ -204,7 +210,12 @@ class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
             subject, prop = workshop.analysis.subject, None
             if self.prop and fix.id == "lock_foot":
                 prop = sampling.path_of(scene, self.prop, self.prop_bone, subject.clip.frames)
-            request = Request(requests.chosen_range(subject, bones, frames), self.tuning, is_flagged=False, prop=prop)
+            request = Request(
+                requests.chosen_range(subject, current.selected_bones(context, subject, frames), frames),
+                self.tuning,
+                is_flagged=False,
+                prop=prop,
+            )
             return [workshop.fix(fix, checks.named(fix.checks[0]), request)]
 
         return self.carry_out(context, work)

@@ -1,18 +1,18 @@
 """The artist's last word: ignored findings, and contacts as they really are."""
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
-from ..blender import bone_selection, marking, stored
-from ..core.analysis import analyze
-from ..core.clip import Clip
+from ..blender import marking, stored
+from ..core.analysis import Analysis
 from ..core.errors import InputError
 from ..core.marks import Mark, MarkKind
-from ..core.maths import kinematics
 from ..core.report import ClipReport
 from ..core.settings import unknown_name
+from ..core.subject import Subject
 from ..formats.report_text import WHOLE_BODY, frame_range
 from . import current, editing, options, rows, text
 from .editing import Editing, Ranged
@@ -66,20 +66,18 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
     def edit(self, context: bpy.types.Context) -> None:
         scene, rig = current.target(context)
         with current.remarking(context) as clip:
-            known = current.result(context)
-            report = known.report if known else analyze(clip, stored.settings(scene, rig))
-            foot = self._foot(rig, clip, report)
+            analysis = Analysis(clip, replace(stored.settings(scene, rig), only=()))
+            report, foot = analysis.report(), self._foot(context, analysis.subject)
             kind, start, end = self._change(context, report, foot)
             marking.add(rig, clip.frames, Mark(kind=kind, bone=foot, frame_start=start, frame_end=end))
 
-    def _foot(self, rig: bpy.types.Object, clip: Clip, report: ClipReport) -> str:
-        feet, skeleton = report.body.feet if report.body else (), clip.skeleton
-        if self.foot and self.foot not in feet:
-            raise unknown_name("foot", self.foot, feet)
-        chosen = {self.foot} if self.foot else set(bone_selection.selected(rig))
-        lines = (kinematics.lineage(skeleton.parents, at) for at, name in enumerate(skeleton.names) if name in chosen)
-        chosen |= {skeleton.names[bone] for line in lines for bone in line}
-        own = [foot for foot in feet if {foot, skeleton.controls[skeleton.names.index(foot)]} & chosen]
+    def _foot(self, context: bpy.types.Context, subject: Subject) -> str:
+        names, now = subject.clip.skeleton.names, current.target(context)[0].frame_current_final
+        legs = {names[leg.foot]: leg.limb.chain[leg.limb.upper :] for leg in subject.body.legs}
+        if self.foot and self.foot not in legs:
+            raise unknown_name("foot", self.foot, list(legs))
+        chosen = {self.foot} if self.foot else current.selected_bones(context, subject, (now, now))
+        own = [foot for foot, chain in legs.items() if chosen.intersection(names[bone] for bone in chain)]
         if len(own) != 1:
             raise InputError("Select one foot in Pose Mode")
         return own[0]

@@ -63,6 +63,14 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         up = up.split(factor=0.2)
         up.label(text=body.up)
     up.prop(own, "up", text="")
+    ground = _labelled(layout, "Ground").column(align=True)
+    ground.prop(own, "ground", text="")
+    if own.ground in ("OBJECT", "COLLECTION"):
+        ground.prop(own, f"ground_{own.ground.lower()}", text="")
+    elif body and own.ground == "AUTO":
+        ground.label(text=", ".join(body.ground) or "No mesh found", translate=False)
+    if body and body.feet:
+        _labelled(layout, "Soles").label(text="From the mesh" if body.is_skinned else "From the bones")
     for part, label in MEASURE_LABELS.items():
         row, is_set = _labelled(layout, label).row(align=True), getattr(own, f"use_{part}")
         if is_set:

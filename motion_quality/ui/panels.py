@@ -9,6 +9,7 @@ import bpy
 
 from ..blender import playback, stored
 from ..core.checks import CHECKS
+from ..core.profiles import PROFILES
 from ..formats.report_text import check_summary, counted, frame_range, with_limit
 from . import analyze, finding_list, fix_buttons, history, marks, options, overrides, results, rows, text, workspace
 from .results import Result
@@ -22,6 +23,11 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     reason, progress = analyze.why_not(context), analyze.progress()
     if rig and not playback.why_not_animated(rig):
         layout.label(text=f"{rig.name}  >  {playback.action_name(rig)}", icon="ARMATURE_DATA", translate=False)
+        own, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
+        label = f"Profile: {chosen.label} (Automatic)" if chosen and own.profile == "AUTO" else None
+        layout.prop_menu_enum(
+            own, "profile", text=label or f"Profile: {layout.enum_item_name(own, 'profile', own.profile)}"
+        )
     button = layout.row()
     button.scale_y = 1.4
     if progress is not None:
@@ -89,6 +95,9 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
         unit.label(text=check.unit)
         outcome = result.report.checks.get(check.id) if result and not result.is_stale else None
         row.label(text="", icon=STATUS_ICONS[outcome.status] if outcome else "BLANK1")
+    if result and (profile := PROFILES.get(result.report.profile)) and profile.limits:
+        limits = ", ".join(f"{rows.short_kind(check)} {limit:g}" for check, limit in profile.limits.items())
+        text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
 
 
 def _draw_overlay(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

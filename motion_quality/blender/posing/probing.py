@@ -38,6 +38,11 @@ def candidates(rig: bpy.types.Object, wiring: Wiring, names: Sequence[str], move
     return [each for each in found if not all(each.locks) and (each.name, each.property) not in wiring.driven]
 
 
+def unit_of(channel: Channel, now: Snapshot, scale: float) -> float:
+    """The amount of the channel that makes one cm. `scale` is the cm of one unit of the world."""
+    return 1 / (now.unit_length(channel.bone) * scale if channel.property == "location" else LEVER_CM)
+
+
 class Probing:
     def __init__(
         self, puppet: Puppet, clip: Clip, wiring: Wiring, aim: Aim, now: Snapshot, among: list[Channel]
@@ -72,9 +77,7 @@ class Probing:
         return np.union1d(changes, changes + 1)
 
     def _unit(self, channel: Channel) -> float:
-        """Of the channel, for one cm."""
-        is_location = channel.property == "location"
-        return 1 / (self._start.unit_length(channel.bone) * self._aim.scale if is_location else LEVER_CM)
+        return unit_of(channel, self._start, self._aim.scale)
 
     def _effects(self, tried: list[Channel], rows: Ints) -> dict[Channel, Floats]:
         """By channel, (rows, errors, 3): the change of the pose for each cm along each axis."""

@@ -67,9 +67,11 @@ def fit(
     first = 0 if end is None else max(end - MAX_CHAIN_JOINTS, 0)
     joints = _joints(tree, chain)[:, : first + MAX_CHAIN_JOINTS + 1]
     chords = length(joints[:, :, None] - joints[:, None])
-    usual, shortest = np.median(chords, axis=0), np.percentile(chords, 5, axis=0)
+    usual = np.median(chords, axis=0)
     path = np.concatenate([[0], np.cumsum(np.diagonal(usual, 1))])
-    is_straight = shortest >= STRAIGHT_SHARE * (path[None] - path[:, None])
+    # Pose by pose, since a rig may stretch.
+    paths = np.pad(np.cumsum(np.diagonal(chords, 1, 1, 2), axis=1), ((0, 0), (1, 0)))
+    is_straight = np.percentile(chords - STRAIGHT_SHARE * (paths[:, None] - paths[:, :, None]), 5, axis=0) >= 0
     is_straight |= np.eye(len(path), k=1, dtype=bool)
     is_chosen = upper is not None or end is not None
 
@@ -115,11 +117,21 @@ def pair_up(tree: Tree, limbs: list[Limb]) -> list[Pair]:
         if fork in (first.root, second.root):
             return np.inf
         sides = [(*limb.segments, depth(tree, limb.root)) for limb in (first, second)]
-        return float(np.abs(np.subtract(sides[0], sides[1])).sum() / first.length)
+        differences = np.abs(np.subtract(sides[0], sides[1]))
+        # An animator may shift a hip on its pelvis; at rest the two are alike.
+        at_rest = [length(tree.rest[limb.root] - tree.rest[fork]) for limb in (first, second)]
+        differences[2] = min(differences[2], abs(at_rest[0] - at_rest[1])) if all(at_rest) else differences[2]
+        return float(differences.sum() / first.length)
 
     pairs: list[Pair] = []
     taken: set[int] = set()
-    for first, second in sorted(combinations(limbs, 2), key=lambda pair: mismatch(*pair)):
+    # A finger shares its tip with its arm, and must not take it first.
+    is_part = {
+        a: any(a is not b and a.chain[-1] == b.chain[-1] and a.length < b.length / 2 for b in limbs) for a in limbs
+    }
+    for first, second in sorted(
+        combinations(limbs, 2), key=lambda pair: (any(map(is_part.get, pair)), mismatch(*pair))
+    ):
         ends = {first.chain[-1], second.chain[-1]}
         if mismatch(first, second) < PAIR_MISMATCH and not ends & taken:
             pairs.append((first, second) if first.root < second.root else (second, first))

@@ -21,6 +21,7 @@ STANDING_BAND_LEGS = 0.2  # a limb that ends this near the lowest point, in leg 
 STANDING_RISE = 0.4  # a standing limb's root is above its end by this share of its length
 STANDING_TIME_SHARE = 0.3  # a galloping foreleg stands this often; an arm that picks things up does not
 RESTING_HAND_HEIGHT_LEGS = 0.7  # in the rest pose, even a hanging hand is this far above the feet
+LEVEL_LEGS = 0.01  # a rest pose whose ankles differ more in height is a frame of the motion
 MIN_BALL_DISTANCE_LEGS = 0.03  # a joint nearer than this to the ankle is a helper, not the ball of the foot
 
 
@@ -41,6 +42,7 @@ class Body:
     up: str
     unit: float  # metres per unit of the clip
     leg_length: float  # in the clip's units
+    rest_stands: bool  # whether the rest pose shows the character standing
 
     @property
     def scale(self) -> float:
@@ -67,8 +69,9 @@ def find_body(clip: Clip, settings: Settings) -> Body:
     up = settings.up or space.find_up(clip, tree, legs)
     upward = space.axis_vector(up)
     pairs = _apart_from(legs, pairs)
+    rest_stands = bool(legs) and clip.skeleton.rest_rotations is not None and _rest_stands(tree, legs, upward)
     if legs and is_automatic:
-        legs += [limb for pair in pairs if _stands(tree, pair, legs[0], upward) for limb in pair]
+        legs += [limb for pair in pairs if _stands(tree, pair, legs[0], upward, rest_stands) for limb in pair]
     if arms is None:
         rest = _apart_from(legs, pairs)
         arms = list(max(rest, key=lambda pair: (-limbs.hint(pair[0], names), pair[0].length), default=()))
@@ -81,13 +84,15 @@ def find_body(clip: Clip, settings: Settings) -> Body:
     return Body(
         tree=tree,
         legs=tuple(
-            _with_foot(tree, leg, upward, bool(settings.feet) or _ends_in_foot(leg, names), toes) for leg in legs
+            _with_foot(tree, leg, upward, rest_stands, bool(settings.feet) or _ends_in_foot(leg, names), toes)
+            for leg in legs
         ),
         arms=tuple(arms),
         spine=_spine(tree, names, settings.spine, legs, arms),
         up=up,
         unit=settings.unit or space.find_unit(leg_length, clip.stated_unit),
         leg_length=leg_length,
+        rest_stands=rest_stands,
     )
 
 
@@ -123,8 +128,20 @@ def _apart_from(taken: Sequence[Limb], pairs: list[Pair]) -> list[Pair]:
     return [pair for pair in pairs if not any(bones.intersection(limb.chain[limb.upper :]) for limb in pair)]
 
 
-def _stands(tree: Tree, pair: Pair, leg: Limb, upward: Floats) -> bool:
+def _rest_stands(tree: Tree, legs: Sequence[Limb], upward: Floats) -> bool:
+    heights = tree.rest @ upward
+    lowest = min(heights[list(leg.chain)].min() for leg in legs)
+    is_lowest = lowest < heights[list(tree.members)].min() + STANDING_BAND_LEGS * legs[0].length
+    is_level = np.ptp(heights[[leg.end_bone for leg in legs[:2]]]) < LEVEL_LEGS * legs[0].length
+    return bool(is_level and is_lowest and heights[legs[0].root] > lowest + STANDING_BAND_LEGS * legs[0].length)
+
+
+def _stands(tree: Tree, pair: Pair, leg: Limb, upward: Floats, rest_stands: bool) -> bool:
     """Whether a further pair of limbs is legs too. A person who crawls still has arms in the rest pose."""
+    if rest_stands:
+        own, first = ((tree.rest[list(limb.chain)] @ upward).min() for limb in (pair[0], leg))
+        if abs(own - first) < STANDING_BAND_LEGS * leg.length:
+            return True
     above_foot = (tree.rest[pair[0].end_bone] - tree.rest[leg.end_bone]) @ space.rest_up(tree, leg)
     if above_foot > RESTING_HAND_HEIGHT_LEGS * leg.length:
         return False
@@ -143,9 +160,12 @@ def _ends_in_foot(limb: Limb, names: Sequence[str]) -> bool:
     return [suggests(names[bone], FOOT) for bone in limb.chain[limb.end :]][:2] == [True, False]
 
 
-def _with_foot(tree: Tree, limb: Limb, upward: Floats, is_chosen: bool, toes: list[int] | None) -> Leg:
-    joints = limb.joints(tree)
-    heights = joints[:, limb.end :] @ upward
+def _with_foot(
+    tree: Tree, limb: Limb, upward: Floats, rest_stands: bool, is_chosen: bool, toes: list[int] | None
+) -> Leg:
+    heights = limb.joints(tree)[:, limb.end :] @ upward
+    if rest_stands and limb.end < len(limb.chain):  # the same for all of a character's clips
+        heights = (tree.rest[[*limb.chain[limb.end :], limb.chain[-1]]] @ upward)[None]
     usual = np.percentile(heights - heights[:, : max(heights.shape[1] - 1, 1)].min(axis=1, keepdims=True), 25, axis=0)
     at = limb.end + (0 if is_chosen else int(np.argmax(usual < FOOT_HEIGHT_LEGS * limb.length)))
     if at == len(limb.chain):

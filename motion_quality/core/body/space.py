@@ -19,9 +19,11 @@ REFERENCE_SPAN_CM = 230.0  # that adult from toe to raised fingertip; sizes a bo
 # Evidence for an up axis. Legs that stand along it count 1, which only the next two together outweigh.
 USUAL_AXIS_EVIDENCE = 0.5
 FLOOR_AT_ZERO_EVIDENCE = 0.6
-REST_POSE_EVIDENCE = 0.7  # only in scenes; a BVH's offsets often stand along another axis than its motion
+REST_POSE_EVIDENCE = 0.9  # only in scenes; a BVH's offsets often stand along another axis than its motion
+SKINNED_REST_EVIDENCE = 1.5  # a character is modelled upright, though it may lie for a whole clip
 LEVEL_FLOOR_EVIDENCE = 1.0
 RARE_AXIS_EVIDENCE = -0.4  # X, or a negative axis
+LOW_PERCENTILE = 10  # of the lowest joint: a body that is mostly in the air comes down this often
 FLOOR_BAND_LEGS = 0.15  # how far the lowest joint stays from the floor, in leg lengths
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
@@ -50,9 +52,11 @@ def find_up(clip: Clip, tree: Tree, legs: Sequence[Limb]) -> str:
         floor = np.median(lowest)
         level = np.mean(np.abs(lowest - floor) < band)
         score = max(standing @ axis_vector(axis), 0) + LEVEL_FLOOR_EVIDENCE * level
-        score += FLOOR_AT_ZERO_EVIDENCE * (abs(floor) < band)
+        score += FLOOR_AT_ZERO_EVIDENCE * (min(abs(floor), abs(np.percentile(lowest, LOW_PERCENTILE))) < band)
         if clip.stated_unit is not None:
-            score += REST_POSE_EVIDENCE * max(float(rest_up(tree, legs[0]) @ axis_vector(axis)), 0)
+            score += (SKINNED_REST_EVIDENCE if clip.scenery and clip.scenery.skin else REST_POSE_EVIDENCE) * max(
+                float(rest_up(tree, legs[0]) @ axis_vector(axis)), 0
+            )
         if axis == clip.usual_up:
             return float(score + USUAL_AXIS_EVIDENCE)
         return float(score + RARE_AXIS_EVIDENCE * (axis not in ("Y", "Z")))

@@ -24,6 +24,8 @@ NEAR_JOINT = 0.05  # an exported foot or twist bone starts this near the bone th
 NEAR_BODY = 0.2  # a control rig's hip or shoulder starts this near the spine
 MAX_LEAF_LENGTH = 0.45  # importers guess a last bone's length, so it may really be as long as any shin
 ALONG_LEAF_COSINE = 0.95  # within 18 degrees of a last bone's direction is its continuation
+ALONG_REST_COSINE = 0.995  # within 6 degrees, where the rest pose alone has to show it
+SIBLING_SHARE = 0.1  # of a bone's length
 MAX_CARRIERS = 4  # a longer chain before the first fork is a body itself: an arm, a snake
 WOBBLE_WEIGHT = 5.0  # moving together is better evidence of a joint than lying near
 
@@ -99,7 +101,7 @@ def build(clip: Clip) -> Tree:
     strays |= {bone: NEAR_BODY for bone in bones if parents[bone] < 0 and bone not in (top, *carriers)}
     for bone in (top, *carriers, *strays):
         parents[bone] = -1
-    _adopt(parents, top, strays, heads, rotations, skeleton.tips / extent, extent)
+    _adopt(parents, top, strays, heads, rotations, skeleton, extent)
 
     members = [bone for bone in kinematics.parents_first(parents) if kinematics.lineage(parents, bone)[-1] == top]
     limb_roots = {parents[parents[bone]] for bone in members if parents[bone] >= 0}
@@ -157,19 +159,25 @@ def _adopt(
     strays: dict[int, float],
     heads: Floats,
     rotations: Floats,
-    tips: Floats,
+    skeleton: Skeleton,
     extent: float,
 ) -> None:
     """Hangs each stray bone from the body's bone that it moves with, the surest first."""
     is_leaf = np.array([not children for children in kinematics.children_of(parents)])
-    costs = {}
+    costs, tips = {}, skeleton.tips / extent
     for stray, near in strays.items():
         offsets, wobble = _seen_from(heads[:, [stray]], heads, rotations, extent)
         along = np.clip(dot(offsets, tips) / np.maximum(dot(tips, tips), TINY), 0, 1)
         distance = length(offsets - along[:, None] * tips)
         continues = is_leaf & (dot(unit(offsets), unit(tips)) > ALONG_LEAF_COSINE) & (length(offsets) < MAX_LEAF_LENGTH)
         fits = (wobble < LOOSE_WOBBLE) & ((distance < near) | continues)
-        costs[stray] = np.where(fits, distance + WOBBLE_WEIGHT * wobble, np.inf)
+        if skeleton.rest_rotations is not None:
+            # An IK foot leaves a leg that cannot reach it; at rest it still continues the shin.
+            at_rest = quaternion.unrotate(skeleton.rest_rotations, skeleton.rest[stray] - skeleton.rest) / extent
+            fits |= is_leaf & (dot(unit(at_rest), unit(tips)) > ALONG_REST_COSINE) & (length(at_rest) < MAX_LEAF_LENGTH)
+        # One that starts at or behind another stray's head is its sibling, as two collarbones are.
+        is_sibling = np.isin(np.arange(len(parents)), list(strays)) & (along < SIBLING_SHARE) & ~continues
+        costs[stray] = np.where(fits, distance + WOBBLE_WEIGHT * wobble + is_sibling * NEAR_BODY, np.inf)
     while costs:
         in_body = np.array([kinematics.lineage(parents, bone)[-1] == top for bone in range(len(parents))])
         offers = {stray: np.where(in_body, cost, np.inf) for stray, cost in costs.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..settings import Settings, unknown_name
-from . import floating, foot_slide, freeze, ground_penetration, jitter, pop
+from . import floating, floor_offset, foot_slide, freeze, ground_penetration, jitter, pop
 from .base import Check
 
 CHECKS: dict[str, Check] = {
@@ -12,6 +12,7 @@ CHECKS: dict[str, Check] = {
         foot_slide.CHECK,
         ground_penetration.CHECK,
         floating.CHECK,
+        floor_offset.CHECK,
         jitter.CHECK,
         pop.CHECK,
         freeze.CHECK,

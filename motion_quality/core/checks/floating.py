@@ -9,16 +9,17 @@ import numpy as np
 from ..maths import spans
 from ..maths.arrays import Floats, Mask, length
 from ..subject import Subject
+from ..support import leaning
 from .base import Check, Hit, need_legs, need_samples
 
-TRUNK_FLESH_CM = 14.0  # from the spine or a hip joint to the seat or back that rests on the ground
-LIMB_FLESH_CM = 7.0  # from a knee, elbow or wrist to the ground that it leans on
 EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
 SHORTEST_S = 0.3  # shorter hang time passes for a hop
 FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
+TOP_SHARE = 0.8  # of its height: above, a jump hangs
 GRIP_CM_S = 15.0  # a hand or seat that holds the body moves more slowly
 GRIP_S = 0.15  # and for at least this long
 GRIP_LEAD_CM_S = 10.0  # while the feet move faster than it by this much
+SWING_SHARE = 0.5  # of the feet's speed, for a raised hand
 GRIP_SHARE = 0.6  # of the time in which the feet move
 
 
@@ -27,14 +28,22 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     motion = subject.motion
     need_samples(subject, motion.samples(SHORTEST_S, 3))
     gaps, flying = subject.once(gap), in_flight(subject)
-    for run in spans.runs(gaps > EDGE_SHARE * limit):
-        hanging = (gaps[run] > limit) & ~flying[run]
-        is_jump = subject.falling[run].mean() > 0.5
+    for run in spans.runs(gaps > EDGE_SHARE * limit) if not subject.is_airborne else ():
+        hanging = (gaps[run] > limit) & ~flying[run] & ~subject.blocking[run]
+        is_jump = subject.falling[run].mean() > 0.5 or _is_arc(subject, gaps[run])
         if hanging.sum() >= motion.samples(SHORTEST_S) and not is_jump and not _is_held(subject, run):
             worst = run.start + int(np.argmax(gaps[run] * hanging))
             height = float(gaps[worst])
             message = f"Floats {height:.1f} cm above the ground for {spans.size(run) / motion.rate:.1f} s"
             yield Hit(None, run, worst, height, message, subject.body.tree.members[:1])
+
+
+def _is_arc(subject: Subject, gaps: Floats) -> bool:
+    """An animator's jump: up and down again, with no longer near the top than the profile allows beyond a fall."""
+    height, motion = float(gaps.max()), subject.motion
+    near_top = np.count_nonzero(gaps > TOP_SHARE * height) / motion.rate
+    falling = 2 * np.sqrt(2 * (1 - TOP_SHARE) * height / motion.gravity)
+    return bool(subject.profile.is_hand_made and near_top < falling + subject.profile.hang_s)
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -48,14 +57,9 @@ def in_flight(subject: Subject) -> Mask:
 
 def gap(subject: Subject) -> Floats:
     """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
-    motion, ground, body = subject.motion, subject.ground, subject.body
-    feet = np.stack([sole.height for sole in subject.soles], axis=1) - ground.under
-    trunk = {*body.spine, *(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)}
-    in_feet = {leg.foot for leg in body.legs}
-    others = [bone for bone in motion.solid_bones if not in_feet.intersection(body.tree.lineage(bone))]
-    flesh = np.array([TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in others])
-    lowest = (motion.positions[:, others, 2] - flesh).min(axis=1, initial=np.inf)
-    return np.minimum(feet.min(axis=1), lowest - (ground.under.max(axis=1) - ground.thickness))
+    feet = np.stack([sole.height for sole in subject.soles], axis=1) - subject.ground.highest
+    hands = [leaning.hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
+    return np.min([*feet.T, *hands, *subject.clearance.gaps.T], axis=0)
 
 
 def _is_held(subject: Subject, run: slice) -> bool:
@@ -66,8 +70,11 @@ def _is_held(subject: Subject, run: slice) -> bool:
     speeds = length(motion.velocity(motion.positions[around][:, holds]))
     feet = np.min([length(sole.velocities[around]).min(axis=1) for sole in subject.soles], axis=0)
     held: Mask = np.zeros(len(feet), bool)
-    for speed in speeds.T:
+    for speed in () if subject.relief.meshes else speeds.T:  # a seat would be among the meshes; a bar is not
         held |= spans.to_mask(spans.long_runs(speed < GRIP_CM_S, motion.samples(GRIP_S)), len(feet))
+    for at, arm in enumerate(body.arms):  # a wrist swings about the bar that its hand hangs from
+        is_raised = motion.positions[around, arm.end_bone, 2] > motion.positions[around, arm.root, 2]
+        held |= is_raised & (speeds[:, at] < SWING_SHARE * feet)
     moving = feet > GRIP_LEAD_CM_S
     return bool(moving.any() and (held & (feet > speeds.min(axis=1) + GRIP_LEAD_CM_S / 2))[moving].mean() > GRIP_SHARE)
 

@@ -10,7 +10,9 @@ from ..maths import spans
 from ..maths.arrays import Floats, Mask, length, unit
 from ..motion import Motion
 from ..subject import Subject
+from ..support import leaning
 from ..support.contacts import Contact
+from ..support.leaning import Lean
 from ..support.soles import BALL, HEEL
 from .base import Check, Hit, need_legs, need_samples, reaches
 
@@ -27,6 +29,9 @@ JOLT_S = 0.05  # the smoothed sole still moves this long around a pop or a freez
 EDGE_S = 0.04  # the foot still settles this long after it touches, and peels off this long before it leaves
 PLANTED_BAND_CM = 1.3  # higher than this above its footfall's level, the foot is arriving or leaving
 UNLIFTED_CM = 0.6  # people unweight a foot to shuffle it, and its heel or ball rises by more than this
+STEPPING_CM = 2.0  # a foot whose heel is up and whose ball is this high steps, however the other moves
+HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a sole
+LEANING_S = 0.15  # before and after a seat or knee touches, the foot is already light
 FIRM_CM_S = 6.0  # another foot this still can carry the body
 FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's speed
 LEVEL_PERCENTILE = 30  # of a point's heights in a footfall: where it lies when it is down
@@ -53,6 +58,25 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             worst = span.start + int(np.argmax(length(slip[run])))
             bones = leg.limb.chain[leg.limb.upper : leg.limb.chain.index(leg.foot) + 1]
             yield Hit(leg.foot, span, worst, distance, f"Slides {distance:.1f} cm while planted", bones)
+    for lean in (each for each in subject.leans if each.part == "hand"):
+        arm = subject.body.arms[lean.limb]
+        for run, distance in _slides(
+            motion, loaded_hand_slip(subject, lean)[lean.span], MOVING_CM_S, MOVING_SMOOTHING_S, HAND_LIMITS * limit
+        ):
+            span, message = spans.shifted(run, lean.span.start), f"Slides {distance:.1f} cm while it bears the body"
+            yield Hit(
+                lean.bone, span, (span.start + span.stop) // 2, distance, message, arm.chain[arm.upper : arm.end + 1]
+            )
+
+
+def loaded_hand_slip(subject: Subject, lean: Lean) -> Floats:
+    """(N, 3) zero outside the lean, and where the hand arrives, leaves or is not needed."""
+    motion, clearance = subject.motion, subject.clearance
+    heights = clearance.joint_gaps[:, clearance.bones.index(lean.bone)]
+    is_loaded = spans.to_mask([spans.widened(lean.span, -motion.samples(EDGE_S))], len(motion))
+    is_loaded &= heights < np.percentile(heights[lean.span], LEVEL_PERCENTILE) + PLANTED_BAND_CM
+    is_loaded &= leaning.needs_hands(motion, subject.leans, subject.feet_down) & ~subject.blocking
+    return leaning.hand_slip(motion, clearance, lean.bone) * is_loaded[:, None]
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -66,11 +90,18 @@ def measure(subject: Subject, hit: Hit) -> float:
 def _loaded(subject: Subject) -> Mask:
     """(N, feet)"""
     planted_speeds = np.where(subject.feet_down, length(subject.ground.slips), np.inf)
-    loaded = subject.marked_contacts > 0
+    loaded = np.zeros(subject.feet_down.shape, bool)
     for contact in subject.contacts:
         heights = subject.once(own_heights)[contact.span, contact.foot]
         loaded[contact.span, contact.foot] |= _is_loaded(subject, contact, heights, planted_speeds[contact.span])
-    return loaded
+    # A body that sits, lies or kneels may drag its feet.
+    for lean in subject.leans:
+        if lean.part != "hand":
+            loaded[
+                spans.widened(lean.span, subject.motion.samples(LEANING_S)),
+                lean.limb if lean.part == "knee" else slice(None),
+            ] = False
+    return (loaded | (subject.marked_contacts > 0)) & ~subject.blocking[:, None]
 
 
 def own_heights(subject: Subject) -> Floats:
@@ -91,7 +122,7 @@ def _slides(
     moving = length(motion.smooth(slip, smoothing)) > speed
     for run in spans.runs(spans.close_gaps(moving, motion.samples(PAUSE_S))):
         distance = _distance(motion, slip[run])
-        if distance > limit and np.count_nonzero(length(slip[run]) > speed) >= motion.samples(SHORTEST_S, 2):
+        if distance > limit and np.count_nonzero(length(slip[run]) > speed) >= motion.samples(SHORTEST_S, 3):
             run = _with_easing(slip, run, motion.samples(EASING_S), EASING_SHARE * speed)
             yield run, _distance(motion, slip[run])
 
@@ -111,15 +142,16 @@ def _is_loaded(subject: Subject, contact: Contact, heights: Floats, planted_spee
     arrived, staying = np.logical_or.accumulate(is_down), np.logical_or.accumulate(is_down[::-1])[::-1]
     settled = arrived & staying & (is_down | ~subject.falling[contact.span])
     edge = subject.motion.samples(EDGE_S)
-    if contact.span.start > 0:
+    if contact.span.start > 0 or subject.ground.velocity.any():  # a cycle may start with a landing
         settled[:edge] = False
-    if contact.span.stop < len(subject.motion):
+    if contact.span.stop < len(subject.motion) or subject.ground.velocity.any():
         settled[-edge:] = False
 
     others = np.delete(planted_speeds, contact.foot, axis=1).min(axis=1, initial=np.inf)
     is_relieved = others < np.maximum(FIRM_SHARE * planted_speeds[:, contact.foot], FIRM_CM_S)
-    rise = (heights - np.percentile(heights, LEVEL_PERCENTILE, axis=0))[:, [HEEL, BALL]].max(axis=1)
-    return settled & (~is_relieved | (rise < UNLIFTED_CM))
+    rises = (heights - np.percentile(heights, LEVEL_PERCENTILE, axis=0))[:, [HEEL, BALL]]
+    is_relieved |= np.isfinite(others) & (rises.min(axis=1) > UNLIFTED_CM) & (rises[:, BALL] > STEPPING_CM)
+    return settled & (~is_relieved | (rises.max(axis=1) < UNLIFTED_CM))
 
 
 def _width(path: Floats) -> float:
@@ -137,9 +169,10 @@ CHECK = Check(
         "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball "
         "measures zero. Landing and lift-off are left out, as is a foot that is unweighted and shuffled while "
         "another carries the body. The value is the greatest distance across that point's path. An in-place "
-        "cycle is measured against the ground speed that its feet imply."
+        "cycle is measured against the ground speed that its feet imply. A hand that bears the body is judged "
+        "alike, at 1.6 times the limit; the feet of a body that sits, lies or kneels are not."
     ),
-    false_alarms="Slides that are meant: a moonwalk, skating, a skid, a dragged foot, a ride on a moving platform.",
+    false_alarms="Slides that are meant: a moonwalk, skating, a skid, a ride on something that is not in the scene.",
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",
     unit="cm",
     limit=2.5,

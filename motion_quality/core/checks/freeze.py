@@ -40,7 +40,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         runs = [run for run in spans.runs(held[:, channel]) if _is_dropout(steps[:, channel], run, motion.rate, True)]
         partial += _stutters(subject, runs, bone, (bone,), limit)
     # The bones of a frozen limb tie, so its highest gets the finding.
-    return hits + one_per_defect(subject, partial)
+    hits += [hit for hit in one_per_defect(subject, partial) if len(hit.bones) >= subject.profile.least_frozen_bones]
+    return [hit for hit in hits if not subject.blocking[hit.worst]]
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -92,7 +93,7 @@ CHECK = Check(
         "came. A meant hold is eased into, or is left in a new direction without a jump. The value is the "
         "time lost."
     ),
-    false_alarms="Stepped blocking, animation on twos, and a hit-stop.",
+    false_alarms="A hit-stop, and baked animation on twos.",
     advice="Delete the repeated keys and interpolate across the gap.",
     unit="s",
     limit=0.03,

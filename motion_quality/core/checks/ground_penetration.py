@@ -21,6 +21,8 @@ SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
+    if subject.is_airborne and subject.profile.is_hand_made:
+        return
     motion, names = subject.motion, subject.clip.skeleton.names
     bones, parts, depths = subject.once(_depths)
     deepest = depths.max(axis=1)
@@ -43,15 +45,6 @@ def measure(subject: Subject, hit: Hit) -> float:
     return float(depths[hit.span][:, chosen].max(initial=0))
 
 
-def joint_depths(subject: Subject) -> tuple[list[int], Floats]:
-    """The joints outside the feet, and (N, joints) how far each is under the surface."""
-    motion, ground = subject.motion, subject.ground
-    feet = {sole.leg.foot for sole in subject.soles if sole.leg.has_ankle}
-    bones = [bone for bone in motion.solid_bones if not feet.intersection(subject.body.tree.lineage(bone))]
-    surface = ground.lowest.min(axis=1, keepdims=True) - ground.thickness
-    return bones, surface - motion.smooth(motion.positions[:, bones, 2])
-
-
 def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
     """Each tested point's bone, its limb (-1 for the trunk), and (N, points) depths."""
     ground, body = subject.ground, subject.body
@@ -59,15 +52,12 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
     for foot, sole in enumerate(subject.soles):
         depths = ground.lowest[:, [foot]] - sole.heights
         toe = sole.leg.foot if sole.leg.toe is None else sole.leg.toe
-        # Without a toe joint, the tip of the foot is its toe.
-        ball_allowance = TOE_ALLOWANCE_CM if sole.leg.toe is None else 0.0
-        points += [
-            (sole.leg.foot, depths[:, HEEL] - HEEL_ALLOWANCE_CM),
-            (sole.leg.foot, depths[:, BALL] - ball_allowance),
-            (toe, depths[:, TOE] - TOE_ALLOWANCE_CM),
-        ]
-    others, depths = subject.once(joint_depths)
-    points += zip(others, depths.T, strict=True)
+        # Without a toe joint, the tip of the foot is its toe. A foot that goes under flat has no excuse.
+        allowances = HEEL_ALLOWANCE_CM, TOE_ALLOWANCE_CM * (sole.leg.toe is None), TOE_ALLOWANCE_CM
+        allowed = np.maximum(depths - allowances, depths[:, [HEEL, BALL]].min(axis=1, keepdims=True))
+        depths = depths if sole.is_skinned else allowed
+        points += [(sole.leg.foot, depths[:, HEEL]), (sole.leg.foot, depths[:, BALL]), (toe, depths[:, TOE])]
+    points += zip(subject.clearance.bones, subject.clearance.depths.T, strict=True)
 
     roots = [*(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)]
     bones = [bone for bone, _ in points]
@@ -82,7 +72,8 @@ CHECK = Check(
     finds="A foot, or any other joint, under the ground",
     method=(
         "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every "
-        "other joint with the surface below that. The inferred heel is allowed 1.5 cm more and the toe 2 cm. "
+        "other joint with the surface below that. An inferred heel is allowed 1.5 cm more and the toe 2 cm. "
+        "With a skinned mesh the sole is the mesh's, and the rest of its surface may give by 6 cm. "
         "Where several limbs go under together, the finding is the whole body's."
     ),
     false_alarms="A single step into a shallow hollow; water, snow or a mattress.",

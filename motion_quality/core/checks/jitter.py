@@ -38,8 +38,11 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
             continue  # too smooth to shake at any rate
         least_turn = max(limit, MIN_ANGLE_RAD * channels.levers[channel])
         weights = np.repeat([limit / least_turn, 1.0], 3)
-        readings = {stride: _shaking(path * weights, stride, limit, motion.rate) for stride in _strides(motion.rate)}
-        shaking = np.any([sizes > 0 for sizes in readings.values()], axis=0)
+        readings = {
+            stride: _shaking(path * weights, stride, limit, motion.rate, subject.profile.briskness)
+            for stride in _strides(motion.rate)
+        }
+        shaking = np.any([sizes > 0 for sizes in readings.values()], axis=0) & ~subject.blocking
         for span in spans.runs(spans.close_gaps(shaking, motion.samples(PAUSE_S))):
             # The finest reading that sees most of it blurs its ends least.
             stride = next((s for s, sizes in readings.items() if np.mean(sizes[span] > 0) > 0.5), None)
@@ -68,7 +71,7 @@ def _strides(rate: float) -> list[int]:
     return strides
 
 
-def _shaking(path: Floats, stride: int, limit: float, rate: float) -> Floats:
+def _shaking(path: Floats, stride: int, limit: float, rate: float, briskness: float = 1.0) -> Floats:
     """(N,) the size of the shaking where it is sustained, else zero."""
     reach = max(round(WINDOW_S * rate / 2), stride * (MIN_WINDOW_SAMPLES // 2))
     wobble = signals.difference(path, ORDER, stride) / NOISE_GAIN
@@ -76,7 +79,7 @@ def _shaking(path: Floats, stride: int, limit: float, rate: float) -> Floats:
     if not _is_sustained(sizes > limit, reach).any():
         return np.zeros(len(path))
     performed = length(signals.difference(signals.smooth(path, PERFORMED_SMOOTHING * stride), 2, stride))
-    sustained = _is_sustained(sizes > limit + LEAK_SHARE * signals.moving_mean(performed, reach), reach)
+    sustained = _is_sustained(sizes > limit + briskness * LEAK_SHARE * signals.moving_mean(performed, reach), reach)
     following = np.roll(wobble, -stride, axis=0)
     cosines = dot(wobble, following) / np.maximum(sizes * length(following), TINY)
     sustained &= signals.moving_mean(cosines, reach) < REVERSAL_COSINE

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,21 +40,44 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     channels, rate = subject.channels, subject.motion.rate
     stride = round(rate / FRAME_RATE_HZ)
     toes = {leg.toe for leg in subject.body.legs}  # they do flick straight within a frame of playback
-    hits = []
+    contrasts, hits = (subject.profile.step_contrast, subject.profile.spike_contrast), []
     for channel in range(len(channels.bones)):
         path = channels.paths[:, channel]
         least = np.repeat([max(limit, MIN_ANGLE_RAD * channels.levers[channel]), limit], 3)
-        jumps = list(_jumps(path, least, rate, STANDS_OUT))
+        longer, lead = _looped(path, subject)
+        found = (
+            replace(j, span=spans.shifted(j.span, -lead)) for j in _jumps(longer, least, rate, STANDS_OUT, contrasts)
+        )
+        jumps = [jump for jump in found if jump.span.start >= 0 and jump.span.stop <= len(path)]
         coarse = [
             _Jump(slice(phase + jump.span.start * stride, phase + (jump.span.stop - 1) * stride + 1), jump.vector)
             for phase in range(stride if stride > 1 and channels.bones[channel] not in toes else 0)
-            for jump in _jumps(path[phase::stride], least, rate / stride, RESAMPLED_STANDS_OUT)
+            for jump in _jumps(path[phase::stride], least, rate / stride, RESAMPLED_STANDS_OUT, contrasts)
         ]
         for jump in sorted(coarse, key=lambda each: -length(each.vector)):
             if not any(spans.shared(jump.span, other.span) > 1 for other in jumps):
                 jumps.append(jump)
         hits += [hit for group in _grouped(jumps, rate) if (hit := _measured(subject, channel, group, limit))]
-    return one_per_defect(subject, hits)
+    return [*_blocking(subject), *one_per_defect(subject, [hit for hit in hits if not subject.blocking[hit.worst]])]
+
+
+def _looped(path: Floats, subject: Subject) -> tuple[Floats, int]:
+    """A cycle's ends are judged against the motion across its seam. Also returns the samples put before."""
+    if not subject.cycle or subject.cycle.period != len(path) - 1:
+        return path, 0
+    lead, steps = min(subject.motion.samples(2 * NEIGHBOURHOOD_S), len(path) - 1), np.diff(path, axis=0)
+    return np.cumsum(np.concatenate([path[:1], steps[-lead:], steps, steps[:lead]]), axis=0), lead
+
+
+def _blocking(subject: Subject) -> Iterator[Hit]:
+    """One note for it all."""
+    if runs := spans.runs(subject.blocking):
+        span, channels = spans.hull(runs), subject.channels
+        jumps = length(np.diff(channels.paths, axis=0)).max(axis=1) * subject.blocking[1:] * subject.blocking[:-1]
+        message = "Stepped blocking; pops, freezes and slides are not judged until it is splined"
+        yield Hit(
+            None, span, int(np.argmax(jumps)) + 1, float(jumps.max()), message, tuple(channels.bones), 0, is_note=True
+        )
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -66,7 +89,9 @@ def measure(subject: Subject, hit: Hit) -> float:
     return float(undone.max(initial=0))
 
 
-def _jumps(path: Floats, least: Floats, rate: float, stands_out: float) -> Iterator[_Jump]:
+def _jumps(
+    path: Floats, least: Floats, rate: float, stands_out: float, contrasts: tuple[float, float]
+) -> Iterator[_Jump]:
     """Steps between two samples that the motion before and after does not lead to."""
     if len(path) < 5:
         return
@@ -92,9 +117,12 @@ def _jumps(path: Floats, least: Floats, rate: float, stands_out: float) -> Itera
         # There and straight back is so unlike a body that the turn in the middle, twice the jump, may count.
         returns = any(is_jump[k] and length(vectors[k]) > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
         peak = around[own].max() if returns else size
-        is_alone = spans.size(own) <= 4 and peak > stands_out * np.delete(around, np.s_[own]).max(initial=0)
+        contrast = contrasts[returns]
+        is_alone = spans.size(own) <= 4 and peak > contrast * stands_out * np.delete(around, np.s_[own]).max(initial=0)
         calm = around[~spans.to_mask(runs, len(around))]
-        if is_alone or (calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > CLUSTER_STANDS_OUT * calm.max()):
+        if is_alone or (
+            calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > contrast * CLUSTER_STANDS_OUT * calm.max()
+        ):
             yield _Jump(slice(int(at), int(at) + 2), vectors[at])
 
 
@@ -140,9 +168,9 @@ CHECK = Check(
         "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and "
         "that is 2.5 times any other acceleration within 0.2 s. An impact only slows down, so it does not "
         "count. The value is how far the jump throws the end of the bone's chain. Turns under 2 degrees "
-        "are ignored."
+        "are ignored. Stepped blocking gets one note instead."
     ),
-    false_alarms="Cuts, teleports, stepped blocking, and cartoon snaps of a single frame.",
+    false_alarms="Cuts, teleports, and cartoon snaps of a single frame.",
     advice="Delete the stray key of a spike; spread a step over the frames around it.",
     unit="cm",
     limit=0.8,

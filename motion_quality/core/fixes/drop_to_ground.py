@@ -5,11 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks import floating
+from ..maths import spans
 from ..maths.arrays import UP
 from ..subject import Subject
 from . import reaching, vertical
 from .base import CannotFix, Fix, Request, blended
 from .pose import Pose
+
+AROUND_S = 1.0  # beyond the blends: where the body is seen at rest
 
 
 def plan(subject: Subject, request: Request) -> Pose:
@@ -17,7 +20,13 @@ def plan(subject: Subject, request: Request) -> Pose:
     if not body.legs:
         raise CannotFix("No legs were found, so there is no ground")
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
-    pose, gap = Pose(subject, window), np.maximum(subject.once(floating.gap)[window], 0)
+    pose, gap = Pose(subject, window), subject.once(floating.gap)[window]
+    # Flesh is only estimated: a body that lies a little deeper before and after belongs that deep.
+    around = spans.widened(window, subject.motion.samples(AROUND_S))
+    lying = subject.once(floating.gap)[around][
+        spans.to_mask((e.span for e in subject.leans), len(subject.motion))[around]
+    ]
+    gap = np.maximum(gap - (min(np.percentile(lying, 25), 0) if len(lying) else 0), 0)
     # A hop keeps its height: across it, the body comes down as far as before and after.
     at, supported = np.arange(len(gap)), ~floating.in_flight(subject)[window]
     needed = np.minimum(np.interp(at, at[supported], gap[supported]), gap) if supported.any() else gap

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..checks.ground_penetration import joint_depths
 from ..maths.arrays import UP, Floats
 from ..subject import Subject
 from . import reaching, vertical
@@ -23,7 +22,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose = Pose(subject, window)
     feet = np.maximum(vertical.foot_depths(subject, subject.ground.lowest)[window], 0)
-    bones, depths = subject.once(joint_depths)
+    bones, depths = subject.clearance.bones, subject.clearance.depths
     joints = np.maximum(depths[window] + CLEARANCE_CM, 0)
 
     def lift(needed: Floats) -> Floats:

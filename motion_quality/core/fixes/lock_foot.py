@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.limbs import Limb
-from ..checks.foot_slide import UNLIFTED_CM, own_heights
+from ..checks.foot_slide import UNLIFTED_CM, loaded_hand_slip, own_heights
 from ..maths import quaternion, signals, spans
-from ..maths.arrays import Floats, dot, flat, length
+from ..maths.arrays import UP, Floats, dot, flat, length
 from ..subject import Subject
 from ..support.soles import BALL, HEEL, TOE
 from . import reaching
@@ -27,6 +27,7 @@ SHUFFLE_CM = 1.2  # a whole sole that rises by this much has left the ground
 SHUFFLE_S = 0.12  # and can be let go if it stays up this long
 ANCHORS = (0.0, 0.35, 0.7, 1.0)  # where along its slide the foot may be held
 ANCHOR_COST_CM = 0.6  # of hips lowered: what it is worth to keep the place where the foot landed
+STEEPEST = 1.0  # rise over run; more is the edge of a stair, and no slope to follow
 MOST_HAND_SHORTFALL_CM = 3.0  # further from the prop, a hand plainly does not hold it
 
 
@@ -45,6 +46,8 @@ def plan(subject: Subject, request: Request) -> Pose:
     arms = [arm for arm in body.arms if chosen.intersection(arm.chain[arm.upper :])]
     if not feet and not arms:
         raise CannotFix("Select a bone of a leg or an arm")
+    if request.is_flagged and arms:
+        return _held_hand(subject, request, arms[0])
     pinned = [*arms, *(body.legs[foot].limb for foot in feet if request.prop)]
     holds = [] if request.prop else [_hold(subject, request, foot) for foot in feet]
     reached = spans.hull([hit.span, *(hold.span for hold in holds)])
@@ -133,7 +136,28 @@ def _goal(pose: Pose, request: Request, hold: _Hold, weight: Floats, earliest: i
             + ANCHOR_COST_CM * anchor
         )
 
-    return options[min(options, key=cost)]
+    goal = options[min(options, key=cost)]
+    if subject.relief.surfaces:
+        # On a slope, the place where the foot is held is higher or lower than where it slid to.
+        ball = subject.soles[hold.foot].points[pose.window, BALL]
+        was, now = subject.relief.under(np.stack([ball, ball + goal - ankle], axis=1), pose.window).heights.T
+        rise = np.where(np.abs(now - was) < STEEPEST * length(goal - ankle), now - was, 0)
+        goal = goal + motion.smooth(rise, SMOOTHING_S)[:, None] * UP
+    return goal
+
+
+def _held_hand(subject: Subject, request: Request, arm: Limb) -> Pose:
+    """A hand that bears the body stays until it lifts."""
+    span, motion = request.hit.span, subject.motion
+    lean = max(
+        (each for each in subject.leans if each.bone == arm.end_bone), key=lambda each: spans.shared(each.span, span)
+    )
+    window, fade = blended(subject, spans.hull([span, slice(span.start, lean.span.stop)]), request.tuning.blend)
+    slip = loaded_hand_slip(subject, lean) * spans.to_mask([span], len(motion))[:, None]
+    offsets = motion.smooth(-np.cumsum(slip, axis=0) / motion.rate + slip / motion.rate / 2, SMOOTHING_S)[window]
+    pose = Pose(subject, window)
+    reaching.reach(pose, arm, reaching.end_of(pose, arm) + offsets * fade[:, None])
+    return pose
 
 
 def _pin(pose: Pose, limb: Limb, request: Request) -> None:

@@ -55,6 +55,8 @@ def stride_error(subject: Subject, within: slice) -> float | None:
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
+    if hit.bone not in [leg.foot for leg in subject.body.legs] or subject.relief.is_shaped:
+        return None
     if subject.once(_whole_clip_error) is not None:
         return 0
     return 2 if _drift(subject, hit.span).any() else None

@@ -20,7 +20,8 @@ LONGEST_EVIDENCE_S = 2.0  # over longer, hips rise and fall for reasons of their
 def foot_depths(subject: Subject, levels: Floats) -> Floats:
     """(N, feet) how far each sole is under these levels."""
     heights = np.stack([sole.heights for sole in subject.soles], axis=1)
-    return (levels[..., None] - heights - list(GIVE_CM.values())).max(axis=2)
+    gives = np.outer([not sole.is_skinned for sole in subject.soles], list(GIVE_CM.values()))
+    return (levels[..., None] - heights - gives).max(axis=2)
 
 
 def covering(subject: Subject, needed: Floats) -> Floats:

@@ -27,7 +27,7 @@ class Scope:
     """Which findings to fix. A field left at None does not narrow them."""
 
     checks: Collection[str] | None = None
-    bones: Collection[str] | None = None  # at fault, or their controls
+    bones: Collection[str] | None = None  # at fault
     frames: tuple[float, float] | None = None
 
 
@@ -86,11 +86,7 @@ class _Run:
         skeleton, top = analysis.subject.clip.skeleton, analysis.subject.body.tree.members[0]
         for check in self._checks:
             for hit in analysis.open_hits(check):
-                named = {
-                    each
-                    for bone in (hit.bones if hit.bone is not None else (top,))
-                    for each in (skeleton.names[bone], skeleton.controls[bone])
-                }
+                named = {skeleton.names[bone] for bone in (hit.bones if hit.bone is not None else (top,))}
                 span = slice(max(hit.span.start, self._range.start), min(hit.span.stop, self._range.stop))
                 is_chosen = self._scope.bones is None or named.intersection(self._scope.bones)
                 if is_chosen and spans.size(span) > 0 and self._region[span].any() and not self._is_settled(check, hit):

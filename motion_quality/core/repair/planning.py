@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..cycle import Cycle, find_cycle, unrolled
+from ..blocking import held_steps
+from ..cycle import Cycle, unrolled
 from ..fixes.base import CannotFix, Fix, Request
 from ..fixes.pose import Goals, Pose
 from ..maths import spans
-from ..maths.arrays import Floats
+from ..maths.arrays import Floats, Ints
 from ..subject import Subject
 
 UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
@@ -20,24 +21,31 @@ UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the
 def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
     pose = fix.plan(subject, request)
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
-    if fix.is_local and at_end and request.prop is None and (cycle := subject.once(_cycle)):
+    if fix.is_local and at_end and request.prop is None and (cycle := subject.cycle):
         pose = _looped(subject, fix, request, cycle)
-    pose.apply(pose.changes(request.tuning.strength))
+    rows = _held_rows(subject, pose.window)
+    pose.apply({bone: change[rows] for bone, change in pose.changes(request.tuning.strength).items()})
     if goals := pose.goals():
         return goals
     raise CannotFix(f"{fix.label} finds nothing to change here")
 
 
-def _cycle(subject: Subject) -> Cycle | None:
-    return find_cycle(subject.motion)
+def _held_rows(subject: Subject, window: slice) -> Ints:
+    """In stepped blocking, a pose takes the change of its middle sample for as long as it is held."""
+    rows = np.arange(spans.size(window))
+    if subject.blocking[window].any():
+        is_held = held_steps(subject.channels)[window][: len(rows) - 1] & subject.blocking[window][1:]
+        for run in spans.runs(is_held):
+            rows[run.start : run.stop + 1] = (run.start + run.stop) // 2
+    return rows
 
 
 def _unrolled(subject: Subject) -> tuple[Subject, int]:
-    cycle = subject.once(_cycle)
+    cycle = subject.cycle
     assert cycle
     repeats = math.ceil(subject.motion.samples(UNROLLED_S) / cycle.period)
     clip = unrolled(subject.clip, subject.motion, cycle, repeats)
-    return Subject(clip, subject.settings, subject.body), repeats * cycle.period
+    return Subject(clip, replace(subject.settings, profile=subject.profile.id), subject.body), repeats * cycle.period
 
 
 def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:

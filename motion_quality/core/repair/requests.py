@@ -21,12 +21,12 @@ def finding(analysis: Analysis, check: Check, bone: str | None, frames: tuple[fl
 
 
 def chosen_range(subject: Subject, names: Collection[str], frames: tuple[float, float]) -> Hit:
-    """On these bones or those that they control. Without names, on the whole body."""
+    """On these bones. Without names, on the whole body."""
     skeleton, span = subject.clip.skeleton, subject.clip.span(*frames)
     if not spans.size(span):
         raise CannotFix(f"The animation has no frame from {frames[0]:g} to {frames[1]:g}")
     every = subject.channels.bones
-    bones = tuple(b for b in every if not names or skeleton.names[b] in names or skeleton.controls[b] in names)
+    bones = tuple(b for b in every if not names or skeleton.names[b] in names)
     if not bones:
         raise CannotFix("The selected bones move no part of the body")
     return Hit(bones[0] if names else None, span, span.start, 0.0, "", bones)

@@ -72,4 +72,4 @@ class Workshop:
 
     def _analyzed(self) -> Analysis:
         subject = self.analysis.subject
-        return Analysis(self._draft.clip(), subject.settings, subject.body)
+        return Analysis(self._draft.clip(), replace(subject.settings, profile=subject.profile.id), subject.body)
