@@ -99,6 +99,18 @@ def test_rigify_body_faults_go_to_the_controls_that_hold_them(scene):
     assert heads(rig, range(70, 90), ["DEF-toe.L", "DEF-toe.R"])[..., 2].min() > 0.015
 
 
+@pytest.mark.parametrize(("metarig", "feet", "hands"), [("human", 2, 2), ("wolf", 4, 0)])
+def test_the_body_of_a_full_rigify_rig(scene, metarig, feet, hands):
+    bpy.ops.preferences.addon_enable(module="rigify")
+    getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
+    bpy.ops.pose.rigify_generate()
+    scenes.key(bpy.context.object, 'pose.bones["torso"].location', np.outer(np.sin(np.arange(20) / 6), -0.03 * Z))
+    report = api.check_armature(bpy.context.object)
+    assert (len(report.body.feet), kinds(report)) == (feet, [])
+    assert report.body.hands == ("DEF-hand.L", "DEF-hand.R")[:hands]
+    assert report.body.legs[:2] == ("DEF-thigh.L", "DEF-thigh.R")
+
+
 def hand_made(walk):
     """IK legs with poles, and a foot roll that a property drives."""
     bones = scenes.bones_of(walk)
@@ -161,6 +173,7 @@ def game_skeleton(walk, has_toes=True):
     for side in gait.SIDES:
         shin = bones[f"Shin.{side}"]
         bones[f"calf_twist.{side}"] = Bone(f"Shin.{side}", (shin.head + shin.tail) / 2, shin.tail)
+        bones[f"thigh_twist.{side}"] = Bone(f"Thigh.{side}", shin.head + 0.2 * Z, shin.head)
         bones[f"ik_foot.{side}"] = replace(bones[f"Foot.{side}"], parent="root")
         if not has_toes:
             del bones[f"Toe.{side}"]

@@ -173,6 +173,15 @@ def test_baked_blocking_is_a_note_too():
     assert [(each.check, each.severity) for each in report.findings] == [("pop", "info")]
 
 
+def test_pops_on_a_still_pose_and_a_long_stutter_are_no_blocking():
+    walk = replace(SOUND, root=SOUND.root[[0] * 121], turns=SOUND.turns[[0] * 121])
+    for at in (1, 2, 3):
+        walk = defects.spiked(walk, "Head", at, 15)
+    assert kinds(check(walk, profile="game")) == [("pop", "Head")] * 3
+    shown = np.where((np.arange(121) >= 36) & (np.arange(121) < 66), np.arange(121) // 6 * 6, np.arange(121))
+    assert kinds(check(replace(SOUND, root=SOUND.root[shown], turns=SOUND.turns[shown]))) == [("freeze", None)]
+
+
 def test_the_shaking_of_a_noise_modifier_is_found_and_countered(scene):
     def shaking():
         return np.abs(np.diff(heads(rig, range(42, 78), ["Hand.L"]), 4, axis=0)).mean()

@@ -13,8 +13,8 @@ from ..core.body.space import REFERENCE_LEG_CM
 from ..core.clip import Clip
 from ..core.fixes.base import CannotFix
 from ..core.fixes.pose import LEVER_CM, Goals
-from ..core.maths import quaternion, spans
-from ..core.maths.arrays import Floats, Ints, Mask, length
+from ..core.maths import quaternion, signals, spans
+from ..core.maths.arrays import TINY, Floats, Ints, Mask, length
 from . import layers, stage
 from .clips import Take
 from .editing import stack_writer
@@ -31,6 +31,7 @@ REACHED_CM = 0.05  # a further round would change nothing that shows
 NEAR_CM = 0.5  # keys on the bones themselves did the job; a rig's controls need not be tried
 MOST_ROUNDS = 8  # of correcting what is left; plain bones need one
 PROGRESS_SHARE = 0.85  # of the misfit; a round that leaves more is the last
+CAUTIOUS_SHARE = 0.4  # of a step, on the samples where the last one overshot
 ECHO_CM = 0.3  # outside the goals, more than this comes of an action that repeats
 
 Stepper = Callable[[Snapshot], dict[Channel, Floats]]
@@ -118,20 +119,25 @@ class SceneDraft:
 
     def _approach(self, edit: Edit, step: Stepper, aim: Aim, rows: slice, start: Snapshot) -> Snapshot:
         """Each round writes the whole correction anew, so that hand-keyed curves gather no needless keys."""
-        best, changes = start, dict[Channel, Floats]()
-        is_inner = spans.to_mask([aim.inner], len(start.frames))[:, None]
+        best, changes, is_written = start, dict[Channel, Floats](), True
+        shares = spans.to_mask([aim.inner], len(start.frames)).astype(float)
         for _ in range(MOST_ROUNDS):
-            more = {each: (values - best.values(each)) * is_inner for each, values in step(best).items()}
-            tried = {each: changes.get(each, 0) + more.get(each, 0) for each in (*changes, *more)}
-            self._write(edit, tried, aim, rows, start)  # type: ignore[arg-type]
+            tried = dict(changes)
+            for channel, values in step(best).items():
+                tried[channel] = tried.get(channel, 0) + (values - best.values(channel)) * shares[:, None]
+            self._write(edit, tried, aim, rows, start)
             now = self._snapshot(rows)
-            left = aim.misfit(now.poses) / max(aim.misfit(best.poses), 1e-12)
-            if left >= 1:
-                self._write(edit, changes, aim, rows, start)
+            was, is_now = (np.linalg.norm(aim.errors(each.poses), axis=(1, 2)) for each in (best, now))
+            left = np.linalg.norm(is_now) / max(float(np.linalg.norm(was)), TINY)
+            if is_written := bool(left < 1):
+                best, changes = now, tried
+            # Near a straight limb a control's effect is far from in proportion, and a full step overshoots.
+            overshot = signals.moving_max((is_now > was + NEAR_CM).astype(float), 1)
+            shares = shares * (1 - (1 - CAUTIOUS_SHARE) * overshot)
+            if (left > PROGRESS_SHARE and not overshot.any()) or aim.worst(best.poses) < REACHED_CM:
                 break
-            best, changes = now, tried  # type: ignore[assignment]
-            if left > PROGRESS_SHARE or aim.worst(now.poses) < REACHED_CM:
-                break
+        if not is_written:
+            self._write(edit, changes, aim, rows, start)
         return best
 
     def _write(self, edit: Edit, changes: dict[Channel, Floats], aim: Aim, rows: slice, start: Snapshot) -> None:

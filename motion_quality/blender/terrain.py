@@ -19,7 +19,7 @@ from . import stage
 NEAR_SHARE = 0.6  # of the body's size: a mesh further from all of its way is not read
 PAST_SHARE = 1e-3  # of the headroom; a ray goes on this far past a face that it hit
 OVERHEAD_SHARE = 0.35  # of the headroom; a point nearer under a slab has sunk through it
-SIDEWAYS_COSINE = 0.5  # against the vertical: within 30 degrees of level
+SIDEWAYS_COSINE = 0.5  # of a face's normal: steeper than 60 degrees, it is a wall
 MOST_FACES_PASSED = 6  # on the way down through slabs overhead
 MOST_REMEMBERED = 200_000  # points; Fix All asks for the same ones again and again
 
@@ -68,10 +68,10 @@ class Mesh:
         above = [each for each in rises if each > 0]
         if len(above) % 2 == 0 and (not above or above[-1] > OVERHEAD_SHARE):
             return rises[-1] if len(rises) > len(above) else np.nan
-        top, (nearest, _, _, distance) = above[(len(above) - 1) // 2 * 2], self.tree.find_nearest(point.tolist())
+        top, (_, normal, _, distance) = above[(len(above) - 1) // 2 * 2], self.tree.find_nearest(point.tolist())
         # A toe in a stair's riser is only as deep as it is far from that face.
-        is_beside = distance and abs((np.array(nearest) - point) @ upward) < SIDEWAYS_COSINE * distance * size
-        return min(top, distance / size) if distance and is_beside else top
+        is_beside = abs(np.array(normal) @ upward) < SIDEWAYS_COSINE * size
+        return min(top, distance / size) if is_beside and distance is not None else top
 
 
 def candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:

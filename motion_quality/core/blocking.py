@@ -11,7 +11,10 @@ from .maths.arrays import Mask, length
 HELD_CM = 0.005  # between two samples; constant keys repeat exactly
 HELD_BONES_SHARE = 0.8  # of the bones that ever move; a root may travel smoothly under stepped poses
 LEAST_JUMPS = 3  # in a row; fewer are pops or dropped frames
-LEAST_HOLD_S = 0.12  # on average. Shorter holds are doubled frames, unless the keys were set by hand
+LEAST_BONES = 3  # that a new pose moves at once; fewer is a pop, unless the keys are constant
+# In capture, holds are dropped frames unless they are long and fill the clip.
+LEAST_HOLD_S = 0.12
+WHOLE_SHARE = 0.8
 
 
 def held_steps(channels: Channels) -> Mask:
@@ -21,13 +24,16 @@ def held_steps(channels: Channels) -> Mask:
     return (shares <= shares.min(initial=1)) & (shares <= 1 - HELD_BONES_SHARE)
 
 
-def find_blocking(channels: Channels, is_hand_keyed: bool) -> Mask:
+def find_blocking(channels: Channels, has_constant_keys: bool, is_hand_made: bool) -> Mask:
     """(N,)"""
     motion, held = channels.motion, held_steps(channels)
-    blocking = np.zeros(len(motion), bool)
-    flowing = spans.to_mask(spans.long_runs(~held, 3), len(held))
+    moved_bones = (length(np.diff(channels.paths, axis=0)) > HELD_CM).sum(axis=1)
+    blocking, flowing = np.zeros(len(motion), bool), spans.to_mask(spans.long_runs(~held, 3), len(held))
     for run in spans.runs(~flowing):
-        jumps = len(spans.runs(~held[run]))
-        if jumps >= LEAST_JUMPS and (is_hand_keyed or spans.size(run) / (jumps + 1) > LEAST_HOLD_S * motion.rate):
+        jumps = spans.runs(~held[run])
+        poses = [jump for jump in jumps if spans.size(jump) == 1 and moved_bones[run][jump.start] >= LEAST_BONES]
+        is_slow = spans.size(run) / (len(jumps) + 1) > LEAST_HOLD_S * motion.rate
+        is_meant = is_hand_made or (is_slow and spans.size(run) > WHOLE_SHARE * len(held))
+        if len(jumps if has_constant_keys else poses) >= LEAST_JUMPS and is_meant:
             blocking[run.start : run.stop + 1] = True
     return blocking

@@ -77,7 +77,8 @@ class Subject:
 
     @cached_property
     def blocking(self) -> Mask:
-        return find_blocking(self.channels, is_hand_keyed=self.clip.keying != "baked" or self.profile.is_hand_made)
+        is_hand_made = self.clip.keying != "baked" or self.profile.is_hand_made
+        return find_blocking(self.channels, self.clip.keying == "stepped", is_hand_made)
 
     @cached_property
     def body(self) -> Body:

@@ -19,7 +19,7 @@ MAX_CHAIN_JOINTS = 16  # no limb's end lies further down its chain; keeps long t
 UNEVEN_COST = 0.5  # per unit of difference between the segments
 UNEVEN_MERGED_COST = 2.0  # higher, so that a stiff wrist does not make the hand part of the forearm
 REMAINDER_COST = 0.25  # per unit of chain past the end: hands are short, so a long collarbone is no upper arm
-NAMED_FOOT_BONUS = 0.3  # of the limb's length: settles a near tie, and cannot overrule the proportions
+NAMED_END_BONUS = 0.3  # of the limb's length: settles a near tie, and cannot overrule the proportions
 GUESSED_TIP_COST = 0.3  # of the limb's length: a last bone's length is often an importer's guess
 SAME_PLACE = 1e-4  # of a segment's length; joints this near each other are one
 PAIR_MISMATCH = 0.2  # of a limb's length; markerless capture gives the two sides lengths this different
@@ -90,8 +90,8 @@ def fit(
         score -= REMAINDER_COST * (path[-1] - path[k])
         if k == len(chain):
             score -= GUESSED_TIP_COST * (a + b)
-        elif names.suggests(bone_names[chain[k]], names.FOOT):
-            score += NAMED_FOOT_BONUS * (a + b)
+        elif names.suggests(bone_names[chain[k]], names.FOOT | names.HAND):
+            score += NAMED_END_BONUS * (a + b)
         if (fits, score - SAME_PLACE * a) > best_rank:
             best, best_rank = Limb(tuple(chain), i, j, k, (a, b)), (fits, score)
     return best
@@ -125,10 +125,8 @@ def pair_up(tree: Tree, limbs: list[Limb]) -> list[Pair]:
 
     pairs: list[Pair] = []
     taken: set[int] = set()
-    # A finger shares its tip with its arm, and must not take it first.
-    is_part = {
-        a: any(a is not b and a.chain[-1] == b.chain[-1] and a.length < b.length / 2 for b in limbs) for a in limbs
-    }
+    # A finger shares its tip with its arm, as a shin does with its leg, and must not take it first.
+    is_part = {a: any(a is not b and a.chain[-1] == b.chain[-1] and a.length < b.length for b in limbs) for a in limbs}
     for first, second in sorted(
         combinations(limbs, 2), key=lambda pair: (any(map(is_part.get, pair)), mismatch(*pair))
     ):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 FOOT = frozenset({"foot", "ankle"})
+HAND = frozenset({"hand", "wrist"})
 LEG = FOOT | {"leg", "thigh", "shin", "calf", "knee", "toe", "toes"}
-ARM = frozenset({"arm", "forearm", "upperarm", "lowerarm", "elbow", "hand", "wrist", "wing", "front"})
+ARM = frozenset({"arm", "forearm", "upperarm", "lowerarm", "elbow", "hand", "wrist", "wing", "fin", "front"})
 HELPER = frozenset({"ik", "pole", "target", "ctrl", "control"})
 
 

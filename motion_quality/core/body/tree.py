@@ -26,6 +26,7 @@ MAX_LEAF_LENGTH = 0.45  # importers guess a last bone's length, so it may really
 ALONG_LEAF_COSINE = 0.95  # within 18 degrees of a last bone's direction is its continuation
 ALONG_REST_COSINE = 0.995  # within 6 degrees, where the rest pose alone has to show it
 SIBLING_SHARE = 0.1  # of a bone's length
+TWIN_SHARE = 0.05  # of their size: the two sides of a rig differ by less
 MAX_CARRIERS = 4  # a longer chain before the first fork is a body itself: an arm, a snake
 WOBBLE_WEIGHT = 5.0  # moving together is better evidence of a joint than lying near
 
@@ -96,7 +97,7 @@ def build(clip: Clip) -> Tree:
     offsets, wobble = _seen_from(heads, heads[:, parents], rotations[:, parents], extent)
     is_loose = (wobble > LOOSE_WOBBLE) & (np.array(parents) >= 0)
 
-    top, carriers = _find_top(parents, bones, is_loose | (length(offsets) > CARRIER_DISTANCE))
+    top, carriers = _find_top(parents, bones, skeleton.rest, is_loose | (length(offsets) > CARRIER_DISTANCE))
     strays = {bone: NEAR_JOINT for bone in bones if parents[bone] in carriers and bone not in (top, *carriers)}
     strays |= {bone: NEAR_BODY for bone in bones if parents[bone] < 0 and bone not in (top, *carriers)}
     for bone in (top, *carriers, *strays):
@@ -133,14 +134,24 @@ def _seen_from(heads: Floats, origins: Floats, frames: Floats, extent: float) ->
     return usual, np.percentile(length(local - usual), 90, axis=0)
 
 
-def _find_top(parents: list[int], bones: list[int], is_far: Mask) -> tuple[int, list[int]]:
+def _find_top(parents: list[int], bones: list[int], rest: Floats, is_far: Mask) -> tuple[int, list[int]]:
     """The body's first bone, and the roots above it that only carry it."""
     children = kinematics.children_of(parents)
-    counts = np.ones(len(parents), int)
+    counts, sizes = np.ones(len(parents), int), np.zeros(len(parents))
     for bone in reversed(bones):
         if parents[bone] >= 0:
             counts[parents[bone]] += counts[bone]
-    trunk = [max((bone for bone in bones if parents[bone] < 0), key=lambda bone: counts[bone])]
+            sizes[parents[bone]] += sizes[bone] + length(rest[bone] - rest[parents[bone]])
+    roots = [bone for bone in bones if parents[bone] < 0]
+    trunk = [max(roots, key=lambda bone: counts[bone])]
+    if 2 * counts[trunk[0]] <= len(bones):
+        # A control rig leaves the body in pieces. A hand has the most bones; the spine is the largest without a twin.
+        single = (
+            a
+            for a in roots
+            if sum(counts[a] == counts[b] and abs(sizes[a] - sizes[b]) <= TWIN_SHARE * sizes[a] for b in roots) == 1
+        )
+        trunk = [max(single, key=lambda bone: sizes[bone], default=trunk[0])]
     while children[trunk[-1]]:
         largest = max(children[trunk[-1]], key=lambda child: counts[child])
         others = [child for child in children[trunk[-1]] if child != largest]
@@ -178,11 +189,13 @@ def _adopt(
         # One that starts at or behind another stray's head is its sibling, as two collarbones are.
         is_sibling = np.isin(np.arange(len(parents)), list(strays)) & (along < SIBLING_SHARE) & ~continues
         costs[stray] = np.where(fits, distance + WOBBLE_WEIGHT * wobble + is_sibling * NEAR_BODY, np.inf)
+    roots = np.array([kinematics.lineage(parents, bone)[-1] for bone in range(len(parents))])
+    in_body = roots == top
     while costs:
-        in_body = np.array([kinematics.lineage(parents, bone)[-1] == top for bone in range(len(parents))])
         offers = {stray: np.where(in_body, cost, np.inf) for stray, cost in costs.items()}
         stray = min(offers, key=lambda each: offers[each].min())
         if np.isinf(offers[stray].min()):
             return
         parents[stray] = int(np.argmin(offers[stray]))
+        in_body |= roots == stray
         del costs[stray]

@@ -57,6 +57,7 @@ class Fix:
     # Against the other fixes of a finding: 0 is the best, and None is not offered.
     rank: Callable[[Subject, str, Hit], int | None] = lambda _subject, _check, _hit: 1
     needs_bones: bool = False  # on a chosen range, it cannot take the whole body instead
+    is_rigid: bool = False  # it moves the whole clip as one, so what turns up afterwards was there before
     is_local: bool = True  # False if all that follows the finding moves too
 
 

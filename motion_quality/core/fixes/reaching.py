@@ -41,7 +41,9 @@ def reach(pose: Pose, limb: Limb, goal: Floats, rotation: Floats | None = None) 
     if limb.end < len(limb.chain):
         position, _ = pose.world(limb.end_bone)
         pose.set_world(limb.end_bone, position, own_rotation if rotation is None else rotation)
-    pose.exact.update(limb.chain[min(limb.end, len(limb.chain) - 1) :])
+    # A rig may bend a hock its own way.
+    last = next((leg.foot for leg in pose.subject.body.legs if leg.limb == limb), limb.end_bone)
+    pose.exact.update(limb.chain[limb.chain.index(last) :])
     return solution.shortfall
 
 

@@ -64,7 +64,7 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
         after=max(each.value for each in left) if left else check.measure(after.subject, hit),
         is_better=badness(left)
         <= (1 - (1 - BETTER_SHARE) * min(attempt.request.tuning.strength, 1)) * badness(own(before)),
-        harm=_harm(attempt, before, after),
+        harm=None if attempt.fix.is_rigid else _harm(attempt, before, after),
     )
 
 

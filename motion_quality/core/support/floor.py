@@ -14,6 +14,7 @@ from .stance import Stance
 
 LEVEL_BAND_CM = 1.5  # capture of one floor scatters this much either way
 SOLE_ABOVE_FLOOR_CM = (-1.5, 9.0)  # a standing ball joint, from barefoot to an ankle-high marker skeleton
+HOOF_CM = 15.0  # in a rest pose the last joint may stand this high, as a horse's does
 ZERO_FLOOR_SHARE = 0.4  # a level at height zero is the floor if stood on this long, against the commonest level
 FIRM_S = 0.2  # of standing that shows where the floor is
 FIRM_SHARE = 0.15  # or this share of the clip, as in one cycle of a run
@@ -60,33 +61,19 @@ def find_floor(
     if given is not None:
         return Floor(level, thickness, known is not None, is_firm=False)
 
-    bearing = (
-        planted
-        & _is_bearing(motion, soles, stance)
-        & (np.abs(parts[..., [HEEL, BALL]] - level).min(axis=2) < NEAR_CM / 2)
-    )
-    is_firm = bearing.any(axis=1).sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion))
+    bearing, flats = steady & _is_bearing(motion, soles, stance), parts[..., [HEEL, BALL]]
+    standing = bearing & planted & (np.abs(flats - level).min(axis=2) < NEAR_CM / 2)
+    is_firm = standing.any(axis=1).sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion))
     trunk = motion.positions[:, motion.body.spine, 2].min(axis=1)
     is_firm &= np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # a body that lies shows nothing by its feet
     low = float(np.percentile(heights.min(axis=1), LOW_PERCENTILE))
     if known is not None and not (is_firm and abs(level - origin - known) < NEAR_CM):
         gap = low - origin - known
-        touches = (np.abs(parts[..., [HEEL, BALL]].max(axis=2) - origin - known) < LEVEL_BAND_CM) & _is_bearing(
-            motion, soles, stance
-        )
-        if (
-            abs(gap) < NEAR_CM
-            or touches.any(axis=1).mean() > FIRM_SHARE
-            or (not is_firm and (is_skinned or gap > -DEEPEST_CM))
-        ):
-            return Floor(
-                origin + known,
-                known,
-                True,
-                is_firm=False,
-                is_touched=gap < NEAR_CM,
-                is_stood_on=bool((touches & planted).any()),
-            )
+        touches = bearing & (np.abs(flats.max(axis=2) - origin - known) < LEVEL_BAND_CM)
+        is_reached = abs(gap) < NEAR_CM or touches.any(axis=1).mean() > FIRM_SHARE
+        if is_reached or (not is_firm and (is_skinned or gap > -DEEPEST_CM)):
+            is_stood_on = bool((touches & planted).any())
+            return Floor(origin + known, known, True, False, is_touched=gap < NEAR_CM, is_stood_on=is_stood_on)
     if not is_firm and level > low + DEEPEST_CM:
         level = low
     return Floor(
@@ -104,7 +91,7 @@ def _rest_thickness(soles: list[Sole], stance: Stance | None) -> float | None:
     if stance is None:
         return None
     thickness = float(np.median([sole.shape.placed(stance.pose)[0, BALL, 2] for sole in soles])) - stance.origin
-    return thickness if SOLE_ABOVE_FLOOR_CM[0] - NEAR_CM < thickness < SOLE_ABOVE_FLOOR_CM[1] else None
+    return thickness if SOLE_ABOVE_FLOOR_CM[0] - NEAR_CM < thickness < HOOF_CM else None
 
 
 def _is_bearing(motion: Motion, soles: list[Sole], stance: Stance | None) -> Mask:
