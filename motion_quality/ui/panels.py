@@ -85,8 +85,9 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
     assert context.scene
     saved, result, column = stored.of(context.scene), results.shown(context), layout.column()
     for check in CHECKS.values():
-        split = column.split(factor=0.55, align=True)
-        split.prop(saved, f"use_{check.id}")
+        # Any narrower, and Blender cuts the last digit off the limit.
+        split = column.split(factor=0.47, align=True)
+        split.prop(saved, f"use_{check.id}", text=rows.short_kind(check.id))
         row = split.row()
         row.active = getattr(saved, f"use_{check.id}")
         row.prop(saved, f"limit_{check.id}", text="")
