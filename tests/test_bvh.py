@@ -23,7 +23,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "take.bvh"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return bvh.read(path)
+        return bvh.parse(path.read_bytes(), path.stem).clip
 
     return read
 

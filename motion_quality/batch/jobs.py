@@ -48,17 +48,21 @@ class Job:
     def _clips(self) -> list[ClipReport]:
         path = Path(self.path)
         if self.needs_blender:
-            from ..blender import inspection
-            from . import fixing
-
-            if self.order:
-                return fixing.fix_file(path, self.selection, self.settings, self.order)
-            return inspection.check_file(path, self.selection, self.settings)
+            return self._clips_in_blender(path)
         document = bvh.parse(path.read_bytes(), path.stem)
         for kind in ("armature", "action"):
             if (wanted := getattr(self.selection, kind)) not in (None, path.stem):
                 raise unknown_name(kind, wanted, [path.stem])
         return [self._fixed_bvh(document, self.order) if self.order else analyze(document.clip, self.settings)]
+
+    def _clips_in_blender(self, path: Path) -> list[ClipReport]:
+        if self.order:
+            from . import fixing
+
+            return fixing.fix_file(path, self.selection, self.settings, self.order)
+        from ..blender import inspection
+
+        return inspection.check_file(path, self.selection, self.settings)
 
     def _fixed_bvh(self, document: bvh.Document, order: Order) -> ClipReport:
         workshop = Workshop(ArrayDraft(document.clip), self.settings)

@@ -26,14 +26,13 @@ def check_paths(
     in_blender: Callable[[Job], FileReport],
 ) -> list[FileReport]:
     checks.enabled(settings)  # a misspelt check is the call's fault, not each file's
-    reports = []
-    for each in inputs.find(paths):
-        job = Job(str(each.path), selection, settings)
-        if each.problem:
-            reports.append(FileReport(path=job.path, error=each.problem))
-        else:
-            reports.append(in_blender(job) if job.needs_blender else job.run())
-    return reports
+    return [_report(each, Job(str(each.path), selection, settings), in_blender) for each in inputs.find(paths)]
+
+
+def _report(source: inputs.Input, job: Job, in_blender: Callable[[Job], FileReport]) -> FileReport:
+    if source.problem:
+        return FileReport(path=job.path, error=source.problem)
+    return in_blender(job) if job.needs_blender else job.run()
 
 
 def fix_paths(
@@ -49,11 +48,8 @@ def fix_paths(
     reports = []
     for each, path in outputs.paired(list(paths), target):
         job = Job(str(each.path), selection, settings, replace(order, output=str(path) if path else None))
-        if each.problem:
-            reports.append(FileReport(path=job.path, error=each.problem))
-            continue
-        report = in_blender(job) if job.needs_blender else job.run()
-        is_written = path and (report.error is None or outputs.copy(each.path, path))
+        report = _report(each, job, in_blender)
+        is_written = path and not each.problem and (report.error is None or outputs.copy(each.path, path))
         reports.append(replace(report, output=str(path) if is_written else None))
     return reports
 

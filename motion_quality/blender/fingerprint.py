@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -32,20 +32,23 @@ def of_keys(track: Track) -> str:
 
 
 def of(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str] = of_keys) -> str:
-    parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, stored.settings(scene, rig)]
+    settings = stored.settings(scene, rig)
+    parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, settings]
     parts += [stored.of(holder).marks for holder in (rig, *(track.action for track in actions.playing_tracks(rig)))]
     for mover in _movers(rig):
         parts += _animation(mover, keys)
         parts += _held_values(mover)
-    parts += _scenery(scene, rig, keys)
+    parts += _scenery(scene, rig, settings.ground, keys)
     return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
 
-def _scenery(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str]) -> Iterator[object]:
+def _scenery(
+    scene: bpy.types.Scene, rig: bpy.types.Object, chosen: Sequence[str] | None, keys: Callable[[Track], str]
+) -> Iterator[object]:
     """The meshes that are worn, or may be ground. Vertices are summed only as far as that stays quick."""
-    chosen, left = stored.settings(scene, rig).ground, MOST_VERTICES
+    left = MOST_VERTICES
     try:
-        ground = terrain.candidates(scene) if chosen is None else terrain.named(scene, chosen)
+        ground = terrain.objects_for(scene, chosen)
     except InputError:  # the analysis says why
         ground = []
     for each in ground:

@@ -23,6 +23,10 @@ class Layer:
     mode: str = "REPLACE"
     loop: tuple[float, float] | None = None  # the action's frames, if the strip repeats them
 
+    @property
+    def plays_keys(self) -> Mask:
+        return (self.influence > 0) & ~self.is_held
+
 
 def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer]:
     """From the bottom of the stack up. With a track, only that plays."""

@@ -54,7 +54,7 @@ def in_scene(rig: bpy.types.Object, track: Track | None, frames: Floats) -> tupl
     """Each mark wherever its frames play."""
     every, marks = list(saved(rig, track)), []
     for layer in layers.of(rig, track, frames) if every else ():
-        plays = (layer.influence > 0) & ~layer.is_held
+        plays = layer.plays_keys
         for mark in (each.mark for each in every if each.track == layer.track):
             inside = (layer.times > mark.frame_start - SAME_KEY_FRAMES) & (
                 layer.times < mark.frame_end + SAME_KEY_FRAMES
@@ -72,7 +72,7 @@ def add(rig: bpy.types.Object, frames: Floats, mark: Mark) -> None:
         raise InputError(f"The animation has no frame from {mark.frame_start:g} to {mark.frame_end:g}")
     owners, covered = np.zeros(len(frames), int), np.zeros(len(frames), bool)
     for at, layer in enumerate(stack):
-        plays = (layer.influence > 0) & ~layer.is_held
+        plays = layer.plays_keys
         owners[plays & (~covered | ((layer.mode == "REPLACE") & (layer.influence >= 0.5)))] = at
         covered |= plays
     if not covered.any():

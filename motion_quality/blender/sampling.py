@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.clip import Clip, Skeleton
 from ..core.errors import InputError
-from ..core.maths import kinematics, quaternion
+from ..core.maths import kinematics, quaternion, rigid
 from ..core.maths.arrays import TINY, Floats, length
 from ..core.scenery import Path, Scenery
 from ..core.settings import unknown_name
@@ -95,14 +95,14 @@ class Sampler:
     def clip(self, scene: bpy.types.Scene, rig: bpy.types.Object, ground: Sequence[str] | None = None) -> Clip:
         """`ground` is as in `Settings`."""
         assert self.progress == 1
-        rest = self._origins[0] @ self._rest
-        tips = np.outer(self._lengths * np.median(self._scales, axis=0), [0, 1, 0])
+        rest, scales = self._origins[0] @ self._rest, np.median(self._scales, axis=0)
+        tips = np.outer(self._lengths * scales, [0, 1, 0])
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
         hidden = (self._scales < TINY).any(axis=0)
         shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
         notes = self._notes + [BLOCKED_SCRIPTS_NOTE] * bpy.app.autoexec_fail
-        sizes = np.median(self._scales, axis=0) / np.maximum(length(rest[:, :3, 1]), TINY)
-        objects = terrain.candidates(scene) if ground is None else terrain.named(scene, ground)
+        sizes = scales / np.maximum(length(rest[:, :3, 1]), TINY)
+        objects = terrain.objects_for(scene, ground)
         scenery = Scenery(
             origin=Path.of(self.frames, self._origins),
             is_carried=bool(rig.parent or len(rig.constraints)),
@@ -159,4 +159,4 @@ def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tup
                 for e in played
             ]
         )
-    return matrices[:, :3, 3], quaternion.from_matrix(matrices[:, :3, :3])
+    return rigid.poses_of(matrices)

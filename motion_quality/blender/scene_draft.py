@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
@@ -51,7 +51,7 @@ class SceneDraft:
     def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip) -> None:
         assert take.rig.pose
         self._scene, self._take = scene, take
-        self._clip = replace(clip, positions=clip.positions.copy(), rotations=clip.rotations.copy())
+        self._clip = clip.copy()
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
         self._stack = layers.of(take.rig, take.track, clip.frames)
         self._tracks = [layer.track for layer in self._stack]
@@ -75,7 +75,7 @@ class SceneDraft:
         self._steps.clear()
 
     def clip(self) -> Clip:
-        return replace(self._clip, positions=self._clip.positions.copy(), rotations=self._clip.rotations.copy())
+        return self._clip.copy()
 
     def undo(self) -> None:
         step = self._steps.pop()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,9 +74,23 @@ class Mesh:
         return min(top, distance / size) if is_beside and distance is not None else top
 
 
-def candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """Meshes and instanced collections that are shown, and that are no character's and no bone's widget."""
-    shapes = {bone.custom_shape for each in bpy.data.objects if each.pose for bone in each.pose.bones}
+def objects_for(scene: bpy.types.Scene, names: Sequence[str] | None) -> list[bpy.types.Object]:
+    """What may be ground. `names` is as `ground` in `Settings`."""
+    return _candidates(scene) if names is None else _named(scene, names)
+
+
+def _is_solid(each: bpy.types.Object) -> bool:
+    return each.type == "MESH" or bool(each.instance_collection)
+
+
+def _solids(among: Iterable[bpy.types.Object]) -> list[bpy.types.Object]:
+    """Meshes and instanced collections that no armature deforms, and that are no bone's widget."""
+    shapes = {bone.custom_shape for rig in bpy.data.objects if rig.pose for bone in rig.pose.bones}
+    return [each for each in among if _is_solid(each) and each not in shapes and not each.find_armature()]
+
+
+def _candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """The solids that are shown, and that no character carries."""
 
     def is_scenery(each: bpy.types.Object | None) -> bool:
         return each is None or (each.type != "ARMATURE" and not each.find_armature() and is_scenery(each.parent))
@@ -85,22 +99,19 @@ def candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
         layer = bpy.context.view_layer if scene == bpy.context.scene else None
         return each.visible_get(view_layer=layer or scene.view_layers[0])
 
-    solid = (each for each in scene.objects if each.type == "MESH" or each.instance_collection)
-    return [each for each in solid if each not in shapes and is_scenery(each) and is_shown(each)]
+    return [each for each in _solids(scene.objects) if is_scenery(each) and is_shown(each)]
 
 
-def named(scene: bpy.types.Scene, names: Sequence[str]) -> list[bpy.types.Object]:
+def _named(scene: bpy.types.Scene, names: Sequence[str]) -> list[bpy.types.Object]:
     """Objects, or all that collections hold beside characters."""
     found: list[bpy.types.Object] = []
     for name in names:
         if each := scene.objects.get(name):
-            if each.type != "MESH" and not each.instance_collection:
+            if not _is_solid(each):
                 raise InputError(f"The ground '{name}' is not a mesh")
             found.append(each)
         elif collection := bpy.data.collections.get(name):
-            shapes = {bone.custom_shape for rig in bpy.data.objects if rig.pose for bone in rig.pose.bones}
-            solid = (each for each in collection.all_objects if each.type == "MESH" or each.instance_collection)
-            found += [each for each in solid if each not in shapes and not each.find_armature()]
+            found += _solids(collection.all_objects)
         else:
             raise unknown_name("object or collection", name, [*scene.objects.keys(), *bpy.data.collections.keys()])
     return list(dict.fromkeys(found))

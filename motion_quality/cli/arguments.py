@@ -36,10 +36,7 @@ def parser(program: str) -> argparse.ArgumentParser:
         epilog="Exit status: 0 nothing found; 1 findings; 2 a wrong call, an unread file or a crashed check.",
         allow_abbrev=False,
     )
-    check.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
-    check.add_argument("--format", choices=("text", "json"), default="text")
     check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
-    check.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
     _add_shared(check)
 
     fix = commands.add_parser(
@@ -49,14 +46,11 @@ def parser(program: str) -> argparse.ArgumentParser:
         epilog="Exit status: 0 nothing left; 1 findings left; 2 a wrong call, an unread file or a crashed check.",
         allow_abbrev=False,
     )
-    fix.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
     fix.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
     fix.add_argument("--frames", type=_frames, metavar="A-B", help="fix only these frames")
     fix.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
     fix.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
-    fix.add_argument("--format", choices=("text", "json"), default="text")
-    fix.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
     _add_shared(fix)
 
     explain = commands.add_parser("explain", help="describe the checks and fixes", allow_abbrev=False)
@@ -67,13 +61,15 @@ def parser(program: str) -> argparse.ArgumentParser:
 
 
 def _add_shared(command: argparse.ArgumentParser) -> None:
+    command.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
+    command.add_argument("--format", choices=("text", "json"), default="text")
+    command.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
     command.add_argument("--verbose", action="store_true", help="show Blender's messages and any traceback")
 
     checks = command.add_argument_group("checks")
     checks.add_argument("--only", type=_names, action="extend", metavar="ID,ID", help="run just these checks")
     checks.add_argument("--skip", type=_names, action="extend", metavar="ID,ID", help="leave these checks out")
     checks.add_argument("--limit", type=_limit, action="append", metavar="ID=VALUE", help="set a check's limit")
-
     checks.add_argument("--profile", choices=list(PROFILES), help="how strictly to judge (default: from the data)")
 
     clips = command.add_argument_group("clips")

@@ -179,7 +179,7 @@ class Analysis:
             up=body.up,
             unit=_significant(body.unit),
             leg_length=_significant(body.leg_length),
-            floor=_significant((ground.floor - ground.thickness) / body.scale) if ground else None,
+            floor=_significant((ground.floor.level - ground.floor.thickness) / body.scale) if ground else None,
             ground_speed=round(float(length(ground.velocity)) / body.scale * body.unit, 3) if ground else 0.0,
             legs=tuple(names[leg.limb.root] for leg in body.legs),
             feet=tuple(names[leg.foot] for leg in body.legs),

@@ -17,17 +17,21 @@ LEAST_HOLD_S = 0.12
 WHOLE_SHARE = 0.8
 
 
-def held_steps(channels: Channels) -> Mask:
+def moving_bones(channels: Channels) -> Mask:
+    """(N - 1, bones)"""
+    return length(np.diff(channels.paths, axis=0)) > HELD_CM
+
+
+def held_steps(is_moving: Mask) -> Mask:
     """(N - 1,) Poses may differ in few bones, so a jump is any step that moves more of them than the quietest do."""
-    is_moving = length(np.diff(channels.paths, axis=0)) > HELD_CM
     shares = is_moving.sum(axis=1) / max(is_moving.any(axis=0).sum(), 1)
     return (shares <= shares.min(initial=1)) & (shares <= 1 - HELD_BONES_SHARE)
 
 
 def find_blocking(channels: Channels, has_constant_keys: bool, is_hand_made: bool) -> Mask:
     """(N,)"""
-    motion, held = channels.motion, held_steps(channels)
-    moved_bones = (length(np.diff(channels.paths, axis=0)) > HELD_CM).sum(axis=1)
+    motion, is_moving = channels.motion, moving_bones(channels)
+    held, moved_bones = held_steps(is_moving), is_moving.sum(axis=1)
     blocking, flowing = np.zeros(len(motion), bool), spans.to_mask(spans.long_runs(~held, 3), len(held))
     for run in spans.runs(~flowing):
         jumps = spans.runs(~held[run])

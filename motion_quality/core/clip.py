@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -55,6 +55,10 @@ class Clip:
             sample, bone = np.argwhere(broken)[0]
             name, frame = self.skeleton.names[bone], self.frames[sample]
             raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")
+
+    def copy(self) -> Clip:
+        """With poses of its own."""
+        return replace(self, positions=self.positions.copy(), rotations=self.rotations.copy())
 
     def span(self, frame_start: float, frame_end: float) -> slice:
         """The samples within these inclusive frames; empty if there are none."""

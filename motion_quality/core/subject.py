@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -43,23 +43,22 @@ class Subject:
     known_body: Body | None = None  # from before an edit, which changes no anatomy
     _derived: dict[Any, Any] = field(default_factory=dict)
 
-    def once(self, derive: Callable[[Subject], Derived]) -> Derived:
+    def once(self, derive: Callable[..., Derived], *arguments: Hashable) -> Derived:
         """What a check or a fix works out for the whole clip, and needs for each finding."""
-        if derive not in self._derived:
-            self._derived[derive] = derive(self)
-        return self._derived[derive]
+        if (key := (derive, *arguments)) not in self._derived:
+            self._derived[key] = derive(self, *arguments)
+        return self._derived[key]
 
     def limit(self, check: Check) -> float:
         usual = self.profile.limits.get(check.id, check.limit)
-        if check.id == "ground_penetration" and self.profile.is_hand_made and self.flesh:
-            # On a chibi, what is deep for its legs is lost in its figure.
+        if check.grows_with_figure and self.profile.is_hand_made and self.flesh:
             usual = round(usual * max(float(np.ptp(self.flesh.rest[:, 2])) / TALLEST_CM, 1), 1)
         return self.settings.limits.get(check.id, usual)
 
     @property
     def is_airborne(self) -> bool:
         """A game's clip of a jump or a flight is played at any height, so it may be made at any."""
-        floor = self.ground.floor_found
+        floor = self.ground.floor
         if any(lean.part != "hand" or not floor.is_touched for lean in self.leans):
             return False
         is_borne = floor.is_stood_on or self.ground.velocity.any() or self.relief.meshes
@@ -129,7 +128,9 @@ class Subject:
     def ground(self) -> Ground:
         """Only for a body with legs."""
         floor = None if self.settings.floor is None else self.settings.floor * self.body.scale
-        return find_ground(self.motion, self.soles, self.falling, floor, self.stance, self.relief)
+        return find_ground(
+            self.motion, self.soles, self.falling, floor, self.stance, self.relief, self.cycle is not None
+        )
 
     @cached_property
     def marked_contacts(self) -> np.ndarray:

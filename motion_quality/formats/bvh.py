@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -47,10 +46,6 @@ class Document:
     rows: Floats  # (N, channels)
     row_lines: list[int]  # each row's line number
     clip: Clip  # its first row is frame 1
-
-
-def read(path: Path) -> Clip:
-    return parse(path.read_bytes(), path.stem).clip
 
 
 def parse(data: bytes, name: str) -> Document:

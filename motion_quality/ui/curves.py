@@ -15,11 +15,8 @@ from ..core.report import Finding
 from . import lane_layout, text
 from .results import Result
 
-HEIGHT_CHECKS = (
-    "floating",
-    "floor_offset",
-    "ground_penetration",
-)  # for the whole body, these are faults of location alone
+# For the whole body, these are faults of location alone.
+HEIGHT_CHECKS = ("floating", "floor_offset", "ground_penetration")
 FLAT = 1e-6  # a curve that varies less than this is constant, in any of Blender's units
 CONTEXT_FRAMES = 2  # a curve is judged this far around a finding, since a freeze is flat within it
 MOST_POINTS = 400  # along one highlighted stretch; about one for each few pixels

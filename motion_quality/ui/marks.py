@@ -73,7 +73,7 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
 
     def _foot(self, context: bpy.types.Context, subject: Subject) -> str:
         names, now = subject.clip.skeleton.names, current.target(context)[0].frame_current_final
-        legs = {names[leg.foot]: leg.limb.chain[leg.limb.upper :] for leg in subject.body.legs}
+        legs = {names[leg.foot]: leg.limb.bones for leg in subject.body.legs}
         if self.foot and self.foot not in legs:
             raise unknown_name("foot", self.foot, list(legs))
         chosen = {self.foot} if self.foot else current.selected_bones(context, subject, (now, now))

@@ -39,7 +39,7 @@ _key_digests: dict[tuple[int, int], str] = {}
 
 
 def _track_key(track: Track | None) -> tuple[int, int]:
-    return (track.action.session_uid, track.slot.handle if track.slot else 0) if track else (0, 0)
+    return (track.action.session_uid, track.slot_handle) if track else (0, 0)
 
 
 def key_of(rig: bpy.types.Object, track: Track | None = None) -> Key:

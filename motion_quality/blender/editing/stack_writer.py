@@ -38,7 +38,7 @@ def write(edit: Edit, stack: list[Layer], correction: Correction) -> None:
     if not is_needed.any():
         return
     for layer, change in _shares(stack, correction, is_needed):
-        plays = (layer.influence > 0)[correction.rows] & ~layer.is_held[correction.rows]
+        plays = layer.plays_keys[correction.rows]
         is_whole = (
             correction.path.endswith("quaternion") and np.abs(change[plays]).max(initial=0) > correction.tolerance
         )

@@ -27,8 +27,13 @@ class Direct:
 
     def changed(self, now: Snapshot) -> dict[int, tuple[bool, bool]]:
         """The goals' bones whose own channels have to change: whether each turns, and whether it shifts."""
-        changes = rigid.own_changes(self._skeleton.parents, now.poses, self._aim.poses)
-        changed = rigid.changed(changes, now.poses[0], REFERENCE_LEG_CM / self._aim.scale)
+        return self._changed(now, self._moves(now))
+
+    def _moves(self, now: Snapshot) -> rigid.Poses:
+        return rigid.own_changes(self._skeleton.parents, now.poses, self._aim.poses)
+
+    def _changed(self, now: Snapshot, moves: rigid.Poses) -> dict[int, tuple[bool, bool]]:
+        changed = rigid.changed(moves, now.poses[0], REFERENCE_LEG_CM / self._aim.scale)
         return {bone: each for bone, each in changed.items() if bone in self._aim.goals.bones}
 
     def applies(self, now: Snapshot) -> bool:
@@ -37,9 +42,9 @@ class Direct:
 
     def step(self, now: Snapshot) -> dict[Channel, Floats]:
         """The values that bring the pose to the goals."""
-        moves = rigid.own_changes(self._skeleton.parents, now.poses, self._aim.poses)
+        moves = self._moves(now)
         result = {}
-        for index, (turns, shifts) in self.changed(now).items():
+        for index, (turns, shifts) in self._changed(now, moves).items():
             bone = self._bones[self._skeleton.names[index]]
             if not self._wiring.is_free(bone.name):
                 continue

@@ -10,9 +10,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.maths import quaternion
 from ...core.maths.arrays import Floats
-from ...core.maths.rigid import Poses
+from ...core.maths.rigid import Poses, poses_of
 from .. import actions, stage
 from ..stage import Stage
 from .channels import WIDTHS, Channel
@@ -72,7 +71,7 @@ class Puppet:
         matrices = stage.world_matrices(self._own.evaluated(self._frame))[None, self._order]
         for channel, row in before.items():
             setattr(rig.pose.bones[channel.name], channel.property, row[0])
-        return matrices[..., :3, 3], quaternion.from_matrix(matrices[..., :3, :3])
+        return poses_of(matrices)
 
 
 @contextmanager

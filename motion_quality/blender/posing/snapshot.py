@@ -8,9 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.maths import quaternion
 from ...core.maths.arrays import Floats, length
-from ...core.maths.rigid import Poses
+from ...core.maths.rigid import Poses, poses_of
 from ..stage import Stage, world_matrices
 from .channels import WIDTHS, Channel
 
@@ -25,7 +24,7 @@ class Snapshot:
 
     @cached_property
     def poses(self) -> Poses:
-        return self.matrices[..., :3, 3], quaternion.from_matrix(self.matrices[..., :3, :3])
+        return poses_of(self.matrices)
 
     def values(self, channel: Channel) -> Floats:
         return self.properties[channel.property][:, channel.bone]

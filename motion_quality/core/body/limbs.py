@@ -44,6 +44,11 @@ class Limb:
         return self.chain[self.upper]
 
     @property
+    def bones(self) -> tuple[int, ...]:
+        """From the hip or shoulder down."""
+        return self.chain[self.upper :]
+
+    @property
     def end_bone(self) -> int:
         """The foot or hand, or the last bone of a limb that has none."""
         return self.chain[min(self.end, len(self.chain) - 1)]

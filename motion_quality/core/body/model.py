@@ -124,8 +124,8 @@ def _limb_through(tree: Tree, names: Sequence[str], upper: int | None = None, en
 
 
 def _apart_from(taken: Sequence[Limb], pairs: list[Pair]) -> list[Pair]:
-    bones = {bone for limb in taken for bone in limb.chain[limb.upper :]}
-    return [pair for pair in pairs if not any(bones.intersection(limb.chain[limb.upper :]) for limb in pair)]
+    bones = {bone for limb in taken for bone in limb.bones}
+    return [pair for pair in pairs if not any(bones.intersection(limb.bones) for limb in pair)]
 
 
 def _rest_stands(tree: Tree, legs: Sequence[Limb], upward: Floats) -> bool:
@@ -163,9 +163,10 @@ def _ends_in_foot(limb: Limb, names: Sequence[str]) -> bool:
 def _with_foot(
     tree: Tree, limb: Limb, upward: Floats, rest_stands: bool, is_chosen: bool, toes: list[int] | None
 ) -> Leg:
-    heights = limb.joints(tree)[:, limb.end :] @ upward
     if rest_stands and limb.end < len(limb.chain):  # the same for all of a character's clips
         heights = (tree.rest[[*limb.chain[limb.end :], limb.chain[-1]]] @ upward)[None]
+    else:
+        heights = limb.joints(tree)[:, limb.end :] @ upward
     usual = np.percentile(heights - heights[:, : max(heights.shape[1] - 1, 1)].min(axis=1, keepdims=True), 25, axis=0)
     at = limb.end + (0 if is_chosen else int(np.argmax(usual < FOOT_HEIGHT_LEGS * limb.length)))
     if at == len(limb.chain):

@@ -46,6 +46,7 @@ class Check:
     error_at: float  # the value that anyone sees at normal speed
     detect: Callable[[Subject, float, list[Hit]], Iterable[Hit]]  # takes the limit and the hits of `explained_by`
     measure: Callable[[Subject, Hit], float]  # the value on a hit's bones and samples, however small
+    grows_with_figure: bool = False  # the limit, in hand-made motion, for a skin that is tall for its legs
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
 

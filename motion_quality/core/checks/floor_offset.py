@@ -16,7 +16,7 @@ REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest po
 def offset(subject: Subject) -> tuple[float, float]:
     """How far the feet stand above where they should, and how much of that no unseen sole explains."""
     ground = subject.ground
-    floor, is_skinned = ground.floor_found, all(sole.is_skinned for sole in subject.soles)
+    floor, is_skinned = ground.floor, all(sole.is_skinned for sole in subject.soles)
     if subject.settings.floor is not None:
         return 0.0, 0.0
     # On unseen steps, any of their levels may be the floor.
@@ -30,7 +30,7 @@ def offset(subject: Subject) -> tuple[float, float]:
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     height, unexplained = offset(subject)
-    if unexplained > limit and subject.ground.floor_found.is_firm:
+    if unexplained > limit and subject.ground.floor.is_firm:
         meshes = subject.relief.meshes
         ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.relief.surfaces else "height zero"
         message = f"Stands {abs(height):.1f} cm {'above' if height > 0 else 'below'} {ground} throughout"

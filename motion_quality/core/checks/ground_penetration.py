@@ -84,5 +84,6 @@ CHECK = Check(
     error_at=7.0,
     detect=detect,
     measure=measure,
+    grows_with_figure=True,  # on a chibi, what is deep for its legs is lost in its figure
     explained_by=("freeze", "pop", "jitter"),
 )

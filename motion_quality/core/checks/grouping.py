@@ -37,7 +37,7 @@ def _top_of_chain(subject: Subject, bone: int, hit_bones: set[int | None]) -> in
     """The highest hit bone above this one, passing no bone that was not hit but a limb's twist bones."""
     body = subject.body
     limbs = [*(leg.limb for leg in body.legs), *body.arms]
-    own_limb = next((limb.chain[limb.upper :] for limb in limbs if bone in limb.chain[limb.upper :]), ())
+    own_limb = next((limb.bones for limb in limbs if bone in limb.bones), ())
     for above in body.tree.lineage(bone)[1:]:
         if above in hit_bones:
             bone = above

@@ -61,6 +61,11 @@ class Fix:
     is_local: bool = True  # False if all that follows the finding moves too
 
 
+def need_ground(subject: Subject) -> None:
+    if not subject.body.legs:
+        raise CannotFix("No legs were found, so there is no ground")
+
+
 def blended(subject: Subject, span: slice, seconds: float) -> tuple[slice, Floats]:
     """The span with its blends, and a weight that is 1 within it and fades out across them."""
     reach = max(math.floor(seconds * subject.motion.rate), 1)

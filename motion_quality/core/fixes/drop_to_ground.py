@@ -9,7 +9,7 @@ from ..maths import spans
 from ..maths.arrays import UP
 from ..subject import Subject
 from . import reaching, vertical
-from .base import CannotFix, Fix, Request, blended
+from .base import Fix, Request, blended, need_ground
 from .pose import Pose
 
 AROUND_S = 1.0  # beyond the blends: where the body is seen at rest
@@ -17,8 +17,7 @@ AROUND_S = 1.0  # beyond the blends: where the body is seen at rest
 
 def plan(subject: Subject, request: Request) -> Pose:
     body = subject.body
-    if not body.legs:
-        raise CannotFix("No legs were found, so there is no ground")
+    need_ground(subject)
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
     pose, gap = Pose(subject, window), subject.once(floating.gap)[window]
     # Flesh is only estimated: a body that lies a little deeper before and after belongs that deep.

@@ -8,7 +8,7 @@ from ..body.limbs import Limb
 from ..maths.arrays import UP, Floats
 from ..subject import Subject
 from . import reaching, vertical
-from .base import CannotFix, Fix, Request, blended
+from .base import Fix, Request, blended, need_ground
 from .pose import Pose
 
 CLEARANCE_CM = 1.0  # a joint lies inside flesh, so it is lifted this far above the surface
@@ -17,8 +17,7 @@ PLANTED_SLACK_CM = 1.0  # a planted foot may rise this far with the body before 
 
 def plan(subject: Subject, request: Request) -> Pose:
     body, hit = subject.body, request.hit
-    if not body.legs:
-        raise CannotFix("No legs were found, so there is no ground")
+    need_ground(subject)
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose = Pose(subject, window)
     feet = np.maximum(vertical.foot_depths(subject, subject.ground.lowest)[window], 0)

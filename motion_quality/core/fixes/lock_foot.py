@@ -42,8 +42,8 @@ class _Hold:
 def plan(subject: Subject, request: Request) -> Pose:
     body, hit = subject.body, request.hit
     chosen = set(hit.bones)
-    feet = [foot for foot, leg in enumerate(body.legs) if chosen.intersection(leg.limb.chain[leg.limb.upper :])]
-    arms = [arm for arm in body.arms if chosen.intersection(arm.chain[arm.upper :])]
+    feet = [foot for foot, leg in enumerate(body.legs) if chosen.intersection(leg.limb.bones)]
+    arms = [arm for arm in body.arms if chosen.intersection(arm.bones)]
     if not feet and not arms:
         raise CannotFix("Select a bone of a leg or an arm")
     if request.is_flagged and arms:

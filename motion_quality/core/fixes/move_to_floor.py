@@ -7,14 +7,13 @@ import numpy as np
 from ..checks import floor_offset
 from ..maths.arrays import UP
 from ..subject import Subject
-from .base import CannotFix, Fix, Request
+from .base import Fix, Request, need_ground
 from .pose import Pose
 
 
 def plan(subject: Subject, _request: Request) -> Pose:
     body = subject.body
-    if not body.legs:
-        raise CannotFix("No legs were found, so there is no ground")
+    need_ground(subject)
     pose, (height, _) = Pose(subject, slice(0, len(subject.motion))), floor_offset.offset(subject)
     pose.shift_body(np.tile(-height * UP, (len(pose), 1)))
     pose.exact.update([*body.spine, *(leg.foot for leg in body.legs)])

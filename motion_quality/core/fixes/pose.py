@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..maths import kinematics, quaternion, spans
 from ..maths.arrays import Floats, length, unit
+from ..maths.rigid import Poses
 from ..subject import Subject
 
 UNMOVED_CM = 1e-4  # less is rounding
@@ -50,14 +52,15 @@ class Pose:
         return self.subject.motion.positions[self.window, bone], self.subject.motion.rotations[self.window, bone]
 
     def _original_local(self, bone: int) -> tuple[Floats, Floats]:
-        return self._relative(self._leaders[bone] >= 0 and self._original(self._leaders[bone]), *self._original(bone))
+        return self._relative(bone, self._original, *self._original(bone))
 
-    @staticmethod
-    def _relative(parent: tuple[Floats, Floats] | bool, position: Floats, rotation: Floats) -> tuple[Floats, Floats]:
-        if isinstance(parent, bool):
+    def _relative(self, bone: int, pose_of: Callable[[int], Poses], position: Floats, rotation: Floats) -> Poses:
+        """A world pose in the frame of the bone's leader."""
+        if (leader := self._leaders[bone]) < 0:
             return position, rotation
-        frame = quaternion.inverse(parent[1])
-        return quaternion.rotate(frame, position - parent[0]), quaternion.multiply(frame, rotation)
+        origin, turned = pose_of(leader)
+        frame = quaternion.inverse(turned)
+        return quaternion.rotate(frame, position - origin), quaternion.multiply(frame, rotation)
 
     def local(self, bone: int) -> tuple[Floats, Floats]:
         """(n, 3) and (n, 4) in the frame of the bone that it hangs from."""
@@ -76,8 +79,7 @@ class Pose:
         return origin + quaternion.rotate(frame, position), quaternion.multiply(frame, rotation)
 
     def set_world(self, bone: int, position: Floats, rotation: Floats) -> None:
-        leader = self._leaders[bone]
-        self.set_local(bone, *self._relative(leader >= 0 and self.world(leader), position, rotation))
+        self.set_local(bone, *self._relative(bone, self.world, position, rotation))
 
     def turn(self, bone: int, by: Floats) -> None:
         """About the bone's head, by world rotations."""

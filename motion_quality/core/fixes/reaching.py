@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..maths import quaternion, signals, spans, two_bone
+from ..maths import quaternion, signals, two_bone
 from ..maths.arrays import TINY, UP, Floats, dot, length, unit
 from ..subject import Subject
 from .base import CannotFix
@@ -49,7 +49,7 @@ def reach(pose: Pose, limb: Limb, goal: Floats, rotation: Floats | None = None) 
 
 def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
     (root, frame), (middle, _), end = pose.world(limb.root), pose.world(limb.chain[limb.middle]), end_of(pose, limb)
-    usual = quaternion.rotate(frame, _usual_hinge(pose.subject, limb))
+    usual = quaternion.rotate(frame, pose.subject.once(_usual_hinge, limb))
     own = np.cross(unit(middle - root), unit(end - middle))
     share = signals.ease(length(own), *OWN_PLANE_SINES) * signals.ease(dot(unit(own), usual), -0.5, 0)
     hinge = usual + share[:, None] * (unit(own) - usual)
@@ -75,7 +75,7 @@ def _usual_hinge(subject: Subject, limb: Limb) -> Floats:
 def planted(pose: Pose, foot: int) -> Floats:
     """(n,) 1 while the foot bears on the ground, easing to 0 around that."""
     motion = pose.subject.motion
-    down = spans.to_mask((c.span for c in pose.subject.contacts if c.foot == foot), len(motion))[pose.window]
+    down = pose.subject.feet_down[pose.window, foot]
     edge = PLANTED_EDGE_S * motion.rate
     return signals.smooth(signals.moving_max(down.astype(float), round(2 * edge)), edge)
 

@@ -45,7 +45,7 @@ def _departures(steps: Floats, suspect: slice) -> Floats:
     sound = np.delete(at, suspect)
     if not len(sound):
         return np.zeros_like(steps)
-    return (steps - np.stack([np.interp(at, sound, column[sound]) for column in steps.T], axis=1))[suspect]
+    return (steps - signals.interpolated(at, sound, steps[sound]))[suspect]
 
 
 def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:

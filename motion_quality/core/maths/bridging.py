@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from . import spans
+from . import signals, spans
 from .arrays import Floats, Mask
 
 CONTEXT_CYCLES = 1.5  # of the cutoff: how far on each side the motion is read
@@ -23,11 +23,11 @@ def bridged(values: Floats, is_missing: Mask, cutoff: float) -> Floats:
         at = np.arange(len(values))[around]
         kept = np.unique([*at[::stride], at[-1]])
         fitted = _fitted(values[kept], ~is_missing[kept], cutoff * stride)
-        fitted = np.stack([np.interp(at, kept, column) for column in fitted.T], axis=1)
+        fitted = signals.interpolated(at, kept, fitted)
         # The fit passes beside noisy samples, and the bridge has to meet them.
         known = ~is_missing[around]
         misses = (values[around] - fitted)[known]
-        fitted += np.stack([np.interp(at, at[known], column) for column in misses.T], axis=1)
+        fitted += signals.interpolated(at, at[known], misses)
         result[gap] = fitted[spans.shifted(gap, -around.start)]
     return result
 

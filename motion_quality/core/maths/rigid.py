@@ -39,6 +39,11 @@ def matrices(shifts: Floats, turns: Floats, scales: Floats | None = None) -> Flo
     return result
 
 
+def poses_of(matrices: Floats) -> Poses:
+    """Of (..., 4, 4), whatever their scale."""
+    return matrices[..., :3, 3], quaternion.from_matrix(matrices[..., :3, :3])
+
+
 def seen_in(frames: Floats, moves: Floats, places: Floats) -> Poses:
     """World moves, (N, 4, 4), as the shift and turn of channels that act in these frames and now hold these places."""
     local = np.linalg.pinv(frames) @ moves @ frames

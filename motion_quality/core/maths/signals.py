@@ -67,10 +67,21 @@ def moving_max(values: Floats, reach: int) -> Floats:
     return np.lib.stride_tricks.sliding_window_view(np.pad(values, reach, mode="edge"), 2 * reach + 1).max(axis=1)
 
 
+def interpolated(at: Floats | Ints, known: Floats | Ints, values: Floats) -> Floats:
+    """`np.interp` for each column of (N, K) values."""
+    return np.stack([np.interp(at, known, column) for column in values.T], axis=1)
+
+
 def resampled(values: Floats, at: Floats) -> Floats:
     """(N, K) values at fractional samples, along the Catmull-Rom spline through them."""
     at = np.clip(at, 0, len(values) - 1)
     low = np.minimum(at.astype(int), len(values) - 2)
-    slopes, along, rise = np.gradient(values, axis=0), (at - low)[:, None], values[low + 1] - values[low]
-    bulge = (1 - along) * (slopes[low] - rise) - along * (slopes[low + 1] - rise)
-    return values[low] + along * (rise + (1 - along) * bulge)
+    slopes = np.gradient(values, axis=0)
+    return hermite(values[low], values[low + 1], slopes[low], slopes[low + 1], (at - low)[:, None])
+
+
+def hermite(start: Floats, end: Floats, leaving: Floats, arriving: Floats, along: Floats) -> Floats:
+    """The cubic with these slopes at its ends, from 0 to 1 along it."""
+    rise = end - start
+    bulge = (1 - along) * (leaving - rise) - along * (arriving - rise)
+    return start + along * (rise + (1 - along) * bulge)

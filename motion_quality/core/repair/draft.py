@@ -29,11 +29,11 @@ class ArrayDraft:
     """For a skeleton that nothing but its own channels moves, as in an exported file."""
 
     def __init__(self, clip: Clip) -> None:
-        self._clip = replace(clip, positions=clip.positions.copy(), rotations=clip.rotations.copy())
+        self._clip = clip.copy()
         self._earlier: list[Goals] = []
 
     def clip(self) -> Clip:
-        return replace(self._clip, positions=self._clip.positions.copy(), rotations=self._clip.rotations.copy())
+        return self._clip.copy()
 
     def apply(self, goals: Goals, reach: float) -> Mask:
         skeleton, before = self._clip.skeleton, self._poses(goals.span)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blocking import held_steps
+from ..blocking import held_steps, moving_bones
 from ..cycle import Cycle, unrolled
 from ..fixes.base import CannotFix, Fix, Request
 from ..fixes.pose import Goals, Pose
@@ -34,7 +34,7 @@ def _held_rows(subject: Subject, window: slice) -> Ints:
     """In stepped blocking, a pose takes the change of its middle sample for as long as it is held."""
     rows = np.arange(spans.size(window))
     if subject.blocking[window].any():
-        is_held = held_steps(subject.channels)[window][: len(rows) - 1] & subject.blocking[window][1:]
+        is_held = held_steps(moving_bones(subject.channels))[window][: len(rows) - 1] & subject.blocking[window][1:]
         for run in spans.runs(is_held):
             rows[run.start : run.stop + 1] = (run.start + run.stop) // 2
     return rows

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..cycle import find_cycle
 from ..maths import signals, spans
 from ..maths.arrays import Floats, Mask, length
 from ..motion import Motion
@@ -39,9 +38,9 @@ TERRAIN_RESTS = 3  # with this many rests off the floor, the ground is uneven an
 
 @dataclass(frozen=True, eq=False)
 class Ground:
-    """Heights are those of a standing sole's points, which lie `thickness` above the surface."""
+    """Heights are those of a standing sole's points, which lie the floor's `thickness` above the surface."""
 
-    floor_found: Floor
+    floor: Floor
     velocity: Floats  # (3,) of the surface; not zero under an in-place cycle or on a treadmill
     under: Floats  # (N, feet) the level that each foot stands on, or last or next does
     lowest: Floats  # (N, feet) between footfalls the level is unknown, but not below this
@@ -49,14 +48,6 @@ class Ground:
     slips: Floats  # (N, feet, 3) each sole's slowest velocity over the surface
     steps: Floats  # the levels of the unseen steps, from the floor
     relief: Floats  # (N,) its height under the feet
-
-    @property
-    def floor(self) -> float:
-        return self.floor_found.level
-
-    @property
-    def thickness(self) -> float:
-        return self.floor_found.thickness
 
     @property
     def has_steps(self) -> bool:
@@ -75,12 +66,18 @@ class _Rest:
 
 
 def find_ground(
-    motion: Motion, soles: list[Sole], falling: Mask, given_floor: float | None, stance: Stance | None, relief: Relief
+    motion: Motion,
+    soles: list[Sole],
+    falling: Mask,
+    given_floor: float | None,
+    stance: Stance | None,
+    relief: Relief,
+    is_cycle: bool,
 ) -> Ground:
     """`given_floor` is the user's, in body-scaled cm. No steps are inferred on it, or where a mesh is the ground."""
     heights = np.stack([sole.height for sole in soles], axis=1)
     climbs = np.stack([sole.climb for sole in soles], axis=1)
-    velocity = belt_velocity(motion, soles, is_cycle=find_cycle(motion) is not None)
+    velocity = belt_velocity(motion, soles, is_cycle)
     slips = np.stack([sole.slip(velocity) for sole in soles], axis=1)
 
     steady = (np.abs(climbs) < STEADY_CLIMB_CM_S) & (heights < heights.min(axis=1, keepdims=True) + SIDE_BIAS_CM)
@@ -97,9 +94,7 @@ def find_ground(
     if given_floor is None:
         rests = _believable(motion, soles, heights - floor.level - biases, climbs, length(slips), falling)
     rests = [replace(r, level=0.0) if soles[r.foot].is_over_mesh[r.middle] else r for r in rests]
-    levels = [
-        _levels(sole, [rest for rest in rests if rest.foot == foot], motion.rate) for foot, sole in enumerate(soles)
-    ]
+    levels = [_levels(motion, [rest for rest in rests if rest.foot == foot]) for foot in range(len(soles))]
     under, lowest = (np.stack(each, axis=1) for each in zip(*levels, strict=True))
     lowest = lowest.min(axis=1, keepdims=True)
     steps = [rest for rest in rests if abs(rest.level) >= STEP_HEIGHT_CM]
@@ -107,7 +102,7 @@ def find_ground(
     if sum(abs(rest.level) > 2 * STEP_HEIGHT_CM for rest in steps) >= UNEVEN_RESTS:
         highest, lowest = _on_uneven_ground(motion, rests, under, lowest)
     return Ground(
-        floor_found=floor,
+        floor=floor,
         velocity=velocity,
         under=under + floor.level + biases,
         lowest=lowest + floor.level + biases,
@@ -208,9 +203,9 @@ def _without_holes(rests: list[_Rest]) -> list[_Rest]:
     return rests if is_uneven else kept
 
 
-def _levels(sole: Sole, rests: list[_Rest], rate: float) -> tuple[Floats, Floats]:
+def _levels(motion: Motion, rests: list[_Rest]) -> tuple[Floats, Floats]:
     """For each sample, the level of one foot's nearest rest, and the lower of its last and next."""
-    count = len(sole.points)
+    count = len(motion)
     if not rests:
         return np.zeros(count), np.zeros(count)
     levels = np.array([rest.level if abs(rest.level) >= STEP_HEIGHT_CM else 0.0 for rest in rests])
@@ -220,7 +215,7 @@ def _levels(sole: Sole, rests: list[_Rest], rate: float) -> tuple[Floats, Floats
     following = np.minimum(np.searchsorted(stops, at, side="right"), len(rests) - 1)
     nearest = np.where(at - stops[last] < starts[following] - at, last, following)
     # Long after a foot has left a step, nothing says that there is one under it.
-    is_known = np.maximum(starts[nearest] - at, at - stops[nearest]) < STEP_KNOWN_S * rate
+    is_known = np.maximum(starts[nearest] - at, at - stops[nearest]) < STEP_KNOWN_S * motion.rate
     return np.where(is_known, levels[nearest], np.minimum(levels[nearest], 0)), np.minimum(
         levels[last], levels[following]
     )

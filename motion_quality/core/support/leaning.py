@@ -69,7 +69,7 @@ def find_clearance(motion: Motion, ground: Ground, relief: Relief, flesh: Flesh 
         at = [bones.index(bone) for bone in groups]
         lowest[:, at], joints[:, at] = np.minimum(lowest[:, at], skin), np.minimum(joints[:, at], skin + SKIN_GIVE_CM)
     highest, deepest = (
-        level[:, None] - ground.thickness for level in (ground.under.max(axis=1), ground.lowest.min(axis=1))
+        level[:, None] - ground.floor.thickness for level in (ground.under.max(axis=1), ground.lowest.min(axis=1))
     )
     return Clearance(bones, lowest - highest, by_joints - highest, deepest - joints, velocities)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.maths import quaternion, rigid
+from ...core.maths import quaternion, rigid, signals
 from ...core.maths.arrays import TINY, Floats, length, unit
 from .gltf_container import Container
 from .transfer import Move
@@ -50,9 +50,8 @@ class _Curve:
         if self.interpolation == "STEP":
             return start
         if self.interpolation == "CUBICSPLINE":
-            gap, rise = (self.times[high] - self.times[low])[:, None], end - start
-            bulge = (1 - along) * (self.values[low, 2] * gap - rise) - along * (self.values[high, 0] * gap - rise)
-            return start + along * (rise + (1 - along) * bulge)
+            gap = (self.times[high] - self.times[low])[:, None]
+            return signals.hermite(start, end, self.values[low, 2] * gap, self.values[high, 0] * gap, along)
         if start.shape[1] == 3:
             return start + along * (end - start)
         return np.roll(

@@ -43,7 +43,7 @@ class Move:
         places = np.where(np.abs(places - places.round()) < SAME_KEY_STEPS, places.round(), places)
 
         def read(values: Floats) -> Floats:
-            return np.stack([np.interp(places, np.arange(len(values)), column) for column in values.T], axis=1)
+            return signals.interpolated(places, np.arange(len(values)), values)
 
         shifts = np.zeros((len(times), 3)) if self.shifts is None else read(self.shifts)
         turns = np.tile(quaternion.IDENTITY, (len(times), 1)) if self.turns is None else unit(read(self.turns))
