@@ -14,7 +14,18 @@ from .core.analysis import analyze
 from .core.errors import InputError
 from .core.fixes.base import BLEND_S
 from .core.repair.order import Order
-from .core.report import BodyReport, CheckResult, ClipReport, Contact, FileReport, Finding, FrameRange, Repair
+from .core.report import (
+    BodyReport,
+    CheckResult,
+    ClipReport,
+    Contact,
+    FileReport,
+    Finding,
+    Footfall,
+    FrameRange,
+    Measurements,
+    Repair,
+)
 from .core.selection import Selection
 from .core.settings import Settings
 from .formats import reference, report_json, report_text
@@ -30,8 +41,10 @@ __all__ = [
     "Contact",
     "FileReport",
     "Finding",
+    "Footfall",
     "FrameRange",
     "InputError",
+    "Measurements",
     "Repair",
     "Settings",
     "check",

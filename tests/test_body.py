@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from example import defects, gait
 from motion_quality import api
 from motion_quality.core.maths import quaternion
-from walks import EXAMPLE_FINDINGS, TO_Y_UP, check, kinds
+from walks import EXAMPLE_FINDINGS, TO_Y_UP, check, defects_in, kinds
 
 WALK = gait.walk()
 DAMAGED = defects.example()
@@ -90,12 +90,12 @@ def test_overrides():
 
 @pytest.mark.parametrize(("floor", "found"), [(0.0, set()), (0.08, {"ground_penetration"}), (-0.15, {"floating"})])
 def test_a_given_floor_is_believed(floor, found):
-    assert {finding.check for finding in check(WALK, floor=floor).findings} == found
+    assert {finding.check for finding in defects_in(check(WALK, floor=floor))} == found
 
 
 def test_limits_scale_with_the_body():
     walk = gait.walk(nudges={"L": defects.slide("L", 2, 0.05)})
-    assert check(walk, leg_length=0.425, only=["foot_slide"]).findings[0].value == pytest.approx(10, rel=0.1)
+    assert defects_in(check(walk, leg_length=0.425, only=["foot_slide"]))[0].value == pytest.approx(10, rel=0.1)
 
 
 @pytest.mark.parametrize(

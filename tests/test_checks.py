@@ -9,28 +9,23 @@ from example import defects, gait
 from example.gait import ease
 from motion_quality.core import checks
 from motion_quality.core.maths import quaternion
-from walks import check, kinds, seconds
+from poses import standing
+from walks import check, defects_in, kinds, seconds
 
 every_rate = pytest.mark.parametrize("rate", [24, 30, 60, 120, 240])
 
 
 def only_finding(report, check_id, bone):
     assert kinds(report) == [(check_id, bone)]
-    return report.findings[0]
-
-
-def standing(rate=60, length=3):
-    """The walk's rest pose, held."""
-    count = round(rate * length)
-    return gait.Walk(
-        rate, np.tile(gait.HEADS[0], (count, 1)), np.tile(quaternion.IDENTITY, (count, len(gait.NAMES), 1))
-    )
+    return defects_in(report)[0]
 
 
 @every_rate
 def test_a_sound_walk_passes(rate):
     report = check(gait.walk(rate))
-    assert {result.status for result in report.checks.values()} == {"passed"}
+    noted = {"missing_motion", *["low_sample_rate"] * (rate < 60)}
+    assert {check_id for check_id, result in report.checks.items() if result.status != "passed"} == noted
+    assert kinds(report) == []
     assert list(report.checks) == list(checks.CHECKS)
 
 
@@ -54,7 +49,7 @@ def test_a_fast_glide_is_a_slide():
     still = standing()
     report = check(replace(still, root=still.root + np.outer(ease(still.times, 1, 1.6), gait.Y)))
     assert sorted(kinds(report)) == [("foot_slide", "Foot.L"), ("foot_slide", "Foot.R")]
-    assert report.findings[0].value == pytest.approx(100, rel=0.1)
+    assert defects_in(report)[0].value == pytest.approx(100, rel=0.1)
 
 
 @pytest.mark.parametrize("pivot", [(0.09, -0.14, 0), (0.09, 0.04, 0)], ids=["ball", "heel"])
@@ -191,4 +186,4 @@ def test_a_very_short_clip_skips_with_a_reason(count):
     report = check(gait.walk(30, (count - 1) / 30))
     assert report.checks["jitter"].status == "skipped"
     assert f"the clip has {count}" in report.checks["jitter"].reason
-    assert {result.status for result in report.checks.values()} <= {"passed", "skipped"}
+    assert kinds(report) == [] and "crashed" not in {result.status for result in report.checks.values()}

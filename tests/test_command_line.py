@@ -12,7 +12,7 @@ from example import character, defects, gait
 from motion_quality import __version__, api
 from motion_quality.cli.main import main
 from motion_quality.core.checks import CHECKS
-from walks import EXAMPLE, EXAMPLE_FINDINGS, ROOT, kinds, write_bvh
+from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST, ROOT, defects_in, kinds, kinds_in_json, write_bvh
 
 SOUND = gait.walk(30, 3)
 SPIKED = defects.spiked(SOUND, "Head", 1, 10)
@@ -32,7 +32,7 @@ def test_the_example_gives_pure_json_from_any_folder(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)})
     assert (done.returncode, done.stderr) == (1, "")
     (clip,) = json.loads(done.stdout)["files"][0]["clips"]
-    assert [(finding["check"], finding["bone"]) for finding in clip["findings"]] == EXAMPLE_FINDINGS
+    assert kinds_in_json(clip) == EXAMPLE_FINDINGS
 
 
 def test_json_has_the_promised_shape(run, tmp_path):
@@ -46,7 +46,7 @@ def test_json_has_the_promised_shape(run, tmp_path):
     assert clip.items() >= head.items()
     assert (clip["checks"]["pop"], clip["checks"]["jitter"]) == ({"status": "found"}, {"status": "passed"})
     assert clip["contacts"][0].keys() >= {"bone", "frame_start", "frame_end"}
-    (finding,) = clip["findings"]
+    (finding,) = clip["findings"][FIRST:]
     expected = {"check": "pop", "severity": "warning", "bone": "Head", "control": "Head", "unit": "cm"}
     assert finding.items() >= (expected | {"frame_start": 31, "frame_end": 31, "frame_worst": 31}).items()
     assert finding["value"] > finding["limit"] > 0
@@ -102,7 +102,7 @@ def test_output_goes_to_a_file_but_never_over_an_animation(run, tmp_path):
 @pytest.mark.parametrize("check", CHECKS)
 def test_explain(run, check):
     assert check in run("explain")[1]
-    assert f"Limit: {CHECKS[check].limit:g}" in run("explain", check)[1]
+    assert f"Limit: {CHECKS[check].limit or 'None'}".removesuffix(".0") in run("explain", check)[1]
 
 
 @pytest.mark.parametrize("rate", [25, 120])
@@ -116,7 +116,7 @@ def test_exports_are_read_at_their_true_rate(scene, tmp_path, rate):
     assert [file.error for file in files] == [None] * 4
     for (clip,) in (file.clips for file in files):
         assert (clip.fps, clip.sample_rate, kinds(clip)) == (rate, rate, [("pop", "Forearm.L")])
-        assert clip.findings[0].frame_worst - clip.frame_start == rate
+        assert defects_in(clip)[0].frame_worst - clip.frame_start == rate
     assert "Mannequin" in bpy.data.objects  # the caller's scene is still open
 
 
@@ -127,7 +127,7 @@ def test_choosing_clips_in_a_blend(scene, tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
 
     def clips(**selection):
-        return [(clip.armature, clip.action, len(clip.findings)) for clip in api.check(path, **selection)[0].clips]
+        return [(clip.armature, clip.action, len(defects_in(clip))) for clip in api.check(path, **selection)[0].clips]
 
     assert clips() == [("Hero", "Sound", 0), ("Villain", "Spiked", 1)]
     assert clips(armature="Hero", all_actions=True) == [("Hero", "Sound", 0), ("Hero", "Spiked", 1)]

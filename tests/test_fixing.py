@@ -13,7 +13,7 @@ from motion_quality import api
 from motion_quality.blender import actions
 from motion_quality.core.maths import quaternion
 from motion_quality.ui import history, results
-from walks import EXAMPLE_FINDINGS, kinds
+from walks import EXAMPLE_FINDINGS, FIRST, defects_in, kinds
 
 DAMAGED = defects.example()
 SOUND = gait.walk(30, 5)
@@ -39,8 +39,8 @@ def analyzed(extension):
 @pytest.mark.parametrize("index", range(6))
 def test_a_fix_takes_its_finding_away_and_changes_no_key_further_than_half_a_second(analyzed, extension, index):
     rig = analyzed(DAMAGED)
-    finding, before = report().findings[index], all_keys(rig)
-    extension.fix(index=index)
+    finding, before = defects_in(report())[index], all_keys(rig)
+    extension.fix(index=FIRST + index)
     assert kinds(report()) == kinds(api.check_armature(rig)) == EXAMPLE_FINDINGS[:index] + EXAMPLE_FINDINGS[index + 1 :]
     (repair,) = report().repairs
     assert (repair.fix, repair.before) == (finding.fixes[0], finding.value) and repair.after < finding.limit / 2
@@ -55,7 +55,7 @@ def test_a_lock_is_written_in_the_actions_own_terms(analyzed, extension, mode):
     rig = analyzed(SLIDING, rotation_mode=mode)
     before = all_keys(rig)
     assert wander(heads(rig, PLANTED, ["Toe.L"])[:, 0]) > 5
-    extension.fix(index=0)
+    extension.fix(index=FIRST)
     assert all_keys(rig).keys() == before.keys()
     assert changed_bones(before, all_keys(rig)) <= {"Thigh.L", "Shin.L", "Foot.L"}
     # Between the frames too, where a flip would show.
@@ -100,7 +100,7 @@ def test_fix_all_for_one_kind_or_the_selection(analyzed, extension):
 
 def test_fix_and_next_walks_the_list(analyzed, extension):
     analyzed(DAMAGED)
-    extension.show_finding(index=3)
+    extension.show_finding(index=FIRST + 3)
     for following in ("freeze", "floating", "foot_slide"):
         extension.fix(go_on=True)
         assert results.shown(bpy.context).finding.check == following
@@ -108,9 +108,9 @@ def test_fix_and_next_walks_the_list(analyzed, extension):
 
 def test_strength_applies_a_share(analyzed, extension):
     analyzed(SPIKED)
-    size = report().findings[0].value
-    extension.fix(index=0, strength=0.5)
-    assert report().findings[0].value == pytest.approx(size / 2, rel=0.05)
+    size = defects_in(report())[0].value
+    extension.fix(index=FIRST, strength=0.5)
+    assert defects_in(report())[0].value == pytest.approx(size / 2, rel=0.05)
 
 
 def test_a_fix_is_one_undo_step(analyzed, extension):
@@ -161,7 +161,7 @@ def test_a_hand_is_pinned_to_a_moving_prop(analyzed, extension, scene):
 def test_match_stride_says_that_it_moves_the_end(analyzed, extension):
     rig = analyzed(replace(SOUND, root=SOUND.root * [1, 1.2, 1]))
     before = all_keys(rig)
-    assert {finding.fixes[0] for finding in report().findings} == {"match_stride"}
+    assert {finding.fixes[0] for finding in defects_in(report())} == {"match_stride"}
     extension.fix_all()
     assert "moves the end position by 9" in report().repairs[0].message
     assert (kinds(report()), changed_bones(before, all_keys(rig))) == ([], {"Hips"})
@@ -197,7 +197,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(extension, tmp_path, reas
     extension.analyze()
     before = as_bytes(all_keys(rig))
     with pytest.raises(RuntimeError, match=reason):
-        extension.fix(index=0)
+        extension.fix(index=FIRST)
     extension.fix_all()
     assert [(repair.status, reason in repair.message) for repair in report().repairs] == [("refused", True)]
     assert (as_bytes(all_keys(rig)), len(bpy.data.scenes), len(bpy.data.objects)) == (before, 1, 1)
@@ -239,7 +239,7 @@ def test_before_after_and_the_original_after_reopening(analyzed, extension, tmp_
     extension.show_fixes(state="BEFORE")
     assert (as_bytes(all_keys(rig)), kinds(report())) == (original, EXAMPLE_FINDINGS)
     with pytest.raises(RuntimeError, match="switch to After"):
-        extension.fix(index=0)
+        extension.fix(index=FIRST)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "saved.blend"))
     extension.show_fixes(state="AFTER")
@@ -311,13 +311,13 @@ def test_a_record_that_cannot_be_read_is_never_overwritten(analyzed, extension, 
     saved = analyzed(SPIKED).animation_data.action.motion_quality
     saved.journal = text
     with pytest.raises(RuntimeError, match=reason):
-        extension.fix(index=0)
+        extension.fix(index=FIRST)
     assert saved.journal == text
 
 
 def test_an_ignored_finding_is_left_alone_saved_and_listed(analyzed, extension, tmp_path):
     rig = analyzed(DAMAGED)
-    extension.ignore(index=0)
+    extension.ignore(index=FIRST)
     assert kinds(report()) == EXAMPLE_FINDINGS[1:]
     extension.fix_all()
     assert wander(heads(rig, PLANTED, ["Toe.L"])[:, 0]) > 5
@@ -331,7 +331,7 @@ def test_an_ignored_finding_is_left_alone_saved_and_listed(analyzed, extension, 
 def test_a_mark_follows_its_action_into_a_strip_and_can_be_undone(analyzed, extension):
     analyzed(SPIKED)
     bpy.ops.ed.undo_push()
-    extension.ignore("EXEC_DEFAULT", True, index=0)
+    extension.ignore("EXEC_DEFAULT", True, index=FIRST)
     data = bpy.context.object.animation_data
     data.nla_tracks.new().strips.new("Walk", 101, data.action)
     data.action = None
@@ -344,7 +344,7 @@ def test_a_mark_follows_its_action_into_a_strip_and_can_be_undone(analyzed, exte
 def test_a_linked_actions_marks_are_kept_on_the_rig(extension, tmp_path):
     link(rig := character.rig(SPIKED), tmp_path)
     extension.analyze()
-    extension.ignore(index=0)
+    extension.ignore(index=FIRST)
     assert kinds(api.check_armature(rig)) == []
 
 

@@ -13,7 +13,7 @@ from motion_quality.cli.main import main
 from motion_quality.formats import bvh
 from motion_quality.formats.nodes import fbx, fbx_records
 from motion_quality.formats.nodes.gltf_container import Container
-from walks import EXAMPLE, kinds, write_bvh
+from walks import EXAMPLE, defects_in, kinds, write_bvh
 
 DAMAGED = defects.raised(
     defects.spiked(gait.walk(30, 5, {"L": defects.slide("L", 1, 0.06)}), "Head", 4, 15), 2.9, 3.1, -0.06
@@ -84,7 +84,7 @@ def test_a_blend_is_saved_as_a_copy_that_can_be_reverted(extension, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=file.output)
     assert kinds(api.check_armature(bpy.context.object)) == []
     extension.revert()
-    assert len(api.check_armature(bpy.context.object).findings) == 6
+    assert len(defects_in(api.check_armature(bpy.context.object))) == 6
 
 
 def as_text(source, target):

@@ -10,7 +10,7 @@ from example import character, defects
 from motion_quality import api
 from motion_quality.blender import actions, bone_selection
 from motion_quality.ui import analyze, options, results, rows, watch
-from walks import EXAMPLE, EXAMPLE_FINDINGS, ROOT, kinds
+from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST, ROOT, STANDING_NOTES, defects_in, kinds
 
 DAMAGED = defects.example()
 
@@ -43,7 +43,7 @@ def test_the_mesh_stands_for_its_rig(extension):
     bpy.context.view_layer.objects.active = character.skin(character.rig(DAMAGED))
     extension.analyze()
     assert kinds(shown().report) == EXAMPLE_FINDINGS
-    extension.show_finding(index=0)
+    extension.show_finding(index=FIRST)
     assert (bpy.context.object.name, bpy.context.mode) == ("Mannequin", "POSE")
 
 
@@ -63,8 +63,8 @@ def test_a_click_jumps_and_selects(rig, scene):
 
 def test_filter_sort_and_group(rig):
     chosen = options.of(bpy.context)
-    assert listed() == [check for check, _ in EXAMPLE_FINDINGS]
-    chosen.worst_first = True
+    assert listed() == [*(check for check, _ in EXAMPLE_FINDINGS), *STANDING_NOTES]
+    chosen.worst_first, chosen.show_info = True, False
     assert listed()[:2] == ["ground_penetration", "freeze"]
     chosen.search = "FOOT .l"
     assert listed() == ["foot_slide"]
@@ -75,7 +75,7 @@ def test_filter_sort_and_group(rig):
 
 
 def test_previous_and_next_walk_the_filtered_list_in_a_ring(rig, extension):
-    options.of(bpy.context).show_warning = False
+    options.of(bpy.context).show_warning = options.of(bpy.context).show_info = False
     visited = []
     for direction in ("NEXT", "NEXT", "NEXT", "PREVIOUS"):
         extension.step_finding(direction=direction)
@@ -87,9 +87,9 @@ def test_previous_and_next_walk_the_filtered_list_in_a_ring(rig, extension):
 def test_the_loop_follows_the_finding_and_gives_the_preview_range_back(rig, extension, scene, was_on):
     scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end = True, 300, 310
     scene.use_preview_range = was_on
-    extension.show_finding(index=0)
+    extension.show_finding(index=FIRST)
     extension.loop_finding()
-    extension.show_finding(index=3)
+    extension.show_finding(index=FIRST + 3)
     assert (scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end) == (True, 163, 187)
     extension.loop_finding()
     assert (scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end) == (was_on, 300, 310)
@@ -118,7 +118,7 @@ def test_an_edit_makes_results_out_of_date(rig, extension, edit):
 
 
 def test_looking_around_does_not(rig, extension, scene):
-    extension.show_finding(index=1)
+    extension.show_finding(index=FIRST + 1)
     scene.frame_set(99)
     actions.active_track(rig).curves[5].keyframe_points[3].select_control_point = True
     bpy.data.objects.new("Prop", None)
@@ -153,7 +153,7 @@ def test_results_and_settings_survive_saving_and_headless_runs_honor_them(rig, e
     scene.motion_quality.use_jitter, scene.motion_quality.limit_pop = False, 20
     extension.analyze()
     report, path = shown().report, str(tmp_path / "saved.blend")
-    assert len(report.findings) == 4
+    assert len(defects_in(report)) == 4
     bpy.ops.wm.save_as_mainfile(filepath=path)
     bpy.ops.wm.open_mainfile(filepath=str(EXAMPLE))
     assert shown() is None
@@ -180,7 +180,7 @@ def test_deleting_the_rig_in_mid_analysis(rig, scene):
 
 def test_export(rig, extension, tmp_path):
     extension.export_report(filepath=str(tmp_path / "walk.blend"))
-    assert len(json.loads((tmp_path / "walk.blend.json").read_text())["files"][0]["clips"][0]["findings"]) == 6
+    assert len(json.loads((tmp_path / "walk.blend.json").read_text())["files"][0]["clips"][0]["findings"]) == FIRST + 6
 
 
 def test_disabling_removes_everything(scene):

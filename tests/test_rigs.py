@@ -14,7 +14,7 @@ from keyed import all_keys, changed_bones, heads, select, wander
 from motion_quality import api
 from motion_quality.core.maths import quaternion
 from scenes import Bone, assert_found_and_fixed, warnings_of
-from walks import kinds
+from walks import defects_in, kinds
 
 SOUND = gait.walk(30, 4)
 SLIDING = gait.walk(30, 4, {"L": defects.slide("L", 1, 0.07)})
@@ -62,7 +62,7 @@ def test_rigify_is_measured_on_its_deforming_bones_and_fixed_on_its_controls(ext
     rig, before = assert_found_and_fixed(
         lambda bad: rigify(SLIDING if bad else SOUND), [("foot_slide", "DEF-foot.L")], ["DEF-toe.L"], frames=PLANTED
     )
-    assert before.findings[0].control == "foot_ik.L"
+    assert defects_in(before)[0].control == "foot_ik.L"
     fixed = all_keys(rig)
     extension.revert()
     assert changed_bones(all_keys(rig), fixed) <= {"foot_ik.L", "torso"}
@@ -76,8 +76,8 @@ def test_rigify_follows_an_ik_fk_switch(scene):
     rig = rigify(gait.walk(30, 5, {"L": lambda t: first(t) + second(t)}), fk_from=85)
     before, report = all_keys(rig), api.check_armature(rig)
     assert kinds(report) == [("foot_slide", "DEF-foot.L")] * 2
-    assert report.findings[0].control == "foot_ik.L"
-    assert report.findings[1].control in ("thigh_fk.L", "shin_fk.L", "foot_fk.L")
+    assert defects_in(report)[0].control == "foot_ik.L"
+    assert defects_in(report)[1].control in ("thigh_fk.L", "shin_fk.L", "foot_fk.L")
     assert kinds(api.fix_armature(rig, frames=(100, 150))) == kinds(report)[:1]
     assert changed_bones(before, all_keys(rig)) <= {"thigh_fk.L", "shin_fk.L", "foot_fk.L", "torso"}
     assert kinds(api.fix_armature(rig)) == []
@@ -90,7 +90,7 @@ def test_rigify_body_faults_go_to_the_controls_that_hold_them(scene):
     spike = np.outer(np.arange(len(walk.root)) == 30, X * 0.3)
     scenes.key(rig, 'pose.bones["head"].rotation_quaternion', quaternion.from_rotation_vector(spike))
     before, report = all_keys(rig), api.check_armature(rig)
-    assert [(each.check, each.control) for each in report.findings] == [
+    assert [(each.check, each.control) for each in defects_in(report)] == [
         ("pop", "head"),
         ("ground_penetration", "torso"),
     ]
@@ -154,7 +154,7 @@ def test_a_hand_made_rig_with_poles_and_a_driven_foot_roll(extension):
     )
     fixed = all_keys(rig)
     extension.revert()
-    assert before.findings[0].control == "bootL"
+    assert defects_in(before)[0].control == "bootL"
     assert "bootL" in changed_bones(all_keys(rig), fixed) <= {"bootL", "kneeL", "Hips"}
 
 

@@ -7,7 +7,7 @@ import pytest
 from example import character, defects, gait
 from motion_quality import api
 from motion_quality.blender import actions, sampling
-from walks import EXAMPLE_FINDINGS, assert_same_findings, check, kinds, write_bvh
+from walks import EXAMPLE_FINDINGS, assert_same_findings, check, defects_in, kinds, write_bvh
 
 DAMAGED = defects.example()
 SPIKED = defects.spiked(gait.walk(30, 3), "Head", 1, 15)
@@ -32,7 +32,7 @@ def test_keys_between_frames_are_sampled_at_their_own_rate(scene):
     walk = defects.spiked(gait.walk(120, 3), "Head", 122 / 120, 15)
     report = api.check_armature(character.rig(walk, key_step=0.2))
     assert (report.fps, report.sample_rate) == (24, 120)
-    assert [(finding.check, finding.frame_worst) for finding in report.findings] == [("pop", 25.4)]
+    assert [(finding.check, finding.frame_worst) for finding in defects_in(report)] == [("pop", 25.4)]
 
 
 def test_the_scene_is_not_disturbed(scene):
@@ -79,7 +79,7 @@ def test_constraints_count_and_name_the_control(scene):
     bpy.ops.object.mode_set(mode="OBJECT")
     constraint = rig.pose.bones["Skull"].constraints.new("COPY_ROTATION")
     constraint.target, constraint.subtarget = rig, "HeadControl"
-    (finding,) = api.check_armature(rig).findings
+    (finding,) = defects_in(api.check_armature(rig))
     assert (finding.bone, finding.control) == ("Skull", "HeadControl")
 
 
@@ -89,7 +89,7 @@ def test_an_nla_strip_is_reported_in_scene_time(scene):
     data.nla_tracks.new().strips.new("Walk", 101, data.action)
     data.action = None
     report = api.check_armature(rig)
-    assert (report.frame_start, report.frame_end, report.findings[0].frame_worst) == (101, 191, 131)
+    assert (report.frame_start, report.frame_end, defects_in(report)[0].frame_worst) == (101, 191, 131)
 
 
 def test_the_manual_range_limits_the_clip(scene):
@@ -97,7 +97,7 @@ def test_the_manual_range_limits_the_clip(scene):
     action = rig.animation_data.action
     action.use_frame_range, action.frame_start, action.frame_end = True, 40, 80
     report = api.check_armature(rig)
-    assert (report.frame_start, report.frame_end, report.findings) == (40, 80, ())
+    assert (report.frame_start, report.frame_end, defects_in(report)) == (40, 80, [])
 
 
 def test_another_action_is_checked_without_assigning_it(scene):

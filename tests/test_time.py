@@ -13,7 +13,7 @@ from motion_quality import api
 from motion_quality.blender import actions
 from motion_quality.core.profiles import PROFILES
 from scenes import assert_found_and_fixed, warnings_of
-from walks import check, kinds
+from walks import check, defects_in, kinds
 
 SOUND = gait.walk(30, 4)
 SLIDING = gait.walk(30, 4, {"L": defects.slide("L", 1, 0.07)})
@@ -54,7 +54,7 @@ def test_a_strip_is_found_in_scene_time_and_fixed_in_its_own(scene, start, scale
     push_down(rig, start, scale=scale, use_reverse=reverse)
     rig.animation_data.nla_tracks.new().strips.new("Empty", 1, bpy.data.actions.new("Empty")).action = None
     before = all_keys(rig)
-    assert api.check_armature(rig).findings[0].frame_worst == pytest.approx(
+    assert defects_in(api.check_armature(rig))[0].frame_worst == pytest.approx(
         start + scale * (90 if reverse else 30), abs=0.01
     )
     assert kinds(api.fix_armature(rig)) == warnings_of(rig) == []
@@ -156,7 +156,7 @@ def test_stepped_blocking_is_one_note_and_a_sunken_pose_still_counts(scene):
     for each in actions.active_track(rig).curves:
         each.keyframe_points.foreach_set("interpolation", [0] * len(each.keyframe_points))
     report = api.check_armature(rig)
-    assert [(each.severity, each.message[:16], each.fixes) for each in report.findings] == [
+    assert [(each.severity, each.message[:16], each.fixes) for each in defects_in(report)] == [
         ("info", "Stepped blocking", ())
     ]
     assert (report.profile, api.fix_armature(rig).repairs) == ("stylized", ())
@@ -170,7 +170,7 @@ def test_stepped_blocking_is_one_note_and_a_sunken_pose_still_counts(scene):
 def test_baked_blocking_is_a_note_too():
     held = np.arange(121) // 6 * 6
     report = check(replace(SOUND, root=SOUND.root[held], turns=SOUND.turns[held]))
-    assert [(each.check, each.severity) for each in report.findings] == [("pop", "info")]
+    assert [(each.check, each.severity) for each in defects_in(report)] == [("pop", "info")]
 
 
 def test_pops_on_a_still_pose_and_a_long_stutter_are_no_blocking():

@@ -14,7 +14,7 @@ from motion_quality import api
 from motion_quality.core.maths import quaternion
 from motion_quality.ui import results, watch
 from scenes import assert_found_and_fixed, warnings_of
-from walks import check, kinds
+from walks import check, defects_in, kinds
 
 SOUND = gait.walk(30, 4)
 SLIDING = gait.walk(30, 4, {"L": defects.slide("L", 1, 0.07)})
@@ -55,7 +55,7 @@ def test_a_foot_in_a_stair():
 def test_unseen_stairs_are_no_floating_and_no_foot_is_pulled_down(scene):
     rig = stairs(with_mesh=False)
     report = api.fix_armature(rig)
-    assert (report.repairs, report.findings, "unseen steps" in report.notes[0]) == ((), (), True)
+    assert (report.repairs, defects_in(report), "unseen steps" in report.notes[0]) == ((), [], True)
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_floor_offset(height, ground):
         return rig
 
     _, before = assert_found_and_fixed(make, [("floor_offset", None)], ["Toe.L", "Head"], within_cm=0.5)
-    assert before.findings[0].value == pytest.approx(7, abs=0.5)
+    assert defects_in(before)[0].value == pytest.approx(7, abs=0.5)
 
 
 @pytest.mark.parametrize(("height", "is_off"), [(-0.09, True), (0.05, False), (0.15, True)])
@@ -253,6 +253,8 @@ def posture(kind, height=0.0, slide=0.0):
         turns[:, [at for at, each in enumerate(gait.NAMES) if each.startswith(name)]] = gait.about(
             X, angle + 0 * times
         )[:, None]
+    for side, sign in gait.SIDES.items() if kind == "handstand" else ():  # the shoulders go with the arms
+        turns[:, gait.NAMES.index(f"Shoulder.{side}")] = gait.about(Y, np.full(121, -0.2 * sign))
     if kind == "sit":  # the heels drag
         turns[:, 0] = gait.about(Z, 0.2 * np.sin(2 * times))
     bones = scenes.bones_of(gait.Walk(30, hips * Z + sway * (kind == "handstand") + lift, turns))

@@ -7,6 +7,7 @@ import numpy as np
 from example import gait
 from motion_quality import api
 from motion_quality.core.maths import quaternion
+from motion_quality.formats import report_json
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "walk.blend"
@@ -18,6 +19,8 @@ EXAMPLE_FINDINGS = [
     ("freeze", None),
     ("floating", None),
 ]
+STANDING_NOTES = ("low_sample_rate", "missing_motion")
+FIRST = len(STANDING_NOTES)  # the first defect's place in a report of the walk at 30 Hz
 TO_Y_UP = quaternion.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
 
 
@@ -33,8 +36,19 @@ def check(walk, names=gait.NAMES, **settings):
     )
 
 
+def defects_in(report):
+    """Every finding but the notes that the walk has by nature: its rate, no fingers, and ends that nearly meet."""
+    return [
+        each for each in report.findings if each.severity != "info" or each.check not in (*STANDING_NOTES, "loop_seam")
+    ]
+
+
+def kinds_in_json(clip):
+    return kinds(report_json.clip_from_dict(clip))
+
+
 def kinds(report):
-    return [(finding.check, finding.bone) for finding in report.findings]
+    return [(finding.check, finding.bone) for finding in defects_in(report)]
 
 
 def seconds(report, item):
@@ -43,7 +57,7 @@ def seconds(report, item):
 
 def assert_same_findings(first, second, frames=1):
     assert kinds(first) == kinds(second)
-    for a, b in zip(first.findings, second.findings, strict=True):
+    for a, b in zip(defects_in(first), defects_in(second), strict=True):
         assert np.allclose(seconds(first, a), seconds(second, b), atol=frames / first.sample_rate + 1e-3)
         assert np.isclose(a.value, b.value, rtol=0.03)
 

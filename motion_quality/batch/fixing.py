@@ -27,7 +27,7 @@ def fix_file(path: Path, selection: Selection, settings: Settings, order: Order)
     file = fbx.File(path) if path.suffix.lower() == ".fbx" else gltf.File(path)
     reports = []
     for take in clips.imported_takes(scene, selection):
-        clip = sampling.sample(scene, take.rig, take.track, settings.ground)
+        clip = sampling.sample(scene, take.rig, take.track, settings)
         workshop = Workshop(ArrayDraft(clip), settings)
         repairs = order.carry_out(workshop)
         if workshop.kept:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from typing import Any
 
@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.settings import Settings
 from . import actions, playback, skin, stored, terrain
 from .actions import Track
 
@@ -33,22 +34,27 @@ def of_keys(track: Track) -> str:
 
 def of(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str] = of_keys) -> str:
     settings = stored.settings(scene, rig)
-    parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, settings]
+    parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, _described(settings)]
     parts += [stored.of(holder).marks for holder in (rig, *(track.action for track in actions.playing_tracks(rig)))]
     for mover in _movers(rig):
         parts += _animation(mover, keys)
         parts += _held_values(mover)
-    parts += _scenery(scene, rig, settings.ground, keys)
+    parts += _scenery(scene, rig, settings, keys)
     return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
 
+def _described(settings: Settings) -> dict[str, object]:
+    """Only what is set, so that an option which a later release adds leaves saved findings current."""
+    return {name: value for name, value in vars(settings).items() if value is not None}
+
+
 def _scenery(
-    scene: bpy.types.Scene, rig: bpy.types.Object, chosen: Sequence[str] | None, keys: Callable[[Track], str]
+    scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings, keys: Callable[[Track], str]
 ) -> Iterator[object]:
     """The meshes that are worn, or may be ground. Vertices are summed only as far as that stays quick."""
     left = MOST_VERTICES
     try:
-        ground = terrain.objects_for(scene, chosen)
+        ground = terrain.objects_for(scene, settings.ground) + terrain.named(scene, settings.props or (), "prop")
     except InputError:  # the analysis says why
         ground = []
     for each in ground:
@@ -83,7 +89,7 @@ def _animation(mover: bpy.types.Object, keys: Callable[[Track], str]) -> Iterato
         return
     yield [getattr(data, name) for name in _PLAYBACK]
     for track in actions.playing_tracks(mover):
-        yield keys(track), track.action.use_frame_range and track.action.frame_range[:]
+        yield keys(track), track.action.use_frame_range and track.action.frame_range[:], track.action.use_cyclic
         for curve in track.curves:
             yield curve.data_path, curve.array_index, curve.extrapolation, curve.mute, curve.group and curve.group.mute
             yield [list(_plain_values(modifier)) for modifier in curve.modifiers]

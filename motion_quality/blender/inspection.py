@@ -32,7 +32,7 @@ def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis) -> ClipRepo
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings) -> ClipReport:
     settings, notes = settings_for(scene, take.rig, given)
-    report = reported(scene, take, Analysis(sampling.sample(scene, take.rig, take.track, settings.ground), settings))
+    report = reported(scene, take, Analysis(sampling.sample(scene, take.rig, take.track, settings), settings))
     return replace(report, notes=(*report.notes, *notes))
 
 

@@ -49,7 +49,5 @@ def repair(
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, order: Order) -> ClipReport:
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take.rig, given)
-        outcome = repair(
-            scene, take, sampling.sample(scene, take.rig, take.track, settings.ground), settings, order.carry_out
-        )
+        outcome = repair(scene, take, sampling.sample(scene, take.rig, take.track, settings), settings, order.carry_out)
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
 
 import bpy
 import numpy as np
 
 from ..core.clip import Clip, Skeleton
+from ..core.curves import invalid
+from ..core.curves.model import INVALID
 from ..core.errors import InputError
 from ..core.maths import kinematics, quaternion, rigid
 from ..core.maths.arrays import TINY, Floats, length
 from ..core.scenery import Path, Scenery
-from ..core.settings import unknown_name
-from . import actions, controls, marking, playback, skin, stored, terrain
+from ..core.settings import Settings, unknown_name
+from . import actions, controls, curve_reading, layers, marking, playback, skin, stored, terrain
 from .actions import Track
+from .posing.wiring import Wiring
 from .stage import staged, staged_alone, world_matrices
 
 BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
+GLITCH_SHARE = 0.25  # of the clip; a bone with a scale of zero for longer is hidden
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
 NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; the one that fits was taken"
 
@@ -55,6 +58,9 @@ class Sampler:
         self._controls = tuple(control[name] for name in self._names)
 
         self._keying = playback.keying(played)
+        self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
+        self._looping = curve_reading.looping(rig, track)
+        self._stretchy = frozenset(map(self._names.index, Wiring(rig, ()).stretchy()))
         self._done = 0
         self._origins = np.empty((len(self.frames), 4, 4))
         self._positions = np.empty((len(self.frames), len(bones), 3))
@@ -87,14 +93,34 @@ class Sampler:
 
     def _store(self, matrices: Floats) -> None:
         rows = slice(self._done, self._done + len(matrices))
+        matrices = np.where(np.isfinite(matrices), matrices, np.nan)  # sums of infinities would warn
         self._positions[rows] = matrices[..., :3, 3]
         self._rotations[rows] = quaternion.from_matrix(matrices[..., :3, :3])
         self._scales[rows] = length(matrices[..., :3, 1])
         self._done = rows.stop
 
-    def clip(self, scene: bpy.types.Scene, rig: bpy.types.Object, ground: Sequence[str] | None = None) -> Clip:
-        """`ground` is as in `Settings`."""
+    def _bridge_invalid(self) -> None:
+        """Lets the other checks judge the rest of the clip."""
+        broken = ~(np.isfinite(self._positions).all(axis=2) & np.isfinite(self._rotations).all(axis=2))
+        for fault in (each for each in self._faults if each.kind in INVALID):
+            rows = (self.frames >= fault.frame_start) & (self.frames <= fault.frame_end)
+            is_glitch = rows.sum() < max(GLITCH_SHARE * len(rows), 2)
+            if fault.kind != "zero_scale" or is_glitch:
+                broken[rows, self._names.index(fault.bone) if fault.bone else slice(None)] = True
+        if not broken.any():
+            return
+        is_placed = np.isfinite(self._origins).all(axis=(1, 2))
+        self._origins[~is_placed] = self._origins[is_placed][0] if is_placed.any() else np.eye(4)
+        rest = (self._origins[0] @ self._rest)[:, :3, 3]
+        invalid.bridge_poses(self._parents, self._positions, self._rotations, broken, rest)
+        for bone in range(len(self._names)):
+            is_bad = broken[:, kinematics.lineage(self._parents, bone)].any(axis=1)
+            self._scales[is_bad, bone] = 1 if is_bad.all() else np.median(self._scales[~is_bad, bone])
+
+    def clip(self, scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings | None = None) -> Clip:
         assert self.progress == 1
+        settings = settings or Settings()
+        self._bridge_invalid()
         rest, scales = self._origins[0] @ self._rest, np.median(self._scales, axis=0)
         tips = np.outer(self._lengths * scales, [0, 1, 0])
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
@@ -102,13 +128,14 @@ class Sampler:
         shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
         notes = self._notes + [BLOCKED_SCRIPTS_NOTE] * bpy.app.autoexec_fail
         sizes = scales / np.maximum(length(rest[:, :3, 1]), TINY)
-        objects = terrain.objects_for(scene, ground)
+        objects = terrain.objects_for(scene, settings.ground)
         scenery = Scenery(
             origin=Path.of(self.frames, self._origins),
             is_carried=bool(rig.parent or len(rig.constraints)),
             skin=skin.of(scene, rig, self._names, self._origins[0], sizes),
-            surfaces=terrain.read(scene, objects, self.frames, np.nan_to_num(self._positions)),
-            is_ground_chosen=ground is not None,
+            surfaces=terrain.read(scene, objects, self.frames, self._positions),
+            is_ground_chosen=settings.ground is not None,
+            props=terrain.read(scene, terrain.named(scene, settings.props or (), "prop"), self.frames, self._positions),
         )
         if hidden.any():
             notes.append("Not inspected, for a scale of zero: " + ", ".join(np.array(self._names)[hidden]))
@@ -123,6 +150,7 @@ class Sampler:
                 shown,
                 self._controls,
                 rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
+                stretchy=self._stretchy,
             ),
             fps=self.fps,
             frames=self.frames,
@@ -134,15 +162,17 @@ class Sampler:
             marks=self._marks,
             keying=self._keying,
             scenery=scenery,
+            faults=self._faults,
+            looping=self._looping,
         )
 
 
 def sample(
-    scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, ground: Sequence[str] | None = None
+    scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, settings: Settings | None = None
 ) -> Clip:
     sampler = Sampler(scene, rig, track)
     sampler.advance(scene, rig, track)
-    return sampler.clip(scene, rig, ground)
+    return sampler.clip(scene, rig, settings)
 
 
 def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tuple[Floats, Floats]:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
 
 from ..core.body.space import REFERENCE_LEG_CM
 from ..core.clip import Clip
+from ..core.curves.model import INVALID, Fault
 from ..core.fixes.base import CannotFix
 from ..core.fixes.pose import LEVER_CM, Goals
 from ..core.maths import quaternion, signals, spans
 from ..core.maths.arrays import TINY, Floats, Ints, Mask, length
-from . import layers, stage
+from . import curve_reading, layers, stage
 from .clips import Take
-from .editing import stack_writer
+from .editing import mending, stack_writer
 from .editing.curves import Change, Edit
 from .posing import probing, puppet, snapshot
 from .posing.aim import Aim
@@ -43,6 +44,8 @@ class _Step:
     rows: Ints
     positions: Floats  # of those rows before it
     rotations: Floats
+    faults: tuple[Fault, ...]
+    mends: Edit  # made before the edit
 
 
 class SceneDraft:
@@ -71,7 +74,7 @@ class SceneDraft:
 
     def keep(self, record: Callable[[list[list[Change]]], None]) -> None:
         """Lets the changes stay, once `record` has taken those of each fix."""
-        record([step.edit.changes() for step in self._steps])
+        record([[*step.mends.changes(), *step.edit.changes()] for step in self._steps])
         self._steps.clear()
 
     def clip(self) -> Clip:
@@ -80,6 +83,8 @@ class SceneDraft:
     def undo(self) -> None:
         step = self._steps.pop()
         self._take_back(step.edit)
+        self._take_back(step.mends)
+        self._clip = replace(self._clip, faults=step.faults)
         self._clip.positions[step.rows], self._clip.rotations[step.rows] = step.positions, step.rotations
 
     def _take_back(self, edit: Edit) -> None:
@@ -88,12 +93,19 @@ class SceneDraft:
 
     def apply(self, goals: Goals, reach: float) -> Mask:
         rows = spans.clipped(spans.widened(goals.span, 1), len(self._clip.frames))
-        start = self._snapshot(rows)
-        aim, edit = Aim.of(goals, rows, start.poses, reach), Edit()
+        mends, edit, clip = Edit(), Edit(), self._clip
         try:
-            return self._note(edit, goals, rows, self._pose(edit, aim, rows, start), reach)
+            for fault in goals.mends:
+                mending.mend(mends, self._take.rig, self._stack, clip.frames, clip.fps, fault)
+            now = self._snapshot(rows)
+            if not goals.mends:
+                if not np.isfinite(now.matrices).all():
+                    raise CannotFix("The curves hold invalid values here; interpolate across them first")
+                now = self._pose(edit, Aim.of(goals, rows, now.poses, reach), rows, now)
+            return self._note(mends, edit, goals, rows, now, reach)
         except BaseException:
             self._take_back(edit)
+            self._take_back(mends)
             raise
 
     def _snapshot(self, rows: slice | Ints) -> Snapshot:
@@ -169,7 +181,7 @@ class SceneDraft:
         worst = aim.bones[int(np.argmax(length(aim.errors(now.poses)).max(axis=0)))]
         return f"The target is out of reach: no unlocked control brings '{names[worst]}' there"
 
-    def _note(self, edit: Edit, goals: Goals, rows: slice, now: Snapshot, reach: float) -> Mask:
+    def _note(self, mends: Edit, edit: Edit, goals: Goals, rows: slice, now: Snapshot, reach: float) -> Mask:
         """Brings the clip up to date, also where the changed keys play again."""
         clip = self._clip
         own = spans.to_mask([rows], len(clip.frames))
@@ -178,10 +190,22 @@ class SceneDraft:
             for layer in (layer for layer in self._stack if layer.track == address.track):
                 times, _ = layers.own_times(address.find(), layer)
                 shown |= (layer.influence > 0) & (times >= first) & (times <= last)
-        step = _Step(edit, np.flatnonzero(shown), clip.positions[shown], clip.rotations[shown])
+        step = _Step(edit, np.flatnonzero(shown), clip.positions[shown], clip.rotations[shown], clip.faults, mends)
+        if goals.mends or clip.faults:
+            clip = self._clip = replace(
+                clip, faults=curve_reading.faults(self._take.rig, self._stack, clip.frames, clip.fps)
+            )
         if (others := np.flatnonzero(shown & ~own)).size:
             clip.positions[others], clip.rotations[others] = self._snapshot(others).poses
         clip.positions[rows], clip.rotations[rows] = now.poses
+        # Where values are still invalid, the poses stay as they were bridged.
+        invalid = (clip.span_of(each) for each in clip.faults if each.kind in INVALID)
+        is_void = ~np.isfinite(clip.positions[shown] + clip.rotations[shown][..., 1:]).all(axis=(1, 2))
+        is_void |= spans.to_mask(invalid, len(shown))[shown] & bool(goals.mends)
+        clip.positions[step.rows[is_void]], clip.rotations[step.rows[is_void]] = (
+            step.positions[is_void],
+            step.rotations[is_void],
+        )
         self._steps.append(step)
         turns = quaternion.multiply(quaternion.inverse(step.rotations), clip.rotations[shown])[:, goals.body, 1:]
         shifts = (clip.positions[shown] - step.positions)[:, goals.body] * REFERENCE_LEG_CM / reach

@@ -74,6 +74,24 @@ class MotionQualityRig(bpy.types.PropertyGroup):
     ground_collection: PointerProperty(
         name="Ground Collection", type=bpy.types.Collection, update=_changed, **_OVERRIDABLE
     )
+    props: PointerProperty(
+        name="Props",
+        description="Collection of the meshes that limbs must keep out of",
+        type=bpy.types.Collection,
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    loop: EnumProperty(
+        name="Loop",
+        description="Whether the end must lead back into the start",
+        items=[
+            ("AUTO", "Automatic", "If the action is set to Cyclic Animation, or its curves have Cycles modifiers", 0),
+            ("YES", "Loops", "Judge the seam of every action", 1),
+            ("NO", "Plays Once", "Judge no seam", 2),
+        ],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
     use_unit: BoolProperty(name="Override Unit", update=_changed, **_OVERRIDABLE)
     unit: FloatProperty(
         name="Unit",
@@ -116,13 +134,17 @@ for _check in CHECKS.values():
     MotionQualityScene.__annotations__[f"use_{_check.id}"] = BoolProperty(
         name=_check.label, description=_check.finds, default=True, options=set(), update=_changed
     )
+for _check in (each for each in CHECKS.values() if each.limit):
     MotionQualityScene.__annotations__[f"limit_{_check.id}"] = FloatProperty(
         name=f"Limit ({_check.unit})",
-        description=f"Report what exceeds this, on a body with 85 cm legs. {_check.limit_reason.rstrip('.')}",
+        description=f"Report what {'falls below' if _check.is_less_worse else 'exceeds'} this"
+        + ", on a body with 85 cm legs" * _check.unit.endswith("m")
+        + f". {_check.limit_reason.rstrip('.')}",
         default=_check.limit,
         min=0.001,
-        soft_max=4 * _check.error_at,
-        step=round(_check.limit * 10) or 1,
+        soft_max=min(4 * max(_check.error_at, _check.limit), 20 * _check.limit),
+        step=min(round(_check.limit * 10) or 1, 100),
+        precision=2 if _check.limit < 10 else 0,
         options=set(),
         update=_changed,
     )
@@ -151,13 +173,15 @@ def serialized(data: dict[str, Any], version: int) -> bytes:
 
 def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
     checks, body = of(scene), of(rig)
-    limits = {check: _typed(getattr(checks, f"limit_{check}")) for check in CHECKS}
+    limits = {check: _typed(getattr(checks, f"limit_{check}")) for check in CHECKS if CHECKS[check].limit}
     overrides: dict[str, Any] = {name: _typed(getattr(body, name)) for name in MEASURES if getattr(body, f"use_{name}")}
     overrides |= {role: tuple(bone.name for bone in getattr(body, role) if bone.name) or None for role in ROLES}
     picked = {"OBJECT": body.ground_object, "COLLECTION": body.ground_collection}.get(body.ground)
     return Settings(
         profile=None if body.profile == "AUTO" else body.profile,
         ground=(picked.name,) if picked else () if body.ground == "NONE" else None,
+        props=(body.props.name,) if body.props else None,
+        loop={"YES": True, "NO": False}.get(body.loop),
         skip=tuple(check for check in CHECKS if not getattr(checks, f"use_{check}")),
         limits={check: limit for check, limit in limits.items() if limit != CHECKS[check].limit},
         up=None if body.up == "AUTO" else body.up,

@@ -1,4 +1,4 @@
-"""The meshes of a scene that a character may stand on."""
+"""The meshes of a scene that a character may stand on, or must keep out of."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from ..core.errors import InputError
-from ..core.maths.arrays import Floats, length
+from ..core.maths.arrays import Floats, dot, length
 from ..core.scenery import Path
 from ..core.settings import unknown_name
 from . import stage
@@ -26,7 +26,7 @@ MOST_REMEMBERED = 200_000  # points; Fix All asks for the same ones again and ag
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """A `Surface`. It holds no Blender data, so it outlives undo."""
+    """A `Surface` or a `Prop`. It holds no Blender data, so it outlives undo."""
 
     name: str
     path: Path
@@ -73,10 +73,24 @@ class Mesh:
         is_beside = abs(np.array(normal) @ upward) < SIDEWAYS_COSINE * size
         return min(top, distance / size) if is_beside and distance is not None else top
 
+    def depths(self, frames: Floats, points: Floats, reach: float) -> Floats:
+        matrices = self.path.at(frames)
+        inverse = np.linalg.pinv(matrices)
+        local = points @ np.swapaxes(inverse[:, :3, :3], 1, 2) + inverse[:, None, :3, 3]
+        margin = reach * length(inverse[:, None, :3, :3])
+        is_near = ((local > self.bounds[0] - margin) & (local < self.bounds[1] + margin)).all(axis=2)
+        found = [self.tree.find_nearest(point)[:2] for point in local[is_near].tolist()]
+        ways, normals = np.zeros(points.shape), np.zeros(points.shape)
+        ways[is_near], normals[is_near] = np.swapaxes(np.reshape(np.array(found, float), (-1, 2, 3)), 0, 1)
+        ways -= local * is_near[..., None]
+        sides = np.where(dot(ways, normals) > 0, 1.0, -1.0)
+        ways = ways @ np.swapaxes(matrices[:, :3, :3], 1, 2)
+        return np.where(is_near, sides * length(ways), -np.inf)
+
 
 def objects_for(scene: bpy.types.Scene, names: Sequence[str] | None) -> list[bpy.types.Object]:
     """What may be ground. `names` is as `ground` in `Settings`."""
-    return _candidates(scene) if names is None else _named(scene, names)
+    return _candidates(scene) if names is None else named(scene, names, "ground")
 
 
 def _is_solid(each: bpy.types.Object) -> bool:
@@ -102,13 +116,13 @@ def _candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [each for each in _solids(scene.objects) if is_scenery(each) and is_shown(each)]
 
 
-def _named(scene: bpy.types.Scene, names: Sequence[str]) -> list[bpy.types.Object]:
+def named(scene: bpy.types.Scene, names: Sequence[str], role: str) -> list[bpy.types.Object]:
     """Objects, or all that collections hold beside characters."""
     found: list[bpy.types.Object] = []
     for name in names:
         if each := scene.objects.get(name):
             if not _is_solid(each):
-                raise InputError(f"The ground '{name}' is not a mesh")
+                raise InputError(f"The {role} '{name}' is not a mesh")
             found.append(each)
         elif collection := bpy.data.collections.get(name):
             found += _solids(collection.all_objects)

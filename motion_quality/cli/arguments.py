@@ -72,6 +72,11 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     checks.add_argument("--limit", type=_limit, action="append", metavar="ID=VALUE", help="set a check's limit")
     checks.add_argument("--profile", choices=list(PROFILES), help="how strictly to judge (default: from the data)")
 
+    checks.add_argument("--loop", action=argparse.BooleanOptionalAction, help="whether the clips are meant to loop")
+    checks.add_argument(
+        "--props", type=_names, action="extend", metavar="NAME,NAME", help="objects or collections to keep limbs out of"
+    )
+
     clips = command.add_argument_group("clips")
     clips.add_argument("--armature", metavar="NAME", help="take just this armature")
     clips.add_argument("--action", metavar="NAME", help="take just this action")
@@ -103,7 +108,18 @@ def settings(options: argparse.Namespace) -> Settings:
         limits=dict(options.limit or ()),
         **{
             name: getattr(options, name)
-            for name in ("only", "profile", "ground", "up", "unit", "leg_length", "floor", *BONE_OPTIONS)
+            for name in (
+                "only",
+                "profile",
+                "loop",
+                "props",
+                "ground",
+                "up",
+                "unit",
+                "leg_length",
+                "floor",
+                *BONE_OPTIONS,
+            )
         },
     )
 

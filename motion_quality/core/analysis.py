@@ -15,6 +15,7 @@ from .clip import Clip
 from .errors import InputError
 from .maths import spans
 from .maths.arrays import length
+from .measures import own as measures
 from .profiles import MOCAP
 from .report import BodyReport, CheckResult, ClipReport, Contact, Finding, FrameRange
 from .settings import Settings
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 CAUSE_MARGIN_S = 0.1  # smoothing spreads a symptom this far beyond its cause
 EXPLAINED_SHARE = 0.5  # a symptom lies at least this much within its cause
+CENTIMETRES = {"cm": 1.0, "mm": 0.1}
 STEPS_NOTE = "The feet rest at several heights, which are taken for unseen steps or terrain"
 RIDING_NOTE = "The character rides on what carries its armature, so its feet are judged against that"
 AIRBORNE_NOTE = "The feet never stand, so this is taken for a clip in the air, whose height is not judged"
@@ -58,6 +60,11 @@ class Analysis:
             log.debug("Working out the body crashed", exc_info=True)
             profile = self.subject.settings.profile or MOCAP.id
             body, contacts, notes = None, (), (f"The body could not be worked out: {_described(error)}",)
+        try:
+            measurements = measures.measure(self.subject, self._range) if body else None
+        except Exception as error:
+            log.debug("Measuring crashed", exc_info=True)
+            measurements, notes = None, (*notes, f"The measurements could not be taken: {_described(error)}")
         return ClipReport(
             armature=clip.armature,
             action=clip.action,
@@ -75,6 +82,7 @@ class Analysis:
             notes=(*clip.notes, *notes),
             profile=profile,
             ignored=tuple(sorted(ignored, key=_finding_order)),
+            measurements=measurements,
         )
 
     def hits(self, check: Check) -> list[Hit]:
@@ -82,7 +90,9 @@ class Analysis:
         if check.id not in self._hits:
             causes = [hit for cause in check.explained_by for hit in self.hits(checks.named(cause))]
             found = self._detected[check.id] = self._detect(check, causes)
-            self._hits[check.id] = [hit for hit in found if not any(self._explains(cause, hit) for cause in causes)]
+            self._hits[check.id] = [
+                hit for hit in found if not any(self._explains(cause, check, hit) for cause in causes)
+            ]
         return self._hits[check.id]
 
     def open_hits(self, check: Check) -> list[Hit]:
@@ -126,9 +136,10 @@ class Analysis:
             self._failures[check.id] = CheckResult(status="crashed", reason=_described(error))
         return []
 
-    def _explains(self, cause: Hit, symptom: Hit) -> bool:
+    def _explains(self, cause: Hit, check: Check, symptom: Hit) -> bool:
         reach = spans.widened(cause.span, self.subject.motion.samples(CAUSE_MARGIN_S))
-        if symptom.value > cause.throw:
+        # An angle or a time has no centimetres to compare.
+        if not cause.throw or symptom.value * CENTIMETRES.get(check.unit, 0) > cause.throw:
             return False
         if spans.shared(reach, symptom.span) < EXPLAINED_SHARE * spans.size(symptom.span):
             return False
@@ -143,9 +154,10 @@ class Analysis:
 
     def _finding(self, check: Check, hit: Hit) -> Finding:
         skeleton, limit = self.subject.clip.skeleton, self.subject.limit(check)
+        is_plain = check.plainness(hit.value) >= 1 and not hit.is_mild
         return Finding(
             **self.place(check, hit),
-            severity="info" if hit.is_note else "error" if hit.value >= check.error_at else "warning",
+            severity="info" if hit.is_note else "error" if is_plain else "warning",
             control=skeleton.controls[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
             frame_worst=self.frame(hit.worst),
             value=round(hit.value, 3),

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from .curves.model import Fault
 from .errors import InputError
 from .marks import Mark
 from .maths.arrays import Floats
@@ -14,6 +15,7 @@ from .scenery import Scenery
 from .timing import SAME_KEY_FRAMES
 
 Keying = Literal["baked", "splined", "stepped"]  # the last two are set by hand
+Looping = Literal["marked", "repeated"]  # Blender itself plays a repeated one, with its last key on its first
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Skeleton:
     unturnable: frozenset[int] = frozenset()  # bones for which the file can hold no other rotation
     unshiftable: frozenset[int] = frozenset()  # and no other place on their parent
     rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character
+    stretchy: frozenset[int] = frozenset()  # bones that the rig is made to stretch
+    shows_twist: bool = True  # False where the rotations were guessed from the joints' places
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,8 @@ class Clip:
     marks: tuple[Mark, ...] = ()
     keying: Keying = "baked"
     scenery: Scenery | None = None  # for a clip from a scene
+    faults: tuple[Fault, ...] = ()  # of the stored curves; the poses are bridged across invalid values
+    looping: Looping | None = None
 
     def __post_init__(self) -> None:
         broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
@@ -64,6 +70,9 @@ class Clip:
         """The samples within these inclusive frames; empty if there are none."""
         start, stop = np.searchsorted(self.frames, [frame_start - SAME_KEY_FRAMES, frame_end + SAME_KEY_FRAMES])
         return slice(int(start), int(max(start, stop)))
+
+    def span_of(self, fault: Fault) -> slice:
+        return self.span(fault.frame_start, fault.frame_end)
 
     @property
     def sample_rate(self) -> float:

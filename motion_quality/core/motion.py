@@ -70,6 +70,15 @@ class Motion:
         middles = [self.positions[:, bones].mean(axis=1) for _, bones in parts]
         return np.average(middles, axis=0, weights=[weight for weight, _ in parts])
 
+    @cached_property
+    def own_rotations(self) -> Floats:
+        """(N, B, 4) against the bone that each hangs from in the body."""
+        tree = self.body.tree
+        parents = np.array(tree.parents)
+        parents[[*tree.carriers, tree.members[0]]] = [-1, *tree.carriers]
+        frames = np.where((parents < 0)[:, None], quaternion.IDENTITY, quaternion.inverse(self.rotations[:, parents]))
+        return quaternion.multiply(frames, self.rotations)
+
     def samples(self, seconds: float, least: int = 1) -> int:
         return max(round(seconds * self.rate), least)
 

@@ -9,6 +9,10 @@ Severity = Literal["info", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error")
 
 
+def with_unit(number: str, unit: str) -> str:
+    return f"{number}{'' if unit == '°' else ' '}{unit}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One defect. Frames are inclusive; centimetres are scaled to a body with 85 cm legs."""
@@ -88,6 +92,30 @@ class BodyReport:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Footfall:
+    bone: str
+    frame_start: float
+    frame_end: float
+    slide_cm: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurements:
+    """Whatever the limits. None where the clip lacks what one needs. The last six are published metrics."""
+
+    footfalls: tuple[Footfall, ...]
+    deepest_penetration_cm: float | None
+    noise_mm: dict[str, float]  # by bone, at the end of its chain
+    effective_sample_rate: float
+    gmd_skate_ratio: float | None = None
+    kimodo_skate_ratio: float | None = None
+    physdiff_penetrate_mm: float | None = None
+    physdiff_float_mm: float | None = None
+    edge_pfc: float | None = None
+    stablemotion_jitter: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ClipReport:
     armature: str
     action: str
@@ -103,6 +131,7 @@ class ClipReport:
     profile: str = "mocap"
     ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
     repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
+    measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,6 +61,16 @@ class Surface(Protocol):
         """
 
 
+class Prop(Protocol):
+    """Something that limbs must keep out of."""
+
+    @property
+    def name(self) -> str: ...
+
+    def depths(self, frames: Floats, points: Floats, reach: float) -> Floats:
+        """(N, K) how deep (N, K, 3) points lie; negative outside, and -inf well beyond `reach`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scenery:
     origin: Path  # of the armature object
@@ -68,3 +78,4 @@ class Scenery:
     skin: Skin | None = None
     surfaces: tuple[Surface, ...] = ()
     is_ground_chosen: bool = False  # by the user; otherwise the surfaces are only candidates
+    props: tuple[Prop, ...] = ()

@@ -21,6 +21,8 @@ class Settings:
     limits: a check's limit by its id, in that check's unit.
     profile: "mocap", "game", "stylized" or "dataset"; it sets the other limits.
     ground: in a scene, the objects or collections to stand on. An empty list means none.
+    props: in a scene, the objects or collections that limbs must keep out of.
+    loop: whether the clip is meant to loop.
     up: the axis that points up, such as "Z" or "-Y".
     unit: metres per unit of the clip.
     leg_length: hip to knee to ankle in the clip's units; it scales every limit.
@@ -44,9 +46,11 @@ class Settings:
     toes: Sequence[str] | None = None
     hands: Sequence[str] | None = None
     spine: Sequence[str] | None = None
+    props: Sequence[str] | None = None
+    loop: bool | None = None
 
     def __post_init__(self) -> None:
-        for name in ("only", "skip", "ground", "legs", "feet", "toes", "hands", "spine"):
+        for name in ("only", "skip", "ground", "props", "legs", "feet", "toes", "hands", "spine"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"'{name}' takes a list of names, not one string")
         if self.profile is not None and self.profile not in PROFILES:

@@ -7,20 +7,24 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..core.clip import Clip, Skeleton
+from ..core.curves import flips, invalid
+from ..core.curves.model import Curves, Fault
 from ..core.errors import InputError
 from ..core.maths import kinematics, quaternion
-from ..core.maths.arrays import Floats
+from ..core.maths.arrays import Floats, Mask
 
 CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation") for at, axis in enumerate("xyz")}
 # Frame times are printed to few digits. A rate this near a whole number (as a share of it) is that number;
 # NTSC rates lie 0.001 away and are kept.
 WHOLE_RATE_TOLERANCE = 0.0005
 RATES_HZ = (0.01, 100_000)  # a frame time outside these is a typing or unit mistake
+ROUNDING_RAD = 1e-3  # by which a printed angle may pass half a turn
+POLE_SINE = 0.85  # of the middle angle: a fast limb passes its pole from this far off between two rows
 
 LINE_END = re.compile(r"(\r+\n?|\n)")
 
@@ -46,6 +50,7 @@ class Document:
     rows: Floats  # (N, channels)
     row_lines: list[int]  # each row's line number
     clip: Clip  # its first row is frame 1
+    is_invalid: Mask  # (N, channels) where the file has no finite number, and the rows are interpolated
 
 
 def parse(data: bytes, name: str) -> Document:
@@ -65,7 +70,13 @@ def parse(data: bytes, name: str) -> Document:
         notes.append(f"The header says {stated_count} frames, but {len(rows)} were read")
 
     names = _unique([joint.name for joint in joints])
-    notes += _bridge_invalid(rows, [bone for bone, j in zip(names, joints, strict=True) for _ in j.channels])
+    is_invalid, faults = ~np.isfinite(rows), _bridge_invalid(joints, names, rows, rate)
+    if faults:
+        bones, frames = ", ".join(dict.fromkeys(str(each.bone) for each in faults)), np.flatnonzero(is_invalid.any(1))
+        notes.append(
+            f"Values of {bones} are not numbers on {len(frames)} frames from {frames[0] + 1} on, and were interpolated"
+        )
+    faults += _flips(joints, names, rows, rate)
     parents = tuple(joint.parent for joint in joints)
     positions, rotations = kinematics.forward(parents, *local_poses(joints, rows))
     offsets, tips = np.array([[joint.offset for joint in joints]]), np.array([joint.tip for joint in joints])
@@ -84,8 +95,9 @@ def parse(data: bytes, name: str) -> Document:
         rotations=rotations,
         usual_up="Y",
         notes=tuple(notes),
+        faults=tuple(faults),
     )
-    return Document(data, joints, rows, [number for number, _ in lines[motion + 3 :]][: len(rows)], clip)
+    return Document(data, joints, rows, [number for number, _ in lines[motion + 3 :]][: len(rows)], clip, is_invalid)
 
 
 def wide_encoding(data: bytes) -> str | None:
@@ -211,19 +223,46 @@ def _row(number: int, text: str, width: int) -> list[float]:
     return _numbers(number, words, finite=False)
 
 
-def _bridge_invalid(rows: Floats, owners: list[str]) -> list[str]:
-    """Interpolates across NaN and infinity in place, and says where. Generated motion often has a few."""
-    invalid = ~np.isfinite(rows)
-    for column in np.flatnonzero(invalid.any(axis=0)):
-        good, bad = np.flatnonzero(~invalid[:, column]), np.flatnonzero(invalid[:, column])
-        if not len(good):
-            raise InputError(f"A channel of '{owners[column]}' is not a finite number on any frame")
-        rows[bad, column] = np.interp(bad, good, rows[good, column])
-    if not invalid.any():
-        return []
-    bones = ", ".join(dict.fromkeys(owners[column] for column in np.flatnonzero(invalid.any(axis=0))))
-    frames = np.flatnonzero(invalid.any(axis=1)) + 1
-    return [f"Values of {bones} are not numbers on {len(frames)} frames from {frames[0]} on, and were interpolated"]
+def channels_of(joints: list[Joint], rows: Floats, rate: float) -> Iterator[tuple[int, list[int], list[int], Curves]]:
+    """Each joint's location and rotation, with their axes and the columns that hold those."""
+    frames, start = np.arange(1.0, len(rows) + 1), 0
+    for bone, joint in enumerate(joints):
+        for kind, name in (("position", "location"), ("rotation", "rotation_euler")):
+            if axes := joint.axes(kind):
+                columns = [start + at for at, (each, _) in enumerate(joint.channels) if each == kind]
+                values, order = np.zeros((len(rows), 3)), tuple(dict.fromkeys([*axes[::-1], 0, 1, 2]))
+                values[:, axes] = rows[:, columns]
+                if kind == "rotation":
+                    yield bone, axes, columns, Curves(name, frames, np.radians(values), rate, order)
+                else:
+                    yield bone, axes, columns, Curves(name, frames, values, rate)
+        start += len(joint.channels)
+
+
+def _bridge_invalid(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: float) -> list[Fault]:
+    """Interpolates across NaN and infinity in place. Generated motion often has a few."""
+    faults = []
+    for bone, axes, columns, curves in () if np.isfinite(rows).all() else channels_of(joints, rows, rate):
+        if found := invalid.find(names[bone], curves):
+            faults += found
+            values = invalid.bridged(curves, np.zeros(3) if curves.order else np.array(joints[bone].offset))[:, axes]
+            values = np.degrees(values) if curves.order else values
+            rows[:, columns] = np.where(np.isfinite(rows[:, columns]), rows[:, columns], values)
+    return faults
+
+
+def _flips(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: float) -> list[Fault]:
+    """Most exporters work out each row's angles on its own, within one turn, and readers know that."""
+    faults = []
+    for bone, axes, _, curves in channels_of(joints, rows, rate):
+        if curves.order and len(set(axes)) == len(axes) and (found := flips.find(names[bone], curves)):
+            middle = np.abs(np.sin(curves.values[:, curves.order[1]]))
+            is_within = any(np.abs(curves.values - at).max() <= math.pi + ROUNDING_RAD for at in (0, math.pi))
+            for fault in found:
+                is_at_pole = bool(middle[int(fault.frame_start) - 1 : int(fault.frame_end)].max() > POLE_SINE)
+                if fault.kind == "wrap" or len(axes) == 3:
+                    faults.append(replace(fault, is_customary=is_within and (fault.kind == "wrap" or is_at_pole)))
+    return faults
 
 
 def local_poses(joints: list[Joint], rows: Floats) -> tuple[Floats, Floats]:

@@ -7,9 +7,11 @@ import re
 import numpy as np
 
 from ..core.clip import Clip
+from ..core.curves import flips
+from ..core.curves.model import FLIPS, INVALID, Fault
 from ..core.maths import euler, quaternion, rigid
-from ..core.maths.arrays import Floats
-from .bvh import LINE_END, Document, local_poses, wide_encoding
+from ..core.maths.arrays import Floats, Mask
+from .bvh import LINE_END, Document, channels_of, local_poses, wide_encoding
 
 DECIMALS = 6  # a micrometre in a file of metres
 
@@ -17,7 +19,8 @@ DECIMALS = 6  # a micrometre in a file of metres
 def patched(document: Document, fixed: Clip, reach: float) -> bytes:
     """`reach` is a leg's length."""
     rows = _rows(document, fixed, reach)
-    is_changed = np.abs(rows - document.rows) > 10.0**-DECIMALS
+    is_mended = _mend(document, rows, set(document.clip.faults) - set(fixed.faults))
+    is_changed = is_mended | (np.abs(rows - document.rows) > 10.0**-DECIMALS)
     encoding = wide_encoding(document.data) or "latin-1"  # keeps every byte of any 8-bit encoding
     lines = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
     for row in np.flatnonzero(is_changed.any(axis=1)):
@@ -28,6 +31,19 @@ def patched(document: Document, fixed: Clip, reach: float) -> bytes:
             start, end = words[column].span()
             lines[at] = lines[at][:start] + f"{rows[row, column]:.{DECIMALS}f}".replace(".", point) + lines[at][end:]
     return "".join(lines).encode(encoding, errors="surrogatepass")
+
+
+def _mend(document: Document, rows: Floats, faults: set[Fault]) -> Mask:
+    """Unrolls the rows in place. Returns the cells whose interpolated value is to be written."""
+    is_mended, names = np.zeros(rows.shape, bool), document.clip.skeleton.names
+    for bone, axes, columns, curves in channels_of(document.joints, rows, document.clip.fps) if faults else ():
+        kinds = {fault.kind for fault in faults if (fault.bone, fault.channel) == (names[bone], curves.channel)}
+        if kinds.intersection(INVALID):
+            is_mended[:, columns] = document.is_invalid[:, columns]
+        if kinds.intersection(FLIPS):
+            signs, offsets = flips.unrolled(curves)
+            rows[:, columns] = signs[:, axes] * rows[:, columns] + np.degrees(offsets[:, axes])
+    return is_mended
 
 
 def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
@@ -56,7 +72,7 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
             rows[cells("position")] += shift * (np.abs(shift).max(axis=1, keepdims=True) > 1e-9 * reach)
         if is_turned and bone not in clip.skeleton.unturnable:
             own = rows[cells("rotation")]
-            angles = euler.from_quaternion(
+            angles = euler.following(
                 quaternion.multiply(turn, turns[:, bone]), joint.axes("rotation")[::-1], np.radians(own)
             )
             rows[cells("rotation")] = np.where(

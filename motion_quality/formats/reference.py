@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 
 from ..core import checks
 from ..core.checks.base import Check
 from ..core.fixes import FIXES
 from ..core.fixes.base import Fix
+from ..core.profiles import PROFILES
+from ..core.report import with_unit
 
 TERMINAL_COLUMNS = 79
 
 
 def sections(check: Check) -> dict[str, str]:
-    error = f"From {check.error_at:g} {check.unit} on it is an error."
+    limit, plain = (with_unit(f"{each:g}", check.unit) for each in (check.limit, check.error_at))
+    error = f"From {plain} {'down' if check.is_less_worse else 'on'} it is an error."
+    error = error if math.isfinite(check.error_at) else "It is never an error."
     result = {
         "Finds": f"{check.finds}.",
         "Method": check.method,
-        "Limit": f"{check.limit:g} {check.unit}. {check.limit_reason} {error}",
+        "Limit": f"{limit}. {check.limit_reason} {error}" if check.limit else f"None. {check.limit_reason}",
         "False alarms": check.false_alarms,
         "What to do": check.advice,
     }
     if fixes := [fix.id for fix in FIXES.values() if check.id in fix.checks]:
-        result["Fixes"] = f"{', '.join(fixes)}."
+        result["Fixes"] = f"{', '.join(fixes)}." + " Fix All applies them only when asked." * check.changes_performance
     if check.explained_by:
         result["Left to its cause"] = f"Not reported where it is a symptom of: {', '.join(check.explained_by)}."
     return result
@@ -56,6 +61,7 @@ def markdown() -> str:
     parts = [
         "# Checks and fixes",
         "Centimetres are scaled to a body with 85 cm legs. `scripts/make_reference.py` writes this page.",
+        _overview(),
         "## Checks",
         *(_entry(check.id, check.label, sections(check)) for check in checks.CHECKS.values()),
         "## Fixes",
@@ -63,6 +69,16 @@ def markdown() -> str:
         *(_entry(fix.id, fix.label, fix_sections(fix)) for fix in FIXES.values()),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _overview() -> str:
+    """Each check's limit under each profile."""
+    rows = [["Group", "Check", *(f"`{each}`" for each in PROFILES)], ["---"] * (2 + len(PROFILES))]
+    for check in checks.CHECKS.values():
+        limits = (profile.limits.get(check.id, check.limit) for profile in PROFILES.values())
+        link = f"[`{check.id}`](#{check.label.lower().replace(' ', '-')}-{check.id})"
+        rows.append([check.group, link, *(with_unit(f"{each:g}", check.unit) if each else "" for each in limits)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _entry(name: str, label: str, parts: dict[str, str]) -> str:

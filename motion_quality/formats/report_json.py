@@ -8,7 +8,18 @@ from dataclasses import asdict, fields
 from typing import Any, TypeVar
 
 from .. import __version__
-from ..core.report import BodyReport, CheckResult, ClipReport, Contact, FileReport, Finding, FrameRange, Repair
+from ..core.report import (
+    BodyReport,
+    CheckResult,
+    ClipReport,
+    Contact,
+    FileReport,
+    Finding,
+    Footfall,
+    FrameRange,
+    Measurements,
+    Repair,
+)
 
 SCHEMA = 1
 Record = TypeVar("Record")
@@ -50,7 +61,12 @@ def clip_from_dict(data: dict[str, Any]) -> ClipReport:
         ignored=tuple(_record(Finding, finding) for finding in data["ignored"]),
         repairs=tuple(_record(Repair, repair) for repair in data["repairs"]),
         body=data["body"] and _record(BodyReport, data["body"]),
+        measurements=_measurements(data["measurements"]) if data.get("measurements") else None,
     )
+
+
+def _measurements(data: dict[str, Any]) -> Measurements:
+    return _record(Measurements, data, footfalls=tuple(_record(Footfall, each) for each in data["footfalls"]))
 
 
 def _contact(data: dict[str, Any]) -> Contact:

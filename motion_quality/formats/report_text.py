@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..core.marks import Mark
-from ..core.report import ClipReport, FileReport, Finding, Repair
+from ..core.report import ClipReport, FileReport, Finding, Measurements, Repair, with_unit
 
 WHOLE_BODY = "Whole Body"
 
@@ -31,7 +32,8 @@ def frame_range(item: Finding | ClipReport | Repair | Mark, decimals: int = 2) -
 
 
 def with_limit(finding: Finding) -> str:
-    return f"{finding.message} (limit {finding.limit:g} {finding.unit})"
+    has_limit = finding.limit and finding.severity != "info"
+    return finding.message + (f" (limit {with_unit(f'{finding.limit:g}', finding.unit)})" if has_limit else "")
 
 
 def check_summary(clip: ClipReport) -> str:
@@ -39,6 +41,36 @@ def check_summary(clip: ClipReport) -> str:
     counts = Counter(result.status for result in clip.checks.values())
     words = {"passed": "passed", "found": "with findings", "skipped": "skipped", "crashed": "crashed"}
     return ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status]) or "none ran"  # type: ignore[index]
+
+
+def measured(own: Measurements, with_published: bool) -> dict[str, str]:
+    """By label, those that could be taken."""
+    slides = [each.slide_cm for each in own.footfalls]
+    rows: list[tuple[str, float | None, str]] = [
+        ("Median Slide", statistics.median(slides) if slides else None, "{:.1f} cm"),
+        ("Worst Slide", max(slides, default=None), "{:.1f} cm"),
+        ("Deepest Penetration", own.deepest_penetration_cm, "{:.1f} cm"),
+        ("Worst Noise", max(own.noise_mm.values(), default=None), "{:.1f} mm"),
+        ("Effective Rate", own.effective_sample_rate, "{:.4g} Hz"),
+    ]
+    rows += [
+        ("GMD Skate Ratio", own.gmd_skate_ratio, "{:.3f}"),
+        ("Kimodo Skate Ratio", own.kimodo_skate_ratio, "{:.3f}"),
+        ("PhysDiff Penetrate", own.physdiff_penetrate_mm, "{:.1f} mm"),
+        ("PhysDiff Float", own.physdiff_float_mm, "{:.1f} mm"),
+        ("EDGE PFC", own.edge_pfc, "{:.3f}"),
+        ("StableMotion Jitter", own.stablemotion_jitter, "{:.2f}"),
+    ] * with_published
+    return {label: form.format(value) for label, value, form in rows if value is not None}
+
+
+def unchecked(clip: ClipReport) -> dict[tuple[str, str], list[str]]:
+    """The ids of the checks that were skipped or crashed, by status and reason."""
+    by_reason: dict[tuple[str, str], list[str]] = {}
+    for check, each in clip.checks.items():
+        if each.reason:
+            by_reason.setdefault((each.status, each.reason), []).append(check)
+    return by_reason
 
 
 def _file_lines(file: FileReport) -> Iterator[str]:
@@ -58,10 +90,13 @@ def _file_lines(file: FileReport) -> Iterator[str]:
             ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         yield from ("    " + "  ".join(map(str.ljust, row, widths)) for row in rows)
-        yield from (f"    {r.status} {check}: {r.reason}" for check, r in clip.checks.items() if r.reason)
+        yield from (f"    {status} {', '.join(ids)}: {reason}" for (status, reason), ids in unchecked(clip).items())
         if clip.body and clip.body.ground:
             yield f"    ground: {', '.join(clip.body.ground)}"
         yield from (f"    note: {note}" for note in clip.notes)
+        if clip.measurements:
+            figures = measured(clip.measurements, with_published=False)
+            yield "    measured: " + ", ".join(f"{label.lower()} {value}" for label, value in figures.items())
         yield f"    checks: {check_summary(clip)}"
 
 

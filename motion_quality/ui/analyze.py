@@ -55,7 +55,7 @@ class Run:
         while self._sampler.progress < 1:
             self._sampler.advance(*self._target(), seconds=PORTION_S)
             yield SAMPLING_SHARE * self._sampler.progress
-        analysis = Analysis(self._sampler.clip(*self._target(), self._settings.ground), self._settings)
+        analysis = Analysis(self._sampler.clip(*self._target(), self._settings), self._settings)
         for done in analysis.steps():
             yield SAMPLING_SHARE + (1 - SAMPLING_SHARE) * done
         scene, rig = self._target()

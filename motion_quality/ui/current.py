@@ -37,7 +37,7 @@ def clip(context: bpy.types.Context) -> Clip:
     known = result(context)
     if known and known.clip:
         return known.clip
-    return sampling.sample(*target(context), ground=stored.settings(*target(context)).ground)
+    return sampling.sample(*target(context), settings=stored.settings(*target(context)))
 
 
 def _reported(context: bpy.types.Context, played: Clip) -> ClipReport:

@@ -16,7 +16,7 @@ from . import lane_layout, text
 from .results import Result
 
 # For the whole body, these are faults of location alone.
-HEIGHT_CHECKS = ("floating", "floor_offset", "ground_penetration")
+HEIGHT_CHECKS = ("floating", "floor_offset", "ground_penetration", "ballistic")
 FLAT = 1e-6  # a curve that varies less than this is constant, in any of Blender's units
 CONTEXT_FRAMES = 2  # a curve is judged this far around a finding, since a freeze is flat within it
 MOST_POINTS = 400  # along one highlighted stretch; about one for each few pixels
@@ -101,7 +101,7 @@ def frame_finding(context: bpy.types.Context, rig: bpy.types.Object, result: Res
     if shown:
         low, high = float(np.min(shown)), float(np.max(shown))
         room = max(VIEW_MARGIN * (high - low), math.sqrt(FLAT))
-        lanes = lane_layout.lanes_for(context, report.findings)
+        lanes = lane_layout.lanes_for(context, report)
         below, above = lanes.top + lane_layout.LEGEND_PX * scale, lane_layout.RULER_PX * scale
         per_pixel = (high - low + 2 * room) / max(region.height - below - above, region.height / 3)
         low, high = low - room - below * per_pixel, high + room + above * per_pixel

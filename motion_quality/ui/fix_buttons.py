@@ -18,13 +18,17 @@ class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
     def draw(self, context: bpy.types.Context) -> None:
         layout, result = self.layout, results.shown(context)
         assert layout
-        for kind in dict.fromkeys(each.check for each in (result.report.findings if result else ()) if each.fixes):
+        for kind in dict.fromkeys(each.check for each in _fixable(result)):
             layout.operator("motion_quality.fix_all", text=f"Every {rows.kind(kind)}").kind = kind
         layout.separator()
         layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
 
 
 CLASSES = (MOTION_QUALITY_MT_fix_some,)
+
+
+def _fixable(result: Result | None) -> list[Finding]:
+    return [each for each in (result.report.findings if result else ()) if each.fixes and each.severity != "info"]
 
 
 def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
@@ -42,7 +46,7 @@ def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, res
 
 
 def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result | None) -> None:
-    if result and any(finding.fixes for finding in result.report.findings):
+    if result and _fixable(result):
         row = layout.row(align=True)
         row.scale_y = 1.2
         row.operator("motion_quality.fix_all", icon="SHADERFX")
@@ -66,7 +70,7 @@ def draw_for_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> No
     else:
         row.label(text=" All frames")
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-    for fix in FIXES.values():
+    for fix in (each for each in FIXES.values() if each.takes_range):
         grid.operator("motion_quality.fix_range", text=fix.label).fix = fix.id
     column = layout.column(align=True)
     column.prop_search(chosen, "prop", scene, "objects", text="Prop")

@@ -115,12 +115,13 @@ class MOTION_QUALITY_OT_fix(_Fixing):
 
 
 def _upcoming(context: bpy.types.Context) -> list[Finding]:
-    """The listed findings after the selected one, in a ring."""
+    """The listed defects after the selected one, in a ring."""
     if not (result := results.shown(context)):
         return []
     order = rows.listed(result, options.listing(context))
     at = order.index(result.active) + 1 if result.active is not None and result.active in order else 0
-    return [result.report.findings[each] for each in order[at:] + order[:at]]
+    ring = (result.report.findings[each] for each in order[at:] + order[:at])
+    return [each for each in ring if each.severity != "info"]
 
 
 def _show_first_of(context: bpy.types.Context, earlier: list[Finding]) -> None:
@@ -143,11 +144,16 @@ def _show_first_of(context: bpy.types.Context, earlier: list[Finding]) -> None:
 class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):
     bl_idname = "motion_quality.fix_all"
     bl_label = "Fix All"
-    bl_description = "Apply each finding's best fix, and drop any that makes things worse"
+    bl_description = (
+        "Apply each finding's best fix, and drop any that makes things worse. Leaves pose and physics alone"
+    )
 
     kind: EnumProperty(
         name="Kind",
-        items=[("ALL", "All", "Every kind"), *((each.id, each.label, each.finds) for each in checks.CHECKS.values())],
+        items=[
+            ("ALL", "All", "Every kind but those of pose and physics"),
+            *((each.id, each.label, each.finds) for each in checks.CHECKS.values()),
+        ],
         options={"SKIP_SAVE"},
     )
     only_selected: BoolProperty(
@@ -182,7 +188,9 @@ class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
     bl_idname = "motion_quality.fix_range"
     bl_label = "Fix Range"
 
-    fix: EnumProperty(name="Fix", items=_FIXES)
+    fix: EnumProperty(
+        name="Fix", items=[each for each in _FIXES if fixes.FIXES[each[0]].takes_range], default="fill_gap"
+    )
     prop: StringProperty(name="Prop", description="Object that Lock Foot pins the limb to", options={"SKIP_SAVE"})
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object", options={"SKIP_SAVE"})
 

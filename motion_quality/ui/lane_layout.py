@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import bpy
 
 from ..core.checks import CHECKS
-from ..core.report import Finding
+from ..core.report import ClipReport, Finding
 from . import text
 
 # Pixels at a UI scale of 1.
@@ -36,10 +35,18 @@ class Lanes:
         return self.bottom if self.is_shared else self.top - (self.kinds.index(kind) + 1) * self.height
 
 
-def lanes_for(context: bpy.types.Context, findings: Iterable[Finding]) -> Lanes:
+def is_painted(report: ClipReport, finding: Finding) -> bool:
+    """A note on the whole clip has no place to show."""
+    return finding.severity != "info" or (finding.frame_start, finding.frame_end) != (
+        report.frame_start,
+        report.frame_end,
+    )
+
+
+def lanes_for(context: bpy.types.Context, report: ClipReport) -> Lanes:
     """Above the scrollbar and any markers, with a lane for each kind that was found."""
     assert context.region and context.scene
-    present, scale = {finding.check for finding in findings}, text.ui_scale(context)
+    present, scale = {each.check for each in report.findings if is_painted(report, each)}, text.ui_scale(context)
     kinds = [check for check in dict.fromkeys([*CHECKS, *sorted(present)]) if check in present]
     has_markers = getattr(context.space_data, "show_markers", False) and len(context.scene.timeline_markers)
     bottom = round((MARKERS_PX if has_markers else SCROLLBAR_PX) * scale)

@@ -69,6 +69,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         ground.prop(own, f"ground_{own.ground.lower()}", text="")
     elif body and own.ground == "AUTO":
         ground.label(text=", ".join(body.ground) or "No mesh found", translate=False)
+    _labelled(layout, "Props").prop(own, "props", text="")
+    _labelled(layout, "Loop").prop(own, "loop", text="")
     if body and body.feet:
         _labelled(layout, "Soles").label(text="From the mesh" if body.is_skinned else "From the bones")
     for part, label in MEASURE_LABELS.items():

@@ -10,8 +10,21 @@ import bpy
 from ..blender import playback, stored
 from ..core.checks import CHECKS
 from ..core.profiles import PROFILES
-from ..formats.report_text import check_summary, counted, frame_range, with_limit
-from . import analyze, finding_list, fix_buttons, history, marks, options, overrides, results, rows, text, workspace
+from ..formats.report_text import check_summary, counted, frame_range, unchecked, with_limit
+from . import (
+    analyze,
+    finding_list,
+    fix_buttons,
+    history,
+    marks,
+    measurements,
+    options,
+    overrides,
+    results,
+    rows,
+    text,
+    workspace,
+)
 from .results import Result
 
 Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
@@ -64,19 +77,14 @@ def _draw_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result
 def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
     report, column = result.report, layout.column()
     column.active = not result.is_stale
-    statuses = {each.status for each in report.checks.values()}
-    if statuses == {"passed"}:
+    if not unchecked(report) and all(each.severity == "info" for each in report.findings):
         column.label(text="No defects found", icon="CHECKMARK")
     switched_off = len(set(CHECKS) - set(report.checks))
     text.paragraph(column, context, f"Checks: {check_summary(report)}" + f", {switched_off} off" * bool(switched_off))
     if report.ignored:
         column.label(text=f"{counted(len(report.ignored), 'finding')} ignored", icon="HIDE_ON")
-    by_reason: dict[tuple[str, str], list[str]] = {}
-    for check, each in report.checks.items():
-        if each.reason:
-            by_reason.setdefault((each.status, each.reason), []).append(rows.kind(check))
-    for (status, reason), kinds in by_reason.items():
-        text.paragraph(column, context, f"{', '.join(kinds)} {status}: {reason}", STATUS_ICONS[status])
+    for (status, reason), ids in unchecked(report).items():
+        text.paragraph(column, context, f"{', '.join(map(rows.kind, ids))} {status}: {reason}", STATUS_ICONS[status])
     for note in report.notes:
         text.paragraph(column, context, note, "INFO")
 
@@ -84,16 +92,21 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result
 def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     assert context.scene
     saved, result, column = stored.of(context.scene), results.shown(context), layout.column()
-    for check in CHECKS.values():
+    for check, before in zip(CHECKS.values(), [None, *CHECKS.values()], strict=False):
+        if before is None or before.group != check.group:
+            column.label(text=check.group)
         # Any narrower, and Blender cuts the last digit off the limit.
-        split = column.split(factor=0.47, align=True)
+        split = column.split(factor=0.52, align=True)
         split.prop(saved, f"use_{check.id}", text=rows.short_kind(check.id))
         row = split.row()
         row.active = getattr(saved, f"use_{check.id}")
-        row.prop(saved, f"limit_{check.id}", text="")
+        if check.limit:
+            row.prop(saved, f"limit_{check.id}", text="")
+        else:
+            row.label()
         unit = row.row()
-        unit.ui_units_x = 1.1
-        unit.label(text=check.unit)
+        unit.ui_units_x = 1.3
+        unit.label(text=check.unit if check.limit else "")
         outcome = result.report.checks.get(check.id) if result and not result.is_stale else None
         row.label(text="", icon=STATUS_ICONS[outcome.status] if outcome else "BLANK1")
     if result and (profile := PROFILES.get(result.report.profile)) and profile.limits:
@@ -119,6 +132,7 @@ _SUBPANELS: dict[str, tuple[str, Draw]] = {
     "fixes": ("Applied Fixes", history.draw),
     "marks": ("Contacts & Marks", marks.draw),
     "checks": ("Checks", _draw_checks),
+    "measurements": ("Measurements", measurements.draw),
     "rig": ("Rig & Ground", overrides.draw),
     "overlay": ("Overlay", _draw_overlay),
     "report": ("Report", _draw_report),

@@ -27,6 +27,8 @@ class Group:
     members: tuple[int, ...]
 
 
+_SHORT_KINDS = {"ground_penetration": "Penetration", "self_penetration": "Clipping", "low_sample_rate": "Sample Rate"}
+
 Row = Group | int  # a heading, or a finding's index
 
 
@@ -37,7 +39,7 @@ def kind(check_id: str) -> str:
 
 def short_kind(check_id: str) -> str:
     """For narrow places."""
-    return kind(check_id).removeprefix("Ground ")
+    return _SHORT_KINDS.get(check_id) or kind(check_id)
 
 
 def place(finding: Finding) -> str:
@@ -46,7 +48,7 @@ def place(finding: Finding) -> str:
 
 @lru_cache(maxsize=4)
 def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
-    """Without grouping, one group that has no title."""
+    """Without grouping, one group that has no title. Notes come last."""
     findings, words = result.report.findings, listing.search.lower().split()
     chosen = [
         at
@@ -54,6 +56,7 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
         if each.severity in listing.severities
         and all(word in f"{kind(each.check)} {place(each)} {each.control}".lower() for word in words)
     ]
+    chosen.sort(key=lambda at: findings[at].severity == "info")
     if listing.worst_first:
         chosen.sort(key=lambda at: _badness(findings[at]), reverse=True)
     members: dict[str, list[int]] = {}
@@ -65,8 +68,8 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
 
 def _badness(finding: Finding) -> tuple[int, float]:
     """Kinds are compared by how near they come to being plain to anyone."""
-    plain = CHECKS[finding.check].error_at if finding.check in CHECKS else finding.limit
-    return SEVERITIES.index(finding.severity), finding.value / plain
+    check = CHECKS.get(finding.check)
+    return SEVERITIES.index(finding.severity), check.plainness(finding.value) if check else 0.0
 
 
 def listed(result: Result, listing: Listing) -> list[int]:

@@ -44,7 +44,7 @@ def inspect():
         yield from ui.show_frames(editor, 100, 230)
     bpy.context.window_manager.motion_quality.show_curves = False
     yield from ui.screenshot("zoomed")
-    bpy.ops.motion_quality.show_finding(index=1)
+    bpy.ops.motion_quality.show_finding(index=3)
     yield from ui.screenshot("plain curves")
     bpy.context.window_manager.motion_quality.show_curves = True
     yield from ui.screenshot("curves")
@@ -72,7 +72,7 @@ def fix():
         return hash(b"".join(ui.module("blender.editing.keys").read(curve).tobytes() for curve in curves()))
 
     def kinds():
-        return [each.check for each in ui.result().report.findings]
+        return [each.check for each in ui.result().report.findings if each.severity != "info"]
 
     yield from ui.open_sidebar()
     yield from ui.show_frames("TIMELINE", -10, 370)
@@ -89,7 +89,7 @@ def fix():
         bpy.context.window_manager.operators[-1].strength = 0.4
         bpy.ops.ed.undo_redo("EXEC_DEFAULT", True)
     yield from ui.settle()
-    seen["adjusted"] = ui.result().report.findings[0].value, len(ui.module("ui.history").entries(bpy.context.object))
+    seen["adjusted"] = ui.result().report.findings[2].value, len(ui.module("ui.history").entries(bpy.context.object))
 
     yield from ui.press("Z", *over_viewport(), ctrl=True)
     yield from ui.until(lambda: not ui.result().report.repairs)

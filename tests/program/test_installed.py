@@ -5,14 +5,14 @@ import json
 import pytest
 
 from example import gait
-from walks import EXAMPLE, EXAMPLE_FINDINGS, write_bvh
+from walks import EXAMPLE, EXAMPLE_FINDINGS, kinds_in_json, write_bvh
 
 pytestmark = pytest.mark.program
 
 
 def found(done):
     (file,) = json.loads(done.stdout)["files"]
-    return [(finding["check"], finding["bone"]) for finding in file["clips"][0]["findings"]]
+    return kinds_in_json(file["clips"][0])
 
 
 def test_blender_validates_the_zip(blender, archive):

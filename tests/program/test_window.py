@@ -6,7 +6,7 @@ from PIL import Image
 
 from motion_quality.core.maths import spans
 from motion_quality.ui import colors
-from walks import EXAMPLE, EXAMPLE_FINDINGS
+from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST
 
 pytestmark = pytest.mark.program
 SLACK_PX = 3
@@ -76,7 +76,7 @@ def test_an_edit_dims_the_lanes(inspected):
 def test_clicks_go_to_findings(inspected):
     frame, bone = inspected[0]["next"]
     assert (42 <= frame <= 52, bone) == (True, "Foot.L")
-    assert inspected[0]["clicked row"] in (2, 3)
+    assert inspected[0]["clicked row"] in (FIRST + 2, FIRST + 3)
 
 
 def test_analyzing_keeps_an_unkeyed_pose(inspected):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import bpy
 import numpy as np
 
-from ...core.maths.arrays import Floats
+from ...core.maths.arrays import Floats, Mask
 from .. import actions
 from ..actions import Track
 from . import key_writer
@@ -81,6 +81,16 @@ class Edit:
         assert present is not None
         edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
         edited.changes.append(np.stack([times, change], axis=1))
+        address.track.action.update_tag()
+
+    def put(self, address: Address, keys: Keys, is_loose: Mask, held: float) -> None:
+        """Keys on the frames of the curve's own. The loose ones get their automatic handles anew."""
+        present = address.read()
+        edited = self._curves.setdefault(address, _Edited(present, present, held))
+        edited.after = None
+        edited.after = key_arrays.settle(address.make(), keys, is_loose)
+        change = np.nan_to_num(keys["co"][:, 1] - present["co"][:, 1], posinf=0, neginf=0)
+        edited.changes.append(np.stack([key_arrays.frames(keys), change], axis=1))
         address.track.action.update_tag()
 
     def undo(self) -> None:

@@ -76,13 +76,17 @@ def _is_among(keys: Keys, others: Keys, is_lenient: bool = False) -> Mask:
     if not len(others):
         return at >= 0
     twins = others[at]
-    is_same = (at >= 0) & (keys["co"][:, 1] == twins["co"][:, 1])
+    is_same = (at >= 0) & _is_equal(keys["co"][:, 1], twins["co"][:, 1])
     for name in (*OPTIONS, *SHAPES):
         is_same &= keys[name] == twins[name]
     for name in POINTS[1:]:
         if is_lenient:
             is_automatic = ~np.isin(keys[f"{name}_type"], (FREE, ALIGNED))
-            is_same &= is_automatic | np.isclose(keys[name], twins[name], atol=1e-5).all(axis=1)
+            is_same &= is_automatic | np.isclose(keys[name], twins[name], atol=1e-5, equal_nan=True).all(axis=1)
         else:
-            is_same &= (keys[name] == twins[name]).all(axis=1)
+            is_same &= _is_equal(keys[name], twins[name]).all(axis=1)
     return is_same
+
+
+def _is_equal(first: Floats, second: Floats) -> Mask:
+    return np.isclose(first, second, rtol=0, atol=0, equal_nan=True)

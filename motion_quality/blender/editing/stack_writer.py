@@ -49,14 +49,14 @@ def write(edit: Edit, stack: list[Layer], correction: Correction) -> None:
             is_baked = curve is not None and len(curve.keyframe_points) >= plays.sum()
             if size <= (0 if is_baked else correction.tolerance) and not (is_whole and curve is None):
                 continue
-            _insist_on_editable(address, curve, correction.label)
+            insist_on_editable(address, curve, correction.label)
             times, loop = layers.own_times(curve, layer)
             held = _unkeyed(layer, correction)[index]
             for stretch in _stretches(times[correction.rows][plays], column[plays], loop):
                 edit.add(address, *stretch, correction.tolerance, float(held))
 
 
-def _insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:
+def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:
     if reason := journal.why_closed(address.track.action):
         raise CannotFix(reason)
     if curve is None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
+from ...core.curves.model import rotations_of
 from ...core.maths import euler, quaternion
 from ...core.maths.arrays import TINY, Floats, dot, length, unit
 
@@ -29,11 +30,7 @@ class Channel:
         return f"{self.property.partition('_')[0]} of '{self.name}'"
 
     def rotations(self, values: Floats) -> Floats:
-        if self.order:
-            return euler.to_quaternion(values, self.order)
-        if self.property == "rotation_axis_angle":
-            return quaternion.from_rotation_vector(unit(values[:, 1:]) * values[:, :1])
-        return np.where(length(values)[:, None] > TINY, unit(values), quaternion.IDENTITY)
+        return rotations_of(self.property, self.order, values)
 
     def turned(self, values: Floats, turns: Floats) -> Floats:
         """The values after these (n, 4) turns in the parent's frame, without a flip."""

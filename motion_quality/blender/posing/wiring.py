@@ -11,6 +11,8 @@ from .. import actions
 from .channels import WIDTHS
 
 _ONLY_LIMIT = ("LIMIT_ROTATION", "LIMIT_LOCATION", "LIMIT_SCALE")
+_SCALING = ("STRETCH_TO", "SPLINE_IK", "COPY_SCALE", "MAINTAIN_VOLUME")
+_PLACING = ("COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE", "CHILD_OF", "TRANSFORM", "ACTION")
 
 
 class Wiring:
@@ -60,6 +62,19 @@ class Wiring:
         while pending:
             pending += (new := self.sources[pending.pop()] - found)
             found |= new
+        return found
+
+    def stretchy(self) -> set[str]:
+        """The bones whose place or length a constraint or driver may change. Those of a plain IK chain only turn."""
+
+        found: set[str] = set()
+        for bone in self._bones:
+            kinds = {each.type for each in bone.constraints if each.enabled}
+            is_elastic = bone.name in self.constrained and bone.ik_stretch > 0
+            if is_elastic or kinds.intersection(_SCALING) or (bone.name, "scale") in self.driven:
+                found.update(each.name for each in (bone, *bone.children_recursive))
+            elif kinds.intersection(_PLACING) or (bone.name, "location") in self.driven:
+                found.add(bone.name)
         return found
 
     def is_control(self, name: str) -> bool:

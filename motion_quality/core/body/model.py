@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,6 +49,16 @@ class Body:
     def scale(self) -> float:
         """Body-scaled centimetres per unit of the clip."""
         return space.REFERENCE_LEG_CM / self.leg_length
+
+    @property
+    def limbs(self) -> tuple[Limb, ...]:
+        return (*(leg.limb for leg in self.legs), *self.arms)
+
+    @cached_property
+    def main_bones(self) -> tuple[int, ...]:
+        """The spine, and each limb down to its hand or foot."""
+        in_limbs = (bone for limb in self.limbs for bone in limb.chain[limb.upper : limb.end + 1])
+        return tuple(dict.fromkeys((*self.spine, *in_limbs)))
 
 
 def find_body(clip: Clip, settings: Settings) -> Body:

@@ -8,6 +8,7 @@ FOOT = frozenset({"foot", "ankle"})
 HAND = frozenset({"hand", "wrist"})
 LEG = FOOT | {"leg", "thigh", "shin", "calf", "knee", "toe", "toes"}
 ARM = frozenset({"arm", "forearm", "upperarm", "lowerarm", "elbow", "hand", "wrist", "wing", "fin", "front"})
+TRUNK = frozenset({"hips", "pelvis", "spine", "chest", "neck", "head"})
 HELPER = frozenset({"ik", "pole", "target", "ctrl", "control"})
 
 

@@ -3,7 +3,30 @@
 from __future__ import annotations
 
 from ..settings import Settings, unknown_name
-from . import floating, floor_offset, foot_slide, freeze, ground_penetration, jitter, pop
+from . import (
+    balance,
+    ballistic,
+    bone_stretch,
+    floating,
+    floor_offset,
+    foot_slide,
+    freeze,
+    ground_penetration,
+    invalid_value,
+    jitter,
+    joint_limit,
+    loop_seam,
+    low_sample_rate,
+    missing_motion,
+    noise,
+    pop,
+    quantization,
+    rest_pose,
+    rotation_flip,
+    self_penetration,
+    shoulder,
+    twist,
+)
 from .base import Check
 
 CHECKS: dict[str, Check] = {
@@ -13,9 +36,24 @@ CHECKS: dict[str, Check] = {
         ground_penetration.CHECK,
         floating.CHECK,
         floor_offset.CHECK,
+        self_penetration.CHECK,
         jitter.CHECK,
         pop.CHECK,
         freeze.CHECK,
+        loop_seam.CHECK,
+        rotation_flip.CHECK,
+        noise.CHECK,
+        quantization.CHECK,
+        low_sample_rate.CHECK,
+        missing_motion.CHECK,
+        invalid_value.CHECK,
+        bone_stretch.CHECK,
+        joint_limit.CHECK,
+        rest_pose.CHECK,
+        twist.CHECK,
+        shoulder.CHECK,
+        ballistic.CHECK,
+        balance.CHECK,
     )
 }
 

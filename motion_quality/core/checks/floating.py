@@ -9,7 +9,7 @@ import numpy as np
 from ..maths import spans
 from ..maths.arrays import Floats, Mask, length
 from ..subject import Subject
-from ..support import leaning
+from ..support.height import gap
 from .base import Check, Hit, need_legs, need_samples
 
 EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
@@ -53,13 +53,6 @@ def measure(subject: Subject, hit: Hit) -> float:
 def in_flight(subject: Subject) -> Mask:
     margin = subject.motion.samples(FALL_MARGIN_S)
     return spans.to_mask((spans.widened(run, margin) for run in spans.runs(subject.falling)), len(subject.motion))
-
-
-def gap(subject: Subject) -> Floats:
-    """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
-    feet = np.stack([sole.height for sole in subject.soles], axis=1) - subject.ground.highest
-    hands = [leaning.hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
-    return np.min([*feet.T, *hands, *subject.clearance.gaps.T], axis=0)
 
 
 def _is_held(subject: Subject, run: slice) -> bool:

@@ -101,4 +101,5 @@ CHECK = Check(
     error_at=0.15,
     detect=detect,
     measure=measure,
+    explained_by=("missing_motion",),
 )

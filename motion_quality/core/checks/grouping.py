@@ -16,10 +16,7 @@ WHOLE_BODY_BONES = 6  # and on at least this many
 
 def one_per_defect(subject: Subject, hits: list[Hit]) -> list[Hit]:
     """Simultaneous hits along a chain, as when an IK target shakes, go to the bone that moves most."""
-    body = subject.body
-    limbs = [*(leg.limb for leg in body.legs), *body.arms]
-    main = {*body.spine, *(bone for limb in limbs for bone in limb.chain[limb.upper : limb.end + 1])}
-    joined = []
+    main, joined = set(subject.body.main_bones), []
     for together in _simultaneous(hits):
         if len(main.intersection(hit.bone for hit in together)) >= max(WHOLE_BODY_SHARE * len(main), WHOLE_BODY_BONES):
             joined.append(replace(_merged(together), bone=None))
@@ -36,8 +33,7 @@ def one_per_defect(subject: Subject, hits: list[Hit]) -> list[Hit]:
 def _top_of_chain(subject: Subject, bone: int, hit_bones: set[int | None]) -> int:
     """The highest hit bone above this one, passing no bone that was not hit but a limb's twist bones."""
     body = subject.body
-    limbs = [*(leg.limb for leg in body.legs), *body.arms]
-    own_limb = next((limb.bones for limb in limbs if bone in limb.bones), ())
+    own_limb = next((limb.bones for limb in body.limbs if bone in limb.bones), ())
     for above in body.tree.lineage(bone)[1:]:
         if above in hit_bones:
             bone = above

@@ -132,5 +132,5 @@ CHECK = Check(
     error_at=1.5,
     detect=detect,
     measure=measure,
-    explained_by=("freeze",),
+    explained_by=("freeze", "noise", "quantization", "invalid_value", "rotation_flip"),
 )

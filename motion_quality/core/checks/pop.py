@@ -178,5 +178,5 @@ CHECK = Check(
     error_at=6.0,
     detect=detect,
     measure=measure,
-    explained_by=("freeze", "jitter"),
+    explained_by=("freeze", "jitter", "invalid_value", "rotation_flip"),
 )

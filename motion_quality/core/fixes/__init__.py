@@ -5,21 +5,58 @@ from __future__ import annotations
 from ..checks.base import Hit
 from ..settings import unknown_name
 from ..subject import Subject
-from . import drop_to_ground, fill_gap, lift_to_ground, lock_foot, match_stride, move_to_floor, remove_pop, smooth_range
+from . import (
+    adjust_shoulder,
+    close_loop,
+    correct_arc,
+    denoise,
+    drop_to_ground,
+    ease_joint,
+    fill_gap,
+    interpolate_across,
+    lift_to_ground,
+    lock_foot,
+    match_stride,
+    move_to_floor,
+    push_out,
+    remove_bias,
+    remove_frame,
+    remove_pop,
+    resample,
+    restore_length,
+    smooth_range,
+    smooth_rounding,
+    spread_twist,
+    unroll,
+)
 from .base import Fix
 
 # In the order of Fix All: each can only be measured well once those before it are done.
 FIXES: dict[str, Fix] = {
     fix.id: fix
     for fix in (
+        interpolate_across.FIX,
+        unroll.FIX,
+        remove_frame.FIX,
+        resample.FIX,
         fill_gap.FIX,
         remove_pop.FIX,
+        smooth_rounding.FIX,
+        denoise.FIX,
         smooth_range.FIX,
+        restore_length.FIX,
+        remove_bias.FIX,
+        ease_joint.FIX,
+        spread_twist.FIX,
+        adjust_shoulder.FIX,
         move_to_floor.FIX,
         drop_to_ground.FIX,
         lift_to_ground.FIX,
+        correct_arc.FIX,
         match_stride.FIX,
+        push_out.FIX,
         lock_foot.FIX,
+        close_loop.FIX,
     )
 }
 
@@ -32,6 +69,7 @@ def named(fix_id: str) -> Fix:
 
 def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
     """The fixes that suit a finding, the best first."""
-    ranks = {fix.id: fix.rank(subject, check, hit) for fix in FIXES.values() if check in fix.checks and not hit.is_note}
+    fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or not hit.is_note))
+    ranks = {fix.id: fix.rank(subject, check, hit) for fix in fitting}
     suited = {fix_id: rank for fix_id, rank in ranks.items() if rank is not None}
     return [FIXES[fix_id] for fix_id in sorted(suited, key=suited.__getitem__)]

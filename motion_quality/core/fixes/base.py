@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks.base import Hit
+from ..curves.model import Kind
 from ..errors import InputError
 from ..maths import signals, spans
 from ..maths.arrays import Floats
@@ -57,13 +58,30 @@ class Fix:
     # Against the other fixes of a finding: 0 is the best, and None is not offered.
     rank: Callable[[Subject, str, Hit], int | None] = lambda _subject, _check, _hit: 1
     needs_bones: bool = False  # on a chosen range, it cannot take the whole body instead
-    is_rigid: bool = False  # it moves the whole clip as one, so what turns up afterwards was there before
+    is_rigid: bool = (
+        False  # it moves the whole clip as one or no pose at all, so what turns up afterwards was there before
+    )
     is_local: bool = True  # False if all that follows the finding moves too
+    adds_up: bool = True  # in a loop, corrections that reach round from both sides; if not, the larger holds
+    takes_range: bool = True  # False if it needs a finding
+    takes_notes: bool = False  # its button shows on a note too; Fix All passes over those
 
 
 def need_ground(subject: Subject) -> None:
     if not subject.body.legs:
         raise CannotFix("No legs were found, so there is no ground")
+
+
+def mending(subject: Subject, request: Request, kinds: tuple[Kind, ...]) -> Pose:
+    """Has the curves behind the finding mended, wherever they have a fault of these kinds."""
+    clip, channels = subject.clip, {(fault.bone, fault.channel) for fault in request.hit.faults}
+    faults = [fault for fault in clip.faults if fault.kind in kinds and (fault.bone, fault.channel) in channels]
+    if not faults:
+        raise CannotFix("The curves have no such fault here")
+    pose = Pose(subject, spans.hull(map(clip.span_of, faults)))
+    pose.mends = tuple({(fault.bone, fault.channel): fault for fault in faults}.values())
+    pose.exact.update(request.hit.bones)
+    return pose
 
 
 def blended(subject: Subject, span: slice, seconds: float) -> tuple[slice, Floats]:

@@ -8,6 +8,7 @@ from ..checks import floating
 from ..maths import spans
 from ..maths.arrays import UP
 from ..subject import Subject
+from ..support import height
 from . import reaching, vertical
 from .base import Fix, Request, blended, need_ground
 from .pose import Pose
@@ -19,10 +20,10 @@ def plan(subject: Subject, request: Request) -> Pose:
     body = subject.body
     need_ground(subject)
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
-    pose, gap = Pose(subject, window), subject.once(floating.gap)[window]
+    pose, gap = Pose(subject, window), subject.once(height.gap)[window]
     # Flesh is only estimated: a body that lies a little deeper before and after belongs that deep.
     around = spans.widened(window, subject.motion.samples(AROUND_S))
-    lying = subject.once(floating.gap)[around][
+    lying = subject.once(height.gap)[around][
         spans.to_mask((e.span for e in subject.leans), len(subject.motion))[around]
     ]
     gap = np.maximum(gap - (min(np.percentile(lying, 25), 0) if len(lying) else 0), 0)

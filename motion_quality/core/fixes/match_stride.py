@@ -8,7 +8,7 @@ from ..checks.base import Hit
 from ..maths import signals, spans
 from ..maths.arrays import TINY, Floats, dot, flat, length
 from ..subject import Subject
-from .base import CannotFix, Fix, Request
+from .base import CannotFix, Fix, Request, need_ground
 from .lock_foot import planted_point_slip
 from .pose import Pose
 
@@ -77,8 +77,7 @@ def _drift(subject: Subject, span: slice) -> Floats:
 
 
 def plan(subject: Subject, request: Request) -> Pose:
-    if not subject.body.legs:
-        raise CannotFix("No legs were found")
+    need_ground(subject)
     motion, span, tree = subject.motion, request.hit.span, subject.body.tree
     whole = slice(0, len(motion))
     error = subject.once(_whole_clip_error) if request.is_flagged else stride_error(subject, span)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..curves.model import Fault
 from ..maths import kinematics, quaternion, spans
 from ..maths.arrays import Floats, length, unit
 from ..maths.rigid import Poses
@@ -27,6 +28,8 @@ class Goals:
     exact: frozenset[int]  # the bones that the fix is about; a control rig may place the others its own way
     body: tuple[int, ...]  # the bones that the viewer sees, moved or not
     remark: str = ""  # what the user should know besides
+    mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
+    is_posed: bool = True  # False if the mends are all
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         """The poses of all bones within the span, with these goals in place."""
@@ -42,6 +45,7 @@ class Pose:
         self.subject, self.window = subject, window
         self.exact: set[int] = set()
         self.remark = ""
+        self.mends: tuple[Fault, ...] = ()
         self._leaders = subject.leaders
         self._edits: dict[int, tuple[Floats, Floats]] = {}
 
@@ -125,11 +129,11 @@ class Pose:
             self.set_local(bone, position + change[:, 3:], quaternion.multiply(rotation, turn))
 
     def goals(self) -> Goals | None:
-        """None if nothing moves."""
+        """None if nothing changes."""
         sizes = [np.maximum(length(c[:, :3]) * LEVER_CM, length(c[:, 3:])) for c in self.changes(1).values()]
         moving = np.flatnonzero(np.max([np.zeros(len(self)), *sizes], axis=0) > UNMOVED_CM)
         if not len(moving):
-            return None
+            return self._only_mends() if self.mends else None
         edited = {bone for bone, size in zip(self._edits, sizes, strict=True) if size.max() > UNMOVED_CM}
         poses: dict[int, tuple[Floats, Floats]] = {}
         for bone in kinematics.parents_first(self._leaders):
@@ -147,4 +151,11 @@ class Pose:
             frozenset(self.exact),
             self.subject.body.tree.members,
             self.remark,
+            self.mends,
         )
+
+    def _only_mends(self) -> Goals:
+        clip, members = self.subject.clip, self.subject.body.tree.members
+        bones = tuple(self.exact) or members
+        positions, rotations = (each[self.window][:, bones] for each in (clip.positions, clip.rotations))
+        return Goals(self.window, bones, positions, rotations, frozenset(), members, self.remark, self.mends, False)

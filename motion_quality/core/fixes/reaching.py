@@ -47,6 +47,14 @@ def reach(pose: Pose, limb: Limb, goal: Floats, rotation: Floats | None = None) 
     return solution.shortfall
 
 
+def swivel(pose: Pose, limb: Limb, angles: Floats) -> None:
+    """Turns the limb by (n,) radians about the line from its root to its end, which keeps its rotation."""
+    end, kept = pose.world(limb.end_bone)
+    line = unit(end_of(pose, limb) - pose.world(limb.root)[0])
+    pose.turn(limb.root, quaternion.from_rotation_vector(line * angles[:, None]))
+    pose.set_world(limb.end_bone, end, kept)
+
+
 def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
     (root, frame), (middle, _), end = pose.world(limb.root), pose.world(limb.chain[limb.middle]), end_of(pose, limb)
     usual = quaternion.rotate(frame, pose.subject.once(_usual_hinge, limb))

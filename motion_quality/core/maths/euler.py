@@ -50,3 +50,13 @@ def following(rotations: Floats, order: Sequence[int], old: Floats) -> Floats:
     for row in range(1, len(near)):
         straight[row] = from_quaternion(rotations[[row]], order, straight[[row - 1]])
     return straight if np.allclose(straight[-1], near[-1]) else near
+
+
+def unrolled(angles: Floats, order: Sequence[int]) -> Floats:
+    """(N, 3) for the same rotations, each row the nearest to the one before."""
+    mirror, result = np.where(np.arange(3) == order[1], -1, 1), np.unwrap(angles, axis=0)
+    for row in np.flatnonzero(np.abs(np.diff(result, axis=0)).max(axis=1, initial=0) > FLIP_RAD) + 1:
+        other = np.unwrap(np.concatenate([result[[row - 1]], np.pi + result[row:] * mirror]), axis=0)
+        if np.abs(other[1] - other[0]).sum() < np.abs(result[row] - result[row - 1]).sum():
+            result[row:] = other[1:]
+    return result

@@ -98,3 +98,20 @@ def continuous(rotations: Floats) -> Floats:
 def mixed(start: Floats, end: Floats, share: Floats) -> Floats:
     """The given (..., 1) share of the short way from one rotation to the other."""
     return multiply(start, from_rotation_vector(share * to_rotation_vector(multiply(inverse(start), end))))
+
+
+def angle_between(first: Floats, second: Floats) -> Floats:
+    """In radians, the short way round."""
+    return length(to_rotation_vector(multiply(inverse(first), second)))
+
+
+def swing_twist(rotations: Floats, axis: Floats) -> tuple[Floats, Floats]:
+    """The rotation as a twist about the unit axis, then a swing of it: a (..., 3) rotation vector, and radians."""
+    twist = 2 * np.arctan2(dot(rotations[..., 1:], axis), rotations[..., 0])
+    return to_rotation_vector(between(axis, rotate(rotations, axis))), (twist + np.pi) % (2 * np.pi) - np.pi
+
+
+def usual(rotations: Floats) -> Floats:
+    """(4,) of (N, 4): about their median."""
+    mean = np.linalg.eigh(rotations.T @ rotations)[1][:, -1]
+    return multiply(mean, from_rotation_vector(np.median(to_rotation_vector(multiply(inverse(mean), rotations)), 0)))

@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import TINY, Floats, Ints, Mask
 
 MEDIAN_SIGMAS = 1.2  # the median length of Gaussian noise on two or three axes, in its sigmas
+SPLINE_ROUNDS = 16  # each halves the error of a spline's slopes
 GAUSSIAN_REACH_SIGMAS = 3  # the tails beyond hold 0.3 % of the weight
 
 
@@ -85,3 +86,12 @@ def hermite(start: Floats, end: Floats, leaving: Floats, arriving: Floats, along
     rise = end - start
     bulge = (1 - along) * (leaving - rise) - along * (arriving - rise)
     return start + along * (rise + (1 - along) * bulge)
+
+
+def splined(values: Floats, at: Floats) -> Floats:
+    """(N, K) values at fractional samples, along the cubic spline whose acceleration never breaks."""
+    slopes, wanted = np.gradient(values, axis=0, edge_order=2 if len(values) > 2 else 1), 3 * (values[2:] - values[:-2])
+    for _ in range(SPLINE_ROUNDS):
+        slopes[1:-1] = (wanted - slopes[:-2] - slopes[2:]) / 4
+    low = np.clip(at.astype(int), 0, len(values) - 2)
+    return hermite(values[low], values[low + 1], slopes[low], slopes[low + 1], (at - low)[:, None])

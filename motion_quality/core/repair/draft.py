@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..clip import Clip
+from ..curves.model import Fault
 from ..fixes.base import CannotFix
 from ..fixes.pose import Goals
 from ..maths import rigid, spans
@@ -30,7 +31,7 @@ class ArrayDraft:
 
     def __init__(self, clip: Clip) -> None:
         self._clip = clip.copy()
-        self._earlier: list[Goals] = []
+        self._earlier: list[tuple[Goals, tuple[Fault, ...]]] = []
 
     def clip(self) -> Clip:
         return self._clip.copy()
@@ -42,11 +43,17 @@ class ArrayDraft:
             for bone, (turns, shifts) in rigid.changed(changes, before[0], reach).items():
                 if (turns and bone in skeleton.unturnable) or (shifts and bone in skeleton.unshiftable):
                     raise CannotFix(f"The file lacks the channels that would move '{skeleton.names[bone]}'")
-        self._earlier.append(self._swap(goals))
+        self._earlier.append((self._swap(goals), self._clip.faults))
+        # The file's writer mends those that are gone. A scale stays, and the goals make up for it.
+        mended = [each for each in goals.mends if each.kind != "rescaled"]
+        left = tuple(fault for fault in self._clip.faults if not any(map(fault.goes_with, mended)))
+        self._clip = replace(self._clip, faults=left)
         return spans.to_mask([goals.span], len(self._clip.frames))
 
     def undo(self) -> None:
-        self._swap(self._earlier.pop())
+        goals, faults = self._earlier.pop()
+        self._swap(goals)
+        self._clip = replace(self._clip, faults=faults)
 
     def _poses(self, span: slice) -> tuple[Floats, Floats]:
         return self._clip.positions[span], self._clip.rotations[span]

@@ -24,7 +24,7 @@ FOLLOW_UP_S = 0.3  # a run that was narrowed fixes what turns up only this near 
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
-    """Which findings to fix. A field left at None does not narrow them."""
+    """Which findings to fix. A field left at None does not narrow them, but leaves out pose and physics."""
 
     checks: Collection[str] | None = None
     bones: Collection[str] | None = None  # at fault
@@ -52,7 +52,9 @@ class _Run:
     def __init__(self, workshop: Workshop, scope: Scope, tuning: Tuning) -> None:
         self._workshop, self._scope, self._tuning = workshop, scope, tuning
         subject = workshop.analysis.subject
-        self._checks = [c for c in enabled(subject.settings) if scope.checks is None or c.id in scope.checks]
+        named = (subject.settings.only or ()) if scope.checks is None else scope.checks
+        wanted = (each for each in enabled(subject.settings) if scope.checks is None or each.id in named)
+        self._checks = [each for each in wanted if not each.changes_performance or each.id in named]
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[_Task] = []  # applied in part; fixing what they leave would overrule the strength
         self._region: Mask = np.ones(len(subject.motion), bool)
@@ -112,7 +114,10 @@ class _Run:
         """Each finding's next option, if that is this fix; the worst first."""
         findings = (each for each in self._findings() if each[0].id in fix.checks)
         untried = (next((t for t in self._options(*each) if t.key not in self._failed), None) for each in findings)
-        return sorted((task for task in untried if task and task.fix is fix), key=lambda task: -task.hit.value)
+        return sorted(
+            (task for task in untried if task and task.fix is fix),
+            key=lambda task: -task.check.plainness(task.hit.value),
+        )
 
     def _round(self, tasks: list[_Task]) -> Mask:
         workshop, attempts = self._workshop, dict[Attempt, _Task]()

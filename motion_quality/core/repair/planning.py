@@ -12,16 +12,18 @@ from ..cycle import Cycle, unrolled
 from ..fixes.base import CannotFix, Fix, Request
 from ..fixes.pose import Goals, Pose
 from ..maths import spans
-from ..maths.arrays import Floats, Ints
+from ..maths.arrays import Floats, Ints, length
 from ..subject import Subject
 
 UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
 
 
 def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
+    if not request.is_flagged and not fix.takes_range:
+        raise CannotFix(f"{fix.label} works on a finding, and not on a range")
     pose = fix.plan(subject, request)
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
-    if fix.is_local and at_end and request.prop is None and (cycle := subject.cycle):
+    if fix.is_local and at_end and request.prop is None and not pose.mends and (cycle := subject.cycle):
         pose = _looped(subject, fix, request, cycle)
     rows = _held_rows(subject, pose.window)
     pose.apply({bone: change[rows] for bone, change in pose.changes(request.tuning.strength).items()})
@@ -56,8 +58,10 @@ def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
     pose.exact, pose.remark = planned.exact, planned.remark
     # What runs to the end of the unrolled clip never blends out, as a foot that never lifts.
     is_endless = planned.window.stop == len(longer.motion)
+    start, period = planned.window.start, cycle.period
     changes = {
-        b: _folded(each, planned.window.start, cycle.period, is_endless) for b, each in planned.changes(1).items()
+        bone: _folded(each, start, period, is_endless) if fix.adds_up else _largest(each, start, period)
+        for bone, each in planned.changes(1).items()
     }
     pose.apply({bone: each[np.arange(len(pose)) % cycle.period] for bone, each in changes.items()})
     return pose
@@ -69,3 +73,9 @@ def _folded(change: Floats, start: int, period: int, is_endless: bool) -> Floats
     folded = np.zeros((period, change.shape[1]))
     np.add.at(folded, (start + np.arange(len(change))) % period, change)
     return folded
+
+
+def _largest(change: Floats, start: int, period: int) -> Floats:
+    result, rising = np.zeros((period, change.shape[1])), np.argsort(length(change), kind="stable")
+    result[(start + rising) % period] = change[rising]
+    return result

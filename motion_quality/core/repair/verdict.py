@@ -14,12 +14,13 @@ from ..fixes.base import Fix, Request
 from ..fixes.pose import Goals
 from ..maths import quaternion, spans
 from ..maths.arrays import Mask, length
-from ..report import Repair
+from ..report import Repair, with_unit
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
 NEAR_S = 0.1  # a check reads this far around a frame
 UNCOVERED_S = 0.5  # a cause's symptoms may lie this far from it once it is spread out
 MARGINAL = 1.25  # times the limit: so slight a finding was all but there before, and any edit can tip it
+REVEALED = 1.6  # times the limit: mending a whole clip's data shows slight defects that its roughness hid
 SAME_EDGE_S = 0.15  # how far the ends of a finding move when it is measured again after an edit nearby
 
 
@@ -53,7 +54,11 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
 
     def own(analysis: Analysis) -> list[Hit]:
         same = (each for each in analysis.open_hits(check) if matching.concerns_same_bones(each, hit))
-        return [each for each in same if spans.shared(each.span, hit.span)]
+        return [
+            each
+            for each in same
+            if spans.shared(each.span, hit.span) and (each.is_note, each.kind) == (hit.is_note, hit.kind)
+        ]
 
     def badness(hits: list[Hit]) -> float:
         return sum(each.value * np.sqrt(spans.shared(each.span, hit.span)) for each in hits)
@@ -76,27 +81,27 @@ def _harm(attempt: Attempt, before: Analysis, after: Analysis) -> str | None:
     for check in CHECKS.values():
         if after.has_crashed(check) and not before.has_crashed(check):
             return f"{check.label} could not be checked afterwards"
-        for hit in after.open_hits(check):
+        for hit in (each for each in after.open_hits(check) if not each.is_note):
             is_reached = moved.intersection(hit.bones) or (moves_feet and check.group == "Contact")
             if (
                 is_reached
                 and attempt.changed[spans.widened(hit.span, near)].any()
                 and _is_new(attempt, check, hit, before)
             ):
-                harms.append((hit.value / check.error_at, check, hit))
+                harms.append((check.plainness(hit.value), check, hit))
     if not harms:
         return None
     _, check, hit = max(harms, key=lambda each: each[0])
     bone = "the whole body" if hit.bone is None else subject.clip.skeleton.names[hit.bone]
-    return f"{check.label} of {hit.value:.2g} {check.unit} on {bone} at frame {after.frame(hit.worst):g}"
+    return f"{check.label} of {with_unit(f'{hit.value:.3g}', check.unit)} on {bone} at frame {after.frame(hit.worst):g}"
 
 
 def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
     subject, cause = before.subject, attempt.request.hit
     slack = subject.motion.samples(SAME_EDGE_S)
-    if any(matching.is_known(hit, earlier, slack) for earlier in before.detected(check)):
+    if any(matching.is_known(hit, earlier, slack) for earlier in before.detected(check) if not earlier.is_note):
         return False
-    if hit.value < MARGINAL * subject.limit(check) and before.detected(check):
+    if not check.is_less_worse and hit.value < MARGINAL * subject.limit(check) and before.detected(check):
         return False
     # What the defect hid, or did to the feet, is still there to be fixed in its turn.
     is_near = spans.shared(spans.widened(cause.span, subject.motion.samples(UNCOVERED_S)), hit.span) > 0
@@ -104,19 +109,30 @@ def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
         return hit.value > max(
             cause.throw * (check.group == "Contact"), matching.CLEARLY_WORSE * check.measure(subject, hit)
         )
-    return check.group != "Contact" or check.measure(subject, hit) * matching.CLEARLY_WORSE < hit.value
+    if attempt.check.group == "Data" and check.group != "Data" and hit.value < REVEALED * subject.limit(check):
+        return False
+    is_sudden = check.group == "Time" and attempt.check.group != "Data"
+    return is_sudden or check.plainness(check.measure(subject, hit)) * matching.CLEARLY_WORSE < check.plainness(
+        hit.value
+    )
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, after: Analysis, is_kept: bool) -> Repair:
     bone, distance = _most_moved(attempt, before, after)
     unit, decimals = attempt.check.unit, 2 if verdict.before < 1 else 1
-    parts = [f"{verdict.before:.{decimals}f} {unit} to {verdict.after:.{decimals}f} {unit}"]
+    decimals *= unit in ("cm", "mm", "s")
+    parts = [
+        f"{with_unit(f'{verdict.before:.{decimals}f}', unit)} to {with_unit(f'{verdict.after:.{decimals}f}', unit)}"
+    ]
     if not is_kept:
         parts = [f"It would add {verdict.harm}" if verdict.harm else f"It would not help enough: {parts[0]}"]
         parts += ["the action repeats, and its repeats need different edits"] * attempt.echoes
     else:
         parts *= attempt.request.prop is None  # the check measures against the ground
-        parts += [f"moved {_described(before, bone)} at most {distance:.1f} cm"] * attempt.fix.is_local
+        parts *= not attempt.check.is_less_worse  # no fix adds samples
+        parts += [f"moved {_described(before, bone)} at most {distance:.1f} cm"] * (
+            attempt.fix.is_local and attempt.goals.is_posed
+        )
         parts += [attempt.goals.remark] * bool(attempt.goals.remark)
         parts += [f"but added {verdict.harm}"] * bool(verdict.harm)
     return Repair(

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...core.curves import invalid
+from ...core.curves.model import Curves
 from ...core.errors import InputError
-from ...core.maths import euler, quaternion, rigid
+from ...core.maths import euler, quaternion, rigid, signals
 from ...core.maths.arrays import Floats, Mask, length
 from . import fbx_records
 from .fbx_records import Record
@@ -17,6 +21,7 @@ from .transfer import Move
 TICKS_A_SECOND = {127: 46186158000, 0: 141120000}  # by the header's TCDefinition
 _ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")
 _TRANSLATION, _ROTATION, _SCALING = "Lcl Translation", "Lcl Rotation", "Lcl Scaling"
+_CHANNELS = {_TRANSLATION: "location", _ROTATION: "rotation_euler", _SCALING: "scale"}
 _AXES = ("d|X", "d|Y", "d|Z")
 _LINEAR_KEY = 0x104  # the flags of a key from which the curve runs straight
 _KEY_VERSION = 4008
@@ -146,6 +151,37 @@ class Animation:
                 keyed.append((times, np.where(is_moved, new[:, axis], old[:, axis]), is_moved))
             for axis, keys in enumerate(keyed):
                 self._store(self._made(node, name, axis), *keys)
+
+    def _keyed(self, node: int) -> Iterator[tuple[str, int, Record, Floats, Floats]]:
+        for name, axis in product(_CHANNELS, range(3)):
+            if len((keys := self._keys(curve := self._curve(node, name, axis)))[0]):
+                yield name, axis, curve, *keys
+
+    def bridge_invalid(self, node: int) -> None:
+        keyed = list(self._keyed(node))
+        # An exporter cannot tell the rotation of a bone that has no size.
+        sizeless = [times[np.abs(own) <= invalid.ZERO_SCALE] for name, _, _, times, own in keyed if name == _SCALING]
+        for name, axis, curve, times, own in keyed:
+            values = np.where(np.isin(times, np.concatenate([[], *sizeless])) & (name == _ROTATION), np.nan, own)
+            unit = np.radians(1) if name == _ROTATION else 1
+            curves = Curves(_CHANNELS[name], times, values[:, None] * unit, 1, (0, 1, 2) * (name == _ROTATION))
+            if (is_bad := np.any(list(invalid.masks(curves).values()), axis=0)).any():
+                resting = np.nan_to_num(self._vector(node, name)[[axis]]) if name != _SCALING else np.ones(1)
+                bridged = invalid.bridged(curves, resting * unit)[:, 0] / unit
+                self._store(curve, times, np.where(is_bad, bridged, values), is_bad)
+
+    def round_off(self, fps: float) -> None:
+        for node in range(len(self._file.models)):
+            for _, _, curve, times, values in self._keyed(node):
+                if len(times) > 2 and np.ptp(values):
+                    counts = np.maximum(np.round(np.diff(times) * fps), 1).astype(int)
+                    places = np.concatenate([*(at + np.arange(n) / n for at, n in enumerate(counts)), [len(counts)]])
+                    low, slopes = np.minimum(places.astype(int), len(counts) - 1), np.gradient(values, times)
+                    gaps = np.diff(times)[low]
+                    new = signals.hermite(
+                        values[low], values[low + 1], slopes[low] * gaps, slopes[low + 1] * gaps, places - low
+                    )
+                    self._store(curve, np.interp(places, np.arange(len(times)), times), new, places % 1 > 0)
 
     def _made(self, node: int, name: str, axis: int) -> Record:
         if (curve := self._curve(node, name, axis)).values:

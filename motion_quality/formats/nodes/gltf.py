@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ...core.curves import invalid
+from ...core.curves.model import Curves
 from ...core.maths import quaternion, rigid, signals
 from ...core.maths.arrays import TINY, Floats, length, unit
 from .gltf_container import Container
 from .transfer import Move
 
 _DEFAULTS = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
+_CHANNELS = {"translation": "location", "rotation": "rotation_quaternion", "scale": "scale"}
 SLOPE_S = 1e-4  # the step over which a spline's slope is measured
 
 
@@ -88,7 +91,9 @@ class Animation:
         if interpolation == "CUBICSPLINE":
             return _Curve(times, values.reshape(len(times), 3, -1), interpolation)
         is_constant = not np.ptp(values, axis=0).any()
-        return _Curve(times, values[:, None] * [[0], [1], [0]], "LINEAR" if is_constant else interpolation)
+        return _Curve(
+            times, np.pad(values[:, None], ((0, 0), (1, 1), (0, 0))), "LINEAR" if is_constant else interpolation
+        )
 
     def local(self, node: int, times: Floats) -> Floats:
         place, turn, scale = (self._curve(node, path).at(times) for path in _DEFAULTS)
@@ -102,6 +107,25 @@ class Animation:
         for path, change in (("translation", move.shifts), ("rotation", move.turns)):
             if change is not None:
                 self._store(node, path, self._moved(node, path, move))
+
+    def bridge_invalid(self, node: int) -> None:
+        for path, channel in _CHANNELS.items():
+            if (node, path) in self._channels:
+                curve = self._curve(node, path)
+                # The order of a quaternion's components makes no difference here.
+                curves = Curves(channel, curve.times, curve.values[:, 1], fps=1)
+                if invalid.find(None, curves) or not np.isfinite(curve.values).all():
+                    values = np.nan_to_num(curve.values, posinf=0, neginf=0)
+                    values[:, 1] = invalid.bridged(curves, np.array(_DEFAULTS[path], float))
+                    self._store(node, path, _Curve(curve.times, values, curve.interpolation))
+
+    def round_off(self, fps: float) -> None:
+        for node, path in (key for key in list(self._channels) if key[1] in _DEFAULTS):
+            curve = self._curve(node, path)
+            if curve.interpolation == "LINEAR" and len(curve.times) > 2:
+                own = quaternion.continuous(curve.values[:, 1]) if path == "rotation" else curve.values[:, 1]
+                slopes = np.gradient(own, curve.times, axis=0)
+                self._store(node, path, _Curve(curve.times, np.stack([slopes, own, slopes], axis=1), "CUBICSPLINE"))
 
     def _moved(self, node: int, path: str, move: Move) -> _Curve:
         curve = self._curve(node, path)

@@ -10,8 +10,9 @@ from typing import Protocol
 import numpy as np
 
 from ...core.clip import Clip
+from ...core.curves.model import INVALID
 from ...core.errors import InputError
-from ...core.maths import kinematics, quaternion, rigid, signals
+from ...core.maths import kinematics, quaternion, rigid, signals, spans
 from ...core.maths.arrays import Floats, Mask, length, unit
 
 POSES_COMPARED = 16  # spread over the clip
@@ -63,6 +64,12 @@ class Animation(Protocol):
 
     def move(self, node: int, move: Move) -> None: ...
 
+    def bridge_invalid(self, node: int) -> None:
+        """Interpolates across the node's keys that give no pose."""
+
+    def round_off(self, fps: float) -> None:
+        """Turns straight lines between keys that lie further apart than frames into a spline."""
+
 
 class File(Protocol):
     names: list[str]
@@ -77,6 +84,13 @@ def transfer(file: File, before: Clip, after: Clip, reach: float) -> None:
     shifts, turns = rigid.own_changes(before.skeleton.parents, was, now)
     changed = rigid.changed((shifts, turns), before.positions, reach)
     animation, nodes, times, to_blender = _matched(file, before, reach)
+    mended = set(before.faults) - set(after.faults)
+    names = {fault.bone for fault in mended if fault.kind in INVALID}
+    for bone, node in nodes.items():
+        if before.skeleton.names[bone] in names:
+            animation.bridge_invalid(node)
+    for node in kinematics.lineage(file.parents, next(iter(nodes.values())))[1:] if None in names else ():
+        animation.bridge_invalid(node)
     worlds, moves = _Worlds(file, animation, times), {}
     for bone, (is_turned, is_shifted) in changed.items():
         if bone not in nodes:
@@ -88,6 +102,8 @@ def transfer(file: File, before: Clip, after: Clip, reach: float) -> None:
         moves[node] = Move(times, shift if is_shifted else None, turn if is_turned else None, is_moved)
     for node, move in moves.items():
         animation.move(node, move)
+    if any(fault.kind == "straight" for fault in mended):
+        animation.round_off(before.fps)
 
 
 class _Worlds:
@@ -107,7 +123,10 @@ def _matched(file: File, clip: Clip, reach: float) -> tuple[Animation, dict[int,
 
     Importers rename, shift and rescale in their own ways, so names only say what to try first.
     """
-    rows = np.unique(np.linspace(0, len(clip.frames) - 1, POSES_COMPARED).astype(int))
+    invalid = (spans.widened(clip.span_of(fault), 1) for fault in clip.faults if fault.kind in INVALID)
+    valid = np.flatnonzero(~spans.to_mask(invalid, len(clip.frames)))
+    valid = valid if len(valid) else np.arange(len(clip.frames))
+    rows = valid[np.unique(np.linspace(0, len(valid) - 1, POSES_COMPARED).astype(int))]
     mappings = list(_mappings(file, clip))
     for animation in sorted(file.animations(), key=lambda each: -len(each.name) * (each.name in clip.action)):
         fits = []
@@ -116,6 +135,10 @@ def _matched(file: File, clip: Clip, reach: float) -> tuple[Animation, dict[int,
             for nodes in mappings:
                 own = np.stack([worlds.of(node)[:, :3, 3] for node in nodes.values()], axis=1).reshape(-1, 3)
                 imported = clip.positions[rows][:, list(nodes)].reshape(-1, 3)
+                is_placed = np.isfinite(own).all(axis=1)
+                own, imported = own[is_placed], imported[is_placed]
+                if not len(own):
+                    continue
                 change = _similarity(own, imported)
                 fits.append((float(np.percentile(length(own @ change[:3, :3].T - imported), 90)), nodes, times, change))
         if fits and (best := min(fits, key=lambda fit: fit[0]))[0] < SAME_POSE_LEGS * reach:

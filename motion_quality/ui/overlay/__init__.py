@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from .. import options, results, rows, workspace
+from .. import lane_layout, options, results, rows, workspace
 from . import contacts, highlights, lanes, paint
 
 KEY_EDITORS = ("TIMELINE", "DOPESHEET", "FCURVES")  # not the Drivers editor, whose axis is no time
@@ -20,6 +20,7 @@ def _draw() -> None:
     if not rig or not result or not context.area or context.area.ui_type not in KEY_EDITORS:
         return
     chosen, listed = options.of(context), rows.listed(result, options.listing(context))
+    listed = [at for at in listed if lane_layout.is_painted(result.report, result.report.findings[at])]
     with paint.blending():
         if chosen.show_curves and context.area.type == "GRAPH_EDITOR":
             highlights.draw(context, rig, result, listed)

@@ -23,7 +23,7 @@ def draw(context: bpy.types.Context, result: Result) -> None:
     text.use_widget_font(context, legend.FONT_SHARE)
     for row, foot in enumerate(feet):
         bottom = top - (row + 1) * height
-        if bottom < lane_layout.lanes_for(context, report.findings).top:
+        if bottom < lane_layout.lanes_for(context, report).top:
             return
         paint.boxes([(0, bottom, region.width, bottom + height)], backing, paint.BACKING_ALPHA)
         for part, low in (("toe", bottom + 1), ("heel", bottom + height // 2)):

@@ -20,7 +20,7 @@ STRIPE_ALPHA = 0.02  # every other lane is tinted, to lead the eye along it
 def draw(context: bpy.types.Context, result: Result, listed: list[int], with_legend: bool) -> None:
     region, scale, findings = context.region, text.ui_scale(context), result.report.findings
     assert region
-    lanes = lane_layout.lanes_for(context, findings)
+    lanes = lane_layout.lanes_for(context, result.report)
     bars = _bars(context, result, listed, lanes)
     alpha = colors.STALE_ALPHA if result.is_stale else 1.0
     backing, ink = colors.backing_and_ink(context)

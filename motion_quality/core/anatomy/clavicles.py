@@ -1,0 +1,61 @@
+"""How high each collarbone is, and how high its arm asks it to be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..body.limbs import Limb
+from ..maths import signals
+from ..maths.arrays import Floats, dot, length, unit
+from ..motion import Motion
+from ..subject import Subject
+from . import build as builds
+from .build import UPWARD, Build
+
+SHORTEST_CM = 5.0  # a shorter bone between the chest and the arm lifts nothing
+LOW_ARM_DEG = 60.0  # from hanging; up to here the collarbone hardly rises
+OVERHEAD_LIFT_DEG = (
+    30.0  # at the least, with the arm straight up; a skeleton's collarbone does the shoulder blade's work too
+)
+LOW_SHARE = 0.1  # of the clip; with less, the rest pose shows where the collarbone lies
+
+
+@dataclass(frozen=True, eq=False)
+class Clavicle:
+    arm: Limb
+    bone: int
+    raised: Floats  # (N,) degrees of the upper arm from hanging
+    height: Floats  # (N,) degrees above the level of the chest
+    at_rest: float | None
+    lowered: float  # its usual height while the arm is low
+
+    @property
+    def wanted_lift(self) -> Floats:
+        share = np.maximum(self.raised - LOW_ARM_DEG, 0) / (180 - LOW_ARM_DEG)
+        return OVERHEAD_LIFT_DEG * share * signals.ease(share, 0, 0.25, is_gentle=True)
+
+
+def find(subject: Subject) -> list[Clavicle]:
+    build, tree, motion = subject.once(builds.find), subject.body.tree, subject.motion
+    found = []
+    for arm in subject.body.arms if build and len(subject.body.arms) == 2 else ():
+        assert build
+        line = tree.lineage(arm.root)
+        between = line[1 : line.index(build.chest)]
+        far = (b for b in between if length(motion.positions[0, b] - motion.positions[0, arm.root]) > SHORTEST_CM)
+        if (bone := next(far, None)) is not None:
+            raised = 90 + _height(build, motion, arm.root, arm.chain[arm.middle])
+            height, is_low = _height(build, motion, bone, arm.root), raised < LOW_ARM_DEG
+            at_rest = float(_height(build, build.rest, bone, arm.root)[0]) if build.rest else None
+            lowered = float(np.median(height[is_low])) if is_low.mean() > LOW_SHARE else at_rest
+            found.append(
+                Clavicle(arm, bone, raised, height, at_rest, float(height.min()) if lowered is None else lowered)
+            )
+    return found
+
+
+def _height(build: Build, poses: Motion, start: int, end: int) -> Floats:
+    along = unit(poses.positions[:, end] - poses.positions[:, start])
+    return np.degrees(np.arcsin(np.clip(dot(along, build.axis(poses, build.chest, UPWARD)), -1, 1)))

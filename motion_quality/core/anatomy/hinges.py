@@ -1,0 +1,92 @@
+"""Knees and elbows: how far each bends about its hinge, and how far off it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..body.limbs import Limb
+from ..maths import quaternion
+from ..maths.arrays import Floats, dot, length, unit
+from ..subject import Subject
+from . import build as builds
+from .build import FORWARD, Build
+
+BENT_SINE = math.sin(math.radians(15))  # a straighter joint does not show its hinge
+WELL_BENT_SINE = math.sin(math.radians(30))  # nor does a knee, whose own bow may be half of this
+KNEE_COSINE = math.cos(
+    math.radians(40)
+)  # a knee's hinge lies this near to where the rest pose, or else the foot, puts it
+ELBOW_COSINE = -0.5  # an elbow whose hinge is further than this from the rest pose's bends backwards
+REFINEMENTS = 3  # each leaves out the poses that lie far off the hinge
+
+
+@dataclass(frozen=True, eq=False)
+class Hinge:
+    limb: Limb
+    is_knee: bool
+    axis: Floats  # (N, 3) in the world, square to the upper segment
+    upper: Floats  # (N, 3) that segment's direction
+    bend: Floats  # (N,) radians; negative is backwards
+    side: Floats  # (N,) radians towards the axis
+
+    @property
+    def bone(self) -> int:
+        return self.limb.chain[self.limb.middle]
+
+    def lower(self, bend: Floats, side: Floats, rows: slice) -> Floats:
+        """The lower segment's direction at these angles."""
+        upper, axis = self.upper[rows], self.axis[rows]
+        within = np.cos(bend)[:, None] * upper + np.sin(bend)[:, None] * np.cross(axis, upper)
+        return np.cos(side)[:, None] * within + np.sin(side)[:, None] * axis
+
+
+def find(subject: Subject) -> list[Hinge]:
+    if not (build := subject.once(builds.find)):
+        return []
+    limbs = [limb for limb in subject.body.limbs if limb.end < len(limb.chain)]
+    return [_hinge(subject, build, limb, at if at < 2 else None) for at, limb in enumerate(limbs)]
+
+
+def _hinge(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Hinge:
+    motion, above = subject.motion, limb.chain[limb.middle - 1]
+    root, middle, end = (motion.positions[:, limb.chain[at]] for at in (limb.upper, limb.middle, limb.end))
+    upper, lower = unit(middle - root), unit(end - middle)
+    normals = quaternion.unrotate(motion.rotations[:, above], np.cross(upper, lower))
+    if foot is not None:
+        across = np.cross(builds.toes_direction(subject, foot), lower)
+        expected = unit(quaternion.unrotate(motion.rotations[:, above], across).mean(axis=0))
+        if rest := build.rest:
+            leg = rest.positions[:, limb.end_bone] - rest.positions[:, limb.root]
+            expected = builds.seen_from(rest, above, np.cross(build.axis(rest, subject.body.spine[0], FORWARD), leg))
+        own = _commonest(normals[(length(normals) > WELL_BENT_SINE) & (unit(normals) @ expected > KNEE_COSINE)])
+        own = expected if own is None else own
+    else:
+        own, expected = _commonest(normals[length(normals) > BENT_SINE]), unit(normals.mean(axis=0))
+        if rest := build.rest:
+            arm = rest.positions[:, limb.chain[limb.middle]] - rest.positions[:, limb.root]
+            expected = builds.seen_from(rest, above, np.cross(arm, build.axis(rest, build.chest, FORWARD)))
+        own = expected if own is None else -own if rest and own @ expected < ELBOW_COSINE else own
+    axis = quaternion.rotate(motion.rotations[:, above], own)
+    if not subject.clip.skeleton.shows_twist:  # the bone may be turned any way about its length
+        planes = np.cross(upper, lower)
+        toes = planes if foot is None else across
+        axis = np.where(length(planes)[:, None] > 1e-3, planes * np.sign(dot(planes, toes))[:, None], axis)
+    axis = unit(axis - dot(axis, upper)[:, None] * upper)
+    bend = np.arctan2(dot(np.cross(axis, upper), lower), dot(upper, lower))
+    # Folded all the way, a joint is past half a turn, and not backwards.
+    bend = np.where(bend < -math.radians(150), bend + math.tau, bend)
+    return Hinge(limb, foot is not None, axis, upper, bend, np.arcsin(np.clip(dot(axis, lower), -1, 1)))
+
+
+def _commonest(normals: Floats) -> Floats | None:
+    if not len(normals):
+        return None
+    directions = unit(normals)
+    some = directions[:: len(directions) // 60 + 1]
+    axis = some[np.argmax((np.maximum(some @ directions.T, 0) ** 8).sum(axis=1))]
+    for _ in range(REFINEMENTS):
+        axis = unit((normals * length(normals)[:, None])[directions @ axis > KNEE_COSINE].sum(axis=0))
+    return axis

@@ -1,0 +1,56 @@
+"""How far the spine and the neck bend and twist, against what a person's can."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..maths import quaternion
+from ..maths.arrays import TINY, Floats, length
+from ..subject import Subject
+from . import build as builds
+from .build import FORWARD, LEFT, UPWARD
+
+# Degrees forwards, backwards, sideways and of twist: a dancer's, and well beyond the usual clinical ranges.
+RANGES = {"spine": (110.0, 70.0, 60.0, 65.0), "neck": (80.0, 85.0, 60.0, 90.0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    name: str
+    bones: tuple[int, ...]  # whose own rotations add up to it
+    neutral: Floats  # (bones, 4)
+    axes: Floats  # (3, 3) in the frame of the bone below them
+
+    def excess(self, rotations: Floats) -> Floats:
+        """(N, 2) degrees beyond the range of bending and of twisting, from (N, bones, 4) own rotations."""
+        change = quaternion.multiply(_product(np.swapaxes(rotations, 0, 1)), quaternion.inverse(_product(self.neutral)))
+        swing, twist = (np.degrees(each) for each in quaternion.swing_twist(change, self.axes[UPWARD]))
+        forwards, backwards, sideways, most_twist = RANGES[self.name]
+        leaning = np.cross(swing, self.axes[UPWARD])
+        ahead = leaning @ self.axes[FORWARD]
+        used = np.hypot(ahead / np.where(ahead > 0, forwards, backwards), leaning @ self.axes[LEFT] / sideways)
+        bending = np.where(used > TINY, length(swing) * (1 - 1 / np.maximum(used, TINY)), -sideways)
+        return np.stack([bending, np.abs(twist) - most_twist], axis=1)
+
+
+def _product(rotations: Iterable[Floats]) -> Floats:
+    result = quaternion.IDENTITY
+    for each in rotations:
+        result = quaternion.multiply(result, each)
+    return result
+
+
+def find(subject: Subject) -> list[Section]:
+    build, tree, spine = subject.once(builds.find), subject.body.tree, subject.body.spine
+    if not build or not subject.clip.skeleton.shows_twist:
+        return []
+    sections = []
+    for name, base, top in (("spine", spine[0], build.chest), ("neck", build.chest, spine[-1])):
+        line = tree.lineage(top)
+        if base in line[1:]:
+            bones = tuple(line[: line.index(base)][::-1])
+            sections.append(Section(name, bones, build.neutral[list(bones)], build.axes[base]))
+    return sections

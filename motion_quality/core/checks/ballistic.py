@@ -1,0 +1,95 @@
+"""A jump that gravity would not give."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..anatomy import mass
+from ..maths import spans
+from ..motion import GRAVITY_M_S2
+from ..subject import Subject
+from ..support import height
+from ..support.jumps import FEWEST_SAMPLES, Jump, find_jumps
+from .base import Check, Hit, need_samples, need_trunk
+
+CENTRE_ERROR_CM = 1.5  # of an estimated center of mass; an arc that is off by less is right
+ALIKE_SHARE = 0.15  # jumps whose falls differ by less have one cause
+RATES_HZ = (12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
+RATE_SHARE = 0.06  # a rate this near a common one is taken for that
+
+
+def jumps(subject: Subject) -> list[Jump]:
+    motion = subject.motion
+    is_free = ~subject.feet_down.any(axis=1) & ~spans.to_mask((each.span for each in subject.leans), len(motion))
+    is_free &= ~subject.blocking & (not subject.is_airborne or not subject.profile.is_hand_made)
+    return find_jumps(subject.once(mass.centre), is_free, subject.once(height.gap), motion.rate, motion.gravity)
+
+
+def errors(subject: Subject, jump: Jump) -> tuple[float, float]:
+    """Of its fall and of its steering, in percent of gravity. Each is zero if it comes to too few centimetres."""
+    drop = subject.motion.gravity * (spans.size(jump.span) / subject.motion.rate) ** 2 / 8
+    fall, slack = jump.fall, CENTRE_ERROR_CM * subject.profile.briskness
+    if subject.profile.is_hand_made:  # a model of any size may be timed like a person, and a quick fall is style
+        fall = min(max(fall, fall * subject.motion.gravity / (100 * GRAVITY_M_S2)), 1)
+    wrong = 1 - min(fall, 1 / fall)
+    steering = max(math.hypot(*jump.acceleration[:2]), jump.swerve / drop)
+    return 100 * wrong * (abs(jump.fall - 1) * drop > slack), 100 * steering * (jump.swerve > 2 * slack)
+
+
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+    need_trunk(subject)
+    need_samples(subject, FEWEST_SAMPLES)
+    every = subject.once(jumps)
+    falls = np.array([jump.fall for jump in every])
+    for jump in every:
+        wrong, steering = errors(subject, jump)
+        if wrong > limit:
+            message = f"Falls at {jump.fall:.0%} of gravity"
+            if np.abs(falls / np.median(falls) - 1).max() < ALIKE_SHARE:
+                message += (
+                    f"{', as every jump does' * (len(every) > 1)}; {_explanation(subject, float(np.median(falls)))}"
+                )
+        elif steering > limit:
+            message = f"Steers {jump.swerve:.0f} cm off its course in the air"
+        else:
+            continue
+        middle = (jump.span.start + jump.span.stop) // 2
+        yield Hit(None, jump.span, middle, max(wrong, steering), message, subject.body.tree.members[:1])
+
+
+def _explanation(subject: Subject, fall: float) -> str:
+    rate = subject.clip.fps / math.sqrt(fall)
+    common = min(RATES_HZ, key=lambda each: abs(each / rate - 1))
+    rate = common if abs(common / rate - 1) < RATE_SHARE else rate
+    leg = subject.body.leg_length * subject.body.unit / fall
+    size = f"{1 / fall:.2g} times the size (legs of {leg:.2f} m)"
+    return f"that would be right at {rate:.0f} fps instead of {subject.clip.fps:.4g}, or at {size}"
+
+
+def measure(subject: Subject, hit: Hit) -> float:
+    return max((max(errors(subject, j)) for j in subject.once(jumps) if spans.shared(j.span, hit.span)), default=0.0)
+
+
+CHECK = Check(
+    id="ballistic",
+    label="Ballistic",
+    group="Physics",
+    finds="A body in flight whose center of mass does not fall at g, or steers",
+    method=(
+        "Fits a parabola to the center of mass in every flight of 0.25 s or more that rises and falls. The value "
+        "is how far its fall is from gravity, or how hard it is pushed sideways, in percent of gravity. Where all "
+        "jumps are off alike, the finding gives the frame rate or the size at which they would be right. A body "
+        "that hangs in the air without an arc is left to the floating check. Hand-made motion may fall faster."
+    ),
+    false_alarms="Slow motion, wires, wings and the moon; a heavy prop; a giant or a doll whose file states no unit.",
+    advice="If every jump is off, mend the frame rate or the unit. Otherwise correct the arc.",
+    unit="%",
+    limit=27.0,
+    limit_reason="Real jumps read within about 20 %; slowed by a quarter, one is 44 % off.",
+    error_at=70.0,
+    detect=detect,
+    measure=measure,
+)

@@ -1,0 +1,89 @@
+"""Bones that do not keep their length."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..maths import spans
+from ..maths.arrays import Floats, length
+from ..subject import Subject
+from .base import Check, Hit, NotApplicable
+from .grouping import one_per_defect
+
+AT_REST_CM = 0.3  # a bone that comes this near its rest length has that for its true one
+AT_REST_SHARE = 0.02  # of the clip
+EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share of the limit
+PAUSE_S = 0.3  # a shorter break does not end a finding
+ERROR_TIMES = 2.0  # a sole lies further out than the joint
+
+
+def errors(subject: Subject) -> dict[int, Floats]:
+    """By joint, (N,) cm that it lies too far from its parent. Without those that the rig is made to stretch."""
+    motion, body, skeleton, tree = subject.motion, subject.body, subject.clip.skeleton, subject.body.tree
+    found = {}
+    joints = {each for main in body.main_bones for each in tree.lineage(main)[:-1]}
+    if subject.profile.is_hand_made and body.limbs:  # animators shift hips, shoulders and heads to pose them
+        joints = {bone for limb in body.limbs for bone in limb.chain[limb.upper + 1 : limb.end + 1]}
+    for bone in joints:
+        parent = tree.parents[bone]
+        # A foot that an exporter hung elsewhere keeps no distance from its shin.
+        if parent == skeleton.parents[bone] and skeleton.stretchy.isdisjoint((bone, parent)):
+            lengths = length(motion.positions[:, bone] - motion.positions[:, parent])
+            rest = float(length(skeleton.rest[bone] - skeleton.rest[parent])) * body.scale
+            is_at_rest = np.mean(np.abs(lengths - rest) < AT_REST_CM) > AT_REST_SHARE
+            found[bone] = lengths - (rest if is_at_rest else np.median(lengths))
+    return dict(sorted(found.items()))
+
+
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
+    if not (found := subject.once(errors)):
+        raise NotApplicable(
+            "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone hangs from another"
+        )
+    return one_per_defect(subject, [hit for bone, own in found.items() for hit in _of_joint(subject, bone, own, limit)])
+
+
+def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iterator[Hit]:
+    clip, tree = subject.clip, subject.body.tree
+    above = [clip.skeleton.names[bone] for bone in tree.lineage(joint)[1:]]
+    for span in spans.runs(spans.close_gaps(np.abs(error) > EDGE_SHARE * limit, subject.motion.samples(PAUSE_S))):
+        worst = span.start + int(np.argmax(np.abs(error[span])))
+        if (size := abs(float(error[worst]))) <= limit:
+            continue
+        scales = (f for f in clip.faults if f.kind == "rescaled" and f.bone in above)
+        faults = tuple(f for f in scales if spans.shared(clip.span_of(f), slice(worst, worst + 1)))
+        change = f"{size:.1f} cm too {'long' if error[worst] > 0 else 'short'}"
+        bone, message = joint, f"Its place makes {above[0]} {change}"
+        if faults:
+            bone = clip.skeleton.names.index(max(faults, key=lambda fault: fault.size).bone or "")
+            message = f"Its scale makes {above[0]} {change}"
+        yield Hit(bone, span, worst, size, message, (bone, joint)[bone == joint :], ERROR_TIMES * size, faults=faults)
+
+
+def measure(subject: Subject, hit: Hit) -> float:
+    own = (error for bone, error in subject.once(errors).items() if bone in hit.bones)
+    return max((float(np.abs(error[hit.span]).max()) for error in own), default=0.0)
+
+
+CHECK = Check(
+    id="bone_stretch",
+    label="Bone Stretch",
+    group="Data",
+    finds="A bone of the spine or a limb whose length drifts or jumps",
+    method=(
+        "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "
+        "never has that. The finding names the bone whose place or scale does it. Bones that a constraint or "
+        "driver may stretch are left out, as are all but the limbs in hand-made motion."
+    ),
+    false_alarms="Squash and stretch that was baked into the keys; the game and stylized profiles allow for it.",
+    advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",
+    unit="cm",
+    limit=1.5,
+    limit_reason="Joints that are placed from markers wander by about a centimetre.",
+    error_at=8.0,
+    detect=detect,
+    measure=measure,
+    explained_by=("invalid_value",),
+)

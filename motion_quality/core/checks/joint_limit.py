@@ -1,0 +1,117 @@
+"""Joints that do what a person's cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..anatomy import hinges, trunk
+from ..anatomy.hinges import Hinge
+from ..maths import quaternion, spans
+from ..maths.arrays import Floats
+from ..subject import Subject
+from .base import Check, Hit, need_person, stretches_over
+
+# Degrees backwards and sideways. Skeletons put a joint a little off its true axis, an elbow more than a knee.
+KNEE_DEG, ELBOW_DEG = (10.0, 22.0), (15.0, 32.0)
+STRAIGHT_DEG = 3.0  # a knee that stops within this of straight, or of its straightest, has run out of reach
+STRAIGHTEST_DEG = 12.0  # a rig may end a knee's travel this early
+SNAP_RATE_HZ = 30.0  # a snap is measured as the turn in one frame at this rate
+SNAP_DEG = 13.0  # a live knee slows down before it is straight; this much in the last frame is allowed
+SUDDEN_TIMES = 8.0  # the last bend before the lock; a knee that is left with less has eased in
+QUICKENING = 1.15  # an IK knee turns ever faster towards its lock; a live one keeps its pace or slows
+LOCKED_S = 0.06  # that it then stays straight; a kick rebounds
+STILL_SHARE = 0.08  # of the snap: how much a locked knee moves in that time
+
+
+def excess(hinge: Hinge) -> Floats:
+    """(N, 2) degrees too far backwards, and sideways."""
+    backwards, sideways = KNEE_DEG if hinge.is_knee else ELBOW_DEG
+    return np.stack([-np.degrees(hinge.bend) - backwards, np.abs(np.degrees(hinge.side)) - sideways], axis=1)
+
+
+def allowed_snap(subject: Subject) -> float:
+    return SNAP_DEG * subject.profile.briskness
+
+
+def snaps(subject: Subject, hinge: Hinge) -> Floats:
+    """(N,) degrees beyond the allowed ones, where the knee comes to a dead stop at straight or leaves one."""
+    motion, result = subject.motion, np.zeros(len(subject.motion))
+    bend = np.degrees(np.arccos(np.cos(hinge.bend) * np.cos(hinge.side)))
+    stride, locked = motion.samples(1 / SNAP_RATE_HZ), motion.samples(LOCKED_S, 2)
+    is_straight = bend < min(bend.min(), STRAIGHTEST_DEG) + STRAIGHT_DEG
+    for run in spans.long_runs(is_straight, locked + 1) if hinge.is_knee else ():
+        for edge, away in ((run.start, -1), (run.stop - 1, 1)):
+            if 0 <= edge + away * (2 * stride + 1) < len(bend):
+                inner = bend[edge - away * np.arange(1, locked + 1)]
+                # As a leg runs out of reach, the square of its bend falls evenly, wherever the samples lie.
+                near, far, farther = np.maximum(bend[edge + away * (np.arange(3) * stride + 1)] - inner.min(), 0)
+                turn = min(np.sqrt(max(far**2 - near**2, 0) * motion.rate / stride / SNAP_RATE_HZ), SUDDEN_TIMES * near)
+                turn *= far - near > QUICKENING * (farther - far)
+                result[edge] = (turn - allowed_snap(subject)) * (np.ptp(inner) < STILL_SHARE * turn)
+    return result * ~subject.blocking
+
+
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+    need_person(subject)
+    for hinge in subject.once(hinges.find):
+        beyond, joint = excess(hinge), "knee" if hinge.is_knee else "elbow"
+        for span, worst in _lasting(subject, beyond, limit):
+            way, angle = ("backwards", hinge.bend) if beyond[worst].argmax() == 0 else ("sideways", hinge.side)
+            message = (
+                f"The {joint} bends {abs(np.degrees(angle[worst])):.0f}° {way}, {beyond[worst].max():.0f}° too far"
+            )
+            yield Hit(hinge.bone, span, worst, float(beyond[worst].max()), message, (hinge.bone,), kind="hinge")
+        sizes = snaps(subject, hinge)
+        for span in spans.runs(spans.close_gaps(sizes > limit, subject.motion.samples(0.5))):
+            worst = span.start + int(np.argmax(sizes[span]))
+            message = f"The knee snaps straight by {sizes[worst] + allowed_snap(subject):.0f}° in a frame, and locks"
+            span = spans.clipped(spans.widened(span, 1), len(sizes))
+            yield Hit(hinge.bone, span, worst, float(sizes[worst]), message, (hinge.bone,), is_mild=True, kind="snap")
+    for section in subject.once(trunk.find):
+        own = subject.motion.own_rotations[:, section.bones]
+        beyond = section.excess(own)
+        for span, worst in _lasting(subject, beyond, limit):
+            bone = section.bones[int(np.argmax(quaternion.angle_between(own[worst], section.neutral)))]
+            size, way = float(beyond[worst].max()), "bends" if beyond[worst].argmax() == 0 else "twists"
+            message = f"The {section.name} {way} {size:.0f}° further than a person's can"
+            yield Hit(bone, span, worst, size, message, section.bones, kind="trunk")
+
+
+def _lasting(subject: Subject, beyond: Floats, limit: float) -> list[tuple[slice, int]]:
+    """One wrong sample is a pop."""
+    found = stretches_over(subject, beyond.max(axis=1), limit)
+    return [(span, worst) for span, worst in found if spans.size(span) >= min(2, len(beyond))]
+
+
+def measure(subject: Subject, hit: Hit) -> float:
+    own = [each for each in subject.once(hinges.find) if each.bone in hit.bones]
+    sizes = [*(excess(each).max(axis=1) for each in own), *(snaps(subject, each) for each in own)]
+    sections = (each for each in subject.once(trunk.find) if set(each.bones).intersection(hit.bones))
+    sizes += [each.excess(subject.motion.own_rotations[:, each.bones]).max(axis=1) for each in sections]
+    return max((float(each[hit.span].max(initial=0)) for each in sizes), default=0.0)
+
+
+CHECK = Check(
+    id="joint_limit",
+    label="Joint Limit",
+    group="Pose",
+    finds="A knee or elbow bent backwards or sideways, a neck or spine beyond human range, a knee that snaps straight",
+    method=(
+        "Finds each hinge from how the joint usually bends; it must roughly agree with the rest pose. A knee may bend "
+        "10 degrees backwards and 22 sideways, an elbow 15 and 32. From the rest pose, the spine may bend 110 degrees "
+        "forwards, 70 back and 60 aside, and twist 65; the neck 80, 85, 60 and 90. A knee snaps if it turns over 13 "
+        "degrees in its last thirtieth of a second before it locks straight. The value is the excess. Only bodies "
+        "that are built like a person's are judged."
+    ),
+    false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",
+    advice="Ease the joint back. If a knee snaps in every step, the IK target is out of reach: lower the hips.",
+    unit="°",
+    limit=5.0,
+    limit_reason="Joint angles of capture are good to about this.",
+    error_at=30.0,
+    detect=detect,
+    measure=measure,
+    explained_by=("rest_pose", "invalid_value", "rotation_flip"),
+)

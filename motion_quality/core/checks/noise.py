@@ -1,0 +1,145 @@
+"""A faint tremble that never stops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..fidelity import noise_floor
+from ..fidelity.noise_floor import STILL_RAD, Noise
+from ..maths import spans
+from ..maths.arrays import Floats, Mask
+from ..subject import Subject
+from .base import Check, Hit, need_samples
+
+LEAST_RAD = math.radians(0.08)  # about each axis; 0.001 on a quaternion is 0.115, and good capture has under 0.05
+BLOCK_S = 2.0  # noise lasts this long; what is shorter is jitter
+BLOCK_SAMPLES = 56  # and no fewer give a steady reading
+BRISK_HZ = 50.0  # at a lower rate, brisk motion looks like noise, unless that is alike on every axis
+WEAKEST_SHARE = 0.85  # of the least noise, on the calmest axis
+STEADY_RATIO = 2.3  # between the loud and the calm fifth of one bone's samples; white noise has 1.6
+OWN_SHARE = 0.6  # of a bone's acceleration that its noise must account for; with less it may be the motion's own
+FEWEST_SURE = 2  # bones that show it so, for noise on most joints
+WHOLE_SHARE = 0.6  # noise on more of the clip is the whole clip's
+JITTER_RAD = math.radians(0.35)  # one bone that shakes more than this
+JITTER_MM = 4.0  # and this, is left to the jitter check
+SHAKE_TIMES = 3.0  # noise accounts for jitter up to this many times its own size
+MOST_SHAKE_CM = 0.8  # and up to this; more is worth its own finding
+
+
+def least_angle(limit: float) -> float:
+    return LEAST_RAD * min(limit / CHECK.limit, 1)
+
+
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+    need_samples(subject, noise_floor.FEWEST_SAMPLES)
+    if subject.clip.keying != "baked" or subject.blocking.any():
+        return
+    noise, count, least = subject.once(noise_floor.find), len(subject.motion), least_angle(limit)
+    size = min(subject.motion.samples(BLOCK_S, BLOCK_SAMPLES), count)
+    on_most, on_bones = np.zeros(count, bool), np.zeros(noise.sizes.shape, bool)
+    for start in np.linspace(0, count - size, math.ceil(2 * (count - size) / size) + 1).round().astype(int):
+        is_common, columns = _noisy(subject, noise, slice(start, start + size), least)
+        on_most[start : start + size] |= is_common
+        on_bones[start : start + size] |= columns
+
+    main = np.isin(noise.bones, subject.body.main_bones)
+    whole = list(_stretches(on_most, np.median(noise.sizes[:, main], axis=1), size, least))
+    whole = [span for span in whole if on_bones[span].sum(axis=1).max() >= FEWEST_SURE]
+    for span in whole:
+        joint, value = noise_floor.at_worst_joint(subject, span)
+        levels = noise.levels(span)
+        bones = tuple(dict.fromkeys(bone for bone, own in zip(noise.bones, levels, strict=True) if own > least / 2))
+        if value > limit:
+            angle, name = math.degrees(np.median(levels[main])), subject.clip.skeleton.names[joint]
+            message = f"Noise of {angle:.2f}° on most joints moves {name} by {value:.1f} mm"
+            yield _hit(None, span, value, message, bones)
+    on_bones &= ~spans.to_mask(whole, count)[:, None]
+    for column in np.flatnonzero(on_bones.any(axis=0)):
+        for span in _stretches(on_bones[:, column], noise.sizes[:, column], size, least):
+            if hit := _of_bone(subject, noise, int(column), span, limit):
+                yield hit
+
+
+def _noisy(subject: Subject, noise: Noise, block: slice, least: float) -> tuple[bool, Mask]:
+    """Whether most joints are noisy, and which are so steadily that it shows on one alone."""
+    levels = noise.levels(block)
+    is_noisy = levels > least
+    if not is_noisy.any():
+        return False, is_noisy
+    main = np.isin(noise.bones, subject.body.main_bones) & (levels > STILL_RAD)
+    if subject.motion.rate < BRISK_HZ:
+        is_noisy &= noise.weakest(block) > WEAKEST_SHARE * least
+    loud = np.percentile(noise.sizes[block], 100 - noise_floor.CALM_PERCENTILE, axis=0)
+    is_sure = is_noisy & (loud < STEADY_RATIO * noise_floor.CALM_SHARE * levels)
+    is_sure &= levels > OWN_SHARE * np.median(noise.bends[block], axis=0)
+    is_common = is_noisy[main].sum() > max(main.sum() / 2, len(subject.body.main_bones) / 4)
+    return bool(is_common), is_sure
+
+
+def _stretches(is_noisy: Mask, sizes: Floats, block: int, least: float) -> Iterator[slice]:
+    """Blocks only find the noise; its own size shows where it starts and ends."""
+    if is_noisy.mean() > WHOLE_SHARE and np.percentile(sizes, 5) > least / 2:
+        yield slice(0, len(sizes))
+        return
+    is_loud = spans.close_gaps(sizes > least * noise_floor.CALM_SHARE, 2 * noise_floor.REACH)
+    near = spans.to_mask((spans.widened(run, block // 2) for run in spans.runs(is_noisy)), len(sizes))
+    yield from spans.long_runs(spans.close_gaps(near & is_loud, block), block * 3 // 4)
+
+
+def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: float) -> Hit | None:
+    bone, is_travel = noise.bones[column], column == len(noise.bones) - 1
+    angle = float(noise.levels(span)[column])
+    seen = angle if is_travel else min(angle, noise_floor.in_world(subject, bone, span))
+    value = angle * float(noise.levers[column])
+    if value <= limit or seen < least_angle(limit) or (angle > JITTER_RAD and value > JITTER_MM):
+        return None
+    cause = (
+        "Noise on its place moves the body"
+        if is_travel
+        else f"Noise of {math.degrees(angle):.2f}° moves its chain's end"
+    )
+    return _hit(bone, span, value, f"{cause} by {value:.1f} mm", (bone,))
+
+
+def _hit(bone: int | None, span: slice, value: float, message: str, bones: tuple[int, ...]) -> Hit:
+    throw = min(SHAKE_TIMES * value / 10, MOST_SHAKE_CM)
+    return Hit(bone, span, (span.start + span.stop) // 2, value, message, bones, throw)
+
+
+def measure(subject: Subject, hit: Hit) -> float:
+    if len(subject.motion) < noise_floor.FEWEST_SAMPLES:
+        return 0.0
+    span = (
+        hit.span if spans.size(hit.span) >= noise_floor.FEWEST_SAMPLES else spans.widened(hit.span, BLOCK_SAMPLES // 2)
+    )
+    if hit.bone is None:
+        return noise_floor.at_worst_joint(subject, span)[1]
+    noise = subject.once(noise_floor.find)
+    return float((noise.levels(span) * noise.levers)[np.isin(noise.bones, hit.bones)].max(initial=0))
+
+
+CHECK = Check(
+    id="noise",
+    label="Noise",
+    group="Data",
+    finds="A faint tremble that never stops, on one bone or on all",
+    method=(
+        "Takes the sixth difference of each bone's own rotation, and of the body's travel, and reads its size in "
+        "the calmest fifth of every 2 s, between the impacts. From 0.08 degrees on that is noise; 0.001 on a "
+        "quaternion is 0.115. Under 50 Hz it must show on the calmest axis too. The value is how far it moves "
+        "the end of the chain. Noise on most joints is one finding, and takes in the slight jitter that it "
+        "causes. Noise that was smoothed or resampled afterwards is left to the jitter check."
+    ),
+    false_alarms="A Noise modifier that is meant, as on a shivering character; frantic motion at 30 Hz or less.",
+    advice="Denoise these bones. If it came in with a conversion or a network, mend that step instead.",
+    unit="mm",
+    limit=0.3,
+    limit_reason="Less does not show even in a close shot.",
+    error_at=12.0,
+    detect=detect,
+    measure=measure,
+    explained_by=("quantization", "low_sample_rate"),
+)

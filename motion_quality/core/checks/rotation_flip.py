@@ -1,0 +1,77 @@
+"""Keys that are right, with a detour between them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..curves.model import FLIPS, Fault
+from ..maths import spans
+from ..subject import Subject
+from .base import Check, Hit
+
+PAUSE_S = 0.2  # flips of one bone that lie closer are one
+WORDS = {"sign_flip": "rotation changes its sign", "wrap": "angle wraps by a full turn", "gimbal": "angles flip"}
+
+
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+    clip = subject.clip
+    flips = [fault for fault in clip.faults if fault.kind in FLIPS and fault.size > limit]
+    if customary := [fault for fault in flips if fault.is_customary]:
+        bones = tuple(sorted({clip.skeleton.names.index(fault.bone or "") for fault in customary}))
+        times = "once" if len(customary) == 1 else f"{len(customary)} times"
+        message = (
+            f"Angles wrap {times}, as is usual in BVH; that twitches only where a reader interpolates them as written"
+        )
+        span, size = spans.hull(map(clip.span_of, customary)), max(fault.size for fault in customary)
+        yield Hit(None, span, span.start, size, message, bones, 0, is_note=True, faults=tuple(customary))
+    flips = [fault for fault in flips if not fault.is_customary]
+    for name in dict.fromkeys(fault.bone for fault in flips):
+        own = [fault for fault in flips if fault.bone == name]
+        mask = spans.to_mask(map(clip.span_of, own), len(clip.frames))
+        for span in spans.runs(spans.close_gaps(mask, subject.motion.samples(PAUSE_S))):
+            yield _hit(subject, span, [fault for fault in own if spans.shared(clip.span_of(fault), span)])
+
+
+def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:
+    worst = max(faults, key=lambda fault: fault.size)
+    at, bone = subject.clip.span_of(worst), subject.clip.skeleton.names.index(worst.bone) if worst.bone else None
+    is_shown = spans.size(at) > 2  # a frame falls on the detour
+    owner = "Its" if worst.bone else "The object's"
+    where = "between its keys" if is_shown else "between two frames, as in motion blur or slow motion"
+    message = f"{owner} {WORDS[worst.kind]}, so it twitches by {worst.size:.0f}° {where}"
+    return Hit(
+        bone,
+        span,
+        (at.start + at.stop - 1) // 2,
+        worst.size,
+        message,
+        () if bone is None else (bone,),
+        math.inf if is_shown else 0,
+        is_mild=not is_shown,
+        faults=tuple(faults),
+    )
+
+
+CHECK = Check(
+    id="rotation_flip",
+    label="Rotation Flip",
+    group="Time",
+    finds=(
+        "A quaternion that changes its sign, or Euler angles that wrap or flip, so that the bone twitches between keys"
+    ),
+    method=(
+        "Compares the way that the curves take between two keys with the direct turn, where the second key could "
+        "be written to make it shorter. Constant keys, and a slow turn the long way round, are left alone. A flip "
+        "is an error only if a frame shows it. A BVH that keeps its angles within one turn gets a single note. FBX "
+        "and glTF are judged as Blender imports them, which unrolls their rotations."
+    ),
+    false_alarms="A wheel or propeller that turns by more than half a turn between two keys.",
+    advice="Unroll the curves. No keyed pose changes.",
+    unit="°",
+    limit=10.0,
+    limit_reason="A smaller detour within one frame is lost in motion blur.",
+    error_at=45.0,
+    detect=detect,
+    measure=lambda subject, hit: max((fault.size for fault in subject.clip.faults if fault in hit.faults), default=0),
+)

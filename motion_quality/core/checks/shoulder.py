@@ -1,0 +1,86 @@
+"""A collarbone that does not go with its arm."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..anatomy import clavicles
+from ..anatomy.clavicles import LOW_ARM_DEG, LOW_SHARE, Clavicle
+from ..maths import spans
+from ..maths.arrays import Floats
+from ..subject import Subject
+from .base import Check, Hit, NotApplicable, need_person, stretches_over
+
+DEAD_SHARE = 0.2  # of the lift that the arm asks for; a collarbone that makes less is dead
+SHORTEST_S = 0.15  # an arm that only swings through is not looked at
+HUNCH_PERCENTILE = 10  # of its heights while the arm is low: a shrug comes down again
+HUNCH_S = 1.0  # a shorter clip may be all shrug
+
+
+def missing_lift(clavicle: Clavicle) -> Floats:
+    """(N,) degrees."""
+    return clavicle.wanted_lift - np.maximum(clavicle.height - clavicle.lowered, 0)
+
+
+def hunch(clavicle: Clavicle) -> float:
+    """Degrees above the rest pose that it keeps even while the arm is low."""
+    is_low = clavicle.raised < LOW_ARM_DEG
+    if clavicle.at_rest is None:
+        return 0.0
+    heights = clavicle.height[is_low] if is_low.mean() > LOW_SHARE else clavicle.height - clavicle.wanted_lift
+    return float(np.percentile(heights, HUNCH_PERCENTILE)) - clavicle.at_rest
+
+
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+    need_person(subject)
+    if not (found := subject.once(clavicles.find)):
+        raise NotApplicable("No collarbones were found")
+    motion = subject.motion
+    for each in found:
+        if (size := hunch(each)) > limit and len(motion) > motion.samples(HUNCH_S):
+            message = f"Stays hunched {size:.0f}° above its rest pose"
+            yield Hit(
+                each.bone,
+                slice(0, len(motion)),
+                int(np.argmin(each.raised)),
+                size,
+                message,
+                (each.bone,),
+                kind="hunched",
+            )
+            continue
+        missing = missing_lift(each)
+        for span, worst in stretches_over(subject, missing, limit):
+            is_dead = each.height[span].max() - each.lowered < DEAD_SHARE * each.wanted_lift[span].max()
+            if is_dead and spans.size(span) >= motion.samples(SHORTEST_S):
+                size = float(missing[worst])
+                message = f"Stays down while the arm rises to {each.raised[worst]:.0f}°, and lacks {size:.0f}° of lift"
+                yield Hit(each.bone, span, worst, size, message, (each.bone,), kind="dead")
+
+
+def measure(subject: Subject, hit: Hit) -> float:
+    own = (each for each in subject.once(clavicles.find) if each.bone in hit.bones)
+    return max((max(hunch(each), float(missing_lift(each)[hit.span].max()), 0) for each in own), default=0.0)
+
+
+CHECK = Check(
+    id="shoulder",
+    label="Shoulder",
+    group="Pose",
+    finds="A collarbone that stays dead while the arm rises, or that is hunched for good",
+    method=(
+        "As an arm rises from 60 degrees to overhead, its collarbone should lift by 30. One that makes under a "
+        "fifth of its lift is dead, and the value is what it lacks. One that stays above its rest pose even while "
+        "the arm hangs is hunched, and the value is by how much; that needs a rest pose that stands."
+    ),
+    false_alarms="Armor and robots; a character who is meant to hunch; a rest pose with drooping shoulders.",
+    advice="Add the lift. Many solvers and retargets leave the collarbones out, so look there first.",
+    unit="°",
+    limit=18.0,
+    limit_reason="That is 5 cm at the shoulder, and an arm at 130 degrees asks for it.",
+    error_at=40.0,
+    detect=detect,
+    measure=measure,
+)

@@ -1,0 +1,57 @@
+"""Lifts a dead collarbone, or lowers a hunched one."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..anatomy import build as builds
+from ..anatomy import clavicles
+from ..anatomy.build import UPWARD
+from ..checks import shoulder
+from ..maths import quaternion, spans
+from ..maths.arrays import length, unit
+from ..subject import Subject
+from . import reaching
+from .base import BLENDS_S, CannotFix, Fix, Request, blended
+from .pose import Pose
+
+SMOOTHING_S = 0.04  # Gaussian sigma
+
+
+def plan(subject: Subject, request: Request) -> Pose:
+    build, hit, motion = subject.once(builds.find), request.hit, subject.motion
+    chosen = [each for each in subject.once(clavicles.find) if {each.bone, each.arm.root}.intersection(hit.bones)]
+    if not build or not chosen:
+        raise CannotFix("Select a collarbone or an upper arm")
+    # The lift starts well before it is missed, so it takes all the time that a fix may.
+    margin = motion.samples(BLENDS_S[1] - request.tuning.blend, 0)
+    window, fade = blended(subject, spans.clipped(spans.widened(hit.span, margin), len(motion)), request.tuning.blend)
+    pose, strayed = Pose(subject, window), 0.0
+    for each in chosen:
+        lift = motion.smooth(np.maximum(shoulder.missing_lift(each), 0), SMOOTHING_S)[window]
+        if hit.kind == "hunched":
+            lift = np.full(len(pose), -shoulder.hunch(each))
+        (goal, kept), (root, arm) = pose.world(each.arm.end_bone), pose.world(each.arm.root)
+        axis = unit(np.cross(root - pose.world(each.bone)[0], build.axis(motion, build.chest, UPWARD)[window]))
+        pose.turn(each.bone, quaternion.from_rotation_vector(axis * np.radians(lift * fade)[:, None]))
+        pose.set_world(each.arm.root, pose.world(each.arm.root)[0], arm)
+        reaching.reach(pose, each.arm, goal, kept)
+        pose.exact.add(each.bone)
+        strayed = max(strayed, float(length(reaching.end_of(pose, each.arm) - goal).max()))
+    pose.remark = f"kept the hand within {strayed:.1f} cm"
+    return pose
+
+
+FIX = Fix(
+    id="adjust_shoulder",
+    label="Adjust Shoulder",
+    does="Add the collarbone's missing lift, or lower a hunched one",
+    method=(
+        "Turns the collarbone up by what the arm's height asks for, or down to its rest pose. The arm follows by "
+        "IK, so the hand keeps its place and rotation as far as the arm can reach."
+    ),
+    checks=("shoulder",),
+    plan=plan,
+    needs_bones=True,
+    adds_up=False,
+)

@@ -1,0 +1,134 @@
+"""Makes the end of a clip lead into its start."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import seam as seams
+from ..maths import quaternion, signals
+from ..maths.arrays import TINY, Floats, dot, flat, length
+from ..seam import Seam
+from ..subject import Subject
+from . import reaching
+from .base import CannotFix, Fix, Request
+from .pose import Pose
+
+SPREAD_S = 2.0  # at most; the longer a gap is spread, the less it shows
+KINK_S = 0.25  # on each side of the seam, at most: where the two speeds are led to one
+LEAST_SWING_S = 0.1  # a foot that is off the ground for less takes its gap evenly
+
+
+def plan(subject: Subject, _request: Request) -> Pose:
+    motion, tree = subject.motion, subject.body.tree
+    if len(motion) < seams.FEWEST_SAMPLES:
+        raise CannotFix("The clip is too short to loop")
+    seam, pose, at = subject.once(seams.find), Pose(subject, slice(0, len(motion))), np.arange(len(motion))
+    if seam.doubled is not None:
+        shown = np.linspace(seam.doubled == 0, at[-1] - (seam.doubled != 0), len(at))
+        for bone in subject.channels.bones:
+            path = pose.path(bone)
+            kept = np.delete(path, seam.doubled, axis=0)
+            pose.set_path(bone, signals.splined(kept, shown - shown[0]))
+        pose.remark = "slowed the clip by the doubled frame"
+        return pose
+
+    ankles = [reaching.end_of(pose, leg.limb) for leg in subject.body.legs]
+    last = at[-1] + seam.lag
+    share = signals.ease(at, max(last - motion.samples(SPREAD_S), 0), last, is_gentle=True)
+    reach = max(min(motion.samples(KINK_S), len(at) // 3), 2)
+    for bone in tree.members:
+        position, rotation = pose.world(bone) if bone == tree.members[0] else pose.local(bone)
+        turn, shift = (seam.turn, seam.shift) if bone == tree.members[0] else (quaternion.IDENTITY, np.zeros(3))
+        rotation = quaternion.continuous(rotation)
+        following = quaternion.multiply(turn, rotation[:2])
+        following *= np.sign(dot(following[0], rotation[-1]) + TINY)
+        position = _closed(position, quaternion.rotate(turn, position[:2]) + shift, seam.lag, share, reach, turn)
+        rotation = _closed(rotation, following, seam.lag, share, reach, turn)
+        (pose.set_world if bone == tree.members[0] else pose.set_local)(
+            bone, position, rotation / length(rotation)[:, None]
+        )
+    goals = {foot: _ankle(pose, seam, foot, ankle, share, reach) for foot, ankle in enumerate(ankles)}
+    holds = {foot: reaching.planted(pose, foot) for foot in goals}
+    _keep_feet(pose, goals, holds)
+    pose.remark = "kept the travel, and the planted feet"
+    return pose
+
+
+def _closed(
+    values: Floats, following: Floats, lag: int, share: Floats, reach: int, turn: Floats, at_start: float = 0.5
+) -> Floats:
+    """(N, K) that lead into the `following` two: the first of the next lap, which `turn` has turned.
+
+    The start of the clip takes `at_start` of the change of speed, and its end the rest.
+    """
+    leaving, arriving = values[-1] - values[-2], following[1] - following[0]
+    gap = following[0] - values[-1] - lag * (leaving + arriving) / 2
+    doubt = length(np.diff(values, 3, axis=0)).max() / 2 * lag
+    closed = values + np.outer(share, gap * signals.ease(length(gap), doubt, 2 * doubt))
+    kink = arriving - (closed[-1] - closed[-2])
+    # A heel may strike at the seam as hard as anywhere else.
+    usual = (1 + lag) * float(length(np.diff(values, 2, axis=0)).max())
+    kink *= signals.ease(length(kink), usual, seams.USUAL_TIMES * usual)
+    away = np.arange(len(values)) + lag / 2
+    bump = away * np.maximum(1 - away / reach, 0) ** 2
+    bump /= max(float(bump[1] - bump[0]), 0.5)
+    back = quaternion.unrotate(turn, kink) if len(kink) == 3 else quaternion.multiply(quaternion.inverse(turn), kink)
+    if len(kink) == 4 and dot(following[0], quaternion.multiply(turn, values[0])) < 0:
+        back = -back
+    return closed - np.outer(bump, back * at_start) - np.outer(bump[::-1], kink * (1 - at_start))
+
+
+def _ankle(pose: Pose, seam: Seam, foot: int, ankle: Floats, share: Floats, reach: int) -> Floats:
+    """Its gap over the ground closes while it swings."""
+    motion, planted = pose.subject.motion, reaching.planted(pose, foot)
+    swinging = motion.smooth((planted < 0.5).astype(float), reaching.PLANTED_EDGE_S / 2)
+    swinging *= np.arange(len(ankle)) >= len(ankle) - 2 * motion.samples(SPREAD_S)
+    free = 1 - planted[:reach].mean() + TINY, 1 - planted[-reach:].mean() + TINY
+    following = quaternion.rotate(seam.turn, ankle[:2]) + seam.shift
+
+    def closed(shares: Floats) -> Floats:
+        return _closed(ankle, following, seam.lag, shares, reach, seam.turn, float(free[0] / sum(free)))
+
+    if swinging.sum() < motion.samples(LEAST_SWING_S):
+        return closed(share)
+    in_swing = (np.cumsum(swinging) - swinging[0]) / (swinging.sum() - swinging[0])
+    return closed(share) + flat(closed(in_swing) - closed(share))
+
+
+def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> None:
+    """The solver smooths over time, and so may part the ends by a hair; they are joined again."""
+    legs = pose.subject.body.legs
+    bones = [
+        *pose.subject.body.tree.members[:1],
+        *(b for leg in legs for b in leg.limb.chain[leg.limb.upper : leg.limb.end + 1]),
+    ]
+    before = {bone: pose.path(bone) for bone in bones}
+    reaching.place_feet(pose, goals, holds, np.ones(len(pose)))
+    for bone, was in before.items():
+        path = pose.path(bone)
+        path[:, :4] *= np.sign(dot(path[0, :4], was[0, :4]))
+        change = path - was
+        if bone != bones[0]:
+            pose.set_path(
+                bone,
+                path
+                - np.outer(np.linspace(-0.5, 0.5, len(path)), change[-1] - change[0])
+                * (pose.subject.once(seams.find).lag == 0),
+            )
+
+
+FIX = Fix(
+    id="close_loop",
+    label="Close Loop",
+    does="Lead the end of the clip into its start",
+    method=(
+        "Spreads each bone's gap over the last 2 s, and leads the two speeds at the seam to one within a quarter "
+        "of a second on each side. The body keeps its travel, and a foot makes up its gap while it swings. A "
+        "doubled frame is taken out, and the rest slowed to fill the time."
+    ),
+    checks=("loop_seam",),
+    plan=plan,
+    is_local=False,
+    takes_range=False,
+    takes_notes=True,
+)

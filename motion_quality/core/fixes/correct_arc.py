@@ -1,0 +1,55 @@
+"""Puts a body in flight on the arc that gravity gives."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..anatomy import mass
+from ..checks import ballistic
+from ..maths import spans
+from ..maths.arrays import UP
+from ..subject import Subject
+from ..support.jumps import AIR_CM
+from .base import CannotFix, Fix, Request, need_ground
+from .pose import Pose
+
+HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that could be made
+
+
+def plan(subject: Subject, request: Request) -> Pose:
+    need_ground(subject)
+    motion, span = subject.motion, request.hit.span
+    flights = [jump.span for jump in subject.once(ballistic.jumps) if spans.shared(jump.span, span)]
+    pose = Pose(subject, _from_ground_to_ground(subject, flights[0]) if request.is_flagged else span)
+    path, times = subject.once(mass.centre)[pose.window], np.arange(len(pose)) / motion.rate
+    arc = np.linspace(path[0], path[-1], len(pose)) + np.outer(motion.gravity * times * (times[-1] - times) / 2, UP)
+    if (most := float(np.abs(arc - path)[:, 2].max())) > HIGHEST_CM:
+        raise CannotFix(f"The jump would have to be {most:.0f} cm higher; speed the clip up instead")
+    pose.shift_body(arc - path)
+    pose.exact.update([*subject.body.spine, *(leg.foot for leg in subject.body.legs)])
+    pose.remark = "kept the take-off and the landing"
+    return pose
+
+
+def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:
+    """From the last sample on the ground to the next. A flight is found in smoothed motion, which lengthens it."""
+    window = spans.clipped(spans.widened(flight, 1), len(subject.motion))
+    lowest = subject.motion.positions[window][:, subject.motion.solid_bones, 2].min(axis=1)
+    before, after = (
+        np.logical_and.accumulate(side[1:] < side[0] + AIR_CM / 4).sum() for side in (lowest, lowest[::-1])
+    )
+    return slice(window.start + int(before), window.stop - int(after)) if before + after < len(lowest) / 2 else window
+
+
+FIX = Fix(
+    id="correct_arc",
+    label="Correct Arc",
+    does="Put the body on a true arc between take-off and landing",
+    method=(
+        "Moves the whole body so that its center of mass falls at g and flies straight. Take-off and landing keep "
+        "their place and time, so a slow jump gets higher. No joint turns."
+    ),
+    checks=("ballistic",),
+    plan=plan,
+    adds_up=False,
+)

@@ -1,0 +1,131 @@
+"""Moves a limb out of what it is in."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from ..anatomy import volumes
+from ..anatomy.volumes import Capsule, Pair
+from ..body.limbs import Limb
+from ..checks import self_penetration
+from ..maths import quaternion, signals
+from ..maths.arrays import Floats, dot, length, unit
+from ..motion import Motion
+from ..subject import Subject
+from . import reaching
+from .base import CannotFix, Fix, Request, blended
+from .pose import Pose
+
+LEFT_SHARE = 0.45  # of the limit: the limb still touches afterwards
+STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # tried in turn; further is another pose
+SAMPLES_TRIED = 8  # to choose the direction
+ALONG_COSINE = 0.6  # a limb cannot be pushed along its own length
+ROUNDS = 3  # the limb turns as it moves, so a push needs correcting
+SMOOTHING_S = 0.05  # Gaussian sigma of the push
+_DIRECTIONS = unit(np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)], float))
+
+
+def plan(subject: Subject, request: Request) -> Pose:
+    limb = next((limb for limb in subject.body.limbs if set(limb.bones).intersection(request.hit.bones)), None)
+    pairs = [own for pair in subject.once(volumes.find) for own in _seen_by(limb, pair)]
+    if limb is None or not pairs:
+        raise CannotFix("Select a bone of an arm or a leg")
+    window, fade = blended(subject, request.hit.span, request.tuning.blend)
+    pose, left = Pose(subject, window), LEFT_SHARE * subject.limit(self_penetration.CHECK)
+    frames, inside = subject.clip.frames[window], fade == 1
+    directions = _directions(subject, pairs, _posed(pose), frames, inside, limb, left)
+    legs = [leg.limb for leg in subject.body.legs]
+    free = 1 - reaching.planted(pose, legs.index(limb)) if limb in legs else np.ones(len(pose))
+    for _ in range(ROUNDS):
+        needed = _needed(subject, pairs, _posed(pose), frames, directions, left)
+        sigma = SMOOTHING_S * subject.motion.rate
+        push = signals.smooth(signals.moving_max(np.nan_to_num(needed, posinf=0), round(1.5 * sigma)), sigma)
+        if not push.any():
+            break
+        _push(pose, limb, directions * (push * fade)[:, None], free)
+    return pose
+
+
+def _seen_by(limb: Limb | None, pair: Pair) -> list[Pair]:
+    if limb and isinstance(pair.obstacle, Capsule) and pair.obstacle.limb == limb:
+        return [replace(pair, mover=pair.obstacle, obstacle=pair.mover)]
+    return [pair] * (pair.mover.limb == limb)
+
+
+def _posed(pose: Pose) -> Motion:
+    motion = pose.subject.motion
+    positions, rotations = motion.positions[pose.window].copy(), motion.rotations[pose.window].copy()
+    for bone in motion.body.main_bones:
+        positions[:, bone], rotations[:, bone] = pose.world(bone)
+    return replace(motion, positions=positions, rotations=rotations)
+
+
+def _rows(poses: Motion, rows: np.ndarray) -> Motion:
+    return replace(poses, positions=poses.positions[rows], rotations=poses.rotations[rows])
+
+
+def _needed(
+    subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, directions: Floats, left: float
+) -> Floats:
+    """(N,) cm along these directions after which only `left` overlaps; infinite if there is no such."""
+    was, needed = volumes.depths(subject, pairs, poses, frames).max(axis=1), np.zeros(len(poses))
+    rows = np.flatnonzero(was > left)
+    was, needed[rows] = was[rows], np.inf
+    for start, step in zip([0, *STEPS_CM], STEPS_CM, strict=False):
+        if not len(rows):
+            break
+        now = volumes.depths(subject, pairs, _rows(poses, rows), frames[rows], directions[rows] * step).max(axis=1)
+        is_out = now <= left
+        needed[rows[is_out]] = start + (step - start) * (was - left)[is_out] / (was - now)[is_out]
+        rows, was = rows[~is_out], now[~is_out]
+    return needed
+
+
+def _directions(
+    subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, inside: np.ndarray, limb: Limb, left: float
+) -> Floats:
+    """(N, 3) one way out as the hips see it, so that a limb that passes through does not change sides midway."""
+    rows = np.flatnonzero(inside & (volumes.depths(subject, pairs, poses, frames).max(axis=1) > left))
+    if not len(rows):
+        raise CannotFix("The limb is in nothing here")
+    rows = np.repeat(rows[np.unique(np.linspace(0, len(rows) - 1, SAMPLES_TRIED).astype(int))], len(_DIRECTIONS))
+    hips = poses.rotations[:, subject.body.spine[0]]
+    own = quaternion.unrotate(hips[rows[len(rows) // 2]], _DIRECTIONS)
+    tried = quaternion.rotate(hips[rows], np.tile(own, (len(rows) // len(own), 1)))
+    costs = _needed(subject, pairs, _rows(poses, rows), frames[rows], tried, left)
+    line = poses.positions[rows, limb.end_bone] - poses.positions[rows, limb.root]
+    # A bent limb can draw in or reach out a little.
+    slack = limb.length * subject.body.scale - length(line)
+    costs[(np.abs(dot(unit(line), tried)) > ALONG_COSINE) & (slack < costs)] *= 3
+    costs = costs.reshape(-1, len(own)).max(axis=0)
+    if np.isinf(costs.min()):
+        raise CannotFix(f"The limb would have to move more than {STEPS_CM[-1]:g} cm")
+    return quaternion.rotate(hips, own[np.argmin(costs)])
+
+
+def _push(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:
+    """The hand or foot by as much as it is `free`, and the elbow or knee as far as a swivel takes it."""
+    wanted = pose.world(limb.chain[limb.middle])[0] + by
+    reaching.reach(pose, limb, reaching.end_of(pose, limb) + by * free[:, None])
+    root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
+    sideways = np.cross(unit(reaching.end_of(pose, limb) - root), middle - root)
+    # Near straight a swivel moves the joint little, and would only wring the limb.
+    reaching.swivel(pose, limb, dot(wanted - middle, sideways) / (dot(sideways, sideways) + STEPS_CM[3] ** 2))
+
+
+FIX = Fix(
+    id="push_out",
+    label="Push Out",
+    does="Move the limb out of the body or the prop by IK",
+    method=(
+        "Chooses one direction for the whole finding, the one that needs the least push, and moves the hand or foot "
+        "along it until the limb only touches. The elbow or knee swivels to follow. A planted foot stays."
+    ),
+    checks=("self_penetration",),
+    plan=plan,
+    needs_bones=True,
+    adds_up=False,
+)

@@ -1,0 +1,30 @@
+"""Writes each key's rotation the way that lies nearest to the key before."""
+
+from __future__ import annotations
+
+from ..curves.model import FLIPS
+from ..subject import Subject
+from .base import Fix, Request, mending
+from .pose import Pose
+
+
+def plan(subject: Subject, request: Request) -> Pose:
+    pose = mending(subject, request, FLIPS)
+    pose.remark = "changed no keyed pose"
+    return pose
+
+
+FIX = Fix(
+    id="unroll",
+    label="Unroll",
+    does="Take the flips out of the bone's rotation curves",
+    method=(
+        "Changes the sign of a quaternion, or adds full turns to Euler angles or takes their other solution, from "
+        "each flip of the bone on. Every key keeps its rotation, and its handles go with it."
+    ),
+    checks=("rotation_flip",),
+    plan=plan,
+    is_rigid=True,
+    takes_range=False,
+    takes_notes=True,
+)

@@ -1,0 +1,80 @@
+"""Short ways to pose the example's figure at any rate and size, and to see a check and its fix through."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from example import defects, gait
+from example.gait import ease
+from motion_quality.core import array_clip
+from motion_quality.core.analysis import analyze
+from motion_quality.core.maths import quaternion
+from motion_quality.core.repair.draft import ArrayDraft
+from motion_quality.core.repair.order import Order
+from motion_quality.core.repair.workshop import Workshop
+from motion_quality.core.settings import Settings
+
+# A film's child, a game's adult, and capture in centimetres.
+every_body = pytest.mark.parametrize(("rate", "size"), [(24, 0.75), (60, 1), (120, 100)])
+
+
+def standing(rate=60, length=3):
+    """The walk's rest pose, held."""
+    count = round(rate * length)
+    return gait.Walk(
+        rate, np.tile(gait.HEADS[0], (count, 1)), np.tile(quaternion.IDENTITY, (count, len(gait.NAMES), 1))
+    )
+
+
+def bent(walk, bone, degrees, start=1.2, end=1.8):
+    """By a rotation vector between these seconds, eased in and out."""
+    weight = ease(walk.times, start - 0.5, start) - ease(walk.times, end, end + 0.5)
+    return defects.turned(walk, bone, np.outer(weight, degrees))
+
+
+def biased(walk, bone, degrees):
+    return defects.turned(walk, bone, np.tile(degrees, (len(walk.root), 1)))
+
+
+def clip_of(walk, size=1):
+    if not isinstance(walk, gait.Walk):
+        return walk
+    return array_clip.from_arrays(
+        gait.PARENTS, walk.rate, gait.OFFSETS * size, walk.turns, walk.root * size, gait.NAMES
+    )
+
+
+def at(clip, bone, size=1):
+    """(N, 3) in cm on the figure's own size."""
+    return clip.positions[:, clip.skeleton.names.index(bone)] * 100 / size
+
+
+def found(check, walk, size=1, **settings):
+    """The warnings and errors of one check, which must have run."""
+    report = analyze(clip_of(walk, size), Settings(only=[check], **settings))
+    assert report.checks[check].reason is None
+    return [each for each in report.findings if each.severity != "info"]
+
+
+def fixed(check, walk, size=1, **settings):
+    """The clip before and after Fix All of that check, which must clear it and add no other warning."""
+    before = clip_of(walk, size)
+    workshop = Workshop(ArrayDraft(before), Settings(only=[check], **settings))
+    repairs = Order().carry_out(workshop)
+    assert repairs and {each.status for each in repairs} == {"applied"}, repairs
+    after = workshop.analysis.subject.clip
+    was, left = (
+        {each.check for each in analyze(clip, Settings(**settings)).findings if each.severity != "info"}
+        for clip in (before, after)
+    )
+    assert left <= was - {check}, left
+    return before, after
+
+
+def with_turns(walk, change):
+    return replace(walk, turns=change(walk.turns))
+
+
+def error_cm(first, second, size=1):
+    return float(np.sqrt(((first.positions - second.positions) ** 2).sum(axis=2).mean())) * 100 / size

@@ -1,0 +1,85 @@
+"""Jumps and balance: sound, borderline and defective."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from example import defects, gait
+from example.gait import X, Z, ease
+from poses import at, biased, clip_of, every_body, fixed, found, standing
+
+
+def jumping(rate, size, falls=(1,), steering=0.0):
+    """A jump of 0.55 s every two seconds, each under its share of gravity."""
+    still = standing(rate, 2 * len(falls) + 1)
+    gravity = 9.81 / (size if size < 10 else size / 100)
+    root = still.root.copy()
+    for number, fall in enumerate(falls):
+        flown = np.clip(still.times - 1 - 2 * number, 0, 0.55)
+        root += np.outer(fall * gravity * flown * (0.55 - flown) / 2, Z) + np.outer(
+            steering * gravity * flown**2 / 2, X
+        )
+    return replace(still, root=root)
+
+
+@every_body
+@pytest.mark.parametrize("fall", [0.5, 1.8])
+def test_a_jump_that_falls_wrongly(rate, size, fall):
+    for sound in (1, 0.8, 1.25):
+        assert found("ballistic", jumping(rate, size, [sound]), size) == []
+    (finding,) = found("ballistic", jumping(rate, size, [1, fall]), size)
+    assert (finding.message, finding.frame_worst / rate) == (
+        f"Falls at {fall:.0%} of gravity",
+        pytest.approx(3.3, abs=0.1),
+    )
+    before, after = fixed("ballistic", jumping(rate, size, [1, fall]), size)
+    true = at(clip_of(jumping(rate, size, [1, 1]), size), "Hips", size)
+    assert np.abs(at(after, "Hips", size) - true).max() < np.abs(at(before, "Hips", size) - true).max() / 3
+
+
+@every_body
+def test_a_jump_that_steers(rate, size):
+    assert found("ballistic", jumping(rate, size, steering=0.15), size) == []
+    (finding,) = found("ballistic", jumping(rate, size, steering=0.5), size)
+    assert (finding.message[:6], finding.value) == ("Steers", pytest.approx(50, abs=2))
+    fixed("ballistic", jumping(rate, size, steering=0.5), size)
+
+
+def test_jumps_that_are_all_off_alike_name_the_rate_and_the_size():
+    findings = found("ballistic", replace(jumping(30, 1, [1, 1]), rate=24))
+    assert len(findings) == 2
+    assert "as every jump does; that would be right at 30 fps instead of 24, or at 1.6 times" in findings[0].message
+
+
+def test_a_hover_is_no_jump():
+    assert found("ballistic", defects.raised(gait.walk(60, 8), 3.2, 4.2, 0.2, blend=0.4)) == []
+
+
+def leaning(rate, degrees, until=3.5):
+    """Stiffly, from the ankles."""
+    still = standing(rate, 5)
+    angles = np.radians(degrees) * (ease(still.times, 0.5, 1.5) - ease(still.times, until, until + 1))
+    turns = still.turns.copy()
+    turns[:, 0] = gait.about(X, angles)
+    turns[:, [gait.NAMES.index(f"Foot.{side}") for side in gait.SIDES]] = gait.about(X, -angles)[:, None]
+    return replace(
+        still, root=np.stack([0 * angles, -0.9 * np.sin(angles), 0.08 + 0.9 * np.cos(angles)], 1), turns=turns
+    )
+
+
+@every_body
+def test_a_held_pose_that_would_fall_over(rate, size):
+    for sound in (leaning(rate, 0), leaning(rate, 18), leaning(rate, 35, until=1.5)):
+        assert found("balance", sound, size) == []
+    (finding,) = found("balance", leaning(rate, 35), size)
+    # The center is 90 cm above the ankles, and the toes with their margin reach 25 cm.
+    assert (finding.value, finding.fixes) == (pytest.approx(90 * np.sin(np.radians(35)) - 25, abs=3), ())
+    assert (finding.frame_start / rate, finding.frame_end / rate) == pytest.approx((1.5, 3.5), abs=0.2)
+
+
+def test_sitting_on_an_unseen_chair_is_in_balance():
+    seated = standing()
+    for side in gait.SIDES:
+        seated = biased(biased(seated, f"Thigh.{side}", -90 * X), f"Shin.{side}", 90 * X)
+    assert found("balance", replace(seated, root=seated.root - 0.43 * Z)) == []
