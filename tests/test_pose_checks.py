@@ -133,14 +133,14 @@ def reaching_up(rate, arm, lift=0):
 def test_a_dead_collarbone(rate, size):
     assert (
         found("shoulder", reaching_up(rate, 160, lift=20), size)
-        == found("shoulder", reaching_up(rate, 115), size)
+        == found("shoulder", reaching_up(rate, 130), size)
         == []
     )
     (finding,) = found("shoulder", reaching_up(rate, 160), size)
-    assert (finding.bone, finding.value) == ("Shoulder.L", pytest.approx(26.5, abs=1))
+    assert (finding.bone, finding.value) == ("Shoulder.L", pytest.approx(22, abs=1))
     before, after = fixed("shoulder", reaching_up(rate, 160), size)
     assert_kept(before, after, "Hand.L", size, 0.5)
-    assert (at(after, "UpperArm.L", size) - at(before, "UpperArm.L", size))[:, 2].max() > 6
+    assert (at(after, "UpperArm.L", size) - at(before, "UpperArm.L", size))[:, 2].max() > 5
 
 
 def hunched(rate, degrees):

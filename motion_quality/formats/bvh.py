@@ -23,7 +23,7 @@ CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation") for
 # NTSC rates lie 0.001 away and are kept.
 WHOLE_RATE_TOLERANCE = 0.0005
 RATES_HZ = (0.01, 100_000)  # a frame time outside these is a typing or unit mistake
-ROUNDING_RAD = 1e-3  # by which a printed angle may pass half a turn
+PAST_TURN_RAD = math.radians(45)  # by which an edit may have moved an angle out of its one turn
 POLE_SINE = 0.85  # of the middle angle: a fast limb passes its pole from this far off between two rows
 
 LINE_END = re.compile(r"(\r+\n?|\n)")
@@ -253,15 +253,15 @@ def _bridge_invalid(joints: list[Joint], names: tuple[str, ...], rows: Floats, r
 
 def _flips(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: float) -> list[Fault]:
     """Most exporters work out each row's angles on its own, within one turn, and readers know that."""
-    faults = []
-    for bone, axes, _, curves in channels_of(joints, rows, rate):
+    faults, channels = [], list(channels_of(joints, rows, rate))
+    is_from_zero = all(np.percentile(each.values, 5) >= 0 for *_, each in channels if each.order)
+    for bone, axes, _, curves in channels:
         if curves.order and len(set(axes)) == len(axes) and (found := flips.find(names[bone], curves)):
-            middle = np.abs(np.sin(curves.values[:, curves.order[1]]))
-            is_within = any(np.abs(curves.values - at).max() <= math.pi + ROUNDING_RAD for at in (0, math.pi))
-            for fault in found:
-                is_at_pole = bool(middle[int(fault.frame_start) - 1 : int(fault.frame_end)].max() > POLE_SINE)
-                if fault.kind == "wrap" or len(axes) == 3:
-                    faults.append(replace(fault, is_customary=is_within and (fault.kind == "wrap" or is_at_pole)))
+            for fault in (each for each in found if each.kind == "wrap" or len(axes) == 3):
+                own = curves.values[int(fault.frame_start) - 1 : int(fault.frame_end)]
+                is_at_pole = np.abs(np.sin(own[:, curves.order[1]])).max() > POLE_SINE
+                is_within = np.abs(own - math.pi * is_from_zero).max() < math.pi + PAST_TURN_RAD
+                faults.append(replace(fault, is_customary=bool(is_within and (fault.kind == "wrap" or is_at_pole))))
     return faults
 
 

@@ -96,7 +96,7 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
         if before is None or before.group != check.group:
             column.label(text=check.group)
         # Any narrower, and Blender cuts the last digit off the limit.
-        split = column.split(factor=0.52, align=True)
+        split = column.split(factor=0.45, align=True)
         split.prop(saved, f"use_{check.id}", text=rows.short_kind(check.id))
         row = split.row()
         row.active = getattr(saved, f"use_{check.id}")

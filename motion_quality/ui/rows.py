@@ -27,7 +27,18 @@ class Group:
     members: tuple[int, ...]
 
 
-_SHORT_KINDS = {"ground_penetration": "Penetration", "self_penetration": "Clipping", "low_sample_rate": "Sample Rate"}
+_SHORT_KINDS = {
+    "ground_penetration": "Penetration",
+    "self_penetration": "Clipping",
+    "loop_seam": "Seam",
+    "rotation_flip": "Flip",
+    "quantization": "Rounding",
+    "low_sample_rate": "Rate",
+    "missing_motion": "Missing",
+    "invalid_value": "Invalid",
+    "bone_stretch": "Stretch",
+    "joint_limit": "Joint",
+}
 
 Row = Group | int  # a heading, or a finding's index
 

@@ -16,9 +16,7 @@ from .build import UPWARD, Build
 
 SHORTEST_CM = 5.0  # a shorter bone between the chest and the arm lifts nothing
 LOW_ARM_DEG = 60.0  # from hanging; up to here the collarbone hardly rises
-OVERHEAD_LIFT_DEG = (
-    30.0  # at the least, with the arm straight up; a skeleton's collarbone does the shoulder blade's work too
-)
+OVERHEAD_LIFT_DEG = 25.0  # with the arm straight up; in a rig, the collarbone does the shoulder blade's work too
 LOW_SHARE = 0.1  # of the clip; with less, the rest pose shows where the collarbone lies
 
 

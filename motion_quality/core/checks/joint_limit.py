@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ SNAP_DEG = 13.0  # a live knee slows down before it is straight; this much in th
 SUDDEN_TIMES = 8.0  # the last bend before the lock; a knee that is left with less has eased in
 QUICKENING = 1.15  # an IK knee turns ever faster towards its lock; a live one keeps its pace or slows
 LOCKED_S = 0.06  # that it then stays straight; a kick rebounds
+MEANT_LOCK_S = 0.22  # animators straighten a leg for a few frames on purpose
 STILL_SHARE = 0.08  # of the snap: how much a locked knee moves in that time
 
 
@@ -31,15 +33,14 @@ def excess(hinge: Hinge) -> Floats:
     return np.stack([-np.degrees(hinge.bend) - backwards, np.abs(np.degrees(hinge.side)) - sideways], axis=1)
 
 
-def allowed_snap(subject: Subject) -> float:
-    return SNAP_DEG * subject.profile.briskness
-
-
 def snaps(subject: Subject, hinge: Hinge) -> Floats:
     """(N,) degrees beyond the allowed ones, where the knee comes to a dead stop at straight or leaves one."""
     motion, result = subject.motion, np.zeros(len(subject.motion))
     bend = np.degrees(np.arccos(np.cos(hinge.bend) * np.cos(hinge.side)))
-    stride, locked = motion.samples(1 / SNAP_RATE_HZ), motion.samples(LOCKED_S, 2)
+    stride, locked = (
+        motion.samples(1 / SNAP_RATE_HZ),
+        motion.samples(MEANT_LOCK_S if subject.profile.is_hand_made else LOCKED_S, 2),
+    )
     is_straight = bend < min(bend.min(), STRAIGHTEST_DEG) + STRAIGHT_DEG
     for run in spans.long_runs(is_straight, locked + 1) if hinge.is_knee else ():
         for edge, away in ((run.start, -1), (run.stop - 1, 1)):
@@ -49,7 +50,7 @@ def snaps(subject: Subject, hinge: Hinge) -> Floats:
                 near, far, farther = np.maximum(bend[edge + away * (np.arange(3) * stride + 1)] - inner.min(), 0)
                 turn = min(np.sqrt(max(far**2 - near**2, 0) * motion.rate / stride / SNAP_RATE_HZ), SUDDEN_TIMES * near)
                 turn *= far - near > QUICKENING * (farther - far)
-                result[edge] = (turn - allowed_snap(subject)) * (np.ptp(inner) < STILL_SHARE * turn)
+                result[edge] = (turn - SNAP_DEG) * (np.ptp(inner) < STILL_SHARE * turn)
     return result * ~subject.blocking
 
 
@@ -66,9 +67,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         sizes = snaps(subject, hinge)
         for span in spans.runs(spans.close_gaps(sizes > limit, subject.motion.samples(0.5))):
             worst = span.start + int(np.argmax(sizes[span]))
-            message = f"The knee snaps straight by {sizes[worst] + allowed_snap(subject):.0f}° in a frame, and locks"
+            message = f"The knee snaps straight by {sizes[worst] + SNAP_DEG:.0f}° in a frame, and locks"
             span = spans.clipped(spans.widened(span, 1), len(sizes))
-            yield Hit(hinge.bone, span, worst, float(sizes[worst]), message, (hinge.bone,), is_mild=True, kind="snap")
+            hit = Hit(hinge.bone, span, worst, float(sizes[worst]), message, (hinge.bone,), is_mild=True, kind="snap")
+            yield replace(hit, is_note=subject.profile.is_hand_made)
     for section in subject.once(trunk.find):
         own = subject.motion.own_rotations[:, section.bones]
         beyond = section.excess(own)
@@ -102,8 +104,8 @@ CHECK = Check(
         "Finds each hinge from how the joint usually bends; it must roughly agree with the rest pose. A knee may bend "
         "10 degrees backwards and 22 sideways, an elbow 15 and 32. From the rest pose, the spine may bend 110 degrees "
         "forwards, 70 back and 60 aside, and twist 65; the neck 80, 85, 60 and 90. A knee snaps if it turns over 13 "
-        "degrees in its last thirtieth of a second before it locks straight. The value is the excess. Only bodies "
-        "that are built like a person's are judged."
+        "degrees in its last thirtieth of a second before it locks straight; in hand-made motion that is a note. The "
+        "value is the excess. Only bodies that are built like a person's are judged."
     ),
     false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",
     advice="Ease the joint back. If a knee snaps in every step, the IK target is out of reach: lower the hips.",

@@ -18,7 +18,7 @@ LEAST_RAD = math.radians(0.08)  # about each axis; 0.001 on a quaternion is 0.11
 BLOCK_S = 2.0  # noise lasts this long; what is shorter is jitter
 BLOCK_SAMPLES = 56  # and no fewer give a steady reading
 BRISK_HZ = 50.0  # at a lower rate, brisk motion looks like noise, unless that is alike on every axis
-WEAKEST_SHARE = 0.85  # of the least noise, on the calmest axis
+WEAKEST_SHARE = 0.68  # of the least noise, on the calmest axis
 STEADY_RATIO = 2.3  # between the loud and the calm fifth of one bone's samples; white noise has 1.6
 OWN_SHARE = 0.6  # of a bone's acceleration that its noise must account for; with less it may be the motion's own
 FEWEST_SURE = 2  # bones that show it so, for noise on most joints
@@ -106,7 +106,9 @@ def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: fl
 
 def _hit(bone: int | None, span: slice, value: float, message: str, bones: tuple[int, ...]) -> Hit:
     throw = min(SHAKE_TIMES * value / 10, MOST_SHAKE_CM)
-    return Hit(bone, span, (span.start + span.stop) // 2, value, message, bones, throw)
+    return Hit(
+        bone, span, (span.start + span.stop) // 2, value, message, bones, throw, kind="body" if bone is None else "bone"
+    )
 
 
 def measure(subject: Subject, hit: Hit) -> float:

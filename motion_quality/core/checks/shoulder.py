@@ -71,15 +71,15 @@ CHECK = Check(
     group="Pose",
     finds="A collarbone that stays dead while the arm rises, or that is hunched for good",
     method=(
-        "As an arm rises from 60 degrees to overhead, its collarbone should lift by 30. One that makes under a "
+        "As an arm rises from 60 degrees to overhead, its collarbone should lift by 25. One that makes under a "
         "fifth of its lift is dead, and the value is what it lacks. One that stays above its rest pose even while "
         "the arm hangs is hunched, and the value is by how much; that needs a rest pose that stands."
     ),
     false_alarms="Armor and robots; a character who is meant to hunch; a rest pose with drooping shoulders.",
     advice="Add the lift. Many solvers and retargets leave the collarbones out, so look there first.",
     unit="°",
-    limit=18.0,
-    limit_reason="That is 5 cm at the shoulder, and an arm at 130 degrees asks for it.",
+    limit=17.5,
+    limit_reason="That is 5 cm at the shoulder, and an arm at 145 degrees asks for it.",
     error_at=40.0,
     detect=detect,
     measure=measure,

@@ -115,4 +115,5 @@ FIX = Fix(
     plan=plan,
     needs_bones=True,
     adds_up=False,
+    takes_notes=True,
 )

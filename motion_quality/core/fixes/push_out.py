@@ -11,7 +11,7 @@ from ..anatomy import volumes
 from ..anatomy.volumes import Capsule, Pair
 from ..body.limbs import Limb
 from ..checks import self_penetration
-from ..maths import quaternion, signals
+from ..maths import quaternion, signals, spans
 from ..maths.arrays import Floats, dot, length, unit
 from ..motion import Motion
 from ..subject import Subject
@@ -24,7 +24,8 @@ STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # tried 
 SAMPLES_TRIED = 8  # to choose the direction
 ALONG_COSINE = 0.6  # a limb cannot be pushed along its own length
 ROUNDS = 3  # the limb turns as it moves, so a push needs correcting
-SMOOTHING_S = 0.05  # Gaussian sigma of the push
+EDGE_WEIGHT = 2.0  # of the push that is needed as the limb goes in and comes out, against the largest
+SMOOTHING_S = 0.07  # Gaussian sigma of the push
 _DIRECTIONS = unit(np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)], float))
 
 
@@ -88,9 +89,11 @@ def _directions(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, inside: np.ndarray, limb: Limb, left: float
 ) -> Floats:
     """(N, 3) one way out as the hips see it, so that a limb that passes through does not change sides midway."""
-    rows = np.flatnonzero(inside & (volumes.depths(subject, pairs, poses, frames).max(axis=1) > left))
-    if not len(rows):
+    rows = np.flatnonzero(volumes.depths(subject, pairs, poses, frames).max(axis=1) > left)
+    runs = [run for run in spans.runs(np.isin(np.arange(len(poses)), rows)) if inside[run].any()]
+    if not runs:
         raise CannotFix("The limb is in nothing here")
+    rows = rows[spans.to_mask(runs, len(poses))[rows]]
     rows = np.repeat(rows[np.unique(np.linspace(0, len(rows) - 1, SAMPLES_TRIED).astype(int))], len(_DIRECTIONS))
     hips = poses.rotations[:, subject.body.spine[0]]
     own = quaternion.unrotate(hips[rows[len(rows) // 2]], _DIRECTIONS)
@@ -100,7 +103,10 @@ def _directions(
     # A bent limb can draw in or reach out a little.
     slack = limb.length * subject.body.scale - length(line)
     costs[(np.abs(dot(unit(line), tried)) > ALONG_COSINE) & (slack < costs)] *= 3
-    costs = costs.reshape(-1, len(own)).max(axis=0)
+    # It has to leave on the side where it goes in and comes out, or it would pass through on the way there.
+    costs = costs.reshape(-1, len(own))
+    ends = [at for at, row in ((0, rows[0]), (-1, rows[-1])) if 0 < row < len(poses) - 1]
+    costs = costs.max(axis=0) + EDGE_WEIGHT * costs[ends].sum(axis=0)
     if np.isinf(costs.min()):
         raise CannotFix(f"The limb would have to move more than {STEPS_CM[-1]:g} cm")
     return quaternion.rotate(hips, own[np.argmin(costs)])

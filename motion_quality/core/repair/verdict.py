@@ -15,6 +15,7 @@ from ..fixes.pose import Goals
 from ..maths import quaternion, spans
 from ..maths.arrays import Mask, length
 from ..report import Repair, with_unit
+from ..subject import Subject
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
 NEAR_S = 0.1  # a check reads this far around a frame
@@ -109,12 +110,22 @@ def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
         return hit.value > max(
             cause.throw * (check.group == "Contact"), matching.CLEARLY_WORSE * check.measure(subject, hit)
         )
-    if attempt.check.group == "Data" and check.group != "Data" and hit.value < REVEALED * subject.limit(check):
+    if attempt.check.group == "Data" and check.group != "Data" and _was_hidden(attempt, check, hit, subject):
         return False
     is_sudden = check.group == "Time" and attempt.check.group != "Data"
     return is_sudden or check.plainness(check.measure(subject, hit)) * matching.CLEARLY_WORSE < check.plainness(
         hit.value
     )
+
+
+def _was_hidden(attempt: Attempt, check: Check, hit: Hit, before: Subject) -> bool:
+    """Rough data hides other defects. One that is slight, or larger than the fix's change, was there already."""
+    goals = attempt.goals
+    start = max(hit.span.start, goals.span.start)
+    rows = slice(start, start + spans.shared(hit.span, goals.span))
+    moves = goals.positions[spans.shifted(rows, -goals.span.start)] - before.clip.positions[rows][:, goals.bones]
+    is_larger = check.unit == "cm" and hit.value > 2 * length(moves).max(initial=0) * before.body.scale
+    return bool(is_larger or hit.value < REVEALED * before.limit(check))
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, after: Analysis, is_kept: bool) -> Repair:
