@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from .batch import run
+from .batch.comparing import CompareJob, Source
 from .batch.worker import Worker
 from .core import array_clip
 from .core.analysis import analyze
+from .core.comparing.report import BoneComparison, Comparison, Difference
 from .core.errors import InputError
 from .core.fixes.base import BLEND_S
 from .core.repair.order import Order
@@ -28,7 +30,9 @@ from .core.report import (
 )
 from .core.selection import Selection
 from .core.settings import Settings
-from .formats import reference, report_json, report_text
+from .formats import comparison_json, comparison_text, report_json, report_text
+from .formats import reference as reference_pages
+from .formats.html import comparison as comparison_html
 
 if TYPE_CHECKING:
     import bpy
@@ -36,9 +40,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BodyReport",
+    "BoneComparison",
     "CheckResult",
     "ClipReport",
+    "Comparison",
     "Contact",
+    "Difference",
     "FileReport",
     "Finding",
     "Footfall",
@@ -50,9 +57,13 @@ __all__ = [
     "check",
     "check_armature",
     "check_arrays",
+    "check_export",
+    "compare",
+    "compare_armatures",
     "explain",
     "fix",
     "fix_armature",
+    "to_html",
     "to_json",
     "to_text",
 ]
@@ -148,16 +159,81 @@ def check_arrays(
     return analyze(array_clip.from_arrays(parents, rate, offsets, rotations, positions, names), settings or Settings())
 
 
+def compare(
+    reference: str | os.PathLike[str],
+    candidate: str | os.PathLike[str],
+    *,
+    settings: Settings | None = None,
+    armature: str | None = None,
+    action: str | None = None,
+    reference_armature: str | None = None,
+    reference_action: str | None = None,
+    curves: bool = False,
+) -> Comparison:
+    """Compares two files, as the command `compare` does. Raises InputError.
+
+    armature, action: which clip of both files; reference_armature, reference_action: if the reference's is another.
+    curves: also give each bone's difference on each frame.
+    """
+    own = Selection(reference_armature or armature, reference_action or action)
+    sources = Source(os.fspath(reference), own), Source(os.fspath(candidate), Selection(armature, action))
+    job = CompareJob(*sources, settings or Settings(), curves)
+    with closing(Worker()) as worker:
+        return worker.compare(job) if job.needs_blender else job.run().comparison
+
+
+def compare_armatures(
+    reference: bpy.types.Object,
+    candidate: bpy.types.Object,
+    *,
+    reference_action: bpy.types.Action | None = None,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+    curves: bool = False,
+) -> Comparison:
+    """Compares two armature objects in the running Blender, or two actions of one. Raises InputError."""
+    from .batch import scene_comparing
+    from .blender.clips import take_of
+
+    sides = take_of(reference, reference_action), take_of(candidate, action)
+    return scene_comparing.takes(*sides, settings or Settings(), curves).comparison
+
+
+def check_export(
+    armature: bpy.types.Object,
+    *,
+    format: str = "FBX",
+    options: Mapping[str, object] | None = None,
+    settings: Settings | None = None,
+    curves: bool = False,
+) -> Comparison:
+    """Compares an armature of the open scene with its export, which a second Blender makes. Raises InputError.
+
+    format: "FBX" or "GLTF".
+    options: arguments of Blender's exporter; without them, those that it was last given.
+    """
+    from .batch import scene_comparing
+    from .blender.clips import take_of
+
+    rig, given = take_of(armature, None)[1].rig, None if options is None else dict(options)
+    return scene_comparing.with_export(rig, format, given, settings or Settings(), curves).comparison
+
+
 def explain(check: str | None = None) -> str:
     """A check's method, limit and false alarms, or a fix's method; without an id, a line on each."""
-    return reference.explain(check)
+    return reference_pages.explain(check)
 
 
-def to_json(files: Sequence[FileReport]) -> str:
-    """The document that `check --format json` prints."""
-    return report_json.dumps(files)
+def to_json(files: Sequence[FileReport] | Comparison) -> str:
+    """The document that `check` or `compare` prints with `--format json`."""
+    return comparison_json.dumps(files) if isinstance(files, Comparison) else report_json.dumps(files)
 
 
-def to_text(files: Sequence[FileReport]) -> str:
-    """The report that `check` prints. Its wording may change; parse the JSON instead."""
-    return report_text.dumps(files)
+def to_text(files: Sequence[FileReport] | Comparison) -> str:
+    """What `check` or `compare` prints. Its wording may change; parse the JSON instead."""
+    return comparison_text.dumps(files) if isinstance(files, Comparison) else report_text.dumps(files)
+
+
+def to_html(files: Comparison) -> str:
+    """One page that works offline. A comparison that was made with `curves` shows each bone's."""
+    return comparison_html.dumps(files)

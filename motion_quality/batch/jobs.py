@@ -7,6 +7,7 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..core.analysis import analyze
 from ..core.errors import InputError
@@ -36,8 +37,7 @@ class Job:
         return json.dumps(asdict(self), default=lambda value: value.tolist())  # numpy values in settings
 
     @classmethod
-    def from_json(cls, text: str) -> Job:
-        data = json.loads(text)
+    def from_dict(cls, data: dict[str, Any]) -> Job:
         order = data["order"] and Order(**data["order"])
         return cls(data["path"], Selection(**data["selection"]), Settings(**data["settings"]), order)
 
@@ -83,13 +83,19 @@ def guarded(path: str, work: Callable[[], Iterable[ClipReport]]) -> FileReport:
     """Whatever goes wrong with one file becomes its error, so that the others still run."""
     try:
         return FileReport(path=path, clips=tuple(work()))
-    except InputError as error:
-        cause = str(error)
-    except OSError as error:
-        cause = f"The file cannot be read: {error.strerror or error}"
-    except MemoryError:
-        cause = "The file needs more memory than there is"
     except Exception as error:
-        log.debug("Reading %s crashed", path, exc_info=True)
+        log.debug("Reading %s failed", path, exc_info=True)
+        return FileReport(path=path, error=cause_of(error))
+
+
+def cause_of(error: Exception) -> str:
+    """One sentence on one line."""
+    if isinstance(error, InputError):
+        cause = str(error)
+    elif isinstance(error, OSError):
+        cause = f"The file cannot be read: {error.strerror or error}"
+    elif isinstance(error, MemoryError):
+        cause = "The file needs more memory than there is"
+    else:
         cause = f"Reading the file crashed ({type(error).__name__}: {error}); --verbose shows where"
-    return FileReport(path=path, error=" ".join(cause.split("\n")))
+    return " ".join(cause.split("\n"))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core import checks
+from ..core.comparing.report import Comparison
 from ..core.repair.order import Order
 from ..core.report import SEVERITIES, FileReport, Severity
 from ..core.selection import Selection
@@ -76,3 +77,9 @@ def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence
     start, end = frames or (-math.inf, math.inf)
     findings = (each for clip in clips for each in clip.findings if each.frame_end >= start and each.frame_start <= end)
     return FOUND if any(finding.severity in failing for finding in findings) else CLEAN
+
+
+def comparison_status(comparison: Comparison, fail_on: Severity) -> int:
+    """Only what the candidate introduced counts."""
+    clips = replace(comparison.reference, findings=()), replace(comparison.candidate, findings=comparison.introduced)
+    return exit_status([FileReport(path="", clips=clips)], fail_on)

@@ -9,11 +9,14 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from ..core.comparing.report import Comparison
 from ..core.errors import InputError
 from ..core.report import FileReport
-from ..formats import report_json
+from ..formats import comparison_json, report_json
 from . import streams
+from .comparing import CompareJob
 from .jobs import Job
 
 LAUNCHER_VARIABLE = "MOTION_QUALITY_BLENDER"
@@ -39,16 +42,24 @@ class Worker:
 
     def run(self, job: Job) -> FileReport:
         try:
-            process = self._process or self._start()
+            return report_json.file_from_dict(self._ask(job.to_json()))
         except InputError as error:
             return FileReport(path=job.path, error=str(error))
+
+    def compare(self, job: CompareJob) -> Comparison:
+        if "failure" in (reply := self._ask(job.to_json())):
+            raise InputError(reply["failure"])
+        return comparison_json.from_dict(reply)
+
+    def _ask(self, job: str) -> dict[str, Any]:
+        process = self._process or self._start()
         assert process.stdin
         with suppress(OSError):  # a dead worker shows in the reply
-            print(job.to_json(), file=process.stdin, flush=True)
+            print(job, file=process.stdin, flush=True)
         if reply := self._reply():
-            return report_json.file_from_dict(json.loads(reply))
+            return dict(json.loads(reply))
         self.close()
-        return FileReport(path=job.path, error="Blender crashed on this file")
+        raise InputError("Blender crashed on this file")
 
     def close(self) -> None:
         if process := self._process:
@@ -90,6 +101,12 @@ def _command(script: str) -> list[str]:
     return [sys.executable, "-c", script]
 
 
+def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
+    if "compare" in job:
+        return CompareJob.from_dict(job["compare"]).reply()
+    return report_json.file_to_dict(Job.from_dict(job).run())
+
+
 def serve(verbose: bool) -> None:
     """The worker's side: a job a line in, a report a line out."""
     replies = streams.claim_stdout(verbose)
@@ -98,5 +115,5 @@ def serve(verbose: bool) -> None:
     importlib.import_module("bpy")
     print(REPLY + READY, file=replies, flush=True)
     for line in sys.stdin:
-        print(REPLY + json.dumps(report_json.file_to_dict(Job.from_json(line).run())), file=replies, flush=True)
+        print(REPLY + json.dumps(_reply_to(json.loads(line))), file=replies, flush=True)
     os._exit(0)  # the 4.x wheels can hang or crash in an orderly exit

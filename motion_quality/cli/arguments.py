@@ -37,7 +37,8 @@ def parser(program: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
-    _add_shared(check)
+    _add_paths(check)
+    _add_shared(check, ("text", "json"))
 
     fix = commands.add_parser(
         "fix",
@@ -51,7 +52,23 @@ def parser(program: str) -> argparse.ArgumentParser:
     fix.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
     fix.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
-    _add_shared(fix)
+    _add_paths(fix)
+    _add_shared(fix, ("text", "json"))
+
+    compare = commands.add_parser(
+        "compare",
+        help="show what a step did to a clip",
+        description="Measures how far a candidate is from its reference, and which defects it introduced.",
+        epilog="Exit status: 0 none introduced; 1 some; 2 a wrong call, an unread file or a crashed check.",
+        allow_abbrev=False,
+    )
+    compare.add_argument("reference", metavar="REFERENCE", help="the file from before the step")
+    compare.add_argument("candidate", metavar="CANDIDATE", help="the file from after it")
+    compare.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
+    compare.add_argument("--curves", action="store_true", help="put each bone's difference on each frame into the JSON")
+    for name in ("armature", "action"):
+        compare.add_argument(f"--reference-{name}", metavar="NAME", help=f"if the reference's {name} is another")
+    _add_shared(compare, ("text", "json", "html"))
 
     explain = commands.add_parser("explain", help="describe the checks and fixes", allow_abbrev=False)
     explain.add_argument(
@@ -60,9 +77,12 @@ def parser(program: str) -> argparse.ArgumentParser:
     return top
 
 
-def _add_shared(command: argparse.ArgumentParser) -> None:
+def _add_paths(command: argparse.ArgumentParser) -> None:
     command.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
-    command.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> None:
+    command.add_argument("--format", choices=formats, default="text")
     command.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
     command.add_argument("--verbose", action="store_true", help="show Blender's messages and any traceback")
 

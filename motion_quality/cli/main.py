@@ -13,6 +13,7 @@ from typing import TextIO
 
 from .. import api
 from ..batch import inputs, run, streams
+from ..batch.comparing import CompareJob, Source
 from ..batch.jobs import Job, guarded
 from ..batch.worker import Worker
 from ..core import checks
@@ -52,11 +53,13 @@ def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
         selection, settings = arguments.selection(options), arguments.settings(options)
         if not checks.enabled(settings):
             raise InputError("--only and --skip leave no check to run")
-        if not options.paths and not in_blender:
+        if options.command != "compare" and not options.paths and not in_blender:
             raise InputError(f"Name at least one file or folder to {options.command}")
         if options.verbose:
             streams.show_tracebacks()
         with closing(Worker(options.verbose)) as worker:
+            if options.command == "compare":
+                return _compare(options, selection, settings, None if in_blender else worker, stdout)
             command = _fix if options.command == "fix" else _check
             return command(options, selection, settings, Job.run if in_blender else worker.run, stdout)
     except InputError as error:
@@ -84,8 +87,7 @@ def _fix(
 def _check(
     options: argparse.Namespace, selection: Selection, settings: Settings, in_blender: Runner, stdout: TextIO
 ) -> int:
-    if options.output and Path(options.output).suffix.lower() in inputs.SUFFIXES:
-        raise InputError(f"--output names an animation file, which the report would replace: {options.output}")
+    _refuse_animation(options.output)
     if options.paths:
         files = run.check_paths(options.paths, selection, settings, in_blender)
     else:
@@ -94,15 +96,40 @@ def _check(
         path, scene = inspection.open_scene()
         files = [guarded(path, lambda: inspection.check_scene(scene, selection, settings))]
 
-    report = api.to_json(files) if options.format == "json" else api.to_text(files)
-    if options.output:
-        try:
-            output.write_text(Path(options.output), report)
-        except OSError as error:
-            raise InputError(f"The report cannot be written to {options.output}: {error.strerror}") from error
-    else:
-        _print(report, stdout)
+    _deliver(api.to_json(files) if options.format == "json" else api.to_text(files), options.output, stdout)
     return run.exit_status(files, options.fail_on)
+
+
+def _compare(
+    options: argparse.Namespace, selection: Selection, settings: Settings, worker: Worker | None, stdout: TextIO
+) -> int:
+    _refuse_animation(options.output)
+    own = Selection(options.reference_armature or selection.armature, options.reference_action or selection.action)
+    sources = Source(options.reference, own), Source(options.candidate, selection)
+    job = CompareJob(*sources, settings, with_curves=options.curves or options.format == "html")
+    comparison = worker.compare(job) if worker and job.needs_blender else job.run().comparison
+    writers: dict[str, Callable[[api.Comparison], str]] = {
+        "text": api.to_text,
+        "json": api.to_json,
+        "html": api.to_html,
+    }
+    _deliver(writers[options.format](comparison), options.output, stdout)
+    return run.comparison_status(comparison, options.fail_on)
+
+
+def _refuse_animation(target: str | None) -> None:
+    if target and Path(target).suffix.lower() in inputs.SUFFIXES:
+        raise InputError(f"--output names an animation file, which the report would replace: {target}")
+
+
+def _deliver(report: str, target: str | None, stdout: TextIO) -> None:
+    if not target:
+        _print(report, stdout)
+        return
+    try:
+        output.write_text(Path(target), report)
+    except OSError as error:
+        raise InputError(f"The report cannot be written to {target}: {error.strerror}") from error
 
 
 def _print(text: str, stdout: TextIO) -> None:

@@ -49,8 +49,8 @@ class Analysis:
 
     def report(self) -> ClipReport:
         clip = self.subject.clip
-        found = {check.id: [self._finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
-        ignored = [self._finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
+        found = {check.id: [self.finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
+        ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
             profile = self.subject.profile.id
@@ -104,6 +104,10 @@ class Analysis:
         self.hits(check)
         return self._detected[check.id]
 
+    def has_run(self, check: Check) -> bool:
+        self.hits(check)
+        return check.id not in self._failures
+
     def has_crashed(self, check: Check) -> bool:
         self.hits(check)
         return check.id in self._failures and self._failures[check.id].status == "crashed"
@@ -152,7 +156,7 @@ class Analysis:
     def _range(self, span: slice) -> FrameRange:
         return FrameRange(frame_start=self.frame(span.start), frame_end=self.frame(span.stop - 1))
 
-    def _finding(self, check: Check, hit: Hit) -> Finding:
+    def finding(self, check: Check, hit: Hit) -> Finding:
         skeleton, limit = self.subject.clip.skeleton, self.subject.limit(check)
         is_plain = check.plainness(hit.value) >= 1 and not hit.is_mild
         return Finding(

@@ -26,12 +26,12 @@ Record = TypeVar("Record")
 
 
 def dumps(files: Sequence[FileReport]) -> str:
-    document = {
-        "schema": SCHEMA,
-        "tool": {"name": "motion-quality", "version": __version__},
-        "files": [file_to_dict(file) for file in files],
-    }
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+    return document({"files": [file_to_dict(file) for file in files]})
+
+
+def document(content: dict[str, Any]) -> str:
+    head = {"schema": SCHEMA, "tool": {"name": "motion-quality", "version": __version__}}
+    return json.dumps(head | content, indent=2, allow_nan=False) + "\n"
 
 
 def file_to_dict(file: FileReport) -> dict[str, Any]:
@@ -48,33 +48,33 @@ def clip_to_dict(clip: ClipReport) -> dict[str, Any]:
 
 
 def file_from_dict(data: dict[str, Any]) -> FileReport:
-    return _record(FileReport, data, clips=tuple(map(clip_from_dict, data["clips"])))
+    return record(FileReport, data, clips=tuple(map(clip_from_dict, data["clips"])))
 
 
 def clip_from_dict(data: dict[str, Any]) -> ClipReport:
-    return _record(
+    return record(
         ClipReport,
         data,
-        checks={check: _record(CheckResult, result) for check, result in data["checks"].items()},
+        checks={check: record(CheckResult, result) for check, result in data["checks"].items()},
         contacts=tuple(map(_contact, data["contacts"])),
-        findings=tuple(_record(Finding, finding) for finding in data["findings"]),
-        ignored=tuple(_record(Finding, finding) for finding in data["ignored"]),
-        repairs=tuple(_record(Repair, repair) for repair in data["repairs"]),
-        body=data["body"] and _record(BodyReport, data["body"]),
+        findings=tuple(record(Finding, finding) for finding in data["findings"]),
+        ignored=tuple(record(Finding, finding) for finding in data["ignored"]),
+        repairs=tuple(record(Repair, repair) for repair in data["repairs"]),
+        body=data["body"] and record(BodyReport, data["body"]),
         measurements=_measurements(data["measurements"]) if data.get("measurements") else None,
     )
 
 
 def _measurements(data: dict[str, Any]) -> Measurements:
-    return _record(Measurements, data, footfalls=tuple(_record(Footfall, each) for each in data["footfalls"]))
+    return record(Measurements, data, footfalls=tuple(record(Footfall, each) for each in data["footfalls"]))
 
 
 def _contact(data: dict[str, Any]) -> Contact:
-    parts = {part: tuple(_record(FrameRange, each) for each in data[part]) for part in ("heel", "toe")}
-    return _record(Contact, data, **parts)
+    parts = {part: tuple(record(FrameRange, each) for each in data[part]) for part in ("heel", "toe")}
+    return record(Contact, data, **parts)
 
 
-def _record(kind: type[Record], data: dict[str, Any], **nested: object) -> Record:
+def record(kind: type[Record], data: dict[str, Any], **nested: object) -> Record:
     """Keys that a later release added are passed over."""
     known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
     plain = {key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in known}

@@ -22,6 +22,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
+def aligned(rows: Sequence[Sequence[str]], indent: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)) for row in rows]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
@@ -88,8 +93,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
                 (status or f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY.lower(), with_limit(f))
                 for f in findings
             ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        yield from ("    " + "  ".join(map(str.ljust, row, widths)) for row in rows)
+        yield from aligned(rows, "    ")
         yield from (f"    {status} {', '.join(ids)}: {reason}" for (status, reason), ids in unchecked(clip).items())
         if clip.body and clip.body.ground:
             yield f"    ground: {', '.join(clip.body.ground)}"

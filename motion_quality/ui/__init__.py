@@ -6,22 +6,43 @@ import bpy
 
 from . import (
     analyze,
+    comparing,
+    exhibit,
     export,
     finding_list,
     fix_buttons,
     fixing,
     history,
+    looping,
+    markers,
     marks,
     navigate,
     options,
     overlay,
     overrides,
     panels,
+    picking,
     results,
     watch,
 )
 
-_MODULES = (options, analyze, navigate, fixing, history, marks, fix_buttons, overrides, export, finding_list, panels)
+_MODULES = (
+    options,
+    analyze,
+    navigate,
+    looping,
+    picking,
+    markers,
+    comparing,
+    fixing,
+    history,
+    marks,
+    fix_buttons,
+    overrides,
+    export,
+    finding_list,
+    panels,
+)
 
 
 def register() -> None:
@@ -31,11 +52,14 @@ def register() -> None:
     options.register()
     watch.register()
     overlay.register()
+    picking.register()
 
 
 def unregister() -> None:
     analyze.stop()
-    navigate.end_loop()
+    looping.end()
+    exhibit.stop()
+    picking.unregister()
     overlay.unregister()
     watch.unregister()
     options.unregister()

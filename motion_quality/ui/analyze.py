@@ -60,7 +60,7 @@ class Run:
             yield SAMPLING_SHARE + (1 - SAMPLING_SHARE) * done
         scene, rig = self._target()
         self.report = inspection.reported(scene, Take(rig, None), analysis)
-        results.remember(rig, self._key, self.report, self._fingerprint, analysis.subject.clip)
+        results.remember(rig, self._key, self.report, self._fingerprint, analysis)
         results.keys_changed()
         watch.recheck()
         yield 1.0

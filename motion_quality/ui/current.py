@@ -33,16 +33,12 @@ def result(context: bpy.types.Context) -> Result | None:
     return shown if shown and not shown.is_stale else None
 
 
-def clip(context: bpy.types.Context) -> Clip:
+def analysis(context: bpy.types.Context) -> Analysis:
     known = result(context)
-    if known and known.clip:
-        return known.clip
-    return sampling.sample(*target(context), settings=stored.settings(*target(context)))
-
-
-def _reported(context: bpy.types.Context, played: Clip) -> ClipReport:
-    scene, rig = target(context)
-    return inspection.reported(scene, Take(rig, None), Analysis(played, stored.settings(scene, rig)))
+    if known and known.analysis:
+        return known.analysis
+    settings = stored.settings(*target(context))
+    return Analysis(sampling.sample(*target(context), settings=settings), settings)
 
 
 def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[float, float]) -> set[str]:
@@ -51,8 +47,9 @@ def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[f
     return attribution.posed_by(scene, Take(rig, None), subject, bone_selection.selected(rig), sum(frames) / 2)
 
 
-def publish(context: bpy.types.Context, played: Clip, report: ClipReport) -> Result:
+def publish(context: bpy.types.Context, played: Analysis, report: ClipReport | None = None) -> Result:
     scene, rig = target(context)
+    report = report or inspection.reported(scene, Take(rig, None), played)
     shown = results.remember(rig, results.key_of(rig), report, fingerprint.of(scene, rig), played)
     results.keys_changed()
     watch.recheck()
@@ -63,18 +60,17 @@ def publish(context: bpy.types.Context, played: Clip, report: ClipReport) -> Res
 def refresh(context: bpy.types.Context) -> None:
     """After a change of keys. What was never analyzed stays so."""
     if results.shown(context) and not result(context):
-        played = clip(context)
-        publish(context, played, _reported(context, played))
+        publish(context, analysis(context))
     workspace.redraw()
 
 
 @contextmanager
 def remarking(context: bpy.types.Context) -> Iterator[Clip]:
     """Around a change of marks, which moves no bone."""
-    (_, rig), played = target(context), clip(context)
+    (scene, rig), played = target(context), analysis(context).subject.clip
     yield played
     played = replace(played, marks=marking.in_scene(rig, None, played.frames))
-    publish(context, played, _reported(context, played))
+    publish(context, Analysis(played, stored.settings(scene, rig)))
 
 
 def chosen_frames(scene: bpy.types.Scene) -> tuple[int, int] | None:

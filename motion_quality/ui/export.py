@@ -10,7 +10,7 @@ from .. import api
 from ..formats import output
 from . import results, workspace
 
-SUFFIXES = {"JSON": ".json", "TEXT": ".txt"}
+SUFFIXES = {"JSON": ".json", "TEXT": ".txt", "COMPARISON": ".html"}
 
 
 class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
@@ -20,12 +20,18 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH")
     check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
-    format: EnumProperty(name="Format", items=[("JSON", "JSON", "For programs"), ("TEXT", "Text", "For people")])
+    format: EnumProperty(
+        name="Format",
+        items=[
+            ("JSON", "JSON", "For programs"),
+            ("TEXT", "Text", "For people"),
+            ("COMPARISON", "Comparison", "The last comparison with its plots, as HTML"),
+        ],
+    )
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        result = results.shown(context)
-        return workspace.unless(cls, None if result and not result.is_stale else "Analyze the action first")
+        return workspace.unless(cls, results.why_not_current(context))
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         result = results.shown(context)
@@ -48,16 +54,24 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
         if not bpy.path.basename(self.filepath):
             self.report({"ERROR"}, "Name a file for the report")
             return {"CANCELLED"}
+        if self.format == "COMPARISON" and not result.compared:
+            self.report({"ERROR"}, "Compare the action first")
+            return {"CANCELLED"}
         self.check(context)
-        files = [api.FileReport(path=bpy.data.filepath, clips=(result.report,))]
         path = Path(bpy.path.abspath(self.filepath))
         try:
-            output.write_text(path, api.to_json(files) if self.format == "JSON" else api.to_text(files))
+            output.write_text(path, self._text(result))
         except OSError as error:
             self.report({"ERROR"}, f"The report cannot be written to {path}: {error.strerror}")
             return {"CANCELLED"}
         self.report({"INFO"}, f"Saved {path.name}")
         return {"FINISHED"}
+
+    def _text(self, result: results.Result) -> str:
+        if self.format == "COMPARISON" and result.compared:
+            return api.to_html(result.compared.comparison)
+        files = [api.FileReport(path=bpy.data.filepath, clips=(result.report,))]
+        return api.to_json(files) if self.format == "JSON" else api.to_text(files)
 
 
 CLASSES = (MOTION_QUALITY_OT_export_report,)

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..formats.report_text import counted, frame_range
-from . import colors, navigate, options, results, rows, text
+from . import colors, looping, options, results, rows, text
 from .results import Result
 
 SEVERITY_ICONS: dict[str, Any] = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
@@ -90,8 +90,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     layout.template_list("MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height)
 
     walk = layout.row(align=True)
-    walk.operator("motion_quality.step_finding", text="Previous", icon="TRIA_LEFT").direction = "PREVIOUS"
-    walk.operator("motion_quality.step_finding", text="Next", icon="TRIA_RIGHT").direction = "NEXT"
-    walk.operator(
-        "motion_quality.loop_finding", text="Loop", icon="PREVIEW_RANGE", depress=navigate.is_looping(context)
-    )
+    walk.operator("motion_quality.step_finding", text="Previous").direction = "PREVIOUS"
+    walk.operator("motion_quality.step_finding", text="Next").direction = "NEXT"
+    for label, slow in (("Loop", False), ("Slow", True)):
+        walk.operator("motion_quality.loop_finding", text=label, depress=looping.is_on(context, slow)).slow = slow

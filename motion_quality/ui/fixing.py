@@ -7,12 +7,12 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
-from ..blender import bone_selection, repairing, sampling, stored
+from ..blender import bone_selection, repairing, sampling
 from ..blender.clips import Take
 from ..core import checks, fixes
 from ..core.errors import InputError
 from ..core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
-from ..core.repair import requests
+from ..core.repair import ghosts, requests
 from ..core.repair.fix_all import Scope, fix_all
 from ..core.repair.workshop import Workshop
 from ..core.report import Finding, Repair
@@ -59,10 +59,12 @@ class _Fixing(Editing):
         assert context.window_manager
         context.window_manager.progress_begin(0, 1)
         try:
-            outcome = repairing.repair(scene, Take(rig, None), current.clip(context), stored.settings(scene, rig), work)
+            before = current.analysis(context)
+            outcome = repairing.repair(scene, Take(rig, None), before, work)
         finally:
             context.window_manager.progress_end()
-        current.publish(context, outcome.clip, outcome.report).shared = outcome.shared
+        result = current.publish(context, outcome.analysis, outcome.report)
+        result.shared, result.original = outcome.shared, ghosts.original(outcome.analysis.subject, before.subject.clip)
         repairs = outcome.report.repairs
         summary = (
             described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"

@@ -8,7 +8,8 @@ import bpy
 
 from ..core.checks import CHECKS
 from ..core.report import ClipReport, Finding
-from . import text
+from . import rows, text
+from .results import Result
 
 # Pixels at a UI scale of 1.
 RULER_PX = 23
@@ -41,6 +42,15 @@ def is_painted(report: ClipReport, finding: Finding) -> bool:
         report.frame_start,
         report.frame_end,
     )
+
+
+def painted(result: Result, listing: rows.Listing) -> list[int]:
+    return [at for at in rows.listed(result, listing) if is_painted(result.report, result.report.findings[at])]
+
+
+def has_time(context: bpy.types.Context) -> bool:
+    """The axis of the Drivers editor is no time."""
+    return bool(context.area and context.area.ui_type in ("TIMELINE", "DOPESHEET", "FCURVES"))
 
 
 def lanes_for(context: bpy.types.Context, report: ClipReport) -> Lanes:

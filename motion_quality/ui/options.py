@@ -3,16 +3,28 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ..core.report import SEVERITIES
-from . import results, rows, workspace
+from . import colors, results, rows, workspace
 
 _clicked: list[int] = []  # a setter may not run operators, so it leaves the finding for the update
 
 
 def _redraw(_options: object, _context: bpy.types.Context) -> None:
     workspace.redraw()
+
+
+_COLOR: dict[str, Any] = {"subtype": "COLOR_GAMMA", "min": 0, "max": 1, "update": _redraw}
 
 
 def _rows() -> list[rows.Row]:
@@ -81,6 +93,47 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         name="F-Curves", description="Highlight the flagged stretch of each F-Curve", default=True, update=_redraw
     )
     show_contacts: BoolProperty(name="Contacts", description="Paint when each heel and toe is down", update=_redraw)
+    show_sketch: BoolProperty(
+        name="Defect", description="Draw the selected finding in the 3D Viewport", default=True, update=_redraw
+    )
+    show_footprints: BoolProperty(
+        name="Footprints", description="Draw the contacts near the current frame", default=True, update=_redraw
+    )
+    show_ghost: BoolProperty(
+        name="Ghost",
+        description="Draw the pose that the fix would give, and the original once it is applied",
+        default=True,
+        update=_redraw,
+    )
+    plots: EnumProperty(
+        name="Plots",
+        items=[
+            ("NONE", "None", "Plot nothing"),
+            ("LINEAR", "Linear", "Plot the speed and acceleration of the active bone's joint"),
+            ("ANGULAR", "Angular", "Plot how fast the active bone turns, and how that changes"),
+        ],
+        update=_redraw,
+    )
+    slow_speed: FloatProperty(
+        name="Slow Motion", description="Share of full speed", default=0.25, min=0.02, max=1, subtype="FACTOR"
+    )
+    compare_with: EnumProperty(
+        name="Reference",
+        items=[
+            ("ACTION", "Action", "Another action of this armature"),
+            ("ARMATURE", "Armature", "Another armature, as it plays"),
+            ("FILE", "File", "A BVH, FBX, glTF, VRM or .blend file"),
+        ],
+    )
+    reference_action: StringProperty(name="Action", description="The action from before the step")
+    reference_armature: StringProperty(name="Armature", description="The armature from before the step")
+    reference_file: StringProperty(name="File", description="The file from before the step", subtype="FILE_PATH")
+    reference_clip: StringProperty(name="Clip", description="The file's action, if it holds several")
+    show_comparison: BoolProperty(
+        name="Draw", description="Draw both figures, and the difference on the timeline", default=True, update=_redraw
+    )
+    reference_color: FloatVectorProperty(name="Reference", default=colors.REFERENCE, **_COLOR)
+    candidate_color: FloatVectorProperty(name="Candidate", default=colors.CANDIDATE, **_COLOR)
     prop: StringProperty(name="Prop", description="Object to pin the selected hand to")
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object")
     fixes_page: IntProperty(name="Page", default=1, min=1)

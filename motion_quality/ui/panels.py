@@ -13,6 +13,7 @@ from ..core.profiles import PROFILES
 from ..formats.report_text import check_summary, counted, frame_range, unchecked, with_limit
 from . import (
     analyze,
+    comparing,
     finding_list,
     fix_buttons,
     history,
@@ -115,9 +116,14 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
 
 
 def _draw_overlay(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    column = layout.column()
-    for name in ("show_lanes", "show_legend", "show_curves", "show_contacts"):
-        column.prop(options.of(context), name)
+    chosen, row = options.of(context), layout.row()
+    for names in (("lanes", "legend", "curves", "contacts"), ("sketch", "ghost", "footprints")):
+        column = row.column()
+        for name in names:
+            column.prop(chosen, f"show_{name}")
+    layout.label(text="Speed and Acceleration")
+    layout.row().prop(chosen, "plots", expand=True)
+    layout.prop(chosen, "slow_speed")
     text.paragraph(layout, context, "A tall bar is an error, a thin one a warning")
 
 
@@ -125,12 +131,16 @@ def _draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> Non
     row = layout.row(align=True)
     row.operator("motion_quality.export_report", text="JSON", icon="EXPORT").format = "JSON"
     row.operator("motion_quality.export_report", text="Text", icon="EXPORT").format = "TEXT"
+    row = layout.row(align=True)
+    row.operator("motion_quality.add_markers", icon="MARKER_HLT")
+    row.operator("motion_quality.remove_markers", text="", icon="X")
 
 
 _SUBPANELS: dict[str, tuple[str, Draw]] = {
     "range": ("Fix Selected Bones", fix_buttons.draw_for_range),
     "fixes": ("Applied Fixes", history.draw),
     "marks": ("Contacts & Marks", marks.draw),
+    "compare": ("Compare", comparing.draw),
     "checks": ("Checks", _draw_checks),
     "measurements": ("Measurements", measurements.draw),
     "rig": ("Rig & Ground", overrides.draw),

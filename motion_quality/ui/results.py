@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 import bpy
 
 from ..blender import actions, controls, fingerprint
 from ..blender.actions import Track
-from ..core.clip import Clip
+from ..core.analysis import Analysis
+from ..core.comparing.compare import Compared
 from ..core.report import ClipReport, Finding
+from ..core.sketch import Figure
 from . import workspace
 
 KEPT_STATES = 16  # of one action; undoing back to one of them shows its findings as current again
-KEPT_CLIPS = 2  # before and after a fix, for Adjust Last Operation; a long one takes hundreds of megabytes
+KEPT_ANALYSES = 2  # before and after a fix, for Adjust Last Operation; a long one takes hundreds of megabytes
 
 Key = tuple[int, int, int]  # the rig's and the action's session UIDs, and the slot's handle
 
@@ -23,7 +27,10 @@ class Result:
     report: ClipReport
     fingerprint: str
     controls: dict[str, str]  # by bone
-    clip: Clip | None = None  # saves sampling it again for a fix
+    analysis: Analysis | None = None  # saves making it again for a fix or a drawing
+    drawings: dict[Hashable, Any] = field(default_factory=dict)  # see exhibit.py
+    original: Figure | None = None  # the pose from before the fix that led here
+    compared: Compared | None = None
     shared: str | None = None  # who else plays the action that the last fix changed
     is_stale: bool = False
     active: int | None = None  # index into the findings
@@ -56,18 +63,26 @@ def shown(context: bpy.types.Context) -> Result | None:
     return of(workspace.active_rig(context))
 
 
+def why_not_current(context: bpy.types.Context) -> str | None:
+    result = shown(context)
+    return None if result and not result.is_stale else "Analyze the action first"
+
+
 def latest() -> dict[Key, Result]:
     return {key: states[-1] for key, states in _states.items()}
 
 
-def remember(rig: bpy.types.Object, key: Key, report: ClipReport, digest: str, clip: Clip | None = None) -> Result:
+def remember(
+    rig: bpy.types.Object, key: Key, report: ClipReport, digest: str, analysis: Analysis | None = None
+) -> Result:
     keyed = {name for track in actions.playing_tracks(rig) for name in track.keyed_bones()}
-    result = Result(report, digest, controls.control_names(rig, keyed), clip)
+    result = Result(report, digest, controls.control_names(rig, keyed), analysis)
     for state in (
-        state for own, states in _states.items() for state in (states[: 1 - KEPT_CLIPS] if own == key else states)
+        state for own, states in _states.items() for state in (states[: 1 - KEPT_ANALYSES] if own == key else states)
     ):
-        state.clip = None
+        state.analysis = state.original = None
     earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
+    result.compared = next((each.compared for each in _states.get(key, ()) if each.fingerprint == digest), None)
     _states[key] = [*earlier, result][-KEPT_STATES:]
     return result
 

@@ -6,7 +6,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ..blender import stored
-from . import navigate, options, results, saving, workspace
+from . import looping, options, results, saving, workspace
 
 SETTLE_S = 0.2  # a drag sends an update a frame; the comparison waits for a pause this long
 
@@ -43,12 +43,13 @@ def _undone(*_: object) -> None:
 
 @persistent
 def _saving(*_: object) -> None:
+    looping.end()  # or the file would keep our preview range
     saving.store()
 
 
 @persistent
 def _loaded(*_: object) -> None:
-    navigate.end_loop()
+    looping.end()
     results.forget_all()
     _restore()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,6 +31,10 @@ def areas(*kinds: str) -> Iterator[tuple[bpy.types.Window, bpy.types.Area]]:
     for manager in bpy.data.window_managers:
         for window in manager.windows:
             yield from ((window, area) for area in window.screen.areas if area.type in kinds)
+
+
+def go_to(scene: bpy.types.Scene, frame: float) -> None:
+    scene.frame_set(math.floor(frame), subframe=frame % 1)
 
 
 def redraw() -> None:

@@ -173,7 +173,7 @@ def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Float
         start, end = lines[pair.mover]
         line = start + shift * (FREE_SHARE if pair.mover.part == 0 else 1), end + shift
         if isinstance(pair.obstacle, Capsule):
-            result[:, at] = pair.obstacle.radius - distance(line, lines[pair.obstacle])
+            result[:, at] = pair.obstacle.radius - length(np.subtract(*nearest(line, lines[pair.obstacle])))
         else:
             result[:, at] = _in_prop(subject, pair.obstacle, line, frames) - GRIP_CM * (pair.mover.part == 2)
         result[:, at] += pair.mover.radius - pair.allowed
@@ -186,11 +186,11 @@ def _in_prop(subject: Subject, prop: Prop, line: Line, frames: Floats) -> Floats
     return np.maximum(prop.depths(frames, places, WORN_CM / 2 / scale).max(axis=1) * scale, -WORN_CM)
 
 
-def distance(first: Line, second: Line) -> Floats:
-    """(N,) between the nearest points of two stretches of line."""
+def nearest(first: Line, second: Line) -> Line:
+    """The point of each stretch of line that is nearest to the other."""
     a, b, apart = first[1] - first[0], second[1] - second[0], first[0] - second[0]
     aa, bb, ab = np.maximum(dot(a, a), TINY), np.maximum(dot(b, b), TINY), dot(a, b)
     along_a = np.clip((ab * dot(b, apart) - bb * dot(a, apart)) / np.maximum(aa * bb - ab**2, TINY), 0, 1)
     along_b = np.clip((ab * along_a + dot(b, apart)) / bb, 0, 1)
     along_a = np.clip((ab * along_b - dot(a, apart)) / aa, 0, 1)
-    return length(apart + along_a[:, None] * a - along_b[:, None] * b)
+    return first[0] + along_a[:, None] * a, second[0] + along_b[:, None] * b

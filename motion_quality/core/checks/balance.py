@@ -20,12 +20,26 @@ BEARING_CM = 10.0  # around a hand, knee or seat
 NEAR_CM = 8.0  # a foot that is held this near the ground may be on tiptoe
 SEATED_SINE = 0.6  # thighs that slope less than this, with the body behind the feet, are on a seat
 HEADINGS = 32  # directions in which the support's edge is found; the error is under 0.5 %
+_ANGLES = np.arange(HEADINGS) * 2 * np.pi / HEADINGS
+_HEADINGS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 def overhang(subject: Subject) -> Floats:
     """(N,) cm by which the center of mass lies outside all that touches the ground; -inf where nothing does."""
-    motion, angles = subject.motion, np.arange(HEADINGS) * 2 * np.pi / HEADINGS
-    headings, centre = np.stack([np.cos(angles), np.sin(angles)]), subject.once(mass.centre)[:, :2]
+    edges, centre = subject.once(_edges), subject.once(mass.centre)[:, :2]
+    return np.where(np.isfinite(edges[:, 0]), (centre @ _HEADINGS - edges).max(axis=1), -np.inf)
+
+
+def outline(subject: Subject, sample: int) -> Floats:
+    """(corners, 2) of the support."""
+    edges = subject.once(_edges)[sample]
+    sides = np.stack([_HEADINGS.T, np.roll(_HEADINGS.T, 1, axis=0)], axis=1)
+    return np.linalg.solve(sides, np.stack([edges, np.roll(edges, 1)], axis=1)[..., None])[..., 0]
+
+
+def _edges(subject: Subject) -> Floats:
+    """(N, HEADINGS) how far the support reaches in each direction."""
+    motion, headings = subject.motion, _HEADINGS
     edges = np.full((len(motion), HEADINGS), -np.inf)
     for sole, under, is_planted in zip(subject.soles, subject.ground.highest.T, subject.feet_down.T, strict=True):
         down = is_planted | (sole.height - under < NEAR_CM)
@@ -33,7 +47,7 @@ def overhang(subject: Subject) -> Floats:
     for lean in subject.leans:
         own = motion.positions[lean.span, lean.bone, :2] @ headings + BEARING_CM
         edges[lean.span] = np.maximum(edges[lean.span], own)
-    return np.where(np.isfinite(edges[:, 0]), (centre @ headings - edges).max(axis=1), -np.inf)
+    return edges
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..anatomy import mass
 from ..checks import ballistic
 from ..maths import spans
-from ..maths.arrays import UP
+from ..maths.arrays import UP, Floats
 from ..subject import Subject
 from ..support.jumps import AIR_CM
 from .base import CannotFix, Fix, Request, need_ground
@@ -18,17 +18,24 @@ HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that co
 
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
-    motion, span = subject.motion, request.hit.span
+    span = request.hit.span
     flights = [jump.span for jump in subject.once(ballistic.jumps) if spans.shared(jump.span, span)]
     pose = Pose(subject, _from_ground_to_ground(subject, flights[0]) if request.is_flagged else span)
-    path, times = subject.once(mass.centre)[pose.window], np.arange(len(pose)) / motion.rate
-    arc = np.linspace(path[0], path[-1], len(pose)) + np.outer(motion.gravity * times * (times[-1] - times) / 2, UP)
+    path, arc = subject.once(mass.centre)[pose.window], true_arc(subject, pose.window)
     if (most := float(np.abs(arc - path)[:, 2].max())) > HIGHEST_CM:
         raise CannotFix(f"The jump would have to be {most:.0f} cm higher; speed the clip up instead")
     pose.shift_body(arc - path)
     pose.exact.update([*subject.body.spine, *(leg.foot for leg in subject.body.legs)])
     pose.remark = "kept the take-off and the landing"
     return pose
+
+
+def true_arc(subject: Subject, span: slice) -> Floats:
+    """(n, 3) of the center of mass, between where it is at the span's two ends."""
+    path, times = subject.once(mass.centre)[span], np.arange(spans.size(span)) / subject.motion.rate
+    return np.linspace(path[0], path[-1], len(path)) + np.outer(
+        subject.motion.gravity * times * (times[-1] - times) / 2, UP
+    )
 
 
 def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:

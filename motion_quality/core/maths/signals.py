@@ -95,3 +95,9 @@ def splined(values: Floats, at: Floats) -> Floats:
         slopes[1:-1] = (wanted - slopes[:-2] - slopes[2:]) / 4
     low = np.clip(at.astype(int), 0, len(values) - 2)
     return hermite(values[low], values[low + 1], slopes[low], slopes[low + 1], (at - low)[:, None])
+
+
+def peaks(places: Floats, values: Floats, most: int) -> tuple[Floats, Floats]:
+    """At most about this many points for a plot, each the largest of those that it stands for."""
+    starts = np.arange(0, len(values), len(values) // most + 1)
+    return places[starts], np.maximum.reduceat(values, starts)

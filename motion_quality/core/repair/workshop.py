@@ -17,9 +17,10 @@ from .verdict import Attempt
 
 
 class Workshop:
-    def __init__(self, draft: Draft, settings: Settings) -> None:
+    def __init__(self, draft: Draft, settings: Settings, analysis: Analysis | None = None) -> None:
+        """`analysis` is that of the draft as it stands, if there is one already."""
         self._draft = draft
-        self.analysis = Analysis(draft.clip(), settings)
+        self.analysis = analysis or Analysis(draft.clip(), settings)
         self.kept: list[Repair] = []  # one for each of the draft's applied goals
 
     def fix(self, fix: Fix, check: Check, request: Request) -> Repair:

@@ -1,4 +1,4 @@
-"""Paints findings in the Timeline, the Dope Sheet and the Graph Editor."""
+"""Paints findings in the Timeline, the Dope Sheet, the Graph Editor and the 3D Viewport."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ from typing import Any
 
 import bpy
 
-from .. import lane_layout, options, results, rows, workspace
-from . import contacts, highlights, lanes, paint
-
-KEY_EDITORS = ("TIMELINE", "DOPESHEET", "FCURVES")  # not the Drivers editor, whose axis is no time
+from .. import lane_layout, options, results, text, workspace
+from . import contacts, highlights, lanes, paint, plots, viewport
 
 _handles: list[tuple[Any, object]] = []
 
@@ -17,22 +15,28 @@ _handles: list[tuple[Any, object]] = []
 def _draw() -> None:
     context = bpy.context
     rig, result = workspace.active_rig(context), results.shown(context)
-    if not rig or not result or not context.area or context.area.ui_type not in KEY_EDITORS:
+    if not rig or not result or not context.region or not lane_layout.has_time(context):
         return
-    chosen, listed = options.of(context), rows.listed(result, options.listing(context))
-    listed = [at for at in listed if lane_layout.is_painted(result.report, result.report.findings[at])]
+    chosen, listed = options.of(context), lane_layout.painted(result, options.listing(context))
+    top = round(context.region.height - lane_layout.RULER_PX * text.ui_scale(context))
     with paint.blending():
-        if chosen.show_curves and context.area.type == "GRAPH_EDITOR":
+        if chosen.show_curves and context.area and context.area.type == "GRAPH_EDITOR":
             highlights.draw(context, rig, result, listed)
         if chosen.show_contacts:
-            contacts.draw(context, result)
+            top = contacts.draw(context, result, top)
+        plots.draw(context, rig, result, top)
         if chosen.show_lanes and listed:
             lanes.draw(context, result, listed, chosen.show_legend)
 
 
 def register() -> None:
-    for space in (bpy.types.SpaceDopeSheetEditor, bpy.types.SpaceGraphEditor):
-        _handles.append((space, space.draw_handler_add(_draw, (), "WINDOW", "POST_PIXEL")))
+    for space, draw, stage in (
+        (bpy.types.SpaceDopeSheetEditor, _draw, "POST_PIXEL"),
+        (bpy.types.SpaceGraphEditor, _draw, "POST_PIXEL"),
+        (bpy.types.SpaceView3D, viewport.draw, "POST_VIEW"),
+        (bpy.types.SpaceView3D, viewport.draw_labels, "POST_PIXEL"),
+    ):
+        _handles.append((space, space.draw_handler_add(draw, (), "WINDOW", stage)))
 
 
 def unregister() -> None:

@@ -14,17 +14,16 @@ ROW_PX = 14  # at a UI scale of 1; fits the foot's name
 BAR_ALPHA = 0.45
 
 
-def draw(context: bpy.types.Context, result: Result) -> None:
+def draw(context: bpy.types.Context, result: Result, top: int) -> int:
+    """Returns the height down to which it drew."""
     region, report, scale = context.region, result.report, text.ui_scale(context)
     assert region
     feet, (backing, ink) = report.body.feet if report.body else (), colors.backing_and_ink(context)
-    height, top = round(ROW_PX * scale), round(region.height - lane_layout.RULER_PX * scale)
+    height, floor = round(ROW_PX * scale), lane_layout.lanes_for(context, report).top
     alpha, half_step = BAR_ALPHA * (colors.STALE_ALPHA if result.is_stale else 1), report.fps / report.sample_rate / 2
     text.use_widget_font(context, legend.FONT_SHARE)
-    for row, foot in enumerate(feet):
-        bottom = top - (row + 1) * height
-        if bottom < lane_layout.lanes_for(context, report).top:
-            return
+    for foot in feet[: max(top - floor, 0) // height]:
+        bottom = top = top - height
         paint.boxes([(0, bottom, region.width, bottom + height)], backing, paint.BACKING_ALPHA)
         for part, low in (("toe", bottom + 1), ("heel", bottom + height // 2)):
             ranges = [each for contact in report.contacts if contact.bone == foot for each in getattr(contact, part)]
@@ -36,3 +35,4 @@ def draw(context: bpy.types.Context, result: Result) -> None:
         name, padding = foot.rpartition(":")[2], legend.PADDING_PX * scale
         paint.boxes([(0, bottom, blf.dimensions(0, name)[0] + 2 * padding, bottom + height)], backing, 1)
         paint.label(name, padding, bottom + height / 2 - legend.BASELINE_PX * scale, ink)
+    return top

@@ -21,7 +21,7 @@ def draw(context: bpy.types.Context, result: Result, listed: list[int], with_leg
     region, scale, findings = context.region, text.ui_scale(context), result.report.findings
     assert region
     lanes = lane_layout.lanes_for(context, result.report)
-    bars = _bars(context, result, listed, lanes)
+    bars = bars_of(context, result, listed, lanes)
     alpha = colors.STALE_ALPHA if result.is_stale else 1.0
     backing, ink = colors.backing_and_ink(context)
 
@@ -43,7 +43,7 @@ def draw(context: bpy.types.Context, result: Result, listed: list[int], with_leg
         legend.draw_above(context, lanes, result.is_stale)
 
 
-def _bars(context: bpy.types.Context, result: Result, listed: list[int], lanes: Lanes) -> dict[int, Box]:
+def bars_of(context: bpy.types.Context, result: Result, listed: list[int], lanes: Lanes) -> dict[int, Box]:
     region, report = context.region, result.report
     assert region
     half_step = report.fps / report.sample_rate / 2  # a sample stands for this much on either side

@@ -1,4 +1,4 @@
-"""Shapes in a region's pixels."""
+"""Shapes in a region's pixels, or in the 3D Viewport's space."""
 
 from __future__ import annotations
 
@@ -41,13 +41,13 @@ def frames_to_pixels(region: bpy.types.Region, frames: Floats) -> Floats:
     return to_pixels(region, np.stack([frames, np.zeros_like(frames)], axis=-1))[..., 0]
 
 
-def boxes(shapes: Sequence[Box], rgb: Color, alpha: float) -> None:
-    if not shapes:
+def boxes(shapes: Sequence[Box] | Floats, rgb: Color, alpha: float) -> None:
+    if not len(shapes):
         return
     corners = np.round(np.array(shapes, dtype=np.float32))[:, [0, 1, 2, 1, 2, 3, 0, 1, 2, 3, 0, 3]]
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     shader.uniform_float("color", (*rgb[:3], alpha))
-    batch_for_shader(shader, "TRIS", {"pos": corners.reshape(-1, 2).tolist()}).draw(shader)
+    batch_for_shader(shader, "TRIS", {"pos": _vertices(corners.reshape(-1, 2))}).draw(shader)
 
 
 def outline(shape: Box, width: float, rgb: Color, alpha: float) -> None:
@@ -66,8 +66,28 @@ def label(text: str, x: float, y: float, rgb: Color) -> None:
 
 
 def line(region: bpy.types.Region, points: Floats, width: float, rgb: Color, alpha: float) -> None:
+    _stroke(region, "LINE_STRIP", np.pad(points, ((0, 0), (0, 1))), width, (*rgb[:3], alpha))
+
+
+def lines_in_space(region: bpy.types.Region, lines: Floats, width: float, rgb: Color, alpha: float) -> None:
+    """(lines, 2, 3)"""
+    if len(lines):
+        _stroke(region, "LINES", lines.reshape(-1, 3), width, (*rgb[:3], alpha))
+
+
+def faces_in_space(corners: Floats, rgb: Color, alpha: float) -> None:
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.uniform_float("color", (*rgb[:3], alpha))
+    batch_for_shader(shader, "TRIS", {"pos": _vertices(corners.reshape(-1, 3))}).draw(shader)
+
+
+def _stroke(region: bpy.types.Region, kind: Any, points: Floats, width: float, color: Color) -> None:
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     shader.uniform_float("viewportSize", (region.width, region.height))
     shader.uniform_float("lineWidth", width)
-    shader.uniform_float("color", (*rgb[:3], alpha))
-    batch_for_shader(shader, "LINE_STRIP", {"pos": np.pad(points, ((0, 0), (0, 1))).tolist()}).draw(shader)
+    shader.uniform_float("color", color)
+    batch_for_shader(shader, kind, {"pos": _vertices(points)}).draw(shader)
+
+
+def _vertices(points: Floats) -> Any:
+    return np.ascontiguousarray(points, np.float32)

@@ -1,0 +1,110 @@
+"""The comparison of two files, or of a scene with its export. The job crosses to another process as JSON."""
+
+from __future__ import annotations
+
+import json
+import logging
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.analysis import Analysis
+from ..core.comparing.compare import Compared, Side, compare
+from ..core.errors import InputError
+from ..core.selection import Selection
+from ..core.settings import Settings
+from ..core.sketch import Figure
+from ..formats import bvh, comparison_json
+from . import inputs
+from .jobs import cause_of
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    selection: Selection
+    export_options: dict[str, Any] | None = None  # if given, the file is first exported from the reference with these
+
+    @property
+    def needs_blender(self) -> bool:
+        return not self.path.lower().endswith(".bvh")
+
+
+@dataclass(frozen=True)
+class CompareJob:
+    reference: Source
+    candidate: Source
+    settings: Settings
+    with_curves: bool = False
+    figures_path: str | None = None  # an .npz for the stick figures, which are too large for a reply
+
+    @property
+    def needs_blender(self) -> bool:
+        return self.reference.needs_blender or self.candidate.needs_blender
+
+    def to_json(self) -> str:
+        return json.dumps({"compare": asdict(self)}, default=lambda value: value.tolist())
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> CompareJob:
+        sources: dict[str, Any] = {
+            role: Source(**data[role] | {"selection": Selection(**data[role]["selection"])})
+            for role in ("reference", "candidate")
+        }
+        sources["settings"] = Settings(**data["settings"])
+        return cls(**data | sources)
+
+    def run(self) -> Compared:
+        """In this process, whose open scene a file that needs Blender replaces. Raises InputError."""
+        try:
+            return self._compared()
+        except Exception as error:
+            log.debug("Comparing failed", exc_info=True)
+            raise InputError(cause_of(error)) from error
+
+    def _compared(self) -> Compared:
+        reference = _side("reference", self.reference, self.settings)
+        if is_export := self.candidate.export_options is not None:
+            from ..blender import exporters
+
+            exporters.export(Path(self.candidate.path), reference.report.armature, self.candidate.export_options or {})
+        # One profile for both, or a change of format would change the limits.
+        settings = replace(self.settings, profile=reference.report.profile)
+        candidate = _side("export" if is_export else "candidate", self.candidate, settings, reference.report.action)
+        return compare(reference, candidate, self.with_curves, shown_in_reference=is_export)
+
+    def reply(self) -> dict[str, Any]:
+        try:
+            compared = self.run()
+        except InputError as error:
+            return {"failure": str(error)}
+        if self.figures_path:
+            first, second = compared.figures
+            np.savez(self.figures_path, frames=first.frames, reference=first.lines, candidate=second.lines)
+        return comparison_json.to_dict(compared.comparison)
+
+    def figures(self) -> tuple[Figure, Figure]:
+        assert self.figures_path
+        with np.load(self.figures_path) as saved:
+            return Figure(saved["frames"], saved["reference"]), Figure(saved["frames"], saved["candidate"])
+
+
+def _side(role: str, source: Source, settings: Settings, like: str | None = None) -> Side:
+    path = Path(source.path)
+    try:
+        if path.is_dir():
+            raise InputError("It is a folder, and a comparison takes two files")
+        if problem := inputs.find([path])[0].problem:
+            raise InputError(problem)
+        if source.needs_blender:
+            from ..blender import comparing
+
+            return comparing.side_of_file(path, source.selection, settings, like)
+        analysis = Analysis(bvh.parse(path.read_bytes(), path.stem).clip, settings)
+        return Side(analysis, analysis.report())
+    except (InputError, OSError) as error:
+        raise InputError(f"The {role} '{path.name}': {cause_of(error)}") from error

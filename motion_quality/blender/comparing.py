@@ -1,0 +1,53 @@
+"""The two sides of a comparison, from the running Blender or from a file."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ..core.analysis import Analysis
+from ..core.clip import Clip
+from ..core.comparing.compare import Side
+from ..core.errors import InputError
+from ..core.selection import Selection
+from ..core.settings import Settings
+from . import clips, importers, inspection, playback, sampling
+from .clips import Take
+
+MOST_NAMED = 6  # of a file's clips
+
+
+def side_of(scene: bpy.types.Scene, take: Take, given: Settings, clip: Clip | None = None) -> Side:
+    settings, _ = inspection.settings_for(scene, take.rig, given)
+    analysis = Analysis(clip or sampling.sample(scene, take.rig, take.track, settings), settings)
+    return Side(analysis, inspection.reported(scene, take, analysis))
+
+
+def side_of_file(path: Path, selection: Selection, settings: Settings, like: str | None) -> Side:
+    """Replaces the open scene. Of several clips, one whose name holds `like` is taken."""
+    scene, is_blend = importers.load(path), path.suffix.lower() == ".blend"
+
+    def takes(chosen: Selection) -> list[Take]:
+        return clips.scene_takes(scene, chosen) if is_blend else list(clips.imported_takes(scene, chosen))
+
+    try:
+        found = takes(selection)
+    except InputError:
+        # An importer names things its own way, and a file's only clip is surely the one meant.
+        if is_blend or len(found := takes(Selection())) > 1:
+            raise
+    names = [take.track.action.name if take.track else playback.action_name(take.rig) for take in found]
+    if len(found) > 1:
+        alike = [
+            at for at, name in enumerate(names) if like and like in (name, *name.split("|"), name.rpartition("_")[0])
+        ]
+        if len(alike) != 1:
+            listed = ", ".join(f"{t.rig.name} > {name}" for t, name in zip(found[:MOST_NAMED], names, strict=False))
+            more = ", ..." * (len(found) > MOST_NAMED)
+            raise InputError(f"It holds {len(found)} clips ({listed}{more}); name one by its action or armature")
+        found, names = [found[alike[0]]], [names[alike[0]]]
+    if not is_blend:  # so that the nodes above its rig play this clip
+        found = takes(replace(selection, armature=found[0].rig.name, action=names[0]))
+    return side_of(scene, found[0], settings)
