@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .batch import run
 from .batch.comparing import CompareJob, Source
+from .batch.projects import PathLike, Projects, of_open_file
+from .batch.run import Run
 from .batch.worker import Worker
 from .core import array_clip
 from .core.analysis import analyze
@@ -33,6 +35,7 @@ from .core.settings import Settings
 from .formats import comparison_json, comparison_text, report_json, report_text
 from .formats import reference as reference_pages
 from .formats.html import comparison as comparison_html
+from .formats.html import library
 
 if TYPE_CHECKING:
     import bpy
@@ -76,14 +79,28 @@ def check(
     armature: str | None = None,
     action: str | None = None,
     all_actions: bool = False,
+    config: PathLike | None = None,
+    baseline: PathLike | None = None,
+    jobs: int = 1,
+    timeout: float | None = None,
+    cache: PathLike | None = None,
 ) -> list[FileReport]:
     """Checks files and folders, as the command `check` does. A file that cannot be read gets an `error`.
 
     Formats other than BVH open in a second Blender, so the caller's scene is left alone.
+
+    config, baseline: files to take instead of the nearest motion-quality.toml and the baseline it names; "" for none.
+    jobs, timeout, cache: the workers, the seconds that one file may take, and a folder that keeps results.
     """
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    with closing(Worker()) as worker:
-        return run.check_paths(listed, Selection(armature, action, all_actions), settings or Settings(), worker.run)
+    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline)
+    running = Run(
+        selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
+    )
+    return list(running.check(_listed(paths)))
+
+
+def _listed(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def fix(
@@ -97,17 +114,23 @@ def fix(
     armature: str | None = None,
     action: str | None = None,
     all_actions: bool = False,
+    config: PathLike | None = None,
+    jobs: int = 1,
+    timeout: float | None = None,
+    cache: PathLike | None = None,
 ) -> list[FileReport]:
     """Fix All on files and folders, as the command `fix` does. Each report is that of the result, with `repairs`.
 
     output: a file for one file, else a folder; None for a dry run.
     frames: fix only findings within this first and last frame.
     strength, blend: the share of each correction, and the seconds in which it blends in and out.
+    config, jobs, timeout, cache: as for `check`.
     """
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    selection, order = Selection(armature, action, all_actions), Order(frames=frames, strength=strength, blend=blend)
-    with closing(Worker()) as worker:
-        return run.fix_paths(listed, selection, settings or Settings(), order, output, worker.run)
+    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
+    running = Run(
+        selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
+    )
+    return list(running.fix(_listed(paths), Order(frames=frames, strength=strength, blend=blend), output))
 
 
 def fix_armature(
@@ -123,7 +146,7 @@ def fix_armature(
     from .blender import clips, repairing
 
     order = Order(frames=frames, strength=strength, blend=blend)
-    return repairing.fix_take(*clips.take_of(armature, action), settings or Settings(), order)
+    return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), order)
 
 
 def check_armature(
@@ -131,11 +154,17 @@ def check_armature(
 ) -> ClipReport:
     """Checks an armature object in the running Blender, as it plays in the scene or with another action.
 
-    The settings saved from the panel apply wherever `settings` is silent. Raises InputError.
+    Where `settings` is silent, those of the panel apply, and then motion-quality.toml. Raises InputError.
     """
     from .blender import clips, inspection
 
-    return inspection.check_take(*clips.take_of(armature, action), settings or Settings())
+    return inspection.check_take(*clips.take_of(armature, action), _in_project(settings))
+
+
+def _in_project(settings: Settings | None) -> Settings:
+    import bpy
+
+    return of_open_file(bpy.data.filepath, settings or Settings())
 
 
 def check_arrays(
@@ -176,8 +205,9 @@ def compare(
     curves: also give each bone's difference on each frame.
     """
     own = Selection(reference_armature or armature, reference_action or action)
-    sources = Source(os.fspath(reference), own), Source(os.fspath(candidate), Selection(armature, action))
-    job = CompareJob(*sources, settings or Settings(), curves)
+    sides, projects = ((reference, own), (candidate, Selection(armature, action))), Projects(baseline="")
+    first, second = (Source(os.fspath(path), each, rules=projects.rules(Path(path))) for path, each in sides)
+    job = CompareJob(first, second, settings or Settings(), curves)
     with closing(Worker()) as worker:
         return worker.compare(job) if job.needs_blender else job.run().comparison
 
@@ -196,7 +226,7 @@ def compare_armatures(
     from .blender.clips import take_of
 
     sides = take_of(reference, reference_action), take_of(candidate, action)
-    return scene_comparing.takes(*sides, settings or Settings(), curves).comparison
+    return scene_comparing.takes(*sides, _in_project(settings), curves).comparison
 
 
 def check_export(
@@ -216,7 +246,7 @@ def check_export(
     from .blender.clips import take_of
 
     rig, given = take_of(armature, None)[1].rig, None if options is None else dict(options)
-    return scene_comparing.with_export(rig, format, given, settings or Settings(), curves).comparison
+    return scene_comparing.with_export(rig, format, given, _in_project(settings), curves).comparison
 
 
 def explain(check: str | None = None) -> str:
@@ -234,6 +264,6 @@ def to_text(files: Sequence[FileReport] | Comparison) -> str:
     return comparison_text.dumps(files) if isinstance(files, Comparison) else report_text.dumps(files)
 
 
-def to_html(files: Comparison) -> str:
+def to_html(files: Sequence[FileReport] | Comparison) -> str:
     """One page that works offline. A comparison that was made with `curves` shows each bone's."""
-    return comparison_html.dumps(files)
+    return comparison_html.dumps(files) if isinstance(files, Comparison) else "".join(library.chunks(files))

@@ -4,6 +4,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from motion_quality.cli.main import main
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -28,6 +30,17 @@ def extension(scene):
     motion_quality.register()
     yield bpy.ops.motion_quality
     motion_quality.unregister()
+
+
+@pytest.fixture
+def run(capsys):
+    """The command line in this process. Gives its status, stdout and stderr."""
+
+    def run(*arguments):
+        status = main([str(each) for each in arguments])
+        return status, *capsys.readouterr()
+
+    return run
 
 
 def pytest_sessionfinish(session, exitstatus):

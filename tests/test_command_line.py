@@ -10,21 +10,11 @@ import pytest
 
 from example import character, defects, gait
 from motion_quality import __version__, api
-from motion_quality.cli.main import main
 from motion_quality.core.checks import CHECKS
 from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST, ROOT, defects_in, kinds, kinds_in_json, write_bvh
 
 SOUND = gait.walk(30, 3)
 SPIKED = defects.spiked(SOUND, "Head", 1, 10)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        status = main([str(each) for each in arguments])
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_the_example_gives_pure_json_from_any_folder(tmp_path):

@@ -5,6 +5,7 @@ import tomllib
 
 import bpy
 
+import make_schema
 from motion_quality import __version__, api
 from motion_quality.formats import reference
 from walks import ROOT
@@ -18,6 +19,10 @@ def test_the_manifest_has_the_packages_version():
 
 def test_the_reference_page_is_what_its_script_writes():
     assert (DOCS / "reference.md").read_text() == reference.markdown()
+
+
+def test_the_schema_is_what_its_script_writes():
+    assert make_schema.PATH.read_text() == make_schema.schema()
 
 
 def test_the_scripting_page_names_all_that_is_public(extension):

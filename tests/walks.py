@@ -1,10 +1,14 @@
 """The example's walk as arrays and as BVH, and short ways to ask about a report."""
 
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
 
-from example import gait
+from example import defects, gait
 from motion_quality import api
 from motion_quality.core.maths import quaternion
 from motion_quality.formats import report_json
@@ -98,3 +102,24 @@ def write_bvh(path, walk):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(bvh_text(walk))
     return path
+
+
+def write_library(folder, count=4):
+    """Short walks, of which every second has a pop."""
+    walks = (defects.spiked(gait.walk(30, 2 + at / 10), "Head", 1, 10 * (at % 2)) for at in range(count))
+    return [write_bvh(folder / f"take{at}.bvh", walk) for at, walk in enumerate(walks)]
+
+
+def start(*arguments, **more):
+    """The command line as a process of its own."""
+    command = [sys.executable, "-m", "motion_quality", *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | more
+    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, **options)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from ..core.analysis import Analysis
 from ..core.comparing.compare import Compared, Side, compare
 from ..core.errors import InputError
 from ..core.selection import Selection
-from ..core.settings import Settings
+from ..core.settings import Rule, Settings, for_action, with_rules
 from ..core.sketch import Figure
 from ..formats import bvh, comparison_json
 from . import inputs
@@ -28,6 +29,7 @@ class Source:
     path: str
     selection: Selection
     export_options: dict[str, Any] | None = None  # if given, the file is first exported from the reference with these
+    rules: Sequence[Rule] | None = None  # of its project, where those differ from the other side's
 
     @property
     def needs_blender(self) -> bool:
@@ -95,6 +97,7 @@ class CompareJob:
 
 def _side(role: str, source: Source, settings: Settings, like: str | None = None) -> Side:
     path = Path(source.path)
+    settings = settings if source.rules is None else with_rules(settings, source.rules)
     try:
         if path.is_dir():
             raise InputError("It is a folder, and a comparison takes two files")
@@ -104,7 +107,7 @@ def _side(role: str, source: Source, settings: Settings, like: str | None = None
             from ..blender import comparing
 
             return comparing.side_of_file(path, source.selection, settings, like)
-        analysis = Analysis(bvh.parse(path.read_bytes(), path.stem).clip, settings)
+        analysis = Analysis(bvh.read(path).clip, for_action(settings, path.stem))
         return Side(analysis, analysis.report())
     except (InputError, OSError) as error:
         raise InputError(f"The {role} '{path.name}': {cause_of(error)}") from error

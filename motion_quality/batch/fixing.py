@@ -15,20 +15,21 @@ from ..core.repair.order import Order
 from ..core.repair.workshop import Workshop
 from ..core.report import ClipReport
 from ..core.selection import Selection
-from ..core.settings import Settings
+from ..core.settings import Settings, for_action
 from ..formats import output
 from ..formats.nodes import fbx, gltf, transfer
 
 
 def fix_file(path: Path, selection: Selection, settings: Settings, order: Order) -> list[ClipReport]:
-    scene = importers.load(path)
+    scene = importers.load(path, selection.run_scripts)
     if path.suffix.lower() == ".blend":
         return fix_scene(scene, selection, settings, order)
     file = fbx.File(path) if path.suffix.lower() == ".fbx" else gltf.File(path)
     reports = []
     for take in clips.imported_takes(scene, selection):
-        clip = sampling.sample(scene, take.rig, take.track, settings)
-        workshop = Workshop(ArrayDraft(clip), settings)
+        own = for_action(settings, inspection.action_of(take))
+        clip = sampling.sample(scene, take.rig, take.track, own)
+        workshop = Workshop(ArrayDraft(clip), own)
         repairs = order.carry_out(workshop)
         if workshop.kept:
             fixed = workshop.analysis.subject

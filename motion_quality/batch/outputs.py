@@ -14,29 +14,21 @@ from .inputs import Input
 
 
 def paired(
-    paths: Sequence[str | os.PathLike[str]], target: str | os.PathLike[str] | None
+    paths: Sequence[str | os.PathLike[str]], found: list[Input], target: Path | None
 ) -> list[tuple[Input, Path | None]]:
     """Each input with its output. Raises InputError if one would replace an input or another output."""
-    found = inputs.find(paths)
     if target is None:
         return [(each, None) for each in found]
-    target = Path(target)
     if (
         len(paths) == 1
         and not os.path.isdir(paths[0])
         and target.suffix.lower() in inputs.SUFFIXES
         and not target.is_dir()
     ):
-        return [(found[0], single(found[0].path, target))]
+        return [(each, single(each.path, target)) for each in found]
     if target.exists() and not target.is_dir():
         raise InputError(f"The output of several files must be a folder, and {target} is a file")
-    # What an earlier run wrote into a folder within the inputs is no input.
-    found = [
-        each
-        for each in found
-        if not (each.folder and _is_within(target, each.folder) and _is_within(each.path, target))
-    ]
-    pairs = [(each, target / each.path.relative_to(each.folder or each.path.parent)) for each in found]
+    pairs = [(each, target / each.name) for each in found]
     sources, taken = {_identity(each.path) for each in found}, dict[Path, Path]()
     for each, path in ((each, path) for each, path in pairs if not each.problem):
         if _identity(path) in sources:
@@ -62,10 +54,6 @@ def copy(source: Path, target: Path) -> bool:
     except OSError:
         return False
     return True
-
-
-def _is_within(inner: Path, outer: Path) -> bool:
-    return outer.resolve() in inner.resolve().parents
 
 
 def _identity(path: Path) -> object:

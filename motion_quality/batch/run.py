@@ -5,61 +5,142 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ..core import checks
+from ..core.audit.ranges import Cutting
 from ..core.comparing.report import Comparison
+from ..core.errors import InputError
 from ..core.repair.order import Order
-from ..core.report import SEVERITIES, FileReport, Severity
+from ..core.report import SEVERITIES, FileReport, Severity, has_crash
 from ..core.selection import Selection
 from ..core.settings import Settings
-from . import inputs, outputs
-from .jobs import Job, guarded
+from . import cluster, inputs, outputs, pool
+from .cache import Cache
+from .inputs import Input
+from .jobs import Job, Outcome, guarded
+from .projects import PathLike, Projects
+from .reports import Reports
+from .trimming import Trimming
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 
 
-def check_paths(
-    paths: Iterable[str | os.PathLike[str]],
-    selection: Selection,
-    settings: Settings,
-    in_blender: Callable[[Job], FileReport],
-) -> list[FileReport]:
-    checks.enabled(settings)  # a misspelt check is the call's fault, not each file's
-    return [_report(each, Job(str(each.path), selection, settings), in_blender) for each in inputs.find(paths)]
+@dataclass(frozen=True)
+class Progress:
+    report: FileReport  # the one that just finished
+    done: int
+    total: int
+    share: float | None  # of the bytes that are to be analyzed; None for a report that took no work
 
 
-def _report(source: inputs.Input, job: Job, in_blender: Callable[[Job], FileReport]) -> FileReport:
-    if source.problem:
-        return FileReport(path=job.path, error=source.problem)
-    return in_blender(job) if job.needs_blender else job.run()
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """What is asked of each file, and where the work is done."""
+
+    selection: Selection
+    settings: Settings
+    projects: Projects = field(default_factory=Projects)
+    jobs: int = 1
+    timeout: float | None = None  # seconds for one file
+    cache: PathLike | None = None
+    scheduler: str | None = None
+    shard: tuple[int, int] = (1, 1)
+    verbose: bool = False
+    progress: Callable[[Progress], None] = lambda _: None
+
+    def __post_init__(self) -> None:
+        checks.enabled(self.settings)  # a misspelt check is the call's fault, not each file's
+        if self.jobs < 1 or (self.timeout is not None and not 0 < self.timeout < 1e6):
+            raise InputError("The jobs must be one or more, and the time limit above zero and under a million seconds")
+
+    def check(self, paths: Iterable[PathLike], with_excerpts: bool = False) -> Reports:
+        return self._carried_out([(each, self._job(each, with_excerpts=with_excerpts)) for each in self._found(paths)])
+
+    def trim(self, paths: Iterable[PathLike], folder: Path, cutting: Cutting | None) -> Reports:
+        """A check that, given a cutting, also writes each file's clean ranges into the folder."""
+        work, taken = [], set[str]()
+        for each in self._found(paths, folder):
+            name = str(each.name.with_name(each.name.name.replace(".", "_"))) if cutting and not each.problem else ""
+            while name.lower() in taken:
+                name += "_"
+            taken |= {name.lower()} - {""}
+            trimming = Trimming(str(folder / name), cutting.margin, cutting.shortest) if cutting else None
+            work.append((each, self._job(each, with_excerpts=True, trimming=trimming)))
+        return self._carried_out(work)
+
+    def fix(self, paths: Sequence[PathLike], order: Order, target: PathLike | None) -> Reports:
+        """Writes nothing if `target` is None."""
+        folder = None if target is None else Path(target)
+        pairs = outputs.paired(paths, self._found(paths, folder), folder)
+        return self._carried_out(
+            [(each, self._job(each, order=replace(order, output=str(path) if path else None))) for each, path in pairs]
+        )
+
+    def _found(self, paths: Iterable[PathLike], written: Path | None = None) -> list[Input]:
+        return [each for each in inputs.find(paths, written) if not self.projects.of(each.path).excludes(each.path)]
+
+    def _job(self, source: Input, **more: Any) -> Job:
+        settings, project = self.projects.settings(source.path, self.settings), self.projects.of(source.path)
+        return Job(
+            str(source.path),
+            self.selection,
+            settings,
+            requires_animation=project.requires_animation(source.path),
+            **more,
+        )
+
+    def _carried_out(self, work: list[tuple[Input, Job]]) -> Reports:
+        work, reports = work[self.shard[0] - 1 :: self.shard[1]], Reports()
+        cache, keys, sizes = Cache(Path(self.cache)) if self.cache else None, dict[int, str](), dict[int, int]()
+
+        def deliver(at: int, outcome: Outcome, share: float | None = None) -> None:
+            source, job = work[at]
+            report = replace(outcome.report, path=job.path)
+            if job.target and not source.problem and (report.clips or outputs.copy(source.path, Path(job.target))):
+                report = replace(report, output=job.target)
+            if cache and at in keys:
+                cache.store(job, keys.pop(at), outcome)
+            reports.add(report := self.projects.judged(report))
+            self.progress(Progress(report, len(reports), len(work), share))
+
+        for at, (source, job) in enumerate(work):
+            key = cache.key(job) if cache and not source.problem else None
+            if known := job.failed(source.problem) if source.problem else cache and key and cache.load(job, key):
+                deliver(at, known)
+            else:
+                sizes[at] = _size(source.path)
+                keys |= {at: key} if key else {}
+        # The largest first, so that no worker ends on one alone.
+        waiting = [(at, work[at][1]) for at in sorted(sizes, key=sizes.__getitem__, reverse=True)]
+        done, total = 0, sum(sizes.values())
+        if waiting:
+            with closing(self._results(waiting)) as results:
+                for at, outcome in results:
+                    deliver(at, outcome, (done := done + sizes[at]) / total)
+        return reports
+
+    def _results(self, waiting: list[pool.Numbered]) -> pool.Results:
+        if self.scheduler:
+            return cluster.results(waiting, self.scheduler, self.timeout, self.verbose)
+        return pool.results(waiting, min(self.jobs, len(waiting)), self.timeout, self.verbose)
 
 
-def fix_paths(
-    paths: Iterable[str | os.PathLike[str]],
-    selection: Selection,
-    settings: Settings,
-    order: Order,
-    target: str | os.PathLike[str] | None,
-    in_blender: Callable[[Job], FileReport],
-) -> list[FileReport]:
-    """Writes nothing if `target` is None."""
-    checks.enabled(settings)
-    reports = []
-    for each, path in outputs.paired(list(paths), target):
-        job = Job(str(each.path), selection, settings, replace(order, output=str(path) if path else None))
-        report = _report(each, job, in_blender)
-        is_written = path and not each.problem and (report.error is None or outputs.copy(each.path, path))
-        reports.append(replace(report, output=str(path) if is_written else None))
-    return reports
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return max(os.path.getsize(path), 1)
+    return 1
 
 
-def fix_open_scene(selection: Selection, settings: Settings, order: Order, target: str | None) -> FileReport:
+def fix_open_scene(running: Run, order: Order, target: str | None) -> FileReport:
     from ..blender import inspection
     from . import fixing
 
     name, scene = inspection.open_scene()
+    selection, settings = running.selection, running.projects.settings(Path(name), running.settings)
     if target is not None:
         source = Path(name).with_suffix(".blend")
         is_file = Path(target).suffix.lower() in inputs.SUFFIXES
@@ -70,13 +151,14 @@ def fix_open_scene(selection: Selection, settings: Settings, order: Order, targe
 
 def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence[float] | None = None) -> int:
     """Only findings that reach into `frames` count."""
-    clips = [clip for file in files for clip in file.clips]
-    if any(file.error for file in files) or any(r.status == "crashed" for c in clips for r in c.checks.values()):
-        return FAILED
-    failing = SEVERITIES[SEVERITIES.index(fail_on) :]
-    start, end = frames or (-math.inf, math.inf)
-    findings = (each for clip in clips for each in clip.findings if each.frame_end >= start and each.frame_start <= end)
-    return FOUND if any(finding.severity in failing for finding in findings) else CLEAN
+    failing, (start, end), status = SEVERITIES[SEVERITIES.index(fail_on) :], frames or (-math.inf, math.inf), CLEAN
+    for file in files:
+        if file.error or any(map(has_crash, file.clips)):
+            return FAILED
+        findings = (each for clip in file.clips for each in clip.findings)
+        if any(each.severity in failing and each.frame_end >= start and each.frame_start <= end for each in findings):
+            status = FOUND
+    return status
 
 
 def comparison_status(comparison: Comparison, fail_on: Severity) -> int:

@@ -31,10 +31,10 @@ def takes(
     return compare(first, comparing.side_of(*candidate, replace(settings, profile=first.report.profile)), with_curves)
 
 
-def with_file(path: Path, action: str | None, rig: bpy.types.Object, with_curves: bool) -> Compared:
+def with_file(path: Path, action: str | None, rig: bpy.types.Object, settings: Settings, with_curves: bool) -> Compared:
     with _copy(rig) as (own, _):
         return _in_worker(
-            CompareJob(Source(str(path), Selection(action=action)), own, Settings(), with_curves), Path(own.path).parent
+            CompareJob(Source(str(path), Selection(action=action)), own, settings, with_curves), Path(own.path).parent
         )
 
 

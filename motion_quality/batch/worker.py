@@ -1,28 +1,31 @@
-"""A second Blender that opens files, so that the caller's scene stays and a crash costs one file."""
+"""A second process that opens files, so that the caller's scene stays and a crash or a hang costs one file."""
 
 from __future__ import annotations
 
 import importlib.util
 import json
 import os
+import queue
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..core.comparing.report import Comparison
 from ..core.errors import InputError
-from ..core.report import FileReport
-from ..formats import comparison_json, report_json
+from ..formats import comparison_json, output
 from . import streams
 from .comparing import CompareJob
-from .jobs import Job
+from .jobs import Job, Outcome
 
 LAUNCHER_VARIABLE = "MOTION_QUALITY_BLENDER"
 REPLY = "motion-quality-reply:"  # marks our lines among what Blender prints as it starts
-READY = "ready"
+START_S = 120.0  # Blender takes one or two, and far longer from a cold network drive
 
+# Workers share the cores, and a sum must not depend on how many threads took it.
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Loads this very copy of the package, wherever and under whichever name it is installed.
 _START = """
 import importlib, importlib.util, sys
@@ -34,43 +37,68 @@ importlib.import_module("motion_quality.batch.worker").serve({verbose!r})
 
 
 class Worker:
-    """Starts with the first job, and again after a crash."""
+    """Starts with the first job, stays warm, and starts again after a crash. Any thread may close it."""
 
     def __init__(self, verbose: bool = False) -> None:
-        self._verbose = verbose
+        self._verbose, self._is_closed = verbose, False
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
+        self._lines = queue.SimpleQueue[str | None]()
+        self._has_blender, self._pid = False, 0
 
-    def run(self, job: Job) -> FileReport:
+    def run(self, job: Job, timeout: float | None = None) -> Outcome:
         try:
-            return report_json.file_from_dict(self._ask(job.to_json()))
+            return Outcome.from_dict(self._ask(job.to_json(), job.needs_blender, timeout))
         except InputError as error:
-            return FileReport(path=job.path, error=str(error))
+            for folder in (job.target and Path(job.target).resolve().parent, job.trimming and job.trimming.folder):
+                if folder and self._pid:
+                    output.remove_drafts(Path(folder), self._pid)
+            return job.failed(str(error))
 
     def compare(self, job: CompareJob) -> Comparison:
-        if "failure" in (reply := self._ask(job.to_json())):
+        if "failure" in (reply := self._ask(job.to_json(), True, None)):
             raise InputError(reply["failure"])
         return comparison_json.from_dict(reply)
 
-    def _ask(self, job: str) -> dict[str, Any]:
-        process = self._process or self._start()
-        assert process.stdin
-        with suppress(OSError):  # a dead worker shows in the reply
-            print(job, file=process.stdin, flush=True)
-        if reply := self._reply():
-            return dict(json.loads(reply))
-        self.close()
-        raise InputError("Blender crashed on this file")
-
     def close(self) -> None:
-        if process := self._process:
-            self._process = None
-            process.kill()
-            with suppress(OSError):
-                process.communicate()
+        self._is_closed = True
+        self._stop()
 
-    def _start(self) -> subprocess.Popen[str]:
-        command = _command(_START.format(init=str(Path(__file__).parents[1] / "__init__.py"), verbose=self._verbose))
-        with suppress(OSError):
+    def _ask(self, job: str, needs_blender: bool, timeout: float | None) -> dict[str, Any]:
+        process = self._process
+        if not process or process.poll() is not None or (needs_blender and not self._has_blender):
+            process = self._start(needs_blender)
+        assert process.stdin
+        with suppress(OSError, ValueError):  # a dead worker shows in the reply
+            print(job, file=process.stdin, flush=True)
+        try:
+            if reply := self._lines.get(timeout=timeout):
+                return dict(json.loads(reply))
+            cause = f"{'Blender' if needs_blender else 'The worker'} crashed on this file"
+        except queue.Empty:
+            cause = f"The file was given up after {timeout:g} s; --timeout allows longer"
+        self._stop()
+        raise InputError(cause)
+
+    def _stop(self) -> None:
+        with self._lock:
+            if process := self._process:
+                self._process = None
+                process.kill()
+                process.wait()
+                with suppress(OSError):
+                    assert process.stdin
+                    process.stdin.close()
+                self._lines.put(None)
+
+    def _start(self, needs_blender: bool) -> subprocess.Popen[str]:
+        self._stop()
+        script = _START.format(init=str(Path(__file__).parents[1] / "__init__.py"), verbose=self._verbose)
+        command, self._has_blender = _command(script, needs_blender)
+        with self._lock, suppress(OSError):
+            if self._is_closed:
+                raise InputError("The run was stopped")
+            self._lines = queue.SimpleQueue()
             self._process = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
@@ -78,42 +106,71 @@ class Worker:
                 stderr=None if self._verbose else subprocess.DEVNULL,
                 encoding="utf-8",
                 errors="replace",
+                env=os.environ | _ONE_THREAD,
+                start_new_session=True,  # Ctrl+C is for the parent, which then cleans up
             )
-        if self._process and self._reply() == READY:
-            return self._process
-        self.close()
+            threading.Thread(target=_listen, args=(self._process, self._lines), daemon=True).start()
+        with suppress(queue.Empty):
+            if (process := self._process) and (pid := self._lines.get(timeout=START_S)):
+                self._pid = int(pid)  # a launcher may be a script around it
+                return process
+        self._stop()
         raise InputError(
             f"Blender did not start from {command[0]}; --verbose shows why, and {LAUNCHER_VARIABLE} can name another"
         )
 
-    def _reply(self) -> str | None:
-        assert self._process and self._process.stdout
-        return next((line.partition(REPLY)[2].strip() for line in self._process.stdout if REPLY in line), None)
+
+def _listen(process: subprocess.Popen[str], lines: queue.SimpleQueue[str | None]) -> None:
+    assert process.stdout
+    with process.stdout:
+        for line in process.stdout:
+            if REPLY in line and line.endswith("\n"):
+                lines.put(line.partition(REPLY)[2])
+    lines.put(None)
 
 
-def _command(script: str) -> list[str]:
-    bpy = sys.modules.get("bpy")
+def _command(script: str, needs_blender: bool) -> tuple[list[str], bool]:
+    """With whether it can open all formats."""
+    bpy, launcher = sys.modules.get("bpy"), os.environ.get(LAUNCHER_VARIABLE)
     # The wheel has no binary path. Inside the program, Python alone cannot import bpy.
-    if program := os.environ.get(LAUNCHER_VARIABLE) or (bpy and bpy.app.binary_path):
-        return [program, "--background", "--factory-startup", "--python-expr", script]
-    if bpy is None and importlib.util.find_spec("bpy") is None:
+    is_program = bool(bpy and bpy.app.binary_path)
+    if is_program or (launcher and needs_blender):
+        program = [launcher] if launcher else _own_program()
+        return [*program, "--background", "--factory-startup", "--python-expr", script], True
+    has_wheel = bpy is not None or importlib.util.find_spec("bpy") is not None
+    if needs_blender and not has_wheel:
         raise InputError(f"This format needs Blender: use Python 3.11 or 3.13 with bpy, or set {LAUNCHER_VARIABLE}")
-    return [sys.executable, "-c", script]
+    return [sys.executable, "-P", "-c", script], has_wheel and not launcher
+
+
+def _own_program() -> list[str]:
+    """A Blender that was started through a loader of its own runs only through that."""
+    with suppress(OSError):
+        words = os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[:-1]
+        if len(words) > len(sys.argv) > 0 and words[-len(sys.argv) :] == sys.argv:
+            return words[: len(words) - len(sys.argv) + 1]
+    return [sys.modules["bpy"].app.binary_path]
 
 
 def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
     if "compare" in job:
         return CompareJob.from_dict(job["compare"]).reply()
-    return report_json.file_to_dict(Job.from_dict(job).run())
+    return Job.from_dict(job).run().to_dict()
 
 
 def serve(verbose: bool) -> None:
-    """The worker's side: a job a line in, a report a line out."""
-    replies = streams.claim_stdout(verbose)
+    """The worker's side: a job a line in, a report a line out. It ends with its parent, also in mid-job."""
+    replies, jobs = streams.claim_stdout(verbose), queue.SimpleQueue[str]()
     if verbose:
         streams.show_tracebacks()
-    importlib.import_module("bpy")
-    print(REPLY + READY, file=replies, flush=True)
-    for line in sys.stdin:
-        print(REPLY + json.dumps(_reply_to(json.loads(line))), file=replies, flush=True)
-    os._exit(0)  # the 4.x wheels can hang or crash in an orderly exit
+
+    def read() -> None:
+        for line in os.fdopen(os.dup(0), encoding="utf-8"):
+            jobs.put(line)
+        output.abandon_drafts()
+        os._exit(0)  # the 4.x wheels can hang or crash in an orderly exit
+
+    threading.Thread(target=read, daemon=True).start()
+    print(f"{REPLY}{os.getpid()}", file=replies, flush=True)
+    while True:
+        print(REPLY + json.dumps(_reply_to(json.loads(jobs.get()))), file=replies, flush=True)

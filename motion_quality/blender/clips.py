@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import InputError
+from ..core.errors import InputError, NotAnimatedError
 from ..core.selection import Selection
 from ..core.settings import unknown_name
 from . import actions, playback
@@ -39,7 +39,7 @@ def scene_takes(scene: bpy.types.Scene, selection: Selection) -> list[Take]:
         return _chosen(takes, selection)
     reasons = [playback.why_not_animated(rig) for rig in rigs]
     if all(reasons):
-        raise InputError(f"There is no animated armature: {reasons[0]}")
+        raise NotAnimatedError(f"There is no animated armature: {reasons[0]}")
     return [Take(rig, None) for rig, reason in zip(rigs, reasons, strict=True) if reason is None]
 
 
@@ -81,7 +81,7 @@ def _is_own(track: Track, rig: bpy.types.Object) -> bool:
 def _rigs(scene: bpy.types.Scene, selection: Selection) -> list[bpy.types.Object]:
     rigs = sorted((each for each in scene.objects if each.type == "ARMATURE"), key=lambda rig: rig.name)
     if not rigs:
-        raise InputError("There is no armature in the file")
+        raise NotAnimatedError("There is no armature in the file")
     named = [rig for rig in rigs if selection.armature in (None, rig.name)]
     if not named:
         raise unknown_name("armature", selection.armature or "", [rig.name for rig in rigs])
@@ -99,7 +99,7 @@ def _fitting_takes(rig: bpy.types.Object) -> list[Take]:
 
 def _chosen(takes: list[Take], selection: Selection) -> list[Take]:
     if not takes:
-        raise InputError("There is no animated armature: no action keys its bones")
+        raise NotAnimatedError("There is no animated armature: no action keys its bones")
     names = [take.track.action.name for take in takes if take.track]
     if selection.action is not None and selection.action not in names:
         raise unknown_name("fitting action", selection.action, names)

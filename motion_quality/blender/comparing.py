@@ -13,21 +13,21 @@ from ..core.comparing.compare import Side
 from ..core.errors import InputError
 from ..core.selection import Selection
 from ..core.settings import Settings
-from . import clips, importers, inspection, playback, sampling
+from . import clips, importers, inspection, sampling
 from .clips import Take
 
 MOST_NAMED = 6  # of a file's clips
 
 
 def side_of(scene: bpy.types.Scene, take: Take, given: Settings, clip: Clip | None = None) -> Side:
-    settings, _ = inspection.settings_for(scene, take.rig, given)
+    settings, _ = inspection.settings_for(scene, take, given)
     analysis = Analysis(clip or sampling.sample(scene, take.rig, take.track, settings), settings)
     return Side(analysis, inspection.reported(scene, take, analysis))
 
 
 def side_of_file(path: Path, selection: Selection, settings: Settings, like: str | None) -> Side:
     """Replaces the open scene. Of several clips, one whose name holds `like` is taken."""
-    scene, is_blend = importers.load(path), path.suffix.lower() == ".blend"
+    scene, is_blend = importers.load(path, selection.run_scripts), path.suffix.lower() == ".blend"
 
     def takes(chosen: Selection) -> list[Take]:
         return clips.scene_takes(scene, chosen) if is_blend else list(clips.imported_takes(scene, chosen))
@@ -38,7 +38,7 @@ def side_of_file(path: Path, selection: Selection, settings: Settings, like: str
         # An importer names things its own way, and a file's only clip is surely the one meant.
         if is_blend or len(found := takes(Selection())) > 1:
             raise
-    names = [take.track.action.name if take.track else playback.action_name(take.rig) for take in found]
+    names = [inspection.action_of(take) for take in found]
     if len(found) > 1:
         alike = [
             at for at, name in enumerate(names) if like and like in (name, *name.split("|"), name.rpartition("_")[0])

@@ -32,8 +32,9 @@ def of_keys(track: Track) -> str:
     return digest.hexdigest()
 
 
-def of(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str] = of_keys) -> str:
-    settings = stored.settings(scene, rig)
+def of(
+    scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings, keys: Callable[[Track], str] = of_keys
+) -> str:
     parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, _described(settings)]
     parts += [stored.of(holder).marks for holder in (rig, *(track.action for track in actions.playing_tracks(rig)))]
     for mover in _movers(rig):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +18,26 @@ from . import actions, playback
 FORMAT_NAMES = {".blend": "a Blender file", ".fbx": "FBX", ".glb": "glTF", ".gltf": "glTF", ".vrm": "VRM"}
 
 
-def load(path: Path) -> bpy.types.Scene:
+def load(path: Path, run_scripts: bool = False) -> bpy.types.Scene:
     suffix = path.suffix.lower()
     filepath = str(path.absolute())
     try:
         if suffix == ".blend":
-            bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=False, use_scripts=False)
+            bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=False, use_scripts=run_scripts)
         else:
             # Unlike factory settings, this keeps the user's preferences and this extension.
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
-            (_import_fbx if suffix == ".fbx" else _import_gltf)(filepath)
+            with in_a_window():
+                (_import_fbx if suffix == ".fbx" else _import_gltf)(filepath)
     except RuntimeError as error:
         raise InputError(f"The file cannot be read as {FORMAT_NAMES[suffix]}: {_cause(error, filepath)}") from error
     assert bpy.context.scene
     return bpy.context.scene
+
+
+def libraries() -> list[str]:
+    """The files that the open one links."""
+    return [os.path.normpath(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries]
 
 
 def _cause(error: RuntimeError, filepath: str) -> str:
@@ -80,3 +88,22 @@ def _import_gltf(filepath: str) -> None:
         for attribute in ("co", "handle_left", "handle_right"):
             points = actions.key_points(curve, attribute) * np.array([rate / fps, 1])
             curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
+
+
+def load_bvh(path: Path, up: str, unit: float) -> bpy.types.Scene:
+    """To look at. Checks use our own reader, which takes far more files."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+    axes: dict[str, Any] = {"axis_up": up, "axis_forward": "Y" if up.endswith("Z") else "-Z"}
+    try:
+        with in_a_window():
+            _finish(bpy.ops.import_anim.bvh(filepath=str(path), global_scale=unit, update_scene_fps=True, **axes))
+    except RuntimeError as error:
+        raise InputError(f"Blender cannot import this BVH: {_cause(error, str(path))}") from error
+    assert bpy.context.scene
+    return bpy.context.scene
+
+
+def in_a_window() -> Any:
+    """Replacing the file leaves an operator without its window."""
+    windows = [window for manager in bpy.data.window_managers for window in manager.windows]
+    return nullcontext() if bpy.app.background or not windows else bpy.context.temp_override(window=windows[0])

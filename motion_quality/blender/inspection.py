@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,42 +11,52 @@ import bpy
 from ..core.analysis import Analysis
 from ..core.report import ClipReport
 from ..core.selection import Selection
-from ..core.settings import Settings, overlaid
-from . import clips, importers, sampling, stored
+from ..core.settings import Settings, for_action, overlaid
+from . import clips, importers, playback, sampling, stored
 from .clips import Take
 from .posing import attribution
 
 UNSAVED_SCENE = "(unsaved scene)"
 
+Finish = Callable[[Analysis, ClipReport], ClipReport]  # what else is wanted of a clip while its poses are at hand
 
-def settings_for(scene: bpy.types.Scene, rig: bpy.types.Object, given: Settings) -> tuple[Settings, tuple[str, ...]]:
+
+def action_of(take: Take) -> str:
+    return take.track.action.name if take.track else playback.action_name(take.rig)
+
+
+def settings_for(scene: bpy.types.Scene, take: Take, given: Settings) -> tuple[Settings, tuple[str, ...]]:
     """With a note on those that come from the file."""
     with stored.readable():
-        settings, plain = overlaid(stored.settings(scene, rig), given), overlaid(Settings(), given)
+        settings, plain = overlaid(stored.settings(scene, take.rig), given), overlaid(Settings(), given)
     used = [name for name, value in vars(settings).items() if value != getattr(plain, name)]
-    return settings, (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
+    return for_action(settings, action_of(take)), (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
 
 
 def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis) -> ClipReport:
     return attribution.with_controls(scene, take, analysis.subject, analysis.report())
 
 
-def check_take(scene: bpy.types.Scene, take: Take, given: Settings) -> ClipReport:
-    settings, notes = settings_for(scene, take.rig, given)
-    report = reported(scene, take, Analysis(sampling.sample(scene, take.rig, take.track, settings), settings))
-    return replace(report, notes=(*report.notes, *notes))
+def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Finish | None = None) -> ClipReport:
+    settings, notes = settings_for(scene, take, given)
+    analysis = Analysis(sampling.sample(scene, take.rig, take.track, settings), settings)
+    report = reported(scene, take, analysis)
+    report = replace(report, notes=(*report.notes, *notes))
+    return finish(analysis, report) if finish else report
 
 
-def check_scene(scene: bpy.types.Scene, selection: Selection, settings: Settings) -> list[ClipReport]:
-    return [check_take(scene, take, settings) for take in clips.scene_takes(scene, selection)]
+def check_scene(
+    scene: bpy.types.Scene, selection: Selection, settings: Settings, finish: Finish | None = None
+) -> list[ClipReport]:
+    return [check_take(scene, take, settings, finish) for take in clips.scene_takes(scene, selection)]
 
 
-def check_file(path: Path, selection: Selection, settings: Settings) -> list[ClipReport]:
+def check_file(path: Path, selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
     """Replaces the open scene with the file."""
-    scene = importers.load(path)
+    scene = importers.load(path, selection.run_scripts)
     if path.suffix.lower() == ".blend":
-        return check_scene(scene, selection, settings)
-    return [check_take(scene, take, settings) for take in clips.imported_takes(scene, selection)]
+        return check_scene(scene, selection, settings, finish)
+    return [check_take(scene, take, settings, finish) for take in clips.imported_takes(scene, selection)]
 
 
 def open_scene() -> tuple[str, bpy.types.Scene]:

@@ -46,7 +46,7 @@ def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Callable[
 
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, order: Order) -> ClipReport:
     with stored.readable():
-        settings, notes = inspection.settings_for(scene, take.rig, given)
+        settings, notes = inspection.settings_for(scene, take, given)
         before = Analysis(sampling.sample(scene, take.rig, take.track, settings), settings)
         outcome = repair(scene, take, before, order.carry_out)
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

@@ -6,6 +6,7 @@ import argparse
 import re
 
 from .. import __version__
+from ..core.audit.ranges import MARGIN_S, SHORTEST_S
 from ..core.body.space import UNITS
 from ..core.fixes.base import BLEND_S
 from ..core.profiles import PROFILES
@@ -13,6 +14,8 @@ from ..core.report import SEVERITIES
 from ..core.selection import Selection
 from ..core.settings import AXES, Settings
 
+REPORT_FORMATS = ("text", "json", "junit", "csv", "html")
+TIMEOUT_S = 1800  # a fix of a file with a hundred noisy clips takes minutes
 BONE_OPTIONS = {
     "legs": "thigh bones",
     "feet": "bones that start at the ankles",
@@ -38,7 +41,8 @@ def parser(program: str) -> argparse.ArgumentParser:
     )
     check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
     _add_paths(check)
-    _add_shared(check, ("text", "json"))
+    _add_shared(check, REPORT_FORMATS)
+    _add_running(check, with_baseline=True)
 
     fix = commands.add_parser(
         "fix",
@@ -54,6 +58,30 @@ def parser(program: str) -> argparse.ArgumentParser:
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
     _add_paths(fix)
     _add_shared(fix, ("text", "json"))
+    _add_running(fix, with_baseline=False)
+
+    audit = commands.add_parser(
+        "audit",
+        help="survey a data set",
+        description="Checks a data set, groups it by setup, and lists its clean ranges.",
+        epilog=check.epilog,
+        allow_abbrev=False,
+    )
+    audit.add_argument(
+        "--output", metavar="DIR", required=True, help="for index.html, report.json and clean_ranges.csv"
+    )
+    audit.add_argument("--trim", action="store_true", help="also write the clean ranges as BVH, into DIR/clean")
+    _add_cutting(audit)
+    _add_paths(audit)
+    _add_shared(audit, ("text", "json"))
+    _add_running(audit, with_baseline=True)
+
+    merge = commands.add_parser("merge", help="join the reports of shards", epilog=check.epilog, allow_abbrev=False)
+    merge.add_argument("reports", nargs="+", metavar="REPORT", help="a JSON report, or an audit's folder")
+    merge.add_argument("--format", choices=(*REPORT_FORMATS, "audit"), default="text")
+    merge.add_argument("--output", metavar="PATH", help="a file instead of stdout; for an audit, its folder")
+    _add_fail_on(merge)
+    _add_cutting(merge)
 
     compare = commands.add_parser(
         "compare",
@@ -69,6 +97,8 @@ def parser(program: str) -> argparse.ArgumentParser:
     for name in ("armature", "action"):
         compare.add_argument(f"--reference-{name}", metavar="NAME", help=f"if the reference's {name} is another")
     _add_shared(compare, ("text", "json", "html"))
+    for name in ("--jobs", "--cache"):  # so that one set of options serves every command
+        compare.add_argument(name, help=argparse.SUPPRESS)
 
     explain = commands.add_parser("explain", help="describe the checks and fixes", allow_abbrev=False)
     explain.add_argument(
@@ -81,9 +111,42 @@ def _add_paths(command: argparse.ArgumentParser) -> None:
     command.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
 
 
+def _add_fail_on(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
+
+
+def _add_cutting(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("clean ranges")
+    group.add_argument(
+        "--margin", type=float, default=MARGIN_S, metavar="SECONDS", help=f"around each warning (default {MARGIN_S})"
+    )
+    group.add_argument(
+        "--min-length", type=float, default=SHORTEST_S, metavar="SECONDS", help=f"of a range (default {SHORTEST_S:g})"
+    )
+
+
+def _add_running(command: argparse.ArgumentParser, with_baseline: bool) -> None:
+    group = command.add_argument_group("many files")
+    group.add_argument("--jobs", type=int, metavar="N", help="workers (default: the cores that fit in memory)")
+    group.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help=f"for one file (default {TIMEOUT_S}; 0 for none)"
+    )
+    group.add_argument("--cache", metavar="DIR", help="keep results here, and skip files that are unchanged")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    group.add_argument("--shard", type=_shard, metavar="K/N", help="take the Kth of N shares of the files")
+    group.add_argument("--quiet", action="store_true", help="show no progress")
+    if with_baseline:
+        group.add_argument("--baseline", metavar="FILE", help="fail only on findings that it lacks; '' for none")
+        group.add_argument("--accept", action="store_true", help="write today's findings into the baseline")
+    else:
+        command.set_defaults(baseline="", accept=False)
+
+
 def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> None:
     command.add_argument("--format", choices=formats, default="text")
-    command.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
+    _add_fail_on(command)
+    command.add_argument("--config", metavar="FILE", help="instead of the nearest motion-quality.toml; '' for none")
+    command.add_argument("--run-scripts", action="store_true", help="let a .blend that you trust run its scripts")
     command.add_argument("--verbose", action="store_true", help="show Blender's messages and any traceback")
 
     checks = command.add_argument_group("checks")
@@ -119,7 +182,7 @@ def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> N
 
 
 def selection(options: argparse.Namespace) -> Selection:
-    return Selection(options.armature, options.action, options.all_actions)
+    return Selection(options.armature, options.action, options.all_actions, options.run_scripts)
 
 
 def settings(options: argparse.Namespace) -> Settings:
@@ -152,6 +215,12 @@ def _frames(text: str) -> tuple[float, float]:
     if match := re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-\s*(-?\d+(?:\.\d+)?)\s*)?", text):
         return float(match[1]), float(match[2] or match[1])
     raise argparse.ArgumentTypeError(f"'{text}' is not of the form 40-58")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    if (match := re.fullmatch(r"(\d+)/(\d+)", text)) and 1 <= int(match[1]) <= int(match[2]):
+        return int(match[1]), int(match[2])
+    raise argparse.ArgumentTypeError(f"'{text}' is not of the form 2/8, counted from 1")
 
 
 def _limit(text: str) -> tuple[str, float]:

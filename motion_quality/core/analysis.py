@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import checks, fixes, matching
+from .audit import kinship
 from .body.model import Body
 from .checks.base import Check, Hit, NotApplicable, reaches
 from .clip import Clip
@@ -126,7 +127,10 @@ class Analysis:
                 earlier = Hit(next(iter(bones), None), span, span.start, mark.value or np.inf, "", bones)
                 if matching.is_known(hit, earlier, self.subject.motion.samples(CAUSE_MARGIN_S)):
                     return True
-        return False
+        return any(
+            spans.shared(hit.span, span) >= matching.SAME_TIME_SHARE * spans.size(hit.span)
+            for span in self.subject.excused(check.id, hit.bone)
+        )
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         try:
@@ -159,9 +163,10 @@ class Analysis:
     def finding(self, check: Check, hit: Hit) -> Finding:
         skeleton, limit = self.subject.clip.skeleton, self.subject.limit(check)
         is_plain = check.plainness(hit.value) >= 1 and not hit.is_mild
+        chosen = (self.subject.settings.severities or {}).get(check.id)
         return Finding(
             **self.place(check, hit),
-            severity="info" if hit.is_note else "error" if is_plain else "warning",
+            severity=chosen or ("info" if hit.is_note else "error" if is_plain else "warning"),
             control=skeleton.controls[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
             frame_worst=self.frame(hit.worst),
             value=round(hit.value, 3),
@@ -204,6 +209,8 @@ class Analysis:
             spine=(names[body.spine[0]], names[body.spine[-1]]),
             ground=self.subject.relief.meshes,
             is_skinned=any(sole.is_skinned for sole in self.subject.soles),
+            skeleton=kinship.skeleton_of(self.subject),
+            rest_pose=kinship.rest_pose_of(self.subject),
         )
 
     def _notes(self) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ class Plot:
 
 
 def plots(subject: Subject, bone: int, is_angular: bool) -> tuple[Plot, Plot]:
-    """In the world. Speeds lie between the samples."""
+    """In the world, of the far end, which the bone's own keys move. Speeds lie between the samples."""
     motion, frames, rate = subject.motion, subject.clip.frames, subject.motion.rate
     jump, between = subject.limit(pop.CHECK), (frames[1:] + frames[:-1]) / 2
     if is_angular:
@@ -32,7 +32,7 @@ def plots(subject: Subject, bone: int, is_angular: bool) -> tuple[Plot, Plot]:
         lever = channels.levers[channels.bones.index(bone)] if bone in channels.bones else np.inf
         jump, unit, kind = float(np.degrees(max(jump / lever, pop.MIN_ANGLE_RAD))), "°", "Angular "
     else:
-        steps, unit, kind = np.diff(motion.positions[:, bone], axis=0), "cm", ""
+        steps, unit, kind = np.diff(motion.place(bone, motion.tips[bone]), axis=0), "cm", ""
     changes = signals.difference(np.cumsum(np.pad(steps, ((1, 0), (0, 0))), axis=0), 2)
     is_foot = not is_angular and any(bone in (leg.foot, leg.toe) for leg in subject.body.legs)
     slowest = (foot_slide.MOVING_CM_S, "planted") if is_foot else (None, "")

@@ -1,5 +1,9 @@
-"""The one error that reaches users."""
+"""The errors that reach users."""
 
 
 class InputError(ValueError):
     """Input that cannot be analyzed. The message is one sentence that names the cause."""
+
+
+class NotAnimatedError(InputError):
+    """A sound file that holds no animated armature. A project may allow those."""

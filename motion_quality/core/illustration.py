@@ -84,6 +84,8 @@ def _surface(subject: Subject, foot: int, sample: int) -> float:
 
 def _slide(pen: _Pen) -> None:
     subject, feet = pen.subject, [leg.foot for leg in pen.subject.body.legs]
+    if pen.finding.bone is None:  # the travel is not as declared, which no single print shows
+        return
     if pen.bone not in feet:
         _trail(pen)
         return

@@ -89,6 +89,8 @@ class BodyReport:
     spine: tuple[str, ...]
     ground: tuple[str, ...] = ()  # the meshes that it stands on
     is_skinned: bool = False  # whether the soles come from a mesh
+    skeleton: str = ""  # the same for all that have the same bones, such as "31 bones 5f2a"
+    rest_pose: str = ""  # its kind, such as "T pose"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +118,18 @@ class Measurements:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """A stick figure around one finding, for the player of an HTML report."""
+
+    check: str
+    frame_worst: float
+    frames: tuple[float, ...]
+    parents: tuple[int, ...]  # of each point; -1 for none
+    marked: tuple[int, ...]  # the points at fault
+    points: str  # Base64 of little-endian int16 (frames, points, 3): millimetres, with Z up from the floor
+
+
+@dataclass(frozen=True, kw_only=True)
 class ClipReport:
     armature: str
     action: str
@@ -132,6 +146,12 @@ class ClipReport:
     ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
     repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
     measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
+    accepted: tuple[Finding, ...] = ()  # by a baseline
+    excerpts: tuple[Excerpt, ...] = ()
+
+
+def has_crash(clip: ClipReport) -> bool:
+    return any(each.status == "crashed" for each in clip.checks.values())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Which of a file's clips to take."""
+"""Which of a file's clips to take, and whether to trust it."""
 
 from __future__ import annotations
 
@@ -10,3 +10,4 @@ class Selection:
     armature: str | None = None
     action: str | None = None
     all_actions: bool = False
+    run_scripts: bool = False

@@ -6,11 +6,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import Any
 
 from .errors import InputError
 from .profiles import PROFILES
+from .report import SEVERITIES, Severity
 
 AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+
+Rule = tuple[str, Mapping[str, Any]]  # a pattern of action names, and the settings for those
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +28,10 @@ class Settings:
     ground: in a scene, the objects or collections to stand on. An empty list means none.
     props: in a scene, the objects or collections that limbs must keep out of.
     loop: whether the clip is meant to loop.
+    speed: the m/s that the clip is meant for, which its feet must imply.
+    root_motion: whether the body is meant to travel, or to stay in place.
+    severities: by a check's id, the severity of all its findings.
+    ignore: findings that are meant. Each has a "check", and may have a "bone" pattern and two "frames".
     up: the axis that points up, such as "Z" or "-Y".
     unit: metres per unit of the clip.
     leg_length: hip to knee to ankle in the clip's units; it scales every limit.
@@ -48,6 +57,11 @@ class Settings:
     spine: Sequence[str] | None = None
     props: Sequence[str] | None = None
     loop: bool | None = None
+    speed: float | None = None
+    root_motion: bool | None = None
+    severities: Mapping[str, Severity] | None = None
+    ignore: Sequence[Mapping[str, Any]] | None = None
+    _rules: Sequence[Rule] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("only", "skip", "ground", "props", "legs", "feet", "toes", "hands", "spine"):
@@ -61,6 +75,13 @@ class Settings:
             raise InputError(f"The floor must be a finite height, not {self.floor}")
         if self.spine is not None and len(self.spine) != 2:
             raise InputError("The spine takes two bones: its first and its last")
+        for check, severity in (self.severities or {}).items():
+            if severity not in SEVERITIES:
+                raise InputError(f"The severity of {check} must be one of {', '.join(SEVERITIES)}, not '{severity}'")
+        if self.speed is not None and not 0 <= self.speed < math.inf:
+            raise InputError(f"The speed must be zero or more, not {self.speed}")
+        if not all(isinstance(each, Mapping) and "check" in each for each in self.ignore or ()):
+            raise InputError("Each ignored finding needs its 'check'")
         limits = {f"limit of {check}": limit for check, limit in self.limits.items()}
         for name, value in {"unit": self.unit, "leg length": self.leg_length, **limits}.items():
             if value is not None and not 0 < value < math.inf:
@@ -78,4 +99,19 @@ def overlaid(saved: Settings, given: Settings) -> Settings:
     chosen = {name: value for name, value in vars(given).items() if value is not None}
     chosen["limits"] = {**saved.limits, **given.limits}
     chosen["skip"] = (*(saved.skip if given.only is None else ()), *given.skip)
+    chosen["severities"] = {**(saved.severities or {}), **(given.severities or {})} or None
+    chosen["ignore"] = (*(saved.ignore or ()), *(given.ignore or ())) or None
     return replace(saved, **chosen)
+
+
+def with_rules(given: Settings, rules: Sequence[Rule]) -> Settings:
+    """A project's rules wait under the given settings until a clip's action is known. A later rule wins."""
+    return replace(given, _rules=tuple(rules) or None)
+
+
+def for_action(given: Settings, action: str) -> Settings:
+    ruled = Settings()
+    for pattern, own in given._rules or ():
+        if fnmatchcase(action, pattern):
+            ruled = overlaid(ruled, Settings(**own))
+    return overlaid(ruled, replace(given, _rules=None)) if given._rules else given

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -161,4 +162,14 @@ class Subject:
         """(N,) where the artist ignored a finding of this check on this bone."""
         name = self.clip.skeleton.names[bone]
         marks = (mark for mark in self.clip.marks if mark.check == check and mark.bone in (name, None))
-        return spans.to_mask((self.clip.span(mark.frame_start, mark.frame_end) for mark in marks), len(self.motion))
+        marked = [self.clip.span(mark.frame_start, mark.frame_end) for mark in marks]
+        return spans.to_mask(marked + self.excused(check, bone), len(self.motion))
+
+    def excused(self, check: str, bone: int | None) -> list[slice]:
+        """Where the settings ignore this check on this bone, or on the whole body."""
+        name = "" if bone is None else self.clip.skeleton.names[bone]
+        return [
+            self.clip.span(*each.get("frames", (-np.inf, np.inf)))
+            for each in self.settings.ignore or ()
+            if each["check"] == check and (name == each.get("bone") or fnmatchcase(name, each.get("bone", "*")))
+        ]

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -51,6 +52,10 @@ class Document:
     row_lines: list[int]  # each row's line number
     clip: Clip  # its first row is frame 1
     is_invalid: Mask  # (N, channels) where the file has no finite number, and the rows are interpolated
+
+
+def read(path: Path) -> Document:
+    return parse(path.read_bytes(), path.stem)
 
 
 def parse(data: bytes, name: str) -> Document:

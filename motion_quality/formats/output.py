@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..core.errors import InputError
+
+DRAFT = "-draft"
+
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -19,12 +24,15 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    draft = path.with_name(f".{path.stem}.{os.getpid()}{DRAFT}{path.suffix}")
+    _drafts.add(draft)
     try:
         yield draft
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        _drafts.discard(draft)
+        with suppress(OSError):
+            draft.unlink()
 
 
 @contextmanager
@@ -41,6 +49,26 @@ def drafting(path: str | None, suffix: str) -> Iterator[Path]:
         raise InputError(f"The result cannot be written to {path}: {error.strerror or error}") from error
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines([text] if isinstance(text, str) else text)
+
+
+def is_draft(name: str, pid: int | None = None) -> bool:
+    """Blender adds an @ while it saves."""
+    return bool(re.fullmatch(rf"\..*\.{pid or '[0-9]+'}{DRAFT}(\.[^.]*)?@?", name, re.DOTALL))
+
+
+def abandon_drafts() -> None:
+    """Before this process exits in mid-write."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
+
+
+def remove_drafts(folder: Path, pid: int) -> None:
+    """Those of a process that was killed."""
+    for parent, _, names in os.walk(folder):
+        for name in (name for name in names if is_draft(name, pid)):
+            with suppress(OSError):
+                os.unlink(os.path.join(parent, name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..core.marks import Mark
 from ..core.report import ClipReport, FileReport, Finding, Measurements, Repair, with_unit
@@ -13,12 +13,19 @@ WHOLE_BODY = "Whole Body"
 
 
 def dumps(files: Sequence[FileReport]) -> str:
-    lines = [line for file in files for line in (*_file_lines(file), "")]
-    return "".join(printable(line).rstrip() + "\n" for line in (*lines, _totals(files)))
+    return "".join(chunks(files))
+
+
+def chunks(files: Sequence[FileReport]) -> Iterator[str]:
+    for file in files:
+        yield "".join(printable(line).rstrip() + "\n" for line in (*_file_lines(file), ""))
+    yield totals(files) + "\n"
 
 
 def printable(text: str) -> str:
     """Names come from files, and must not steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
@@ -82,6 +89,8 @@ def _file_lines(file: FileReport) -> Iterator[str]:
     yield file.path + (f" -> {file.output}" if file.output else "")
     if file.error:
         yield f"  not inspected: {file.error}"
+    elif not file.clips:
+        yield "  no animation"
     for clip in file.clips:
         played = f"frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
         yield f"  {clip.armature} > {clip.action}, {played}, profile {clip.profile}"
@@ -98,19 +107,23 @@ def _file_lines(file: FileReport) -> Iterator[str]:
         if clip.body and clip.body.ground:
             yield f"    ground: {', '.join(clip.body.ground)}"
         yield from (f"    note: {note}" for note in clip.notes)
+        if clip.accepted:
+            yield f"    baseline: {counted(len(clip.accepted), 'finding')} accepted"
         if clip.measurements:
             figures = measured(clip.measurements, with_published=False)
             yield "    measured: " + ", ".join(f"{label.lower()} {value}" for label, value in figures.items())
         yield f"    checks: {check_summary(clip)}"
 
 
-def _totals(files: Sequence[FileReport]) -> str:
-    clips = [clip for file in files for clip in file.clips]
-    unread = sum(file.error is not None for file in files)
-    totals = tally(clips, f" in {counted(len(clips), 'clip')}")
-    if repairs := [repair for clip in clips for repair in clip.repairs]:
-        totals = f"{repair_tally(repairs)}; left: {totals}"
-    return totals + f"; {counted(unread, 'file')} not inspected" * bool(unread)
+def totals(files: Iterable[FileReport]) -> str:
+    counts, repairs = Counter[str](), list[Repair]()
+    for file in files:
+        counts.update(_counts(file.clips), clips=len(file.clips), unread=file.error is not None)
+        repairs += (repair for clip in file.clips for repair in clip.repairs)
+    found = _worded(counts, f" in {counted(counts['clips'], 'clip')}")
+    if repairs:
+        found = f"{repair_tally(repairs)}; left: {found}"
+    return found + f"; {counted(counts['unread'], 'file')} not inspected" * bool(counts["unread"])
 
 
 def repair_tally(repairs: Sequence[Repair]) -> str:
@@ -120,10 +133,20 @@ def repair_tally(repairs: Sequence[Repair]) -> str:
     return ", ".join([applied, *(f"{counts[status]} {status}" for status in ("dropped", "refused") if counts[status])])
 
 
-def tally(clips: Sequence[ClipReport], where: str = "") -> str:
+def tally(clips: Sequence[ClipReport]) -> str:
     """Such as "1 error and 2 warnings; 3 checks skipped"."""
-    severities = Counter(finding.severity for clip in clips for finding in clip.findings)
-    statuses = Counter(result.status for clip in clips for result in clip.checks.values())
-    parts = [f"{counted(severities['error'], 'error')} and {counted(severities['warning'], 'warning')}{where}"]
-    parts += [f"{counted(statuses[status], 'check')} {status}" for status in ("skipped", "crashed") if statuses[status]]
+    return _worded(_counts(clips), "")
+
+
+def _counts(clips: Sequence[ClipReport]) -> Counter[str]:
+    counts = Counter[str](finding.severity for clip in clips for finding in clip.findings)
+    counts.update(result.status for clip in clips for result in clip.checks.values())
+    counts.update("accepted" for clip in clips for each in clip.accepted if each.severity != "info")
+    return counts
+
+
+def _worded(counts: Counter[str], where: str) -> str:
+    parts = [f"{counted(counts['error'], 'error')} and {counted(counts['warning'], 'warning')}{where}"]
+    parts += [f"{counts['accepted']} more accepted by the baseline"] * bool(counts["accepted"])
+    parts += [f"{counted(counts[status], 'check')} {status}" for status in ("skipped", "crashed") if counts[status]]
     return "; ".join(parts)

@@ -13,6 +13,7 @@ from . import (
     fix_buttons,
     fixing,
     history,
+    library,
     looping,
     markers,
     marks,
@@ -22,6 +23,7 @@ from . import (
     overrides,
     panels,
     picking,
+    project,
     results,
     watch,
 )
@@ -40,6 +42,8 @@ _MODULES = (
     fix_buttons,
     overrides,
     export,
+    project,
+    library,
     finding_list,
     panels,
 )
@@ -67,3 +71,4 @@ def unregister() -> None:
         for cls in reversed(module.CLASSES):
             bpy.utils.unregister_class(cls)
     results.forget_all()
+    library.forget()

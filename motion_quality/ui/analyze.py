@@ -9,15 +9,15 @@ from typing import Any
 
 import bpy
 
-from ..blender import fingerprint, inspection, playback, stored
+from ..blender import fingerprint, inspection, playback
 from ..blender.clips import Take
 from ..blender.sampling import Sampler
 from ..core import checks
 from ..core.analysis import Analysis
 from ..core.errors import InputError
-from ..core.report import ClipReport
+from ..core.report import ClipReport, has_crash
 from ..formats.report_text import tally
-from . import results, watch, workspace
+from . import project, results, watch, workspace
 
 PORTION_S = 0.15  # of work between redraws; Esc still feels prompt
 SAMPLING_SHARE = 0.7  # of the progress bar; the checks take the rest
@@ -27,11 +27,11 @@ class Run:
     """One analysis, done in portions. Between them the user may undo, or delete the rig."""
 
     def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> None:
-        self._settings = stored.settings(scene, rig)
+        self._settings = project.settings(scene, rig)
         if not checks.enabled(self._settings):
             raise InputError("Every check is switched off")
         self._scene_uid, self._key = scene.session_uid, results.key_of(rig)
-        self._fingerprint = fingerprint.of(scene, rig)
+        self._fingerprint = fingerprint.of(scene, rig, self._settings)
         self._sampler = Sampler(scene, rig)
         self._steps = self._work()
         self.progress = 0.0
@@ -147,7 +147,7 @@ class MOTION_QUALITY_OT_analyze(bpy.types.Operator):
         if self._run.report is None:
             return {"RUNNING_MODAL"}
         report = self._run.report
-        has_crashed = any(result.status == "crashed" for result in report.checks.values())
+        has_crashed = has_crash(report)
         self.report({"WARNING" if has_crashed else "INFO"}, f"{report.action}: {tally([report])}")
         return {"FINISHED"}
 

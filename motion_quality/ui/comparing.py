@@ -13,10 +13,10 @@ from ..blender import clips
 from ..blender.clips import Take
 from ..core.comparing.compare import Compared
 from ..core.errors import InputError
-from ..core.settings import Settings, unknown_name
+from ..core.settings import unknown_name
 from ..formats import comparison_text
 from ..formats.report_text import frame_range
-from . import analyze, current, finding_list, options, results, rows, text, workspace
+from . import analyze, current, finding_list, options, project, results, rows, text, workspace
 
 MOST_LISTED = 8  # findings of each origin; the report has all
 _UNSAVED: dict[str, Any] = {"options": {"SKIP_SAVE"}}
@@ -59,12 +59,14 @@ class MOTION_QUALITY_OT_compare(_Comparing):
 
     def _compared(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> Compared:
         if self.filepath:
-            return scene_comparing.with_file(Path(bpy.path.abspath(self.filepath)), self.action or None, rig, True)
+            return scene_comparing.with_file(
+                Path(bpy.path.abspath(self.filepath)), self.action or None, rig, project.ruled(), True
+            )
         if not self.armature and not self.action:
             raise InputError("Choose the reference first")
         other = _named("armature", self.armature, bpy.data.objects) or rig
         reference = clips.take_of(other, _named("action", self.action, bpy.data.actions))
-        return scene_comparing.takes(reference, (scene, Take(rig, None)), Settings(), True)
+        return scene_comparing.takes(reference, (scene, Take(rig, None)), project.ruled(), True)
 
 
 def _named(kind: str, name: str, collection: Any) -> Any:
@@ -82,7 +84,9 @@ class MOTION_QUALITY_OT_check_export(_Comparing):
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         rig = current.target(context)[1]
-        return self.carry_out(context, lambda: scene_comparing.with_export(rig, self.format, None, Settings(), True))
+        return self.carry_out(
+            context, lambda: scene_comparing.with_export(rig, self.format, None, project.ruled(), True)
+        )
 
 
 class MOTION_QUALITY_OT_show_difference(bpy.types.Operator):

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import bpy
 
-from ..blender import bone_selection, fingerprint, inspection, marking, sampling, stored
+from ..blender import bone_selection, fingerprint, inspection, marking, sampling
 from ..blender.clips import Take
 from ..blender.posing import attribution
 from ..core.analysis import Analysis
 from ..core.clip import Clip
 from ..core.report import ClipReport
 from ..core.subject import Subject
-from . import results, watch, workspace
+from . import project, results, watch, workspace
 from .results import Result
 
 
@@ -37,7 +37,7 @@ def analysis(context: bpy.types.Context) -> Analysis:
     known = result(context)
     if known and known.analysis:
         return known.analysis
-    settings = stored.settings(*target(context))
+    settings = project.settings(*target(context))
     return Analysis(sampling.sample(*target(context), settings=settings), settings)
 
 
@@ -50,7 +50,9 @@ def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[f
 def publish(context: bpy.types.Context, played: Analysis, report: ClipReport | None = None) -> Result:
     scene, rig = target(context)
     report = report or inspection.reported(scene, Take(rig, None), played)
-    shown = results.remember(rig, results.key_of(rig), report, fingerprint.of(scene, rig), played)
+    shown = results.remember(
+        rig, results.key_of(rig), report, fingerprint.of(scene, rig, project.settings(scene, rig)), played
+    )
     results.keys_changed()
     watch.recheck()
     workspace.redraw()
@@ -70,7 +72,7 @@ def remarking(context: bpy.types.Context) -> Iterator[Clip]:
     (scene, rig), played = target(context), analysis(context).subject.clip
     yield played
     played = replace(played, marks=marking.in_scene(rig, None, played.frames))
-    publish(context, Analysis(played, stored.settings(scene, rig)))
+    publish(context, Analysis(played, project.settings(scene, rig)))
 
 
 def chosen_frames(scene: bpy.types.Scene) -> tuple[int, int] | None:

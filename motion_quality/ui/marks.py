@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
-from ..blender import marking, stored
+from ..blender import marking
 from ..core.analysis import Analysis
 from ..core.errors import InputError
 from ..core.marks import Mark, MarkKind
@@ -14,7 +14,7 @@ from ..core.report import ClipReport
 from ..core.settings import unknown_name
 from ..core.subject import Subject
 from ..formats.report_text import WHOLE_BODY, frame_range
-from . import current, editing, options, rows, text
+from . import current, editing, options, project, rows, text
 from .editing import Editing, Ranged
 
 PAGE_ROWS = 10
@@ -66,7 +66,7 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
     def edit(self, context: bpy.types.Context) -> None:
         scene, rig = current.target(context)
         with current.remarking(context) as clip:
-            analysis = Analysis(clip, replace(stored.settings(scene, rig), only=()))
+            analysis = Analysis(clip, replace(project.settings(scene, rig), only=()))
             report, foot = analysis.report(), self._foot(context, analysis.subject)
             kind, start, end = self._change(context, report, foot)
             marking.add(rig, clip.frames, Mark(kind=kind, bone=foot, frame_start=start, frame_end=end))

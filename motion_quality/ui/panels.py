@@ -17,10 +17,12 @@ from . import (
     finding_list,
     fix_buttons,
     history,
+    library,
     marks,
     measurements,
     options,
     overrides,
+    project,
     results,
     rows,
     text,
@@ -146,13 +148,15 @@ _SUBPANELS: dict[str, tuple[str, Draw]] = {
     "rig": ("Rig & Ground", overrides.draw),
     "overlay": ("Overlay", _draw_overlay),
     "report": ("Report", _draw_report),
+    "project": ("Project Settings", project.draw),
+    "library": ("Library", library.draw),
 }
 
 
 def _panel(name: str, editor: str, label: str, draw: Draw, parent: str | None = None) -> type[bpy.types.Panel]:
     def poll(_cls: type, context: bpy.types.Context) -> bool:
         is_drivers = bool(context.area and context.area.ui_type == "DRIVERS")
-        return not is_drivers and (parent is None or workspace.active_rig(context) is not None)
+        return not is_drivers and (parent is None or draw is library.draw or workspace.active_rig(context) is not None)
 
     members: dict[str, Any] = {
         "bl_label": label,

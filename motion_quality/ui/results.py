@@ -12,9 +12,10 @@ from ..blender import actions, controls, fingerprint
 from ..blender.actions import Track
 from ..core.analysis import Analysis
 from ..core.comparing.compare import Compared
+from ..core.errors import InputError
 from ..core.report import ClipReport, Finding
 from ..core.sketch import Figure
-from . import workspace
+from . import project, workspace
 
 KEPT_STATES = 16  # of one action; undoing back to one of them shows its findings as current again
 KEPT_ANALYSES = 2  # before and after a fix, for Adjust Last Operation; a long one takes hundreds of megabytes
@@ -92,7 +93,10 @@ def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
     if not (states := _states.get(key_of(rig))):
         return False
     before = states[-1], states[-1].is_stale
-    digest = fingerprint.of(scene, rig, _kept_key_digest)
+    try:
+        digest = fingerprint.of(scene, rig, project.settings(scene, rig), _kept_key_digest)
+    except InputError:  # the settings file is broken, which the next analysis says
+        digest = ""
     states.sort(key=lambda state: state.fingerprint == digest)
     states[-1].is_stale = states[-1].fingerprint != digest
     return before != (states[-1], states[-1].is_stale)

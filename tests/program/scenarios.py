@@ -32,10 +32,10 @@ def inspect():
     bpy.context.window_manager.motion_quality.show_legend = False
     yield from ui.screenshot("timeline")
 
-    x, y = yield from ui.find_button("direction='NEXT'")
+    x, y = yield from ui.find_button("direction='NEXT'", across=0.4)
     yield from ui.press("LEFTMOUSE", x, y)
     seen["next"] = bpy.context.scene.frame_current, bpy.context.active_pose_bone.name
-    yield from ui.press("LEFTMOUSE", x, y + 90)
+    yield from ui.press("LEFTMOUSE", x, y + 130)
     seen["clicked row"] = ui.result().active
 
     yield from ui.split("VIEW_3D", 0.6, "FCURVES")
@@ -77,7 +77,7 @@ def fix():
     yield from ui.open_sidebar()
     yield from ui.show_frames("TIMELINE", -10, 370)
     bpy.ops.motion_quality.analyze()
-    yield from ui.click_button("direction='NEXT'")
+    yield from ui.click_button("direction='NEXT'", across=0.4)
     seen["keys"] = [keys()]
     yield from ui.click_button("fix='lock_foot'", across=0.25)
     yield from ui.until(lambda: ui.result().report.repairs)
@@ -96,6 +96,119 @@ def fix():
     seen["keys"].append(keys())
     seen["after undo"] = kinds(), ui.result().is_stale, bpy.context.mode
     yield from ui.screenshot("undone")
+
+
+def head_of(bone):
+    rig = bpy.context.object
+    return rig.matrix_world @ rig.pose.bones[bone].head
+
+
+def only(*shown):
+    for name in ("sketch", "ghost", "footprints", "contacts", "comparison", "legend", "curves"):
+        setattr(bpy.context.window_manager.motion_quality, f"show_{name}", name in shown)
+
+
+def show(check, bone, distance=1.6):
+    bpy.ops.motion_quality.show_finding(index=[each.check for each in ui.result().report.findings].index(check))
+    yield from ui.settle()
+    ui.look_at(head_of(bone), distance)
+    yield from ui.settle()
+
+
+def shot_at(name, bone):
+    yield from ui.settle(6)
+    (yield from ui.screenshot(name))["bone"] = ui.pixel_of(head_of(bone))
+
+
+def viewport():
+    yield from ui.open_sidebar()
+    bpy.ops.motion_quality.analyze()
+    for check, bone in {"jitter": "Hand.R", "ground_penetration": "Foot.L", "foot_slide": "Foot.L"}.items():
+        yield from show(check, bone)
+        only()
+        yield from shot_at(f"bare {check}", bone)
+        only("sketch")
+        yield from shot_at(check, bone)
+    for name in ("footprints", "ghost"):
+        only(name)
+        yield from shot_at(name, "Foot.L")
+    bpy.ops.motion_quality.fix(go_on=False)
+    yield from shot_at("original", "Foot.L")
+
+    yield from show("pop", "Hips", 4)
+    scene = bpy.context.scene
+    before = scene.frame_float, scene.use_preview_range
+    place = yield from ui.click_button("slow=True", across=0.87)
+    seen["slow"] = [scene.frame_float]
+    yield from ui.settle()
+    seen["slow"].append(scene.frame_float)
+    yield from ui.press("LEFTMOUSE", *place)
+    seen["restored"] = before == (scene.frame_float, scene.use_preview_range)
+
+
+def editors():
+    chosen, rig = bpy.context.window_manager.motion_quality, bpy.context.object
+    yield from ui.open_sidebar()
+    yield from ui.split("VIEW_3D", 0.5, "FCURVES")
+    bpy.ops.motion_quality.analyze()
+    yield from show("pop", "Hips", 3.5)
+    yield from ui.show_frames("FCURVES", 100, 230)
+    only()
+    yield from ui.screenshot("bare")
+    for plots in ("LINEAR", "ANGULAR"):
+        chosen.plots = plots
+        yield from ui.settle(6)
+        yield from ui.screenshot(plots)
+    chosen.plots = "NONE"
+    only("contacts")
+    yield from ui.screenshot("contacts")
+    seen["findings"] = [(each.check, each.frame_start, each.frame_end) for each in ui.result().report.findings]
+    seen["heels"] = [(h.frame_start, h.frame_end) for each in ui.result().report.contacts for h in each.heel]
+
+    graph, seen["clicks"] = ui.region("FCURVES"), []
+    with ui.within("FCURVES"):
+        lanes = ui.module("ui.lane_layout").lanes_for(bpy.context, ui.result().report)
+    on_lane = lanes.floor_of("freeze") + lanes.height // 2
+    for frame, y in ((120, on_lane), (120, graph.height - 10), (210, on_lane)):
+        yield from ui.press("LEFTMOUSE", graph.x + graph.view2d.view_to_region(frame, 0, clip=False)[0], graph.y + y)
+        seen["clicks"].append((ui.result().finding.check, bpy.context.scene.frame_current))
+
+    original = rig.animation_data.action.copy()
+    bpy.ops.motion_quality.fix_all(kind="ground_penetration")
+    bpy.ops.motion_quality.compare(action=original.name)
+    bpy.context.scene.frame_set(138)
+    ui.look_at(head_of("Hips"), 4)
+    yield from ui.show_frames("FCURVES", 100, 230)
+    only("comparison")
+    yield from ui.screenshot("compared")
+    chosen.reference_color = (0, 0, 1)
+    yield from ui.screenshot("recolored")
+
+
+def library():
+    walk = ui.OUTPUT / "walk.glb"
+    with ui.within("VIEW_3D"):
+        bpy.ops.export_scene.gltf(filepath=str(walk))
+    report = ui.OUTPUT / "report.json"
+    report.write_text(ui.module("api").to_json(ui.module("api").check([walk, bpy.data.filepath])))
+    yield from ui.open_sidebar()
+    bpy.ops.motion_quality.open_report(filepath=str(report))
+    ui.show_panels("library", "project")
+    yield from ui.screenshot("library")
+    seen["visits"] = []
+    for suffix in (".glb", ".blend"):
+        entries = ui.module("ui.library")._shown[0].entries
+        at = next(at for at, each in enumerate(entries) if each.path.endswith(suffix) and each.finding.check == "pop")
+        with ui.within("VIEW_3D"):
+            bpy.ops.motion_quality.go_to_entry(index=at)
+        yield from ui.settle(10)
+        seen["visits"].append(
+            (Path(bpy.data.filepath).name, ui.result().finding.check, bpy.context.scene.frame_current)
+        )
+    bpy.ops.motion_quality.check_export(format="FBX")
+    ui.show_panels("compare")
+    yield from ui.screenshot("export")
+    seen["export"] = ui.result().compared.comparison.differences["position"].max
 
 
 def cancel():

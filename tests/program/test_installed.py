@@ -5,7 +5,7 @@ import json
 import pytest
 
 from example import gait
-from walks import EXAMPLE, EXAMPLE_FINDINGS, kinds_in_json, write_bvh
+from walks import EXAMPLE, EXAMPLE_FINDINGS, kinds_in_json, write_bvh, write_library
 
 pytestmark = pytest.mark.program
 
@@ -34,6 +34,13 @@ def test_fix_the_open_scene(blender, tmp_path):
     done = blender("-b", EXAMPLE, "-c", "motion_quality", "fix", "--output", tmp_path, "--format", "json")
     assert (done.returncode, found(done)) == (0, [])
     assert found(blender("-b", "-c", "motion_quality", "check", tmp_path / EXAMPLE.name, "--format", "json")) == []
+
+
+def test_workers_run_under_blender_too(blender, tmp_path):
+    write_library(tmp_path)
+    done = blender("-b", "-c", "motion_quality", "audit", tmp_path, EXAMPLE, "--jobs", 2, "--output", tmp_path / "out")
+    assert (done.returncode, "in 5 clips" in done.stdout) == (1, True), done.stdout + done.stderr
+    assert "function player" in (tmp_path / "out" / "index.html").read_text()
 
 
 def test_exit_statuses(blender, tmp_path):

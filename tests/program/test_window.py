@@ -27,8 +27,12 @@ def picture(played, shot, editor):
 
 
 def painted(played, shot, editor, check):
+    return colored(played, shot, editor, colors.of_kind(check), 0.03)
+
+
+def colored(played, shot, editor, rgb, within=0.06):
     pixels, frames = picture(played, shot, editor)
-    return np.abs(pixels - colors.of_kind(check)).max(axis=2) < 0.03, frames
+    return np.abs(pixels - rgb).max(axis=2) < within, frames
 
 
 def assert_painted_at_its_frames(played, shot, editor, check):
@@ -97,3 +101,77 @@ def test_a_long_clip_shows_progress_and_esc_cancels(play):
     seen, _ = play("cancel", EXAMPLE)
     assert 0 < seen["progress"] < 1
     assert seen["after"] == [None, None, 1]
+
+
+@pytest.fixture(scope="module")
+def viewed(play):
+    return play("viewport", EXAMPLE)
+
+
+@pytest.fixture(scope="module")
+def edited(play):
+    return play("editors", EXAMPLE)
+
+
+def near_bone(played, shot, rgb, reach_px=260):
+    """How many pixels of this color lie around the bone that the view is on."""
+    places = np.argwhere(colored(played, shot, "VIEW_3D", rgb)[0])[:, ::-1]
+    return int((np.linalg.norm(places - played[0][shot]["bone"], axis=1) < reach_px).sum())
+
+
+@pytest.mark.parametrize("check", ["foot_slide", "ground_penetration", "jitter"])
+def test_a_finding_is_drawn_at_its_bone_with_a_label(viewed, check):
+    assert near_bone(viewed, f"bare {check}", colors.of_kind(check)) == 0
+    assert near_bone(viewed, check, colors.of_kind(check)) > 100
+    assert near_bone(viewed, check, colors.TRUE) > near_bone(viewed, f"bare {check}", colors.TRUE) + 15
+
+
+def test_the_bone_is_tinted(viewed):
+    bare, drawn = (picture(viewed, shot, "VIEW_3D")[0] for shot in ("bare jitter", "jitter"))
+    is_pinker = (drawn - bare) @ [1, -1, 0] > 0.15
+    assert (is_pinker & ~painted(viewed, "jitter", "VIEW_3D", "jitter")[0]).sum() > 2000
+
+
+@pytest.mark.parametrize(
+    ("shot", "rgb"), [("footprints", colors.PLAIN), ("ghost", colors.FIXED), ("original", colors.ORIGINAL)]
+)
+def test_footprints_and_ghosts(viewed, shot, rgb):
+    assert near_bone(viewed, shot, rgb) > near_bone(viewed, "bare foot_slide", rgb) + 100
+
+
+def test_the_slow_button_plays_between_frames_and_restores(viewed):
+    first, second = viewed[0]["slow"]
+    assert first != second and (first % 1 or second % 1) and viewed[0]["restored"]
+
+
+@pytest.mark.parametrize("rgb", colors.PLOTS)
+def test_the_plots_peak_at_the_pop(edited, rgb):
+    assert colored(edited, "bare", "FCURVES", rgb)[0].sum() < 50 < colored(edited, "LINEAR", "FCURVES", rgb)[0].sum()
+    is_line, frames = colored(edited, "ANGULAR", "FCURVES", rgb)
+    assert frames[np.argwhere(is_line)[-1, 1]] == pytest.approx(175, abs=1.5)
+
+
+def test_a_contact_lane_is_lit_while_a_heel_is_down(edited):
+    (bare, frames), (drawn, _) = (picture(edited, shot, "FCURVES") for shot in ("bare", "contacts"))
+    is_lit = ((drawn - bare).min(axis=2) > 0.15).sum(axis=0) >= 4
+    is_down = np.any([(frames > start) & (frames < end) for start, end in edited[0]["heels"]], axis=0)
+    assert is_lit[is_down].mean() > 0.9 and not is_lit.all()
+
+
+def test_a_click_on_a_bar_selects_it_and_other_clicks_stay_blenders(edited):
+    beside, ruler, bar = edited[0]["clicks"]
+    assert (beside, ruler, bar[0]) == (["pop", 175], ["pop", 120], "freeze")
+
+
+def test_a_comparison_shows_two_figures_and_its_lane(edited):
+    red, green = (colored(edited, "compared", "VIEW_3D", rgb)[0] for rgb in (colors.REFERENCE, colors.CANDIDATE))
+    assert min(red.sum(), green.sum()) > 300 and np.argwhere(red)[0, 0] < np.argwhere(green)[0, 0]
+    is_line, frames = colored(edited, "recolored", "FCURVES", (0, 0, 1))
+    assert frames[np.argwhere(is_line)[-1, 1]] == pytest.approx(138, abs=5)
+    assert colored(edited, "recolored", "VIEW_3D", (0, 0, 1))[0].sum() > 300
+
+
+def test_a_report_leads_to_its_files_and_check_export_runs_beside_the_window(play):
+    seen, _ = play("library", EXAMPLE)
+    assert seen["visits"] == [["", "pop", 175], ["walk.blend", "pop", 175]]
+    assert 0 < seen["export"] < 2

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import math
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import traceback
 from pathlib import Path
 
 import bpy
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Euler
 
 PACKAGE = "bl_ext.user_default.motion_quality"
 PATIENCE_S = 60
@@ -107,6 +110,13 @@ def open_sidebar(ui_type="VIEW_3D", tab="Animation"):
     yield from settle()
 
 
+def show_panels(*names):
+    """A script cannot unfold a panel, so these take the place of the main one."""
+    panels = module("ui.panels")
+    main = bpy.types.MOTION_QUALITY_PT_view_3d
+    main.draw = lambda self, context: [panels._SUBPANELS[name][1](self.layout, context) for name in names] and None
+
+
 def show_frames(ui_type, first, last):
     for _ in range(3):
         shown = region(ui_type)
@@ -114,6 +124,18 @@ def show_frames(ui_type, first, last):
         with within(ui_type):
             bpy.ops.view2d.zoom_border(xmin=left, xmax=right, ymin=0, ymax=shown.height, wait_for_input=False)
     yield from settle()
+
+
+def look_at(point, distance, turn=50, tilt=72):
+    """Degrees around the up axis, and up from looking straight down."""
+    view = area("VIEW_3D").spaces.active.region_3d
+    view.view_location, view.view_distance = point, distance
+    view.view_rotation = Euler((math.radians(tilt), 0, math.radians(turn))).to_quaternion()
+
+
+def pixel_of(point):
+    """In the 3D Viewport."""
+    return location_3d_to_region_2d(region("VIEW_3D"), area("VIEW_3D").spaces.active.region_3d, point)[:]
 
 
 def screenshot(name):
@@ -127,6 +149,8 @@ def screenshot(name):
         shown = region(ui_type)
         frames = [shown.view2d.region_to_view(x, 0)[0] for x in (0, shown.width)]
         editors[ui_type] = {"box": [shown.x, shown.y, shown.width, shown.height], "frames": frames}
+    view, sidebar = region("VIEW_3D"), region("VIEW_3D", "UI")
+    editors["VIEW_3D"] = {"box": [view.x, view.y, view.width - sidebar.width, view.height], "frames": [0, 1]}
     seen[name] = {"editors": editors}
     return seen[name]
 

@@ -36,6 +36,7 @@ class Hit:
     is_sudden: bool = False  # the pose jumps within the span, or just after it
     is_note: bool = False  # worth knowing, and no fault
     is_mild: bool = False  # never an error, whatever its value
+    is_fixable: bool = True
     kind: str = ""  # which of its check's defects it is, for the fix
     faults: tuple[Fault, ...] = ()  # of the stored curves, that are behind it
 

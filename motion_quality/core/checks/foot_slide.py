@@ -14,6 +14,7 @@ from ..support import leaning
 from ..support.contacts import Contact
 from ..support.leaning import Lean
 from ..support.soles import BALL, HEEL
+from . import travel
 from .base import Check, Hit, need_legs, need_samples, reaches
 
 MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
@@ -58,6 +59,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             worst = span.start + int(np.argmax(length(slip[run])))
             bones = leg.limb.chain[leg.limb.upper : leg.limb.chain.index(leg.foot) + 1]
             yield Hit(leg.foot, span, worst, distance, f"Slides {distance:.1f} cm while planted", bones)
+    yield from travel.against_declared(subject, limit)
     for lean in (each for each in subject.leans if each.part == "hand"):
         arm = subject.body.arms[lean.limb]
         for run, distance in _slides(
@@ -170,7 +172,8 @@ CHECK = Check(
         "measures zero. Landing and lift-off are left out, as is a foot that is unweighted and shuffled while "
         "another carries the body. The value is the greatest distance across that point's path. An in-place "
         "cycle is measured against the ground speed that its feet imply. A hand that bears the body is judged "
-        "alike, at 1.6 times the limit; the feet of a body that sits, lies or kneels are not."
+        "alike, at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared `speed` or "
+        "`root_motion` that the clip does not have is one finding, with the slide that each footfall would get."
     ),
     false_alarms="Slides that are meant: a moonwalk, skating, a skid, a ride on something that is not in the scene.",
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",

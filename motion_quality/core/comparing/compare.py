@@ -140,7 +140,8 @@ def _notes(reference: ClipReport, candidate: ClipReport, rate: float, is_within_
     if rate < FINE_RATE_HZ:
         notes.append(f"Accelerations are rough: they are sampled at {rate:.4g} Hz, and need {FINE_RATE_HZ:g} Hz")
     for role, own, other in (("reference", reference, candidate), ("candidate", candidate, reference)):
-        if unchecked := [key for key, each in own.checks.items() if each.reason and not other.checks[key].reason]:
+        ran = [key for key, each in other.checks.items() if not each.reason]
+        if unchecked := [key for key in ran if key not in own.checks or own.checks[key].reason]:
             notes.append(f"Not checked on the {role}, and so not attributed: {', '.join(unchecked)}")
     return notes
 

@@ -69,6 +69,8 @@ def named(fix_id: str) -> Fix:
 
 def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
     """The fixes that suit a finding, the best first."""
+    if not hit.is_fixable:
+        return []
     fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or not hit.is_note))
     ranks = {fix.id: fix.rank(subject, check, hit) for fix in fitting}
     suited = {fix_id: rank for fix_id, rank in ranks.items() if rank is not None}

@@ -54,7 +54,10 @@ class _Run:
         subject = workshop.analysis.subject
         named = (subject.settings.only or ()) if scope.checks is None else scope.checks
         wanted = (each for each in enabled(subject.settings) if scope.checks is None or each.id in named)
-        self._checks = [each for each in wanted if not each.changes_performance or each.id in named]
+        notes = {check for check, severity in (subject.settings.severities or {}).items() if severity == "info"}
+        self._checks = [
+            each for each in wanted if each.id in named or not (each.changes_performance or each.id in notes)
+        ]
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[_Task] = []  # applied in part; fixing what they leave would overrule the strength
         self._region: Mask = np.ones(len(subject.motion), bool)

@@ -9,9 +9,13 @@ from pathlib import Path
 from ... import __version__
 from ..report_text import printable
 
+FOOT = (
+    f"<footer>Motion Quality {__version__}. Centimetres are scaled to a body with 85 cm legs.</footer></body></html>\n"
+)
+
 
 def text(value: object) -> str:
-    return html.escape(printable(str(value)))
+    return html.escape(printable(str(value))).encode("ascii", "xmlcharrefreplace").decode()
 
 
 def asset(name: str) -> str:
@@ -24,15 +28,14 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[object]], kind: str = ""
     return f'<table class="{kind}">{head}<tbody>{body}</tbody></table>'
 
 
-def page(title: str, body: Iterable[str]) -> str:
-    return "\n".join(
-        [
-            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f'<link rel="icon" href="data:,"><title>{text(title)}</title><style>{asset("page.css")}</style></head>',
-            f"<body><h1>{text(title)}</h1>",
-            *body,
-            f"<footer>Motion Quality {__version__}. Centimetres are scaled to a body with 85 cm legs.</footer>",
-            "</body></html>\n",
-        ]
+def head(title: str) -> str:
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<link rel="icon" href="data:,"><title>{text(title)}</title><style>{asset("page.css")}</style></head>\n'
+        f"<body><h1>{text(title)}</h1>"
     )
+
+
+def page(title: str, body: Iterable[str]) -> str:
+    return "\n".join([head(title), *body, FOOT])

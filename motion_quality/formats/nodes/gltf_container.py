@@ -118,3 +118,12 @@ class Container:
         with output.replacing(copy) as draft:
             shutil.copyfile(source, draft)
         return uri
+
+
+def buffers_beside(path: Path) -> list[str]:
+    """The other files that hold a glTF's data."""
+    try:
+        uris = [each.get("uri", ":") for each in Container(path).json.get("buffers", ())]
+    except (OSError, ValueError, KeyError, AttributeError, struct.error):  # reading it says why
+        return []
+    return [str(path.parent / unquote(uri)) for uri in uris if ":" not in uri]

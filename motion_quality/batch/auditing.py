@@ -1,0 +1,68 @@
+"""The files of an audit, and the joining of shards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.audit.ranges import Cutting
+from ..core.audit.survey import Survey, survey
+from ..core.errors import InputError
+from ..core.report import FileReport
+from ..formats import output, report_csv, report_json
+from ..formats import survey as survey_forms
+from ..formats.html import library
+from .reports import Reports
+
+TRIMMED = "clean"  # the folder within an audit's
+
+
+def prepare(folder: Path) -> None:
+    """Before the hours of work."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with output.replacing(folder / ".probe") as draft:
+            draft.touch()
+        (folder / ".probe").unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"The audit cannot be written to the folder {folder}: {error.strerror}") from error
+
+
+def write(folder: Path, files: Sequence[FileReport], cutting: Cutting, shard: tuple[int, int] | None = None) -> Survey:
+    seen = survey(files, cutting)
+    more = shard_keys(shard) | {"audit": survey_forms.to_dict(seen)}
+    try:
+        output.write_text(folder / "report.json", report_json.chunks(files if shard else without_excerpts(files), more))
+        output.write_text(folder / "clean_ranges.csv", report_csv.ranges(seen.members))
+        output.write_text(folder / "index.html", library.chunks(files, seen))
+    except OSError as error:
+        raise InputError(f"The audit cannot be written to the folder {folder}: {error.strerror}") from error
+    return seen
+
+
+def without_excerpts(files: Iterable[FileReport]) -> Iterable[FileReport]:
+    return (replace(file, clips=tuple(replace(clip, excerpts=()) for clip in file.clips)) for file in files)
+
+
+def shard_keys(shard: tuple[int, int] | None) -> dict[str, Any]:
+    return {"shard": list(shard)} if shard else {}
+
+
+def merged(paths: Iterable[Path]) -> Reports:
+    """Raises InputError if a shard is missing, since its files would read as clean."""
+    reports, shards = Reports(), set[tuple[int, int]]()
+    for path in paths:
+        files, more = report_json.read(path / "report.json" if path.is_dir() else path)
+        match more.get("shard"):
+            case [int(number), int(count)]:
+                shards.add((number, count))
+        for file in files:
+            if reports.has(file.path):
+                raise InputError(f"{file.path} is in more than one report, the second time in {path}")
+            reports.add(file)
+    for count in {count for _, count in shards}:
+        if missing := next((number for number in range(1, count + 1) if (number, count) not in shards), None):
+            raise InputError(f"The report of shard {missing}/{count} is missing")
+    return reports

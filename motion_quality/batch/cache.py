@@ -1,0 +1,90 @@
+"""Outcomes of earlier runs, by the file's content, the settings and the code."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sys
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..formats import output
+from .jobs import Job, Outcome
+from .worker import LAUNCHER_VARIABLE
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"The cache {folder} cannot be made: {error.strerror}") from error
+
+    def key(self, job: Job) -> str | None:
+        """Without the file's folder, so that it holds in another checkout."""
+        if (content := _digest(job.path)) is None:
+            return None
+        asked = replace(job, path=Path(job.path).name).to_json()
+        return hashlib.sha256(
+            json.dumps([content, asked, _code(), job.needs_blender and _blender()]).encode()
+        ).hexdigest()
+
+    def load(self, job: Job, key: str) -> Outcome | None:
+        """None also for an entry that is damaged, which zlib's checksum shows."""
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, zlib.error):
+            entry, folder = json.loads(zlib.decompress(self._path(key).read_bytes())), Path(job.path).parent
+            if entry["key"] == key and all(
+                _digest(os.path.normpath(folder / name)) == own for name, own in entry["digests"].items()
+            ):
+                return Outcome.from_dict(entry)
+        return None
+
+    def store(self, job: Job, key: str, outcome: Outcome) -> None:
+        """A cache that cannot be written only costs time."""
+        if outcome.needs is None or self.key(job) != key:  # the file may have changed meanwhile
+            return
+        with suppress(OSError, ValueError):
+            digests = {os.path.relpath(each, Path(job.path).parent): _digest(each) for each in outcome.needs}
+            entry = replace(outcome, needs=()).to_dict() | {"key": key, "digests": digests}
+            with output.replacing(self._path(key)) as draft:
+                draft.write_bytes(zlib.compress(json.dumps(entry).encode()))
+
+    def _path(self, key: str) -> Path:
+        return self._folder / key[:2] / key[2:]
+
+
+def _digest(path: str) -> str | None:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+@cache
+def _code() -> str:
+    """Two checkouts of one version may judge differently."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()
+
+
+def _blender() -> str:
+    if launcher := os.environ.get(LAUNCHER_VARIABLE):
+        return f"{launcher} {os.path.exists(launcher) and os.path.getmtime(launcher)}"
+    bpy = sys.modules.get("bpy")
+    return bpy.app.version_string if bpy and bpy.app.binary_path else _wheel()
+
+
+@cache
+def _wheel() -> str:
+    try:
+        return metadata.version("bpy")
+    except metadata.PackageNotFoundError:
+        return ""

@@ -1,0 +1,69 @@
+"""Runs jobs on a Dask cluster whose machines see the files under the same paths."""
+
+from __future__ import annotations
+
+import json
+import logging
+import threading
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from .. import __version__
+from ..core.errors import InputError
+from .jobs import Job, Outcome
+from .pool import Numbered, Results
+from .worker import Worker
+
+CONNECT_S = 10
+FIRST_WORKER_S = 300  # a cluster that scales on demand takes minutes to start one
+IN_FLIGHT = 2000  # jobs that the scheduler holds at once
+
+_own = threading.local()
+
+
+def _task(job: str, timeout: float | None, version: str) -> dict[str, Any]:
+    """On the cluster. Each of its threads keeps a warm process, which a bad file can take down instead of it."""
+    if version != __version__:
+        raise InputError(f"it has Motion Quality {__version__}, not {version}")
+    if not hasattr(_own, "worker"):
+        _own.worker = Worker()
+    return _own.worker.run(Job.from_dict(json.loads(job)), timeout).to_dict()
+
+
+def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbose: bool) -> Results:
+    """As they finish. Dask hands the jobs of a machine that dies to the others."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'motion-quality[cluster]'") from None
+    logging.getLogger("distributed").setLevel(logging.INFO if verbose else logging.CRITICAL)
+    try:
+        client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}") from error
+    waiting, running = iter(jobs), dict[Any, Numbered]()
+    finished = distributed.as_completed(loop=client.loop)
+
+    def submit(count: int) -> None:
+        for at, job in islice(waiting, count):
+            future = client.submit(_task, job.absolute().to_json(), timeout, __version__, pure=False)
+            running[future] = at, job
+            finished.add(future)
+
+    with client:
+        try:
+            submit(IN_FLIGHT)
+            client.wait_for_workers(1, timeout=FIRST_WORKER_S)
+            for future in finished:
+                at, job = running.pop(future)
+                try:
+                    outcome = Outcome.from_dict(future.result())
+                except Exception as error:
+                    outcome = job.failed(f"The cluster failed on this file: {' '.join(str(error).split())[:200]}")
+                yield at, outcome
+                submit(1)
+        except TimeoutError as error:
+            raise InputError(f"The cluster at {address} has had no worker for {FIRST_WORKER_S} s") from error
+        except (OSError, distributed.client.ClosedClientError) as error:
+            raise InputError(f"The scheduler at {address} is gone; with --cache, another run resumes") from error

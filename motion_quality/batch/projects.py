@@ -1,0 +1,80 @@
+"""Each file's settings file and baseline."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.audit import baseline
+from ..core.errors import InputError
+from ..core.report import FileReport
+from ..core.settings import Rule, Settings, with_rules
+from ..formats import baseline_file, settings_file
+from ..formats.baseline_file import Baseline
+from ..formats.settings_file import Project
+
+PathLike = str | os.PathLike[str]
+
+
+class Projects:
+    """A path of "" means none; None looks for the nearest settings file, and takes the baseline that it names."""
+
+    def __init__(self, config: PathLike | None = None, baseline: PathLike | None = None, accepts: bool = False) -> None:
+        self._given = None if config is None else settings_file.read(Path(config)) if config else Project()
+        self._baseline, self._accepts = baseline, accepts
+        self._found: dict[Path, Path | None] = {}
+        self._projects: dict[Path | None, Project] = {None: Project()}
+        self._baselines: dict[Path, Baseline] = {}
+
+    def of(self, file: Path) -> Project:
+        if self._given:
+            return self._given
+        if file.parent not in self._found:
+            self._found[file.parent] = settings_file.found_from(file.parent)
+        if (path := self._found[file.parent]) and path not in self._projects:
+            self._projects[path] = settings_file.read(path)
+        return self._projects[path]
+
+    def rules(self, file: Path) -> list[Rule]:
+        """A baseline pins each clip's profile, unless one is chosen."""
+        entries = own.entries(str(file)) if (own := self._baseline_of(file)) and not self._accepts else ()
+        pins: list[Rule] = [(glob.escape(each.action), {"profile": each.profile}) for each in entries]
+        return pins + self.of(file).rules(file)
+
+    def settings(self, file: Path, given: Settings) -> Settings:
+        return with_rules(given, self.rules(file))
+
+    def judged(self, report: FileReport) -> FileReport:
+        """With the findings that the baseline accepts set aside."""
+        if not (own := self._baseline_of(Path(report.path))) or report.error:
+            return report
+        entries = {(each.armature, each.action): each for each in own.entries(report.path)}
+        if self._accepts:
+            entries |= {
+                (key := (clip.armature, clip.action)): baseline.entry_for(clip, entries.get(key))
+                for clip in report.clips
+            }
+            own.files[own.name_of(report.path)] = [entries[key] for key in sorted(entries)]
+        pairs = ((clip, entries.get((clip.armature, clip.action))) for clip in report.clips)
+        return replace(report, clips=tuple(baseline.applied(clip, entry) if entry else clip for clip, entry in pairs))
+
+    def save(self) -> Iterable[Path]:
+        for own in self._baselines.values() if self._accepts else ():
+            baseline_file.write(own)
+        return list(self._baselines) if self._accepts else []
+
+    def _baseline_of(self, file: Path) -> Baseline | None:
+        path = self.of(file).baseline if self._baseline is None else Path(self._baseline) if self._baseline else None
+        if path is None and self._accepts:
+            raise InputError(f"--accept needs --baseline FILE, or 'baseline' in {settings_file.NAME}")
+        if path and path not in self._baselines:
+            self._baselines[path] = Baseline(path) if self._accepts and not path.exists() else baseline_file.read(path)
+        return self._baselines[path] if path else None
+
+
+def of_open_file(filepath: str, given: Settings) -> Settings:
+    """A scene that was never saved belongs to no project."""
+    return Projects(baseline="").settings(Path(filepath), given) if filepath else given

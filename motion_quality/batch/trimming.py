@@ -1,0 +1,43 @@
+"""Writes a file's clean ranges as BVH."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.audit import ranges
+from ..core.report import ClipReport
+from ..core.subject import Subject
+from ..formats import bvh, bvh_spans, output
+
+_OURS = re.compile(r".*_frames_-?[0-9.]+_-?[0-9.]+\.bvh")
+LONGEST_NAME = 60  # characters of up to four bytes, where file systems allow 255
+
+
+@dataclass(frozen=True)
+class Trimming:
+    folder: str  # of this file alone
+    margin: float
+    shortest: float
+
+    def clear(self) -> None:
+        """The ranges of an earlier audit may hold what is now a finding."""
+        for path in Path(self.folder).glob("*.bvh"):
+            if _OURS.fullmatch(path.name):
+                path.unlink()
+
+    def write(
+        self, subject: Subject, report: ClipReport, document: bvh.Document | None, taken: Collection[str]
+    ) -> list[str]:
+        name = re.sub(r"[^\w-]+", "_", report.action)[-LONGEST_NAME:]
+        while any(Path(each).name.lower().startswith(f"{name}_frames_".lower()) for each in taken):
+            name += "_"
+        written = []
+        for start, end in ranges.cut(report, ranges.Cutting(self.margin, self.shortest)).ranges:
+            span = subject.clip.span(start, end)
+            written.append(str(Path(self.folder, f"{name}_frames_{start}_{end}.bvh")))
+            with output.drafting(written[-1], ".bvh") as draft:
+                draft.write_bytes(bvh_spans.trimmed(document, span) if document else bvh_spans.converted(subject, span))
+        return written

@@ -1,0 +1,205 @@
+"""What each command does. Each returns its exit status."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from .. import api
+from ..batch import auditing, inputs, jobs, machine, run
+from ..batch.comparing import CompareJob, Source
+from ..batch.projects import Projects
+from ..batch.run import Run
+from ..batch.worker import Worker
+from ..core import checks
+from ..core.audit.ranges import Cutting
+from ..core.errors import InputError
+from ..core.repair.order import Order
+from ..core.report import FileReport
+from ..core.selection import Selection
+from ..core.settings import Settings
+from ..formats import output, report_csv, report_json, report_junit, report_text, survey
+from ..formats.html import library
+from . import arguments
+from .progress import Meter
+
+
+@dataclass(frozen=True)
+class Command:
+    options: argparse.Namespace
+    stdout: TextIO
+    in_blender: bool
+
+    def explain(self) -> int:
+        self._print([api.explain(self.options.check)])
+        return run.CLEAN
+
+    def check(self) -> int:
+        options = self.options
+        _refuse_animation(options.output)
+        # A shard's report may be merged into a page.
+        with_excerpts = options.format == "html" or (options.format == "json" and bool(options.shard))
+        with self._running() as running:
+            files = (
+                running.check(options.paths, with_excerpts) if options.paths else _open_scene(running, with_excerpts)
+            )
+        self._deliver(self._written(files, options.shard), options.output)
+        return run.exit_status(files, options.fail_on)
+
+    def fix(self) -> int:
+        options = self.options
+        if not options.output and not options.dry_run:
+            raise InputError("Name the result with --output, or try the fixes with --dry-run")
+        order = Order(frames=options.frames, strength=options.strength, blend=options.blend)
+        target = None if options.dry_run else options.output
+        with self._running() as running:
+            files = (
+                running.fix(options.paths, order, target)
+                if options.paths
+                else [run.fix_open_scene(running, order, target)]
+            )
+        self._print(self._written(files, options.shard))
+        return run.exit_status(files, options.fail_on, options.frames)
+
+    def audit(self) -> int:
+        options, folder = self.options, Path(self.options.output)
+        cutting = Cutting(options.margin, options.min_length)
+        if options.trim and not options.paths:
+            raise InputError("--trim takes files; name the saved scene")
+        with self._running() as running:
+            auditing.prepare(folder)
+            if options.paths:
+                files: Sequence[FileReport] = running.trim(
+                    options.paths, folder / auditing.TRIMMED, cutting if options.trim else None
+                )
+            else:
+                files = _open_scene(running, with_excerpts=True)
+        self._write_audit(files, cutting, options.shard)
+        return run.exit_status(files, options.fail_on)
+
+    def merge(self) -> int:
+        options, files = self.options, auditing.merged(map(Path, self.options.reports))
+        if options.format != "audit":
+            _refuse_animation(options.output)
+            self._deliver(self._written(files), options.output)
+        elif options.output:
+            self._write_audit(files, Cutting(options.margin, options.min_length))
+        else:
+            raise InputError("Name the audit's folder with --output")
+        return run.exit_status(files, options.fail_on)
+
+    def compare(self) -> int:
+        options, selection = self.options, arguments.selection(self.options)
+        _refuse_animation(options.output)
+        names = options.reference_armature or selection.armature, options.reference_action or selection.action
+        sides = (
+            (options.reference, Selection(*names, run_scripts=selection.run_scripts)),
+            (options.candidate, selection),
+        )
+        projects = Projects(options.config, baseline="")
+        reference, candidate = (Source(path, own, rules=projects.rules(Path(path))) for path, own in sides)
+        job = CompareJob(reference, candidate, self._settings(), with_curves=options.curves or options.format == "html")
+        with closing(Worker(options.verbose)) as worker:
+            comparison = worker.compare(job) if job.needs_blender and not self.in_blender else job.run().comparison
+        writers: dict[str, Callable[[api.Comparison], str]] = {
+            "text": api.to_text,
+            "json": api.to_json,
+            "html": api.to_html,
+        }
+        self._deliver([writers[options.format](comparison)], options.output)
+        return run.comparison_status(comparison, options.fail_on)
+
+    def _settings(self) -> Settings:
+        if not checks.enabled(settings := arguments.settings(self.options)):
+            raise InputError("--only and --skip leave no check to run")
+        return settings
+
+    @contextmanager
+    def _running(self) -> Iterator[Run]:
+        options, settings = self.options, self._settings()
+        if not options.paths and not self.in_blender:
+            raise InputError(f"Name at least one file or folder to {options.command}")
+        # Our own reader ends on any file, so a single BVH needs no worker to watch it.
+        is_one_bvh = len(paths := options.paths) == 1 and paths[0].lower().endswith(".bvh") and os.path.isfile(paths[0])
+        timeout = options.timeout if options.timeout is not None or is_one_bvh else arguments.TIMEOUT_S
+        projects = Projects(options.config, options.baseline, options.accept)
+        with closing(Meter(sys.stderr)) as meter:
+            yield Run(
+                selection=arguments.selection(options),
+                settings=settings,
+                projects=projects,
+                jobs=machine.workers() if options.jobs is None else options.jobs,
+                timeout=timeout or None,
+                cache=options.cache,
+                scheduler=options.scheduler,
+                shard=options.shard or (1, 1),
+                verbose=options.verbose,
+                progress=(lambda _: None) if options.quiet else meter,
+            )
+        for path in projects.save():
+            print(report_text.printable(f"Wrote the baseline {path}"), file=sys.stderr)
+
+    def _written(self, files: Sequence[FileReport], shard: tuple[int, int] | None = None) -> Iterable[str]:
+        writers: dict[str, Callable[[], Iterable[str]]] = {
+            "text": lambda: report_text.chunks(files),
+            "json": lambda: report_json.chunks(
+                files if shard else auditing.without_excerpts(files), auditing.shard_keys(shard)
+            ),
+            "junit": lambda: report_junit.chunks(files, self.options.fail_on),
+            "csv": lambda: report_csv.chunks(files),
+            "html": lambda: library.chunks(files),
+        }
+        return writers[self.options.format]()
+
+    def _write_audit(self, files: Sequence[FileReport], cutting: Cutting, shard: tuple[int, int] | None = None) -> None:
+        folder = Path(self.options.output)
+        seen = auditing.write(folder, files, cutting, shard)
+        if self.options.format == "json":
+            with (folder / "report.json").open(encoding="utf-8") as report:
+                self._print(report)
+            return
+        unread = (f"{file.path} not inspected: {file.error}" for file in files if file.error)
+        ending = *unread, report_text.totals(files), f"See {folder / 'index.html'}"
+        self._print([*survey.lines(seen), *(f"{report_text.printable(line)}\n" for line in ending)])
+
+    def _deliver(self, report: Iterable[str], target: str | None) -> None:
+        if not target:
+            self._print(report)
+            return
+        try:
+            output.write_text(Path(target), report)
+        except OSError as error:
+            raise InputError(f"The report cannot be written to {target}: {error.strerror}") from error
+
+    def _print(self, text: Iterable[str]) -> None:
+        try:
+            self.stdout.writelines(text)
+            self.stdout.flush()
+        except OSError as error:
+            with suppress(OSError):  # the flush at exit must not fail again
+                os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
+            if not isinstance(error, BrokenPipeError):  # as under `| head`
+                raise InputError(f"The report cannot be printed: {error.strerror}") from error
+
+
+def _open_scene(running: Run, with_excerpts: bool) -> list[FileReport]:
+    from ..blender import inspection
+
+    path, scene = inspection.open_scene()
+    settings, finish = (
+        running.projects.settings(Path(path), running.settings),
+        jobs.with_excerpts if with_excerpts else None,
+    )
+    report = jobs.guarded(path, lambda: inspection.check_scene(scene, running.selection, settings, finish))
+    return [running.projects.judged(report)]
+
+
+def _refuse_animation(target: str | None) -> None:
+    if target and Path(target).suffix.lower() in inputs.SUFFIXES:
+        raise InputError(f"--output names an animation file, which the report would replace: {target}")

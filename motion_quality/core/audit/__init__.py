@@ -1,0 +1,1 @@
+"""What holds for many clips: their kinship, their clean ranges, and a baseline of their findings."""

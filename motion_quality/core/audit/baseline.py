@@ -1,0 +1,73 @@
+"""Findings that were accepted, so that only new ones fail a gate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from .. import matching
+from ..analysis import CAUSE_MARGIN_S
+from ..checks import CHECKS
+from ..report import SEVERITIES, ClipReport, Finding, Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Known:
+    """In seconds from the clip's start, which a new frame rate or first frame leaves alone."""
+
+    check: str
+    severity: Severity
+    bone: str | None
+    start: float
+    end: float
+    value: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    armature: str
+    action: str
+    profile: str
+    findings: tuple[Known, ...]
+
+
+def entry_for(clip: ClipReport, earlier: Entry | None) -> Entry:
+    """What was accepted of a check that did not run stays so."""
+    ran = {check for check, result in clip.checks.items() if result.status != "crashed"}
+    kept = [each for each in (earlier.findings if earlier else ()) if each.check not in ran]
+    own = [_known(clip, each) for each in (*clip.findings, *clip.accepted)]
+    findings = tuple(sorted(kept + own, key=lambda each: (each.start, each.check, each.bone or "")))
+    return Entry(armature=clip.armature, action=clip.action, profile=clip.profile, findings=findings)
+
+
+def applied(clip: ClipReport, entry: Entry) -> ClipReport:
+    """Each known finding excuses one, so that a second slide beside the first is new."""
+    left, new, accepted = list(entry.findings), list[Finding](), list[Finding]()
+    for each in clip.findings:
+        own = _known(clip, each)
+        fitting = (known for known in left if _excuses(known, own, each.bones))
+        if known := min(
+            fitting, key=lambda known: (known.bone != own.bone, abs(known.start - own.start)), default=None
+        ):
+            left.remove(known)
+        (accepted if known else new).append(each)
+    return replace(clip, findings=tuple(new), accepted=tuple(accepted))
+
+
+def _known(clip: ClipReport, finding: Finding) -> Known:
+    start, end = (round((each - clip.frame_start) / clip.fps, 3) for each in (finding.frame_start, finding.frame_end))
+    return Known(
+        check=finding.check, severity=finding.severity, bone=finding.bone, start=start, end=end, value=finding.value
+    )
+
+
+def _excuses(known: Known, own: Known, bones: tuple[str, ...]) -> bool:
+    if known.check != own.check or (known.bone != own.bone and (own.bone is None or known.bone not in bones)):
+        return False
+    inside = min(own.end, known.end + CAUSE_MARGIN_S) - max(own.start, known.start - CAUSE_MARGIN_S)
+    low, high = (own.value, known.value) if CHECKS[own.check].is_less_worse else (known.value, own.value)
+    was_note = known.severity == SEVERITIES[0] != own.severity
+    return (
+        inside >= matching.SAME_TIME_SHARE * (own.end - own.start)
+        and high <= matching.CLEARLY_WORSE * low
+        and not was_note
+    )

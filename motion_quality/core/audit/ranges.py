@@ -1,0 +1,92 @@
+"""The spans of a clip that are free of local warnings."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..maths import spans
+from ..maths.arrays import Floats, Mask
+from ..report import ClipReport, Finding, has_crash
+
+MARGIN_S = 0.25  # a defect eases in and out, and its cause lies before it
+SHORTEST_S = 1.0  # less holds no whole stride
+# Where these hold for a whole clip, they describe the recording. No cut removes them, and a fix does.
+OF_THE_RECORDING = (
+    "floor_offset",
+    "rest_pose",
+    "shoulder",
+    "low_sample_rate",
+    "quantization",
+    "noise",
+    "missing_motion",
+)
+MARGINS, TOO_SHORT, CRASHED = "margins", "too short", "crashed check"
+
+
+@dataclass(frozen=True)
+class Cutting:
+    margin: float = MARGIN_S
+    shortest: float = SHORTEST_S
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.margin < math.inf and 0 <= self.shortest < math.inf):
+            raise InputError("The margin and the least length must be zero or more seconds")
+
+
+@dataclass(frozen=True)
+class Cut:
+    ranges: list[tuple[float, float]]  # inclusive frames
+    kept: float  # seconds
+    lost: Counter[str]  # seconds by cause; causes that overlap share theirs
+    caveats: set[str]  # the checks that warn of the whole recording
+
+
+def seconds_of(clip: ClipReport) -> float:
+    return (clip.frame_end - clip.frame_start) / clip.fps + 1 / clip.sample_rate
+
+
+def warnings_of(clip: ClipReport) -> list[Finding]:
+    """What a baseline accepts is a defect all the same."""
+    return [each for each in (*clip.findings, *clip.accepted) if each.severity != "info"]
+
+
+def is_local(clip: ClipReport, finding: Finding) -> bool:
+    is_whole = (finding.frame_start, finding.frame_end) == (clip.frame_start, clip.frame_end)
+    return not (is_whole and finding.check in OF_THE_RECORDING)
+
+
+def cut(clip: ClipReport, cutting: Cutting) -> Cut:
+    rate, warnings = clip.sample_rate, warnings_of(clip)
+    frames = np.linspace(clip.frame_start, clip.frame_end, max(round(seconds_of(clip) * rate), 1)).round(3)
+    if has_crash(clip):
+        return Cut([], 0, Counter({CRASHED: len(frames) / rate}), set())
+    causes: dict[str, Mask] = {}
+    widened = np.zeros(len(frames), bool)
+    for each in (each for each in warnings if is_local(clip, each)):
+        span = _span(frames, each)
+        causes.setdefault(each.check, np.zeros(len(frames), bool))[span] = True
+        widened[spans.widened(span, math.ceil(cutting.margin * rate - 1e-6))] = True
+    kept = spans.long_runs(~widened, max(math.ceil(cutting.shortest * rate - 1e-6), 1))
+    depth = np.sum([np.zeros(len(frames)), *causes.values()], axis=0)
+    causes |= {MARGINS: widened & (depth == 0), TOO_SHORT: ~widened & ~spans.to_mask(kept, len(frames))}
+    lost = {cause: float((1 / np.maximum(depth[own], 1)).sum()) / rate for cause, own in causes.items() if own.any()}
+    return Cut(
+        [(_plain(frames[span.start]), _plain(frames[span.stop - 1])) for span in kept],
+        sum(map(spans.size, kept)) / rate,
+        Counter(lost),
+        {each.check for each in warnings if not is_local(clip, each)},
+    )
+
+
+def _span(frames: Floats, finding: Finding) -> slice:
+    slack = (frames[-1] - frames[0]) / len(frames) / 2 + 1e-3
+    return slice(*map(int, np.searchsorted(frames, [finding.frame_start - slack, finding.frame_end + slack])))
+
+
+def _plain(frame: float) -> float:
+    return int(frame) if float(frame).is_integer() else float(frame)

@@ -1,0 +1,153 @@
+"""The view of a data set: the setups that it mixes, and how much of each is sound."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from ..body import space
+from ..report import ClipReport, FileReport
+from . import ranges
+from .kinship import NO_BIPED
+from .ranges import Cut, Cutting
+
+FLOOR_GAP_CM = 4.0  # body-scaled; the floors of one stage's takes lie closer to each other
+SIZE_GAP = 1.25  # as a ratio of guessed units; two adults differ by less
+OUTLIER_SHARE = 0.25  # a group with at most this share of its skeleton's largest is out of line
+ONE_SKELETON_SHARE = 0.8  # of the clips; if one skeleton has them, the others are out of line too
+
+
+class Setup(NamedTuple):
+    skeleton: str
+    rest_pose: str
+    rate: str
+    unit: str
+    up: str
+    floor: str
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    path: str
+    armature: str
+    action: str
+    setup: Setup  # at first without unit and floor, which take the other clips to tell
+    unit: float
+    floor_cm: float | None
+    warnings: int
+    cut: Cut
+
+
+@dataclass
+class Tally:
+    clips: int = 0
+    warnings: int = 0
+    kept: float = 0.0  # seconds
+    lost: Counter[str] = field(default_factory=Counter)
+    caveats: Counter[str] = field(default_factory=Counter)  # kept seconds that have this warning throughout
+
+    @property
+    def seconds(self) -> float:
+        return self.kept + self.lost.total()
+
+    @property
+    def lost_share(self) -> float:
+        return self.lost.total() / self.seconds if self.seconds else 0.0
+
+    @property
+    def warnings_a_minute(self) -> float:
+        return 60 * self.warnings / self.seconds if self.seconds else 0.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    cutting: Cutting
+    members: list[Member]
+    total: Tally
+    groups: dict[Setup, list[Member]]  # the largest first
+    folders: dict[str, Tally]  # the worst first
+    outliers: list[tuple[Member, str]]  # with how it differs
+
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def survey(files: Iterable[FileReport], cutting: Cutting) -> Survey:
+    members = [_member(file.path, clip, cutting) for file in files for clip in file.clips]
+    groups = dict(sorted(_groups(members), key=lambda each: (-len(each[1]), each[0])))
+    folders = {name: tally(own) for name, own in _by(members, lambda each: os.path.dirname(each.path) or ".").items()}
+    ranked = dict(sorted(folders.items(), key=lambda each: (-each[1].lost_share, each[0])))
+    return Survey(cutting, members, tally(members), groups, ranked, list(_outliers(groups)))
+
+
+def tally(members: Sequence[Member]) -> Tally:
+    total = Tally(len(members), sum(each.warnings for each in members), sum(each.cut.kept for each in members))
+    for each in members:
+        total.lost.update(each.cut.lost)
+        total.caveats.update(dict.fromkeys(sorted(each.cut.caveats), each.cut.kept))
+    return total
+
+
+def _member(path: str, clip: ClipReport, cutting: Cutting) -> Member:
+    body, rate = clip.body, f"{clip.sample_rate:.4g} Hz"
+    setup = Setup(body.skeleton, body.rest_pose, rate, "", body.up, "") if body else Setup("?", "?", rate, "", "?", "")
+    floor = body.floor * space.REFERENCE_LEG_CM / body.leg_length if body and body.floor is not None else None
+    warnings = len(ranges.warnings_of(clip))
+    return Member(
+        path, clip.armature, clip.action, setup, body.unit if body else 1, floor, warnings, ranges.cut(clip, cutting)
+    )
+
+
+def _by(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
+    found = defaultdict(list)
+    for each in members:
+        found[key(each)].append(each)
+    return found
+
+
+def _clusters(
+    members: list[Member], value: Callable[[Member], float], is_apart: Callable[[float, float], bool]
+) -> Iterator[tuple[float, list[Member]]]:
+    """Split at the gaps, each with its middle value."""
+    clusters: list[list[Member]] = []
+    for each in sorted(members, key=value):
+        if not clusters or is_apart(value(clusters[-1][-1]), value(each)):
+            clusters.append([])
+        clusters[-1].append(each)
+    return ((value(own[len(own) // 2]), own) for own in clusters)
+
+
+def _groups(members: list[Member]) -> Iterator[tuple[Setup, list[Member]]]:
+    """Units and floors are clustered within a skeleton, so that its groups name them alike."""
+    for kin in _by(members, lambda each: each.setup.skeleton).values():
+        units = _clusters(kin, lambda each: each.unit, lambda low, high: high > SIZE_GAP * low)
+        standing = [each for each in kin if each.floor_cm is not None]
+        floors = _clusters(standing, lambda each: each.floor_cm or 0, lambda low, high: high - low > FLOOR_GAP_CM)
+        unit_of = {id(each): space.unit_name(unit) for unit, own in units for each in own}
+        floor_of = {id(each): f"{round(floor)} cm" for floor, own in floors for each in own}
+        # A clip in which the body only lies shows no legs, and so no pose or floor. It goes with most of its kin.
+        poses = Counter(each.setup.rest_pose for each in kin if each.setup.rest_pose != NO_BIPED)
+        pose = max(poses, key=poses.__getitem__, default=NO_BIPED)
+        floor = max(counts := Counter(floor_of.values()), key=counts.__getitem__, default="none")
+        groups = defaultdict(list)
+        for each in kin:
+            own = each.setup._replace(unit=unit_of[id(each)], floor=floor_of.get(id(each), floor))
+            groups[own._replace(rest_pose=pose) if own.rest_pose == NO_BIPED else own].append(each)
+        yield from groups.items()
+
+
+def _outliers(groups: dict[Setup, list[Member]]) -> Iterator[tuple[Member, str]]:
+    usual, counts = dict[str, Setup](), Counter[str]()
+    for setup, own in groups.items():
+        usual.setdefault(setup.skeleton, setup)
+        counts[setup.skeleton] += len(own)
+    ruling = [name for name, count in counts.items() if count >= ONE_SKELETON_SHARE * counts.total()]
+    for setup, own in groups.items():
+        other = usual[ruling[0] if ruling else setup.skeleton]
+        if len(own) <= OUTLIER_SHARE * len(groups[other]):
+            pairs = zip(Setup._fields, setup, other, strict=True)
+            how = "; ".join(f"{name.replace('_', ' ')} {a} instead of {b}" for name, a, b in pairs if a != b)
+            yield from ((each, how) for each in own)

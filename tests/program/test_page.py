@@ -1,0 +1,72 @@
+"""The HTML report in Chromium."""
+
+import html
+import json
+import os
+import re
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from example import defects, gait
+from motion_quality import api
+from motion_quality.batch.run import Run
+from motion_quality.core.selection import Selection
+from walks import write_bvh
+
+pytestmark = pytest.mark.program
+HOSTILE = '<img src=x onerror="document.title=1"></script>'
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+VISIT = """
+const seen = {}, names = () => [...document.querySelectorAll(".clip")].map((row) => row.cells[0].firstChild.data);
+const set = (id, value) => Object.assign(byId(id), { value }).dispatchEvent(new Event("input"));
+const pixels = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+seen.first = [names().length, names()[0], byId("count").textContent];
+document.querySelector(".clip").click();
+const stage = document.querySelector(".player canvas"), figure = pixels(stage);
+seen.figure = figure.filter((value, at) => at % 4 === 0 && value === 0xd8).length;
+const alpha = pixels(document.querySelector(".clip canvas")).filter((_, at) => at % 4 === 3).slice(16 * 520, 17 * 520);
+seen.strip = alpha.findIndex(Boolean) / 520;
+byId("clips").querySelector("th button").click();
+byId("next").click();
+seen.sorted = names()[0];
+set("check", "pop");
+seen.filtered = [names(), document.querySelector(".clip .soft").textContent];
+set("check", "");
+set("search", "TAKE0123");
+seen.searched = names().length;
+seen.fetched = [performance.getEntriesByType("resource").length, document.images.length];
+document.body.replaceChildren(JSON.stringify(seen));
+"""
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    folder, walk = tmp_path_factory.mktemp("page"), gait.walk(30, 4)
+    paths = write_bvh(folder / "a.bvh", walk), write_bvh(folder / "b.bvh", defects.spiked(walk, "Head", 3, 10))
+    sound, spiked = Run(selection=Selection(), settings=api.Settings()).check(paths, with_excerpts=True)
+    files = [replace(sound, path=f"take{at:05}") for at in range(9999)]
+    files.append(replace(spiked, path="worst", clips=(replace(spiked.clips[0], action=HOSTILE),)))
+    (folder / "page.html").write_text(api.to_html(files).replace("</body>", f"<script>{VISIT}</script></body>"))
+    command = ["chromium", "--headless", "--disable-gpu", *OFFLINE, f"--user-data-dir={folder / 'user'}", "--dump-dom"]
+    command += ["--no-sandbox"] * (os.geteuid() == 0)  # it does not start as root otherwise
+    done = subprocess.run([*command, (folder / "page.html").as_uri()], capture_output=True, text=True, timeout=300)
+    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.DOTALL)[1]))
+
+
+def test_ten_thousand_clips_show_a_page_with_the_worst_first(seen):
+    assert seen["first"] == [50, "worst", "1 to 50 of 10000"]
+
+
+def test_the_strip_and_the_player_are_drawn(seen):
+    assert seen["strip"] == pytest.approx(0.75, abs=0.02) and seen["figure"] > 2000
+
+
+def test_sorting_paging_and_filtering(seen):
+    assert (seen["sorted"], seen["filtered"][0], seen["searched"]) == ("take00050", ["worst"], 10)
+
+
+def test_names_stay_text_and_nothing_is_fetched(seen):
+    assert (seen["filtered"][1], seen["fetched"]) == (f"b > {HOSTILE}", [0, 0])
