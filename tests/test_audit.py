@@ -13,11 +13,12 @@ import pytest
 
 import make_schema
 from example import character, defects, gait
+from example.bvh import bvh_text
 from motion_quality import api
 from motion_quality.core.audit import ranges
 from motion_quality.formats import bvh
 from motion_quality.ui import library, results
-from walks import EXAMPLE, bvh_text, check, kinds, write_bvh, write_library
+from walks import EXAMPLE, check, kinds, write_bvh, write_library
 
 SOUND = gait.walk(30, 6)
 SPIKED = defects.spiked(SOUND, "Head", 3, 10)
@@ -87,7 +88,7 @@ def test_clean_ranges_keep_a_margin_and_a_least_length(run, mixed, tmp_path):
 
 
 def test_a_whole_clip_warning_cuts_nothing_and_a_crash_cuts_all():
-    cut = ranges.cut(sunk := check(SOUND, floor=0.1), ranges.Cutting())
+    cut = ranges.cut(sunk := check(replace(SOUND, root=SOUND.root - 0.1 * gait.Z)), ranges.Cutting())
     assert (cut.ranges, cut.caveats) == ([(1, 181)], {"floor_offset"})
     crashed = replace(sunk, checks={"pop": api.CheckResult(status="crashed", reason="why")})
     assert ranges.cut(crashed, ranges.Cutting()).ranges == []

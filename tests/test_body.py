@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from example import defects, gait
+from example.bvh import TO_Y_UP
 from motion_quality import api
 from motion_quality.core.maths import quaternion
-from walks import EXAMPLE_FINDINGS, TO_Y_UP, check, defects_in, kinds
+from walks import EXAMPLE_FINDINGS, check, defects_in, kinds
 
 WALK = gait.walk()
 DAMAGED = defects.example()

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from example import gait
+from example.bvh import TO_Y_UP, bvh_text
 from motion_quality.api import InputError
 from motion_quality.core.maths import quaternion
 from motion_quality.formats import bvh
-from walks import TO_Y_UP, bvh_text
 
 WALK = gait.walk(30, 0.3)
 TEXT = bvh_text(WALK)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from example import character, defects, gait
+from example.bvh import TO_Y_UP
 from example.gait import X, ease
 from motion_quality import api
 from motion_quality.cli.main import main
@@ -17,7 +18,7 @@ from motion_quality.core.comparing.compare import Side, compare
 from motion_quality.core.maths import quaternion, signals
 from motion_quality.formats import comparison_json
 from poses import biased, clip_of, with_turns
-from walks import EXAMPLE, EXAMPLE_FINDINGS, TO_Y_UP, write_bvh
+from walks import EXAMPLE, EXAMPLE_FINDINGS, write_bvh
 
 SLIDING = gait.walk(60, 6, {"L": defects.slide("L", 1, 0.06)})
 

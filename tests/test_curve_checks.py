@@ -10,6 +10,7 @@ import pytest
 
 import scenes
 from example import character, defects, gait
+from example.bvh import bvh_text
 from example.gait import X, Z, ease
 from keyed import all_keys, as_bytes, changed_bones, curve, heads, wander
 from motion_quality import api
@@ -19,7 +20,7 @@ from motion_quality.formats import bvh
 from poses import at, bent, every_body, fixed, found, standing, with_turns
 from scenes import warnings_of
 from test_data_checks import ROUNDINGS, noisy
-from walks import bvh_text, check, defects_in, kinds, write_bvh
+from walks import check, defects_in, kinds, write_bvh
 
 SOUND = gait.walk(30, 6)
 FRAMES, BETWEEN = np.arange(1, 182), np.arange(1, 181, 0.5)

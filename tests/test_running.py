@@ -14,10 +14,11 @@ import bpy
 import pytest
 
 from example import character, defects, gait
+from example.bvh import bvh_text
 from motion_quality import api
 from motion_quality.batch.run import Run
 from motion_quality.core.selection import Selection
-from walks import EXAMPLE, ROOT, bvh_text, kinds, start, wait_until, write_bvh, write_library
+from walks import EXAMPLE, ROOT, kinds, start, wait_until, write_bvh, write_library
 
 
 def children_of(pid):

@@ -170,7 +170,7 @@ def test_declarations_are_verified():
     assert said(SOUND, root_motion=True, speed=speed) == said(in_place, root_motion=False, speed=speed * 1.02) == []
     assert "stay in place, but travels" in said(SOUND, root_motion=False)[0]
     assert "root motion, but stays in place" in said(in_place, root_motion=True)[0]
-    assert f"imply {speed:.1f}" in said(in_place, speed=1.2 * speed)[0]
+    assert f"imply {speed:.2f}" in said(in_place, speed=1.2 * speed)[0]
     assert [each.check for each in found("loop_seam", gait.walk(30, 3.3), loop=True)]
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from example import defects, gait
+from example.bvh import bvh_text
 from motion_quality import api
-from motion_quality.core.maths import quaternion
 from motion_quality.formats import report_json
 
 ROOT = Path(__file__).parent.parent
@@ -25,7 +25,6 @@ EXAMPLE_FINDINGS = [
 ]
 STANDING_NOTES = ("low_sample_rate", "missing_motion")
 FIRST = len(STANDING_NOTES)  # the first defect's place in a report of the walk at 30 Hz
-TO_Y_UP = quaternion.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
 
 
 def check(walk, names=gait.NAMES, **settings):
@@ -64,38 +63,6 @@ def assert_same_findings(first, second, frames=1):
     for a, b in zip(defects_in(first), defects_in(second), strict=True):
         assert np.allclose(seconds(first, a), seconds(second, b), atol=frames / first.sample_rate + 1e-3)
         assert np.isclose(a.value, b.value, rtol=0.03)
-
-
-def bvh_text(walk):
-    """Y up, in centimetres, with ZXY rotations."""
-
-    def vector(values):
-        return " ".join(f"{value:.4f}" for value in quaternion.rotate(TO_Y_UP, values) * 100)
-
-    order = []
-
-    def joint(bone, indent):
-        order.append(bone)
-        channels = "3" if bone else "6 Xposition Yposition Zposition"
-        inner = [
-            f"OFFSET {vector(gait.OFFSETS[bone] * bool(bone))}",
-            f"CHANNELS {channels} Zrotation Xrotation Yrotation",
-        ]
-        children = [child for child, parent in enumerate(gait.PARENTS) if parent == bone]
-        inner += [line for child in children for line in joint(child, indent)]
-        if not children:
-            inner += ["End Site", "{", f"{indent}OFFSET {vector(gait.TAILS[bone] - gait.HEADS[bone])}", "}"]
-        return [f"{'JOINT' if bone else 'ROOT'} {gait.NAMES[bone]}", "{", *(indent + line for line in inner), "}"]
-
-    lines = ["HIERARCHY", *joint(0, "  "), "MOTION", f"Frames: {len(walk.root)}", f"Frame Time: {1 / walk.rate:.7f}"]
-    turns = quaternion.multiply(quaternion.multiply(TO_Y_UP, walk.turns[:, order]), quaternion.inverse(TO_Y_UP))
-    x, y, z = (quaternion.rotate(turns, axis) for axis in np.eye(3))
-    angles = np.stack([np.arctan2(-y[..., 0], y[..., 1]), np.arcsin(y[..., 2]), np.arctan2(-x[..., 2], z[..., 2])], -1)
-    rows = np.degrees(angles).reshape(len(walk.root), -1)
-    lines += [
-        f"{vector(root)} {' '.join(f'{value:.4f}' for value in row)}" for root, row in zip(walk.root, rows, strict=True)
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def write_bvh(path, walk):

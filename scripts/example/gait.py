@@ -55,6 +55,17 @@ Nudge = Callable[[Floats], Floats]  # (N,) seconds to (N, 3) metres that a foot 
 
 
 @dataclass(frozen=True)
+class Bones:
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    heads: Floats
+    tails: Floats
+
+
+BONES = Bones(NAMES, PARENTS, HEADS, TAILS)
+
+
+@dataclass(frozen=True)
 class Walk:
     rate: float
     root: Floats  # (N, 3) the hips

@@ -2,6 +2,9 @@
 
 import os
 import sys
+import time
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import bpy
@@ -9,6 +12,8 @@ import bpy
 sys.path.insert(0, str(Path(__file__).parent))
 import window as ui
 from window import seen
+
+OVERLAYS = ("sketch", "ghost", "footprints", "contacts", "comparison", "legend", "curves")
 
 
 def curves():
@@ -104,7 +109,7 @@ def head_of(bone):
 
 
 def only(*shown):
-    for name in ("sketch", "ghost", "footprints", "contacts", "comparison", "legend", "curves"):
+    for name in OVERLAYS:
         setattr(bpy.context.window_manager.motion_quality, f"show_{name}", name in shown)
 
 
@@ -209,6 +214,33 @@ def library():
     ui.show_panels("compare")
     yield from ui.screenshot("export")
     seen["export"] = ui.result().compared.comparison.differences["position"].max
+
+
+def playback():
+    """For the benchmark: the seconds of each frame, with the overlays on and off in turn."""
+    chosen = bpy.context.window_manager.motion_quality
+    yield from ui.open_sidebar()
+    yield from ui.split("VIEW_3D", 0.4, "FCURVES")
+    bpy.ops.motion_quality.analyze()
+    yield from show("foot_slide", "Hips", 5)
+    for editor in ("TIMELINE", "FCURVES"):
+        yield from ui.show_frames(editor, -10, 370)
+    result = ui.result()
+    own = [each for each in result.report.findings if each.severity != "info"]
+    many = [replace(own[at % len(own)], frame_start=at * 0.072, frame_end=at * 0.072 + 0.1) for at in range(5000)]
+    result.report = replace(result.report, findings=(*result.report.findings, *many[len(own) :]))
+    ui.module("ui.options").make_room()
+    stamps = []
+    bpy.app.handlers.frame_change_post.append(lambda *_: stamps.append(time.perf_counter()))
+    with ui.within("VIEW_3D"):
+        bpy.ops.screen.animation_play()
+    for state in ("on", "off") * 6:
+        only(*(OVERLAYS if state == "on" else ()))
+        chosen.show_lanes, chosen.plots = state == "on", "LINEAR" if state == "on" else "NONE"
+        yield from ui.settle(10)
+        stamps.clear()
+        yield from ui.until(lambda: len(stamps) > 20)
+        seen.setdefault(state, []).extend(later - earlier for earlier, later in pairwise(stamps))
 
 
 def cancel():

@@ -31,7 +31,7 @@ def against_declared(subject: Subject, limit: float) -> Iterator[Hit]:
     if settings.root_motion is False and not belt and travelled > IN_PLACE_CM and speed > SLOWEST_CM_S:
         faults.append((speed, f"Is declared to stay in place, but travels {travelled * m_s:.2f} m"))
     if settings.speed is not None:
-        message = f"Its feet imply {speed * m_s:.2f} m/s, but {settings.speed:g} m/s is declared"
+        message = f"Its feet imply {speed * m_s:.2f} m/s, but {settings.speed:.3g} m/s is declared"
         faults.append((abs(speed - settings.speed / m_s), message))
     feet = tuple(leg.foot for leg in body.legs)
     for slip, message in faults:

@@ -23,7 +23,7 @@ def ticks(low: float, high: float, count: int = 4) -> Floats:
     rough = (high - low) / count or 1
     power = 10 ** math.floor(math.log10(rough))
     step = next(each * power for each in (1, 2, 5, 10) if each * power >= rough)
-    return np.arange(math.ceil(low / step), math.floor(high / step) + 1).astype(np.float64) * float(step)
+    return np.array([each * step for each in range(math.ceil(low / step), math.floor(high / step) + 1)], float)
 
 
 def lines(title: str, frames: Floats, curves: dict[str, Floats]) -> str:

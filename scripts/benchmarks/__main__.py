@@ -1,0 +1,33 @@
+"""Prints each figure beside its bar, and exits with 1 if one is missed."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from motion_quality.batch import streams
+
+from . import commands, playback, scenes
+
+PARTS = {
+    "baked": scenes.baked,
+    "rigify": scenes.rigify,
+    "bvh": commands.bvh,
+    "length": commands.length,
+    "library": commands.library,
+    "playback": playback.frame_rate,
+}
+
+parser = argparse.ArgumentParser(prog="benchmark.py")
+parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+chosen = parser.parse_args().parts or [name for name in PARTS if name != "playback" or "BLENDER" in os.environ]
+if not set(chosen) <= set(PARTS):
+    parser.error(f"the parts are {', '.join(PARTS)}")
+stdout, has_missed = streams.claim_stdout(verbose=False), False
+with tempfile.TemporaryDirectory() as folder:
+    for figure in (figure for name in chosen for figure in PARTS[name](Path(folder))):
+        print(figure, file=stdout, flush=True)
+        has_missed |= not figure.holds
+sys.stderr.flush()
+os._exit(has_missed)  # the 4.x wheels can hang in an orderly exit

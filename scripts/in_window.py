@@ -1,0 +1,45 @@
+"""Plays a scenario of tests/program in a real Blender window, with the built extension installed."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from environment import ROOT
+
+PATIENCE_S = 300
+SCREEN = ("1600", "1000")
+SCENARIOS = ROOT / "tests" / "program" / "scenarios.py"
+
+
+class Blender:
+    """The program that BLENDER names, with a user folder of its own."""
+
+    def __init__(self, archive: Path, user: Path) -> None:
+        self._variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+        self._variables |= {"BLENDER_USER_RESOURCES": str(user), "LIBGL_ALWAYS_SOFTWARE": "1"}
+        user.mkdir(exist_ok=True)
+        self("-c", "extension", "install-file", "-r", "user_default", "-e", archive)
+
+    def __call__(
+        self, *arguments: object, before: tuple[str, ...] = (), **more: str
+    ) -> subprocess.CompletedProcess[str]:
+        command = [*before, os.environ["BLENDER"], *map(str, arguments)]
+        return subprocess.run(command, env=self._variables | more, capture_output=True, text=True, timeout=PATIENCE_S)
+
+    def play(self, scenario: str, file: Path, folder: Path) -> dict[str, Any]:
+        """What it saw. Its screenshots are in the folder."""
+        done = self(
+            *("-noaudio", "--enable-event-simulate", "-p", 0, 0, *SCREEN, file, "--python", SCENARIOS),
+            before=("xvfb-run", "-a", "-s", f"-screen 0 {'x'.join(SCREEN)}x24"),
+            SCENARIO=scenario,
+            SCENARIO_OUTPUT=str(folder),
+        )
+        log = done.stdout + done.stderr
+        assert "Traceback" not in log and (folder / "seen.json").exists(), log
+        seen = json.loads((folder / "seen.json").read_text())
+        assert seen.get("finished"), log
+        return dict(seen)
