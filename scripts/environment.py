@@ -39,9 +39,7 @@ def ensure(wanted: Sequence[str], name: str = ".venv") -> Path:
             print(f"Setting up {folder}; Blender's wheel is about 400 MB.", file=sys.stderr)
             if not present:
                 _step([sys.executable, "-m", "venv", str(folder)])
-            _step(
-                [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", *wanted]
-            )
+            _step([str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *wanted])
             record.write_text("\n".join(sorted({*present, *wanted})), encoding="utf-8")
     return python
 
@@ -55,6 +53,8 @@ def for_blender(version: str) -> Path:
 def run(python: Path, arguments: Sequence[str]) -> NoReturn:
     """Hands over to the environment's Python, with the checkout importable."""
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (ROOT, ROOT / "scripts")))}
+    if variables.pop("PYTHONDONTWRITEBYTECODE", None):  # compiling takes a second of each run; the checkout stays clean
+        variables.setdefault("PYTHONPYCACHEPREFIX", str(python.parents[1] / "bytecode"))
     command = [str(python), "-P", *arguments]
     if os.name == "nt":  # there, exec does not wait for the new program
         sys.exit(subprocess.call(command, env=variables))

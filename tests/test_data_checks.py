@@ -232,3 +232,10 @@ def test_pfc_and_jitter_of_a_body_with_a_steady_jerk():
     assert own.stablemotion_jitter == pytest.approx(0.1, rel=1e-3)
     pushes, steps = np.diff(travel, 2), np.diff(travel)[1:]
     assert own.edge_pfc == pytest.approx(1e4 * np.mean(pushes / pushes.max() * steps**2), rel=1e-3)
+
+
+def test_pops_at_even_intervals_are_no_sample_rate():
+    walk = gait.walk(30, 4)
+    for second, bone in enumerate(("Head", "Head", "Forearm.L"), 1):
+        walk = defects.spiked(walk, bone, second, 12)
+    assert found("low_sample_rate", walk) == []

@@ -121,6 +121,7 @@ class Job:
         if self.order:
             return [_fixed_bvh(document, settings, self.order)]
         analysis = Analysis(document.clip, settings)
+        document = document if self.trimming else None  # its text and rows are a fifth of the memory
         return [finish(analysis, analysis.report())]
 
 

@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 
 from ..core.maths.arrays import Floats, Ints
+from . import key_memory
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 
@@ -62,6 +63,9 @@ class Track:
 
 def key_points(curve: bpy.types.FCurve, attribute: str = "co") -> Floats:
     """(keys, 2) frames and values of the keys, or of one of their handles."""
+    if (keys := key_memory.view(curve)) is not None:
+        # As one number each, the pairs copy several times as fast.
+        return np.array(keys[attribute].view(np.uint64)).view(np.float32)
     points: Any = curve.keyframe_points
     if attribute == "co" and not len(points):
         points = curve.sampled_points
@@ -72,6 +76,8 @@ def key_points(curve: bpy.types.FCurve, attribute: str = "co") -> Floats:
 
 def key_options(curve: bpy.types.FCurve, attribute: str) -> Ints:
     """(keys,) an enum of the keys, such as their interpolation, by its numbers."""
+    if attribute in key_memory.ATTRIBUTES and (keys := key_memory.view(curve)) is not None:
+        return keys[attribute].astype(np.int32)
     values = np.empty(len(curve.keyframe_points), np.int32)
     curve.keyframe_points.foreach_get(attribute, values)
     return values

@@ -66,7 +66,8 @@ def _read(
     held = np.where(np.isfinite(getattr(owner, name)), getattr(owner, name), resting)
     for indices in alike.values():
         frames = points[indices[0]][:, 0]
-        values = np.tile(held if name == "rotation_quaternion" or order else resting, (len(frames), 1))
+        values = np.empty((len(frames), len(resting)), order="F")
+        values[:] = held if name == "rotation_quaternion" or order else resting
         for index, own in points.items():
             if index in indices:
                 values[:, index] = own[:, 1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from typing import Any
@@ -11,25 +12,38 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.settings import Settings
-from . import actions, playback, skin, stored, terrain
+from . import actions, key_memory, playback, skin, stored, terrain
 from .actions import Track
 
 DECIMALS = 5  # a file's matrices are worked out anew when it opens, and may differ beyond this
 MOST_VERTICES = 2_000_000  # read after each edit; this takes about 10 ms
 TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
+KEPT_DIGESTS = 32
+_digests: dict[tuple[int, ...], str] = {}
 _ONLY_SHOWN = frozenset({"active", "select", "show_expanded", "lock", "name", "rna_type", "is_override_data"})
 _PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type", "action_extrapolation")
 
 
 def of_keys(track: Track) -> str:
-    """The costly part, which callers may keep until the action changes."""
-    digest = blake2b(digest_size=16)
-    for curve in track.curves:
-        for attribute in ("co", "handle_left", "handle_right"):
-            digest.update(actions.key_points(curve, attribute).tobytes())
-        for attribute in ("interpolation", "easing"):
-            digest.update(actions.key_options(curve, attribute).tobytes())
-    return digest.hexdigest()
+    """The costly part. A checksum of the keys' memory shows when it need not be worked out again."""
+    curves = track.curves
+    glance = tuple(
+        zlib.crc32(b"".join(_read(each)) if (keys := key_memory.view(each)) is None else keys.view(np.uint8).data)
+        for each in curves
+    )
+    if glance not in _digests:
+        digest = blake2b(digest_size=16)
+        for part in (part for curve in curves for part in _read(curve)):
+            digest.update(part)
+        _digests[glance] = digest.hexdigest()
+        for old in list(_digests)[:-KEPT_DIGESTS]:
+            del _digests[old]
+    return _digests[glance]
+
+
+def _read(curve: bpy.types.FCurve) -> Iterator[bytes]:
+    yield from (actions.key_points(curve, each).tobytes() for each in ("co", "handle_left", "handle_right"))
+    yield from (actions.key_options(curve, each).tobytes() for each in ("interpolation", "easing"))
 
 
 def of(

@@ -8,13 +8,13 @@ import numpy as np
 from ..core import timing
 from ..core.clip import Keying
 from ..core.errors import InputError
+from ..core.limits import MOST_SAMPLES
 from ..core.maths.arrays import Floats
 from . import actions
 from .actions import Track
 from .editing.keys import CONSTANT, LINEAR
 
 NLA_NAME = "NLA"  # stands for the action's name where only strips play
-MAX_SAMPLES = 2_000_000  # over four hours at 120 Hz; more comes from a stray key, and would fill the memory
 HAND_KEYED_SHARE = 0.7  # of the moving curves; capture with a few curves set by hand is still capture
 SPARSE_SHARE = 0.5  # of its frames: a curve with fewer keys was not baked
 CURVES_READ = 60  # spread over the action; enough to tell how it was keyed
@@ -56,8 +56,8 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
         ends += [keys[-1][0], keys[-1][-1]]
         if track.action.use_frame_range:
             ends = [track.action.frame_start, track.action.frame_end]
-    if not np.isfinite(ends).all() or max(ends) - min(ends) > MAX_SAMPLES:
-        raise InputError(f"The keys of '{rig.name}' span more than {MAX_SAMPLES:,} frames")
+    if not np.isfinite(ends).all() or max(ends) - min(ends) > MOST_SAMPLES:
+        raise InputError(f"The keys of '{rig.name}' span more than {MOST_SAMPLES:,} frames")
     return timing.sample_frames(max(keys, key=len), min(ends), max(ends), fps)
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import time
+from contextlib import suppress
 
 import bpy
 import numpy as np
 
+from ..core import limits
 from ..core.clip import Clip, Skeleton
 from ..core.curves import invalid
 from ..core.curves.model import INVALID
@@ -18,10 +20,12 @@ from ..core.scenery import Path, Scenery
 from ..core.settings import Settings, unknown_name
 from . import actions, controls, curve_reading, layers, marking, playback, skin, stored, terrain
 from .actions import Track
+from .plain_poses import NotPlainError, PlainPoses
 from .posing.wiring import Wiring
 from .stage import staged, staged_alone, world_matrices
 
 BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
+STAGING_TIMES, LONGEST_PORTION_S = 10, 1.5
 GLITCH_SHARE = 0.25  # of the clip; a bone with a scale of zero for longer is hidden
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
 NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; the one that fits was taken"
@@ -47,6 +51,7 @@ class Sampler:
         parents = [place[bone.parent.name] if bone.parent else -1 for bone in bones]
         self._order = kinematics.parents_first(parents)
         self._parents = kinematics.reindexed(parents, self._order)
+        limits.refuse_beyond(self._parents, len(self.frames))
         bones = [bones[at] for at in self._order]
         self._names = tuple(bone.name for bone in bones)
         self._deforms = tuple(bone.bone.use_deform for bone in bones)
@@ -63,9 +68,10 @@ class Sampler:
         self._stretchy = frozenset(map(self._names.index, Wiring(rig, ()).stretchy()))
         self._done = 0
         self._origins = np.empty((len(self.frames), 4, 4))
-        self._positions = np.empty((len(self.frames), len(bones), 3))
-        self._rotations = np.empty((len(self.frames), len(bones), 4))
-        self._scales = np.empty((len(self.frames), len(bones)), np.float32)
+        self._positions = np.empty((len(self.frames), len(bones), 3), order="F")
+        self._rotations = np.empty((len(self.frames), len(bones), 4), order="F")
+        self._scales = np.empty((len(self.frames), len(bones)), np.float32, order="F")
+        self._may_be_plain = True
 
     @property
     def progress(self) -> float:
@@ -77,8 +83,16 @@ class Sampler:
         """Samples on for about this long. Takes the same scene, rig and track each time."""
         if not rig.pose or len(rig.pose.bones) != len(self._names):
             raise InputError(f"The bones of '{rig.name}' changed during the analysis")
+        if self._may_be_plain:
+            self._may_be_plain = False
+            with suppress(NotPlainError):
+                self._read(PlainPoses(rig, track, self.frames))
+                return
+        start = time.perf_counter()
         with staged(scene, rig, track) as stage:
-            deadline = time.perf_counter() + seconds
+            stage.evaluated(self.frames[min(self._done, len(self.frames) - 1)])
+            # Setting the stage copies the action and builds the rig's graph, which must not outweigh the work.
+            deadline = start + max(seconds, min(STAGING_TIMES * (time.perf_counter() - start), LONGEST_PORTION_S))
             while self.progress < 1:
                 batch: list[Floats] = []
                 for frame in self.frames[self._done : self._done + BATCH_SAMPLES]:
@@ -90,6 +104,16 @@ class Sampler:
                 self._store(np.array(batch)[:, self._order])
                 if time.perf_counter() > deadline:
                     break
+
+    def _read(self, poses: PlainPoses) -> None:
+        for bone, (axes, origin) in enumerate(poses.bones(self._names, self._parents)):
+            matrices = np.moveaxis(axes, 2, 0)
+            self._positions[:, bone], self._rotations[:, bone] = origin.T, quaternion.from_matrix(matrices)
+            self._scales[:, bone] = length(matrices[..., 1])
+        axes, origin = poses.origin()
+        self._origins[:] = np.eye(4)
+        self._origins[:, :3, :3], self._origins[:, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
+        self._done = len(self.frames)
 
     def _store(self, matrices: Floats) -> None:
         rows = slice(self._done, self._done + len(matrices))

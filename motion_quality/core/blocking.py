@@ -6,7 +6,7 @@ import numpy as np
 
 from .channels import Channels
 from .maths import spans
-from .maths.arrays import Mask, length
+from .maths.arrays import Mask
 
 HELD_CM = 0.005  # between two samples; constant keys repeat exactly
 HELD_BONES_SHARE = 0.8  # of the bones that ever move; a root may travel smoothly under stepped poses
@@ -19,7 +19,7 @@ WHOLE_SHARE = 0.8
 
 def moving_bones(channels: Channels) -> Mask:
     """(N - 1, bones)"""
-    return length(np.diff(channels.paths, axis=0)) > HELD_CM
+    return channels.moves > HELD_CM
 
 
 def held_steps(is_moving: Mask) -> Mask:

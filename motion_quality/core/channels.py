@@ -6,11 +6,12 @@ Measured against its parent, a bone shows only its own faults, not those that it
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .maths import quaternion
-from .maths.arrays import Floats, dot, length, unit
+from .maths.arrays import Floats, cross, length, stacked, unit
 from .motion import Motion
 
 SHELL_CM = 6.0  # skin lies about this far from a limb's bone, so even a twist moves something
@@ -27,6 +28,11 @@ class Channels:
     levers: Floats  # (bones,) cm moved per radian
     shells: Floats  # (bones,)
     carried: list[list[int]]  # the far joints that each bone moves
+
+    @cached_property
+    def moves(self) -> Floats:
+        """(N - 1, bones) cm from each sample to the next."""
+        return stacked([length(np.diff(self.paths[:, at], axis=0)) for at in range(len(self.bones))])
 
     def seen(self, channel: int, span: slice) -> Floats:
         """(samples, points, 3) world points on the bone's skin and at the far end of what it carries.
@@ -51,7 +57,7 @@ def find_channels(motion: Motion) -> Channels:
             if bone in tree.loose:
                 break
 
-    paths = np.zeros((len(motion), len(bones), 6))
+    paths = np.zeros((len(motion), len(bones), 6), order="F")
     levers, shells, carried = np.zeros(len(bones)), np.zeros(len(bones)), []
     poses = slice(None, None, max(len(motion) // 30, 1))
     positions, rotations = motion.positions[poses], motion.rotations[poses]
@@ -68,15 +74,14 @@ def find_channels(motion: Motion) -> Channels:
         axis = unit(offsets[:, np.argmax(distances)].mean(axis=0))
         shells[at] = np.clip(SHELL_REACH_SHARE * distances.max(), MIN_SHELL_CM, SHELL_CM)
         levers[at] = max(distances.max(), shells[at])
-        twist_lever = max(np.median(length(np.cross(offsets, axis)), axis=0).max(), shells[at])
+        twist_lever = max(np.median(length(cross(offsets, axis)), axis=0).max(), shells[at])
 
-        local_position, local_rotation = motion.positions[:, bone], motion.rotations[:, bone]
+        local_position = motion.positions[:, bone]
         if (parent := parents.get(bone, tree.parents[bone])) >= 0:
-            frame = quaternion.inverse(motion.rotations[:, parent])
-            local_position = quaternion.rotate(frame, local_position - motion.positions[:, parent])
-            local_rotation = quaternion.multiply(frame, local_rotation)
-        turns = quaternion.steps(local_rotation)
-        twists = dot(turns, axis)[:, None] * axis
-        paths[1:, at, :3] = np.cumsum((turns - twists) * levers[at] + twists * twist_lever, axis=0)
+            local_position = quaternion.unrotate(
+                motion.rotations[:, parent], local_position - motion.positions[:, parent]
+            )
+        weights = np.eye(3) * levers[at] + np.outer(axis, axis) * (twist_lever - levers[at])
+        np.cumsum((weights @ motion.own_steps[:, bone].T).T, axis=0, out=paths[1:, at, :3])
         paths[:, at, 3:] = local_position - local_position[0]
     return Channels(motion, bones, paths, levers, shells, carried)

@@ -56,6 +56,8 @@ class Clip:
     looping: Looping | None = None
 
     def __post_init__(self) -> None:
+        for name in ("positions", "rotations"):
+            object.__setattr__(self, name, np.asfortranarray(getattr(self, name)))
         broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
         if broken.any():
             sample, bone = np.argwhere(broken)[0]
@@ -64,7 +66,7 @@ class Clip:
 
     def copy(self) -> Clip:
         """With poses of its own."""
-        return replace(self, positions=self.positions.copy(), rotations=self.rotations.copy())
+        return replace(self, positions=self.positions.copy("F"), rotations=self.rotations.copy("F"))
 
     def span(self, frame_start: float, frame_end: float) -> slice:
         """The samples within these inclusive frames; empty if there are none."""

@@ -26,7 +26,7 @@ class Cycle:
 def find_cycle(motion: Motion) -> Cycle | None:
     if len(motion) < FEWEST_SAMPLES:
         return None
-    top, points = motion.body.tree.members[0], motion.positions[:, motion.solid_bones]
+    top, points = motion.body.tree.members[0], motion.positions[[0, 1, -2, -1]][:, motion.solid_bones]
     change = quaternion.multiply(motion.rotations[-1, top], quaternion.inverse(motion.rotations[0, top]))
     turn = quaternion.from_rotation_vector(quaternion.to_rotation_vector(change) * UP)
     shift = motion.positions[-1, top] - quaternion.rotate(turn, motion.positions[0, top])
@@ -36,8 +36,8 @@ def find_cycle(motion: Motion) -> Cycle | None:
     hips = motion.positions[:, top]
     shift = flat(hips[-1] - hips[0] + (hips[-1] - hips[-2] + hips[1] - hips[0]) / 2)
     seam = length(np.diff(np.concatenate([points[-2:], points[:2] + shift]), 2, axis=0)).max(axis=0)
-    usual = np.percentile(length(np.diff(points, 2, axis=0)), 95, axis=0)
-    if (seam < SEAM_SHARE * usual + SEAM_CM / 10).all():
+    usual = (np.percentile(length(np.diff(motion.positions[:, bone], 2, axis=0)), 95) for bone in motion.solid_bones)
+    if all(own < SEAM_SHARE * each + SEAM_CM / 10 for own, each in zip(seam, usual, strict=True)):
         return Cycle(len(motion), quaternion.IDENTITY, shift)
     return None
 

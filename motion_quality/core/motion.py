@@ -18,6 +18,11 @@ GUESSED_TIP_CM = 15.0  # the length of a head or hand where the skeleton ends at
 SMOOTHING_S = 0.02  # Gaussian sigma that quiets capture noise and keeps a heel strike
 
 
+def _mapped(poses: Floats, matrix: Floats) -> Floats:
+    """`poses @ matrix`, in Fortran's order."""
+    return (matrix.T @ poses.T.reshape(len(matrix), -1)).reshape(poses.shape[::-1]).T
+
+
 @dataclass(frozen=True, eq=False)
 class Motion:
     body: Body
@@ -30,8 +35,10 @@ class Motion:
     def of(cls, clip: Clip, body: Body) -> Motion:
         upright = quaternion.between(space.axis_vector(body.up), UP)
         axes = quaternion.rotate(upright, np.eye(3)) * body.scale
-        rotations = clip.rotations if body.up == "Z" else quaternion.multiply(upright, clip.rotations)
-        positions, tips = clip.positions @ axes, clip.skeleton.tips * body.scale
+        rotations = clip.rotations
+        if body.up != "Z":
+            rotations = _mapped(rotations, quaternion.multiply(upright, np.eye(4)))
+        positions, tips = _mapped(clip.positions, axes), clip.skeleton.tips * body.scale
         for bone in (body.spine[-1], *(arm.end_bone for arm in body.arms)):
             if not body.tree.children[bone] and length(tips[bone]) < TINY and (parent := body.tree.parents[bone]) >= 0:
                 onward = quaternion.unrotate(rotations[:, bone], positions[:, bone] - positions[:, parent])
@@ -76,8 +83,19 @@ class Motion:
         tree = self.body.tree
         parents = np.array(tree.parents)
         parents[[*tree.carriers, tree.members[0]]] = [-1, *tree.carriers]
-        frames = np.where((parents < 0)[:, None], quaternion.IDENTITY, quaternion.inverse(self.rotations[:, parents]))
-        return quaternion.multiply(frames, self.rotations)
+        own = np.empty(self.rotations.shape, order="F")
+        for bone, parent in enumerate(parents):
+            frame = quaternion.inverse(self.rotations[:, parent]) if parent >= 0 else quaternion.IDENTITY
+            own[:, bone] = quaternion.multiply(frame, self.rotations[:, bone])
+        return own
+
+    @cached_property
+    def own_steps(self) -> Floats:
+        """(N - 1, B, 3) those rotations' turns from each sample to the next."""
+        steps = np.empty((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
+        for bone in range(steps.shape[1]):
+            steps[:, bone] = quaternion.steps(self.own_rotations[:, bone])
+        return steps
 
     def samples(self, seconds: float, least: int = 1) -> int:
         return max(round(seconds * self.rate), least)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core import limits
 from ..core.clip import Clip, Skeleton
 from ..core.curves import flips, invalid
 from ..core.curves.model import Curves, Fault
@@ -26,6 +28,12 @@ WHOLE_RATE_TOLERANCE = 0.0005
 RATES_HZ = (0.01, 100_000)  # a frame time outside these is a typing or unit mistake
 PAST_TURN_RAD = math.radians(45)  # by which an edit may have moved an angle out of its one turn
 POLE_SINE = 0.85  # of the middle angle: a fast limb passes its pole from this far off between two rows
+MOST_BYTES = 2**30  # an hour of 65 bones at 120 Hz takes 0.8 of it
+MOST_LINES = 2 * limits.MOST_SAMPLES
+LONGEST_LINE = 1_000_000  # characters; a row of the most bones has a third as many
+MOST_CHANNELS = 12  # of a joint; twice those that there are
+GLANCE_BYTES = 4096
+LARGEST = 1e12  # a place in micrometres stays far below; sums of squares of much more overflow
 
 LINE_END = re.compile(r"(\r+\n?|\n)")
 
@@ -55,22 +63,36 @@ class Document:
 
 
 def read(path: Path) -> Document:
-    return parse(path.read_bytes(), path.stem)
+    with path.open("rb") as file:
+        data = b"" if (size := os.fstat(file.fileno()).st_size) > MOST_BYTES else file.read(size or MOST_BYTES + 1)
+    if max(size, len(data)) > MOST_BYTES:
+        raise InputError(f"The file is larger than {MOST_BYTES >> 20:,} MB, the most that is read; split the take")
+    return parse(data, path.stem)
 
 
 def parse(data: bytes, name: str) -> Document:
-    lines = [(number, text) for number, text in enumerate(_lines(data), 1) if text]
-    if not lines:
+    if not (start := "".join(_lines(data[:GLANCE_BYTES])) or "".join(_lines(data[: limits.MOST_SAMPLES]))):
         raise InputError("The file is empty")
-    if lines[0][1].split()[0].upper() != "HIERARCHY":
+    if not start.upper().startswith("HIERARCHY"):
         raise InputError("The file is not BVH: it does not start with HIERARCHY")
+    if max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES:
+        raise InputError(f"The file has more than {MOST_LINES:,} lines, the most that is read; split the take")
+    lines = [(number, text) for number, text in enumerate(_lines(data), 1) if text]
+    if long := next((number for number, text in lines if len(text) > LONGEST_LINE), None):
+        raise InputError(f"Line {long} is longer than {LONGEST_LINE:,} characters")
     motion = next((at for at, (_, text) in enumerate(lines) if text.upper() == "MOTION"), None)
     if motion is None:
         raise InputError("The file has no MOTION section")
 
     joints = _hierarchy(lines[1:motion])
     stated_count, rate = _motion_header(lines[motion + 1 : motion + 3])
+    limits.refuse_beyond([joint.parent for joint in joints], len(lines) - motion - 3)
     rows, notes = _rows(lines[motion + 3 :], sum(len(joint.channels) for joint in joints))
+    row_lines = [number for number, _ in lines[motion + 3 :]][: len(rows)]
+    del lines  # as large as the file
+    if (is_huge := np.isfinite(rows) & (np.abs(rows) > LARGEST)).any():
+        row, column = np.argwhere(is_huge)[0]
+        raise InputError(f"Line {row_lines[row]} has {rows[row, column]:g}, which is no place or angle")
     if stated_count != len(rows):
         notes.append(f"The header says {stated_count} frames, but {len(rows)} were read")
 
@@ -102,7 +124,7 @@ def parse(data: bytes, name: str) -> Document:
         notes=tuple(notes),
         faults=tuple(faults),
     )
-    return Document(data, joints, rows, [number for number, _ in lines[motion + 3 :]][: len(rows)], clip, is_invalid)
+    return Document(data, joints, rows, row_lines, clip, is_invalid)
 
 
 def wide_encoding(data: bytes) -> str | None:
@@ -121,7 +143,9 @@ def _lines(data: bytes) -> list[str]:
         except UnicodeDecodeError:
             text = data.decode("cp1252", errors="replace")
     # Old exporters end the file with a NUL or a DOS end-of-file mark.
-    return [line.strip() for line in LINE_END.split(text.rstrip("\0\x1a"))[::2]]
+    text = text.rstrip("\0\x1a")
+    is_regular = "\r" not in text or text.count("\r") == text.count("\r\n")  # the pattern is ten times as slow
+    return [line.strip() for line in (text.split("\n") if is_regular else LINE_END.split(text)[::2])]
 
 
 def _numbers(number: int, words: list[str], finite: bool = True) -> list[float]:
@@ -131,7 +155,7 @@ def _numbers(number: int, words: list[str], finite: bool = True) -> list[float]:
             value = float(word.replace(",", "."))
         except ValueError:
             value = None
-        if value is None or (finite and not math.isfinite(value)):
+        if value is None or (finite and not abs(value) < LARGEST):
             raise InputError(f"Line {number} has '{word[:30]}' where a number belongs")
         values.append(value)
     return values
@@ -157,6 +181,8 @@ def _hierarchy(lines: list[Line]) -> list[Joint]:
         elif announced:
             raise InputError(f"Line {number} should open a block with '{{'")
         elif keyword == "ROOT" or (keyword == "JOINT" and open_blocks):
+            if len(joints) > limits.MOST_BONES:
+                raise InputError(f"The hierarchy has more than {limits.MOST_BONES:,} bones, the most that is analyzed")
             announced.append(len(joints))
             joints.append(Joint(text[len(first) :].strip() or "Joint", owner))
         elif not open_blocks:
@@ -187,6 +213,8 @@ def _channels(number: int, words: list[str]) -> list[tuple[str, int]]:
     for word in words[1:]:
         if word.lower() not in CHANNELS:
             raise InputError(f"Line {number} has the unknown channel '{word[:30]}'")
+    if len(words) > 1 + MOST_CHANNELS:
+        raise InputError(f"Line {number} has more than {MOST_CHANNELS} channels")
     return [CHANNELS[word.lower()] for word in words[1:]]
 
 
@@ -213,9 +241,9 @@ def _rows(lines: list[Line], width: int) -> tuple[Floats, list[str]]:
     if not lines:
         raise InputError("The MOTION section has no rows")
     try:
-        rows = np.loadtxt([text.replace(",", ".") for _, text in lines], ndmin=2, comments=None)
+        rows = np.loadtxt((text.replace(",", ".") for _, text in lines), ndmin=2, comments=None)
         if rows.shape[1] == width:
-            return rows, notes
+            return np.asfortranarray(rows), notes
     except ValueError:
         pass  # the slow reading below names the line
     return np.array([_row(number, text, width) for number, text in lines]), notes
@@ -235,7 +263,7 @@ def channels_of(joints: list[Joint], rows: Floats, rate: float) -> Iterator[tupl
         for kind, name in (("position", "location"), ("rotation", "rotation_euler")):
             if axes := joint.axes(kind):
                 columns = [start + at for at, (each, _) in enumerate(joint.channels) if each == kind]
-                values, order = np.zeros((len(rows), 3)), tuple(dict.fromkeys([*axes[::-1], 0, 1, 2]))
+                values, order = np.zeros((len(rows), 3), order="F"), tuple(dict.fromkeys([*axes[::-1], 0, 1, 2]))
                 values[:, axes] = rows[:, columns]
                 if kind == "rotation":
                     yield bone, axes, columns, Curves(name, frames, np.radians(values), rate, order)
@@ -272,16 +300,16 @@ def _flips(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: floa
 
 def local_poses(joints: list[Joint], rows: Floats) -> tuple[Floats, Floats]:
     """Offsets and rotations in the parent's frame. Position channels replace the offset, as in Blender."""
-    offsets = np.tile(np.array([joint.offset for joint in joints]), (len(rows), 1, 1))
-    rotations = np.tile(quaternion.IDENTITY, (len(rows), len(joints), 1))
-    columns = iter(rows.T)
+    offsets, rotations = (np.empty((len(rows), len(joints), width), order="F") for width in (3, 4))
+    columns = iter(np.ascontiguousarray(rows.T))
     for at, joint in enumerate(joints):
+        offsets[:, at], turn = joint.offset, quaternion.IDENTITY
         for kind, axis in joint.channels:
             if kind == "position":
                 offsets[:, at, axis] = next(columns)
             else:
-                turn = quaternion.from_rotation_vector(np.radians(next(columns))[:, None] * np.eye(3)[axis])
-                rotations[:, at] = quaternion.multiply(rotations[:, at], turn)
+                turn = quaternion.turned_about(turn, axis, np.radians(next(columns)))
+        rotations[:, at] = turn
     return offsets, rotations
 
 

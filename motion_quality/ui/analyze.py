@@ -34,11 +34,11 @@ class Run:
         self._fingerprint = fingerprint.of(scene, rig, self._settings)
         self._sampler = Sampler(scene, rig)
         self._steps = self._work()
-        self.progress = 0.0
+        self.progress, self._portion = 0.0, PORTION_S
         self.report: ClipReport | None = None
 
     def advance(self, seconds: float) -> None:
-        deadline = time.perf_counter() + seconds
+        deadline, self._portion = time.perf_counter() + seconds, seconds
         while self.report is None and time.perf_counter() < deadline:
             self.progress = next(self._steps)
 
@@ -53,7 +53,7 @@ class Run:
 
     def _work(self) -> Iterator[float]:
         while self._sampler.progress < 1:
-            self._sampler.advance(*self._target(), seconds=PORTION_S)
+            self._sampler.advance(*self._target(), seconds=self._portion)
             yield SAMPLING_SHARE * self._sampler.progress
         analysis = Analysis(self._sampler.clip(*self._target(), self._settings), self._settings)
         for done in analysis.steps():

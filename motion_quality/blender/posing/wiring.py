@@ -66,16 +66,15 @@ class Wiring:
 
     def stretchy(self) -> set[str]:
         """The bones whose place or length a constraint or driver may change. Those of a plain IK chain only turn."""
-
-        found: set[str] = set()
+        found, scaled = set[str](), set[str]()
         for bone in self._bones:
             kinds = {each.type for each in bone.constraints if each.enabled}
             is_elastic = bone.name in self.constrained and bone.ik_stretch > 0
             if is_elastic or kinds.intersection(_SCALING) or (bone.name, "scale") in self.driven:
-                found.update(each.name for each in (bone, *bone.children_recursive))
+                scaled.add(bone.name)
             elif kinds.intersection(_PLACING) or (bone.name, "location") in self.driven:
                 found.add(bone.name)
-        return found
+        return found | {b.name for b in self._bones if any(each.name in scaled for each in (b, *b.parent_recursive))}
 
     def is_control(self, name: str) -> bool:
         """Whether it is the animator's. An unkeyed bone without a shape is, only in a plain part of the skeleton."""

@@ -168,7 +168,7 @@ def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Float
     lines: dict[Capsule, Line] = {}
     for capsule in {each for pair in pairs for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)}:
         lines[capsule] = line_of(subject, capsule, poses)
-    result = np.empty((len(poses), len(pairs)))
+    result = np.empty((len(poses), len(pairs)), order="F")
     for at, pair in enumerate(pairs):
         start, end = lines[pair.mover]
         line = start + shift * (FREE_SHARE if pair.mover.part == 0 else 1), end + shift

@@ -84,7 +84,7 @@ def loaded_hand_slip(subject: Subject, lean: Lean) -> Floats:
 def measure(subject: Subject, hit: Hit) -> float:
     legs = subject.body.legs
     feet = [foot for foot, leg in enumerate(legs) if set(hit.bones).intersection(leg.limb.bones)]
-    paths = [(subject.ground.slips * subject.once(_loaded)[..., None])[hit.span, foot] for foot in feet]
+    paths = [subject.ground.slips[hit.span, foot] * subject.once(_loaded)[hit.span, foot, None] for foot in feet]
     paths = paths or [subject.motion.velocity(subject.motion.positions[:, bone])[hit.span] for bone in hit.bones[-1:]]
     return max(_distance(subject.motion, slip) for slip in paths)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..maths import spans
-from ..maths.arrays import Floats, length
+from ..maths.arrays import Floats, Mask, length
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -28,16 +28,14 @@ SAME_DEFECT_S = 0.2  # freezes closer than this are one stutter
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, 4)
     channels, motion = subject.channels, subject.motion
-    steps = np.diff(channels.paths, axis=0)
-    held = length(steps) * motion.rate < HELD_CM_S
-    whole = steps.reshape(len(steps), -1)
-    frozen = [run for run in spans.runs(held.all(axis=1)) if _is_dropout(whole, run, motion.rate, is_bone=False)]
+    held = channels.moves * motion.rate < HELD_CM_S
+    frozen = _dropouts(channels.paths, held.all(axis=1), motion.rate, None)
     hits = list(_stutters(subject, frozen, None, tuple(channels.bones), limit))
 
-    held &= ~spans.to_mask(frozen, len(steps))[:, None]
+    held &= ~spans.to_mask(frozen, len(held))[:, None]
     partial: list[Hit] = []
     for channel, bone in enumerate(channels.bones):
-        runs = [run for run in spans.runs(held[:, channel]) if _is_dropout(steps[:, channel], run, motion.rate, True)]
+        runs = _dropouts(channels.paths[:, channel], held[:, channel], motion.rate, channels.moves[:, channel])
         partial += _stutters(subject, runs, bone, (bone,), limit)
     # The bones of a frozen limb tie, so its highest gets the finding.
     hits += [hit for hit in one_per_defect(subject, partial) if len(hit.bones) >= subject.profile.least_frozen_bones]
@@ -50,10 +48,23 @@ def measure(subject: Subject, hit: Hit) -> float:
     return float((length(np.diff(paths, axis=0)) * rate < HELD_CM_S).all(axis=1).sum() / rate)
 
 
+def _dropouts(path: Floats, is_held: Mask, rate: float, moves: Floats | None) -> list[slice]:
+    """`moves` are given for a single bone."""
+    is_stop = is_held[1:] & ~is_held[:-1]
+    if moves is not None:  # most only come to rest
+        is_stop &= moves[:-1] * rate >= BONE_MOVING_CM_S
+    if not (
+        runs := [
+            run for run in spans.runs(is_held) if run.start > 0 and run.stop < len(is_held) and is_stop[run.start - 1]
+        ]
+    ):
+        return []
+    steps = np.diff(path, axis=0).reshape(len(is_held), -1, order="F")
+    return [run for run in runs if _is_dropout(steps, run, rate, moves is not None)]
+
+
 def _is_dropout(steps: Floats, run: slice, rate: float, is_bone: bool) -> bool:
     """`run` covers steps that go nowhere. A meant hold is eased into and out of, and skips nothing."""
-    if run.start == 0 or run.stop >= len(steps):
-        return False
     before, after = length(steps[run.start - 1]), length(steps[run.stop])
     lead_in = length(steps[max(run.start - max(round(LEAD_IN_S * rate), 2), 0) : run.start])
     if before * rate < (BONE_MOVING_CM_S if is_bone else MOVING_CM_S) or before < EASED_SHARE * np.median(lead_in):

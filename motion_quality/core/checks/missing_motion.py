@@ -38,13 +38,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         return
     lacking: dict[str, list[_Part]] = {}
     for part in parts:
-        turns = motion.own_rotations[:, part.bones]
+        turns, steps = motion.own_rotations, length(motion.own_steps[:, part.bones])
         if not part.bones:
             lacking.setdefault(f"there are no {part.kind}", []).append(part)
-        elif quaternion.angle_between(turns, turns[0]).max() < DEAD_RANGE_RAD:
+        elif all(
+            quaternion.angle_between(turns[:, bone], turns[0, bone]).max() < DEAD_RANGE_RAD for bone in part.bones
+        ):
             lacking.setdefault(f"the {part.kind} never move", []).append(part)
         else:
-            yield from _stops(subject, part, length(quaternion.steps(turns)).max(axis=1) * motion.rate, limit)
+            yield from _stops(subject, part, steps.max(axis=1) * motion.rate, limit)
     if lacking:
         names, kinds = subject.clip.skeleton.names, [part.kind for part in parts]
         said = [
@@ -82,7 +84,7 @@ def _stops(subject: Subject, part: _Part, speeds: Floats, limit: float) -> Itera
         return
     # Where the limb above stops too, the defect is a freeze, or the hand's.
     above = part.carrier if part.kind != "hands" else subject.body.tree.parents[part.carrier]
-    is_above_live = length(quaternion.steps(motion.own_rotations[:, above])) * motion.rate > DEAD_RAD_S
+    is_above_live = length(motion.own_steps[:, above]) * motion.rate > DEAD_RAD_S
     for run in runs:
         span, seconds = spans.shifted(run, 1), spans.size(run) / motion.rate
         travels = part.kind != "toes" or length(np.ptp(motion.positions[span, part.carrier], axis=0)) > STEP_CM

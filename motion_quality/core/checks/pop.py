@@ -97,7 +97,11 @@ def _jumps(
         return
     # Beyond each end the motion is taken to go on as it did next to the end, so that the end can pop too.
     steps = np.diff(path, axis=0)
-    changes = np.diff(np.concatenate([steps[[2]], steps, steps[[-3]]]), axis=0)  # at each sample
+    changes = np.empty(path.shape, order="F")  # at each sample
+    changes[0], changes[-1] = steps[0] - steps[2], steps[-3] - steps[-1]
+    np.subtract(steps[1:], steps[:-1], out=changes[1:-1])
+    if length(np.maximum(changes.max(axis=0), -changes.min(axis=0)) / least) <= 1:
+        return
     sizes = length(changes)
     into, out_of = changes[:-1], changes[1:]
     vectors = np.where((sizes[:-1] < sizes[1:])[:, None], into, -out_of)

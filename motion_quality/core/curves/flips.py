@@ -36,7 +36,7 @@ def unrolled(curves: Curves) -> Rewrite:
 def _flips(curves: Curves) -> Iterator[tuple[int, Kind, float, Rewrite]]:
     if not curves.channel.startswith("rotation"):
         return
-    values = np.where(np.isfinite(curves.values), curves.values, np.nan)
+    values = np.asfortranarray(np.where(np.isfinite(curves.values), curves.values, np.nan))
     if curves.channel == "rotation_quaternion":
         is_suspect = dot(values[:-1], values[1:]) < 0
     else:

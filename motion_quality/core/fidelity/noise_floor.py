@@ -33,11 +33,11 @@ class Noise:
     levers: Floats  # (columns,) mm at the end of the chain for each radian
 
     def levels(self, span: slice) -> Floats:
-        return levels_of(self.sizes[span])
+        return levels_of(self.sizes[span]).astype(float)
 
     def weakest(self, span: slice) -> Floats:
         """(columns,) on the calmest axis that moves. Brisk motion has a direction; noise has none."""
-        wobbles = np.swapaxes(self.wobbles[span], 0, 1)
+        wobbles = np.swapaxes(self.wobbles[span], 0, 1).astype(float)
         axes = np.linalg.eigh(np.swapaxes(unit(wobbles), 1, 2) @ unit(wobbles))[1]
         own = np.median(np.abs(wobbles @ axes), axis=1) / MEDIAN_OF_NORMAL
         return np.where(own > STILL_RAD, own, own.max(axis=1, keepdims=True)).min(axis=1)
@@ -62,12 +62,18 @@ def find(subject: Subject) -> Noise:
     motion, channels, bones = subject.motion, subject.channels, subject.channels.bones
     places = channels.paths[:, : len(subject.body.tree.carriers) + 1, 3:]
     root = int(np.argmax(length(np.diff(places, ORDER, axis=0)).mean(axis=0)))
-    travel = np.diff(places[:, [root]], axis=0) / TRAVEL_LEVER_CM
-    steps = np.concatenate([quaternion.steps(motion.own_rotations[:, bones]), travel], axis=1)
-    wobbles, bends = wobbles_of(steps), np.pad(np.diff(steps, axis=0), ((1, 1), (0, 0), (0, 0)), mode="edge")
+    columns = [*(motion.own_steps[:, bone] for bone in bones), np.diff(places[:, root], axis=0) / TRAVEL_LEVER_CM]
+    wobbles = np.empty((len(motion), len(columns), 3), np.float32, order="F")
+    sizes, bends = (np.empty(wobbles.shape[:2], np.float32, order="F") for _ in range(2))
+    for at, steps in enumerate(columns):
+        wobbles[:, at] = own = wobbles_of(steps := steps.astype(float))
+        sizes[:, at] = sizes_of(own)
+        bends[:, at] = sizes_of(
+            np.concatenate([(own := np.diff(steps, axis=0).T)[:, :1], own, own[:, -1:]], 1).T
+        ) / math.sqrt(6)
     # A turn moves the end of a chain about two axes, and travel moves it along three.
     levers = np.append(math.sqrt(2) * channels.levers, math.sqrt(3) * TRAVEL_LEVER_CM) * 10
-    return Noise((*bones, bones[root]), wobbles, sizes_of(wobbles), sizes_of(bends / math.sqrt(6)), levers)
+    return Noise((*bones, bones[root]), wobbles, sizes, bends, levers)
 
 
 def in_world(subject: Subject, bone: int, span: slice) -> float:

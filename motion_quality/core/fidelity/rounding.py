@@ -185,7 +185,10 @@ def _is_rough(rotations: Floats, grid: Grid) -> bool:
 def _staircase(subject: Subject, space: tuple[Floats, Floats]) -> Rounding | None:
     """On any other grid, a slow bone holds still and then moves by one same step."""
     bones = subject.channels.bones
-    steps = length(quaternion.steps(_stored(subject.clip, bones, slice(None), *space)))
+    steps, tree = length(subject.motion.own_steps)[:, bones], subject.body.tree
+    for at, bone in enumerate(bones):  # the body may hang a bone from another than the file does
+        if bone in (*tree.carriers, tree.members[0]) or tree.parents[bone] != subject.clip.skeleton.parents[bone]:
+            steps[:, at] = length(quaternion.steps(_stored(subject.clip, [bone], slice(None), *space)[:, 0]))
     is_held = steps < HELD_RAD
     is_alone = is_held & ~is_held.all(axis=1, keepdims=True)  # all hold at once in animation on twos
     least = {}

@@ -49,7 +49,7 @@ def lineage(parents: Sequence[int], bone: int) -> list[int]:
 
 def forward(parents: Sequence[int], offsets: Floats, rotations: Floats) -> tuple[Floats, Floats]:
     """World positions and rotations from (N, B, 3) offsets and (N, B, 4) rotations in the parent's frame."""
-    positions, world = np.array(offsets, dtype=float), np.array(rotations, dtype=float)
+    positions, world = np.array(offsets, float, order="F"), np.array(rotations, float, order="F")
     for bone, parent in enumerate(parents):
         if parent >= 0:
             positions[:, bone] = positions[:, parent] + quaternion.rotate(world[:, parent], offsets[:, bone])

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import TINY, Floats, cross, dot, length, unit
+from .arrays import TINY, Floats, by_bone, cross, dot, length, stacked, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
+@by_bone
 def multiply(first: Floats, second: Floats) -> Floats:
     """The rotation that applies `second`, then `first`."""
     aw, ax, ay, az = (first[..., part] for part in range(4))
     bw, bx, by, bz = (second[..., part] for part in range(4))
-    return np.stack(
+    return stacked(
         [
             aw * bw - ax * bx - ay * by - az * bz,
             aw * bx + ax * bw + ay * bz - az * by,
             aw * by - ax * bz + ay * bw + az * bx,
             aw * bz + ax * by - ay * bx + az * bw,
-        ],
-        axis=-1,
+        ]
     )
 
 
@@ -28,21 +28,35 @@ def inverse(rotations: Floats) -> Floats:
     return rotations * np.array([1.0, -1.0, -1.0, -1.0])
 
 
+@by_bone
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
-    twice = 2 * cross(rotations[..., 1:], vectors)
-    return vectors + rotations[..., :1] * twice + cross(rotations[..., 1:], twice)
+    w, x, y, z = (rotations[..., part] for part in range(4))
+    a, b, c = (vectors[..., part] for part in range(3))
+    u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+    return stacked([a + w * u + (y * t - z * v), b + w * v + (z * u - x * t), c + w * t + (x * v - y * u)])
 
 
+@by_bone
 def unrotate(rotations: Floats, vectors: Floats) -> Floats:
     return rotate(inverse(rotations), vectors)
 
 
 def from_rotation_vector(vectors: Floats) -> Floats:
     """From axis times angle, in radians."""
-    half = length(vectors)[..., None] / 2
-    return np.concatenate([np.cos(half), unit(vectors) * np.sin(half)], axis=-1)
+    angle = length(vectors)
+    share = np.sin(angle / 2) / np.maximum(angle, TINY)
+    return stacked([np.cos(angle / 2), *(vectors[..., axis] * share for axis in range(3))])
 
 
+def turned_about(rotations: Floats, axis: int, angles: Floats) -> Floats:
+    """Each by its radians about its own X, Y or Z."""
+    cosine, sine = np.cos(angles / 2), np.sin(angles / 2)
+    w, parts = rotations[..., 0], [rotations[..., 1 + (axis + step) % 3] for step in range(3)]
+    turned = [parts[0] * cosine + w * sine, parts[1] * cosine + parts[2] * sine, parts[2] * cosine - parts[1] * sine]
+    return stacked([w * cosine - parts[0] * sine, *(turned[(each - axis) % 3] for each in range(3))])
+
+
+@by_bone
 def to_rotation_vector(rotations: Floats) -> Floats:
     """Axis times angle, the short way round."""
     sine, cosine = length(rotations[..., 1:]), rotations[..., 0]
@@ -58,7 +72,9 @@ def steps(rotations: Floats) -> Floats:
 def between(start: Floats, end: Floats) -> Floats:
     """The smallest rotation that turns one direction into the other; none if either is zero."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
-    halfway = np.concatenate([1 + dot(start, end)[..., None], np.cross(start, end)], axis=-1)
+    halfway = stacked([1 + dot(start, end), *np.moveaxis(cross(start, end), -1, 0)])
+    if not (halfway[..., 0] < TINY).any():
+        return unit(halfway)
     # Opposite directions leave the axis open: any perpendicular one serves.
     perpendicular = np.cross(start, np.eye(3)[np.argmin(np.abs(start), axis=-1)])
     half_turn = np.concatenate([np.zeros_like(halfway[..., :1]), perpendicular], axis=-1)
@@ -68,20 +84,22 @@ def between(start: Floats, end: Floats) -> Floats:
 def from_matrix(matrices: Floats) -> Floats:
     """From (..., 3, 3) matrices whose columns are the axes. Scale and mirroring are dropped."""
     x, y = unit(matrices[..., :, 0]), unit(matrices[..., :, 1])
-    z = unit(np.cross(x, y))
-    x = np.cross(y, z)
+    z = unit(cross(x, y))
+    x = cross(y, z)
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = (np.moveaxis(axis, -1, 0) for axis in (x, y, z))
     # Each row is the quaternion times one of its own components; the largest is the most precise.
-    rows = np.array(
-        [
-            [1 + xx + yy + zz, yz - zy, zx - xz, xy - yx],
-            [yz - zy, 1 + xx - yy - zz, xy + yx, zx + xz],
-            [zx - xz, xy + yx, 1 - xx + yy - zz, yz + zy],
-            [xy - yx, zx + xz, yz + zy, 1 - xx - yy + zz],
-        ]
+    squares = [1 + xx + yy + zz, 1 + xx - yy - zz, 1 - xx + yy - zz, 1 - xx - yy + zz]
+    rows = [
+        [squares[0], yz - zy, zx - xz, xy - yx],
+        [yz - zy, squares[1], xy + yx, zx + xz],
+        [zx - xz, xy + yx, squares[2], yz + zy],
+        [xy - yx, zx + xz, yz + zy, squares[3]],
+    ]
+    is_second, is_fourth = squares[1] > squares[0], squares[3] > squares[2]
+    is_later = np.maximum(squares[2], squares[3]) > np.maximum(squares[0], squares[1])
+    return unit(
+        stacked([np.where(is_later, np.where(is_fourth, d, c), np.where(is_second, b, a)) for a, b, c, d in rows])
     )
-    best = np.argmax(np.einsum("ii...->i...", rows), axis=0)
-    return unit(np.moveaxis(np.take_along_axis(rows, best[None, None], axis=0)[0], 0, -1))
 
 
 def to_matrix(rotations: Floats) -> Floats:

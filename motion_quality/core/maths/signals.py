@@ -11,21 +11,21 @@ SPLINE_ROUNDS = 16  # each halves the error of a spline's slopes
 GAUSSIAN_REACH_SIGMAS = 3  # the tails beyond hold 0.3 % of the weight
 
 
-def _padding(values: Floats | Mask, reach: int) -> list[tuple[int, int]]:
-    return [(reach, reach)] + [(0, 0)] * (values.ndim - 1)
-
-
 def smooth(values: Floats, sigma: float) -> Floats:
     """Gaussian blur. The ends keep their value and slope, so steady motion stays steady."""
     reach = min(int(GAUSSIAN_REACH_SIGMAS * sigma + 0.5), len(values) - 1)
     if reach < 1:
         return values
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    padded = np.pad(values, _padding(values, reach), mode="reflect", reflect_type="odd")
-    result = np.zeros(values.shape)
-    for shift, weight in enumerate(weights / weights.sum()):
-        result += weight * padded[shift : shift + len(values)]
-    return result
+    weights /= weights.sum()
+    padded = np.empty((len(values) + 2 * reach, *values.shape[1:]), order="F")
+    padded[:reach], padded[-reach:] = 2 * values[0] - values[reach:0:-1], 2 * values[-1] - values[-2 : -reach - 2 : -1]
+    padded[reach:-reach] = values
+    if not padded.size:
+        return np.zeros(values.shape)
+    # All columns in one run. Their padding keeps them apart.
+    blurred = np.correlate(padded.ravel("F"), weights, "same").reshape(padded.shape, order="F")
+    return blurred[reach:-reach]
 
 
 def derivative(values: Floats, rate: float) -> Floats:
@@ -35,10 +35,14 @@ def derivative(values: Floats, rate: float) -> Floats:
 
 def moving_mean(values: Floats | Mask, reach: int) -> Floats:
     """Mean over `reach` samples on each side; the window shrinks at the ends."""
-    sums = np.concatenate([np.zeros((1, *values.shape[1:])), np.cumsum(values, axis=0, dtype=float)])
-    at = np.arange(len(values))
-    low, high = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(values))
-    return (sums[high] - sums[low]) / (high - low).reshape(-1, *[1] * (values.ndim - 1))
+    count, reach = len(values), min(reach, len(values))
+    sums = np.empty((count + 2 * reach + 1, *values.shape[1:]), order="F")
+    sums[: reach + 1] = 0
+    np.cumsum(values, axis=0, dtype=float, out=sums[reach + 1 : count + reach + 1])
+    sums[count + reach + 1 :] = sums[count + reach]
+    at = np.arange(count)
+    widths = np.minimum(at + reach + 1, count) - np.maximum(at - reach, 0)
+    return (sums[2 * reach + 1 :] - sums[:count]) / widths.reshape(-1, *[1] * (values.ndim - 1))
 
 
 def difference(values: Floats, order: int, stride: int = 1) -> Floats:
@@ -48,7 +52,9 @@ def difference(values: Floats, order: int, stride: int = 1) -> Floats:
     result = values
     for _ in range(order):
         result = result[stride:] - result[:-stride]
-    return np.pad(result, _padding(values, order * stride // 2))
+    padded, reach = np.zeros(values.shape, order="F"), order * stride // 2
+    padded[reach : len(values) - reach] = result
+    return padded
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:
@@ -65,7 +71,10 @@ def ease(values: Floats | Ints, start: float, end: float, is_gentle: bool = Fals
 
 def moving_max(values: Floats, reach: int) -> Floats:
     """Of (N,) values, over `reach` samples on each side."""
-    return np.lib.stride_tricks.sliding_window_view(np.pad(values, reach, mode="edge"), 2 * reach + 1).max(axis=1)
+    result, covered = np.concatenate([np.full(reach, values[0]), values, np.full(reach, values[-1])]), 1
+    while step := min(covered, 2 * reach + 1 - covered):  # each round doubles the window
+        result, covered = np.maximum(result[:-step], result[step:]), covered + step
+    return result
 
 
 def interpolated(at: Floats | Ints, known: Floats | Ints, values: Floats) -> Floats:

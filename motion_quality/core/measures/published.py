@@ -20,8 +20,8 @@ def metrics(subject: Subject) -> dict[str, float | None]:
     motion, body = subject.motion, subject.body
     metres, result = body.unit / body.scale, dict[str, float | None]()
     if len(motion) > 3:
-        jerks = np.diff(motion.positions[:, motion.solid_bones], 3, axis=0)
-        result["stablemotion_jitter"] = float(length(jerks).mean()) * metres * motion.rate**3 / 10
+        jerks = [length(np.diff(motion.positions[:, bone], 3, axis=0)).mean() for bone in motion.solid_bones]
+        result["stablemotion_jitter"] = float(np.mean(jerks)) * metres * motion.rate**3 / 10
     if not body.legs:
         return result
     ground = subject.ground

@@ -27,7 +27,7 @@ def belt_velocity(motion: Motion, soles: list[Sole], is_cycle: bool) -> Floats:
     is_low = balls < np.percentile(balls, LOW_PERCENTILE, axis=0) + LOW_BAND_CM
     is_low &= balls < balls.min(axis=1, keepdims=True) + 2 * LOW_BAND_CM
     velocities = np.stack([flat(sole.velocities[:, BALL]) for sole in soles], axis=1)
-    low = velocities[is_low]
+    low = np.asfortranarray(velocities[is_low])
     if not len(low) or np.ptp(balls, axis=0).max() < LIFT_CM:
         return np.zeros(3)
 

@@ -33,7 +33,7 @@ def lines(title: str, frames: Floats, curves: dict[str, Floats]) -> str:
     parts = [f'<text class="title" x="{LEFT}" y="14">{text(title)}</text>', *_frame_axis(frames, xs, HEIGHT - 6)]
 
     def y(values: Floats) -> Floats:
-        return HEIGHT - BOTTOM - values / top * (HEIGHT - BOTTOM - TOP)
+        return np.interp(values, [0, top], [HEIGHT - BOTTOM, TOP])
 
     for value, at in zip(own := ticks(0, top), y(own), strict=True):
         parts.append(f'<line x1="{LEFT}" x2="{WIDTH - 8}" y1="{at:.1f}" y2="{at:.1f}"/>')
