@@ -54,7 +54,7 @@ def skeleton(count, is_chain, rows=2, stated=2):
         (lambda: skeleton(4000, False, rows=20_000), "20,000 samples, and of 4,001 bones at most"),
         (lambda: skeleton(1, False, rows=5_000_000), "more than 4,000,000 lines"),
         (lambda: skeleton(1, False) + "0 " * 600_000, "longer than 1,000,000 characters"),
-        (lambda: skeleton(1, False) + "1e200", "Line 15 has 1e+200"),
+        (lambda: skeleton(1, False) + "1e200", "Line 16 has 1e+200"),
     ],
 )
 def test_limits_refuse_with_the_cause(text, said):

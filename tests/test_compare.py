@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 import pytest
 
-from example import character, defects, gait
-from example.bvh import TO_Y_UP
+from example import capture, character, defects, gait
+from example.bvh import TO_Y_UP, bvh_text
 from example.gait import X, ease
 from motion_quality import api
 from motion_quality.cli.main import main
@@ -16,7 +16,7 @@ from motion_quality.core import array_clip
 from motion_quality.core.analysis import Analysis
 from motion_quality.core.comparing.compare import Side, compare
 from motion_quality.core.maths import quaternion, signals
-from motion_quality.formats import comparison_json
+from motion_quality.formats import bvh, comparison_json
 from poses import biased, clip_of, with_turns
 from walks import EXAMPLE, EXAMPLE_FINDINGS, write_bvh
 
@@ -167,3 +167,11 @@ def test_two_actions_of_one_armature(scene):
     comparison = api.compare_armatures(rig, rig, reference_action=sound.animation_data.action)
     assert blamed(comparison) == (["foot_slide"], [], [])
     assert len(bpy.data.scenes) == 1
+
+
+def test_a_finding_whose_bone_only_carries_the_fault_is_inherited():
+    walk = capture.take(300)
+    fingers = [at for at, name in enumerate(capture.BONES.names) if name.startswith(capture.FINGERS)]
+    walk.turns[100:200, fingers] = walk.turns[100, fingers]
+    clip = bvh.parse(bvh_text(walk, capture.BONES).encode(), "take").clip
+    assert blamed(compared(clip, clip)) == ([], ["missing_motion"], [])

@@ -75,7 +75,8 @@ def held(rig):
 
 @pytest.mark.parametrize("mode", ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
 def test_every_rotation_mode(scene, monkeypatch, mode):
-    assert is_plain(rig := character.rig(WALK, rotation_mode=mode))
+    rig = character.rig(WALK, rotation_mode=mode)
+    assert is_plain(rig)
     assert_as_blender(rig, monkeypatch)
 
 
@@ -111,7 +112,8 @@ def test_another_action_starts_from_rest(scene, monkeypatch):
     other = actions.active_track(character.rig(WALK, "Other"))
     for curve in [each for each in other.curves if "Forearm" in each.data_path]:
         other.curve_collection.remove(curve)
-    assert is_plain(rig := character.rig(WALK), other)
+    rig = character.rig(WALK)
+    assert is_plain(rig, other)
     assert_as_blender(rig, monkeypatch, other)
 
 

@@ -10,7 +10,9 @@ CLEARLY_WORSE = 1.3  # times the earlier value; measuring again after an edit ne
 
 
 def concerns_same_bones(first: Hit, second: Hit) -> bool:
-    return first.bone is None or second.bone is None or first.bone in second.bones or second.bone in first.bones
+    if first.bone is None or second.bone is None:
+        return True
+    return first.bone in (second.bone, *second.bones) or second.bone in first.bones
 
 
 def is_known(hit: Hit, earlier: Hit, slack: int) -> bool:

@@ -45,6 +45,8 @@ def frame_range(item: Finding | ClipReport | Repair | Mark, decimals: int = 2) -
 
 def with_limit(finding: Finding) -> str:
     has_limit = finding.limit and finding.severity != "info"
+    # A message in centimetres has no use for a limit in degrees.
+    has_limit = has_limit and (finding.unit != "°" or "°" in finding.message)
     return finding.message + (f" (limit {with_unit(f'{finding.limit:g}', finding.unit)})" if has_limit else "")
 
 

@@ -1,6 +1,7 @@
 """The findings of many clips: every action of a rig, or a batch report. A click goes to the file and the frame."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from ..formats import report_json, report_text
 from . import analyze, current, finding_list, navigate, options, project, rows, text, workspace
 
 PAGE_ROWS = 10
+SETTLE_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ _shown = [Library()]
 def forget() -> None:
     _shown[0] = Library()
     _listed.cache_clear()
+    if bpy.app.timers.is_registered(_return_to_panel):
+        bpy.app.timers.unregister(_return_to_panel)
 
 
 def _show(context: bpy.types.Context, files: list[FileReport], folder: Path | None) -> str:
@@ -51,7 +55,9 @@ def _show(context: bpy.types.Context, files: list[FileReport], folder: Path | No
     entries += [Entry(path, clip, None, "A check crashed") for path, clip in clips_ if has_crash(clip)]
     found = [(path, clip, each) for path, clip in clips_ for each in clip.findings if each.severity != "info"]
     for path, clip, each in sorted(found, key=lambda own: badness(own[2]), reverse=True):
-        entries.append(Entry(path, clip, each, f"{rows.short_kind(each.check)}, {rows.place(each).rpartition(':')[2]}"))
+        entries.append(
+            Entry(path, clip, each, f"{rows.short_kind(each.check)}, {(each.bone or 'Body').rpartition(':')[2]}")
+        )
     _shown[0], options.of(context).library_page = Library(report_text.totals(files), folder, entries), 1
     workspace.redraw()
     return _shown[0].summary
@@ -169,6 +175,10 @@ def _go_to(entry: Entry) -> None:
         _shown[0].imported = str(path), scene.session_uid
         if path.suffix.lower() != ".blend":
             scene.frame_start, scene.frame_end = int(clip.frame_start), int(clip.frame_end)
+        for _, area in () if bpy.app.background else workspace.areas("VIEW_3D"):
+            space: Any = area.spaces.active
+            space.show_region_ui = True
+            bpy.app.timers.register(_return_to_panel, first_interval=SETTLE_S)
     with importers.in_a_window():
         _play(bpy.context, clip, is_imported=not bpy.data.filepath and bool(_shown[0].folder))
         result = current.result(bpy.context) or current.publish(bpy.context, current.analysis(bpy.context))
@@ -183,6 +193,18 @@ def _go_to(entry: Entry) -> None:
                 navigate.show(bpy.context, min(near, key=lambda at: alike[at].bone != wanted.bone))
             else:  # it was fixed since
                 workspace.go_to(current.target(bpy.context)[0], wanted.frame_worst)
+
+
+def _return_to_panel() -> None:
+    """An empty file comes with a window of its own, whose tabs can be chosen only once they were drawn."""
+    for window, area in workspace.areas("VIEW_3D"):
+        regions: dict[str, Any] = {each.type: each for each in area.regions}
+        with suppress(TypeError, AttributeError):
+            regions["UI"].active_panel_category = "Animation"
+        rig: Any = workspace.rig_of(window.view_layer.objects.active)
+        if rig and (bone := rig.data.bones.active):
+            regions["WINDOW"].data.view_location = rig.matrix_world @ rig.pose.bones[bone.name].head
+        area.tag_redraw()
 
 
 def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> None:
@@ -226,7 +248,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     for at in listed[options.page(layout, context, "library_page", len(listed), PAGE_ROWS)]:
         entry = library.entries[at]
         name = entry.clip.action.rpartition("|")[2] if entry.clip and not library.folder else Path(entry.path).stem
-        split = column.split(factor=0.42, align=True)
+        split = column.split(factor=0.38, align=True)
         split.label(text=name, translate=False)
         icon: Any = finding_list.SEVERITY_ICONS[entry.finding.severity] if entry.finding else "QUESTION"
         split.operator("motion_quality.go_to_entry", text=entry.words, icon=icon, translate=False).index = at

@@ -149,14 +149,13 @@ _SUBPANELS: dict[str, tuple[str, Draw]] = {
     "overlay": ("Overlay", _draw_overlay),
     "report": ("Report", _draw_report),
     "project": ("Project Settings", project.draw),
-    "library": ("Library", library.draw),
 }
 
 
 def _panel(name: str, editor: str, label: str, draw: Draw, parent: str | None = None) -> type[bpy.types.Panel]:
     def poll(_cls: type, context: bpy.types.Context) -> bool:
         is_drivers = bool(context.area and context.area.ui_type == "DRIVERS")
-        return not is_drivers and (parent is None or draw is library.draw or workspace.active_rig(context) is not None)
+        return not is_drivers and (parent is None or workspace.active_rig(context) is not None)
 
     members: dict[str, Any] = {
         "bl_label": label,
@@ -175,6 +174,7 @@ def _panels() -> Iterator[type[bpy.types.Panel]]:
         main = f"MOTION_QUALITY_PT_{editor.lower()}"
         yield _panel(main, editor, "Motion Quality", _draw_main)
         yield from (_panel(f"{main}_{name}", editor, *each, parent=main) for name, each in _SUBPANELS.items())
+        yield _panel(f"{main}_library", editor, "Motion Library", library.draw)
 
 
 CLASSES = tuple(_panels())

@@ -198,7 +198,7 @@ def library():
     report.write_text(ui.module("api").to_json(ui.module("api").check([walk, bpy.data.filepath])))
     yield from ui.open_sidebar()
     bpy.ops.motion_quality.open_report(filepath=str(report))
-    ui.show_panels("library", "project")
+    ui.show_panels("project")
     yield from ui.screenshot("library")
     seen["visits"] = []
     for suffix in (".glb", ".blend"):
@@ -206,7 +206,7 @@ def library():
         at = next(at for at, each in enumerate(entries) if each.path.endswith(suffix) and each.finding.check == "pop")
         with ui.within("VIEW_3D"):
             bpy.ops.motion_quality.go_to_entry(index=at)
-        yield from ui.settle(10)
+        yield from ui.until(lambda: ui.region("VIEW_3D", "UI").active_panel_category == "Animation")
         seen["visits"].append(
             (Path(bpy.data.filepath).name, ui.result().finding.check, bpy.context.scene.frame_current)
         )

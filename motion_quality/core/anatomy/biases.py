@@ -94,7 +94,8 @@ def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
         usual = unit(seen[flattest].mean(axis=0))
         way = "onto its edge" if size == abs(rolled) else "onto its heel" if pitched > 0 else "onto its toes"
         wanted = up if size != abs(rolled) else unit(usual - (usual @ left) * left)
-        message = f"The foot stands tilted {np.degrees(np.arccos(min(float(usual @ wanted), 1))):.0f}° {way} throughout"
+        tilt = max(size, np.degrees(np.arccos(min(float(usual @ wanted), 1))))
+        message = f"The foot stands tilted {tilt:.0f}° {way} throughout"
         found.append(Bias(leg.foot, size, message, quaternion.between(wanted, usual), is_own=True))
         is_proven.append(np.mean(~subject.feet_down[down, 1 - at]) > LEAST_SHARE)
     # One foot may rest on its heel or its edge, as long as the other carries the body.

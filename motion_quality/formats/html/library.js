@@ -37,7 +37,7 @@ function strip(clip) {
 
 function detail(clip) {
   const stage = element("div"), playable = [];
-  const rows = [...clip.findings].sort((a, b) => !a.excerpt - !b.excerpt || !a.severity - !b.severity).map((each) => {
+  const rows = [...clip.findings].sort((a, b) => !a.excerpt - !b.excerpt || b.severity - a.severity).map((each) => {
     const swatch = element("i", { className: "swatch", style: `background: ${colorOf(each.check)}` });
     const frames = each.start === each.end ? each.start : `${each.start} to ${each.end}`;
     const cells = [[each.excerpt ? "\u25B6" : ""], [swatch, labelOf(each.check)], [SEVERITIES[each.severity]], [each.bone], [frames], [each.message]];
