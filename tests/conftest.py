@@ -29,6 +29,9 @@ def extension(scene):
 
     motion_quality.register()
     yield bpy.ops.motion_quality
+    chosen = bpy.context.window_manager.motion_quality  # which outlives the file
+    for field in chosen.bl_rna.properties:
+        chosen.property_unset(field.identifier)
     motion_quality.unregister()
 
 

@@ -18,26 +18,25 @@ from .actions import Track
 DECIMALS = 5  # a file's matrices are worked out anew when it opens, and may differ beyond this
 MOST_VERTICES = 2_000_000  # read after each edit; this takes about 10 ms
 TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
-KEPT_DIGESTS = 32
-_digests: dict[tuple[int, ...], str] = {}
+KEPT_DIGESTS = 20_000  # of curves; a few megabytes
+_digests: dict[tuple[int, int] | None, bytes] = {}
 _ONLY_SHOWN = frozenset({"active", "select", "show_expanded", "lock", "name", "rna_type", "is_override_data"})
 _PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type", "action_extrapolation")
 
 
 def of_keys(track: Track) -> str:
-    """The costly part. A checksum of the keys' memory shows when it need not be worked out again."""
-    curves = track.curves
-    glance = tuple(
-        zlib.crc32(b"".join(_read(each)) if (keys := key_memory.view(each)) is None else keys.view(np.uint8).data)
-        for each in curves
-    )
-    if glance not in _digests:
-        digest = blake2b(digest_size=16)
-        for part in (part for curve in curves for part in _read(curve)):
-            digest.update(part)
-        _digests[glance] = digest.hexdigest()
-        for old in list(_digests)[:-KEPT_DIGESTS]:
-            del _digests[old]
+    """The costly part, which callers may keep until the action changes."""
+    return blake2b(b"".join(map(_of_curve, track.curves)), digest_size=16).hexdigest()
+
+
+def _of_curve(curve: bpy.types.FCurve) -> bytes:
+    """A checksum of a long curve's memory shows when its digest need not be worked out again."""
+    keys = key_memory.view(curve)
+    glance = None if keys is None else (len(keys), zlib.crc32(keys.view(np.uint8).data))
+    if not glance or glance not in _digests:
+        if len(_digests) > KEPT_DIGESTS:
+            _digests.clear()
+        _digests[glance] = blake2b(b"".join(_read(curve)), digest_size=16).digest()
     return _digests[glance]
 
 

@@ -33,8 +33,8 @@ def settings_for(scene: bpy.types.Scene, take: Take, given: Settings) -> tuple[S
     return for_action(settings, action_of(take)), (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
 
 
-def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis) -> ClipReport:
-    return attribution.with_controls(scene, take, analysis.subject, analysis.report())
+def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured: bool = True) -> ClipReport:
+    return attribution.with_controls(scene, take, analysis.subject, analysis.report(is_measured))
 
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Finish | None = None) -> ClipReport:

@@ -9,13 +9,15 @@ import bpy
 import numpy as np
 
 from ..core.maths import quaternion
-from ..core.maths.arrays import Floats, length, stacked, unit
+from ..core.maths.arrays import Floats, length, unit
 from . import actions
 from .actions import Track
 from .editing.keys import LINEAR
 from .posing.channels import WIDTHS
+from .posing.snapshot import Snapshot
 
 FEWEST_SAMPLES = 400  # a shorter clip is stepped through as quickly
+KEYS_A_SAMPLE = 5  # Blender copies an action to play it, which takes a sample's time for so many keys on each curve
 SHORTEST = 1e-6  # of a quaternion or an axis; Blender has its own ways with less
 _NO_DELTA = {
     "location": (0, 0, 0),
@@ -36,14 +38,20 @@ class PlainPoses:
 
     def __init__(self, rig: Any, track: Track | None, frames: Floats) -> None:
         played = track or actions.active_track(rig)
-        if played is None or len(frames) < FEWEST_SAMPLES or not _is_plain(rig, track is not None):
+        keys = max((len(curve.keyframe_points) for curve in played.curves), default=0) if played else 0
+        if (
+            played is None
+            or max(len(frames), keys / KEYS_A_SAMPLE) < FEWEST_SAMPLES
+            or not _is_plain(rig, track is not None)
+        ):
             raise NotPlainError
         self._rig = rig
-        self._frames = frames.astype(np.float32)
+        self._scene_frames, self._frames = frames, frames.astype(np.float32)
         # What the other actions left on the bones is no part of a given one.
         self._reset = (
             {name for other in actions.playing_tracks(rig) for name in other.keyed_bones()} if track else set()
         )
+        self._read: dict[str, Floats] = {}  # of the last bone, by property
         self._curves: dict[tuple[str | None, str, int], Any] = {}
         for curve in played.curves:
             bone, name = actions.bone_channel(curve) or (None, curve.data_path)
@@ -77,6 +85,20 @@ class PlainPoses:
                 placed[at] = own
             yield own
 
+    def snapshot(self, names: Sequence[str], parents: Sequence[int]) -> Snapshot:
+        matrices = np.tile(np.eye(4), (len(self._frames), len(names), 1, 1))
+        values = {name: np.empty((*matrices.shape[:2], width)) for name, width in WIDTHS.items()}
+        for at, (axes, origin) in enumerate(self.bones(names, parents)):
+            matrices[:, at, :3, :3], matrices[:, at, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
+            for name, own in values.items():
+                own[:, at] = (
+                    self._read.pop(name)
+                    if name in self._read
+                    else self._values(self._rig.pose.bones[names[at]], names[at], name)
+                )
+            self._read.clear()
+        return Snapshot(self._scene_frames, matrices, values)
+
     def _basis(self, owner: Any, bone: str | None) -> Placed:
         mode = owner.rotation_mode
         if mode in ("QUATERNION", "AXIS_ANGLE"):
@@ -109,17 +131,23 @@ class PlainPoses:
         held = owner.bl_rna.properties[name].default_array if bone in self._reset else getattr(owner, name)
         curves = (self._curves.get((bone, name, index)) for index in range(WIDTHS[name]))
         columns = [self._sampled(curve) if curve else np.array([own]) for curve, own in zip(curves, held, strict=True)]
-        if not all(np.isfinite(each).all() for each in columns):
+        values = np.empty((max(map(len, columns)), len(columns)), order="F")
+        for at, column in enumerate(columns):
+            values[:, at] = column
+        if not np.isfinite(values).all():
             raise NotPlainError
-        return stacked(np.broadcast_arrays(*columns)).astype(float)
+        if bone is not None:
+            self._read[name] = values
+        return values
 
     def _sampled(self, curve: Any) -> Floats:
         frames, values = self._frames, np.empty(len(self._frames), np.float32)
         is_known = np.zeros(len(frames), bool)
         if len(curve.keyframe_points) and not len(curve.modifiers):
             times, keyed = actions.key_points(curve).T
-            if np.array_equal(times, frames):
-                return keyed
+            rows = slice(first := int(np.searchsorted(times, frames[0])), first + len(frames))
+            if np.array_equal(times[rows], frames):
+                return keyed[rows]
             if not (np.isfinite(keyed).all() and (np.diff(times) > 0).all()):
                 raise NotPlainError
             before = np.maximum(np.searchsorted(times, frames, "right") - 1, 0)

@@ -25,7 +25,7 @@ from .posing.wiring import Wiring
 from .stage import staged, staged_alone, world_matrices
 
 BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
-STAGING_TIMES, LONGEST_PORTION_S = 10, 1.5
+STAGING_TIMES = 10  # a portion lasts this many times as long as setting its stage, or as was asked for
 GLITCH_SHARE = 0.25  # of the clip; a bone with a scale of zero for longer is hidden
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
 NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; the one that fits was taken"
@@ -92,7 +92,7 @@ class Sampler:
         with staged(scene, rig, track) as stage:
             stage.evaluated(self.frames[min(self._done, len(self.frames) - 1)])
             # Setting the stage copies the action and builds the rig's graph, which must not outweigh the work.
-            deadline = start + max(seconds, min(STAGING_TIMES * (time.perf_counter() - start), LONGEST_PORTION_S))
+            deadline = start + max(seconds, STAGING_TIMES * min(time.perf_counter() - start, seconds))
             while self.progress < 1:
                 batch: list[Floats] = []
                 for frame in self.frames[self._done : self._done + BATCH_SAMPLES]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
 import bpy
@@ -20,6 +20,7 @@ from . import curve_reading, layers, stage
 from .clips import Take
 from .editing import mending, stack_writer
 from .editing.curves import Change, Edit
+from .plain_poses import NotPlainError, PlainPoses
 from .posing import probing, puppet, snapshot
 from .posing.aim import Aim
 from .posing.channels import Channel
@@ -109,6 +110,9 @@ class SceneDraft:
             raise
 
     def _snapshot(self, rows: slice | Ints) -> Snapshot:
+        with suppress(NotPlainError):
+            poses = PlainPoses(self._take.rig, self._take.track, self._clip.frames[rows])
+            return poses.snapshot(self._clip.skeleton.names, self._clip.skeleton.parents)
         return snapshot.take(self._stage, self._clip.frames[rows], self._order)
 
     def _pose(self, edit: Edit, aim: Aim, rows: slice, start: Snapshot) -> Snapshot:

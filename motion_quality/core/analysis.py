@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from .maths import spans
 from .maths.arrays import length
 from .measures import own as measures
 from .profiles import MOCAP
-from .report import BodyReport, CheckResult, ClipReport, Contact, Finding, FrameRange
+from .report import BodyReport, CheckResult, ClipReport, Contact, Finding, FrameRange, Measurements
 from .settings import Settings
 from .subject import Subject
 
@@ -35,7 +35,9 @@ AIRBORNE_NOTE = "The feet never stand, so this is taken for a clip in the air, w
 class Analysis:
     """One clip's analysis, in steps so that a window can stay responsive between them."""
 
-    def __init__(self, clip: Clip, settings: Settings, body: Body | None = None) -> None:
+    def __init__(self, clip: Clip, settings: Settings, body: Body | None = None, settled: Collection[str] = ()) -> None:
+        """`settled` are checks that are known to find nothing."""
+        self.settled = settled
         self.subject = Subject(clip, settings, body)
         self._checks = checks.enabled(settings)
         self._detected: dict[str, list[Hit]] = {}
@@ -48,7 +50,7 @@ class Analysis:
             self.hits(check)
             yield done / len(self._checks)
 
-    def report(self) -> ClipReport:
+    def report(self, is_measured: bool = True) -> ClipReport:
         clip = self.subject.clip
         found = {check.id: [self.finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
         ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
@@ -62,7 +64,7 @@ class Analysis:
             profile = self.subject.settings.profile or MOCAP.id
             body, contacts, notes = None, (), (f"The body could not be worked out: {_described(error)}",)
         try:
-            measurements = measures.measure(self.subject, self._range) if body else None
+            measurements = self.measurements() if body and is_measured else None
         except Exception as error:
             log.debug("Measuring crashed", exc_info=True)
             measurements, notes = None, (*notes, f"The measurements could not be taken: {_described(error)}")
@@ -85,6 +87,9 @@ class Analysis:
             ignored=tuple(sorted(ignored, key=_finding_order)),
             measurements=measurements,
         )
+
+    def measurements(self) -> Measurements:
+        return measures.measure(self.subject, self._range)
 
     def hits(self, check: Check) -> list[Hit]:
         """Less those that are another defect's symptom, whether or not that one's check is switched on."""
@@ -133,6 +138,8 @@ class Analysis:
         )
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
+        if check.id in self.settled:
+            return []
         try:
             return list(check.detect(self.subject, self.subject.limit(check), causes))
         except NotApplicable as reason:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import bpy
 
-from ..blender import bone_selection, fingerprint, inspection, marking, sampling
+from ..blender import bone_selection, inspection, marking, sampling
 from ..blender.clips import Take
 from ..blender.posing import attribution
 from ..core.analysis import Analysis
@@ -50,13 +50,19 @@ def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[f
 def publish(context: bpy.types.Context, played: Analysis, report: ClipReport | None = None) -> Result:
     scene, rig = target(context)
     report = report or inspection.reported(scene, Take(rig, None), played)
-    shown = results.remember(
-        rig, results.key_of(rig), report, fingerprint.of(scene, rig, project.settings(scene, rig)), played
-    )
-    results.keys_changed()
+    shown = results.remember(rig, results.key_of(rig), report, results.fingerprint_now(scene, rig), played)
     watch.recheck()
     workspace.redraw()
     return shown
+
+
+def measured(context: bpy.types.Context) -> ClipReport:
+    """The report on show, with the measurements that a fix in a long clip leaves for later."""
+    shown = results.shown(context)
+    assert shown
+    if shown.report.measurements is None and shown.report.body and shown.analysis:
+        shown.report = replace(shown.report, measurements=shown.analysis.measurements())
+    return shown.report
 
 
 def refresh(context: bpy.types.Context) -> None:

@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, StringProperty
 
 from .. import api
 from ..formats import output
-from . import results, workspace
+from . import current, results, workspace
 
 SUFFIXES = {"JSON": ".json", "TEXT": ".txt", "COMPARISON": ".html"}
 
@@ -60,17 +60,17 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
         self.check(context)
         path = Path(bpy.path.abspath(self.filepath))
         try:
-            output.write_text(path, self._text(result))
+            output.write_text(path, self._text(context, result))
         except OSError as error:
             self.report({"ERROR"}, f"The report cannot be written to {path}: {error.strerror}")
             return {"CANCELLED"}
         self.report({"INFO"}, f"Saved {path.name}")
         return {"FINISHED"}
 
-    def _text(self, result: results.Result) -> str:
+    def _text(self, context: bpy.types.Context, result: results.Result) -> str:
         if self.format == "COMPARISON" and result.compared:
             return api.to_html(result.compared.comparison)
-        files = [api.FileReport(path=bpy.data.filepath, clips=(result.report,))]
+        files = [api.FileReport(path=bpy.data.filepath, clips=(current.measured(context),))]
         return api.to_json(files) if self.format == "JSON" else api.to_text(files)
 
 

@@ -1,6 +1,6 @@
 """The operators that fix: one finding, many, or a range that the user chose."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +9,13 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 
 from ..blender import bone_selection, repairing, sampling
 from ..blender.clips import Take
+from ..blender.repairing import Outcome, Work
 from ..core import checks, fixes
 from ..core.errors import InputError
 from ..core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
-from ..core.repair import ghosts, requests
+from ..core.repair import requests
 from ..core.repair.fix_all import Scope, fix_all
+from ..core.repair.nearby import NotNearbyError, Stretch
 from ..core.repair.workshop import Workshop
 from ..core.report import Finding, Repair
 from ..formats.report_text import repair_tally, tally
@@ -27,6 +29,15 @@ _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 def described(repair: Repair) -> str:
     """A file saved by a later release may name a fix that this one lacks."""
     return f"{fixes.FIXES[repair.fix].label if repair.fix in fixes.FIXES else repair.fix}: {repair.message}"
+
+
+def _repaired(context: bpy.types.Context, work: Work, near: tuple[float, float] | None) -> Outcome:
+    (scene, rig), before = current.target(context), current.analysis(context)
+    known = results.shown(context)
+    if near and known and not known.is_stale:
+        with suppress(NotNearbyError):
+            return repairing.repair_nearby(scene, Take(rig, None), Stretch.around(before, known.report, near), work)
+    return repairing.repair(scene, Take(rig, None), before, work)
 
 
 class _Fixing(Editing):
@@ -54,17 +65,15 @@ class _Fixing(Editing):
     def tuning(self) -> Tuning:
         return Tuning(strength=self.strength, blend=self.blend)
 
-    def carry_out(self, context: bpy.types.Context, work: Callable[[Workshop], list[Repair]]) -> set[Any]:
-        scene, rig = current.target(context)
+    def carry_out(self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None) -> set[Any]:
         assert context.window_manager
         context.window_manager.progress_begin(0, 1)
         try:
-            before = current.analysis(context)
-            outcome = repairing.repair(scene, Take(rig, None), before, work)
+            outcome = _repaired(context, work, near)
         finally:
             context.window_manager.progress_end()
         result = current.publish(context, outcome.analysis, outcome.report)
-        result.shared, result.original = outcome.shared, ghosts.original(outcome.analysis.subject, before.subject.clip)
+        result.shared, result.original = outcome.shared, outcome.original
         repairs = outcome.report.repairs
         summary = (
             described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"
@@ -102,7 +111,7 @@ class MOTION_QUALITY_OT_fix(_Fixing):
             self.finding_check, self.finding_bone = finding.check, finding.bone or ""
             self.finding_frames = finding.frame_start, finding.frame_end
         upcoming = _upcoming(context)
-        status = self.carry_out(context, self._work)
+        status = self.carry_out(context, self._work, near=self.finding_frames[:])
         if self.go_on:
             _show_first_of(context, upcoming)
         return status

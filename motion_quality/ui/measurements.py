@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import bpy
 
+from ..core.analysis import Analysis
 from ..formats.report_text import measured
-from . import results, text
+from . import exhibit, results, text
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     result = results.shown(context)
-    if not result or not result.report.measurements:
+    own = result and (result.report.measurements or (result.analysis and exhibit.wanted(result, Analysis.measurements)))
+    if not result or not own:
         text.paragraph(layout, context, "Analyze the action first", "INFO")
         return
     column = layout.column(align=True)
     column.active = not result.is_stale
-    for label, value in measured(result.report.measurements, with_published=True).items():
+    for label, value in measured(own, with_published=True).items():
         row = column.split(factor=0.58)
         row.label(text=label)
         row.label(text=value, translate=False)

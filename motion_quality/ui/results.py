@@ -102,6 +102,11 @@ def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
     return before != (states[-1], states[-1].is_stale)
 
 
+def fingerprint_now(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:
+    keys_changed()
+    return fingerprint.of(scene, rig, project.settings(scene, rig), _kept_key_digest)
+
+
 def _kept_key_digest(track: Track) -> str:
     if (key := _track_key(track)) not in _key_digests:
         _key_digests[key] = fingerprint.of_keys(track)

@@ -216,6 +216,42 @@ def library():
     seen["export"] = ui.result().compared.comparison.differences["position"].max
 
 
+def pictures():
+    """For the docs."""
+    chosen, original = bpy.context.window_manager.motion_quality, bpy.context.object.animation_data.action.copy()
+    original.name = "Walk, as imported"
+    yield from ui.open_sidebar()
+    yield from ui.show_frames("TIMELINE", -10, 370)
+    bpy.ops.motion_quality.analyze()
+    yield from show("foot_slide", "Foot.L", 1.3)
+    ui.look_at(head_of("Foot.L"), 1.3, turn=15, tilt=55)
+    bpy.context.scene.frame_set(52)
+    yield from shot_at("slide", "Foot.L")
+    only("ghost", "legend")
+    yield from shot_at("ghost", "Foot.L")
+    bpy.ops.motion_quality.fix()
+    yield from shot_at("fixed", "Foot.L")
+
+    yield from ui.split("VIEW_3D", 0.38, "FCURVES")
+    ui.area("FCURVES").spaces.active.show_region_ui = False
+    only("sketch", "legend", "curves", "contacts", "footprints")
+    chosen.plots = "LINEAR"
+    bpy.ops.motion_quality.revert()
+    yield from show("jitter", "Hips", 3.2)
+    ui.look_at(head_of("Hips"), 3.2, turn=-60, tilt=80)
+    yield from ui.show_frames("FCURVES", -10, 370)
+    yield from shot_at("panel", "Hips")
+
+    bpy.ops.motion_quality.fix_all()
+    chosen.plots, chosen.reference_action = "NONE", original.name
+    bpy.ops.motion_quality.compare(action=original.name)
+    bpy.context.scene.frame_set(285)
+    ui.look_at(head_of("Hips"), 3.6, turn=-60, tilt=80)
+    only("comparison")
+    ui.show_panels("compare")
+    yield from shot_at("compare", "Hips")
+
+
 def playback():
     """For the benchmark: the seconds of each frame, with the overlays on and off in turn."""
     chosen = bpy.context.window_manager.motion_quality

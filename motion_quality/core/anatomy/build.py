@@ -85,7 +85,9 @@ def seen_from(poses: Motion, bone: int, vectors: Floats) -> Floats:
 
 def toes_direction(subject: Subject, foot: int) -> Floats:
     """(N, 3) from heel to ball."""
-    points = subject.soles[foot].points
+    points, leg = subject.soles[foot].points, subject.body.legs[foot]
+    if leg.toe is not None and not subject.feet_down[:, foot].any():  # the heel of a foot that never stands is a guess
+        return unit(points[:, 1] - subject.motion.positions[:, leg.foot])
     return unit(points[:, 1] - points[:, 0])
 
 

@@ -73,4 +73,5 @@ class Workshop:
 
     def _analyzed(self) -> Analysis:
         subject = self.analysis.subject
-        return Analysis(self._draft.clip(), replace(subject.settings, profile=subject.profile.id), subject.body)
+        settings = replace(subject.settings, profile=subject.profile.id)
+        return Analysis(self._draft.clip(), settings, subject.body, self.analysis.settled)
