@@ -19,5 +19,5 @@ if __name__ == "__main__":
         for shot, crop in CROPS.items():
             source, target = folder / f"{shot}.png", ROOT / "docs" / "images" / f"{shot}.png"
             subprocess.run(
-                ["convert", source, "-crop", crop, "+repage", "-strip", "+dither", f"PNG8:{target}"], check=True
+                ["convert", source, "-crop", crop, "+repage", "-strip", "-quality", "90", target], check=True
             )

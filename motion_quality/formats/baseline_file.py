@@ -39,6 +39,8 @@ def read(path: Path) -> Baseline:
         raise InputError(f"The baseline {path} cannot be read: {error.strerror}") from error
     except InputError:
         raise
+    except json.JSONDecodeError as error:
+        raise InputError(f"The baseline {path} is no JSON: {error}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"The file {path} is no baseline, or is damaged") from error
 
