@@ -73,7 +73,10 @@ class CompareJob:
         if is_export := self.candidate.export_options is not None:
             from ..blender import exporters
 
-            exporters.export(Path(self.candidate.path), reference.report.armature, self.candidate.export_options or {})
+            ground = reference.report.body.ground if reference.report.body else ()
+            exporters.export(
+                Path(self.candidate.path), reference.report.armature, ground, self.candidate.export_options or {}
+            )
         # One profile for both, or a change of format would change the limits.
         settings = replace(self.settings, profile=reference.report.profile)
         candidate = _side("export" if is_export else "candidate", self.candidate, settings, reference.report.action)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,8 @@ def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
     }
 
 
-def export(path: Path, armature: str, options: dict[str, Any]) -> None:
-    """One character of the open scene, whose selection this changes."""
+def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any]) -> None:
+    """One character of the open scene with what it stands on, which get selected."""
     context, operator = bpy.context, _operator(path.suffix)
     assert context.scene and context.view_layer
     known = [each.identifier for each in operator.get_rna_type().properties]
@@ -72,7 +73,11 @@ def export(path: Path, armature: str, options: dict[str, Any]) -> None:
     rig = context.scene.objects[armature]
     if context.object and context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    chosen = {rig, *skin.meshes_of(context.scene, rig)}
+    chosen = {
+        rig,
+        *skin.meshes_of(context.scene, rig),
+        *(each for each in context.scene.objects if each.name in ground),
+    }
     for each in context.view_layer.objects:
         if each in chosen:
             each.hide_viewport = each.hide_select = False

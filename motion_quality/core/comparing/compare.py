@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Compared:
 
 
 def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_in_reference: bool = False) -> Compared:
+    reference, candidate = _as_rigged(reference, candidate), _as_rigged(candidate, reference)
     first, second = reference.analysis.subject, candidate.analysis.subject
     pairing = pair(first, second)
     aligned = align(first, second, pairing)
@@ -82,6 +83,20 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
         notes=(*pairing.notes, *aligned.notes, *_notes(reference.report, candidate.report, aligned.rate, is_within)),
     )
     return Compared(comparison, _figures(reference, candidate, aligned, shown_in_reference))
+
+
+def _as_rigged(side: Side, other: Side) -> Side:
+    """An export marks every bone as deforming, controls and added tips too. The rig that it came from knows better."""
+    subject, rig = side.analysis.subject, other.analysis.subject.clip.skeleton
+    own, body = subject.clip.skeleton, {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms}
+    claimed = {name for name, deforms in zip(own.names, own.deforms, strict=True) if deforms}
+    added = {*rig.names, *(f"{name}_end" for name in rig.names)}
+    if not body or not body < claimed or not claimed <= added:
+        return side
+    stretchy = frozenset(own.names.index(rig.names[at]) for at in rig.stretchy if rig.names[at] in own.names)
+    skeleton = replace(own, deforms=tuple(name in body for name in own.names), stretchy=stretchy)
+    analysis = Analysis(replace(subject.clip, skeleton=skeleton), subject.settings)
+    return Side(analysis, analysis.report())
 
 
 def _plain(frame: float) -> float:
