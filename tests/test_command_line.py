@@ -75,6 +75,10 @@ def test_unreadable_files_get_a_sentence_and_the_others_still_run(run, tmp_path)
     assert all(error and "\n" not in error and "crashed" not in error for error in errors.values()), errors
 
 
+def test_the_totals_count_an_unread_file(run, tmp_path):
+    assert run("check", tmp_path / "gone.bvh")[1].endswith("in 0 clips; 1 file not inspected\n")
+
+
 def test_text_names_what_was_skipped_and_keeps_names_from_steering_the_terminal(run, tmp_path):
     out = run("check", write_bvh(tmp_path / "a\x1b[2Jb.bvh", gait.walk(30, 0.2)))[1]
     assert "skipped jitter: It needs 15 samples" in out

@@ -280,3 +280,12 @@ def test_a_body_without_legs_or_collarbones_skips_with_a_reason():
     skipped = {name for name, each in report.checks.items() if each.reason == "No legs were found"}
     assert skipped >= {"joint_limit", "rest_pose", "twist", "shoulder", "self_penetration", "ballistic", "balance"}
     assert check(gait.walk(), hands=[]).checks["shoulder"].reason == "No collarbones were found"
+
+
+@pytest.mark.parametrize("moment", [1.5, 1.65, 1.8, 1.95, 2.1])
+def test_lifting_a_sunken_body_is_kept_over_a_slide_and_snaps_no_knee(moment):
+    sliding = gait.walk(30, 5, {"L": defects.slide("L", 1, 0.04)})
+    workshop = Workshop(ArrayDraft(clip_of(defects.raised(sliding, moment, moment + 0.2, -0.075))), Settings(only=["ground_penetration"]))
+    assert [each.status for each in Order().carry_out(workshop)] == ["applied"]
+    after = workshop.analysis.subject.clip
+    assert found("ground_penetration", after) == found("joint_limit", after) == []

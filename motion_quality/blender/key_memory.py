@@ -20,7 +20,7 @@ _KEY = np.dtype(
     }
 )
 ATTRIBUTES = _KEY.names or ()
-TESTED_VERSIONS = ((4, 2), (5, 3))  # from and before; another Blender may lay its keys out otherwise
+TESTED_VERSIONS = ((4, 2), (5, 4))  # from and before; another Blender may lay its keys out otherwise
 
 
 def view(curve: bpy.types.FCurve) -> np.ndarray | None:

@@ -120,7 +120,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
 def totals(files: Iterable[FileReport]) -> str:
     counts, repairs = Counter[str](), list[Repair]()
     for file in files:
-        counts.update(_counts(file.clips), clips=len(file.clips), unread=file.error is not None)
+        counts.update(_counts(file.clips), clips=len(file.clips), unread=int(file.error is not None))
         repairs += (repair for clip in file.clips for repair in clip.repairs)
     found = _worded(counts, f" in {counted(counts['clips'], 'clip')}")
     if repairs:

@@ -64,7 +64,12 @@ def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment
         notes.append(f"Only the {np.ptp(times):.2f} s that both clips have are compared{where}")
 
     rest = _same_rest(reference, candidate, pairing)
-    turn, scale = _heading(first.positions, second.positions), rest[1] if rest else 1.0
+    sizes = [each.body.leg_length * each.body.unit for each in (reference, candidate)]
+    is_stated = all(each.clip.stated_unit for each in (reference, candidate))
+    is_one_size = abs(sizes[1] / sizes[0] - 1) <= OTHER_SIZE_SHARE
+    # A stretchy leg measures a little otherwise in each, which must not scale the whole path.
+    scale = rest[1] if rest else sizes[0] / sizes[1] if is_stated and is_one_size else 1.0
+    turn = _heading(first.positions, second.positions)
     placed = quaternion.rotate(turn, first.positions) * scale
     shift = flat((second.positions[0] - placed[0]).mean(axis=0))
     if length(shift) > ELSEWHERE_CM:
@@ -80,11 +85,7 @@ def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment
         notes.append(
             "The rest poses differ: positions include the other proportions, and a constant turn of a bone is not seen"
         )
-    sizes = [each.body.leg_length * each.body.unit for each in (reference, candidate)]
-    if (
-        all(each.clip.stated_unit for each in (reference, candidate))
-        and abs(sizes[1] / sizes[0] - 1) > OTHER_SIZE_SHARE
-    ):
+    if is_stated and not is_one_size:
         notes.append(f"The candidate is {sizes[1] / sizes[0]:.3g} times the size, which is not counted as a difference")
     return Alignment(
         Side(first.samples, placed + shift, rotations), second, rate, offset, turn, scale, shift, tuple(notes)

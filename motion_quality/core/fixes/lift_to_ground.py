@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..maths.arrays import UP, Floats
+from ..maths.arrays import UP, Floats, length
 from ..subject import Subject
 from . import reaching, vertical
 from .base import Fix, Request, blended, need_ground
 from .pose import Pose
 
 CLEARANCE_CM = 1.0  # a joint lies inside flesh, so it is lifted this far above the surface
+SLACK_SHARE = 0.9  # of what a leg lacks to be straight; the rest keeps a bend in its knee
 PLANTED_SLACK_CM = 1.0  # a planted foot may rise this far with the body before its leg makes up for it
 
 
@@ -45,6 +46,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     for foot, leg in enumerate(body.legs):
         left = feet[:, foot] - raised
         hovering = vertical.beyond(subject.motion.smooth(np.maximum(-left, 0), vertical.SMOOTHING_S), PLANTED_SLACK_CM)
+        hovering = np.minimum(hovering, _slack(pose, leg.limb))
         under = lift(vertical.beyond(np.maximum(left, 0), slack)) * (foot in chosen)
         if (change := under - hovering * reaching.planted(pose, foot) * fade).any():
             goals[foot] = reaching.end_of(pose, leg.limb) + change[:, None] * UP
@@ -53,6 +55,14 @@ def plan(subject: Subject, request: Request) -> Pose:
         if (change := lift(np.maximum(depth - raised, 0))).any():
             reaching.reach(pose, arm, reaching.end_of(pose, arm) + change[:, None] * UP)
     return pose
+
+
+def _slack(pose: Pose, limb: Limb) -> Floats:
+    """The cm by which a leg can still stretch. Pulled further, its knee would snap straight."""
+    motion = pose.subject.motion
+    root, middle, end = (motion.positions[pose.window, limb.chain[at]] for at in (limb.upper, limb.middle, limb.end))
+    spare = length(middle - root) + length(end - middle) - length(end - root)
+    return motion.smooth(SLACK_SHARE * spare, vertical.SMOOTHING_S)
 
 
 def _is_body_at_fault(subject: Subject, window: slice, depths: Floats, chosen: list[int]) -> bool:

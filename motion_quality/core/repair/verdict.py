@@ -13,7 +13,7 @@ from ..checks.base import Check, Hit
 from ..fixes.base import Fix, Request
 from ..fixes.pose import Goals
 from ..maths import quaternion, spans
-from ..maths.arrays import Mask, length
+from ..maths.arrays import Mask, flat, length
 from ..report import Repair, with_unit
 from ..subject import Subject
 
@@ -110,12 +110,25 @@ def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
         return hit.value > max(
             cause.throw * (check.group == "Contact"), matching.CLEARLY_WORSE * check.measure(subject, hit)
         )
+    if (attempt.check.id, check.id) == ("ground_penetration", "foot_slide") and _slid_before(attempt, hit, subject):
+        return False
     if attempt.check.group == "Data" and check.group != "Data" and _was_hidden(attempt, check, hit, subject):
         return False
     is_sudden = check.group == "Time" and attempt.check.group != "Data"
     return is_sudden or check.plainness(check.measure(subject, hit)) * matching.CLEARLY_WORSE < check.plainness(
         hit.value
     )
+
+
+def _slid_before(attempt: Attempt, hit: Hit, before: Subject) -> bool:
+    """A foot under the ground may not count as planted. Lifting it straight up only shows how it moves."""
+    goals = attempt.goals
+    after, _ = goals.over(before.clip.positions[goals.span], before.clip.rotations[goals.span])
+    moves = (
+        before.motion.from_clip_space(after[:, hit.bone], quaternion.IDENTITY)[0]
+        - before.motion.positions[goals.span, hit.bone]
+    )
+    return bool(length(flat(moves)).max() < (1 - BETTER_SHARE) * hit.value)
 
 
 def _was_hidden(attempt: Attempt, check: Check, hit: Hit, before: Subject) -> bool:
