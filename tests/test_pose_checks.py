@@ -15,6 +15,7 @@ from motion_quality.core.maths.arrays import length, unit
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.order import Order
 from motion_quality.core.repair.workshop import Workshop
+from motion_quality.core.settings import Settings
 from poses import at, bent, biased, clip_of, every_body, fixed, found, standing
 from walks import check, kinds
 
@@ -285,7 +286,10 @@ def test_a_body_without_legs_or_collarbones_skips_with_a_reason():
 @pytest.mark.parametrize("moment", [1.5, 1.65, 1.8, 1.95, 2.1])
 def test_lifting_a_sunken_body_is_kept_over_a_slide_and_snaps_no_knee(moment):
     sliding = gait.walk(30, 5, {"L": defects.slide("L", 1, 0.04)})
-    workshop = Workshop(ArrayDraft(clip_of(defects.raised(sliding, moment, moment + 0.2, -0.075))), Settings(only=["ground_penetration"]))
+    workshop = Workshop(
+        ArrayDraft(clip_of(defects.raised(sliding, moment, moment + 0.2, -0.075))),
+        Settings(only=["ground_penetration"]),
+    )
     assert [each.status for each in Order().carry_out(workshop)] == ["applied"]
     after = workshop.analysis.subject.clip
     assert found("ground_penetration", after) == found("joint_limit", after) == []

@@ -28,7 +28,7 @@ def imported(path: Path) -> Any:
     return bpy.context.object
 
 
-def loop_seconds(rig: Any, frames: int = FRAMES) -> float:
+def loop_seconds(rig: Any, frames: int = FRAMES, tries: int = 2) -> float:
     poses = np.empty((frames, 16 * len(rig.pose.bones)), np.float32)
 
     def step() -> None:
@@ -36,7 +36,7 @@ def loop_seconds(rig: Any, frames: int = FRAMES) -> float:
             _blender.context.scene.frame_set(row + 1)
             rig.pose.bones.foreach_get("matrix", poses[row])
 
-    return seconds(step, 2) * FRAMES / frames
+    return seconds(step, tries) * FRAMES / frames
 
 
 def add_skin(rig: Any) -> None:
@@ -64,7 +64,7 @@ def add_skin(rig: Any) -> None:
 
 def baked(folder: Path) -> Iterator[Figure]:
     rig, operators = imported(take(folder)), _blender.ops.motion_quality
-    loop = loop_seconds(rig)
+    loop = loop_seconds(rig, tries=3)
     start = seconds(motion_quality.register, 1)
     yield Figure("Playback with the add-on on, over off", loop / loop_seconds(rig), 0.9, f"enabled in {start:.2f} s")
     whole = seconds(operators.analyze)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.maths.arrays import Floats, Ints, Mask
 from ...core.timing import SAME_KEY_FRAMES
+from .. import key_memory
 
 Keys: TypeAlias = NDArray[Any]  # of KEY
 
@@ -39,6 +40,8 @@ def read(curve: bpy.types.FCurve) -> Keys:
 
 
 def _field(curve: bpy.types.FCurve, name: str) -> Any:
+    if name in key_memory.ATTRIBUTES and (keys := key_memory.view(curve)) is not None:
+        return keys[name].astype(KEY[name].base)
     values = np.empty((len(curve.keyframe_points), *KEY[name].shape), KEY[name].base)
     curve.keyframe_points.foreach_get(name, values.reshape(-1))
     return values

@@ -20,6 +20,9 @@ class Patch:
 
     @classmethod
     def between(cls, before: Keys, after: Keys, change: Floats) -> Patch:
+        if len(before) == len(after):  # as in a baked curve, most of whose keys need no closer look
+            differs = before.view(f"V{before.itemsize}") != after.view(f"V{after.itemsize}")
+            before, after = before[differs], after[differs]
         return cls(before[~_is_among(before, after)], after[~_is_among(after, before)], change)
 
     def reversed(self) -> Patch:

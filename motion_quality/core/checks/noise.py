@@ -65,6 +65,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 
 def _noisy(subject: Subject, noise: Noise, block: slice, least: float) -> tuple[bool, Mask]:
     """Whether most joints are noisy, and which are so steadily that it shows on one alone."""
+    if not noise_floor.may_exceed(noise.sizes[block], least):
+        return False, np.zeros(len(noise.bones), bool)
     levels = noise.levels(block)
     is_noisy = levels > least
     if not is_noisy.any():

@@ -57,6 +57,11 @@ def levels_of(sizes: Floats) -> Floats:
     return np.percentile(sizes, CALM_PERCENTILE, axis=0) / CALM_SHARE
 
 
+def may_exceed(sizes: Floats, level: float) -> bool:
+    """Whether any column's level can; counting is far quicker than a percentile."""
+    return bool((np.count_nonzero(sizes <= level * CALM_SHARE, axis=0) < CALM_PERCENTILE / 100 * len(sizes) + 2).any())
+
+
 def find(subject: Subject) -> Noise:
     """Needs FEWEST_SAMPLES."""
     motion, channels, bones = subject.motion, subject.channels, subject.channels.bones

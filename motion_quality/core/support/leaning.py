@@ -54,6 +54,8 @@ def find_clearance(motion: Motion, ground: Ground, relief: Relief, flesh: Flesh 
     trunk = {*body.spine, *(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)}
 
     def above_relief(points: Floats) -> tuple[Floats, Floats]:
+        if not relief.surfaces:
+            return points[..., 2].copy("F"), np.broadcast_to(ground.velocity, points.shape)
         ceiling = motion.positions[:, [body.legs[0].limb.root], 2] + ABOVE_HIPS_CM
         is_near = (points[..., 2] < ceiling) | (not relief.meshes)
         reading = relief.under(np.where(is_near[..., None], points, np.nan))
@@ -63,7 +65,7 @@ def find_clearance(motion: Motion, ground: Ground, relief: Relief, flesh: Flesh 
 
     joints, velocities = above_relief(motion.smooth(motion.positions[:, bones]))
     lowest = joints - [TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in bones]
-    by_joints = lowest.copy()
+    by_joints = lowest.copy("F")
     if flesh and (groups := _worn(motion, flesh, bones)):
         skin, _ = above_relief(motion.smooth(flesh.lowest(list(groups.values()), is_placed=bool(relief.surfaces))))
         at = [bones.index(bone) for bone in groups]
