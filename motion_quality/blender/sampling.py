@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from contextlib import suppress
+from typing import Any
 
 import bpy
 import numpy as np
@@ -22,9 +23,9 @@ from . import actions, controls, curve_reading, layers, marking, playback, skin,
 from .actions import Track
 from .plain_poses import NotPlainError, PlainPoses
 from .posing.wiring import Wiring
-from .stage import staged, staged_alone, world_matrices
+from .stage import staged, staged_alone
 
-BATCH_SAMPLES = 256  # poses converted at once: enough for numpy, little memory
+BATCH_SAMPLES = 64  # poses converted at once: enough for numpy, little memory
 STAGING_TIMES = 10  # a portion lasts this many times as long as setting its stage, or as was asked for
 GLITCH_SHARE = 0.25  # of the clip; a bone with a scale of zero for longer is hidden
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
@@ -93,15 +94,15 @@ class Sampler:
             stage.evaluated(self.frames[min(self._done, len(self.frames) - 1)])
             # Setting the stage copies the action and builds the rig's graph, which must not outweigh the work.
             deadline = start + max(seconds, STAGING_TIMES * min(time.perf_counter() - start, seconds))
+            columns = np.empty((BATCH_SAMPLES, 16 * len(self._names)), np.float32)
             while self.progress < 1:
-                batch: list[Floats] = []
-                for frame in self.frames[self._done : self._done + BATCH_SAMPLES]:
-                    played = stage.evaluated(frame)
-                    self._origins[self._done + len(batch)] = played.matrix_world
-                    batch.append(world_matrices(played))
+                for row, frame in enumerate(self.frames[self._done : self._done + BATCH_SAMPLES]):
+                    played: Any = stage.evaluated(frame)
+                    self._origins[self._done + row] = played.matrix_world
+                    played.pose.bones.foreach_get("matrix", columns[row])
                     if time.perf_counter() > deadline:
                         break
-                self._store(np.array(batch)[:, self._order])
+                self._store(columns[: row + 1].reshape(row + 1, -1, 4, 4))
                 if time.perf_counter() > deadline:
                     break
 
@@ -115,12 +116,16 @@ class Sampler:
         self._origins[:, :3, :3], self._origins[:, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
         self._done = len(self.frames)
 
-    def _store(self, matrices: Floats) -> None:
-        rows = slice(self._done, self._done + len(matrices))
-        matrices = np.where(np.isfinite(matrices), matrices, np.nan)  # sums of infinities would warn
-        self._positions[rows] = matrices[..., :3, 3]
-        self._rotations[rows] = quaternion.from_matrix(matrices[..., :3, :3])
-        self._scales[rows] = length(matrices[..., :3, 1])
+    def _store(self, columns: Floats) -> None:
+        """(n, B, 4, 4) in the rig's space and order, each matrix by its columns."""
+        rows = slice(self._done, self._done + len(columns))
+        origins = self._origins[rows, :3].transpose(0, 2, 1)
+        with np.errstate(invalid="ignore"):
+            x, y, places = (
+                np.asfortranarray(columns[:, self._order, axis].astype(float) @ origins) for axis in (0, 1, 3)
+            )
+        x, y, places = (np.where(np.isfinite(each), each, np.nan) for each in (x, y, places))  # or sums would warn
+        self._positions[rows], self._rotations[rows], self._scales[rows] = places, quaternion.from_axes(x, y), length(y)
         self._done = rows.stop
 
     def _bridge_invalid(self) -> None:

@@ -58,8 +58,8 @@ class Clip:
     def __post_init__(self) -> None:
         for name in ("positions", "rotations"):
             object.__setattr__(self, name, np.asfortranarray(getattr(self, name)))
-        broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
-        if broken.any():
+        if not (np.isfinite(self.positions).all() and np.isfinite(self.rotations).all()):
+            broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
             sample, bone = np.argwhere(broken)[0]
             name, frame = self.skeleton.names[bone], self.frames[sample]
             raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")

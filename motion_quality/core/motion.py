@@ -85,15 +85,17 @@ class Motion:
         parents[[*tree.carriers, tree.members[0]]] = [-1, *tree.carriers]
         own = np.empty(self.rotations.shape, order="F")
         for bone, parent in enumerate(parents):
-            frame = quaternion.inverse(self.rotations[:, parent]) if parent >= 0 else quaternion.IDENTITY
-            own[:, bone] = quaternion.multiply(frame, self.rotations[:, bone])
+            turn = self.rotations[:, bone]
+            own[:, bone] = (
+                quaternion.multiply(quaternion.inverse(self.rotations[:, parent]), turn) if parent >= 0 else turn
+            )
         return own
 
     @cached_property
     def own_steps(self) -> Floats:
-        """(N - 1, B, 3) those rotations' turns from each sample to the next."""
-        steps = np.empty((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
-        for bone in range(steps.shape[1]):
+        """(N - 1, B, 3) those rotations' turns from each sample to the next; zero for a bone outside the body."""
+        steps = np.zeros((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
+        for bone in (*self.body.tree.carriers, *self.body.tree.members):
             steps[:, bone] = quaternion.steps(self.own_rotations[:, bone])
         return steps
 

@@ -118,10 +118,8 @@ def rigify(_folder: Path) -> Iterator[Figure]:
         if control != "head":
             _key(rig, control, "location", quaternion.unrotate(axes, positions[:, at] - np.array(home)))
     motion_quality.register()
-    yield faster(
-        "Analysis of a Rigify rig",
-        loop_seconds(rig, SLOW_LOOP_FRAMES),
-        seconds(_blender.ops.motion_quality.analyze, 1),
-        0.7,
-    )
+    # On both sides, since a shared machine's speed drifts over these minutes.
+    before, own = loop_seconds(rig, FRAMES // 3, 1), seconds(_blender.ops.motion_quality.analyze, 1)
+    after = loop_seconds(rig, FRAMES // 3, 1)
+    yield faster("Analysis of a Rigify rig", (before + after) / 2, own, 0.7)
     motion_quality.unregister()

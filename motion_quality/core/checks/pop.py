@@ -43,6 +43,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     contrasts, hits = (subject.profile.step_contrast, subject.profile.spike_contrast), []
     for channel in range(len(channels.bones)):
         path = channels.paths[:, channel]
+        if 2 * max(stride, 1) * channels.moves[:, channel].max() <= limit:
+            continue  # too slow to jump, as most of a face is
         least = np.repeat([max(limit, MIN_ANGLE_RAD * channels.levers[channel]), limit], 3)
         longer, lead = _looped(path, subject)
         found = (
@@ -107,19 +109,20 @@ def _jumps(
     vectors = np.where((sizes[:-1] < sizes[1:])[:, None], into, -out_of)
     is_jump = (length(vectors / least) > 1) & (dot(into, out_of) < REVERSAL_COSINE * sizes[:-1] * sizes[1:])
     reach = max(round(NEIGHBOURHOOD_S * rate), 4)
+    leaps = length(vectors)
     for at in np.flatnonzero(is_jump):
-        size = float(length(vectors[at]))
+        size = float(leaps[at])
         is_end = at in (0, len(steps) - 1)
         if is_end and min(size, float(length(steps[at]))) < END_STANDS_OUT * np.percentile(sizes[2:-2], 98):
             continue
         near = slice(max(at - reach, 0), at + 2 + reach)
-        peers = is_jump[near] & (length(vectors[near]) >= size / CLUSTER_STANDS_OUT)
+        peers = is_jump[near] & (leaps[near] >= size / CLUSTER_STANDS_OUT)
         runs = [slice(run.start, run.stop + 1) for run in spans.runs(peers)]
-        partners = peers & (length(vectors[near]) >= PARTNER_SHARE * size)
+        partners = peers & (leaps[near] >= PARTNER_SHARE * size)
         own = next(slice(r.start, r.stop + 1) for r in spans.runs(partners) if r.start <= at - near.start < r.stop)
         around = sizes[near]
         # There and straight back is so unlike a body that the turn in the middle, twice the jump, may count.
-        returns = any(is_jump[k] and length(vectors[k]) > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
+        returns = any(is_jump[k] and leaps[k] > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
         peak = around[own].max() if returns else size
         contrast = contrasts[returns]
         is_alone = spans.size(own) <= 4 and peak > contrast * stands_out * np.delete(around, np.s_[own]).max(initial=0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..clip import Clip
 from ..maths import euler, quaternion
-from ..maths.arrays import TINY, Floats, dot, length, unit
+from ..maths.arrays import TINY, Floats, dot, length, stacked, unit
 from ..subject import Subject
 
 ON_GRID = 4e-6  # of a quaternion's component; float32 matrices and angles of four decimals stray less
@@ -185,7 +185,7 @@ def _is_rough(rotations: Floats, grid: Grid) -> bool:
 def _staircase(subject: Subject, space: tuple[Floats, Floats]) -> Rounding | None:
     """On any other grid, a slow bone holds still and then moves by one same step."""
     bones = subject.channels.bones
-    steps, tree = length(subject.motion.own_steps)[:, bones], subject.body.tree
+    steps, tree = stacked([length(subject.motion.own_steps[:, bone]) for bone in bones]), subject.body.tree
     for at, bone in enumerate(bones):  # the body may hang a bone from another than the file does
         if bone in (*tree.carriers, tree.members[0]) or tree.parents[bone] != subject.clip.skeleton.parents[bone]:
             steps[:, at] = length(quaternion.steps(_stored(subject.clip, [bone], slice(None), *space)[:, 0]))

@@ -83,7 +83,12 @@ def between(start: Floats, end: Floats) -> Floats:
 
 def from_matrix(matrices: Floats) -> Floats:
     """From (..., 3, 3) matrices whose columns are the axes. Scale and mirroring are dropped."""
-    x, y = unit(matrices[..., :, 0]), unit(matrices[..., :, 1])
+    return from_axes(matrices[..., :, 0], matrices[..., :, 1])
+
+
+def from_axes(x: Floats, y: Floats) -> Floats:
+    """Y is kept, and X as far as it is at right angles to that."""
+    x, y = unit(x), unit(y)
     z = unit(cross(x, y))
     x = cross(y, z)
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = (np.moveaxis(axis, -1, 0) for axis in (x, y, z))
