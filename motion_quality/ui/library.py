@@ -175,9 +175,7 @@ def _go_to(entry: Entry) -> None:
         _shown[0].imported = str(path), scene.session_uid
         if path.suffix.lower() != ".blend":
             scene.frame_start, scene.frame_end = int(clip.frame_start), int(clip.frame_end)
-        for _, area in () if bpy.app.background else workspace.areas("VIEW_3D"):
-            space: Any = area.spaces.active
-            space.show_region_ui = True
+        if not bpy.app.background:
             bpy.app.timers.register(_return_to_panel, first_interval=SETTLE_S)
     with importers.in_a_window():
         _play(bpy.context, clip, is_imported=not bpy.data.filepath and bool(_shown[0].folder))
@@ -195,9 +193,14 @@ def _go_to(entry: Entry) -> None:
                 workspace.go_to(current.target(bpy.context)[0], wanted.frame_worst)
 
 
-def _return_to_panel() -> None:
+def _return_to_panel() -> float | None:
     """An empty file comes with a window of its own, whose tabs can be chosen only once they were drawn."""
     for window, area in workspace.areas("VIEW_3D"):
+        space: Any = area.spaces.active
+        if not space.show_region_ui:
+            with bpy.context.temp_override(window=window, area=area):  # without a window, Blender crashes on this
+                space.show_region_ui = True
+            return SETTLE_S if space.show_region_ui else None
         regions: dict[str, Any] = {each.type: each for each in area.regions}
         with suppress(TypeError, AttributeError):
             regions["UI"].active_panel_category = "Animation"
@@ -205,6 +208,8 @@ def _return_to_panel() -> None:
         if rig and (bone := rig.data.bones.active):
             regions["WINDOW"].data.view_location = rig.matrix_world @ rig.pose.bones[bone.name].head
         area.tag_redraw()
+        break
+    return None
 
 
 def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> None:
