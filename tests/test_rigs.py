@@ -286,9 +286,9 @@ def test_a_rig_that_is_hidden_or_from_a_library(scene, tmp_path, way):
             bpy.data.objects.remove(rig)
             with bpy.data.libraries.load(path, link=True) as (_, loaded):
                 loaded.objects = ["Mannequin"]
-            rig = loaded.objects[0] if way == "linked" else loaded.objects[0].override_create()
-            bpy.context.scene.collection.objects.link(rig)
+            bpy.context.scene.collection.objects.link(rig := loaded.objects[0])
             if way == "override":
+                rig = rig.override_create(remap_local_usages=True)
                 scenes.actions.assign(rig, track)
         return rig
 

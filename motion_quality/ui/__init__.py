@@ -57,12 +57,14 @@ def register() -> None:
     watch.register()
     overlay.register()
     picking.register()
+    markers.register()
 
 
 def unregister() -> None:
     analyze.stop()
     looping.end()
     exhibit.stop()
+    markers.unregister()
     picking.unregister()
     overlay.unregister()
     watch.unregister()

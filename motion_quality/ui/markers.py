@@ -4,16 +4,15 @@ import math
 from typing import Any
 
 import bpy
+from bpy.props import StringProperty
 
 from . import lane_layout, options, results, rows, workspace
-
-TAG = "motion_quality"  # a marker's custom property; it holds the name that we gave the marker
 
 
 def ours(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
     """One that was renamed, or bound to a camera, has become the user's."""
     markers: Any = scene.timeline_markers
-    return [each for each in markers if each.get(TAG) == each.name and not each.camera]
+    return [each for each in markers if each.motion_quality and each.motion_quality == each.name and not each.camera]
 
 
 def _remove(scene: bpy.types.Scene) -> None:
@@ -38,7 +37,7 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
         for finding in (result.report.findings[at] for at in lane_layout.painted(result, options.listing(context))):
             name = f"{rows.short_kind(finding.check)} {(finding.bone or '').rpartition(':')[2]}".strip()
             marker: Any = scene.timeline_markers.new(name, frame=math.floor(finding.frame_start))
-            marker[TAG], marker.select = marker.name, False
+            marker.motion_quality, marker.select = marker.name, False
         workspace.redraw()
         return {"FINISHED"}
 
@@ -61,3 +60,13 @@ class MOTION_QUALITY_OT_remove_markers(bpy.types.Operator):
 
 
 CLASSES = (MOTION_QUALITY_OT_add_markers, MOTION_QUALITY_OT_remove_markers)
+
+
+def register() -> None:
+    owners: Any = bpy.types
+    owners.TimelineMarker.motion_quality = StringProperty(description="The name that it was given", options={"HIDDEN"})
+
+
+def unregister() -> None:
+    owners: Any = bpy.types
+    del owners.TimelineMarker.motion_quality
