@@ -45,7 +45,7 @@ def _operator(suffix: str) -> Any:
 
 
 def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
-    """Those of this session's last export, over any that glTF remembers in the scene. They fit into JSON."""
+    """Those of the last export, over any that glTF remembers in the scene. They fit into JSON."""
     assert context.window_manager and context.scene
     fields = {each.identifier: each for each in _operator(suffix).get_rna_type().properties}
     last: Any = context.window_manager.operator_properties_last(f"export_scene.{_OPERATORS[suffix]}")
