@@ -109,7 +109,7 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         name="Plots",
         items=[
             ("NONE", "None", "Plot nothing"),
-            ("LINEAR", "Linear", "Plot the speed and acceleration of the active bone's joint"),
+            ("LINEAR", "Linear", "Plot the speed and acceleration of the active bone's far end"),
             ("ANGULAR", "Angular", "Plot how fast the active bone turns, and how that changes"),
         ],
         update=_redraw,
