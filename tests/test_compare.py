@@ -11,7 +11,6 @@ from example import capture, character, defects, gait
 from example.bvh import TO_Y_UP, bvh_text
 from example.gait import X, ease
 from motion_quality import api
-from motion_quality.cli.main import main
 from motion_quality.core import array_clip
 from motion_quality.core.analysis import Analysis
 from motion_quality.core.comparing.compare import Side, compare
@@ -149,18 +148,20 @@ def test_a_difference_under_the_references_noise_is_said():
     assert [compared(noisy, biased(noisy, "Spine", each * X)).is_within_noise for each in (0.02, 5)] == [True, False]
 
 
-def test_the_command_its_formats_and_exit_statuses(tmp_path, capsys):
+def test_the_command_its_formats_and_exit_statuses(run, tmp_path):
     sound, sliding = write_bvh(tmp_path / "a.bvh", gait.walk(60, 6)), write_bvh(tmp_path / "<b>.bvh", SLIDING)
-    assert main(["compare", str(sound), str(sliding), "--format", "json"]) == 1
-    document = json.loads(capsys.readouterr().out)
+    status, out, _ = run("compare", sound, sliding, "--format", "json")
+    assert status == 1
+    document = json.loads(out)
     assert (document["schema"], document["error"]["max_cm"]) == (1, pytest.approx(6, abs=0.3))
     assert [each["check"] for each in document["introduced"]] == ["foot_slide"]
     assert comparison_json.from_dict(document) == api.compare(sound, sliding)
-    assert main(["compare", str(sliding), str(sound), "--format", "html"]) == 0
-    page = capsys.readouterr().out
+    status, page, _ = run("compare", sliding, sound, "--format", "html")
+    assert status == 0
     assert "<polyline" in page and "&lt;b&gt;" in page and "<b>" not in page
-    assert main(["compare", str(sound), str(tmp_path / "gone.fbx")]) == 2
-    assert "The candidate 'gone.fbx': There is no such file" in capsys.readouterr().err
+    status, _, err = run("compare", sound, tmp_path / "gone.fbx")
+    assert status == 2
+    assert "The candidate 'gone.fbx': There is no such file" in err
 
 
 def test_two_actions_of_one_armature(scene):

@@ -33,7 +33,7 @@ class Source:
 
     @property
     def needs_blender(self) -> bool:
-        return not self.path.lower().endswith(".bvh")
+        return inputs.needs_blender(self.path)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,10 @@ class Input:
         return self.path.relative_to(self.folder or self.path.parent)
 
 
+def needs_blender(path: str) -> bool:
+    return not path.lower().endswith(".bvh")
+
+
 def find(paths: Iterable[str | os.PathLike[str]], written: Path | None = None) -> list[Input]:
     """Sorted by path, each once. What an earlier run wrote into a folder within the inputs is no input."""
     found = {str(each.path): each for path in paths for each in _expanded(Path(path))}

@@ -21,6 +21,7 @@ from ..core.selection import Selection
 from ..core.settings import Settings, for_action, unknown_name
 from ..formats import bvh, bvh_writer, output, report_json
 from ..formats.nodes import gltf_container
+from . import inputs
 from .trimming import Trimming
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class Job:
 
     @property
     def needs_blender(self) -> bool:
-        return not self.path.lower().endswith(".bvh")
+        return inputs.needs_blender(self.path)
 
     @property
     def target(self) -> str | None:

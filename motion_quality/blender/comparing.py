@@ -8,7 +8,6 @@ from pathlib import Path
 import bpy
 
 from ..core.analysis import Analysis
-from ..core.clip import Clip
 from ..core.comparing.compare import Side
 from ..core.errors import InputError
 from ..core.selection import Selection
@@ -19,9 +18,9 @@ from .clips import Take
 MOST_NAMED = 6  # of a file's clips
 
 
-def side_of(scene: bpy.types.Scene, take: Take, given: Settings, clip: Clip | None = None) -> Side:
+def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
     settings, _ = inspection.settings_for(scene, take, given)
-    analysis = Analysis(clip or sampling.sample(scene, take.rig, take.track, settings), settings)
+    analysis = Analysis(sampling.sample(scene, take.rig, take.track, settings), settings)
     return Side(analysis, inspection.reported(scene, take, analysis))
 
 

@@ -126,7 +126,9 @@ class Command:
         if not options.paths and not self.in_blender:
             raise InputError(f"Name at least one file or folder to {options.command}")
         # Our own reader ends on any file, so a single BVH needs no worker to watch it.
-        is_one_bvh = len(paths := options.paths) == 1 and paths[0].lower().endswith(".bvh") and os.path.isfile(paths[0])
+        is_one_bvh = (
+            len(paths := options.paths) == 1 and not inputs.needs_blender(paths[0]) and os.path.isfile(paths[0])
+        )
         timeout = options.timeout if options.timeout is not None or is_one_bvh else arguments.TIMEOUT_S
         projects = Projects(options.config, options.baseline, options.accept)
         with closing(Meter(sys.stderr)) as meter:

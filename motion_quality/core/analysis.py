@@ -18,7 +18,17 @@ from .maths import spans
 from .maths.arrays import length
 from .measures import own as measures
 from .profiles import MOCAP
-from .report import BodyReport, CheckResult, ClipReport, Contact, Finding, FrameRange, Measurements
+from .report import (
+    BodyReport,
+    CheckResult,
+    ClipReport,
+    Contact,
+    Finding,
+    FrameRange,
+    Measurements,
+    finding_order,
+    plain_frame,
+)
 from .settings import Settings
 from .subject import Subject
 
@@ -80,11 +90,11 @@ class Analysis:
                 for check_id, findings in found.items()
             },
             contacts=contacts,
-            findings=tuple(sorted((f for each in found.values() for f in each), key=_finding_order)),
+            findings=tuple(sorted((f for each in found.values() for f in each), key=finding_order)),
             body=body,
             notes=(*clip.notes, *notes),
             profile=profile,
-            ignored=tuple(sorted(ignored, key=_finding_order)),
+            ignored=tuple(sorted(ignored, key=finding_order)),
             measurements=measurements,
         )
 
@@ -161,8 +171,7 @@ class Analysis:
         return reaches(self.subject, cause, symptom.bones)
 
     def frame(self, sample: int) -> float:
-        frame = round(float(self.subject.clip.frames[sample]), 3)
-        return int(frame) if frame.is_integer() else frame
+        return plain_frame(round(float(self.subject.clip.frames[sample]), 3))
 
     def _range(self, span: slice) -> FrameRange:
         return FrameRange(frame_start=self.frame(span.start), frame_end=self.frame(span.stop - 1))
@@ -233,10 +242,6 @@ class Analysis:
 
 def analyze(clip: Clip, settings: Settings) -> ClipReport:
     return Analysis(clip, settings).report()
-
-
-def _finding_order(finding: Finding) -> tuple[float, str, str]:
-    return finding.frame_start, finding.check, finding.bone or ""
 
 
 def _significant(value: float) -> float:

@@ -13,6 +13,11 @@ def with_unit(number: str, unit: str) -> str:
     return f"{number}{'' if unit == '°' else ' '}{unit}"
 
 
+def plain_frame(frame: float) -> float:
+    """A whole frame as an int, so that the JSON has no ".0"."""
+    return int(frame) if float(frame).is_integer() else float(frame)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One defect. Frames are inclusive; centimetres are scaled to a body with 85 cm legs."""
@@ -30,6 +35,10 @@ class Finding:
     message: str
     fixes: tuple[str, ...] = ()  # those that suit it, the best first
     bones: tuple[str, ...] = ()  # every bone whose own motion shows it
+
+
+def finding_order(finding: Finding) -> tuple[float, str, str]:
+    return finding.frame_start, finding.check, finding.bone or ""
 
 
 @dataclass(frozen=True, kw_only=True)

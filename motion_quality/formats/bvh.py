@@ -33,6 +33,7 @@ MOST_LINES = 2 * limits.MOST_SAMPLES
 LONGEST_LINE = 1_000_000  # characters; a row of the most bones has a third as many
 MOST_CHANNELS = 12  # of a joint; twice those that there are
 GLANCE_BYTES = 4096
+LEADING_BLANK_BYTES = 2_000_000  # a file that starts with more is taken for empty
 LARGEST = 1e12  # a place in micrometres stays far below; sums of squares of much more overflow
 
 LINE_END = re.compile(r"(\r+\n?|\n)")
@@ -71,7 +72,7 @@ def read(path: Path) -> Document:
 
 
 def parse(data: bytes, name: str) -> Document:
-    if not (start := "".join(_lines(data[:GLANCE_BYTES])) or "".join(_lines(data[: limits.MOST_SAMPLES]))):
+    if not (start := "".join(_lines(data[:GLANCE_BYTES])) or "".join(_lines(data[:LEADING_BLANK_BYTES]))):
         raise InputError("The file is empty")
     if not start.upper().startswith("HIERARCHY"):
         raise InputError("The file is not BVH: it does not start with HIERARCHY")

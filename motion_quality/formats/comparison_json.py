@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from typing import Any
 
 from ..core.comparing.report import BoneComparison, Comparison, Difference
 from ..core.report import Finding
-from .report_json import clip_from_dict, clip_to_dict, document, record
+from .report_json import clip_from_dict, clip_to_dict, document, plain, record
 
 _SORTED = ("introduced", "inherited", "removed")
 
@@ -19,7 +18,7 @@ def dumps(comparison: Comparison) -> str:
 def to_dict(comparison: Comparison) -> dict[str, Any]:
     own = comparison.differences["position"]
     error = {"mean_cm": own.mean, "max_cm": own.max, "worst_bone": own.worst_bone, "worst_frame": own.worst_frame}
-    data = asdict(comparison)
+    data = plain(comparison)
     first = {"error": error, **{name: data[name] for name in _SORTED}}
     clips = {name: clip_to_dict(getattr(comparison, name)) for name in ("reference", "candidate")}
     return first | {name: value for name, value in data.items() if name not in clips} | clips

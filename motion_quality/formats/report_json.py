@@ -66,7 +66,7 @@ def file_to_dict(file: FileReport) -> dict[str, Any]:
 
 
 def clip_to_dict(clip: ClipReport) -> dict[str, Any]:
-    data = _plain(clip)
+    data = plain(clip)
     if not clip.excerpts:
         del data["excerpts"]
     for result in data["checks"].values():
@@ -75,13 +75,13 @@ def clip_to_dict(clip: ClipReport) -> dict[str, Any]:
     return dict(data)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """As `asdict`, which takes five times as long to copy each number."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple | list):
-        return tuple(map(_plain, value))
-    return {key: _plain(each) for key, each in (value if isinstance(value, dict) else vars(value)).items()}
+        return tuple(map(plain, value))
+    return {key: plain(each) for key, each in (value if isinstance(value, dict) else vars(value)).items()}
 
 
 def file_from_dict(data: dict[str, Any]) -> FileReport:
@@ -116,8 +116,8 @@ def _contact(data: dict[str, Any]) -> Contact:
 def record(kind: type[Record], data: dict[str, Any], **nested: object) -> Record:
     """Keys that a later release added are passed over."""
     known = _field_names(kind)  # type: ignore[arg-type]
-    plain = {key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in known}
-    return kind(**{**plain, **nested})
+    flat = {key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in known}
+    return kind(**{**flat, **nested})
 
 
 @cache

@@ -16,8 +16,8 @@ from . import text, workspace
 
 
 @lru_cache(maxsize=1)
-def _read(path: Path, _content: str) -> Project:
-    return settings_file.read(path)
+def _read(path: Path, content: str) -> Project:
+    return settings_file.parse(content, path)
 
 
 def _project() -> Project:

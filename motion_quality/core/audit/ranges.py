@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..maths import spans
 from ..maths.arrays import Floats, Mask
-from ..report import ClipReport, Finding, has_crash
+from ..report import ClipReport, Finding, has_crash, plain_frame
 
 MARGIN_S = 0.25  # a defect eases in and out, and its cause lies before it
 SHORTEST_S = 1.0  # less holds no whole stride
@@ -76,7 +76,7 @@ def cut(clip: ClipReport, cutting: Cutting) -> Cut:
     causes |= {MARGINS: widened & (depth == 0), TOO_SHORT: ~widened & ~spans.to_mask(kept, len(frames))}
     lost = {cause: float((1 / np.maximum(depth[own], 1)).sum()) / rate for cause, own in causes.items() if own.any()}
     return Cut(
-        [(_plain(frames[span.start]), _plain(frames[span.stop - 1])) for span in kept],
+        [(plain_frame(frames[span.start]), plain_frame(frames[span.stop - 1])) for span in kept],
         sum(map(spans.size, kept)) / rate,
         Counter(lost),
         {each.check for each in warnings if not is_local(clip, each)},
@@ -86,7 +86,3 @@ def cut(clip: ClipReport, cutting: Cutting) -> Cut:
 def _span(frames: Floats, finding: Finding) -> slice:
     slack = (frames[-1] - frames[0]) / len(frames) / 2 + 1e-3
     return slice(*map(int, np.searchsorted(frames, [finding.frame_start - slack, finding.frame_end + slack])))
-
-
-def _plain(frame: float) -> float:
-    return int(frame) if float(frame).is_integer() else float(frame)

@@ -10,7 +10,7 @@ from ..analysis import Analysis
 from ..fidelity import noise_floor
 from ..maths import quaternion, signals
 from ..maths.arrays import TINY, Floats, dot, length, unit
-from ..report import ClipReport, Finding
+from ..report import ClipReport, Finding, plain_frame
 from ..sketch import Figure, figure_of
 from . import blame
 from .alignment import Alignment, align
@@ -50,7 +50,7 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
     def summary(values: Floats, own: list[str]) -> Difference:
         row, column = np.unravel_index(np.argmax(values), values.shape)
         mean, most = (round(float(each), DECIMALS) for each in (values.mean(), values.max()))
-        return Difference(mean=mean, max=most, worst_bone=own[column], worst_frame=_plain(frames[row]))
+        return Difference(mean=mean, max=most, worst_bone=own[column], worst_frame=plain_frame(frames[row]))
 
     bones = tuple(
         BoneComparison(
@@ -74,7 +74,7 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
         detail_lost=summary(lost, names) if lost.max() > LEAST_LOST_CM else None,
         reference_noise_cm=noise,
         is_within_noise=is_within,
-        frames=tuple(map(_plain, frames)),
+        frames=tuple(map(plain_frame, frames)),
         curves={key: _listed(each.max(axis=1)) for key, each in errors.items()},
         bones=bones,
         introduced=_as_in(candidate.report, introduced),
@@ -97,10 +97,6 @@ def _as_rigged(side: Side, other: Side) -> Side:
     skeleton = replace(own, deforms=tuple(name in body for name in own.names), stretchy=stretchy)
     analysis = Analysis(replace(subject.clip, skeleton=skeleton), subject.settings)
     return Side(analysis, analysis.report())
-
-
-def _plain(frame: float) -> float:
-    return int(frame) if float(frame).is_integer() else float(frame)
 
 
 def _listed(values: Floats) -> tuple[float, ...]:

@@ -14,7 +14,7 @@ from ..audit.ranges import is_local
 from ..curves.model import FLIPS
 from ..maths import spans
 from ..maths.arrays import length
-from ..report import ClipReport, Contact, Finding
+from ..report import ClipReport, Contact, Finding, finding_order
 
 AROUND_S = 4.0  # on each side: three strides, which show the floor and a bone's usual motion
 EDGE_S = 1.5  # at a cut end, checks see less than they do in the whole clip
@@ -97,7 +97,7 @@ class Stretch:
             return [e for e in old if not _is_within(e, inner)] + [e for e in new if _is_within(e, inner)]
 
         findings, ignored = (
-            tuple(sorted(joined(*pair), key=lambda each: (each.frame_start, each.check, each.bone or "")))
+            tuple(sorted(joined(*pair), key=finding_order))
             for pair in ((self.report.findings, report.findings), (self.report.ignored, report.ignored))
         )
         found = {each.check for each in findings}
