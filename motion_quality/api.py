@@ -12,13 +12,13 @@ from .batch.comparing import CompareJob, Source
 from .batch.projects import PathLike, Projects, of_open_file
 from .batch.run import Run
 from .batch.worker import Worker
-from .core import array_clip
-from .core.analysis import analyze
-from .core.comparing.report import BoneComparison, Comparison, Difference
-from .core.errors import InputError
-from .core.fixes.base import BLEND_S
-from .core.repair.order import Order
-from .core.report import (
+from .core.analysis.run import analyze
+from .core.compare.report import BoneComparison, Comparison, Difference
+from .core.config.selection import Selection
+from .core.config.settings import Settings
+from .core.data import array_clip
+from .core.data.errors import InputError
+from .core.data.report import (
     BodyReport,
     CheckResult,
     ClipReport,
@@ -30,12 +30,12 @@ from .core.report import (
     Measurements,
     Repair,
 )
-from .core.selection import Selection
-from .core.settings import Settings
-from .formats import comparison_json, comparison_text, report_json, report_text
-from .formats import reference as reference_pages
-from .formats.html import comparison as comparison_html
-from .formats.html import library
+from .core.fixes.base import BLEND_S
+from .core.repair.options import FixOptions
+from .formats.reports import comparison_json, comparison_text, report_json, report_text
+from .formats.reports import reference as reference_pages
+from .formats.reports.html import comparison as comparison_html
+from .formats.reports.html import library
 
 if TYPE_CHECKING:
     import bpy
@@ -130,7 +130,7 @@ def fix(
     running = Run(
         selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
     )
-    return list(running.fix(_listed(paths), Order(frames=frames, strength=strength, blend=blend), output))
+    return list(running.fix(_listed(paths), FixOptions(frames=frames, strength=strength, blend=blend), output))
 
 
 def fix_armature(
@@ -143,9 +143,10 @@ def fix_armature(
     blend: float = BLEND_S,
 ) -> ClipReport:
     """Fix All on an armature object in the running Blender. The panel can revert each fix. Raises InputError."""
-    from .blender import clips, repairing
+    from .blender import repairing
+    from .blender.io import clips
 
-    order = Order(frames=frames, strength=strength, blend=blend)
+    order = FixOptions(frames=frames, strength=strength, blend=blend)
     return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), order)
 
 
@@ -156,7 +157,8 @@ def check_armature(
 
     Where `settings` is silent, those of the panel apply, and then motion-quality.toml. Raises InputError.
     """
-    from .blender import clips, inspection
+    from .blender import inspection
+    from .blender.io import clips
 
     return inspection.check_take(*clips.take_of(armature, action), _in_project(settings))
 
@@ -223,7 +225,7 @@ def compare_armatures(
 ) -> Comparison:
     """Compares two armature objects in the running Blender, or two actions of one. Raises InputError."""
     from .batch import scene_comparing
-    from .blender.clips import take_of
+    from .blender.io.clips import take_of
 
     sides = take_of(reference, reference_action), take_of(candidate, action)
     return scene_comparing.takes(*sides, _in_project(settings), curves).comparison
@@ -243,7 +245,7 @@ def check_export(
     options: arguments of Blender's exporter; without them, those that it was last given.
     """
     from .batch import scene_comparing
-    from .blender.clips import take_of
+    from .blender.io.clips import take_of
 
     rig, given = take_of(armature, None)[1].rig, None if options is None else dict(options)
     return scene_comparing.with_export(rig, format, given, _in_project(settings), curves).comparison

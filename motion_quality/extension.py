@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from . import ui
-from .blender import stored
+from .blender.storage import stored
 from .cli.main import main_in_blender
 
 _commands: list[Any] = []

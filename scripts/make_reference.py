@@ -4,7 +4,8 @@
 import environment
 
 WRITE = (
-    "from motion_quality.formats import reference; open({path!r}, 'w', encoding='utf-8').write(reference.markdown())"
+    "from motion_quality.formats.reports import reference\n"
+    "open({path!r}, 'w', encoding='utf-8').write(reference.markdown())"
 )
 
 if __name__ == "__main__":

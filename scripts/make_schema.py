@@ -11,7 +11,7 @@ from typing import Any
 from environment import ROOT
 
 sys.path.insert(0, str(ROOT))
-from motion_quality.core.report import FileReport
+from motion_quality.core.data.report import FileReport
 
 PATH = ROOT / "docs" / "report.schema.json"
 _PLAIN = {str: "string", float: "number", int: "integer", bool: "boolean", type(None): "null"}

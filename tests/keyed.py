@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 
-from motion_quality.blender import actions
-from motion_quality.blender.editing import keys
+from motion_quality.blender.animation import actions
+from motion_quality.blender.keys import keys
 
 
 def all_keys(rig):
@@ -42,7 +42,7 @@ def heads(rig, frames, bones=None):
 
 
 def wander(points):
-    """In cm, the greatest distance between any two of (frames, 3) metres."""
+    """In cm, the greatest distance between any two of (frames, 3) meters."""
     return 100 * np.linalg.norm(points[:, None] - points, axis=2).max()
 
 

@@ -7,15 +7,15 @@ import pytest
 
 from example import defects, gait
 from example.gait import ease
-from motion_quality.core import array_clip
-from motion_quality.core.analysis import analyze
-from motion_quality.core.maths import quaternion
+from motion_quality.core.analysis.run import analyze
+from motion_quality.core.config.settings import Settings
+from motion_quality.core.data import array_clip
+from motion_quality.core.math import quaternion
 from motion_quality.core.repair.draft import ArrayDraft
-from motion_quality.core.repair.order import Order
-from motion_quality.core.repair.workshop import Workshop
-from motion_quality.core.settings import Settings
+from motion_quality.core.repair.options import FixOptions
+from motion_quality.core.repair.session import Session
 
-# A film's child, a game's adult, and capture in centimetres.
+# A film's child, a game's adult, and capture in centimeters.
 every_body = pytest.mark.parametrize(("rate", "size"), [(24, 0.75), (60, 1), (120, 100)])
 
 
@@ -60,10 +60,10 @@ def found(check, walk, size=1, **settings):
 def fixed(check, walk, size=1, **settings):
     """The clip before and after Fix All of that check, which must clear it and add no other warning."""
     before = clip_of(walk, size)
-    workshop = Workshop(ArrayDraft(before), Settings(only=[check], **settings))
-    repairs = Order().carry_out(workshop)
+    session = Session(ArrayDraft(before), Settings(only=[check], **settings))
+    repairs = FixOptions().carry_out(session)
     assert repairs and {each.status for each in repairs} == {"applied"}, repairs
-    after = workshop.analysis.subject.clip
+    after = session.analysis.subject.clip
     was, left = (
         {each.check for each in analyze(clip, Settings(**settings)).findings if each.severity != "info"}
         for clip in (before, after)

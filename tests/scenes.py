@@ -10,9 +10,9 @@ from mathutils import Matrix
 from example import gait
 from keyed import heads
 from motion_quality import api
-from motion_quality.blender import actions
-from motion_quality.core.maths import quaternion
-from motion_quality.core.maths.arrays import length, unit
+from motion_quality.blender.animation import actions
+from motion_quality.core.math import quaternion
+from motion_quality.core.math.arrays import length, unit
 from walks import kinds
 
 

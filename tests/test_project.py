@@ -7,7 +7,7 @@ import bpy
 
 import make_schema
 from motion_quality import __version__, api
-from motion_quality.formats import reference
+from motion_quality.formats.reports import reference
 from walks import ROOT
 
 DOCS = ROOT / "docs"

@@ -7,8 +7,9 @@ import bpy
 import pytest
 
 from motion_quality import api
-from motion_quality.formats import report_json
-from motion_quality.ui import history, results
+from motion_quality.formats.reports import report_json
+from motion_quality.ui.operators import history
+from motion_quality.ui.state import results
 from walks import kinds
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())

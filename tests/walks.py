@@ -11,7 +11,7 @@ import numpy as np
 from example import defects, gait
 from example.bvh import bvh_text
 from motion_quality import api
-from motion_quality.formats import report_json
+from motion_quality.formats.reports import report_json
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "walk.blend"

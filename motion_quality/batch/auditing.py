@@ -9,11 +9,12 @@ from typing import Any
 
 from ..core.audit.ranges import Cutting
 from ..core.audit.survey import Survey, survey
-from ..core.errors import InputError
-from ..core.report import FileReport
-from ..formats import output, report_csv, report_json
-from ..formats import survey as survey_forms
-from ..formats.html import library
+from ..core.data.errors import InputError
+from ..core.data.report import FileReport
+from ..formats import output
+from ..formats.reports import report_csv, report_json
+from ..formats.reports import survey as survey_forms
+from ..formats.reports.html import library
 from .reports import Reports
 
 TRIMMED = "clean"  # the folder within an audit's

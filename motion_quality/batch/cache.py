@@ -13,7 +13,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from ..core.errors import InputError
+from ..core.data.errors import InputError
 from ..formats import output
 from .jobs import Job, Outcome
 from .worker import LAUNCHER_VARIABLE

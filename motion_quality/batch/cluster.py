@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from .. import __version__
-from ..core.errors import InputError
+from ..core.data.errors import InputError
 from .jobs import Job, Outcome
 from .pool import Numbered, Results
 from .worker import Worker

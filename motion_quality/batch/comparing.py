@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.analysis import Analysis
-from ..core.comparing.compare import Compared, Side, compare
-from ..core.errors import InputError
-from ..core.selection import Selection
-from ..core.settings import Rule, Settings, for_action, with_rules
-from ..core.sketch import Figure
-from ..formats import bvh, comparison_json
+from ..core.analysis.run import Analysis
+from ..core.compare.compare import Compared, Side, compare
+from ..core.config.selection import Selection
+from ..core.config.settings import Rule, Settings, for_action, with_rules
+from ..core.data.errors import InputError
+from ..core.drawing.sketch import Figure
+from ..formats.bvh import reader as bvh
+from ..formats.reports import comparison_json
 from . import inputs
 from .jobs import cause_of
 
@@ -71,7 +72,7 @@ class CompareJob:
     def _compared(self) -> Compared:
         reference = _side("reference", self.reference, self.settings)
         if is_export := self.candidate.export_options is not None:
-            from ..blender import exporters
+            from ..blender.io import exporters
 
             ground = reference.report.body.ground if reference.report.body else ()
             exporters.export(

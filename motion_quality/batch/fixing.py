@@ -8,19 +8,22 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import clips, importers, inspection, repairing, sampling
-from ..core.errors import InputError
+from ..blender import inspection, repairing
+from ..blender.io import clips, importers
+from ..blender.sampling import sampler
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings, for_action
+from ..core.data.errors import InputError
+from ..core.data.report import ClipReport
 from ..core.repair.draft import ArrayDraft
-from ..core.repair.order import Order
-from ..core.repair.workshop import Workshop
-from ..core.report import ClipReport
-from ..core.selection import Selection
-from ..core.settings import Settings, for_action
-from ..formats import output
-from ..formats.nodes import fbx, gltf, transfer
+from ..core.repair.options import FixOptions
+from ..core.repair.session import Session
+from ..formats import output, transfer
+from ..formats.fbx import document as fbx
+from ..formats.gltf import document as gltf
 
 
-def fix_file(path: Path, selection: Selection, settings: Settings, order: Order) -> list[ClipReport]:
+def fix_file(path: Path, selection: Selection, settings: Settings, order: FixOptions) -> list[ClipReport]:
     scene = importers.load(path, selection.run_scripts)
     if path.suffix.lower() == ".blend":
         return fix_scene(scene, selection, settings, order)
@@ -28,13 +31,13 @@ def fix_file(path: Path, selection: Selection, settings: Settings, order: Order)
     reports = []
     for take in clips.imported_takes(scene, selection):
         own = for_action(settings, inspection.action_of(take))
-        clip = sampling.sample(scene, take.rig, take.track, own)
-        workshop = Workshop(ArrayDraft(clip), own)
-        repairs = order.carry_out(workshop)
-        if workshop.kept:
-            fixed = workshop.analysis.subject
+        clip = sampler.sample(scene, take.rig, take.track, own)
+        session = Session(ArrayDraft(clip), own)
+        repairs = order.carry_out(session)
+        if session.kept:
+            fixed = session.analysis.subject
             transfer.transfer(file, clip, fixed.clip, fixed.body.leg_length)
-        reports.append(replace(workshop.analysis.report(), repairs=tuple(repairs)))
+        reports.append(replace(session.analysis.report(), repairs=tuple(repairs)))
 
     is_changed = any(repair.status == "applied" for report in reports for repair in report.repairs)
     with output.drafting(order.output, path.suffix) as draft:
@@ -52,7 +55,7 @@ def fix_file(path: Path, selection: Selection, settings: Settings, order: Order)
         ]
 
 
-def fix_scene(scene: bpy.types.Scene, selection: Selection, settings: Settings, order: Order) -> list[ClipReport]:
+def fix_scene(scene: bpy.types.Scene, selection: Selection, settings: Settings, order: FixOptions) -> list[ClipReport]:
     """The result is saved as a copy, with the record of its fixes."""
     takes = clips.scene_takes(scene, selection)
     reports = [repairing.fix_take(scene, take, settings, order) for take in takes]

@@ -10,17 +10,20 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.analysis import Analysis, analyze
+from ..core.analysis.run import Analysis, analyze
 from ..core.audit import excerpts
-from ..core.errors import InputError, NotAnimatedError
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings, for_action, unknown_name
+from ..core.data.errors import InputError, NotAnimatedError
+from ..core.data.report import ClipReport, FileReport, has_crash
 from ..core.repair.draft import ArrayDraft
-from ..core.repair.order import Order
-from ..core.repair.workshop import Workshop
-from ..core.report import ClipReport, FileReport, has_crash
-from ..core.selection import Selection
-from ..core.settings import Settings, for_action, unknown_name
-from ..formats import bvh, bvh_writer, output, report_json
-from ..formats.nodes import gltf_container
+from ..core.repair.options import FixOptions
+from ..core.repair.session import Session
+from ..formats import output
+from ..formats.bvh import reader as bvh
+from ..formats.bvh import writer as bvh_writer
+from ..formats.gltf import container as gltf_container
+from ..formats.reports import report_json
 from . import inputs
 from .trimming import Trimming
 
@@ -45,7 +48,7 @@ class Job:
     path: str
     selection: Selection
     settings: Settings
-    order: Order | None = None  # None to check only
+    order: FixOptions | None = None  # None to check only
     requires_animation: bool = True
     with_excerpts: bool = False
     trimming: Trimming | None = None
@@ -64,7 +67,12 @@ class Job:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Job:
-        kinds: dict[str, Any] = {"selection": Selection, "settings": Settings, "order": Order, "trimming": Trimming}
+        kinds: dict[str, Any] = {
+            "selection": Selection,
+            "settings": Settings,
+            "order": FixOptions,
+            "trimming": Trimming,
+        }
         return cls(**data | {name: kind(**data[name]) for name, kind in kinds.items() if data[name]})
 
     def absolute(self) -> Job:
@@ -90,7 +98,7 @@ class Job:
 
     def _linked(self) -> list[str]:
         if self.path.lower().endswith(".blend"):
-            from ..blender import importers
+            from ..blender.io import importers
 
             return importers.libraries()
         is_gltf = self.path.lower().endswith((".gltf", ".glb", ".vrm"))
@@ -130,13 +138,13 @@ def with_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:
     return replace(report, excerpts=excerpts.of(analysis.subject, report))
 
 
-def _fixed_bvh(document: bvh.Document, settings: Settings, order: Order) -> ClipReport:
-    workshop = Workshop(ArrayDraft(document.clip), settings)
-    repairs = order.carry_out(workshop)
-    data = bvh_writer.patched(document, workshop.analysis.subject.clip, workshop.analysis.subject.body.leg_length)
+def _fixed_bvh(document: bvh.Document, settings: Settings, order: FixOptions) -> ClipReport:
+    session = Session(ArrayDraft(document.clip), settings)
+    repairs = order.carry_out(session)
+    data = bvh_writer.patched(document, session.analysis.subject.clip, session.analysis.subject.body.leg_length)
     # The report is that of the file as written.
     result = (
-        analyze(bvh.parse(data, document.clip.action).clip, settings) if workshop.kept else workshop.analysis.report()
+        analyze(bvh.parse(data, document.clip.action).clip, settings) if session.kept else session.analysis.report()
     )
     with output.drafting(order.output, ".bvh") as draft:
         draft.write_bytes(data)

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.errors import InputError
+from ..core.data.errors import InputError
 from ..formats import output
 from . import inputs
 from .inputs import Input

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.audit import baseline
-from ..core.errors import InputError
-from ..core.report import FileReport
-from ..core.settings import Rule, Settings, with_rules
-from ..formats import baseline_file, settings_file
-from ..formats.baseline_file import Baseline
-from ..formats.settings_file import Project
+from ..core.config.settings import Rule, Settings, with_rules
+from ..core.data.errors import InputError
+from ..core.data.report import FileReport
+from ..formats.config import baseline_file, settings_file
+from ..formats.config.baseline_file import Baseline
+from ..formats.config.settings_file import Project
 
 PathLike = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.report import FileReport
+from ..core.data.report import FileReport
 
 
 class Reports(Sequence[FileReport]):

@@ -12,12 +12,12 @@ from typing import Any
 
 from ..core import checks
 from ..core.audit.ranges import Cutting
-from ..core.comparing.report import Comparison
-from ..core.errors import InputError
-from ..core.repair.order import Order
-from ..core.report import SEVERITIES, FileReport, Severity, has_crash
-from ..core.selection import Selection
-from ..core.settings import Settings
+from ..core.compare.report import Comparison
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings
+from ..core.data.errors import InputError
+from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash
+from ..core.repair.options import FixOptions
 from . import cluster, inputs, outputs, pool
 from .cache import Cache
 from .inputs import Input
@@ -72,7 +72,7 @@ class Run:
             work.append((each, self._job(each, with_excerpts=True, trimming=trimming)))
         return self._carried_out(work)
 
-    def fix(self, paths: Sequence[PathLike], order: Order, target: PathLike | None) -> Reports:
+    def fix(self, paths: Sequence[PathLike], order: FixOptions, target: PathLike | None) -> Reports:
         """Writes nothing if `target` is None."""
         folder = None if target is None else Path(target)
         pairs = outputs.paired(paths, self._found(paths, folder), folder)
@@ -135,7 +135,7 @@ def _size(path: Path) -> int:
     return 1
 
 
-def fix_open_scene(running: Run, order: Order, target: str | None) -> FileReport:
+def fix_open_scene(running: Run, order: FixOptions, target: str | None) -> FileReport:
     from ..blender import inspection
     from . import fixing
 

@@ -11,12 +11,14 @@ from typing import Any
 
 import bpy
 
-from ..blender import comparing, exporters, playback
-from ..blender.clips import Take
-from ..core.comparing.compare import Compared, compare
-from ..core.errors import InputError
-from ..core.selection import Selection
-from ..core.settings import Settings
+from ..blender import comparing
+from ..blender.animation import playback
+from ..blender.io import exporters
+from ..blender.io.clips import Take
+from ..core.compare.compare import Compared, compare
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings
+from ..core.data.errors import InputError
 from .comparing import CompareJob, Source
 from .worker import Worker
 

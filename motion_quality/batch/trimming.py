@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.audit import ranges
-from ..core.report import ClipReport
+from ..core.data.report import ClipReport
 from ..core.subject import Subject
-from ..formats import bvh, bvh_spans, output
+from ..formats import output
+from ..formats.bvh import reader as bvh
+from ..formats.bvh import trimming as bvh_spans
 
 _OURS = re.compile(r".*_frames_-?[0-9.]+_-?[0-9.]+\.bvh")
 LONGEST_NAME = 60  # characters of up to four bytes, where file systems allow 255

@@ -13,9 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.comparing.report import Comparison
-from ..core.errors import InputError
-from ..formats import comparison_json, output
+from ..core.compare.report import Comparison
+from ..core.data.errors import InputError
+from ..formats import output
+from ..formats.reports import comparison_json
 from . import streams
 from .comparing import CompareJob
 from .jobs import Job, Outcome

@@ -7,20 +7,22 @@ from pathlib import Path
 
 import bpy
 
-from ..core.analysis import Analysis
-from ..core.comparing.compare import Side
-from ..core.errors import InputError
-from ..core.selection import Selection
-from ..core.settings import Settings
-from . import clips, importers, inspection, sampling
-from .clips import Take
+from ..core.analysis.run import Analysis
+from ..core.compare.compare import Side
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings
+from ..core.data.errors import InputError
+from . import inspection
+from .io import clips, importers
+from .io.clips import Take
+from .sampling import sampler
 
 MOST_NAMED = 6  # of a file's clips
 
 
 def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
     settings, _ = inspection.settings_for(scene, take, given)
-    analysis = Analysis(sampling.sample(scene, take.rig, take.track, settings), settings)
+    analysis = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
     return Side(analysis, inspection.reported(scene, take, analysis))
 
 

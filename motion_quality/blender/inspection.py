@@ -8,13 +8,16 @@ from pathlib import Path
 
 import bpy
 
-from ..core.analysis import Analysis
-from ..core.report import ClipReport
-from ..core.selection import Selection
-from ..core.settings import Settings, for_action, overlaid
-from . import clips, importers, playback, sampling, stored
-from .clips import Take
-from .posing import attribution
+from ..core.analysis.run import Analysis
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings, for_action, overlaid
+from ..core.data.report import ClipReport
+from .animation import playback
+from .io import clips, importers
+from .io.clips import Take
+from .rig import attribution
+from .sampling import sampler
+from .storage import stored
 
 UNSAVED_SCENE = "(unsaved scene)"
 
@@ -39,7 +42,7 @@ def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Finish | None = None) -> ClipReport:
     settings, notes = settings_for(scene, take, given)
-    analysis = Analysis(sampling.sample(scene, take.rig, take.track, settings), settings)
+    analysis = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
     report = reported(scene, take, analysis)
     report = replace(report, notes=(*report.notes, *notes))
     return finish(analysis, report) if finish else report

@@ -8,20 +8,23 @@ from dataclasses import dataclass, replace
 import bpy
 
 from ..core import fixes
-from ..core.analysis import Analysis
+from ..core.analysis.incremental import NotNearbyError, Window
+from ..core.analysis.run import Analysis
+from ..core.config.settings import Settings
+from ..core.data.report import ClipReport, Repair
+from ..core.drawing.sketch import Figure
 from ..core.fixes.base import CannotFix
 from ..core.repair import ghosts
-from ..core.repair.nearby import NotNearbyError, Stretch
-from ..core.repair.order import Order
-from ..core.repair.workshop import Workshop
-from ..core.report import ClipReport, Repair
-from ..core.settings import Settings
-from ..core.sketch import Figure
-from . import actions, inspection, sampling, stored
-from .clips import Take
-from .editing import journal
-from .editing.curves import Change
+from ..core.repair.options import FixOptions
+from ..core.repair.session import Session
+from . import inspection
+from .animation import actions
+from .io.clips import Take
+from .keys import journal
+from .keys.curves import Change
+from .sampling import sampler
 from .scene_draft import SceneDraft
+from .storage import stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,7 @@ class Outcome:
     original: Figure | None  # the pose from before
 
 
-Work = Callable[[Workshop], list[Repair]]
+Work = Callable[[Session], list[Repair]]
 
 
 def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_measured: bool = True) -> Outcome:
@@ -40,20 +43,20 @@ def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_
     changed: list[actions.Track] = []
 
     def record(applied: list[list[Change]]) -> None:
-        journal.record(list(zip(workshop.kept, applied, strict=True)))
+        journal.record(list(zip(session.kept, applied, strict=True)))
         changed.extend(change.address.track for changes in applied for change in changes)
 
     with SceneDraft(scene, take, before.subject.clip) as draft:
-        workshop = Workshop(draft, before.subject.settings, before)
-        repairs = work(workshop)
-        report = replace(inspection.reported(scene, take, workshop.analysis, is_measured), repairs=tuple(repairs))
+        session = Session(draft, before.subject.settings, before)
+        repairs = work(session)
+        report = replace(inspection.reported(scene, take, session.analysis, is_measured), repairs=tuple(repairs))
         draft.keep(record)
     users = {each.name for track in set(changed) for each in actions.users(track) if each != take.rig}
     shared = f"The action is shared, so this also changes {', '.join(map(repr, sorted(users)))}" if users else None
-    return Outcome(workshop.analysis, report, shared, ghosts.original(workshop.analysis.subject, before.subject.clip))
+    return Outcome(session.analysis, report, shared, ghosts.original(session.analysis.subject, before.subject.clip))
 
 
-def repair_nearby(scene: bpy.types.Scene, take: Take, stretch: Stretch, work: Work) -> Outcome:
+def repair_nearby(scene: bpy.types.Scene, take: Take, stretch: Window, work: Work) -> Outcome:
     """Raises NotNearbyError, and then has changed nothing."""
     curves = (curve for track in actions.playing_tracks(take.rig) for curve in track.curves)
     if actions.playing_strips(take.rig) or any(
@@ -61,14 +64,14 @@ def repair_nearby(scene: bpy.types.Scene, take: Take, stretch: Stretch, work: Wo
     ):  # the same keys may play elsewhere
         raise NotNearbyError
 
-    def confirmed(workshop: Workshop) -> list[Repair]:
+    def confirmed(session: Session) -> list[Repair]:
         try:
-            repairs = work(workshop)
+            repairs = work(session)
         except CannotFix as reason:
             raise NotNearbyError from reason
         if not all(fixes.FIXES[each.fix].is_local for each in repairs):
             raise NotNearbyError
-        stretch.confirm(workshop.analysis)
+        stretch.confirm(session.analysis)
         return repairs
 
     outcome = repair(scene, take, stretch.analysis, confirmed, is_measured=False)
@@ -76,9 +79,9 @@ def repair_nearby(scene: bpy.types.Scene, take: Take, stretch: Stretch, work: Wo
     return replace(outcome, analysis=analysis, report=report)
 
 
-def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, order: Order) -> ClipReport:
+def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, order: FixOptions) -> ClipReport:
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take, given)
-        before = Analysis(sampling.sample(scene, take.rig, take.track, settings), settings)
+        before = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
         outcome = repair(scene, take, before, order.carry_out)
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

@@ -9,24 +9,25 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ..core.body.space import REFERENCE_LEG_CM
-from ..core.clip import Clip
-from ..core.curves.model import INVALID, Fault
+from ..core.body.up_and_scale import REFERENCE_LEG_CM
+from ..core.data.clip import Clip
+from ..core.data.curves.model import INVALID, Fault
 from ..core.fixes.base import CannotFix
-from ..core.fixes.pose import LEVER_CM, Goals
-from ..core.maths import quaternion, signals, spans
-from ..core.maths.arrays import TINY, Floats, Ints, Mask, length
-from . import curve_reading, layers, stage
-from .clips import Take
-from .editing import mending, stack_writer
-from .editing.curves import Change, Edit
-from .plain_poses import NotPlainError, PlainPoses
-from .posing import probing, puppet, snapshot
-from .posing.aim import Aim
-from .posing.channels import Channel
-from .posing.direct import Direct
-from .posing.snapshot import Snapshot
-from .posing.wiring import Wiring
+from ..core.math import quaternion, signals, spans
+from ..core.math.arrays import TINY, Floats, Ints, Mask, length
+from ..core.posing.pose import LEVER_CM, Goals
+from .animation import layers
+from .io.clips import Take
+from .keys import curve_repair, stack_writer
+from .keys.curves import Change, Edit
+from .rig import probe_rig, probing, snapshot
+from .rig.channels import Channel
+from .rig.dependencies import Dependencies
+from .rig.direct import Direct
+from .rig.goal_error import GoalError
+from .rig.snapshot import Snapshot
+from .sampling import curve_reading, stage
+from .sampling.fcurve_fk import NotPlainError, PlainPoses
 
 KEY_TOLERANCE_CM = 0.1  # hand-keyed curves get keys until they are this near; no one sees less
 REACHED_CM = 0.05  # a further round would change nothing that shows
@@ -59,10 +60,10 @@ class SceneDraft:
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
         self._stack = layers.of(take.rig, take.track, clip.frames)
         self._tracks = [layer.track for layer in self._stack]
-        self._wiring = Wiring(take.rig, self._tracks)
+        self._wiring = Dependencies(take.rig, self._tracks)
         self._steps: list[_Step] = []
         self._cleanup = ExitStack()
-        self._puppet: puppet.Puppet | None = None
+        self._puppet: probe_rig.ProbeRig | None = None
 
     def __enter__(self) -> SceneDraft:
         self._stage = self._cleanup.enter_context(stage.staged(self._scene, self._take.rig, self._take.track))
@@ -97,12 +98,12 @@ class SceneDraft:
         mends, edit, clip = Edit(), Edit(), self._clip
         try:
             for fault in goals.mends:
-                mending.mend(mends, self._take.rig, self._stack, clip.frames, clip.fps, fault)
+                curve_repair.mend(mends, self._take.rig, self._stack, clip.frames, clip.fps, fault)
             now = self._snapshot(rows)
             if not goals.mends:
                 if not np.isfinite(now.matrices).all():
                     raise CannotFix("The curves hold invalid values here; interpolate across them first")
-                now = self._pose(edit, Aim.of(goals, rows, now.poses, reach), rows, now)
+                now = self._pose(edit, GoalError.of(goals, rows, now.poses, reach), rows, now)
             return self._note(mends, edit, goals, rows, now, reach)
         except BaseException:
             self._take_back(edit)
@@ -115,7 +116,7 @@ class SceneDraft:
             return poses.snapshot(self._clip.skeleton.names, self._clip.skeleton.parents)
         return snapshot.take(self._stage, self._clip.frames[rows], self._order)
 
-    def _pose(self, edit: Edit, aim: Aim, rows: slice, start: Snapshot) -> Snapshot:
+    def _pose(self, edit: Edit, aim: GoalError, rows: slice, start: Snapshot) -> Snapshot:
         skeleton, now = self._clip.skeleton, start
         direct = Direct(self._take.rig, skeleton, self._wiring, aim)
         if direct.applies(start):
@@ -123,7 +124,7 @@ class SceneDraft:
         if not self._wiring.is_plain and (now is start or aim.worst(now.poses) > NEAR_CM):
             self._take_back(edit)
             self._puppet = self._puppet or self._cleanup.enter_context(
-                puppet.of(self._stage, self._tracks, self._order)
+                probe_rig.of(self._stage, self._tracks, self._order)
             )
             moved = [bone for bone in aim.bones if bone in aim.goals.bones]
             among = probing.candidates(self._take.rig, self._wiring, skeleton.names, moved)
@@ -133,7 +134,7 @@ class SceneDraft:
             raise CannotFix(direct.obstacle or self._obstacle(aim, rows, now, list(direct.changed(start))))
         return now
 
-    def _approach(self, edit: Edit, step: Stepper, aim: Aim, rows: slice, start: Snapshot) -> Snapshot:
+    def _approach(self, edit: Edit, step: Stepper, aim: GoalError, rows: slice, start: Snapshot) -> Snapshot:
         """Each round writes the whole correction anew, so that hand-keyed curves gather no needless keys."""
         best, changes, is_written = start, dict[Channel, Floats](), True
         shares = spans.to_mask([aim.inner], len(start.frames)).astype(float)
@@ -156,7 +157,7 @@ class SceneDraft:
             self._write(edit, changes, aim, rows, start)
         return best
 
-    def _write(self, edit: Edit, changes: dict[Channel, Floats], aim: Aim, rows: slice, start: Snapshot) -> None:
+    def _write(self, edit: Edit, changes: dict[Channel, Floats], aim: GoalError, rows: slice, start: Snapshot) -> None:
         self._take_back(edit)
         for channel, change in changes.items():
             levers = {"location": start.unit_length(channel.bone) * aim.scale, "rotation_quaternion": 2 * LEVER_CM}
@@ -166,7 +167,7 @@ class SceneDraft:
             )
             stack_writer.write(edit, self._stack, correction)
 
-    def _obstacle(self, aim: Aim, rows: slice, now: Snapshot, changed: list[int]) -> str:
+    def _obstacle(self, aim: GoalError, rows: slice, now: Snapshot, changed: list[int]) -> str:
         names, wiring = self._clip.skeleton.names, self._wiring
         own = [names[bone] for bone in changed]
         if driven := sorted(each for each in wiring.driven if each[0] in own):

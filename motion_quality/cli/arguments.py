@@ -7,12 +7,12 @@ import re
 
 from .. import __version__
 from ..core.audit.ranges import MARGIN_S, SHORTEST_S
-from ..core.body.space import UNITS
+from ..core.body.up_and_scale import UNITS
+from ..core.config.profiles import PROFILES
+from ..core.config.selection import Selection
+from ..core.config.settings import AXES, Settings
+from ..core.data.report import SEVERITIES
 from ..core.fixes.base import BLEND_S
-from ..core.profiles import PROFILES
-from ..core.report import SEVERITIES
-from ..core.selection import Selection
-from ..core.settings import AXES, Settings
 
 REPORT_FORMATS = ("text", "json", "junit", "csv", "html")
 TIMEOUT_S = 1800  # a fix of a file with a hundred noisy clips takes minutes
@@ -167,7 +167,7 @@ def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> N
 
     body = command.add_argument_group("body", "Each is worked out from the clip unless given.")
     body.add_argument("--up", type=str.upper, choices=AXES, help="the up axis; write a negative one as --up=-Y")
-    body.add_argument("--unit", type=_unit, help=f"{', '.join(UNITS)}, or metres per unit")
+    body.add_argument("--unit", type=_unit, help=f"{', '.join(UNITS)}, or meters per unit")
     body.add_argument("--leg-length", type=float, metavar="LENGTH", help="hip to knee to ankle, in the file's unit")
     body.add_argument("--floor", type=float, metavar="HEIGHT", help="of a flat floor, in the file's unit")
     body.add_argument(

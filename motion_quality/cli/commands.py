@@ -19,13 +19,14 @@ from ..batch.run import Run
 from ..batch.worker import Worker
 from ..core import checks
 from ..core.audit.ranges import Cutting
-from ..core.errors import InputError
-from ..core.repair.order import Order
-from ..core.report import FileReport
-from ..core.selection import Selection
-from ..core.settings import Settings
-from ..formats import output, report_csv, report_json, report_junit, report_text, survey
-from ..formats.html import library
+from ..core.config.selection import Selection
+from ..core.config.settings import Settings
+from ..core.data.errors import InputError
+from ..core.data.report import FileReport
+from ..core.repair.options import FixOptions
+from ..formats import output
+from ..formats.reports import report_csv, report_json, report_junit, report_text, survey
+from ..formats.reports.html import library
 from . import arguments
 from .progress import Meter
 
@@ -56,7 +57,7 @@ class Command:
         options = self.options
         if not options.output and not options.dry_run:
             raise InputError("Name the result with --output, or try the fixes with --dry-run")
-        order = Order(frames=options.frames, strength=options.strength, blend=options.blend)
+        order = FixOptions(frames=options.frames, strength=options.strength, blend=options.blend)
         target = None if options.dry_run else options.output
         with self._running() as running:
             files = (

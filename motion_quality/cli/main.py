@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from ..batch import run, streams
-from ..core.errors import InputError
-from ..formats.report_text import printable
+from ..core.data.errors import InputError
+from ..formats.reports.report_text import printable
 from . import arguments
 from .commands import Command
 

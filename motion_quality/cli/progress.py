@@ -7,7 +7,7 @@ import time
 from typing import TextIO
 
 from ..batch.run import Progress
-from ..formats.report_text import printable, tally
+from ..formats.reports.report_text import printable, tally
 
 BAR_CHARACTERS = 24
 REDRAW_S = 0.1

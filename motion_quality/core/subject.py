@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .blocking import find_blocking
-from .body.leaders import find_leaders
+from .body.effective_parents import find_effective_parents
 from .body.model import Body, find_body
-from .channels import Channels, find_channels
-from .clip import Clip
-from .cycle import Cycle, find_cycle
-from .maths import spans
-from .maths.arrays import Mask
-from .motion import Motion
-from .profiles import PROFILES, Profile, chosen_for
-from .settings import Settings
-from .support.contacts import Contact, find_contacts
-from .support.flight import is_falling
-from .support.ground import Ground, find_ground
-from .support.leaning import Clearance, Lean, find_clearance, find_leans
-from .support.relief import Relief, find_relief
-from .support.soles import Sole, find_soles
-from .support.stance import Flesh, Stance, find_stance
+from .config.profiles import PROFILES, Profile, chosen_for
+from .config.settings import Settings
+from .contact.body_contact import Clearance, Lean, find_clearance, find_leans
+from .contact.flight import is_falling
+from .contact.ground import Ground, find_ground
+from .contact.soles import Sole, find_soles
+from .contact.stance import Contact, find_contacts
+from .contact.terrain import Terrain, find_terrain
+from .data.clip import Clip
+from .math import spans
+from .math.arrays import Mask
+from .motion.blocking import find_blocking
+from .motion.cycle import Cycle, find_cycle
+from .motion.local_motion import LocalMotion, find_local_motion
+from .motion.motion import Motion
+from .motion.rest_pose import RestPose, SkinPoints, find_rest_pose
 
 if TYPE_CHECKING:
     from .checks.base import Check
@@ -44,7 +44,7 @@ class Subject:
     known_body: Body | None = None  # from before an edit, which changes no anatomy
     _derived: dict[Any, Any] = field(default_factory=dict)
 
-    def once(self, derive: Callable[..., Derived], *arguments: Hashable) -> Derived:
+    def cached(self, derive: Callable[..., Derived], *arguments: Hashable) -> Derived:
         """What a check or a fix works out for the whole clip, and needs for each finding."""
         if (key := (derive, *arguments)) not in self._derived:
             self._derived[key] = derive(self, *arguments)
@@ -52,8 +52,8 @@ class Subject:
 
     def limit(self, check: Check) -> float:
         usual = self.profile.limits.get(check.id, check.limit)
-        if check.grows_with_figure and self.profile.is_hand_made and self.flesh:
-            usual = round(usual * max(float(np.ptp(self.flesh.rest[:, 2])) / TALLEST_CM, 1), 1)
+        if check.grows_with_figure and self.profile.is_keyframed and self.skin_points:
+            usual = round(usual * max(float(np.ptp(self.skin_points.rest[:, 2])) / TALLEST_CM, 1), 1)
         return self.settings.limits.get(check.id, usual)
 
     @property
@@ -62,8 +62,8 @@ class Subject:
         floor = self.ground.floor
         if any(lean.part != "hand" or not floor.is_touched for lean in self.leans):
             return False
-        is_borne = floor.is_stood_on or self.ground.velocity.any() or self.relief.meshes
-        return not floor.is_touched or (self.profile.is_hand_made and not is_borne)
+        is_borne = floor.is_stood_on or self.ground.velocity.any() or self.terrain.meshes
+        return not floor.is_touched or (self.profile.is_keyframed and not is_borne)
 
     @cached_property
     def profile(self) -> Profile:
@@ -77,24 +77,24 @@ class Subject:
 
     @cached_property
     def blocking(self) -> Mask:
-        is_hand_made = self.clip.keying != "baked" or self.profile.is_hand_made
-        return find_blocking(self.channels, self.clip.keying == "stepped", is_hand_made)
+        is_keyframed = self.clip.keying != "baked" or self.profile.is_keyframed
+        return find_blocking(self.local_motion, self.clip.keying == "stepped", is_keyframed)
 
     @cached_property
     def body(self) -> Body:
         return self.known_body or find_body(self.clip, self.settings)
 
     @cached_property
-    def leaders(self) -> tuple[int, ...]:
-        return find_leaders(self.clip.skeleton, self.body)
+    def effective_parents(self) -> tuple[int, ...]:
+        return find_effective_parents(self.clip.skeleton, self.body)
 
     @cached_property
     def motion(self) -> Motion:
         return Motion.of(self.clip, self.body)
 
     @cached_property
-    def channels(self) -> Channels:
-        return find_channels(self.motion)
+    def local_motion(self) -> LocalMotion:
+        return find_local_motion(self.motion)
 
     @cached_property
     def falling(self) -> Mask:
@@ -102,24 +102,24 @@ class Subject:
 
     @cached_property
     def soles(self) -> list[Sole]:
-        return find_soles(self.motion, self.relief, self.stance, self.flesh)
+        return find_soles(self.motion, self.terrain, self.rest_pose, self.skin_points)
 
     @cached_property
-    def stance(self) -> Stance | None:
-        return find_stance(self.clip, self.motion)
+    def rest_pose(self) -> RestPose | None:
+        return find_rest_pose(self.clip, self.motion)
 
     @cached_property
-    def flesh(self) -> Flesh | None:
-        return Flesh.of(self.clip, self.motion)
+    def skin_points(self) -> SkinPoints | None:
+        return SkinPoints.of(self.clip, self.motion)
 
     @cached_property
-    def relief(self) -> Relief:
+    def terrain(self) -> Terrain:
         is_flat = self.settings.floor is not None
-        return Relief(self.clip, self.motion) if is_flat else find_relief(self.clip, self.motion)
+        return Terrain(self.clip, self.motion) if is_flat else find_terrain(self.clip, self.motion)
 
     @cached_property
     def clearance(self) -> Clearance:
-        return find_clearance(self.motion, self.ground, self.relief, self.flesh)
+        return find_clearance(self.motion, self.ground, self.terrain, self.skin_points)
 
     @cached_property
     def leans(self) -> list[Lean]:
@@ -130,7 +130,7 @@ class Subject:
         """Only for a body with legs."""
         floor = None if self.settings.floor is None else self.settings.floor * self.body.scale
         return find_ground(
-            self.motion, self.soles, self.falling, floor, self.stance, self.relief, self.cycle is not None
+            self.motion, self.soles, self.falling, floor, self.rest_pose, self.terrain, self.cycle is not None
         )
 
     @cached_property
@@ -158,14 +158,14 @@ class Subject:
             down[contact.span, contact.foot] = True
         return down
 
-    def meant(self, check: str, bone: int) -> Mask:
+    def ignored_samples(self, check: str, bone: int) -> Mask:
         """(N,) where the artist ignored a finding of this check on this bone."""
         name = self.clip.skeleton.names[bone]
         marks = (mark for mark in self.clip.marks if mark.check == check and mark.bone in (name, None))
         marked = [self.clip.span(mark.frame_start, mark.frame_end) for mark in marks]
-        return spans.to_mask(marked + self.excused(check, bone), len(self.motion))
+        return spans.to_mask(marked + self.ignored_spans(check, bone), len(self.motion))
 
-    def excused(self, check: str, bone: int | None) -> list[slice]:
+    def ignored_spans(self, check: str, bone: int | None) -> list[slice]:
         """Where the settings ignore this check on this bone, or on the whole body."""
         name = "" if bone is None else self.clip.skeleton.names[bone]
         return [

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..core.errors import InputError
+from ..core.data.errors import InputError
 
 DRAFT = "-draft"
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import bpy
 
-from . import (
+from . import overlay
+from .operators import (
     analyze,
     comparing,
-    exhibit,
     export,
-    finding_list,
-    fix_buttons,
     fixing,
     history,
     library,
@@ -18,15 +16,12 @@ from . import (
     markers,
     marks,
     navigate,
-    options,
-    overlay,
-    overrides,
-    panels,
     picking,
     project,
-    results,
-    watch,
 )
+from .overlay import cache
+from .panels import finding_list, fix_buttons, overrides, sidebar
+from .state import options, results, watch
 
 _MODULES = (
     options,
@@ -45,7 +40,7 @@ _MODULES = (
     project,
     library,
     finding_list,
-    panels,
+    sidebar,
 )
 
 
@@ -63,7 +58,7 @@ def register() -> None:
 def unregister() -> None:
     analyze.stop()
     looping.end()
-    exhibit.stop()
+    cache.stop()
     markers.unregister()
     picking.unregister()
     overlay.unregister()

@@ -11,9 +11,9 @@ import numpy as np
 
 import motion_quality
 from example import capture, gait
-from motion_quality.blender import actions
-from motion_quality.core.maths import quaternion
-from motion_quality.ui import results
+from motion_quality.blender.animation import actions
+from motion_quality.core.math import quaternion
+from motion_quality.ui.state import results
 
 from .measuring import FRAMES, Figure, faster, seconds, take
 

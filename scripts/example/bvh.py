@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from motion_quality.core.maths import quaternion
-from motion_quality.core.maths.arrays import Floats
+from motion_quality.core.math import quaternion
+from motion_quality.core.math.arrays import Floats
 
 from . import gait
 from .gait import Bones, Walk
@@ -14,7 +14,7 @@ TO_Y_UP = quaternion.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
 
 
 def bvh_text(walk: Walk, bones: Bones = gait.BONES) -> str:
-    """Y up, in centimetres, with ZXY rotations."""
+    """Y up, in centimeters, with ZXY rotations."""
 
     def vector(values: Floats) -> str:
         return " ".join(f"{value:.4f}" for value in quaternion.rotate(TO_Y_UP, values) * 100)

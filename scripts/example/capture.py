@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from motion_quality.core.maths import quaternion, signals
-from motion_quality.core.maths.arrays import Floats
+from motion_quality.core.math import quaternion, signals
+from motion_quality.core.math.arrays import Floats
 
 from . import defects, gait
 from .gait import Bones, Walk

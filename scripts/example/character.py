@@ -9,14 +9,14 @@ import bpy
 import numpy as np
 from mathutils import Euler, Matrix, Quaternion, Vector
 
-from motion_quality.blender import actions
-from motion_quality.core.maths import quaternion
-from motion_quality.core.maths.arrays import Floats, length, unit
+from motion_quality.blender.animation import actions
+from motion_quality.core.math import quaternion
+from motion_quality.core.math.arrays import Floats, length, unit
 
 from . import gait
 from .gait import Walk
 
-# By bone: the half width and half depth of its part in metres, and how much wider its far end is.
+# By bone: the half width and half depth of its part in meters, and how much wider its far end is.
 SHAPES = {
     "Hips": (0.155, 0.105, -0.1),
     "Spine": (0.125, 0.09, 0.1),

@@ -1,4 +1,4 @@
-"""Defects of known place and size to put into the walk. Times are seconds, and lengths metres."""
+"""Defects of known place and size to put into the walk. Times are seconds, and lengths meters."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from motion_quality.core.maths import quaternion
-from motion_quality.core.maths.arrays import Floats
+from motion_quality.core.math import quaternion
+from motion_quality.core.math.arrays import Floats
 
 from . import gait
 from .gait import Nudge, Walk, ease

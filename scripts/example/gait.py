@@ -1,4 +1,4 @@
-"""A sound walk at any rate: heel strike, flat foot, roll over the ball, swing. Metres, Z up, facing -Y."""
+"""A sound walk at any rate: heel strike, flat foot, roll over the ball, swing. Meters, Z up, facing -Y."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motion_quality.core.maths import kinematics, quaternion
-from motion_quality.core.maths.arrays import Floats, length, unit
+from motion_quality.core.math import kinematics, quaternion
+from motion_quality.core.math.arrays import Floats, length, unit
 
 X, Y, Z = np.eye(3)
 SIDES = {"L": 1, "R": -1}
@@ -51,7 +51,7 @@ STRIKE_RAD, PUSH_RAD = np.radians(-16), np.radians(48)
 HEEL, BALL = np.array([0, 0.045, -0.08]), np.array([0, -0.14, -0.055])  # from the ankle
 SWING_LIFT_M = 0.055
 
-Nudge = Callable[[Floats], Floats]  # (N,) seconds to (N, 3) metres that a foot is off its path
+Nudge = Callable[[Floats], Floats]  # (N,) seconds to (N, 3) meters that a foot is off its path
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ OVERLAYS = ("sketch", "ghost", "footprints", "contacts", "comparison", "legend",
 
 
 def curves():
-    return ui.module("blender.actions").active_track(bpy.context.object).curves
+    return ui.module("blender.animation.actions").active_track(bpy.context.object).curves
 
 
 def over_viewport():
@@ -74,7 +74,7 @@ def inspect():
 
 def fix():
     def keys():
-        return hash(b"".join(ui.module("blender.editing.keys").read(curve).tobytes() for curve in curves()))
+        return hash(b"".join(ui.module("blender.keys.keys").read(curve).tobytes() for curve in curves()))
 
     def kinds():
         return [each.check for each in ui.result().report.findings if each.severity != "info"]
@@ -94,7 +94,10 @@ def fix():
         bpy.context.window_manager.operators[-1].strength = 0.4
         bpy.ops.ed.undo_redo("EXEC_DEFAULT", True)
     yield from ui.settle()
-    seen["adjusted"] = ui.result().report.findings[2].value, len(ui.module("ui.history").entries(bpy.context.object))
+    seen["adjusted"] = (
+        ui.result().report.findings[2].value,
+        len(ui.module("ui.operators.history").entries(bpy.context.object)),
+    )
 
     yield from ui.press("Z", *over_viewport(), ctrl=True)
     yield from ui.until(lambda: not ui.result().report.repairs)
@@ -172,7 +175,7 @@ def editors():
 
     graph, seen["clicks"] = ui.region("FCURVES"), []
     with ui.within("FCURVES"):
-        lanes = ui.module("ui.lane_layout").lanes_for(bpy.context, ui.result().report)
+        lanes = ui.module("ui.overlay.lane_layout").lanes_for(bpy.context, ui.result().report)
     on_lane = lanes.floor_of("freeze") + lanes.height // 2
     for frame, y in ((120, on_lane), (120, graph.height - 10), (210, on_lane)):
         yield from ui.press("LEFTMOUSE", graph.x + graph.view2d.view_to_region(frame, 0, clip=False)[0], graph.y + y)
@@ -202,7 +205,7 @@ def library():
     yield from ui.screenshot("library")
     seen["visits"] = []
     for suffix in (".glb", ".blend"):
-        entries = ui.module("ui.library")._shown[0].entries
+        entries = ui.module("ui.operators.library")._shown[0].entries
         at = next(at for at, each in enumerate(entries) if each.path.endswith(suffix) and each.finding.check == "pop")
         with ui.within("VIEW_3D"):
             bpy.ops.motion_quality.go_to_entry(index=at)
@@ -265,7 +268,7 @@ def playback():
     own = [each for each in result.report.findings if each.severity != "info"]
     many = [replace(own[at % len(own)], frame_start=at * 0.072, frame_end=at * 0.072 + 0.1) for at in range(5000)]
     result.report = replace(result.report, findings=(*result.report.findings, *many[len(own) :]))
-    ui.module("ui.options").make_room()
+    ui.module("ui.state.options").make_room()
     stamps = []
     bpy.app.handlers.frame_change_post.append(lambda *_: stamps.append(time.perf_counter()))
     with ui.within("VIEW_3D"):
@@ -284,9 +287,9 @@ def cancel():
     action.use_frame_range, action.frame_start, action.frame_end = True, 1, 200_000
     yield from ui.open_sidebar()
     place = yield from ui.click_button("motion_quality.analyze")
-    seen["progress"] = ui.module("ui.analyze").progress()
+    seen["progress"] = ui.module("ui.operators.analyze").progress()
     yield from ui.press("ESC", *place)
-    seen["after"] = ui.module("ui.analyze").progress(), ui.result(), len(bpy.data.scenes)
+    seen["after"] = ui.module("ui.operators.analyze").progress(), ui.result(), len(bpy.data.scenes)
 
 
 ui.run(globals()[os.environ["SCENARIO"]]())

@@ -12,7 +12,7 @@ import pytest
 from example import defects, gait
 from motion_quality import api
 from motion_quality.batch.run import Run
-from motion_quality.core.selection import Selection
+from motion_quality.core.config.selection import Selection
 from walks import write_bvh
 
 pytestmark = pytest.mark.program

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from motion_quality.core.maths import spans
-from motion_quality.ui import colors
+from motion_quality.core.math import spans
+from motion_quality.ui.overlay import colors
 from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST
 
 pytestmark = pytest.mark.program

@@ -41,7 +41,7 @@ def within(ui_type, kind="WINDOW"):
 
 
 def result():
-    return module("ui.results").shown(bpy.context)
+    return module("ui.state.results").shown(bpy.context)
 
 
 def settle(ticks=4):
@@ -112,7 +112,7 @@ def open_sidebar(ui_type="VIEW_3D", tab="Animation"):
 
 def show_panels(*names):
     """A script cannot unfold a panel, so these take the place of the main one."""
-    panels = module("ui.panels")
+    panels = module("ui.panels.sidebar")
     main = bpy.types.MOTION_QUALITY_PT_view_3d
     main.draw = lambda self, context: [panels._SUBPANELS[name][1](self.layout, context) for name in names] and None
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.limbs import Limb
-from ..maths import signals
-from ..maths.arrays import Floats, dot, length, unit
-from ..motion import Motion
+from ..math import signals
+from ..math.arrays import Floats, dot, length, unit
+from ..motion.motion import Motion
 from ..subject import Subject
-from . import build as builds
-from .build import UPWARD, Build
+from . import humanoid as builds
+from .humanoid import UPWARD, Build
 
 SHORTEST_CM = 5.0  # a shorter bone between the chest and the arm lifts nothing
 LOW_ARM_DEG = 60.0  # from hanging; up to here the collarbone hardly rises
@@ -36,7 +36,7 @@ class Clavicle:
 
 
 def find(subject: Subject) -> list[Clavicle]:
-    build, tree, motion = subject.once(builds.find), subject.body.tree, subject.motion
+    build, tree, motion = subject.cached(builds.find), subject.body.tree, subject.motion
     found = []
     for arm in subject.body.arms if build and len(subject.body.arms) == 2 else ():
         assert build

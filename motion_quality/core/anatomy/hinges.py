@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.limbs import Limb
-from ..maths import quaternion
-from ..maths.arrays import Floats, dot, length, unit
+from ..math import quaternion
+from ..math.arrays import Floats, dot, length, unit
 from ..subject import Subject
-from . import build as builds
-from .build import FORWARD, Build
+from . import humanoid as builds
+from .humanoid import FORWARD, Build
 
 BENT_SINE = math.sin(math.radians(15))  # a straighter joint does not show its hinge
 WELL_BENT_SINE = math.sin(math.radians(30))  # nor does a knee, whose own bow may be half of this
@@ -44,7 +44,7 @@ class Hinge:
 
 
 def find(subject: Subject) -> list[Hinge]:
-    if not (build := subject.once(builds.find)):
+    if not (build := subject.cached(builds.find)):
         return []
     limbs = [limb for limb in subject.body.limbs if limb.end < len(limb.chain)]
     return [_hinge(subject, build, limb, at if at < 2 else None) for at, limb in enumerate(limbs)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..maths.arrays import TINY, Floats, length, unit
+from ..math.arrays import TINY, Floats, length, unit
 from ..subject import Subject
 
 HEAD_SHARE, TRUNK_SHARE = 0.069, 0.435
@@ -14,8 +14,8 @@ ARM = ((0.027, 0.58), (0.016, 0.46), (0.006, 0.0))
 HEAD_RISE_CM = 8.0  # from the head's joint to its middle
 
 
-def centre(subject: Subject) -> Floats:
-    """(N, 3) closer to the truth than `Motion.centre`, which only tells falling from standing."""
+def center(subject: Subject) -> Floats:
+    """(N, 3) closer to the truth than `Motion.center`, which only tells falling from standing."""
     body, motion = subject.body, subject.motion
     at, parts = motion.positions, []
     for limb in body.limbs:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..maths import quaternion
-from ..maths.arrays import TINY, Floats, length
+from ..math import quaternion
+from ..math.arrays import TINY, Floats, length
 from ..subject import Subject
-from . import build as builds
-from .build import FORWARD, LEFT, UPWARD
+from . import humanoid as builds
+from .humanoid import FORWARD, LEFT, UPWARD
 
 # Degrees forwards, backwards, sideways and of twist: a dancer's, and well beyond the usual clinical ranges.
 RANGES = {"spine": (110.0, 70.0, 60.0, 65.0), "neck": (80.0, 85.0, 60.0, 90.0)}
@@ -44,7 +44,7 @@ def _product(rotations: Iterable[Floats]) -> Floats:
 
 
 def find(subject: Subject) -> list[Section]:
-    build, tree, spine = subject.once(builds.find), subject.body.tree, subject.body.spine
+    build, tree, spine = subject.cached(builds.find), subject.body.tree, subject.body.spine
     if not build or not subject.clip.skeleton.shows_twist:
         return []
     sections = []

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from .. import matching
-from ..analysis import CAUSE_MARGIN_S
+from ..analysis import matching
+from ..analysis.run import CAUSE_MARGIN_S
 from ..checks import CHECKS
-from ..report import SEVERITIES, ClipReport, Finding, Severity
+from ..data.report import SEVERITIES, ClipReport, Finding, Severity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ def _excuses(known: Known, own: Known, bones: tuple[str, ...]) -> bool:
     if known.check != own.check or (known.bone != own.bone and (own.bone is None or known.bone not in bones)):
         return False
     inside = min(own.end, known.end + CAUSE_MARGIN_S) - max(own.start, known.start - CAUSE_MARGIN_S)
-    low, high = (own.value, known.value) if CHECKS[own.check].is_less_worse else (known.value, own.value)
+    low, high = (own.value, known.value) if CHECKS[own.check].lower_is_worse else (known.value, own.value)
     was_note = known.severity == SEVERITIES[0] != own.severity
     return (
         inside >= matching.SAME_TIME_SHARE * (own.end - own.start)

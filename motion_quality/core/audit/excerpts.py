@@ -7,9 +7,9 @@ import base64
 import numpy as np
 
 from ..checks import CHECKS
-from ..maths import quaternion
-from ..maths.arrays import flat
-from ..report import SEVERITIES, ClipReport, Excerpt, Finding
+from ..data.report import SEVERITIES, ClipReport, Excerpt, Finding
+from ..math import quaternion
+from ..math.arrays import flat
 from ..subject import Subject
 from .ranges import is_local
 
@@ -21,7 +21,7 @@ MOST_POINTS = 40  # more bones than this, and only the trunk and the limbs are d
 
 def badness(finding: Finding) -> tuple[int, float]:
     check = CHECKS.get(finding.check)
-    return SEVERITIES.index(finding.severity), check.plainness(finding.value) if check and check.error_at else 0
+    return SEVERITIES.index(finding.severity), check.severity_ratio(finding.value) if check and check.error_at else 0
 
 
 def of(subject: Subject, report: ClipReport) -> tuple[Excerpt, ...]:
@@ -34,8 +34,8 @@ def of(subject: Subject, report: ClipReport) -> tuple[Excerpt, ...]:
 
 def _excerpt(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
     motion, body, names = subject.motion, subject.body, subject.clip.skeleton.names
-    step, centre = max(round(motion.rate / RATE_HZ), 1), subject.clip.span(finding.frame_worst, np.inf).start
-    rows = centre + step * np.arange(-(reach := motion.samples(AROUND_S) // step), reach + 1)
+    step, center = max(round(motion.rate / RATE_HZ), 1), subject.clip.span(finding.frame_worst, np.inf).start
+    rows = center + step * np.arange(-(reach := motion.samples(AROUND_S) // step), reach + 1)
     rows = rows[(rows >= 0) & (rows < len(motion))]
     bones = motion.solid_bones
     if len(bones) > MOST_POINTS and body.limbs:
@@ -46,7 +46,7 @@ def _excerpt(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
     ends = [bone for at, bone in enumerate(bones) if at not in parents]
     positions = motion.positions[rows]
     tips = positions[:, ends] + quaternion.rotate(motion.rotations[rows][:, ends], motion.tips[ends])
-    points = np.concatenate([positions[:, bones], tips], axis=1) - flat(motion.positions[centre, bones[0]])
+    points = np.concatenate([positions[:, bones], tips], axis=1) - flat(motion.positions[center, bones[0]])
     assert report.body
     points[..., 2] -= points[..., 2].min() if report.body.floor is None else report.body.floor * body.scale
     parents += [place[bone] for bone in ends]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..maths import spans
-from ..maths.arrays import Floats, Mask
-from ..report import ClipReport, Finding, has_crash, plain_frame
+from ..data.errors import InputError
+from ..data.report import ClipReport, Finding, has_crash, plain_frame
+from ..math import spans
+from ..math.arrays import Floats, Mask
 
 MARGIN_S = 0.25  # a defect eases in and out, and its cause lies before it
 SHORTEST_S = 1.0  # less holds no whole stride

@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from ..body import space
-from ..report import ClipReport, FileReport
+from ..body import up_and_scale
+from ..body.signature import NO_BIPED
+from ..data.report import ClipReport, FileReport
 from . import ranges
-from .kinship import NO_BIPED
 from .ranges import Cut, Cutting
 
 FLOOR_GAP_CM = 4.0  # body-scaled; the floors of one stage's takes lie closer to each other
@@ -94,7 +94,7 @@ def tally(members: Sequence[Member]) -> Tally:
 def _member(path: str, clip: ClipReport, cutting: Cutting) -> Member:
     body, rate = clip.body, f"{clip.sample_rate:.4g} Hz"
     setup = Setup(body.skeleton, body.rest_pose, rate, "", body.up, "") if body else Setup("?", "?", rate, "", "?", "")
-    floor = body.floor * space.REFERENCE_LEG_CM / body.leg_length if body and body.floor is not None else None
+    floor = body.floor * up_and_scale.REFERENCE_LEG_CM / body.leg_length if body and body.floor is not None else None
     warnings = len(ranges.warnings_of(clip))
     return Member(
         path, clip.armature, clip.action, setup, body.unit if body else 1, floor, warnings, ranges.cut(clip, cutting)
@@ -126,7 +126,7 @@ def _groups(members: list[Member]) -> Iterator[tuple[Setup, list[Member]]]:
         units = _clusters(kin, lambda each: each.unit, lambda low, high: high > SIZE_GAP * low)
         standing = [each for each in kin if each.floor_cm is not None]
         floors = _clusters(standing, lambda each: each.floor_cm or 0, lambda low, high: high - low > FLOOR_GAP_CM)
-        unit_of = {id(each): space.unit_name(unit) for unit, own in units for each in own}
+        unit_of = {id(each): up_and_scale.unit_name(unit) for unit, own in units for each in own}
         floor_of = {id(each): f"{round(floor)} cm" for floor, own in floors for each in own}
         # A clip in which the body only lies shows no legs, and so no pose or floor. It goes with most of its kin.
         poses = Counter(each.setup.rest_pose for each in kin if each.setup.rest_pose != NO_BIPED)

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..maths.arrays import TINY, Floats, length
+from ..math.arrays import TINY, Floats, length
 from . import names
 from .tree import Tree
 

@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..clip import Clip
-from ..errors import InputError
-from ..maths.arrays import TINY, Floats
-from ..settings import Settings, unknown_name
-from . import limbs, space
+from ..config.settings import Settings, unknown_name
+from ..data.clip import Clip
+from ..data.errors import InputError
+from ..math.arrays import TINY, Floats
+from . import limbs, up_and_scale
 from .limbs import Limb, Pair
 from .names import FOOT, suggests
 from .tree import Tree, build
@@ -41,14 +41,14 @@ class Body:
     arms: tuple[Limb, ...]
     spine: tuple[int, ...]  # pelvis to head
     up: str
-    unit: float  # metres per unit of the clip
+    unit: float  # meters per unit of the clip
     leg_length: float  # in the clip's units
     rest_stands: bool  # whether the rest pose shows the character standing
 
     @property
     def scale(self) -> float:
-        """Body-scaled centimetres per unit of the clip."""
-        return space.REFERENCE_LEG_CM / self.leg_length
+        """Body-scaled centimeters per unit of the clip."""
+        return up_and_scale.REFERENCE_LEG_CM / self.leg_length
 
     @property
     def limbs(self) -> tuple[Limb, ...]:
@@ -77,8 +77,8 @@ def find_body(clip: Clip, settings: Settings) -> Body:
         legs = list(limbs.most_leglike(tree, names, pairs) or unpaired)
         if not unpaired and legs and limbs.hint(legs[0], names) < 0:
             legs = []  # first-person arms
-    up = settings.up or space.find_up(clip, tree, legs)
-    upward = space.axis_vector(up)
+    up = settings.up or up_and_scale.find_up(clip, tree, legs)
+    upward = up_and_scale.axis_vector(up)
     pairs = _apart_from(legs, pairs)
     rest_stands = bool(legs) and clip.skeleton.rest_rotations is not None and _rest_stands(tree, legs, upward)
     if legs and is_automatic:
@@ -87,10 +87,10 @@ def find_body(clip: Clip, settings: Settings) -> Body:
         rest = _apart_from(legs, pairs)
         arms = list(max(rest, key=lambda pair: (-limbs.hint(pair[0], names), pair[0].length), default=()))
 
-    by_span = tree.span * space.REFERENCE_LEG_CM / space.REFERENCE_SPAN_CM
+    by_span = tree.span * up_and_scale.REFERENCE_LEG_CM / up_and_scale.REFERENCE_SPAN_CM
     leg_length = settings.leg_length or (float(np.mean([leg.length for leg in legs[:2]])) if legs else by_span)
     if leg_length < TINY:
-        leg_length = space.REFERENCE_LEG_CM / 100 / (settings.unit or clip.stated_unit or 1.0)
+        leg_length = up_and_scale.REFERENCE_LEG_CM / 100 / (settings.unit or clip.stated_unit or 1.0)
     toes = _chosen(tree, names, settings.toes)
     return Body(
         tree=tree,
@@ -101,7 +101,7 @@ def find_body(clip: Clip, settings: Settings) -> Body:
         arms=tuple(arms),
         spine=_spine(tree, names, settings.spine, legs, arms),
         up=up,
-        unit=settings.unit or space.find_unit(leg_length, clip.stated_unit),
+        unit=settings.unit or up_and_scale.find_unit(leg_length, clip.stated_unit),
         leg_length=leg_length,
         rest_stands=rest_stands,
     )
@@ -153,7 +153,7 @@ def _stands(tree: Tree, pair: Pair, leg: Limb, upward: Floats, rest_stands: bool
         own, first = ((tree.rest[list(limb.chain)] @ upward).min() for limb in (pair[0], leg))
         if abs(own - first) < STANDING_BAND_LEGS * leg.length:
             return True
-    above_foot = (tree.rest[pair[0].end_bone] - tree.rest[leg.end_bone]) @ space.rest_up(tree, leg)
+    above_foot = (tree.rest[pair[0].end_bone] - tree.rest[leg.end_bone]) @ up_and_scale.rest_up(tree, leg)
     if above_foot > RESTING_HAND_HEIGHT_LEGS * leg.length:
         return False
     lowest = (tree.heads[:, tree.members] @ upward).min(axis=1)

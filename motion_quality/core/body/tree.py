@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..clip import Clip, Skeleton
-from ..maths import kinematics, quaternion
-from ..maths.arrays import TINY, Floats, Mask, dot, length, unit
+from ..data.clip import Clip, Skeleton
+from ..math import kinematics, quaternion
+from ..math.arrays import TINY, Floats, Mask, dot, length, unit
 from . import names
 
 POSES_STUDIED = 120  # spread over the clip; structure shows in far fewer

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..settings import Settings, unknown_name
+from ..config.settings import Settings, unknown_name
 from . import (
     balance,
     ballistic,

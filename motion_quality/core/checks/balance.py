@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy import mass
-from ..maths import spans
-from ..maths.arrays import Floats, Mask, length
+from ..math import spans
+from ..math.arrays import Floats, Mask, length
 from ..subject import Subject
 from .base import Check, Hit, need_samples, need_trunk
 
@@ -26,13 +26,13 @@ _HEADINGS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 def overhang(subject: Subject) -> Floats:
     """(N,) cm by which the center of mass lies outside all that touches the ground; -inf where nothing does."""
-    edges, centre = subject.once(_edges), subject.once(mass.centre)[:, :2]
-    return np.where(np.isfinite(edges[:, 0]), (centre @ _HEADINGS - edges).max(axis=1), -np.inf)
+    edges, center = subject.cached(_edges), subject.cached(mass.center)[:, :2]
+    return np.where(np.isfinite(edges[:, 0]), (center @ _HEADINGS - edges).max(axis=1), -np.inf)
 
 
 def outline(subject: Subject, sample: int) -> Floats:
     """(corners, 2) of the support."""
-    edges = subject.once(_edges)[sample]
+    edges = subject.cached(_edges)[sample]
     sides = np.stack([_HEADINGS.T, np.roll(_HEADINGS.T, 1, axis=0)], axis=1)
     return np.linalg.solve(sides, np.stack([edges, np.roll(edges, 1)], axis=1)[..., None])[..., 0]
 
@@ -54,10 +54,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_trunk(subject)
     need_samples(subject, 3)
     motion = subject.motion
-    if subject.ground.velocity.any() or subject.relief.is_ridden or subject.is_airborne or subject.ground.has_steps:
+    if subject.ground.velocity.any() or subject.terrain.is_ridden or subject.is_airborne or subject.ground.has_steps:
         return
-    outside = subject.once(overhang)
-    is_held = length(motion.velocity(subject.once(mass.centre), HELD_SMOOTHING_S)) < HELD_CM_S
+    outside = subject.cached(overhang)
+    is_held = length(motion.velocity(subject.cached(mass.center), HELD_SMOOTHING_S)) < HELD_CM_S
     is_lying = spans.to_mask((each.span for each in subject.leans if each.part == "trunk"), len(motion))
     for span in spans.long_runs(
         (outside > limit) & is_held & ~is_lying & ~_is_seated(subject), motion.samples(SHORTEST_S)
@@ -92,5 +92,5 @@ CHECK = Check(
     limit_reason="An estimated center of mass is good to about 5 cm.",
     error_at=30.0,
     detect=detect,
-    measure=lambda subject, hit: max(float(subject.once(overhang)[hit.span].max()), 0.0),
+    measure=lambda subject, hit: max(float(subject.cached(overhang)[hit.span].max()), 0.0),
 )

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy import mass
-from ..maths import spans
-from ..motion import GRAVITY_M_S2
+from ..contact import height
+from ..contact.jumps import FEWEST_SAMPLES, Jump, find_jumps
+from ..math import spans
+from ..motion.motion import GRAVITY_M_S2
 from ..subject import Subject
-from ..support import height
-from ..support.jumps import FEWEST_SAMPLES, Jump, find_jumps
 from .base import Check, Hit, need_samples, need_trunk
 
-CENTRE_ERROR_CM = 1.5  # of an estimated center of mass; an arc that is off by less is right
+CENTER_ERROR_CM = 1.5  # of an estimated center of mass; an arc that is off by less is right
 ALIKE_SHARE = 0.15  # jumps whose falls differ by less have one cause
 RATES_HZ = (12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 RATE_SHARE = 0.06  # a rate this near a common one is taken for that
@@ -24,15 +24,15 @@ RATE_SHARE = 0.06  # a rate this near a common one is taken for that
 def jumps(subject: Subject) -> list[Jump]:
     motion = subject.motion
     is_free = ~subject.feet_down.any(axis=1) & ~spans.to_mask((each.span for each in subject.leans), len(motion))
-    is_free &= ~subject.blocking & (not subject.is_airborne or not subject.profile.is_hand_made)
-    return find_jumps(subject.once(mass.centre), is_free, subject.once(height.gap), motion.rate, motion.gravity)
+    is_free &= ~subject.blocking & (not subject.is_airborne or not subject.profile.is_keyframed)
+    return find_jumps(subject.cached(mass.center), is_free, subject.cached(height.gap), motion.rate, motion.gravity)
 
 
 def errors(subject: Subject, jump: Jump) -> tuple[float, float]:
-    """Of its fall and of its steering, in percent of gravity. Each is zero if it comes to too few centimetres."""
+    """Of its fall and of its steering, in percent of gravity. Each is zero if it comes to too few centimeters."""
     drop = subject.motion.gravity * (spans.size(jump.span) / subject.motion.rate) ** 2 / 8
-    fall, slack = jump.fall, CENTRE_ERROR_CM * subject.profile.briskness
-    if subject.profile.is_hand_made:  # a model of any size may be timed like a person, and a quick fall is style
+    fall, slack = jump.fall, CENTER_ERROR_CM * subject.profile.briskness
+    if subject.profile.is_keyframed:  # a model of any size may be timed like a person, and a quick fall is style
         fall = min(max(fall, fall * subject.motion.gravity / (100 * GRAVITY_M_S2)), 1)
     wrong = 1 - min(fall, 1 / fall)
     steering = max(math.hypot(*jump.acceleration[:2]), jump.swerve / drop)
@@ -42,7 +42,7 @@ def errors(subject: Subject, jump: Jump) -> tuple[float, float]:
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_trunk(subject)
     need_samples(subject, FEWEST_SAMPLES)
-    every = subject.once(jumps)
+    every = subject.cached(jumps)
     falls = np.array([jump.fall for jump in every])
     for jump in every:
         wrong, steering = errors(subject, jump)
@@ -70,7 +70,7 @@ def _explanation(subject: Subject, fall: float) -> str:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    return max((max(errors(subject, j)) for j in subject.once(jumps) if spans.shared(j.span, hit.span)), default=0.0)
+    return max((max(errors(subject, j)) for j in subject.cached(jumps) if spans.shared(j.span, hit.span)), default=0.0)
 
 
 CHECK = Check(

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..anatomy import build
-from ..curves.model import Fault
-from ..maths import spans
-from ..maths.arrays import TINY, Floats
+from ..anatomy import humanoid
+from ..data.curves.model import Fault
+from ..math import spans
+from ..math.arrays import TINY, Floats
 from ..subject import Subject
 
 PAUSE_S = 0.2  # a shorter break does not end a finding
@@ -32,7 +32,7 @@ class Hit:
     value: float
     message: str
     bones: tuple[int, ...]  # all whose own motion shows it
-    throw: float = math.inf  # the most cm of another check's finding that this defect can account for
+    max_effect_cm: float = math.inf  # the most cm of another check's finding that this defect can account for
     is_sudden: bool = False  # the pose jumps within the span, or just after it
     is_note: bool = False  # worth knowing, and no fault
     is_mild: bool = False  # never an error, whatever its value
@@ -58,7 +58,7 @@ class Check:
     error_at: float  # the value that anyone sees at normal speed
     detect: Callable[[Subject, float, list[Hit]], Iterable[Hit]]  # takes the limit and the hits of `explained_by`
     measure: Callable[[Subject, Hit], float]  # the value on a hit's bones and samples, however small
-    is_less_worse: bool = False
+    lower_is_worse: bool = False
     grows_with_figure: bool = False  # the limit, in hand-made motion, for a skin that is tall for its legs
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
@@ -68,9 +68,9 @@ class Check:
         """Whether its fixes do, so that Fix All applies them only when asked."""
         return self.group in ("Pose", "Physics")
 
-    def plainness(self, value: float) -> float:
+    def severity_ratio(self, value: float) -> float:
         """1 and more for what anyone sees."""
-        return self.error_at / max(value, TINY) if self.is_less_worse else value / self.error_at
+        return self.error_at / max(value, TINY) if self.lower_is_worse else value / self.error_at
 
 
 def reaches(subject: Subject, cause: Hit, bones: Iterable[int]) -> bool:
@@ -99,7 +99,7 @@ def need_trunk(subject: Subject) -> None:
 
 def need_person(subject: Subject) -> None:
     need_legs(subject)
-    if not subject.once(build.find):
+    if not subject.cached(humanoid.find):
         raise NotApplicable("The body is not built like a person's")
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import Floats, length
+from ..math import spans
+from ..math.arrays import Floats, length
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable
 from .grouping import one_per_defect
@@ -24,7 +24,7 @@ def errors(subject: Subject) -> dict[int, Floats]:
     motion, body, skeleton, tree = subject.motion, subject.body, subject.clip.skeleton, subject.body.tree
     found = {}
     joints = {each for main in body.main_bones for each in tree.lineage(main)[:-1]}
-    if subject.profile.is_hand_made and body.limbs:  # animators shift hips, shoulders and heads to pose them
+    if subject.profile.is_keyframed and body.limbs:  # animators shift hips, shoulders and heads to pose them
         joints = {bone for limb in body.limbs for bone in limb.chain[limb.upper + 1 : limb.end + 1]}
     for bone in joints:
         parent = tree.parents[bone]
@@ -38,7 +38,7 @@ def errors(subject: Subject) -> dict[int, Floats]:
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
-    if not (found := subject.once(errors)):
+    if not (found := subject.cached(errors)):
         raise NotApplicable(
             "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone hangs from another"
         )
@@ -63,7 +63,7 @@ def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iter
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    own = (error for bone, error in subject.once(errors).items() if bone in hit.bones)
+    own = (error for bone, error in subject.cached(errors).items() if bone in hit.bones)
     return max((float(np.abs(error[hit.span]).max()) for error in own), default=0.0)
 
 
@@ -81,7 +81,7 @@ CHECK = Check(
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",
     unit="cm",
     limit=1.5,
-    limit_reason="Joints that are placed from markers wander by about a centimetre.",
+    limit_reason="Joints that are placed from markers wander by about a centimeter.",
     error_at=8.0,
     detect=detect,
     measure=measure,

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import Floats, Mask, length
+from ..contact.height import gap
+from ..math import spans
+from ..math.arrays import Floats, Mask, length
 from ..subject import Subject
-from ..support.height import gap
 from .base import Check, Hit, need_legs, need_samples
 
 EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
@@ -27,7 +27,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     motion = subject.motion
     need_samples(subject, motion.samples(SHORTEST_S, 3))
-    gaps, flying = subject.once(gap), in_flight(subject)
+    gaps, flying = subject.cached(gap), in_flight(subject)
     for run in spans.runs(gaps > EDGE_SHARE * limit) if not subject.is_airborne else ():
         hanging = (gaps[run] > limit) & ~flying[run] & ~subject.blocking[run]
         is_jump = subject.falling[run].mean() > 0.5 or _is_arc(subject, gaps[run])
@@ -43,11 +43,11 @@ def _is_arc(subject: Subject, gaps: Floats) -> bool:
     height, motion = float(gaps.max()), subject.motion
     near_top = np.count_nonzero(gaps > TOP_SHARE * height) / motion.rate
     falling = 2 * np.sqrt(2 * (1 - TOP_SHARE) * height / motion.gravity)
-    return bool(subject.profile.is_hand_made and near_top < falling + subject.profile.hang_s)
+    return bool(subject.profile.is_keyframed and near_top < falling + subject.profile.hang_s)
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    return float((subject.once(gap) * ~in_flight(subject))[hit.span].max(initial=0))
+    return float((subject.cached(gap) * ~in_flight(subject))[hit.span].max(initial=0))
 
 
 def in_flight(subject: Subject) -> Mask:
@@ -63,7 +63,7 @@ def _is_held(subject: Subject, run: slice) -> bool:
     speeds = length(motion.velocity(motion.positions[around][:, holds]))
     feet = np.min([length(sole.velocities[around]).min(axis=1) for sole in subject.soles], axis=0)
     held: Mask = np.zeros(len(feet), bool)
-    for speed in () if subject.relief.meshes else speeds.T:  # a seat would be among the meshes; a bar is not
+    for speed in () if subject.terrain.meshes else speeds.T:  # a seat would be among the meshes; a bar is not
         held |= spans.to_mask(spans.long_runs(speed < GRIP_CM_S, motion.samples(GRIP_S)), len(feet))
     for at, arm in enumerate(body.arms):  # a wrist swings about the bar that its hand hangs from
         is_raised = motion.positions[around, arm.end_bone, 2] > motion.positions[around, arm.root, 2]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..contact.floor import SOLE_ABOVE_FLOOR_CM
 from ..subject import Subject
-from ..support.floor import SOLE_ABOVE_FLOOR_CM
 from .base import Check, Hit, need_legs
 
 REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest pose
@@ -31,8 +31,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     height, unexplained = offset(subject)
     if unexplained > limit and subject.ground.floor.is_firm:
-        meshes = subject.relief.meshes
-        ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.relief.surfaces else "height zero"
+        meshes = subject.terrain.meshes
+        ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.terrain.surfaces else "height zero"
         message = f"Stands {abs(height):.1f} cm {'above' if height > 0 else 'below'} {ground} throughout"
         worst = int(np.argmax(subject.feet_down.sum(axis=1)))
         yield Hit(None, slice(0, len(subject.motion)), worst, abs(height), message, subject.body.tree.members[:1])

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import Floats, Mask, length, unit
-from ..motion import Motion
+from ..contact import body_contact
+from ..contact.body_contact import Lean
+from ..contact.soles import BALL, HEEL
+from ..contact.stance import Contact
+from ..math import spans
+from ..math.arrays import Floats, Mask, length, unit
+from ..motion.motion import Motion
 from ..subject import Subject
-from ..support import leaning
-from ..support.contacts import Contact
-from ..support.leaning import Lean
-from ..support.soles import BALL, HEEL
 from . import travel
 from .base import Check, Hit, need_legs, need_samples, reaches
 
@@ -43,10 +43,12 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     need_samples(subject, 3)
     motion, slips = subject.motion, subject.ground.slips.copy()
-    loaded = subject.once(_loaded)
+    loaded = subject.cached(_loaded)
     for foot, sole in enumerate(subject.soles):
         jolts = [
-            hit.span for hit in causes if hit.is_sudden and hit.throw > limit and reaches(subject, hit, [sole.leg.foot])
+            hit.span
+            for hit in causes
+            if hit.is_sudden and hit.max_effect_cm > limit and reaches(subject, hit, [sole.leg.foot])
         ]
         slips[spans.to_mask((spans.widened(jolt, motion.samples(JOLT_S)) for jolt in jolts), len(motion)), foot] = 0
     for contact in subject.contacts:
@@ -77,14 +79,14 @@ def loaded_hand_slip(subject: Subject, lean: Lean) -> Floats:
     heights = clearance.joint_gaps[:, clearance.bones.index(lean.bone)]
     is_loaded = spans.to_mask([spans.widened(lean.span, -motion.samples(EDGE_S))], len(motion))
     is_loaded &= heights < np.percentile(heights[lean.span], LEVEL_PERCENTILE) + PLANTED_BAND_CM
-    is_loaded &= leaning.needs_hands(motion, subject.leans, subject.feet_down) & ~subject.blocking
-    return leaning.hand_slip(motion, clearance, lean.bone) * is_loaded[:, None]
+    is_loaded &= body_contact.needs_hands(motion, subject.leans, subject.feet_down) & ~subject.blocking
+    return body_contact.hand_slip(motion, clearance, lean.bone) * is_loaded[:, None]
 
 
 def measure(subject: Subject, hit: Hit) -> float:
     legs = subject.body.legs
     feet = [foot for foot, leg in enumerate(legs) if set(hit.bones).intersection(leg.limb.bones)]
-    paths = [subject.ground.slips[hit.span, foot] * subject.once(_loaded)[hit.span, foot, None] for foot in feet]
+    paths = [subject.ground.slips[hit.span, foot] * subject.cached(_loaded)[hit.span, foot, None] for foot in feet]
     paths = paths or [subject.motion.velocity(subject.motion.positions[:, bone])[hit.span] for bone in hit.bones[-1:]]
     return max(_distance(subject.motion, slip) for slip in paths)
 
@@ -94,7 +96,7 @@ def _loaded(subject: Subject) -> Mask:
     planted_speeds = np.where(subject.feet_down, length(subject.ground.slips), np.inf)
     loaded = np.zeros(subject.feet_down.shape, bool)
     for contact in subject.contacts:
-        heights = subject.once(own_heights)[contact.span, contact.foot]
+        heights = subject.cached(own_heights)[contact.span, contact.foot]
         loaded[contact.span, contact.foot] |= _is_loaded(subject, contact, heights, planted_speeds[contact.span])
     # A body that sits, lies or kneels may drag its feet.
     for lean in subject.leans:

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import Floats, Mask, length
+from ..math import spans
+from ..math.arrays import Floats, Mask, length
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -27,7 +27,7 @@ SAME_DEFECT_S = 0.2  # freezes closer than this are one stutter
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, 4)
-    channels, motion = subject.channels, subject.motion
+    channels, motion = subject.local_motion, subject.motion
     held = channels.moves * motion.rate < HELD_CM_S
     frozen = _dropouts(channels.paths, held.all(axis=1), motion.rate, None)
     hits = list(_stutters(subject, frozen, None, tuple(channels.bones), limit))
@@ -43,7 +43,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    channels, rate = subject.channels, subject.motion.rate
+    channels, rate = subject.local_motion, subject.motion.rate
     paths = channels.paths[max(hit.span.start - 1, 0) : hit.span.stop][:, [channels.bones.index(b) for b in hit.bones]]
     return float((length(np.diff(paths, axis=0)) * rate < HELD_CM_S).all(axis=1).sum() / rate)
 

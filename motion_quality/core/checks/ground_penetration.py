@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import Floats
+from ..contact.soles import BALL, HEEL, TOE
+from ..math import spans
+from ..math.arrays import Floats
 from ..subject import Subject
-from ..support.soles import BALL, HEEL, TOE
 from .base import Check, Hit, need_legs
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
@@ -21,10 +21,10 @@ SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
-    if subject.is_airborne and subject.profile.is_hand_made:
+    if subject.is_airborne and subject.profile.is_keyframed:
         return
     motion, names = subject.motion, subject.clip.skeleton.names
-    bones, parts, depths = subject.once(_depths)
+    bones, parts, depths = subject.cached(_depths)
     deepest = depths.max(axis=1)
     for run in spans.runs(spans.close_gaps(deepest > EDGE_SHARE * limit, motion.samples(PAUSE_S))):
         if np.count_nonzero(deepest[run] > limit) < min(motion.samples(SHORTEST_S), len(motion)):
@@ -40,7 +40,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    bones, _, depths = subject.once(_depths)
+    bones, _, depths = subject.cached(_depths)
     chosen = [hit.bone is None or not set(hit.bones).isdisjoint(subject.body.tree.lineage(bone)) for bone in bones]
     return float(depths[hit.span][:, chosen].max(initial=0))
 

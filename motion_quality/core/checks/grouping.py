@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..maths import spans
+from ..math import spans
 from ..subject import Subject
 from .base import Hit
 

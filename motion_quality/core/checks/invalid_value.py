@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..body import names
-from ..curves.model import INVALID, Fault
-from ..maths import spans
+from ..data.curves.model import INVALID, Fault
+from ..math import spans
 from ..subject import Subject
 from .base import Check, Hit
 
@@ -42,7 +42,7 @@ def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:
         bone, span, span.start, count, message, () if bone is None else (bone,), is_sudden=True, faults=tuple(faults)
     )
     if bone is not None and all(fault.kind == "zero_scale" for fault in faults) and _may_be_prop(subject, bone):
-        return replace(hit, message=f"{message}, which hides it", throw=0, is_note=True)
+        return replace(hit, message=f"{message}, which hides it", max_effect_cm=0, is_note=True)
     return hit
 
 

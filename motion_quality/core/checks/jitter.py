@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..maths import signals, spans
-from ..maths.arrays import TINY, Floats, Mask, dot, length
+from ..math import signals, spans
+from ..math.arrays import TINY, Floats, Mask, dot, length
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -30,7 +30,7 @@ PAUSE_S = 0.2  # a shorter calm does not end a finding
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, MIN_WINDOW_SAMPLES + ORDER)
-    channels, motion = subject.channels, subject.motion
+    channels, motion = subject.local_motion, subject.motion
     hits = []
     for channel, bone in enumerate(channels.bones):
         path = channels.paths[:, channel]
@@ -53,7 +53,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    channels, around = subject.channels, spans.widened(hit.span, ORDER)
+    channels, around = subject.local_motion, spans.widened(hit.span, ORDER)
     paths = channels.paths[around][:, [channels.bones.index(bone) for bone in hit.bones]]
     sizes = length(signals.difference(paths, ORDER))[spans.shifted(hit.span, -around.start)] / NOISE_GAIN
     return float(np.median(sizes, axis=0).max())
@@ -94,8 +94,8 @@ def _is_sustained(is_over: Mask, reach: int) -> Mask:
 def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: int, limit: float) -> Hit | None:
     around = spans.widened(span, ORDER * stride)
     own = spans.shifted(span, -around.start)
-    local = length(signals.difference(subject.channels.paths[around, channel], ORDER, stride))[own] / NOISE_GAIN
-    seen = length(signals.difference(subject.channels.seen(channel, around), ORDER, stride))[own] / NOISE_GAIN
+    local = length(signals.difference(subject.local_motion.paths[around, channel], ORDER, stride))[own] / NOISE_GAIN
+    seen = length(signals.difference(subject.local_motion.seen(channel, around), ORDER, stride))[own] / NOISE_GAIN
     size = float(min(np.median(local), np.median(seen, axis=0).max()))
     if size <= limit:
         return None

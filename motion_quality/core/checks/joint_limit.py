@@ -9,8 +9,8 @@ import numpy as np
 
 from ..anatomy import hinges, trunk
 from ..anatomy.hinges import Hinge
-from ..maths import quaternion, spans
-from ..maths.arrays import Floats
+from ..math import quaternion, spans
+from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
@@ -39,7 +39,7 @@ def snaps(subject: Subject, hinge: Hinge) -> Floats:
     bend = np.degrees(np.arccos(np.cos(hinge.bend) * np.cos(hinge.side)))
     stride, locked = (
         motion.samples(1 / SNAP_RATE_HZ),
-        motion.samples(MEANT_LOCK_S if subject.profile.is_hand_made else LOCKED_S, 2),
+        motion.samples(MEANT_LOCK_S if subject.profile.is_keyframed else LOCKED_S, 2),
     )
     is_straight = bend < min(bend.min(), STRAIGHTEST_DEG) + STRAIGHT_DEG
     for run in spans.long_runs(is_straight, locked + 1) if hinge.is_knee else ():
@@ -56,7 +56,7 @@ def snaps(subject: Subject, hinge: Hinge) -> Floats:
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_person(subject)
-    for hinge in subject.once(hinges.find):
+    for hinge in subject.cached(hinges.find):
         beyond, joint = excess(hinge), "knee" if hinge.is_knee else "elbow"
         for span, worst in _lasting(subject, beyond, limit):
             way, angle = ("backwards", hinge.bend) if beyond[worst].argmax() == 0 else ("sideways", hinge.side)
@@ -70,8 +70,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             message = f"The knee snaps straight by {sizes[worst] + SNAP_DEG:.0f}° in a frame, and locks"
             span = spans.clipped(spans.widened(span, 1), len(sizes))
             hit = Hit(hinge.bone, span, worst, float(sizes[worst]), message, (hinge.bone,), is_mild=True, kind="snap")
-            yield replace(hit, is_note=subject.profile.is_hand_made)
-    for section in subject.once(trunk.find):
+            yield replace(hit, is_note=subject.profile.is_keyframed)
+    for section in subject.cached(trunk.find):
         own = subject.motion.own_rotations[:, section.bones]
         beyond = section.excess(own)
         for span, worst in _lasting(subject, beyond, limit):
@@ -88,9 +88,9 @@ def _lasting(subject: Subject, beyond: Floats, limit: float) -> list[tuple[slice
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    own = [each for each in subject.once(hinges.find) if each.bone in hit.bones]
+    own = [each for each in subject.cached(hinges.find) if each.bone in hit.bones]
     sizes = [*(excess(each).max(axis=1) for each in own), *(snaps(subject, each) for each in own)]
-    sections = (each for each in subject.once(trunk.find) if set(each.bones).intersection(hit.bones))
+    sections = (each for each in subject.cached(trunk.find) if set(each.bones).intersection(hit.bones))
     sizes += [each.excess(subject.motion.own_rotations[:, each.bones]).max(axis=1) for each in sections]
     return max((float(each[hit.span].max(initial=0)) for each in sizes), default=0.0)
 

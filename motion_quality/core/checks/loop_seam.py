@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .. import seam as seams
-from ..maths.arrays import length
+from ..math.arrays import length
+from ..motion import seam as seams
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -29,7 +29,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_samples(subject, seams.FEWEST_SAMPLES)
     if not is_marked(subject) and len(subject.motion) > LOOKALIKE_S * subject.motion.rate:
         return
-    seam, count = subject.once(seams.find), len(subject.motion)
+    seam, count = subject.cached(seams.find), len(subject.motion)
     gap, kink = float(seam.gaps.max()), float(seam.kinks.max()) * (not subject.blocking.any())
     if not is_marked(subject) and not _looks_like_loop(subject, gap):
         return
@@ -44,9 +44,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     else:
         return
     bones = tuple(
-        bone for bone, size in zip(subject.channels.bones, own, strict=True) if size >= SHOWN_SHARE * own.max()
+        bone for bone, size in zip(subject.local_motion.bones, own, strict=True) if size >= SHOWN_SHARE * own.max()
     )
-    bone = subject.channels.bones[int(np.argmax(own))] if len(bones) <= MOST_BONES else None
+    bone = subject.local_motion.bones[int(np.argmax(own))] if len(bones) <= MOST_BONES else None
     span = slice(count - min(subject.motion.samples(SPAN_S, 2), count), count)
     message += "" if is_marked(subject) else ", if it is meant to loop"
     yield Hit(bone, span, count - 1, value, message, bones, 0, is_note=not is_marked(subject))
@@ -61,7 +61,7 @@ def _looks_like_loop(subject: Subject, gap: float) -> bool:
 def measure(subject: Subject, _hit: Hit) -> float:
     if len(subject.motion) < seams.FEWEST_SAMPLES:
         return 0.0
-    seam = subject.once(seams.find)
+    seam = subject.cached(seams.find)
     return float(max(seam.gaps.max(), seam.kinks.max(), seam.step))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from ..fidelity import source_rate
+from ..motion.signal_quality import source_rate
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -18,7 +18,7 @@ def true_rate(subject: Subject) -> tuple[float, source_rate.Fill | None]:
     """In Hz, and how the samples between were made up, if any were."""
     clip = subject.clip
     if clip.keying == "baked" and not subject.blocking.any():
-        if source := subject.once(source_rate.find):
+        if source := subject.cached(source_rate.find):
             return source.rate, source.fill
         if any(fault.kind == "straight" for fault in clip.faults):
             return clip.sample_rate, "straight"
@@ -27,11 +27,11 @@ def true_rate(subject: Subject) -> tuple[float, source_rate.Fill | None]:
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_samples(subject, 2)
-    (rate, fill), whole, bones = true_rate(subject), slice(0, len(subject.motion)), tuple(subject.channels.bones)
+    (rate, fill), whole, bones = true_rate(subject), slice(0, len(subject.motion)), tuple(subject.local_motion.bones)
     is_fault = rate < NTSC_SHARE * limit and fill in ("repeated", "straight")
-    if is_fault and subject.profile.is_hand_made:  # exporters thin out a game's clips, and animators work on twos
+    if is_fault and subject.profile.is_keyframed:  # exporters thin out a game's clips, and animators work on twos
         is_fault = fill == "straight" and rate < NTSC_SHARE * limit * 2 / 3
-    is_capture = subject.clip.keying == "baked" and not subject.profile.is_hand_made
+    is_capture = subject.clip.keying == "baked" and not subject.profile.is_keyframed
     if is_fault or (is_capture and rate < FULL_RATE_HZ):
         message = f"Sampled at {rate:.4g} Hz, under the 60 Hz that quick motion needs"
         if fill:
@@ -55,9 +55,9 @@ CHECK = Check(
     advice="Go back to the capture at its own rate. Resampling rounds off the corners, but cannot bring back detail.",
     unit="Hz",
     limit=30.0,
-    limit_reason="At 15 Hz a quick hand is several centimetres off its path.",
+    limit_reason="At 15 Hz a quick hand is several centimeters off its path.",
     error_at=10.0,
-    is_less_worse=True,
+    lower_is_worse=True,
     detect=detect,
     measure=lambda subject, _hit: true_rate(subject)[0],
 )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..maths import quaternion, spans
-from ..maths.arrays import Floats, length
+from ..math import quaternion, spans
+from ..math.arrays import Floats, length
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable, need_samples
 
@@ -34,7 +34,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         raise NotApplicable("No hands or feet were found")
     need_samples(subject, 3)
     motion = subject.motion
-    if subject.profile.is_hand_made or not _is_busy(subject, [part.carrier for part in parts], slice(None)):
+    if subject.profile.is_keyframed or not _is_busy(subject, [part.carrier for part in parts], slice(None)):
         return
     lacking: dict[str, list[_Part]] = {}
     for part in parts:

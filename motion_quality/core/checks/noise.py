@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..fidelity import noise_floor
-from ..fidelity.noise_floor import STILL_RAD, Noise
-from ..maths import spans
-from ..maths.arrays import Floats, Mask
+from ..math import spans
+from ..math.arrays import Floats, Mask
+from ..motion.signal_quality import noise_floor
+from ..motion.signal_quality.noise_floor import STILL_RAD, Noise
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -37,7 +37,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_samples(subject, noise_floor.FEWEST_SAMPLES)
     if subject.clip.keying != "baked" or subject.blocking.any():
         return
-    noise, count, least = subject.once(noise_floor.find), len(subject.motion), least_angle(limit)
+    noise, count, least = subject.cached(noise_floor.find), len(subject.motion), least_angle(limit)
     size = min(subject.motion.samples(BLOCK_S, BLOCK_SAMPLES), count)
     on_most, on_bones = np.zeros(count, bool), np.zeros(noise.sizes.shape, bool)
     for start in np.linspace(0, count - size, math.ceil(2 * (count - size) / size) + 1).round().astype(int):
@@ -107,9 +107,16 @@ def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: fl
 
 
 def _hit(bone: int | None, span: slice, value: float, message: str, bones: tuple[int, ...]) -> Hit:
-    throw = min(SHAKE_TIMES * value / 10, MOST_SHAKE_CM)
+    max_effect_cm = min(SHAKE_TIMES * value / 10, MOST_SHAKE_CM)
     return Hit(
-        bone, span, (span.start + span.stop) // 2, value, message, bones, throw, kind="body" if bone is None else "bone"
+        bone,
+        span,
+        (span.start + span.stop) // 2,
+        value,
+        message,
+        bones,
+        max_effect_cm,
+        kind="body" if bone is None else "bone",
     )
 
 
@@ -121,7 +128,7 @@ def measure(subject: Subject, hit: Hit) -> float:
     )
     if hit.bone is None:
         return noise_floor.at_worst_joint(subject, span)[1]
-    noise = subject.once(noise_floor.find)
+    noise = subject.cached(noise_floor.find)
     return float((noise.levels(span) * noise.levers)[np.isin(noise.bones, hit.bones)].max(initial=0))
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import TINY, Floats, dot, length
+from ..math import spans
+from ..math.arrays import TINY, Floats, dot, length
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -26,7 +26,7 @@ SPIKE_S = 0.1  # a jump that is undone within this time is one spike
 FRAME_RATE_HZ = 30.0  # faster clips are also read at this rate: resampling spreads a pop over several samples
 RESAMPLED_STANDS_OUT = 5.0  # stricter there, since the fine reading has already seen a smooth curve
 THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
-MAX_CLUSTER_SHARE = 0.5  # with more of the neighbourhood jumping, it is jitter
+MAX_CLUSTER_SHARE = 0.5  # with more of the neighborhood jumping, it is jitter
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class _Jump:
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, 6)
-    channels, rate = subject.channels, subject.motion.rate
+    channels, rate = subject.local_motion, subject.motion.rate
     stride = round(rate / FRAME_RATE_HZ)
     toes = {leg.toe for leg in subject.body.legs}  # they do flick straight within a frame of playback
     contrasts, hits = (subject.profile.step_contrast, subject.profile.spike_contrast), []
@@ -74,7 +74,7 @@ def _looped(path: Floats, subject: Subject) -> tuple[Floats, int]:
 def _blocking(subject: Subject) -> Iterator[Hit]:
     """One note for it all."""
     if runs := spans.runs(subject.blocking):
-        span, channels = spans.hull(runs), subject.channels
+        span, channels = spans.hull(runs), subject.local_motion
         jumps = length(np.diff(channels.paths, axis=0)).max(axis=1) * subject.blocking[1:] * subject.blocking[:-1]
         message = "Stepped blocking; pops, freezes and slides are not judged until it is splined"
         yield Hit(
@@ -84,7 +84,7 @@ def _blocking(subject: Subject) -> Iterator[Hit]:
 
 def measure(subject: Subject, hit: Hit) -> float:
     """The greatest jump: a change of speed that is undone at the next sample."""
-    channels = subject.channels
+    channels = subject.local_motion
     paths = channels.paths[spans.widened(hit.span, 2)][:, [channels.bones.index(bone) for bone in hit.bones]]
     changes = np.diff(paths, 2, axis=0)
     undone = -dot(changes[:-1], changes[1:]) / np.maximum(np.maximum(length(changes[:-1]), length(changes[1:])), TINY)
@@ -152,18 +152,25 @@ def _measured(subject: Subject, channel: int, jumps: list[_Jump], limit: float) 
     largest = max(jumps, key=lambda jump: length(jump.vector))
     first, last = largest.span.start, largest.span.stop - 1
     around = spans.widened(largest.span, last - first)
-    points = subject.channels.seen(channel, around)[(first - around.start) % (last - first) :: last - first]
+    points = subject.local_motion.seen(channel, around)[(first - around.start) % (last - first) :: last - first]
     size = float(min(length(largest.vector), length(np.diff(points, 2, axis=0)).max(initial=0)))
     if size <= limit:
         return None
-    bone, span = subject.channels.bones[channel], spans.hull(jump.span for jump in jumps)
-    throw = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
+    bone, span = subject.local_motion.bones[channel], spans.hull(jump.span for jump in jumps)
+    max_effect_cm = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
     if len(jumps) > 1 and length(np.sum([jump.vector for jump in jumps], axis=0)) < length(largest.vector) / 2:
         off = slice(span.start + 1, span.stop - 1)
         return Hit(
-            bone, off, jumps[0].span.stop - 1, size, f"Spikes by {size:.1f} cm and returns", (bone,), throw, True
+            bone,
+            off,
+            jumps[0].span.stop - 1,
+            size,
+            f"Spikes by {size:.1f} cm and returns",
+            (bone,),
+            max_effect_cm,
+            True,
         )
-    return Hit(bone, span, last, size, f"Jumps {size:.1f} cm in one frame", (bone,), throw, True)
+    return Hit(bone, span, last, size, f"Jumps {size:.1f} cm in one frame", (bone,), max_effect_cm, True)
 
 
 CHECK = Check(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..fidelity import rounding
+from ..motion.signal_quality import rounding
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -17,8 +17,8 @@ THROW_STEPS = 2.5  # the errors of a chain's joints together reach this many ste
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_samples(subject, rounding.FEWEST_VALUES)
-    whole, channels = slice(0, len(subject.motion)), subject.channels
-    if found := subject.once(rounding.find):
+    whole, channels = slice(0, len(subject.motion)), subject.local_motion
+    if found := subject.cached(rounding.find):
         grid, levers = found.grid, channels.levers[[channels.bones.index(bone) for bone in found.bones]]
         value, bits = 10 * grid.angle * float(levers.max()), math.log2(4 / grid.angle)
         message = (
@@ -28,7 +28,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         if value > limit:
             yield Hit(bone, whole, whole.stop // 2, value, message, found.bones, THROW_STEPS * value / 10)
             return
-    if travel := subject.once(rounding.travel_step):
+    if travel := subject.cached(rounding.travel_step):
         bone, value = travel[0], 10 * travel[1] * subject.body.scale
         if value > TRAVEL_LIMITS * limit:
             message = f"Its place is rounded to {travel[1]:g} units, so the body moves in steps of {value:.1f} mm"

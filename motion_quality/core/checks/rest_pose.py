@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..anatomy import biases
-from ..anatomy import build as builds
-from ..maths import quaternion
-from ..maths.arrays import dot, unit
+from ..anatomy import humanoid as builds
+from ..anatomy import pose_bias
+from ..math import quaternion
+from ..math.arrays import dot, unit
 from ..subject import Subject
 from .base import Check, Hit, need_person
 
@@ -25,15 +25,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_person(subject)
     motion, body, whole = subject.motion, subject.body, slice(0, len(subject.motion))
     yield from _stray_frames(subject, limit)
-    for bias in subject.once(biases.find):
+    for bias in subject.cached(pose_bias.find):
         if bias.degrees > limit:
             yield Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), kind="bias")
-    build, rest = subject.once(builds.find), builds.rest_of(subject)
+    build, rest = subject.cached(builds.find), builds.rest_of(subject)
     if build and rest and not build.rest and builds.stands(motion).any():
         bones = [bone for bone in body.main_bones if body.tree.parents[bone] >= 0]
         size = float(np.degrees(quaternion.angle_between(rest.own_rotations[0], build.neutral)[bones].max()))
         message = f"The rest pose is no standing body: joints lie up to {size:.0f}° from it, which spoils a retarget"
-        if size > biases.OFF_REST_DEG + limit:
+        if size > pose_bias.OFF_REST_DEG + limit:
             yield Hit(None, whole, 0, size, message, (), 0, kind="rest")
     for pair in (body.limbs[:2], body.arms) if len(body.arms) == 2 else (body.limbs[:2],):
         short, long = sorted(pair, key=lambda limb: limb.length)
@@ -58,7 +58,7 @@ def _stray_frames(subject: Subject, limit: float) -> Iterator[Hit]:
             span = slice(int(rows[:count].min()), int(rows[:count].max()) + 1)
             frames = f"{'first' if rows[0] == 0 else 'last'} {'frame is' if count == 1 else f'{count} frames are'}"
             message = f"The {frames} a calibration pose, {size:.0f}° from the motion"
-            yield Hit(None, span, int(rows[0]), size, message, tuple(subject.channels.bones), kind="stray")
+            yield Hit(None, span, int(rows[0]), size, message, tuple(subject.local_motion.bones), kind="stray")
 
 
 def _is_calibration(subject: Subject, sample: int) -> bool:
@@ -78,7 +78,7 @@ def _is_calibration(subject: Subject, sample: int) -> bool:
 def measure(subject: Subject, hit: Hit) -> float:
     if hit.kind == "stray":
         return max((each.value for each in _stray_frames(subject, 0) if each.span == hit.span), default=0.0)
-    return max((bias.degrees for bias in subject.once(biases.find) if bias.bone in hit.bones), default=0.0)
+    return max((bias.degrees for bias in subject.cached(pose_bias.find) if bias.bone in hit.bones), default=0.0)
 
 
 CHECK = Check(

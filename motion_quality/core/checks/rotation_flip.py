@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from ..curves.model import FLIPS, Fault
-from ..maths import spans
+from ..data.curves.model import FLIPS, Fault
+from ..math import spans
 from ..subject import Subject
 from .base import Check, Hit
 

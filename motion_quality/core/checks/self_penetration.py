@@ -6,23 +6,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..anatomy import volumes
-from ..anatomy.volumes import Capsule, Pair
+from ..anatomy import capsules
+from ..anatomy.capsules import Capsule, Pair
 from ..body.limbs import Limb
-from ..maths.arrays import Floats
+from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
 
 def depths(subject: Subject) -> Floats:
     """(N, pairs)"""
-    return volumes.depths(subject, subject.once(volumes.find), subject.motion, subject.clip.frames)
+    return capsules.depths(subject, subject.cached(capsules.find), subject.motion, subject.clip.frames)
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    if not (pairs := subject.once(volumes.find)):
+    if not (pairs := subject.cached(capsules.find)):
         need_person(subject)
-    every, names = subject.once(depths), subject.clip.skeleton.names
+    every, names = subject.cached(depths), subject.clip.skeleton.names
     for limb in subject.body.limbs:
         own = np.where([pair.mover.limb == limb for pair in pairs], every, -np.inf)
         for span, worst in stretches_over(subject, own.max(axis=1, initial=-np.inf), limit):
@@ -37,7 +37,7 @@ def _bones(limb: Limb) -> tuple[int, ...]:
     return limb.chain[limb.upper : limb.end + 1]
 
 
-def _at_fault(subject: Subject, pair: Pair, span: slice) -> tuple[Capsule, Capsule | volumes.Prop]:
+def _at_fault(subject: Subject, pair: Pair, span: slice) -> tuple[Capsule, Capsule | capsules.Prop]:
     """Of two legs, the one that swings."""
     legs: list[Limb | None] = [leg.limb for leg in subject.body.legs]
     if isinstance(pair.obstacle, Capsule) and pair.mover.limb in legs and pair.obstacle.limb in legs:
@@ -52,7 +52,7 @@ def measure(subject: Subject, hit: Hit) -> float:
         return any(isinstance(each, Capsule) and each.bone in hit.bones for each in (pair.mover, pair.obstacle))
 
     return float(
-        subject.once(depths)[hit.span][:, [is_own(pair) for pair in subject.once(volumes.find)]].max(initial=0)
+        subject.cached(depths)[hit.span][:, [is_own(pair) for pair in subject.cached(capsules.find)]].max(initial=0)
     )
 
 

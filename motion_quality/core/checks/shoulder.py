@@ -8,8 +8,8 @@ import numpy as np
 
 from ..anatomy import clavicles
 from ..anatomy.clavicles import LOW_ARM_DEG, LOW_SHARE, Clavicle
-from ..maths import spans
-from ..maths.arrays import Floats
+from ..math import spans
+from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable, need_person, stretches_over
 
@@ -36,7 +36,7 @@ def hunch(clavicle: Clavicle) -> float:
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_person(subject)
-    if not (found := subject.once(clavicles.find)):
+    if not (found := subject.cached(clavicles.find)):
         raise NotApplicable("No collarbones were found")
     motion = subject.motion
     for each in found:
@@ -63,7 +63,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    own = (each for each in subject.once(clavicles.find) if each.bone in hit.bones)
+    own = (each for each in subject.cached(clavicles.find) if each.bone in hit.bones)
     return max((max(hunch(each), float(missing_lift(each)[hit.span].max()), 0) for each in own), default=0.0)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..maths import spans
-from ..maths.arrays import flat, length
+from ..contact.ground_speed import SLOWEST_CM_S
+from ..math import spans
+from ..math.arrays import flat, length
 from ..subject import Subject
-from ..support.belt import SLOWEST_CM_S
 from .base import Hit
 
 IN_PLACE_CM = 30.0  # from start to end; a lunge or a shift of weight stays within this

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..anatomy import wringing
-from ..anatomy.wringing import Segment
-from ..maths.arrays import Floats
+from ..anatomy import limb_twist
+from ..anatomy.limb_twist import Segment
+from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable, need_person, stretches_over
 
@@ -28,7 +28,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_person(subject)
     if not subject.clip.skeleton.shows_twist:
         raise NotApplicable("The joints' places alone do not show twist")
-    for segment in subject.once(wringing.find):
+    for segment in subject.cached(limb_twist.find):
         wring, share = sizes(segment)
         for span, worst in stretches_over(subject, wring - share * limit, 0):
             own = np.abs(np.diff(segment.twists[worst, : len(segment.bones)], prepend=0))
@@ -44,7 +44,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    own = (each for each in subject.once(wringing.find) if set(each.bones).intersection(hit.bones))
+    own = (each for each in subject.cached(limb_twist.find) if set(each.bones).intersection(hit.bones))
     return max((float(np.degrees(each.wring[hit.span].max())) for each in own), default=0.0)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..checks.base import Hit
-from ..settings import unknown_name
+from ..config.settings import unknown_name
 from ..subject import Subject
 from . import (
     adjust_shoulder,

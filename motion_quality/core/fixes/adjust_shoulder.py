@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import build as builds
 from ..anatomy import clavicles
-from ..anatomy.build import UPWARD
+from ..anatomy import humanoid as builds
+from ..anatomy.humanoid import UPWARD
 from ..checks import shoulder
-from ..maths import quaternion, spans
-from ..maths.arrays import length, unit
+from ..math import quaternion, spans
+from ..math.arrays import length, unit
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching
 from .base import BLENDS_S, CannotFix, Fix, Request, blended
-from .pose import Pose
 
 SMOOTHING_S = 0.04  # Gaussian sigma
 
 
 def plan(subject: Subject, request: Request) -> Pose:
-    build, hit, motion = subject.once(builds.find), request.hit, subject.motion
-    chosen = [each for each in subject.once(clavicles.find) if {each.bone, each.arm.root}.intersection(hit.bones)]
+    build, hit, motion = subject.cached(builds.find), request.hit, subject.motion
+    chosen = [each for each in subject.cached(clavicles.find) if {each.bone, each.arm.root}.intersection(hit.bones)]
     if not build or not chosen:
         raise CannotFix("Select a collarbone or an upper arm")
     # The lift starts well before it is missed, so it takes all the time that a fix may.
@@ -35,9 +35,9 @@ def plan(subject: Subject, request: Request) -> Pose:
         axis = unit(np.cross(root - pose.world(each.bone)[0], build.axis(motion, build.chest, UPWARD)[window]))
         pose.turn(each.bone, quaternion.from_rotation_vector(axis * np.radians(lift * fade)[:, None]))
         pose.set_world(each.arm.root, pose.world(each.arm.root)[0], arm)
-        reaching.reach(pose, each.arm, goal, kept)
+        limb_ik.reach(pose, each.arm, goal, kept)
         pose.exact.add(each.bone)
-        strayed = max(strayed, float(length(reaching.end_of(pose, each.arm) - goal).max()))
+        strayed = max(strayed, float(length(limb_ik.end_of(pose, each.arm) - goal).max()))
     pose.remark = f"kept the hand within {strayed:.1f} cm"
     return pose
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks.base import Hit
-from ..curves.model import Kind
-from ..errors import InputError
-from ..maths import signals, spans
-from ..maths.arrays import Floats
+from ..data.curves.model import Kind
+from ..data.errors import InputError
+from ..math import signals, spans
+from ..math.arrays import Floats
+from ..posing.pose import Pose
 from ..subject import Subject
-from .pose import Pose
 
 BLEND_S = 0.3  # about one swing of a foot, in which a correction hides best
 BLENDS_S = (0.05, 0.45)  # with a fix's own margin, the longest ends within half a second of the finding

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from .. import seam as seams
-from ..maths import quaternion, signals
-from ..maths.arrays import TINY, Floats, dot, flat, length
-from ..seam import Seam
+from ..math import quaternion, signals
+from ..math.arrays import TINY, Floats, dot, flat, length
+from ..motion import seam as seams
+from ..motion.seam import Seam
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching
 from .base import CannotFix, Fix, Request
-from .pose import Pose
 
 SPREAD_S = 2.0  # at most; the longer a gap is spread, the less it shows
 KINK_S = 0.25  # on each side of the seam, at most: where the two speeds are led to one
@@ -22,17 +22,17 @@ def plan(subject: Subject, _request: Request) -> Pose:
     motion, tree = subject.motion, subject.body.tree
     if len(motion) < seams.FEWEST_SAMPLES:
         raise CannotFix("The clip is too short to loop")
-    seam, pose, at = subject.once(seams.find), Pose(subject, slice(0, len(motion))), np.arange(len(motion))
+    seam, pose, at = subject.cached(seams.find), Pose(subject, slice(0, len(motion))), np.arange(len(motion))
     if seam.doubled is not None:
         shown = np.linspace(seam.doubled == 0, at[-1] - (seam.doubled != 0), len(at))
-        for bone in subject.channels.bones:
+        for bone in subject.local_motion.bones:
             path = pose.path(bone)
             kept = np.delete(path, seam.doubled, axis=0)
             pose.set_path(bone, signals.splined(kept, shown - shown[0]))
         pose.remark = "slowed the clip by the doubled frame"
         return pose
 
-    ankles = [reaching.end_of(pose, leg.limb) for leg in subject.body.legs]
+    ankles = [limb_ik.end_of(pose, leg.limb) for leg in subject.body.legs]
     last = at[-1] + seam.lag
     share = signals.ease(at, max(last - motion.samples(SPREAD_S), 0), last, is_gentle=True)
     reach = max(min(motion.samples(KINK_S), len(at) // 3), 2)
@@ -48,7 +48,7 @@ def plan(subject: Subject, _request: Request) -> Pose:
             bone, position, rotation / length(rotation)[:, None]
         )
     goals = {foot: _ankle(pose, seam, foot, ankle, share, reach) for foot, ankle in enumerate(ankles)}
-    holds = {foot: reaching.planted(pose, foot) for foot in goals}
+    holds = {foot: limb_ik.planted(pose, foot) for foot in goals}
     _keep_feet(pose, goals, holds)
     pose.remark = "kept the travel, and the planted feet"
     return pose
@@ -80,8 +80,8 @@ def _closed(
 
 def _ankle(pose: Pose, seam: Seam, foot: int, ankle: Floats, share: Floats, reach: int) -> Floats:
     """Its gap over the ground closes while it swings."""
-    motion, planted = pose.subject.motion, reaching.planted(pose, foot)
-    swinging = motion.smooth((planted < 0.5).astype(float), reaching.PLANTED_EDGE_S / 2)
+    motion, planted = pose.subject.motion, limb_ik.planted(pose, foot)
+    swinging = motion.smooth((planted < 0.5).astype(float), limb_ik.PLANTED_EDGE_S / 2)
     swinging *= np.arange(len(ankle)) >= len(ankle) - 2 * motion.samples(SPREAD_S)
     free = 1 - planted[:reach].mean() + TINY, 1 - planted[-reach:].mean() + TINY
     following = quaternion.rotate(seam.turn, ankle[:2]) + seam.shift
@@ -103,7 +103,7 @@ def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -
         *(b for leg in legs for b in leg.limb.chain[leg.limb.upper : leg.limb.end + 1]),
     ]
     before = {bone: pose.path(bone) for bone in bones}
-    reaching.place_feet(pose, goals, holds, np.ones(len(pose)))
+    limb_ik.place_feet(pose, goals, holds, np.ones(len(pose)))
     for bone, was in before.items():
         path = pose.path(bone)
         path[:, :4] *= np.sign(dot(path[0, :4], was[0, :4]))
@@ -113,7 +113,7 @@ def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -
                 bone,
                 path
                 - np.outer(np.linspace(-0.5, 0.5, len(path)), change[-1] - change[0])
-                * (pose.subject.once(seams.find).lag == 0),
+                * (pose.subject.cached(seams.find).lag == 0),
             )
 
 

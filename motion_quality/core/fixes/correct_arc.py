@@ -6,12 +6,12 @@ import numpy as np
 
 from ..anatomy import mass
 from ..checks import ballistic
-from ..maths import spans
-from ..maths.arrays import UP, Floats
+from ..contact.jumps import AIR_CM
+from ..math import spans
+from ..math.arrays import UP, Floats
+from ..posing.pose import Pose
 from ..subject import Subject
-from ..support.jumps import AIR_CM
 from .base import CannotFix, Fix, Request, need_ground
-from .pose import Pose
 
 HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that could be made
 
@@ -19,9 +19,9 @@ HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that co
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
     span = request.hit.span
-    flights = [jump.span for jump in subject.once(ballistic.jumps) if spans.shared(jump.span, span)]
+    flights = [jump.span for jump in subject.cached(ballistic.jumps) if spans.shared(jump.span, span)]
     pose = Pose(subject, _from_ground_to_ground(subject, flights[0]) if request.is_flagged else span)
-    path, arc = subject.once(mass.centre)[pose.window], true_arc(subject, pose.window)
+    path, arc = subject.cached(mass.center)[pose.window], true_arc(subject, pose.window)
     if (most := float(np.abs(arc - path)[:, 2].max())) > HIGHEST_CM:
         raise CannotFix(f"The jump would have to be {most:.0f} cm higher; speed the clip up instead")
     pose.shift_body(arc - path)
@@ -32,7 +32,7 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 def true_arc(subject: Subject, span: slice) -> Floats:
     """(n, 3) of the center of mass, between where it is at the span's two ends."""
-    path, times = subject.once(mass.centre)[span], np.arange(spans.size(span)) / subject.motion.rate
+    path, times = subject.cached(mass.center)[span], np.arange(spans.size(span)) / subject.motion.rate
     return np.linspace(path[0], path[-1], len(path)) + np.outer(
         subject.motion.gravity * times * (times[-1] - times) / 2, UP
     )

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks import noise
-from ..fidelity import noise_floor
-from ..maths import denoise, quaternion, signals, spans
-from ..maths.arrays import Floats, length, unit
+from ..math import denoise, quaternion, signals, spans
+from ..math.arrays import Floats, length, unit
+from ..motion.signal_quality import noise_floor
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
-from .pose import Pose
 
 CUTOFFS = (0.5, 0.33, 0.25, 0.18)  # in cycles a sample, tried in turn; noise that is not white hides from the estimate
 CALM_SHARE = 0.6  # of the least noise that is reported: what may be left

@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks import floating
-from ..maths import spans
-from ..maths.arrays import UP
+from ..contact import height
+from ..math import spans
+from ..math.arrays import UP
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from ..support import height
-from . import reaching, vertical
+from . import vertical
 from .base import Fix, Request, blended, need_ground
-from .pose import Pose
 
 AROUND_S = 1.0  # beyond the blends: where the body is seen at rest
 
@@ -20,10 +21,10 @@ def plan(subject: Subject, request: Request) -> Pose:
     body = subject.body
     need_ground(subject)
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
-    pose, gap = Pose(subject, window), subject.once(height.gap)[window]
+    pose, gap = Pose(subject, window), subject.cached(height.gap)[window]
     # Flesh is only estimated: a body that lies a little deeper before and after belongs that deep.
     around = spans.widened(window, subject.motion.samples(AROUND_S))
-    lying = subject.once(height.gap)[around][
+    lying = subject.cached(height.gap)[around][
         spans.to_mask((e.span for e in subject.leans), len(subject.motion))[around]
     ]
     gap = np.maximum(gap - (min(np.percentile(lying, 25), 0) if len(lying) else 0), 0)
@@ -33,10 +34,10 @@ def plan(subject: Subject, request: Request) -> Pose:
     drop = np.maximum(-vertical.covering(subject, -needed), 0) * fade
 
     if not vertical.hips_follow(subject, window, drop):
-        goals = {foot: reaching.end_of(pose, leg.limb) - drop[:, None] * UP for foot, leg in enumerate(body.legs)}
+        goals = {foot: limb_ik.end_of(pose, leg.limb) - drop[:, None] * UP for foot, leg in enumerate(body.legs)}
         holds = dict.fromkeys(goals, np.ones(len(pose)))
-        if reaching.hips_drop(pose, goals, holds).max() < vertical.BODY_SHARE * drop.max():
-            reaching.place_feet(pose, goals, holds, fade)
+        if limb_ik.hips_drop(pose, goals, holds).max() < vertical.BODY_SHARE * drop.max():
+            limb_ik.place_feet(pose, goals, holds, fade)
             return pose
     pose.shift_body(-drop[:, None] * UP)
     pose.exact.update([*body.spine, *(leg.foot for leg in body.legs)])

@@ -8,12 +8,12 @@ from ..anatomy import hinges, trunk
 from ..anatomy.hinges import Hinge
 from ..anatomy.trunk import Section
 from ..checks import joint_limit
-from ..maths import quaternion, signals
-from ..maths.arrays import Floats, dot, length, unit
+from ..math import quaternion, signals
+from ..math.arrays import Floats, dot, length, unit
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching
 from .base import CannotFix, Fix, Request, blended
-from .pose import Pose
 
 SOFT_DEG = 12.0  # a joint is slowed over this much before the end of its range
 SMOOTHING_S = 0.04  # Gaussian sigma
@@ -25,8 +25,8 @@ def plan(subject: Subject, request: Request) -> Pose:
     hit = request.hit
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose = Pose(subject, window)
-    own = [each for each in subject.once(hinges.find) if each.bone in hit.bones]
-    sections = [each for each in subject.once(trunk.find) if set(each.bones).intersection(hit.bones)]
+    own = [each for each in subject.cached(hinges.find) if each.bone in hit.bones]
+    sections = [each for each in subject.cached(trunk.find) if set(each.bones).intersection(hit.bones)]
     if not own and not sections:
         raise CannotFix("Select a shin, a forearm, or a bone of the spine or neck")
     for section in sections:
@@ -64,12 +64,12 @@ def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats, is_snap: bool) -> None:
     )
     pose.turn(hinge.bone, turn)
     root = pose.world(limb.root)[0]
-    reach = length(reaching.end_of(pose, limb) - root)
+    reach = length(limb_ik.end_of(pose, limb) - root)
     if is_snap:
         _lower_hips(pose, hinge, goal, reach)
     root = pose.world(limb.root)[0]
-    pose.turn(limb.root, quaternion.between(reaching.end_of(pose, limb) - root, goal - root))
-    pose.set_world(limb.end_bone, reaching.end_of(pose, limb), kept)
+    pose.turn(limb.root, quaternion.between(limb_ik.end_of(pose, limb) - root, goal - root))
+    pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), kept)
     pose.exact.add(limb.end_bone)
 
 
@@ -77,14 +77,14 @@ def _lower_hips(pose: Pose, hinge: Hinge, goal: Floats, reach: Floats) -> None:
     """A planted foot needs them lower once its knee no longer locks."""
     legs = [leg.limb for leg in pose.subject.body.legs]
     line = pose.world(hinge.limb.root)[0] - goal
-    short = np.maximum(length(line) - reach, 0) * reaching.planted(pose, legs.index(hinge.limb))
-    drop = short / np.maximum(dot(unit(line), np.array([0, 0, 1.0])), reaching.LEAST_STEEPNESS)
-    if drop.max() > reaching.SHORTFALL_CM:
-        others = {limb: reaching.end_of(pose, limb) for limb in legs if limb != hinge.limb}
+    short = np.maximum(length(line) - reach, 0) * limb_ik.planted(pose, legs.index(hinge.limb))
+    drop = short / np.maximum(dot(unit(line), np.array([0, 0, 1.0])), limb_ik.LEAST_STEEPNESS)
+    if drop.max() > limb_ik.SHORTFALL_CM:
+        others = {limb: limb_ik.end_of(pose, limb) for limb in legs if limb != hinge.limb}
         pose.shift_body(np.outer(pose.subject.motion.smooth(drop, SMOOTHING_S), [0, 0, -1]))
         pose.remark = f"lowered the hips by {drop.max():.1f} cm"
         for limb, ankle in others.items():
-            reaching.reach(pose, limb, ankle)
+            limb_ik.reach(pose, limb, ankle)
 
 
 def _ease_section(pose: Pose, section: Section, fade: Floats) -> None:

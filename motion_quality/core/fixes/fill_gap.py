@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks.freeze import HELD_CM_S
-from ..maths import bridging, signals, spans
-from ..maths.arrays import TINY, Floats, Mask, length
+from ..math import bridging, signals, spans
+from ..math.arrays import TINY, Floats, Mask, length
+from ..posing import limb_ik, planted_feet
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import footing, reaching
 from .base import BLENDS_S, CannotFix, Fix, Request, blended
-from .pose import Pose
 
 CUTOFF_HZ = 12.0  # the motion on either side is read up to this; a body's own lies below it
 STALL_SHARE = 0.35  # if the pose makes up less of the lost time, the clip stalled and lost nothing
@@ -30,7 +30,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if missing.all():
         raise CannotFix("The range covers the whole clip, which leaves no motion to fill it from")
 
-    ankles = [reaching.end_of(pose, leg.limb) for leg in subject.body.legs]
+    ankles = [limb_ik.end_of(pose, leg.limb) for leg in subject.body.legs]
     is_stall = request.is_flagged and _is_stall(paths, missing)
     if is_stall:
         paths = _retimed(paths, missing, motion.samples(request.tuning.blend))
@@ -42,7 +42,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if not is_stall:
         wanted = {foot: bridging.bridged(ankle, missing, CUTOFF_HZ / motion.rate) for foot, ankle in enumerate(ankles)}
         stayed = {foot: _stayed(pose, foot, ankle, missing) for foot, ankle in enumerate(ankles)}
-        footing.keep_planted(pose, wanted, stayed, missing.astype(float))
+        planted_feet.keep_planted(pose, wanted, stayed, missing.astype(float))
     return pose
 
 

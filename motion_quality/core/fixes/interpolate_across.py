@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..curves.model import INVALID
+from ..data.curves.model import INVALID
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, mending
-from .pose import Pose
 
 
 def plan(subject: Subject, request: Request) -> Pose:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..maths.arrays import UP, Floats, length
+from ..math.arrays import UP, Floats, length
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching, vertical
+from . import vertical
 from .base import Fix, Request, blended, need_ground
-from .pose import Pose
 
 CLEARANCE_CM = 1.0  # a joint lies inside flesh, so it is lifted this far above the surface
 SLACK_SHARE = 0.9  # of what a leg lacks to be straight; the rest keeps a bend in its knee
@@ -48,12 +49,12 @@ def plan(subject: Subject, request: Request) -> Pose:
         hovering = vertical.beyond(subject.motion.smooth(np.maximum(-left, 0), vertical.SMOOTHING_S), PLANTED_SLACK_CM)
         hovering = np.minimum(hovering, _slack(pose, leg.limb))
         under = lift(vertical.beyond(np.maximum(left, 0), slack)) * (foot in chosen)
-        if (change := under - hovering * reaching.planted(pose, foot) * fade).any():
-            goals[foot] = reaching.end_of(pose, leg.limb) + change[:, None] * UP
-    reaching.place_feet(pose, goals, {}, fade)
+        if (change := under - hovering * limb_ik.planted(pose, foot) * fade).any():
+            goals[foot] = limb_ik.end_of(pose, leg.limb) + change[:, None] * UP
+    limb_ik.place_feet(pose, goals, {}, fade)
     for arm, depth in hands:
         if (change := lift(np.maximum(depth - raised, 0))).any():
-            reaching.reach(pose, arm, reaching.end_of(pose, arm) + change[:, None] * UP)
+            limb_ik.reach(pose, arm, limb_ik.end_of(pose, arm) + change[:, None] * UP)
     return pose
 
 

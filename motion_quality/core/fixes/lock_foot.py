@@ -9,13 +9,13 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..checks.foot_slide import UNLIFTED_CM, loaded_hand_slip, own_heights
-from ..maths import quaternion, signals, spans
-from ..maths.arrays import UP, Floats, dot, flat, length
+from ..contact.soles import BALL, HEEL, TOE
+from ..math import quaternion, signals, spans
+from ..math.arrays import UP, Floats, dot, flat, length
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from ..support.soles import BALL, HEEL, TOE
-from . import reaching
 from .base import BLENDS_S, CannotFix, Fix, Request, blended
-from .pose import Pose
 
 TILT_CM = (0.5, 2.0)  # as heel or toe tip goes this far below the ball, it becomes the planted point
 SWIVEL_CM_S = (12.0, 30.0)  # as a flat foot's heel moves this fast against its ball, it may pivot on either
@@ -66,7 +66,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if holds:
         weights = {hold.foot: spans.to_mask([hold.contact], window.stop)[window].astype(float) for hold in holds}
         goals = {hold.foot: _goal(pose, request, hold, weights[hold.foot], earliest) for hold in holds}
-        reaching.place_feet(pose, goals, weights, fade)
+        limb_ik.place_feet(pose, goals, weights, fade)
     for limb in pinned:
         _pin(pose, limb, request)
     return pose
@@ -83,7 +83,7 @@ def _hold(subject: Subject, request: Request, foot: int) -> _Hold:
     at, margin = np.arange(len(motion)), MARGIN_S * motion.rate
     flagged = 1 - signals.ease(np.maximum(span.start - at, at - span.stop + 1), margin / 2, 2 * margin)
     slow = (1 - signals.ease(length(slip), *WANDER_CM_S)) * signals.ease(at, span.start - lead - 1, span.start)
-    weight = np.maximum(flagged, slow * ~subject.meant("foot_slide", subject.body.legs[foot].foot))
+    weight = np.maximum(flagged, slow * ~subject.ignored_samples("foot_slide", subject.body.legs[foot].foot))
     steps = -slip * (weight * spans.to_mask([held], len(motion)))[:, None] / motion.rate
     offsets = np.cumsum(steps, axis=0) - steps / 2
     return _Hold(foot, contact, held, motion.smooth(offsets - offsets[0], SMOOTHING_S))
@@ -91,7 +91,7 @@ def _hold(subject: Subject, request: Request, foot: int) -> _Hold:
 
 def _stays(subject: Subject, foot: int) -> list[slice]:
     """The foot's contacts, parted where it shuffles: there it is off the ground, though too little to lose contact."""
-    lowest, down = subject.once(own_heights)[:, foot].min(axis=1), subject.feet_down[:, foot].copy()
+    lowest, down = subject.cached(own_heights)[:, foot].min(axis=1), subject.feet_down[:, foot].copy()
     is_relieved = np.delete(subject.feet_down, foot, axis=1).any(axis=1) & (subject.marked_contacts[:, foot] == 0)
     for run in spans.runs(down):
         rise = (lowest[run] - np.median(lowest[run])) * is_relieved[run]
@@ -126,21 +126,21 @@ def _goal(pose: Pose, request: Request, hold: _Hold, weight: Floats, earliest: i
     swing = min(blend, first - leaving, first - earliest)
     arrive = signals.ease(at, first - swing, first) if first else np.ones(len(at))
 
-    ankle, offsets = reaching.end_of(pose, subject.body.legs[hold.foot].limb), hold.offsets[pose.window]
+    ankle, offsets = limb_ik.end_of(pose, subject.body.legs[hold.foot].limb), hold.offsets[pose.window]
     anchors = ANCHORS if swing >= least or (first == 0 and earliest <= 0) else ANCHORS[:1]
     options = {a: ankle + (offsets - a * np.outer(arrive, hold.offsets[-1])) * let_go[:, None] for a in anchors}
 
     def cost(anchor: float) -> float:
         return (
-            float(reaching.hips_drop(pose, {hold.foot: options[anchor]}, {hold.foot: weight}).max())
+            float(limb_ik.hips_drop(pose, {hold.foot: options[anchor]}, {hold.foot: weight}).max())
             + ANCHOR_COST_CM * anchor
         )
 
     goal = options[min(options, key=cost)]
-    if subject.relief.surfaces:
+    if subject.terrain.surfaces:
         # On a slope, the place where the foot is held is higher or lower than where it slid to.
         ball = subject.soles[hold.foot].points[pose.window, BALL]
-        was, now = subject.relief.under(np.stack([ball, ball + goal - ankle], axis=1), pose.window).heights.T
+        was, now = subject.terrain.under(np.stack([ball, ball + goal - ankle], axis=1), pose.window).heights.T
         rise = np.where(np.abs(now - was) < STEEPEST * length(goal - ankle), now - was, 0)
         goal = goal + motion.smooth(rise, SMOOTHING_S)[:, None] * UP
     return goal
@@ -156,14 +156,14 @@ def _held_hand(subject: Subject, request: Request, arm: Limb) -> Pose:
     slip = loaded_hand_slip(subject, lean) * spans.to_mask([span], len(motion))[:, None]
     offsets = motion.smooth(-np.cumsum(slip, axis=0) / motion.rate + slip / motion.rate / 2, SMOOTHING_S)[window]
     pose = Pose(subject, window)
-    reaching.reach(pose, arm, reaching.end_of(pose, arm) + offsets * fade[:, None])
+    limb_ik.reach(pose, arm, limb_ik.end_of(pose, arm) + offsets * fade[:, None])
     return pose
 
 
 def _pin(pose: Pose, limb: Limb, request: Request) -> None:
     """The limb's end keeps the place and rotation that it has on the range's first frame, on the prop if any."""
     motion, span = pose.subject.motion, request.hit.span
-    position, rotation = reaching.end_of(pose, limb), pose.world(limb.end_bone)[1]
+    position, rotation = limb_ik.end_of(pose, limb), pose.world(limb.end_bone)[1]
     origin, frame = np.zeros(position.shape), np.tile(quaternion.IDENTITY, (len(pose), 1))
     if request.prop:
         origin, frame = motion.from_clip_space(*(each[pose.window] for each in request.prop))
@@ -178,7 +178,7 @@ def _pin(pose: Pose, limb: Limb, request: Request) -> None:
     corrections *= 1 - signals.ease(at, last, last + blend)[:, None]
     corrections = motion.smooth(corrections, SMOOTHING_S)
     turned = quaternion.multiply(quaternion.from_rotation_vector(corrections[:, 3:]), rotation)
-    shortfall = float(np.abs(reaching.reach(pose, limb, position + corrections[:, :3], turned))[first : last + 1].max())
+    shortfall = float(np.abs(limb_ik.reach(pose, limb, position + corrections[:, :3], turned))[first : last + 1].max())
     name = pose.subject.clip.skeleton.names[limb.end_bone]
     pose.remark = f"holds '{name}' within {shortfall:.1f} cm of its place"
     if shortfall > MOST_HAND_SHORTFALL_CM:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks.base import Hit
-from ..maths import signals, spans
-from ..maths.arrays import TINY, Floats, dot, flat, length
+from ..math import signals, spans
+from ..math.arrays import TINY, Floats, dot, flat, length
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, need_ground
 from .lock_foot import planted_point_slip
-from .pose import Pose
 
 MIDDLE_SHARE = 0.6  # of a footfall; its landing and lift-off move in any take
 LEAST_TRAVEL_CM = 5.0  # of the body during a footfall; with less, the footfall says nothing of the stride
@@ -30,7 +30,7 @@ def stride_error(subject: Subject, within: slice) -> float | None:
     for contact in subject.contacts:
         edge = round(spans.size(contact.span) * (1 - MIDDLE_SHARE) / 2)
         middle = slice(contact.span.start + edge, contact.span.stop - edge)
-        is_meant = subject.meant("foot_slide", subject.body.legs[contact.foot].foot)[middle].any()
+        is_meant = subject.ignored_samples("foot_slide", subject.body.legs[contact.foot].foot)[middle].any()
         if spans.shared(middle, within) and not is_meant:
             slides.append(slips[contact.foot][middle].sum(axis=0) / motion.rate)
             travels.append(body[middle].sum(axis=0) / motion.rate)
@@ -55,9 +55,9 @@ def stride_error(subject: Subject, within: slice) -> float | None:
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
-    if hit.bone not in [leg.foot for leg in subject.body.legs] or subject.relief.is_shaped:
+    if hit.bone not in [leg.foot for leg in subject.body.legs] or subject.terrain.is_shaped:
         return None
-    if subject.once(_whole_clip_error) is not None:
+    if subject.cached(_whole_clip_error) is not None:
         return 0
     return 2 if _drift(subject, hit.span).any() else None
 
@@ -80,14 +80,14 @@ def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
     motion, span, tree = subject.motion, request.hit.span, subject.body.tree
     whole = slice(0, len(motion))
-    error = subject.once(_whole_clip_error) if request.is_flagged else stride_error(subject, span)
+    error = subject.cached(_whole_clip_error) if request.is_flagged else stride_error(subject, span)
     steps = np.zeros((len(motion), 3))
     if error is None:
         steps[span] = -_drift(subject, span) / motion.rate
         steps = motion.smooth(steps)
     else:
         weight = spans.to_mask([whole if request.is_flagged else span], len(motion))
-        weight &= ~np.any([subject.meant("foot_slide", leg.foot) for leg in subject.body.legs], axis=0)
+        weight &= ~np.any([subject.ignored_samples("foot_slide", leg.foot) for leg in subject.body.legs], axis=0)
         eased = motion.smooth(weight.astype(float), request.tuning.blend / 3)
         steps[1:] = (
             -error * np.diff(flat(motion.smooth(motion.positions[:, tree.members[0]])), axis=0) * eased[1:, None]

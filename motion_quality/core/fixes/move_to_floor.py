@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks import floor_offset
-from ..maths.arrays import UP
+from ..math.arrays import UP
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, need_ground
-from .pose import Pose
 
 
 def plan(subject: Subject, _request: Request) -> Pose:

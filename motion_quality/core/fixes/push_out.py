@@ -7,17 +7,17 @@ from itertools import product
 
 import numpy as np
 
-from ..anatomy import volumes
-from ..anatomy.volumes import Capsule, Pair
+from ..anatomy import capsules
+from ..anatomy.capsules import Capsule, Pair
 from ..body.limbs import Limb
 from ..checks import self_penetration
-from ..maths import quaternion, signals, spans
-from ..maths.arrays import Floats, dot, length, unit
-from ..motion import Motion
+from ..math import quaternion, signals, spans
+from ..math.arrays import Floats, dot, length, unit
+from ..motion.motion import Motion
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching
 from .base import CannotFix, Fix, Request, blended
-from .pose import Pose
 
 LEFT_SHARE = 0.45  # of the limit: the limb still touches afterwards
 STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # tried in turn; further is another pose
@@ -31,7 +31,7 @@ _DIRECTIONS = unit(np.array([each for each in product((-1, 0, 1), repeat=3) if a
 
 def plan(subject: Subject, request: Request) -> Pose:
     limb = next((limb for limb in subject.body.limbs if set(limb.bones).intersection(request.hit.bones)), None)
-    pairs = [own for pair in subject.once(volumes.find) for own in _seen_by(limb, pair)]
+    pairs = [own for pair in subject.cached(capsules.find) for own in _seen_by(limb, pair)]
     if limb is None or not pairs:
         raise CannotFix("Select a bone of an arm or a leg")
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
@@ -39,7 +39,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     frames, inside = subject.clip.frames[window], fade == 1
     directions = _directions(subject, pairs, _posed(pose), frames, inside, limb, left)
     legs = [leg.limb for leg in subject.body.legs]
-    free = 1 - reaching.planted(pose, legs.index(limb)) if limb in legs else np.ones(len(pose))
+    free = 1 - limb_ik.planted(pose, legs.index(limb)) if limb in legs else np.ones(len(pose))
     for _ in range(ROUNDS):
         needed = _needed(subject, pairs, _posed(pose), frames, directions, left)
         sigma = SMOOTHING_S * subject.motion.rate
@@ -72,13 +72,13 @@ def _needed(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, directions: Floats, left: float
 ) -> Floats:
     """(N,) cm along these directions after which only `left` overlaps; infinite if there is no such."""
-    was, needed = volumes.depths(subject, pairs, poses, frames).max(axis=1), np.zeros(len(poses))
+    was, needed = capsules.depths(subject, pairs, poses, frames).max(axis=1), np.zeros(len(poses))
     rows = np.flatnonzero(was > left)
     was, needed[rows] = was[rows], np.inf
     for start, step in zip([0, *STEPS_CM], STEPS_CM, strict=False):
         if not len(rows):
             break
-        now = volumes.depths(subject, pairs, _rows(poses, rows), frames[rows], directions[rows] * step).max(axis=1)
+        now = capsules.depths(subject, pairs, _rows(poses, rows), frames[rows], directions[rows] * step).max(axis=1)
         is_out = now <= left
         needed[rows[is_out]] = start + (step - start) * (was - left)[is_out] / (was - now)[is_out]
         rows, was = rows[~is_out], now[~is_out]
@@ -89,7 +89,7 @@ def _directions(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, inside: np.ndarray, limb: Limb, left: float
 ) -> Floats:
     """(N, 3) one way out as the hips see it, so that a limb that passes through does not change sides midway."""
-    rows = np.flatnonzero(volumes.depths(subject, pairs, poses, frames).max(axis=1) > left)
+    rows = np.flatnonzero(capsules.depths(subject, pairs, poses, frames).max(axis=1) > left)
     runs = [run for run in spans.runs(np.isin(np.arange(len(poses)), rows)) if inside[run].any()]
     if not runs:
         raise CannotFix("The limb is in nothing here")
@@ -115,11 +115,11 @@ def _directions(
 def _push(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:
     """The hand or foot by as much as it is `free`, and the elbow or knee as far as a swivel takes it."""
     wanted = pose.world(limb.chain[limb.middle])[0] + by
-    reaching.reach(pose, limb, reaching.end_of(pose, limb) + by * free[:, None])
+    limb_ik.reach(pose, limb, limb_ik.end_of(pose, limb) + by * free[:, None])
     root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
-    sideways = np.cross(unit(reaching.end_of(pose, limb) - root), middle - root)
+    sideways = np.cross(unit(limb_ik.end_of(pose, limb) - root), middle - root)
     # Near straight a swivel moves the joint little, and would only wring the limb.
-    reaching.swivel(pose, limb, dot(wanted - middle, sideways) / (dot(sideways, sideways) + STEPS_CM[3] ** 2))
+    limb_ik.swivel(pose, limb, dot(wanted - middle, sideways) / (dot(sideways, sideways) + STEPS_CM[3] ** 2))
 
 
 FIX = Fix(

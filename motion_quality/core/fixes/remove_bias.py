@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from ..anatomy import biases
-from ..maths import quaternion
+from ..anatomy import pose_bias
+from ..math import quaternion
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching
 from .base import Fix, Request
-from .pose import Pose
 
 
 def plan(subject: Subject, request: Request) -> Pose:
     body, pose = subject.body, Pose(subject, slice(0, len(subject.motion)))
     bias = max(
-        (each for each in subject.once(biases.find) if each.bone == request.hit.bone), key=lambda each: each.degrees
+        (each for each in subject.cached(pose_bias.find) if each.bone == request.hit.bone),
+        key=lambda each: each.degrees,
     )
     # A shoulder's turn would take the hand along, and a knee's the foot.
     above = (
@@ -27,7 +28,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     for limb, (goal, kept) in ends.items():
         if limb in body.arms:
             pose.set_world(limb.root, pose.world(limb.root)[0], subject.motion.rotations[:, limb.root])
-        reaching.reach(pose, limb, goal, kept)
+        limb_ik.reach(pose, limb, goal, kept)
     pose.remark = "turned the bone on every frame" + ", and kept the end of its limb" * bool(ends)
     return pose
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..maths import spans
+from ..math import spans
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request
-from .pose import Pose
 
 COASTING_S = 0.05  # the motion runs out in about this time
 
@@ -17,7 +17,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     pose = Pose(subject, spans.clipped(spans.widened(span, 2), len(subject.motion)))
     outwards = slice(None, None, -1 if span.start == 0 else 1)
     kept = np.exp(-1 / (COASTING_S * subject.motion.rate))
-    for bone in subject.channels.bones:
+    for bone in subject.local_motion.bones:
         path = pose.path(bone)[outwards].copy()
         path[2:] = path[1] + np.outer(np.cumsum(kept ** np.arange(count)), path[1] - path[0])
         pose.set_path(bone, path[outwards])

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..maths import bridging, signals, spans
-from ..maths.arrays import Floats, length
+from ..math import bridging, signals, spans
+from ..math.arrays import Floats, length
+from ..posing.pose import UNMOVED_CM, Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
-from .pose import UNMOVED_CM, Pose
 
 PART_SHARE = 0.2  # a step that departs by less than this share of the worst is no part of the pop
 RETURNS_SHARE = 0.35  # a jump of which less remains is a spike

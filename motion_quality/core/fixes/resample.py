@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from ..fidelity import source_rate
-from ..fidelity.source_rate import Source
-from ..maths import signals
-from ..maths.arrays import TINY, Floats
+from ..math import signals
+from ..math.arrays import TINY, Floats
+from ..motion.signal_quality import source_rate
+from ..motion.signal_quality.source_rate import Source
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request
-from .pose import Pose
 
 ROUNDS = 40  # of finding keys that lie between samples; each takes off a fifth of what is left, or more
 STILL_CM = 1e-3  # a bone that moves less is left as it is
@@ -21,14 +21,14 @@ STILL_CM = 1e-3  # a bone that moves less is left as it is
 def plan(subject: Subject, _request: Request) -> Pose:
     pose = Pose(subject, slice(0, len(subject.motion)))
     pose.remark = "rounded off the corners, which brings back no lost detail"
-    if not (source := subject.once(source_rate.find)):
+    if not (source := subject.cached(source_rate.find)):
         pose.mends = tuple(fault for fault in subject.clip.faults if fault.kind == "straight")
         return pose
     if source.fill == "smooth":
         raise CannotFix("The motion is already filled in smoothly")
     places = (np.arange(len(pose)) - source.first) / source.period
     places -= math.floor(places[0] + 1e-6)
-    for bone in subject.channels.bones:
+    for bone in subject.local_motion.bones:
         if np.ptp(path := pose.path(bone), axis=0).max() > STILL_CM:
             pose.set_path(bone, signals.splined(_keys(path, places, source), places))
     return pose

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ..checks import bone_stretch
-from ..maths.arrays import length, unit
+from ..math.arrays import length, unit
+from ..posing import limb_ik, planted_feet
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import footing, reaching
 from .base import Fix, Request, blended
-from .pose import Pose
 
 STOOD_CM = 1.0  # a foot that a stretch leaves further off the ground did not stand there because of it
 
@@ -18,8 +18,8 @@ def plan(subject: Subject, request: Request) -> Pose:
     hit, tree = request.hit, subject.body.tree
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose, legs = Pose(subject, window), subject.body.legs
-    ankles = [reaching.end_of(pose, leg.limb) for leg in legs]
-    for bone, error in subject.once(bone_stretch.errors).items():
+    ankles = [limb_ik.end_of(pose, leg.limb) for leg in legs]
+    for bone, error in subject.cached(bone_stretch.errors).items():
         if bone in hit.bones or (hit.faults and hit.bone in tree.lineage(bone)):
             position, rotation = pose.local(bone)
             pose.set_local(bone, position - unit(position) * (error[window] * fade)[:, None], rotation)
@@ -27,12 +27,12 @@ def plan(subject: Subject, request: Request) -> Pose:
     # A leg may have stretched to reach the ground, or have pushed its foot off it.
     wanted = {}
     for foot, (leg, was) in enumerate(zip(legs, ankles, strict=True)):
-        is_moved = (length(reaching.end_of(pose, leg.limb) - was) > STOOD_CM) & subject.feet_down[window, foot]
+        is_moved = (length(limb_ik.end_of(pose, leg.limb) - was) > STOOD_CM) & subject.feet_down[window, foot]
         off = (subject.soles[foot].height - subject.ground.under[:, foot])[window][is_moved]
-        lift = (reaching.end_of(pose, leg.limb) - was)[is_moved, 2]
+        lift = (limb_ik.end_of(pose, leg.limb) - was)[is_moved, 2]
         if len(off) and np.abs(off).mean() < np.abs(off + lift).mean():
             wanted[foot] = was
-    footing.keep_planted(pose, wanted, {foot: reaching.planted(pose, foot) for foot in wanted}, fade)
+    planted_feet.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
     return pose
 
 

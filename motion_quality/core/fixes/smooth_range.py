@@ -6,12 +6,12 @@ import numpy as np
 
 from ..checks import jitter
 from ..checks.base import Hit
-from ..maths import denoise, signals, spans
-from ..maths.arrays import TINY, Floats, length
+from ..math import denoise, signals, spans
+from ..math.arrays import TINY, Floats, length
+from ..posing import limb_ik, planted_feet
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import footing, reaching
 from .base import Fix, Request, blended
-from .pose import Pose
 
 MARGIN_S = 0.05  # shaking starts and ends up to this long outside its finding
 MOST_TRUST = 16  # samples outside count at most this many times less noisy; more would copy their own noise inwards
@@ -26,7 +26,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     noisy = spans.clipped(spans.widened(hit.span, motion.samples(MARGIN_S)), len(motion))
     window, fade = blended(subject, noisy, request.tuning.blend - MARGIN_S)
     pose, inside = Pose(subject, window), spans.shifted(noisy, -window.start)
-    ankles = [reaching.end_of(pose, leg.limb) for leg in subject.body.legs]
+    ankles = [limb_ik.end_of(pose, leg.limb) for leg in subject.body.legs]
     for bone in hit.bones:
         path = pose.path(bone)
         parts = [_calmed(subject, request, part, inside, fade) for part in (path[:, :4], path[:, 4:])]
@@ -35,9 +35,9 @@ def plan(subject: Subject, request: Request) -> Pose:
 
     wanted = {}
     for foot, (leg, was) in enumerate(zip(subject.body.legs, ankles, strict=True)):
-        now = reaching.end_of(pose, leg.limb)
+        now = limb_ik.end_of(pose, leg.limb)
         wanted[foot] = now + motion.smooth(was - now, STEADY_S)
-    footing.keep_planted(pose, wanted, {foot: reaching.planted(pose, foot) for foot in wanted}, fade)
+    planted_feet.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
     return pose
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..fidelity import rounding
-from ..maths import denoise, euler, quaternion, signals
-from ..maths.arrays import TINY, Floats, unit
+from ..math import denoise, euler, quaternion, signals
+from ..math.arrays import TINY, Floats, unit
+from ..motion.signal_quality import rounding
+from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request
-from .pose import Pose
 
 SIGMAS = (1.0, 1.7, 3.0, 5.0, 9.0, 16.0)  # in samples; ever stronger smoothing, for as long as it stays in the cells
 REACH = 4  # samples on each side over which the size of a change is taken
@@ -18,7 +18,7 @@ SLACK_STEPS = (0.55, 0.75)  # how far it may stray from their middles, fully and
 
 def plan(subject: Subject, request: Request) -> Pose:
     clip, pose = subject.clip, Pose(subject, slice(0, len(subject.motion)))
-    if (found := subject.once(rounding.find)) and found.bones == request.hit.bones:
+    if (found := subject.cached(rounding.find)) and found.bones == request.hit.bones:
         for bone in found.bones:
             stored = found.stored(clip, bone)
             values = within_cells(*rounding.cells(found.grid, stored))
@@ -30,7 +30,7 @@ def plan(subject: Subject, request: Request) -> Pose:
             )
             position, rotation = pose.local(bone)
             pose.set_local(bone, position, quaternion.multiply(rotation, turn))
-    elif travel := subject.once(rounding.travel_step):
+    elif travel := subject.cached(rounding.travel_step):
         bone, step = travel
         places = clip.positions[:, bone]
         change = within_cells(places, np.full(places.shape, step)) - places
@@ -46,8 +46,8 @@ def within_cells(middles: Floats, widths: Floats) -> Floats:
     share = widths**2 / 12 / np.maximum(signals.moving_mean(taken**2, REACH), TINY**2)
     result = middles + taken * np.minimum(share, 1)
     for sigma in SIGMAS:
-        once = signals.smooth(middles, sigma)
-        calm = once + signals.smooth(middles - once, sigma)  # the second pass puts back what bends
+        cached = signals.smooth(middles, sigma)
+        calm = cached + signals.smooth(middles - cached, sigma)  # the second pass puts back what bends
         strays = np.stack(
             [signals.moving_max(each, round(2 * sigma)) for each in (np.abs(calm - middles) / widths).T], 1
         )

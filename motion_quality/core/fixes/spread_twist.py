@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import hinges, wringing
-from ..anatomy.wringing import Segment
+from ..anatomy import hinges, limb_twist
+from ..anatomy.limb_twist import Segment
 from ..checks import twist
-from ..maths import quaternion, signals
-from ..maths.arrays import Floats, unit
+from ..math import quaternion, signals
+from ..math.arrays import Floats, unit
+from ..posing import limb_ik
+from ..posing.pose import Pose
 from ..subject import Subject
-from . import reaching
 from .base import CannotFix, Fix, Request, blended
-from .pose import Pose
 
 LEFT_SHARE = 0.8  # of the limit: what an upper arm or thigh without twist bones keeps
 EASING_SHARES = (0.3, 0.65)  # of the limit: between these, the spreading sets in
@@ -21,7 +21,7 @@ SMOOTHING_S = 0.03  # Gaussian sigma
 
 
 def plan(subject: Subject, request: Request) -> Pose:
-    segments = subject.once(wringing.find)
+    segments = subject.cached(limb_twist.find)
     chosen = [each for each in segments if set(each.bones).intersection(request.hit.bones)]
     if not chosen:
         raise CannotFix("Select a bone of an arm or a leg")
@@ -81,12 +81,12 @@ def _unwind(pose: Pose, segment: Segment, fade: Floats, limit: float) -> tuple[F
     over = np.maximum(np.abs(total) - LEFT_SHARE * limit, 0)
     reach = round(SMOOTHING_S * motion.rate)
     angles = -np.sign(total) * motion.smooth(signals.moving_max(over, reach), SMOOTHING_S) * fade
-    hinge = next(each for each in pose.subject.once(hinges.find) if each.limb == limb)
+    hinge = next(each for each in pose.subject.cached(hinges.find) if each.limb == limb)
     worst = pose.window.start + int(np.argmax(over))
     if abs(np.arctan2(np.sin(hinge.side[worst]), np.sin(hinge.bend[worst]))) > OFF_HINGE_RAD:
         _roll(pose, limb.root, _line(pose, segment), angles, pose.subject.body.tree.children[limb.root])
         return -angles, np.zeros(len(pose))
-    reaching.swivel(pose, limb, angles)
+    limb_ik.swivel(pose, limb, angles)
     return np.zeros(len(pose)), -angles * np.cos(hinge.bend[pose.window] / 2)
 
 

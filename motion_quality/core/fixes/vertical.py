@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..maths import signals
-from ..maths.arrays import TINY, Floats
+from ..contact.soles import BALL, HEEL, TOE
+from ..math import signals
+from ..math.arrays import TINY, Floats
 from ..subject import Subject
-from ..support.soles import BALL, HEEL, TOE
 
 SMOOTHING_S = 0.05  # Gaussian sigma; a correction follows the fault, not the roll of the foot
 LEFT_CM = 0.5  # smoothing may leave this much of a peak

@@ -7,12 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ..clip import Clip
-from ..curves.model import Fault
+from ..data.clip import Clip
+from ..data.curves.model import Fault
 from ..fixes.base import CannotFix
-from ..fixes.pose import Goals
-from ..maths import rigid, spans
-from ..maths.arrays import Floats, Mask
+from ..math import rigid, spans
+from ..math.arrays import Floats, Mask
+from ..posing.pose import Goals
 
 
 class Draft(Protocol):

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import fixes, matching
+from .. import fixes
+from ..analysis import matching
 from ..checks import enabled
 from ..checks.base import Check, Hit
+from ..data.report import Repair
 from ..fixes.base import BLENDS_S, CannotFix, Fix, Request, Tuning
-from ..maths import spans
-from ..maths.arrays import Mask
-from ..report import Repair
-from .verdict import NEAR_S, Attempt
-from .workshop import Workshop
+from ..math import spans
+from ..math.arrays import Mask
+from .session import Session
+from .verify import NEAR_S, Attempt
 
 MOST_SWEEPS = 8  # over all findings; it ends sooner, once a sweep changes nothing
 MOST_TRIES = 40  # rounds of one fix in a sweep; findings seldom lie a tenth as deep on each other
@@ -43,15 +44,15 @@ class _Task:
         return self.fix.id, self.tuning, self.check.id, self.hit.bone, self.hit.span.start, self.hit.span.stop
 
 
-def fix_all(workshop: Workshop, scope: Scope, tuning: Tuning, progress: Callable[[float], None]) -> list[Repair]:
+def fix_all(session: Session, scope: Scope, tuning: Tuning, progress: Callable[[float], None]) -> list[Repair]:
     """The fixes that were applied, in their order, then why each finding that is left stayed."""
-    return _Run(workshop, scope, tuning).run(progress)
+    return _Run(session, scope, tuning).run(progress)
 
 
 class _Run:
-    def __init__(self, workshop: Workshop, scope: Scope, tuning: Tuning) -> None:
-        self._workshop, self._scope, self._tuning = workshop, scope, tuning
-        subject = workshop.analysis.subject
+    def __init__(self, session: Session, scope: Scope, tuning: Tuning) -> None:
+        self._workshop, self._scope, self._tuning = session, scope, tuning
+        subject = session.analysis.subject
         named = (subject.settings.only or ()) if scope.checks is None else scope.checks
         wanted = (each for each in enabled(subject.settings) if scope.checks is None or each.id in named)
         notes = {check for check, severity in (subject.settings.severities or {}).items() if severity == "info"}
@@ -119,24 +120,24 @@ class _Run:
         untried = (next((t for t in self._options(*each) if t.key not in self._failed), None) for each in findings)
         return sorted(
             (task for task in untried if task and task.fix is fix),
-            key=lambda task: -task.check.plainness(task.hit.value),
+            key=lambda task: -task.check.severity_ratio(task.hit.value),
         )
 
     def _round(self, tasks: list[_Task]) -> Mask:
-        workshop, attempts = self._workshop, dict[Attempt, _Task]()
+        session, attempts = self._workshop, dict[Attempt, _Task]()
         for task in tasks:
             if any(self._touches(attempt, task.hit.span, task.hit.bones) for attempt in attempts):
                 continue
             request = Request(task.hit, task.tuning)
             try:
-                goals = workshop.plan(task.fix, request)
+                goals = session.plan(task.fix, request)
                 if not any(self._touches(attempt, goals.span, goals.bones) for attempt in attempts):
-                    attempts[workshop.attempt(task.fix, task.check, request, goals)] = task
+                    attempts[session.attempt(task.fix, task.check, request, goals)] = task
             except CannotFix as reason:
-                place = workshop.analysis.place(task.check, task.hit)
+                place = session.analysis.place(task.check, task.hit)
                 self._failed[task.key] = task, Repair(**place, fix=task.fix.id, status="refused", message=str(reason))
         changed = np.zeros(len(self._region), bool)
-        for attempt, repair in workshop.keep_good(list(attempts)).items():
+        for attempt, repair in session.keep_good(list(attempts)).items():
             if repair.status != "applied":
                 self._failed[attempts[attempt].key] = attempts[attempt], repair
                 continue

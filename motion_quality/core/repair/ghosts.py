@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from .. import checks, fixes
-from ..analysis import Analysis
-from ..clip import Clip
+from ..analysis.run import Analysis
+from ..data.clip import Clip
+from ..data.report import Finding
+from ..drawing.sketch import Figure, figure_of
 from ..fixes.base import CannotFix, Request, Tuning
-from ..maths.arrays import Floats, length
-from ..report import Finding
-from ..sketch import Figure, figure_of
+from ..math.arrays import Floats, length
 from ..subject import Subject
 from . import planning, requests
 

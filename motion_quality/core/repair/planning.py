@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blocking import held_steps, moving_bones
-from ..cycle import Cycle, unrolled
 from ..fixes.base import CannotFix, Fix, Request
-from ..fixes.pose import Goals, Pose
-from ..maths import spans
-from ..maths.arrays import Floats, Ints, length
+from ..math import spans
+from ..math.arrays import Floats, Ints, length
+from ..motion.blocking import held_steps, moving_bones
+from ..motion.cycle import Cycle, unrolled
+from ..posing.pose import Goals, Pose
 from ..subject import Subject
 
 UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
@@ -36,7 +36,7 @@ def _held_rows(subject: Subject, window: slice) -> Ints:
     """In stepped blocking, a pose takes the change of its middle sample for as long as it is held."""
     rows = np.arange(spans.size(window))
     if subject.blocking[window].any():
-        is_held = held_steps(moving_bones(subject.channels))[window][: len(rows) - 1] & subject.blocking[window][1:]
+        is_held = held_steps(moving_bones(subject.local_motion))[window][: len(rows) - 1] & subject.blocking[window][1:]
         for run in spans.runs(is_held):
             rows[run.start : run.stop + 1] = (run.start + run.stop) // 2
     return rows
@@ -51,7 +51,7 @@ def _unrolled(subject: Subject) -> tuple[Subject, int]:
 
 
 def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
-    longer, offset = subject.once(_unrolled)
+    longer, offset = subject.cached(_unrolled)
     hit = replace(request.hit, span=spans.shifted(request.hit.span, offset))
     planned = fix.plan(longer, replace(request, hit=hit))
     pose = Pose(subject, slice(0, len(subject.motion)))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..analysis import Analysis
+from ..analysis.run import Analysis
 from ..checks.base import Check, Hit
 from ..fixes.base import CannotFix
-from ..maths import spans
+from ..math import spans
 from ..subject import Subject
 
 
@@ -25,7 +25,7 @@ def chosen_range(subject: Subject, names: Collection[str], frames: tuple[float, 
     skeleton, span = subject.clip.skeleton, subject.clip.span(*frames)
     if not spans.size(span):
         raise CannotFix(f"The animation has no frame from {frames[0]:g} to {frames[1]:g}")
-    every = subject.channels.bones
+    every = subject.local_motion.bones
     bones = tuple(b for b in every if not names or skeleton.names[b] in names)
     if not bones:
         raise CannotFix("The selected bones move no part of the body")

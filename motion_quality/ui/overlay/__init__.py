@@ -6,8 +6,9 @@ from typing import Any
 
 import bpy
 
-from .. import lane_layout, options, results, text, workspace
-from . import contacts, highlights, lanes, paint, plots, viewport
+from .. import text
+from ..state import options, results, workspace
+from . import contacts, highlights, lane_layout, lanes, paint, plots, viewport
 
 _handles: list[tuple[Any, object]] = []
 

@@ -6,9 +6,9 @@ import blf
 import bpy
 import numpy as np
 
-from .. import colors, lane_layout, text
-from ..results import Result
-from . import legend, paint
+from .. import text
+from ..state.results import Result
+from . import colors, lane_layout, legend, paint
 
 ROW_PX = 14  # at a UI scale of 1; fits the foot's name
 BAR_ALPHA = 0.45

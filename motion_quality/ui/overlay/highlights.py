@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import bpy
 
-from .. import colors, curves, text
-from ..results import Result
-from . import paint
+from .. import text
+from ..state import curves
+from ..state.results import Result
+from . import colors, paint
 
 # Width in pixels at a UI scale of 1, and opacity. The curve and its keys show through.
 GLOW = (7.0, 0.2)

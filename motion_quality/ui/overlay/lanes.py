@@ -5,10 +5,10 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from .. import colors, lane_layout, text
-from ..lane_layout import Lanes
-from ..results import Result
-from . import legend, paint
+from .. import text
+from ..state.results import Result
+from . import colors, lane_layout, legend, paint
+from .lane_layout import Lanes
 from .paint import Box
 
 LEAST_BAR_PX = 3  # a one-frame pop shows at any zoom

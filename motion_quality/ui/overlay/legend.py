@@ -5,9 +5,10 @@ from __future__ import annotations
 import blf
 import bpy
 
-from .. import colors, lane_layout, rows, text
-from ..lane_layout import Lanes
-from . import paint
+from .. import text
+from ..state import rows
+from . import colors, lane_layout, paint
+from .lane_layout import Lanes
 from .paint import Box
 
 # Pixels at a UI scale of 1.

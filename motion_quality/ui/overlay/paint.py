@@ -12,8 +12,8 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ...core.maths.arrays import Floats
-from ..colors import Color
+from ...core.math.arrays import Floats
+from .colors import Color
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 

@@ -6,15 +6,16 @@ import blf
 import bpy
 import numpy as np
 
-from ...core import derivatives
-from ...core.analysis import Analysis
-from ...core.derivatives import Plot
-from ...core.maths import signals
-from ...formats.comparison_text import amount
-from .. import colors, exhibit, lane_layout, options, text
-from ..colors import Color
-from ..results import Result
-from . import legend, paint
+from ...core.analysis.run import Analysis
+from ...core.drawing import derivatives
+from ...core.drawing.derivatives import Plot
+from ...core.math import signals
+from ...formats.reports.comparison_text import amount
+from .. import text
+from ..state import options
+from ..state.results import Result
+from . import cache, colors, lane_layout, legend, paint
+from .colors import Color
 
 STRIP_PX = (14, 64)  # at a UI scale of 1: the least that fits its title, and the most
 MOST_SHARE = 0.5  # of the free height; the keys need the rest
@@ -37,7 +38,7 @@ def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, top:
         strips.append(("", Plot("Difference", "cm", frames, np.array(values)), chosen.reference_color[:]))
     assert isinstance(rig.data, bpy.types.Armature)
     if chosen.plots != "NONE" and (bone := rig.data.bones.active):
-        own = exhibit.wanted(result, _of_bone, bone.name, chosen.plots == "ANGULAR") or ()
+        own = cache.wanted(result, _of_bone, bone.name, chosen.plots == "ANGULAR") or ()
         strips += [(f"{bone.name.rpartition(':')[2]} ", *each) for each in zip(own, colors.PLOTS, strict=False)]
     floor, scale = lane_layout.lanes_for(context, result.report).top, text.ui_scale(context)
     height = round(np.clip(MOST_SHARE * (top - floor) / max(len(strips), 1), *np.multiply(STRIP_PX, scale)))

@@ -8,16 +8,17 @@ import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
-from ...core import illustration
-from ...core.analysis import Analysis
-from ...core.maths.arrays import Floats
+from ...core.analysis.run import Analysis
+from ...core.data.report import Finding
+from ...core.drawing import illustration
+from ...core.drawing.sketch import Figure, Sketch
+from ...core.math.arrays import Floats
 from ...core.repair import ghosts
-from ...core.report import Finding
-from ...core.sketch import Figure, Sketch
-from .. import colors, exhibit, options, results, text, workspace
-from ..colors import Color
-from ..results import Result
-from . import legend, paint
+from .. import text
+from ..state import options, results, workspace
+from ..state.results import Result
+from . import cache, colors, legend, paint
+from .colors import Color
 
 # Pixels at a UI scale of 1.
 LINE_PX, GHOST_PX, FOOTPRINT_PX = 2.5, 3.5, 1.5
@@ -51,7 +52,7 @@ def draw() -> None:
     chosen, finding = options.of(context), result.finding
     with paint.blending():
         # Footprints alone are not worth sampling a file that was just opened.
-        if chosen.show_footprints and result.analysis and (prints := exhibit.wanted(result, _footprints)):
+        if chosen.show_footprints and result.analysis and (prints := cache.wanted(result, _footprints)):
             _draw_footprints(context, *prints, result.report.fps)
         if chosen.show_comparison and result.compared:
             reference, candidate = result.compared.figures
@@ -62,8 +63,8 @@ def draw() -> None:
         if chosen.show_ghost:
             _draw_figure(context, result.original, colors.ORIGINAL, GHOST_PX)
         if chosen.show_ghost and finding and finding.fixes:
-            _draw_figure(context, exhibit.wanted(result, ghosts.fixed, finding), colors.FIXED, GHOST_PX)
-        if chosen.show_sketch and finding and (sketch := exhibit.wanted(result, _sketch, finding)):
+            _draw_figure(context, cache.wanted(result, ghosts.fixed, finding), colors.FIXED, GHOST_PX)
+        if chosen.show_sketch and finding and (sketch := cache.wanted(result, _sketch, finding)):
             inks = {"defect": colors.of_kind(finding.check), "true": colors.TRUE, "plain": colors.PLAIN}
             for lines, ink in sketch.lines:
                 _draw_lines(context, lines, inks[ink], LINE_PX)
@@ -77,7 +78,7 @@ def draw_labels() -> None:
     if not result or not result.finding or not options.of(context).show_sketch:
         return
     assert context.region and context.region_data
-    sketch, scale = exhibit.wanted(result, _sketch, result.finding), text.ui_scale(context)
+    sketch, scale = cache.wanted(result, _sketch, result.finding), text.ui_scale(context)
     text.use_widget_font(context)
     for point, words in sketch.labels if sketch else ():
         if place := location_3d_to_region_2d(context.region, context.region_data, Vector(point.tolist())):

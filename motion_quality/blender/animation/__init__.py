@@ -1,0 +1,1 @@
+"""What an armature plays: its actions, slots and NLA strips."""

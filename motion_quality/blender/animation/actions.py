@@ -1,0 +1,190 @@
+"""Actions, slots and NLA strips, alike on every supported Blender."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.math.arrays import Floats, Ints
+from ..sampling import key_memory
+
+_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
+
+
+@dataclass(frozen=True)
+class Track:
+    """The curves of one action for one object. Blender before 4.4 has no slots."""
+
+    action: bpy.types.Action
+    slot: Any = None
+
+    @property
+    def owner(self) -> Any:
+        """What holds the curves and their groups; None if nothing does."""
+        if not hasattr(self.action, "slots"):
+            return self.action
+        strips: list[Any] = [strip for layer in self.action.layers for strip in layer.strips]
+        return next((bag for strip in strips if self.slot and (bag := strip.channelbag(self.slot))), None)
+
+    @property
+    def curve_collection(self) -> Any:
+        """Blender's own collection, which can add and remove curves; None if there is none."""
+        return owner.fcurves if (owner := self.owner) else None
+
+    @property
+    def slot_handle(self) -> int:
+        return int(self.slot.handle) if self.slot else 0
+
+    def is_slot(self, handle: int) -> bool:
+        """Whether a saved handle means this track."""
+        return track_by_handle(self.action, handle) == self
+
+    @property
+    def curves(self) -> list[bpy.types.FCurve]:
+        return list(self.curve_collection or ())
+
+    @property
+    def has_keys(self) -> bool:
+        return any(len(curve.keyframe_points) or len(curve.sampled_points) for curve in self.curves)
+
+    def key_frames(self) -> Floats:
+        """When any curve has a key, in the action's own time."""
+        distinct = {(frames := key_points(curve)[:, 0]).tobytes(): frames for curve in self.curves}
+        return np.unique(np.concatenate([np.zeros(0), *distinct.values()]))
+
+    def keyed_bones(self) -> set[str]:
+        return {target[0] for curve in self.curves if (target := bone_channel(curve))}
+
+
+def key_points(curve: bpy.types.FCurve, attribute: str = "co") -> Floats:
+    """(keys, 2) frames and values of the keys, or of one of their handles."""
+    if (keys := key_memory.view(curve)) is not None:
+        # As one number each, the pairs copy several times as fast.
+        return np.array(keys[attribute].view(np.uint64)).view(np.float32)
+    points: Any = curve.keyframe_points
+    if attribute == "co" and not len(points):
+        points = curve.sampled_points
+    values = np.empty(2 * len(points), np.float32)
+    points.foreach_get(attribute, values)
+    return values.reshape(-1, 2)
+
+
+def key_options(curve: bpy.types.FCurve, attribute: str) -> Ints:
+    """(keys,) an enum of the keys, such as their interpolation, by its numbers."""
+    if attribute in key_memory.ATTRIBUTES and (keys := key_memory.view(curve)) is not None:
+        return keys[attribute].astype(np.int32)
+    values = np.empty(len(curve.keyframe_points), np.int32)
+    curve.keyframe_points.foreach_get(attribute, values)
+    return values
+
+
+def bone_channel(curve: bpy.types.FCurve) -> tuple[str, str] | None:
+    """The bone and the property that a curve animates."""
+    return bone_of_path(curve.data_path)
+
+
+def bone_of_path(path: str) -> tuple[str, str] | None:
+    match = _BONE_PATH.fullmatch(path)
+    return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None
+
+
+def track_of(user: Any) -> Track | None:
+    """What an object's animation data, or an NLA strip, has assigned."""
+    return Track(user.action, getattr(user, "action_slot", None)) if user and user.action else None
+
+
+def track_by_handle(action: bpy.types.Action, handle: int) -> Track | None:
+    """A file from before slots saved 0, and its action gets one slot as it opens."""
+    slots = getattr(action, "slots", [None])
+    return next((Track(action, slot) for slot in slots if slot is None or handle in (0, slot.handle)), None)
+
+
+def users(track: Track) -> list[bpy.types.Object]:
+    """The objects that have the track assigned, or in a strip."""
+
+    def assigned(data: bpy.types.AnimData) -> list[Track | None]:
+        return [track_of(each) for each in (data, *(s for lane in data.nla_tracks for s in action_strips(lane.strips)))]
+
+    return [each for each in bpy.data.objects if each.animation_data and track in assigned(each.animation_data)]
+
+
+def active_track(rig: bpy.types.Object) -> Track | None:
+    """An action without a slot assigned counts with the one that fits."""
+    track = track_of(rig.animation_data)
+    return (_best_fit(rig, track.action, None) or track) if track and lacks_slot(rig) else track
+
+
+def lacks_slot(rig: bpy.types.Object) -> bool:
+    track = track_of(rig.animation_data)
+    return bool(rig.pose and track and track.slot is None and len(getattr(track.action, "slots", ())))
+
+
+def playing_lanes(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
+    """From the bottom up. In tweak mode, those above the tweaked strip are off."""
+    data = rig.animation_data
+    if not data or not data.use_nla:
+        return []
+    lanes = list(data.nla_tracks)
+    if data.use_tweak_mode:
+        tweaked = [at for at, lane in enumerate(lanes) for s in lane.strips if s.active and s.action == data.action]
+        lanes = lanes[: tweaked[0] + 1] if tweaked else lanes
+    return [lane for lane in lanes if lane.is_solo] or [lane for lane in lanes if not lane.mute]
+
+
+def active_is_on_top(rig: bpy.types.Object) -> bool:
+    """Whether the active action plays over the strips, in scene time. In tweak mode it is a strip's."""
+    data = rig.animation_data
+    return bool(data and not data.use_tweak_mode and not any(lane.is_solo for lane in playing_lanes(rig)))
+
+
+def playing_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
+    """The unmuted strips that have keys."""
+    strips = (strip for lane in playing_lanes(rig) for strip in action_strips(lane.strips))
+    return [(strip, track) for strip in strips if (track := track_of(strip)) and track.has_keys]
+
+
+def action_strips(strips: Any) -> Iterator[bpy.types.NlaStrip]:
+    for strip in strips:
+        if not strip.mute:
+            yield from action_strips(strip.strips) if strip.type == "META" else [strip]
+
+
+def playing_tracks(rig: bpy.types.Object) -> list[Track]:
+    """Every track that moves the rig in the scene, the active one first."""
+    active = active_track(rig)
+    return ([active] if active and active.has_keys else []) + [track for _, track in playing_strips(rig)]
+
+
+def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | None:
+    """The action's curves for this rig, if most of the bones that they key are the rig's."""
+    return _best_fit(rig, action, track_of(rig.animation_data))
+
+
+def _best_fit(rig: bpy.types.Object, action: bpy.types.Action, assigned: Track | None) -> Track | None:
+    assert rig.pose
+    bones = set(rig.pose.bones.keys())
+    ranked = []
+    for slot in getattr(action, "slots", [None]):
+        track = Track(action, slot)
+        keyed = track.keyed_bones()
+        if track.has_keys and 2 * len(keyed & bones) > len(keyed):
+            is_named = slot is not None and slot.name_display == rig.name
+            ranked.append((track == assigned, is_named, len(keyed & bones), track))
+    return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
+
+
+def assign(target: bpy.types.Object, track: Track) -> None:
+    """Makes the track the only animation that plays on the object."""
+    data = target.animation_data_create()
+    assert data
+    data.use_tweak_mode = False
+    data.use_nla = False
+    data.action = track.action
+    data.action_influence, data.action_blend_type = 1.0, "REPLACE"
+    if track.slot is not None:
+        data.action_slot = track.slot

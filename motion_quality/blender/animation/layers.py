@@ -1,0 +1,109 @@
+"""Which actions play at each scene frame, in their own time and how strongly."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.data.timing import SAME_KEY_FRAMES
+from ...core.math.arrays import TINY, Floats, Mask
+from . import actions
+from .actions import Track
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    track: Track
+    times: Floats  # (N,) in the action
+    influence: Floats  # (N,) zero where it does not play
+    is_held: Mask  # (N,) outside its strip, where it holds a pose
+    mode: str = "REPLACE"
+    loop: tuple[float, float] | None = None  # the action's frames, if the strip repeats them
+
+    @property
+    def plays_keys(self) -> Mask:
+        return (self.influence > 0) & ~self.is_held
+
+
+def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer]:
+    """From the bottom of the stack up. With a track, only that plays."""
+    data, never = rig.animation_data, np.zeros(len(frames), bool)
+    strips = [] if track else actions.playing_strips(rig)
+    track = track or actions.active_track(rig)
+    if not strips:
+        return [Layer(track, frames, np.ones(len(frames)), never)] if track and track.has_keys else []
+    assert data
+    layers = [layer for lane in actions.playing_lanes(rig) for layer in _of_lane(lane, frames)]
+    if track and track.has_keys and actions.active_is_on_top(rig):
+        first, last = track.action.frame_range[:]
+        plays = {"NOTHING": (frames >= first) & (frames <= last), "HOLD_FORWARD": frames >= first}
+        influence = data.action_influence * plays.get(data.action_extrapolation, ~never)
+        layers.append(Layer(track, frames, influence, never, data.action_blend_type))
+    return layers
+
+
+def _of_lane(lane: bpy.types.NlaTrack, frames: Floats) -> list[Layer]:
+    strips, layers = list(actions.action_strips(lane.strips)), []
+    for at, strip in enumerate(strips):
+        if not (track := actions.track_of(strip)) or not track.has_keys:
+            continue
+        start, end = strip.frame_start - SAME_KEY_FRAMES, strip.frame_end + SAME_KEY_FRAMES
+        # Where two strips meet, the earlier one plays.
+        start = max(start, strips[at - 1].frame_end + SAME_KEY_FRAMES) if at else start
+        following = strips[at + 1].frame_start - SAME_KEY_FRAMES if at + 1 < len(strips) else np.inf
+        is_held = (frames > end) & (frames < following) & (strip.extrapolation != "NOTHING")
+        is_held |= (frames < start) & (at == 0 and strip.extrapolation == "HOLD")
+        within = np.clip(frames, strip.frame_start, strip.frame_end)
+        influence = _influence(strip, within) * (((frames >= start) & (frames <= end)) | is_held)
+        loop = (strip.action_frame_start, strip.action_frame_end) if strip.repeat > 1 else None
+        layers.append(Layer(track, _times(strip, within), influence, is_held, strip.blend_type, loop))
+    return layers
+
+
+def _own_curve(strip: Any, name: str, frames: Floats) -> Floats:
+    curve = strip.fcurves.find(name)
+    if curve and len(curve.keyframe_points):
+        return np.array([curve.evaluate(frame) for frame in frames])
+    return np.full(len(frames), getattr(strip, name))
+
+
+def _influence(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
+    if strip.use_animated_influence:
+        return np.clip(_own_curve(strip, "influence", frames), 0, 1)
+    rising = (frames - strip.frame_start) / strip.blend_in if strip.blend_in else np.ones(len(frames))
+    falling = (strip.frame_end - frames) / strip.blend_out if strip.blend_out else 1
+    return np.clip(np.minimum(rising, falling), 0, 1)
+
+
+def _times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
+    first, last = strip.action_frame_start, strip.action_frame_end
+    length = max(last - first, TINY)
+    if strip.use_animated_time:
+        times = _own_curve(strip, "strip_time", frames)
+        return first + (times - first) % length if strip.use_animated_time_cyclic else times
+    played = (frames - strip.frame_start) / strip.scale
+    laps = np.minimum(np.floor((played + SAME_KEY_FRAMES) / length), np.ceil(strip.repeat) - 1)
+    along = np.maximum(played - laps * length, 0)
+    return last - along if strip.use_reverse else first + along
+
+
+def own_times(curve: bpy.types.FCurve | None, layer: Layer) -> tuple[Floats, tuple[float, float] | None]:
+    """The frame of the curve's keys that each sample shows, and the loop that they go round in, if any."""
+    cycles: Any = next((m for m in curve.modifiers if m.type == "CYCLES" and not m.mute), None) if curve else None
+    first, last = curve.range()[:] if curve and cycles else (0, 0)
+    if last - first < SAME_KEY_FRAMES:
+        return layer.times, layer.loop
+    laps, along = np.divmod(layer.times - first, last - first)
+    times = layer.times
+    for mode, outside in (
+        (cycles.mode_before, layer.times < first - SAME_KEY_FRAMES),
+        (cycles.mode_after, layer.times > last + SAME_KEY_FRAMES),
+    ):
+        if mode != "NONE":
+            times = np.where(
+                outside, np.where((mode == "MIRROR") & (laps % 2 == 1), last - along, first + along), times
+            )
+    return times, None if cycles.mode_after == "MIRROR" else (first, last)

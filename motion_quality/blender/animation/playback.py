@@ -1,0 +1,76 @@
+"""What an armature plays, and over which scene frames."""
+
+from __future__ import annotations
+
+import bpy
+import numpy as np
+
+from ...core.config.size_limits import MOST_SAMPLES
+from ...core.data import timing
+from ...core.data.clip import Keying
+from ...core.data.errors import InputError
+from ...core.math.arrays import Floats
+from ..keys.keys import CONSTANT, LINEAR
+from . import actions
+from .actions import Track
+
+NLA_NAME = "NLA"  # stands for the action's name where only strips play
+HAND_KEYED_SHARE = 0.7  # of the moving curves; capture with a few curves set by hand is still capture
+SPARSE_SHARE = 0.5  # of its frames: a curve with fewer keys was not baked
+CURVES_READ = 60  # spread over the action; enough to tell how it was keyed
+
+
+def scene_fps(scene: bpy.types.Scene) -> float:
+    return round(scene.render.fps / scene.render.fps_base, 4)
+
+
+def action_name(rig: bpy.types.Object) -> str:
+    active = actions.active_track(rig)
+    return active.action.name if active else NLA_NAME
+
+
+def why_not_animated(rig: bpy.types.Object) -> str | None:
+    if actions.playing_tracks(rig):
+        return None
+    active = actions.active_track(rig)
+    if active is None:
+        return f"'{rig.name}' has no action"
+    if active.slot is None and len(getattr(active.action, "slots", ())):
+        return f"No slot of the action '{active.action.name}' is assigned to '{rig.name}', or keys its bones"
+    return f"The action '{active.action.name}' has no keys for '{rig.name}'"
+
+
+def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = None) -> Floats:
+    """For the given track alone, or for all that plays on the rig."""
+    keys, ends = [], []
+    if track is None:
+        if reason := why_not_animated(rig):
+            raise InputError(reason)
+        for strip, played in actions.playing_strips(rig):
+            keys.append(strip.frame_start + (played.key_frames() - strip.action_frame_start) * strip.scale)
+            ends += [strip.frame_start, strip.frame_end]
+        if not ends or actions.active_is_on_top(rig):
+            track = actions.active_track(rig)
+    if track and track.has_keys:
+        keys.append(track.key_frames())
+        ends += [keys[-1][0], keys[-1][-1]]
+        if track.action.use_frame_range:
+            ends = [track.action.frame_start, track.action.frame_end]
+    if not np.isfinite(ends).all() or max(ends) - min(ends) > MOST_SAMPLES:
+        raise InputError(f"The keys of '{rig.name}' span more than {MOST_SAMPLES:,} frames")
+    return timing.sample_frames(max(keys, key=len), min(ends), max(ends), fps)
+
+
+def keying(tracks: list[Track]) -> Keying:
+    """Exporters thin out baked curves too, but leave them linear."""
+    kinds: list[Keying] = []
+    curves = [curve for track in tracks for curve in track.curves if len(curve.keyframe_points) > 1]
+    for curve in curves[:: len(curves) // CURVES_READ + 1]:
+        points = actions.key_points(curve)
+        if np.ptp(points[:, 1]) > 0:
+            usual = np.bincount(actions.key_options(curve, "interpolation")).argmax()
+            is_sparse = len(points) < SPARSE_SHARE * (np.ptp(points[:, 0]) + 1) + 1
+            kinds.append("baked" if not is_sparse or usual == LINEAR else "stepped" if usual == CONSTANT else "splined")
+    if kinds.count("baked") >= (1 - HAND_KEYED_SHARE) * len(kinds):
+        return "baked"
+    return "stepped" if kinds.count("stepped") > kinds.count("splined") else "splined"

@@ -1,0 +1,1 @@
+"""Opens and exports files with Blender."""

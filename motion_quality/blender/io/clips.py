@@ -1,0 +1,106 @@
+"""Lists the clips that a scene or an imported file holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...core.config.selection import Selection
+from ...core.config.settings import unknown_name
+from ...core.data.errors import InputError, NotAnimatedError
+from ..animation import actions, playback
+from ..animation.actions import Track
+
+
+@dataclass(frozen=True)
+class Take:
+    rig: bpy.types.Object
+    track: Track | None  # None: as the rig plays in the scene
+
+
+def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy.types.Scene, Take]:
+    if getattr(rig, "type", None) != "ARMATURE":
+        raise InputError(f"'{getattr(rig, 'name', rig)}' is not an armature object")
+    track = actions.fitting_track(rig, action) if action else None
+    if action and not track:
+        raise InputError(f"The action '{action.name}' does not key the bones of '{rig.name}'")
+    current = bpy.context.scene
+    assert current
+    return (current if current in rig.users_scene else next(iter(rig.users_scene), current)), Take(rig, track)
+
+
+def scene_takes(scene: bpy.types.Scene, selection: Selection) -> list[Take]:
+    rigs = _rigs(scene, selection)
+    if selection.all_actions or selection.action is not None:
+        takes = [take for rig in rigs for take in _fitting_takes(rig)]
+        return _chosen(takes, selection)
+    reasons = [playback.why_not_animated(rig) for rig in rigs]
+    if all(reasons):
+        raise NotAnimatedError(f"There is no animated armature: {reasons[0]}")
+    return [Take(rig, None) for rig, reason in zip(rigs, reasons, strict=True) if reason is None]
+
+
+def imported_takes(scene: bpy.types.Scene, selection: Selection) -> Iterator[Take]:
+    """Every clip of an imported file. While one is yielded, the nodes above its rig play it too."""
+    every_rig = _rigs(scene, Selection())
+    takes = [
+        take
+        for rig in _rigs(scene, selection)
+        for take in _fitting_takes(rig)
+        if take.track and _is_own(take.track, rig) >= max(_is_own(take.track, other) for other in every_rig)
+    ]
+    for take in _chosen(takes, selection):
+        assert take.track
+        lane = next((name for name, track in _stashed(take.rig).items() if track == take.track), "")
+        carrier = take.rig.parent
+        while carrier:
+            slots = getattr(take.track.action, "slots", ())
+            own = (Track(take.track.action, slot) for slot in slots if slot.name_display == carrier.name)
+            if track := next(own, _stashed(carrier).get(lane)):
+                actions.assign(carrier, track)
+            carrier = carrier.parent
+        yield take
+
+
+def _stashed(target: bpy.types.Object) -> dict[str, Track]:
+    """The glTF importer keeps each clip on an NLA track of that clip's name."""
+    lanes: Any = target.animation_data.nla_tracks if target.animation_data else []
+    return {lane.name: track for lane in lanes for strip in lane.strips if (track := actions.track_of(strip))}
+
+
+def _is_own(track: Track, rig: bpy.types.Object) -> bool:
+    """Whether the importer made the track for this rig; twins in one file fit each other's actions."""
+    if track == actions.active_track(rig) or track in _stashed(rig).values():
+        return True
+    return bool(track.slot.name_display == rig.name if track.slot else track.action.name.startswith(f"{rig.name}|"))
+
+
+def _rigs(scene: bpy.types.Scene, selection: Selection) -> list[bpy.types.Object]:
+    rigs = sorted((each for each in scene.objects if each.type == "ARMATURE"), key=lambda rig: rig.name)
+    if not rigs:
+        raise NotAnimatedError("There is no armature in the file")
+    named = [rig for rig in rigs if selection.armature in (None, rig.name)]
+    if not named:
+        raise unknown_name("armature", selection.armature or "", [rig.name for rig in rigs])
+    return named
+
+
+def _fitting_takes(rig: bpy.types.Object) -> list[Take]:
+    active = actions.active_track(rig)
+    tracks = (
+        active if active and active.action == action and active.has_keys else actions.fitting_track(rig, action)
+        for action in bpy.data.actions
+    )
+    return [Take(rig, track) for track in tracks if track]
+
+
+def _chosen(takes: list[Take], selection: Selection) -> list[Take]:
+    if not takes:
+        raise NotAnimatedError("There is no animated armature: no action keys its bones")
+    names = [take.track.action.name for take in takes if take.track]
+    if selection.action is not None and selection.action not in names:
+        raise unknown_name("fitting action", selection.action, names)
+    return [take for take, name in zip(takes, names, strict=True) if selection.action in (None, name)]

@@ -1,0 +1,92 @@
+"""Blender's own exporters, with the settings that the user last gave them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.config.settings import unknown_name
+from ...core.data.errors import InputError
+from ..sampling import skin
+
+SUFFIXES = {"FBX": ".fbx", "GLTF": ".glb"}
+_OPERATORS = {".fbx": "fbx", ".glb": "gltf"}
+# These say what goes where, and not how the motion is written.
+_OVERRULED = {
+    "fbx": {
+        "use_selection": True,
+        "use_visible": False,
+        "use_active_collection": False,
+        "batch_mode": "OFF",
+        "collection": "",
+        "path_mode": "STRIP",
+        "embed_textures": False,
+    },
+    "gltf": {
+        "use_selection": True,
+        "use_visible": False,
+        "use_renderable": False,
+        "use_active_collection": False,
+        "collection": "",
+        "export_format": "GLB",
+        "export_materials": "NONE",
+    },
+}
+_UNREAD = ("rna_type", "filepath", "filter_glob", "check_existing", "will_save_settings", "ui_tab")
+
+
+def _operator(suffix: str) -> Any:
+    if _OPERATORS[suffix] not in dir(bpy.ops.export_scene):
+        raise InputError(f"Blender's {_OPERATORS[suffix].upper()} exporter is switched off in the preferences")
+    return getattr(bpy.ops.export_scene, _OPERATORS[suffix])
+
+
+def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
+    """Those of the last export, over any that glTF remembers in the scene. They fit into JSON."""
+    assert context.window_manager and context.scene
+    fields = {each.identifier: each for each in _operator(suffix).get_rna_type().properties}
+    last: Any = context.window_manager.operator_properties_last(f"export_scene.{_OPERATORS[suffix]}")
+    remembered = dict(context.scene.get("glTF2ExportSettings", {})) if suffix == ".glb" else {}
+    given = remembered | {
+        name: getattr(last, name) for name in fields if name not in _UNREAD and last.is_property_set(name)
+    }
+    plain = {
+        name: sorted(value) if isinstance(value, set) else value for name, value in given.items() if name in fields
+    }
+    return {
+        name: bool(value) if fields[name].type == "BOOLEAN" else value
+        for name, value in plain.items()
+        if isinstance(value, bool | int | float | str | list)
+    }
+
+
+def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any]) -> None:
+    """One character of the open scene with what it stands on, which get selected."""
+    context, operator = bpy.context, _operator(path.suffix)
+    assert context.scene and context.view_layer
+    known = [each.identifier for each in operator.get_rna_type().properties]
+    if wrong := [name for name in options if name not in known]:
+        raise unknown_name("export option", wrong[0], known)
+    rig = context.scene.objects[armature]
+    if context.object and context.object.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    chosen = {
+        rig,
+        *skin.meshes_of(context.scene, rig),
+        *(each for each in context.scene.objects if each.name in ground),
+    }
+    for each in context.view_layer.objects:
+        if each in chosen:
+            each.hide_viewport = each.hide_select = False
+            each.hide_set(False)
+        each.select_set(each in chosen)
+    context.view_layer.objects.active = rig
+    given = {name: set(value) if isinstance(value, list) else value for name, value in options.items()}
+    given |= {name: value for name, value in _OVERRULED[_OPERATORS[path.suffix]].items() if name in known}
+    try:
+        operator(**given | {"filepath": str(path)})
+    except (RuntimeError, TypeError) as error:
+        raise InputError(f"The export failed: {str(error).strip().splitlines()[-1]}") from error

@@ -1,0 +1,122 @@
+"""Finds, makes and changes the curves of an action, so that every change can be taken back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+
+from ...core.math.arrays import Floats, Mask
+from ..animation import actions
+from ..animation.actions import Track
+from . import key_writer
+from . import keys as key_arrays
+from .keys import NO_KEYS, Keys
+from .patches import Patch
+
+
+@dataclass(frozen=True)
+class Address:
+    """Of a curve that may not exist yet."""
+
+    track: Track
+    path: str
+    index: int
+
+    def find(self) -> bpy.types.FCurve | None:
+        curves = self.track.curve_collection
+        return None if curves is None else curves.find(self.path, index=self.index)
+
+    def make(self) -> bpy.types.FCurve:
+        if curve := self.find():
+            return curve
+        curve = self.track.curve_collection.new(self.path, index=self.index)
+        if target := actions.bone_channel(curve):
+            groups = self.track.owner.groups
+            curve.group = groups.get(target[0]) or groups.new(target[0])
+        return curve
+
+    def read(self) -> Keys:
+        curve = self.find()
+        return key_arrays.read(curve) if curve else NO_KEYS
+
+    def write(self, keys: Keys, present: Keys | None = None) -> None:
+        """A curve without keys is removed."""
+        if len(keys):
+            key_arrays.write(self.make(), keys, present)
+        elif curve := self.find():
+            group = curve.group.name if curve.group else ""
+            self.track.curve_collection.remove(curve)
+            if (empty := self.track.owner.groups.get(group)) and not len(empty.channels):
+                self.track.owner.groups.remove(empty)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    address: Address
+    patch: Patch
+    held: float  # the channel's value while it has no curve
+
+
+@dataclass
+class _Edited:
+    before: Keys
+    after: Keys | None  # None while it is being written
+    held: float
+    changes: list[Floats] = field(default_factory=list)
+
+
+class Edit:
+    """The changes of one fix."""
+
+    def __init__(self) -> None:
+        self._curves: dict[Address, _Edited] = {}
+
+    def add(self, address: Address, times: Floats, change: Floats, tolerance: float, held: float) -> None:
+        if address not in self._curves:
+            self._curves[address] = _Edited(before := address.read(), before, held)
+        edited = self._curves[address]
+        present, edited.after = edited.after, None
+        assert present is not None
+        edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
+        edited.changes.append(np.stack([times, change], axis=1))
+        address.track.action.update_tag()
+
+    def put(self, address: Address, keys: Keys, is_loose: Mask, held: float) -> None:
+        """Keys on the frames of the curve's own. The loose ones get their automatic handles anew."""
+        present = address.read()
+        edited = self._curves.setdefault(address, _Edited(present, present, held))
+        edited.after = None
+        edited.after = key_arrays.settle(address.make(), keys, is_loose)
+        change = np.nan_to_num(keys["co"][:, 1] - present["co"][:, 1], posinf=0, neginf=0)
+        edited.changes.append(np.stack([key_arrays.frames(keys), change], axis=1))
+        address.track.action.update_tag()
+
+    def undo(self) -> None:
+        while self._curves:
+            address, edited = self._curves.popitem()
+            address.write(edited.before, edited.after)
+            address.track.action.update_tag()
+
+    def changes(self) -> list[Change]:
+        changes = []
+        for address, edited in self._curves.items():
+            assert edited.after is not None
+            points = np.concatenate(edited.changes)
+            patch = Patch.between(edited.before, edited.after, points[np.argsort(points[:, 0])])
+            if len(patch.after):
+                changes.append(Change(address, patch, edited.held))
+        return changes
+
+    def reach(self) -> dict[Address, tuple[float, float]]:
+        """The frames between which each curve may play otherwise than it did."""
+        reach = {}
+        for address, edited in self._curves.items():
+            times = np.concatenate(edited.changes)[:, 0]
+            at = key_arrays.frames(edited.before)
+            reach[address] = (
+                max(at[at <= times.min()], default=times.min()),
+                min(at[at >= times.max()], default=times.max()),
+            )
+        return reach

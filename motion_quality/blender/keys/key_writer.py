@@ -1,0 +1,166 @@
+"""Adds a correction to one F-Curve. Existing keys keep their frames; new ones come only where they are needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+import numpy as np
+
+from ...core.data.timing import SAME_KEY_FRAMES
+from ...core.math.arrays import Floats, Mask
+from . import keys as key_arrays
+from .keys import ALIGNED, AUTOMATIC, BEZIER, CONSTANT, FREE, KEY, LINEAR, Keys, frames, places
+
+DENSE_STEPS = 1.5  # a curve with no wider gap than this, in samples, is baked and gets no new key
+HANDLE_SHARE = 1 / 3  # of the gap to the next key; this makes a segment a plain cubic
+SHORTEST_HANDLE_SHARE = 0.05  # a shorter one cannot be picked
+MOST_SPARED = 24  # new keys that are each tried for whether the curve can do without; more would take long
+SLOPE_FRAMES = 0.02  # the step of a measured slope; Blender snaps to a key within half of this
+
+
+def corrected(
+    curve: bpy.types.FCurve, keys: Keys, times: Floats, change: Floats, tolerance: float, held: float
+) -> Keys:
+    """Adds the change at these rising frames, and returns the keys that the curve then holds.
+
+    The curve holds `keys` now; if there are none, its value is `held`. Keys beyond the change stay bit for bit.
+    """
+    step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+
+    def change_at(at: Floats) -> Floats:
+        ends = [times[0] - step], [times[-1] + step]
+        nearest = places(at, times)
+        between = np.interp(at, np.concatenate([ends[0], times, ends[1]]), np.pad(change, 1))
+        return np.where(nearest >= 0, change[nearest], between)
+
+    moved, is_moved = keys.copy(), change_at(frames(keys)) != 0
+    for name in key_arrays.POINTS:
+        # Beyond the clip's ends there is no slope to follow.
+        at = np.clip(keys[name][is_moved, 0].astype(float), times[0], times[-1]) if name != "co" else None
+        moved[name][is_moved, 1] += change_at(frames(keys)[is_moved] if at is None else at)
+    _realign(moved, is_moved)
+    if _is_dense(frames(keys), times, step):
+        return key_arrays.settle(curve, moved, is_moved, keys)
+    with _unmodified(curve):
+        return _Fit(curve, keys, times, step, change_at(times), held).refined(moved, is_moved, tolerance)
+
+
+def _is_dense(at: Floats, times: Floats, step: float) -> bool:
+    first, last = np.searchsorted(at, [times[0] + step / 2, times[-1] - step / 2])
+    return bool(first > 0 and last < len(at) and np.diff(at[first - 1 : last + 1]).max(initial=0) < DENSE_STEPS * step)
+
+
+def _realign(keys: Keys, chosen: Mask) -> None:
+    """Aligned handles that were moved apart get one slope again."""
+    rows = chosen & (keys["handle_left_type"] == ALIGNED) & (keys["handle_right_type"] == ALIGNED)
+    across = keys["handle_right"][rows] - keys["handle_left"][rows]
+    slopes = across[:, 1] / np.maximum(across[:, 0], SAME_KEY_FRAMES)
+    for name in key_arrays.POINTS[1:]:
+        keys[name][rows, 1] = keys["co"][rows, 1] + slopes * (keys[name][rows, 0] - keys["co"][rows, 0])
+
+
+@contextmanager
+def _unmodified(curve: bpy.types.FCurve) -> Iterator[None]:
+    playing = [modifier for modifier in curve.modifiers if not modifier.mute]
+    for modifier in playing:
+        modifier.mute = True
+    try:
+        yield
+    finally:
+        for modifier in playing:
+            modifier.mute = False
+
+
+class _Fit:
+    """The wanted curve on a grid that reaches to the nearest keys that stay."""
+
+    def __init__(
+        self, curve: bpy.types.FCurve, keys: Keys, times: Floats, step: float, change: Floats, held: float
+    ) -> None:
+        self._curve, self._keys, at = curve, keys, frames(keys)
+        first = max(at[at <= times[0] + SAME_KEY_FRAMES], default=times[0])
+        last = min(at[at >= times[-1] - SAME_KEY_FRAMES], default=times[-1])
+        before = np.arange(times[0] - step, first + SAME_KEY_FRAMES, -step)[::-1]
+        after = np.arange(times[-1] + step, last - SAME_KEY_FRAMES, step)
+        self._grid = np.concatenate([before, times, after])
+        self._change = np.pad(change, (len(before), len(after)))
+        self._ends = len(before), len(before) + len(times) - 1
+
+        self._wanted, self._slopes = self._change + held, np.zeros(len(self._grid))
+        if len(keys):
+            self._wanted = self._values(self._grid) + self._change
+            ahead, behind = (self._values(self._grid + side * SLOPE_FRAMES) for side in (1, -1))
+            self._slopes = (ahead - behind) / (2 * SLOPE_FRAMES)
+        if len(self._grid) > 1:
+            self._slopes += np.gradient(self._change, self._grid) * (self._change != 0)
+
+    def _values(self, at: Floats) -> Floats:
+        return np.array([self._curve.evaluate(frame) for frame in at])
+
+    def refined(self, moved: Keys, is_moved: Mask, tolerance: float) -> Keys:
+        """Splits each segment at its worst sample until all are within the tolerance, then spares what it can."""
+        is_free = places(self._grid, frames(moved)) < 0
+        # Without a key beyond, the curve would hold the change for ever.
+        anchors = np.isin(np.arange(len(self._grid)), [at for at in self._ends if at in (0, len(self._grid) - 1)])
+        added = anchors & is_free
+
+        def tried(added: Mask) -> tuple[Keys, Floats]:
+            keys = self._written(moved, is_moved, added)
+            return keys, np.abs(self._values(self._grid) - self._wanted) * (is_free & ~added)
+
+        keys, errors = tried(added)
+        if errors.max() <= tolerance:
+            return keys
+        moved = self._steered(moved, is_moved)
+        added[list(self._ends)] = is_free[list(self._ends)]
+        while (errors := (result := tried(added))[1]).max() > tolerance:
+            segments = np.searchsorted(frames(result[0]), self._grid)
+            added[[np.argmax(errors * (segments == each)) for each in np.unique(segments[errors > tolerance])]] = True
+        for at in np.flatnonzero(added & ~anchors) if added.sum() <= MOST_SPARED else ():
+            added[at] = False
+            added[at] = tried(added)[1].max() > tolerance
+        return tried(added)[0]
+
+    def _steered(self, keys: Keys, is_moved: Mask) -> Keys:
+        """Automatic handles would turn to the new keys beside them; these keep the wanted slope."""
+        keys, at = keys.copy(), places(frames(keys), self._grid)
+        is_steered = is_moved & (at >= 0) & np.isin(keys["handle_left_type"], AUTOMATIC)
+        is_steered &= np.isin(keys["handle_right_type"], AUTOMATIC)
+        for name in key_arrays.POINTS[1:]:
+            reach = (keys[name][:, 0] - keys["co"][:, 0])[is_steered]
+            keys[name][is_steered, 1] = keys["co"][is_steered, 1] + reach * self._slopes[at[is_steered]]
+            keys[f"{name}_type"][is_steered] = ALIGNED
+        return keys
+
+    def _written(self, moved: Keys, is_moved: Mask, added: Mask) -> Keys:
+        new = np.zeros(np.count_nonzero(added), KEY)
+        new["co"] = np.stack([self._grid, self._wanted], axis=1)[added]
+        new["handle_left_type"] = new["handle_right_type"] = ALIGNED
+        new["interpolation"] = self._interpolations(added)
+        keys = key_arrays.in_order(moved, new)
+        at = frames(keys)
+        is_new = places(at, frames(moved)) < 0
+        is_loose = is_new | (places(at, frames(moved)[is_moved]) >= 0)
+        gaps = np.diff(at, prepend=at[0] - 1, append=at[-1] + 1)
+        for name, other, side in (("handle_left", "handle_right", -1), ("handle_right", "handle_left", 1)):
+            gap = gaps[1:] if side > 0 else gaps[:-1]
+            # A neighbor that stays keeps its long handle, which a short one opposite makes up for.
+            opposite = np.abs(np.roll(keys[other][:, 0] - at, -side)) / gap
+            shares = np.where(np.roll(is_loose, -side), HANDLE_SHARE, 2 * HANDLE_SHARE - opposite)
+            reach = side * gap * np.clip(shares, SHORTEST_HANDLE_SHARE, HANDLE_SHARE)
+            keys[name][is_new] = new["co"] + np.stack([np.ones(len(new)), self._slopes[added]], 1) * reach[is_new, None]
+            split = is_loose & ~is_new & np.roll(is_new, -side) & np.isin(keys[f"{name}_type"], (FREE, ALIGNED))
+            own = keys[name][split] - keys["co"][split]
+            shrink = np.minimum(np.abs(reach[split]) / np.maximum(np.abs(own[:, 0]), SAME_KEY_FRAMES), 1)
+            keys[name][split] = keys["co"][split] + own * shrink[:, None]
+        return key_arrays.settle(self._curve, keys, is_loose)
+
+    def _interpolations(self, added: Mask) -> np.ndarray:
+        """After the change, a straight or stepped segment goes on as it was."""
+        if not len(self._keys):
+            return np.array(BEZIER)
+        own = self._keys["interpolation"][np.maximum(np.searchsorted(frames(self._keys), self._grid[added]) - 1, 0)]
+        is_after = np.flatnonzero(added) >= self._ends[1]
+        return np.where(is_after & np.isin(own, (CONSTANT, LINEAR)), own, BEZIER)

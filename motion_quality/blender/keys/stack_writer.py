@@ -1,0 +1,150 @@
+"""Turns a change of a channel as it plays into changes of the right actions' curves, in their own time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ...core.data.timing import SAME_KEY_FRAMES
+from ...core.fixes.base import CannotFix
+from ...core.math import quaternion
+from ...core.math.arrays import TINY, Floats, Mask, dot
+from ..animation import layers
+from ..animation.layers import Layer
+from . import journal
+from .curves import Address, Edit
+
+LEAST_GAIN = 0.2  # a layer that shows less would need keys five times as far off as the fault
+CULPRIT_COSINE = 0.7  # a layer whose kinks are this like those of the correction holds the fault
+ROUNDING_SHARE = 1e-3  # of the tolerance; a smaller change is rounding, and leaves a key alone
+GAP_STEPS = 1.5  # samples further apart than this in the action belong to different stretches
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    path: str
+    label: str  # such as "rotation of 'Head'"
+    rows: slice  # of the clip's samples
+    values: Floats  # (n, k) as they play now
+    change: Floats  # (n, k) zero on the first and last row, unless the clip ends there
+    tolerance: float
+
+
+def write(edit: Edit, stack: list[Layer], correction: Correction) -> None:
+    is_needed = np.abs(correction.change).max(axis=1) > ROUNDING_SHARE * correction.tolerance
+    if not is_needed.any():
+        return
+    for layer, change in _shares(stack, correction, is_needed):
+        plays = layer.plays_keys[correction.rows]
+        is_whole = (
+            correction.path.endswith("quaternion") and np.abs(change[plays]).max(initial=0) > correction.tolerance
+        )
+        for index, column in enumerate(change.T):
+            address = Address(layer.track, correction.path, index)
+            curve, column = address.find(), column * (np.abs(column) > ROUNDING_SHARE * correction.tolerance)
+            size = np.abs(column[plays]).max(initial=0)
+            is_baked = curve is not None and len(curve.keyframe_points) >= plays.sum()
+            if size <= (0 if is_baked else correction.tolerance) and not (is_whole and curve is None):
+                continue
+            insist_on_editable(address, curve, correction.label)
+            times, loop = layers.own_times(curve, layer)
+            held = _unkeyed(layer, correction)[index]
+            for stretch in _stretches(times[correction.rows][plays], column[plays], loop):
+                edit.add(address, *stretch, correction.tolerance, float(held))
+
+
+def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:
+    if reason := journal.why_closed(address.track.action):
+        raise CannotFix(reason)
+    if curve is None:
+        return
+    if curve.lock or (curve.group and curve.group.lock):
+        raise CannotFix(f"An F-Curve of the {label} is locked")
+    if curve.mute or (curve.group and curve.group.mute):
+        raise CannotFix(f"An F-Curve of the {label} is muted")
+    if len(curve.sampled_points):
+        raise CannotFix(f"An F-Curve of the {label} holds samples; convert them with Samples to Keys")
+
+
+def _shares(stack: list[Layer], correction: Correction, is_needed: Mask) -> list[tuple[Layer, Floats]]:
+    """The layer that holds the fault gets it all. If none stands out, those that lay down the motion share it."""
+    rows = correction.rows
+    playing = [layer for layer in stack if layer.influence[rows][is_needed].any()]
+    keyed = [layer for layer in playing if any(_curves(layer, correction))]
+    gains = _gains(keyed or playing, rows)
+    gains = {layer: gain for layer, gain in gains.items() if gain[is_needed].any()}
+    changes = {layer: _in_layer(layer, correction, len(gains) > 1) for layer in gains}
+    if len(gains) > 1:
+        likeness = {layer: _likeness(_values(layer, correction), changes[layer]) for layer in gains}
+        culprit = max(likeness, key=likeness.__getitem__)
+        if likeness[culprit] > CULPRIT_COSINE and gains[culprit][is_needed].min() >= LEAST_GAIN:
+            gains = {culprit: gains[culprit]}
+    gains = {layer: gain for layer, gain in gains.items() if layer.mode == "REPLACE"} or gains
+    total = np.maximum(np.sum(list(gains.values()), axis=0), LEAST_GAIN)
+    return [(layer, changes[layer] * ((gain > 0) / total)[:, None]) for layer, gain in gains.items()]
+
+
+def _gains(stack: list[Layer], rows: slice) -> dict[Layer, Floats]:
+    """How much of a change in each layer shows."""
+    gains, showing = {}, np.ones(rows.stop - rows.start)
+    for layer in stack[::-1]:
+        gains[layer] = layer.influence[rows] * showing
+        if layer.mode == "REPLACE":
+            showing = showing * (1 - layer.influence[rows])
+    return gains
+
+
+def _curves(layer: Layer, correction: Correction) -> list[bpy.types.FCurve | None]:
+    return [Address(layer.track, correction.path, index).find() for index in range(correction.values.shape[1])]
+
+
+def _unkeyed(layer: Layer, correction: Correction) -> Floats:
+    """The values with which a new curve changes nothing."""
+    if layer.mode == "REPLACE":
+        return correction.values[0]
+    if layer.mode == "COMBINE" and correction.path.endswith("quaternion"):
+        return quaternion.IDENTITY
+    return np.full(correction.values.shape[1], float(layer.mode == "MULTIPLY"))
+
+
+def _values(layer: Layer, correction: Correction) -> Floats:
+    times = layer.times[correction.rows]
+    columns = zip(_curves(layer, correction), _unkeyed(layer, correction), strict=True)
+    return np.array([[curve.evaluate(time) if curve else held for time in times] for curve, held in columns]).T
+
+
+def _in_layer(layer: Layer, correction: Correction, is_blended: bool) -> Floats:
+    if is_blended and correction.path.endswith("quaternion") and layer.mode in ("REPLACE", "COMBINE"):
+        # Combine multiplies rotations: a lower layer's stands on the left, an upper one's on the right.
+        own, shown = _values(layer, correction), correction.values
+        back = quaternion.inverse(shown) / np.maximum(dot(shown, shown), TINY)[:, None]
+        if layer.mode == "COMBINE":
+            return quaternion.multiply(own, quaternion.multiply(back, correction.change))
+        return quaternion.multiply(quaternion.multiply(correction.change, back), own)
+    return -correction.change if layer.mode == "SUBTRACT" else correction.change
+
+
+def _likeness(values: Floats, change: Floats) -> float:
+    own, undone = (np.diff(each, 2, axis=0).ravel() for each in (values, -change))
+    return float(own @ undone / max(np.linalg.norm(own) * np.linalg.norm(undone), TINY))
+
+
+def _stretches(times: Floats, change: Floats, loop: tuple[float, float] | None) -> Iterator[tuple[Floats, Floats]]:
+    """In rising order. Repeats of one frame get their mean, and a loop's two ends move together."""
+    step = float(np.median(np.abs(np.diff(times)))) if len(times) > 1 else 1.0
+    if loop and (np.abs(np.diff(times)) > (loop[1] - loop[0]) / 2).any():
+        at_seam = np.abs(times[:, None] - loop).min(axis=1) < SAME_KEY_FRAMES
+        times, change = np.append(times, sum(loop) - times[at_seam]), np.append(change, change[at_seam])
+    order = np.argsort(times)
+    times, change = times[order], change[order]
+    groups = np.cumsum(np.diff(times, prepend=-np.inf) > SAME_KEY_FRAMES) - 1
+    times = np.bincount(groups, times) / np.bincount(groups)
+    change = np.bincount(groups, change) / np.maximum(np.bincount(groups, change != 0), 1)
+    cuts = np.flatnonzero(np.diff(times) > GAP_STEPS * max(step, SAME_KEY_FRAMES)) + 1
+    for at, part in zip(np.split(times, cuts), np.split(change, cuts), strict=True):
+        moving = np.flatnonzero(part) if part.any() else np.array([0, len(part) - 1])
+        kept = slice(max(moving[0] - 1, 0), moving[-1] + 2)
+        yield at[kept], part[kept]

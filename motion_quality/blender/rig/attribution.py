@@ -1,0 +1,146 @@
+"""Which control is behind a finding, and which bones a control poses: by what a nudge of it does."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ...core.checks import CHECKS
+from ...core.data.report import ClipReport, Finding
+from ...core.math import quaternion, spans
+from ...core.math.arrays import Floats, length
+from ...core.math.rigid import Poses
+from ...core.subject import Subject
+from ..animation import actions
+from ..io.clips import Take
+from ..sampling import stage
+from . import probe_rig, probing, snapshot
+from .channels import Channel
+from .dependencies import Dependencies
+from .goal_error import LEVER_CM
+
+SAMPLES_READ = 7  # of a control's values, around a finding
+STRIDE_S = 1.2  # a contact's control is the one that is busy over this time
+SIDE_EFFECT_COST = 20.0  # a control that moves the rest of the body as much counts this many times less
+IDLE_CM = 1e-4  # the motion that a control without any is given, so that its effect still ranks it
+POSED_SHARE = 0.1  # of a control's greatest effect: a bone that changes less only follows
+
+
+class _Prober:
+    def __init__(
+        self,
+        subject: Subject,
+        take: Take,
+        wiring: Dependencies,
+        played: stage.Stage,
+        own: probe_rig.ProbeRig,
+        order: list[int],
+    ) -> None:
+        self._subject, self._rig, self._wiring = subject, take.rig, wiring
+        self._played, self._puppet, self._order = played, own, order
+        self._members = list(subject.body.tree.members)
+        self._known: dict[object, dict[Channel, tuple[Floats, Floats]]] = {}
+
+    def candidates(self, bones: Collection[int]) -> list[Channel]:
+        return probing.candidates(self._rig, self._wiring, self._subject.clip.skeleton.names, bones)
+
+    def effects(self, frame: float, tried: list[Channel]) -> dict[Channel, tuple[Floats, Floats]]:
+        """By channel, (members,) cm for each cm of it: in the world, and against each bone's parent."""
+        switches = self._puppet.settings_at(frame)
+        state = frozenset((path, round(value, 1)) for path, value in switches.items() if isinstance(value, int | float))
+        known = self._known.setdefault(state, {})
+        if missing := [each for each in tried if each not in known]:
+            pose, now = self._puppet.strike(frame), snapshot.take(self._played, np.array([frame]), self._order)
+            for channel in missing:
+                nudges = np.eye(3)[~np.array(channel.locks)] * probing.NUDGE_CM * self._unit(channel, now)
+                values = self._puppet.values(channel)
+                moves = [
+                    self._moves(pose, self._puppet.tried({channel: channel.nudged(values, each[None])}))
+                    for each in nudges
+                ]
+                world, own = np.max(moves, axis=0) / probing.NUDGE_CM
+                known[channel] = world, own
+        return {each: known[each] for each in tried}
+
+    def _unit(self, channel: Channel, now: snapshot.Snapshot) -> float:
+        return probing.unit_of(channel, now, self._subject.body.scale)
+
+    def _moves(self, start: Poses, end: Poses) -> Floats:
+        parents = np.array(self._subject.body.tree.parents)[self._members]
+        shifts = (end[0] - start[0])[0] * self._subject.body.scale
+        turns = quaternion.to_rotation_vector(quaternion.multiply(end[1], quaternion.inverse(start[1])))[0]
+        arms = (start[0][0, self._members] - start[0][0, parents]) * self._subject.body.scale
+        has_parent = (parents >= 0)[:, None]
+        own_shifts = shifts[self._members] - (shifts[parents] + np.cross(turns[parents], arms)) * has_parent
+        own_turns = turns[self._members] - turns[parents] * has_parent
+        world = length(shifts[self._members]) + length(turns[self._members]) * LEVER_CM / 2
+        return np.array([world, length(own_shifts) + length(own_turns) * LEVER_CM])
+
+    def control(self, finding: Finding) -> str | None:
+        subject, names = self._subject, self._subject.clip.skeleton.names
+        bone = self._members[0] if finding.bone is None else names.index(finding.bone)
+        if bone not in self._members or (self._wiring.is_free(names[bone]) and names[bone] in self._wiring.keyed_bones):
+            return names[bone]
+        among = self.candidates([bone])
+        among = [each for each in among if (each.name, each.property) in self._wiring.keyed] or among
+        is_contact, worst = (
+            CHECKS[finding.check].group == "Contact",
+            subject.clip.span(finding.frame_worst, np.inf).start,
+        )
+        stride = subject.motion.samples(STRIDE_S / SAMPLES_READ) if is_contact else 1
+        rows = spans.widened(slice(worst, worst + 1), stride * (SAMPLES_READ // 2))
+        around = snapshot.take(self._played, subject.clip.frames[rows][::stride], self._order)
+        shown = {names.index(name) for name in finding.bones} | {bone}
+        is_other = np.array([shown.isdisjoint(subject.body.tree.lineage(each)) for each in self._members])
+        scores, at = {}, self._members.index(bone)
+        for channel, (world, own) in self.effects(finding.frame_worst, among).items():
+            values = around.values(channel)
+            values = values if channel.property == "location" else 2 * quaternion.continuous(channel.rotations(values))
+            activity = length(np.diff(values, 1 if is_contact else 2, axis=0)).max(initial=0) / self._unit(
+                channel, around
+            )
+            effect, side = (world if is_contact else own)[at], world[is_other].max(initial=0) * is_contact
+            scores[channel.name, channel.property] = (
+                (activity + IDLE_CM)
+                * effect**2
+                / (effect + SIDE_EFFECT_COST * side + IDLE_CM)
+                * (effect > POSED_SHARE / 2)
+            )
+        return max(scores, key=scores.__getitem__)[0] if any(scores.values()) else finding.control
+
+
+@contextmanager
+def _prober(scene: bpy.types.Scene, take: Take, subject: Subject) -> Iterator[_Prober | None]:
+    """None for a rig without controls."""
+    assert take.rig.pose
+    tracks = [take.track] if take.track else actions.playing_tracks(take.rig)
+    if (wiring := Dependencies(take.rig, tracks)).is_plain:
+        yield None
+        return
+    order = [take.rig.pose.bones.find(name) for name in subject.clip.skeleton.names]
+    with stage.staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as own:
+        yield _Prober(subject, take, wiring, played, own, order)
+
+
+def with_controls(scene: bpy.types.Scene, take: Take, subject: Subject, report: ClipReport) -> ClipReport:
+    if not report.findings or report.body is None:
+        return report
+    with _prober(scene, take, subject) as prober:
+        if prober is None:
+            return report
+        return replace(report, findings=tuple(replace(each, control=prober.control(each)) for each in report.findings))
+
+
+def posed_by(scene: bpy.types.Scene, take: Take, subject: Subject, controls: Collection[str], frame: float) -> set[str]:
+    """The controls themselves, and the bones of the body that they pose at this frame."""
+    found, members = set(controls), subject.body.tree.members
+    with _prober(scene, take, subject) as prober:
+        tried = [each for each in prober.candidates(members) if each.name in controls] if prober else []
+        for _, own in prober.effects(frame, tried).values() if prober else ():
+            posed = np.flatnonzero(own > POSED_SHARE * max(own.max(), 0.5))
+            found.update(subject.clip.skeleton.names[members[at]] for at in posed)
+    return found

@@ -1,0 +1,92 @@
+"""What may move what in a rig, by its parents, constraints and drivers. Only probing shows what does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ..animation import actions
+from .channels import WIDTHS
+
+_ONLY_LIMIT = ("LIMIT_ROTATION", "LIMIT_LOCATION", "LIMIT_SCALE")
+_SCALING = ("STRETCH_TO", "SPLINE_IK", "COPY_SCALE", "MAINTAIN_VOLUME")
+_PLACING = ("COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE", "CHILD_OF", "TRANSFORM", "ACTION")
+
+
+class Dependencies:
+    def __init__(self, rig: bpy.types.Object, tracks: Iterable[actions.Track]) -> None:
+        assert rig.pose
+        self._rig, self._bones = rig, rig.pose.bones
+        self.sources: dict[str, set[str]] = {b.name: {b.parent.name} if b.parent else set() for b in self._bones}
+        self.constrained: set[str] = set()
+        self.outside: dict[str, str] = {}  # by bone, another object that it follows
+        targets = (actions.bone_channel(curve) for track in tracks for curve in track.curves)
+        self.keyed = {target for target in targets if target and target[1] in WIDTHS}
+        self.keyed_bones = {name for name, _ in self.keyed}
+        self.driven: set[tuple[str, str]] = set()
+        for bone in self._bones:
+            for constraint in bone.constraints:
+                if constraint.enabled and constraint.type not in _ONLY_LIMIT:
+                    self._add_constraint(bone, constraint)
+        for curve in rig.animation_data.drivers if rig.animation_data else ():
+            if not curve.mute and (target := actions.bone_channel(curve)) and target[0] in self.sources:
+                self.driven |= {target} if target[1] in WIDTHS else set()
+                self.sources[target[0]].update(self._read_by(curve.driver))
+
+    def _add_constraint(self, bone: bpy.types.PoseBone, constraint: Any) -> None:
+        is_chain = constraint.type in ("IK", "SPLINE_IK")
+        chain = [bone, *bone.parent_recursive][: (constraint.chain_count or None) if is_chain else 1]
+        names = {link.name for link in chain}
+        targets = [(each.target, each.subtarget) for each in getattr(constraint, "targets", ())]
+        for role in ("", "pole_"):
+            targets.append((getattr(constraint, f"{role}target", None), getattr(constraint, f"{role}subtarget", "")))
+        self.constrained |= names
+        for name in names:
+            self.sources[name] |= names | {sub for owner, sub in targets if owner == self._rig and sub in self.sources}
+            self.outside.update((name, owner.name) for owner, _ in targets if owner and owner != self._rig)
+
+    def _read_by(self, driver: Any) -> Iterable[str]:
+        for target in (target for variable in driver.variables for target in variable.targets):
+            named = (target.bone_target, *(actions.bone_of_path(target.data_path) or ())[:1])
+            yield from (name for name in named if target.id == self._rig and name in self.sources)
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.constrained and not self.driven
+
+    def upstream(self, names: Iterable[str]) -> set[str]:
+        """The bones themselves, and all that may move them."""
+        found, pending = set(names), list(names)
+        while pending:
+            pending += (new := self.sources[pending.pop()] - found)
+            found |= new
+        return found
+
+    def stretchy(self) -> set[str]:
+        """The bones whose place or length a constraint or driver may change. Those of a plain IK chain only turn."""
+        found, scaled = set[str](), set[str]()
+        for bone in self._bones:
+            kinds = {each.type for each in bone.constraints if each.enabled}
+            is_elastic = bone.name in self.constrained and bone.ik_stretch > 0
+            if is_elastic or kinds.intersection(_SCALING) or (bone.name, "scale") in self.driven:
+                scaled.add(bone.name)
+            elif kinds.intersection(_PLACING) or (bone.name, "location") in self.driven:
+                found.add(bone.name)
+        return found | {b.name for b in self._bones if any(each.name in scaled for each in (b, *b.parent_recursive))}
+
+    def is_control(self, name: str) -> bool:
+        """Whether it is the animator's. An unkeyed bone without a shape is, only in a plain part of the skeleton."""
+        bone = self._bones[name]
+        if name in self.keyed_bones or bone.custom_shape:
+            return True
+        is_plain = self.constrained.isdisjoint(each.name for each in (bone, *bone.parent_recursive))
+        return bool(
+            is_plain and bone.bone.use_deform and (self.is_plain or not bone.parent or bone.parent.bone.use_deform)
+        )
+
+    def is_free(self, name: str) -> bool:
+        """Whether it is a control that nothing else turns or shifts."""
+        is_driven = any((name, each) in self.driven for each in WIDTHS if each != "scale")
+        return name not in self.constrained and not is_driven and self.is_control(name)

@@ -1,0 +1,118 @@
+"""Poses a control rig: finds the controls by what a nudge of each does to the evaluated pose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import bpy
+import numpy as np
+
+from ...core.data.clip import Clip
+from ...core.math import sparse_fit
+from ...core.math.arrays import Floats, Ints, length
+from . import channels
+from .channels import Channel
+from .dependencies import Dependencies
+from .goal_error import LEVER_CM, GoalError
+from .probe_rig import ProbeRig
+from .snapshot import Snapshot
+
+NUDGE_CM = 0.2  # small enough to act in proportion, and far above float32 rounding
+PROBE_S = 0.12  # between probes; a control's effect changes little in this time
+MOST_PROBES = 40  # along a long range; a switch gets its own besides
+CHOOSING_PROBES = 4  # poses on which every candidate is tried
+ENOUGH_SHARE = 0.2  # of the misfit: if the keyed controls leave no more, unkeyed ones are left alone
+UNKEYED_COST = 3.0  # against a keyed channel, when several could do the job
+DAMPING = 0.03  # a control with less effect than this, in cm per cm, is hardly moved
+MOST_STEP_CM = 25.0  # in one round; further, an effect is no longer in proportion
+
+
+def candidates(
+    rig: bpy.types.Object, wiring: Dependencies, names: Sequence[str], moved: Iterable[int]
+) -> list[Channel]:
+    """The channels that an animator may key, and that may move these bones."""
+    assert rig.pose
+    upstream, found = wiring.upstream([names[bone] for bone in moved]), []
+    for index, name in enumerate(names):
+        if name in upstream and wiring.is_control(name):
+            found += [each(index, rig.pose.bones[name]) for each in (channels.location_of, channels.rotation_of)]
+    return [each for each in found if not all(each.locks) and (each.name, each.property) not in wiring.driven]
+
+
+def unit_of(channel: Channel, now: Snapshot, scale: float) -> float:
+    """The amount of the channel that makes one cm. `scale` is the cm of one unit of the world."""
+    return 1 / (now.unit_length(channel.bone) * scale if channel.property == "location" else LEVER_CM)
+
+
+class Probing:
+    def __init__(
+        self, probe: ProbeRig, clip: Clip, wiring: Dependencies, aim: GoalError, now: Snapshot, among: list[Channel]
+    ) -> None:
+        self._puppet, self._aim, self._start = probe, aim, now
+        errors = aim.errors(now.poses).reshape(len(now.frames), -1)
+        switches = self._switches()
+        rows = _telling_rows(length(errors), switches)
+        keyed = [each for each in among if (each.name, each.property) in wiring.keyed]
+        effects: dict[Channel, Floats] = {}
+        self._channels: list[Channel] = []
+        for tried in (keyed, [each for each in among if each not in keyed]):
+            effects |= self._effects(tried, rows)
+            costs = [1.0 if each in keyed else UNKEYED_COST for each in effects]
+            chosen, left = sparse_fit.fewest(list(effects.values()), errors[rows], costs)
+            self._channels = [list(effects)[at] for at in chosen]
+            if left < ENOUGH_SHARE:
+                break
+
+        stride = max(round(PROBE_S * clip.sample_rate), len(errors) // MOST_PROBES, 1)
+        self._rows = np.unique([*range(0, len(errors), stride), len(errors) - 1, *switches]).astype(int)
+        self._probed = list(self._effects(self._channels, self._rows).values())
+
+    def _switches(self) -> Ints:
+        """The rows on either side of a change of a switch, such as that from IK to FK."""
+        settings = [
+            {path: value for path, value in self._puppet.settings_at(frame).items() if path.startswith("pose.")}
+            for frame in self._start.frames
+        ]
+        changes = np.flatnonzero([a != b for a, b in pairwise(settings)])
+        changes = changes[:: len(changes) // MOST_PROBES + 1]
+        return np.union1d(changes, changes + 1)
+
+    def _unit(self, channel: Channel) -> float:
+        return unit_of(channel, self._start, self._aim.scale)
+
+    def _effects(self, tried: list[Channel], rows: Ints) -> dict[Channel, Floats]:
+        """By channel, (rows, errors, 3): the change of the pose for each cm along each axis."""
+        effects = {each: np.zeros((len(rows), 6 * len(self._aim.bones), 3)) for each in tried}
+        for at, row in enumerate(rows if tried else ()):
+            pose = self._puppet.strike(self._start.frames[row])
+            for channel, axis in ((each, axis) for each in tried for axis in range(3) if not each.locks[axis]):
+                nudge = np.eye(3)[[axis]] * NUDGE_CM * self._unit(channel)
+                nudged = self._puppet.tried({channel: channel.nudged(self._puppet.values(channel), nudge)})
+                effects[channel][at, :, axis] = self._aim.difference(pose, nudged).ravel() / NUDGE_CM
+        return effects
+
+    def step(self, now: Snapshot) -> dict[Channel, Floats]:
+        """Values that bring the pose nearer to the goals."""
+        if not self._channels:
+            return {}
+        errors, probed = self._aim.errors(now.poses).reshape(len(now.frames), -1), np.concatenate(self._probed, axis=2)
+        places = np.interp(np.arange(len(errors)), self._rows, np.arange(len(self._rows)))
+        amounts = np.zeros((len(errors), probed.shape[2]))
+        for row, place in enumerate(places):
+            low, share = int(place), place % 1
+            effects = probed[low] + share * (probed[min(low + 1, len(probed) - 1)] - probed[low])
+            normal = effects.T @ effects + DAMPING**2 * np.eye(effects.shape[1])
+            amounts[row] = np.linalg.solve(normal, effects.T @ errors[row])
+        amounts /= np.maximum(np.abs(amounts).max(axis=1, keepdims=True) / MOST_STEP_CM, 1)
+        parts = zip(self._channels, np.split(amounts, len(self._channels), axis=1), strict=True)
+        return {each: each.nudged(now.values(each), part * self._unit(each)) for each, part in parts}
+
+
+def _telling_rows(sizes: Floats, switches: Ints) -> Ints:
+    """The worst row in each part of the range, and on each side of its first and last switch."""
+    moving = np.flatnonzero(sizes > sizes.max() / 10)
+    parts = np.array_split(moving, CHOOSING_PROBES)
+    if len(switches):
+        parts += [moving[moving <= switches[0]], moving[moving >= switches[-1]]]
+    return np.unique([part[np.argmax(sizes[part])] for part in parts if len(part)])

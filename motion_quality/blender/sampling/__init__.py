@@ -1,0 +1,1 @@
+"""Reads poses, curves, skin and scenery out of a scene."""

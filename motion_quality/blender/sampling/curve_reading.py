@@ -1,0 +1,133 @@
+"""Reads a rig's transform curves as they are stored, for the faults that its poses do not show."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.data import timing
+from ...core.data.clip import Looping
+from ...core.data.curves import flips, invalid, rescaling
+from ...core.data.curves.model import Curves, Fault
+from ...core.math import spans
+from ...core.math.arrays import Floats
+from ..animation import actions, layers
+from ..animation.actions import Track
+from ..animation.layers import Layer
+from ..keys.keys import CONSTANT, LINEAR
+from ..rig.channels import WIDTHS, rotation_of
+
+CYCLING_SHARE = 0.5  # of the curves that move; a Cycles modifier on fewer repeats a detail, and not the clip
+STRAIGHT_SHARE = 0.9  # of the keys; with fewer that are linear, Blender rounds the curves off itself
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    bone: str | None  # None for the object itself
+    curves: Curves  # the components that are not among the parts only stand in
+    parts: dict[int, bpy.types.FCurve]  # by index
+    resting: Floats
+
+
+def channels(rig: bpy.types.Object, track: Track, fps: float) -> Iterator[Channel]:
+    """Those that play."""
+    assert rig.pose
+    grouped: dict[tuple[str | None, str], dict[int, bpy.types.FCurve]] = {}
+    for curve in _playing(track):
+        bone, name = actions.bone_channel(curve) or (None, curve.data_path)
+        if name in WIDTHS and curve.array_index < WIDTHS[name] and (bone is None or bone in rig.pose.bones):
+            grouped.setdefault((bone, name), {})[curve.array_index] = curve
+    for (bone, name), parts in grouped.items():
+        owner: Any = rig if bone is None else rig.pose.bones[bone]
+        used = rotation_of(0, owner)
+        if not name.startswith("rotation") or name == used.property:
+            yield from _read(bone, name, parts, owner, used.order * (name == used.property), fps)
+
+
+def _playing(track: Track) -> list[bpy.types.FCurve]:
+    unmuted = (curve for curve in track.curves if not curve.mute and not (curve.group and curve.group.mute))
+    return [curve for curve in unmuted if len(curve.keyframe_points) or len(curve.sampled_points)]
+
+
+def _read(
+    bone: str | None, name: str, parts: dict[int, bpy.types.FCurve], owner: Any, order: tuple[int, ...], fps: float
+) -> Iterator[Channel]:
+    """One for each set of curves that have their keys on the same frames."""
+    points = {index: actions.key_points(curve).astype(float) for index, curve in parts.items()}
+    alike: dict[bytes, list[int]] = {}
+    for index, own in points.items():
+        alike.setdefault(own[:, 0].tobytes(), []).append(index)
+    resting = np.array(owner.bl_rna.properties[name].default_array, float)
+    held = np.where(np.isfinite(getattr(owner, name)), getattr(owner, name), resting)
+    for indices in alike.values():
+        frames = points[indices[0]][:, 0]
+        values = np.empty((len(frames), len(resting)), order="F")
+        values[:] = held if name == "rotation_quaternion" or order else resting
+        for index, own in points.items():
+            if index in indices:
+                values[:, index] = own[:, 1]
+            elif name == "rotation_quaternion":  # whose components mean nothing alone
+                values[:, index] = own[0, 1] if len(own) == 1 else [parts[index].evaluate(frame) for frame in frames]
+        is_held = np.resize(actions.key_options(parts[indices[0]], "interpolation") == CONSTANT, len(frames))
+        yield Channel(bone, Curves(name, frames, values, fps, order, is_held), {i: parts[i] for i in indices}, resting)
+
+
+def faults(rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float) -> tuple[Fault, ...]:
+    """In scene time, wherever they play."""
+    found: list[Fault] = []
+    for track in dict.fromkeys(layer.track for layer in stack):
+        own = [layer for layer in stack if layer.track == track]
+        for each in channels(rig, track, fps):
+            for fault in (f for kind in (invalid, flips, rescaling) for f in kind.find(each.bone, each.curves)):
+                found += (f for layer in own for f in _in_scene(fault, each, layer, frames))
+        for layer in own:
+            found += _of_whole_action(rig, layer, frames)
+    return tuple(dict.fromkeys(found))
+
+
+def _in_scene(fault: Fault, channel: Channel, layer: Layer, frames: Floats) -> Iterator[Fault]:
+    times, _ = layers.own_times(next(iter(channel.parts.values())), layer)
+    keys, start, end = channel.curves.frames, fault.frame_start, fault.frame_end
+    if fault.kind == "not_finite":  # it spoils the way to each neighbor
+        start = min(start, keys[keys < start].max(initial=-np.inf) + 2 * timing.SAME_KEY_FRAMES)
+        end = max(end, keys[keys > end].min(initial=np.inf) - 2 * timing.SAME_KEY_FRAMES)
+    elif (fault.kind != "rescaled" and start == end) or len(keys) == 1:  # a first or last key holds
+        start, end = (-np.inf if start == keys[0] else start), (np.inf if end == keys[-1] else end)
+    away = np.maximum(np.maximum(start - times, times - end), 0)
+    step = float(np.median(np.abs(np.diff(times)))) if len(times) > 1 else 1.0
+    shown = away < timing.SAME_KEY_FRAMES
+    shown = (shown if shown.any() else away < step) & layer.plays_keys
+    for run in spans.runs(shown):
+        yield replace(fault, frame_start=float(frames[run.start]), frame_end=float(frames[run.stop - 1]))
+
+
+def _of_whole_action(rig: bpy.types.Object, layer: Layer, frames: Floats) -> Iterator[Fault]:
+    assert rig.pose
+    if not len(played := frames[layer.plays_keys]):
+        return
+    first, last, curves = float(played[0]), float(played[-1]), _playing(layer.track)
+    named = Counter(target[0] for curve in curves if (target := actions.bone_channel(curve)))
+    yield from (
+        Fault("orphan", bone, "", first, last, count) for bone, count in named.items() if bone not in rig.pose.bones
+    )
+    if len(frames) > 1 and frames[1] - frames[0] > 1 + timing.SAME_KEY_FRAMES:
+        kinds = np.concatenate([np.zeros(0, int), *(actions.key_options(curve, "interpolation") for curve in curves)])
+        if len(kinds) and np.mean(kinds == LINEAR) > STRAIGHT_SHARE:
+            yield Fault("straight", None, "", first, last, len(kinds))
+
+
+def looping(rig: bpy.types.Object, track: Track | None) -> Looping | None:
+    """Of an action that plays alone."""
+    tracks = [track] if track else list(dict.fromkeys(actions.playing_tracks(rig)))
+    if len(tracks) != 1:
+        return None
+    moving = [curve for curve in _playing(tracks[0]) if len(curve.keyframe_points) > 1]
+    modifiers: list[Any] = [m for curve in moving for m in curve.modifiers if m.type == "CYCLES" and not m.mute]
+    if sum(each.mode_after.startswith("REPEAT") for each in modifiers) > CYCLING_SHARE * len(moving):
+        return "repeated"
+    return "marked" if tracks[0].action.use_cyclic else None

@@ -1,0 +1,210 @@
+"""Poses from the curves alone, for a rig that nothing else moves. They are Blender's own to 0.01 mm."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.math import quaternion
+from ...core.math.arrays import Floats, length, unit
+from ..animation import actions
+from ..animation.actions import Track
+from ..keys.keys import LINEAR
+from ..rig.channels import WIDTHS
+from ..rig.snapshot import Snapshot
+
+FEWEST_SAMPLES = 400  # a shorter clip is stepped through as quickly
+KEYS_A_SAMPLE = 5  # Blender copies an action to play it, which takes a sample's time for so many keys on each curve
+SHORTEST = 1e-6  # of a quaternion or an axis; Blender has its own ways with less
+_NO_DELTA = {
+    "location": (0, 0, 0),
+    "rotation_euler": (0, 0, 0),
+    "rotation_quaternion": (1, 0, 0, 0),
+    "scale": (1, 1, 1),
+}
+
+Placed = tuple[Floats, Floats]  # (3, 3, N) axes and (3, N) origins; N is 1 for what holds still
+
+
+class NotPlainError(Exception):
+    """Only Blender can tell this pose."""
+
+
+class PlainPoses:
+    """Raises NotPlainError, also while it is read."""
+
+    def __init__(self, rig: Any, track: Track | None, frames: Floats) -> None:
+        played = track or actions.active_track(rig)
+        keys = max((len(curve.keyframe_points) for curve in played.curves), default=0) if played else 0
+        if (
+            played is None
+            or max(len(frames), keys / KEYS_A_SAMPLE) < FEWEST_SAMPLES
+            or not _is_plain(rig, track is not None)
+        ):
+            raise NotPlainError
+        self._rig = rig
+        self._scene_frames, self._frames = frames, frames.astype(np.float32)
+        # What the other actions left on the bones is no part of a given one.
+        self._reset = (
+            {name for other in actions.playing_tracks(rig) for name in other.keyed_bones()} if track else set()
+        )
+        self._read: dict[str, Floats] = {}  # of the last bone, by property
+        self._curves: dict[tuple[str | None, str, int], Any] = {}
+        for curve in played.curves:
+            bone, name = actions.bone_channel(curve) or (None, curve.data_path)
+            if name.startswith("[") or (bone is not None and bone not in self._rig.pose.bones):
+                continue
+            if name not in WIDTHS or not curve.is_valid or (bone, name, curve.array_index) in self._curves:
+                raise NotPlainError
+            is_empty = not (len(curve.keyframe_points) or len(curve.sampled_points) or len(curve.modifiers))
+            if not (curve.mute or (curve.group and curve.group.mute) or is_empty):
+                self._curves[bone, name, curve.array_index] = curve
+
+    def origin(self) -> Placed:
+        own, above = self._basis(self._rig, None), self._rig
+        while above.parent:
+            own = _times(_fixed(above.parent.matrix_basis @ above.matrix_parent_inverse), own)
+            above = above.parent
+        return own
+
+    def bones(self, names: Sequence[str], parents: Sequence[int]) -> Iterator[Placed]:
+        """In the world, for bones that are listed parents first."""
+        placed, last_child = {-1: self.origin()}, {parent: at for at, parent in enumerate(parents)}
+        for at, (name, parent) in enumerate(zip(names, parents, strict=True)):
+            bone = self._rig.pose.bones[name]
+            rest = bone.bone
+            head = np.array(rest.head, float) + np.array([0, rest.parent.length if rest.parent else 0, 0])
+            offset = np.array(rest.matrix, float)[..., None], head[:, None]
+            own = _times(placed[parent], _times(offset, self._basis(bone, name)))
+            if last_child[parent] == at:
+                del placed[parent]
+            if at in last_child:
+                placed[at] = own
+            yield own
+
+    def snapshot(self, names: Sequence[str], parents: Sequence[int]) -> Snapshot:
+        matrices = np.tile(np.eye(4), (len(self._frames), len(names), 1, 1))
+        values = {name: np.empty((*matrices.shape[:2], width)) for name, width in WIDTHS.items()}
+        for at, (axes, origin) in enumerate(self.bones(names, parents)):
+            matrices[:, at, :3, :3], matrices[:, at, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
+            for name, own in values.items():
+                own[:, at] = (
+                    self._read.pop(name)
+                    if name in self._read
+                    else self._values(self._rig.pose.bones[names[at]], names[at], name)
+                )
+            self._read.clear()
+        return Snapshot(self._scene_frames, matrices, values)
+
+    def _basis(self, owner: Any, bone: str | None) -> Placed:
+        mode = owner.rotation_mode
+        if mode in ("QUATERNION", "AXIS_ANGLE"):
+            values = self._values(owner, bone, "rotation_quaternion" if mode == "QUATERNION" else "rotation_axis_angle")
+            direction = values if mode == "QUATERNION" else values[:, 1:]
+            if length(direction).min() < SHORTEST:
+                raise NotPlainError
+            turn = (
+                unit(values)
+                if mode == "QUATERNION"
+                else quaternion.from_rotation_vector(unit(direction) * values[:, :1])
+            )
+        else:
+            angles, turn = self._values(owner, bone, "rotation_euler"), quaternion.IDENTITY
+            for axis in map("XYZ".index, reversed(mode)):
+                turn = quaternion.turned_about(turn, axis, angles[:, axis])
+        w, x, y, z = turn.T
+        axes = np.array(
+            [
+                [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
+                [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],
+                [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
+            ]
+        )
+        is_attached = bone is not None and owner.bone.use_connect
+        place = np.zeros((3, 1)) if is_attached else self._values(owner, bone, "location").T
+        return axes * (2 * self._values(owner, bone, "scale").T), place
+
+    def _values(self, owner: Any, bone: str | None, name: str) -> Floats:
+        held = owner.bl_rna.properties[name].default_array if bone in self._reset else getattr(owner, name)
+        curves = (self._curves.get((bone, name, index)) for index in range(WIDTHS[name]))
+        columns = [self._sampled(curve) if curve else np.array([own]) for curve, own in zip(curves, held, strict=True)]
+        values = np.empty((max(map(len, columns)), len(columns)), order="F")
+        for at, column in enumerate(columns):
+            values[:, at] = column
+        if not np.isfinite(values).all():
+            raise NotPlainError
+        if bone is not None:
+            self._read[name] = values
+        return values
+
+    def _sampled(self, curve: Any) -> Floats:
+        frames, values = self._frames, np.empty(len(self._frames), np.float32)
+        is_known = np.zeros(len(frames), bool)
+        if len(curve.keyframe_points) and not len(curve.modifiers):
+            times, keyed = actions.key_points(curve).T
+            rows = slice(first := int(np.searchsorted(times, frames[0])), first + len(frames))
+            if np.array_equal(times[rows], frames):
+                return keyed[rows]
+            if not (np.isfinite(keyed).all() and (np.diff(times) > 0).all()):
+                raise NotPlainError
+            before = np.maximum(np.searchsorted(times, frames, "right") - 1, 0)
+            kinds, is_inside = (
+                actions.key_options(curve, "interpolation")[before],
+                (frames > times[0]) & (frames < times[-1]),
+            )
+            values[:] = np.interp(frames, times, keyed)
+            is_known = (frames == times[before]) | np.where(
+                is_inside, kinds == LINEAR, curve.extrapolation == "CONSTANT"
+            )
+        values[~is_known] = list(map(curve.evaluate, frames[~is_known].tolist()))
+        return values
+
+
+def _fixed(matrix: Any) -> Placed:
+    own = np.array(matrix, float)
+    return own[:3, :3, None], own[:3, 3:]
+
+
+def _times(outer: Placed, inner: Placed) -> Placed:
+    axes, origin = (
+        np.einsum("ij...,jk...->ik...", outer[0], inner[0]),
+        np.einsum("ij...,j...->i...", outer[0], inner[1]),
+    )
+    return axes, origin + outer[1]
+
+
+def _is_plain(rig: Any, is_alone: bool) -> bool:
+    """`is_alone` if one action plays whatever the NLA holds."""
+    data, above = rig.animation_data, [rig]
+    while above[-1].parent:
+        above.append(above[-1].parent)
+    handlers = bpy.app.handlers.frame_change_pre, bpy.app.handlers.frame_change_post
+    is_mixed = not is_alone and (
+        any(len(lane.strips) or lane.is_solo for lane in actions.playing_lanes(rig))
+        or (data.action_influence, data.action_blend_type, data.use_tweak_mode) != (1, "REPLACE", False)
+    )
+    if is_mixed or any(handlers) or (data and len(data.drivers)) or rig.data.is_editmode:
+        return False
+    for each in (rig.data, *above[1:]):
+        if (own := each.animation_data) and (own.action or len(own.drivers) or len(own.nla_tracks)):
+            return False
+    for each in above:
+        has_delta = any(getattr(each, f"delta_{name}")[:] != none for name, none in _NO_DELTA.items())
+        if (
+            has_delta
+            or len(each.constraints)
+            or each.rigid_body
+            or each.parent_type != "OBJECT"
+            or each.type == "CURVE"
+        ):
+            return False
+    return all(
+        not len(each.constraints)
+        and (b := each.bone).use_inherit_rotation
+        and b.use_local_location
+        and b.inherit_scale == "FULL"
+        for each in rig.pose.bones
+    )

@@ -1,0 +1,98 @@
+"""A scene of our own in which a rig is evaluated, so that no mesh is deformed and the user's frame stays."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ...core.data.scenery import Path
+from ...core.math.arrays import Floats
+from ..animation import actions
+from ..animation.actions import Track
+
+
+@dataclass(frozen=True)
+class Stage:
+    scene: bpy.types.Scene
+    rig: bpy.types.Object  # the user's, or a stand-in for it
+
+    def evaluated(self, frame: float) -> bpy.types.Object:
+        whole = math.floor(frame)
+        self.scene.frame_set(whole, subframe=float(frame - whole))
+        return self.current(self.rig)
+
+    def current(self, each: bpy.types.Object) -> bpy.types.Object:
+        """Any object of the stage, at the frame that was last evaluated."""
+        depsgraph = self.scene.view_layers[0].depsgraph
+        assert depsgraph
+        return each.evaluated_get(depsgraph)
+
+
+def world_matrices(rig: bpy.types.Object) -> Floats:
+    """(B, 4, 4) of an evaluated rig, in the order of `pose.bones`."""
+    assert rig.pose
+    columns = np.empty(16 * len(rig.pose.bones), np.float32)
+    rig.pose.bones.foreach_get("matrix", columns)
+    return np.array(rig.matrix_world, dtype=float) @ columns.reshape(-1, 4, 4).transpose(0, 2, 1)
+
+
+@contextmanager
+def staged_alone(scene: bpy.types.Scene, *targets: bpy.types.Object) -> Iterator[Stage]:
+    """Blender brings in what the objects follow by itself."""
+    stage = bpy.data.scenes.new("Motion Quality Stage")
+    try:
+        stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
+        for target in targets:
+            stage.collection.objects.link(target)
+        yield Stage(stage, targets[0])
+    finally:
+        # `scenes.remove` crashes Blender where the context has no window, as under `blender -b file -c`.
+        bpy.data.batch_remove([stage])
+
+
+def paths_of(scene: bpy.types.Scene, objects: list[bpy.types.Object], frames: Floats) -> dict[bpy.types.Object, Path]:
+    if not objects:
+        return {}
+    matrices = np.empty((len(objects), len(frames), 4, 4))
+    with staged_alone(scene, *objects) as stage:
+        for row, frame in enumerate(frames):
+            stage.evaluated(frame)
+            matrices[:, row] = [stage.current(each).matrix_world for each in objects]
+    return {each: Path.of(frames, own) for each, own in zip(objects, matrices, strict=True)}
+
+
+@contextmanager
+def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Iterator[Stage]:
+    with ExitStack() as cleanup:
+        assert isinstance(rig.data, bpy.types.Armature)
+        # Blender does not pose a rig that is disabled or in Rest Position.
+        is_unposed = rig.data.pose_position == "REST" or rig.data.is_editmode
+        if track or actions.lacks_slot(rig) or rig.hide_viewport or is_unposed:
+            rig = _stand_in(rig, track, is_unposed, cleanup)
+        yield cleanup.enter_context(staged_alone(scene, rig))
+
+
+def _stand_in(rig: bpy.types.Object, track: Track | None, is_unposed: bool, cleanup: ExitStack) -> bpy.types.Object:
+    copy = rig.copy()
+    if is_unposed:
+        assert isinstance(rig.data, bpy.types.Armature)
+        copy.data = data = rig.data.copy()
+        data.pose_position = "POSE"
+        cleanup.callback(bpy.data.armatures.remove, data)
+    cleanup.callback(bpy.data.objects.remove, copy)
+    copy.hide_viewport = False
+    if track:
+        assert copy.pose
+        # What the other actions left on the bones is no part of this one.
+        for name in {name for other in actions.playing_tracks(rig) for name in other.keyed_bones()}:
+            if bone := copy.pose.bones.get(name):
+                bone.matrix_basis = bone.matrix_basis.Identity(4)
+        actions.assign(copy, track)
+    elif actions.lacks_slot(rig) and copy.animation_data and (active := actions.active_track(rig)):
+        copy.animation_data.action_slot = active.slot
+    return copy

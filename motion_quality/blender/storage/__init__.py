@@ -1,0 +1,1 @@
+"""What the extension saves in a .blend."""

@@ -1,0 +1,223 @@
+"""What is saved in a .blend: checks on the scene, overrides on each armature object, fixes and marks on actions.
+
+Property names and enum numbers are the stored format. Add to them; never rename or renumber.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
+
+from ...core.checks import CHECKS
+from ...core.config.profiles import PROFILES
+from ...core.config.settings import AXES, Settings
+from ...core.data.errors import InputError
+
+ROLES = {"legs": "Thighs", "feet": "Feet", "toes": "Toes", "hands": "Hands", "spine": "Spine Ends"}
+MEASURES = ("unit", "leg_length", "floor")
+_OVERRIDABLE: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
+
+
+def _changed(_owner: object, _context: bpy.types.Context) -> None:
+    """Blender sends no update for a scripted property, and results must learn that they are out of date."""
+    for listener in listeners:
+        listener()
+
+
+listeners: list[Callable[[], None]] = []
+
+
+class MotionQualityBone(bpy.types.PropertyGroup):
+    name: StringProperty(name="Bone", update=_changed)
+
+
+class MotionQualityAction(bpy.types.PropertyGroup):
+    # Exporters of custom properties pass over bytes.
+    journal: StringProperty(description="The fixes, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
+    marks: StringProperty(description="The artist's marks, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
+
+
+class MotionQualityRig(bpy.types.PropertyGroup):
+    marks: StringProperty(description="The marks of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
+    up: EnumProperty(
+        name="Up Axis",
+        description="World axis that points up",
+        items=[("AUTO", "Automatic", "Work it out from the motion", 0)]
+        + [(axis, axis, f"{axis} points up", number) for number, axis in enumerate(AXES, 1)],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    profile: EnumProperty(
+        name="Profile",
+        description="How strictly the motion is judged",
+        items=[("AUTO", "Automatic", "Choose from how the motion was made", 0)]
+        + [(each.id, each.label, each.meant_for, number) for number, each in enumerate(PROFILES.values(), 1)],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    ground: EnumProperty(
+        name="Ground",
+        description="The meshes that the character stands on",
+        items=[
+            ("AUTO", "Automatic", "The shown meshes that it comes to rest on", 0),
+            ("OBJECT", "Object", "One mesh", 1),
+            ("COLLECTION", "Collection", "All meshes of a collection", 2),
+            ("NONE", "No Mesh", "Work the ground out from the feet alone", 3),
+        ],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    ground_object: PointerProperty(name="Ground Object", type=bpy.types.Object, update=_changed, **_OVERRIDABLE)
+    ground_collection: PointerProperty(
+        name="Ground Collection", type=bpy.types.Collection, update=_changed, **_OVERRIDABLE
+    )
+    props: PointerProperty(
+        name="Props",
+        description="Collection of the meshes that limbs must keep out of",
+        type=bpy.types.Collection,
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    loop: EnumProperty(
+        name="Loop",
+        description="Whether the end must lead back into the start",
+        items=[
+            ("AUTO", "Automatic", "If the action is set to Cyclic Animation, or its curves have Cycles modifiers", 0),
+            ("YES", "Loops", "Judge the seam of every action", 1),
+            ("NO", "Plays Once", "Judge no seam", 2),
+        ],
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    use_unit: BoolProperty(name="Override Unit", update=_changed, **_OVERRIDABLE)
+    unit: FloatProperty(
+        name="Unit",
+        description="Meters in one Blender unit, which sets how fast the body should fall",
+        default=1.0,
+        min=1e-6,
+        precision=4,
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    use_leg_length: BoolProperty(name="Override Leg Length", update=_changed, **_OVERRIDABLE)
+    leg_length: FloatProperty(
+        name="Leg Length",
+        description="Hip to knee to ankle in world space. Every limit is scaled by it",
+        default=0.85,
+        min=1e-6,
+        subtype="DISTANCE",
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+    use_floor: BoolProperty(name="Override Floor", update=_changed, **_OVERRIDABLE)
+    floor: FloatProperty(
+        name="Floor",
+        description="Height of a flat floor along the up axis",
+        subtype="DISTANCE",
+        update=_changed,
+        **_OVERRIDABLE,
+    )
+
+
+class MotionQualityScene(bpy.types.PropertyGroup):
+    results: StringProperty(description="The last findings, as JSON", options={"HIDDEN"})
+
+
+for _role in ROLES:
+    MotionQualityRig.__annotations__[_role] = CollectionProperty(
+        type=MotionQualityBone, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+    )
+for _check in CHECKS.values():
+    MotionQualityScene.__annotations__[f"use_{_check.id}"] = BoolProperty(
+        name=_check.label, description=_check.finds, default=True, options=set(), update=_changed
+    )
+for _check in (each for each in CHECKS.values() if each.limit):
+    MotionQualityScene.__annotations__[f"limit_{_check.id}"] = FloatProperty(
+        name=f"Limit ({_check.unit})",
+        description=f"Report what {'falls below' if _check.lower_is_worse else 'exceeds'} this"
+        + ", on a body with 85 cm legs" * _check.unit.endswith("m")
+        + f". {_check.limit_reason.rstrip('.')}",
+        default=_check.limit,
+        min=0.001,
+        soft_max=min(4 * max(_check.error_at, _check.limit), 20 * _check.limit),
+        step=min(round(_check.limit * 10) or 1, 100),
+        precision=2 if _check.limit < 10 else 0,
+        options=set(),
+        update=_changed,
+    )
+
+CLASSES = (MotionQualityBone, MotionQualityAction, MotionQualityRig, MotionQualityScene)
+
+
+def of(owner: bpy.types.ID) -> Any:
+    return getattr(owner, "motion_quality")  # noqa: B009 - added at run time, so unknown to the stubs
+
+
+def parsed(text: bytes, version: int, what: str) -> dict[str, Any]:
+    """Raises InputError for a text that is damaged or newer, which must then be left as it is."""
+    try:
+        data = json.loads(text or b'{"format": 0}')
+        if data["format"] <= version:
+            return dict(data)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The saved {what} are damaged") from error
+    raise InputError(f"The {what} were saved by a newer Motion Quality; update the extension")
+
+
+def serialized(data: dict[str, Any], version: int) -> bytes:
+    return json.dumps(data | {"format": version}).encode()
+
+
+def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
+    checks, body = of(scene), of(rig)
+    limits = {check: _typed(getattr(checks, f"limit_{check}")) for check in CHECKS if CHECKS[check].limit}
+    overrides: dict[str, Any] = {name: _typed(getattr(body, name)) for name in MEASURES if getattr(body, f"use_{name}")}
+    overrides |= {role: tuple(bone.name for bone in getattr(body, role) if bone.name) or None for role in ROLES}
+    picked = {"OBJECT": body.ground_object, "COLLECTION": body.ground_collection}.get(body.ground)
+    return Settings(
+        profile=None if body.profile == "AUTO" else body.profile,
+        ground=(picked.name,) if picked else () if body.ground == "NONE" else None,
+        props=(body.props.name,) if body.props else None,
+        loop={"YES": True, "NO": False}.get(body.loop),
+        skip=tuple(check for check in CHECKS if not getattr(checks, f"use_{check}")),
+        limits={check: limit for check, limit in limits.items() if limit != CHECKS[check].limit},
+        up=None if body.up == "AUTO" else body.up,
+        **overrides,
+    )
+
+
+def _typed(value: float) -> float:
+    """The number as the user typed it, without its float32 tail."""
+    return float(f"{value:.6g}")
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    owners: Any = bpy.types
+    owners.Scene.motion_quality = PointerProperty(type=MotionQualityScene)
+    owners.Action.motion_quality = PointerProperty(type=MotionQualityAction)
+    owners.Object.motion_quality = PointerProperty(type=MotionQualityRig, override={"LIBRARY_OVERRIDABLE"})
+
+
+def unregister() -> None:
+    owners: Any = bpy.types
+    del owners.Scene.motion_quality, owners.Action.motion_quality, owners.Object.motion_quality
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)
+
+
+@contextmanager
+def readable() -> Iterator[None]:
+    """Lets scripts read the saved settings where the extension is not enabled."""
+    is_enabled = hasattr(bpy.types.Scene, "motion_quality")
+    if not is_enabled:
+        register()
+    try:
+        yield
+    finally:
+        if not is_enabled:
+            unregister()

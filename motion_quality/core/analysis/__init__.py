@@ -1,0 +1,1 @@
+"""Runs the checks, writes the report, and matches findings between runs."""

@@ -1,0 +1,253 @@
+"""Runs the checks on a clip and writes up the report."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import checks, fixes
+from ..body import signature
+from ..body.model import Body
+from ..checks.base import Check, Hit, NotApplicable, reaches
+from ..config.profiles import MOCAP
+from ..config.settings import Settings
+from ..data.clip import Clip
+from ..data.errors import InputError
+from ..data.report import (
+    BodyReport,
+    CheckResult,
+    ClipReport,
+    Contact,
+    Finding,
+    FrameRange,
+    Measurements,
+    finding_order,
+    plain_frame,
+)
+from ..math import spans
+from ..math.arrays import length
+from ..metrics import own as measures
+from ..subject import Subject
+from . import matching
+
+log = logging.getLogger(__name__)
+
+CAUSE_MARGIN_S = 0.1  # smoothing spreads a symptom this far beyond its cause
+EXPLAINED_SHARE = 0.5  # a symptom lies at least this much within its cause
+CENTIMETERS = {"cm": 1.0, "mm": 0.1}
+STEPS_NOTE = "The feet rest at several heights, which are taken for unseen steps or terrain"
+RIDING_NOTE = "The character rides on what carries its armature, so its feet are judged against that"
+AIRBORNE_NOTE = "The feet never stand, so this is taken for a clip in the air, whose height is not judged"
+
+
+class Analysis:
+    """One clip's analysis, in steps so that a window can stay responsive between them."""
+
+    def __init__(self, clip: Clip, settings: Settings, body: Body | None = None, settled: Collection[str] = ()) -> None:
+        """`settled` are checks that are known to find nothing."""
+        self.settled = settled
+        self.subject = Subject(clip, settings, body)
+        self._checks = checks.enabled(settings)
+        self._detected: dict[str, list[Hit]] = {}
+        self._hits: dict[str, list[Hit]] = {}
+        self._failures: dict[str, CheckResult] = {}
+
+    def steps(self) -> Iterator[float]:
+        """Runs the checks, yielding the share done after each."""
+        for done, check in enumerate(sorted(self._checks, key=lambda each: len(each.explained_by)), 1):
+            self.hits(check)
+            yield done / len(self._checks)
+
+    def report(self, is_measured: bool = True) -> ClipReport:
+        clip = self.subject.clip
+        found = {check.id: [self.finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
+        ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
+        try:
+            body, contacts, notes = self._body(), self._contacts(), self._notes()
+            profile = self.subject.profile.id
+        except InputError:
+            raise
+        except Exception as error:
+            log.debug("Working out the body crashed", exc_info=True)
+            profile = self.subject.settings.profile or MOCAP.id
+            body, contacts, notes = None, (), (f"The body could not be worked out: {_described(error)}",)
+        try:
+            measurements = self.measurements() if body and is_measured else None
+        except Exception as error:
+            log.debug("Measuring crashed", exc_info=True)
+            measurements, notes = None, (*notes, f"The measurements could not be taken: {_described(error)}")
+        return ClipReport(
+            armature=clip.armature,
+            action=clip.action,
+            fps=round(clip.fps, 3),
+            sample_rate=round(clip.sample_rate, 3),
+            frame_start=self.frame(0),
+            frame_end=self.frame(-1),
+            checks={
+                check_id: self._failures.get(check_id, CheckResult(status="found" if findings else "passed"))
+                for check_id, findings in found.items()
+            },
+            contacts=contacts,
+            findings=tuple(sorted((f for each in found.values() for f in each), key=finding_order)),
+            body=body,
+            notes=(*clip.notes, *notes),
+            profile=profile,
+            ignored=tuple(sorted(ignored, key=finding_order)),
+            measurements=measurements,
+        )
+
+    def measurements(self) -> Measurements:
+        return measures.measure(self.subject, self._range)
+
+    def hits(self, check: Check) -> list[Hit]:
+        """Less those that are another defect's symptom, whether or not that one's check is switched on."""
+        if check.id not in self._hits:
+            causes = [hit for cause in check.explained_by for hit in self.hits(checks.named(cause))]
+            found = self._detected[check.id] = self._detect(check, causes)
+            self._hits[check.id] = [
+                hit for hit in found if not any(self._explains(cause, check, hit) for cause in causes)
+            ]
+        return self._hits[check.id]
+
+    def open_hits(self, check: Check) -> list[Hit]:
+        """Those that the artist has not ignored."""
+        return [hit for hit in self.hits(check) if not self._is_ignored(check, hit)]
+
+    def detected(self, check: Check) -> list[Hit]:
+        """Symptoms too."""
+        self.hits(check)
+        return self._detected[check.id]
+
+    def has_run(self, check: Check) -> bool:
+        self.hits(check)
+        return check.id not in self._failures
+
+    def has_crashed(self, check: Check) -> bool:
+        self.hits(check)
+        return check.id in self._failures and self._failures[check.id].status == "crashed"
+
+    def place(self, check: Check, hit: Hit) -> dict[str, Any]:
+        """The fields that say what and where a finding is."""
+        bone = None if hit.bone is None else self.subject.clip.skeleton.names[hit.bone]
+        return {"check": check.id, "bone": bone, **vars(self._range(hit.span))}
+
+    def _is_ignored(self, check: Check, hit: Hit) -> bool:
+        clip, names = self.subject.clip, self.subject.clip.skeleton.names
+        for mark in clip.marks:
+            if mark.check == check.id and (mark.bone is None or mark.bone in names):
+                bones = () if mark.bone is None else (names.index(mark.bone),)
+                span = clip.span(mark.frame_start, mark.frame_end)
+                earlier = Hit(next(iter(bones), None), span, span.start, mark.value or np.inf, "", bones)
+                if matching.is_known(hit, earlier, self.subject.motion.samples(CAUSE_MARGIN_S)):
+                    return True
+        return any(
+            spans.shared(hit.span, span) >= matching.SAME_TIME_SHARE * spans.size(hit.span)
+            for span in self.subject.ignored_spans(check.id, hit.bone)
+        )
+
+    def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
+        if check.id in self.settled:
+            return []
+        try:
+            return list(check.detect(self.subject, self.subject.limit(check), causes))
+        except NotApplicable as reason:
+            self._failures[check.id] = CheckResult(status="skipped", reason=str(reason))
+        except InputError:
+            raise
+        except Exception as error:  # one check's bug must not cost the others' findings
+            log.debug("The check %s crashed", check.id, exc_info=True)
+            self._failures[check.id] = CheckResult(status="crashed", reason=_described(error))
+        return []
+
+    def _explains(self, cause: Hit, check: Check, symptom: Hit) -> bool:
+        reach = spans.widened(cause.span, self.subject.motion.samples(CAUSE_MARGIN_S))
+        # An angle or a time has no centimeters to compare.
+        if not cause.max_effect_cm or symptom.value * CENTIMETERS.get(check.unit, 0) > cause.max_effect_cm:
+            return False
+        if spans.shared(reach, symptom.span) < EXPLAINED_SHARE * spans.size(symptom.span):
+            return False
+        return reaches(self.subject, cause, symptom.bones)
+
+    def frame(self, sample: int) -> float:
+        return plain_frame(round(float(self.subject.clip.frames[sample]), 3))
+
+    def _range(self, span: slice) -> FrameRange:
+        return FrameRange(frame_start=self.frame(span.start), frame_end=self.frame(span.stop - 1))
+
+    def finding(self, check: Check, hit: Hit) -> Finding:
+        skeleton, limit = self.subject.clip.skeleton, self.subject.limit(check)
+        is_plain = check.severity_ratio(hit.value) >= 1 and not hit.is_mild
+        chosen = (self.subject.settings.severities or {}).get(check.id)
+        return Finding(
+            **self.place(check, hit),
+            severity=chosen or ("info" if hit.is_note else "error" if is_plain else "warning"),
+            control=skeleton.controls[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
+            frame_worst=self.frame(hit.worst),
+            value=round(hit.value, 3),
+            limit=limit,
+            unit=check.unit,
+            message=hit.message,
+            fixes=tuple(fix.id for fix in fixes.offered(self.subject, check.id, hit)),
+            bones=tuple(skeleton.names[bone] for bone in hit.bones),
+        )
+
+    def _contacts(self) -> tuple[Contact, ...]:
+        subject = self.subject
+        names = subject.clip.skeleton.names
+        others = [Contact(bone=names[e.bone], **vars(self._range(e.span)), heel=(), toe=()) for e in subject.leans]
+        feet = (
+            Contact(
+                bone=names[subject.body.legs[contact.foot].foot],
+                frame_start=self.frame(contact.span.start),
+                frame_end=self.frame(contact.span.stop - 1),
+                heel=tuple(map(self._range, contact.heel)),
+                toe=tuple(map(self._range, contact.toe)),
+            )
+            for contact in subject.contacts
+        )
+        return tuple(sorted([*feet, *others], key=lambda each: each.frame_start))
+
+    def _body(self) -> BodyReport:
+        body, names = self.subject.body, self.subject.clip.skeleton.names
+        ground = self.subject.ground if body.legs else None
+        return BodyReport(
+            up=body.up,
+            unit=_significant(body.unit),
+            leg_length=_significant(body.leg_length),
+            floor=_significant((ground.floor.level - ground.floor.thickness) / body.scale) if ground else None,
+            ground_speed=round(float(length(ground.velocity)) / body.scale * body.unit, 3) if ground else 0.0,
+            legs=tuple(names[leg.limb.root] for leg in body.legs),
+            feet=tuple(names[leg.foot] for leg in body.legs),
+            toes=tuple(names[leg.toe] for leg in body.legs if leg.toe is not None),
+            hands=tuple(names[arm.end_bone] for arm in body.arms),
+            spine=(names[body.spine[0]], names[body.spine[-1]]),
+            ground=self.subject.terrain.meshes,
+            is_skinned=any(sole.is_skinned for sole in self.subject.soles),
+            skeleton=signature.skeleton_of(self.subject),
+            rest_pose=signature.rest_pose_of(self.subject),
+        )
+
+    def _notes(self) -> tuple[str, ...]:
+        if not self.subject.body.legs:
+            return ()
+        notes = [STEPS_NOTE] if self.subject.ground.has_steps else []
+        notes += [RIDING_NOTE] * self.subject.terrain.is_ridden
+        notes += [AIRBORNE_NOTE] * self.subject.is_airborne
+        if speed := self._body().ground_speed:
+            notes.append(f"The body stays in place, so its feet are judged against a ground speed of {speed:.2f} m/s")
+        return tuple(notes)
+
+
+def analyze(clip: Clip, settings: Settings) -> ClipReport:
+    return Analysis(clip, settings).report()
+
+
+def _significant(value: float) -> float:
+    return float(np.format_float_positional(value, precision=5, fractional=False))
+
+
+def _described(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"

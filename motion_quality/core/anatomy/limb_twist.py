@@ -1,0 +1,80 @@
+"""How far the skin of each half of a limb is twisted between one bone and the next."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..body.limbs import Limb
+from ..math import quaternion, signals
+from ..math.arrays import Floats, length
+from ..subject import Subject
+from . import humanoid as builds
+from .humanoid import Build
+
+ON_AXIS_SHARE = 0.12  # of a segment's length: a twist bone starts this near its line
+SWINGS_RAD = (math.radians(115), math.radians(145))  # from the neutral pose; beyond, twist has no meaning
+GUESSED_SWINGS_RAD = (math.radians(60), math.radians(90))  # from a usual pose, which the skin was not bound in
+HELPER_SHARES = (0.3, 0.7)  # a twist bone takes this much of the twist at least and at most
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    limb: Limb
+    is_upper: bool
+    bones: tuple[int, ...]  # in the chain; a lower segment ends with the hand or foot
+    helpers: dict[int, float]  # twist bones beside the chain, and the share of the twist that each should take
+    twists: Floats  # (N, bones + helpers) radians, all against the bone above the segment
+
+    @property
+    def total(self) -> Floats:
+        return self.twists[:, len(self.bones) - 1]
+
+    @property
+    def wring(self) -> Floats:
+        """(N,) the most that no bone takes a part of."""
+        around = np.sort(np.pad(self.twists % math.tau, ((0, 0), (1, 0))), axis=1)
+        # The widest gap of the circle is the side that the twist does not go round.
+        return np.sort(np.diff(around, axis=1, append=math.tau), axis=1)[:, -2]
+
+    @property
+    def twist_bones(self) -> tuple[int, ...]:
+        return (*self.bones[: -1 if len(self.bones) > 1 else 0][not self.is_upper :], *self.helpers)
+
+
+def find(subject: Subject) -> list[Segment]:
+    if not (build := subject.cached(builds.find)):
+        return []
+    limbs = [limb for limb in subject.body.limbs if limb.end < len(limb.chain)]
+    return [_segment(subject, build, limb, is_upper) for limb in limbs for is_upper in (True, False)]
+
+
+def _segment(subject: Subject, build: Build, limb: Limb, is_upper: bool) -> Segment:
+    motion, tree = subject.motion, subject.body.tree
+    first, last = (limb.upper, limb.middle) if is_upper else (limb.middle, limb.end)
+    own, start = limb.chain[first:last], motion.positions[:, limb.chain[first]]
+    line = motion.positions[:, limb.chain[last]] - start
+
+    def twist(bone: int) -> Floats:
+        """About the segment's line, which a hand or a helper has as it would in its neutral pose."""
+        change = quaternion.multiply(quaternion.inverse(build.neutral[bone]), motion.own_rotations[:, bone])
+        axis = builds.seen_from(motion, bone, line)
+        if bone not in own:
+            axis = quaternion.unrotate(build.neutral[bone], builds.seen_from(motion, tree.parents[bone], line))
+        swing, angle = quaternion.swing_twist(change, axis)
+        return angle * (1 - signals.ease(length(swing), *(SWINGS_RAD if build.rest else GUESSED_SWINGS_RAD)))
+
+    bones = own if is_upper else (*own, limb.chain[last])
+    twists = dict(zip(bones, np.cumsum([twist(bone) for bone in bones], axis=0), strict=True))
+    helpers = {}
+    for helper in (
+        child for bone in own for child in tree.children[bone] if child not in limb.chain and not tree.children[child]
+    ):
+        offset, size = motion.positions[0, helper] - start[0], float(length(line[0]))
+        along = float(offset @ line[0]) / size**2
+        if -ON_AXIS_SHARE < along < 1 + ON_AXIS_SHARE and length(offset - along * line[0]) < ON_AXIS_SHARE * size:
+            helpers[helper] = float(np.clip(along, *HELPER_SHARES))
+            twists[helper] = twists[tree.parents[helper]] + twist(helper)
+    return Segment(limb, is_upper, bones, helpers, np.stack(list(twists.values()), axis=1))

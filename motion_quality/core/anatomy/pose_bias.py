@@ -1,0 +1,135 @@
+"""What is wrong with a pose on every frame alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..math import quaternion
+from ..math.arrays import UP, Floats, dot, length, unit
+from ..subject import Subject
+from . import clavicles, hinges
+from . import humanoid as builds
+from .humanoid import FORWARD, LEFT, UPWARD, Build
+
+LEAST_S = 1.0  # of motion; a shorter clip may be one meant pose
+STEADY_PERCENTILE = 20  # a bias shows even in the fifth of the poses that show it least
+STRAIGHT_DEG = 25.0  # a knee that is bent less shows its bow
+BENDING_SINE = 0.3  # a knee whose bend varies by less does not show which way its hinge lies
+LEAST_SHARE = 0.1  # of the clip, that must show a bias
+TIPTOE_DEG = 30.0  # a foot may point down by this much more for good, as on a heel
+FLAT_SHARE = 0.25  # of a foot's time on the ground: it lies flat at least this long
+UNEVEN_DEG = 5.0  # a shoulder may be this much higher besides, as under a rifle
+STANDING_HIP_CM = 55.0  # above the ankle; with less, the body sits, kneels or lies
+OFF_REST_DEG = 60.0  # no one holds a wrist, an ankle or the spine further from rest for a whole clip
+
+
+@dataclass(frozen=True, eq=False)
+class Bias:
+    bone: int
+    degrees: float  # beyond what is allowed for this kind
+    message: str
+    turn: Floats  # (4,) that takes it away
+    is_own: bool  # whether that turn is about the bone's own axes, and not its parent's
+
+
+def find(subject: Subject) -> list[Bias]:
+    build = subject.cached(builds.find)
+    if not build or len(subject.motion) < subject.motion.samples(LEAST_S) or not subject.clip.skeleton.shows_twist:
+        return []
+    found = [*_knees(subject, build), *_shoulders(subject, build)]
+    if build.rest:
+        off_rest = list(_off_rest(subject, build))
+        found += [*off_rest, *(each for each in _feet(subject, build) if all(each.bone != o.bone for o in off_rest))]
+    return found
+
+
+def _steady(values: Floats) -> float:
+    """The median, if nearly all values have its sign and most of its size; else the part that they share."""
+    sign = np.sign(np.median(values))
+    return float(sign * max(np.percentile(sign * values, STEADY_PERCENTILE), 0))
+
+
+def _knees(subject: Subject, build: Build) -> Iterator[Bias]:
+    motion = subject.motion
+    for foot, hinge in enumerate(each for each in subject.cached(hinges.find) if each.is_knee):
+        is_straight = np.abs(np.degrees(hinge.bend)) < STRAIGHT_DEG
+        if is_straight.mean() < LEAST_SHARE:
+            continue
+        # A bow misleads the search for the hinge, which then seems to lean as the knee bends.
+        sides, sines = hinge.side, np.sin(hinge.bend)
+        if np.ptp(np.percentile(sines, [5, 95])) > BENDING_SINE:
+            sides = sides - np.polyfit(sines, sides, 1)[0] * sines
+        side, usual = np.degrees(_steady(sides[is_straight])), np.median(sides[is_straight])
+        outwards = motion.positions[:, hinge.limb.root] - motion.positions[:, subject.body.legs[1 - foot].limb.root]
+        is_bowed = side * np.median(dot(hinge.axis, outwards)) < 0
+        lower = hinge.lower(hinge.bend, hinge.side, slice(None))
+        turn = quaternion.from_rotation_vector(
+            builds.seen_from(motion, hinge.bone, np.cross(hinge.axis, lower)) * usual
+        )
+        message = f"The knee is bent {abs(np.degrees(usual)):.0f}° {'outwards' if is_bowed else 'inwards'} throughout"
+        yield Bias(hinge.bone, abs(side), message, turn, is_own=True)
+
+
+def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
+    motion, rest = subject.motion, build.rest
+    assert rest
+    found, is_proven = [], []
+    for at, leg in enumerate(subject.body.legs):
+        is_under_hip = motion.positions[:, leg.limb.root, 2] - motion.positions[:, leg.foot, 2] > STANDING_HIP_CM
+        down = subject.feet_down[:, at] & is_under_hip
+        if down.mean() < LEAST_SHARE or subject.ground.has_steps or subject.terrain.is_shaped:
+            continue
+        left, forward, up = (
+            builds.seen_from(rest, leg.foot, build.axis(rest, subject.body.spine[0], each))
+            for each in (LEFT, FORWARD, UPWARD)
+        )
+        seen = quaternion.unrotate(motion.rotations[down, leg.foot], UP)
+        roll, pitch = (np.degrees(np.arctan2(seen @ each, seen @ up)) for each in (left, forward))
+        flattest = np.argsort(np.abs(pitch - np.median(pitch)))[: max(int(2 * FLAT_SHARE * len(pitch)), 1)]
+        rolled, pitched = _steady(roll), _steady(pitch)
+        size = max(abs(rolled), pitched, -pitched - TIPTOE_DEG)
+        usual = unit(seen[flattest].mean(axis=0))
+        way = "onto its edge" if size == abs(rolled) else "onto its heel" if pitched > 0 else "onto its toes"
+        wanted = up if size != abs(rolled) else unit(usual - (usual @ left) * left)
+        tilt = max(size, np.degrees(np.arccos(min(float(usual @ wanted), 1))))
+        message = f"The foot stands tilted {tilt:.0f}° {way} throughout"
+        found.append(Bias(leg.foot, size, message, quaternion.between(wanted, usual), is_own=True))
+        is_proven.append(np.mean(~subject.feet_down[down, 1 - at]) > LEAST_SHARE)
+    # One foot may rest on its heel or its edge, as long as the other carries the body.
+    for bias, is_bearing in zip(found, is_proven, strict=True):
+        yield bias if is_bearing else replace(bias, degrees=min(each.degrees for each in found) * (len(found) == 2))
+
+
+def _shoulders(subject: Subject, build: Build) -> Iterator[Bias]:
+    found, motion = subject.cached(clavicles.find), subject.motion
+    if len(found) != 2 or (alike := np.abs(found[0].raised - found[1].raised) < STRAIGHT_DEG).mean() < LEAST_SHARE:
+        return
+    difference = (found[0].height - found[1].height)[alike]
+    # The one that lies further from its rest pose is at fault; without one, the higher.
+    own = max(found, key=lambda each: each.lowered if each.at_rest is None else abs(each.lowered - each.at_rest))
+    usual, arm = float(np.median(difference)) * (1 if own is found[0] else -1), own.arm.root
+    axis = np.cross(motion.positions[:, arm] - motion.positions[:, own.bone], build.axis(motion, build.chest, UPWARD))
+    turn = builds.seen_from(motion, subject.body.tree.parents[own.bone], axis) * -np.radians(usual)
+    message = f"The shoulder is {abs(usual):.0f}° {'higher' if usual > 0 else 'lower'} than the other throughout"
+    yield Bias(
+        own.bone, abs(_steady(difference)) - UNEVEN_DEG, message, quaternion.from_rotation_vector(turn), is_own=False
+    )
+
+
+def _off_rest(subject: Subject, build: Build) -> Iterator[Bias]:
+    body, motion = subject.body, subject.motion
+    for bone in (*(b for b in body.spine if body.tree.parents[b] >= 0), *(limb.end_bone for limb in body.limbs)):
+        if any(lean.bone == bone and lean.part == "hand" for lean in subject.leans):
+            continue
+        changes = quaternion.multiply(quaternion.inverse(build.neutral[bone]), motion.own_rotations[:, bone])
+        angles = np.degrees(length(quaternion.to_rotation_vector(changes)))
+        if any(bone == arm.end_bone for arm in body.arms):  # a palm may be held up for good
+            forearm = motion.positions[:, bone] - motion.positions[:, body.tree.parents[bone]]
+            axis = quaternion.unrotate(build.neutral[bone], builds.seen_from(motion, body.tree.parents[bone], forearm))
+            angles = np.degrees(length(quaternion.swing_twist(changes, axis)[0]))
+        if (least := float(np.percentile(angles, STEADY_PERCENTILE / 4))) > OFF_REST_DEG:
+            message = f"Never comes within {least:.0f}° of its rest pose, which does not fit the motion"
+            yield Bias(bone, least - OFF_REST_DEG, message, quaternion.inverse(quaternion.usual(changes)), is_own=True)

@@ -1,0 +1,38 @@
+"""Names for a skeleton and its rest pose, which clips from one setup share."""
+
+from __future__ import annotations
+
+from hashlib import blake2b
+
+import numpy as np
+
+from ..math.arrays import unit
+from ..subject import Subject
+from . import up_and_scale
+
+ARM_POSES = {"T pose": 20.0, "A pose": 65.0, "arms down": 180.0}  # the most degrees by which the arms hang
+NO_BIPED = "no biped"
+LEGS_APART_DEG = 20.0  # between them; a stance as wide as the shoulders has 12
+LEGLIKE_COSINE = 0.5  # between the trunk and the way up the legs; less, and the bones are laid out along an axis
+
+
+def skeleton_of(subject: Subject) -> str:
+    """Whatever the bones' order and namespace."""
+    skeleton = subject.clip.skeleton
+    names = [name.rpartition(":")[2] for name in skeleton.names]
+    links = sorted((name, names[at] if at >= 0 else "") for name, at in zip(names, skeleton.parents, strict=True))
+    return f"{len(names)} bones {blake2b(repr(links).encode(), digest_size=3).hexdigest()}"
+
+
+def rest_pose_of(subject: Subject) -> str:
+    body, rest = subject.body, subject.clip.skeleton.rest
+    if len(body.legs) != 2 or not body.arms:
+        return NO_BIPED
+    legs = [up_and_scale.rest_up(body.tree, leg.limb) for leg in body.legs]
+    up = unit(legs[0] + legs[1])
+    arms = np.array([unit(rest[arm.end_bone] - rest[arm.chain[arm.upper]]) for arm in body.arms])
+    if unit(rest[body.spine[-1]] - rest[body.spine[0]]) @ up < LEGLIKE_COSINE:
+        return "along an axis"
+    hang = np.degrees(np.arcsin(np.clip(-(arms @ up).mean(), -1, 1)))
+    is_apart = legs[0] @ legs[1] < np.cos(np.radians(LEGS_APART_DEG))
+    return next(name for name, most in ARM_POSES.items() if hang <= most) + ", legs apart" * bool(is_apart)

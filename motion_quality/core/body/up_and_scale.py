@@ -1,0 +1,76 @@
+"""Which way is up, and how large a unit is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..config.settings import AXES
+from ..data.clip import Clip
+from ..math.arrays import Floats, unit
+from .limbs import Limb
+from .tree import Tree
+
+REFERENCE_LEG_CM = 85.0  # an adult's hip to knee to ankle; all limits are stated for this body
+REFERENCE_SPAN_CM = 230.0  # that adult from toe to raised fingertip; sizes a body without legs
+
+# Evidence for an up axis. Legs that stand along it count 1, which only the next two together outweigh.
+USUAL_AXIS_EVIDENCE = 0.5
+FLOOR_AT_ZERO_EVIDENCE = 0.6
+REST_POSE_EVIDENCE = 0.9  # only in scenes; a BVH's offsets often stand along another axis than its motion
+SKINNED_REST_EVIDENCE = 1.5  # a character is modeled upright, though it may lie for a whole clip
+LEVEL_FLOOR_EVIDENCE = 1.0
+RARE_AXIS_EVIDENCE = -0.4  # X, or a negative axis
+LOW_PERCENTILE = 10  # of the lowest joint: a body that is mostly in the air comes down this often
+FLOOR_BAND_LEGS = 0.15  # how far the lowest joint stays from the floor, in leg lengths
+
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+HUMAN_LEG_M = (0.6, 1.15)  # an older child's to a very tall adult's
+CHARACTER_LEG_M = (0.05, 4.0)  # a stated unit that gives a leg beyond these is an import at the wrong scale
+
+
+def axis_vector(axis: str) -> Floats:
+    return np.eye(3)["XYZ".index(axis[-1])] * (-1 if axis[0] == "-" else 1)
+
+
+def rest_up(tree: Tree, leg: Limb) -> Floats:
+    """The direction from foot to hip in the rest pose."""
+    return unit(tree.rest[leg.root] - tree.rest[leg.end_bone])
+
+
+def find_up(clip: Clip, tree: Tree, legs: Sequence[Limb]) -> str:
+    if not legs:
+        return clip.usual_up
+    standing = np.mean([unit((j := leg.joints(tree))[:, leg.upper] - j[:, leg.end]) for leg in legs], axis=(0, 1))
+    band = FLOOR_BAND_LEGS * legs[0].length
+    body = tree.heads[:, [bone for bone in tree.members if bone not in tree.loose]]
+
+    def evidence(axis: str) -> float:
+        lowest = (body @ axis_vector(axis)).min(axis=1)
+        floor = np.median(lowest)
+        level = np.mean(np.abs(lowest - floor) < band)
+        score = max(standing @ axis_vector(axis), 0) + LEVEL_FLOOR_EVIDENCE * level
+        score += FLOOR_AT_ZERO_EVIDENCE * (min(abs(floor), abs(np.percentile(lowest, LOW_PERCENTILE))) < band)
+        if clip.stated_unit is not None:
+            score += (SKINNED_REST_EVIDENCE if clip.scenery and clip.scenery.skin else REST_POSE_EVIDENCE) * max(
+                float(rest_up(tree, legs[0]) @ axis_vector(axis)), 0
+            )
+        if axis == clip.usual_up:
+            return float(score + USUAL_AXIS_EVIDENCE)
+        return float(score + RARE_AXIS_EVIDENCE * (axis not in ("Y", "Z")))
+
+    return max(AXES, key=evidence)
+
+
+def find_unit(leg_length: float, stated: float | None) -> float:
+    """Meters per unit: as stated if credible, else the common unit that gives a human leg, else an adult's size."""
+    if stated and CHARACTER_LEG_M[0] < leg_length * stated < CHARACTER_LEG_M[1]:
+        return stated
+    human = (meters for meters in UNITS.values() if HUMAN_LEG_M[0] < leg_length * meters < HUMAN_LEG_M[1])
+    return next(human, REFERENCE_LEG_CM / 100 / leg_length)
+
+
+def unit_name(meters: float) -> str:
+    return next((name for name, size in UNITS.items() if math.isclose(size, meters, rel_tol=1e-4)), f"{meters:.3g} m")

@@ -1,0 +1,81 @@
+"""Sorts findings by which clip they come from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .. import checks
+from ..analysis import matching
+from ..analysis.run import CAUSE_MARGIN_S, Analysis
+from ..checks.base import Check, Hit
+from ..data.report import Finding
+from ..math import spans
+from ..subject import Subject
+from .pairing import Pairing
+
+Sorted = tuple[list[Finding], list[Finding], list[Finding]]  # introduced, inherited, removed
+
+
+def sort(reference: Analysis, candidate: Analysis, pairing: Pairing, offset: float) -> Sorted:
+    """`offset` is how many seconds into the reference the candidate starts."""
+    introduced, inherited, removed = (list[Finding]() for _ in range(3))
+    forwards = dict(zip(pairing.reference, pairing.candidate, strict=True))
+    backwards = dict(zip(pairing.candidate, pairing.reference, strict=True))
+    for check in checks.enabled(candidate.subject.settings):
+        for hit in candidate.open_hits(check):
+            there = _carried(hit, candidate.subject, reference.subject, backwards, offset)
+            (inherited if there and _was_there(check, there, reference) else introduced).append(
+                candidate.finding(check, hit)
+            )
+        for hit in reference.open_hits(check):
+            there = _carried(hit, reference.subject, candidate.subject, forwards, -offset)
+            if candidate.has_run(check) and not (
+                there and any(_overlap(there, each) for each in candidate.detected(check))
+            ):
+                removed.append(reference.finding(check, hit))
+    return introduced, inherited, removed
+
+
+def _carried(hit: Hit, source: Subject, target: Subject, bones: dict[int, int], offset: float) -> Hit | None:
+    """Into the other clip's samples and bones; None if that lacks the time."""
+
+    def sample(own: int) -> int:
+        return round((own / source.motion.rate + offset) * target.motion.rate)
+
+    def bone(own: int) -> int | None:
+        """Or the nearest above it that both have."""
+        return next((bones[each] for each in source.body.tree.lineage(own) if each in bones), None)
+
+    span = spans.clipped(slice(sample(hit.span.start), sample(hit.span.stop - 1) + 1), len(target.motion))
+    if spans.size(span) <= 0:
+        return None
+    own = tuple(dict.fromkeys(each for each in map(bone, hit.bones) if each is not None))
+    return replace(
+        hit, bone=None if hit.bone is None else bone(hit.bone), span=span, worst=span.start, bones=own, faults=()
+    )
+
+
+def _overlap(hit: Hit, other: Hit) -> bool:
+    is_lesser = other.is_note and not hit.is_note
+    return matching.concerns_same_bones(hit, other) and spans.shared(hit.span, other.span) > 0 and not is_lesser
+
+
+def _was_there(check: Check, hit: Hit, reference: Analysis) -> bool:
+    subject = reference.subject
+
+    def is_no_worse(value: float) -> bool:
+        return (
+            hit.value * matching.CLEARLY_WORSE >= value
+            if check.lower_is_worse
+            else hit.value <= matching.CLEARLY_WORSE * value
+        )
+
+    slack = subject.motion.samples(CAUSE_MARGIN_S)
+    earlier = [replace(each, span=spans.widened(each.span, slack)) for each in reference.detected(check)]
+    earlier = [each for each in earlier if _overlap(hit, each)]
+    covered = spans.to_mask((each.span for each in earlier if is_no_worse(each.value)), len(subject.motion))[hit.span]
+    if covered.mean() >= matching.SAME_TIME_SHARE:
+        return True
+    # Just under its limit, the reference had all but the same defect.
+    is_measurable = reference.has_run(check) and check.unit == "cm" and check.group != "Time" and hit.bones
+    return bool(is_measurable and is_no_worse(check.measure(subject, hit)))

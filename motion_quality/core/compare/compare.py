@@ -1,0 +1,176 @@
+"""Compares two analyzed clips."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..analysis.run import Analysis
+from ..data.report import ClipReport, Finding, plain_frame
+from ..drawing.sketch import Figure, figure_of
+from ..math import quaternion, signals
+from ..math.arrays import TINY, Floats, dot, length, unit
+from ..motion.signal_quality import noise_floor
+from . import blame
+from .alignment import Alignment, align
+from .pairing import pair
+from .report import BoneComparison, Comparison, Difference
+
+DECIMALS = 3
+SHELL_CM = 3.0  # ACL measures the error on points this far from each joint
+FINE_RATE_HZ = 180.0  # it takes this to keep nine tenths of a body's accelerations
+DETAIL_S = 0.04  # Gaussian sigma; motion that it takes away is detail
+AROUND_S = 0.12  # on each side, over which a change is told to be smoothing
+SMOOTHING_COSINE = 0.6  # between the change and the detail's opposite
+LEAST_LOST_CM = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    analysis: Analysis
+    report: ClipReport  # with its controls
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    comparison: Comparison
+    figures: tuple[Figure, Figure]  # the reference and the candidate, in the space and time of one of them
+
+
+def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_in_reference: bool = False) -> Compared:
+    reference, candidate = _as_rigged(reference, candidate), _as_rigged(candidate, reference)
+    first, second = reference.analysis.subject, candidate.analysis.subject
+    pairing = pair(first, second)
+    aligned = align(first, second, pairing)
+    names = [second.clip.skeleton.names[bone] for bone in pairing.candidate]
+    frames = np.interp(aligned.candidate.samples, np.arange(len(second.motion)), second.clip.frames).round(DECIMALS)
+    errors, lost = _errors(aligned), _lost_detail(aligned)
+
+    def summary(values: Floats, own: list[str]) -> Difference:
+        row, column = np.unravel_index(np.argmax(values), values.shape)
+        mean, most = (round(float(each), DECIMALS) for each in (values.mean(), values.max()))
+        return Difference(mean=mean, max=most, worst_bone=own[column], worst_frame=plain_frame(frames[row]))
+
+    bones = tuple(
+        BoneComparison(
+            bone=name,
+            reference_bone=first.clip.skeleton.names[pairing.reference[at]],
+            differences={key: summary(each[:, [at]], [name]) for key, each in errors.items()},
+            curves={key: _listed(each[:, at]) for key, each in errors.items() if with_curves},
+        )
+        for at, name in enumerate(names)
+    )
+    noise = None
+    if len(first.motion) >= noise_floor.FEWEST_SAMPLES:
+        noise = round(noise_floor.at_worst_joint(first, slice(None))[1] / 10, DECIMALS)
+    is_within = noise is not None and 0 < round(float(errors["position"].mean(axis=0).max()), DECIMALS) <= noise
+    introduced, inherited, removed = blame.sort(reference.analysis, candidate.analysis, pairing, aligned.offset)
+    comparison = Comparison(
+        reference=reference.report,
+        candidate=candidate.report,
+        differences={key: summary(each, names) for key, each in errors.items()},
+        acl_error_cm=round(_acl_error(aligned), DECIMALS),
+        detail_lost=summary(lost, names) if lost.max() > LEAST_LOST_CM else None,
+        reference_noise_cm=noise,
+        is_within_noise=is_within,
+        frames=tuple(map(plain_frame, frames)),
+        curves={key: _listed(each.max(axis=1)) for key, each in errors.items()},
+        bones=bones,
+        introduced=_as_in(candidate.report, introduced),
+        inherited=_as_in(candidate.report, inherited),
+        removed=_as_in(reference.report, removed),
+        notes=(*pairing.notes, *aligned.notes, *_notes(reference.report, candidate.report, aligned.rate, is_within)),
+    )
+    return Compared(comparison, _figures(reference, candidate, aligned, shown_in_reference))
+
+
+def _as_rigged(side: Side, other: Side) -> Side:
+    """An export marks every bone as deforming, controls and added tips too. The rig that it came from knows better."""
+    subject, rig = side.analysis.subject, other.analysis.subject.clip.skeleton
+    own, body = subject.clip.skeleton, {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms}
+    claimed = {name for name, deforms in zip(own.names, own.deforms, strict=True) if deforms}
+    added = {*rig.names, *(f"{name}_end" for name in rig.names)}
+    if not body or not body < claimed or not claimed <= added:
+        return side
+    stretchy = frozenset(own.names.index(rig.names[at]) for at in rig.stretchy if rig.names[at] in own.names)
+    skeleton = replace(own, deforms=tuple(name in body for name in own.names), stretchy=stretchy)
+    analysis = Analysis(replace(subject.clip, skeleton=skeleton), subject.settings)
+    return Side(analysis, analysis.report())
+
+
+def _listed(values: Floats) -> tuple[float, ...]:
+    return tuple(values.round(DECIMALS).tolist())
+
+
+def _as_in(report: ClipReport, findings: list[Finding]) -> tuple[Finding, ...]:
+    """In the report's order, and with its controls."""
+    places = {(each.check, each.bone, each.frame_start, each.message) for each in findings}
+    return tuple(each for each in report.findings if (each.check, each.bone, each.frame_start, each.message) in places)
+
+
+def _errors(aligned: Alignment) -> dict[str, Floats]:
+    """(N, pairs) by quantity."""
+    apart = aligned.candidate.positions - aligned.reference.positions
+    return {
+        "position": length(apart),
+        "rotation": np.degrees(quaternion.angle_between(aligned.reference.rotations, aligned.candidate.rotations)),
+        "velocity": length(signals.derivative(apart, aligned.rate)),
+        "acceleration": length(signals.difference(apart, 2)) * aligned.rate**2,
+    }
+
+
+def _acl_error(aligned: Alignment) -> float:
+    def shell(axis: Floats) -> float:
+        a, b = (
+            s.positions + quaternion.rotate(s.rotations, axis * SHELL_CM)
+            for s in (aligned.reference, aligned.candidate)
+        )
+        return float(length(a - b).max())
+
+    return max(map(shell, np.eye(3)))
+
+
+def _lost_detail(aligned: Alignment) -> Floats:
+    """(N, pairs) cm by which the candidate cuts across the reference's turns, where it is the smoother."""
+    true, shown = aligned.reference.positions, aligned.candidate.positions
+    detail, left = (each - signals.smooth(each, max(DETAIL_S * aligned.rate, 1)) for each in (true, shown))
+    # A slow drift is no smoothing.
+    change = shown - true - signals.smooth(shown - true, 10 * DETAIL_S * aligned.rate)
+    reach = max(round(AROUND_S * aligned.rate), 2)
+    against, changed, had, kept = (
+        signals.moving_mean(dot(a, b), reach)
+        for a, b in ((-change, detail), (change, change), (detail, detail), (left, left))
+    )
+    is_smoothed = (against > SMOOTHING_COSINE * np.sqrt(np.maximum(changed * had, TINY))) & (kept < had)
+    return np.maximum(dot(true - shown, unit(detail)), 0) * is_smoothed
+
+
+def _notes(reference: ClipReport, candidate: ClipReport, rate: float, is_within_noise: bool) -> list[str]:
+    notes = ["The difference is smaller than the reference's own noise"] * is_within_noise
+    if rate < FINE_RATE_HZ:
+        notes.append(f"Accelerations are rough: they are sampled at {rate:.4g} Hz, and need {FINE_RATE_HZ:g} Hz")
+    for role, own, other in (("reference", reference, candidate), ("candidate", candidate, reference)):
+        ran = [key for key, each in other.checks.items() if not each.reason]
+        if unchecked := [key for key in ran if key not in own.checks or own.checks[key].reason]:
+            notes.append(f"Not checked on the {role}, and so not attributed: {', '.join(unchecked)}")
+    return notes
+
+
+def _figures(reference: Side, candidate: Side, aligned: Alignment, shown_in_reference: bool) -> tuple[Figure, Figure]:
+    first, second = reference.analysis.subject, candidate.analysis.subject
+    rows = aligned.reference.samples.round().astype(int), aligned.candidate.samples.round().astype(int)
+    a, b = (figure_of(each.motion, own) for each, own in zip((first, second), rows, strict=True))
+    if shown_in_reference:
+        home, frames, b = (
+            first,
+            first.clip.frames[rows[0]],
+            quaternion.unrotate(aligned.turn, b - aligned.shift) / aligned.scale,
+        )
+    else:
+        home, frames, a = (
+            second,
+            second.clip.frames[rows[1]],
+            quaternion.rotate(aligned.turn, a) * aligned.scale + aligned.shift,
+        )
+    return Figure.of(home.motion, frames, a), Figure.of(home.motion, frames, b)

@@ -1,0 +1,84 @@
+"""A sampled animation, the same from every source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ..math.arrays import Floats
+from .annotations import Mark
+from .curves.model import Fault
+from .errors import InputError
+from .scenery import Scenery
+from .timing import SAME_KEY_FRAMES
+
+Keying = Literal["baked", "splined", "stepped"]  # the last two are set by hand
+Looping = Literal["marked", "repeated"]  # Blender itself plays a repeated one, with its last key on its first
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Bones in an order that puts parents first."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]  # -1 for a root
+    rest: Floats  # (B, 3) heads in the rest pose, which in BVH need not look like a body
+    tips: Floats  # (B, 3) each bone's far end in its own frame; zero if unknown, and never trusted
+    deforms: tuple[bool, ...]  # False for a rig's controls and mechanism
+    controls: tuple[str, ...]  # the bone that an animator keys to move each one
+    unturnable: frozenset[int] = frozenset()  # bones for which the file can hold no other rotation
+    unshiftable: frozenset[int] = frozenset()  # and no other place on their parent
+    rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character
+    stretchy: frozenset[int] = frozenset()  # bones that the rig is made to stretch
+    shows_twist: bool = True  # False where the rotations were guessed from the joints' places
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """World-space poses at even intervals, in the source's own unit and axes."""
+
+    armature: str
+    action: str
+    skeleton: Skeleton
+    fps: float
+    frames: Floats  # (N,) the scene frame of each sample
+    positions: Floats  # (N, B, 3) bone heads
+    rotations: Floats  # (N, B, 4) wxyz
+    usual_up: str  # the axis that the source's format normally has up
+    stated_unit: float | None = None  # meters per unit, where the source states it
+    notes: tuple[str, ...] = ()  # what the user should know about how it was read
+    marks: tuple[Mark, ...] = ()
+    keying: Keying = "baked"
+    scenery: Scenery | None = None  # for a clip from a scene
+    faults: tuple[Fault, ...] = ()  # of the stored curves; the poses are bridged across invalid values
+    looping: Looping | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("positions", "rotations"):
+            object.__setattr__(self, name, np.asfortranarray(getattr(self, name)))
+        if not (np.isfinite(self.positions).all() and np.isfinite(self.rotations).all()):
+            broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
+            sample, bone = np.argwhere(broken)[0]
+            name, frame = self.skeleton.names[bone], self.frames[sample]
+            raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")
+
+    def copy(self) -> Clip:
+        """With poses of its own."""
+        return replace(self, positions=self.positions.copy("F"), rotations=self.rotations.copy("F"))
+
+    def span(self, frame_start: float, frame_end: float) -> slice:
+        """The samples within these inclusive frames; empty if there are none."""
+        start, stop = np.searchsorted(self.frames, [frame_start - SAME_KEY_FRAMES, frame_end + SAME_KEY_FRAMES])
+        return slice(int(start), int(max(start, stop)))
+
+    def span_of(self, fault: Fault) -> slice:
+        return self.span(fault.frame_start, fault.frame_end)
+
+    @property
+    def sample_rate(self) -> float:
+        """Samples per second."""
+        if len(self.frames) < 2:
+            return self.fps
+        return float(self.fps * (len(self.frames) - 1) / (self.frames[-1] - self.frames[0]))

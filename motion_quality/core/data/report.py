@@ -1,0 +1,171 @@
+"""The results of an analysis, in scene frames and bone names. Field names are those of the JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["info", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error")
+
+
+def with_unit(number: str, unit: str) -> str:
+    return f"{number}{'' if unit == '°' else ' '}{unit}"
+
+
+def plain_frame(frame: float) -> float:
+    """A whole frame as an int, so that the JSON has no ".0"."""
+    return int(frame) if float(frame).is_integer() else float(frame)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One defect. Frames are inclusive; centimeters are scaled to a body with 85 cm legs."""
+
+    check: str
+    severity: Severity
+    bone: str | None  # at fault; None for the whole body
+    control: str | None  # what an animator keys to mend it
+    frame_start: float
+    frame_end: float
+    frame_worst: float
+    value: float
+    limit: float
+    unit: str
+    message: str
+    fixes: tuple[str, ...] = ()  # those that suit it, the best first
+    bones: tuple[str, ...] = ()  # every bone whose own motion shows it
+
+
+def finding_order(finding: Finding) -> tuple[float, str, str]:
+    return finding.frame_start, finding.check, finding.bone or ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repair:
+    """One fix of one finding or range. A dropped fix did not pass the checks; a refused one could not be made."""
+
+    fix: str
+    status: Literal["applied", "dropped", "refused"]
+    check: str
+    bone: str | None
+    frame_start: float
+    frame_end: float
+    message: str
+    before: float | None = None  # the check's value; these are None for a refused fix
+    after: float | None = None
+    unit: str | None = None
+    moved_bone: str | None = None  # the one that moved most, beside the feet of a contact fix
+    moved_cm: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    status: Literal["passed", "found", "skipped", "crashed"]
+    reason: str | None = None  # why it was skipped, or how it crashed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameRange:
+    frame_start: float
+    frame_end: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contact:
+    """A part's time on the ground. For a foot, also that of its heel and of its ball or toe."""
+
+    bone: str
+    frame_start: float
+    frame_end: float
+    heel: tuple[FrameRange, ...]
+    toe: tuple[FrameRange, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodyReport:
+    """What was worked out or overridden. The names and units are those of `Settings`."""
+
+    up: str
+    unit: float
+    leg_length: float
+    floor: float | None  # None without legs
+    ground_speed: float  # m/s; above zero for an in-place cycle or a treadmill
+    legs: tuple[str, ...]
+    feet: tuple[str, ...]
+    toes: tuple[str, ...]
+    hands: tuple[str, ...]
+    spine: tuple[str, ...]
+    ground: tuple[str, ...] = ()  # the meshes that it stands on
+    is_skinned: bool = False  # whether the soles come from a mesh
+    skeleton: str = ""  # the same for all that have the same bones, such as "31 bones 5f2a"
+    rest_pose: str = ""  # its kind, such as "T pose"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Footfall:
+    bone: str
+    frame_start: float
+    frame_end: float
+    slide_cm: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurements:
+    """Whatever the limits. None where the clip lacks what one needs. The last six are published metrics."""
+
+    footfalls: tuple[Footfall, ...]
+    deepest_penetration_cm: float | None
+    noise_mm: dict[str, float]  # by bone, at the end of its chain
+    effective_sample_rate: float
+    gmd_skate_ratio: float | None = None
+    kimodo_skate_ratio: float | None = None
+    physdiff_penetrate_mm: float | None = None
+    physdiff_float_mm: float | None = None
+    edge_pfc: float | None = None
+    stablemotion_jitter: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """A stick figure around one finding, for the player of an HTML report."""
+
+    check: str
+    frame_worst: float
+    frames: tuple[float, ...]
+    parents: tuple[int, ...]  # of each point; -1 for none
+    marked: tuple[int, ...]  # the points at fault
+    points: str  # Base64 of little-endian int16 (frames, points, 3): millimeters, with Z up from the floor
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipReport:
+    armature: str
+    action: str
+    fps: float
+    sample_rate: float
+    frame_start: float
+    frame_end: float
+    checks: dict[str, CheckResult]  # only those that were switched on
+    contacts: tuple[Contact, ...]
+    findings: tuple[Finding, ...]
+    body: BodyReport | None  # None if working it out crashed
+    notes: tuple[str, ...]
+    profile: str = "mocap"
+    ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
+    repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
+    measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
+    accepted: tuple[Finding, ...] = ()  # by a baseline
+    excerpts: tuple[Excerpt, ...] = ()
+
+
+def has_crash(clip: ClipReport) -> bool:
+    return any(each.status == "crashed" for each in clip.checks.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileReport:
+    path: str
+    error: str | None = None  # why the file could not be read; there are no clips then
+    clips: tuple[ClipReport, ...] = ()
+    output: str | None = None  # the file that a fix wrote

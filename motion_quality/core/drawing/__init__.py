@@ -1,0 +1,1 @@
+"""Lines and plots that show a finding."""

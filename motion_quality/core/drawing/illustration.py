@@ -1,0 +1,185 @@
+"""What shows a finding in space: a slide's trail, a depth, a trembling path, a false arc."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..anatomy import capsules, mass
+from ..anatomy.capsules import Capsule
+from ..checks import balance, self_penetration
+from ..contact.soles import BALL, HEEL, TOE
+from ..data.report import Finding, with_unit
+from ..fixes.correct_arc import true_arc
+from ..math import quaternion, spans
+from ..math.arrays import UP, Floats, flat, unit
+from ..subject import Subject
+from .sketch import Figure, Ink, Sketch, ball, joined, ring
+
+TRAIL_LEAD_S = 0.15  # of sound motion on each side of a trail, to tell the defect by
+LONGEST_TRAIL_S = 3.0  # around the worst frame; a longer trail hides itself
+MARK_CM = 5.0  # the radius of a ring or of the center of mass
+FRAME_MARK_CM = 0.35  # of the mark at each sample of a trail
+# A sole's outline: how far along it from heel to toe, and how far out in cm.
+_OUTLINE = np.array([(-0.08, 1.5), (0, 3.2), (0.35, 3), (0.7, 4.6), (0.95, 3.8), (1.08, 1.5)])
+
+
+class _Pen:
+    """Takes the terms of `Motion`."""
+
+    def __init__(self, subject: Subject, finding: Finding) -> None:
+        self.subject, self.finding, self.sketch = subject, finding, Sketch()
+        self.span = subject.clip.span(finding.frame_start, finding.frame_end)
+        self.worst = subject.clip.span(finding.frame_worst, np.inf).start
+        names = subject.clip.skeleton.names
+        self.bone = names.index(finding.bone) if finding.bone in names else subject.body.tree.members[0]
+
+    def _placed(self, points: Floats) -> Floats:
+        return self.subject.motion.to_clip_space(points, quaternion.IDENTITY)[0]
+
+    def draw(self, lines: Floats, ink: Ink = "defect") -> None:
+        self.sketch.lines.append((self._placed(lines).reshape(-1, 2, 3), ink))
+
+    def move(self, rows: slice, lines: Floats, ink: Ink) -> None:
+        self.sketch.figures.append((Figure.of(self.subject.motion, self.subject.clip.frames[rows], lines), ink))
+
+    def label(self, point: Floats) -> None:
+        value = self.finding.value
+        self.sketch.labels.append((self._placed(point), with_unit(f"{value:.{int(value < 20)}f}", self.finding.unit)))
+
+
+def illustrate(subject: Subject, finding: Finding) -> Sketch:
+    pen = _Pen(subject, finding)
+    if spans.size(pen.span) and finding.check in _BY_CHECK:
+        _BY_CHECK[finding.check](pen)
+    return pen.sketch
+
+
+def footprint(subject: Subject, foot: int, sample: int) -> Floats:
+    """(lines, 2, 3) on the ground under the foot."""
+    points = subject.soles[foot].points[sample]
+    along = flat(points[TOE] - points[HEEL])
+    shape = np.concatenate([_OUTLINE, _OUTLINE[::-1] * [1, -1], _OUTLINE[:1]])
+    outline = flat(points[HEEL]) + shape[:, :1] * along + shape[:, 1:] * unit(np.cross(along, UP))
+    return joined(outline + UP * _surface(subject, foot, sample))
+
+
+def footprints(subject: Subject) -> tuple[Floats, Floats]:
+    """Each contact's (2,) frames and (lines, 2, 3) print, where its foot lies flattest."""
+    frames, prints = [], []
+    for contact in subject.contacts:
+        heights = subject.soles[contact.foot].heights[contact.span]
+        prints.append(footprint(subject, contact.foot, contact.span.start + int(np.argmin(np.ptp(heights, axis=1)))))
+        frames.append(subject.clip.frames[contact.span][[0, -1]])
+    lines = np.reshape(prints, (len(prints), 2 * len(_OUTLINE), 2, 3))
+    return np.reshape(frames, (-1, 2)), subject.motion.to_clip_space(lines, quaternion.IDENTITY)[0]
+
+
+def _surface(subject: Subject, foot: int, sample: int) -> float:
+    sole, ground = subject.soles[foot], subject.ground
+    terrain = sole.points[sample, BALL, 2] - sole.heights[sample, BALL] if subject.terrain.surfaces else 0
+    return float(ground.under[sample, foot] - ground.floor.thickness + terrain)
+
+
+def _slide(pen: _Pen) -> None:
+    subject, feet = pen.subject, [leg.foot for leg in pen.subject.body.legs]
+    if pen.finding.bone is None:  # the travel is not as declared, which no single print shows
+        return
+    if pen.bone not in feet:
+        _trail(pen)
+        return
+    foot, rows = feet.index(pen.bone), np.arange(pen.span.start, pen.span.stop)
+    path = flat(subject.soles[foot].points[rows, BALL]) + np.outer([_surface(subject, foot, row) for row in rows], UP)
+    # On a ground that moves, what counts is the way over it.
+    path -= np.outer((rows - rows[-1]) / subject.motion.rate, subject.ground.velocity)
+    pen.draw(footprint(subject, foot, rows[0]) + path[0] - _flat_ball(subject, foot, rows[0]), "true")
+    pen.draw(footprint(subject, foot, rows[-1]))
+    pen.draw(joined(path))
+    pen.label(path[-1])
+
+
+def _flat_ball(subject: Subject, foot: int, sample: int) -> Floats:
+    return flat(subject.soles[foot].points[sample, BALL]) + UP * _surface(subject, foot, sample)
+
+
+def _height(pen: _Pen) -> None:
+    subject, row, finding = pen.subject, pen.worst, pen.finding
+    points = [sole.points[row] - UP * subject.ground.floor.thickness for sole in subject.soles]
+    every = np.concatenate([*points, subject.motion.positions[row, subject.clearance.bones]])
+    owners = np.array([*(sole.leg.foot for sole in subject.soles for _ in range(3)), *subject.clearance.bones])
+    line = subject.body.tree.lineage(pen.bone)
+    if finding.bone and (is_own := np.isin(owners, line[:2] if pen.bone not in owners else line[:1])).any():
+        every = every[is_own]
+    lowest = every[np.argmin(every[:, 2])]
+    is_under = finding.check == "ground_penetration" or (
+        finding.check == "floor_offset" and subject.ground.floor.level < 0
+    )
+    level = lowest + UP * finding.value * (1 if is_under else -1)
+    pen.draw(joined(np.array([lowest, level])))
+    pen.draw(ring(lowest, MARK_CM))
+    pen.draw(np.concatenate([ring(level, MARK_CM * times) for times in (1, 3)]), "true")
+    pen.label((lowest + level) / 2)
+
+
+def _clipping(pen: _Pen) -> None:
+    subject, pairs = pen.subject, pen.subject.cached(capsules.find)
+    is_own = [pen.bone in (pair.mover.bone, getattr(pair.obstacle, "bone", None)) for pair in pairs]
+    pair = pairs[int(np.argmax(np.where(is_own, subject.cached(self_penetration.depths)[pen.worst], -np.inf)))]
+    pieces = [each for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)]
+    ends = (capsules.line_of(subject, each, subject.motion) for each in pieces)
+    own, *others = [(start[[pen.worst]], end[[pen.worst]]) for start, end in ends]
+    center = own[1][0]
+    for other in others:
+        center, inner = (point[0] for point in capsules.nearest(own, other))
+        deepest = center + unit(inner - center) * pair.mover.radius
+        pen.draw(ball(inner, pieces[1].radius), "plain")
+        pen.draw(joined(np.array([deepest, deepest - unit(inner - center) * pen.finding.value])), "true")
+    pen.draw(ball(center, pair.mover.radius))
+    pen.label(center)
+
+
+def _trail(pen: _Pen) -> None:
+    subject, motion = pen.subject, pen.subject.motion
+    around = spans.widened(slice(pen.worst, pen.worst + 1), motion.samples(LONGEST_TRAIL_S / 2))
+    own = slice(max(pen.span.start, around.start), min(pen.span.stop, around.stop))
+    rows, channels = spans.clipped(spans.widened(own, motion.samples(TRAIL_LEAD_S)), len(motion)), subject.local_motion
+    far = channels.carried[channels.bones.index(pen.bone)][0] if pen.bone in channels.bones else pen.bone
+    path = motion.place(far, motion.tips[far] * (not subject.body.tree.children[far]))
+    pen.draw(joined(path[rows]), "plain")
+    pen.draw(joined(path[spans.widened(own, 1)]))
+    pen.draw(ring(path[own], FRAME_MARK_CM, (0, 2), 4))
+    pen.label(path[pen.worst])
+
+
+def _arc(pen: _Pen) -> None:
+    subject, center = pen.subject, pen.subject.cached(mass.center)
+    rows = spans.clipped(spans.widened(pen.span, 1), len(center))
+    pen.draw(joined(center[rows]))
+    pen.draw(joined(true_arc(subject, rows)), "true")
+    pen.move(rows, ball(center[rows], MARK_CM), "defect")
+    pen.label(center[pen.worst])
+
+
+def _support(pen: _Pen) -> None:
+    subject, center = pen.subject, pen.subject.cached(mass.center)[pen.span]
+    level = UP * _surface(subject, int(np.argmax(subject.feet_down[pen.worst])), pen.worst)
+    corners = balance.outline(subject, pen.worst)
+    pen.draw(joined(np.pad(np.concatenate([corners, corners[:1]]), ((0, 0), (0, 1))) + level), "true")
+    plumb = np.stack([center, flat(center) + level], axis=1)[:, None]
+    pen.move(
+        pen.span,
+        np.concatenate([ball(center, MARK_CM), plumb, ring(flat(center) + level, MARK_CM / 2)], axis=1),
+        "defect",
+    )
+    pen.label(flat(center[pen.worst - pen.span.start]) + level)
+
+
+_BY_CHECK: dict[str, Callable[[_Pen], None]] = {
+    "foot_slide": _slide,
+    **dict.fromkeys(("ground_penetration", "floating", "floor_offset"), _height),
+    "self_penetration": _clipping,
+    **dict.fromkeys(("jitter", "pop", "freeze", "noise", "quantization", "loop_seam"), _trail),
+    "ballistic": _arc,
+    "balance": _support,
+}

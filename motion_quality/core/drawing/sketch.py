@@ -1,0 +1,69 @@
+"""Lines to draw over a clip, in its own space."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ..math import quaternion
+from ..math.arrays import Floats, Ints
+from ..motion.motion import Motion
+
+Ink = Literal["defect", "true", "plain"]
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """Lines that move with the frame, such as a stick figure."""
+
+    frames: Floats  # (N,)
+    lines: Floats  # (N, lines, 2, 3); NaN while a line is not shown
+
+    @classmethod
+    def of(cls, motion: Motion, frames: Floats, lines: Floats) -> Figure:
+        return cls(frames, motion.to_clip_space(lines, quaternion.IDENTITY)[0].astype(np.float32))
+
+    def at(self, frame: float) -> Floats | None:
+        """(lines, 2, 3); None outside its frames."""
+        if not self.frames[0] - 0.5 <= frame <= self.frames[-1] + 0.5:
+            return None
+        place = float(np.interp(frame, self.frames, np.arange(len(self.frames))))
+        before, after = self.lines[int(place)], self.lines[min(int(place) + 1, len(self.lines) - 1)]
+        lines = before + (after - before) * (place % 1) if place % 1 else before
+        return lines[np.isfinite(lines).all(axis=(1, 2))]
+
+
+@dataclass(eq=False)
+class Sketch:
+    lines: list[tuple[Floats, Ink]] = field(default_factory=list)  # (lines, 2, 3) that stay
+    figures: list[tuple[Figure, Ink]] = field(default_factory=list)
+    labels: list[tuple[Floats, str]] = field(default_factory=list)
+
+
+def figure_of(motion: Motion, rows: slice | Ints) -> Floats:
+    """(n, lines, 2, 3) from each joint of the body to its parent, and along each last bone."""
+    tree, bones = motion.body.tree, motion.solid_bones
+    ends = [bone for bone in bones if not tree.children[bone]]
+    positions = motion.positions[rows]
+    links = np.stack([positions[:, bones[1:]], positions[:, [tree.parents[bone] for bone in bones[1:]]]], axis=2)
+    tips = positions[:, ends] + quaternion.rotate(motion.rotations[rows][:, ends], motion.tips[ends])
+    return np.concatenate([links, np.stack([positions[:, ends], tips], axis=2)], axis=1)
+
+
+def joined(points: Floats) -> Floats:
+    """(..., K, 3) along a path to its (..., K - 1, 2, 3) lines."""
+    return np.stack([points[..., :-1, :], points[..., 1:, :]], axis=-2)
+
+
+def ring(centers: Floats, radius: float, axes: tuple[int, int] = (0, 1), corners: int = 16) -> Floats:
+    """(..., corners, 2, 3) around (..., 3) centers."""
+    angles = np.linspace(0, 2 * np.pi, corners + 1)[:, None]
+    return joined(
+        centers[..., None, :] + radius * (np.cos(angles) * np.eye(3)[axes[0]] + np.sin(angles) * np.eye(3)[axes[1]])
+    )
+
+
+def ball(centers: Floats, radius: float) -> Floats:
+    return np.concatenate([ring(centers, radius, axes, 12) for axes in ((0, 1), (1, 2), (0, 2))], axis=-3)

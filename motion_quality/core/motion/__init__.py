@@ -1,0 +1,1 @@
+"""A clip in body-scaled world space, and what follows from its motion alone."""

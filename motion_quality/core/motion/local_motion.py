@@ -1,0 +1,87 @@
+"""Each bone's own motion, as the centimeters that it moves the end of its chain.
+
+Measured against its parent, a bone shows only its own faults, not those that it inherits.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..math import quaternion
+from ..math.arrays import Floats, cross, length, stacked, unit
+from .motion import Motion
+
+SHELL_CM = 6.0  # skin lies about this far from a limb's bone, so even a twist moves something
+SHELL_REACH_SHARE = 0.5  # a finger is thinner: its skin lies within this share of its reach
+MIN_SHELL_CM = 2.0
+FARTHEST_JOINTS = 3  # of a bone's descendants, these few show its motion best
+
+
+@dataclass(frozen=True, eq=False)
+class LocalMotion:
+    motion: Motion
+    bones: list[int]  # parents first
+    paths: Floats  # (N, bones, 6) accumulated turn, then travel, both in cm
+    levers: Floats  # (bones,) cm moved per radian
+    shells: Floats  # (bones,)
+    carried: list[list[int]]  # the far joints that each bone moves
+
+    @cached_property
+    def moves(self) -> Floats:
+        """(N - 1, bones) cm from each sample to the next."""
+        return stacked([length(np.diff(self.paths[:, at], axis=0)) for at in range(len(self.bones))])
+
+    def seen(self, channel: int, span: slice) -> Floats:
+        """(samples, points, 3) world points on the bone's skin and at the far end of what it carries.
+
+        A fault that the children cancel, as they do in solved capture, hardly moves these.
+        """
+        motion, bone = self.motion, self.bones[channel]
+        bones = [bone] * 3 + self.carried[channel]
+        local = np.concatenate([np.eye(3) * self.shells[channel], motion.tips[self.carried[channel]]])
+        points = motion.positions[span][:, bones] + quaternion.rotate(motion.rotations[span][:, bones], local)
+        return points[:, 3:] if bone in motion.body.tree.carriers else points
+
+
+def find_local_motion(motion: Motion) -> LocalMotion:
+    tree = motion.body.tree
+    bones = [*tree.carriers, *tree.members]
+    parents = dict(zip(bones, [-1, *tree.carriers], strict=False))
+    below: dict[int, list[int]] = {bone: list(tree.members) for bone in tree.carriers}
+    for member in tree.members:
+        for bone in tree.lineage(member):
+            below.setdefault(bone, []).append(member)
+            if bone in tree.loose:
+                break
+
+    paths = np.zeros((len(motion), len(bones), 6), order="F")
+    levers, shells, carried = np.zeros(len(bones)), np.zeros(len(bones)), []
+    poses = slice(None, None, max(len(motion) // 30, 1))
+    positions, rotations = motion.positions[poses], motion.rotations[poses]
+    ends = positions + quaternion.rotate(rotations, motion.tips)
+    for at, bone in enumerate(bones):
+        points = np.where(
+            np.array([bool(tree.children[b]) for b in below[bone]])[:, None],
+            positions[:, below[bone]],
+            ends[:, below[bone]],
+        )
+        offsets = quaternion.unrotate(rotations[:, [bone]], points - positions[:, [bone]])
+        distances = np.median(length(offsets), axis=0)
+        carried.append([below[bone][index] for index in np.argsort(-distances, kind="stable")[:FARTHEST_JOINTS]])
+        axis = unit(offsets[:, np.argmax(distances)].mean(axis=0))
+        shells[at] = np.clip(SHELL_REACH_SHARE * distances.max(), MIN_SHELL_CM, SHELL_CM)
+        levers[at] = max(distances.max(), shells[at])
+        twist_lever = max(np.median(length(cross(offsets, axis)), axis=0).max(), shells[at])
+
+        local_position = motion.positions[:, bone]
+        if (parent := parents.get(bone, tree.parents[bone])) >= 0:
+            local_position = quaternion.unrotate(
+                motion.rotations[:, parent], local_position - motion.positions[:, parent]
+            )
+        weights = np.eye(3) * levers[at] + np.outer(axis, axis) * (twist_lever - levers[at])
+        np.cumsum((weights @ motion.own_steps[:, bone].T).T, axis=0, out=paths[1:, at, :3])
+        paths[:, at, 3:] = local_position - local_position[0]
+    return LocalMotion(motion, bones, paths, levers, shells, carried)

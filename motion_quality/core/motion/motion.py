@@ -1,0 +1,113 @@
+"""A clip in the terms that checks use: Z up, body-scaled centimeters, seconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..body import up_and_scale
+from ..body.model import Body
+from ..data.clip import Clip
+from ..math import quaternion, signals
+from ..math.arrays import TINY, UP, Floats, length, unit
+
+GRAVITY_M_S2 = 9.81
+GUESSED_TIP_CM = 15.0  # the length of a head or hand where the skeleton ends at its joint
+SMOOTHING_S = 0.02  # Gaussian sigma that quiets capture noise and keeps a heel strike
+
+
+def _mapped(poses: Floats, matrix: Floats) -> Floats:
+    """`poses @ matrix`, in Fortran's order."""
+    return (matrix.T @ poses.T.reshape(len(matrix), -1)).reshape(poses.shape[::-1]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    body: Body
+    rate: float  # samples per second
+    positions: Floats  # (N, B, 3)
+    rotations: Floats  # (N, B, 4)
+    tips: Floats  # (B, 3) in each bone's frame
+
+    @classmethod
+    def of(cls, clip: Clip, body: Body) -> Motion:
+        upright = quaternion.between(up_and_scale.axis_vector(body.up), UP)
+        axes = quaternion.rotate(upright, np.eye(3)) * body.scale
+        rotations = clip.rotations
+        if body.up != "Z":
+            rotations = _mapped(rotations, quaternion.multiply(upright, np.eye(4)))
+        positions, tips = _mapped(clip.positions, axes), clip.skeleton.tips * body.scale
+        for bone in (body.spine[-1], *(arm.end_bone for arm in body.arms)):
+            if not body.tree.children[bone] and length(tips[bone]) < TINY and (parent := body.tree.parents[bone]) >= 0:
+                onward = quaternion.unrotate(rotations[:, bone], positions[:, bone] - positions[:, parent])
+                tips[bone] = unit(np.median(onward, axis=0)) * GUESSED_TIP_CM
+        return cls(body, clip.sample_rate, positions, rotations, tips)
+
+    def from_clip_space(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+        upright = quaternion.between(up_and_scale.axis_vector(self.body.up), UP)
+        return quaternion.rotate(upright, positions) * self.body.scale, quaternion.multiply(upright, rotations)
+
+    def to_clip_space(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+        back = quaternion.inverse(quaternion.between(up_and_scale.axis_vector(self.body.up), UP))
+        return quaternion.rotate(back, positions) / self.body.scale, quaternion.multiply(back, rotations)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def gravity(self) -> float:
+        """In body-scaled cm/s²: a small character falls more body lengths a second."""
+        return GRAVITY_M_S2 / self.body.unit * self.body.scale
+
+    @cached_property
+    def solid_bones(self) -> list[int]:
+        """The bones whose joints lie inside the body."""
+        tree = self.body.tree
+        return [bone for bone in tree.members if not tree.loose.intersection(tree.lineage(bone))]
+
+    @cached_property
+    def center(self) -> Floats:
+        """(N, 3) rough center of mass: half the trunk, a third the legs, the rest the arms."""
+        body = self.body
+        parts = [(0.55, list(body.spine))]
+        parts += [(0.35 / len(body.legs), [leg.limb.root, leg.limb.chain[leg.limb.middle]]) for leg in body.legs]
+        parts += [(0.1 / len(body.arms), [arm.chain[arm.middle]]) for arm in body.arms]
+        middles = [self.positions[:, bones].mean(axis=1) for _, bones in parts]
+        return np.average(middles, axis=0, weights=[weight for weight, _ in parts])
+
+    @cached_property
+    def own_rotations(self) -> Floats:
+        """(N, B, 4) against the bone that each hangs from in the body."""
+        tree = self.body.tree
+        parents = np.array(tree.parents)
+        parents[[*tree.carriers, tree.members[0]]] = [-1, *tree.carriers]
+        own = np.empty(self.rotations.shape, order="F")
+        for bone, parent in enumerate(parents):
+            turn = self.rotations[:, bone]
+            own[:, bone] = (
+                quaternion.multiply(quaternion.inverse(self.rotations[:, parent]), turn) if parent >= 0 else turn
+            )
+        return own
+
+    @cached_property
+    def own_steps(self) -> Floats:
+        """(N - 1, B, 3) those rotations' turns from each sample to the next; zero for a bone outside the body."""
+        steps = np.zeros((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
+        for bone in (*self.body.tree.carriers, *self.body.tree.members):
+            steps[:, bone] = quaternion.steps(self.own_rotations[:, bone])
+        return steps
+
+    def samples(self, seconds: float, least: int = 1) -> int:
+        return max(round(seconds * self.rate), least)
+
+    def smooth(self, values: Floats, seconds: float = SMOOTHING_S) -> Floats:
+        return signals.smooth(values, seconds * self.rate)
+
+    def velocity(self, values: Floats, seconds: float = SMOOTHING_S) -> Floats:
+        return signals.derivative(self.smooth(values, seconds), self.rate)
+
+    def place(self, bone: int, local: Floats) -> Floats:
+        """(N, 3) where a point fixed in the bone's frame is."""
+        return self.positions[:, bone] + quaternion.rotate(self.rotations[:, bone], local)

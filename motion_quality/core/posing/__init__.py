@@ -1,0 +1,1 @@
+"""Moves bones and limbs to where a fix wants them."""

@@ -1,0 +1,123 @@
+"""Puts hands and feet where a fix wants them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..body.limbs import Limb
+from ..fixes.base import CannotFix
+from ..math import quaternion, signals, two_bone
+from ..math.arrays import TINY, UP, Floats, dot, length, unit
+from ..subject import Subject
+from .pose import Pose
+
+BEND_SMOOTHING_S = 0.025  # Gaussian sigma of the change of a knee's bend; it costs millimeters of reach
+OWN_PLANE_SINES = (0.35, 0.7)  # of the bend: from straighter to more bent, the pose's plane replaces the usual one
+STRAIGHT_SINE = 0.02  # a joint that never bends more shows no hinge
+SHORTFALL_CM = 0.3  # a foot may stay this far from its goal; it looks better than hips that are dragged down
+MOST_DROP_CM = 8.0  # hips lowered by more are a crouch that was never performed
+DROP_SMOOTHING_S = 0.07  # Gaussian sigma; quicker, and the hips bounce
+LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
+PLANTED_EDGE_S = 0.05  # Gaussian sigma over which a contact takes hold
+
+
+def end_of(pose: Pose, limb: Limb) -> Floats:
+    """(n, 3) the ankle or wrist, or the tip of a limb that has neither."""
+    position, rotation = pose.world(limb.end_bone)
+    if limb.end < len(limb.chain):
+        return position
+    return position + quaternion.rotate(rotation, pose.subject.motion.tips[limb.end_bone])
+
+
+def reach(pose: Pose, limb: Limb, goal: Floats, rotation: Floats | None = None) -> Floats:
+    """Moves the limb's end towards the goal. The hand or foot keeps its rotation, or takes the given one.
+
+    Returns the (n,) shortfall.
+    """
+    position, own_rotation = pose.world(limb.end_bone)
+    solution = _solved(pose, limb, goal)
+    pose.turn(limb.chain[limb.middle], solution.bend)
+    pose.turn(limb.root, solution.aim)
+    if limb.end < len(limb.chain):
+        position, _ = pose.world(limb.end_bone)
+        pose.set_world(limb.end_bone, position, own_rotation if rotation is None else rotation)
+    # A rig may bend a hock its own way.
+    last = next((leg.foot for leg in pose.subject.body.legs if leg.limb == limb), limb.end_bone)
+    pose.exact.update(limb.chain[limb.chain.index(last) :])
+    return solution.shortfall
+
+
+def swivel(pose: Pose, limb: Limb, angles: Floats) -> None:
+    """Turns the limb by (n,) radians about the line from its root to its end, which keeps its rotation."""
+    end, kept = pose.world(limb.end_bone)
+    line = unit(end_of(pose, limb) - pose.world(limb.root)[0])
+    pose.turn(limb.root, quaternion.from_rotation_vector(line * angles[:, None]))
+    pose.set_world(limb.end_bone, end, kept)
+
+
+def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
+    (root, frame), (middle, _), end = pose.world(limb.root), pose.world(limb.chain[limb.middle]), end_of(pose, limb)
+    usual = quaternion.rotate(frame, pose.subject.cached(_usual_hinge, limb))
+    own = np.cross(unit(middle - root), unit(end - middle))
+    share = signals.ease(length(own), *OWN_PLANE_SINES) * signals.ease(dot(unit(own), usual), -0.5, 0)
+    hinge = usual + share[:, None] * (unit(own) - usual)
+    is_moved = signals.ease(length(goal - end), 0, SHORTFALL_CM)
+    return two_bone.solve(root, middle, end, hinge, goal, BEND_SMOOTHING_S * pose.subject.motion.rate * is_moved.max())
+
+
+def _usual_hinge(subject: Subject, limb: Limb) -> Floats:
+    """In the frame of the limb's first bone."""
+    motion = subject.motion
+    root, middle = (motion.positions[:, bone] for bone in (limb.root, limb.chain[limb.middle]))
+    end = end_of(Pose(subject, slice(0, len(motion))), limb)
+    normals = np.cross(unit(middle - root), unit(end - middle))
+    if length(normals).max() < STRAIGHT_SINE:
+        # Knees point where the toes do.
+        sole = next((sole for sole in subject.soles if sole.leg.limb == limb), None)
+        ahead = sole.points[:, 1] - sole.points[:, 0] if sole else np.zeros(3)
+        normals = np.cross(np.where(length(ahead)[..., None] > TINY, ahead, [0.3, -1.0, 0.1]), end - root)
+    seen = quaternion.unrotate(motion.rotations[:, limb.root], normals)
+    return unit((seen * length(seen)[:, None]).sum(axis=0))
+
+
+def planted(pose: Pose, foot: int) -> Floats:
+    """(n,) 1 while the foot bears on the ground, easing to 0 around that."""
+    motion = pose.subject.motion
+    down = pose.subject.feet_down[pose.window, foot]
+    edge = PLANTED_EDGE_S * motion.rate
+    return signals.smooth(signals.moving_max(down.astype(float), round(2 * edge)), edge)
+
+
+def hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> Floats:
+    """(n,) how far the hips must come down for each foot to reach its goal while its `holds` is 1."""
+    needed = np.zeros(len(pose))
+    for foot, hold in holds.items():
+        limb = pose.subject.body.legs[foot].limb
+        steepness = np.maximum(unit(pose.world(limb.root)[0] - goals[foot])[:, 2], LEAST_STEEPNESS)
+        needed = np.maximum(needed, hold * (_solved(pose, limb, goals[foot]).shortfall - SHORTFALL_CM) / steepness)
+    sigma = DROP_SMOOTHING_S * pose.subject.motion.rate
+    return signals.smooth(signals.moving_max(needed, round(1.5 * sigma)), sigma)
+
+
+def place_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats], fade: Floats) -> None:
+    """Moves the given feet's ankles, and leaves the others. The hips come down only if a held foot cannot reach."""
+    legs = pose.subject.body.legs
+    drop = hips_drop(pose, goals, holds) * fade
+    if drop.max() > MOST_DROP_CM:
+        raise CannotFix(f"The target is out of reach: the hips would have to come down {drop.max():.0f} cm")
+    if drop.max() > 0:
+        goals = {foot: end_of(pose, leg.limb) for foot, leg in enumerate(legs)} | goals
+        pose.shift_body(-drop[:, None] * UP)
+        if drop.max() > SHORTFALL_CM:
+            pose.remark = f"lowered the hips by {drop.max():.1f} cm"
+    for foot, goal in goals.items():
+        before = {bone: pose.local(bone) for bone in legs[foot].limb.chain}
+        reach(pose, legs[foot].limb, goal)
+        _confine(pose, before, fade)
+
+
+def _confine(pose: Pose, before: dict[int, tuple[Floats, Floats]], fade: Floats) -> None:
+    """Smoothing a bend spreads it; it must not pass the ends of the fix."""
+    inside = signals.ease(fade, 0, 0.05)[:, None]
+    for bone, (position, rotation) in before.items():
+        pose.set_local(bone, position, quaternion.mixed(rotation, pose.local(bone)[1], inside))

@@ -1,0 +1,161 @@
+"""A stretch of the motion that a fix poses anew, and the goals that come of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.curves.model import Fault
+from ..math import kinematics, quaternion, spans
+from ..math.arrays import Floats, length, unit
+from ..math.rigid import Poses
+from ..subject import Subject
+
+UNMOVED_CM = 1e-4  # less is rounding
+LEVER_CM = 50.0  # a turn counts as the distance that it moves something this far away
+
+
+@dataclass(frozen=True, eq=False)
+class Goals:
+    """World poses in the clip's space. Bones that are not listed stay as they are."""
+
+    span: slice
+    bones: tuple[int, ...]
+    positions: Floats  # (samples, bones, 3)
+    rotations: Floats  # (samples, bones, 4)
+    exact: frozenset[int]  # the bones that the fix is about; a control rig may place the others its own way
+    body: tuple[int, ...]  # the bones that the viewer sees, moved or not
+    remark: str = ""  # what the user should know besides
+    mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
+    is_posed: bool = True  # False if the mends are all
+
+    def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+        """The poses of all bones within the span, with these goals in place."""
+        positions, rotations = positions.copy(), rotations.copy()
+        positions[:, self.bones], rotations[:, self.bones] = self.positions, self.rotations
+        return positions, rotations
+
+
+class Pose:
+    """In the terms of `Motion`. A bone carries all that hangs from it in the body."""
+
+    def __init__(self, subject: Subject, window: slice) -> None:
+        self.subject, self.window = subject, window
+        self.exact: set[int] = set()
+        self.remark = ""
+        self.mends: tuple[Fault, ...] = ()
+        self._leaders = subject.effective_parents
+        self._edits: dict[int, tuple[Floats, Floats]] = {}
+
+    def __len__(self) -> int:
+        return spans.size(self.window)
+
+    def _original(self, bone: int) -> tuple[Floats, Floats]:
+        return self.subject.motion.positions[self.window, bone], self.subject.motion.rotations[self.window, bone]
+
+    def _original_local(self, bone: int) -> tuple[Floats, Floats]:
+        return self._relative(bone, self._original, *self._original(bone))
+
+    def _relative(self, bone: int, pose_of: Callable[[int], Poses], position: Floats, rotation: Floats) -> Poses:
+        """A world pose in the frame of the bone's leader."""
+        if (leader := self._leaders[bone]) < 0:
+            return position, rotation
+        origin, turned = pose_of(leader)
+        frame = quaternion.inverse(turned)
+        return quaternion.rotate(frame, position - origin), quaternion.multiply(frame, rotation)
+
+    def local(self, bone: int) -> tuple[Floats, Floats]:
+        """(n, 3) and (n, 4) in the frame of the bone that it hangs from."""
+        return self._edits.get(bone) or self._original_local(bone)
+
+    def set_local(self, bone: int, position: Floats, rotation: Floats) -> None:
+        self._edits[bone] = position, unit(rotation)
+
+    def world(self, bone: int) -> tuple[Floats, Floats]:
+        if not any(each in self._edits for each in kinematics.lineage(self._leaders, bone)):
+            return self._original(bone)
+        position, rotation = self.local(bone)
+        if (leader := self._leaders[bone]) < 0:
+            return position, rotation
+        origin, frame = self.world(leader)
+        return origin + quaternion.rotate(frame, position), quaternion.multiply(frame, rotation)
+
+    def set_world(self, bone: int, position: Floats, rotation: Floats) -> None:
+        self.set_local(bone, *self._relative(bone, self.world, position, rotation))
+
+    def turn(self, bone: int, by: Floats) -> None:
+        """About the bone's head, by world rotations."""
+        position, rotation = self.world(bone)
+        self.set_world(bone, position, quaternion.multiply(by, rotation))
+
+    def shift(self, bone: int, by: Floats) -> None:
+        position, rotation = self.world(bone)
+        self.set_world(bone, position + by, rotation)
+
+    def shift_body(self, by: Floats) -> None:
+        """By the hips, or by the root above them where the file lets only that travel."""
+        line = kinematics.lineage(self._leaders, self.subject.body.tree.members[0])
+        self.shift(next((bone for bone in line if bone not in self.subject.clip.skeleton.unshiftable), line[0]), by)
+
+    def path(self, bone: int) -> Floats:
+        """(n, 7) the bone's own motion as smooth curves in about cm: its quaternion without flips, then its place."""
+        position, rotation = self.local(bone)
+        return np.concatenate([quaternion.continuous(rotation) * 2 * self._lever(bone), position], axis=1)
+
+    def set_path(self, bone: int, path: Floats) -> None:
+        self.set_local(bone, path[:, 4:], path[:, :4])
+
+    def _lever(self, bone: int) -> float:
+        channels = self.subject.local_motion
+        return float(channels.levers[channels.bones.index(bone)])
+
+    def changes(self, strength: float) -> dict[int, Floats]:
+        """By bone, (n, 6): the turn about its own axes as a rotation vector, then the shift."""
+        result = {}
+        for bone, (position, rotation) in self._edits.items():
+            was_at, was_turned = self._original_local(bone)
+            turn = quaternion.to_rotation_vector(quaternion.multiply(quaternion.inverse(was_turned), rotation))
+            result[bone] = np.concatenate([turn, position - was_at], axis=1) * min(strength, 1)
+        return result
+
+    def apply(self, changes: dict[int, Floats]) -> None:
+        """Replaces the edits by these."""
+        self._edits = {}
+        for bone, change in changes.items():
+            position, rotation = self._original_local(bone)
+            turn = quaternion.from_rotation_vector(change[:, :3])
+            self.set_local(bone, position + change[:, 3:], quaternion.multiply(rotation, turn))
+
+    def goals(self) -> Goals | None:
+        """None if nothing changes."""
+        sizes = [np.maximum(length(c[:, :3]) * LEVER_CM, length(c[:, 3:])) for c in self.changes(1).values()]
+        moving = np.flatnonzero(np.max([np.zeros(len(self)), *sizes], axis=0) > UNMOVED_CM)
+        if not len(moving):
+            return self._only_mends() if self.mends else None
+        edited = {bone for bone, size in zip(self._edits, sizes, strict=True) if size.max() > UNMOVED_CM}
+        poses: dict[int, tuple[Floats, Floats]] = {}
+        for bone in kinematics.parents_first(self._leaders):
+            if (above := poses.get(self._leaders[bone])) is not None:
+                position, rotation = self.local(bone)
+                poses[bone] = above[0] + quaternion.rotate(above[1], position), quaternion.multiply(above[1], rotation)
+            elif bone in edited:
+                poses[bone] = self.world(bone)
+        rows = slice(int(moving[0]), int(moving[-1]) + 1)
+        positions, rotations = (np.stack(each, axis=1)[rows] for each in zip(*poses.values(), strict=True))
+        return Goals(
+            spans.shifted(rows, self.window.start),
+            tuple(poses),
+            *self.subject.motion.to_clip_space(positions, rotations),
+            frozenset(self.exact),
+            self.subject.body.tree.members,
+            self.remark,
+            self.mends,
+        )
+
+    def _only_mends(self) -> Goals:
+        clip, members = self.subject.clip, self.subject.body.tree.members
+        bones = tuple(self.exact) or members
+        positions, rotations = (each[self.window][:, bones] for each in (clip.positions, clip.rotations))
+        return Goals(self.window, bones, positions, rotations, frozenset(), members, self.remark, self.mends, False)

@@ -1,0 +1,29 @@
+"""A call for Fix All from a script or the command line. It crosses to another process as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..data.errors import InputError
+from ..data.report import Repair
+from ..fixes.base import BLEND_S, Tuning
+from .fix_all import Scope, fix_all
+from .session import Session
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixOptions:
+    output: str | None = None  # None writes no file
+    frames: Sequence[float] | None = None
+    strength: float = 1.0
+    blend: float = BLEND_S
+
+    def __post_init__(self) -> None:
+        Tuning(strength=self.strength, blend=self.blend)
+        if self.frames is not None and not (len(self.frames) == 2 and self.frames[0] <= self.frames[1]):
+            raise InputError(f"The frames must be a first and a last one, in that order, not {tuple(self.frames)}")
+
+    def carry_out(self, session: Session) -> list[Repair]:
+        scope = Scope(frames=(self.frames[0], self.frames[1]) if self.frames else None)
+        return fix_all(session, scope, Tuning(strength=self.strength, blend=self.blend), lambda _done: None)

@@ -1,0 +1,81 @@
+"""Writes a fixed clip back into its BVH file. Only the values that changed differ from the file's own bytes."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from ...core.data.clip import Clip
+from ...core.data.curves import flips
+from ...core.data.curves.model import FLIPS, INVALID, Fault
+from ...core.math import euler, quaternion, rigid
+from ...core.math.arrays import Floats, Mask
+from .reader import LINE_END, Document, channels_of, local_poses, wide_encoding
+
+DECIMALS = 6  # a micrometre in a file of meters
+
+
+def patched(document: Document, fixed: Clip, reach: float) -> bytes:
+    """`reach` is a leg's length."""
+    rows = _rows(document, fixed, reach)
+    is_mended = _mend(document, rows, set(document.clip.faults) - set(fixed.faults))
+    is_changed = is_mended | (np.abs(rows - document.rows) > 10.0**-DECIMALS)
+    encoding = wide_encoding(document.data) or "latin-1"  # keeps every byte of any 8-bit encoding
+    lines = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
+    for row in np.flatnonzero(is_changed.any(axis=1)):
+        at = 2 * (document.row_lines[row] - 1)
+        words = list(re.finditer(r"[!-~]+", lines[at]))
+        point = "," if "," in lines[at] else "."
+        for column in np.flatnonzero(is_changed[row])[::-1]:
+            start, end = words[column].span()
+            lines[at] = lines[at][:start] + f"{rows[row, column]:.{DECIMALS}f}".replace(".", point) + lines[at][end:]
+    return "".join(lines).encode(encoding, errors="surrogatepass")
+
+
+def _mend(document: Document, rows: Floats, faults: set[Fault]) -> Mask:
+    """Unrolls the rows in place. Returns the cells whose interpolated value is to be written."""
+    is_mended, names = np.zeros(rows.shape, bool), document.clip.skeleton.names
+    for bone, axes, columns, curves in channels_of(document.joints, rows, document.clip.fps) if faults else ():
+        kinds = {fault.kind for fault in faults if (fault.bone, fault.channel) == (names[bone], curves.channel)}
+        if kinds.intersection(INVALID):
+            is_mended[:, columns] = document.is_invalid[:, columns]
+        if kinds.intersection(FLIPS):
+            signs, offsets = flips.unrolled(curves)
+            rows[:, columns] = signs[:, axes] * rows[:, columns] + np.degrees(offsets[:, axes])
+    return is_mended
+
+
+def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
+    clip, rows = document.clip, document.rows.copy()
+    moved = np.flatnonzero(
+        ((fixed.positions != clip.positions).any(2) | (fixed.rotations != clip.rotations).any(2)).any(1)
+    )
+    if not len(moved):
+        return rows
+    before, after = ((each.positions[moved], each.rotations[moved]) for each in (clip, fixed))
+    changes = rigid.own_changes(clip.skeleton.parents, before, after)
+    offsets, turns = local_poses(document.joints, rows[moved])
+    starts = np.cumsum([0, *(len(joint.channels) for joint in document.joints)])
+    for bone, (is_turned, is_shifted) in rigid.changed(changes, before[0], reach).items():
+        joint = document.joints[bone]
+        frames = (
+            rigid.matrices(before[0][:, joint.parent], before[1][:, joint.parent]) if joint.parent >= 0 else np.eye(4)
+        )
+        shift, turn = rigid.seen_in(frames, rigid.matrices(changes[0][:, bone], changes[1][:, bone]), offsets[:, bone])
+
+        def cells(kind: str, bone: int = bone) -> tuple[np.ndarray, ...]:
+            channels = document.joints[bone].channels
+            return np.ix_(moved, [starts[bone] + channels.index((kind, axis)) for axis in range(3)])
+
+        if is_shifted and bone not in clip.skeleton.unshiftable:
+            rows[cells("position")] += shift * (np.abs(shift).max(axis=1, keepdims=True) > 1e-9 * reach)
+        if is_turned and bone not in clip.skeleton.unturnable:
+            own = rows[cells("rotation")]
+            angles = euler.following(
+                quaternion.multiply(turn, turns[:, bone]), joint.axes("rotation")[::-1], np.radians(own)
+            )
+            rows[cells("rotation")] = np.where(
+                np.abs(turn[:, 1:]).max(axis=1, keepdims=True) > 1e-9, np.degrees(angles), own
+            )
+    return rows

@@ -1,0 +1,67 @@
+"""A baseline as JSON, with a line for each finding so that its changes can be reviewed."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ...core.audit.baseline import Entry, Known
+from ...core.config.profiles import PROFILES
+from ...core.data.errors import InputError
+from .. import output
+from ..reports import report_json
+from . import settings_file
+
+FORMAT = 1
+
+
+@dataclass
+class Baseline:
+    path: Path
+    files: dict[str, list[Entry]] = field(default_factory=dict)  # by their path from the baseline's folder
+
+    def entries(self, file: str) -> list[Entry]:
+        return self.files.get(self.name_of(file), [])
+
+    def name_of(self, file: str) -> str:
+        return settings_file.relative(Path(file), self.path.parent)
+
+
+def read(path: Path) -> Baseline:
+    try:
+        data = json.loads(path.read_bytes())
+        if data["baseline"] > FORMAT:
+            raise InputError(f"The baseline {path} is from a newer Motion Quality; update this one")
+        return Baseline(path, {name: [_entry(each) for each in own] for name, own in data["files"].items()})
+    except FileNotFoundError:
+        raise InputError(f"There is no baseline {path}; write it with --accept") from None
+    except OSError as error:
+        raise InputError(f"The baseline {path} cannot be read: {error.strerror}") from error
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        raise InputError(f"The baseline {path} is no JSON: {error}") from error
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"The file {path} is no baseline, or is damaged") from error
+
+
+def _entry(data: dict) -> Entry:
+    findings = (
+        report_json.record(Known, each, **{key: float(each[key]) for key in ("start", "end", "value")})
+        for each in data["findings"]
+    )
+    return report_json.record(Entry, data, findings=tuple(findings), profile=PROFILES[data["profile"]].id)
+
+
+def write(baseline: Baseline) -> None:
+    files = {name: [asdict(each) for each in own] for name, own in sorted(baseline.files.items())}
+    text = json.dumps({"baseline": FORMAT, "files": files}, indent=1)
+    text = re.sub(
+        r'\{\n +("check": .*?)\n +\}', lambda own: "{" + re.sub(r"\n +", " ", own[1]) + "}", text, flags=re.DOTALL
+    )
+    try:
+        output.write_text(baseline.path, text + "\n")
+    except OSError as error:
+        raise InputError(f"The baseline cannot be written to {baseline.path}: {error.strerror}") from error

@@ -1,0 +1,129 @@
+"""A glTF file's JSON and buffers, as .gltf or .glb. New data is appended; the rest keeps its bytes."""
+
+from __future__ import annotations
+
+import base64
+import filecmp
+import json
+import os
+import shutil
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from ...core.data.errors import InputError
+from ...core.math.arrays import Floats
+from .. import output
+
+_HEADER, _CHUNK = struct.Struct("<4sII"), struct.Struct("<I4s")
+_MAGIC, _JSON, _BINARY = b"glTF", b"JSON", b"BIN\0"
+_FLOAT = 5126
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+
+
+class Container:
+    def __init__(self, path: Path) -> None:
+        self._folder, data = path.parent, path.read_bytes()
+        self._is_binary, self._chunks = data.startswith(_MAGIC), {_JSON: data}
+        at = _HEADER.size
+        while self._is_binary and at + _CHUNK.size <= min(len(data), _HEADER.unpack_from(data)[2]):
+            size, kind = _CHUNK.unpack_from(data, at)
+            at += _CHUNK.size + size
+            self._chunks[kind] = data[at - size : at]
+        self.json: dict[str, Any] = json.loads(self._chunks[_JSON])
+        self._buffers: dict[int, bytearray] = {}
+        self._grown: int | None = None  # the buffer that takes new data
+
+    def _buffer(self, index: int) -> bytearray:
+        if index not in self._buffers:
+            uri = self.json["buffers"][index].get("uri")
+            if uri is None:
+                data = self._chunks[_BINARY]
+            elif uri.startswith("data:"):
+                data = base64.b64decode(uri.partition(",")[2])
+            else:
+                data = (self._folder / unquote(uri)).read_bytes()
+            self._buffers[index] = bytearray(data)
+        return self._buffers[index]
+
+    def read(self, index: int) -> Floats:
+        """(count, width) of an accessor."""
+        accessor = self.json["accessors"][index]
+        kind, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], _WIDTHS[accessor["type"]])
+        values = self._view(accessor, kind, shape) if "bufferView" in accessor else np.zeros(shape)
+        if sparse := accessor.get("sparse"):
+            places = self._view(
+                sparse["indices"], np.dtype(_COMPONENTS[sparse["indices"]["componentType"]]), (sparse["count"], 1)
+            )
+            values[places[:, 0].astype(int)] = self._view(sparse["values"], kind, (sparse["count"], shape[1]))
+        return np.maximum(values / np.iinfo(kind).max, -1) if accessor.get("normalized") else values
+
+    def _view(self, user: dict[str, Any], kind: np.dtype[Any], shape: tuple[int, int]) -> Floats:
+        view = self.json["bufferViews"][user["bufferView"]]
+        if any("meshopt" in name for name in view.get("extensions", ())):
+            raise InputError("The file's curves are compressed with meshopt, and cannot be changed in place")
+        start = view.get("byteOffset", 0) + user.get("byteOffset", 0)
+        strides = view.get("byteStride", kind.itemsize * shape[1]), kind.itemsize
+        return np.ndarray(shape, kind, self._buffer(view["buffer"]), start, strides).astype(float)
+
+    def add(self, values: Floats) -> int:
+        """A new accessor for (count, width) floats."""
+        buffers, views, accessors = (self.json.setdefault(name, []) for name in ("buffers", "bufferViews", "accessors"))
+        if self._grown is None and _BINARY in self._chunks:
+            self._grown = 0
+        elif self._grown is None:
+            self._grown = len(buffers)
+            buffers.append({"uri": "data:,"})
+        buffer, stored = self._buffer(self._grown), values.astype("<f4")
+        buffer += bytes(-len(buffer) % 4)
+        views.append({"buffer": self._grown, "byteOffset": len(buffer), "byteLength": stored.nbytes})
+        buffer += stored.tobytes()
+        buffers[self._grown]["byteLength"] = len(buffer)
+        kind = next(name for name, width in _WIDTHS.items() if width == values.shape[1])
+        bounds = {"min": stored.min(axis=0).tolist(), "max": stored.max(axis=0).tolist()} if kind == "SCALAR" else {}
+        accessors.append(
+            {"bufferView": len(views) - 1, "componentType": _FLOAT, "count": len(values), "type": kind} | bounds
+        )
+        return len(accessors) - 1
+
+    def write(self, path: Path) -> None:
+        """The buffers and images beside the input are copied along."""
+        for user in (*self.json.get("buffers", ()), *self.json.get("images", ())):
+            if ":" not in user.get("uri", ":"):
+                user["uri"] = self._carried(user["uri"], path.parent)
+        if self._grown is not None and _BINARY in self._chunks:
+            self._chunks[_BINARY] = bytes(self._buffers[0])
+        elif self._grown is not None:
+            encoded = base64.b64encode(self._buffers[self._grown]).decode()
+            self.json["buffers"][self._grown]["uri"] = f"data:application/octet-stream;base64,{encoded}"
+        if not self._is_binary:
+            path.write_text(json.dumps(self.json, indent=1) + "\n", encoding="utf-8")
+            return
+        text = json.dumps(self.json, separators=(",", ":")).encode()
+        self._chunks[_JSON] = text + b" " * (-len(text) % 4)
+        body = b"".join(_CHUNK.pack(len(data), kind) + data for kind, data in self._chunks.items())
+        path.write_bytes(_HEADER.pack(_MAGIC, 2, _HEADER.size + len(body)) + body)
+
+    def _carried(self, uri: str, folder: Path) -> str:
+        """Nothing is written outside the output's folder or over another file; the original is named instead."""
+        source, copy = ((each / unquote(uri)).resolve() for each in (self._folder, folder))
+        if not source.is_file() or (copy.is_file() and filecmp.cmp(source, copy, shallow=False)):
+            return uri
+        if copy.exists() or folder.resolve() not in copy.parents:
+            return quote(Path(os.path.relpath(source, folder.resolve())).as_posix())
+        with output.replacing(copy) as draft:
+            shutil.copyfile(source, draft)
+        return uri
+
+
+def buffers_beside(path: Path) -> list[str]:
+    """The other files that hold a glTF's data."""
+    try:
+        uris = [each.get("uri", ":") for each in Container(path).json.get("buffers", ())]
+    except (OSError, ValueError, KeyError, AttributeError, struct.error):  # reading it says why
+        return []
+    return [str(path.parent / unquote(uri)) for uri in uris if ":" not in uri]

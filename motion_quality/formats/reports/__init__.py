@@ -1,0 +1,1 @@
+"""Reports as text, JSON, CSV, JUnit XML and HTML."""

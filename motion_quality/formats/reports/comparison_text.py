@@ -1,0 +1,66 @@
+"""A comparison for people to read."""
+
+from __future__ import annotations
+
+from ...core.compare.report import QUANTITIES, Comparison, Difference
+from ...core.data.report import ClipReport, Finding, with_unit
+from .report_text import WHOLE_BODY, aligned, counted, frame_range, printable, unchecked, with_limit
+
+
+def dumps(comparison: Comparison) -> str:
+    lines = [f"{role}: {played(clip)}" for role, clip in sides(comparison).items()]
+    lines += aligned([(label.lower(), text) for label, text in summary(comparison).items()], "  ")
+    rows: list[tuple[str, ...]] = [
+        (origin, each.severity, frame_range(each), each.check, each.bone or WHOLE_BODY.lower(), with_limit(each))
+        for origin, findings in by_origin(comparison).items()
+        for each in findings
+    ]
+    lines += aligned(rows, "  ")
+    lines += [f"  note: {note}" for note in all_notes(comparison)]
+    return "".join(printable(line).rstrip() + "\n" for line in (*lines, "", verdict(comparison)))
+
+
+def sides(comparison: Comparison) -> dict[str, ClipReport]:
+    return {"reference": comparison.reference, "candidate": comparison.candidate}
+
+
+def by_origin(comparison: Comparison) -> dict[str, tuple[Finding, ...]]:
+    return {"introduced": comparison.introduced, "inherited": comparison.inherited, "removed": comparison.removed}
+
+
+def played(clip: ClipReport) -> str:
+    return f"{clip.armature} > {clip.action}, frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
+
+
+def amount(value: float, unit: str) -> str:
+    return with_unit(f"{value:,.{2 if value < 10 else 0}f}", unit)
+
+
+def summary(comparison: Comparison) -> dict[str, str]:
+    def worst(own: Difference, unit: str) -> str:
+        return (
+            f"{amount(own.max, unit)} on {own.worst_bone} at frame {own.worst_frame:g}" if own.max else "no difference"
+        )
+
+    rows = {
+        name.title(): f"mean {amount(own.mean, QUANTITIES[name])}, up to " * bool(own.max)
+        + worst(own, QUANTITIES[name])
+        for name, own in comparison.differences.items()
+    }
+    return rows | ({"Detail Lost": f"up to {worst(lost, 'cm')}"} if (lost := comparison.detail_lost) else {})
+
+
+def all_notes(comparison: Comparison) -> list[str]:
+    crashes = (
+        f"{', '.join(ids)} crashed on the {role}: {reason}"
+        for role, clip in sides(comparison).items()
+        for (status, reason), ids in unchecked(clip).items()
+        if status == "crashed"
+    )
+    return [*crashes, *comparison.notes]
+
+
+def verdict(comparison: Comparison) -> str:
+    """Such as "2 defects introduced, 1 inherited, 0 removed". Notes do not count."""
+    first, *others = (sum(each.severity != "info" for each in own) for own in by_origin(comparison).values())
+    return f"{counted(first, 'defect')} introduced, {others[0]} inherited, {others[1]} removed"

@@ -1,0 +1,41 @@
+"""What every page shares. All text from a file passes through `text`."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .... import __version__
+from ..report_text import printable
+
+FOOT = (
+    f"<footer>Motion Quality {__version__}. Centimeters are scaled to a body with 85 cm legs.</footer></body></html>\n"
+)
+
+
+def text(value: object) -> str:
+    return html.escape(printable(str(value))).encode("ascii", "xmlcharrefreplace").decode()
+
+
+def asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]], kind: str = "") -> str:
+    body = "".join(f"<tr>{''.join(f'<td>{text(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    head = f"<thead><tr>{''.join(f'<th>{text(each)}</th>' for each in heads)}</tr></thead>" * bool(heads)
+    return f'<table class="{kind}">{head}<tbody>{body}</tbody></table>'
+
+
+def head(title: str) -> str:
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<link rel="icon" href="data:,"><title>{text(title)}</title><style>{asset("page.css")}</style></head>\n'
+        f"<body><h1>{text(title)}</h1>"
+    )
+
+
+def page(title: str, body: Iterable[str]) -> str:
+    return "\n".join([head(title), *body, FOOT])

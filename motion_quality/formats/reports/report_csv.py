@@ -1,0 +1,54 @@
+"""Findings and clean ranges as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from ...core.audit.survey import Member
+from ...core.data.report import FileReport
+from .report_text import printable
+
+_PLACE = ("bone", "control", "frame_start", "frame_end", "frame_worst")
+COLUMNS = ("path", "armature", "action", "status", "check", "severity", *_PLACE, "value", "limit", "unit", "message")
+RANGE_COLUMNS = ("path", "armature", "action", "frame_start", "frame_end")
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def chunks(files: Iterable[FileReport]) -> Iterator[str]:
+    yield _line(COLUMNS)
+    for file in files:
+        yield "".join(_line(row.get(column) for column in COLUMNS) for row in _rows(file))
+
+
+def ranges(members: Iterable[Member]) -> Iterator[str]:
+    yield _line(RANGE_COLUMNS)
+    yield from (_line((each.path, each.armature, each.action, *own)) for each in members for own in each.cut.ranges)
+
+
+def _rows(file: FileReport) -> Iterator[dict[str, object]]:
+    """Every file and clip has one at least, and so has each check that did not run."""
+    if not file.clips:
+        yield {"path": file.path, "status": "unread" if file.error else "no animation", "message": file.error}
+    for clip in file.clips:
+        kinds = {"found": clip.findings, "accepted": clip.accepted, "ignored": clip.ignored}
+        rows = [vars(each) | {"status": status} for status, own in kinds.items() for each in own]
+        rows += [
+            {"check": key, "status": own.status, "message": own.reason}
+            for key, own in clip.checks.items()
+            if own.reason
+        ]
+        for row in rows or [{"status": "passed"}]:
+            yield {"path": file.path, "armature": clip.armature, "action": clip.action} | row
+
+
+def _line(cells: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(_inert(each) if isinstance(each, str) else each for each in cells)
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a name as a formula. In some languages it also starts a cell at a semicolon."""
+    return ";".join("'" * part.lstrip().startswith(FORMULA_STARTS) + part for part in printable(cell).split(";"))

@@ -1,0 +1,154 @@
+"""Reports for people to read."""
+
+from __future__ import annotations
+
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...core.data.annotations import Mark
+from ...core.data.report import ClipReport, FileReport, Finding, Measurements, Repair, with_unit
+
+WHOLE_BODY = "Whole Body"
+
+
+def dumps(files: Sequence[FileReport]) -> str:
+    return "".join(chunks(files))
+
+
+def chunks(files: Sequence[FileReport]) -> Iterator[str]:
+    for file in files:
+        yield "".join(printable(line).rstrip() + "\n" for line in (*_file_lines(file), ""))
+    yield totals(files) + "\n"
+
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def aligned(rows: Sequence[Sequence[str]], indent: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)) for row in rows]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def frame_range(item: Finding | ClipReport | Repair | Mark, decimals: int = 2) -> str:
+    start, end = (f"{round(frame, decimals) + 0:.10g}" for frame in (item.frame_start, item.frame_end))
+    return start if start == end else f"{start}{' to ' if item.frame_start < 0 else '-'}{end}"
+
+
+def with_limit(finding: Finding) -> str:
+    has_limit = finding.limit and finding.severity != "info"
+    # A message in centimeters has no use for a limit in degrees.
+    has_limit = has_limit and (finding.unit != "°" or "°" in finding.message)
+    return finding.message + (f" (limit {with_unit(f'{finding.limit:g}', finding.unit)})" if has_limit else "")
+
+
+def check_summary(clip: ClipReport) -> str:
+    """Such as "4 passed, 2 skipped"."""
+    counts = Counter(result.status for result in clip.checks.values())
+    words = {"passed": "passed", "found": "with findings", "skipped": "skipped", "crashed": "crashed"}
+    return ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status]) or "none ran"  # type: ignore[index]
+
+
+def measured(own: Measurements, with_published: bool) -> dict[str, str]:
+    """By label, those that could be taken."""
+    slides = [each.slide_cm for each in own.footfalls]
+    rows: list[tuple[str, float | None, str]] = [
+        ("Median Slide", statistics.median(slides) if slides else None, "{:.1f} cm"),
+        ("Worst Slide", max(slides, default=None), "{:.1f} cm"),
+        ("Deepest Penetration", own.deepest_penetration_cm, "{:.1f} cm"),
+        ("Worst Noise", max(own.noise_mm.values(), default=None), "{:.1f} mm"),
+        ("Effective Rate", own.effective_sample_rate, "{:.4g} Hz"),
+    ]
+    rows += [
+        ("GMD Skate Ratio", own.gmd_skate_ratio, "{:.3f}"),
+        ("Kimodo Skate Ratio", own.kimodo_skate_ratio, "{:.3f}"),
+        ("PhysDiff Penetrate", own.physdiff_penetrate_mm, "{:.1f} mm"),
+        ("PhysDiff Float", own.physdiff_float_mm, "{:.1f} mm"),
+        ("EDGE PFC", own.edge_pfc, "{:.3f}"),
+        ("StableMotion Jitter", own.stablemotion_jitter, "{:.2f}"),
+    ] * with_published
+    return {label: form.format(value) for label, value, form in rows if value is not None}
+
+
+def unchecked(clip: ClipReport) -> dict[tuple[str, str], list[str]]:
+    """The ids of the checks that were skipped or crashed, by status and reason."""
+    by_reason: dict[tuple[str, str], list[str]] = {}
+    for check, each in clip.checks.items():
+        if each.reason:
+            by_reason.setdefault((each.status, each.reason), []).append(check)
+    return by_reason
+
+
+def _file_lines(file: FileReport) -> Iterator[str]:
+    yield file.path + (f" -> {file.output}" if file.output else "")
+    if file.error:
+        yield f"  not inspected: {file.error}"
+    elif not file.clips:
+        yield "  no animation"
+    for clip in file.clips:
+        played = f"frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
+        yield f"  {clip.armature} > {clip.action}, {played}, profile {clip.profile}"
+        rows: list[tuple[str, ...]] = [
+            (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
+        ]
+        for status, findings in ((None, clip.findings), ("ignored", clip.ignored)):
+            rows += [
+                (status or f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY.lower(), with_limit(f))
+                for f in findings
+            ]
+        yield from aligned(rows, "    ")
+        yield from (f"    {status} {', '.join(ids)}: {reason}" for (status, reason), ids in unchecked(clip).items())
+        if clip.body and clip.body.ground:
+            yield f"    ground: {', '.join(clip.body.ground)}"
+        yield from (f"    note: {note}" for note in clip.notes)
+        if clip.accepted:
+            yield f"    baseline: {counted(len(clip.accepted), 'finding')} accepted"
+        if clip.measurements:
+            figures = measured(clip.measurements, with_published=False)
+            yield "    measured: " + ", ".join(f"{label.lower()} {value}" for label, value in figures.items())
+        yield f"    checks: {check_summary(clip)}"
+
+
+def totals(files: Iterable[FileReport]) -> str:
+    counts, repairs = Counter[str](), list[Repair]()
+    for file in files:
+        counts.update(_counts(file.clips), clips=len(file.clips), unread=int(file.error is not None))
+        repairs += (repair for clip in file.clips for repair in clip.repairs)
+    found = _worded(counts, f" in {counted(counts['clips'], 'clip')}")
+    if repairs:
+        found = f"{repair_tally(repairs)}; left: {found}"
+    return found + f"; {counted(counts['unread'], 'file')} not inspected" * bool(counts["unread"])
+
+
+def repair_tally(repairs: Sequence[Repair]) -> str:
+    """Such as "3 fixes applied, 1 dropped"."""
+    counts = Counter[str](repair.status for repair in repairs)
+    applied = f"{counts['applied']} {'fix' if counts['applied'] == 1 else 'fixes'} applied"
+    return ", ".join([applied, *(f"{counts[status]} {status}" for status in ("dropped", "refused") if counts[status])])
+
+
+def tally(clips: Sequence[ClipReport]) -> str:
+    """Such as "1 error and 2 warnings; 3 checks skipped"."""
+    return _worded(_counts(clips), "")
+
+
+def _counts(clips: Sequence[ClipReport]) -> Counter[str]:
+    counts = Counter[str](finding.severity for clip in clips for finding in clip.findings)
+    counts.update(result.status for clip in clips for result in clip.checks.values())
+    counts.update("accepted" for clip in clips for each in clip.accepted if each.severity != "info")
+    return counts
+
+
+def _worded(counts: Counter[str], where: str) -> str:
+    parts = [f"{counted(counts['error'], 'error')} and {counted(counts['warning'], 'warning')}{where}"]
+    parts += [f"{counts['accepted']} more accepted by the baseline"] * bool(counts["accepted"])
+    parts += [f"{counted(counts[status], 'check')} {status}" for status in ("skipped", "crashed") if counts[status]]
+    return "; ".join(parts)

@@ -1,0 +1,101 @@
+"""An audit's view of the data set, as JSON and as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...core.audit.survey import Member, Survey, Tally, tally
+from .report_text import aligned, printable
+
+MOST_PRINTED = 15  # rows of a table in the terminal; the page has all
+_TALLY_HEADS = ("Clips", "Length", "Lost", "Warnings a minute")
+
+Table = tuple[Sequence[str], list[Sequence[str]]]
+
+
+def to_dict(survey: Survey) -> dict[str, Any]:
+    return {
+        "margin_s": survey.cutting.margin,
+        "shortest_s": survey.cutting.shortest,
+        "total": _tally(survey.total),
+        "folders": [{"path": path, **_tally(own)} for path, own in survey.folders.items()],
+        "groups": [
+            {**setup._asdict(), **_tally(tally(own)), "members": [_named(each) for each in own]}
+            for setup, own in survey.groups.items()
+        ],
+        "outliers": [{**_named(each), "reason": how} for each, how in survey.outliers],
+    }
+
+
+def _named(member: Member) -> dict[str, str]:
+    return {"path": member.path, "armature": member.armature, "action": member.action}
+
+
+def _tally(own: Tally) -> dict[str, Any]:
+    def hours(seconds: Mapping[str, float]) -> dict[str, float]:
+        return {cause: round(each / 3600, 6) for cause, each in sorted(seconds.items())}
+
+    return {
+        "clips": own.clips,
+        "warnings": own.warnings,
+        **hours({"hours_kept": own.kept, "hours_lost": own.lost.total()}),
+        "hours_lost_by_cause": hours(own.lost),
+        "hours_kept_with_warning": hours(own.caveats),
+    }
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds / 3600:.2f} h"
+        if seconds >= 3600
+        else f"{seconds / 60:.1f} min"
+        if seconds >= 60
+        else f"{seconds:.1f} s"
+    )
+
+
+def headline(survey: Survey) -> str:
+    total = survey.total
+    kept, lost = duration(total.kept), duration(total.lost.total())
+    return f"Of {duration(total.seconds)}, {kept} is kept and {lost} ({total.lost_share:.0%}) lost"
+
+
+def tables(survey: Survey) -> dict[str, Table]:
+    """By title, those that have rows."""
+
+    def cells(own: Tally) -> tuple[str, ...]:
+        return str(own.clips), duration(own.seconds), f"{own.lost_share:.0%}", f"{own.warnings_a_minute:.1f}"
+
+    def times(seconds: list[tuple[str, Any]]) -> list[Sequence[str]]:
+        return [(cause, duration(each), f"{each / survey.total.seconds:.1%}") for cause, each in seconds if each]
+
+    every: dict[str, Table] = {
+        "Time lost": (("Cause", "Length", "Of all"), times(survey.total.lost.most_common())),
+        "Kept, with a warning on the whole clip": (
+            ("Check", "Length", "Of all"),
+            times(survey.total.caveats.most_common()),
+        ),
+        "Folders, the worst first": (
+            ("Folder", *_TALLY_HEADS),
+            [(path, *cells(own)) for path, own in survey.folders.items()],
+        ),
+        "Setups": (
+            ("Group", "Skeleton", "Rest pose", "Rate", "Unit", "Up", "Floor", *_TALLY_HEADS, "Such as"),
+            [
+                (str(number), *setup, *cells(tally(own)), own[0].action)
+                for number, (setup, own) in enumerate(survey.groups.items(), 1)
+            ],
+        ),
+        "Outliers": (("File", "Action", "Has"), [(each.path, each.action, how) for each, how in survey.outliers]),
+    }
+    return {title: own for title, own in every.items() if own[1]}
+
+
+def lines(survey: Survey) -> Iterator[str]:
+    for title, (heads, rows) in tables(survey).items():
+        yield f"{title}\n"
+        shown = [[printable(cell) for cell in row] for row in (heads, *rows[:MOST_PRINTED])]
+        yield from (f"{line.rstrip()}\n" for line in aligned(shown, "  "))
+        yield f"  and {len(rows) - MOST_PRINTED} more\n" * (len(rows) > MOST_PRINTED) + "\n"
+    yield headline(survey) + "\n"

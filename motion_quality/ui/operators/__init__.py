@@ -1,0 +1,1 @@
+"""The operators, each with the panel content that belongs to it alone."""

@@ -1,0 +1,246 @@
+"""The operators that fix: one finding, many, or a range that the user chose."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+
+from ...blender import repairing
+from ...blender.io.clips import Take
+from ...blender.repairing import Outcome, Work
+from ...blender.rig import bone_selection
+from ...blender.sampling import sampler
+from ...core import checks, fixes
+from ...core.analysis.incremental import NotNearbyError, Window
+from ...core.data.errors import InputError
+from ...core.data.report import Finding, Repair
+from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
+from ...core.repair import requests
+from ...core.repair.fix_all import Scope, fix_all
+from ...core.repair.session import Session
+from ...formats.reports.report_text import repair_tally, tally
+from ..state import current, options, results, rows
+from . import editing, navigate
+from .editing import Editing, Ranged
+
+_FIXES = [(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values()]
+_HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
+
+
+def described(repair: Repair) -> str:
+    """A file saved by a later release may name a fix that this one lacks."""
+    return f"{fixes.FIXES[repair.fix].label if repair.fix in fixes.FIXES else repair.fix}: {repair.message}"
+
+
+def _repaired(context: bpy.types.Context, work: Work, near: tuple[float, float] | None) -> Outcome:
+    (scene, rig), before = current.target(context), current.analysis(context)
+    known = results.shown(context)
+    if near and known and not known.is_stale:
+        with suppress(NotNearbyError):
+            return repairing.repair_nearby(scene, Take(rig, None), Window.around(before, known.report, near), work)
+    return repairing.repair(scene, Take(rig, None), before, work)
+
+
+class _Fixing(Editing):
+    strength: FloatProperty(
+        name="Strength",
+        description="Share of the correction to apply. Above 1, only smoothing gets stronger",
+        default=1.0,
+        min=0.0,
+        max=MOST_STRENGTH,
+        soft_max=1.0,
+        subtype="FACTOR",
+        options={"SKIP_SAVE"},
+    )
+    blend: FloatProperty(
+        name="Blend",
+        description="Seconds in which the correction comes in and goes out",
+        default=BLEND_S,
+        min=BLENDS_S[0],
+        max=BLENDS_S[1],
+        step=5,
+        unit="TIME_ABSOLUTE",
+    )
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(strength=self.strength, blend=self.blend)
+
+    def carry_out(self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None) -> set[Any]:
+        assert context.window_manager
+        context.window_manager.progress_begin(0, 1)
+        try:
+            outcome = _repaired(context, work, near)
+        finally:
+            context.window_manager.progress_end()
+        result = current.publish(context, outcome.analysis, outcome.report)
+        result.shared, result.original = outcome.shared, outcome.original
+        repairs = outcome.report.repairs
+        summary = (
+            described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"
+        )
+        is_smooth = not outcome.shared and all(each.status == "applied" for each in repairs)
+        self.report({"INFO" if is_smooth else "WARNING"}, ". ".join(filter(None, [summary, outcome.shared])))
+        return {"FINISHED"}
+
+
+class MOTION_QUALITY_OT_fix(_Fixing):
+    bl_idname = "motion_quality.fix"
+    bl_label = "Fix Finding"
+
+    fix: EnumProperty(
+        name="Fix", items=[("BEST", "Best", "The one that suits the finding best"), *_FIXES], options={"SKIP_SAVE"}
+    )
+    index: IntProperty(
+        description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **_HIDDEN
+    )
+    go_on: BoolProperty(description="Show the next finding afterwards", **_HIDDEN)
+    # Adjust Last Operation runs this again when another finding is selected.
+    finding_check: StringProperty(**_HIDDEN)
+    finding_bone: StringProperty(**_HIDDEN)
+    finding_frames: bpy.props.FloatVectorProperty(size=2, **_HIDDEN)
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        if fix := fixes.FIXES.get(properties.fix):
+            return fix.does
+        return "Apply the finding's best fix" + ", and show the next finding" * properties.go_on
+
+    def edit(self, context: bpy.types.Context) -> set[Any]:
+        if not self.finding_check:
+            finding = editing.finding_at(context, self.index)
+            self.finding_check, self.finding_bone = finding.check, finding.bone or ""
+            self.finding_frames = finding.frame_start, finding.frame_end
+        upcoming = _upcoming(context)
+        status = self.carry_out(context, self._work, near=self.finding_frames[:])
+        if self.go_on:
+            _show_first_of(context, upcoming)
+        return status
+
+    def _work(self, session: Session) -> list[Repair]:
+        check, (start, end) = checks.named(self.finding_check), self.finding_frames
+        hit = requests.finding(session.analysis, check, self.finding_bone or None, (start, end))
+        offered = fixes.offered(session.analysis.subject, check.id, hit)
+        if not (suited := [fix for fix in offered if self.fix in ("BEST", fix.id)]):
+            raise InputError(f"This finding takes {' or '.join(fix.label for fix in offered) or 'no fix'}")
+        return [session.fix(suited[0], check, Request(hit, self.tuning))]
+
+
+def _upcoming(context: bpy.types.Context) -> list[Finding]:
+    """The listed defects after the selected one, in a ring."""
+    if not (result := results.shown(context)):
+        return []
+    order = rows.listed(result, options.listing(context))
+    at = order.index(result.active) + 1 if result.active is not None and result.active in order else 0
+    ring = (result.report.findings[each] for each in order[at:] + order[:at])
+    return [each for each in ring if each.severity != "info"]
+
+
+def _show_first_of(context: bpy.types.Context, earlier: list[Finding]) -> None:
+    """A fix may have taken some away, or moved their ends."""
+    result = results.shown(context)
+    assert result
+    order, findings = rows.listed(result, options.listing(context)), result.report.findings
+    still = (
+        at
+        for old in earlier
+        for at in order
+        if (findings[at].check, findings[at].bone) == (old.check, old.bone)
+        and findings[at].frame_start <= old.frame_end
+        and findings[at].frame_end >= old.frame_start
+    )
+    if order:
+        navigate.show(context, next(still, order[0]))
+
+
+class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):
+    bl_idname = "motion_quality.fix_all"
+    bl_label = "Fix All"
+    bl_description = (
+        "Apply each finding's best fix, and drop any that makes things worse. Leaves pose and physics alone"
+    )
+
+    kind: EnumProperty(
+        name="Kind",
+        items=[
+            ("ALL", "All", "Every kind but those of pose and physics"),
+            *((each.id, each.label, each.finds) for each in checks.CHECKS.values()),
+        ],
+        options={"SKIP_SAVE"},
+    )
+    only_selected: BoolProperty(
+        name="Only Selected", description="Fix only the selected bones, within the frames", options={"SKIP_SAVE"}
+    )
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        assert self.layout
+        self.layout.use_property_split = True
+        for name in ("strength", "blend", "kind", "only_selected", *["frame_start", "frame_end"] * self.only_selected):
+            self.layout.prop(self, name)
+
+    def edit(self, context: bpy.types.Context) -> set[Any]:
+        manager, bones = context.window_manager, bone_selection.selected(current.target(context)[1])
+        assert manager
+        if self.only_selected and not bones:
+            raise InputError("Select the bones to fix in Pose Mode")
+
+        def work(session: Session) -> list[Repair]:
+            scope = Scope(checks=None if self.kind == "ALL" else [self.kind])
+            if self.only_selected:
+                frames = self.frames(context)
+                scope = replace(
+                    scope, frames=frames, bones=current.selected_bones(context, session.analysis.subject, frames)
+                )
+            return fix_all(session, scope, self.tuning, manager.progress_update)
+
+        return self.carry_out(context, work)
+
+
+class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
+    bl_idname = "motion_quality.fix_range"
+    bl_label = "Fix Range"
+
+    fix: EnumProperty(
+        name="Fix", items=[each for each in _FIXES if fixes.FIXES[each[0]].takes_range], default="fill_gap"
+    )
+    prop: StringProperty(name="Prop", description="Object that Lock Foot pins the limb to", options={"SKIP_SAVE"})
+    prop_bone: StringProperty(name="Prop Bone", description="Bone of that object", options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        return f"{fixes.FIXES[properties.fix].does}, for the selected bones and the preview range"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        assert self.layout and context.scene
+        self.layout.use_property_split = True
+        for name in ("fix", "strength", "blend", "frame_start", "frame_end"):
+            self.layout.prop(self, name)
+        if self.fix == "lock_foot":
+            self.layout.prop_search(self, "prop", context.scene, "objects")
+            if (prop := context.scene.objects.get(self.prop)) and prop.pose:
+                self.layout.prop_search(self, "prop_bone", prop.pose, "bones")
+
+    def edit(self, context: bpy.types.Context) -> set[Any]:
+        (scene, rig), fix, frames = current.target(context), fixes.FIXES[self.fix], self.frames(context)
+        bones = bone_selection.selected(rig)
+        if not bones and fix.needs_bones:
+            raise InputError("Select the bones to fix in Pose Mode")
+
+        def work(session: Session) -> list[Repair]:
+            subject, prop = session.analysis.subject, None
+            if self.prop and fix.id == "lock_foot":
+                prop = sampler.path_of(scene, self.prop, self.prop_bone, subject.clip.frames)
+            request = Request(
+                requests.chosen_range(subject, current.selected_bones(context, subject, frames), frames),
+                self.tuning,
+                is_flagged=False,
+                prop=prop,
+            )
+            return [session.fix(fix, checks.named(fix.checks[0]), request)]
+
+        return self.carry_out(context, work)
+
+
+CLASSES = (MOTION_QUALITY_OT_fix, MOTION_QUALITY_OT_fix_all, MOTION_QUALITY_OT_fix_range)

@@ -1,0 +1,95 @@
+"""The fixes that an action carries: their list, Before and After, and reverting."""
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, IntProperty
+
+from ...blender.animation import actions
+from ...blender.keys import journal
+from ...core.data.errors import InputError
+from ...formats.reports.report_text import WHOLE_BODY, frame_range
+from .. import text
+from ..state import current, options
+from . import fixing
+from .editing import Editing
+
+PAGE_ROWS = 6  # Fix All on a markerless take leaves hundreds
+
+
+def entries(rig: bpy.types.Object) -> list[journal.Entry]:
+    """The newest first. A fix that changed several actions is listed once."""
+    every = {entry.id: entry for track in actions.playing_tracks(rig) for entry in journal.entries(track)}
+    return [every[number] for number in sorted(every, reverse=True)]
+
+
+def shows_before(rig: bpy.types.Object) -> bool:
+    return any(journal.shows_before(track.action) for track in actions.playing_tracks(rig))
+
+
+def _fixed_tracks(rig: bpy.types.Object) -> list[actions.Track]:
+    tracks = [track for track in dict.fromkeys(actions.playing_tracks(rig)) if journal.entries(track)]
+    if not tracks:
+        reasons = (journal.why_closed(track.action) for track in actions.playing_tracks(rig))
+        raise InputError(next(filter(None, reasons), "The action has no fixes"))
+    return tracks
+
+
+class MOTION_QUALITY_OT_show_fixes(Editing):
+    bl_idname = "motion_quality.show_fixes"
+    bl_label = "Show Before or After"
+    bl_description = "Play the keys without the fixes, or with them. Your own edits show in both"
+    bl_options = {"UNDO"}
+
+    state: EnumProperty(
+        name="State", items=[("BEFORE", "Before", "Without the fixes"), ("AFTER", "After", "With them")]
+    )
+
+    def edit(self, context: bpy.types.Context) -> None:
+        for track in _fixed_tracks(current.target(context)[1]):
+            journal.show(track.action, is_before=self.state == "BEFORE")
+        current.refresh(context)
+
+
+class MOTION_QUALITY_OT_revert(Editing):
+    bl_idname = "motion_quality.revert"
+    bl_label = "Revert Fix"
+    bl_options = {"UNDO"}
+
+    number: IntProperty(name="Number", description="Of the fix, as listed; 0 for all", min=0, options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        return f"Take back {'this fix' if properties.number else 'every fix'}, and keep your own edits"
+
+    def edit(self, context: bpy.types.Context) -> None:
+        rig = current.target(context)[1]
+        if self.number and self.number not in (entry.id for entry in entries(rig)):
+            raise InputError(f"The action has no fix {self.number}")
+        for track in _fixed_tracks(rig):
+            journal.revert(track, self.number or None)
+        current.refresh(context)
+
+
+CLASSES = (MOTION_QUALITY_OT_show_fixes, MOTION_QUALITY_OT_revert)
+
+
+def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object) -> None:
+    row, is_before = layout.row(align=True), shows_before(rig)
+    row.operator("motion_quality.show_fixes", text="Before", depress=is_before).state = "BEFORE"
+    row.operator("motion_quality.show_fixes", text="After", depress=not is_before).state = "AFTER"
+
+
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    if not (listed := entries(current.target(context)[1])):
+        text.paragraph(layout, context, "Fixes are listed here, and saved with the action")
+        return
+    for entry in listed[options.page(layout, context, "fixes_page", len(listed), PAGE_ROWS)]:
+        box = layout.box().column(align=True)
+        row = box.row()
+        row.label(
+            text=f"{entry.id}. {entry.repair.bone or WHOLE_BODY}, {frame_range(entry.repair, 0)}", translate=False
+        )
+        row.operator("motion_quality.revert", text="", icon="LOOP_BACK", emboss=False).number = entry.id
+        text.paragraph(box, context, fixing.described(entry.repair))
+    layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")

@@ -1,0 +1,264 @@
+"""The findings of many clips: every action of a rig, or a batch report. A click goes to the file and the frame."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import IntProperty, StringProperty
+
+from ...batch import jobs
+from ...blender import inspection
+from ...blender.animation import actions
+from ...blender.io import clips, importers
+from ...core.audit.excerpts import badness
+from ...core.config.selection import Selection
+from ...core.data.errors import InputError
+from ...core.data.report import ClipReport, FileReport, Finding, has_crash
+from ...formats.reports import report_json, report_text
+from .. import text
+from ..panels import finding_list
+from ..state import current, options, rows, workspace
+from . import analyze, navigate, project
+
+PAGE_ROWS = 10
+SETTLE_S = 0.3
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str  # "" in a scene that was never saved
+    clip: ClipReport | None
+    finding: Finding | None  # None for a file or a clip that was not inspected in full
+    words: str
+
+
+@dataclass(eq=False)
+class Library:
+    summary: str = ""
+    folder: Path | None = None  # of the report
+    entries: list[Entry] = field(default_factory=list)
+    imported: tuple[str, int] = ("", 0)  # the file that the scene was imported from, and that scene's UID
+
+
+_shown = [Library()]
+
+
+def forget() -> None:
+    _shown[0] = Library()
+    _listed.cache_clear()
+    if bpy.app.timers.is_registered(_return_to_panel):
+        bpy.app.timers.unregister(_return_to_panel)
+
+
+def _show(context: bpy.types.Context, files: list[FileReport], folder: Path | None) -> str:
+    entries = [Entry(file.path, None, None, file.error) for file in files if file.error]
+    clips_ = [(file.path, clip) for file in files for clip in file.clips]
+    entries += [Entry(path, clip, None, "A check crashed") for path, clip in clips_ if has_crash(clip)]
+    found = [(path, clip, each) for path, clip in clips_ for each in clip.findings if each.severity != "info"]
+    for path, clip, each in sorted(found, key=lambda own: badness(own[2]), reverse=True):
+        entries.append(
+            Entry(path, clip, each, f"{rows.short_kind(each.check)}, {(each.bone or 'Body').rpartition(':')[2]}")
+        )
+    _shown[0], options.of(context).library_page = Library(report_text.totals(files), folder, entries), 1
+    workspace.redraw()
+    return _shown[0].summary
+
+
+class MOTION_QUALITY_OT_analyze_all(bpy.types.Operator):
+    bl_idname = "motion_quality.analyze_all"
+    bl_label = "All Actions"
+    bl_description = "Analyze every action that fits the active character, and list their warnings and errors"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        rig = workspace.active_rig(context)
+        return workspace.unless(cls, None if rig and rig.mode != "EDIT" else analyze.why_not(context))
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        (scene, rig), manager, files = current.target(context), context.window_manager, list[FileReport]()
+        assert manager
+        try:
+            takes, settings = clips.scene_takes(scene, Selection(rig.name, all_actions=True)), project.ruled()
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        manager.progress_begin(0, len(takes))
+        for take in takes:
+            name = inspection.action_of(take)
+            file = jobs.guarded(name, lambda: [inspection.check_take(scene, take, settings)])  # noqa: B023 - run at once
+            files.append(file if file.error else FileReport(path=bpy.data.filepath, clips=file.clips))
+            manager.progress_update(len(files))
+        manager.progress_end()
+        self.report({"INFO"}, _show(context, files, None))
+        return {"FINISHED"}
+
+
+class MOTION_QUALITY_OT_open_report(bpy.types.Operator):
+    bl_idname = "motion_quality.open_report"
+    bl_label = "Open Report"
+    bl_description = "List the warnings and errors of a JSON report from the command line"
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH")
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        assert context.window_manager
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        path = Path(bpy.path.abspath(self.filepath)).absolute()
+        try:
+            self.report({"INFO"}, _show(context, report_json.read(path)[0], path.parent))
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class MOTION_QUALITY_OT_go_to_entry(bpy.types.Operator):
+    bl_idname = "motion_quality.go_to_entry"
+    bl_label = "Open Its File, and Lose Unsaved Changes?"
+    bl_options = {"UNDO"}
+
+    index: IntProperty(name="Index", description="The place in the library's list, the worst first", min=0)
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        entry = _shown[0].entries[properties.index]
+        return f"{entry.path}\n{report_text.with_limit(entry.finding) if entry.finding else entry.words}"
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        assert context.window_manager
+        if bpy.data.is_dirty and not _is_open(_shown[0].entries[self.index]):
+            return context.window_manager.invoke_confirm(self, event)
+        return self.execute(context)
+
+    def execute(self, _context: bpy.types.Context) -> set[Any]:
+        try:
+            if self.index >= len(_shown[0].entries):
+                raise InputError(f"The library has no entry {self.index}")
+            _go_to(_shown[0].entries[self.index])
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+CLASSES = (MOTION_QUALITY_OT_analyze_all, MOTION_QUALITY_OT_open_report, MOTION_QUALITY_OT_go_to_entry)
+
+
+def _located(entry: Entry) -> Path | None:
+    """A report's paths start where its command ran, which is usually above the report."""
+    folder, name = _shown[0].folder, entry.path.replace("\\", "/")
+    starts = (folder, *folder.parents, Path.cwd()) if folder else (Path.cwd(),)
+    return next((each / name for each in starts if os.path.isfile(each / name)), None)
+
+
+def _is_open(entry: Entry) -> bool:
+    path, scene = _located(entry), bpy.context.scene
+    if not _shown[0].folder and entry.path in ("", bpy.data.filepath):
+        return True
+    is_imported = bool(scene and _shown[0].imported == (str(path), scene.session_uid))
+    return is_imported or bool(path and bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve())
+
+
+def _go_to(entry: Entry) -> None:
+    if not (clip := entry.clip):
+        raise InputError(f"{entry.path}: {entry.words}")
+    if not _is_open(entry):
+        if not (path := _located(entry)):
+            raise InputError(f"There is no file {entry.path} in the report's folder or above it")
+        if path.suffix.lower() == ".bvh":
+            scene = importers.load_bvh(path, *((clip.body.up, clip.body.unit) if clip.body else ("Y", 1.0)))
+        else:
+            scene = importers.load(path)
+        _shown[0].imported = str(path), scene.session_uid
+        if path.suffix.lower() != ".blend":
+            scene.frame_start, scene.frame_end = int(clip.frame_start), int(clip.frame_end)
+        if not bpy.app.background:
+            bpy.app.timers.register(_return_to_panel, first_interval=SETTLE_S)
+    with importers.in_a_window():
+        _play(bpy.context, clip, is_imported=not bpy.data.filepath and bool(_shown[0].folder))
+        result = current.result(bpy.context) or current.publish(bpy.context, current.analysis(bpy.context))
+        if wanted := entry.finding:
+            alike = {at: each for at, each in enumerate(result.report.findings) if each.check == wanted.check}
+            near = [
+                at
+                for at, each in alike.items()
+                if each.frame_start <= wanted.frame_end and each.frame_end >= wanted.frame_start
+            ]
+            if near:
+                navigate.show(bpy.context, min(near, key=lambda at: alike[at].bone != wanted.bone))
+            else:  # it was fixed since
+                workspace.go_to(current.target(bpy.context)[0], wanted.frame_worst)
+
+
+def _return_to_panel() -> float | None:
+    """An empty file comes with a window of its own, whose tabs can be chosen only once they were drawn."""
+    for window, area in workspace.areas("VIEW_3D"):
+        space: Any = area.spaces.active
+        if not space.show_region_ui:
+            with bpy.context.temp_override(window=window, area=area):  # without a window, Blender crashes on this
+                space.show_region_ui = True
+            return SETTLE_S if space.show_region_ui else None
+        regions: dict[str, Any] = {each.type: each for each in area.regions}
+        with suppress(TypeError, AttributeError):
+            regions["UI"].active_panel_category = "Animation"
+        rig: Any = workspace.rig_of(window.view_layer.objects.active)
+        if rig and (bone := rig.data.bones.active):
+            regions["WINDOW"].data.view_location = rig.matrix_world @ rig.pose.bones[bone.name].head
+        area.tag_redraw()
+        break
+    return None
+
+
+def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> None:
+    layer = context.view_layer
+    assert layer
+    rigs = [each for each in layer.objects if each.type == "ARMATURE"]
+    rig = next((each for each in rigs if each.name == clip.armature), rigs[0] if len(rigs) == 1 else None)
+    if rig is None:
+        raise InputError(f"The scene has no armature '{clip.armature}'")
+    if context.object and context.object != rig and context.object.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    layer.objects.active = rig
+    action, playing = bpy.data.actions.get(clip.action), actions.active_track(rig)
+    if action and (track := actions.fitting_track(rig, action)) and track != playing:
+        if playing and not is_imported and playing.action.users == 1:
+            playing.action.use_fake_user = True  # or saving would drop it
+        data = rig.animation_data_create()
+        assert data
+        settings = data.use_nla and not is_imported, data.action_influence, data.action_blend_type
+        actions.assign(rig, track)
+        data.use_nla, data.action_influence, data.action_blend_type = settings
+    if reason := analyze.why_not(context):
+        raise InputError(reason)
+
+
+@lru_cache(maxsize=1)
+def _listed(library: Library, words: str) -> list[int]:
+    every = (f"{each.path} {each.clip and each.clip.action} {each.words}".lower() for each in library.entries)
+    return [at for at, own in enumerate(every) if all(word in own for word in words.lower().split())]
+
+
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    library, chosen, row = _shown[0], options.of(context), layout.row(align=True)
+    row.operator("motion_quality.analyze_all", icon="ACTION")
+    row.operator("motion_quality.open_report", icon="FILEBROWSER")
+    if not library.summary:
+        return
+    text.paragraph(layout, context, library.summary)
+    layout.prop(chosen, "library_search", text="", icon="VIEWZOOM")
+    listed, column = _listed(library, chosen.library_search), layout.column(align=True)
+    for at in listed[options.page(layout, context, "library_page", len(listed), PAGE_ROWS)]:
+        entry = library.entries[at]
+        name = entry.clip.action.rpartition("|")[2] if entry.clip and not library.folder else Path(entry.path).stem
+        split = column.split(factor=0.38, align=True)
+        split.label(text=name, translate=False)
+        icon: Any = finding_list.SEVERITY_ICONS[entry.finding.severity] if entry.finding else "QUESTION"
+        split.operator("motion_quality.go_to_entry", text=entry.words, icon=icon, translate=False).index = at

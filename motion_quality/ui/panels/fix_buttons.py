@@ -1,0 +1,84 @@
+"""The buttons that fix, and what the last of them did."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.data.report import Finding
+from ...core.fixes import FIXES
+from ...formats.reports.report_text import repair_tally
+from .. import text
+from ..operators import fixing, history
+from ..state import current, options, results, rows
+from ..state.results import Result
+
+
+class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
+    bl_label = "Fix Some"
+    bl_description = "Fix one kind of finding, or those of the selected bones"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, result = self.layout, results.shown(context)
+        assert layout
+        for kind in dict.fromkeys(each.check for each in _fixable(result)):
+            layout.operator("motion_quality.fix_all", text=f"Every {rows.kind(kind)}").kind = kind
+        layout.separator()
+        layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
+
+
+CLASSES = (MOTION_QUALITY_MT_fix_some,)
+
+
+def _fixable(result: Result | None) -> list[Finding]:
+    return [each for each in (result.report.findings if result else ()) if each.fixes and each.severity != "info"]
+
+
+def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
+    place = finding.check, finding.bone, finding.frame_start
+    for repair in result.report.repairs:
+        if repair.status != "applied" and (repair.check, repair.bone, repair.frame_start) == place:
+            text.paragraph(layout, context, fixing.described(repair), "CANCEL")
+    row = layout.row(align=True)
+    for fix in (FIXES[each] for each in finding.fixes if each in FIXES):
+        row.operator("motion_quality.fix", text=fix.label).fix = fix.id
+    row = layout.row(align=True)
+    if finding.fixes:
+        row.operator("motion_quality.fix", text="Fix and Next").go_on = True
+    row.operator("motion_quality.ignore", text="Ignore")
+
+
+def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result | None) -> None:
+    if result and _fixable(result):
+        row = layout.row(align=True)
+        row.scale_y = 1.2
+        row.operator("motion_quality.fix_all", icon="SHADERFX")
+        row.menu(MOTION_QUALITY_MT_fix_some.__name__, text="", icon="DOWNARROW_HLT")
+    if result and not result.is_stale and (repairs := result.report.repairs):
+        summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
+        text.paragraph(layout, context, summary, "CHECKMARK" if repairs[0].status == "applied" else "CANCEL")
+        if result.shared:
+            text.paragraph(layout, context, result.shared, "LINKED")
+    if history.entries(rig := current.target(context)[1]):
+        history.draw_switch(layout, rig)
+
+
+def draw_for_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    scene, chosen = current.target(context)[0], options.of(context)
+    row = layout.row(align=True)
+    row.prop(scene, "use_preview_range", text="", icon="PREVIEW_RANGE")
+    if scene.use_preview_range:
+        row.prop(scene, "frame_preview_start", text="Start")
+        row.prop(scene, "frame_preview_end", text="End")
+    else:
+        row.label(text=" All frames")
+    grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    for fix in (each for each in FIXES.values() if each.takes_range):
+        grid.operator("motion_quality.fix_range", text=fix.label).fix = fix.id
+    column = layout.column(align=True)
+    column.prop_search(chosen, "prop", scene, "objects", text="Prop")
+    prop = scene.objects.get(chosen.prop)
+    if prop and prop.pose:
+        column.prop_search(chosen, "prop_bone", prop.pose, "bones", text="Bone")
+    if prop:
+        button = column.operator("motion_quality.fix_range", text="Pin to Prop", icon="PINNED")
+        button.fix, button.prop, button.prop_bone = "lock_foot", chosen.prop, chosen.prop_bone * bool(prop.pose)

@@ -1,0 +1,1 @@
+"""What the panels and overlays show, kept outside Blender's undo."""

@@ -1,0 +1,88 @@
+"""Keeps the findings current while an operator changes the animation or its marks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import bpy
+
+from ...blender import inspection
+from ...blender.io.clips import Take
+from ...blender.rig import attribution, bone_selection
+from ...blender.sampling import sampler
+from ...blender.storage import stored_marks
+from ...core.analysis.run import Analysis
+from ...core.data.clip import Clip
+from ...core.data.report import ClipReport
+from ...core.subject import Subject
+from ..operators import project
+from . import results, watch, workspace
+from .results import Result
+
+
+def target(context: bpy.types.Context) -> tuple[bpy.types.Scene, bpy.types.Object]:
+    rig = workspace.active_rig(context)
+    assert context.scene and rig
+    return context.scene, rig
+
+
+def result(context: bpy.types.Context) -> Result | None:
+    """If there is one that fits the scene as it is now."""
+    results.keys_changed()
+    results.recheck(*target(context))
+    shown = results.shown(context)
+    return shown if shown and not shown.is_stale else None
+
+
+def analysis(context: bpy.types.Context) -> Analysis:
+    known = result(context)
+    if known and known.analysis:
+        return known.analysis
+    settings = project.settings(*target(context))
+    return Analysis(sampler.sample(*target(context), settings=settings), settings)
+
+
+def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[float, float]) -> set[str]:
+    """With the bones of the body that the selected controls pose in the middle of these frames."""
+    scene, rig = target(context)
+    return attribution.posed_by(scene, Take(rig, None), subject, bone_selection.selected(rig), sum(frames) / 2)
+
+
+def publish(context: bpy.types.Context, played: Analysis, report: ClipReport | None = None) -> Result:
+    scene, rig = target(context)
+    report = report or inspection.reported(scene, Take(rig, None), played)
+    shown = results.remember(rig, results.key_of(rig), report, results.fingerprint_now(scene, rig), played)
+    watch.recheck()
+    workspace.redraw()
+    return shown
+
+
+def measured(context: bpy.types.Context) -> ClipReport:
+    """The report on show, with the measurements that a fix in a long clip leaves for later."""
+    shown = results.shown(context)
+    assert shown
+    if shown.report.measurements is None and shown.report.body and shown.analysis:
+        shown.report = replace(shown.report, measurements=shown.analysis.measurements())
+    return shown.report
+
+
+def refresh(context: bpy.types.Context) -> None:
+    """After a change of keys. What was never analyzed stays so."""
+    if results.shown(context) and not result(context):
+        publish(context, analysis(context))
+    workspace.redraw()
+
+
+@contextmanager
+def remarking(context: bpy.types.Context) -> Iterator[Clip]:
+    """Around a change of marks, which moves no bone."""
+    (scene, rig), played = target(context), analysis(context).subject.clip
+    yield played
+    played = replace(played, marks=stored_marks.in_scene(rig, None, played.frames))
+    publish(context, Analysis(played, project.settings(scene, rig)))
+
+
+def chosen_frames(scene: bpy.types.Scene) -> tuple[int, int] | None:
+    return (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None

@@ -1,0 +1,186 @@
+"""How findings are shown. These live on the window manager: they are neither saved nor undone."""
+
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...core.data.report import SEVERITIES
+from ..overlay import colors
+from . import results, rows, workspace
+
+_clicked: list[int] = []  # a setter may not run operators, so it leaves the finding for the update
+
+
+def _redraw(_options: object, _context: bpy.types.Context) -> None:
+    workspace.redraw()
+
+
+_COLOR: dict[str, Any] = {"subtype": "COLOR_GAMMA", "min": 0, "max": 1, "update": _redraw}
+
+
+def _rows() -> list[rows.Row]:
+    result = results.shown(bpy.context)
+    return rows.rows(result, listing(bpy.context)) if result else []
+
+
+def _active_row(_options: object) -> int:
+    result, shown = results.shown(bpy.context), _rows()
+    return shown.index(result.active) if result and result.active is not None and result.active in shown else -1
+
+
+def _click_row(_options: object, at: int) -> None:
+    result, shown = results.shown(bpy.context), _rows()
+    if result and 0 <= at < len(shown):
+        row = shown[at]
+        if isinstance(row, rows.Group):
+            result.collapsed ^= {row.title}
+        else:
+            _clicked[:] = [row]
+
+
+def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
+    if _clicked:
+        operators: Any = bpy.ops
+        operators.motion_quality.show_finding("EXEC_DEFAULT", True, index=_clicked.pop())
+    workspace.redraw()
+
+
+class MotionQualityRow(bpy.types.PropertyGroup):
+    """Blender's list needs an item for each row; what the row shows comes from the results."""
+
+
+class MotionQualityOptions(bpy.types.PropertyGroup):
+    rows: CollectionProperty(type=MotionQualityRow)
+    active_row: IntProperty(
+        name="Finding",
+        description="Jump to this finding and select its control",
+        get=_active_row,
+        set=_click_row,
+        update=_show_clicked,
+    )
+    show_error: BoolProperty(name="Errors", description="List what anyone would see", default=True, update=_redraw)
+    show_warning: BoolProperty(
+        name="Warnings", description="List what an animator would send back", default=True, update=_redraw
+    )
+    show_info: BoolProperty(name="Notes", description="List what is worth knowing", default=True, update=_redraw)
+    search: StringProperty(
+        name="Filter", description="List only these bones or kinds", options={"TEXTEDIT_UPDATE"}, update=_redraw
+    )
+    group: EnumProperty(
+        name="Group",
+        items=[
+            ("NONE", "No Groups", "List the findings one after another", "LONGDISPLAY", 0),
+            ("KIND", "By Kind", "Group the findings by their check", "COLOR", 1),
+            ("BONE", "By Bone", "Group the findings by the bone at fault", "BONE_DATA", 2),
+        ],
+        update=_redraw,
+    )
+    worst_first: BoolProperty(name="Worst First", description="Sort by severity instead of by frame", update=_redraw)
+    show_lanes: BoolProperty(
+        name="Lanes", description="Paint flagged frames in the animation editors", default=True, update=_redraw
+    )
+    show_legend: BoolProperty(name="Legend", description="Name the colors of the lanes", default=True, update=_redraw)
+    show_curves: BoolProperty(
+        name="F-Curves", description="Highlight the flagged stretch of each F-Curve", default=True, update=_redraw
+    )
+    show_contacts: BoolProperty(name="Contacts", description="Paint when each heel and toe is down", update=_redraw)
+    show_sketch: BoolProperty(
+        name="Defect", description="Draw the selected finding in the 3D Viewport", default=True, update=_redraw
+    )
+    show_footprints: BoolProperty(
+        name="Footprints", description="Draw the contacts near the current frame", default=True, update=_redraw
+    )
+    show_ghost: BoolProperty(
+        name="Ghost",
+        description="Draw the pose that the fix would give, and the original once it is applied",
+        default=True,
+        update=_redraw,
+    )
+    plots: EnumProperty(
+        name="Plots",
+        items=[
+            ("NONE", "None", "Plot nothing"),
+            ("LINEAR", "Linear", "Plot the speed and acceleration of the active bone's far end"),
+            ("ANGULAR", "Angular", "Plot how fast the active bone turns, and how that changes"),
+        ],
+        update=_redraw,
+    )
+    slow_speed: FloatProperty(
+        name="Slow Motion", description="Share of full speed", default=0.25, min=0.02, max=1, subtype="FACTOR"
+    )
+    compare_with: EnumProperty(
+        name="Reference",
+        items=[
+            ("ACTION", "Action", "Another action of this armature"),
+            ("ARMATURE", "Armature", "Another armature, as it plays"),
+            ("FILE", "File", "A BVH, FBX, glTF, VRM or .blend file"),
+        ],
+    )
+    reference_action: StringProperty(name="Action", description="The action from before the step")
+    reference_armature: StringProperty(name="Armature", description="The armature from before the step")
+    reference_file: StringProperty(name="File", description="The file from before the step", subtype="FILE_PATH")
+    reference_clip: StringProperty(name="Clip", description="The file's action, if it holds several")
+    show_comparison: BoolProperty(
+        name="Draw", description="Draw both figures, and the difference on the timeline", default=True, update=_redraw
+    )
+    reference_color: FloatVectorProperty(name="Reference", default=colors.REFERENCE, **_COLOR)
+    candidate_color: FloatVectorProperty(name="Candidate", default=colors.CANDIDATE, **_COLOR)
+    prop: StringProperty(name="Prop", description="Object to pin the selected hand to")
+    prop_bone: StringProperty(name="Prop Bone", description="Bone of that object")
+    fixes_page: IntProperty(name="Page", default=1, min=1)
+    library_page: IntProperty(name="Page", default=1, min=1)
+    library_search: StringProperty(
+        name="Filter", description="By file, action, kind or bone", options={"TEXTEDIT_UPDATE"}
+    )
+    marks_page: IntProperty(name="Page", default=1, min=1)
+
+
+CLASSES = (MotionQualityRow, MotionQualityOptions)
+
+
+def of(context: bpy.types.Context) -> Any:
+    manager: Any = context.window_manager
+    return manager.motion_quality
+
+
+def listing(context: bpy.types.Context) -> rows.Listing:
+    chosen = of(context)
+    severities = frozenset(severity for severity in SEVERITIES if getattr(chosen, f"show_{severity}"))
+    return rows.Listing(severities, chosen.search, chosen.group, chosen.worst_first)
+
+
+def page(layout: bpy.types.UILayout, context: bpy.types.Context, name: str, count: int, rows: int) -> slice:
+    """Draws the switch of a list that needs several pages, and returns the rows to show."""
+    pages = -(-count // rows)
+    if pages > 1:
+        layout.prop(of(context), name, text=f"Page (of {pages})")
+    first = (min(getattr(of(context), name), max(pages, 1)) - 1) * rows
+    return slice(first, first + rows)
+
+
+def make_room() -> None:
+    """Drawing may not add items, so there are always enough for every finding to have a heading."""
+    items = of(bpy.context).rows
+    most = max((len(result.report.findings) for result in results.latest().values()), default=0)
+    for _ in range(2 * most - len(items)):
+        items.add()
+
+
+def register() -> None:
+    owners: Any = bpy.types
+    owners.WindowManager.motion_quality = PointerProperty(type=MotionQualityOptions)
+
+
+def unregister() -> None:
+    owners: Any = bpy.types
+    del owners.WindowManager.motion_quality

@@ -1,0 +1,125 @@
+"""The findings on show. They are kept outside Blender's data, so undo cannot take them away."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ...blender.animation import actions
+from ...blender.animation.actions import Track
+from ...blender.rig import controls
+from ...blender.sampling import fingerprint
+from ...core.analysis.run import Analysis
+from ...core.compare.compare import Compared
+from ...core.data.errors import InputError
+from ...core.data.report import ClipReport, Finding
+from ...core.drawing.sketch import Figure
+from ..operators import project
+from . import workspace
+
+KEPT_STATES = 16  # of one action; undoing back to one of them shows its findings as current again
+KEPT_ANALYSES = 2  # before and after a fix, for Adjust Last Operation; a long one takes hundreds of megabytes
+
+Key = tuple[int, int, int]  # the rig's and the action's session UIDs, and the slot's handle
+
+
+@dataclass(eq=False)
+class Result:
+    report: ClipReport
+    fingerprint: str
+    controls: dict[str, str]  # by bone
+    analysis: Analysis | None = None  # saves making it again for a fix or a drawing
+    drawings: dict[Hashable, Any] = field(default_factory=dict)  # see exhibit.py
+    original: Figure | None = None  # the pose from before the fix that led here
+    compared: Compared | None = None
+    shared: str | None = None  # who else plays the action that the last fix changed
+    is_stale: bool = False
+    active: int | None = None  # index into the findings
+    collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups
+
+    @property
+    def finding(self) -> Finding | None:
+        return None if self.active is None else self.report.findings[self.active]
+
+
+_states: dict[Key, list[Result]] = {}  # the last is on show
+_key_digests: dict[tuple[int, int], str] = {}
+
+
+def _track_key(track: Track | None) -> tuple[int, int]:
+    return (track.action.session_uid, track.slot_handle) if track else (0, 0)
+
+
+def key_of(rig: bpy.types.Object, track: Track | None = None) -> Key:
+    return rig.session_uid, *_track_key(track or actions.active_track(rig))
+
+
+def of(rig: bpy.types.Object | None) -> Result | None:
+    """For the action that the rig plays now."""
+    states = _states.get(key_of(rig)) if rig else None
+    return states[-1] if states else None
+
+
+def shown(context: bpy.types.Context) -> Result | None:
+    return of(workspace.active_rig(context))
+
+
+def why_not_current(context: bpy.types.Context) -> str | None:
+    result = shown(context)
+    return None if result and not result.is_stale else "Analyze the action first"
+
+
+def latest() -> dict[Key, Result]:
+    return {key: states[-1] for key, states in _states.items()}
+
+
+def remember(
+    rig: bpy.types.Object, key: Key, report: ClipReport, digest: str, analysis: Analysis | None = None
+) -> Result:
+    keyed = {name for track in actions.playing_tracks(rig) for name in track.keyed_bones()}
+    result = Result(report, digest, controls.control_names(rig, keyed), analysis)
+    for state in (
+        state for own, states in _states.items() for state in (states[: 1 - KEPT_ANALYSES] if own == key else states)
+    ):
+        state.analysis = state.original = None
+    earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
+    result.compared = next((each.compared for each in _states.get(key, ()) if each.fingerprint == digest), None)
+    _states[key] = [*earlier, result][-KEPT_STATES:]
+    return result
+
+
+def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
+    """Shows the state that fits the scene, or else marks the last as out of date. True if that is news."""
+    if not (states := _states.get(key_of(rig))):
+        return False
+    before = states[-1], states[-1].is_stale
+    try:
+        digest = fingerprint.of(scene, rig, project.settings(scene, rig), _kept_key_digest)
+    except InputError:  # the settings file is broken, which the next analysis says
+        digest = ""
+    states.sort(key=lambda state: state.fingerprint == digest)
+    states[-1].is_stale = states[-1].fingerprint != digest
+    return before != (states[-1], states[-1].is_stale)
+
+
+def fingerprint_now(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:
+    keys_changed()
+    return fingerprint.of(scene, rig, project.settings(scene, rig), _kept_key_digest)
+
+
+def _kept_key_digest(track: Track) -> str:
+    if (key := _track_key(track)) not in _key_digests:
+        _key_digests[key] = fingerprint.of_keys(track)
+    return _key_digests[key]
+
+
+def keys_changed() -> None:
+    _key_digests.clear()
+
+
+def forget_all() -> None:
+    _states.clear()
+    keys_changed()

@@ -1,0 +1,96 @@
+"""Filters, sorts and groups findings into the rows of the list."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...core.checks import CHECKS
+from ...core.data.report import SEVERITIES, Finding
+from ...formats.reports.report_text import WHOLE_BODY
+from .results import Result
+
+
+@dataclass(frozen=True)
+class Listing:
+    """How the user wants the findings listed."""
+
+    severities: frozenset[str]
+    search: str
+    group: str  # NONE, KIND or BONE
+    worst_first: bool
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    members: tuple[int, ...]
+
+
+_SHORT_KINDS = {
+    "ground_penetration": "Penetration",
+    "self_penetration": "Clipping",
+    "loop_seam": "Seam",
+    "rotation_flip": "Flip",
+    "quantization": "Rounding",
+    "low_sample_rate": "Rate",
+    "missing_motion": "Missing",
+    "invalid_value": "Invalid",
+    "bone_stretch": "Stretch",
+    "joint_limit": "Joint",
+}
+
+Row = Group | int  # a heading, or a finding's index
+
+
+def kind(check_id: str) -> str:
+    """A file saved by a later release may hold checks that this one lacks."""
+    return CHECKS[check_id].label if check_id in CHECKS else check_id.replace("_", " ").title()
+
+
+def short_kind(check_id: str) -> str:
+    """For narrow places."""
+    return _SHORT_KINDS.get(check_id) or kind(check_id)
+
+
+def place(finding: Finding) -> str:
+    return finding.bone or WHOLE_BODY
+
+
+@lru_cache(maxsize=4)
+def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
+    """Without grouping, one group that has no title. Notes come last."""
+    findings, words = result.report.findings, listing.search.lower().split()
+    chosen = [
+        at
+        for at, each in enumerate(findings)
+        if each.severity in listing.severities
+        and all(word in f"{kind(each.check)} {place(each)} {each.control}".lower() for word in words)
+    ]
+    chosen.sort(key=lambda at: findings[at].severity == "info")
+    if listing.worst_first:
+        chosen.sort(key=lambda at: _badness(findings[at]), reverse=True)
+    members: dict[str, list[int]] = {}
+    for at in chosen:
+        title = {"KIND": kind(findings[at].check), "BONE": place(findings[at])}.get(listing.group, "")
+        members.setdefault(title, []).append(at)
+    return tuple(Group(title, tuple(each)) for title, each in members.items())
+
+
+def _badness(finding: Finding) -> tuple[int, float]:
+    """Kinds are compared by how near they come to being plain to anyone."""
+    check = CHECKS.get(finding.check)
+    return SEVERITIES.index(finding.severity), check.severity_ratio(finding.value) if check else 0.0
+
+
+def listed(result: Result, listing: Listing) -> list[int]:
+    """The findings that pass the filter, in the list's order."""
+    return [at for group in groups(result, listing) for at in group.members]
+
+
+def rows(result: Result, listing: Listing) -> list[Row]:
+    found: list[Row] = []
+    for group in groups(result, listing):
+        found += [group] if group.title else []
+        found += [] if group.title in result.collapsed else group.members
+    return found

@@ -1,0 +1,86 @@
+"""Follows edits, undo, saving and loading, so that the findings on show are never wrongly current."""
+
+from __future__ import annotations
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ...blender.storage import stored
+from ..operators import looping
+from . import options, results, saving, workspace
+
+SETTLE_S = 0.2  # a drag sends an update a frame; the comparison waits for a pause this long
+
+
+def recheck() -> None:
+    context = bpy.context
+    pairs = [(window.scene, window.view_layer) for window, _ in workspace.areas(*workspace.EDITORS)]
+    for scene, layer in {*pairs, (context.scene, context.view_layer)}:
+        rig = workspace.rig_of(layer.objects.active) if scene and layer else None
+        if scene and rig and results.recheck(scene, rig):
+            workspace.redraw()
+    options.make_room()
+
+
+def recheck_soon() -> None:
+    if bpy.app.timers.is_registered(recheck):
+        bpy.app.timers.unregister(recheck)
+    if results.latest():
+        bpy.app.timers.register(recheck, first_interval=SETTLE_S)
+
+
+@persistent
+def _updated(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    if depsgraph.id_type_updated("ACTION"):
+        results.keys_changed()
+    recheck_soon()
+
+
+@persistent
+def _undone(*_: object) -> None:
+    results.keys_changed()
+    recheck()
+
+
+@persistent
+def _saving(*_: object) -> None:
+    looping.end()  # or the file would keep our preview range
+    saving.store()
+
+
+@persistent
+def _loaded(*_: object) -> None:
+    looping.end()
+    results.forget_all()
+    _restore()
+
+
+def _restore() -> None:
+    if not results.latest():
+        saving.restore()
+    recheck()
+
+
+_HANDLERS = {
+    "depsgraph_update_post": _updated,
+    "undo_post": _undone,
+    "redo_post": _undone,
+    "save_pre": _saving,
+    "load_post": _loaded,
+}
+
+
+def register() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(handler)
+    stored.listeners.append(recheck_soon)
+    bpy.app.timers.register(_restore)  # the open file cannot be read while an add-on registers
+
+
+def unregister() -> None:
+    for timer in (recheck, _restore):
+        if bpy.app.timers.is_registered(timer):
+            bpy.app.timers.unregister(timer)
+    stored.listeners.remove(recheck_soon)
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)

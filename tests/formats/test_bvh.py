@@ -1,0 +1,102 @@
+"""BVH as exporters and editors save it."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from example import gait
+from example.bvh import TO_Y_UP, bvh_text
+from motion_quality.api import InputError
+from motion_quality.core.math import quaternion
+from motion_quality.formats.bvh import reader as bvh
+
+WALK = gait.walk(30, 0.3)
+TEXT = bvh_text(WALK)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "take.bvh"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return bvh.parse(path.read_bytes(), path.stem).clip
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT,
+        TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
+        TEXT.replace("\n", "\n\n").replace(" ", "\t"),
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.encode("utf-16-be"),
+        re.sub(r"(\d)\.(\d)", r"\1,\2", TEXT),
+        re.sub(r"\n\s*\{", " {", TEXT),
+        re.sub("HIERARCHY|JOINT|OFFSET|CHANNELS|MOTION|rotation", lambda word: word[0].swapcase(), TEXT),
+        TEXT.rstrip() + "\x1a",
+    ],
+    ids=lambda content: "",
+)
+def test_every_spelling_gives_the_true_pose(read, content):
+    clip = read(content)
+    positions = clip.positions[:, [clip.skeleton.names.index(name) for name in gait.NAMES]]
+    assert np.allclose(positions, quaternion.rotate(TO_Y_UP, WALK.world()[0]) * 100, atol=0.01)
+    assert (clip.fps, clip.frames[0], clip.notes) == (30, 1, ())
+
+
+@pytest.mark.parametrize(("frame_time", "rate"), [("0.008333", 120), (".0333333", 30), ("0.0333667", 29.97)])
+def test_rate(read, frame_time, rate):
+    assert read(TEXT.replace("0.0333333", frame_time)).fps == pytest.approx(rate, abs=1e-3)
+
+
+def test_names_keep_spaces_and_accents_and_become_unique(read):
+    text = TEXT.replace("JOINT Head", "JOINT Tête haute").replace("JOINT Neck", "JOINT Chest")
+    assert read(text.encode("latin-1")).skeleton.names[2:5] == ("Chest", "Chest.001", "Tête haute")
+
+
+@pytest.mark.parametrize(
+    ("content", "frames", "note"),
+    [
+        (TEXT.replace("Frames: 10", "Frames: 99"), 10, "says 99 frames"),
+        (TEXT[:-40], 9, "cut short"),
+        (TEXT[: TEXT.rindex(" ")] + " nan\n", 10, "Toe.R are not numbers"),
+    ],
+    ids=["count", "cut", "nan"],
+)
+def test_small_faults_are_read_with_a_note(read, content, frames, note):
+    clip = read(content)
+    assert len(clip.frames) == frames
+    assert note in clip.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("<html>", "not BVH"),
+        (TEXT[: TEXT.index("MOTION")], "no MOTION"),
+        (TEXT.replace("0.0333333", "0"), "frame time of 0"),
+        (TEXT.replace("Xposition", "Wposition"), "Line 5 has the unknown channel 'Wposition'"),
+        (TEXT.replace("}\nMOTION", "MOTION"), "braces"),
+        (TEXT.replace("0.0333333\n", "0.0333333\n1 2\n"), r"Line \d+ has 2 values, but the hierarchy has 66"),
+        (TEXT[: TEXT.rindex(" ")] + " x\n", "'x' where a number belongs"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_refusals_name_the_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@given(st.integers(0, len(TEXT)), st.integers(0, 60), st.text("{}\n -.9eJOINT", max_size=4))
+def test_damage_is_read_or_refused_but_never_crashes(read, at, cut, put):
+    with suppress(InputError):
+        assert np.isfinite(read(TEXT[:at] + put + TEXT[at + cut :]).positions).all()
