@@ -51,6 +51,11 @@ class Body:
         return up_and_scale.REFERENCE_LEG_CM / self.leg_length
 
     @property
+    def is_humanoid(self) -> bool:
+        """Whether it stands on two flat feet as a person does, so that it has heels, and human knees."""
+        return len(self.legs) == 2 and all(leg.has_ankle and leg.foot == leg.limb.end_bone for leg in self.legs)
+
+    @property
     def limbs(self) -> tuple[Limb, ...]:
         return (*(leg.limb for leg in self.legs), *self.arms)
 
