@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,18 +20,12 @@ from .contact.soles import Sole, find_soles
 from .contact.stance import Contact, find_contacts
 from .contact.terrain import Terrain, find_terrain
 from .data.clip import Clip
-from .math import spans
 from .math.arrays import Mask
 from .motion.blocking import find_blocking
 from .motion.cycle import Cycle, find_cycle
 from .motion.local_motion import LocalMotion, find_local_motion
 from .motion.motion import Motion
 from .motion.rest_pose import RestPose, SkinPoints, find_rest_pose
-
-if TYPE_CHECKING:
-    from .checks.base import Check
-
-TALLEST_CM = 230.0  # body-scaled; no adult with a hat is taller
 
 Derived = TypeVar("Derived")
 
@@ -49,21 +42,6 @@ class Subject:
         if (key := (derive, *arguments)) not in self._derived:
             self._derived[key] = derive(self, *arguments)
         return self._derived[key]
-
-    def limit(self, check: Check) -> float:
-        usual = self.profile.limits.get(check.id, check.limit)
-        if check.grows_with_figure and self.profile.is_keyframed and self.skin_points:
-            usual = round(usual * max(float(np.ptp(self.skin_points.rest[:, 2])) / TALLEST_CM, 1), 1)
-        return self.settings.limits.get(check.id, usual)
-
-    @property
-    def is_airborne(self) -> bool:
-        """A game's clip of a jump or a flight is played at any height, so it may be made at any."""
-        floor = self.ground.floor
-        if any(lean.part != "hand" or not floor.is_touched for lean in self.leans):
-            return False
-        is_borne = floor.is_stood_on or self.ground.velocity.any() or self.terrain.meshes
-        return not floor.is_touched or (self.profile.is_keyframed and not is_borne)
 
     @cached_property
     def profile(self) -> Profile:
@@ -157,19 +135,3 @@ class Subject:
         for contact in self.contacts:
             down[contact.span, contact.foot] = True
         return down
-
-    def ignored_samples(self, check: str, bone: int) -> Mask:
-        """(N,) where the artist ignored a finding of this check on this bone."""
-        name = self.clip.skeleton.names[bone]
-        marks = (mark for mark in self.clip.marks if mark.check == check and mark.bone in (name, None))
-        marked = [self.clip.span(mark.frame_start, mark.frame_end) for mark in marks]
-        return spans.to_mask(marked + self.ignored_spans(check, bone), len(self.motion))
-
-    def ignored_spans(self, check: str, bone: int | None) -> list[slice]:
-        """Where the settings ignore this check on this bone, or on the whole body."""
-        name = "" if bone is None else self.clip.skeleton.names[bone]
-        return [
-            self.clip.span(*each.get("frames", (-np.inf, np.inf)))
-            for each in self.settings.ignore or ()
-            if each["check"] == check and (name == each.get("bone") or fnmatchcase(name, each.get("bone", "*")))
-        ]

@@ -7,9 +7,10 @@ from test_physics_checks import jumping, leaning
 from test_pose_checks import across
 
 from example import character, defects, gait
+from motion_quality.core import checks
+from motion_quality.core.analysis import derivatives
 from motion_quality.core.analysis.run import Analysis
 from motion_quality.core.config.settings import Settings
-from motion_quality.core.drawing import derivatives, illustration
 from motion_quality.core.repair import ghosts
 from motion_quality.ui.operators import comparing, looping
 from motion_quality.ui.overlay import cache
@@ -30,7 +31,7 @@ def rig(extension):
 def sketched(walk, check):
     analysis = Analysis(clip_of(walk), Settings())
     finding = next(each for each in analysis.report().findings if each.check == check)
-    return finding, illustration.illustrate(analysis.subject, finding)
+    return finding, checks.illustrate(analysis.subject, finding)
 
 
 def inked(sketch, ink):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audit.ranges import is_local
+from ..checks import CHECKS, is_local
 from ..data.curves.model import FLIPS
 from ..data.report import ClipReport, Contact, Finding, finding_order
 from ..math import spans
@@ -20,7 +20,6 @@ AROUND_S = 4.0  # on each side: three strides, which show the floor and a bone's
 EDGE_S = 1.5  # at a cut end, checks see less than they do in the whole clip
 REACH_S = 0.75  # findings may change this far from a changed pose
 LEAST_TIMES = 6  # the clip's length over the stretch's; with less, analyzing that twice saves little
-OF_THE_WHOLE = ("quantization", "low_sample_rate", "rest_pose", "floor_offset", "loop_seam")  # no local fix tips these
 SAME_SHARE = 0.05  # of a value
 MOVED_CM = 0.02  # Blender's own poses differ by less from those worked out from the curves
 
@@ -56,7 +55,7 @@ class Window:
         if not all(each.kind in FLIPS for each in part.faults):
             raise NotNearbyError
         warned = {each.check for each in (*report.findings, *report.ignored) if each.severity != "info"}
-        settled = frozenset(OF_THE_WHOLE) - warned
+        settled = {check.id for check in CHECKS.values() if not check.is_local_in_time} - warned
         analysis = Analysis(part, replace(subject.settings, profile=report.profile), subject.body, settled)
         stretch = cls(whole, report, rows, analysis, analysis.report(is_measured=False))
         inner = stretch._inner()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..checks.base import Hit
+from ..data.hit import Hit
 from ..math import spans
 
 SAME_TIME_SHARE = 0.5  # of a finding that must lie within the earlier one

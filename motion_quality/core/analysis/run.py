@@ -12,6 +12,7 @@ from .. import checks, fixes
 from ..body import signature
 from ..body.model import Body
 from ..checks.base import Check, Hit, NotApplicable, reaches
+from ..config import ignores
 from ..config.profiles import MOCAP
 from ..config.settings import Settings
 from ..data.clip import Clip
@@ -29,7 +30,8 @@ from ..data.report import (
 )
 from ..math import spans
 from ..math.arrays import length
-from ..metrics import own as measures
+from ..measures.height import is_airborne
+from ..metrics import own as own_metrics
 from ..subject import Subject
 from . import matching
 
@@ -100,7 +102,7 @@ class Analysis:
         )
 
     def measurements(self) -> Measurements:
-        return measures.measure(self.subject, self._range)
+        return own_metrics.measure(self.subject, self._range)
 
     def hits(self, check: Check) -> list[Hit]:
         """Less those that are another defect's symptom, whether or not that one's check is switched on."""
@@ -145,14 +147,14 @@ class Analysis:
                     return True
         return any(
             spans.shared(hit.span, span) >= matching.SAME_TIME_SHARE * spans.size(hit.span)
-            for span in self.subject.ignored_spans(check.id, hit.bone)
+            for span in ignores.ignored_spans(clip, self.subject.settings, check.id, hit.bone)
         )
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         if check.id in self.settled:
             return []
         try:
-            return list(check.detect(self.subject, self.subject.limit(check), causes))
+            return list(check.detect(self.subject, check.limit_for(self.subject), causes))
         except NotApplicable as reason:
             self._failures[check.id] = CheckResult(status="skipped", reason=str(reason))
         except InputError:
@@ -178,7 +180,7 @@ class Analysis:
         return FrameRange(frame_start=self.frame(span.start), frame_end=self.frame(span.stop - 1))
 
     def finding(self, check: Check, hit: Hit) -> Finding:
-        skeleton, limit = self.subject.clip.skeleton, self.subject.limit(check)
+        skeleton, limit = self.subject.clip.skeleton, check.limit_for(self.subject)
         is_plain = check.severity_ratio(hit.value) >= 1 and not hit.is_mild
         chosen = (self.subject.settings.severities or {}).get(check.id)
         return Finding(
@@ -192,6 +194,7 @@ class Analysis:
             message=hit.message,
             fixes=tuple(fix.id for fix in fixes.offered(self.subject, check.id, hit)),
             bones=tuple(skeleton.names[bone] for bone in hit.bones),
+            confidence=round(hit.confidence, 2),
         )
 
     def _contacts(self) -> tuple[Contact, ...]:
@@ -226,16 +229,18 @@ class Analysis:
             spine=(names[body.spine[0]], names[body.spine[-1]]),
             ground=self.subject.terrain.meshes,
             is_skinned=any(sole.is_skinned for sole in self.subject.soles),
-            skeleton=signature.skeleton_of(self.subject),
-            rest_pose=signature.rest_pose_of(self.subject),
+            skeleton=signature.skeleton_of(self.subject.clip.skeleton),
+            rest_pose=signature.rest_pose_of(self.subject.clip.skeleton, body),
         )
 
     def _notes(self) -> tuple[str, ...]:
         if not self.subject.body.legs:
             return ()
         notes = [STEPS_NOTE] if self.subject.ground.has_steps else []
-        notes += [RIDING_NOTE] * self.subject.terrain.is_ridden
-        notes += [AIRBORNE_NOTE] * self.subject.is_airborne
+        if self.subject.terrain.is_ridden:
+            notes.append(RIDING_NOTE)
+        if is_airborne(self.subject):
+            notes.append(AIRBORNE_NOTE)
         if speed := self._body().ground_speed:
             notes.append(f"The body stays in place, so its feet are judged against a ground speed of {speed:.2f} m/s")
         return tuple(notes)

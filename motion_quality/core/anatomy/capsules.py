@@ -194,3 +194,8 @@ def nearest(first: Line, second: Line) -> Line:
     along_b = np.clip((ab * along_a + dot(b, apart)) / bb, 0, 1)
     along_a = np.clip((ab * along_b - dot(a, apart)) / aa, 0, 1)
     return first[0] + along_a[:, None] * a, second[0] + along_b[:, None] * b
+
+
+def all_depths(subject: Subject) -> Floats:
+    """(N, pairs) cm by which each pair overlaps, over the whole clip."""
+    return depths(subject, subject.cached(find), subject.motion, subject.clip.frames)

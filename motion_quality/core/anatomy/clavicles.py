@@ -18,6 +18,7 @@ SHORTEST_CM = 5.0  # a shorter bone between the chest and the arm lifts nothing
 LOW_ARM_DEG = 60.0  # from hanging; up to here the collarbone hardly rises
 OVERHEAD_LIFT_DEG = 25.0  # with the arm straight up; in a rig, the collarbone does the shoulder blade's work too
 LOW_SHARE = 0.1  # of the clip; with less, the rest pose shows where the collarbone lies
+HUNCH_PERCENTILE = 10  # of its heights while the arm is low: a shrug comes down again
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,3 +58,17 @@ def find(subject: Subject) -> list[Clavicle]:
 def _height(build: Build, poses: Motion, start: int, end: int) -> Floats:
     along = unit(poses.positions[:, end] - poses.positions[:, start])
     return np.degrees(np.arcsin(np.clip(dot(along, build.axis(poses, build.chest, UPWARD)), -1, 1)))
+
+
+def missing_lift(clavicle: Clavicle) -> Floats:
+    """(N,) degrees."""
+    return clavicle.wanted_lift - np.maximum(clavicle.height - clavicle.lowered, 0)
+
+
+def hunch(clavicle: Clavicle) -> float:
+    """Degrees above the rest pose that it keeps even while the arm is low."""
+    is_low = clavicle.raised < LOW_ARM_DEG
+    if clavicle.at_rest is None:
+        return 0.0
+    heights = clavicle.height[is_low] if is_low.mean() > LOW_SHARE else clavicle.height - clavicle.wanted_lift
+    return float(np.percentile(heights, HUNCH_PERCENTILE)) - clavicle.at_rest

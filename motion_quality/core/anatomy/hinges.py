@@ -20,6 +20,8 @@ KNEE_COSINE = math.cos(
     math.radians(40)
 )  # a knee's hinge lies this near to where the rest pose, or else the foot, puts it
 ELBOW_COSINE = -0.5  # an elbow whose hinge is further than this from the rest pose's bends backwards
+# Degrees backwards and sideways. Skeletons put a joint a little off its true axis, an elbow more than a knee.
+KNEE_DEG, ELBOW_DEG = (10.0, 22.0), (15.0, 32.0)
 REFINEMENTS = 3  # each leaves out the poses that lie far off the hinge
 
 

@@ -6,12 +6,11 @@ import base64
 
 import numpy as np
 
-from ..checks import CHECKS
+from ..checks import CHECKS, is_local
 from ..data.report import SEVERITIES, ClipReport, Excerpt, Finding
 from ..math import quaternion
 from ..math.arrays import flat
 from ..subject import Subject
-from .ranges import is_local
 
 MOST = 3  # of one clip, each of another check
 AROUND_S = 0.8  # on each side of the worst frame

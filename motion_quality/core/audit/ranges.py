@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import is_local
 from ..data.errors import InputError
 from ..data.report import ClipReport, Finding, has_crash, plain_frame
 from ..math import spans
@@ -15,16 +16,6 @@ from ..math.arrays import Floats, Mask
 
 MARGIN_S = 0.25  # a defect eases in and out, and its cause lies before it
 SHORTEST_S = 1.0  # less holds no whole stride
-# Where these hold for a whole clip, they describe the recording. No cut removes them, and a fix does.
-OF_THE_RECORDING = (
-    "floor_offset",
-    "rest_pose",
-    "shoulder",
-    "low_sample_rate",
-    "quantization",
-    "noise",
-    "missing_motion",
-)
 MARGINS, TOO_SHORT, CRASHED = "margins", "too short", "crashed check"
 
 
@@ -53,11 +44,6 @@ def seconds_of(clip: ClipReport) -> float:
 def warnings_of(clip: ClipReport) -> list[Finding]:
     """What a baseline accepts is a defect all the same."""
     return [each for each in (*clip.findings, *clip.accepted) if each.severity != "info"]
-
-
-def is_local(clip: ClipReport, finding: Finding) -> bool:
-    is_whole = (finding.frame_start, finding.frame_end) == (clip.frame_start, clip.frame_end)
-    return not (is_whole and finding.check in OF_THE_RECORDING)
 
 
 def cut(clip: ClipReport, cutting: Cutting) -> Cut:

@@ -6,9 +6,10 @@ from hashlib import blake2b
 
 import numpy as np
 
+from ..data.clip import Skeleton
 from ..math.arrays import unit
-from ..subject import Subject
 from . import up_and_scale
+from .model import Body
 
 ARM_POSES = {"T pose": 20.0, "A pose": 65.0, "arms down": 180.0}  # the most degrees by which the arms hang
 NO_BIPED = "no biped"
@@ -16,16 +17,15 @@ LEGS_APART_DEG = 20.0  # between them; a stance as wide as the shoulders has 12
 LEGLIKE_COSINE = 0.5  # between the trunk and the way up the legs; less, and the bones are laid out along an axis
 
 
-def skeleton_of(subject: Subject) -> str:
+def skeleton_of(skeleton: Skeleton) -> str:
     """Whatever the bones' order and namespace."""
-    skeleton = subject.clip.skeleton
     names = [name.rpartition(":")[2] for name in skeleton.names]
     links = sorted((name, names[at] if at >= 0 else "") for name, at in zip(names, skeleton.parents, strict=True))
     return f"{len(names)} bones {blake2b(repr(links).encode(), digest_size=3).hexdigest()}"
 
 
-def rest_pose_of(subject: Subject) -> str:
-    body, rest = subject.body, subject.clip.skeleton.rest
+def rest_pose_of(skeleton: Skeleton, body: Body) -> str:
+    rest = skeleton.rest
     if len(body.legs) != 2 or not body.arms:
         return NO_BIPED
     legs = [up_and_scale.rest_up(body.tree, leg.limb) for leg in body.legs]

@@ -2,59 +2,43 @@
 
 from __future__ import annotations
 
-from ..config.settings import Settings, unknown_name
-from . import (
-    balance,
-    ballistic,
-    bone_stretch,
-    floating,
-    floor_offset,
-    foot_slide,
-    freeze,
-    ground_penetration,
-    invalid_value,
-    jitter,
-    joint_limit,
-    loop_seam,
-    low_sample_rate,
-    missing_motion,
-    noise,
-    pop,
-    quantization,
-    rest_pose,
-    rotation_flip,
-    self_penetration,
-    shoulder,
-    twist,
-)
-from .base import Check
+from importlib import import_module
 
+from ..config.settings import Settings, unknown_name
+from ..data.report import ClipReport, Finding
+from ..drawing.illustration import Pen
+from ..drawing.sketch import Color, Sketch
+from ..math import spans
+from ..subject import Subject
+from .base import GRAY, Check
+
+# In the order of the panel and the reference page. Each module declares its CHECK.
+_MODULES = (
+    "foot_slide",
+    "ground_penetration",
+    "floating",
+    "floor_offset",
+    "self_penetration",
+    "jitter",
+    "pop",
+    "freeze",
+    "loop_seam",
+    "rotation_flip",
+    "noise",
+    "quantization",
+    "low_sample_rate",
+    "missing_motion",
+    "invalid_value",
+    "bone_stretch",
+    "joint_limit",
+    "rest_pose",
+    "twist",
+    "shoulder",
+    "ballistic",
+    "balance",
+)
 CHECKS: dict[str, Check] = {
-    check.id: check
-    for check in (
-        foot_slide.CHECK,
-        ground_penetration.CHECK,
-        floating.CHECK,
-        floor_offset.CHECK,
-        self_penetration.CHECK,
-        jitter.CHECK,
-        pop.CHECK,
-        freeze.CHECK,
-        loop_seam.CHECK,
-        rotation_flip.CHECK,
-        noise.CHECK,
-        quantization.CHECK,
-        low_sample_rate.CHECK,
-        missing_motion.CHECK,
-        invalid_value.CHECK,
-        bone_stretch.CHECK,
-        joint_limit.CHECK,
-        rest_pose.CHECK,
-        twist.CHECK,
-        shoulder.CHECK,
-        ballistic.CHECK,
-        balance.CHECK,
-    )
+    check.id: check for check in (import_module(f".{name}", __name__).CHECK for name in _MODULES)
 }
 
 
@@ -70,3 +54,21 @@ def enabled(settings: Settings) -> list[Check]:
         named(check_id)
     wanted = CHECKS if settings.only is None else settings.only
     return [check for check in CHECKS.values() if check.id in wanted and check.id not in settings.skip]
+
+
+def color_of(check_id: str) -> Color:
+    """A file saved by a later release may hold checks that this one lacks."""
+    return CHECKS[check_id].color if check_id in CHECKS else GRAY
+
+
+def illustrate(subject: Subject, finding: Finding) -> Sketch:
+    pen, check = Pen(subject, finding), CHECKS.get(finding.check)
+    if check and check.illustrate and spans.size(pen.span):
+        check.illustrate(pen)
+    return pen.sketch
+
+
+def is_local(clip: ClipReport, finding: Finding) -> bool:
+    """False for a finding that describes the whole recording, which no cut removes."""
+    is_whole = (finding.frame_start, finding.frame_end) == (clip.frame_start, clip.frame_end)
+    return not (is_whole and finding.check in CHECKS and CHECKS[finding.check].describes_recording)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..anatomy import mass
-from ..contact import height
-from ..contact.jumps import FEWEST_SAMPLES, Jump, find_jumps
+from ..contact.jumps import FEWEST_SAMPLES, Jump
+from ..drawing import illustration
 from ..math import spans
+from ..measures.flights import jumps
 from ..motion.motion import GRAVITY_M_S2
 from ..subject import Subject
 from .base import Check, Hit, need_samples, need_trunk
@@ -19,13 +19,6 @@ CENTER_ERROR_CM = 1.5  # of an estimated center of mass; an arc that is off by l
 ALIKE_SHARE = 0.15  # jumps whose falls differ by less have one cause
 RATES_HZ = (12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 RATE_SHARE = 0.06  # a rate this near a common one is taken for that
-
-
-def jumps(subject: Subject) -> list[Jump]:
-    motion = subject.motion
-    is_free = ~subject.feet_down.any(axis=1) & ~spans.to_mask((each.span for each in subject.leans), len(motion))
-    is_free &= ~subject.blocking & (not subject.is_airborne or not subject.profile.is_keyframed)
-    return find_jumps(subject.cached(mass.center), is_free, subject.cached(height.gap), motion.rate, motion.gravity)
 
 
 def errors(subject: Subject, jump: Jump) -> tuple[float, float]:
@@ -77,6 +70,7 @@ CHECK = Check(
     id="ballistic",
     label="Ballistic",
     group="Physics",
+    color=(0.2, 0.68, 0.2),
     finds="A body in flight whose center of mass does not fall at g, or steers",
     method=(
         "Fits a parabola to the center of mass in every flight of 0.25 s or more that rises and falls. The value "
@@ -88,8 +82,11 @@ CHECK = Check(
     advice="If every jump is off, mend the frame rate or the unit. Otherwise correct the arc.",
     unit="%",
     limit=27.0,
+    profile_limits={"game": 60.0, "stylized": 85.0},
     limit_reason="Real jumps read within about 20 %; slowed by a quarter, one is 44 % off.",
     error_at=70.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.arc,
+    whole_body_curves="location",
 )

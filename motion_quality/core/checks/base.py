@@ -2,43 +2,27 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from ..anatomy import humanoid
-from ..data.curves.model import Fault
+from ..data.hit import Hit
+from ..drawing.illustration import Pen
+from ..drawing.sketch import Color
 from ..math import spans
 from ..math.arrays import TINY, Floats
 from ..subject import Subject
 
+TALLEST_CM = 230.0  # body-scaled; no adult with a hat is taller
+GRAY = (0.6, 0.6, 0.6)
 PAUSE_S = 0.2  # a shorter break does not end a finding
 
 
 class NotApplicable(Exception):  # noqa: N818 - it reports a skip, not an error
     """The anatomy or data that a check needs is missing. The message says what."""
-
-
-@dataclass(frozen=True)
-class Hit:
-    """One defect, in samples and bone indices."""
-
-    bone: int | None  # at fault; None for the whole body
-    span: slice
-    worst: int
-    value: float
-    message: str
-    bones: tuple[int, ...]  # all whose own motion shows it
-    max_effect_cm: float = math.inf  # the most cm of another check's finding that this defect can account for
-    is_sudden: bool = False  # the pose jumps within the span, or just after it
-    is_note: bool = False  # worth knowing, and no fault
-    is_mild: bool = False  # never an error, whatever its value
-    is_fixable: bool = True
-    kind: str = ""  # which of its check's defects it is, for the fix
-    faults: tuple[Fault, ...] = ()  # of the stored curves, that are behind it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,17 +31,24 @@ class Check:
 
     id: str
     label: str
+    short_label: str = ""  # for narrow places, if the label is long
     group: Literal["Contact", "Time", "Data", "Pose", "Physics"]
+    color: Color = GRAY  # a mid tone that shows on light and dark themes, and is not the orange of a selected key
     finds: str
     method: str
     false_alarms: str
     advice: str
     unit: str
     limit: float  # zero for a check that has none
+    profile_limits: Mapping[str, float] = field(default_factory=dict)  # by profile id, where they differ
     limit_reason: str
     error_at: float  # the value that anyone sees at normal speed
     detect: Callable[[Subject, float, list[Hit]], Iterable[Hit]]  # takes the limit and the hits of `explained_by`
     measure: Callable[[Subject, Hit], float]  # the value on a hit's bones and samples, however small
+    illustrate: Callable[[Pen], None] | None = None  # draws a finding in the viewport
+    whole_body_curves: str = ""  # the root's property behind a finding of the whole body, such as "location"
+    describes_recording: bool = False  # a finding that spans the clip is then no reason to cut the clip
+    is_local_in_time: bool = True  # False if it judges the clip as a whole, so that no local edit changes its verdict
     lower_is_worse: bool = False
     grows_with_figure: bool = False  # the limit, in hand-made motion, for a skin that is tall for its legs
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
@@ -67,6 +58,13 @@ class Check:
     def changes_performance(self) -> bool:
         """Whether its fixes do, so that Fix All applies them only when asked."""
         return self.group in ("Pose", "Physics")
+
+    def limit_for(self, subject: Subject) -> float:
+        """The user's limit, or else that of the clip's profile."""
+        usual = self.profile_limits.get(subject.profile.id, self.limit)
+        if self.grows_with_figure and subject.profile.is_keyframed and subject.skin_points:
+            usual = round(usual * max(float(np.ptp(subject.skin_points.rest[:, 2])) / TALLEST_CM, 1), 1)
+        return subject.settings.limits.get(self.id, usual)
 
     def severity_ratio(self, value: float) -> float:
         """1 and more for what anyone sees."""

@@ -7,34 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..math import spans
-from ..math.arrays import Floats, length
+from ..math.arrays import Floats
+from ..measures.bone_lengths import errors
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable
 from .grouping import one_per_defect
 
-AT_REST_CM = 0.3  # a bone that comes this near its rest length has that for its true one
-AT_REST_SHARE = 0.02  # of the clip
 EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share of the limit
 PAUSE_S = 0.3  # a shorter break does not end a finding
 ERROR_TIMES = 2.0  # a sole lies further out than the joint
-
-
-def errors(subject: Subject) -> dict[int, Floats]:
-    """By joint, (N,) cm that it lies too far from its parent. Without those that the rig is made to stretch."""
-    motion, body, skeleton, tree = subject.motion, subject.body, subject.clip.skeleton, subject.body.tree
-    found = {}
-    joints = {each for main in body.main_bones for each in tree.lineage(main)[:-1]}
-    if subject.profile.is_keyframed and body.limbs:  # animators shift hips, shoulders and heads to pose them
-        joints = {bone for limb in body.limbs for bone in limb.chain[limb.upper + 1 : limb.end + 1]}
-    for bone in joints:
-        parent = tree.parents[bone]
-        # A foot that an exporter hung elsewhere keeps no distance from its shin.
-        if parent == skeleton.parents[bone] and skeleton.stretchy.isdisjoint((bone, parent)):
-            lengths = length(motion.positions[:, bone] - motion.positions[:, parent])
-            rest = float(length(skeleton.rest[bone] - skeleton.rest[parent])) * body.scale
-            is_at_rest = np.mean(np.abs(lengths - rest) < AT_REST_CM) > AT_REST_SHARE
-            found[bone] = lengths - (rest if is_at_rest else np.median(lengths))
-    return dict(sorted(found.items()))
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
@@ -70,7 +51,9 @@ def measure(subject: Subject, hit: Hit) -> float:
 CHECK = Check(
     id="bone_stretch",
     label="Bone Stretch",
+    short_label="Stretch",
     group="Data",
+    color=(0.25, 0.6, 0.55),
     finds="A bone of the spine or a limb whose length drifts or jumps",
     method=(
         "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "
@@ -81,6 +64,7 @@ CHECK = Check(
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",
     unit="cm",
     limit=1.5,
+    profile_limits={"game": 4.0, "stylized": 20.0},
     limit_reason="Joints that are placed from markers wander by about a centimeter.",
     error_at=8.0,
     detect=detect,

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..contact.height import gap
+from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, Mask, length
+from ..measures.height import gap, in_flight, is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs, need_samples
 
 EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
 SHORTEST_S = 0.3  # shorter hang time passes for a hop
-FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
 TOP_SHARE = 0.8  # of its height: above, a jump hangs
 GRIP_CM_S = 15.0  # a hand or seat that holds the body moves more slowly
 GRIP_S = 0.15  # and for at least this long
@@ -28,7 +28,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     motion = subject.motion
     need_samples(subject, motion.samples(SHORTEST_S, 3))
     gaps, flying = subject.cached(gap), in_flight(subject)
-    for run in spans.runs(gaps > EDGE_SHARE * limit) if not subject.is_airborne else ():
+    for run in spans.runs(gaps > EDGE_SHARE * limit) if not is_airborne(subject) else ():
         hanging = (gaps[run] > limit) & ~flying[run] & ~subject.blocking[run]
         is_jump = subject.falling[run].mean() > 0.5 or _is_arc(subject, gaps[run])
         if hanging.sum() >= motion.samples(SHORTEST_S) and not is_jump and not _is_held(subject, run):
@@ -48,11 +48,6 @@ def _is_arc(subject: Subject, gaps: Floats) -> bool:
 
 def measure(subject: Subject, hit: Hit) -> float:
     return float((subject.cached(gap) * ~in_flight(subject))[hit.span].max(initial=0))
-
-
-def in_flight(subject: Subject) -> Mask:
-    margin = subject.motion.samples(FALL_MARGIN_S)
-    return spans.to_mask((spans.widened(run, margin) for run in spans.runs(subject.falling)), len(subject.motion))
 
 
 def _is_held(subject: Subject, run: slice) -> bool:
@@ -76,6 +71,7 @@ CHECK = Check(
     id="floating",
     label="Floating",
     group="Contact",
+    color=(0.3, 0.68, 1.0),
     finds="A body that stays in the air without falling",
     method=(
         "Measures the gap under the lowest point of the whole body, allowing for flesh. A gap counts when it "
@@ -86,9 +82,12 @@ CHECK = Check(
     advice="Lower the body for these frames, or set the floor if it was inferred wrongly.",
     unit="cm",
     limit=4.0,
+    profile_limits={"game": 5.0, "stylized": 6.0, "dataset": 3.0},
     limit_reason="A smaller gap is within the error of a captured foot on tiptoe.",
     error_at=10.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.gap,
+    whole_body_curves="location",
     explained_by=("freeze", "pop"),
 )

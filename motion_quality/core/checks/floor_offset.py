@@ -6,30 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..contact.floor import SOLE_ABOVE_FLOOR_CM
+from ..drawing import illustration
+from ..measures.height import floor_offset
 from ..subject import Subject
 from .base import Check, Hit, need_legs
-
-REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest pose
-
-
-def offset(subject: Subject) -> tuple[float, float]:
-    """How far the feet stand above where they should, and how much of that no unseen sole explains."""
-    ground = subject.ground
-    floor, is_skinned = ground.floor, all(sole.is_skinned for sole in subject.soles)
-    if subject.settings.floor is not None:
-        return 0.0, 0.0
-    # On unseen steps, any of their levels may be the floor.
-    levels = np.append(ground.steps, 0) + floor.level
-    level = float(levels[np.argmin(np.abs(levels - floor.thickness))])
-    low, high = 0.0, floor.thickness + REST_SLACK_CM if floor.is_measured else SOLE_ABOVE_FLOOR_CM[1]
-    low, high = (floor.thickness,) * 2 if is_skinned else (min(low, floor.thickness), high)
-    return level - floor.thickness, max(low - level, level - high, 0)
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
-    height, unexplained = offset(subject)
+    height, unexplained = floor_offset(subject)
     if unexplained > limit and subject.ground.floor.is_firm:
         meshes = subject.terrain.meshes
         ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.terrain.surfaces else "height zero"
@@ -42,6 +27,7 @@ CHECK = Check(
     id="floor_offset",
     label="Floor Offset",
     group="Contact",
+    color=(0.72, 0.56, 0.42),
     finds="A whole clip that stands above or below its ground",
     method=(
         "Compares the level that the feet stand on with the ground mesh, or else with height zero. With a skinned "
@@ -52,8 +38,13 @@ CHECK = Check(
     advice="Move the whole clip, or pick the ground.",
     unit="cm",
     limit=2.5,
+    profile_limits={"game": 3.5, "stylized": 4.2},
     limit_reason="The same as for a foot that goes into the ground.",
     error_at=10.0,
     detect=detect,
-    measure=lambda subject, _hit: abs(offset(subject)[0]),
+    measure=lambda subject, _hit: abs(floor_offset(subject)[0]),
+    illustrate=illustration.floor_offset,
+    describes_recording=True,
+    is_local_in_time=False,
+    whole_body_curves="location",
 )

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..contact import body_contact
-from ..contact.body_contact import Lean
 from ..contact.soles import BALL, HEEL
 from ..contact.stance import Contact
+from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, Mask, length, unit
+from ..measures.loading import EDGE_S, LEVEL_PERCENTILE, PLANTED_BAND_CM, UNLIFTED_CM, loaded_hand_slip, own_heights
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
@@ -27,15 +27,11 @@ EASING_S = 0.1  # and at most this far
 PAUSE_S = 0.15  # a shorter pause does not end a slide
 SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
 JOLT_S = 0.05  # the smoothed sole still moves this long around a pop or a freeze, which is no slide
-EDGE_S = 0.04  # the foot still settles this long after it touches, and peels off this long before it leaves
-PLANTED_BAND_CM = 1.3  # higher than this above its footfall's level, the foot is arriving or leaving
-UNLIFTED_CM = 0.6  # people unweight a foot to shuffle it, and its heel or ball rises by more than this
 STEPPING_CM = 2.0  # a foot whose heel is up and whose ball is this high steps, however the other moves
 HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a sole
 LEANING_S = 0.15  # before and after a seat or knee touches, the foot is already light
 FIRM_CM_S = 6.0  # another foot this still can carry the body
 FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's speed
-LEVEL_PERCENTILE = 30  # of a point's heights in a footfall: where it lies when it is down
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
 
@@ -73,16 +69,6 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             )
 
 
-def loaded_hand_slip(subject: Subject, lean: Lean) -> Floats:
-    """(N, 3) zero outside the lean, and where the hand arrives, leaves or is not needed."""
-    motion, clearance = subject.motion, subject.clearance
-    heights = clearance.joint_gaps[:, clearance.bones.index(lean.bone)]
-    is_loaded = spans.to_mask([spans.widened(lean.span, -motion.samples(EDGE_S))], len(motion))
-    is_loaded &= heights < np.percentile(heights[lean.span], LEVEL_PERCENTILE) + PLANTED_BAND_CM
-    is_loaded &= body_contact.needs_hands(motion, subject.leans, subject.feet_down) & ~subject.blocking
-    return body_contact.hand_slip(motion, clearance, lean.bone) * is_loaded[:, None]
-
-
 def measure(subject: Subject, hit: Hit) -> float:
     legs = subject.body.legs
     feet = [foot for foot, leg in enumerate(legs) if set(hit.bones).intersection(leg.limb.bones)]
@@ -106,14 +92,6 @@ def _loaded(subject: Subject) -> Mask:
                 lean.limb if lean.part == "knee" else slice(None),
             ] = False
     return (loaded | (subject.marked_contacts > 0)) & ~subject.blocking[:, None]
-
-
-def own_heights(subject: Subject) -> Floats:
-    """(N, feet, 3) of the soles' points, less the rise or fall that all feet share, which lifts none of them."""
-    heights = np.stack([sole.heights for sole in subject.soles], axis=1) - subject.ground.under[..., None]
-    lowest = heights[..., [HEEL, BALL]].min(axis=2)
-    shared = np.maximum(lowest.min(axis=1), 0) + np.minimum(lowest.max(axis=1), 0)
-    return heights - (shared * subject.feet_down.all(axis=1))[:, None, None]
 
 
 def _distance(motion: Motion, slip: Floats) -> float:
@@ -168,6 +146,7 @@ CHECK = Check(
     id="foot_slide",
     label="Foot Slide",
     group="Contact",
+    color=(0.05, 0.8, 0.62),
     finds="A foot that moves over the ground while it is planted",
     method=(
         "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball "
@@ -181,9 +160,11 @@ CHECK = Check(
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",
     unit="cm",
     limit=2.5,
+    profile_limits={"game": 3.5, "stylized": 4.2, "dataset": 2.0},
     limit_reason="Planted feet in good optical capture wander by up to 1.5 cm.",
     error_at=8.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.slide,
     explained_by=("freeze", "pop", "jitter", "floating"),
 )

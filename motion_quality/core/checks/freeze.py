@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, Mask, length
+from ..motion.local_motion import HELD_CM_S
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
 
-HELD_CM_S = 0.3  # slower than any live capture of a moving body, and faster than rounding
 MOVING_CM_S = 12.0  # a stop from less than this speed is not seen
 BONE_MOVING_CM_S = 25.0  # for one bone, whose hold the rest of the body hides
 EASED_SHARE = 0.4  # the step into a meant hold is less than this share of the steps just before
@@ -98,6 +99,7 @@ CHECK = Check(
     id="freeze",
     label="Freeze",
     group="Time",
+    color=(0.6, 0.45, 1.0),
     finds="Dropped frames: the body, or one limb, holds its pose in the midst of movement",
     method=(
         "Finds repeated poses that the motion runs into at speed, and leaves with a jump or exactly as it "
@@ -112,5 +114,6 @@ CHECK = Check(
     error_at=0.15,
     detect=detect,
     measure=measure,
+    illustrate=illustration.trail,
     explained_by=("missing_motion",),
 )

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..contact.soles import BALL, HEEL, TOE
+from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats
+from ..measures.height import is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs
 
@@ -21,7 +23,7 @@ SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
-    if subject.is_airborne and subject.profile.is_keyframed:
+    if is_airborne(subject) and subject.profile.is_keyframed:
         return
     motion, names = subject.motion, subject.clip.skeleton.names
     bones, parts, depths = subject.cached(_depths)
@@ -68,7 +70,9 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
 CHECK = Check(
     id="ground_penetration",
     label="Ground Penetration",
+    short_label="Penetration",
     group="Contact",
+    color=(0.96, 0.27, 0.27),
     finds="A foot, or any other joint, under the ground",
     method=(
         "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every "
@@ -80,10 +84,13 @@ CHECK = Check(
     advice="Raise the leg or the whole body for these frames, or set the floor if it was inferred wrongly.",
     unit="cm",
     limit=2.5,
+    profile_limits={"game": 3.5, "stylized": 4.2, "dataset": 2.0},
     limit_reason="Shoes compress, and the height of a captured foot is good to about 2 cm.",
     error_at=7.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.depth,
+    whole_body_curves="location",
     grows_with_figure=True,  # on a chibi, what is deep for its legs is lost in its figure
     explained_by=("freeze", "pop", "jitter"),
 )

@@ -8,14 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..anatomy import hinges, trunk
-from ..anatomy.hinges import Hinge
+from ..anatomy.hinges import ELBOW_DEG, KNEE_DEG, Hinge
 from ..math import quaternion, spans
 from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
-# Degrees backwards and sideways. Skeletons put a joint a little off its true axis, an elbow more than a knee.
-KNEE_DEG, ELBOW_DEG = (10.0, 22.0), (15.0, 32.0)
 STRAIGHT_DEG = 3.0  # a knee that stops within this of straight, or of its straightest, has run out of reach
 STRAIGHTEST_DEG = 12.0  # a rig may end a knee's travel this early
 SNAP_RATE_HZ = 30.0  # a snap is measured as the turn in one frame at this rate
@@ -98,7 +96,9 @@ def measure(subject: Subject, hit: Hit) -> float:
 CHECK = Check(
     id="joint_limit",
     label="Joint Limit",
+    short_label="Joint",
     group="Pose",
+    color=(0.98, 0.92, 0.45),
     finds="A knee or elbow bent backwards or sideways, a neck or spine beyond human range, a knee that snaps straight",
     method=(
         "Finds each hinge from how the joint usually bends; it must roughly agree with the rest pose. A knee may bend "
@@ -111,6 +111,7 @@ CHECK = Check(
     advice="Ease the joint back. If a knee snaps in every step, the IK target is out of reach: lower the hips.",
     unit="°",
     limit=5.0,
+    profile_limits={"game": 12.0, "stylized": 30.0},
     limit_reason="Joint angles of capture are good to about this.",
     error_at=30.0,
     detect=detect,

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..drawing import illustration
 from ..math.arrays import length
-from ..motion import seam as seams
+from ..measures import seam as seams
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -68,7 +69,9 @@ def measure(subject: Subject, _hit: Hit) -> float:
 CHECK = Check(
     id="loop_seam",
     label="Loop Seam",
+    short_label="Seam",
     group="Time",
+    color=(0.2, 0.45, 0.95),
     finds="A loop whose end misses its start in pose or speed, or that doubles a frame there",
     method=(
         "Judges a clip that is marked as a loop: by Cyclic Animation on its action, by Cycles modifiers, or by the "
@@ -81,8 +84,11 @@ CHECK = Check(
     advice="Close the loop, or move its ends to two frames that are more alike.",
     unit="cm",
     limit=1.0,
+    profile_limits={"game": 1.5, "stylized": 2.0},
     limit_reason="About the least jump that catches the eye when it comes again and again.",
     error_at=6.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.trail,
+    is_local_in_time=False,
 )

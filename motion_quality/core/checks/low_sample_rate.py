@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from ..motion.signal_quality import source_rate
+from ..measures.signal_quality import source_rate
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -42,7 +42,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 CHECK = Check(
     id="low_sample_rate",
     label="Low Sample Rate",
+    short_label="Rate",
     group="Data",
+    color=(0.45, 0.58, 0.66),
     finds="Motion that was filled in from a low rate; as a note, capture under 60 Hz",
     method=(
         "Filled-in motion breaks its speed or acceleration only at the original samples. The spectrum of those "
@@ -60,4 +62,6 @@ CHECK = Check(
     lower_is_worse=True,
     detect=detect,
     measure=lambda subject, _hit: true_rate(subject)[0],
+    describes_recording=True,
+    is_local_in_time=False,
 )

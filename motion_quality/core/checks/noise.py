@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, Mask
-from ..motion.signal_quality import noise_floor
-from ..motion.signal_quality.noise_floor import STILL_RAD, Noise
+from ..measures.signal_quality import noise_floor
+from ..measures.signal_quality.noise_floor import STILL_RAD, Noise, least_angle
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
-LEAST_RAD = math.radians(0.08)  # about each axis; 0.001 on a quaternion is 0.115, and good capture has under 0.05
 BLOCK_S = 2.0  # noise lasts this long; what is shorter is jitter
 BLOCK_SAMPLES = 56  # and no fewer give a steady reading
 BRISK_HZ = 50.0  # at a lower rate, brisk motion looks like noise, unless that is alike on every axis
@@ -27,10 +27,6 @@ JITTER_RAD = math.radians(0.35)  # one bone that shakes more than this
 JITTER_MM = 4.0  # and this, is left to the jitter check
 SHAKE_TIMES = 3.0  # noise accounts for jitter up to this many times its own size
 MOST_SHAKE_CM = 0.8  # and up to this; more is worth its own finding
-
-
-def least_angle(limit: float) -> float:
-    return LEAST_RAD * min(limit / CHECK.limit, 1)
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
@@ -136,6 +132,7 @@ CHECK = Check(
     id="noise",
     label="Noise",
     group="Data",
+    color=(0.78, 0.65, 0.8),
     finds="A faint tremble that never stops, on one bone or on all",
     method=(
         "Takes the sixth difference of each bone's own rotation, and of the body's travel, and reads its size in "
@@ -147,10 +144,13 @@ CHECK = Check(
     false_alarms="A Noise modifier that is meant, as on a shivering character; frantic motion at 30 Hz or less.",
     advice="Denoise these bones. If it came in with a conversion or a network, mend that step instead.",
     unit="mm",
-    limit=0.3,
+    limit=noise_floor.VISIBLE_MM,
+    profile_limits={"dataset": 0.2},
     limit_reason="Less does not show even in a close shot.",
     error_at=12.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.trail,
+    describes_recording=True,
     explained_by=("quantization", "low_sample_rate"),
 )

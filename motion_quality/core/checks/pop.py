@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import TINY, Floats, dot, length
 from ..subject import Subject
@@ -177,6 +178,7 @@ CHECK = Check(
     id="pop",
     label="Pop",
     group="Time",
+    color=(0.72, 0.85, 0.12),
     finds="A bone that jumps between two frames: a spike that returns, or a step that lasts",
     method=(
         "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and "
@@ -188,9 +190,11 @@ CHECK = Check(
     advice="Delete the stray key of a spike; spread a step over the frames around it.",
     unit="cm",
     limit=0.8,
+    profile_limits={"game": 2.0, "stylized": 3.0, "dataset": 0.6},
     limit_reason="About the least jump of a hand or foot that catches the eye in a full shot.",
     error_at=6.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.trail,
     explained_by=("freeze", "jitter", "invalid_value", "rotation_flip"),
 )

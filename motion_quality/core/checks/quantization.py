@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..motion.signal_quality import rounding
+from ..drawing import illustration
+from ..measures.signal_quality import rounding
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 
@@ -44,7 +45,9 @@ def measure(subject: Subject, _hit: Hit) -> float:
 CHECK = Check(
     id="quantization",
     label="Quantization",
+    short_label="Rounding",
     group="Data",
+    color=(0.55, 0.62, 0.3),
     finds="Rotations or travel that were rounded: to a few decimals, to half floats, or to a cut mantissa",
     method=(
         "Tests whether each bone's rotations lie on a grid of quaternions or of Euler angles, as a file holds them, "
@@ -62,4 +65,7 @@ CHECK = Check(
     error_at=7.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.trail,
+    describes_recording=True,
+    is_local_in_time=False,
 )

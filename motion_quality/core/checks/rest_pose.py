@@ -85,6 +85,7 @@ CHECK = Check(
     id="rest_pose",
     label="Rest Pose",
     group="Pose",
+    color=(0.58, 0.4, 0.6),
     finds=(
         "A constant bias of knees, feet or shoulders, a rest pose that does not fit the motion, a stray calibration "
         "frame"
@@ -104,4 +105,6 @@ CHECK = Check(
     error_at=float("inf"),
     detect=detect,
     measure=measure,
+    describes_recording=True,
+    is_local_in_time=False,
 )

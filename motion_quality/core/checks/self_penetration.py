@@ -9,20 +9,15 @@ import numpy as np
 from ..anatomy import capsules
 from ..anatomy.capsules import Capsule, Pair
 from ..body.limbs import Limb
-from ..math.arrays import Floats
+from ..drawing import illustration
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
-
-
-def depths(subject: Subject) -> Floats:
-    """(N, pairs)"""
-    return capsules.depths(subject, subject.cached(capsules.find), subject.motion, subject.clip.frames)
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if not (pairs := subject.cached(capsules.find)):
         need_person(subject)
-    every, names = subject.cached(depths), subject.clip.skeleton.names
+    every, names = subject.cached(capsules.all_depths), subject.clip.skeleton.names
     for limb in subject.body.limbs:
         own = np.where([pair.mover.limb == limb for pair in pairs], every, -np.inf)
         for span, worst in stretches_over(subject, own.max(axis=1, initial=-np.inf), limit):
@@ -52,14 +47,18 @@ def measure(subject: Subject, hit: Hit) -> float:
         return any(isinstance(each, Capsule) and each.bone in hit.bones for each in (pair.mover, pair.obstacle))
 
     return float(
-        subject.cached(depths)[hit.span][:, [is_own(pair) for pair in subject.cached(capsules.find)]].max(initial=0)
+        subject.cached(capsules.all_depths)[hit.span][:, [is_own(pair) for pair in subject.cached(capsules.find)]].max(
+            initial=0
+        )
     )
 
 
 CHECK = Check(
     id="self_penetration",
     label="Self Penetration",
+    short_label="Clipping",
     group="Contact",
+    color=(0.98, 0.55, 0.6),
     finds="An arm inside the trunk, the head or a thigh; a leg inside the other; a limb inside a prop that you chose",
     method=(
         "Gives trunk, head and limbs capsules that fit the skin, or a slim adult without one, and measures their "
@@ -73,10 +72,12 @@ CHECK = Check(
     advice="Push the limb out. If it happens throughout after a retarget, the two rest poses do not match.",
     unit="cm",
     limit=5.5,
+    profile_limits={"game": 7.5, "stylized": 9.0},
     limit_reason="Flesh gives by 2 to 3 cm on each side, and capsules are only so near to a body.",
     error_at=12.0,
     detect=detect,
     measure=measure,
+    illustrate=illustration.overlap,
     grows_with_figure=True,
     explained_by=("pop", "freeze", "invalid_value", "rotation_flip"),
 )

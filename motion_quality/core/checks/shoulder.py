@@ -7,31 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..anatomy import clavicles
-from ..anatomy.clavicles import LOW_ARM_DEG, LOW_SHARE, Clavicle
+from ..anatomy.clavicles import hunch, missing_lift
 from ..math import spans
-from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable, need_person, stretches_over
 
 DEAD_SHARE = 0.2  # of the lift that the arm asks for; a collarbone that makes less is dead
 SHORTEST_S = 0.15  # an arm that only swings through is not looked at
 SLIGHT_LIMITS, GLIMPSE_S = 1.1, 0.5  # just over the limit, and gone before the eye finds it: a note
-HUNCH_PERCENTILE = 10  # of its heights while the arm is low: a shrug comes down again
 HUNCH_S = 1.0  # a shorter clip may be all shrug
-
-
-def missing_lift(clavicle: Clavicle) -> Floats:
-    """(N,) degrees."""
-    return clavicle.wanted_lift - np.maximum(clavicle.height - clavicle.lowered, 0)
-
-
-def hunch(clavicle: Clavicle) -> float:
-    """Degrees above the rest pose that it keeps even while the arm is low."""
-    is_low = clavicle.raised < LOW_ARM_DEG
-    if clavicle.at_rest is None:
-        return 0.0
-    heights = clavicle.height[is_low] if is_low.mean() > LOW_SHARE else clavicle.height - clavicle.wanted_lift
-    return float(np.percentile(heights, HUNCH_PERCENTILE)) - clavicle.at_rest
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
@@ -71,6 +55,7 @@ CHECK = Check(
     id="shoulder",
     label="Shoulder",
     group="Pose",
+    color=(0.55, 0.88, 0.55),
     finds="A collarbone that stays dead while the arm rises, or that is hunched for good",
     method=(
         "As an arm rises from 60 degrees to overhead, its collarbone should lift by 25. One that makes under a "
@@ -86,4 +71,5 @@ CHECK = Check(
     error_at=40.0,
     detect=detect,
     measure=measure,
+    describes_recording=True,
 )

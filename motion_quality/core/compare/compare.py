@@ -11,7 +11,7 @@ from ..data.report import ClipReport, Finding, plain_frame
 from ..drawing.sketch import Figure, figure_of
 from ..math import quaternion, signals
 from ..math.arrays import TINY, Floats, dot, length, unit
-from ..motion.signal_quality import noise_floor
+from ..measures.signal_quality import noise_floor
 from . import blame
 from .alignment import Alignment, align
 from .pairing import pair

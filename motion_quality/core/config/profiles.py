@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from ..data.clip import Clip
 
@@ -17,7 +16,6 @@ class Profile:
     label: str
     meant_for: str
     is_keyframed: bool = False
-    limits: Mapping[str, float] = field(default_factory=dict)  # none excuses a slide or a sinking of 5 cm
     spike_contrast: float = 1.0  # times the usual: how far a spike must stand out of the motion around it
     step_contrast: float = 1.0  # the same for a step; a snap eases in or out by a tenth of itself or more
     briskness: float = 1.0  # times the usual: how much of quick motion is not counted as shaking
@@ -31,20 +29,6 @@ GAME = Profile(
     label="Game",
     meant_for="Hand-keyed or edited clips, and cycles",
     is_keyframed=True,
-    limits={
-        "foot_slide": 3.5,
-        "ground_penetration": 3.5,
-        "floating": 5.0,
-        "floor_offset": 3.5,
-        "jitter": 0.4,
-        "pop": 2.0,
-        "self_penetration": 7.5,
-        "loop_seam": 1.5,
-        "bone_stretch": 4.0,
-        "joint_limit": 12.0,
-        "ballistic": 60.0,
-        "balance": 15.0,
-    },
     spike_contrast=2.0,
     step_contrast=4.0,
     briskness=2.5,
@@ -56,20 +40,6 @@ STYLIZED = replace(
     id="stylized",
     label="Stylized",
     meant_for="Cartoon timing: snaps, holds and long hang time",
-    limits={
-        "foot_slide": 4.2,
-        "ground_penetration": 4.2,
-        "floating": 6.0,
-        "floor_offset": 4.2,
-        "jitter": 0.6,
-        "pop": 3.0,
-        "self_penetration": 9.0,
-        "loop_seam": 2.0,
-        "bone_stretch": 20.0,
-        "joint_limit": 30.0,
-        "ballistic": 85.0,
-        "balance": 25.0,
-    },
     spike_contrast=3.0,
     step_contrast=8.0,
     briskness=3.0,
@@ -79,7 +49,6 @@ DATASET = Profile(
     id="dataset",
     label="Data Set",
     meant_for="Training data, where a model would learn what a viewer overlooks",
-    limits={"foot_slide": 2.0, "ground_penetration": 2.0, "floating": 3.0, "jitter": 0.2, "pop": 0.6, "noise": 0.2},
 )
 PROFILES = {each.id: each for each in (MOCAP, GAME, STYLIZED, DATASET)}
 

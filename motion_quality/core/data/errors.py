@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class NotAnimatedError(InputError):
     """A sound file that holds no animated armature. A project may allow those."""
+
+
+class CannotFix(InputError):  # noqa: N818 - a refusal, with its reason as the message
+    """The fix does not apply here. Nothing was changed."""

@@ -35,6 +35,7 @@ class Finding:
     message: str
     fixes: tuple[str, ...] = ()  # those that suit it, the best first
     bones: tuple[str, ...] = ()  # every bone whose own motion shows it
+    confidence: float = 1.0  # from 0 to 1
 
 
 def finding_order(finding: Finding) -> tuple[float, str, str]:
@@ -80,6 +81,7 @@ class Contact:
     frame_end: float
     heel: tuple[FrameRange, ...]
     toe: tuple[FrameRange, ...]
+    confidence: float = 1.0  # from 0 to 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..anatomy import capsules, mass
 from ..anatomy.capsules import Capsule
-from ..checks import balance, self_penetration
 from ..contact.soles import BALL, HEEL, TOE
 from ..data.report import Finding, with_unit
-from ..fixes.correct_arc import true_arc
 from ..math import quaternion, spans
 from ..math.arrays import UP, Floats, flat, unit
+from ..measures.flights import true_arc
+from ..measures.support import outline
 from ..subject import Subject
 from .sketch import Figure, Ink, Sketch, ball, joined, ring
 
@@ -25,7 +23,7 @@ FRAME_MARK_CM = 0.35  # of the mark at each sample of a trail
 _OUTLINE = np.array([(-0.08, 1.5), (0, 3.2), (0.35, 3), (0.7, 4.6), (0.95, 3.8), (1.08, 1.5)])
 
 
-class _Pen:
+class Pen:
     """Takes the terms of `Motion`."""
 
     def __init__(self, subject: Subject, finding: Finding) -> None:
@@ -49,20 +47,13 @@ class _Pen:
         self.sketch.labels.append((self._placed(point), with_unit(f"{value:.{int(value < 20)}f}", self.finding.unit)))
 
 
-def illustrate(subject: Subject, finding: Finding) -> Sketch:
-    pen = _Pen(subject, finding)
-    if spans.size(pen.span) and finding.check in _BY_CHECK:
-        _BY_CHECK[finding.check](pen)
-    return pen.sketch
-
-
 def footprint(subject: Subject, foot: int, sample: int) -> Floats:
     """(lines, 2, 3) on the ground under the foot."""
     points = subject.soles[foot].points[sample]
     along = flat(points[TOE] - points[HEEL])
     shape = np.concatenate([_OUTLINE, _OUTLINE[::-1] * [1, -1], _OUTLINE[:1]])
-    outline = flat(points[HEEL]) + shape[:, :1] * along + shape[:, 1:] * unit(np.cross(along, UP))
-    return joined(outline + UP * _surface(subject, foot, sample))
+    corners = flat(points[HEEL]) + shape[:, :1] * along + shape[:, 1:] * unit(np.cross(along, UP))
+    return joined(corners + UP * _surface(subject, foot, sample))
 
 
 def footprints(subject: Subject) -> tuple[Floats, Floats]:
@@ -82,12 +73,12 @@ def _surface(subject: Subject, foot: int, sample: int) -> float:
     return float(ground.under[sample, foot] - ground.floor.thickness + terrain)
 
 
-def _slide(pen: _Pen) -> None:
+def slide(pen: Pen) -> None:
     subject, feet = pen.subject, [leg.foot for leg in pen.subject.body.legs]
     if pen.finding.bone is None:  # the travel is not as declared, which no single print shows
         return
     if pen.bone not in feet:
-        _trail(pen)
+        trail(pen)
         return
     foot, rows = feet.index(pen.bone), np.arange(pen.span.start, pen.span.stop)
     path = flat(subject.soles[foot].points[rows, BALL]) + np.outer([_surface(subject, foot, row) for row in rows], UP)
@@ -103,7 +94,19 @@ def _flat_ball(subject: Subject, foot: int, sample: int) -> Floats:
     return flat(subject.soles[foot].points[sample, BALL]) + UP * _surface(subject, foot, sample)
 
 
-def _height(pen: _Pen) -> None:
+def depth(pen: Pen) -> None:
+    _height(pen, is_under=True)
+
+
+def gap(pen: Pen) -> None:
+    _height(pen, is_under=False)
+
+
+def floor_offset(pen: Pen) -> None:
+    _height(pen, is_under=pen.subject.ground.floor.level < 0)
+
+
+def _height(pen: Pen, is_under: bool) -> None:
     subject, row, finding = pen.subject, pen.worst, pen.finding
     points = [sole.points[row] - UP * subject.ground.floor.thickness for sole in subject.soles]
     every = np.concatenate([*points, subject.motion.positions[row, subject.clearance.bones]])
@@ -112,9 +115,6 @@ def _height(pen: _Pen) -> None:
     if finding.bone and (is_own := np.isin(owners, line[:2] if pen.bone not in owners else line[:1])).any():
         every = every[is_own]
     lowest = every[np.argmin(every[:, 2])]
-    is_under = finding.check == "ground_penetration" or (
-        finding.check == "floor_offset" and subject.ground.floor.level < 0
-    )
     level = lowest + UP * finding.value * (1 if is_under else -1)
     pen.draw(joined(np.array([lowest, level])))
     pen.draw(ring(lowest, MARK_CM))
@@ -122,10 +122,10 @@ def _height(pen: _Pen) -> None:
     pen.label((lowest + level) / 2)
 
 
-def _clipping(pen: _Pen) -> None:
+def overlap(pen: Pen) -> None:
     subject, pairs = pen.subject, pen.subject.cached(capsules.find)
     is_own = [pen.bone in (pair.mover.bone, getattr(pair.obstacle, "bone", None)) for pair in pairs]
-    pair = pairs[int(np.argmax(np.where(is_own, subject.cached(self_penetration.depths)[pen.worst], -np.inf)))]
+    pair = pairs[int(np.argmax(np.where(is_own, subject.cached(capsules.all_depths)[pen.worst], -np.inf)))]
     pieces = [each for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)]
     ends = (capsules.line_of(subject, each, subject.motion) for each in pieces)
     own, *others = [(start[[pen.worst]], end[[pen.worst]]) for start, end in ends]
@@ -139,7 +139,7 @@ def _clipping(pen: _Pen) -> None:
     pen.label(center)
 
 
-def _trail(pen: _Pen) -> None:
+def trail(pen: Pen) -> None:
     subject, motion = pen.subject, pen.subject.motion
     around = spans.widened(slice(pen.worst, pen.worst + 1), motion.samples(LONGEST_TRAIL_S / 2))
     own = slice(max(pen.span.start, around.start), min(pen.span.stop, around.stop))
@@ -152,7 +152,7 @@ def _trail(pen: _Pen) -> None:
     pen.label(path[pen.worst])
 
 
-def _arc(pen: _Pen) -> None:
+def arc(pen: Pen) -> None:
     subject, center = pen.subject, pen.subject.cached(mass.center)
     rows = spans.clipped(spans.widened(pen.span, 1), len(center))
     pen.draw(joined(center[rows]))
@@ -161,10 +161,10 @@ def _arc(pen: _Pen) -> None:
     pen.label(center[pen.worst])
 
 
-def _support(pen: _Pen) -> None:
+def support(pen: Pen) -> None:
     subject, center = pen.subject, pen.subject.cached(mass.center)[pen.span]
     level = UP * _surface(subject, int(np.argmax(subject.feet_down[pen.worst])), pen.worst)
-    corners = balance.outline(subject, pen.worst)
+    corners = outline(subject, pen.worst)
     pen.draw(joined(np.pad(np.concatenate([corners, corners[:1]]), ((0, 0), (0, 1))) + level), "true")
     plumb = np.stack([center, flat(center) + level], axis=1)[:, None]
     pen.move(
@@ -173,13 +173,3 @@ def _support(pen: _Pen) -> None:
         "defect",
     )
     pen.label(flat(center[pen.worst - pen.span.start]) + level)
-
-
-_BY_CHECK: dict[str, Callable[[_Pen], None]] = {
-    "foot_slide": _slide,
-    **dict.fromkeys(("ground_penetration", "floating", "floor_offset"), _height),
-    "self_penetration": _clipping,
-    **dict.fromkeys(("jitter", "pop", "freeze", "noise", "quantization", "loop_seam"), _trail),
-    "ballistic": _arc,
-    "balance": _support,
-}

@@ -11,6 +11,7 @@ from ..math import quaternion
 from ..math.arrays import Floats, Ints
 from ..motion.motion import Motion
 
+Color = tuple[float, ...]
 Ink = Literal["defect", "true", "plain"]
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..checks.base import Hit
 from ..config.settings import unknown_name
+from ..data.hit import Hit
 from ..subject import Subject
 from . import (
     adjust_shoulder,

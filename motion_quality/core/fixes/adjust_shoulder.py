@@ -7,7 +7,6 @@ import numpy as np
 from ..anatomy import clavicles
 from ..anatomy import humanoid as builds
 from ..anatomy.humanoid import UPWARD
-from ..checks import shoulder
 from ..math import quaternion, spans
 from ..math.arrays import length, unit
 from ..posing import limb_ik
@@ -28,9 +27,9 @@ def plan(subject: Subject, request: Request) -> Pose:
     window, fade = blended(subject, spans.clipped(spans.widened(hit.span, margin), len(motion)), request.tuning.blend)
     pose, strayed = Pose(subject, window), 0.0
     for each in chosen:
-        lift = motion.smooth(np.maximum(shoulder.missing_lift(each), 0), SMOOTHING_S)[window]
+        lift = motion.smooth(np.maximum(clavicles.missing_lift(each), 0), SMOOTHING_S)[window]
         if hit.kind == "hunched":
-            lift = np.full(len(pose), -shoulder.hunch(each))
+            lift = np.full(len(pose), -clavicles.hunch(each))
         (goal, kept), (root, arm) = pose.world(each.arm.end_bone), pose.world(each.arm.root)
         axis = unit(np.cross(root - pose.world(each.bone)[0], build.axis(motion, build.chest, UPWARD)[window]))
         pose.turn(each.bone, quaternion.from_rotation_vector(axis * np.radians(lift * fade)[:, None]))

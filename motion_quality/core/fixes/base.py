@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks.base import Hit
 from ..data.curves.model import Kind
-from ..data.errors import InputError
+from ..data.errors import CannotFix, InputError
+from ..data.hit import Hit
 from ..math import signals, spans
 from ..math.arrays import Floats
 from ..posing.pose import Pose
@@ -19,10 +19,6 @@ from ..subject import Subject
 BLEND_S = 0.3  # about one swing of a foot, in which a correction hides best
 BLENDS_S = (0.05, 0.45)  # with a fix's own margin, the longest ends within half a second of the finding
 MOST_STRENGTH = 3.0  # beyond 1 only smoothing has more to give; a third of its cutoff leaves little motion
-
-
-class CannotFix(InputError):  # noqa: N818 - a refusal, with its reason as the message
-    """The fix does not apply here. Nothing was changed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +39,7 @@ class Request:
     tuning: Tuning
     is_flagged: bool = True
     prop: tuple[Floats, Floats] | None = None  # (N, 3) and (N, 4) in the clip's space: what a hand is pinned to
+    limit: float = 0.0  # of the fix's first check; filled in when the fix is planned
 
 
 @dataclass(frozen=True, kw_only=True)

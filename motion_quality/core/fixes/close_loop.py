@@ -6,8 +6,8 @@ import numpy as np
 
 from ..math import quaternion, signals
 from ..math.arrays import TINY, Floats, dot, flat, length
-from ..motion import seam as seams
-from ..motion.seam import Seam
+from ..measures import seam as seams
+from ..measures.seam import Seam
 from ..posing import limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..anatomy import mass
-from ..checks import ballistic
 from ..contact.jumps import AIR_CM
 from ..math import spans
-from ..math.arrays import UP, Floats
+from ..measures.flights import jumps, true_arc
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, need_ground
@@ -19,7 +18,7 @@ HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that co
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
     span = request.hit.span
-    flights = [jump.span for jump in subject.cached(ballistic.jumps) if spans.shared(jump.span, span)]
+    flights = [jump.span for jump in subject.cached(jumps) if spans.shared(jump.span, span)]
     pose = Pose(subject, _from_ground_to_ground(subject, flights[0]) if request.is_flagged else span)
     path, arc = subject.cached(mass.center)[pose.window], true_arc(subject, pose.window)
     if (most := float(np.abs(arc - path)[:, 2].max())) > HIGHEST_CM:
@@ -28,14 +27,6 @@ def plan(subject: Subject, request: Request) -> Pose:
     pose.exact.update([*subject.body.spine, *(leg.foot for leg in subject.body.legs)])
     pose.remark = "kept the take-off and the landing"
     return pose
-
-
-def true_arc(subject: Subject, span: slice) -> Floats:
-    """(n, 3) of the center of mass, between where it is at the span's two ends."""
-    path, times = subject.cached(mass.center)[span], np.arange(spans.size(span)) / subject.motion.rate
-    return np.linspace(path[0], path[-1], len(path)) + np.outer(
-        subject.motion.gravity * times * (times[-1] - times) / 2, UP
-    )
 
 
 def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:

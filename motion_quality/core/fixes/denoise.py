@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks import noise
 from ..math import denoise, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
-from ..motion.signal_quality import noise_floor
+from ..measures.signal_quality import noise_floor
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
@@ -23,7 +22,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
     if spans.size(window) < noise_floor.FEWEST_SAMPLES:
         raise CannotFix(f"It takes {noise_floor.FEWEST_SAMPLES} samples to tell noise from motion; use Smooth Range")
-    pose, least = Pose(subject, window), noise.least_angle(subject.limit(noise.CHECK))
+    pose, least = Pose(subject, window), noise_floor.least_angle(request.limit)
     ends = list(dict.fromkeys([*subject.body.main_bones, *request.hit.bones]))
     before = [pose.world(bone)[0] for bone in ends]
     for bone in request.hit.bones:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks import floating
-from ..contact import height
 from ..math import spans
 from ..math.arrays import UP
+from ..measures import height
+from ..measures.height import in_flight
 from ..posing import limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -29,7 +29,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     ]
     gap = np.maximum(gap - (min(np.percentile(lying, 25), 0) if len(lying) else 0), 0)
     # A hop keeps its height: across it, the body comes down as far as before and after.
-    at, supported = np.arange(len(gap)), ~floating.in_flight(subject)[window]
+    at, supported = np.arange(len(gap)), ~in_flight(subject)[window]
     needed = np.minimum(np.interp(at, at[supported], gap[supported]), gap) if supported.any() else gap
     drop = np.maximum(-vertical.covering(subject, -needed), 0) * fade
 

@@ -7,7 +7,6 @@ import numpy as np
 from ..anatomy import hinges, trunk
 from ..anatomy.hinges import Hinge
 from ..anatomy.trunk import Section
-from ..checks import joint_limit
 from ..math import quaternion, signals
 from ..math.arrays import Floats, dot, length, unit
 from ..posing import limb_ik
@@ -51,7 +50,7 @@ def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats, is_snap: bool) -> None:
         new_bend = motion.smooth(new_bend, SMOOTHING_S / 2)
     else:
         # The same angle between the segments keeps the limb's reach.
-        new_side = _softened(side, np.radians((joint_limit.KNEE_DEG if hinge.is_knee else joint_limit.ELBOW_DEG)[1]))
+        new_side = _softened(side, np.radians((hinges.KNEE_DEG if hinge.is_knee else hinges.ELBOW_DEG)[1]))
         new_bend = np.arccos(np.clip(np.cos(bend) * np.cos(side) / np.cos(new_side), -1, 1))
         new_bend = bend + motion.smooth(new_bend - bend, SMOOTHING_S / 2)
         new_bend = np.maximum(new_bend, 0) if (bend < 0).any() else new_bend

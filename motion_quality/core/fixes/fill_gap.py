@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks.freeze import HELD_CM_S
 from ..math import bridging, signals, spans
 from ..math.arrays import TINY, Floats, Mask, length
+from ..motion.local_motion import HELD_CM_S
 from ..posing import limb_ik, planted_feet
 from ..posing.pose import Pose
 from ..subject import Subject

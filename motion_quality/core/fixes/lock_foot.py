@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..body.limbs import Limb
-from ..checks.foot_slide import UNLIFTED_CM, loaded_hand_slip, own_heights
+from ..config.ignores import ignored_samples
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import quaternion, signals, spans
 from ..math.arrays import UP, Floats, dot, flat, length
+from ..measures.loading import UNLIFTED_CM, loaded_hand_slip, own_heights
 from ..posing import limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -83,7 +84,9 @@ def _hold(subject: Subject, request: Request, foot: int) -> _Hold:
     at, margin = np.arange(len(motion)), MARGIN_S * motion.rate
     flagged = 1 - signals.ease(np.maximum(span.start - at, at - span.stop + 1), margin / 2, 2 * margin)
     slow = (1 - signals.ease(length(slip), *WANDER_CM_S)) * signals.ease(at, span.start - lead - 1, span.start)
-    weight = np.maximum(flagged, slow * ~subject.ignored_samples("foot_slide", subject.body.legs[foot].foot))
+    weight = np.maximum(
+        flagged, slow * ~ignored_samples(subject.clip, subject.settings, "foot_slide", subject.body.legs[foot].foot)
+    )
     steps = -slip * (weight * spans.to_mask([held], len(motion)))[:, None] / motion.rate
     offsets = np.cumsum(steps, axis=0) - steps / 2
     return _Hold(foot, contact, held, motion.smooth(offsets - offsets[0], SMOOTHING_S))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks.base import Hit
+from ..config.ignores import ignored_samples
+from ..data.hit import Hit
 from ..math import signals, spans
 from ..math.arrays import TINY, Floats, dot, flat, length
 from ..posing.pose import Pose
@@ -30,7 +31,9 @@ def stride_error(subject: Subject, within: slice) -> float | None:
     for contact in subject.contacts:
         edge = round(spans.size(contact.span) * (1 - MIDDLE_SHARE) / 2)
         middle = slice(contact.span.start + edge, contact.span.stop - edge)
-        is_meant = subject.ignored_samples("foot_slide", subject.body.legs[contact.foot].foot)[middle].any()
+        is_meant = ignored_samples(subject.clip, subject.settings, "foot_slide", subject.body.legs[contact.foot].foot)[
+            middle
+        ].any()
         if spans.shared(middle, within) and not is_meant:
             slides.append(slips[contact.foot][middle].sum(axis=0) / motion.rate)
             travels.append(body[middle].sum(axis=0) / motion.rate)
@@ -87,7 +90,10 @@ def plan(subject: Subject, request: Request) -> Pose:
         steps = motion.smooth(steps)
     else:
         weight = spans.to_mask([whole if request.is_flagged else span], len(motion))
-        weight &= ~np.any([subject.ignored_samples("foot_slide", leg.foot) for leg in subject.body.legs], axis=0)
+        weight &= ~np.any(
+            [ignored_samples(subject.clip, subject.settings, "foot_slide", leg.foot) for leg in subject.body.legs],
+            axis=0,
+        )
         eased = motion.smooth(weight.astype(float), request.tuning.blend / 3)
         steps[1:] = (
             -error * np.diff(flat(motion.smooth(motion.positions[:, tree.members[0]])), axis=0) * eased[1:, None]

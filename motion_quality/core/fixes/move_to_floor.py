@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks import floor_offset
 from ..math.arrays import UP
+from ..measures.height import floor_offset
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, need_ground
@@ -14,7 +14,7 @@ from .base import Fix, Request, need_ground
 def plan(subject: Subject, _request: Request) -> Pose:
     body = subject.body
     need_ground(subject)
-    pose, (height, _) = Pose(subject, slice(0, len(subject.motion))), floor_offset.offset(subject)
+    pose, (height, _) = Pose(subject, slice(0, len(subject.motion))), floor_offset(subject)
     pose.shift_body(np.tile(-height * UP, (len(pose), 1)))
     pose.exact.update([*body.spine, *(leg.foot for leg in body.legs)])
     pose.remark = f"{'lowered' if height > 0 else 'raised'} the whole clip"

@@ -10,7 +10,6 @@ import numpy as np
 from ..anatomy import capsules
 from ..anatomy.capsules import Capsule, Pair
 from ..body.limbs import Limb
-from ..checks import self_penetration
 from ..math import quaternion, signals, spans
 from ..math.arrays import Floats, dot, length, unit
 from ..motion.motion import Motion
@@ -35,7 +34,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if limb is None or not pairs:
         raise CannotFix("Select a bone of an arm or a leg")
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
-    pose, left = Pose(subject, window), LEFT_SHARE * subject.limit(self_penetration.CHECK)
+    pose, left = Pose(subject, window), LEFT_SHARE * request.limit
     frames, inside = subject.clip.frames[window], fade == 1
     directions = _directions(subject, pairs, _posed(pose), frames, inside, limb, left)
     legs = [leg.limb for leg in subject.body.legs]

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..math import signals
 from ..math.arrays import TINY, Floats
-from ..motion.signal_quality import source_rate
-from ..motion.signal_quality.source_rate import Source
+from ..measures.signal_quality import source_rate
+from ..measures.signal_quality.source_rate import Source
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request

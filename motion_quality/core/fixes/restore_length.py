@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks import bone_stretch
 from ..math.arrays import length, unit
+from ..measures import bone_lengths
 from ..posing import limb_ik, planted_feet
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -19,7 +19,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose, legs = Pose(subject, window), subject.body.legs
     ankles = [limb_ik.end_of(pose, leg.limb) for leg in legs]
-    for bone, error in subject.cached(bone_stretch.errors).items():
+    for bone, error in subject.cached(bone_lengths.errors).items():
         if bone in hit.bones or (hit.faults and hit.bone in tree.lineage(bone)):
             position, rotation = pose.local(bone)
             pose.set_local(bone, position - unit(position) * (error[window] * fade)[:, None], rotation)

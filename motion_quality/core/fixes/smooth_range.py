@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..checks import jitter
-from ..checks.base import Hit
+from ..data.hit import Hit
 from ..math import denoise, signals, spans
 from ..math.arrays import TINY, Floats, length
+from ..measures import shaking
 from ..posing import limb_ik, planted_feet
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -42,8 +42,8 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _calmed(subject: Subject, request: Request, path: Floats, inside: slice, fade: Floats) -> Floats:
-    rate, limit = subject.motion.rate, CALM_SHARE * subject.limit(jitter.CHECK)
-    wobble, is_inside = length(signals.difference(path, jitter.ORDER)), spans.to_mask([inside], len(path))
+    rate, limit = subject.motion.rate, CALM_SHARE * request.limit
+    wobble, is_inside = length(signals.difference(path, shaking.ORDER)), spans.to_mask([inside], len(path))
     if wobble.max() < limit / 10:
         return path
     around = wobble[~is_inside & (wobble > 0)]
@@ -52,7 +52,7 @@ def _calmed(subject: Subject, request: Request, path: Floats, inside: slice, fad
     for cutoff in CUTOFFS_HZ:
         cutoff = cutoff if request.is_flagged else min(cutoff, CHOSEN_CUTOFF_HZ)
         calm = denoise.denoised(path, trust, cutoff / rate, max(request.tuning.strength, 1))
-        if not jitter.shakes(calm, limit, rate)[inside].any():
+        if not shaking.shakes(calm, limit, rate)[inside].any():
             break
     return path + fade[:, None] * (calm - path)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..math import denoise, euler, quaternion, signals
 from ..math.arrays import TINY, Floats, unit
-from ..motion.signal_quality import rounding
+from ..measures.signal_quality import rounding
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..anatomy import hinges, limb_twist
 from ..anatomy.limb_twist import Segment
-from ..checks import twist
 from ..math import quaternion, signals
 from ..math.arrays import Floats, unit
 from ..posing import limb_ik
@@ -26,7 +25,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if not chosen:
         raise CannotFix("Select a bone of an arm or a leg")
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
-    pose, limit = Pose(subject, window), np.radians(subject.limit(twist.CHECK))
+    pose, limit = Pose(subject, window), np.radians(request.limit)
     for limb in dict.fromkeys(each.limb for each in chosen):
         upper, lower = (each for each in segments if each.limb == limb)
         rolled, passed = np.zeros(len(pose)), np.zeros(len(pose))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..checks import foot_slide, ground_penetration, low_sample_rate
-from ..checks.base import Hit
+from ..data.hit import Hit
 from ..data.report import Footfall, FrameRange, Measurements
-from ..motion.signal_quality import noise_floor
+from ..measures.signal_quality import noise_floor
 from ..subject import Subject
 from . import published
 

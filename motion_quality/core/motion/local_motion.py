@@ -14,6 +14,7 @@ from ..math import quaternion
 from ..math.arrays import Floats, cross, length, stacked, unit
 from .motion import Motion
 
+HELD_CM_S = 0.3  # slower than any live capture of a moving body, and faster than rounding
 SHELL_CM = 6.0  # skin lies about this far from a limb's bone, so even a twist moves something
 SHELL_REACH_SHARE = 0.5  # a finger is thinner: its skin lies within this share of its reach
 MIN_SHELL_CM = 2.0

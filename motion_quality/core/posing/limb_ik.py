@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..fixes.base import CannotFix
+from ..data.errors import CannotFix
 from ..math import quaternion, signals, two_bone
 from ..math.arrays import TINY, UP, Floats, dot, length, unit
 from ..subject import Subject

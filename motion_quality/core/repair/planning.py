@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..checks import CHECKS
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
 from ..math.arrays import Floats, Ints, length
@@ -21,6 +22,7 @@ UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the
 def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
     if not request.is_flagged and not fix.takes_range:
         raise CannotFix(f"{fix.label} works on a finding, and not on a range")
+    request = replace(request, limit=CHECKS[fix.checks[0]].limit_for(subject))
     pose = fix.plan(subject, request)
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
     if fix.is_local and at_end and request.prop is None and not pose.mends and (cycle := subject.cycle):

@@ -102,7 +102,7 @@ def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
     slack = subject.motion.samples(SAME_EDGE_S)
     if any(matching.is_known(hit, earlier, slack) for earlier in before.detected(check) if not earlier.is_note):
         return False
-    if not check.lower_is_worse and hit.value < MARGINAL * subject.limit(check) and before.detected(check):
+    if not check.lower_is_worse and hit.value < MARGINAL * check.limit_for(subject) and before.detected(check):
         return False
     # What the defect hid, or did to the feet, is still there to be fixed in its turn.
     is_near = spans.shared(spans.widened(cause.span, subject.motion.samples(UNCOVERED_S)), hit.span) > 0
@@ -138,7 +138,7 @@ def _was_hidden(attempt: Attempt, check: Check, hit: Hit, before: Subject) -> bo
     rows = slice(start, start + spans.shared(hit.span, goals.span))
     moves = goals.positions[spans.shifted(rows, -goals.span.start)] - before.clip.positions[rows][:, goals.bones]
     is_larger = check.unit == "cm" and hit.value > 2 * length(moves).max(initial=0) * before.body.scale
-    return bool(is_larger or hit.value < REVEALED * before.limit(check))
+    return bool(is_larger or hit.value < REVEALED * check.limit_for(before))
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, after: Analysis, is_kept: bool) -> Repair:

@@ -75,7 +75,7 @@ def _overview() -> str:
     """Each check's limit under each profile."""
     rows = [["Group", "Check", *(f"`{each}`" for each in PROFILES)], ["---"] * (2 + len(PROFILES))]
     for check in checks.CHECKS.values():
-        limits = (profile.limits.get(check.id, check.limit) for profile in PROFILES.values())
+        limits = (check.profile_limits.get(profile, check.limit) for profile in PROFILES)
         link = f"[`{check.id}`](#{check.label.lower().replace(' ', '-')}-{check.id})"
         rows.append([check.group, link, *(with_unit(f"{each:g}", check.unit) if each else "" for each in limits)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

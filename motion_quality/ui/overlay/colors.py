@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import bpy
 
-from ...core.drawing.palette import Color as Color
-from ...core.drawing.palette import of_kind as of_kind
+from ...core import checks
+from ...core.drawing.sketch import Color as Color
+
+of_kind = checks.color_of
 
 REFERENCE, CANDIDATE = (1.0, 0.15, 0.15), (0.15, 0.95, 0.2)
 TRUE, PLAIN = (1.0, 1.0, 1.0), (0.62, 0.66, 0.72)  # how it should be, and what is only there for context

@@ -6,9 +6,9 @@ import blf
 import bpy
 import numpy as np
 
+from ...core.analysis import derivatives
+from ...core.analysis.derivatives import Plot
 from ...core.analysis.run import Analysis
-from ...core.drawing import derivatives
-from ...core.drawing.derivatives import Plot
 from ...core.math import signals
 from ...formats.reports.comparison_text import amount
 from .. import text

@@ -8,6 +8,7 @@ import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
+from ...core import checks
 from ...core.analysis.run import Analysis
 from ...core.data.report import Finding
 from ...core.drawing import illustration
@@ -32,7 +33,7 @@ _BONE = np.array([(end, _WAIST[at - 1], _WAIST[at]) for at in range(4) for end i
 
 
 def _sketch(analysis: Analysis, finding: Finding) -> Sketch:
-    return illustration.illustrate(analysis.subject, finding)
+    return checks.illustrate(analysis.subject, finding)
 
 
 def _footprints(analysis: Analysis) -> tuple[Floats, Floats]:

@@ -100,9 +100,14 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
         unit.label(text=check.unit if check.limit else "")
         outcome = result.report.checks.get(check.id) if result and not result.is_stale else None
         row.label(text="", icon=STATUS_ICONS[outcome.status] if outcome else "BLANK1")
-    if result and (profile := PROFILES.get(result.report.profile)) and profile.limits:
-        limits = ", ".join(f"{rows.short_kind(check)} {limit:g}" for check, limit in profile.limits.items())
-        text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
+    if result and (profile := PROFILES.get(result.report.profile)):
+        own = {
+            check.id: check.profile_limits[profile.id]
+            for check in CHECKS.values()
+            if profile.id in check.profile_limits
+        }
+        if limits := ", ".join(f"{rows.short_kind(check)} {limit:g}" for check, limit in own.items()):
+            text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
 
 
 def _draw_overlay(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

@@ -10,14 +10,13 @@ import bpy
 import numpy as np
 
 from ...blender.animation import actions
+from ...core.checks import CHECKS
 from ...core.data.report import Finding
 from ...core.math.arrays import Floats
 from .. import text
 from ..overlay import lane_layout
 from .results import Result
 
-# For the whole body, these are faults of location alone.
-HEIGHT_CHECKS = ("floating", "floor_offset", "ground_penetration", "ballistic")
 FLAT = 1e-6  # a curve that varies less than this is constant, in any of Blender's units
 CONTEXT_FRAMES = 2  # a curve is judged this far around a finding, since a freeze is flat within it
 MOST_POINTS = 400  # along one highlighted stretch; about one for each few pixels
@@ -86,8 +85,8 @@ def visible_plots(context: bpy.types.Context, rig: bpy.types.Object) -> dict[str
 def offending(plots: dict[str, list[Plot]], result: Result, finding: Finding) -> list[Plot]:
     controls: Iterable[str | None] = {finding.control, *map(result.controls.get, finding.bones)}
     suffix = ""
-    if finding.bone is None and finding.check in HEIGHT_CHECKS:
-        controls, suffix = [finding.control], "location"
+    if finding.bone is None and (check := CHECKS.get(finding.check)) and check.whole_body_curves:
+        controls, suffix = [finding.control], check.whole_body_curves
     own = (plot for control in controls for plot in plots.get(control or "", ()))
     return [plot for plot in own if plot.curve.data_path.endswith(suffix) and plot.moves_near(finding)]
 

@@ -27,19 +27,6 @@ class Group:
     members: tuple[int, ...]
 
 
-_SHORT_KINDS = {
-    "ground_penetration": "Penetration",
-    "self_penetration": "Clipping",
-    "loop_seam": "Seam",
-    "rotation_flip": "Flip",
-    "quantization": "Rounding",
-    "low_sample_rate": "Rate",
-    "missing_motion": "Missing",
-    "invalid_value": "Invalid",
-    "bone_stretch": "Stretch",
-    "joint_limit": "Joint",
-}
-
 Row = Group | int  # a heading, or a finding's index
 
 
@@ -50,7 +37,7 @@ def kind(check_id: str) -> str:
 
 def short_kind(check_id: str) -> str:
     """For narrow places."""
-    return _SHORT_KINDS.get(check_id) or kind(check_id)
+    return (check_id in CHECKS and CHECKS[check_id].short_label) or kind(check_id)
 
 
 def place(finding: Finding) -> str:

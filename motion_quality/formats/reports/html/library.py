@@ -11,7 +11,6 @@ from ....core.audit import excerpts, ranges
 from ....core.audit.survey import Survey
 from ....core.checks import CHECKS
 from ....core.data.report import SEVERITIES, ClipReport, FileReport, Finding, has_crash
-from ....core.drawing import palette
 from .. import report_text
 from .. import survey as survey_tables
 from ..report_text import printable
@@ -42,7 +41,7 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
             more = f'<p class="soft">And {len(rows) - MOST_ROWS} more in report.json</p>' * (len(rows) > MOST_ROWS)
             yield f"<details{' open' * (len(rows) <= OPEN_ROWS)}><summary>{page.text(title)} ({len(rows)})</summary>"
             yield f"{page.table(heads, rows[:MOST_ROWS])}{more}</details>"
-    checks = {key: [each.label, [round(255 * part) for part in palette.of_kind(key)]] for key, each in CHECKS.items()}
+    checks = {key: [each.label, [round(255 * part) for part in each.color]] for key, each in CHECKS.items()}
     yield f'{_BODY}<script id="data" type="application/json">{{"checks":{_embedded(checks)},"clips":['
     groups = {
         (each.path, each.armature, each.action): number

@@ -19,6 +19,8 @@ CALM_PERCENTILE = 20  # of those sizes: noise goes on between the impacts
 CALM_SHARE = 0.78  # what that percentile is of white noise's true size
 TRAVEL_LEVER_CM = 60.0  # the body's travel is judged like a turn that moves something this far away
 STILL_RAD = 1e-5  # an axis with less than this has no freedom, as in a hinge
+LEAST_RAD = math.radians(0.08)  # about each axis; 0.001 on a quaternion is 0.115, and good capture has under 0.05
+VISIBLE_MM = 0.3  # less noise does not show even in a close shot
 MEDIAN_OF_NORMAL = 0.6745
 
 
@@ -92,3 +94,7 @@ def at_worst_joint(subject: Subject, span: slice) -> tuple[int, float]:
     sizes = length(wobbles_of(np.diff(subject.motion.positions[span][:, bones], axis=0)))
     typical = np.percentile(signals.moving_mean(sizes, REACH), CALM_PERCENTILE, axis=0) / CALM_SHARE
     return bones[int(np.argmax(typical))], max(10 * float(typical.max()), TINY)
+
+
+def least_angle(limit: float) -> float:
+    return LEAST_RAD * min(limit / VISIBLE_MM, 1)

@@ -25,7 +25,7 @@ class Plot:
 def plots(subject: Subject, bone: int, is_angular: bool) -> tuple[Plot, Plot]:
     """In the world, of the far end, which the bone's own keys move. Speeds lie between the samples."""
     motion, frames, rate = subject.motion, subject.clip.frames, subject.motion.rate
-    jump, between = subject.limit(pop.CHECK), (frames[1:] + frames[:-1]) / 2
+    jump, between = pop.CHECK.limit_for(subject), (frames[1:] + frames[:-1]) / 2
     if is_angular:
         rotations, channels = motion.rotations[:, bone], subject.local_motion
         steps = np.degrees(quaternion.rotate(rotations[:-1], quaternion.steps(rotations)))

@@ -1,0 +1,30 @@
+"""Where the user has ignored a check, by a mark on the action or in the settings."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from ..data.clip import Clip
+from ..math import spans
+from ..math.arrays import Mask
+from .settings import Settings
+
+
+def ignored_samples(clip: Clip, settings: Settings, check: str, bone: int) -> Mask:
+    """(N,) where the artist ignored a finding of this check on this bone."""
+    name = clip.skeleton.names[bone]
+    marks = (mark for mark in clip.marks if mark.check == check and mark.bone in (name, None))
+    marked = [clip.span(mark.frame_start, mark.frame_end) for mark in marks]
+    return spans.to_mask(marked + ignored_spans(clip, settings, check, bone), len(clip.frames))
+
+
+def ignored_spans(clip: Clip, settings: Settings, check: str, bone: int | None) -> list[slice]:
+    """Where the settings ignore this check on this bone, or on the whole body."""
+    name = "" if bone is None else clip.skeleton.names[bone]
+    return [
+        clip.span(*each.get("frames", (-np.inf, np.inf)))
+        for each in settings.ignore or ()
+        if each["check"] == check and (name == each.get("bone") or fnmatchcase(name, each.get("bone", "*")))
+    ]

@@ -1,0 +1,28 @@
+"""A defect as a check finds it, before it is written up as a Finding."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from .curves.model import Fault
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One defect, in samples and bone indices."""
+
+    bone: int | None  # at fault; None for the whole body
+    span: slice
+    worst: int
+    value: float
+    message: str
+    bones: tuple[int, ...]  # all whose own motion shows it
+    max_effect_cm: float = math.inf  # the most cm of another check's finding that this defect can account for
+    is_sudden: bool = False  # the pose jumps within the span, or just after it
+    is_note: bool = False  # worth knowing, and no fault
+    is_mild: bool = False  # never an error, whatever its value
+    is_fixable: bool = True
+    kind: str = ""  # which of its check's defects it is, for the fix
+    faults: tuple[Fault, ...] = ()  # of the stored curves, that are behind it
+    confidence: float = 1.0  # from 0 to 1: how sure the check is that this is a defect

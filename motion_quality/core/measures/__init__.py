@@ -1,0 +1,1 @@
+"""Measurements of a Subject that checks, fixes and drawings share."""

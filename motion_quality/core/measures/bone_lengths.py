@@ -1,0 +1,29 @@
+"""How far each bone is from its true length."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..math.arrays import Floats, length
+from ..subject import Subject
+
+AT_REST_CM = 0.3  # a bone that comes this near its rest length has that for its true one
+AT_REST_SHARE = 0.02  # of the clip
+
+
+def errors(subject: Subject) -> dict[int, Floats]:
+    """By joint, (N,) cm that it lies too far from its parent. Without those that the rig is made to stretch."""
+    motion, body, skeleton, tree = subject.motion, subject.body, subject.clip.skeleton, subject.body.tree
+    found = {}
+    joints = {each for main in body.main_bones for each in tree.lineage(main)[:-1]}
+    if subject.profile.is_keyframed and body.limbs:  # animators shift hips, shoulders and heads to pose them
+        joints = {bone for limb in body.limbs for bone in limb.chain[limb.upper + 1 : limb.end + 1]}
+    for bone in joints:
+        parent = tree.parents[bone]
+        # A foot that an exporter hung elsewhere keeps no distance from its shin.
+        if parent == skeleton.parents[bone] and skeleton.stretchy.isdisjoint((bone, parent)):
+            lengths = length(motion.positions[:, bone] - motion.positions[:, parent])
+            rest = float(length(skeleton.rest[bone] - skeleton.rest[parent])) * body.scale
+            is_at_rest = np.mean(np.abs(lengths - rest) < AT_REST_CM) > AT_REST_SHARE
+            found[bone] = lengths - (rest if is_at_rest else np.median(lengths))
+    return dict(sorted(found.items()))

@@ -1,0 +1,49 @@
+"""How far the whole body is from the ground."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..contact import body_contact
+from ..contact.floor import SOLE_ABOVE_FLOOR_CM
+from ..math import spans
+from ..math.arrays import Floats, Mask
+from ..subject import Subject
+
+FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
+REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest pose
+
+
+def gap(subject: Subject) -> Floats:
+    """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
+    feet = np.stack([sole.height for sole in subject.soles], axis=1) - subject.ground.highest
+    hands = [body_contact.hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
+    return np.min([*feet.T, *hands, *subject.clearance.gaps.T], axis=0)
+
+
+def is_airborne(subject: Subject) -> bool:
+    """A game's clip of a jump or a flight is played at any height, so it may be made at any."""
+    floor = subject.ground.floor
+    if any(lean.part != "hand" or not floor.is_touched for lean in subject.leans):
+        return False
+    is_borne = floor.is_stood_on or subject.ground.velocity.any() or subject.terrain.meshes
+    return not floor.is_touched or (subject.profile.is_keyframed and not is_borne)
+
+
+def in_flight(subject: Subject) -> Mask:
+    margin = subject.motion.samples(FALL_MARGIN_S)
+    return spans.to_mask((spans.widened(run, margin) for run in spans.runs(subject.falling)), len(subject.motion))
+
+
+def floor_offset(subject: Subject) -> tuple[float, float]:
+    """How far the feet stand above where they should, and how much of that no unseen sole explains."""
+    ground = subject.ground
+    floor, is_skinned = ground.floor, all(sole.is_skinned for sole in subject.soles)
+    if subject.settings.floor is not None:
+        return 0.0, 0.0
+    # On unseen steps, any of their levels may be the floor.
+    levels = np.append(ground.steps, 0) + floor.level
+    level = float(levels[np.argmin(np.abs(levels - floor.thickness))])
+    low, high = 0.0, floor.thickness + REST_SLACK_CM if floor.is_measured else SOLE_ABOVE_FLOOR_CM[1]
+    low, high = (floor.thickness,) * 2 if is_skinned else (min(low, floor.thickness), high)
+    return level - floor.thickness, max(low - level, level - high, 0)
