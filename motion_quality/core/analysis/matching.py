@@ -1,25 +1,77 @@
-"""Whether a finding is one that was seen before."""
+"""Whether a finding was seen before. Ignores, baselines, comparisons and the proof of a fix all ask this."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from ..checks.base import Check
+from ..config import ignores
 from ..data.hit import Hit
-from ..math import spans
+from ..subject import Subject
 
-SAME_TIME_SHARE = 0.5  # of a finding that must lie within the earlier one
+SAME_TIME_SHARE = 0.5  # of a finding that must lie within the earlier ones
 CLEARLY_WORSE = 1.3  # times the earlier value; measuring again after an edit nearby changes it by less
+SLACK_S = 0.1  # how far the ends of a finding move when it is measured again
 
 
-def concerns_same_bones(first: Hit, second: Hit) -> bool:
+@dataclass(frozen=True)
+class Occurrence:
+    """What the matcher needs of a finding. Bones may be indices or names, and times samples or seconds."""
+
+    bone: Hashable | None  # None for the whole body
+    bones: tuple[Hashable, ...]
+    start: float
+    end: float
+    value: float | None  # None matches any value
+    is_note: bool = False
+
+    @classmethod
+    def of(cls, hit: Hit) -> Occurrence:
+        return cls(hit.bone, hit.bones, hit.span.start, hit.span.stop, hit.value, hit.is_note)
+
+
+def concerns_same_bones(first: Hit | Occurrence, second: Hit | Occurrence) -> bool:
     if first.bone is None or second.bone is None:
         return True
     return first.bone in (second.bone, *second.bones) or second.bone in first.bones
 
 
-def is_known(hit: Hit, earlier: Hit, slack: int) -> bool:
-    """For hits of one check. `slack` is how many samples their ends may have moved. A clearly worse one is new."""
-    inside = spans.shared(hit.span, spans.widened(earlier.span, slack))
-    return (
-        concerns_same_bones(hit, earlier)
-        and inside >= SAME_TIME_SHARE * spans.size(hit.span)
-        and hit.value <= CLEARLY_WORSE * earlier.value
+def is_clearly_worse(check: Check, value: float, earlier: float) -> bool:
+    return value * CLEARLY_WORSE < earlier if check.lower_is_worse else value > CLEARLY_WORSE * earlier
+
+
+def is_known(check: Check, finding: Occurrence, earlier: Iterable[Occurrence], slack: float) -> bool:
+    """Whether earlier findings of the same check, each widened by `slack`, cover most of this one's time."""
+    overlaps = sorted(
+        (max(each.start - slack, finding.start), min(each.end + slack, finding.end))
+        for each in earlier
+        if each.start - slack <= finding.end
+        and each.end + slack >= finding.start
+        and _is_no_worse(check, finding, each)
     )
+    covered, reached = 0.0, finding.start
+    for start, end in overlaps:
+        covered += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return bool(overlaps) and covered >= SAME_TIME_SHARE * (finding.end - finding.start)
+
+
+def _is_no_worse(check: Check, finding: Occurrence, earlier: Occurrence) -> bool:
+    """A finding is new if it has spread to the whole body, is no longer a note, or has clearly grown."""
+    if not concerns_same_bones(finding, earlier) or (finding.bone is None and earlier.bone is not None):
+        return False
+    if earlier.is_note and not finding.is_note:
+        return False
+    return finding.value is None or earlier.value is None or not is_clearly_worse(check, finding.value, earlier.value)
+
+
+def is_ignored(subject: Subject, check: Check, hit: Hit) -> bool:
+    """A mark ignores the finding as it was when it was marked. A setting ignores all within its frames."""
+    clip, own = subject.clip, Occurrence.of(hit)
+    marked = (Occurrence(bone, (), span.start, span.stop, value) for bone, span, value in ignores.marks(clip, check.id))
+    ruled = (
+        Occurrence(None, (), span.start, span.stop, None)
+        for span in ignores.ignored_spans(clip, subject.settings, check.id, hit.bone)
+    )
+    return is_known(check, own, marked, subject.motion.samples(SLACK_S)) or is_known(check, own, ruled, 0)

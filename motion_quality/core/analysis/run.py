@@ -12,7 +12,6 @@ from .. import checks, fixes
 from ..body import signature
 from ..body.model import Body
 from ..checks.base import Check, Hit, NotApplicable, reaches
-from ..config import ignores
 from ..config.profiles import MOCAP
 from ..config.settings import Settings
 from ..data.clip import Clip
@@ -66,7 +65,12 @@ class Analysis:
     def report(self, is_measured: bool = True) -> ClipReport:
         clip = self.subject.clip
         found = {check.id: [self.finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
-        ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
+        ignored = [
+            self.finding(c, hit)
+            for c in self._checks
+            for hit in self.hits(c)
+            if matching.is_ignored(self.subject, c, hit)
+        ]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
             profile = self.subject.profile.id
@@ -116,7 +120,7 @@ class Analysis:
 
     def open_hits(self, check: Check) -> list[Hit]:
         """Those that the artist has not ignored."""
-        return [hit for hit in self.hits(check) if not self._is_ignored(check, hit)]
+        return [hit for hit in self.hits(check) if not matching.is_ignored(self.subject, check, hit)]
 
     def detected(self, check: Check) -> list[Hit]:
         """Symptoms too."""
@@ -135,20 +139,6 @@ class Analysis:
         """The fields that say what and where a finding is."""
         bone = None if hit.bone is None else self.subject.clip.skeleton.names[hit.bone]
         return {"check": check.id, "bone": bone, **vars(self._range(hit.span))}
-
-    def _is_ignored(self, check: Check, hit: Hit) -> bool:
-        clip, names = self.subject.clip, self.subject.clip.skeleton.names
-        for mark in clip.marks:
-            if mark.check == check.id and (mark.bone is None or mark.bone in names):
-                bones = () if mark.bone is None else (names.index(mark.bone),)
-                span = clip.span(mark.frame_start, mark.frame_end)
-                earlier = Hit(next(iter(bones), None), span, span.start, mark.value or np.inf, "", bones)
-                if matching.is_known(hit, earlier, self.subject.motion.samples(CAUSE_MARGIN_S)):
-                    return True
-        return any(
-            spans.shared(hit.span, span) >= matching.SAME_TIME_SHARE * spans.size(hit.span)
-            for span in ignores.ignored_spans(clip, self.subject.settings, check.id, hit.bone)
-        )
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         if check.id in self.settled:

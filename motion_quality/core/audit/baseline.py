@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..analysis import matching
-from ..analysis.run import CAUSE_MARGIN_S
 from ..checks import CHECKS
-from ..data.report import SEVERITIES, ClipReport, Finding, Severity
+from ..data.report import ClipReport, Finding, Severity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +43,14 @@ def applied(clip: ClipReport, entry: Entry) -> ClipReport:
     left, new, accepted = list(entry.findings), list[Finding](), list[Finding]()
     for each in clip.findings:
         own = _known(clip, each)
-        fitting = (known for known in left if _excuses(known, own, each.bones))
+        fitting = (
+            known
+            for known in left
+            if known.check == own.check
+            and matching.is_known(
+                CHECKS[own.check], _occurrence(own, each.bones), [_occurrence(known)], matching.SLACK_S
+            )
+        )
         if known := min(
             fitting, key=lambda known: (known.bone != own.bone, abs(known.start - own.start)), default=None
         ):
@@ -60,14 +66,5 @@ def _known(clip: ClipReport, finding: Finding) -> Known:
     )
 
 
-def _excuses(known: Known, own: Known, bones: tuple[str, ...]) -> bool:
-    if known.check != own.check or (known.bone != own.bone and (own.bone is None or known.bone not in bones)):
-        return False
-    inside = min(own.end, known.end + CAUSE_MARGIN_S) - max(own.start, known.start - CAUSE_MARGIN_S)
-    low, high = (own.value, known.value) if CHECKS[own.check].lower_is_worse else (known.value, own.value)
-    was_note = known.severity == SEVERITIES[0] != own.severity
-    return (
-        inside >= matching.SAME_TIME_SHARE * (own.end - own.start)
-        and high <= matching.CLEARLY_WORSE * low
-        and not was_note
-    )
+def _occurrence(known: Known, bones: tuple[str, ...] = ()) -> matching.Occurrence:
+    return matching.Occurrence(known.bone, bones, known.start, known.end, known.value, known.severity == "info")

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from .. import checks
 from ..analysis import matching
-from ..analysis.run import CAUSE_MARGIN_S, Analysis
+from ..analysis.matching import Occurrence
+from ..analysis.run import Analysis
 from ..checks.base import Check, Hit
 from ..data.report import Finding
 from ..math import spans
@@ -62,20 +63,9 @@ def _overlap(hit: Hit, other: Hit) -> bool:
 
 def _was_there(check: Check, hit: Hit, reference: Analysis) -> bool:
     subject = reference.subject
-
-    def is_no_worse(value: float) -> bool:
-        return (
-            hit.value * matching.CLEARLY_WORSE >= value
-            if check.lower_is_worse
-            else hit.value <= matching.CLEARLY_WORSE * value
-        )
-
-    slack = subject.motion.samples(CAUSE_MARGIN_S)
-    earlier = [replace(each, span=spans.widened(each.span, slack)) for each in reference.detected(check)]
-    earlier = [each for each in earlier if _overlap(hit, each)]
-    covered = spans.to_mask((each.span for each in earlier if is_no_worse(each.value)), len(subject.motion))[hit.span]
-    if covered.mean() >= matching.SAME_TIME_SHARE:
+    earlier = map(Occurrence.of, reference.detected(check))
+    if matching.is_known(check, Occurrence.of(hit), earlier, subject.motion.samples(matching.SLACK_S)):
         return True
     # Just under its limit, the reference had all but the same defect.
     is_measurable = reference.has_run(check) and check.unit == "cm" and check.group != "Time" and hit.bones
-    return bool(is_measurable and is_no_worse(check.measure(subject, hit)))
+    return bool(is_measurable and not matching.is_clearly_worse(check, hit.value, check.measure(subject, hit)))

@@ -14,9 +14,7 @@ from .settings import Settings
 
 def ignored_samples(clip: Clip, settings: Settings, check: str, bone: int) -> Mask:
     """(N,) where the artist ignored a finding of this check on this bone."""
-    name = clip.skeleton.names[bone]
-    marks = (mark for mark in clip.marks if mark.check == check and mark.bone in (name, None))
-    marked = [clip.span(mark.frame_start, mark.frame_end) for mark in marks]
+    marked = [span for own, span, _ in marks(clip, check) if own in (bone, None)]
     return spans.to_mask(marked + ignored_spans(clip, settings, check, bone), len(clip.frames))
 
 
@@ -27,4 +25,18 @@ def ignored_spans(clip: Clip, settings: Settings, check: str, bone: int | None) 
         clip.span(*each.get("frames", (-np.inf, np.inf)))
         for each in settings.ignore or ()
         if each["check"] == check and (name == each.get("bone") or fnmatchcase(name, each.get("bone", "*")))
+    ]
+
+
+def marks(clip: Clip, check: str) -> list[tuple[int | None, slice, float | None]]:
+    """The bone, samples and value of each finding of this check that is marked as ignored."""
+    names = clip.skeleton.names
+    return [
+        (
+            None if mark.bone is None else names.index(mark.bone),
+            clip.span(mark.frame_start, mark.frame_end),
+            mark.value or None,
+        )
+        for mark in clip.marks
+        if mark.check == check and (mark.bone is None or mark.bone in names)
     ]

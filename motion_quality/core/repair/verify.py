@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..analysis import matching
+from ..analysis.matching import Occurrence
 from ..analysis.run import Analysis
 from ..checks import CHECKS
 from ..checks.base import Check, Hit
@@ -100,7 +101,7 @@ def _harm(attempt: Attempt, before: Analysis, after: Analysis) -> str | None:
 def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
     subject, cause = before.subject, attempt.request.hit
     slack = subject.motion.samples(SAME_EDGE_S)
-    if any(matching.is_known(hit, earlier, slack) for earlier in before.detected(check) if not earlier.is_note):
+    if matching.is_known(check, Occurrence.of(hit), map(Occurrence.of, before.detected(check)), slack):
         return False
     if not check.lower_is_worse and hit.value < MARGINAL * check.limit_for(subject) and before.detected(check):
         return False
