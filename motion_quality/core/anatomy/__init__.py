@@ -1,1 +1,1 @@
-"""The body as flesh and joints: its neutral pose, hinges, twist, mass and volume."""
+"""The body as flesh and joints: its neutral pose, hinges, twist and volume."""

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..anatomy import mass
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Mask, length
@@ -28,7 +27,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if subject.ground.velocity.any() or subject.terrain.is_ridden or is_airborne(subject) or subject.ground.has_steps:
         return
     outside = subject.cached(overhang)
-    is_held = length(motion.velocity(subject.cached(mass.center), HELD_SMOOTHING_S)) < HELD_CM_S
+    is_held = length(motion.velocity(subject.motion.center, HELD_SMOOTHING_S)) < HELD_CM_S
     is_lying = spans.to_mask((each.span for each in subject.leans if each.part == "trunk"), len(motion))
     for span in spans.long_runs(
         (outside > limit) & is_held & ~is_lying & ~_is_seated(subject), motion.samples(SHORTEST_S)

@@ -25,7 +25,8 @@ CLIMB_CM_S = 25.0  # if it rises or falls more slowly
 SHORTEST_S = 0.1  # a hand in a cartwheel stays twice as long
 GAP_S = 0.07  # a shorter break is noise
 PALM_REACH = 1.8  # times wrist to knuckles: the fingers may be what stays
-BALANCE_CM = 22.0  # a body whose center is further from every foot and knee leans on its hands
+# A body whose center is further than this from every ankle and knee on the ground leans on its hands.
+FOOT_SUPPORT_CM, KNEE_SUPPORT_CM = 22.0, 15.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,10 +135,15 @@ def hand_slip(motion: Motion, clearance: Clearance, hand: int) -> Floats:
 
 def needs_hands(motion: Motion, leans: list[Lean], feet_down: Mask) -> Mask:
     """(N,) where the body would fall without them. A hand that picks something up bears nothing."""
-    others = [(leg.foot, feet_down[:, at]) for at, leg in enumerate(motion.body.legs)]
-    others += [(lean.bone, spans.to_mask([lean.span], len(motion))) for lean in leans if lean.part == "knee"]
-    away = [np.where(down, length(flat(motion.positions[:, bone] - motion.center)), np.inf) for bone, down in others]
-    return (np.min(away, axis=0) > BALANCE_CM) & ~on_trunk(leans, len(motion))
+    others = [(leg.foot, feet_down[:, at], FOOT_SUPPORT_CM) for at, leg in enumerate(motion.body.legs)]
+    others += [
+        (lean.bone, spans.to_mask([lean.span], len(motion)), KNEE_SUPPORT_CM) for lean in leans if lean.part == "knee"
+    ]
+    away = [
+        np.where(down, length(flat(motion.positions[:, bone] - motion.center)) - reach, np.inf)
+        for bone, down, reach in others
+    ]
+    return (np.min(away, axis=0) > 0) & ~on_trunk(leans, len(motion))
 
 
 def on_trunk(leans: list[Lean], count: int) -> Mask:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import capsules, mass
+from ..anatomy import capsules
 from ..anatomy.capsules import Capsule
 from ..contact.soles import BALL, HEEL, TOE
 from ..data.report import Finding, with_unit
@@ -153,7 +153,7 @@ def trail(pen: Pen) -> None:
 
 
 def arc(pen: Pen) -> None:
-    subject, center = pen.subject, pen.subject.cached(mass.center)
+    subject, center = pen.subject, pen.subject.motion.center
     rows = spans.clipped(spans.widened(pen.span, 1), len(center))
     pen.draw(joined(center[rows]))
     pen.draw(joined(true_arc(subject, rows)), "true")
@@ -162,7 +162,7 @@ def arc(pen: Pen) -> None:
 
 
 def support(pen: Pen) -> None:
-    subject, center = pen.subject, pen.subject.cached(mass.center)[pen.span]
+    subject, center = pen.subject, pen.subject.motion.center[pen.span]
     level = UP * _surface(subject, int(np.argmax(subject.feet_down[pen.worst])), pen.worst)
     corners = outline(subject, pen.worst)
     pen.draw(joined(np.pad(np.concatenate([corners, corners[:1]]), ((0, 0), (0, 1))) + level), "true")

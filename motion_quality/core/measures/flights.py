@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import mass
 from ..contact.jumps import Jump, find_jumps
 from ..math import spans
 from ..math.arrays import UP, Floats
@@ -16,12 +15,12 @@ def jumps(subject: Subject) -> list[Jump]:
     motion = subject.motion
     is_free = ~subject.feet_down.any(axis=1) & ~spans.to_mask((each.span for each in subject.leans), len(motion))
     is_free &= ~subject.blocking & (not height.is_airborne(subject) or not subject.profile.is_keyframed)
-    return find_jumps(subject.cached(mass.center), is_free, subject.cached(height.gap), motion.rate, motion.gravity)
+    return find_jumps(subject.motion.center, is_free, subject.cached(height.gap), motion.rate, motion.gravity)
 
 
 def true_arc(subject: Subject, span: slice) -> Floats:
     """(n, 3) of the center of mass, between where it is at the span's two ends."""
-    path, times = subject.cached(mass.center)[span], np.arange(spans.size(span)) / subject.motion.rate
+    path, times = subject.motion.center[span], np.arange(spans.size(span)) / subject.motion.rate
     return np.linspace(path[0], path[-1], len(path)) + np.outer(
         subject.motion.gravity * times * (times[-1] - times) / 2, UP
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import mass
 from ..math.arrays import Floats
 from ..subject import Subject
 
@@ -18,7 +17,7 @@ _HEADINGS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 def overhang(subject: Subject) -> Floats:
     """(N,) cm by which the center of mass lies outside all that touches the ground; -inf where nothing does."""
-    edges, center = subject.cached(_edges), subject.cached(mass.center)[:, :2]
+    edges, center = subject.cached(_edges), subject.motion.center[:, :2]
     return np.where(np.isfinite(edges[:, 0]), (center @ _HEADINGS - edges).max(axis=1), -np.inf)
 
 

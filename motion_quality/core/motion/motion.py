@@ -12,6 +12,7 @@ from ..body.model import Body
 from ..data.clip import Clip
 from ..math import quaternion, signals
 from ..math.arrays import TINY, UP, Floats, length, unit
+from .mass import center_of_mass
 
 GRAVITY_M_S2 = 9.81
 GUESSED_TIP_CM = 15.0  # the length of a head or hand where the skeleton ends at its joint
@@ -69,13 +70,8 @@ class Motion:
 
     @cached_property
     def center(self) -> Floats:
-        """(N, 3) rough center of mass: half the trunk, a third the legs, the rest the arms."""
-        body = self.body
-        parts = [(0.55, list(body.spine))]
-        parts += [(0.35 / len(body.legs), [leg.limb.root, leg.limb.chain[leg.limb.middle]]) for leg in body.legs]
-        parts += [(0.1 / len(body.arms), [arm.chain[arm.middle]]) for arm in body.arms]
-        middles = [self.positions[:, bones].mean(axis=1) for _, bones in parts]
-        return np.average(middles, axis=0, weights=[weight for weight, _ in parts])
+        """(N, 3) the center of mass."""
+        return center_of_mass(self.body, self.positions, self.rotations, self.tips)
 
     @cached_property
     def own_rotations(self) -> Floats:
