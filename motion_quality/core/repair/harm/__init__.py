@@ -1,0 +1,21 @@
+"""What an edit made worse, by plain measures in the world. None of them depends on a check or its limit."""
+
+from __future__ import annotations
+
+from ...data.clip import Clip
+from ...math.arrays import Mask
+from ...subject import Subject
+from . import acceleration, footing
+from .model import Change, Harm, worst_first
+
+__all__ = ["Harm", "find"]
+
+
+def find(before: Subject, after: Clip, span: slice, unsound: Mask | None = None) -> list[Harm]:
+    """The harm within a span that was edited, the worst first.
+
+    `unsound` (N,) marks the samples whose old pose is known to be wrong, as in a glitch or a freeze. Their stillness
+    is no footfall, and their stops are no impacts.
+    """
+    change = Change.of(before, after, span, unsound)
+    return worst_first([*acceleration.worsened(change), *footing.worsened(change)])

@@ -1,0 +1,76 @@
+"""Accelerations must not grow into jolts, and those of impacts must not shrink."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...math import signals, spans
+from ...math.arrays import Floats, Mask, dot, length, unit
+from .model import NEAR_S, Change, Harm
+
+PLAYBACK_HZ = 30.0  # accelerations are second differences at this rate, in cm
+JOLT_TIMES = 1.3  # of the joint's earlier peak, which an edit may move a little or add to
+JOLT_CM = 1.5  # on top of that; a limb passes this, 1.4 g, in any brisk step
+KINK_CM = 0.8  # the same between the samples of a faster clip: the least jump that catches the eye
+IMPACT_CM = 3.0  # in a frame; a hand or foot that arrives at less than 90 cm/s makes no impact
+IMPACT_SHARE = 0.6  # of that speed, which it has had for two frames and loses within one
+IMPACT_TIMES = 4.0  # the stop against the joint's usual acceleration; noise stands out less
+KEPT_SHARPNESS = 0.5  # a stop that is spread over twice the time reads as soft
+
+
+def worsened(change: Change) -> list[Harm]:
+    stride = change.old.samples(1 / PLAYBACK_HZ)
+    kinks = _jolts(change, 1, KINK_CM) if stride > 1 else ()
+    return [*_jolts(change, stride, JOLT_CM), *kinks, *_softened(change, stride)]
+
+
+def largest(change: Change) -> float:
+    """The largest acceleration that any joint had before the edit, in cm."""
+    return float(_sizes(change.points[1], change.old.samples(1 / PLAYBACK_HZ)).max(initial=0))
+
+
+def _sizes(paths: Floats, stride: int) -> Floats:
+    return length(signals.difference(paths, 2, stride))
+
+
+def _jolts(change: Change, stride: int, slack: float) -> Iterator[Harm]:
+    bones, *paths = change.points
+    old, new = (_sizes(each, stride) for each in paths)
+    if len(suspects := np.flatnonzero((new > JOLT_TIMES * old + slack).any(axis=0))):
+        reach = int(NEAR_S * change.old.rate)
+        peaks = np.stack([signals.moving_max(old[:, at], reach) for at in suspects], axis=1)
+        yield from change.over(
+            "jolt", [bones[at] for at in suspects], peaks, new[:, suspects], JOLT_TIMES * peaks + slack
+        )
+
+
+def _softened(change: Change, stride: int) -> Iterator[Harm]:
+    if len(change.old) <= 4 * stride:
+        return
+    is_sound = signals.moving_mean(change.unsound[change.rows], 3 * stride) == 0
+    for bone in (limb.end_bone for limb in change.before.body.limbs):
+        old, new = change.old.positions[:, bone], change.new.positions[:, bone]
+        for run in spans.runs(_impacts(old, stride) & is_sound):
+            was, now = _sizes(old, stride), _sizes(new, stride)
+            at = run.start + int(np.argmax(was[run]))
+            around = spans.clipped(spans.widened(slice(at, at + 1), 2 * stride), len(old))
+            # An edit that slows the approach makes the stop smaller, but no softer.
+            speeds = [float(length(each[at - stride] - each[at - 2 * stride])) for each in (old, new)]
+            least, left = KEPT_SHARPNESS * float(was[at]) * min(speeds[1] / speeds[0], 1), float(now[around].max())
+            usual = np.median(was[spans.widened(around, change.old.samples(NEAR_S))])
+            if left < least and was[at] > IMPACT_TIMES * usual:
+                first = change.rows.start
+                yield Harm(
+                    "softened", bone, spans.shifted(around, first), first + at, float(was[at]), left, least - left
+                )
+
+
+def _impacts(path: Floats, stride: int) -> Mask:
+    """(n,) where a point that has been moving fast and steadily stops or rebounds."""
+    steps = path[stride:] - path[:-stride]
+    earlier, arriving, leaving = steps[: -2 * stride], steps[stride:-stride], steps[2 * stride :]
+    speed, heading = length(arriving), unit(arriving)
+    is_steady = (speed > IMPACT_CM) & (dot(earlier, heading) > IMPACT_SHARE * speed)
+    return np.pad(is_steady & (dot(leaving, heading) < (1 - IMPACT_SHARE) * speed), (2 * stride, stride))

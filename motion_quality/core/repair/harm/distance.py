@@ -1,0 +1,35 @@
+"""A fix must not move the pose much further than its defect was large."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from ...math import quaternion
+from ...math.arrays import Floats, length
+from ...motion.motion import Motion
+from .model import Change, Harm
+
+MOVED_TIMES = 2.0  # of the defect's size; a blend and a limb's leverage add to the correction itself
+MOVED_CM = 3.0  # on top of that; so small a change of pose passes unseen
+
+
+def worsened(change: Change, bones: Collection[int], defect_cm: float, is_against_hips: bool) -> list[Harm]:
+    """Of these bones, judges the trunk, the hands and the feet.
+
+    Knees and elbows are left out, since a nearly straight limb moves them far for a small change of reach. A fix of
+    the whole clip's travel or height is measured against the hips.
+    """
+    body = change.before.body
+    ends = [bone for bone in (*body.spine, *(limb.end_bone for limb in body.limbs)) if bone in bones]
+    hips = [body.tree.members[0]]
+
+    def places(motion: Motion) -> Floats:
+        if is_against_hips:
+            return quaternion.unrotate(motion.rotations[:, hips], motion.positions[:, ends] - motion.positions[:, hips])
+        return motion.positions[:, ends]
+
+    moves = length(places(change.new) - places(change.old))
+    size = np.full(moves.shape, defect_cm)
+    return list(change.over("distance", ends, size, moves, MOVED_TIMES * size + MOVED_CM))
