@@ -29,7 +29,7 @@ class Cache:
 
     def key(self, job: Job) -> str | None:
         """Without the file's folder, so that it holds in another checkout."""
-        if (content := _digest(job.path)) is None:
+        if (content := output.digest(job.path)) is None:
             return None
         asked = replace(job, path=Path(job.path).name).to_json()
         return hashlib.sha256(
@@ -41,7 +41,7 @@ class Cache:
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, zlib.error):
             entry, folder = json.loads(zlib.decompress(self._path(key).read_bytes())), Path(job.path).parent
             if entry["key"] == key and all(
-                _digest(os.path.normpath(folder / name)) == own for name, own in entry["digests"].items()
+                output.digest(os.path.normpath(folder / name)) == own for name, own in entry["digests"].items()
             ):
                 return Outcome.from_dict(entry)
         return None
@@ -51,21 +51,13 @@ class Cache:
         if outcome.needs is None or self.key(job) != key:  # the file may have changed meanwhile
             return
         with suppress(OSError, ValueError):
-            digests = {os.path.relpath(each, Path(job.path).parent): _digest(each) for each in outcome.needs}
+            digests = {os.path.relpath(each, Path(job.path).parent): output.digest(each) for each in outcome.needs}
             entry = replace(outcome, needs=()).to_dict() | {"key": key, "digests": digests}
             with output.replacing(self._path(key)) as draft:
                 draft.write_bytes(zlib.compress(json.dumps(entry).encode()))
 
     def _path(self, key: str) -> Path:
         return self._folder / key[:2] / key[2:]
-
-
-def _digest(path: str) -> str | None:
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-    return None
 
 
 @cache

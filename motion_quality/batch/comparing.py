@@ -17,9 +17,10 @@ from ..core.config.selection import Selection
 from ..core.config.settings import Rule, Settings, for_action, with_rules
 from ..core.data.errors import InputError
 from ..core.drawing.sketch import Figure
-from ..formats.bvh import reader as bvh
+from ..formats import registry
 from ..formats.reports import comparison_json
-from . import inputs
+from . import native
+from .inputs import Search
 from .jobs import cause_of
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class Source:
 
     @property
     def needs_blender(self) -> bool:
-        return inputs.needs_blender(self.path)
+        return registry.needs_blender(self.path)
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,18 @@ def _side(role: str, source: Source, settings: Settings, like: str | None = None
     try:
         if path.is_dir():
             raise InputError("It is a folder, and a comparison takes two files")
-        if problem := inputs.find([path])[0].problem:
+        if problem := Search([path]).inputs[0].problem:
             raise InputError(problem)
         if source.needs_blender:
             from ..blender import comparing
 
             return comparing.side_of_file(path, source.selection, settings, like)
-        analysis = Analysis(bvh.read(path).clip, for_action(settings, path.stem))
+        document = native.read(path)
+        # A file's only clip is the one meant, whatever name was given for the other file's.
+        clips = native.selected(document, source.selection if len(document.clips) > 1 else Selection())
+        if len(clips) > 1:
+            raise InputError(f"It holds {len(clips)} clips; name one by its action")
+        analysis = Analysis(clips[0], for_action(settings, clips[0].action))
         return Side(analysis, analysis.report())
     except (InputError, OSError) as error:
         raise InputError(f"The {role} '{path.name}': {cause_of(error)}") from error

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..formats import output
-
-SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf", ".vrm", ".blend")
+from ..formats import output, registry
 
 
 @dataclass(frozen=True)
@@ -24,41 +24,64 @@ class Input:
         return self.path.relative_to(self.folder or self.path.parent)
 
 
-def needs_blender(path: str) -> bool:
-    return not path.lower().endswith(".bvh")
+class Search:
+    """The files that some paths name or hold, sorted by path."""
+
+    def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        self._folders: set[Path] = set()  # the real paths of all that were searched
+        found = {str(each.path): each for path in paths for each in self._expanded(Path(path))}
+        self.inputs = [each for _, each in sorted(found.items())]
+
+    def reaches(self, path: Path) -> bool:
+        """Whether the search finds a file at this path, once there is one."""
+        return not self._folders.isdisjoint(real(path).parents)
+
+    def _expanded(self, path: Path) -> list[Input]:
+        kinds = ", ".join(registry.FORMATS)
+        if os.path.isdir(path):
+            return list(self._walk(path)) or [Input(path, f"The folder holds no file of these kinds: {kinds}")]
+        if not os.path.exists(path):
+            return [Input(path, "There is no such file or folder")]
+        return [Input(path, None if registry.find(path) else f"The file is of none of these kinds: {kinds}")]
+
+    def _walk(self, top: Path) -> Iterator[Input]:
+        """Enters each folder once. Links come last, so that a folder is found under its own name if it can be."""
+        waiting, seen = deque([top]), set[Path]()
+        while waiting:
+            if (place := real(folder := waiting.popleft())) in seen:
+                continue
+            seen.add(place)
+            try:
+                paths = sorted(folder.iterdir())
+            except OSError as error:
+                yield Input(folder, f"The folder cannot be read: {error.strerror}")
+                continue
+            for path in paths:
+                if not os.path.isdir(path):
+                    yield from _file(path, top)
+                elif os.path.islink(path):
+                    waiting.append(path)
+                else:
+                    waiting.appendleft(path)
+        self._folders |= seen
 
 
-def find(paths: Iterable[str | os.PathLike[str]], written: Path | None = None) -> list[Input]:
-    """Sorted by path, each once. What an earlier run wrote into a folder within the inputs is no input."""
-    found = {str(each.path): each for path in paths for each in _expanded(Path(path))}
-    return [
-        each
-        for _, each in sorted(found.items())
-        if not (written and each.folder and _is_within(written, each.folder) and _is_within(each.path, written))
-    ]
+def real(path: Path) -> Path:
+    """The path without links. Unlike `Path.resolve`, this takes a link to itself."""
+    return Path(os.path.realpath(path))
 
 
-def _is_within(inner: Path, outer: Path) -> bool:
-    return outer.resolve() in inner.resolve().parents
-
-
-def _expanded(path: Path) -> Iterator[Input]:
-    kinds = ", ".join(SUFFIXES)
-    if os.path.isdir(path):
-        found = list(_walk(path))
-        yield from found or [Input(path, f"The folder holds no file of these kinds: {kinds}")]
-    elif not os.path.exists(path):
-        yield Input(path, "There is no such file or folder")
-    elif path.suffix.lower() not in SUFFIXES:
-        yield Input(path, f"The file is of none of these kinds: {kinds}")
-    else:
-        yield Input(path)
-
-
-def _walk(folder: Path) -> Iterator[Input]:
-    errors: list[OSError] = []
-    for parent, _, names in os.walk(folder, onerror=errors.append):
-        # macOS leaves a "._" twin beside each file on shared drives.
-        files = (Path(parent, name) for name in names if not name.startswith("._") and not output.is_draft(name))
-        yield from (Input(file, folder=folder) for file in files if file.suffix.lower() in SUFFIXES)
-    yield from (Input(Path(error.filename), f"The folder cannot be read: {error.strerror}") for error in errors)
+def _file(path: Path, folder: Path) -> Iterator[Input]:
+    # macOS leaves a "._" twin beside each file on shared drives.
+    if path.name.startswith("._") or output.is_draft(path.name):
+        return
+    try:
+        path.stat()
+    except OSError as error:
+        # A broken link without a suffix may stand for a folder of takes, as on a share that is not mounted.
+        if registry.find(path) or (not path.suffix and error.errno != errno.ELOOP):
+            kind = "link" if os.path.islink(path) else "path"
+            yield Input(path, f"The {kind} cannot be followed: {error.strerror}")
+        return
+    if registry.find(path):
+        yield Input(path, folder=folder)

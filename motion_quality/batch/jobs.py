@@ -6,25 +6,22 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.analysis.run import Analysis, analyze
+from ..core.analysis.run import Analysis
 from ..core.audit import excerpts
 from ..core.config.selection import Selection
-from ..core.config.settings import Settings, for_action, unknown_name
+from ..core.config.settings import Settings, for_action
 from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport, FileReport, has_crash
-from ..core.repair.draft import ArrayDraft
 from ..core.repair.options import FixOptions
-from ..core.repair.session import Session
-from ..formats import output
-from ..formats.bvh import reader as bvh
-from ..formats.bvh import writer as bvh_writer
-from ..formats.gltf import container as gltf_container
+from ..formats import registry
+from ..formats.companions import Destination
 from ..formats.reports import report_json
-from . import inputs
+from . import native, outputs
 from .trimming import Trimming
 
 log = logging.getLogger(__name__)
@@ -48,19 +45,20 @@ class Job:
     path: str
     selection: Selection
     settings: Settings
-    order: FixOptions | None = None  # None to check only
+    options: FixOptions | None = None  # None to check only
+    output_folder: str | None = None  # the one that takes all outputs of the run
     requires_animation: bool = True
     with_excerpts: bool = False
     trimming: Trimming | None = None
 
     @property
     def needs_blender(self) -> bool:
-        return inputs.needs_blender(self.path)
+        return registry.needs_blender(self.path)
 
     @property
     def target(self) -> str | None:
         """The file that a fix writes."""
-        return self.order.output if self.order else None
+        return self.options.output if self.options else None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=lambda value: value.tolist())  # numpy values in settings
@@ -70,44 +68,74 @@ class Job:
         kinds: dict[str, Any] = {
             "selection": Selection,
             "settings": Settings,
-            "order": FixOptions,
+            "options": FixOptions,
             "trimming": Trimming,
         }
         return cls(**data | {name: kind(**data[name]) for name, kind in kinds.items() if data[name]})
 
     def absolute(self) -> Job:
         """For a process with another working directory."""
-        order = self.order and replace(self.order, output=self.target and os.path.abspath(self.target))
+        options = self.options and replace(self.options, output=self.target and os.path.abspath(self.target))
         trimming = self.trimming and replace(self.trimming, folder=os.path.abspath(self.trimming.folder))
-        return replace(self, path=os.path.abspath(self.path), order=order, trimming=trimming)
+        folder = self.output_folder and os.path.abspath(self.output_folder)
+        return replace(self, path=os.path.abspath(self.path), options=options, trimming=trimming, output_folder=folder)
 
     def failed(self, cause: str) -> Outcome:
         return Outcome(FileReport(path=self.path, error=cause))
 
+    @property
+    def destination(self) -> Destination | None:
+        if self.target is None:
+            return None
+        return Destination(Path(self.target), Path(self.output_folder or Path(self.target).parent))
+
     def run(self) -> Outcome:
-        """In this process. A job that needs Blender replaces the open scene."""
+        """Does the work in this process. A job that needs Blender replaces the open scene."""
         written: list[str] = [self.target] if self.target else []
         try:
-            report = FileReport(path=self.path, clips=tuple(self._clips(written)))
-        except NotAnimatedError as error:
-            report = FileReport(path=self.path, error=str(error) if self.requires_animation else None)
+            try:
+                report = FileReport(path=self.path, clips=tuple(self._clips(written)), output=self.target)
+            except NotAnimatedError as error:
+                self._copy()
+                cause = str(error) if self.requires_animation else None
+                report = FileReport(path=self.path, error=cause, output=self.target)
+            return Outcome(report, None if any(map(has_crash, report.clips)) else (*self._linked(), *written))
         except Exception as error:
             log.debug("Reading %s failed", self.path, exc_info=True)
-            return self.failed(cause_of(error))
-        return Outcome(report, None if any(map(has_crash, report.clips)) else (*self._linked(), *written))
+            return self.with_copy(self.failed(cause_of(error)), self._copy)
+
+    def with_copy(self, failure: Outcome, copy: Callable[[], None]) -> Outcome:
+        """Every input is written, even one whose job failed, but that never replaces an earlier output."""
+        if self.target and not os.path.lexists(self.target):
+            with suppress(InputError):  # the job's own error is the one to report
+                copy()
+                return Outcome(replace(failure.report, output=self.target))
+        return failure
+
+    def _copy(self) -> None:
+        if (destination := self.destination) and registry.of(self.path) is registry.BLEND:
+            from . import fixing
+
+            fixing.copy_blend(Path(self.path), destination)
+        else:
+            self.copy_without_blender()
+
+    def copy_without_blender(self) -> None:
+        if destination := self.destination:
+            outputs.copy(Path(self.path), destination)
 
     def _linked(self) -> list[str]:
-        if self.path.lower().endswith(".blend"):
+        if registry.of(self.path) is registry.BLEND:
             from ..blender.io import importers
 
             return importers.libraries()
-        is_gltf = self.path.lower().endswith((".gltf", ".glb", ".vrm"))
-        paths = [Path(each) for each in (self.path, self.target) if each and is_gltf]
-        return [buffer for path in paths for buffer in gltf_container.buffers_beside(path)]
+        return [str(each) for path in (self.path, self.target) if path for each in outputs.companions(Path(path))]
 
     def _clips(self, written: list[str]) -> list[ClipReport]:
         path = Path(self.path)
-        document = None if self.needs_blender else bvh.read(path)
+        if self.options and not self.needs_blender:
+            return native.fix_file(path, self.selection, self.settings, self.options)
+        document = None if self.needs_blender else native.read(path)
         if self.trimming:
             self.trimming.clear()
 
@@ -120,35 +148,18 @@ class Job:
             from ..blender import inspection
             from . import fixing
 
-            if self.order:
-                return fixing.fix_file(path, self.selection, self.settings, self.order)
+            if self.options:
+                return fixing.fix_file(path, self.selection, self.settings, self.options, self.destination)
             return inspection.check_file(path, self.selection, self.settings, finish)
-        for kind in ("armature", "action"):
-            if (wanted := getattr(self.selection, kind)) not in (None, path.stem):
-                raise unknown_name(kind, wanted, [path.stem])
-        settings = for_action(self.settings, path.stem)
-        if self.order:
-            return [_fixed_bvh(document, settings, self.order)]
-        analysis = Analysis(document.clip, settings)
-        document = document if self.trimming else None  # its text and rows are a fifth of the memory
-        return [finish(analysis, analysis.report())]
+        clips = native.selected(document, self.selection)
+        if not self.trimming:
+            document = None  # a BVH's text and rows are a fifth of the memory
+        analyses = (Analysis(clip, for_action(self.settings, clip.action)) for clip in clips)
+        return [finish(analysis, analysis.report()) for analysis in analyses]
 
 
 def with_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:
     return replace(report, excerpts=excerpts.of(analysis.subject, report))
-
-
-def _fixed_bvh(document: bvh.Document, settings: Settings, order: FixOptions) -> ClipReport:
-    session = Session(ArrayDraft(document.clip), settings)
-    repairs = order.carry_out(session)
-    data = bvh_writer.patched(document, session.analysis.subject.clip, session.analysis.subject.body.leg_length)
-    # The report is that of the file as written.
-    result = (
-        analyze(bvh.parse(data, document.clip.action).clip, settings) if session.kept else session.analysis.report()
-    )
-    with output.drafting(order.output, ".bvh") as draft:
-        draft.write_bytes(data)
-    return replace(result, repairs=tuple(repairs))
 
 
 def guarded(path: str, work: Callable[[], Iterable[ClipReport]]) -> FileReport:

@@ -1,65 +1,105 @@
-"""Where each fixed file goes."""
+"""Where each fixed file goes, and which files may be replaced."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.data.errors import InputError
-from ..formats import output
-from . import inputs
-from .inputs import Input
+from ..formats import output, registry, transfer
+from ..formats.companions import Destination
+from .inputs import Input, Search, real
+
+LEDGER = ".motion-quality-outputs"
 
 
-def paired(
-    paths: Sequence[str | os.PathLike[str]], found: list[Input], target: Path | None
-) -> list[tuple[Input, Path | None]]:
-    """Each input with its output. Raises InputError if one would replace an input or another output."""
-    if target is None:
-        return [(each, None) for each in found]
-    if (
-        len(paths) == 1
-        and not os.path.isdir(paths[0])
-        and target.suffix.lower() in inputs.SUFFIXES
-        and not target.is_dir()
-    ):
-        return [(each, single(each.path, target)) for each in found]
-    if target.exists() and not target.is_dir():
-        raise InputError(f"The output of several files must be a folder, and {target} is a file")
-    pairs = [(each, target / each.name) for each in found]
+class Ledger:
+    """The outputs that were written into a searched folder, where they must be told from the user's originals.
+
+    It is a file in the output folder with one SHA-256 a line. Lines are only appended, so shards can share it.
+    """
+
+    def __init__(self, folder: Path, search: Search) -> None:
+        self._path, self._search, self._digests = real(folder) / LEDGER, search, set[str]()
+        with suppress(OSError):
+            self._digests.update(self._path.read_text(encoding="ascii", errors="replace").split())
+
+    def is_ours(self, path: Path) -> bool:
+        """Whether the file lies in the output folder, and is still as a fix wrote it."""
+        return self._path.parent in real(path).parents and output.digest(path) in self._digests
+
+    def protects(self, path: Path) -> bool:
+        return self._search.reaches(path) and os.path.exists(path) and not self.is_ours(path)
+
+    def add(self, path: Path) -> None:
+        if self._search.reaches(path) and (digest := output.digest(path)) and digest not in self._digests:
+            self._digests.add(digest)
+            # Without its line, the next run refuses to replace this output, which loses nothing.
+            with suppress(OSError), self._path.open("a", encoding="ascii") as file:
+                file.write(f"{digest}\n")
+
+
+def names_a_file(paths: Sequence[str | os.PathLike[str]], target: Path) -> bool:
+    """Whether `--output` means one file, and not a folder."""
+    return len(paths) == 1 and not os.path.isdir(paths[0]) and bool(registry.find(target)) and not os.path.isdir(target)
+
+
+def in_folder(found: list[Input], folder: Path, ledger: Ledger) -> list[Path]:
+    """Each input's output. Raises InputError if one would replace an original or another output."""
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise InputError(f"The output of several files must be a folder, and {folder} is a file")
     sources, taken = {_identity(each.path) for each in found}, dict[Path, Path]()
-    for each, path in ((each, path) for each, path in pairs if not each.problem):
+    for each in (each for each in found if not each.problem):
+        if ledger.protects(path := folder / each.name):
+            raise InputError(
+                f"The output would replace the input {path}, which lies in a searched folder and is not known as an "
+                "earlier output; choose an output folder outside the inputs"
+            )
         if _identity(path) in sources:
             raise InputError(f"The output would replace the input {path}")
-        if taken.setdefault(path, each.path) != each.path:
-            raise InputError(f"Both {taken[path]} and {each.path} would be written to {path}")
-    return list(pairs)
+        if taken.setdefault(real(path), each.path) != each.path:
+            raise InputError(f"Both {taken[real(path)]} and {each.path} would be written to {path}")
+    return [folder / each.name for each in found]
 
 
 def single(source: Path, target: Path) -> Path:
-    if source.suffix.lower() in inputs.SUFFIXES and target.suffix.lower() != source.suffix.lower():
+    if registry.find(source) and target.suffix.lower() != source.suffix.lower():
         raise InputError(f"A fix writes its input's format, so the output must end in {source.suffix}")
     if _identity(source) == _identity(target):
         raise InputError(f"The output would replace the input {target}")
     return target
 
 
-def copy(source: Path, target: Path) -> bool:
-    """For a file that could not be fixed, so that the output has every input. False if that fails too."""
-    try:
-        with output.replacing(target) as draft:
+def copy(source: Path, destination: Destination) -> None:
+    """Writes a file unfixed, with its buffers and textures. Raises InputError."""
+    with output.drafting(str(destination.path), source.suffix) as draft:
+        if (file := _opened(source)) and file.carry_companions(destination):
+            file.write(draft)
+        else:
             shutil.copyfile(source, draft)
-    except OSError:
-        return False
-    return True
+
+
+def companions(path: Path) -> list[Path]:
+    """The buffers and textures that a file names."""
+    return file.companions() if (file := _opened(path)) else []
+
+
+def _opened(path: Path) -> transfer.File | None:
+    """None if the format names no other files, or the file is damaged, which its job reports."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
+        if (curves := registry.of(path).curves) and os.path.isfile(path):
+            return curves(path)
+    return None
 
 
 def _identity(path: Path) -> object:
-    """The same for every name of one file."""
+    """A value that is the same for every name of one file."""
     try:
         status = path.stat()
     except OSError:
-        return path.resolve()
-    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+        return real(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else real(path)

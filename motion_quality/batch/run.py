@@ -18,13 +18,14 @@ from ..core.config.settings import Settings
 from ..core.data.errors import InputError
 from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash
 from ..core.repair.options import FixOptions
-from . import cluster, inputs, outputs, pool
+from ..formats import registry
+from . import cluster, outputs, pool
 from .cache import Cache
-from .inputs import Input
+from .inputs import Input, Search
 from .jobs import Job, Outcome, guarded
 from .projects import PathLike, Projects
 from .reports import Reports
-from .trimming import Trimming
+from .trimming import Trimming, is_range
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 
@@ -58,12 +59,15 @@ class Run:
             raise InputError("The jobs must be one or more, and the time limit above zero and under a million seconds")
 
     def check(self, paths: Iterable[PathLike], with_excerpts: bool = False) -> Reports:
-        return self._carried_out([(each, self._job(each, with_excerpts=with_excerpts)) for each in self._found(paths)])
+        found = self._included(Search(paths))
+        return self._carried_out([(each, self._job(each, with_excerpts=with_excerpts)) for each in found])
 
     def trim(self, paths: Iterable[PathLike], folder: Path, cutting: Cutting | None) -> Reports:
         """A check that, given a cutting, also writes each file's clean ranges into the folder."""
         work, taken = [], set[str]()
-        for each in self._found(paths, folder):
+        for each in self._included(Search(paths)):
+            if each.folder and is_range(each.path, folder):
+                continue
             name = str(each.name.with_name(each.name.name.replace(".", "_"))) if cutting and not each.problem else ""
             while name.lower() in taken:
                 name += "_"
@@ -72,36 +76,47 @@ class Run:
             work.append((each, self._job(each, with_excerpts=True, trimming=trimming)))
         return self._carried_out(work)
 
-    def fix(self, paths: Sequence[PathLike], order: FixOptions, target: PathLike | None) -> Reports:
+    def fix(self, paths: Sequence[PathLike], options: FixOptions, target: PathLike | None) -> Reports:
         """Writes nothing if `target` is None."""
-        folder = None if target is None else Path(target)
-        pairs = outputs.paired(paths, self._found(paths, folder), folder)
-        return self._carried_out(
-            [(each, self._job(each, order=replace(order, output=str(path) if path else None))) for each, path in pairs]
-        )
+        search = Search(paths)
+        found = self._included(search)
+        if target is None:
+            return self._carried_out([(each, self._job(each, options=options)) for each in found])
+        folder, ledger = Path(target), None
+        if outputs.names_a_file(paths, folder):
+            targets, folder = [outputs.single(each.path, folder) for each in found], folder.parent
+        else:
+            ledger = outputs.Ledger(folder, search)
+            found = [each for each in found if not (each.folder and ledger.is_ours(each.path))]
+            if not found and self._included(search):
+                raise InputError(f"There is nothing to fix but the earlier outputs in {folder}")
+            targets = outputs.in_folder(found, folder, ledger)
+        work = [
+            (each, self._job(each, options=replace(options, output=str(path)), output_folder=str(folder)))
+            for each, path in zip(found, targets, strict=True)
+        ]
+        return self._carried_out(work, ledger)
 
-    def _found(self, paths: Iterable[PathLike], written: Path | None = None) -> list[Input]:
-        return [each for each in inputs.find(paths, written) if not self.projects.of(each.path).excludes(each.path)]
+    def _included(self, search: Search) -> list[Input]:
+        return [each for each in search.inputs if not self.projects.of(each.path).excludes(each.path)]
 
     def _job(self, source: Input, **more: Any) -> Job:
         settings, project = self.projects.settings(source.path, self.settings), self.projects.of(source.path)
-        return Job(
-            str(source.path),
-            self.selection,
-            settings,
-            requires_animation=project.requires_animation(source.path),
-            **more,
-        )
+        may_be_other = source.folder is not None and registry.of(source.path).is_general
+        requires_animation = project.requires_animation(source.path) and not may_be_other
+        return Job(str(source.path), self.selection, settings, requires_animation=requires_animation, **more)
 
-    def _carried_out(self, work: list[tuple[Input, Job]]) -> Reports:
+    def _carried_out(self, work: list[tuple[Input, Job]], ledger: outputs.Ledger | None = None) -> Reports:
         work, reports = work[self.shard[0] - 1 :: self.shard[1]], Reports()
         cache, keys, sizes = Cache(Path(self.cache)) if self.cache else None, dict[int, str](), dict[int, int]()
 
         def deliver(at: int, outcome: Outcome, share: float | None = None) -> None:
             source, job = work[at]
-            report = replace(outcome.report, path=job.path)
-            if job.target and not source.problem and (report.clips or outputs.copy(source.path, Path(job.target))):
-                report = replace(report, output=job.target)
+            if outcome.report.error and not outcome.report.output and not source.problem:  # its worker may have died
+                outcome = job.with_copy(outcome, job.copy_without_blender)
+            report = replace(outcome.report, path=job.path, output=outcome.report.output and job.target)
+            if ledger and report.output:
+                ledger.add(Path(report.output))
             if cache and at in keys:
                 cache.store(job, keys.pop(at), outcome)
             reports.add(report := self.projects.judged(report))
@@ -135,17 +150,17 @@ def _size(path: Path) -> int:
     return 1
 
 
-def fix_open_scene(running: Run, order: FixOptions, target: str | None) -> FileReport:
+def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> FileReport:
     from ..blender import inspection
     from . import fixing
 
-    name, scene = inspection.open_scene()
+    name = inspection.open_path()
     selection, settings = running.selection, running.projects.settings(Path(name), running.settings)
     if target is not None:
         source = Path(name).with_suffix(".blend")
-        is_file = Path(target).suffix.lower() in inputs.SUFFIXES
+        is_file = registry.find(target) is not None
         target = str(outputs.single(source, Path(target) if is_file else Path(target, source.name)))
-    report = guarded(name, lambda: fixing.fix_scene(scene, selection, settings, replace(order, output=target)))
+    report = guarded(name, lambda: fixing.fix_scenes(selection, settings, replace(options, output=target)))
     return replace(report, output=None if report.error else target)
 
 

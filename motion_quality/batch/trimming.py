@@ -10,12 +10,18 @@ from pathlib import Path
 from ..core.audit import ranges
 from ..core.data.report import ClipReport
 from ..core.subject import Subject
-from ..formats import output
+from ..formats import output, registry
 from ..formats.bvh import reader as bvh
 from ..formats.bvh import trimming as bvh_spans
+from .inputs import real
 
 _OURS = re.compile(r".*_frames_-?[0-9.]+_-?[0-9.]+\.bvh")
 LONGEST_NAME = 60  # characters of up to four bytes, where file systems allow 255
+
+
+def is_range(path: Path, folder: Path) -> bool:
+    """Whether an earlier audit wrote this file into its folder of clean ranges."""
+    return bool(_OURS.fullmatch(path.name)) and real(folder) in real(path).parents
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Trimming:
                 path.unlink()
 
     def write(
-        self, subject: Subject, report: ClipReport, document: bvh.Document | None, taken: Collection[str]
+        self, subject: Subject, report: ClipReport, document: registry.Document | None, taken: Collection[str]
     ) -> list[str]:
         name = re.sub(r"[^\w-]+", "_", report.action)[-LONGEST_NAME:]
         while any(Path(each).name.lower().startswith(f"{name}_frames_".lower()) for each in taken):
@@ -41,5 +47,8 @@ class Trimming:
             span = subject.clip.span(start, end)
             written.append(str(Path(self.folder, f"{name}_frames_{start}_{end}.bvh")))
             with output.drafting(written[-1], ".bvh") as draft:
-                draft.write_bytes(bvh_spans.trimmed(document, span) if document else bvh_spans.converted(subject, span))
+                if isinstance(document, bvh.Document):
+                    draft.write_bytes(bvh_spans.trimmed(document, span))
+                else:
+                    draft.write_bytes(bvh_spans.converted(subject, span))
         return written

@@ -19,6 +19,7 @@ from ..formats import output
 from ..formats.reports import comparison_json
 from . import streams
 from .comparing import CompareJob
+from .inputs import real
 from .jobs import Job, Outcome
 
 LAUNCHER_VARIABLE = "MOTION_QUALITY_BLENDER"
@@ -51,7 +52,11 @@ class Worker:
         try:
             return Outcome.from_dict(self._ask(job.to_json(), job.needs_blender, timeout))
         except InputError as error:
-            for folder in (job.target and Path(job.target).resolve().parent, job.trimming and job.trimming.folder):
+            for folder in (
+                job.output_folder,
+                job.target and real(Path(job.target)).parent,
+                job.trimming and job.trimming.folder,
+            ):
                 if folder and self._pid:
                     output.remove_drafts(Path(folder), self._pid)
             return job.failed(str(error))

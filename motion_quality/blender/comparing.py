@@ -28,10 +28,11 @@ def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
 
 def side_of_file(path: Path, selection: Selection, settings: Settings, like: str | None) -> Side:
     """Replaces the open scene. Of several clips, one whose name holds `like` is taken."""
-    scene, is_blend = importers.load(path, selection.run_scripts), path.suffix.lower() == ".blend"
+    importers.load(path, selection.run_scripts)
+    is_blend = path.suffix.lower() == ".blend"
 
     def takes(chosen: Selection) -> list[Take]:
-        return clips.scene_takes(scene, chosen) if is_blend else list(clips.imported_takes(scene, chosen))
+        return clips.scene_takes(chosen) if is_blend else list(clips.imported_takes(chosen))
 
     try:
         found = takes(selection)
@@ -51,4 +52,4 @@ def side_of_file(path: Path, selection: Selection, settings: Settings, like: str
         found, names = [found[alike[0]]], [names[alike[0]]]
     if not is_blend:  # so that the nodes above its rig play this clip
         found = takes(replace(selection, armature=found[0].rig.name, action=names[0]))
-    return side_of(scene, found[0], settings)
+    return side_of(clips.scene_of(found[0].rig), found[0], settings)

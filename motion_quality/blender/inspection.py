@@ -48,21 +48,19 @@ def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Fini
     return finish(analysis, report) if finish else report
 
 
-def check_scene(
-    scene: bpy.types.Scene, selection: Selection, settings: Settings, finish: Finish | None = None
-) -> list[ClipReport]:
-    return [check_take(scene, take, settings, finish) for take in clips.scene_takes(scene, selection)]
+def check_scenes(selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
+    """Checks the rigs in every scene of the open file."""
+    return [check_take(clips.scene_of(take.rig), take, settings, finish) for take in clips.scene_takes(selection)]
 
 
 def check_file(path: Path, selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
     """Replaces the open scene with the file."""
     scene = importers.load(path, selection.run_scripts)
     if path.suffix.lower() == ".blend":
-        return check_scene(scene, selection, settings, finish)
-    return [check_take(scene, take, settings, finish) for take in clips.imported_takes(scene, selection)]
+        return check_scenes(selection, settings, finish)
+    return [check_take(scene, take, settings, finish) for take in clips.imported_takes(selection)]
 
 
-def open_scene() -> tuple[str, bpy.types.Scene]:
-    """The path of the open file, and its scene."""
-    assert bpy.context.scene
-    return bpy.data.filepath or UNSAVED_SCENE, bpy.context.scene
+def open_path() -> str:
+    """The path of the open file, as a report gives it."""
+    return bpy.data.filepath or UNSAVED_SCENE

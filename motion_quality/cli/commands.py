@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from .. import api
-from ..batch import auditing, inputs, jobs, machine, run
+from ..batch import auditing, jobs, machine, run
 from ..batch.comparing import CompareJob, Source
 from ..batch.projects import Projects
 from ..batch.run import Run
@@ -24,7 +24,7 @@ from ..core.config.settings import Settings
 from ..core.data.errors import InputError
 from ..core.data.report import FileReport
 from ..core.repair.options import FixOptions
-from ..formats import output
+from ..formats import output, registry
 from ..formats.reports import report_csv, report_json, report_junit, report_text, survey
 from ..formats.reports.html import library
 from . import arguments
@@ -126,11 +126,11 @@ class Command:
         options, settings = self.options, self._settings()
         if not options.paths and not self.in_blender:
             raise InputError(f"Name at least one file or folder to {options.command}")
-        # Our own reader ends on any file, so a single BVH needs no worker to watch it.
-        is_one_bvh = (
-            len(paths := options.paths) == 1 and not inputs.needs_blender(paths[0]) and os.path.isfile(paths[0])
+        # Our own readers end on any file, so a single such file needs no worker to watch it.
+        is_one_native = (
+            len(paths := options.paths) == 1 and not registry.needs_blender(paths[0]) and os.path.isfile(paths[0])
         )
-        timeout = options.timeout if options.timeout is not None or is_one_bvh else arguments.TIMEOUT_S
+        timeout = options.timeout if options.timeout is not None or is_one_native else arguments.TIMEOUT_S
         projects = Projects(options.config, options.baseline, options.accept)
         with closing(Meter(sys.stderr)) as meter:
             yield Run(
@@ -194,15 +194,15 @@ class Command:
 def _open_scene(running: Run, with_excerpts: bool) -> list[FileReport]:
     from ..blender import inspection
 
-    path, scene = inspection.open_scene()
+    path = inspection.open_path()
     settings, finish = (
         running.projects.settings(Path(path), running.settings),
         jobs.with_excerpts if with_excerpts else None,
     )
-    report = jobs.guarded(path, lambda: inspection.check_scene(scene, running.selection, settings, finish))
+    report = jobs.guarded(path, lambda: inspection.check_scenes(running.selection, settings, finish))
     return [running.projects.judged(report)]
 
 
 def _refuse_animation(target: str | None) -> None:
-    if target and Path(target).suffix.lower() in inputs.SUFFIXES:
+    if target and registry.find(target):
         raise InputError(f"--output names an animation file, which the report would replace: {target}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import logging
 import signal
 import sys
 import threading
@@ -16,6 +17,8 @@ from ..core.data.errors import InputError
 from ..formats.reports.report_text import printable
 from . import arguments
 from .commands import Command
+
+log = logging.getLogger(__name__)
 
 INTERRUPTED = 130  # the shell's status for Ctrl+C
 
@@ -45,6 +48,11 @@ def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
         return run.FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Exception as error:  # Python would exit with 1, which means findings
+        log.debug("The command crashed", exc_info=True)
+        cause = printable(f"{type(error).__name__}: {error}")
+        print(f"motion-quality: The command crashed ({cause}); --verbose shows where", file=sys.stderr)
+        return run.FAILED
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path
 from ..core.data.errors import InputError
 
 DRAFT = "-draft"
+KEPT_CHARACTERS = 40  # of a name within a longer one; at four bytes each, that stays under the limit of 255
 
 _drafts: set[Path] = set()
 
@@ -22,9 +24,9 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # a pipe or device cannot be replaced
         yield path
         return
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.stem}.{os.getpid()}{DRAFT}{path.suffix}")
+    draft = path.with_name(f".{path.stem[:KEPT_CHARACTERS]}.{os.getpid()}{DRAFT}{path.suffix[:10]}")
     _drafts.add(draft)
     try:
         yield draft
@@ -49,25 +51,34 @@ def drafting(path: str | None, suffix: str) -> Iterator[Path]:
         raise InputError(f"The result cannot be written to {path}: {error.strerror or error}") from error
 
 
+def digest(path: str | Path) -> str | None:
+    """The SHA-256 of a regular file, or None if it cannot be read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
 def write_text(path: Path, text: str | Iterable[str]) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.writelines([text] if isinstance(text, str) else text)
 
 
 def is_draft(name: str, pid: int | None = None) -> bool:
-    """Blender adds an @ while it saves."""
+    """Whether a file is a draft, of any process or of this one. Blender adds an @ while it saves."""
     return bool(re.fullmatch(rf"\..*\.{pid or '[0-9]+'}{DRAFT}(\.[^.]*)?@?", name, re.DOTALL))
 
 
 def abandon_drafts() -> None:
-    """Before this process exits in mid-write."""
+    """Removes the drafts of this process, which is about to exit while it writes."""
     for draft in list(_drafts):
         with suppress(OSError):
             draft.unlink()
 
 
 def remove_drafts(folder: Path, pid: int) -> None:
-    """Those of a process that was killed."""
+    """Removes the drafts of a process that was killed."""
     for parent, _, names in os.walk(folder):
         for name in (name for name in names if is_draft(name, pid)):
             with suppress(OSError):

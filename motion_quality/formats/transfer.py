@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..core.data.curves.model import INVALID
 from ..core.data.errors import InputError
 from ..core.math import kinematics, quaternion, rigid, signals, spans
 from ..core.math.arrays import Floats, Mask, length, unit
+from .companions import Destination
 
 POSES_COMPARED = 16  # spread over the clip
 SAME_POSE_LEGS = 0.01  # the file's joints and Blender's agree this well if it is the same clip
@@ -76,6 +78,14 @@ class File(Protocol):
     parents: list[int]
 
     def animations(self) -> Sequence[Animation]: ...
+
+    def companions(self) -> list[Path]:
+        """The other files that it names by a relative path."""
+
+    def carry_companions(self, destination: Destination) -> bool:
+        """Copies them to where the file is written. Returns whether that changed a name within the file."""
+
+    def write(self, path: Path) -> None: ...
 
 
 def transfer(file: File, before: Clip, after: Clip, reach: float) -> None:

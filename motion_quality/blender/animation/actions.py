@@ -98,6 +98,10 @@ def track_of(user: Any) -> Track | None:
     return Track(user.action, getattr(user, "action_slot", None)) if user and user.action else None
 
 
+def tracks_of(action: bpy.types.Action) -> list[Track]:
+    return [Track(action, slot) for slot in getattr(action, "slots", [None])]
+
+
 def track_by_handle(action: bpy.types.Action, handle: int) -> Track | None:
     """A file from before slots saved 0, and its action gets one slot as it opens."""
     slots = getattr(action, "slots", [None])

@@ -27,13 +27,19 @@ def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy
     track = actions.fitting_track(rig, action) if action else None
     if action and not track:
         raise InputError(f"The action '{action.name}' does not key the bones of '{rig.name}'")
+    return scene_of(rig), Take(rig, track)
+
+
+def scene_of(rig: bpy.types.Object) -> bpy.types.Scene:
+    """The scene in which a rig plays: the active one if the rig is in it, or else the first that holds it."""
     current = bpy.context.scene
     assert current
-    return (current if current in rig.users_scene else next(iter(rig.users_scene), current)), Take(rig, track)
+    return current if current in rig.users_scene else next(iter(rig.users_scene), current)
 
 
-def scene_takes(scene: bpy.types.Scene, selection: Selection) -> list[Take]:
-    rigs = _rigs(scene, selection)
+def scene_takes(selection: Selection) -> list[Take]:
+    """The clips of the open file. Each rig comes once, however many scenes hold it."""
+    rigs = _rigs(selection)
     if selection.all_actions or selection.action is not None:
         takes = [take for rig in rigs for take in _fitting_takes(rig)]
         return _chosen(takes, selection)
@@ -43,12 +49,12 @@ def scene_takes(scene: bpy.types.Scene, selection: Selection) -> list[Take]:
     return [Take(rig, None) for rig, reason in zip(rigs, reasons, strict=True) if reason is None]
 
 
-def imported_takes(scene: bpy.types.Scene, selection: Selection) -> Iterator[Take]:
+def imported_takes(selection: Selection) -> Iterator[Take]:
     """Every clip of an imported file. While one is yielded, the nodes above its rig play it too."""
-    every_rig = _rigs(scene, Selection())
+    every_rig = _rigs(Selection())
     takes = [
         take
-        for rig in _rigs(scene, selection)
+        for rig in _rigs(selection)
         for take in _fitting_takes(rig)
         if take.track and _is_own(take.track, rig) >= max(_is_own(take.track, other) for other in every_rig)
     ]
@@ -78,8 +84,8 @@ def _is_own(track: Track, rig: bpy.types.Object) -> bool:
     return bool(track.slot.name_display == rig.name if track.slot else track.action.name.startswith(f"{rig.name}|"))
 
 
-def _rigs(scene: bpy.types.Scene, selection: Selection) -> list[bpy.types.Object]:
-    rigs = sorted((each for each in scene.objects if each.type == "ARMATURE"), key=lambda rig: rig.name)
+def _rigs(selection: Selection) -> list[bpy.types.Object]:
+    rigs = sorted((e for e in bpy.data.objects if e.type == "ARMATURE" and e.users_scene), key=lambda rig: rig.name)
     if not rigs:
         raise NotAnimatedError("There is no armature in the file")
     named = [rig for rig in rigs if selection.armature in (None, rig.name)]

@@ -18,12 +18,13 @@ from ..animation import actions, playback
 FORMAT_NAMES = {".blend": "a Blender file", ".fbx": "FBX", ".glb": "glTF", ".gltf": "glTF", ".vrm": "VRM"}
 
 
-def load(path: Path, run_scripts: bool = False) -> bpy.types.Scene:
+def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> bpy.types.Scene:
+    """A .blend that is saved again needs `with_ui`, or it loses its workspaces."""
     suffix = path.suffix.lower()
     filepath = str(path.absolute())
     try:
         if suffix == ".blend":
-            bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=False, use_scripts=run_scripts)
+            bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=with_ui, use_scripts=run_scripts)
         else:
             # Unlike factory settings, this keeps the user's preferences and this extension.
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)

@@ -32,12 +32,13 @@ class Entry:
     id: int  # the same in each action that the fix changed
     repair: Repair
     track: Track
+    curves: tuple[tuple[str, int], ...]  # the path and index of each that it changed
 
 
 def entries(track: Track) -> list[Entry]:
     """The oldest first."""
     listed = _listing(stored.of(track.action).journal)[1]
-    return [Entry(number, repair, track) for number, repair, slot in listed if track.is_slot(slot)]
+    return [Entry(number, repair, track, curves) for number, repair, slot, curves in listed if track.is_slot(slot)]
 
 
 def shows_before(action: bpy.types.Action) -> bool:
@@ -45,11 +46,14 @@ def shows_before(action: bpy.types.Action) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _listing(text: bytes) -> tuple[bool, list[tuple[int, Repair, int]]]:
+def _listing(text: bytes) -> tuple[bool, list[tuple[int, Repair, int, Any]]]:
     """Drawing asks for this, and must not parse megabytes or fail."""
     try:
         data = stored.parsed(text, FORMAT, "fixes")
-        return bool(data.get("before")), [(e["id"], Repair(**e["repair"]), e["slot"]) for e in data.get("fixes", ())]
+        return bool(data.get("before")), [
+            (e["id"], Repair(**e["repair"]), e["slot"], tuple((c["path"], c["index"]) for c in e["curves"]))
+            for e in data.get("fixes", ())
+        ]
     except (InputError, KeyError, TypeError):
         return False, []
 

@@ -28,10 +28,10 @@ _PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type
 
 def of_keys(track: Track) -> str:
     """The costly part, which callers may keep until the action changes."""
-    return blake2b(b"".join(map(_of_curve, track.curves)), digest_size=16).hexdigest()
+    return blake2b(b"".join(map(of_curve, track.curves)), digest_size=16).hexdigest()
 
 
-def _of_curve(curve: bpy.types.FCurve) -> bytes:
+def of_curve(curve: bpy.types.FCurve) -> bytes:
     """A checksum of a long curve's memory shows when its digest need not be worked out again."""
     keys = key_memory.view(curve)
     glance = None if keys is None else (len(keys), zlib.crc32(keys.view(np.uint8).data))

@@ -62,6 +62,10 @@ class Document:
     clip: Clip  # its first row is frame 1
     is_invalid: Mask  # (N, channels) where the file has no finite number, and the rows are interpolated
 
+    @property
+    def clips(self) -> tuple[Clip]:
+        return (self.clip,)
+
 
 def read(path: Path) -> Document:
     with path.open("rb") as file:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from ...core.math import euler, quaternion, rigid
 from ...core.math.arrays import Floats, Mask
 from .reader import LINE_END, Document, channels_of, local_poses, wide_encoding
 
-DECIMALS = 6  # a micrometre in a file of meters
+DECIMALS = 6  # a micrometer in a file of meters
+_WORD = re.compile(r"([!-~]+)")
 
 
-def patched(document: Document, fixed: Clip, reach: float) -> bytes:
-    """`reach` is a leg's length."""
+def write(document: Document, clips: Sequence[tuple[Clip, float]]) -> bytes:
+    """The file with the poses of its one fixed clip, which comes with its leg length."""
+    ((fixed, reach),) = clips
     rows = _rows(document, fixed, reach)
     is_mended = _mend(document, rows, set(document.clip.faults) - set(fixed.faults))
     is_changed = is_mended | (np.abs(rows - document.rows) > 10.0**-DECIMALS)
@@ -25,11 +28,12 @@ def patched(document: Document, fixed: Clip, reach: float) -> bytes:
     lines = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
     for row in np.flatnonzero(is_changed.any(axis=1)):
         at = 2 * (document.row_lines[row] - 1)
-        words = list(re.finditer(r"[!-~]+", lines[at]))
+        parts = _WORD.split(lines[at])  # every second one is a value
         point = "," if "," in lines[at] else "."
-        for column in np.flatnonzero(is_changed[row])[::-1]:
-            start, end = words[column].span()
-            lines[at] = lines[at][:start] + f"{rows[row, column]:.{DECIMALS}f}".replace(".", point) + lines[at][end:]
+        columns = np.flatnonzero(is_changed[row])
+        for column, value in zip(columns.tolist(), rows[row, columns].tolist(), strict=True):
+            parts[2 * column + 1] = f"{value:.{DECIMALS}f}".replace(".", point)
+        lines[at] = "".join(parts)
     return "".join(lines).encode(encoding, errors="surrogatepass")
 
 

@@ -14,6 +14,7 @@ from ...core.data.curves.model import Curves
 from ...core.data.errors import InputError
 from ...core.math import euler, quaternion, rigid, signals
 from ...core.math.arrays import Floats, Mask, length
+from ..companions import Destination
 from ..transfer import Move
 from . import records as fbx_records
 from .records import Record
@@ -35,7 +36,7 @@ def _properties(record: Record) -> dict[str, list[Any]]:
 class File:
     def __init__(self, path: Path) -> None:
         self.document = fbx_records.parse(path.read_bytes())
-        root = self.document.root
+        self._folder, root = path.parent, self.document.root
         header = root.first("FBXHeaderExtension")
         if (header.first("FBXVersion").values or [0])[0] < 7000:
             raise InputError("Only FBX 7 (2011) and later can be written; export the file again")
@@ -74,6 +75,22 @@ class File:
         stacks = self.document.root.first("Objects").all("AnimationStack")
         layers = ((stack, layer) for stack in stacks for layer in self.linked(stack, "AnimationLayer"))
         return [Animation(self, self.document.name_of(stack), layer) for stack, layer in layers]
+
+    def _textures(self) -> list[tuple[Record, str]]:
+        """The textures and videos that name a file, each with its relative path."""
+        users = (each for each in self.objects.values() if each.name in ("Texture", "Video"))
+        return [(e, str(name).replace("\\", "/")) for e in users for name in e.first("RelativeFilename").values if name]
+
+    def companions(self) -> list[Path]:
+        return [self._folder / name for _, name in self._textures()]
+
+    def carry_companions(self, destination: Destination) -> bool:
+        is_renamed = False
+        for user, old in self._textures():
+            if (name := destination.carry(self._folder, old)) != old:
+                user.put("RelativeFilename", name)
+                is_renamed = True
+        return is_renamed
 
     def write(self, path: Path) -> None:
         path.write_bytes(self.document.to_bytes())

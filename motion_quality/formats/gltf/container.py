@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import base64
-import filecmp
 import json
-import os
-import shutil
 import struct
 from pathlib import Path
 from typing import Any
@@ -16,7 +13,7 @@ import numpy as np
 
 from ...core.data.errors import InputError
 from ...core.math.arrays import Floats
-from .. import output
+from ..companions import Destination
 
 _HEADER, _CHUNK = struct.Struct("<4sII"), struct.Struct("<I4s")
 _MAGIC, _JSON, _BINARY = b"glTF", b"JSON", b"BIN\0"
@@ -90,11 +87,22 @@ class Container:
         )
         return len(accessors) - 1
 
+    def _file_users(self) -> list[dict[str, Any]]:
+        """The buffers and images that lie in files of their own. Any other URI has a colon."""
+        users = (*self.json.get("buffers", ()), *self.json.get("images", ()))
+        return [user for user in users if ":" not in user.get("uri", ":")]
+
+    def companions(self) -> list[Path]:
+        return [self._folder / unquote(user["uri"]) for user in self._file_users()]
+
+    def carry_companions(self, destination: Destination) -> bool:
+        is_renamed = False
+        for user in self._file_users():
+            if (name := destination.carry(self._folder, unquote(user["uri"]))) != unquote(user["uri"]):
+                user["uri"], is_renamed = quote(name), True
+        return is_renamed
+
     def write(self, path: Path) -> None:
-        """The buffers and images beside the input are copied along."""
-        for user in (*self.json.get("buffers", ()), *self.json.get("images", ())):
-            if ":" not in user.get("uri", ":"):
-                user["uri"] = self._carried(user["uri"], path.parent)
         if self._grown is not None and _BINARY in self._chunks:
             self._chunks[_BINARY] = bytes(self._buffers[0])
         elif self._grown is not None:
@@ -107,23 +115,3 @@ class Container:
         self._chunks[_JSON] = text + b" " * (-len(text) % 4)
         body = b"".join(_CHUNK.pack(len(data), kind) + data for kind, data in self._chunks.items())
         path.write_bytes(_HEADER.pack(_MAGIC, 2, _HEADER.size + len(body)) + body)
-
-    def _carried(self, uri: str, folder: Path) -> str:
-        """Nothing is written outside the output's folder or over another file; the original is named instead."""
-        source, copy = ((each / unquote(uri)).resolve() for each in (self._folder, folder))
-        if not source.is_file() or (copy.is_file() and filecmp.cmp(source, copy, shallow=False)):
-            return uri
-        if copy.exists() or folder.resolve() not in copy.parents:
-            return quote(Path(os.path.relpath(source, folder.resolve())).as_posix())
-        with output.replacing(copy) as draft:
-            shutil.copyfile(source, draft)
-        return uri
-
-
-def buffers_beside(path: Path) -> list[str]:
-    """The other files that hold a glTF's data."""
-    try:
-        uris = [each.get("uri", ":") for each in Container(path).json.get("buffers", ())]
-    except (OSError, ValueError, KeyError, AttributeError, struct.error):  # reading it says why
-        return []
-    return [str(path.parent / unquote(uri)) for uri in uris if ":" not in uri]

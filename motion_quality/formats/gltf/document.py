@@ -12,6 +12,7 @@ from ...core.data.curves import invalid
 from ...core.data.curves.model import Curves
 from ...core.math import quaternion, rigid, signals
 from ...core.math.arrays import TINY, Floats, length, unit
+from ..companions import Destination
 from ..transfer import Move
 from .container import Container
 
@@ -32,6 +33,12 @@ class File:
 
     def animations(self) -> list[Animation]:
         return [Animation(self._container, each) for each in self._container.json.get("animations", ())]
+
+    def companions(self) -> list[Path]:
+        return self._container.companions()
+
+    def carry_companions(self, destination: Destination) -> bool:
+        return self._container.carry_companions(destination)
 
     def write(self, path: Path) -> None:
         self._container.write(path)

@@ -82,7 +82,7 @@ class MOTION_QUALITY_OT_analyze_all(bpy.types.Operator):
         (scene, rig), manager, files = current.target(context), context.window_manager, list[FileReport]()
         assert manager
         try:
-            takes, settings = clips.scene_takes(scene, Selection(rig.name, all_actions=True)), project.ruled()
+            takes, settings = clips.scene_takes(Selection(rig.name, all_actions=True)), project.ruled()
         except InputError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -218,6 +218,8 @@ def _return_to_panel() -> float | None:
 
 
 def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> None:
+    if context.window and (named := bpy.data.objects.get(clip.armature)):
+        context.window.scene = clips.scene_of(named)
     layer = context.view_layer
     assert layer
     rigs = [each for each in layer.objects if each.type == "ARMATURE"]

@@ -1,0 +1,63 @@
+"""The file formats, by suffix. A new format is one entry here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..core.data.clip import Clip
+from . import transfer
+from .bvh import reader as bvh_reader
+from .bvh import writer as bvh_writer
+from .fbx import document as fbx
+from .gltf import document as gltf
+
+
+class Document(Protocol):
+    """What a reader makes of a file. It also keeps whatever its writer needs."""
+
+    @property
+    def clips(self) -> Sequence[Clip]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    name: str  # as it reads after "cannot be read as"
+    suffixes: tuple[str, ...]
+    # Reads the file without Blender. None for a format that Blender opens.
+    read: Callable[[Path], Document] | None = None
+    # Takes what `read` gave, and each of its clips as fixed with its leg length. Returns the new file.
+    write: Callable[[Any, Sequence[tuple[Clip, float]]], bytes] | None = None
+    # Opens the file's own curves, for a format that Blender imports and that a fix edits in place.
+    curves: Callable[[Path], transfer.File] | None = None
+    # Whether such files often hold something else, so that one without motion is passed over in a folder.
+    is_general: bool = False
+
+    @property
+    def needs_blender(self) -> bool:
+        return self.read is None
+
+
+BVH = Format(name="BVH", suffixes=(".bvh",), read=bvh_reader.read, write=bvh_writer.write)
+FBX = Format(name="FBX", suffixes=(".fbx",), curves=fbx.File)
+GLTF = Format(name="glTF", suffixes=(".glb", ".gltf"), curves=gltf.File)
+VRM = Format(name="VRM", suffixes=(".vrm",), curves=gltf.File)
+BLEND = Format(name="a Blender file", suffixes=(".blend",))
+
+FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, BLEND) for suffix in each.suffixes}
+
+
+def find(path: str | os.PathLike[str]) -> Format | None:
+    return FORMATS.get(Path(path).suffix.lower())
+
+
+def of(path: str | os.PathLike[str]) -> Format:
+    """The format of a file that is known to have one."""
+    return FORMATS[Path(path).suffix.lower()]
+
+
+def needs_blender(path: str | os.PathLike[str]) -> bool:
+    return bool((found := find(path)) and found.needs_blender)
