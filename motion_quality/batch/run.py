@@ -16,7 +16,7 @@ from ..core.compare.report import Comparison
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
 from ..core.data.errors import InputError
-from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash
+from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lacks_required
 from ..core.repair.options import FixOptions
 from ..formats import registry
 from . import cluster, outputs, pool
@@ -168,7 +168,7 @@ def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence
     """Only findings that reach into `frames` count."""
     failing, (start, end), status = SEVERITIES[SEVERITIES.index(fail_on) :], frames or (-math.inf, math.inf), CLEAN
     for file in files:
-        if file.error or any(map(has_crash, file.clips)):
+        if file.error or any(has_crash(clip) or lacks_required(clip) for clip in file.clips):
             return FAILED
         findings = (each for clip in file.clips for each in clip.findings)
         if any(each.severity in failing and each.frame_end >= start and each.frame_start <= end for each in findings):

@@ -152,6 +152,9 @@ def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> N
     checks = command.add_argument_group("checks")
     checks.add_argument("--only", type=_names, action="extend", metavar="ID,ID", help="run just these checks")
     checks.add_argument("--skip", type=_names, action="extend", metavar="ID,ID", help="leave these checks out")
+    checks.add_argument(
+        "--require", type=_names, action="extend", metavar="ID,ID", help="exit with 2 if one of these has to be skipped"
+    )
     checks.add_argument("--limit", type=_limit, action="append", metavar="ID=VALUE", help="set a check's limit")
     checks.add_argument("--profile", choices=list(PROFILES), help="how strictly to judge (default: from the data)")
 
@@ -193,6 +196,7 @@ def settings(options: argparse.Namespace) -> Settings:
             name: getattr(options, name)
             for name in (
                 "only",
+                "require",
                 "profile",
                 "loop",
                 "props",

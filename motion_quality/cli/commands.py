@@ -117,8 +117,11 @@ class Command:
         return run.comparison_status(comparison, options.fail_on)
 
     def _settings(self) -> Settings:
-        if not checks.enabled(settings := arguments.settings(self.options)):
+        settings = arguments.settings(self.options)
+        if not (running := {check.id for check in checks.enabled(settings)}):
             raise InputError("--only and --skip leave no check to run")
+        if left_out := [each for each in settings.require or () if each not in running]:
+            raise InputError(f"--require names {', '.join(left_out)}, which --only or --skip leaves out")
         return settings
 
     @contextmanager

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,7 +35,7 @@ from ..math.arrays import length
 from ..measures.height import is_airborne
 from ..metrics import own as own_metrics
 from ..subject import Subject
-from . import matching
+from . import confidence, matching
 
 log = logging.getLogger(__name__)
 
@@ -64,13 +67,8 @@ class Analysis:
 
     def report(self, is_measured: bool = True) -> ClipReport:
         clip = self.subject.clip
-        found = {check.id: [self.finding(check, hit) for hit in self.open_hits(check)] for check in self._checks}
-        ignored = [
-            self.finding(c, hit)
-            for c in self._checks
-            for hit in self.hits(c)
-            if matching.is_ignored(self.subject, c, hit)
-        ]
+        found = self._findings()
+        ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
             profile = self.subject.profile.id
@@ -120,7 +118,7 @@ class Analysis:
 
     def open_hits(self, check: Check) -> list[Hit]:
         """Those that the artist has not ignored."""
-        return [hit for hit in self.hits(check) if not matching.is_ignored(self.subject, check, hit)]
+        return [hit for hit in self.hits(check) if not self._is_ignored(check, hit)]
 
     def detected(self, check: Check) -> list[Hit]:
         """Symptoms too."""
@@ -140,13 +138,55 @@ class Analysis:
         bone = None if hit.bone is None else self.subject.clip.skeleton.names[hit.bone]
         return {"check": check.id, "bone": bone, **vars(self._range(hit.span))}
 
+    def _findings(self) -> dict[str, list[Finding]]:
+        """The open findings by check, each symptom with the id of the cause that leads it."""
+        hits = {check.id: self.open_hits(check) for check in self._checks}
+        leaders = [hit for own in hits.values() for hit in own if hit.cause]
+        return {
+            check.id: [
+                replace(self.finding(check, hit), symptom_of=self._cause_among(leaders, check, hit))
+                for hit in hits[check.id]
+            ]
+            for check in self._checks
+        }
+
+    def _cause_among(self, leaders: Iterable[Hit], check: Check, hit: Hit) -> str | None:
+        for leader in leaders:
+            if not leader.cause or hit.cause or check.id not in leader.cause.checks:
+                continue
+            # A note must not fold a warning away.
+            if (hit.is_note or not leader.is_note) and self._explains(leader, check, hit):
+                return leader.cause.id
+        return None
+
+    def _is_ignored(self, check: Check, hit: Hit) -> bool:
+        """Ignoring a cause ignores its symptoms."""
+        return matching.is_ignored(self.subject, check, hit) or bool(
+            self._cause_among(self._ignored_causes, check, hit)
+        )
+
+    @cached_property
+    def _ignored_causes(self) -> list[Hit]:
+        subject = self.subject
+        named = {mark.check for mark in subject.clip.marks} | {each["check"] for each in subject.settings.ignore or ()}
+        return [
+            hit
+            for check in self._checks
+            if check.id in named
+            for hit in self.hits(check)
+            if hit.cause and matching.is_ignored(subject, check, hit)
+        ]
+
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         if check.id in self.settled:
             return []
         try:
-            return list(check.detect(self.subject, check.limit_for(self.subject), causes))
+            hits = check.detect(self.subject, check.limit_for(self.subject), causes)
+            return [confidence.weighed(self.subject, check, hit) for hit in hits]
         except NotApplicable as reason:
-            self._failures[check.id] = CheckResult(status="skipped", reason=str(reason))
+            self._failures[check.id] = CheckResult(
+                status="skipped", reason=str(reason), required=check.id in (self.subject.settings.require or ())
+            )
         except InputError:
             raise
         except Exception as error:  # one check's bug must not cost the others' findings
@@ -184,7 +224,8 @@ class Analysis:
             message=hit.message,
             fixes=tuple(fix.id for fix in fixes.offered(self.subject, check.id, hit)),
             bones=tuple(skeleton.names[bone] for bone in hit.bones),
-            confidence=round(hit.confidence, 2),
+            confidence=math.floor(100 * hit.confidence + 1e-6) / 100,
+            cause=hit.cause.id if hit.cause else None,
         )
 
     def _contacts(self) -> tuple[Contact, ...]:

@@ -50,7 +50,8 @@ def named(check_id: str) -> Check:
 
 def enabled(settings: Settings) -> list[Check]:
     ignored = (each["check"] for each in settings.ignore or ())
-    for check_id in (*(settings.only or ()), *settings.skip, *settings.limits, *(settings.severities or ()), *ignored):
+    listed = (settings.only, settings.skip, settings.require, settings.limits, settings.severities, ignored)
+    for check_id in (each for ids in listed for each in ids or ()):
         named(check_id)
     wanted = CHECKS if settings.only is None else settings.only
     return [check for check in CHECKS.values() if check.id in wanted and check.id not in settings.skip]

@@ -23,6 +23,7 @@ class Settings:
     """Options of an analysis. A field left at None is worked out from the clip.
 
     only, skip: check ids to run, and to leave out.
+    require: check ids that must not be skipped; the command line then exits with 2.
     limits: a check's limit by its id, in that check's unit.
     profile: "mocap", "game", "stylized" or "dataset"; it sets the other limits.
     ground: in a scene, the objects or collections to stand on. An empty list means none.
@@ -43,6 +44,7 @@ class Settings:
 
     only: Sequence[str] | None = None
     skip: Sequence[str] = ()
+    require: Sequence[str] | None = None
     limits: Mapping[str, float] = field(default_factory=dict)
     profile: str | None = None
     ground: Sequence[str] | None = None
@@ -64,7 +66,7 @@ class Settings:
     _rules: Sequence[Rule] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        for name in ("only", "skip", "ground", "props", "legs", "feet", "toes", "hands", "spine"):
+        for name in ("only", "skip", "require", "ground", "props", "legs", "feet", "toes", "hands", "spine"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"'{name}' takes a list of names, not one string")
         if self.profile is not None and self.profile not in PROFILES:

@@ -7,6 +7,16 @@ from dataclasses import dataclass
 
 from .curves.model import Fault
 
+DOUBTFUL = 0.5  # a hit with less confidence is a note
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A hit with a cause leads its symptoms: the hits within its span, its bones' reach and its `max_effect_cm`."""
+
+    id: str  # such as "frame_rate"
+    checks: tuple[str, ...]  # whose hits may be its symptoms
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -26,3 +36,4 @@ class Hit:
     kind: str = ""  # which of its check's defects it is, for the fix
     faults: tuple[Fault, ...] = ()  # of the stored curves, that are behind it
     confidence: float = 1.0  # from 0 to 1: how sure the check is that this is a defect
+    cause: Cause | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,7 +36,26 @@ class Finding:
     message: str
     fixes: tuple[str, ...] = ()  # those that suit it, the best first
     bones: tuple[str, ...] = ()  # every bone whose own motion shows it
-    confidence: float = 1.0  # from 0 to 1
+    confidence: float = 1.0  # from 0 to 1; under 0.5 it is a note
+    cause: str | None = None  # the id of the cause that it names, such as "frame_rate"
+    symptom_of: str | None = None  # the id of the cause that it follows from
+
+
+def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
+    """The indices of the symptoms under each finding that stands on its own, by its index. Causes come first."""
+    causes = [at for at, each in enumerate(findings) if each.cause]
+    groups: dict[int, list[int]] = {at: [] for at in causes}
+    for at, each in enumerate(findings):
+        overlaps = {
+            own: min(findings[own].frame_end, each.frame_end) - max(findings[own].frame_start, each.frame_start)
+            for own in causes
+            if findings[own].cause == each.symptom_of
+        }
+        if overlaps:
+            groups[max(overlaps, key=overlaps.__getitem__)].append(at)
+        elif not each.cause:
+            groups[at] = []
+    return groups
 
 
 def finding_order(finding: Finding) -> tuple[float, str, str]:
@@ -64,6 +84,7 @@ class Repair:
 class CheckResult:
     status: Literal["passed", "found", "skipped", "crashed"]
     reason: str | None = None  # why it was skipped, or how it crashed
+    required: bool = False  # it was skipped although the settings require it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,6 +184,10 @@ class ClipReport:
 
 def has_crash(clip: ClipReport) -> bool:
     return any(each.status == "crashed" for each in clip.checks.values())
+
+
+def lacks_required(clip: ClipReport) -> bool:
+    return any(each.required for each in clip.checks.values())
 
 
 @dataclass(frozen=True, kw_only=True)

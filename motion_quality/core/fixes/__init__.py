@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..config.settings import unknown_name
-from ..data.hit import Hit
+from ..data.hit import DOUBTFUL, Hit
 from ..subject import Subject
 from . import (
     adjust_shoulder,
@@ -71,7 +71,8 @@ def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
     """The fixes that suit a finding, the best first."""
     if not hit.is_fixable:
         return []
-    fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or not hit.is_note))
+    is_defect = not hit.is_note or hit.confidence < DOUBTFUL  # the user may know better about a doubtful one
+    fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or is_defect))
     ranks = {fix.id: fix.rank(subject, check, hit) for fix in fitting}
     suited = {fix_id: rank for fix_id, rank in ranks.items() if rank is not None}
     return [FIXES[fix_id] for fix_id in sorted(suited, key=suited.__getitem__)]

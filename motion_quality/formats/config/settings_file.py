@@ -25,7 +25,7 @@ MOST_BYTES = 4 << 20  # some 40,000 ignored findings
 _NAMES, _NUMBER, _TEXT, _SWITCH = "a list of names", "a number", "a text", "true or false"
 _TABLE, _TABLES, _PATTERNS, _FRAMES = "a table", "a list of tables", "one or more patterns", "a first and a last frame"
 _OF_A_CLIP = {
-    **dict.fromkeys(("only", "skip", "ground", "props", "legs", "feet", "toes", "hands", "spine"), _NAMES),
+    **dict.fromkeys(("only", "skip", "require", "ground", "props", "legs", "feet", "toes", "hands", "spine"), _NAMES),
     **dict.fromkeys(("unit", "leg_length", "floor", "speed"), _NUMBER),
     **dict.fromkeys(("profile", "up"), _TEXT),
     **dict.fromkeys(("loop", "root_motion"), _SWITCH),

@@ -11,7 +11,22 @@ from ...core.data.report import FileReport
 from .report_text import printable
 
 _PLACE = ("bone", "control", "frame_start", "frame_end", "frame_worst")
-COLUMNS = ("path", "armature", "action", "status", "check", "severity", *_PLACE, "value", "limit", "unit", "message")
+COLUMNS = (
+    "path",
+    "armature",
+    "action",
+    "status",
+    "check",
+    "severity",
+    *_PLACE,
+    "value",
+    "limit",
+    "unit",
+    "message",
+    "confidence",
+    "cause",
+    "symptom_of",
+)
 RANGE_COLUMNS = ("path", "armature", "action", "frame_start", "frame_end")
 FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -72,6 +72,8 @@ def clip_to_dict(clip: ClipReport) -> dict[str, Any]:
     for result in data["checks"].values():
         if result["reason"] is None:
             del result["reason"]
+        if not result["required"]:
+            del result["required"]
     return dict(data)
 
 

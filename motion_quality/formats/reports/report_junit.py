@@ -45,7 +45,11 @@ def _cases(path: str, clip: ClipReport, fail_on: Severity) -> Iterator[Element]:
         own = [each for each in clip.findings if each.check == check]
         failing = [each for each in own if SEVERITIES.index(each.severity) >= SEVERITIES.index(fail_on)]
         if result.reason:
-            case.append(_element("skipped" if result.status == "skipped" else "error", message=result.reason))
+            case.append(
+                _element(
+                    "skipped" if result.status == "skipped" and not result.required else "error", message=result.reason
+                )
+            )
         elif failing:
             case.append(_element("failure", own, message=_line(failing[0]), type=check))
         elif own:

@@ -6,8 +6,9 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from ...core.checks import CHECKS
 from ...core.data.annotations import Mark
-from ...core.data.report import ClipReport, FileReport, Finding, Measurements, Repair, with_unit
+from ...core.data.report import ClipReport, FileReport, Finding, Measurements, Repair, symptoms_by_leader, with_unit
 
 WHOLE_BODY = "Whole Body"
 
@@ -99,11 +100,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
         rows: list[tuple[str, ...]] = [
             (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
         ]
-        for status, findings in ((None, clip.findings), ("ignored", clip.ignored)):
-            rows += [
-                (status or f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY.lower(), with_limit(f))
-                for f in findings
-            ]
+        rows += [*_finding_rows(clip.findings), *_finding_rows(clip.ignored, "ignored")]
         yield from aligned(rows, "    ")
         yield from (f"    {status} {', '.join(ids)}: {reason}" for (status, reason), ids in unchecked(clip).items())
         if clip.body and clip.body.ground:
@@ -115,6 +112,23 @@ def _file_lines(file: FileReport) -> Iterator[str]:
             figures = measured(clip.measurements, with_published=False)
             yield "    measured: " + ", ".join(f"{label.lower()} {value}" for label, value in figures.items())
         yield f"    checks: {check_summary(clip)}"
+
+
+def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Iterator[tuple[str, ...]]:
+    """Each cause comes first, with its symptoms indented under it."""
+
+    def row(own: Finding, indent: str = "", more: str = "") -> tuple[str, ...]:
+        bone = own.bone or WHOLE_BODY.lower()
+        return indent + (status or own.severity), frame_range(own), own.check, bone, with_limit(own) + more
+
+    for leader, symptoms in symptoms_by_leader(findings).items():
+        yield row(findings[leader], more=f"; this explains {counted(len(symptoms), 'finding')}:" if symptoms else "")
+        yield from (row(findings[at], indent="  ") for at in symptoms)
+
+
+def skipped_contact_checks(clip: ClipReport) -> list[str]:
+    contact = (check.id for check in CHECKS.values() if check.group == "Contact")
+    return [check for check in contact if check in clip.checks and clip.checks[check].status == "skipped"]
 
 
 def totals(files: Iterable[FileReport]) -> str:
@@ -143,12 +157,19 @@ def tally(clips: Sequence[ClipReport]) -> str:
 def _counts(clips: Sequence[ClipReport]) -> Counter[str]:
     counts = Counter[str](finding.severity for clip in clips for finding in clip.findings)
     counts.update(result.status for clip in clips for result in clip.checks.values())
+    counts.update("contact" for clip in clips for _ in skipped_contact_checks(clip))
+    counts.update("required" for clip in clips for result in clip.checks.values() if result.required)
     counts.update("accepted" for clip in clips for each in clip.accepted if each.severity != "info")
     return counts
 
 
 def _worded(counts: Counter[str], where: str) -> str:
     parts = [f"{counted(counts['error'], 'error')} and {counted(counts['warning'], 'warning')}{where}"]
-    parts += [f"{counts['accepted']} more accepted by the baseline"] * bool(counts["accepted"])
+    if counts["accepted"]:
+        parts.append(f"{counts['accepted']} more accepted by the baseline")
     parts += [f"{counted(counts[status], 'check')} {status}" for status in ("skipped", "crashed") if counts[status]]
+    if counts["contact"]:
+        parts.append("contacts were not fully checked")
+    if counts["required"]:
+        parts.append(f"{counted(counts['required'], 'required check')} did not run")
     return "; ".join(parts)

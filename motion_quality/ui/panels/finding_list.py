@@ -17,6 +17,7 @@ from ..state.results import Result
 SEVERITY_ICONS: dict[str, Any] = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
 SEVERITY_NOUNS = {"error": "Error", "warning": "Warning", "info": "Note"}
 DOT_UNITS = 0.5  # of a row's height: the lane's color
+SYMPTOM_INDENT = 2.0  # in the widths of a separator
 NARROW_PX = 340  # in a narrower sidebar a row has room for its first frame only
 LIST_ROWS = (3, 8)  # the list grows with its content between these
 
@@ -48,13 +49,22 @@ class MOTION_QUALITY_UL_findings(bpy.types.UIList):
             arrow: Any = "RIGHTARROW" if row.title in result.collapsed else "DOWNARROW_HLT"
             layout.label(text=f"{row.title} ({len(row.members)})", icon=arrow, translate=False)
             return
+        if isinstance(row, rows.Symptoms):
+            line, arrow = layout.row(align=True), "DOWNARROW_HLT" if rows.is_open(result, row) else "RIGHTARROW"
+            line.label(icon="BLANK1")
+            line.label(text=counted(len(row.members), "Symptom"), icon=arrow, translate=False)
+            return
         finding, group = result.report.findings[row], options.of(context).group
         size = f"{finding.value:.2g} {finding.unit}" if finding.value < 10 else f"{finding.value:.0f} {finding.unit}"
         bone = (finding.bone or "Body").rpartition(":")[2]  # a namespace would fill the column
         first, second = {"KIND": (bone, size), "BONE": (rows.short_kind(finding.check), size)}.get(
             group, (rows.short_kind(finding.check), bone)
         )
+        if finding.cause and group == "NONE":
+            first = finding.cause.replace("_", " ").title()
         line = layout.row(align=True)
+        if finding.symptom_of:
+            line.separator(factor=SYMPTOM_INDENT)
         dot = line.row()
         dot.ui_units_x = DOT_UNITS
         dot.template_node_socket(color=(*colors.of_kind(finding.check), 1))
@@ -89,6 +99,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     tools.prop(chosen, "group", expand=True, icon_only=True)
     tools.separator()
     tools.prop(chosen, "worst_first", text="", icon="SORT_DESC")
+    tools.prop(chosen, "surest_first", text="", icon="CHECKMARK")
     height = min(max(len(_rows(context)), LIST_ROWS[0]), LIST_ROWS[1])
     layout.template_list("MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height)
 

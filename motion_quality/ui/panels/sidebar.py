@@ -11,7 +11,14 @@ from ...blender.animation import playback
 from ...blender.storage import stored
 from ...core.checks import CHECKS
 from ...core.config.profiles import PROFILES
-from ...formats.reports.report_text import check_summary, counted, frame_range, unchecked, with_limit
+from ...formats.reports.report_text import (
+    check_summary,
+    counted,
+    frame_range,
+    skipped_contact_checks,
+    unchecked,
+    with_limit,
+)
 from .. import text
 from ..operators import analyze, comparing, history, library, marks, project
 from ..state import options, results, rows, workspace
@@ -62,6 +69,7 @@ def _draw_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result
     keyed = f", keyed by {finding.control}" if finding.bone and finding.control != finding.bone else ""
     frames = "frame" if finding.frame_start == finding.frame_end else "frames"
     text.paragraph(box, context, f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}", "BONE_DATA")
+    box.label(text=f"Confidence: {finding.confidence:.0%}", icon="BLANK1")
     fix_buttons.draw_for_finding(box, context, result, finding)
 
 
@@ -70,6 +78,8 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result
     column.active = not result.is_stale
     if not unchecked(report) and all(each.severity == "info" for each in report.findings):
         column.label(text="No defects found", icon="CHECKMARK")
+    elif skipped_contact_checks(report):
+        column.label(text="Contacts were not fully checked", icon="QUESTION")
     switched_off = len(set(CHECKS) - set(report.checks))
     text.paragraph(column, context, f"Checks: {check_summary(report)}" + f", {switched_off} off" * bool(switched_off))
     if report.ignored:

@@ -44,6 +44,11 @@ def _click_row(_options: object, at: int) -> None:
         row = shown[at]
         if isinstance(row, rows.Group):
             result.collapsed ^= {row.title}
+        elif isinstance(row, rows.Symptoms):
+            if result.active in row.members:  # the selected finding keeps its heading open
+                result.expanded.add(row.leader)
+                result.active = row.leader
+            result.expanded ^= {row.leader}
         else:
             _clicked[:] = [row]
 
@@ -86,6 +91,7 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         update=_redraw,
     )
     worst_first: BoolProperty(name="Worst First", description="Sort by severity instead of by frame", update=_redraw)
+    surest_first: BoolProperty(name="Surest First", description="Sort by confidence", update=_redraw)
     show_lanes: BoolProperty(
         name="Lanes", description="Paint flagged frames in the animation editors", default=True, update=_redraw
     )
@@ -156,7 +162,7 @@ def of(context: bpy.types.Context) -> Any:
 def listing(context: bpy.types.Context) -> rows.Listing:
     chosen = of(context)
     severities = frozenset(severity for severity in SEVERITIES if getattr(chosen, f"show_{severity}"))
-    return rows.Listing(severities, chosen.search, chosen.group, chosen.worst_first)
+    return rows.Listing(severities, chosen.search, chosen.group, chosen.worst_first, chosen.surest_first)
 
 
 def page(layout: bpy.types.UILayout, context: bpy.types.Context, name: str, count: int, rows: int) -> slice:

@@ -39,6 +39,7 @@ class Result:
     is_stale: bool = False
     active: int | None = None  # index into the findings
     collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups
+    expanded: set[int] = field(default_factory=set)  # the causes whose symptoms are listed
 
     @property
     def finding(self) -> Finding | None:

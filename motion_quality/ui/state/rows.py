@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ...core.checks import CHECKS
-from ...core.data.report import SEVERITIES, Finding
+from ...core.data.report import SEVERITIES, Finding, symptoms_by_leader
 from ...formats.reports.report_text import WHOLE_BODY
 from .results import Result
 
@@ -19,6 +19,7 @@ class Listing:
     search: str
     group: str  # NONE, KIND or BONE
     worst_first: bool
+    surest_first: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,15 @@ class Group:
     members: tuple[int, ...]
 
 
-Row = Group | int  # a heading, or a finding's index
+@dataclass(frozen=True)
+class Symptoms:
+    """The heading under a cause, which opens and closes the findings that follow from it."""
+
+    leader: int
+    members: tuple[int, ...]
+
+
+Row = Group | Symptoms | int  # a heading, or a finding's index
 
 
 def kind(check_id: str) -> str:
@@ -57,6 +66,8 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
     chosen.sort(key=lambda at: findings[at].severity == "info")
     if listing.worst_first:
         chosen.sort(key=lambda at: _badness(findings[at]), reverse=True)
+    if listing.surest_first:
+        chosen.sort(key=lambda at: findings[at].confidence, reverse=True)
     members: dict[str, list[int]] = {}
     for at in chosen:
         title = {"KIND": kind(findings[at].check), "BONE": place(findings[at])}.get(listing.group, "")
@@ -72,12 +83,31 @@ def _badness(finding: Finding) -> tuple[int, float]:
 
 def listed(result: Result, listing: Listing) -> list[int]:
     """The findings that pass the filter, in the list's order."""
-    return [at for group in groups(result, listing) for at in group.members]
+    nested = (each for group in groups(result, listing) for each in _nested(result, group).items())
+    return [at for leader, symptoms in nested for at in (leader, *symptoms)]
 
 
 def rows(result: Result, listing: Listing) -> list[Row]:
     found: list[Row] = []
     for group in groups(result, listing):
-        found += [group] if group.title else []
-        found += [] if group.title in result.collapsed else group.members
+        if group.title:
+            found.append(group)
+        if group.title in result.collapsed:
+            continue
+        for leader, symptoms in _nested(result, group).items():
+            found.append(leader)
+            if symptoms:
+                found.append(heading := Symptoms(leader, symptoms))
+                if is_open(result, heading):
+                    found += symptoms
     return found
+
+
+def is_open(result: Result, heading: Symptoms) -> bool:
+    return heading.leader in result.expanded or result.active in heading.members
+
+
+def _nested(result: Result, group: Group) -> dict[int, tuple[int, ...]]:
+    """A group's findings, each with its symptoms. A symptom whose cause is not in the group stands on its own."""
+    own = symptoms_by_leader([result.report.findings[at] for at in group.members])
+    return {group.members[leader]: tuple(group.members[at] for at in symptoms) for leader, symptoms in own.items()}

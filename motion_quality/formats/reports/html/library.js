@@ -9,8 +9,8 @@ const percent = (share) => `${(100 * share).toFixed(share && share < 0.1 ? 1 : 0
 
 clips.forEach((clip, at) => {
   clip.at = at;
-  clip.findings = (clip.findings ?? []).map(([check, severity, start, end, bone, message], at) => (
-    { check, severity, start, end, bone, message, excerpt: excerpts[`${clip.at}/${at}`] }));
+  clip.findings = (clip.findings ?? []).map(([check, severity, start, end, bone, message, confidence, leader], at) => (
+    { check, severity, start, end, bone, message, confidence, leader, at, excerpt: excerpts[`${clip.at}/${at}`] }));
   [, clip.warnings, clip.errors] = SEVERITIES.map((_, at) => clip.findings.filter((each) => each.severity === at).length);
   clip.words = [clip.path, clip.armature, clip.action, ...new Set(clip.findings.map((each) => each.bone))].join("\n").toLowerCase();
   clip.badness = clip.error ? 2 : clip.flagged ?? -1;
@@ -37,14 +37,18 @@ function strip(clip) {
 
 function detail(clip) {
   const stage = element("div"), playable = [];
-  const rows = [...clip.findings].sort((a, b) => !a.excerpt - !b.excerpt || b.severity - a.severity).map((each) => {
+  const sorted = [...clip.findings].sort((a, b) => !a.excerpt - !b.excerpt || b.severity - a.severity);
+  const symptoms = new Map(sorted.map((each) => [each.at, []]));
+  for (const each of sorted) symptoms.get(each.leader)?.push(each);
+  const leaders = sorted.filter((each) => each.leader === null).sort((a, b) => symptoms.get(b.at).length - symptoms.get(a.at).length);
+  const rows = leaders.flatMap((each) => [each, ...symptoms.get(each.at)]).map((each) => {
     const swatch = element("i", { className: "swatch", style: `background: ${colorOf(each.check)}` });
     const frames = each.start === each.end ? each.start : `${each.start} to ${each.end}`;
-    const cells = [[each.excerpt ? "\u25B6" : ""], [swatch, labelOf(each.check)], [SEVERITIES[each.severity]], [each.bone], [frames], [each.message]];
-    const row = element("tr", {}, ...cells.map((cell) => element("td", {}, ...cell)));
+    const cells = [[each.excerpt ? "\u25B6" : ""], [swatch, labelOf(each.check)], [SEVERITIES[each.severity]], [each.bone], [frames], [each.message], [`${percent(each.confidence)} sure`]];
+    const row = element("tr", { className: each.leader === null ? "" : "symptom" }, ...cells.map((cell) => element("td", {}, ...cell)));
     if (each.excerpt) {
       playable.push(row);
-      row.className = "playable";
+      row.classList.add("playable");
       row.onclick = () => {
         playable.forEach((other) => other.classList.toggle("playing", other === row));
         stage.replaceChildren(player(each.excerpt, clip.fps, [each.start, each.end], colorOf(each.check)));

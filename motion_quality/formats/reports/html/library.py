@@ -10,7 +10,7 @@ from typing import Any
 from ....core.audit import excerpts, ranges
 from ....core.audit.survey import Survey
 from ....core.checks import CHECKS
-from ....core.data.report import SEVERITIES, ClipReport, FileReport, Finding, has_crash
+from ....core.data.report import SEVERITIES, ClipReport, FileReport, Finding, has_crash, symptoms_by_leader
 from .. import report_text
 from .. import survey as survey_tables
 from ..report_text import printable
@@ -80,9 +80,19 @@ def _playable(clip: ClipReport) -> Iterator[tuple[int, object, dict[str, Any]]]:
 
 
 def _row(clip: ClipReport) -> dict[str, Any]:
-    def finding(own: Finding) -> list[object]:
+    leaders = {at: leader for leader, symptoms in symptoms_by_leader(clip.findings).items() for at in symptoms}
+
+    def finding(at: int, own: Finding) -> list[object]:
         words = printable(own.bone or report_text.WHOLE_BODY), printable(report_text.with_limit(own))
-        return [own.check, SEVERITIES.index(own.severity), own.frame_start, own.frame_end, *words]
+        return [
+            own.check,
+            SEVERITIES.index(own.severity),
+            own.frame_start,
+            own.frame_end,
+            *words,
+            own.confidence,
+            leaders.get(at),
+        ]
 
     notes = [f"{', '.join(ids)} {status}: {reason}" for (status, reason), ids in report_text.unchecked(clip).items()]
     others = {"accepted by the baseline": clip.accepted, "ignored": clip.ignored}
@@ -94,7 +104,7 @@ def _row(clip: ClipReport) -> dict[str, Any]:
         "fps": clip.fps,
         "seconds": round(ranges.seconds_of(clip), 2),
         "flagged": round(1 - ranges.cut(clip, ranges.Cutting(0, 0)).kept / ranges.seconds_of(clip), 3),
-        "findings": [finding(each) for each in clip.findings],
+        "findings": [finding(at, each) for at, each in enumerate(clip.findings)],
         "notes": [printable(each) for each in (*notes, *clip.notes)],
         **({"error": "A check crashed"} if has_crash(clip) else {}),
     }
