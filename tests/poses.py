@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from example import defects, gait
-from example.gait import ease
+from example.gait import X, Z, ease
 from motion_quality.core.analysis.run import analyze
 from motion_quality.core.config.settings import Settings
 from motion_quality.core.data import array_clip
@@ -78,3 +78,39 @@ def with_turns(walk, change):
 
 def error_cm(first, second, size=1):
     return float(np.sqrt(((first.positions - second.positions) ** 2).sum(axis=2).mean())) * 100 / size
+
+
+def jumping(rate, size, falls=(1,), steering=0.0):
+    """A jump of 0.55 s every two seconds, each under its share of gravity."""
+    still = standing(rate, 2 * len(falls) + 1)
+    gravity = 9.81 / (size if size < 10 else size / 100)
+    root = still.root.copy()
+    for number, fall in enumerate(falls):
+        flown = np.clip(still.times - 1 - 2 * number, 0, 0.55)
+        root += np.outer(fall * gravity * flown * (0.55 - flown) / 2, Z) + np.outer(
+            steering * gravity * flown**2 / 2, X
+        )
+    return replace(still, root=root)
+
+
+def leaning(rate, degrees, until=3.5):
+    """Stiffly, from the ankles."""
+    still = standing(rate, 5)
+    angles = np.radians(degrees) * (ease(still.times, 0.5, 1.5) - ease(still.times, until, until + 1))
+    turns = still.turns.copy()
+    turns[:, 0] = gait.about(X, angles)
+    turns[:, [gait.NAMES.index(f"Foot.{side}") for side in gait.SIDES]] = gait.about(X, -angles)[:, None]
+    return replace(
+        still, root=np.stack([0 * angles, -0.9 * np.sin(angles), 0.08 + 0.9 * np.cos(angles)], 1), turns=turns
+    )
+
+
+def across(rate, forwards):
+    """The left forearm lies across the belly, with the elbow this many degrees in front of the body."""
+    still = bent(bent(standing(rate), "UpperArm.L", -forwards * X), "UpperArm.L", -85 * Z)
+    return bent(still, "Forearm.L", -90 * X)
+
+
+def noisy(walk, sigma, bones=gait.NAMES, during=(0, np.inf)):
+    noise = np.random.default_rng(1).normal(0, sigma, walk.turns.shape) * np.isin(gait.NAMES, bones)[:, None]
+    return with_turns(walk, lambda q: q + noise * ((walk.times >= during[0]) & (walk.times < during[1]))[:, None, None])

@@ -3,8 +3,6 @@
 import bpy
 import numpy as np
 import pytest
-from test_physics_checks import jumping, leaning
-from test_pose_checks import across
 
 from example import character, defects, gait
 from motion_quality.core import checks
@@ -15,7 +13,7 @@ from motion_quality.core.repair import ghosts
 from motion_quality.ui.operators import comparing, looping
 from motion_quality.ui.overlay import cache
 from motion_quality.ui.state import options, results
-from poses import clip_of
+from poses import across, clip_of, jumping, leaning
 from walks import EXAMPLE_FINDINGS, FIRST, write_bvh
 
 DAMAGED = defects.example()

@@ -7,7 +7,6 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from test_data_checks import ROUNDINGS, noisy
 
 import scenes
 from example import character, defects, gait
@@ -18,7 +17,8 @@ from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.core.math import quaternion
 from motion_quality.formats.bvh import reader as bvh
-from poses import at, bent, every_body, fixed, found, standing, with_turns
+from poses import at, bent, every_body, fixed, found, noisy, standing, with_turns
+from roundings import ROUNDINGS
 from scenes import warnings_of
 from walks import check, defects_in, kinds, write_bvh
 

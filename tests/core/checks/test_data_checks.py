@@ -8,15 +8,11 @@ import pytest
 from example import defects, gait
 from motion_quality import api
 from motion_quality.core.analysis.run import analyze
-from motion_quality.core.math import euler, signals
+from motion_quality.core.math import signals
 from motion_quality.core.math.arrays import unit
-from poses import at, bent, clip_of, error_cm, every_body, fixed, found, standing, with_turns
+from poses import at, bent, clip_of, error_cm, every_body, fixed, found, noisy, standing, with_turns
+from roundings import ROUNDINGS
 from walks import check, kinds, seconds
-
-
-def noisy(walk, sigma, bones=gait.NAMES, during=(0, np.inf)):
-    noise = np.random.default_rng(1).normal(0, sigma, walk.turns.shape) * np.isin(gait.NAMES, bones)[:, None]
-    return with_turns(walk, lambda q: q + noise * ((walk.times >= during[0]) & (walk.times < during[1]))[:, None, None])
 
 
 @every_body
@@ -55,23 +51,6 @@ def test_noise_takes_in_the_slight_jitter_that_it_causes_but_not_a_real_one():
     walk = noisy(gait.walk(60), 0.002)
     assert kinds(check(walk)) == [("noise", None)]
     assert ("jitter", "Forearm.L") in kinds(check(defects.shaken(walk, "Forearm.L", 2, 3, 2)))
-
-
-def cut(values):
-    return (values.astype(np.float32).view(np.uint32) & np.uint32(0xFFFF0000)).view(np.float32).astype(float)
-
-
-def tenths(turns):
-    angles = euler.from_quaternion(turns.reshape(-1, 4), (2, 0, 1), np.zeros((turns.size // 4, 3)))
-    return euler.to_quaternion(np.radians(np.degrees(angles).round(1)), (2, 0, 1)).reshape(turns.shape)
-
-
-ROUNDINGS = {
-    "three decimals": lambda q: q.round(3),
-    "half floats": lambda q: q.astype(np.float16).astype(float),
-    "a mantissa of 7 bits": cut,
-    "tenths of a degree": tenths,
-}
 
 
 @every_body

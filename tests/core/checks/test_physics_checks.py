@@ -6,21 +6,8 @@ import numpy as np
 import pytest
 
 from example import defects, gait
-from example.gait import X, Z, ease
-from poses import at, biased, clip_of, every_body, fixed, found, standing
-
-
-def jumping(rate, size, falls=(1,), steering=0.0):
-    """A jump of 0.55 s every two seconds, each under its share of gravity."""
-    still = standing(rate, 2 * len(falls) + 1)
-    gravity = 9.81 / (size if size < 10 else size / 100)
-    root = still.root.copy()
-    for number, fall in enumerate(falls):
-        flown = np.clip(still.times - 1 - 2 * number, 0, 0.55)
-        root += np.outer(fall * gravity * flown * (0.55 - flown) / 2, Z) + np.outer(
-            steering * gravity * flown**2 / 2, X
-        )
-    return replace(still, root=root)
+from example.gait import X, Z
+from poses import at, biased, clip_of, every_body, fixed, found, jumping, leaning, standing
 
 
 @every_body
@@ -54,18 +41,6 @@ def test_jumps_that_are_all_off_alike_name_the_rate_and_the_size():
 
 def test_a_hover_is_no_jump():
     assert found("ballistic", defects.raised(gait.walk(60, 8), 3.2, 4.2, 0.2, blend=0.4)) == []
-
-
-def leaning(rate, degrees, until=3.5):
-    """Stiffly, from the ankles."""
-    still = standing(rate, 5)
-    angles = np.radians(degrees) * (ease(still.times, 0.5, 1.5) - ease(still.times, until, until + 1))
-    turns = still.turns.copy()
-    turns[:, 0] = gait.about(X, angles)
-    turns[:, [gait.NAMES.index(f"Foot.{side}") for side in gait.SIDES]] = gait.about(X, -angles)[:, None]
-    return replace(
-        still, root=np.stack([0 * angles, -0.9 * np.sin(angles), 0.08 + 0.9 * np.cos(angles)], 1), turns=turns
-    )
 
 
 @every_body

@@ -16,7 +16,7 @@ from motion_quality.core.math.arrays import length, unit
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Session
-from poses import at, bent, biased, clip_of, every_body, fixed, found, standing
+from poses import across, at, bent, biased, clip_of, every_body, fixed, found, standing
 from walks import check, kinds
 
 ALONG_ARM = unit(gait.TAILS[gait.NAMES.index("Forearm.L")] - gait.HEADS[gait.NAMES.index("Forearm.L")])
@@ -222,12 +222,6 @@ def test_a_rest_pose_that_is_no_body_and_limbs_of_two_lengths():
         "rest_pose", array_clip.from_arrays(gait.PARENTS, 30, offsets, walk.turns, walk.root, gait.NAMES)
     )
     assert (finding.bone, finding.message) == ("UpperArm.R", "This limb is 6.4 cm shorter than its twin")
-
-
-def across(rate, forwards):
-    """The left forearm lies across the belly, with the elbow this many degrees in front of the body."""
-    still = bent(bent(standing(rate), "UpperArm.L", -forwards * X), "UpperArm.L", -85 * Z)
-    return bent(still, "Forearm.L", -90 * X)
 
 
 @every_body

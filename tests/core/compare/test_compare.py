@@ -6,7 +6,6 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from test_rigs import rigify
 
 from example import capture, character, defects, gait
 from example.bvh import TO_Y_UP, bvh_text
@@ -19,6 +18,7 @@ from motion_quality.core.math import quaternion, signals
 from motion_quality.formats.bvh import reader as bvh
 from motion_quality.formats.reports import comparison_json
 from poses import biased, clip_of, with_turns
+from rigs import rigify
 from walks import EXAMPLE, EXAMPLE_FINDINGS, write_bvh
 
 SLIDING = gait.walk(60, 6, {"L": defects.slide("L", 1, 0.06)})
