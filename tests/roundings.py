@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from motion_quality.core.math import euler
+
 
 def cut(values):
     return (values.astype(np.float32).view(np.uint32) & np.uint32(0xFFFF0000)).view(np.float32).astype(float)

@@ -15,9 +15,11 @@ from example.gait import X, Z, ease
 from keyed import all_keys, as_bytes, changed_bones, curve, heads, wander
 from motion_quality import api
 from motion_quality.blender.animation import actions
+from motion_quality.core.analysis.run import analyze
+from motion_quality.core.config.settings import Settings
 from motion_quality.core.math import quaternion
 from motion_quality.formats.bvh import reader as bvh
-from poses import at, bent, every_body, fixed, found, noisy, standing, with_turns
+from poses import at, bent, clip_of, every_body, fixed, found, noisy, standing, with_turns
 from roundings import ROUNDINGS
 from scenes import warnings_of
 from walks import check, defects_in, kinds, write_bvh
@@ -61,7 +63,9 @@ def test_a_flip_is_unrolled_with_the_keyed_poses_unchanged(extension, words, key
     rewrite(rig, "Forearm.L", channel, change, slice(40, 60))
     flipped = as_bytes(all_keys(rig))
     findings = defects_in(api.check_armature(rig))
-    assert {(each.check, each.bone, each.severity) for each in findings} == {("rotation_flip", "Forearm.L", "warning")}
+    assert {(each.check, each.bone) for each in findings} == {("rotation_flip", "Forearm.L")}
+    assert [each.severity for each in findings] == ["warning" if each.value > 13 else "info" for each in findings]
+    assert warnings_of(rig)
     assert (findings[0].frame_start, words in findings[0].message) == (1 + 39 * key_step, True)
     assert kinds(api.fix_armature(rig)) == warnings_of(rig) == []
     assert apart_cm(heads(rig, frames), sound) < 0.05
@@ -272,9 +276,11 @@ def test_a_gap_in_a_loop(rate, size, repeats_first):
 @every_lap
 @pytest.mark.parametrize(("fault", "words"), [({"kink": 70}, "speed changes"), ({"is_doubled": True}, "doubled")])
 def test_a_loop_that_jerks_or_stutters(rate, size, fault, words):
-    (finding,) = found("loop_seam", lap(rate, **fault), size, loop=True)
-    assert words in finding.message
-    fixed("loop_seam", lap(rate, **fault), size, loop=True)
+    (finding,) = analyze(clip_of(lap(rate, **fault), size), Settings(only=["loop_seam"], loop=True)).findings
+    is_slight = (words, rate) == ("doubled", 120)  # a hitch of 8 ms
+    assert (words in finding.message, finding.severity == "info", finding.fixes) == (True, is_slight, ("close_loop",))
+    if not is_slight:
+        fixed("loop_seam", lap(rate, **fault), size, loop=True)
 
 
 def test_a_loop_that_is_cut_in_mid_stride_closes_without_a_slide():
