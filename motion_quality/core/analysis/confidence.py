@@ -10,7 +10,7 @@ from ..math import spans
 from ..math.arrays import TINY
 from ..subject import Subject
 
-CLEAR_EXCESS = 0.3  # of the limit; a measurement is good to about this, so more counts however briefly it lasts
+CLEAR_EXCESS = 0.15  # of the limit; a measurement is good to about this, so more counts however briefly it lasts
 LASTING_S = 0.4  # the eye needs about this long to find a slight defect; a longer one counts however slight it is
 
 

@@ -64,7 +64,7 @@ def test_a_flip_is_unrolled_with_the_keyed_poses_unchanged(extension, words, key
     flipped = as_bytes(all_keys(rig))
     findings = defects_in(api.check_armature(rig))
     assert {(each.check, each.bone) for each in findings} == {("rotation_flip", "Forearm.L")}
-    assert [each.severity for each in findings] == ["warning" if each.value > 13 else "info" for each in findings]
+    assert [each.severity for each in findings] == ["warning" if each.value > 11.3 else "info" for each in findings]
     assert warnings_of(rig)
     assert (findings[0].frame_start, words in findings[0].message) == (1 + 39 * key_step, True)
     assert kinds(api.fix_armature(rig)) == warnings_of(rig) == []
