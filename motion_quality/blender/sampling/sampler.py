@@ -24,7 +24,7 @@ from ..animation.actions import Track
 from ..rig import controls
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
-from . import curve_reading, meshes, skin
+from . import body_poses, curve_reading, meshes, skin
 from .fcurve_fk import NotPlainError, PlainPoses
 from .stage import staged, staged_alone
 
@@ -70,6 +70,7 @@ class Sampler:
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
         self._looping = curve_reading.looping(rig, track)
         self._stretchy = frozenset(map(self._names.index, Dependencies(rig, ()).stretchy()))
+        self._poses = body_poses.of(scene, rig, self._order, may_reuse=track is not None)
         self._done = 0
         self._origins = np.empty((len(self.frames), 4, 4))
         self._positions = np.empty((len(self.frames), len(bones), 3), order="F")
@@ -183,6 +184,7 @@ class Sampler:
                 self._controls,
                 rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
                 stretchy=self._stretchy,
+                poses=self._poses,
             ),
             fps=self.fps,
             frames=self.frames,

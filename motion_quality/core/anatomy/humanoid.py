@@ -13,7 +13,6 @@ from ..subject import Subject
 
 UPRIGHT_COSINE = 0.85  # between the spine and the legs of a body that stands
 PARALLEL_COSINE = 0.7  # between the two legs, a thigh and its shin, or the hips and the shoulders, in that pose
-UPRIGHT_SHARE = 0.2  # of its poses; without a rest pose to show it, a person stands this often
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +33,10 @@ LEFT, FORWARD, UPWARD = range(3)
 
 def find(subject: Subject) -> Build | None:
     body, motion = subject.body, subject.motion
-    if len(body.legs) != 2 or not all(leg.has_ankle and leg.foot == leg.limb.end_bone for leg in body.legs):
+    if not body.is_humanoid:
         return None
     rest = rest_of(subject)
     rest = rest if rest and stands(rest)[0] else None
-    # A rest pose that stands, but not as a person does, is a bird's or a dinosaur's.
-    if not rest and (body.rest_stands or stands(motion, is_strict=False).mean() < UPRIGHT_SHARE):
-        return None
     chest = body.tree.fork(body.arms[0].root, body.arms[1].root) if len(body.arms) == 2 else body.spine[-1]
     if rest:
         neutral = rest.own_rotations[0]

@@ -8,21 +8,25 @@ from itertools import combinations
 
 import numpy as np
 
-from ..math.arrays import TINY, Floats, length
+from ..math.arrays import TINY, Floats, Mask, length
 from . import names
+from .tips import extent_of
 from .tree import Tree
 
-MIN_LIMB_SPAN = 0.07  # of the body's span; a bird's legs are longer, though its wings make the span
-MAX_SEGMENT_RATIO = 2.5  # between a limb's two long segments; a chibi's reach 1.6, a bird's 2
+SHORTEST_LIMB = 0.05  # of the body's extent; a dragon's legs are longer, though its wings make the extent
+MAX_SEGMENT_RATIO = 3.5  # between a limb's two long segments; a chibi's reach 1.6, a stylized wolf's 3
 STRAIGHT_SHARE = 0.998  # chord over path; a joint that never bends more than 7 degrees only splits a segment
 MAX_CHAIN_JOINTS = 16  # no limb's end lies further down its chain; keeps long tails cheap
+SAME_PLACE = 0.01  # of a segment's length; joints this near each other are one
+PAIR_MISMATCH = 0.2  # of a limb's length; markerless capture gives the two sides lengths this different
+MODELED_MISMATCH = 0.05  # a skinned character's sides are mirrored, and differ only by an animator's stretch
+
+# A reading of a chain scores its two segments' length, less these costs.
 UNEVEN_COST = 0.5  # per unit of difference between the segments
 UNEVEN_MERGED_COST = 2.0  # higher, so that a stiff wrist does not make the hand part of the forearm
-REMAINDER_COST = 0.25  # per unit of chain past the end: hands are short, so a long collarbone is no upper arm
-NAMED_END_BONUS = 0.3  # of the limb's length: settles a near tie, and cannot overrule the proportions
-GUESSED_TIP_COST = 0.3  # of the limb's length: a last bone's length is often an importer's guess
-SAME_PLACE = 1e-4  # of a segment's length; joints this near each other are one
-PAIR_MISMATCH = 0.2  # of a limb's length; markerless capture gives the two sides lengths this different
+REMAINDER_COST = 0.25  # per unit of chain outside them: hands, feet and collarbones are short
+TIP_COST = 0.5  # per unit of a limb that ends at a bone's tip: most end in a hand or a foot
+NAME_BONUS = 0.25  # of the chain's length, for each joint that is named so: one name tips a tie, and three decide
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Limb:
 
     @property
     def bones(self) -> tuple[int, ...]:
-        """From the hip or shoulder down."""
+        """The bones from the hip or shoulder down."""
         return self.chain[self.upper :]
 
     @property
@@ -54,6 +58,7 @@ class Limb:
         return self.chain[min(self.end, len(self.chain) - 1)]
 
     def joints(self, tree: Tree) -> Floats:
+        """(poses, len(chain) + 1, 3) the chain's heads, then its tip."""
         return _joints(tree, self.chain)
 
 
@@ -61,23 +66,28 @@ Pair = tuple[Limb, Limb]
 
 
 def _joints(tree: Tree, chain: Sequence[int]) -> Floats:
-    """(poses, len(chain) + 1, 3)"""
     return np.concatenate([tree.heads[:, chain], tree.tips[:, chain[-1:]]], axis=1)
 
 
 def fit(
-    tree: Tree, bone_names: Sequence[str], chain: Sequence[int], upper: int | None = None, end: int | None = None
+    tree: Tree,
+    bone_names: Sequence[str],
+    chain: Sequence[int],
+    upper: int | None = None,
+    end: int | None = None,
+    first: int = 0,
 ) -> Limb | None:
-    """The chain's likeliest hip, knee and ankle. `upper` and `end` fix a joint that the user chose."""
-    first = 0 if end is None else max(end - MAX_CHAIN_JOINTS, 0)
+    """The chain's likeliest hip, knee and ankle from `first` on. `upper` and `end` fix a joint that the user chose."""
+    first = max(first, upper or 0, (end or 0) - MAX_CHAIN_JOINTS)
     joints = _joints(tree, chain)[:, : first + MAX_CHAIN_JOINTS + 1]
     chords = length(joints[:, :, None] - joints[:, None])
     usual = np.median(chords, axis=0)
     path = np.concatenate([[0], np.cumsum(np.diagonal(usual, 1))])
-    # Pose by pose, since a rig may stretch.
-    paths = np.pad(np.cumsum(np.diagonal(chords, 1, 1, 2), axis=1), ((0, 0), (1, 0)))
-    is_straight = np.percentile(chords - STRAIGHT_SHARE * (paths[:, None] - paths[:, :, None]), 5, axis=0) >= 0
-    is_straight |= np.eye(len(path), k=1, dtype=bool)
+    whole = path[-2]
+    chain_names = [bone_names[bone] for bone in chain][: len(path)]
+    roles = [names.limb_joint(name) for name in chain_names]
+    named = tuple(roles.index(joint) if joint in roles else None for joint in range(3))
+    is_rigid = _is_rigid(chords, chain_names)
     is_chosen = upper is not None or end is not None
 
     best, best_rank = None, (False, -np.inf)
@@ -88,81 +98,106 @@ def fit(
         # Of joints in one place, the last starts a thigh or shin and the first a foot.
         if usual[i, i + 1] < SAME_PLACE * a and upper is None:
             continue
-        fits = is_straight[i, j] and is_straight[j, k] and max(a, b) < MAX_SEGMENT_RATIO * min(a, b)
+        fits = is_rigid[i, j] and is_rigid[j, k] and max(a, b) < MAX_SEGMENT_RATIO * min(a, b)
         if not fits and not is_chosen:
             continue
         score = a + b - abs(a - b) * (UNEVEN_MERGED_COST if k - i > 2 else UNEVEN_COST)
-        score -= REMAINDER_COST * (path[-1] - path[k])
+        score -= REMAINDER_COST * (max(whole - path[k], 0) + (0 if is_chosen else path[i]))
+        score += NAME_BONUS * whole * sum(own == said for own, said in zip((i, j, k), named, strict=True))
         if k == len(chain):
-            score -= GUESSED_TIP_COST * (a + b)
-        elif names.suggests(bone_names[chain[k]], names.FOOT | names.HAND):
-            score += NAMED_END_BONUS * (a + b)
+            score -= TIP_COST * (a + b)
         if (fits, score - SAME_PLACE * a) > best_rank:
             best, best_rank = Limb(tuple(chain), i, j, k, (a, b)), (fits, score)
     return best
 
 
+def _is_rigid(chords: Floats, chain_names: Sequence[str]) -> Mask:
+    """(J, J) whether the joints between two others only split a segment, from their (poses, J, J) distances."""
+    # Pose by pose, since a rig may stretch.
+    paths = np.pad(np.cumsum(np.diagonal(chords, 1, 1, 2), axis=1), ((0, 0), (1, 0)))
+    is_rigid = np.percentile(chords - STRAIGHT_SHARE * (paths[:, None] - paths[:, :, None]), 5, axis=0) >= 0
+    # A cartoon's limb may curve, but its twist bones are named as such, or after the segment's first bone.
+    segment = np.arange(len(is_rigid))
+    for at in range(1, min(len(chain_names), len(segment) - 1)):
+        if names.splits_segment(chain_names[at], chain_names[at - 1]):
+            segment[at] = segment[at - 1]
+    is_rigid[:, 1:] |= segment[:, None] == segment[:-1]
+    return is_rigid
+
+
+def chain_from(tree: Tree, bone_names: Sequence[str], start: int) -> list[int]:
+    """From the bone to an end of the body: through a named hand or foot if there is just one, else the longest way."""
+    chain = tree.main_chain(start)
+    ends, pending = list[int](), [start]
+    while pending and len(ends) < 2:
+        bone = pending.pop()
+        if names.limb_joint(bone_names[bone]) == 2 and not names.suggests(bone_names[bone], names.TWIST):
+            ends.append(bone)
+        else:
+            pending += tree.children[bone]
+    if len(ends) != 1:
+        return chain
+    line = tree.lineage(ends[0])
+    return line[line.index(start) : 0 : -1] + tree.main_chain(ends[0])
+
+
 def candidates(tree: Tree, bone_names: Sequence[str]) -> list[Limb]:
     found: dict[int, Limb] = {}
+    shortest = SHORTEST_LIMB * extent_of(tree.heads[:, tree.members])
     forks = [bone for bone in tree.members if len(tree.children[bone]) > 1]
     for start in [child for fork in forks for child in tree.children[fork]] or tree.members[:1]:
-        if tree.reach[start] < MIN_LIMB_SPAN * tree.span:
+        if tree.reach[start] < shortest:
             continue
-        limb = fit(tree, bone_names, tree.main_chain(start))
-        if limb and limb.length > MIN_LIMB_SPAN * tree.span:
+        limb = fit(tree, bone_names, chain_from(tree, bone_names, start))
+        if limb and limb.length > shortest and not names.rules_out_a_limb(bone_names[limb.root]):
             found[limb.root] = limb
     return list(found.values())
 
 
-def pair_up(tree: Tree, limbs: list[Limb]) -> list[Pair]:
-    """Mirrored pairs, the best matches first."""
-
-    def mismatch(first: Limb, second: Limb) -> float:
-        fork = tree.fork(first.root, second.root)
-        if fork in (first.root, second.root):
-            return np.inf
-        sides = [(*limb.segments, depth(tree, limb.root)) for limb in (first, second)]
-        differences = np.abs(np.subtract(sides[0], sides[1]))
-        # An animator may shift a hip on its pelvis; at rest the two are alike.
-        at_rest = [length(tree.rest[limb.root] - tree.rest[fork]) for limb in (first, second)]
-        differences[2] = min(differences[2], abs(at_rest[0] - at_rest[1])) if all(at_rest) else differences[2]
-        return float(differences.sum() / first.length)
-
+def pair_up(tree: Tree, bone_names: Sequence[str], limbs: list[Limb]) -> list[Pair]:
+    """The limbs that mirror each other in their names or their proportions, in the skeleton's order."""
+    matches, most = [], MODELED_MISMATCH if tree.is_skinned else PAIR_MISMATCH
+    for first, second in combinations(sorted(limbs, key=lambda limb: limb.root), 2):
+        if tree.fork(first.root, second.root) in (first.root, second.root):
+            continue
+        is_named = names.are_mirrored(bone_names[first.root], bone_names[second.root])
+        if (mismatch := _mismatch(tree, first, second)) < most or is_named:
+            matches.append(((not is_named, mismatch), (first, second)))
     pairs: list[Pair] = []
-    taken: set[int] = set()
-    # A finger shares its tip with its arm, as a shin does with its leg, and must not take it first.
-    is_part = {a: any(a is not b and a.chain[-1] == b.chain[-1] and a.length < b.length for b in limbs) for a in limbs}
-    for first, second in sorted(
-        combinations(limbs, 2), key=lambda pair: (any(map(is_part.get, pair)), mismatch(*pair))
-    ):
-        ends = {first.chain[-1], second.chain[-1]}
-        if mismatch(first, second) < PAIR_MISMATCH and not ends & taken:
-            pairs.append((first, second) if first.root < second.root else (second, first))
-            taken |= ends
+    for _, pair in sorted(matches, key=lambda match: match[0]):
+        if not any(limb in taken for limb in pair for taken in pairs):
+            pairs.append(pair)
+    pairs = [_off_the_midline(tree, bone_names, pair) for pair in pairs]
+    # Fingers, toes and a wing's feathers are pairs too, but parts of a limb.
     roots = {limb.root for pair in pairs for limb in pair}
-    return [pair for pair in pairs if not roots.intersection(tree.lineage(pair[0].root)[1:])]
+    pairs = [pair for pair in pairs if not any(roots.intersection(tree.lineage(limb.root)[1:]) for limb in pair)]
+    return sorted(pairs, key=lambda pair: pair[0].root)
+
+
+def _mismatch(tree: Tree, first: Limb, second: Limb) -> float:
+    """How much two limbs differ in their segments and in where they start, as a share of their length."""
+    fork = tree.fork(first.root, second.root)
+    offset = abs(depth(tree, first.root) - depth(tree, second.root))
+    # An animator may shift a hip on its pelvis; at rest the two are alike.
+    at_rest = [float(length(tree.rest[limb.root] - tree.rest[fork])) for limb in (first, second)]
+    if all(at_rest):
+        offset = min(offset, abs(at_rest[0] - at_rest[1]))
+    return float(np.abs(np.subtract(first.segments, second.segments)).sum() + offset) / first.length
+
+
+def _off_the_midline(tree: Tree, bone_names: Sequence[str], pair: Pair) -> Pair:
+    """Two bones that start in one place are the pelvis or the collarbones, so the limbs start further on."""
+    apart = np.median(length(tree.heads[:, pair[0].root] - tree.heads[:, pair[1].root]))
+    if apart > SAME_PLACE * pair[0].length:
+        return pair
+    first, second = (fit(tree, bone_names, limb.chain, first=limb.upper + 1) for limb in pair)
+    return (first, second) if first and second else pair
 
 
 def depth(tree: Tree, bone: int) -> float:
-    """The path from the top of the body to the bone."""
+    """The length of the path from the top of the body to the bone."""
     return float(tree.links[tree.lineage(bone)].sum())
 
 
-def most_leglike(tree: Tree, bone_names: Sequence[str], pairs: list[Pair]) -> Pair | None:
-    """Legs are long and start near the pelvis, where skeletons have their root."""
-    longest = max((pair[0].length for pair in pairs), default=0.0)
-
-    def score(pair: Pair) -> float:
-        limb = pair[0]
-        fork = tree.fork(limb.root, pair[1].root)
-        return (limb.length - 2 * depth(tree, fork)) / longest + hint(limb, bone_names)
-
-    return max(pairs, key=score, default=None)
-
-
-def hint(limb: Limb, bone_names: Sequence[str]) -> int:
-    """1 if the limb is named like a leg, -1 if like an arm, else 0."""
-    own = [bone_names[bone] for bone in limb.chain[limb.upper : limb.end + 1]]
-    if any(names.suggests(name, names.ARM) for name in own):
-        return -1
-    return int(any(names.suggests(name, names.LEG) for name in own))
+def is_named(limb: Limb, bone_names: Sequence[str], words: frozenset[str]) -> bool:
+    return any(names.suggests(bone_names[bone], words) for bone in limb.chain[limb.upper : limb.end + 1])

@@ -1,4 +1,4 @@
-"""The body's parts and measures, as found or as the user set them."""
+"""The body's parts and measures, worked out for a skeleton or set by the user."""
 
 from __future__ import annotations
 
@@ -8,52 +8,36 @@ from functools import cached_property
 
 import numpy as np
 
-from ..config.settings import Settings, unknown_name
-from ..data.clip import Clip
-from ..data.errors import InputError
-from ..math.arrays import TINY, Floats
-from . import limbs, up_and_scale
+from ..config.settings import Settings
+from ..data.clip import Clip, Poses
+from ..math.arrays import TINY, length
+from . import hierarchy, limbs, names, overrides, trunk, up_and_scale
+from . import legs as leg_parts
+from .legs import Leg
 from .limbs import Limb, Pair
-from .names import FOOT, suggests
-from .tree import Tree, build
+from .tree import Tree
 
-FOOT_HEIGHT_LEGS = 0.22  # an ankle in high heels is lower than this; a dog's hock is higher, and no part of its paw
-STANDING_BAND_LEGS = 0.2  # a limb that ends this near the lowest point, in leg lengths, may be standing
-STANDING_RISE = 0.4  # a standing limb's root is above its end by this share of its length
-STANDING_TIME_SHARE = 0.3  # a galloping foreleg stands this often; an arm that picks things up does not
-RESTING_HAND_HEIGHT_LEGS = 0.7  # in the rest pose, even a hanging hand is this far above the feet
-LEVEL_LEGS = 0.01  # a rest pose whose ankles differ more in height is a frame of the motion
-MIN_BALL_DISTANCE_LEGS = 0.03  # a joint nearer than this to the ankle is a helper, not the ball of the foot
+__all__ = ["Body", "Leg", "find_body"]
 
-
-@dataclass(frozen=True)
-class Leg:
-    limb: Limb
-    foot: int  # the bone that stands on the ground
-    toe: int | None
-    has_ankle: bool  # False for a leg that stands on its last bone's tip
+SAME_SIZE = 0.1  # a clip whose bones are this much longer or shorter than in the others only squashes and stretches
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
     tree: Tree
-    legs: tuple[Leg, ...]
+    legs: tuple[Leg, ...]  # in pairs, the hind legs first
     arms: tuple[Limb, ...]
     spine: tuple[int, ...]  # pelvis to head
     up: str
     unit: float  # meters per unit of the clip
     leg_length: float  # in the clip's units
     rest_stands: bool  # whether the rest pose shows the character standing
+    is_humanoid: bool  # built like a person, so it has heels and a person's joints
 
     @property
     def scale(self) -> float:
         """Body-scaled centimeters per unit of the clip."""
         return up_and_scale.REFERENCE_LEG_CM / self.leg_length
-
-    @property
-    def is_humanoid(self) -> bool:
-        """Whether it stands on two flat feet as a person does, so that it has heels, and human knees."""
-        return len(self.legs) == 2 and all(leg.has_ankle and leg.foot == leg.limb.end_bone for leg in self.legs)
 
     @property
     def limbs(self) -> tuple[Limb, ...]:
@@ -67,148 +51,99 @@ class Body:
 
 
 def find_body(clip: Clip, settings: Settings) -> Body:
-    tree = build(clip)
-    names = clip.skeleton.names
-    candidates = limbs.candidates(tree, names)
-    pairs = limbs.pair_up(tree, candidates)
+    """The same for every clip of a skeleton, as it reads the poses of all of them."""
+    poses, bone_names = _poses_to_study(clip), clip.skeleton.names
+    tree, chosen = overrides.tree_with(clip, poses, settings)
+    candidates = limbs.candidates(tree, bone_names)
+    pairs = _apart_from([*(chosen.legs or ()), *(chosen.arms or ())], limbs.pair_up(tree, bone_names, candidates))
 
-    legs = _chosen_legs(tree, names, settings)
-    hands = _chosen(tree, names, settings.hands)
-    arms = None if hands is None else [_limb_through(tree, names, end=hand) for hand in hands]
-    pairs = _apart_from([*(legs or ()), *(arms or ())], pairs)
-    is_automatic = legs is None
-    if legs is None:
-        unpaired = [limb for limb in candidates if limbs.hint(limb, names) > 0]
-        legs = list(limbs.most_leglike(tree, names, pairs) or unpaired)
-        if not unpaired and legs and limbs.hint(legs[0], names) < 0:
-            legs = []  # first-person arms
-    up = settings.up or up_and_scale.find_up(clip, tree, legs)
+    standing = _hind_legs(clip, tree, pairs, candidates) if chosen.legs is None else chosen.legs
+    pairs = _apart_from(standing, pairs)
+    named = [limb for pair in pairs if limbs.is_named(pair[0], bone_names, names.LEG) for limb in pair]
+    # With arms and legs and little else, the hind legs show which way is up. A spider needs all of its limbs.
+    others = named or [limb for pair in pairs for limb in pair if len(pairs) > 2]
+    up = settings.up or up_and_scale.find_up(clip, tree, standing and [*standing, *others])
     upward = up_and_scale.axis_vector(up)
-    pairs = _apart_from(legs, pairs)
-    rest_stands = bool(legs) and clip.skeleton.rest_rotations is not None and _rest_stands(tree, legs, upward)
-    if legs and is_automatic:
-        legs += [limb for pair in pairs if _stands(tree, pair, legs[0], upward, rest_stands) for limb in pair]
-    if arms is None:
-        rest = _apart_from(legs, pairs)
-        arms = list(max(rest, key=lambda pair: (-limbs.hint(pair[0], names), pair[0].length), default=()))
+    at_rest = (
+        bool(standing) and clip.skeleton.rest_rotations is not None and leg_parts.rest_stands(tree, standing, upward)
+    )
+    if standing and chosen.legs is None:
+        standing = [*standing, *leg_parts.further_legs(tree, bone_names, pairs, standing, upward, at_rest)]
+    arms = _arms(bone_names, _apart_from(standing, pairs), len(standing)) if chosen.arms is None else chosen.arms
 
-    by_span = tree.span * up_and_scale.REFERENCE_LEG_CM / up_and_scale.REFERENCE_SPAN_CM
-    leg_length = settings.leg_length or (float(np.mean([leg.length for leg in legs[:2]])) if legs else by_span)
-    if leg_length < TINY:
-        leg_length = up_and_scale.REFERENCE_LEG_CM / 100 / (settings.unit or clip.stated_unit or 1.0)
-    toes = _chosen(tree, names, settings.toes)
+    def is_foot(limb: Limb) -> bool:
+        return bool(settings.feet) or (len(standing) <= 2 and leg_parts.ends_in_foot(limb, bone_names))
+
+    legs = tuple(leg_parts.with_foot(tree, limb, upward, at_rest, is_foot(limb), chosen.toes) for limb in standing)
+    spine = trunk.find_spine(tree, bone_names, standing, arms, chosen.spine)
+    ends = [*spine, *(arm.end_bone for arm in arms), *(leg.limb.chain[-1] for leg in legs)]
+    tree = hierarchy.with_loose(tree, poses, {bone for end in ends for bone in tree.lineage(end)})
+    leg_length = _leg_length(clip, settings, tree, legs)
     return Body(
         tree=tree,
-        legs=tuple(
-            _with_foot(tree, leg, upward, rest_stands, bool(settings.feet) or _ends_in_foot(leg, names), toes)
-            for leg in legs
-        ),
+        legs=legs,
         arms=tuple(arms),
-        spine=_spine(tree, names, settings.spine, legs, arms),
+        spine=spine,
         up=up,
         unit=settings.unit or up_and_scale.find_unit(leg_length, clip.stated_unit),
         leg_length=leg_length,
-        rest_stands=rest_stands,
+        rest_stands=at_rest,
+        is_humanoid=trunk.is_humanoid(tree, legs, arms, spine, at_rest),
     )
 
 
-def _chosen(tree: Tree, names: Sequence[str], chosen: Sequence[str] | None) -> list[int] | None:
-    for name in chosen or ():
-        if name not in names:
-            raise unknown_name("bone", name, names)
-        if names.index(name) not in tree.members:
-            raise InputError(f"'{name}' is a control or helper; choose a deforming bone of the body")
-    return None if chosen is None else [names.index(name) for name in chosen]
+def _poses_to_study(clip: Clip) -> Poses:
+    """Those of all the skeleton's clips, scaled if this one plays at another size than most do."""
+    own, shared = Poses.of(clip), clip.skeleton.poses
+    if shared is None:
+        return own
+    children = [bone for bone, parent in enumerate(clip.skeleton.parents) if parent >= 0]
+    parents = [clip.skeleton.parents[bone] for bone in children]
+    sizes = [
+        np.median(length(each.positions[:, children] - each.positions[:, parents]), axis=0) for each in (own, shared)
+    ]
+    is_long = sizes[1] > TINY
+    ratio = float(np.median(sizes[0][is_long] / sizes[1][is_long])) if is_long.any() else 1.0
+    return shared if abs(ratio - 1) < SAME_SIZE else Poses(shared.positions * ratio, shared.rotations)
 
 
-def _chosen_legs(tree: Tree, names: Sequence[str], settings: Settings) -> list[Limb] | None:
-    thighs, feet = _chosen(tree, names, settings.legs), _chosen(tree, names, settings.feet)
-    if feet is None:
-        return None if thighs is None else [_limb_through(tree, names, upper=thigh) for thigh in thighs]
-    above = [next((bone for bone in tree.lineage(foot) if bone in (thighs or ())), None) for foot in feet]
-    return [_limb_through(tree, names, thigh, foot) for thigh, foot in zip(above, feet, strict=True)]
+def _hind_legs(clip: Clip, tree: Tree, pairs: Sequence[Pair], candidates: Sequence[Limb]) -> list[Limb]:
+    """The likeliest pair, or else single limbs that are named as legs."""
+    bone_names = clip.skeleton.names
+    modeled_up = up_and_scale.axis_vector(clip.usual_up) if tree.is_skinned else None
+    if pair := leg_parts.hind_pair(tree, bone_names, pairs, modeled_up):
+        return list(pair)
+    named = [
+        limb
+        for limb in candidates
+        if limbs.is_named(limb, bone_names, names.LEG) and not limbs.is_named(limb, bone_names, names.ARM)
+    ]
+    roots = {limb.root for limb in named}
+    return [limb for limb in named if roots.isdisjoint(tree.lineage(limb.root)[1:])]
 
 
-def _limb_through(tree: Tree, names: Sequence[str], upper: int | None = None, end: int | None = None) -> Limb:
-    bone = upper if end is None else end
-    assert bone is not None
-    chain = tree.lineage(bone)[:0:-1] + tree.main_chain(bone)
-    limb = limbs.fit(tree, names, chain, *(None if each is None else chain.index(each) for each in (upper, end)))
-    if limb is None:
-        raise InputError(f"'{names[bone]}' is not part of a limb with two segments")
-    return limb
+def _arms(bone_names: Sequence[str], pairs: Sequence[Pair], leg_count: int) -> list[Limb]:
+    """The longest pair, one that is named so first. On four legs, an unnamed pair is ears, horns or feelers."""
+
+    def rank(pair: Pair) -> tuple[bool, bool, float]:
+        limb = pair[0]
+        return limbs.is_named(limb, bone_names, names.HAND), limbs.is_named(limb, bone_names, names.ARM), limb.length
+
+    possible = [pair for pair in pairs if leg_count <= 2 or limbs.is_named(pair[0], bone_names, names.ARM)]
+    return list(max(possible, key=rank, default=()))
 
 
-def _apart_from(taken: Sequence[Limb], pairs: list[Pair]) -> list[Pair]:
+def _leg_length(clip: Clip, settings: Settings, tree: Tree, legs: Sequence[Leg]) -> float:
+    """A body without legs gets those of an adult of its span."""
+    if settings.leg_length:
+        return settings.leg_length
+    if legs:
+        return float(np.mean([leg_parts.length_of(tree, leg) for leg in legs[:2]]))
+    if tree.span > TINY:
+        return tree.span * up_and_scale.REFERENCE_LEG_CM / up_and_scale.REFERENCE_SPAN_CM
+    return up_and_scale.REFERENCE_LEG_CM / 100 / (settings.unit or clip.stated_unit or 1.0)
+
+
+def _apart_from(taken: Sequence[Limb], pairs: Sequence[Pair]) -> list[Pair]:
     bones = {bone for limb in taken for bone in limb.bones}
     return [pair for pair in pairs if not any(bones.intersection(limb.bones) for limb in pair)]
-
-
-def _rest_stands(tree: Tree, legs: Sequence[Limb], upward: Floats) -> bool:
-    heights = tree.rest @ upward
-    lowest = min(heights[list(leg.chain)].min() for leg in legs)
-    is_lowest = lowest < heights[list(tree.members)].min() + STANDING_BAND_LEGS * legs[0].length
-    is_level = np.ptp(heights[[leg.end_bone for leg in legs[:2]]]) < LEVEL_LEGS * legs[0].length
-    return bool(is_level and is_lowest and heights[legs[0].root] > lowest + STANDING_BAND_LEGS * legs[0].length)
-
-
-def _stands(tree: Tree, pair: Pair, leg: Limb, upward: Floats, rest_stands: bool) -> bool:
-    """Whether a further pair of limbs is legs too. A person who crawls still has arms in the rest pose."""
-    if rest_stands:
-        own, first = ((tree.rest[list(limb.chain)] @ upward).min() for limb in (pair[0], leg))
-        if abs(own - first) < STANDING_BAND_LEGS * leg.length:
-            return True
-    above_foot = (tree.rest[pair[0].end_bone] - tree.rest[leg.end_bone]) @ up_and_scale.rest_up(tree, leg)
-    if above_foot > RESTING_HAND_HEIGHT_LEGS * leg.length:
-        return False
-    lowest = (tree.heads[:, tree.members] @ upward).min(axis=1)
-    standing = np.zeros(len(lowest), bool)
-    for limb in pair:
-        heights = limb.joints(tree) @ upward
-        end = heights[:, limb.end :].min(axis=1)
-        is_upright = heights[:, limb.upper] - end > STANDING_RISE * limb.length
-        standing |= is_upright & (end < lowest + STANDING_BAND_LEGS * leg.length)
-    return bool(standing.mean() > STANDING_TIME_SHARE)
-
-
-def _ends_in_foot(limb: Limb, names: Sequence[str]) -> bool:
-    """A chibi's ankle is as high as a dog's hock; only the name tells them apart."""
-    return [suggests(names[bone], FOOT) for bone in limb.chain[limb.end :]][:2] == [True, False]
-
-
-def _with_foot(
-    tree: Tree, limb: Limb, upward: Floats, rest_stands: bool, is_chosen: bool, toes: list[int] | None
-) -> Leg:
-    if rest_stands and limb.end < len(limb.chain):  # the same for all of a character's clips
-        heights = (tree.rest[[*limb.chain[limb.end :], limb.chain[-1]]] @ upward)[None]
-    else:
-        heights = limb.joints(tree)[:, limb.end :] @ upward
-    usual = np.percentile(heights - heights[:, : max(heights.shape[1] - 1, 1)].min(axis=1, keepdims=True), 25, axis=0)
-    at = limb.end + (0 if is_chosen else int(np.argmax(usual < FOOT_HEIGHT_LEGS * limb.length)))
-    if at == len(limb.chain):
-        return Leg(limb, limb.chain[-1], None, has_ankle=False)
-    foot = limb.chain[at]
-    if toes is None:
-        far = MIN_BALL_DISTANCE_LEGS * limb.length
-        toes = [b for b in limb.chain[at + 1 :] if np.linalg.norm(tree.heads[0, b] - tree.heads[0, foot]) > far]
-    return Leg(limb, foot, next((toe for toe in toes if foot in tree.lineage(toe)[1:]), None), has_ankle=True)
-
-
-def _spine(
-    tree: Tree, names: Sequence[str], chosen: Sequence[str] | None, legs: Sequence[Limb], arms: Sequence[Limb]
-) -> tuple[int, ...]:
-    if ends := _chosen(tree, names, chosen):
-        first, last = ends
-    else:
-        first = tree.fork(legs[0].root, legs[1].root) if len(legs) > 1 else tree.members[0]
-        front = arms or legs[2:]
-        last = tree.fork(front[0].root, front[1].root) if len(front) > 1 else first
-        in_limbs = {bone for limb in (*legs, *arms) for bone in tree.lineage(limb.root)}
-        onward = [child for child in tree.children[last] if child not in in_limbs]
-        if onward:
-            neck = tree.main_chain(max(onward, key=lambda child: tree.links[child] + tree.reach[child]))
-            # Eyes, jaw and ears branch off at the head.
-            last = next((bone for bone in neck if len(tree.children[bone]) != 1), neck[-1])
-    fork = tree.fork(first, last)
-    rising, falling = tree.lineage(first), tree.lineage(last)
-    return (*rising[: rising.index(fork)], *falling[falling.index(fork) :: -1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.clip import Skeleton
 from ..math.arrays import unit
-from . import up_and_scale
+from .legs import rest_up
 from .model import Body
 
 ARM_POSES = {"T pose": 20.0, "A pose": 65.0, "arms down": 180.0}  # the most degrees by which the arms hang
@@ -28,7 +28,7 @@ def rest_pose_of(skeleton: Skeleton, body: Body) -> str:
     rest = skeleton.rest
     if len(body.legs) != 2 or not body.arms:
         return NO_BIPED
-    legs = [up_and_scale.rest_up(body.tree, leg.limb) for leg in body.legs]
+    legs = [rest_up(body.tree, leg.limb) for leg in body.legs]
     up = unit(legs[0] + legs[1])
     arms = np.array([unit(rest[arm.end_bone] - rest[arm.chain[arm.upper]]) for arm in body.arms])
     if unit(rest[body.spine[-1]] - rest[body.spine[0]]) @ up < LEGLIKE_COSINE:

@@ -10,6 +10,7 @@ import numpy as np
 from ..config.settings import AXES
 from ..data.clip import Clip
 from ..math.arrays import Floats, unit
+from .legs import rest_up
 from .limbs import Limb
 from .tree import Tree
 
@@ -20,7 +21,7 @@ REFERENCE_SPAN_CM = 230.0  # that adult from toe to raised fingertip; sizes a bo
 USUAL_AXIS_EVIDENCE = 0.5
 FLOOR_AT_ZERO_EVIDENCE = 0.6
 REST_POSE_EVIDENCE = 0.9  # only in scenes; a BVH's offsets often stand along another axis than its motion
-SKINNED_REST_EVIDENCE = 1.5  # a character is modeled upright, though it may lie for a whole clip
+MODELED_EVIDENCE = 1.0  # more for the usual axis: a skinned character is upright, whichever way its legs point
 LEVEL_FLOOR_EVIDENCE = 1.0
 RARE_AXIS_EVIDENCE = -0.4  # X, or a negative axis
 LOW_PERCENTILE = 10  # of the lowest joint: a body that is mostly in the air comes down this often
@@ -35,31 +36,29 @@ def axis_vector(axis: str) -> Floats:
     return np.eye(3)["XYZ".index(axis[-1])] * (-1 if axis[0] == "-" else 1)
 
 
-def rest_up(tree: Tree, leg: Limb) -> Floats:
-    """The direction from foot to hip in the rest pose."""
-    return unit(tree.rest[leg.root] - tree.rest[leg.end_bone])
-
-
 def find_up(clip: Clip, tree: Tree, legs: Sequence[Limb]) -> str:
+    """The axis along which these legs stand on a level floor. Those of a sprawling creature cancel out."""
     if not legs:
         return clip.usual_up
     standing = np.mean([unit((j := leg.joints(tree))[:, leg.upper] - j[:, leg.end]) for leg in legs], axis=(0, 1))
+    at_rest = np.mean([rest_up(tree, leg) for leg in legs], axis=0)
     band = FLOOR_BAND_LEGS * legs[0].length
-    body = tree.heads[:, [bone for bone in tree.members if bone not in tree.loose]]
+    body = tree.heads[:, tree.members]
 
     def evidence(axis: str) -> float:
         lowest = (body @ axis_vector(axis)).min(axis=1)
         floor = np.median(lowest)
         level = np.mean(np.abs(lowest - floor) < band)
         score = max(standing @ axis_vector(axis), 0) + LEVEL_FLOOR_EVIDENCE * level
-        score += FLOOR_AT_ZERO_EVIDENCE * (min(abs(floor), abs(np.percentile(lowest, LOW_PERCENTILE))) < band)
+        if min(abs(floor), abs(np.percentile(lowest, LOW_PERCENTILE))) < band:
+            score += FLOOR_AT_ZERO_EVIDENCE
         if clip.stated_unit is not None:
-            score += (SKINNED_REST_EVIDENCE if clip.scenery and clip.scenery.skin else REST_POSE_EVIDENCE) * max(
-                float(rest_up(tree, legs[0]) @ axis_vector(axis)), 0
-            )
+            score += REST_POSE_EVIDENCE * max(at_rest @ axis_vector(axis), 0)
         if axis == clip.usual_up:
-            return float(score + USUAL_AXIS_EVIDENCE)
-        return float(score + RARE_AXIS_EVIDENCE * (axis not in ("Y", "Z")))
+            score += USUAL_AXIS_EVIDENCE + (MODELED_EVIDENCE if tree.is_skinned else 0)
+        elif axis not in ("Y", "Z"):
+            score += RARE_AXIS_EVIDENCE
+        return float(score)
 
     return max(AXES, key=evidence)
 

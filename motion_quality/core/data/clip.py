@@ -17,6 +17,22 @@ from .timing import SAME_KEY_FRAMES
 Keying = Literal["baked", "splined", "stepped"]  # the last two are set by hand
 Looping = Literal["marked", "repeated"]  # Blender itself plays a repeated one, with its last key on its first
 
+POSES_STUDIED = 120  # to work out a body; its structure shows in far fewer
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """Poses in no order of time, in the space of `Clip`."""
+
+    positions: Floats  # (P, B, 3)
+    rotations: Floats  # (P, B, 4)
+
+    @classmethod
+    def of(cls, clip: Clip) -> Poses:
+        """Spread evenly over the clip."""
+        rows = np.unique(np.linspace(0, len(clip.frames) - 1, POSES_STUDIED).astype(int))
+        return cls(clip.positions[rows], clip.rotations[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
@@ -33,6 +49,7 @@ class Skeleton:
     rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character
     stretchy: frozenset[int] = frozenset()  # bones that the rig is made to stretch
     shows_twist: bool = True  # False where the rotations were guessed from the joints' places
+    poses: Poses | None = None  # from all of its clips, where it has several
 
 
 @dataclass(frozen=True, eq=False)

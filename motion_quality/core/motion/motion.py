@@ -39,7 +39,7 @@ class Motion:
         rotations = clip.rotations
         if body.up != "Z":
             rotations = _mapped(rotations, quaternion.multiply(upright, np.eye(4)))
-        positions, tips = _mapped(clip.positions, axes), clip.skeleton.tips * body.scale
+        positions, tips = _mapped(clip.positions, axes), body.tree.local_tips * body.scale
         for bone in (body.spine[-1], *(arm.end_bone for arm in body.arms)):
             if not body.tree.children[bone] and length(tips[bone]) < TINY and (parent := body.tree.parents[bone]) >= 0:
                 onward = quaternion.unrotate(rotations[:, bone], positions[:, bone] - positions[:, parent])

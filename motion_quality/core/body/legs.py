@@ -1,0 +1,151 @@
+"""Tells legs from other limbs, and finds the bone that each stands on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..math.arrays import Floats, Mask, length, unit
+from . import limbs, names
+from .limbs import Limb, Pair
+from .tree import Tree
+
+# In lengths of the first pair of legs.
+FOOT_HEIGHT_LEGS = 0.22  # an ankle in high heels is lower than this; a dog's hock is higher, and no part of its paw
+STANDING_BAND_LEGS = 0.2  # a limb that ends this near the lowest point may be standing
+RESTING_HAND_HEIGHT_LEGS = 0.7  # in the rest pose, even a hanging hand is this far above the feet
+SHORTEST_FORELEG_LEGS = 0.75  # a dog's or a horse's is longer; a person's arm has 0.65
+LEVEL_LEGS = 0.01  # a rest pose whose ankles differ more in height is a frame of the motion
+MIN_BALL_DISTANCE_LEGS = 0.03  # a joint nearer than this to the ankle is a helper, not the ball of the foot
+
+STANDING_TIME_SHARE = 0.3  # a galloping foreleg stands this often; an arm that picks things up does not
+
+
+@dataclass(frozen=True)
+class Leg:
+    limb: Limb
+    foot: int  # the bone that stands on the ground
+    toe: int | None
+    has_ankle: bool  # False for a leg that stands on its last bone's tip
+
+
+def rest_up(tree: Tree, leg: Limb) -> Floats:
+    """The direction from foot to hip in the rest pose."""
+    return unit(tree.rest[leg.root] - _at_rest(tree, leg)[leg.end])
+
+
+def _at_rest(tree: Tree, limb: Limb) -> Floats:
+    """(len(chain) + 1, 3) the chain's heads in the rest pose, then its tip."""
+    return np.concatenate([tree.rest[list(limb.chain)], tree.rest_tips[limb.chain[-1], None]])
+
+
+def _lowest(tree: Tree, limb: Limb, heights: Floats) -> Floats:
+    """Of (..., len(chain) + 1) heights. A guessed tip counts only for a limb that ends there."""
+    return heights[..., limb.end : None if tree.has_true_tips or limb.end == len(limb.chain) else -1].min(axis=-1)
+
+
+def _rest_height(tree: Tree, pair: Sequence[Limb], upward: Floats) -> float:
+    return min(float(_lowest(tree, limb, _at_rest(tree, limb) @ upward)) for limb in pair)
+
+
+def hind_pair(tree: Tree, bone_names: Sequence[str], pairs: Sequence[Pair], upward: Floats | None) -> Pair | None:
+    """The likeliest legs: long, near the skeleton's root, and named so.
+
+    A modeled character has an `upward`. Its legs are its lowest limbs, and unnamed ones must be seen to stand.
+    """
+    if not pairs:
+        return None
+    longest = max(pair[0].length for pair in pairs)
+
+    def score(pair: Pair) -> float:
+        result = pair[0].length - 2 * limbs.depth(tree, tree.fork(pair[0].root, pair[1].root))
+        if upward is not None:
+            result -= 2 * _rest_height(tree, pair, upward)
+        return result / longest + _named_like_a_leg(pair[0], bone_names)
+
+    best = max(pairs, key=score)
+    if limbs.is_named(best[0], bone_names, names.ARM):  # first-person arms, or a fish's fins
+        return None
+    if upward is None or limbs.is_named(best[0], bone_names, names.LEG):
+        return best
+    band = STANDING_BAND_LEGS * best[0].length
+    return best if rest_stands(tree, best, upward) or stands_in_clips(tree, best, upward, band) else None
+
+
+def _named_like_a_leg(limb: Limb, bone_names: Sequence[str]) -> int:
+    """1 if the limb is named like a hind leg, -1 if like an arm or a foreleg, else 0."""
+    if limbs.is_named(limb, bone_names, names.ARM | names.FRONT):
+        return -1
+    return int(limbs.is_named(limb, bone_names, names.LEG))
+
+
+def rest_stands(tree: Tree, legs: Sequence[Limb], upward: Floats) -> bool:
+    """Whether the rest pose has these legs level with each other, and the rest of the body above their ends."""
+    heights, band = tree.rest @ upward, STANDING_BAND_LEGS * legs[0].length
+    lowest = _rest_height(tree, legs, upward)
+    is_level = np.ptp(heights[[leg.end_bone for leg in legs[:2]]]) < LEVEL_LEGS * legs[0].length
+    is_raised = heights[list(legs[0].bones)].max() > lowest + band
+    return bool(is_level and is_raised and lowest < heights[list(tree.members)].min() + band)
+
+
+def stands_in_clips(tree: Tree, pair: Sequence[Limb], upward: Floats, band: float) -> bool:
+    """Whether either limb often reaches down to within `band` of the body's lowest joint."""
+    floor = (tree.heads[:, tree.members] @ upward).min(axis=1)
+    ends = np.min([_lowest(tree, limb, limb.joints(tree) @ upward) for limb in pair], axis=0)
+    tops = (tree.heads[:, pair[0].bones] @ upward).max(axis=1)
+    return bool(np.mean((ends < floor + band) & (tops > ends + band)) > STANDING_TIME_SHARE)
+
+
+def further_legs(
+    tree: Tree, bone_names: Sequence[str], pairs: Sequence[Pair], hind: Sequence[Limb], upward: Floats, at_rest: bool
+) -> list[Limb]:
+    """The pairs that stand as the hind legs do: `at_rest` if that pose shows it, and else in the clips."""
+    band = STANDING_BAND_LEGS * hind[0].length
+
+    def is_leg(pair: Pair) -> bool:
+        if at_rest:
+            return _rest_height(tree, pair, upward) < _rest_height(tree, hind, upward) + band
+        is_named = limbs.is_named(pair[0], bone_names, names.LEG) and not limbs.is_named(pair[0], bone_names, names.ARM)
+        if is_named and not stands_in_clips(tree, hind, upward, band):  # an insect that only flies
+            return True
+        # A person who crawls still has the arms of a person.
+        above_feet = (tree.rest[pair[0].end_bone] - tree.rest[hind[0].end_bone]) @ rest_up(tree, hind[0])
+        is_short = len(pairs) == 1 and pair[0].length < SHORTEST_FORELEG_LEGS * hind[0].length
+        is_arm = is_short or above_feet > RESTING_HAND_HEIGHT_LEGS * hind[0].length
+        return (is_named or not is_arm) and stands_in_clips(tree, pair, upward, band)
+
+    return [limb for pair in pairs if is_leg(pair) for limb in pair]
+
+
+def with_foot(tree: Tree, limb: Limb, upward: Floats, at_rest: bool, is_foot: bool, toes: Sequence[int] | None) -> Leg:
+    """The foot is the first bone from the limb's end on that starts near the ground, unless that end `is_foot`."""
+    heights = (_at_rest(tree, limb)[None] if at_rest else limb.joints(tree))[:, limb.end :] @ upward
+
+    def is_low(floor: Floats) -> Mask:
+        return np.percentile(heights - floor[:, None], 25, axis=0) < FOOT_HEIGHT_LEGS * limb.length
+
+    if limb.end == len(limb.chain) or (tree.has_true_tips and not is_foot and not is_low(heights[:, -1])[:-1].any()):
+        return Leg(limb, limb.chain[-1], None, has_ankle=False)
+    at = limb.end if is_foot else limb.end + int(np.argmax(is_low(heights[:, :-1].min(axis=1))[:-1]))
+    foot = limb.chain[at]
+    if toes is None:
+        distances = np.median(length(tree.heads - tree.heads[:, [foot]]), axis=0)
+        toes = [bone for bone in limb.chain[at + 1 :] if distances[bone] > MIN_BALL_DISTANCE_LEGS * limb.length]
+    return Leg(limb, foot, next((toe for toe in toes if foot in tree.lineage(toe)[1:]), None), has_ankle=True)
+
+
+def ends_in_foot(limb: Limb, bone_names: Sequence[str]) -> bool:
+    """A chibi's ankle is as high as a bird's hock; only the name tells them apart."""
+    is_foot = [names.suggests(bone_names[bone], names.FOOT) for bone in limb.chain[limb.end :]]
+    is_end = [names.suggests(bone_names[bone], names.END) for bone in limb.chain[limb.end :]]
+    return is_foot[:1] == [True] and (is_foot[1:2] != [True] or is_end[1])
+
+
+def length_of(tree: Tree, leg: Leg) -> float:
+    """From the hip to the joint or tip that the leg stands on, so a hind leg counts its third segment."""
+    limb = leg.limb
+    last = limb.chain.index(leg.foot) if leg.has_ankle else len(limb.chain)
+    below = np.median(length(np.diff(limb.joints(tree)[:, limb.end : last + 1], axis=1)), axis=0)
+    return limb.length + float(below.sum())

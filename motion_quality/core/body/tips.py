@@ -1,0 +1,59 @@
+"""Where bones end. Only a .blend or a BVH file states that; for other formats the importer guesses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.clip import Skeleton
+from ..data.scenery import Skin
+from ..math import kinematics, quaternion
+from ..math.arrays import TINY, Floats, Mask, length, unit
+from . import names
+
+SKINNED_SHARE = 0.4  # of the skeleton's extent; a mesh on less of it is a prop or a garment, and does not show the body
+FAR_SKIN_SHARE = 0.9  # of the distance to a bone's farthest skin; the points beyond make its tip
+LONGEST_BONE = 0.45  # of the body's extent; no shin is longer, so such a tail is an importer's mistake
+
+
+def skinned_bones(skeleton: Skeleton, skin: Skin | None) -> Mask | None:
+    """(B,) which bones move skin, or None if there is no skin that covers the body."""
+    if skin is None:
+        return None
+    is_skinned = np.isin(np.arange(len(skeleton.names)), skin.bones)
+    covered, whole = (
+        extent_of(skeleton.rest[None, bones]) for bones in (is_skinned, np.array(skeleton.deforms) | is_skinned)
+    )
+    return is_skinned if covered > SKINNED_SHARE * whole else None
+
+
+def extent_of(heads: Floats) -> float:
+    """The usual diameter of (poses, bones, 3) joints, which a few far ones do not change."""
+    from_middle = length(heads - np.median(heads, axis=1, keepdims=True))
+    return max(2 * float(np.median(np.percentile(from_middle, 90, axis=1))), TINY)
+
+
+def find_tips(skeleton: Skeleton, skin: Skin | None, parents: Sequence[int], links: Floats, extent: float) -> Floats:
+    """(B, 3) each bone's far end in its own frame. A last bone ends where its skin does.
+
+    `links` are the bones' distances from their parents, and stand in for the length of an absurd tail.
+    """
+    tips = skeleton.tips.copy()
+    for bone, children in enumerate(kinematics.children_of(parents)):
+        if skin and not children:
+            tips[bone] = _end_of_skin(skeleton, skin, bone)
+        elif not children and names.suggests(skeleton.names[bone], names.END):
+            tips[bone] = 0
+        elif length(tips[bone]) > LONGEST_BONE * extent:
+            tips[bone] = unit(tips[bone]) * min(links[children or [bone]].max(), length(tips[bone]))
+    return tips
+
+
+def _end_of_skin(skeleton: Skeleton, skin: Skin, bone: int) -> Floats:
+    assert skeleton.rest_rotations is not None
+    points = skin.rest[skin.bones[:, 0] == bone] - skeleton.rest[bone]
+    if not len(points):
+        return np.zeros(3)
+    farthest = points[length(points) >= FAR_SKIN_SHARE * length(points).max()].mean(axis=0)
+    return quaternion.unrotate(skeleton.rest_rotations[bone], farthest) * skin.scales[bone]

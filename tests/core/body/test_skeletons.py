@@ -1,0 +1,194 @@
+"""People in each naming convention, and creatures, get the right body from any kind of file."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import skeletons
+from motion_quality.core.body.model import find_body
+from motion_quality.core.config.settings import Settings
+from motion_quality.core.data.clip import Poses
+from skeletons import chain, clip_of, nameless, pair, person, with_skeleton
+
+SOURCES = pytest.mark.parametrize("source", ["bvh", "scene", "skinned"])
+DISGUISES = pytest.mark.parametrize("disguise", [lambda clip: clip, nameless], ids=["named", "nameless"])
+CONVENTIONS = {
+    "Mixamo": ("Hips Spine Spine1 Neck Head", "Shoulder Arm ForeArm Hand", "UpLeg Leg Foot ToeBase", "rig:{side}{}"),
+    "Unreal": (
+        "pelvis spine_01 spine_02 neck head",
+        "clavicle upperarm lowerarm hand",
+        "thigh calf foot ball",
+        "{}_{l}",
+    ),
+    "Unity": (
+        "Hips Spine Chest Neck Head",
+        "Shoulder UpperArm LowerArm Hand",
+        "UpperLeg LowerLeg Foot Toes",
+        "{side}{}",
+    ),
+    "VRM": (
+        "Hips Spine Chest Neck Head",
+        "Shoulder UpperArm LowerArm Hand",
+        "UpperLeg LowerLeg Foot ToeBase",
+        "J_Bip_{s}_{}",
+    ),
+    "Rigify": (
+        "spine spine.001 spine.002 spine.003 spine.004",
+        "shoulder upper_arm forearm hand",
+        "thigh shin foot toe",
+        "DEF-{}.{s}",
+    ),
+    "Biped": (
+        "Bip01 Pelvis,Bip01 Spine,Bip01 Spine1,Bip01 Neck,Bip01 Head",
+        "Clavicle UpperArm Forearm Hand",
+        "Thigh Calf Foot Toe0",
+        "Bip01 {s} {}",
+    ),
+    "SMPL": ("pelvis spine1 spine2 neck head", "collar shoulder elbow wrist", "hip knee ankle foot", "{low}_{}"),
+    "CMU": ("root lowerback thorax neck head", "clavicle humerus radius wrist", "femur tibia foot toes", "{l}{}"),
+}
+
+
+def body_of(clip, **settings):
+    return find_body(clip, Settings(**settings))
+
+
+def feet_of(clip, disguise=lambda clip: clip, **settings):
+    return sorted(clip.skeleton.names[leg.foot] for leg in body_of(disguise(clip), **settings).legs)
+
+
+def sided(*names):
+    return sorted(f"{name}.{side}" for name in names for side in "LR")
+
+
+@SOURCES
+@pytest.mark.parametrize("convention", CONVENTIONS)
+def test_naming_conventions(convention, source):
+    *parts, side = CONVENTIONS[convention]
+    body = body_of(clip_of(person(*parts, side=side), source))
+    assert [(leg.limb.root, leg.foot, leg.toe) for leg in body.legs] == [(13, 15, 16), (17, 19, 20)]
+    assert [(arm.root, arm.end_bone) for arm in body.arms] == [(6, 8), (10, 12)]
+    assert (body.spine, body.up, body.is_humanoid) == ((0, 1, 2, 3, 4), "Z", True)
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+def test_names_find_the_ankle_of_a_chibi_with_long_feet(convention):
+    trunk, arm, leg, side = CONVENTIONS[convention]
+    bones = person(trunk, arm, leg, side=side)
+    stubby = [(0.09, 0, 0.93), (0.09, -0.01, 0.8), (0.09, 0, 0.6), (0.09, -0.24, 0.52), (0.09, -0.3, 0.52)]
+    body = body_of(clip_of(bones | pair(next(iter(bones)), leg.split(), stubby, side=side), "skinned"))
+    assert [leg.limb.end_bone for leg in body.legs] == [15, 19]
+
+
+def test_structure_overrules_a_shin_that_is_called_a_foot():
+    bones = {name: bone for name, bone in person().items() if bone[1][2] > 0.95}
+    bones |= pair("Hips", ["Hip", "Leg", "Foot"], [(0, 0, 0.98), (0.3, 0, 0.93), (0.3, -0.01, 0.48), (0.3, 0, 0)])
+    body = body_of(clip_of(bones, "skinned"))
+    assert [(list(bones)[leg.limb.root], leg.has_ankle) for leg in body.legs] == [("Leg.L", False), ("Leg.R", False)]
+
+
+def test_a_curved_limb_keeps_its_named_segments():
+    points = [(0.09, 0, 0.93), (0.09, 0, 0.72), (0.09, 0, 0.5), (0.09, 0, 0.3), (0.09, 0, 0.08), (0.09, -0.15, 0.02)]
+    bones = {name: bone for name, bone in person().items() if bone[1][2] > 0.95}
+    bones |= pair("Hips", ["thigh", "thigh.001", "shin", "shin.001", "foot"], points)
+    assert body_of(clip_of(bones, sway=0.3)).leg_length == pytest.approx(0.85, abs=0.02)
+
+
+@SOURCES
+@DISGUISES
+def test_a_dog_has_four_paws_and_no_arms(disguise, source):
+    clip = clip_of(skeletons.dog(), source)
+    assert feet_of(clip, disguise) == sided("Hand", "Paw")
+    body = body_of(disguise(clip))
+    assert (body.arms, body.is_humanoid, clip.skeleton.names[body.spine[-1]]) == ((), False, "Head")
+    assert body.leg_length == pytest.approx(0.564, abs=0.01)  # all three segments
+
+
+@SOURCES
+@DISGUISES
+def test_an_ant_stands_on_six_tips(disguise, source):
+    clip = clip_of(skeletons.ant(), source, sway=0.1)
+    assert feet_of(clip, disguise) == sided("FrontLeg2", "MiddleLeg2", "RearLeg2")
+    body = body_of(disguise(clip))
+    assert (body.up, body.arms, any(leg.has_ankle for leg in body.legs)) == ("Z", (), False)
+
+
+@SOURCES
+@DISGUISES
+def test_a_bird_is_no_humanoid(disguise, source):
+    clip = clip_of(skeletons.bird(), source)
+    assert feet_of(clip, disguise) == sided("Foot")
+    assert not body_of(disguise(clip)).is_humanoid
+
+
+@SOURCES
+@DISGUISES
+def test_a_person_who_bends_over_with_hands_on_the_floor_is_one(disguise, source):
+    down = {"Spine": (1.9, 0, 0), "UpperArm.L": (0, 0, -1.5), "UpperArm.R": (0, 0, 1.5)}
+    body = body_of(disguise(clip_of(person(), source, down)))
+    assert (len(body.legs), len(body.arms), body.is_humanoid) == (2, 2, True)
+
+
+@SOURCES
+def test_a_tail_does_not_make_an_upright_person_a_creature(source):
+    assert body_of(clip_of(person() | skeletons.tail("Hips", (0, 0.1, 0.95), (0, 0.2, -0.05)), source)).is_humanoid
+
+
+@pytest.mark.parametrize("source", ["scene", "skinned"])
+@pytest.mark.parametrize("factor", [0.01, 100])
+@DISGUISES
+def test_tails_at_the_wrong_scale_change_nothing(disguise, factor, source):
+    clip = disguise(clip_of(person(), source))
+    sound, body = body_of(clip), body_of(with_skeleton(clip, tips=clip.skeleton.tips * factor))
+    assert len(body.legs) == 2
+    assert (body.legs, body.arms, body.spine) == (sound.legs, sound.arms, sound.spine)
+    assert np.linalg.norm(body.tree.local_tips, axis=1).max() < 0.5
+
+
+@DISGUISES
+def test_bones_that_change_their_length_are_still_legs(disguise):
+    clip, random = clip_of(person(), "bvh"), np.random.default_rng(0)
+    positions = clip.positions.copy()
+    positions[:, 13:] += random.normal(0, 0.07, positions[:, 13:].shape)
+    body = body_of(disguise(replace(clip, positions=positions)))
+    assert ([leg.foot for leg in body.legs], body.tree.loose) == ([15, 19], frozenset())
+
+
+def with_ik_feet():
+    """The feet hang from the root, as an exporter leaves them."""
+    bones = {"Root": (None, np.zeros(3), np.array([0, 0.1, 0]))} | person(leg="Thigh Shin Target Toe")
+    return bones | {name: ("Root", *bones[name][1:]) for name in ("Hips", "Target.L", "Target.R")}
+
+
+def test_feet_that_leave_their_legs_stay_feet():
+    clip = clip_of(with_ik_feet(), "skinned", {"Thigh.L": (0.8, 0, 0)})
+    assert feet_of(clip) == sided("Target")
+
+
+def test_the_poses_of_all_clips_decide():
+    """Alone, a dog that begs for a whole clip has arms."""
+    standing, begging = (clip_of(skeletons.dog(), "bvh", {"Spine": (pitch, 0, 0)}) for pitch in (0, -1.4))
+    assert feet_of(begging) == sided("Paw")
+    assert feet_of(with_skeleton(begging, poses=Poses.of(standing))) == sided("Hand", "Paw")
+
+
+def test_a_clip_that_plays_at_another_size_keeps_its_own():
+    clip = clip_of(person())
+    large = with_skeleton(replace(clip, positions=100 * clip.positions), poses=Poses.of(clip))
+    assert body_of(large).leg_length == pytest.approx(85, abs=0.1)
+
+
+def test_a_prop_that_slides_is_loose():
+    clip = clip_of(person() | chain("Hand.L", ["Sword"], [(0.8, 0, 1.43), (0.8, -0.7, 1.43)]), "skinned")
+    clip.positions[:, -1, 1] -= np.linspace(0, 2, len(clip.frames))
+    assert body_of(clip).tree.loose == {len(clip.skeleton.names) - 1}
+
+
+@pytest.mark.parametrize("deforms", [True, False])
+def test_any_bone_may_be_chosen(deforms):
+    clip = clip_of(person(leg="IK_a IK_b IK_c IK_d"))
+    clip = with_skeleton(clip, deforms=tuple(deforms or "IK" not in name for name in clip.skeleton.names))
+    assert feet_of(clip) == []
+    assert feet_of(clip, feet=("IK_c.L", "IK_c.R")) == sided("IK_c")
+    assert feet_of(clip, legs=("IK_a.L", "IK_a.R")) == sided("IK_c")
