@@ -13,11 +13,12 @@ from .body.effective_parents import find_effective_parents
 from .body.model import Body, find_body
 from .config.profiles import PROFILES, Profile, chosen_for
 from .config.settings import Settings
-from .contact.body_contact import Clearance, Lean, find_clearance, find_leans
-from .contact.flight import is_falling
-from .contact.ground import Ground, find_ground
+from .contact.clearance import Clearance
+from .contact.ground import Ground
+from .contact.model import Contact
 from .contact.soles import Sole, find_soles
-from .contact.stance import Contact, find_contacts
+from .contact.stance import UNLOADED_SHARE
+from .contact.support import Support, find_support, load_of
 from .contact.terrain import Terrain, find_terrain
 from .data.clip import Clip
 from .math.arrays import Mask
@@ -76,7 +77,7 @@ class Subject:
 
     @cached_property
     def falling(self) -> Mask:
-        return is_falling(self.motion)
+        return load_of(self.motion) < UNLOADED_SHARE
 
     @cached_property
     def soles(self) -> list[Sole]:
@@ -96,20 +97,19 @@ class Subject:
         return Terrain(self.clip, self.motion) if is_flat else find_terrain(self.clip, self.motion)
 
     @cached_property
-    def clearance(self) -> Clearance:
-        return find_clearance(self.motion, self.ground, self.terrain, self.skin_points)
-
-    @cached_property
-    def leans(self) -> list[Lean]:
-        return find_leans(self.motion, self.clearance) if self.body.legs else []
-
-    @cached_property
-    def ground(self) -> Ground:
-        """Only for a body with legs."""
+    def support(self) -> Support:
+        """The ground and the contacts of a body that has legs."""
         floor = None if self.settings.floor is None else self.settings.floor * self.body.scale
-        return find_ground(
-            self.motion, self.soles, self.falling, floor, self.rest_pose, self.terrain, self.cycle is not None
-        )
+        surroundings = self.terrain, self.rest_pose, self.skin_points
+        return find_support(self.motion, self.soles, *surroundings, self.marked_contacts, floor, self.cycle is not None)
+
+    @property
+    def ground(self) -> Ground:
+        return self.support.ground
+
+    @property
+    def clearance(self) -> Clearance:
+        return self.support.clearance
 
     @cached_property
     def marked_contacts(self) -> np.ndarray:
@@ -122,16 +122,32 @@ class Subject:
                 said[span, feet.index(mark.bone)] = 1 if mark.kind == "planted" else -1
         return said
 
-    @cached_property
+    @property
     def contacts(self) -> list[Contact]:
-        if not self.body.legs:
-            return []
-        return find_contacts(self.motion, self.soles, self.ground, self.falling, self.marked_contacts)
+        """The contacts of all parts of the body, in order of time."""
+        return self.support.contacts if self.body.legs else []
+
+    @cached_property
+    def footfalls(self) -> list[Contact]:
+        return [contact for contact in self.contacts if contact.part == "foot"]
+
+    @cached_property
+    def leans(self) -> list[Contact]:
+        """The contacts of hands, knees, seat and back."""
+        return [contact for contact in self.contacts if contact.part != "foot"]
 
     @cached_property
     def feet_down(self) -> Mask:
-        """(N, feet)"""
+        """(N, feet) where each foot touches."""
         down = np.zeros((len(self.motion), len(self.body.legs)), bool)
-        for contact in self.contacts:
-            down[contact.span, contact.foot] = True
+        for contact in self.footfalls:
+            down[contact.span, contact.limb] = True
         return down
+
+    @cached_property
+    def feet_bearing(self) -> Mask:
+        """(N, feet) where each foot bears weight, and so has to hold still."""
+        bearing = np.zeros_like(self.feet_down)
+        for contact in self.footfalls:
+            bearing[contact.span, contact.limb] = contact.bearing
+        return bearing

@@ -229,20 +229,16 @@ class Analysis:
         )
 
     def _contacts(self) -> tuple[Contact, ...]:
-        subject = self.subject
-        names = subject.clip.skeleton.names
-        others = [Contact(bone=names[e.bone], **vars(self._range(e.span)), heel=(), toe=()) for e in subject.leans]
-        feet = (
+        return tuple(
             Contact(
-                bone=names[subject.body.legs[contact.foot].foot],
-                frame_start=self.frame(contact.span.start),
-                frame_end=self.frame(contact.span.stop - 1),
+                bone=self.subject.clip.skeleton.names[contact.bone],
+                **vars(self._range(contact.span)),
                 heel=tuple(map(self._range, contact.heel)),
                 toe=tuple(map(self._range, contact.toe)),
+                confidence=round(contact.confidence, 2),
             )
-            for contact in subject.contacts
+            for contact in self.subject.contacts
         )
-        return tuple(sorted([*feet, *others], key=lambda each: each.frame_start))
 
     def _body(self) -> BodyReport:
         body, names = self.subject.body, self.subject.clip.skeleton.names

@@ -9,14 +9,15 @@ import numpy as np
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Mask, length
-from ..measures.height import is_airborne
-from ..measures.support import overhang
+from ..measures.height import gap, is_airborne
+from ..measures.support_polygon import overhang
 from ..subject import Subject
 from .base import Check, Hit, need_samples, need_trunk
 
 HELD_CM_S = 12.0  # of the center of mass; a faster body may be catching itself
 HELD_SMOOTHING_S = 0.08  # Gaussian sigma
 SHORTEST_S = 0.6  # a person who leans too far is well on the way down by then
+FLOATING_CM = 4.0  # a body that is further above the ground floats, and has no support to be judged on
 SEATED_SINE = 0.6  # thighs that slope less than this, with the body behind the feet, are on a seat
 
 
@@ -28,7 +29,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         return
     outside = subject.cached(overhang)
     is_held = length(motion.velocity(subject.motion.center, HELD_SMOOTHING_S)) < HELD_CM_S
-    is_lying = spans.to_mask((each.span for each in subject.leans if each.part == "trunk"), len(motion))
+    is_held &= subject.cached(gap) < FLOATING_CM
+    is_lying = spans.to_mask((each.span for each in subject.leans if each.part in ("seat", "back")), len(motion))
     for span in spans.long_runs(
         (outside > limit) & is_held & ~is_lying & ~_is_seated(subject), motion.samples(SHORTEST_S)
     ):

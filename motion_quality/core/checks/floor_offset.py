@@ -15,12 +15,22 @@ from .base import Check, Hit, need_legs
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     height, unexplained = floor_offset(subject)
-    if unexplained > limit and subject.ground.floor.is_firm:
+    floor = subject.ground.floor
+    if unexplained > limit and floor.is_firm:
         meshes = subject.terrain.meshes
         ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.terrain.surfaces else "height zero"
         message = f"Stands {abs(height):.1f} cm {'above' if height > 0 else 'below'} {ground} throughout"
         worst = int(np.argmax(subject.feet_down.sum(axis=1)))
-        yield Hit(None, slice(0, len(subject.motion)), worst, abs(height), message, subject.body.tree.members[:1])
+        whole, root = slice(0, len(subject.motion)), subject.body.tree.members[:1]
+        yield Hit(None, whole, worst, abs(height), message, root, is_note=not meshes and _is_placed(subject, limit))
+
+
+def _is_placed(subject: Subject, limit: float) -> bool:
+    """Returns whether the height is meant: the rest pose stands there too, or the body climbed up to it."""
+    floor = subject.ground.floor
+    if floor.rest_level is not None and abs(floor.level - floor.rest_level) < limit:
+        return True
+    return any(not each.is_on_ground for each in subject.leans)
 
 
 CHECK = Check(
@@ -42,6 +52,7 @@ CHECK = Check(
     limit_reason="The same as for a foot that goes into the ground.",
     error_at=10.0,
     detect=detect,
+    grows_with_figure=True,
     measure=lambda subject, _hit: abs(floor_offset(subject)[0]),
     illustrate=illustration.floor_offset,
     describes_recording=True,

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..contact.soles import BALL, HEEL
-from ..contact.stance import Contact
+from ..contact.model import Contact
 from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import Floats, Mask, length, unit
-from ..measures.loading import EDGE_S, LEVEL_PERCENTILE, PLANTED_BAND_CM, UNLIFTED_CM, loaded_hand_slip, own_heights
+from ..math.arrays import Floats, length, unit
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
@@ -27,71 +25,76 @@ EASING_S = 0.1  # and at most this far
 PAUSE_S = 0.15  # a shorter pause does not end a slide
 SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
 JOLT_S = 0.05  # the smoothed sole still moves this long around a pop or a freeze, which is no slide
-STEPPING_CM = 2.0  # a foot whose heel is up and whose ball is this high steps, however the other moves
 HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a sole
-LEANING_S = 0.15  # before and after a seat or knee touches, the foot is already light
-FIRM_CM_S = 6.0  # another foot this still can carry the body
-FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's speed
+SCOOT_CM = 5.0  # a longer move along the ground is seen as a slide, whatever was meant
+SCOOT_S = 0.15  # at over half of its top speed; a fault drifts, and a performer's shift of the foot is quick
+SCOOT_SHARE = 0.25  # of that speed: the most that the foot which carries the body may move
+AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
 
 def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     need_samples(subject, 3)
-    motion, slips = subject.motion, subject.ground.slips.copy()
-    loaded = subject.cached(_loaded)
-    for foot, sole in enumerate(subject.soles):
-        jolts = [
-            hit.span
-            for hit in causes
-            if hit.is_sudden and hit.max_effect_cm > limit and reaches(subject, hit, [sole.leg.foot])
-        ]
-        slips[spans.to_mask((spans.widened(jolt, motion.samples(JOLT_S)) for jolt in jolts), len(motion)), foot] = 0
+    motion, jolts = subject.motion, [hit for hit in causes if hit.is_sudden and hit.max_effect_cm > limit]
     for contact in subject.contacts:
-        leg = subject.soles[contact.foot].leg
-        slip = slips[contact.span, contact.foot] * loaded[contact.span, contact.foot, None]
-        slides = list(_slides(motion, slip, MOVING_CM_S, MOVING_SMOOTHING_S, limit))
-        creeps = _slides(motion, slip, CREEPING_CM_S, CREEPING_SMOOTHING_S, CREEP_LIMITS * limit)
-        for run, distance in slides or creeps:
-            span = spans.shifted(run, contact.span.start)
-            worst = span.start + int(np.argmax(length(slip[run])))
-            bones = leg.limb.chain[leg.limb.upper : leg.limb.chain.index(leg.foot) + 1]
-            yield Hit(leg.foot, span, worst, distance, f"Slides {distance:.1f} cm while planted", bones)
+        if contact.part not in ("foot", "hand") or not contact.is_on_ground:
+            continue
+        slip = _judged_slip(subject, contact)
+        for jolt in jolts:
+            around = spans.widened(jolt.span, motion.samples(JOLT_S))
+            if spans.shared(around, contact.span) and reaches(subject, jolt, [contact.bone]):
+                slip[spans.clipped(spans.shifted(around, -contact.span.start), len(slip))] = 0
+        yield from _hits(subject, contact, slip, limit)
     yield from travel.against_declared(subject, limit)
-    for lean in (each for each in subject.leans if each.part == "hand"):
-        arm = subject.body.arms[lean.limb]
-        for run, distance in _slides(
-            motion, loaded_hand_slip(subject, lean)[lean.span], MOVING_CM_S, MOVING_SMOOTHING_S, HAND_LIMITS * limit
-        ):
-            span, message = spans.shifted(run, lean.span.start), f"Slides {distance:.1f} cm while it bears the body"
-            yield Hit(
-                lean.bone, span, (span.start + span.stop) // 2, distance, message, arm.chain[arm.upper : arm.end + 1]
-            )
+
+
+def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Iterator[Hit]:
+    motion, is_foot = subject.motion, contact.part == "foot"
+    if length(slip).sum() < limit * motion.rate:
+        return
+    limb = subject.body.legs[contact.limb].limb if is_foot else subject.body.arms[contact.limb]
+    slides = list(_slides(motion, slip, MOVING_CM_S, MOVING_SMOOTHING_S, limit if is_foot else HAND_LIMITS * limit))
+    if is_foot and not slides:
+        slides = list(_slides(motion, slip, CREEPING_CM_S, CREEPING_SMOOTHING_S, CREEP_LIMITS * limit))
+    for run, distance in slides:
+        span = spans.shifted(run, contact.span.start)
+        worst = span.start + int(np.argmax(length(slip[run])))
+        message = f"Slides {distance:.1f} cm while {'planted' if is_foot else 'it bears the body'}"
+        bones = limb.chain[limb.upper : limb.chain.index(contact.bone) + 1]
+        is_scoot = is_foot and distance < SCOOT_CM and _is_scoot(subject, contact, slip, run)
+        if is_scoot:
+            message = f"Scoots {distance:.1f} cm while another foot carries the body"
+        yield Hit(contact.bone, span, worst, distance, message, bones, is_note=is_scoot, confidence=contact.confidence)
+
+
+def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice) -> bool:
+    """Returns whether a performer shifted the foot: in one quick move, while another foot stayed put."""
+    speeds, span = length(slip[run]), spans.shifted(run, contact.span.start)
+    is_moving = speeds > speeds.max() / 2
+    others = np.where(subject.feet_down[span], length(subject.ground.slips[span]), np.inf)[is_moving]
+    slowest = np.median(np.delete(others, contact.limb, axis=1).min(axis=1, initial=np.inf))
+    return bool(is_moving.sum() < SCOOT_S * subject.motion.rate and slowest < SCOOT_SHARE * speeds.max())
+
+
+def _judged_slip(subject: Subject, contact: Contact) -> Floats:
+    """Returns the slip where the part has to hold still. Stepped blocking does not slide, nor does a floating foot."""
+    is_exempt = subject.blocking[contact.span]
+    if contact.part == "foot":
+        heights = subject.soles[contact.limb].heights[contact.span].min(axis=1)
+        is_exempt = is_exempt | (heights - subject.ground.highest[contact.span, contact.limb] > AIR_CM)
+    return np.where(is_exempt[:, None], 0, contact.loaded_slip)
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    legs = subject.body.legs
-    feet = [foot for foot, leg in enumerate(legs) if set(hit.bones).intersection(leg.limb.bones)]
-    paths = [subject.ground.slips[hit.span, foot] * subject.cached(_loaded)[hit.span, foot, None] for foot in feet]
-    paths = paths or [subject.motion.velocity(subject.motion.positions[:, bone])[hit.span] for bone in hit.bones[-1:]]
-    return max(_distance(subject.motion, slip) for slip in paths)
-
-
-def _loaded(subject: Subject) -> Mask:
-    """(N, feet)"""
-    planted_speeds = np.where(subject.feet_down, length(subject.ground.slips), np.inf)
-    loaded = np.zeros(subject.feet_down.shape, bool)
+    distances = [0.0]
     for contact in subject.contacts:
-        heights = subject.cached(own_heights)[contact.span, contact.foot]
-        loaded[contact.span, contact.foot] |= _is_loaded(subject, contact, heights, planted_speeds[contact.span])
-    # A body that sits, lies or kneels may drag its feet.
-    for lean in subject.leans:
-        if lean.part != "hand":
-            loaded[
-                spans.widened(lean.span, subject.motion.samples(LEANING_S)),
-                lean.limb if lean.part == "knee" else slice(None),
-            ] = False
-    return (loaded | (subject.marked_contacts > 0)) & ~subject.blocking[:, None]
+        if contact.part in ("foot", "hand") and spans.shared(contact.span, hit.span):
+            limb = subject.body.legs[contact.limb].limb if contact.part == "foot" else subject.body.arms[contact.limb]
+            if not set(hit.bones).isdisjoint(limb.bones):
+                within = spans.clipped(spans.shifted(hit.span, -contact.span.start), spans.size(contact.span))
+                distances.append(_distance(subject.motion, _judged_slip(subject, contact)[within]))
+    return max(distances)
 
 
 def _distance(motion: Motion, slip: Floats) -> float:
@@ -115,25 +118,6 @@ def _with_easing(slip: Floats, run: slice, most: int, speed: float) -> slice:
     sides = onward[: run.start][::-1], onward[run.stop :]
     before, after = (int(np.logical_and.accumulate(side[:most]).sum()) for side in sides)
     return slice(run.start - before, run.stop + after)
-
-
-def _is_loaded(subject: Subject, contact: Contact, heights: Floats, planted_speeds: Floats) -> Mask:
-    """Where in the contact the foot has to hold still: it carries the body, or it has not been lifted at all."""
-    lowest = heights.min(axis=1)
-    is_down = lowest < np.median(lowest) + PLANTED_BAND_CM
-    arrived, staying = np.logical_or.accumulate(is_down), np.logical_or.accumulate(is_down[::-1])[::-1]
-    settled = arrived & staying & (is_down | ~subject.falling[contact.span])
-    edge = subject.motion.samples(EDGE_S)
-    if contact.span.start > 0 or subject.ground.velocity.any():  # a cycle may start with a landing
-        settled[:edge] = False
-    if contact.span.stop < len(subject.motion) or subject.ground.velocity.any():
-        settled[-edge:] = False
-
-    others = np.delete(planted_speeds, contact.foot, axis=1).min(axis=1, initial=np.inf)
-    is_relieved = others < np.maximum(FIRM_SHARE * planted_speeds[:, contact.foot], FIRM_CM_S)
-    rises = (heights - np.percentile(heights, LEVEL_PERCENTILE, axis=0))[:, [HEEL, BALL]]
-    is_relieved |= np.isfinite(others) & (rises.min(axis=1) > UNLIFTED_CM) & (rises[:, BALL] > STEPPING_CM)
-    return settled & (~is_relieved | (rises.max(axis=1) < UNLIFTED_CM))
 
 
 def _width(path: Floats) -> float:

@@ -13,11 +13,13 @@ from ..math.arrays import Floats
 from ..measures.height import is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs
+from .doubt import unless_absurd
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
 TOE_ALLOWANCE_CM = 2.0  # real toes bend against the ground more than captured ones do
 EDGE_SHARE = 0.5  # a finding reaches as far as the depth stays above this share of the limit
 PAUSE_S = 0.1  # a shorter break does not end a finding
+ABSURD_CM = 45.0  # above the knee; no capture or retarget is this far off
 SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 
@@ -36,9 +38,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         under = depths[run].max(axis=0) > max(limit, depth / 2)
         shown = tuple(dict.fromkeys(int(each) for each in bones[under]))
         if len(set(parts[under])) > 1:
-            yield Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
+            hit = Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
         else:
-            yield Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
+            hit = Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
+        yield unless_absurd(subject, hit, ABSURD_CM)
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -57,7 +60,8 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
         # Without a toe joint, the tip of the foot is its toe. A foot that goes under flat has no excuse.
         allowances = HEEL_ALLOWANCE_CM, TOE_ALLOWANCE_CM * (sole.leg.toe is None), TOE_ALLOWANCE_CM
         allowed = np.maximum(depths - allowances, depths[:, [HEEL, BALL]].min(axis=1, keepdims=True))
-        depths = depths if sole.is_skinned else allowed
+        if not sole.is_skinned:
+            depths = depths - TOE_ALLOWANCE_CM if sole.shape.is_point else allowed
         points += [(sole.leg.foot, depths[:, HEEL]), (sole.leg.foot, depths[:, BALL]), (toe, depths[:, TOE])]
     points += zip(subject.clearance.bones, subject.clearance.depths.T, strict=True)
 

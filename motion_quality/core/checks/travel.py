@@ -24,7 +24,7 @@ def against_declared(subject: Subject, limit: float) -> Iterator[Hit]:
     path = flat(motion.positions[:, body.tree.members[0]])
     belt, travelled = float(length(subject.ground.velocity)), float(length(path[-1] - path[0]))
     speed = belt or travelled / seconds
-    footfall = float(np.median([spans.size(each.span) for each in subject.contacts] or [len(motion)])) / motion.rate
+    footfall = float(np.median([spans.size(each.span) for each in subject.footfalls] or [len(motion)])) / motion.rate
     faults = []
     if settings.root_motion and belt:
         faults.append((belt, f"Is declared to have root motion, but stays in place at {belt * m_s:.2f} m/s"))

@@ -1,4 +1,4 @@
-"""The level that the soles stand on. Heights are those of a sole's points, above the relief."""
+"""The level of the floor. Heights are those of a sole's points above the terrain, in body-scaled cm."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose
 from .sole_shape import THICKNESS_CM
 from .soles import BALL, HEEL, Sole
+from .stance import LOW_PERCENTILE
 
 LEVEL_BAND_CM = 1.5  # capture of one floor scatters this much either way
 SOLE_ABOVE_FLOOR_CM = (-1.5, 9.0)  # a standing ball joint, from barefoot to an ankle-high marker skeleton
@@ -23,79 +24,89 @@ BEARING_HIP_CM = 45.0  # over a lower foot, the body may sit on something unseen
 BEARING_REST_SHARE = 0.6  # or this share of the hip's height at rest, for a body that stands low
 NEAR_CM = 6.0  # a sole that comes this near the floor of the rest pose touches it
 DEEPEST_CM = 15.0  # one that goes further under it was never animated on it
-LOW_PERCENTILE = 5  # of the lowest sole's heights; passes over a glitch
 
 
 @dataclass(frozen=True)
 class Floor:
-    level: float
+    level: float  # of a sole that stands on it
     thickness: float  # from the surface up to that level
     is_measured: bool  # whether the thickness is known, and not only credible
     is_firm: bool  # whether the feet really stand there
     is_touched: bool = True  # False for a clip that is all in the air
     is_stood_on: bool = True  # False if no foot is ever planted flat on it
+    rest_level: float | None = None  # of the soles in the rest pose, if that stands
 
 
 def find_floor(
     motion: Motion,
     soles: list[Sole],
     rest_pose: RestPose | None,
-    steady: Mask,
-    planted: Mask,
+    resting: Mask,
+    still: Mask,
     given: float | None,
-    origin: float,
+    has_terrain: bool,
+    is_in_place: bool,
 ) -> Floor:
-    """(N, feet) `steady` soles keep their height, and `planted` ones their place. `origin` is the object's height."""
+    """Returns the floor that the user gave, or that the feet stand on, or else the one that the rest pose stands on.
+
+    The (N, feet) `resting` soles are down, and the `still` ones among them keep their place.
+    """
     parts = np.stack([sole.heights for sole in soles], axis=1)
-    heights, known = parts.min(axis=2), _rest_thickness(soles, rest_pose)
-    surface, is_skinned = given or 0.0, all(sole.is_skinned for sole in soles)
+    heights, flats = parts.min(axis=2), parts[..., [HEEL, BALL]]
+    is_skinned, surface = all(sole.is_skinned for sole in soles), given or 0.0
+    known, rest_level = _at_rest(soles, rest_pose)
+    if has_terrain and known is not None:
+        rest_level = known
     usual = (THICKNESS_CM - LEVEL_BAND_CM, THICKNESS_CM + LEVEL_BAND_CM) if is_skinned else SOLE_ABOVE_FLOOR_CM
     # With a mesh, a heel that hangs lower than the ball must not drag the floor down with it.
-    candidates = parts[..., [HEEL, BALL]][steady].ravel() if is_skinned else heights[steady]
-    level = _commonest_level(candidates if steady.any() else heights.min(axis=1), surface, usual)
+    seen = flats[resting].ravel() if is_skinned else heights[resting]
+    level = _commonest_level(seen if resting.any() else heights.min(axis=1), surface, usual)
     thickness = level - surface
     if is_skinned or not usual[0] < thickness < usual[1]:
         thickness = THICKNESS_CM if known is None else known
-        if given is not None:
-            level = surface + thickness
     if given is not None:
-        return Floor(level, thickness, known is not None, is_firm=False)
+        return Floor(surface + thickness, thickness, known is not None, is_firm=False)
+    if known is not None and abs(known - thickness) >= NEAR_CM:
+        thickness = known
 
-    bearing, flats = steady & _is_bearing(motion, soles, rest_pose), parts[..., [HEEL, BALL]]
-    standing = bearing & planted & (np.abs(flats - level).min(axis=2) < NEAR_CM / 2)
-    is_firm = standing.any(axis=1).sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion))
+    bearing = resting & _is_standing(motion, soles, rest_pose)
+    # A foot that keeps pace with the ground under an in-place cycle stands, even if it is never flat.
+    standing = ((resting if is_in_place else bearing) & still & (np.abs(flats - level).min(axis=2) < NEAR_CM / 2)).any(
+        axis=1
+    )
     trunk = motion.positions[:, motion.body.spine, 2].min(axis=1)
-    is_firm &= np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # a body that lies shows nothing by its feet
+    is_upright = np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # the feet of a body that lies show nothing
+    is_firm = bool(is_upright and standing.sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion)))
     low = float(np.percentile(heights.min(axis=1), LOW_PERCENTILE))
-    if known is not None and not (is_firm and abs(level - origin - known) < NEAR_CM):
-        gap = low - origin - known
-        touches = bearing & (np.abs(flats.max(axis=2) - origin - known) < LEVEL_BAND_CM)
+    if rest_level is not None and known is not None and not (is_firm and abs(level - rest_level) < NEAR_CM):
+        gap, touches = low - rest_level, bearing & (np.abs(flats.max(axis=2) - rest_level) < LEVEL_BAND_CM)
         is_reached = abs(gap) < NEAR_CM or touches.any(axis=1).mean() > FIRM_SHARE
         if is_reached or (not is_firm and (is_skinned or gap > -DEEPEST_CM)):
-            is_stood_on = bool((touches & planted).any())
-            return Floor(origin + known, known, True, False, is_touched=gap < NEAR_CM, is_stood_on=is_stood_on)
+            return Floor(rest_level, known, True, False, gap < NEAR_CM, bool((touches & still).any()), rest_level)
     if not is_firm and level > low + DEEPEST_CM:
         level = low
-    return Floor(
-        level,
-        thickness if known is None or abs(known - thickness) < NEAR_CM else known,
-        known is not None,
-        bool(is_firm),
-    )
+    return Floor(level, thickness, known is not None, is_firm, rest_level=rest_level)
 
 
-def _rest_thickness(soles: list[Sole], rest_pose: RestPose | None) -> float | None:
-    """None unless the rest pose stands on its object's origin."""
-    if all(sole.is_skinned for sole in soles):
-        return THICKNESS_CM
+def _at_rest(soles: list[Sole], rest_pose: RestPose | None) -> tuple[float | None, float | None]:
+    """Returns the sole's thickness and its level in the rest pose. Each is None where that pose does not show it.
+
+    The armature's origin is the surface only if the soles stand on it. Many rigs have it in the hips.
+    """
+    is_skinned = all(sole.is_skinned for sole in soles)
     if rest_pose is None:
-        return None
-    thickness = float(np.median([sole.shape.placed(rest_pose.pose)[0, BALL, 2] for sole in soles])) - rest_pose.origin
-    return thickness if SOLE_ABOVE_FLOOR_CM[0] - NEAR_CM < thickness < HOOF_CM else None
+        return THICKNESS_CM if is_skinned else None, None
+    level = float(np.median([sole.shape.placed(rest_pose.pose)[0, BALL, 2] for sole in soles]))
+    if not SOLE_ABOVE_FLOOR_CM[0] - NEAR_CM < level - rest_pose.origin < HOOF_CM:
+        return (
+            (THICKNESS_CM, min(sole.shape.rest_bottom for sole in soles) + THICKNESS_CM) if is_skinned else (None, None)
+        )
+    thickness = THICKNESS_CM if is_skinned else level - rest_pose.origin
+    return thickness, rest_pose.origin + thickness
 
 
-def _is_bearing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) -> Mask:
-    """(N, feet) flat, and well below its hip."""
+def _is_standing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) -> Mask:
+    """Returns (N, feet) where a foot is flat and well below its hip."""
     columns = []
     for sole in soles:
         hip, least = sole.leg.limb.root, BEARING_HIP_CM

@@ -1,39 +1,30 @@
-"""The ground, inferred from where the feet come to rest: a floor, and unseen steps on it."""
+"""The ground, inferred from where the feet come to rest: a floor, unseen steps on it, and its speed."""
 
 from __future__ import annotations
 
-from bisect import bisect
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..math import signals, spans
-from ..math.arrays import Floats, Mask, length
+from ..math import spans
+from ..math.arrays import Floats, Mask
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose
+from .clearance import terrain_under
 from .floor import Floor, find_floor
-from .ground_speed import belt_velocity
-from .soles import Sole
+from .rests import Rest, find_rests
+from .stance import Feet
+from .steps import OFF_FLOOR_CM, Levels, find_levels
 from .terrain import Terrain
 
-STEADY_CLIMB_CM_S = 10.0  # a sole that bears weight rises or falls more slowly
-BELT_SLIP_SHARE = 0.25  # of the ground speed: a planted foot in a hand-keyed cycle keeps within this
 SIDE_BIAS_CM = 3.0  # a skeleton's two feet may stand this differently on one floor
-
-REST_SPEED_CM_S = 15.0
-REST_S = 0.08  # a runner's footfall holds still this long
-STAY_S = 1.0  # how far around a rest the foot is watched, to tell whether it stays put
-STAY_SPEED_CM_S = 28.0  # a foot that gropes for a hold on a slope still moves more slowly than this
+PAW_BIAS_CM = 8.0  # and a creature's this differently, since their skeletons end at different joints
 STEP_KNOWN_S = 4.0  # before and after a rest; no step or jump takes so long
-STEP_HEIGHT_CM = 2.0  # a rest further than this from the floor stands on something else
-BEARING_HIP_CM = 30.0  # a foot less far below its hip is held up, not stood on
-CARRIED_SPEED_CM_S = 30.0  # a foot slower than this over the ground is not stepping
-CARRIED_SHARE = 0.4  # a level is no step if planted feet were carried this share of the way to it
-SHALLOW_HOLE_CM = 12.0  # one footfall lower than both neighbors by less than a stair sinks in
-UNEVEN_RESTS = 2  # with this many off the floor, the ground between rests is uncertain
+UNEVEN_RESTS = 2  # with this many well off the floor, the ground between rests is uncertain
 UNEVEN_S = 1.5  # about two steps
 STAIR_CM = 20.0  # how far such ground may rise or fall in a step
-TERRAIN_RESTS = 3  # with this many rests off the floor, the ground is uneven and holes are believed
+UNKNOWN_CM = 1e4  # how far the ground may be from a body that hangs
+DRIFT_SMOOTHING_S = 0.05  # Gaussian sigma; a drift is slower than the roll of a foot
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,175 +38,122 @@ class Ground:
     highest: Floats  # (N, feet) nor above this
     slips: Floats  # (N, feet, 3) each sole's slowest velocity over the surface
     steps: Floats  # the levels of the unseen steps, from the floor
-    terrain: Floats  # (N,) its height under the feet
+    terrain: Floats  # (N,) the height of the ground mesh under the feet
+    drift: Floats  # (N,) how far the planted feet are above their level, bridged between footfalls
+    slope: Floats | None  # (2,) rise per cm along X and Y, if the whole capture leans; the drift includes it
+    resting: Floats  # (N, feet) the height that each sole would have if it rested now, faults included
+    carried: Floats  # (N,) how far planted feet have risen since the clip began
 
     @property
     def has_steps(self) -> bool:
-        return bool(np.abs(self.steps).max(initial=0) > 2 * STEP_HEIGHT_CM)
+        return bool(np.abs(self.steps).max(initial=0) > 2 * OFF_FLOOR_CM)
 
 
-@dataclass(frozen=True)
-class _Rest:
-    foot: int
-    span: slice
-    level: float  # above the floor
-
-    @property
-    def middle(self) -> int:
-        return int(self.span.start + self.span.stop) // 2
-
-
-def find_ground(
-    motion: Motion,
-    soles: list[Sole],
-    falling: Mask,
+def fit_ground(
+    feet: Feet,
+    down: Mask,
+    is_held: Mask,
+    velocity: Floats,
     given_floor: float | None,
     rest_pose: RestPose | None,
     terrain: Terrain,
-    is_cycle: bool,
 ) -> Ground:
-    """`given_floor` is the user's, in body-scaled cm. No steps are inferred on it, or where a mesh is the ground."""
-    heights = np.stack([sole.height for sole in soles], axis=1)
-    climbs = np.stack([sole.climb for sole in soles], axis=1)
-    velocity = belt_velocity(motion, soles, is_cycle)
-    slips = np.stack([sole.slip(velocity) for sole in soles], axis=1)
-
-    steady = (np.abs(climbs) < STEADY_CLIMB_CM_S) & (heights < heights.min(axis=1, keepdims=True) + SIDE_BIAS_CM)
-    steady &= length(slips) < np.maximum(2 * length(slips).min(axis=1, keepdims=True), CARRIED_SPEED_CM_S)
-    planted = steady & (length(slips) < CARRIED_SPEED_CM_S + BELT_SLIP_SHARE * length(velocity))
-    origin = rest_pose.origin if rest_pose and not terrain.surfaces else 0.0
-    floor = find_floor(motion, soles, rest_pose, steady, planted, given_floor, origin)
-    # A skin shows each sole as it is.
-    biases = np.array(
-        [0 if s.is_skinned else _bias(heights[steady[:, at], at] - floor.level) for at, s in enumerate(soles)]
+    """Fits the ground to the (N, feet) contacts. No steps are inferred on a given floor, or on a ground mesh."""
+    motion, soles = feet.motion, feet.soles
+    rests, carried = find_rests(feet, down, is_held)
+    resting, still = np.zeros((2, *down.shape), bool)
+    for rest in rests:
+        resting[rest.span, rest.foot], still[rest.span, rest.foot] = True, rest.is_still
+    # A foot that is held up says nothing of the floor.
+    lowest = resting & (feet.heights < feet.heights.min(axis=1, keepdims=True) + SIDE_BIAS_CM)
+    floor = find_floor(
+        motion, soles, rest_pose, lowest, still, given_floor, bool(terrain.surfaces), bool(velocity.any())
     )
-
-    rests = []
-    if given_floor is None:
-        rests = _believable(motion, soles, heights - floor.level - biases, climbs, length(slips), falling)
-    rests = [replace(r, level=0.0) if soles[r.foot].is_over_mesh[r.middle] else r for r in rests]
-    levels = [_levels(motion, [rest for rest in rests if rest.foot == foot]) for foot in range(len(soles))]
-    under, lowest = (np.stack(each, axis=1) for each in zip(*levels, strict=True))
-    lowest = lowest.min(axis=1, keepdims=True)
-    steps = [rest for rest in rests if abs(rest.level) >= STEP_HEIGHT_CM]
-    highest = under
-    if sum(abs(rest.level) > 2 * STEP_HEIGHT_CM for rest in steps) >= UNEVEN_RESTS:
-        highest, lowest = _on_uneven_ground(motion, rests, under, lowest)
+    floor_levels = floor.level + _biases(feet, resting, floor.level)
+    levels = find_levels(feet, rests, floor_levels, is_flat=given_floor is not None)
+    under, least, most = _bounds(motion, levels, len(soles))
     return Ground(
         floor=floor,
         velocity=velocity,
-        under=under + floor.level + biases,
-        lowest=lowest + floor.level + biases,
-        highest=highest + floor.level + biases,
-        slips=slips,
-        steps=np.array([rest.level for rest in steps]),
-        terrain=np.min([(s.points[..., 2] - s.heights).min(axis=1) for s in soles], axis=0) * bool(terrain.surfaces),
+        under=under + floor_levels,
+        lowest=least + floor_levels,
+        highest=most + floor_levels,
+        slips=feet.slips,
+        steps=levels.surfaces[levels.surfaces != 0],
+        terrain=terrain_under(soles) if terrain.surfaces else np.zeros(len(motion)),
+        drift=_drift(feet, levels, floor_levels),
+        slope=levels.slope,
+        resting=np.stack([_resting(levels.rests, at, carried, level) for at, level in enumerate(floor_levels)], axis=1),
+        carried=carried,
     )
 
 
-def _on_uneven_ground(motion: Motion, rests: list[_Rest], under: Floats, lowest: Floats) -> tuple[Floats, Floats]:
-    """A foot may be on any level that was stood on lately; before the first rest and after the last, on any other."""
-    highest, reach = under.copy(), motion.samples(UNEVEN_S)
-    for rest in rests:
-        highest[spans.widened(rest.span, reach)] = np.maximum(highest[spans.widened(rest.span, reach)], rest.level)
-    is_unknown = ~spans.to_mask([spans.hull(rest.span for rest in rests)], len(motion))[:, None]
-    return highest + STAIR_CM * is_unknown, lowest - STAIR_CM * is_unknown
+def unknown_while_hanging(ground: Ground, is_held: Mask, down: Mask) -> Ground:
+    """Returns the ground with an unknown level under each foot whose time in the air includes a hold."""
+    reach = np.zeros(down.shape)
+    for foot, own in enumerate(down.T):
+        for run in spans.runs(~own):
+            reach[run, foot] = UNKNOWN_CM if is_held[run].any() else 0
+    return replace(ground, lowest=ground.lowest - reach, highest=ground.highest + reach)
 
 
-def _bias(heights: Floats) -> float:
-    near = heights[np.abs(heights) < SIDE_BIAS_CM]
-    return float(np.median(near)) if len(near) else 0.0
+def _biases(feet: Feet, resting: Mask, level: float) -> Floats:
+    """Returns how much higher than the floor's level each foot stands. A skin shows each sole as it is."""
+    biases, most = np.zeros(len(feet.soles)), SIDE_BIAS_CM if feet.motion.body.is_humanoid else PAW_BIAS_CM
+    for foot, sole in enumerate(feet.soles):
+        heights = feet.heights[resting[:, foot], foot] - level
+        if not sole.is_skinned and len(near := heights[np.abs(heights) < most]):
+            biases[foot] = np.median(near)
+    return biases
 
 
-def _believable(
-    motion: Motion, soles: list[Sole], heights: Floats, climbs: Floats, speeds: Floats, falling: Mask
-) -> list[_Rest]:
-    """The rests that show where the ground is: on the floor, or on a level that was stepped onto."""
-    resting = (speeds < REST_SPEED_CM_S) & (np.abs(climbs) < STEADY_CLIMB_CM_S) & ~falling[:, None]
-    rests = []
-    for foot, sole in enumerate(soles):
-        others = np.delete(np.where(resting, heights, np.inf), foot, axis=1).min(axis=1, initial=np.inf)
-        bears = others > heights[:, foot] - STEP_HEIGHT_CM
-        bears &= motion.positions[:, sole.leg.limb.root, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
-        for run in spans.long_runs(resting[:, foot], motion.samples(REST_S, 2)):
-            for span in _level_parts(heights[:, foot], run):
-                level = float(np.median(heights[span, foot]))
-                is_step = bears[span].sum() >= motion.samples(REST_S, 2)
-                if abs(level) < STEP_HEIGHT_CM or (
-                    is_step and _stays_put(heights[:, foot], speeds[:, foot], span, motion)
-                ):
-                    rests.append(_Rest(foot, span, level))
-    rests.sort(key=lambda rest: rest.middle)
-
-    planted_climbs = np.where((speeds < CARRIED_SPEED_CM_S), signals.derivative(heights, motion.rate), np.inf)
-    planted_climbs[falling] = np.inf
-    least = np.take_along_axis(planted_climbs, np.abs(planted_climbs).argmin(axis=1)[:, None], axis=1)[:, 0]
-    carried = np.cumsum(np.where(np.isfinite(least), least, 0)) / motion.rate
-    # In a crawl no foot rests on the floor itself.
-    base = min((rest.level for rest in rests), key=abs, default=0.0)
-    on_floor = [rest for rest in rests if abs(rest.level - base * (abs(base) >= STEP_HEIGHT_CM)) < STEP_HEIGHT_CM]
-    return _without_holes([rest for rest in rests if not _was_carried(rest, on_floor, carried)])
+def _drift(feet: Feet, levels: Levels, floor_levels: Floats) -> Floats:
+    sums, counts = np.zeros((2, len(feet.motion)))
+    for rest, surface in zip(levels.rests, levels.surfaces, strict=True):
+        sums[rest.span] += feet.heights[rest.span, rest.foot] - floor_levels[rest.foot] - surface
+        counts[rest.span] += 1
+    if not len(known := np.flatnonzero(counts)):
+        return sums
+    return feet.motion.smooth(np.interp(np.arange(len(sums)), known, sums[known] / counts[known]), DRIFT_SMOOTHING_S)
 
 
-def _stays_put(heights: Floats, speeds: Floats, rest: slice, motion: Motion) -> bool:
-    """A foot on a step holds still for as long as it is at that height. One that hovers wanders about."""
-    around = spans.widened(rest, motion.samples(STAY_S))
-    at_level = spans.runs(np.abs(heights[around] - np.median(heights[rest])) < STEP_HEIGHT_CM)
-    stay = max(at_level, key=lambda run: spans.shared(spans.shifted(run, around.start), rest))
-    return bool(np.median(speeds[around][stay]) < STAY_SPEED_CM_S)
+def _resting(rests: list[Rest], foot: int, carried: Floats, floor_level: float) -> Floats:
+    """Follows the foot's own rests: a straight line between like ones, and the nearer of two on different levels."""
+    if not (own := [rest for rest in rests if rest.foot == foot]):
+        return np.full(len(carried), floor_level)
+    at, levels = np.arange(len(carried)), np.array([rest.level for rest in own])
+    ends = np.array([(rest.span.start, rest.span.stop - 1) for rest in own])
+    between, nearest = np.interp(at, ends.ravel(), levels.repeat(2)), levels[_nearest(own, len(carried))[0]]
+    return carried + np.clip(between, nearest - OFF_FLOOR_CM / 2, nearest + OFF_FLOOR_CM / 2)
 
 
-def _level_parts(heights: Floats, run: slice) -> list[slice]:
-    """Splits a rest that creeps up or down."""
-    parts = []
-    while spans.size(run):
-        strays = np.abs(heights[run] - heights[run.start]) > STEP_HEIGHT_CM
-        stop = run.start + int(np.argmax(strays)) if strays.any() else run.stop
-        parts.append(slice(run.start, stop))
-        run = slice(stop, run.stop)
-    return parts
-
-
-def _was_carried(rest: _Rest, on_floor: list[_Rest], carried: Floats) -> bool:
-    """Whether planted feet rose or sank to this level, as no step would make them."""
-    if not on_floor or abs(rest.level) < STEP_HEIGHT_CM or abs(rest.level - on_floor[0].level) < STEP_HEIGHT_CM / 2:
-        return False
-    after = bisect(on_floor, rest.middle, key=lambda each: each.middle)
-    return any(
-        (carried[rest.middle] - carried[other.middle]) / (rest.level - other.level or 1) > CARRIED_SHARE
-        for other in on_floor[max(after - 1, 0) : after + 1]
-    )
-
-
-def _without_holes(rests: list[_Rest]) -> list[_Rest]:
-    def is_hole(at: int) -> bool:
-        rest = rests[at]
-        if not -SHALLOW_HOLE_CM < rest.level < -STEP_HEIGHT_CM:
-            return False
-        # The other feet, before and after, say where the floor is here.
-        sides = (rests[at::-1], rests[at:])
-        around = [next((other for other in side if other.foot != rest.foot), None) for side in sides]
-        levels = [other.level for other in around if other]
-        return bool(levels) and all(abs(level) < STEP_HEIGHT_CM < level - rest.level for level in levels)
-
-    kept = [rest for at, rest in enumerate(rests) if not is_hole(at)]
-    is_uneven = sum(abs(rest.level) > 2 * STEP_HEIGHT_CM for rest in kept) >= TERRAIN_RESTS
-    return rests if is_uneven else kept
-
-
-def _levels(motion: Motion, rests: list[_Rest]) -> tuple[Floats, Floats]:
-    """For each sample, the level of one foot's nearest rest, and the lower of its last and next."""
-    count = len(motion)
-    if not rests:
-        return np.zeros(count), np.zeros(count)
-    levels = np.array([rest.level if abs(rest.level) >= STEP_HEIGHT_CM else 0.0 for rest in rests])
+def _nearest(rests: list[Rest], count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Returns for each sample one foot's nearest, last and next rest, and the samples to the nearest."""
     starts, stops = np.array([(rest.span.start, rest.span.stop) for rest in rests]).T
     at = np.arange(count)
     last = np.maximum(np.searchsorted(starts, at, side="right") - 1, 0)
     following = np.minimum(np.searchsorted(stops, at, side="right"), len(rests) - 1)
     nearest = np.where(at - stops[last] < starts[following] - at, last, following)
-    # Long after a foot has left a step, nothing says that there is one under it.
-    is_known = np.maximum(starts[nearest] - at, at - stops[nearest]) < STEP_KNOWN_S * motion.rate
-    return np.where(is_known, levels[nearest], np.minimum(levels[nearest], 0)), np.minimum(
-        levels[last], levels[following]
-    )
+    return nearest, last, following, np.maximum(starts[nearest] - at, at - stops[nearest])
+
+
+def _bounds(motion: Motion, levels: Levels, feet: int) -> tuple[Floats, Floats, Floats]:
+    """Returns the (N, feet) likeliest, lowest and highest level of the ground above the floor."""
+    under, lowest = np.zeros((2, len(motion), feet))
+    for foot in range(feet) if levels.surfaces.any() else ():
+        if own := [at for at, rest in enumerate(levels.rests) if rest.foot == foot]:
+            surfaces = levels.surfaces[own]
+            nearest, last, following, away = _nearest([levels.rests[at] for at in own], len(motion))
+            # Long after a foot has left a step, nothing says that there is one under it.
+            is_known = away < STEP_KNOWN_S * motion.rate
+            under[:, foot] = np.where(is_known, surfaces[nearest], np.minimum(surfaces[nearest], 0))
+            lowest[:, foot] = np.minimum(surfaces[last], surfaces[following])
+    lowest, highest = lowest.min(axis=1, keepdims=True), under.copy()
+    if np.count_nonzero(np.abs(levels.surfaces) > 2 * OFF_FLOOR_CM) < UNEVEN_RESTS:
+        return under, lowest, highest
+    # A foot may be on any level that was stood on lately, and on any other before the first rest and after the last.
+    for rest, surface in zip(levels.rests, levels.surfaces, strict=True):
+        around = spans.widened(rest.span, motion.samples(UNEVEN_S))
+        highest[around] = np.maximum(highest[around], surface)
+    unknown = np.where(spans.to_mask([spans.hull(rest.span for rest in levels.rests)], len(motion)), 0, STAIR_CM)
+    return under, lowest - unknown[:, None], highest + unknown[:, None]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..math.arrays import Floats, flat, length
+from ..math.arrays import Floats, Mask, flat, length
 from ..motion.motion import Motion
 from .soles import BALL, Sole
+from .stance import Feet
 
 SLOWEST_CM_S = 15.0  # slower than any walk
 TRAVEL_SHARE = 0.15  # a body that travels less than this share of its feet's speed stays in place
@@ -18,11 +19,10 @@ ONE_WAY_SHARE = 0.6  # of their speed: feet of a cycle that ease back and forth 
 RESTING_CM = 10.0  # a foot that stands still may be this much higher than a foot that digs in
 LIFT_CM = 2.0  # feet that never rise by this much glide, and take no steps on a belt
 MOST_CANDIDATES = 200  # velocities tried, spread over the clip
-REFINEMENTS = 3  # each takes up the slip that is left; a rolling foot hides some of it
 
 
-def belt_velocity(motion: Motion, soles: list[Sole], is_cycle: bool) -> Floats:
-    """(3,) the velocity that planted feet share while the body stays where it is; else zero."""
+def likely_velocity(motion: Motion, soles: list[Sole], is_cycle: bool) -> Floats:
+    """Returns the (3,) velocity that the low feet share while the body stays where it is, and else zero."""
     balls = np.stack([sole.heights[:, BALL] for sole in soles], axis=1)
     is_low = balls < np.percentile(balls, LOW_PERCENTILE, axis=0) + LOW_BAND_CM
     is_low &= balls < balls.min(axis=1, keepdims=True) + 2 * LOW_BAND_CM
@@ -39,7 +39,7 @@ def belt_velocity(motion: Motion, soles: list[Sole], is_cycle: bool) -> Floats:
     belt = np.median(velocities[planted], axis=0)
     is_even = planted.sum() >= AGREEING_SHARE * len(low)
     if not is_even and is_cycle and length(low.mean(axis=0)) > ONE_WAY_SHARE * length(low).mean():
-        belt, planted, is_even = low.mean(axis=0), is_low, True
+        belt, is_even = low.mean(axis=0), True
     travel = length(flat(motion.center[-1] - motion.center[0])) * motion.rate / (len(motion) - 1)
     if length(belt) < max(SLOWEST_CM_S, float(travel) / TRAVEL_SHARE) or not is_even:
         return np.zeros(3)
@@ -48,6 +48,10 @@ def belt_velocity(motion: Motion, soles: list[Sole], is_cycle: bool) -> Floats:
         axis=1
     ).sum():
         return np.zeros(3)
-    for _ in range(REFINEMENTS):
-        belt = belt + np.median(np.stack([sole.slip(belt) for sole in soles], axis=1)[planted], axis=0)
     return belt
+
+
+def refined_velocity(feet: Feet, down: Mask, velocity: Floats) -> Floats:
+    """Returns the velocity with the slip of the planted feet taken up. A rolling foot hides some of it at first."""
+    is_planted = down & (feet.speeds < AGREEMENT * length(velocity))
+    return velocity + np.median(feet.slips[is_planted], axis=0) if is_planted.any() else velocity

@@ -11,6 +11,7 @@ from ..math import quaternion
 from ..math.arrays import UP, Floats, Ints, Mask, dot, flat, length, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
+from .pivot import find_pivot
 
 THICKNESS_CM = 2.5  # flesh and shoe below the ball's joint; the foot rolls on their underside
 
@@ -43,6 +44,12 @@ class Shape:
     local: Floats  # (3, 3) in those bones' frames
     toe_is_known: bool = False  # False where the toe tip is only a guess
     skin: list[Ints] | None = None  # the points of heel, ball and toe
+    rest_bottom: float = 0.0  # the height of the lowest of them in the rest pose
+
+    @property
+    def is_point(self) -> bool:
+        """Whether the foot is a paw, hoof or claw, of which the skeleton shows one point."""
+        return self.skin is None and len(set(self.bones)) == 1 and not np.ptp(self.local, axis=0).any()
 
     def placed(self, motion: Motion) -> Floats:
         """(N, 3, 3)"""
@@ -65,7 +72,12 @@ def find_shape(
     )
     if skin_points and not rest_pose:
         rest_pose, skin_points = skin_points.restated(int(np.flatnonzero(standing)[standing.sum() // 2]))
-    return _from_skin(shape, leg, rest_pose, skin_points) if rest_pose and skin_points else shape
+    if rest_pose and skin_points:
+        shape = _from_skin(shape, leg, rest_pose, skin_points)
+    if shape.skin is None and not motion.body.is_humanoid:
+        bone, point = find_pivot(motion, leg)
+        return Shape((bone,) * 3, np.tile(point, (3, 1)))
+    return shape
 
 
 def _of_skeleton(motion: Motion, leg: Leg, standing: Mask, rest_pose: RestPose | None, is_shown: bool) -> Shape:
@@ -104,7 +116,8 @@ def _from_skin(shape: Shape, leg: Leg, rest_pose: RestPose, skin_points: SkinPoi
     local = quaternion.unrotate(pose.rotations[0, shape.bones], points - pose.positions[0, shape.bones])
     groups = [own[parts == part] for part in range(3)]
     # A low-poly sole has no vertex at its ball; it runs straight from heel to toe.
-    return Shape(shape.bones, local, True, [each if np.isin(each, lows).any() else np.zeros(0, int) for each in groups])
+    groups = [each if np.isin(each, lows).any() else np.zeros(0, int) for each in groups]
+    return Shape(shape.bones, local, True, groups, float(bottom))
 
 
 def _standing_samples(motion: Motion, leg: Leg, is_low: Mask, spin: Floats) -> tuple[Mask, float]:

@@ -22,6 +22,7 @@ STANDING_BAND_CM = 4.0  # a foot this near the lowest foot may be standing
 STANDING_PERCENTILE = 15  # of a paw's heights: it is down there, even in a gallop
 PAW_BIAS_CM = 20.0  # a paw that stays higher than this is held up
 HALF_WIDTH_CM = 2.5  # a foot pivots about any point of its width
+PAW_CM = 8.0  # a paw rolls about any point this near its last joint, which is often the knuckle
 TOUCH_BAND_CM = 2.0  # the part of a tilted sole this near its lowest point may be what touches
 DESCENT_ROUNDS = 4  # of coordinate descent; the axes are nearly orthogonal, so few suffice
 
@@ -54,6 +55,9 @@ class Sole:
     def slip(self, ground_velocity: Floats) -> Floats:
         """(N, 3) velocity over the ground of the slowest touching point: zero for a roll or a pivot."""
         heights, velocities = self.heights, self.velocities - ground_velocity
+        if self.shape.is_point:
+            reach = [(flat(np.cross(self.spin, axis * PAW_CM)), -1, 1 if axis[2] == 0 else 0) for axis in np.eye(3)]
+            return _least_in_box(flat(velocities[:, BALL]), reach)
         ceiling = heights.min(axis=1) + TOUCH_BAND_CM
         along = unit(self.points[:, BALL] - self.points[:, HEEL])
         sideways = np.cross(self.spin, unit(np.cross(along, UP))) * HALF_WIDTH_CM

@@ -11,7 +11,7 @@ from ..data.report import Finding, with_unit
 from ..math import quaternion, spans
 from ..math.arrays import UP, Floats, flat, unit
 from ..measures.flights import true_arc
-from ..measures.support import outline
+from ..measures.support_polygon import outline
 from ..subject import Subject
 from .sketch import Figure, Ink, Sketch, ball, joined, ring
 
@@ -59,9 +59,9 @@ def footprint(subject: Subject, foot: int, sample: int) -> Floats:
 def footprints(subject: Subject) -> tuple[Floats, Floats]:
     """Each contact's (2,) frames and (lines, 2, 3) print, where its foot lies flattest."""
     frames, prints = [], []
-    for contact in subject.contacts:
-        heights = subject.soles[contact.foot].heights[contact.span]
-        prints.append(footprint(subject, contact.foot, contact.span.start + int(np.argmin(np.ptp(heights, axis=1)))))
+    for contact in subject.footfalls:
+        heights = subject.soles[contact.limb].heights[contact.span]
+        prints.append(footprint(subject, contact.limb, contact.span.start + int(np.argmin(np.ptp(heights, axis=1)))))
         frames.append(subject.clip.frames[contact.span][[0, -1]])
     lines = np.reshape(prints, (len(prints), 2 * len(_OUTLINE), 2, 3))
     return np.reshape(frames, (-1, 2)), subject.motion.to_clip_space(lines, quaternion.IDENTITY)[0]

@@ -12,7 +12,6 @@ from ..config.ignores import ignored_samples
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import quaternion, signals, spans
 from ..math.arrays import UP, Floats, dot, flat, length
-from ..measures.loading import UNLIFTED_CM, loaded_hand_slip, own_heights
 from ..posing import limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -24,8 +23,6 @@ WANDER_CM_S = (15.0, 35.0)  # outside the finding, slower motion is held too; fa
 MARGIN_S = 0.05  # a slide starts and ends this long outside its finding
 SMOOTHING_S = 0.015  # Gaussian sigma of the correction
 LEAST_SWING_S = 0.15  # to let go in, even if the foot lands again sooner
-SHUFFLE_CM = 1.2  # a whole sole that rises by this much has left the ground
-SHUFFLE_S = 0.12  # and can be let go if it stays up this long
 ANCHORS = (0.0, 0.35, 0.7, 1.0)  # where along its slide the foot may be held
 ANCHOR_COST_CM = 0.6  # of hips lowered: what it is worth to keep the place where the foot landed
 STEEPEST = 1.0  # rise over run; more is the edge of a stair, and no slope to follow
@@ -93,15 +90,7 @@ def _hold(subject: Subject, request: Request, foot: int) -> _Hold:
 
 
 def _stays(subject: Subject, foot: int) -> list[slice]:
-    """The foot's contacts, parted where it shuffles: there it is off the ground, though too little to lose contact."""
-    lowest, down = subject.cached(own_heights)[:, foot].min(axis=1), subject.feet_down[:, foot].copy()
-    is_relieved = np.delete(subject.feet_down, foot, axis=1).any(axis=1) & (subject.marked_contacts[:, foot] == 0)
-    for run in spans.runs(down):
-        rise = (lowest[run] - np.median(lowest[run])) * is_relieved[run]
-        for lifted in spans.long_runs(rise > UNLIFTED_CM, subject.motion.samples(SHUFFLE_S)):
-            if rise[lifted].max() > SHUFFLE_CM:
-                down[run][lifted] = False
-    return spans.runs(down)
+    return [each.span for each in subject.footfalls if each.limb == foot]
 
 
 def planted_point_slip(subject: Subject, foot: int) -> Floats:
@@ -156,7 +145,9 @@ def _held_hand(subject: Subject, request: Request, arm: Limb) -> Pose:
         (each for each in subject.leans if each.bone == arm.end_bone), key=lambda each: spans.shared(each.span, span)
     )
     window, fade = blended(subject, spans.hull([span, slice(span.start, lean.span.stop)]), request.tuning.blend)
-    slip = loaded_hand_slip(subject, lean) * spans.to_mask([span], len(motion))[:, None]
+    slip = np.zeros((len(motion), 3))
+    slip[lean.span] = lean.loaded_slip
+    slip[~spans.to_mask([span], len(motion))] = 0
     offsets = motion.smooth(-np.cumsum(slip, axis=0) / motion.rate + slip / motion.rate / 2, SMOOTHING_S)[window]
     pose = Pose(subject, window)
     limb_ik.reach(pose, arm, limb_ik.end_of(pose, arm) + offsets * fade[:, None])

@@ -28,14 +28,14 @@ def stride_error(subject: Subject, within: slice) -> float | None:
     motion, slides, travels = subject.motion, [], []
     body = flat(motion.velocity(motion.positions[:, subject.body.tree.members[0]]))
     slips = [planted_point_slip(subject, foot) for foot in range(len(subject.soles))]
-    for contact in subject.contacts:
+    for contact in subject.footfalls:
         edge = round(spans.size(contact.span) * (1 - MIDDLE_SHARE) / 2)
         middle = slice(contact.span.start + edge, contact.span.stop - edge)
-        is_meant = ignored_samples(subject.clip, subject.settings, "foot_slide", subject.body.legs[contact.foot].foot)[
+        is_meant = ignored_samples(subject.clip, subject.settings, "foot_slide", subject.body.legs[contact.limb].foot)[
             middle
         ].any()
         if spans.shared(middle, within) and not is_meant:
-            slides.append(slips[contact.foot][middle].sum(axis=0) / motion.rate)
+            slides.append(slips[contact.limb][middle].sum(axis=0) / motion.rate)
             travels.append(body[middle].sum(axis=0) / motion.rate)
     slide, travel = np.reshape(slides, (-1, 3)), np.reshape(travels, (-1, 3))
     telling = length(travel) > LEAST_TRAVEL_CM

@@ -58,3 +58,8 @@ def close_gaps(mask: Mask, longest: int) -> Mask:
 
 def long_runs(mask: Mask, shortest: int) -> list[slice]:
     return [run for run in runs(mask) if size(run) >= shortest]
+
+
+def leading(mask: Mask) -> int:
+    """How many samples at the start are true."""
+    return len(mask) if mask.all() else int(mask.argmin())

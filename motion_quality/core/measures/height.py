@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..contact import body_contact
+from ..contact.clearance import hand_gap
 from ..contact.floor import SOLE_ABOVE_FLOOR_CM
 from ..math import spans
 from ..math.arrays import Floats, Mask
@@ -17,14 +17,14 @@ REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest po
 def gap(subject: Subject) -> Floats:
     """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
     feet = np.stack([sole.height for sole in subject.soles], axis=1) - subject.ground.highest
-    hands = [body_contact.hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
+    hands = [hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
     return np.min([*feet.T, *hands, *subject.clearance.gaps.T], axis=0)
 
 
 def is_airborne(subject: Subject) -> bool:
     """A game's clip of a jump or a flight is played at any height, so it may be made at any."""
     floor = subject.ground.floor
-    if any(lean.part != "hand" or not floor.is_touched for lean in subject.leans):
+    if any(lean.part != "hand" or not floor.is_touched for lean in subject.leans if lean.is_on_ground):
         return False
     is_borne = floor.is_stood_on or subject.ground.velocity.any() or subject.terrain.meshes
     return not floor.is_touched or (subject.profile.is_keyframed and not is_borne)

@@ -17,8 +17,8 @@ DECIMALS = 4
 def measure(subject: Subject, frames_of: Callable[[slice], FrameRange]) -> Measurements:
     names, whole = subject.clip.skeleton.names, slice(0, len(subject.motion))
     footfalls, deepest = [], None
-    for contact in subject.contacts:
-        foot = subject.body.legs[contact.foot].foot
+    for contact in subject.footfalls:
+        foot = subject.body.legs[contact.limb].foot
         slide = foot_slide.measure(subject, Hit(foot, contact.span, 0, 0, "", (foot,)))
         footfalls.append(Footfall(bone=names[foot], **vars(frames_of(contact.span)), slide_cm=round(slide, 2)))
     if subject.body.legs:

@@ -1,0 +1,153 @@
+"""Tells unseen steps and slopes from a body that hovers, sinks, drifts or leans.
+
+The ground's level changes from one footfall to the next, while a fault carries the planted feet along. So heights off
+the floor are the ground's own where the rises between footfalls add up to them, and are a fault where they do not.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..math import spans
+from ..math.arrays import Floats, Ints, Mask, length
+from .rests import Rest
+from .soles import BALL
+from .stance import Feet
+
+OFF_FLOOR_CM = 2.0  # a rest further than this from the floor is on something else, or at fault
+STEP_CM = 3.0  # a single rise between two footfalls that is no error of capture
+SLOPE_CM = 1.5  # or a smaller one that repeats
+SLOPE_FOOTFALLS = 5  # over most of this many
+STAIR_CM = 10.0  # a rise this large is a step, even in the midst of a drift
+UNEXPLAINED_SHARE = 0.5  # of the heights off the floor: the most that steps may leave over, as a root mean square
+SHALLOW_HOLE_CM = 12.0  # a lone footfall that is lower than the floor by less than a stair sinks in
+BEARING_HIP_CM = 30.0  # a foot less far below its hip is held up, not stood on
+BEARING_S = 0.08  # a foot on a step is the lowest one for at least this long
+LEAN_SLOPE = (0.02, 0.3)  # 1 to 17 degrees; less is lost in capture error, and more is a hill
+LEAN_FOOTFALLS = 5  # fewer can lie on a plane by chance
+LEAN_LEFT_SHARE = 0.4  # of the spread of the heights: the most that the plane may leave over
+LEAN_WIDTH_CM = 30.0  # a path must be wider than this to show the slope across it; left and right foot differ anyway
+LEAN_BODY_SHARE = 0.5  # of the plane's slope: how far the body must lean with it, where a ramp leaves it upright
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    rests: list[Rest]  # those that show where the ground is
+    surfaces: Floats  # for each of them, the level of the ground above the floor
+    slope: Floats | None  # (2,) rise per cm along X and Y of a floor that leans with the whole capture
+
+
+def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, is_flat: bool) -> Levels:
+    """`floor_levels` is each foot's height when it stands on the floor. With `is_flat`, the floor has no steps."""
+    rests = _bearing(feet, [rest for rest in rests if rest.is_still], floor_levels)
+    if not rests:
+        return Levels([], np.zeros(0), None)
+    own = floor_levels[[rest.foot for rest in rests]]
+    heights, levels = np.array([(rest.height, rest.level) for rest in rests]).T - own
+    before = _handed_over_from(rests)
+    rises = levels - levels[before]
+    is_known = np.array([is_flat or feet.soles[rest.foot].is_over_mesh[rest.middle] for rest in rests])
+    slope = _lean(feet, rests, heights, rises, before, bool(is_known.all()))
+    surfaces = np.zeros(len(rests))
+    if slope is None:
+        steps = _believed(rises, STEP_CM + feet.height_noise)
+        is_off = (np.abs(heights) > OFF_FLOOR_CM) & ~is_known
+        for run in spans.runs(is_off):
+            surfaces[run] = _surfaces(heights, steps, before, run)
+        surfaces[_is_lone_hole(surfaces)] = 0
+    return Levels(rests, surfaces, slope)
+
+
+def _bearing(feet: Feet, rests: list[Rest], floor_levels: Floats) -> list[Rest]:
+    """Leaves out the feet that are only held still in the air."""
+    motion, heights = feet.motion, np.full(feet.heights.shape, np.inf)
+    for rest in rests:
+        heights[rest.span, rest.foot] = feet.heights[rest.span, rest.foot] - floor_levels[rest.foot]
+    bears = heights < heights.min(axis=1, keepdims=True) + OFF_FLOOR_CM + feet.height_noise
+    for foot, sole in enumerate(feet.soles):
+        bears[:, foot] &= motion.positions[:, sole.leg.limb.root, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
+    return [
+        rest
+        for rest in rests
+        if abs(rest.height - floor_levels[rest.foot]) < OFF_FLOOR_CM
+        or bears[rest.span, rest.foot].sum() >= min(motion.samples(BEARING_S), spans.size(rest.span))
+    ]
+
+
+def _handed_over_from(rests: list[Rest]) -> Ints:
+    """Returns for each rest the earlier one that ends last. The first has itself."""
+    before, last = [], 0
+    for at, rest in enumerate(rests):
+        before.append(last)
+        if rest.span.stop > rests[last].span.stop:
+            last = at
+    return np.array(before)
+
+
+def _believed(rises: Floats, least: float) -> Floats:
+    """Returns the rises, with zero for those that may be an error of capture."""
+    usual = np.median(sliding_window_view(np.pad(rises, SLOPE_FOOTFALLS // 2, "reflect"), SLOPE_FOOTFALLS), axis=1)
+    return np.where((np.abs(rises) > least) | (np.abs(usual) > SLOPE_CM), rises, 0)
+
+
+def _surfaces(heights: Floats, steps: Floats, before: Ints, run: slice) -> Floats:
+    """Returns the ground's levels under a run of rests that are all off the floor."""
+    # The steps may be counted from the floor before the run or from that after it. Without either, only their
+    # differences are known.
+    stepped = _climbed(steps, before, run)
+    options = [stepped] if run.start > 0 else []
+    if run.stop < len(heights):
+        options.append(stepped - _climbed(steps, before, slice(run.start, run.stop + 1))[-1])
+    if not options and stepped.any():
+        options.append(stepped + heights[run.start])
+    if any(length(heights[run] - each) < UNEXPLAINED_SHARE * length(heights[run]) for each in options):
+        return heights[run]
+    stairs = _climbed(np.where(np.abs(steps) > STAIR_CM, steps, 0), before, run)
+    is_stair = (np.abs(stairs) > STAIR_CM) & (np.abs(heights[run] - stairs) < np.abs(heights[run]))
+    return np.where(is_stair, heights[run], 0)
+
+
+def _climbed(steps: Floats, before: Ints, run: slice) -> Floats:
+    sums = np.zeros(spans.size(run))
+    for at in range(run.start, run.stop):
+        sums[at - run.start] = steps[at] + (sums[before[at] - run.start] if before[at] >= run.start else 0)
+    return sums
+
+
+def _is_lone_hole(surfaces: Floats) -> Mask:
+    around = np.pad(surfaces, 2)
+    is_alone = np.count_nonzero(sliding_window_view(around, 5), axis=1) == 1
+    return is_alone & (surfaces < 0) & (surfaces > -SHALLOW_HOLE_CM)
+
+
+def _lean(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats, before: Ints, is_level: bool) -> Floats | None:
+    """Returns the slope of the plane that the footfalls lie on, if it is the capture that leans and not the ground."""
+    if len(rests) < LEAN_FOOTFALLS or np.ptp(heights) < 2 * OFF_FLOOR_CM:
+        return None
+    places = np.array([feet.soles[rest.foot].points[rest.middle, BALL, :2] for rest in rests])
+    spread, off = places - places.mean(axis=0), heights - heights.mean()
+    variances, axes = np.linalg.eigh(spread.T @ spread / len(rests))
+    axes = axes[:, variances > (LEAN_WIDTH_CM / 2) ** 2]
+    slope = axes @ np.linalg.lstsq(spread @ axes, off, rcond=None)[0] if axes.size else np.zeros(2)
+    steepness = float(length(slope))
+    if not LEAN_SLOPE[0] < steepness < LEAN_SLOPE[1] or length(off - spread @ slope) > LEAN_LEFT_SHARE * length(off):
+        return None
+    # A straight walk that drifts in height also lies on a plane, but its feet are carried up it.
+    expected = (places - places[before]) @ slope
+    if expected @ rises < (1 - UNEXPLAINED_SHARE) * (expected @ expected):
+        return None
+    return slope if is_level or _tilt(feet, rests) @ slope < -LEAN_BODY_SHARE * steepness**2 else None
+
+
+def _tilt(feet: Feet, rests: list[Rest]) -> Floats:
+    """Returns the (2,) mean tilt of the line from the feet to the center of mass. Any steady motion has none."""
+    lines = np.concatenate(
+        [
+            feet.motion.center[rest.span] - feet.soles[rest.foot].points[rest.span, : BALL + 1].mean(axis=1)
+            for rest in rests
+        ]
+    )
+    return lines[:, :2].mean(axis=0) / max(lines[:, 2].mean(), BEARING_HIP_CM)

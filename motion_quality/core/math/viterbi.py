@@ -1,0 +1,21 @@
+"""The likeliest sequence of two states, given evidence for each sample and a cost for each change."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .arrays import Floats, Mask
+
+
+def decode(evidence: Floats, change_cost: float) -> Mask:
+    """Returns the (N,) mask with the largest sum of evidence, less the cost of each change between true and false."""
+    # The best sequence changes only where the evidence changes its sign, so each run of one sign is a single step.
+    starts = np.flatnonzero(np.diff(evidence > 0, prepend=~(evidence[:1] > 0)))
+    leads, lead = [], 0.0  # how far the best sequence that ends in true is ahead of the best that ends in false
+    for total in np.add.reduceat(evidence, starts).tolist():
+        lead = min(max(lead, -change_cost), change_cost) + total
+        leads.append(lead)
+    states = [lead > 0]
+    for lead in leads[-2::-1]:
+        states.append(lead > 0 if abs(lead) > change_cost else states[-1])
+    return np.repeat(states[::-1], np.diff(starts, append=len(evidence)))
