@@ -9,10 +9,10 @@ import numpy as np
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats
+from ..measures.doubt import unless_absurd
 from ..measures.height import gap, in_flight, is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs, need_samples
-from .doubt import unless_absurd
 
 EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
 SHORTEST_S = 0.3  # shorter hang time passes for a hop
@@ -57,9 +57,10 @@ CHECK = Check(
     color=(0.3, 0.68, 1.0),
     finds="A body that stays in the air without falling",
     method=(
-        "Measures the gap under the lowest point of the whole body, allowing for flesh. A gap counts when it "
-        "lasts 0.3 s, the body does not fall as in a jump, and no hand or seat holds it. A foot that steps up "
-        "and rests stands on an unseen step; one that is carried up while planted does not."
+        "Measures the gap under the lowest point of the whole body, allowing for flesh. A gap counts when it lasts 0.3 "
+        "s, the body does not fall as in a jump, and no hand or seat holds it. A foot that steps up and rests stands "
+        "on an unseen step; one that is carried up while planted does not. More than a meter above an inferred ground "
+        "is taken for a misread ground, and has no fix."
     ),
     false_alarms="Flying, swimming, riding, being carried, slow motion, and jumps with exaggerated hang time.",
     advice="Lower the body for these frames, or set the floor if it was inferred wrongly.",

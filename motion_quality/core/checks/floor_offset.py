@@ -6,14 +6,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..data.hit import Cause
 from ..drawing import illustration
-from ..measures.height import floor_offset
+from ..math import spans
+from ..math.arrays import Mask, length
+from ..measures.height import floor_offset, is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs
+
+DRIFT_LIMITS = 1.8  # times the limit; a smaller drift makes nothing float
+DRIFT_STRETCH_S = 0.4  # a drift keeps the feet off the ground for at least a footfall
+DRIFT_STRETCHES = 3  # fewer are faults of their own
+DRIFT_SHARE = 0.2  # of the clip, that they cover together
+LASTING_S = 2.0  # a height that stays off for this long, up to an end of the clip, has drifted away
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
+    yield from _causes_of_wrong_height(subject, limit)
     height, unexplained = floor_offset(subject)
     floor = subject.ground.floor
     if unexplained > limit and floor.is_firm:
@@ -23,6 +33,47 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         worst = int(np.argmax(subject.feet_down.sum(axis=1)))
         whole, root = slice(0, len(subject.motion)), subject.body.tree.members[:1]
         yield Hit(None, whole, worst, abs(height), message, root, is_note=not meshes and _is_placed(subject, limit))
+
+
+def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
+    """Yields one finding for a capture that leans, or whose height drifts, to lead what floats and sinks."""
+    motion, ground = subject.motion, subject.ground
+    off = np.abs(ground.drift)
+    worst = int(np.argmax(off))
+    if off[worst] < DRIFT_LIMITS * limit or is_airborne(subject):
+        return
+    if ground.slope is not None:
+        degrees = np.degrees(np.arctan(length(ground.slope)))
+        cause, message = "lean", f"The whole capture leans by {degrees:.1f}°"
+    elif _is_drifting(subject, off > limit):
+        cause, message = "height_drift", "The body's height drifts"
+    else:
+        return
+    yield Hit(
+        bone=None,
+        span=slice(0, len(motion)),
+        worst=worst,
+        value=float(off[worst]),
+        message=f"{message}, so the planted feet are up to {off[worst]:.1f} cm off the ground",
+        bones=subject.body.tree.members[:1],
+        is_fixable=False,
+        kind=cause,
+        cause=Cause(cause, ("floating", "ground_penetration")),
+    )
+
+
+def _is_drifting(subject: Subject, is_off: Mask) -> bool:
+    """Returns whether the height is off again and again, or for good, rather than in one place."""
+    rate = subject.motion.rate
+    stretches = spans.long_runs(is_off, subject.motion.samples(DRIFT_STRETCH_S))
+    is_lasting = any(
+        spans.size(each) > LASTING_S * rate and (each.start == 0 or each.stop == len(is_off)) for each in stretches
+    )
+    return is_lasting or (len(stretches) >= DRIFT_STRETCHES and is_off.mean() > DRIFT_SHARE)
+
+
+def _measure(subject: Subject, hit: Hit) -> float:
+    return float(np.abs(subject.ground.drift).max()) if hit.cause else abs(floor_offset(subject)[0])
 
 
 def _is_placed(subject: Subject, limit: float) -> bool:
@@ -38,11 +89,12 @@ CHECK = Check(
     label="Floor Offset",
     group="Contact",
     color=(0.72, 0.56, 0.42),
-    finds="A whole clip that stands above or below its ground",
+    finds="A whole clip that stands above or below its ground, leans, or drifts in height",
     method=(
-        "Compares the level that the feet stand on with the ground mesh, or else with height zero. With a skinned "
-        "mesh that is the sole itself. Without one, the ball of the foot may lie as high as in a rest pose that "
-        "stands on its origin, or else up to 9 cm high. A floor that you set is taken as right."
+        "Compares the level that the feet stand on with the ground mesh, or else with height zero. With a skinned mesh "
+        "that is the sole itself. Without one, the ball of the foot may lie as high as in a rest pose that stands on "
+        "its origin, or else up to 9 cm high. A floor that you set is taken as right. A capture that leans, or whose "
+        "height drifts, is one finding that leads the floating and sinking it causes."
     ),
     false_alarms="A character placed on something that is not in the scene; a take whose root stays at the origin.",
     advice="Move the whole clip, or pick the ground.",
@@ -53,7 +105,7 @@ CHECK = Check(
     error_at=10.0,
     detect=detect,
     grows_with_figure=True,
-    measure=lambda subject, _hit: abs(floor_offset(subject)[0]),
+    measure=_measure,
     illustrate=illustration.floor_offset,
     describes_recording=True,
     is_local_in_time=False,

@@ -37,6 +37,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     need_samples(subject, 3)
     motion, jolts = subject.motion, [hit for hit in causes if hit.is_sudden and hit.max_effect_cm > limit]
+    hits: list[Hit] = []
     for contact in subject.contacts:
         if contact.part not in ("foot", "hand") or not contact.is_on_ground:
             continue
@@ -45,7 +46,9 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             around = spans.widened(jolt.span, motion.samples(JOLT_S))
             if spans.shared(around, contact.span) and reaches(subject, jolt, [contact.bone]):
                 slip[spans.clipped(spans.shifted(around, -contact.span.start), len(slip))] = 0
-        yield from _hits(subject, contact, slip, limit)
+        hits += _hits(subject, contact, slip, limit)
+    yield from hits
+    yield from travel.causes(subject, [hit for hit in hits if not hit.is_note])
     yield from travel.against_declared(subject, limit)
 
 
@@ -133,12 +136,14 @@ CHECK = Check(
     color=(0.05, 0.8, 0.62),
     finds="A foot that moves over the ground while it is planted",
     method=(
-        "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball "
-        "measures zero. Landing and lift-off are left out, as is a foot that is unweighted and shuffled while "
-        "another carries the body. The value is the greatest distance across that point's path. An in-place "
-        "cycle is measured against the ground speed that its feet imply. A hand that bears the body is judged "
-        "alike, at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared `speed` or "
-        "`root_motion` that the clip does not have is one finding, with the slide that each footfall would get."
+        "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball measures "
+        "zero. Landing and lift-off are left out, as is a foot that is unweighted and shuffled while another carries "
+        "the body, and a dancer's scoot. The value is the greatest distance across that point's path. An in-place "
+        "cycle is measured against the ground speed that its feet imply. A hand that bears the body is judged alike, "
+        "at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared `speed` or "
+        "`root_motion` that the clip does not have is one finding, with the slide that each footfall would get. A root "
+        "that never travels, or travels too far or too little for the stride, is one finding that leads the slides it "
+        "causes."
     ),
     false_alarms="Slides that are meant: a moonwalk, skating, a skid, a ride on something that is not in the scene.",
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",

@@ -10,10 +10,10 @@ from ..contact.soles import BALL, HEEL, TOE
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats
+from ..measures.doubt import unless_absurd
 from ..measures.height import is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs
-from .doubt import unless_absurd
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
 TOE_ALLOWANCE_CM = 2.0  # real toes bend against the ground more than captured ones do
@@ -79,10 +79,11 @@ CHECK = Check(
     color=(0.96, 0.27, 0.27),
     finds="A foot, or any other joint, under the ground",
     method=(
-        "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every "
-        "other joint with the surface below that. An inferred heel is allowed 1.5 cm more and the toe 2 cm. "
-        "With a skinned mesh the sole is the mesh's, and the rest of its surface may give by 6 cm. "
-        "Where several limbs go under together, the finding is the whole body's."
+        "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every other "
+        "joint with the surface below that. An inferred heel is allowed 1.5 cm more and the toe 2 cm. With a skinned "
+        "mesh the sole is the mesh's, and the rest of its surface may give by 6 cm. Where several limbs go under "
+        "together, the finding is the whole body's. A body that hangs from its hands is not judged. More than 45 cm "
+        "under an inferred ground is taken for a misread ground, and has no fix."
     ),
     false_alarms="A single step into a shallow hollow; water, snow or a mattress.",
     advice="Raise the leg or the whole body for these frames, or set the floor if it was inferred wrongly.",

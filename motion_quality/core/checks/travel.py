@@ -1,4 +1,4 @@
-"""Whether a clip travels as it is declared to. A game that plays it at another speed slides on every step."""
+"""Faults of the root's travel, which make the feet slide on every step."""
 
 from __future__ import annotations
 
@@ -7,16 +7,44 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..contact.ground_speed import SLOWEST_CM_S
+from ..data.hit import Cause
 from ..math import spans
 from ..math.arrays import flat, length
+from ..measures.travel_error import LEAST_FOOTFALLS, missing_travel, stride_error
 from ..subject import Subject
 from .base import Hit
 
 IN_PLACE_CM = 30.0  # from start to end; a lunge or a shift of weight stays within this
 
 
+def causes(subject: Subject, slides: list[Hit]) -> Iterator[Hit]:
+    """Yields the one fault that is behind many slides, if there is one. Its value is the usual slide."""
+    if len(slides) < LEAST_FOOTFALLS:
+        return
+    body = subject.body
+    if (missing := missing_travel(subject)) is not None:
+        meters = missing * body.unit / body.scale
+        cause, message = "root_motion", f"The root never travels, though the feet would carry it {meters:.1f} m"
+    elif (error := stride_error(subject)) is not None:
+        share = f"{abs(error) / (1 - error):.0%} too {'far' if error > 0 else 'little'}"
+        cause, message = "stride", f"The root travels {share} for the stride"
+    else:
+        return
+    yield Hit(
+        bone=None,
+        span=spans.hull(each.span for each in slides),
+        worst=max(slides, key=lambda each: each.value).worst,
+        value=float(np.median([each.value for each in slides])),
+        message=f"{message}, so the feet slide {len(slides)} times",
+        bones=tuple(leg.foot for leg in body.legs),
+        is_fixable=False,
+        kind=cause,
+        cause=Cause(cause, ("foot_slide",)),
+    )
+
+
 def against_declared(subject: Subject, limit: float) -> Iterator[Hit]:
-    """The value is the slide of one footfall, were the clip played as declared."""
+    """Yields where the clip does not travel as declared. The value is the slide that each footfall would get."""
     settings, motion, body = subject.settings, subject.motion, subject.body
     if (settings.speed is None and settings.root_motion is None) or len(motion) < 2:
         return

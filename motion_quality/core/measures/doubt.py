@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..data.hit import Hit
 from ..subject import Subject
 
-CONFIDENCE = 0.2  # that the figure is right all the same
+CONFIDENCE = 0.5  # it stays a warning, since either the clip or its reading is wrong
 
 
 def unless_absurd(subject: Subject, hit: Hit, most_cm: float) -> Hit:
