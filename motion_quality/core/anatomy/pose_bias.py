@@ -10,7 +10,7 @@ import numpy as np
 from ..math import quaternion
 from ..math.arrays import UP, Floats, dot, length, unit
 from ..subject import Subject
-from . import clavicles, hinges
+from . import arm_bias, clavicles, hinges
 from . import humanoid as builds
 from .humanoid import FORWARD, LEFT, UPWARD, Build
 
@@ -39,7 +39,7 @@ def find(subject: Subject) -> list[Bias]:
     build = subject.cached(builds.find)
     if not build or len(subject.motion) < subject.motion.samples(LEAST_S) or not subject.clip.skeleton.shows_twist:
         return []
-    found = [*_knees(subject, build), *_shoulders(subject, build)]
+    found = [*_knees(subject, build), *_shoulders(subject, build), *_arms(subject, build)]
     if build.rest:
         off_rest = list(_off_rest(subject, build))
         found += [*off_rest, *(each for each in _feet(subject, build) if all(each.bone != o.bone for o in off_rest))]
@@ -117,6 +117,14 @@ def _shoulders(subject: Subject, build: Build) -> Iterator[Bias]:
     yield Bias(
         own.bone, abs(_steady(difference)) - UNEVEN_DEG, message, quaternion.from_rotation_vector(turn), is_own=False
     )
+
+
+def _arms(subject: Subject, build: Build) -> Iterator[Bias]:
+    for bone, inside, degrees, turn in arm_bias.find(subject, build):
+        message = (
+            f"The arm hangs {degrees:.0f}° too far inwards throughout, as keys for a T pose do on a rig in an A pose"
+        )
+        yield Bias(bone, inside, message, turn, is_own=False)
 
 
 def _off_rest(subject: Subject, build: Build) -> Iterator[Bias]:

@@ -16,9 +16,11 @@ def plan(subject: Subject, request: Request) -> Pose:
         (each for each in subject.cached(pose_bias.find) if each.bone == request.hit.bone),
         key=lambda each: each.degrees,
     )
-    # A shoulder's turn would take the hand along, and a knee's the foot.
+    # A clavicle's turn would take the hand along, and a knee's the foot. An upper arm's is meant to.
     above = (
-        limb for limb in body.limbs if bias.bone in body.tree.lineage(limb.end_bone)[1:] and bias.bone not in body.spine
+        limb
+        for limb in body.limbs
+        if bias.bone in body.tree.lineage(limb.end_bone)[1:] and bias.bone not in (*body.spine, limb.root)
     )
     ends = {limb: pose.world(limb.end_bone) for limb in above}
     position, rotation = pose.local(bias.bone)
@@ -29,7 +31,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         if limb in body.arms:
             pose.set_world(limb.root, pose.world(limb.root)[0], subject.motion.rotations[:, limb.root])
         limb_ik.reach(pose, limb, goal, kept)
-    pose.remark = "turned the bone on every frame" + ", and kept the end of its limb" * bool(ends)
+    pose.remark = "turned the bone on every frame" + (", and kept the end of its limb" if ends else "")
     return pose
 
 
@@ -39,7 +41,8 @@ FIX = Fix(
     does="Take the constant error out of the bone's rotation",
     method=(
         "Turns the bone by one rotation on every frame. Under a knee the foot stays where it is, and under a "
-        "shoulder the hand. The rest pose itself is not changed."
+        "shoulder the hand. An arm that hangs in the trunk is raised by what the rest pose lacks to a T. The "
+        "rest pose itself is not changed."
     ),
     checks=("rest_pose",),
     plan=plan,
