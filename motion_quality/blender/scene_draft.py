@@ -20,7 +20,7 @@ from .animation import layers
 from .io.clips import Take
 from .keys import curve_repair, stack_writer
 from .keys.curves import Change, Edit
-from .rig import probe_rig, probing, snapshot
+from .rig import ik_slack, probe_rig, probing, snapshot
 from .rig.channels import Channel
 from .rig.dependencies import Dependencies
 from .rig.direct import Direct
@@ -38,6 +38,7 @@ CAUTIOUS_SHARE = 0.4  # of a step, on the samples where the last one overshot
 ECHO_CM = 0.3  # outside the goals, more than this comes of an action that repeats
 
 Stepper = Callable[[Snapshot], dict[Channel, Floats]]
+_Progress = tuple[Snapshot, dict[Channel, Floats]]  # the best pose so far, and the changes of the channels behind it
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,10 @@ class SceneDraft:
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
         self._stack = layers.of(take.rig, take.track, clip.frames)
         self._tracks = [layer.track for layer in self._stack]
-        self._wiring = Dependencies(take.rig, self._tracks)
+        self._dependencies = Dependencies(take.rig, self._tracks)
         self._steps: list[_Step] = []
         self._cleanup = ExitStack()
-        self._puppet: probe_rig.ProbeRig | None = None
+        self._probe_rig: probe_rig.ProbeRig | None = None
 
     def __enter__(self) -> SceneDraft:
         self._stage = self._cleanup.enter_context(stage.staged(self._scene, self._take.rig, self._take.track))
@@ -116,64 +117,76 @@ class SceneDraft:
             return poses.snapshot(self._clip.skeleton.names, self._clip.skeleton.parents)
         return snapshot.take(self._stage, self._clip.frames[rows], self._order)
 
-    def _pose(self, edit: Edit, aim: GoalError, rows: slice, start: Snapshot) -> Snapshot:
-        skeleton, now = self._clip.skeleton, start
-        direct = Direct(self._take.rig, skeleton, self._wiring, aim)
+    def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Snapshot:
+        """Keys the bones themselves if that reaches the goals, and else the controls that move them."""
+        direct = Direct(self._take.rig, self._clip.skeleton, self._dependencies, error)
+        now = start
         if direct.applies(start):
-            now = self._approach(edit, direct.step, aim, rows, start)
-        if not self._wiring.is_plain and (now is start or aim.worst(now.poses) > NEAR_CM):
+            now, _ = self._approach(edit, direct.step, error, rows, start, (start, {}))
+        if not self._dependencies.is_plain and (now is start or error.worst(now.poses) > NEAR_CM):
             self._take_back(edit)
-            self._puppet = self._puppet or self._cleanup.enter_context(
-                probe_rig.of(self._stage, self._tracks, self._order)
-            )
-            moved = [bone for bone in aim.bones if bone in aim.goals.bones]
-            among = probing.candidates(self._take.rig, self._wiring, skeleton.names, moved)
-            solver = probing.Probing(self._puppet, self._clip, self._wiring, aim, start, among)
-            now = self._approach(edit, solver.step, aim, rows, start)
-        if aim.is_missed(start.poses, now.poses):
-            raise CannotFix(direct.obstacle or self._obstacle(aim, rows, now, list(direct.changed(start))))
+            progress: _Progress = (start, {})
+            if slack := ik_slack.taken_up(self._take.rig, self._clip.skeleton.names, error, start):
+                progress = self._approach(
+                    edit, self._prober(slack, slack.bones[:-1], start), slack, rows, start, progress
+                )
+            moved = [bone for bone in error.bones if bone in error.goals.bones]
+            now, _ = self._approach(edit, self._prober(error, moved, progress[0]), error, rows, start, progress)
+        if error.is_missed(start.poses, now.poses):
+            raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
         return now
 
-    def _approach(self, edit: Edit, step: Stepper, aim: GoalError, rows: slice, start: Snapshot) -> Snapshot:
+    def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Stepper:
+        if not self._probe_rig:
+            self._probe_rig = self._cleanup.enter_context(probe_rig.of(self._stage, self._tracks, self._order))
+        among = probing.candidates(self._take.rig, self._dependencies, self._clip.skeleton.names, moved)
+        return probing.Probing(self._probe_rig, self._clip, self._dependencies, error, now, among).step
+
+    def _approach(
+        self, edit: Edit, step: Stepper, error: GoalError, rows: slice, start: Snapshot, progress: _Progress
+    ) -> _Progress:
         """Each round writes the whole correction anew, so that hand-keyed curves gather no needless keys."""
-        best, changes, is_written = start, dict[Channel, Floats](), True
-        shares = spans.to_mask([aim.inner], len(start.frames)).astype(float)
+        (best, changes), is_written = progress, True
+        shares = spans.to_mask([error.inner], len(start.frames)).astype(float)
         for _ in range(MOST_ROUNDS):
             tried = dict(changes)
             for channel, values in step(best).items():
                 tried[channel] = tried.get(channel, 0) + (values - best.values(channel)) * shares[:, None]
-            self._write(edit, tried, aim, rows, start)
+            self._write(edit, tried, error, rows, start)
             now = self._snapshot(rows)
-            was, is_now = (np.linalg.norm(aim.errors(each.poses), axis=(1, 2)) for each in (best, now))
+            was, is_now = (np.linalg.norm(error.errors(each.poses), axis=(1, 2)) for each in (best, now))
             left = np.linalg.norm(is_now) / max(float(np.linalg.norm(was)), TINY)
             if is_written := bool(left < 1):
                 best, changes = now, tried
             # Near a straight limb a control's effect is far from in proportion, and a full step overshoots.
             overshot = signals.moving_max((is_now > was + NEAR_CM).astype(float), 1)
             shares = shares * (1 - (1 - CAUTIOUS_SHARE) * overshot)
-            if (left > PROGRESS_SHARE and not overshot.any()) or aim.worst(best.poses) < REACHED_CM:
+            if (left > PROGRESS_SHARE and not overshot.any()) or error.worst(best.poses) < REACHED_CM:
                 break
         if not is_written:
-            self._write(edit, changes, aim, rows, start)
-        return best
+            self._write(edit, changes, error, rows, start)
+        return best, changes
 
-    def _write(self, edit: Edit, changes: dict[Channel, Floats], aim: GoalError, rows: slice, start: Snapshot) -> None:
+    def _write(
+        self, edit: Edit, changes: dict[Channel, Floats], error: GoalError, rows: slice, start: Snapshot
+    ) -> None:
         self._take_back(edit)
         for channel, change in changes.items():
-            levers = {"location": start.unit_length(channel.bone) * aim.scale, "rotation_quaternion": 2 * LEVER_CM}
+            levers = {"location": start.unit_length(channel.bone) * error.scale, "rotation_quaternion": 2 * LEVER_CM}
             tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
             correction = stack_writer.Correction(
                 channel.path(), channel.label(), rows, start.values(channel), change, tolerance
             )
             stack_writer.write(edit, self._stack, correction)
 
-    def _obstacle(self, aim: GoalError, rows: slice, now: Snapshot, changed: list[int]) -> str:
-        names, wiring = self._clip.skeleton.names, self._wiring
+    def _obstacle(self, error: GoalError, rows: slice, now: Snapshot, changed: list[int]) -> str:
+        names, dependencies = self._clip.skeleton.names, self._dependencies
         own = [names[bone] for bone in changed]
-        if driven := sorted(each for each in wiring.driven if each[0] in own):
+        if driven := sorted(each for each in dependencies.driven if each[0] in own):
             return f"The {driven[0][1].partition('_')[0]} of '{driven[0][0]}' is driven"
-        if followers := sorted(wiring.upstream(own) & set(wiring.outside)):
-            return f"'{followers[0]}' follows the object '{wiring.outside[followers[0]]}'; fix that object's animation"
+        if followers := sorted(dependencies.upstream(own) & set(dependencies.outside)):
+            followed = dependencies.outside[followers[0]]
+            return f"'{followers[0]}' follows the object '{followed}'; fix that object's animation"
         playing = [layer for layer in self._stack if layer.influence[rows].any()]
         if any(layer.loop for layer in playing):
             return "The action repeats, and its repeats need different edits"
@@ -183,7 +196,7 @@ class SceneDraft:
             kinds = [each.type for each in curve.modifiers if not each.mute and each.type != "CYCLES"]
             if kinds and any(f'["{bpy.utils.escape_identifier(name)}"]' in curve.data_path for name in own):
                 return f"A {kinds[0].title()} modifier overrides the keys of {curve.data_path}"
-        worst = aim.bones[int(np.argmax(length(aim.errors(now.poses)).max(axis=0)))]
+        worst = error.bones[int(np.argmax(length(error.errors(now.poses)).max(axis=0)))]
         return f"The target is out of reach: no unlocked control brings '{names[worst]}' there"
 
     def _note(self, mends: Edit, edit: Edit, goals: Goals, rows: slice, now: Snapshot, reach: float) -> Mask:

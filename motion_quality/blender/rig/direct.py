@@ -20,9 +20,9 @@ LOCK_SLACK_CM = 0.3  # a fix does without a locked axis that would move a limb's
 
 
 class Direct:
-    def __init__(self, rig: bpy.types.Object, skeleton: Skeleton, wiring: Dependencies, aim: GoalError) -> None:
+    def __init__(self, rig: bpy.types.Object, skeleton: Skeleton, dependencies: Dependencies, error: GoalError) -> None:
         assert rig.pose
-        self._bones, self._skeleton, self._wiring, self._aim = rig.pose.bones, skeleton, wiring, aim
+        self._bones, self._skeleton, self._dependencies, self._error = rig.pose.bones, skeleton, dependencies, error
         self.obstacle: str | None = None  # a lock that was in the way
 
     def changed(self, now: Snapshot) -> dict[int, tuple[bool, bool]]:
@@ -30,15 +30,15 @@ class Direct:
         return self._changed(now, self._moves(now))
 
     def _moves(self, now: Snapshot) -> rigid.Poses:
-        return rigid.own_changes(self._skeleton.parents, now.poses, self._aim.poses)
+        return rigid.own_changes(self._skeleton.parents, now.poses, self._error.poses)
 
     def _changed(self, now: Snapshot, moves: rigid.Poses) -> dict[int, tuple[bool, bool]]:
-        changed = rigid.changed(moves, now.poses[0], REFERENCE_LEG_CM / self._aim.scale)
-        return {bone: each for bone, each in changed.items() if bone in self._aim.goals.bones}
+        changed = rigid.changed(moves, now.poses[0], REFERENCE_LEG_CM / self._error.scale)
+        return {bone: each for bone, each in changed.items() if bone in self._error.goals.bones}
 
     def applies(self, now: Snapshot) -> bool:
         names = self._skeleton.names
-        return all(self._wiring.is_free(names[bone]) for bone in self.changed(now) if bone in self._aim.bones)
+        return all(self._dependencies.is_free(names[bone]) for bone in self.changed(now) if bone in self._error.bones)
 
     def step(self, now: Snapshot) -> dict[Channel, Floats]:
         """The values that bring the pose to the goals."""
@@ -46,7 +46,7 @@ class Direct:
         result = {}
         for index, (turns, shifts) in self._changed(now, moves).items():
             bone = self._bones[self._skeleton.names[index]]
-            if not self._wiring.is_free(bone.name):
+            if not self._dependencies.is_free(bone.name):
                 continue
             location, rotation = channels.location_of(index, bone), channels.rotation_of(index, bone)
             places, angles = now.values(location), now.values(rotation)
@@ -58,7 +58,7 @@ class Direct:
             if shifts:
                 if not bone.bone.use_local_location:
                     shift = shift @ np.array(bone.bone.matrix).T
-                lever = now.unit_length(index) * self._aim.scale
+                lever = now.unit_length(index) * self._error.scale
                 result[location] = self._unlocked(location, places, places + shift, lever)
         return result
 
@@ -67,6 +67,6 @@ class Direct:
         if np.abs(wanted - values)[:, is_locked].max(initial=0) * lever > LOCK_SLACK_CM:
             is_connected = channel.property == "location" and self._bones[channel.name].bone.use_connect
             self.obstacle = f"The {channel.label()} is {'tied to its parent' if is_connected else 'locked'}"
-            if all(channel.locks) and not is_connected and self._wiring.is_plain:
+            if all(channel.locks) and not is_connected and self._dependencies.is_plain:
                 raise CannotFix(self.obstacle)
         return np.where(is_locked, values, wanted)

@@ -29,15 +29,15 @@ MOST_STEP_CM = 25.0  # in one round; further, an effect is no longer in proporti
 
 
 def candidates(
-    rig: bpy.types.Object, wiring: Dependencies, names: Sequence[str], moved: Iterable[int]
+    rig: bpy.types.Object, dependencies: Dependencies, names: Sequence[str], moved: Iterable[int]
 ) -> list[Channel]:
     """The channels that an animator may key, and that may move these bones."""
     assert rig.pose
-    upstream, found = wiring.upstream([names[bone] for bone in moved]), []
+    upstream, found = dependencies.upstream([names[bone] for bone in moved]), []
     for index, name in enumerate(names):
-        if name in upstream and wiring.is_control(name):
+        if name in upstream and dependencies.is_control(name):
             found += [each(index, rig.pose.bones[name]) for each in (channels.location_of, channels.rotation_of)]
-    return [each for each in found if not all(each.locks) and (each.name, each.property) not in wiring.driven]
+    return [each for each in found if not all(each.locks) and (each.name, each.property) not in dependencies.driven]
 
 
 def unit_of(channel: Channel, now: Snapshot, scale: float) -> float:
@@ -47,13 +47,19 @@ def unit_of(channel: Channel, now: Snapshot, scale: float) -> float:
 
 class Probing:
     def __init__(
-        self, probe: ProbeRig, clip: Clip, wiring: Dependencies, aim: GoalError, now: Snapshot, among: list[Channel]
+        self,
+        probe: ProbeRig,
+        clip: Clip,
+        dependencies: Dependencies,
+        error: GoalError,
+        now: Snapshot,
+        among: list[Channel],
     ) -> None:
-        self._puppet, self._aim, self._start = probe, aim, now
-        errors = aim.errors(now.poses).reshape(len(now.frames), -1)
+        self._probe_rig, self._error, self._start = probe, error, now
+        errors = error.errors(now.poses).reshape(len(now.frames), -1)
         switches = self._switches()
         rows = _telling_rows(length(errors), switches)
-        keyed = [each for each in among if (each.name, each.property) in wiring.keyed]
+        keyed = [each for each in among if (each.name, each.property) in dependencies.keyed]
         effects: dict[Channel, Floats] = {}
         self._channels: list[Channel] = []
         for tried in (keyed, [each for each in among if each not in keyed]):
@@ -71,7 +77,7 @@ class Probing:
     def _switches(self) -> Ints:
         """The rows on either side of a change of a switch, such as that from IK to FK."""
         settings = [
-            {path: value for path, value in self._puppet.settings_at(frame).items() if path.startswith("pose.")}
+            {path: value for path, value in self._probe_rig.settings_at(frame).items() if path.startswith("pose.")}
             for frame in self._start.frames
         ]
         changes = np.flatnonzero([a != b for a, b in pairwise(settings)])
@@ -79,24 +85,27 @@ class Probing:
         return np.union1d(changes, changes + 1)
 
     def _unit(self, channel: Channel) -> float:
-        return unit_of(channel, self._start, self._aim.scale)
+        return unit_of(channel, self._start, self._error.scale)
 
     def _effects(self, tried: list[Channel], rows: Ints) -> dict[Channel, Floats]:
         """By channel, (rows, errors, 3): the change of the pose for each cm along each axis."""
-        effects = {each: np.zeros((len(rows), 6 * len(self._aim.bones), 3)) for each in tried}
+        effects = {each: np.zeros((len(rows), 6 * len(self._error.bones), 3)) for each in tried}
         for at, row in enumerate(rows if tried else ()):
-            pose = self._puppet.strike(self._start.frames[row])
+            pose = self._probe_rig.strike(self._start.frames[row])
             for channel, axis in ((each, axis) for each in tried for axis in range(3) if not each.locks[axis]):
                 nudge = np.eye(3)[[axis]] * NUDGE_CM * self._unit(channel)
-                nudged = self._puppet.tried({channel: channel.nudged(self._puppet.values(channel), nudge)})
-                effects[channel][at, :, axis] = self._aim.difference(pose, nudged).ravel() / NUDGE_CM
+                nudged = self._probe_rig.tried({channel: channel.nudged(self._probe_rig.values(channel), nudge)})
+                effects[channel][at, :, axis] = self._error.difference(pose, nudged).ravel() / NUDGE_CM
         return effects
 
     def step(self, now: Snapshot) -> dict[Channel, Floats]:
         """Values that bring the pose nearer to the goals."""
         if not self._channels:
             return {}
-        errors, probed = self._aim.errors(now.poses).reshape(len(now.frames), -1), np.concatenate(self._probed, axis=2)
+        errors, probed = (
+            self._error.errors(now.poses).reshape(len(now.frames), -1),
+            np.concatenate(self._probed, axis=2),
+        )
         places = np.interp(np.arange(len(errors)), self._rows, np.arange(len(self._rows)))
         amounts = np.zeros((len(errors), probed.shape[2]))
         for row, place in enumerate(places):

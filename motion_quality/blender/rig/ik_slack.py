@@ -1,0 +1,64 @@
+"""IK targets that lie beyond a limb's reach. The limb does not answer a nudge of one until it is brought in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.math import signals
+from ...core.math.arrays import Floats, length
+from .goal_error import GoalError
+from .snapshot import Snapshot
+
+SLACK_CM = 0.3  # a target that is nearer to its limb's end counts as reached
+STRAIGHT_SHARE = 0.995  # of a chain's length; a more bent one that misses its target is not following it
+MOVED_CM = 0.2  # a target comes in fully where the fix moves its limb's end this far
+
+
+def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now: Snapshot) -> GoalError | None:
+    """The goal of putting each such target where the fix wants its limb's end, while the body stays.
+
+    Returns None if the fix moves no limb that falls short of its target.
+    """
+    positions, targets = now.poses[0].copy(), []
+    moved = [bone for bone in error.bones if bone in error.goals.bones]
+    for target, end, is_straight in _chains(rig, names, now) if moved else ():
+        apart = length(now.poses[0][:, moved] - end[:, None]) * error.scale
+        nearest = int(np.argmin(apart.min(axis=0)))
+        goal = error.poses[0][:, moved[nearest]]
+        is_following = apart[:, nearest] < SLACK_CM
+        is_short = is_following & is_straight & (length(end - positions[:, target]) * error.scale > SLACK_CM)
+        # A fix may keep the foot and move the hips instead, which changes the reach just the same.
+        moves = length(error.poses[0][:, moved] - now.poses[0][:, moved]).max(axis=1) * error.scale
+        weight = signals.ease(moves, 0, MOVED_CM) * is_following
+        if (weight * is_short).any():
+            positions[:, target] += weight[:, None] * (goal - positions[:, target])
+            targets.append(target)
+    if not targets:
+        return None
+    bones = [*targets, error.goals.body[0]]
+    return replace(error, poses=(positions, now.poses[1]), bones=bones, weights=np.ones(len(bones)))
+
+
+def _chains(rig: bpy.types.Object, names: Sequence[str], now: Snapshot) -> Iterator[tuple[int, Floats, Floats]]:
+    """For each IK chain with a target on this rig: that bone, the chain's (n, 3) end, and where it is straight."""
+    assert rig.pose
+    for bone in rig.pose.bones:
+        constraint: Any
+        for constraint in bone.constraints:
+            if (
+                constraint.type == "IK"
+                and constraint.enabled
+                and constraint.target == rig
+                and constraint.subtarget in names
+            ):
+                links = [bone, *bone.parent_recursive][not constraint.use_tail :][: constraint.chain_count or None]
+                if links:
+                    tail = now.matrices[:, names.index(links[0].name), :3] @ [0, links[0].bone.length, 0, 1]
+                    joints = np.stack([tail, *(now.poses[0][:, names.index(each.name)] for each in links)], axis=1)
+                    full = length(np.diff(joints, axis=1)).sum(axis=1)
+                    yield names.index(constraint.subtarget), tail, length(tail - joints[:, -1]) > STRAIGHT_SHARE * full
