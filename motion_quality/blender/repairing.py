@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import bpy
 
 from ..core import fixes
-from ..core.analysis.incremental import NotNearbyError, Window
 from ..core.analysis.run import Analysis
+from ..core.analysis.window import NotNearbyError, Window
 from ..core.config.settings import Settings
 from ..core.data.report import ClipReport, Repair
 from ..core.drawing.sketch import Figure

@@ -223,7 +223,7 @@ def test_a_fix_that_makes_things_worse_is_dropped_and_said(analyzed, monkeypatch
     monkeypatch.setattr("motion_quality.core.posing.limb_ik.place_feet", clumsy)
     (repair,) = api.fix_armature(rig).repairs
     assert (repair.status, as_bytes(all_keys(rig))) == ("dropped", before)
-    assert "It would add Pop" in repair.message
+    assert "It would jolt" in repair.message
 
 
 def test_a_shared_action_names_its_other_users(analyzed):

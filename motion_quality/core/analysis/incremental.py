@@ -1,147 +1,164 @@
-"""One fix in a long clip is planned and judged on the seconds around it, wherever those tell the same as the whole."""
+"""The analysis of a clip after an edit, which repeats only the work that the edit reaches."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
-import numpy as np
-
-from ..checks import CHECKS, is_local
-from ..data.curves.model import FLIPS
-from ..data.report import ClipReport, Contact, Finding, finding_order
+from ..checks.base import Check, NotApplicable
+from ..data.clip import Clip
+from ..data.hit import Hit
+from ..data.report import CheckResult
 from ..math import spans
-from ..math.arrays import length
+from ..math.arrays import Mask
+from ..motion.cycle import Cycle
+from ..motion.local_motion import LocalMotion
+from ..subject import Subject
+from . import confidence
 from .run import Analysis
 
-AROUND_S = 4.0  # on each side: three strides, which show the floor and a bone's usual motion
-EDGE_S = 1.5  # at a cut end, checks see less than they do in the whole clip
-REACH_S = 0.75  # findings may change this far from a changed pose
-LEAST_TIMES = 6  # the clip's length over the stretch's; with less, analyzing that twice saves little
-SAME_SHARE = 0.05  # of a value
-MOVED_CM = 0.02  # Blender's own poses differ by less from those worked out from the curves
-
-
-class NotNearbyError(Exception):
-    """Only the whole clip can tell."""
+MOST_WINDOWS = 3  # each costs a fixed time for each bone, so more are slower than one pass over the clip
+MOST_WINDOW_SHARE = 0.5  # of the clip
+WIDE_SHARE = 0.25  # edits of this much of the clip may change what is true of it as a whole
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
-    whole: Analysis
-    report: ClipReport  # of the whole
-    rows: slice
-    analysis: Analysis
-    own: ClipReport
+class _Result:
+    """What a check last found, and what was edited since."""
 
-    @classmethod
-    def around(cls, whole: Analysis, report: ClipReport, frames: tuple[float, float]) -> Window:
-        """Raises NotNearbyError."""
-        subject, clip = whole.subject, whole.subject.clip
-        rows = spans.clipped(spans.widened(clip.span(*frames), round(AROUND_S * clip.sample_rate)), len(clip.frames))
-        is_declared = clip.looping or subject.settings.loop
-        if is_declared or not report.body or LEAST_TIMES * spans.size(rows) > len(clip.frames):
-            raise NotNearbyError
-        start, end = clip.frames[rows][[0, -1]]
-        part = replace(
-            clip,
-            frames=clip.frames[rows],
-            positions=clip.positions[rows],
-            rotations=clip.rotations[rows],
-            faults=tuple(each for each in clip.faults if each.frame_start <= end and each.frame_end >= start),
-        )
-        if not all(each.kind in FLIPS for each in part.faults):
-            raise NotNearbyError
-        warned = {each.check for each in (*report.findings, *report.ignored) if each.severity != "info"}
-        settled = {check.id for check in CHECKS.values() if not check.is_local_in_time} - warned
-        analysis = Analysis(part, replace(subject.settings, profile=report.profile), subject.body, settled)
-        stretch = cls(whole, report, rows, analysis, analysis.report(is_measured=False))
-        inner = stretch._inner()
-        is_blind = any(own.reason and not report.checks[key].reason for key, own in stretch.own.checks.items())
-        if is_blind or analysis.subject.cycle or not _agree(_reaching(report, inner), _reaching(stretch.own, inner)):
-            raise NotNearbyError
-        return stretch
+    detected: list[Hit]
+    hits: list[Hit]  # without the symptoms
+    failure: CheckResult | None
+    causes: list[Hit]
+    changed: Mask
 
-    def confirm(self, after: Analysis) -> None:
-        """Raises NotNearbyError if the fix, or what it changed in the findings, comes near a cut end."""
-        clip, inner = self.analysis.subject.clip, self._inner()
-        moved = length(after.subject.clip.positions - clip.positions).max(axis=1) * after.subject.body.scale > MOVED_CM
-        frames, reach = clip.frames[moved], REACH_S * clip.fps
-        now = after.report(is_measured=False)
-        outer = [[each for each in own.findings if not _is_within(each, inner)] for own in (self.own, now)]
-        is_kept = [(e.check, e.bone, e.severity) for e in outer[0]] == [(e.check, e.bone, e.severity) for e in outer[1]]
-        is_checked = all(own.reason == self.own.checks[key].reason for key, own in now.checks.items())
-        if not (is_kept and is_checked) or (frames - reach < inner[0]).any() or (frames + reach > inner[1]).any():
-            raise NotNearbyError
 
-    def spliced(self, after: Analysis, report: ClipReport) -> tuple[Analysis, ClipReport]:
-        """The whole clip with the stretch as it is now. The measurements are left for when they are asked for."""
-        subject, inner = self.whole.subject, self._inner()
-        clip = subject.clip.copy()
-        clip.positions[self.rows], clip.rotations[self.rows] = (
-            after.subject.clip.positions,
-            after.subject.clip.rotations,
-        )
-        faults = after.subject.clip.faults
-        if faults != self.analysis.subject.clip.faults:
-            start, end = clip.frames[self.rows][[0, -1]]
-            others = (each for each in clip.faults if each.frame_start > end or each.frame_end < start)
-            clip = replace(
-                clip, faults=(*others, *(e for e in faults if e.frame_start <= end and e.frame_end >= start))
-            )
+class Revision(Analysis):
+    """Like an Analysis, it runs each check when it is first asked for.
 
-        def joined(old: Iterable[Any], new: Iterable[Any]) -> list[Any]:
-            return [e for e in old if not _is_within(e, inner)] + [e for e in new if _is_within(e, inner)]
+    The body, the profile and each bone's leverage are those from before the edit. A check with a finite `reach_s`
+    runs on the seconds around the edit. One that judges the clip as a whole keeps its verdict through a local edit.
+    """
 
-        findings, ignored = (
-            tuple(sorted(joined(*pair), key=finding_order))
-            for pair in ((self.report.findings, report.findings), (self.report.ignored, report.ignored))
-        )
-        found = {each.check for each in findings}
-        checks = {
-            key: own if own.reason else replace(own, status="found" if key in found else "passed")
-            for key, own in self.report.checks.items()
+    def __init__(self, earlier: Analysis, clip: Clip, changed: Mask, is_provisional: bool = False) -> None:
+        """`changed` (N,) marks the edited samples.
+
+        A provisional revision runs only the checks that are asked for, and takes their causes as last found.
+        """
+        subject = earlier.subject
+        settings = replace(subject.settings, profile=subject.profile.id)
+        super().__init__(clip, settings, subject.body, earlier.settled)
+        if not changed.any():
+            self.subject = subject
+        elif changed.mean() < WIDE_SHARE or is_provisional:
+            blocking = subject.blocking if is_provisional else None
+            self.subject = _Edited(clip, settings, subject.body, leverage=_leverage(subject), known_blocking=blocking)
+        self._is_provisional = is_provisional
+        known = earlier._earlier if isinstance(earlier, Revision) else {}
+        self._earlier: dict[str, _Result] = {
+            key: replace(each, changed=each.changed | changed) for key, each in known.items()
         }
-        contacts = tuple(sorted(joined(self.report.contacts, report.contacts), key=lambda each: each.frame_start))
-        return Analysis(clip, replace(subject.settings, profile=report.profile), subject.body), replace(
-            self.report,
-            findings=findings,
-            ignored=ignored,
-            checks=checks,
-            contacts=contacts,
-            repairs=report.repairs,
-            measurements=None,
-        )
+        for key, hits in earlier._hits.items():
+            failure, causes = earlier._failures.get(key), earlier._causes[key]
+            self._earlier[key] = _Result(earlier._detected[key], hits, failure, causes, changed)
 
-    def _inner(self) -> tuple[float, float]:
-        clip = self.whole.subject.clip
-        start, end = clip.frames[self.rows][[0, -1]] + EDGE_S * clip.fps * np.array([1, -1])
-        return start if self.rows.start else -math.inf, end if self.rows.stop < len(clip.frames) else math.inf
+    def _hits_of_cause(self, cause: Check) -> list[Hit]:
+        if self._is_provisional and cause.id not in self._hits and cause.id in self._earlier:
+            return self._earlier[cause.id].hits
+        return self.hits(cause)
+
+    def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
+        if not (earlier := self._earlier.get(check.id)):
+            return super()._detect(check, causes)
+        changed = earlier.changed
+        if causes != earlier.causes:
+            differing = (
+                each.span for each in (*causes, *earlier.causes) if each not in causes or each not in earlier.causes
+            )
+            changed = changed | spans.to_mask(differing, len(changed))
+        if not changed.any() or _keeps_verdict(check, earlier, changed):
+            if earlier.failure:
+                self._failures[check.id] = earlier.failure
+            return earlier.detected
+        if not earlier.failure and (hits := self._detect_nearby(check, earlier.detected, causes, changed)) is not None:
+            return hits
+        return super()._detect(check, causes)
+
+    def _detect_nearby(self, check: Check, earlier: list[Hit], causes: list[Hit], changed: Mask) -> list[Hit] | None:
+        """None if only the whole clip can tell."""
+        subject, count = self.subject, len(changed)
+        if math.isinf(check.reach_s) or subject.cycle or subject.blocking.any():
+            return None
+        reach = subject.motion.samples(check.reach_s)
+        zones = _zones(changed, reach, earlier)
+        windows = [spans.clipped(spans.widened(zone, 2 * reach), count) for zone in zones]
+        if len(windows) > MOST_WINDOWS or sum(map(spans.size, windows)) > MOST_WINDOW_SHARE * count:
+            return None
+        # A check judges a clip's first and last frames against all of it.
+        if zones[0].start == 0 or zones[-1].stop == count:
+            return None
+        hits = [hit for hit in earlier if not any(spans.shared(hit.span, zone) for zone in zones)]
+        for zone, rows in zip(zones, windows, strict=True):
+            own = [_shifted(each, -rows.start) for each in causes if spans.shared(each.span, rows)]
+            try:
+                found = list(check.detect(subject.cached(_part, rows.start, rows.stop), check.limit_for(subject), own))
+            except NotApplicable:
+                return None
+            inner = [hit for each in found if spans.shared((hit := _shifted(each, rows.start)).span, zone)]
+            if any(hit.span.start < zone.start or hit.span.stop > zone.stop for hit in inner):
+                return None
+            hits += [confidence.weighed(subject, check, hit) for hit in inner]
+        return hits
 
 
-def _is_within(item: Finding | Contact, frames: tuple[float, float]) -> bool:
-    return frames[0] <= item.frame_start and item.frame_end <= frames[1]
+def _keeps_verdict(check: Check, earlier: _Result, changed: Mask) -> bool:
+    if check.is_local_in_time or any(not hit.is_note for hit in earlier.detected):
+        return False
+    return bool(changed.mean() < WIDE_SHARE and not changed[[0, -1]].any())
 
 
-def _reaching(report: ClipReport, frames: tuple[float, float]) -> list[Finding]:
-    """The warnings and errors, but those of the recording."""
-    return [
-        each
-        for each in report.findings
-        if each.severity != "info"
-        and is_local(report, each)
-        and each.frame_end >= frames[0]
-        and each.frame_start <= frames[1]
-    ]
+def _zones(changed: Mask, reach: int, hits: list[Hit]) -> list[slice]:
+    """The stretches whose findings may differ now. Each earlier finding lies wholly inside one, or outside all."""
+    near = spans.to_mask((spans.widened(run, reach) for run in spans.runs(changed)), len(changed))
+    flagged = spans.to_mask((spans.widened(hit.span, 1) for hit in hits), len(changed))
+    zones = spans.to_mask((run for run in spans.runs(near | flagged) if near[run].any()), len(changed))
+    return spans.runs(spans.close_gaps(zones, 4 * reach))
 
 
-def _agree(first: list[Finding], second: list[Finding]) -> bool:
-    def place(each: Finding) -> tuple[object, ...]:
-        return each.check, each.bone, each.frame_start, each.frame_end, each.severity
+def _shifted(hit: Hit, by: int) -> Hit:
+    return replace(hit, span=spans.shifted(hit.span, by), worst=hit.worst + by)
 
-    return len(first) == len(second) and all(
-        place(a) == place(b) and math.isclose(a.value, b.value, rel_tol=SAME_SHARE)
-        for a, b in zip(first, second, strict=True)
-    )
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Edited(Subject):
+    """Takes the estimates that an edit does not change from before it."""
+
+    leverage: LocalMotion
+    known_blocking: Mask | None
+
+    @cached_property
+    def local_motion(self) -> LocalMotion:
+        return self.leverage.of(self.motion)
+
+    @cached_property
+    def blocking(self) -> Mask:
+        return super().blocking if self.known_blocking is None else self.known_blocking
+
+
+class _Part(_Edited):
+    """Some seconds of a clip, for a check that reads only the bones' own motion."""
+
+    @cached_property
+    def cycle(self) -> Cycle | None:
+        return None
+
+
+def _part(whole: Subject, start: int, stop: int) -> Subject:
+    clip, rows = whole.clip, slice(start, stop)
+    part = replace(clip, frames=clip.frames[rows], positions=clip.positions[rows], rotations=clip.rotations[rows])
+    return _Part(part, whole.settings, whole.body, leverage=_leverage(whole), known_blocking=whole.blocking[rows])
+
+
+def _leverage(subject: Subject) -> LocalMotion:
+    return subject.leverage if isinstance(subject, _Edited) else subject.local_motion

@@ -57,6 +57,7 @@ class Analysis:
         self._checks = checks.enabled(settings)
         self._detected: dict[str, list[Hit]] = {}
         self._hits: dict[str, list[Hit]] = {}
+        self._causes: dict[str, list[Hit]] = {}
         self._failures: dict[str, CheckResult] = {}
 
     def steps(self) -> Iterator[float]:
@@ -109,7 +110,8 @@ class Analysis:
     def hits(self, check: Check) -> list[Hit]:
         """Less those that are another defect's symptom, whether or not that one's check is switched on."""
         if check.id not in self._hits:
-            causes = [hit for cause in check.explained_by for hit in self.hits(checks.named(cause))]
+            causes = [hit for cause in check.explained_by for hit in self._hits_of_cause(checks.named(cause))]
+            self._causes[check.id] = causes
             found = self._detected[check.id] = self._detect(check, causes)
             self._hits[check.id] = [
                 hit for hit in found if not any(self._explains(cause, check, hit) for cause in causes)
@@ -176,6 +178,9 @@ class Analysis:
             for hit in self.hits(check)
             if hit.cause and matching.is_ignored(subject, check, hit)
         ]
+
+    def _hits_of_cause(self, cause: Check) -> list[Hit]:
+        return self.hits(cause)
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         if check.id in self.settled:

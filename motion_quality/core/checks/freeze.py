@@ -115,5 +115,6 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
+    reach_s=0.5,
     explained_by=("missing_motion",),
 )

@@ -95,5 +95,6 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
+    reach_s=0.6,
     explained_by=("freeze", "noise", "quantization", "invalid_value", "rotation_flip"),
 )

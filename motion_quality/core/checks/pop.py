@@ -196,5 +196,6 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
+    reach_s=0.5,
     explained_by=("freeze", "jitter", "invalid_value", "rotation_flip"),
 )

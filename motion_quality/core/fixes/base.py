@@ -52,12 +52,13 @@ class Fix:
     method: str
     checks: tuple[str, ...]  # whose findings it is offered on; the first measures a chosen range
     plan: Callable[[Subject, Request], Pose]  # writes nothing
+    second_plan: Callable[[Subject, Request], Pose] | None = None  # tried if the first does harm
     # Against the other fixes of a finding: 0 is the best, and None is not offered.
     rank: Callable[[Subject, str, Hit], int | None] = lambda _subject, _check, _hit: 1
+    # The acceleration, in cm a frame at 30 Hz, that sound motion has at the finding although its samples lack it.
+    due_cm: Callable[[Subject, Hit], float] = lambda _subject, _hit: 0.0
     needs_bones: bool = False  # on a chosen range, it cannot take the whole body instead
-    is_rigid: bool = (
-        False  # it moves the whole clip as one or no pose at all, so what turns up afterwards was there before
-    )
+    can_skip: bool = False  # it is still right when it leaves out the frames where it would do harm
     is_local: bool = True  # False if all that follows the finding moves too
     adds_up: bool = True  # in a loop, corrections that reach round from both sides; if not, the larger holds
     takes_range: bool = True  # False if it needs a finding

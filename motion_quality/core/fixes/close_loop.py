@@ -128,6 +128,7 @@ FIX = Fix(
     ),
     checks=("loop_seam",),
     plan=plan,
+    due_cm=lambda _subject, hit: hit.value,  # the jump across the seam lies between the last sample and the first
     is_local=False,
     takes_range=False,
     takes_notes=True,

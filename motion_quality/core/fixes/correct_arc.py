@@ -5,12 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..contact.jumps import AIR_CM
+from ..data.hit import Hit
 from ..math import spans
 from ..measures.flights import jumps, true_arc
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, need_ground
 
+PLAYBACK_HZ = 30.0
 HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that could be made
 
 
@@ -38,6 +40,11 @@ def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:
     return slice(window.start + int(before), window.stop - int(after)) if before + after < len(lowest) / 2 else window
 
 
+def _landing_cm(subject: Subject, hit: Hit) -> float:
+    """How far a body falls in the last frame of a true jump of this length. The landing has to stop that."""
+    return subject.motion.gravity * spans.size(hit.span) / subject.motion.rate / 2 / PLAYBACK_HZ
+
+
 FIX = Fix(
     id="correct_arc",
     label="Correct Arc",
@@ -48,5 +55,6 @@ FIX = Fix(
     ),
     checks=("ballistic",),
     plan=plan,
+    due_cm=_landing_cm,
     adds_up=False,
 )

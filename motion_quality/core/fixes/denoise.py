@@ -60,5 +60,6 @@ FIX = Fix(
     ),
     checks=("noise",),
     plan=plan,
+    can_skip=True,
     adds_up=False,
 )

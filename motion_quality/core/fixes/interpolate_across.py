@@ -26,6 +26,5 @@ FIX = Fix(
     checks=("invalid_value",),
     plan=plan,
     rank=lambda _subject, _check, hit: 0 if hit.faults else None,
-    is_rigid=True,
     takes_range=False,
 )

@@ -28,6 +28,5 @@ FIX = Fix(
     method="Moves the body by one distance on every frame. No joint turns, and the armature object stays.",
     checks=("floor_offset",),
     plan=plan,
-    is_rigid=True,
     is_local=False,
 )

@@ -6,8 +6,10 @@ import numpy as np
 
 from ..math import bridging, signals, spans
 from ..math.arrays import Floats, length
+from ..posing import jumps
 from ..posing.pose import UNMOVED_CM, Pose
 from ..subject import Subject
+from . import spread_jump
 from .base import CannotFix, Fix, Request, blended
 
 PART_SHARE = 0.2  # a step that departs by less than this share of the worst is no part of the pop
@@ -28,6 +30,8 @@ def plan(subject: Subject, request: Request) -> Pose:
         if not request.is_flagged:
             span = _sharpest(path, span, motion.samples(SEARCH_S))
         pose.set_path(bone, _without_pop(pose, path, span, int(request.tuning.blend * motion.rate)))
+    if request.is_flagged:
+        jumps.hold_ends(pose, hit.span)
     pose.exact.update(hit.bones)
     return pose
 
@@ -82,4 +86,5 @@ FIX = Fix(
     ),
     checks=("pop",),
     plan=plan,
+    second_plan=spread_jump.plan,
 )

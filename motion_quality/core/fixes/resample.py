@@ -68,6 +68,7 @@ FIX = Fix(
     ),
     checks=("low_sample_rate",),
     plan=plan,
+    can_skip=True,
     is_local=False,
     takes_range=False,
 )

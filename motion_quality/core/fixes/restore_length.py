@@ -46,5 +46,6 @@ FIX = Fix(
     ),
     checks=("bone_stretch",),
     plan=plan,
+    can_skip=True,
     adds_up=False,
 )

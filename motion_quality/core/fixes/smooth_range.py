@@ -8,7 +8,7 @@ from ..data.hit import Hit
 from ..math import denoise, signals, spans
 from ..math.arrays import TINY, Floats, length
 from ..measures import shaking
-from ..posing import limb_ik, planted_feet
+from ..posing import compensation, limb_ik, planted_feet
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, blended
@@ -31,6 +31,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         path = pose.path(bone)
         parts = [_calmed(subject, request, part, inside, fade) for part in (path[:, :4], path[:, 4:])]
         pose.set_path(bone, np.concatenate(parts, axis=1))
+    compensation.release(pose, hit.bones)
     pose.exact.update(hit.bones)
 
     wanted = {}
@@ -73,6 +74,7 @@ FIX = Fix(
     ),
     checks=("jitter", "pop"),
     plan=plan,
+    can_skip=True,
     rank=rank,
     needs_bones=True,
 )

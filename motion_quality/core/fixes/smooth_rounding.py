@@ -65,6 +65,7 @@ FIX = Fix(
     ),
     checks=("quantization",),
     plan=plan,
+    can_skip=True,
     is_local=False,
     takes_range=False,
 )

@@ -24,7 +24,6 @@ FIX = Fix(
     ),
     checks=("rotation_flip",),
     plan=plan,
-    is_rigid=True,
     takes_range=False,
     takes_notes=True,
 )

@@ -5,7 +5,7 @@ Measured against its parent, a bone shows only its own faults, not those that it
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,11 @@ class LocalMotion:
     levers: Floats  # (bones,) cm moved per radian
     shells: Floats  # (bones,)
     carried: list[list[int]]  # the far joints that each bone moves
+    weights: Floats  # (bones, 3, 3) from a turn about the bone's own axes to cm
+
+    def of(self, motion: Motion) -> LocalMotion:
+        """Of another motion of the same body, with the same levers."""
+        return replace(self, motion=motion, paths=_paths(motion, self.bones, self.weights))
 
     @cached_property
     def moves(self) -> Floats:
@@ -50,7 +55,6 @@ class LocalMotion:
 def find_local_motion(motion: Motion) -> LocalMotion:
     tree = motion.body.tree
     bones = [*tree.carriers, *tree.members]
-    parents = dict(zip(bones, [-1, *tree.carriers], strict=False))
     below: dict[int, list[int]] = {bone: list(tree.members) for bone in tree.carriers}
     for member in tree.members:
         for bone in tree.lineage(member):
@@ -58,7 +62,7 @@ def find_local_motion(motion: Motion) -> LocalMotion:
             if bone in tree.loose:
                 break
 
-    paths = np.zeros((len(motion), len(bones), 6), order="F")
+    weights = np.zeros((len(bones), 3, 3))
     levers, shells, carried = np.zeros(len(bones)), np.zeros(len(bones)), []
     poses = slice(None, None, max(len(motion) // 30, 1))
     positions, rotations = motion.positions[poses], motion.rotations[poses]
@@ -76,13 +80,19 @@ def find_local_motion(motion: Motion) -> LocalMotion:
         shells[at] = np.clip(SHELL_REACH_SHARE * distances.max(), MIN_SHELL_CM, SHELL_CM)
         levers[at] = max(distances.max(), shells[at])
         twist_lever = max(np.median(length(cross(offsets, axis)), axis=0).max(), shells[at])
+        weights[at] = np.eye(3) * levers[at] + np.outer(axis, axis) * (twist_lever - levers[at])
+    return LocalMotion(motion, bones, _paths(motion, bones, weights), levers, shells, carried, weights)
 
+
+def _paths(motion: Motion, bones: list[int], weights: Floats) -> Floats:
+    tree, paths = motion.body.tree, np.zeros((len(motion), len(bones), 6), order="F")
+    parents = dict(zip(bones, [-1, *tree.carriers], strict=False))
+    for at, bone in enumerate(bones):
         local_position = motion.positions[:, bone]
         if (parent := parents.get(bone, tree.parents[bone])) >= 0:
             local_position = quaternion.unrotate(
                 motion.rotations[:, parent], local_position - motion.positions[:, parent]
             )
-        weights = np.eye(3) * levers[at] + np.outer(axis, axis) * (twist_lever - levers[at])
-        np.cumsum((weights @ motion.own_steps[:, bone].T).T, axis=0, out=paths[1:, at, :3])
+        np.cumsum((weights[at] @ motion.own_steps[:, bone].T).T, axis=0, out=paths[1:, at, :3])
         paths[:, at, 3:] = local_position - local_position[0]
-    return LocalMotion(motion, bones, paths, levers, shells, carried)
+    return paths

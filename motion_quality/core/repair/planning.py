@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import CHECKS
 from ..fixes.base import CannotFix, Fix, Request
-from ..math import spans
+from ..math import signals, spans
 from ..math.arrays import Floats, Ints, length
 from ..motion.blocking import held_steps, moving_bones
 from ..motion.cycle import Cycle, unrolled
@@ -17,9 +17,18 @@ from ..posing.pose import Goals, Pose
 from ..subject import Subject
 
 UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
+SPARING_S = 0.1  # over which a fix fades out before frames that it leaves alone
+LEAST_KEPT_SHARE = 0.5  # of a fix's frames; one that does harm on more is wrong
+SPARED_REMARK = "left out the frames where it would do harm"
 
 
 def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
+    """Raises CannotFix."""
+    return goals_of(pose_for(subject, fix, request), fix)
+
+
+def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
+    """The fix's plan at the requested strength. Raises CannotFix."""
     if not request.is_flagged and not fix.takes_range:
         raise CannotFix(f"{fix.label} works on a finding, and not on a range")
     request = replace(request, limit=CHECKS[fix.checks[0]].limit_for(subject))
@@ -27,11 +36,29 @@ def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
     if fix.is_local and at_end and request.prop is None and not pose.mends and (cycle := subject.cycle):
         pose = _looped(subject, fix, request, cycle)
-    rows = _held_rows(subject, pose.window)
-    pose.apply({bone: change[rows] for bone, change in pose.changes(request.tuning.strength).items()})
+    if request.tuning.strength < 1 or subject.blocking[pose.window].any():
+        rows = _held_rows(subject, pose.window)
+        pose.apply({bone: change[rows] for bone, change in pose.changes(request.tuning.strength).items()})
+    return pose
+
+
+def goals_of(pose: Pose, fix: Fix) -> Goals:
     if goals := pose.goals():
         return goals
     raise CannotFix(f"{fix.label} finds nothing to change here")
+
+
+def spared(pose: Pose, places: list[slice]) -> Goals | None:
+    """Takes the pose's changes back at these samples. Returns None if that would leave too little of them."""
+    at, reach = np.arange(pose.window.start, pose.window.stop), pose.subject.motion.samples(SPARING_S, 3)
+    apart = np.min([np.maximum(each.start - at, at - each.stop + 1) for each in places], axis=0)
+    weight = signals.ease(apart, reach / 3, reach * 4 / 3)
+    if pose.mends or weight.mean() < LEAST_KEPT_SHARE:
+        return None
+    pose.apply({bone: change * weight[:, None] for bone, change in pose.changes(1).items()})
+    if SPARED_REMARK not in pose.remark:
+        pose.remark = "; ".join(filter(None, [pose.remark, SPARED_REMARK]))
+    return pose.goals()
 
 
 def _held_rows(subject: Subject, window: slice) -> Ints:

@@ -1,19 +1,35 @@
-"""Applies fixes to a draft and analyzes it again."""
+"""Applies fixes to a draft, measures their harm, and keeps the analysis up to date."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
+import numpy as np
+
+from ..analysis.incremental import Revision
 from ..analysis.run import Analysis
 from ..checks.base import Check
 from ..config.settings import Settings
 from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
+from ..math import spans
+from ..motion.motion import Motion
 from ..posing.pose import Goals
-from . import planning, verify
+from ..subject import Subject
+from . import messages, planning, verify
 from .draft import Draft
+from .harm import Harm, acceleration, distance, footing
+from .harm.model import Change, worst_first
+from .harm.origin import Origin
 from .verify import Attempt
+
+MOST_SPARINGS = 3  # times that a fix is taken back from where it does harm; each can uncover another place
+LEAST_SPARED_S = 1.0  # of a finding; sparing frames of a shorter one would leave it as it is
 
 
 class Session:
@@ -22,56 +38,132 @@ class Session:
         self._draft = draft
         self.analysis = analysis or Analysis(draft.clip(), settings)
         self.kept: list[Repair] = []  # one for each of the draft's applied goals
+        self.pending: list[Attempt] = []  # applied since the analysis, and not yet judged by it
+        self._origin = Origin.of(self.analysis.subject)
 
     def fix(self, fix: Fix, check: Check, request: Request) -> Repair:
-        """One fix that the user asked for, kept even if it does harm. Raises CannotFix."""
-        attempt = self.attempt(fix, check, request, self.plan(fix, request))
-        before, after = self.analysis, self._analyzed()
-        outcome = verify.judge(attempt, before, after)
-        if attempt.echoes and outcome.harm:
+        """One fix that the user asked for, which is kept even if it does harm. Raises CannotFix."""
+        before, attempt = self.analysis, self._attempted(fix, check, request)
+        after = Revision(before, self._draft.clip(), attempt.changed)
+        verdict = verify.judge(attempt, before, after)
+        if attempt.echoes and verdict.harm:
             self._draft.undo()
-            raise CannotFix(verify.written_up(attempt, outcome, before, after, is_kept=False).message)
-        self.analysis = after
-        self.kept.append(verify.written_up(attempt, outcome, before, after, is_kept=True))
+            raise CannotFix(messages.written_up(attempt, verdict, before, is_kept=False).message)
+        self._accept([attempt], after)
+        self.kept.append(messages.written_up(attempt, verdict, before, is_kept=True))
         return self.kept[-1]
 
-    def plan(self, fix: Fix, request: Request) -> Goals:
-        return planning.goals_for(self.analysis.subject, fix, request)
+    def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Repair:
+        """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""
+        try:
+            attempt = self._attempted(fix, check, request)
+        except CannotFix as reason:
+            return messages.refused(self.analysis, check, request.hit, fix, str(reason))
+        if attempt.harms:
+            self._draft.undo()
+            return messages.written_up(attempt, verify.rejected(attempt, self.analysis), self.analysis, is_kept=False)
+        self.pending.append(attempt)
+        return attempt
 
-    def attempt(self, fix: Fix, check: Check, request: Request, goals: Goals) -> Attempt:
-        return Attempt(fix, check, request, goals, self._draft.apply(goals, self.analysis.subject.body.leg_length))
+    def keep_good(self) -> dict[Attempt, Repair]:
+        """Judges the pending attempts by one analysis, and takes back those that fail.
 
-    def keep_good(self, attempts: Sequence[Attempt]) -> dict[Attempt, Repair]:
-        """Judges the attempts since the last analysis together, and takes back those that do not hold."""
-        before, repairs = self.analysis, dict[Attempt, Repair]()
-        while attempts:
-            after = self._analyzed()
-            outcomes = {attempt: verify.judge(attempt, before, after) for attempt in attempts}
-            repairs |= {a: verify.written_up(a, each, before, after, each.is_good) for a, each in outcomes.items()}
-            first_bad = next((at for at, attempt in enumerate(attempts) if not outcomes[attempt].is_good), None)
-            if first_bad is None:
-                self.analysis = after
-                self.kept += [repairs[attempt] for attempt in attempts]
+        An attempt that was planned on top of a failed one is taken back too, and gets no entry.
+        """
+        before, failed = self.analysis, dict[Attempt, Repair]()
+        while self.pending:
+            changed = np.any([each.changed for each in self.pending], axis=0)
+            after = Revision(before, self._draft.clip(), changed, is_provisional=True)
+            verdicts = {each: verify.judge(each, before, after) for each in self.pending}
+            repairs = {each: messages.written_up(each, own, before, own.is_good) for each, own in verdicts.items()}
+            if bad := [each for each in self.pending if not verdicts[each].is_good]:
+                failed |= {each: repairs[each] for each in bad}
+                self._take_back(bad)
+            else:
+                self._accept(self.pending, after)
+                self.kept += repairs.values()
+                self.pending = []
+                return failed | repairs
+        return failed
+
+    def settle(self) -> None:
+        """From here on, the analysis runs the causes of a check again before that check."""
+        subject = self.analysis.subject
+        self.analysis = Revision(self.analysis, subject.clip, np.zeros(len(subject.motion), bool))
+
+    def _attempted(self, fix: Fix, check: Check, request: Request) -> Attempt:
+        """Applies the fix in the least harmful way that it has."""
+        subject = self._posed()
+        pose = planning.pose_for(subject, fix, request)
+        best = self._applied(subject, fix, check, request, planning.goals_of(pose, fix))
+        if best.harms and fix.second_plan:
+            with suppress(CannotFix):
+                best = self._better(
+                    best, subject, planning.goals_for(subject, replace(fix, plan=fix.second_plan), request)
+                )
+        is_long = spans.size(request.hit.span) >= subject.motion.samples(LEAST_SPARED_S)
+        for _ in range(MOST_SPARINGS if fix.can_skip and is_long else 0):
+            if not best.harms or not (goals := planning.spared(pose, [each.span for each in best.harms])):
                 break
-            for _ in attempts[first_bad:]:
-                self._draft.undo()
-            attempts = [
-                *attempts[:first_bad],
-                *self._again([a for a in attempts[first_bad:] if outcomes[a].is_good], repairs),
-            ]
-        return repairs
+            earlier, best = best, self._better(best, subject, goals)
+            if best is earlier:
+                break
+        return best
 
-    def _again(self, attempts: list[Attempt], repairs: dict[Attempt, Repair]) -> list[Attempt]:
-        applied = []
-        for attempt in attempts:
-            try:
-                self._draft.apply(attempt.goals, self.analysis.subject.body.leg_length)
-                applied.append(attempt)
-            except CannotFix as reason:
-                repairs[attempt] = replace(repairs[attempt], status="refused", message=str(reason))
+    def _better(self, applied: Attempt, subject: Subject, goals: Goals) -> Attempt:
+        """Replaces the applied attempt by these goals, if they do less harm."""
+        self._draft.undo()
+        with suppress(CannotFix):
+            other = self._applied(subject, applied.fix, applied.check, applied.request, goals)
+            if sum(each.excess for each in other.harms) < sum(each.excess for each in applied.harms):
+                return other
+            self._draft.undo()
+        self._draft.apply(applied.goals, subject.body.leg_length)
         return applied
 
-    def _analyzed(self) -> Analysis:
+    def _posed(self) -> Subject:
+        """The analyzed subject with the pending attempts' poses. Its contacts and estimates are those from before."""
         subject = self.analysis.subject
-        settings = replace(subject.settings, profile=subject.profile.id)
-        return Analysis(self._draft.clip(), settings, subject.body, self.analysis.settled)
+        if not self.pending:
+            return subject
+        posed, clip = copy.copy(subject), self._draft.clip()
+        vars(posed).update(clip=clip, motion=Motion.of(clip, subject.body))
+        return posed
+
+    def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Attempt:
+        changed = self._draft.apply(goals, subject.body.leg_length)
+        mended = verify.defects_of(subject, fix, request.hit)
+        defects = reduce(or_, (each.mended for each in self.pending), mended)
+        change = Change.of(self.analysis.subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
+        own = change if subject is change.before else change.since(subject, defects)
+        harms: list[Harm] = [
+            *acceleration.worsened(change),
+            *footing.worsened(change),
+            *distance.worsened(own, goals.bones, verify.defect_cm(check, request, own), not fix.is_local),
+        ]
+        harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
+        return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(own, check, goals))
+
+    def _accept(self, attempts: Sequence[Attempt], after: Analysis) -> None:
+        origin = self._origin
+        if not all(each.fix.is_local for each in attempts):
+            origin = origin.moved(self.analysis.subject, after.subject)
+        defects = reduce(or_, (each.mended for each in attempts), origin.defects)
+        self._origin, self.analysis = replace(origin, defects=defects), after
+
+    def _take_back(self, bad: list[Attempt]) -> None:
+        """Undoes these and all after them, then applies again those that do not build on what is gone."""
+        first = self.pending.index(bad[0])
+        later, gone = self.pending[first:], list[Attempt]()
+        del self.pending[first:]
+        for _ in later:
+            self._draft.undo()
+        for attempt in later:
+            if attempt in bad or any(attempt.overlaps(each) for each in gone):
+                gone.append(attempt)
+                continue
+            try:
+                self._draft.apply(attempt.goals, self.analysis.subject.body.leg_length)
+                self.pending.append(attempt)
+            except CannotFix:
+                gone.append(attempt)

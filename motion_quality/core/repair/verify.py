@@ -1,199 +1,135 @@
-"""What a fix achieved, and what harm it did."""
+"""The one rule that every fix must pass: it reduces its defect, and makes nothing else worse."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..analysis import matching
-from ..analysis.matching import Occurrence
 from ..analysis.run import Analysis
+from ..body.up_and_scale import REFERENCE_LEG_CM
 from ..checks import CHECKS
-from ..checks.base import Check, Hit
-from ..data.report import Repair, with_unit
+from ..checks.base import Check
+from ..data.hit import DOUBTFUL, Hit
+from ..data.report import with_unit
 from ..fixes.base import Fix, Request
-from ..math import quaternion, spans
-from ..math.arrays import Mask, flat, length
+from ..math import spans
+from ..math.arrays import Mask, length
 from ..posing.pose import Goals
 from ..subject import Subject
+from .harm import Harm, acceleration
+from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
-NEAR_S = 0.1  # a check reads this far around a frame
-UNCOVERED_S = 0.5  # a cause's symptoms may lie this far from it once it is spread out
-MARGINAL = 1.25  # times the limit: so slight a finding was all but there before, and any edit can tip it
-REVEALED = 1.6  # times the limit: mending a whole clip's data shows slight defects that its roughness hid
-SAME_EDGE_S = 0.15  # how far the ends of a finding move when it is measured again after an edit nearby
+# Accelerations and footing say nothing about the shape of a pose, so these checks' own values are its measures.
+POSE_CHECKS = ("self_penetration", "joint_limit", "twist", "bone_stretch", "loop_seam")
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
+    """A fix that was applied to the draft, and what the plain measures say of it."""
+
     fix: Fix
     check: Check
     request: Request
     goals: Goals
     changed: Mask  # the samples; more than the goals' span where an action repeats
+    mended: Defects
+    harms: list[Harm]  # the worst first
+    moved_bone: int
+    moved_cm: float
 
     @property
     def echoes(self) -> bool:
+        """Whether the changed keys also play elsewhere."""
         return bool(np.delete(self.changed, self.goals.span).any())
+
+    def overlaps(self, other: Attempt) -> bool:
+        """Whether both move one bone at one time."""
+        return bool((self.changed & other.changed).any()) and not set(self.goals.bones).isdisjoint(other.goals.bones)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    before: float
-    after: float
+    before: float  # the check's value
+    after: float | None  # None for a fix that was taken back before it was analyzed
     is_better: bool
-    harm: str | None  # the worst finding that the fix brought about
+    harm: str | None  # completes "It would"
 
     @property
     def is_good(self) -> bool:
         return self.is_better and self.harm is None
 
 
+def rejected(attempt: Attempt, before: Analysis) -> Verdict:
+    """The verdict on an attempt with harms, which takes no analysis."""
+    return Verdict(attempt.request.hit.value, None, False, attempt.harms[0].described(before.subject))
+
+
 def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     check, hit = attempt.check, attempt.request.hit
-
-    def own(analysis: Analysis) -> list[Hit]:
-        same = (each for each in analysis.open_hits(check) if matching.concerns_same_bones(each, hit))
-        return [
-            each
-            for each in same
-            if spans.shared(each.span, hit.span) and (each.is_note, each.kind) == (hit.is_note, hit.kind)
-        ]
-
-    def badness(hits: list[Hit]) -> float:
-        return sum(each.value * np.sqrt(spans.shared(each.span, hit.span)) for each in hits)
-
-    left = own(after)
+    was, left = _findings(attempt, before), _findings(attempt, after)
+    share = 1 - (1 - BETTER_SHARE) * min(attempt.request.tuning.strength, 1)
     return Verdict(
         before=hit.value if attempt.request.is_flagged else check.measure(before.subject, hit),
         after=max(each.value for each in left) if left else check.measure(after.subject, hit),
-        is_better=badness(left)
-        <= (1 - (1 - BETTER_SHARE) * min(attempt.request.tuning.strength, 1)) * badness(own(before)),
-        harm=None if attempt.fix.is_rigid else _harm(attempt, before, after),
+        is_better=_badness(left, hit.span) <= share * _badness(was, hit.span) and not after.has_crashed(check),
+        harm=attempt.harms[0].described(before.subject) if attempt.harms else _spoiled_pose(attempt, before, after),
     )
 
 
-def _harm(attempt: Attempt, before: Analysis, after: Analysis) -> str | None:
-    subject = after.subject
-    near, moved = subject.motion.samples(NEAR_S), set(attempt.goals.bones)
-    moves_feet = any(leg.foot in moved for leg in subject.body.legs)
-    harms = []
-    for check in CHECKS.values():
-        if after.has_crashed(check) and not before.has_crashed(check):
-            return f"{check.label} could not be checked afterwards"
-        for hit in (each for each in after.open_hits(check) if not each.is_note):
-            is_reached = moved.intersection(hit.bones) or (moves_feet and check.group == "Contact")
-            if (
-                is_reached
-                and attempt.changed[spans.widened(hit.span, near)].any()
-                and _is_new(attempt, check, hit, before)
-            ):
-                harms.append((check.severity_ratio(hit.value), check, hit))
-    if not harms:
-        return None
-    _, check, hit = max(harms, key=lambda each: each[0])
-    bone = "the whole body" if hit.bone is None else subject.clip.skeleton.names[hit.bone]
-    return f"{check.label} of {with_unit(f'{hit.value:.3g}', check.unit)} on {bone} at frame {after.frame(hit.worst):g}"
+def defects_of(subject: Subject, fix: Fix, hit: Hit) -> Defects:
+    """What the finding says is wrong with the old poses."""
+    within, due = spans.to_mask([hit.span], len(subject.motion)), fix.due_cm(subject, hit)
+    return Defects(within & (hit.is_sudden or hit.kind == "stray" or due > 0), within * due)
 
 
-def _is_new(attempt: Attempt, check: Check, hit: Hit, before: Analysis) -> bool:
-    subject, cause = before.subject, attempt.request.hit
-    slack = subject.motion.samples(SAME_EDGE_S)
-    if matching.is_known(check, Occurrence.of(hit), map(Occurrence.of, before.detected(check)), slack):
-        return False
-    if not check.lower_is_worse and hit.value < MARGINAL * check.limit_for(subject) and before.detected(check):
-        return False
-    # What the defect hid, or did to the feet, is still there to be fixed in its turn.
-    is_near = spans.shared(spans.widened(cause.span, subject.motion.samples(UNCOVERED_S)), hit.span) > 0
-    if attempt.check.id in check.explained_by and is_near:
-        return hit.value > max(
-            cause.max_effect_cm * (check.group == "Contact"), matching.CLEARLY_WORSE * check.measure(subject, hit)
-        )
-    if (attempt.check.id, check.id) == ("ground_penetration", "foot_slide") and _slid_before(attempt, hit, subject):
-        return False
-    if attempt.check.group == "Data" and check.group != "Data" and _was_hidden(attempt, check, hit, subject):
-        return False
-    is_sudden = check.group == "Time" and attempt.check.group != "Data"
-    return is_sudden or check.severity_ratio(
-        check.measure(subject, hit)
-    ) * matching.CLEARLY_WORSE < check.severity_ratio(hit.value)
+def defect_cm(check: Check, request: Request, change: Change) -> float:
+    """About how far the defect puts a joint from where it belongs. It is infinite where that is unknown."""
+    hit = request.hit
+    if not request.is_flagged or hit.faults:
+        return math.inf
+    if check.unit == "cm":
+        return hit.value if math.isinf(hit.max_effect_cm) else max(hit.value, hit.max_effect_cm)
+    if check.unit == "°":
+        return math.radians(hit.value + check.limit) * REFERENCE_LEG_CM
+    if check.unit == "s":  # lost time is as large as the way that the body goes in it
+        return hit.value * float(length(np.diff(change.points[1], axis=0)).max(initial=0)) * change.old.rate
+    return acceleration.largest(change) if check.group == "Data" else math.inf
 
 
-def _slid_before(attempt: Attempt, hit: Hit, before: Subject) -> bool:
-    """A foot under the ground may not count as planted. Lifting it straight up only shows how it moves."""
-    goals = attempt.goals
-    after, _ = goals.over(before.clip.positions[goals.span], before.clip.rotations[goals.span])
-    moves = (
-        before.motion.from_clip_space(after[:, hit.bone], quaternion.IDENTITY)[0]
-        - before.motion.positions[goals.span, hit.bone]
-    )
-    return bool(length(flat(moves)).max() < (1 - BETTER_SHARE) * hit.value)
-
-
-def _was_hidden(attempt: Attempt, check: Check, hit: Hit, before: Subject) -> bool:
-    """Rough data hides other defects. One that is slight, or larger than the fix's change, was there already."""
-    goals = attempt.goals
-    start = max(hit.span.start, goals.span.start)
-    rows = slice(start, start + spans.shared(hit.span, goals.span))
-    moves = goals.positions[spans.shifted(rows, -goals.span.start)] - before.clip.positions[rows][:, goals.bones]
-    is_larger = check.unit == "cm" and hit.value > 2 * length(moves).max(initial=0) * before.body.scale
-    return bool(is_larger or hit.value < REVEALED * check.limit_for(before))
-
-
-def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, after: Analysis, is_kept: bool) -> Repair:
-    bone, distance = _most_moved(attempt, before, after)
-    unit, decimals = attempt.check.unit, 2 if verdict.before < 1 else 1
-    decimals *= unit in ("cm", "mm", "s")
-    parts = [
-        f"{with_unit(f'{verdict.before:.{decimals}f}', unit)} to {with_unit(f'{verdict.after:.{decimals}f}', unit)}"
+def _findings(attempt: Attempt, analysis: Analysis) -> list[Hit]:
+    """What there is of the attempt's finding, even as a doubtful note or as another defect's symptom."""
+    hit = attempt.request.hit
+    return [
+        each
+        for each in analysis.detected(attempt.check)
+        if spans.shared(each.span, hit.span)
+        and matching.concerns_same_bones(each, hit)
+        and each.kind == hit.kind
+        and (each.is_note == hit.is_note or each.confidence < DOUBTFUL)
     ]
-    if not is_kept:
-        parts = [f"It would add {verdict.harm}" if verdict.harm else f"It would not help enough: {parts[0]}"]
-        parts += ["the action repeats, and its repeats need different edits"] * attempt.echoes
-    else:
-        parts *= attempt.request.prop is None  # the check measures against the ground
-        parts *= not attempt.check.lower_is_worse  # no fix adds samples
-        parts += [f"moved {_described(before, bone)} at most {distance:.1f} cm"] * (
-            attempt.fix.is_local and attempt.goals.is_posed
-        )
-        parts += [attempt.goals.remark] * bool(attempt.goals.remark)
-        parts += [f"but added {verdict.harm}"] * bool(verdict.harm)
-    return Repair(
-        **before.place(attempt.check, attempt.request.hit),
-        fix=attempt.fix.id,
-        status="applied" if is_kept else "dropped",
-        before=round(verdict.before, 3),
-        after=round(verdict.after, 3),
-        unit=unit,
-        moved_bone=before.subject.clip.skeleton.names[bone],
-        moved_cm=round(distance, 3),
-        message="; ".join(parts),
-    )
 
 
-def _most_moved(attempt: Attempt, before: Analysis, after: Analysis) -> tuple[int, float]:
-    """Beside the feet that a contact fix is there to move."""
-    body, span = before.subject.body, attempt.goals.span
-    bones = [bone for bone in attempt.goals.bones if bone in body.tree.members] or list(attempt.goals.bones)
-    if attempt.check.group == "Contact":
-        feet = {leg.foot for leg in body.legs}
-        bones = [bone for bone in bones if not feet.intersection(body.tree.lineage(bone))] or bones
-    is_end = np.array([not body.tree.children[bone] for bone in bones])[:, None]
-    was, now = (
-        motion.positions[span][:, bones]
-        + quaternion.rotate(motion.rotations[span][:, bones], motion.tips[bones] * is_end)
-        for motion in (before.subject.motion, after.subject.motion)
-    )
-    distances = length(now - was).max(axis=0)
-    # Of bones that move as one, the first leads the others.
-    at = int(np.argmax(distances > distances.max() * 0.999))
-    return bones[at], float(distances[at])
+def _badness(hits: list[Hit], span: slice) -> float:
+    return sum(each.value * math.sqrt(spans.shared(each.span, span)) for each in hits)
 
 
-def _described(analysis: Analysis, bone: int) -> str:
-    body = analysis.subject.body
-    roles = {leg.limb.chain[leg.limb.middle]: "the knee" for leg in body.legs}
-    roles |= {arm.chain[arm.middle]: "the elbow" for arm in body.arms} | {body.tree.members[0]: "the body"}
-    return roles.get(bone, analysis.subject.clip.skeleton.names[bone])
+def _spoiled_pose(attempt: Attempt, before: Analysis, after: Analysis) -> str | None:
+    """A finding on the moved bones whose value the fix itself raised by more than the check's limit."""
+    moved = set(attempt.goals.bones)
+    for check in (CHECKS[each] for each in POSE_CHECKS if each != attempt.check.id):
+        if after.has_crashed(check) and not before.has_crashed(check):
+            return f"keep {check.label} from being checked"
+        for hit in after.open_hits(check):
+            if hit.is_note or moved.isdisjoint(hit.bones) or not attempt.changed[hit.span].any():
+                continue
+            earlier = (each.value for each in before.detected(check) if spans.shared(each.span, hit.span))
+            least = hit.value - check.limit_for(after.subject)
+            if max(earlier, default=0) < least and before.has_run(check) and check.measure(before.subject, hit) < least:
+                bone = "the whole body" if hit.bone is None else after.subject.clip.skeleton.names[hit.bone]
+                size = with_unit(f"{hit.value:.3g}", check.unit)
+                return f"add {check.label} of {size} on {bone} at frame {after.frame(hit.worst):g}"
+    return None

@@ -13,7 +13,7 @@ from ...blender.repairing import Outcome, Work
 from ...blender.rig import bone_selection
 from ...blender.sampling import sampler
 from ...core import checks, fixes
-from ...core.analysis.incremental import NotNearbyError, Window
+from ...core.analysis.window import NotNearbyError, Window
 from ...core.data.errors import InputError
 from ...core.data.report import Finding, Repair
 from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...data.clip import Clip
 from ...math.arrays import Mask
 from ...subject import Subject
 from . import acceleration, footing
-from .model import Change, Harm, worst_first
+from .model import Change, Defects, Harm, worst_first
 
 __all__ = ["Harm", "find"]
 
@@ -17,5 +19,6 @@ def find(before: Subject, after: Clip, span: slice, unsound: Mask | None = None)
     `unsound` (N,) marks the samples whose old pose is known to be wrong, as in a glitch or a freeze. Their stillness
     is no footfall, and their stops are no impacts.
     """
-    change = Change.of(before, after, span, unsound)
+    defects = Defects.none(len(after.frames))
+    change = Change.of(before, after, span, defects if unsound is None else replace(defects, unsound=unsound))
     return worst_first([*acceleration.worsened(change), *footing.worsened(change)])

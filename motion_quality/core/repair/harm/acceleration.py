@@ -39,8 +39,8 @@ def _jolts(change: Change, stride: int, slack: float) -> Iterator[Harm]:
     bones, *paths = change.points
     old, new = (_sizes(each, stride) for each in paths)
     if len(suspects := np.flatnonzero((new > JOLT_TIMES * old + slack).any(axis=0))):
-        reach = int(NEAR_S * change.old.rate)
-        peaks = np.stack([signals.moving_max(old[:, at], reach) for at in suspects], axis=1)
+        reach, due = int(NEAR_S * change.old.rate), change.defects.due[change.rows]
+        peaks = np.stack([signals.moving_max(np.maximum(old[:, at], due), reach) for at in suspects], axis=1)
         yield from change.over(
             "jolt", [bones[at] for at in suspects], peaks, new[:, suspects], JOLT_TIMES * peaks + slack
         )
@@ -49,7 +49,7 @@ def _jolts(change: Change, stride: int, slack: float) -> Iterator[Harm]:
 def _softened(change: Change, stride: int) -> Iterator[Harm]:
     if len(change.old) <= 4 * stride:
         return
-    is_sound = signals.moving_mean(change.unsound[change.rows], 3 * stride) == 0
+    is_sound = signals.moving_mean(change.defects.unsound[change.rows], 3 * stride) == 0
     for bone in (limb.end_bone for limb in change.before.body.limbs):
         old, new = change.old.positions[:, bone], change.new.positions[:, bone]
         for run in spans.runs(_impacts(old, stride) & is_sound):

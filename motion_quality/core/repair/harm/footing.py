@@ -16,10 +16,11 @@ from .model import NEAR_S, Change, Harm
 STILL_CM_S = 15.0  # a planted point of good capture wanders more slowly
 STILL_S = 0.2  # a briefer pause is the turn of a swing, or part of a roll
 LOW_CM = 4.0  # a sole this near the ground may stand on it, whatever the contacts say
-LOW_WRIST_CM = 12.0  # and so may a hand whose wrist is this near
+LOW_WRIST_CM = 14.0  # and so may a hand whose wrist is this near
 TRAVEL_CM = 1.3  # that a planted point may travel further: about what it does in good capture
 SLIDING_TIMES = 1.2  # a foot that slid already may go this much further besides
-GAP_CM = 1.5  # into the ground or off it; a sole's height is not known better
+GAP_CM = 2.0  # into the ground or off it; a sole's height is not known better
+SOLE_CM = 2.0  # the points of a standing sole lie this far above the surface
 WHOLE_SHARE = 0.8  # an edit of this much of the clip may move the ground that is inferred from it
 
 _HEADINGS = np.stack([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
@@ -32,7 +33,7 @@ class _Footing:
     paths: Floats  # (N, P, 2) over the ground, which may move
     gaps: Floats  # (N, P) above the level that the limb stands on
     depths: Floats  # (N, P) below the lowest level that the ground may have there
-    level: Floats  # (N,) the height of that lowest level
+    level: Floats  # (N,) the height of the surface at that lowest level
     is_still: Mask  # (N, P)
 
 
@@ -43,7 +44,7 @@ def _footing(subject: Subject) -> _Footing:
     places = np.stack([sole.points[:, parts, 2] for sole in subject.soles], axis=1)
     depths = (ground.lowest[..., None] - heights).reshape(len(motion), -1)
     gaps = (heights - ground.under[..., None]).reshape(len(motion), -1)
-    level = (places.reshape(len(motion), -1) + depths).min(axis=1)
+    level = (places.reshape(len(motion), -1) + depths).min(axis=1) - SOLE_CM
     wrists = motion.smooth(motion.positions[:, [arm.end_bone for arm in subject.body.arms]])
     velocities = [*(sole.velocities[:, parts] for sole in subject.soles), signals.derivative(wrists, motion.rate)]
     over_ground = np.concatenate(velocities, axis=1) - ground.velocity
@@ -92,13 +93,13 @@ def _compared(change: Change, old: _Footing, new: _Footing) -> Iterator[Harm]:
     rows, bones, least = change.rows, _bones(change.before), change.old.samples(STILL_S, 3)
     is_planted = np.zeros(new.gaps.shape, bool)
     for point, bone in enumerate(bones):
-        for run in spans.long_runs(old.is_still[:, point] & ~change.unsound, least):
+        for run in spans.long_runs(old.is_still[:, point] & ~change.defects.unsound, least):
             if spans.shared(run, rows):
                 is_planted[max(run.start - rows.start, 0) : run.stop - rows.start, point] = True
                 yield from _slide(change, bone, run, old.paths[:, [point]], new.paths[:, [point]], 1.0)
     for foot, leg in enumerate(change.before.body.legs):
         own = slice(2 * foot, 2 * foot + 2)
-        for run in spans.long_runs(change.before.feet_down[:, foot] & ~change.unsound, least):
+        for run in spans.long_runs(change.before.feet_down[:, foot] & ~change.defects.unsound, least):
             if spans.shared(run, rows):
                 yield from _slide(change, leg.foot, run, old.paths[:, own], new.paths[:, own], SLIDING_TIMES)
     yield from _hovering(change, old.gaps[rows], new.gaps, is_planted)

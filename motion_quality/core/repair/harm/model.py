@@ -11,12 +11,13 @@ import numpy as np
 
 from ...data.clip import Clip
 from ...math import quaternion, spans
-from ...math.arrays import Floats, Mask, length, unit
-from ...motion.motion import GUESSED_TIP_CM, Motion
+from ...math.arrays import Floats, Mask
+from ...motion.motion import Motion
 from ...subject import Subject
 
 NEAR_S = 0.25  # a new value is compared with the largest that the same joint had this near
-CONTEXT_S = 0.4  # read on each side of an edit: that far, and the samples that a difference needs
+EDGE_S = 0.05  # a difference shows an edit this far outside it
+CONTEXT_S = NEAR_S + 2 * EDGE_S  # read on each side of an edit
 
 Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "distance"]
 
@@ -53,39 +54,52 @@ def worst_first(harms: Iterable[Harm]) -> list[Harm]:
 
 
 @dataclass(frozen=True, eq=False)
+class Defects:
+    """What is known to be wrong with the old poses, so that they are no standard there."""
+
+    unsound: Mask  # (N,) as in a glitch or a freeze: stillness there is no footfall, and a stop no impact
+    due: Floats  # (N,) cm of acceleration that sound motion has, and these samples lack, as a floaty landing does
+
+    @classmethod
+    def none(cls, count: int) -> Defects:
+        return cls(np.zeros(count, bool), np.zeros(count))
+
+    def __or__(self, other: Defects) -> Defects:
+        return Defects(self.unsound | other.unsound, np.maximum(self.due, other.due))
+
+
+@dataclass(frozen=True, eq=False)
 class Change:
     """The n samples around an edit, before and after it."""
 
     before: Subject
     after: Clip
     rows: slice
+    edited: Mask  # (n,) where the edit can show, so that nothing is blamed on it that lay beside it
     old: Motion
     new: Motion
-    unsound: Mask  # (N,) where the old pose is known to be wrong
+    defects: Defects
 
     @classmethod
-    def of(cls, before: Subject, after: Clip, span: slice, unsound: Mask | None = None) -> Change:
+    def of(cls, before: Subject, after: Clip, span: slice, defects: Defects) -> Change:
         motion = before.motion
         rows = spans.clipped(spans.widened(span, motion.samples(CONTEXT_S, 4)), len(motion))
+        edited = spans.to_mask([spans.widened(span, motion.samples(EDGE_S))], len(motion))[rows]
         positions, rotations = motion.from_clip_space(after.positions[rows], after.rotations[rows])
         new = replace(motion, positions=positions, rotations=rotations)
-        return cls(before, after, rows, new, new, np.zeros(len(motion), bool) if unsound is None else unsound).since(
-            before
-        )
+        return cls(before, after, rows, edited, _part(motion, rows), new, defects)
 
-    def since(self, before: Subject, unsound: Mask | None = None) -> Change:
+    def since(self, before: Subject, defects: Defects) -> Change:
         """The same new poses, against another earlier state of the clip."""
-        motion = before.motion
-        old = replace(motion, positions=motion.positions[self.rows], rotations=motion.rotations[self.rows])
-        return replace(self, before=before, old=old, unsound=self.unsound if unsound is None else unsound)
+        return replace(self, before=before, old=_part(before.motion, self.rows), defects=defects)
 
     @cached_property
     def points(self) -> tuple[list[int], Floats, Floats]:
         """The bones of K points, and their (n, K, 3) places before and after: each joint, and each chain's far end."""
         tree = self.before.body.tree
-        joints, leaves = list(tree.members), [bone for bone in tree.members if not tree.children[bone]]
+        joints = sorted({*tree.members, *np.flatnonzero(self.before.clip.skeleton.deforms).tolist()} - {*tree.carriers})
+        leaves = [bone for bone in tree.members if not tree.children[bone]]
         tips = self.old.tips[leaves]
-        tips = unit(tips) * np.minimum(length(tips), GUESSED_TIP_CM)[:, None]  # an importer's guess may be huge
 
         def placed(motion: Motion) -> Floats:
             ends = motion.positions[:, leaves] + quaternion.rotate(motion.rotations[:, leaves], tips)
@@ -96,8 +110,12 @@ class Change:
     def over(self, kind: Kind, bones: Sequence[int], old: Floats, new: Floats, allowed: Floats) -> Iterator[Harm]:
         """One harm for each run of samples on which any of the (n, bones) new values passes what is allowed."""
         excess, first = new - allowed, self.rows.start
-        for run in spans.runs((excess > 0).any(axis=1)):
+        for run in spans.runs((excess > 0).any(axis=1) & self.edited):
             row, at = np.unravel_index(np.argmax(excess[run]), excess[run].shape)
             worst = run.start + int(row)
             values = (float(each[worst, at]) for each in (old, new, excess))
             yield Harm(kind, bones[int(at)], spans.shifted(run, first), first + worst, *values)
+
+
+def _part(motion: Motion, rows: slice) -> Motion:
+    return replace(motion, positions=motion.positions[rows], rotations=motion.rotations[rows])
