@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ...core.math import signals
-from ...core.math.arrays import Floats, length
+from ...core.math.arrays import Floats, Mask, length
 from .goal_error import GoalError
 from .snapshot import Snapshot
 
@@ -44,7 +44,7 @@ def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now:
     return replace(error, poses=(positions, now.poses[1]), bones=bones, weights=np.ones(len(bones)))
 
 
-def _chains(rig: bpy.types.Object, names: Sequence[str], now: Snapshot) -> Iterator[tuple[int, Floats, Floats]]:
+def _chains(rig: bpy.types.Object, names: Sequence[str], now: Snapshot) -> Iterator[tuple[int, Floats, Mask]]:
     """For each IK chain with a target on this rig: that bone, the chain's (n, 3) end, and where it is straight."""
     assert rig.pose
     for bone in rig.pose.bones:
