@@ -114,9 +114,9 @@ class Job:
 
     def _copy(self) -> None:
         if (destination := self.destination) and registry.of(self.path) is registry.BLEND:
-            from . import fixing
+            from . import blends
 
-            fixing.copy_blend(Path(self.path), destination)
+            blends.copy_blend(Path(self.path), destination)
         else:
             self.copy_without_blender()
 
@@ -146,10 +146,12 @@ class Job:
 
         if document is None:
             from ..blender import inspection
-            from . import fixing
+            from . import blends, imports
 
+            if self.options and registry.of(path) is registry.BLEND:
+                return blends.fix_file(path, self.selection, self.settings, self.options)
             if self.options:
-                return fixing.fix_file(path, self.selection, self.settings, self.options, self.destination)
+                return imports.fix_file(path, self.selection, self.settings, self.options, self.destination)
             return inspection.check_file(path, self.selection, self.settings, finish)
         clips = native.selected(document, self.selection)
         if not self.trimming:
@@ -180,5 +182,5 @@ def cause_of(error: Exception) -> str:
     elif isinstance(error, MemoryError):
         cause = "The file needs more memory than there is"
     else:
-        cause = f"Reading the file crashed ({type(error).__name__}: {error}); --verbose shows where"
+        cause = f"The work on this file crashed ({type(error).__name__}: {error}); --verbose shows where"
     return " ".join(cause.split("\n"))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ..core.data.errors import InputError
-from ..formats import output, registry, transfer
+from ..formats import output, registry
 from ..formats.companions import Destination
 from .inputs import Input, Search, real
 
@@ -77,23 +76,20 @@ def single(source: Path, target: Path) -> Path:
 def copy(source: Path, destination: Destination) -> None:
     """Writes a file unfixed, with its buffers and textures. Raises InputError."""
     with output.drafting(str(destination.path), source.suffix) as draft:
-        if (file := _opened(source)) and file.carry_companions(destination):
-            file.write(draft)
-        else:
-            shutil.copyfile(source, draft)
+        write_unchanged(source, draft, destination)
+
+
+def write_unchanged(source: Path, draft: Path, destination: Destination) -> None:
+    """The draft has the source's bytes, unless a buffer or texture gets another name where it goes."""
+    if (file := registry.curves_of(source)) and file.carry_companions(destination):
+        file.write(draft)
+    else:
+        shutil.copyfile(source, draft)
 
 
 def companions(path: Path) -> list[Path]:
     """The buffers and textures that a file names."""
-    return file.companions() if (file := _opened(path)) else []
-
-
-def _opened(path: Path) -> transfer.File | None:
-    """None if the format names no other files, or the file is damaged, which its job reports."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
-        if (curves := registry.of(path).curves) and os.path.isfile(path):
-            return curves(path)
-    return None
+    return file.companions() if (file := registry.curves_of(path)) else []
 
 
 def _identity(path: Path) -> object:

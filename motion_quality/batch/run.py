@@ -152,7 +152,7 @@ def _size(path: Path) -> int:
 
 def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> FileReport:
     from ..blender import inspection
-    from . import fixing
+    from . import blends
 
     name = inspection.open_path()
     selection, settings = running.selection, running.projects.settings(Path(name), running.settings)
@@ -160,7 +160,7 @@ def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> Fil
         source = Path(name).with_suffix(".blend")
         is_file = registry.find(target) is not None
         target = str(outputs.single(source, Path(target) if is_file else Path(target, source.name)))
-    report = guarded(name, lambda: fixing.fix_scenes(selection, settings, replace(options, output=target)))
+    report = guarded(name, lambda: blends.fix_scenes(selection, settings, replace(options, output=target)))
     return replace(report, output=None if report.error else target)
 
 

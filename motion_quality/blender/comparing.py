@@ -15,41 +15,41 @@ from ..core.data.errors import InputError
 from . import inspection
 from .io import clips, importers
 from .io.clips import Take
-from .sampling import sampler
 
 MOST_NAMED = 6  # of a file's clips
 
 
 def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
     settings, _ = inspection.settings_for(scene, take, given)
-    analysis = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
+    analysis = Analysis(inspection.sampled(scene, take, settings), settings)
     return Side(analysis, inspection.reported(scene, take, analysis))
 
 
 def side_of_file(path: Path, selection: Selection, settings: Settings, like: str | None) -> Side:
     """Replaces the open scene. Of several clips, one whose name holds `like` is taken."""
-    importers.load(path, selection.run_scripts)
-    is_blend = path.suffix.lower() == ".blend"
+    opened = importers.load(path, selection.run_scripts)
 
     def takes(chosen: Selection) -> list[Take]:
-        return clips.scene_takes(chosen) if is_blend else list(clips.imported_takes(chosen))
+        return list(clips.takes_in(opened, chosen))
 
     try:
         found = takes(selection)
     except InputError:
         # An importer names things its own way, and a file's only clip is surely the one meant.
-        if is_blend or len(found := takes(Selection())) > 1:
+        if not opened.is_imported or len(found := takes(Selection())) > 1:
             raise
     names = [inspection.action_of(take) for take in found]
-    if len(found) > 1:
+    if is_one_of_several := len(found) > 1:
         alike = [at for at, name in enumerate(names) if name == like or name.endswith(f"|{like}")] or [
             at for at, name in enumerate(names) if like in (*name.split("|"), name.rpartition("_")[0])
         ]
         if len(alike) != 1:
             listed = ", ".join(f"{t.rig.name} > {name}" for t, name in zip(found[:MOST_NAMED], names, strict=False))
-            more = ", ..." * (len(found) > MOST_NAMED)
+            more = ", ..." if len(found) > MOST_NAMED else ""
             raise InputError(f"It holds {len(found)} clips ({listed}{more}); name one by its action or armature")
         found, names = [found[alike[0]]], [names[alike[0]]]
-    if not is_blend:  # so that the nodes above its rig play this clip
+    if opened.is_imported:  # opened again, so that the objects above its rig play this clip alone
+        if is_one_of_several:
+            opened = importers.load(path)
         found = takes(replace(selection, armature=found[0].rig.name, action=names[0]))
     return side_of(clips.scene_of(found[0].rig), found[0], settings)

@@ -11,6 +11,7 @@ import bpy
 from ..core.analysis.run import Analysis
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action, overlaid
+from ..core.data.clip import Clip
 from ..core.data.report import ClipReport
 from .animation import playback
 from .io import clips, importers
@@ -36,13 +37,22 @@ def settings_for(scene: bpy.types.Scene, take: Take, given: Settings) -> tuple[S
     return for_action(settings, action_of(take)), (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
 
 
+def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
+    """The take's poses, with what its file says beyond the imported keys."""
+    clip = sampler.sample(scene, take.rig, take.track, settings)
+    if reading := take.reading:
+        faults = tuple(fault for fault in clip.faults if not (reading.is_curved and fault.kind == "straight"))
+        clip = replace(clip, keying=reading.keying or clip.keying, faults=faults, notes=(*clip.notes, *reading.notes))
+    return replace(clip, notes=(*clip.notes, *take.notes))
+
+
 def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured: bool = True) -> ClipReport:
     return attribution.with_controls(scene, take, analysis.subject, analysis.report(is_measured))
 
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Finish | None = None) -> ClipReport:
     settings, notes = settings_for(scene, take, given)
-    analysis = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
+    analysis = Analysis(sampled(scene, take, settings), settings)
     report = reported(scene, take, analysis)
     report = replace(report, notes=(*report.notes, *notes))
     return finish(analysis, report) if finish else report
@@ -55,10 +65,8 @@ def check_scenes(selection: Selection, settings: Settings, finish: Finish | None
 
 def check_file(path: Path, selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
     """Replaces the open scene with the file."""
-    scene = importers.load(path, selection.run_scripts)
-    if path.suffix.lower() == ".blend":
-        return check_scenes(selection, settings, finish)
-    return [check_take(scene, take, settings, finish) for take in clips.imported_takes(selection)]
+    takes = clips.takes_in(importers.load(path, selection.run_scripts), selection)
+    return [check_take(clips.scene_of(take.rig), take, settings, finish) for take in takes]
 
 
 def open_path() -> str:

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import os
+import struct
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from ..core.data.clip import Clip
-from . import transfer
+from . import animated
 from .bvh import reader as bvh_reader
 from .bvh import writer as bvh_writer
 from .fbx import document as fbx
 from .gltf import document as gltf
+
+# What reading a damaged FBX or glTF file raises.
+DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error, zlib.error)
 
 
 class Document(Protocol):
@@ -32,7 +38,7 @@ class Format:
     # Takes what `read` gave, and each of its clips as fixed with its leg length. Returns the new file.
     write: Callable[[Any, Sequence[tuple[Clip, float]]], bytes] | None = None
     # Opens the file's own curves, for a format that Blender imports and that a fix edits in place.
-    curves: Callable[[Path], transfer.File] | None = None
+    curves: Callable[[Path], animated.File] | None = None
     # Whether such files often hold something else, so that one without motion is passed over in a folder.
     is_general: bool = False
 
@@ -45,9 +51,10 @@ BVH = Format(name="BVH", suffixes=(".bvh",), read=bvh_reader.read, write=bvh_wri
 FBX = Format(name="FBX", suffixes=(".fbx",), curves=fbx.File)
 GLTF = Format(name="glTF", suffixes=(".glb", ".gltf"), curves=gltf.File)
 VRM = Format(name="VRM", suffixes=(".vrm",), curves=gltf.File)
+VRMA = Format(name="VRM animation", suffixes=(".vrma",), curves=gltf.File, is_general=True)
 BLEND = Format(name="a Blender file", suffixes=(".blend",))
 
-FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, BLEND) for suffix in each.suffixes}
+FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, VRMA, BLEND) for suffix in each.suffixes}
 
 
 def find(path: str | os.PathLike[str]) -> Format | None:
@@ -57,6 +64,14 @@ def find(path: str | os.PathLike[str]) -> Format | None:
 def of(path: str | os.PathLike[str]) -> Format:
     """The format of a file that is known to have one."""
     return FORMATS[Path(path).suffix.lower()]
+
+
+def curves_of(path: Path) -> animated.File | None:
+    """The file's own curves; None if its format has none, or if they cannot be read."""
+    with suppress(*DAMAGE):
+        if (curves := of(path).curves) and os.path.isfile(path):
+            return curves(path)
+    return None
 
 
 def needs_blender(path: str | os.PathLike[str]) -> bool:

@@ -14,7 +14,7 @@ import scenes
 from example import character, defects, gait
 from keyed import curve
 from motion_quality import api
-from motion_quality.batch import fixing, jobs
+from motion_quality.batch import blends, jobs
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.formats import registry
@@ -218,8 +218,8 @@ def test_a_blend_that_reads_back_wrong_is_not_delivered(scene, tmp_path, monkeyp
         save_copy(*arguments)
 
     character.rig(SPIKED)
-    source, save_copy = save(tmp_path / "a.blend"), fixing._save_copy
+    source, save_copy = save(tmp_path / "a.blend"), blends._save_copy
     target = Path(shutil.copy(source, tmp_path / "b.blend"))
-    monkeypatch.setattr(fixing, "_save_copy", careless)
+    monkeypatch.setattr(blends, "_save_copy", careless)
     assert said in fixed_here(source, target).error
     assert (target.read_bytes(), len(os.listdir(tmp_path))) == (source.read_bytes(), 2)

@@ -139,7 +139,7 @@ def test_exports_keep_their_skeleton_rate_clips_and_skin(scene, tmp_path):
     old, new = (Container(folder / "b.glb") for folder in (source, out))
     assert all(old.json[part] == new.json[part] for part in ("nodes", "skins", "meshes"))
     assert (out / "c.bin").read_bytes() == (source / "c.bin").read_bytes()
-    old, new = (fbx.File(folder / "a.fbx").objects for folder in (source, out))
+    old, new = (fbx.File(folder / "a.fbx").objects.by_id for folder in (source, out))
     is_kept = ([c.raw for c in record.children] == [c.raw for c in new[uid].children] for uid, record in old.items())
     assert {record.name for record, kept in zip(old.values(), is_kept, strict=True) if not kept} == {"AnimationCurve"}
     data = (source / "a.fbx").read_bytes()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
@@ -11,14 +11,20 @@ import bpy
 from ...core.config.selection import Selection
 from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError, NotAnimatedError
+from ...formats.animated import NODE_PROPERTY, Reading
+from ...formats.transfer import Origin
 from ..animation import actions, playback
 from ..animation.actions import Track
+from .importers import Opened
 
 
 @dataclass(frozen=True)
 class Take:
     rig: bpy.types.Object
     track: Track | None  # None: as the rig plays in the scene
+    origin: Origin | None = None  # for a clip that was imported from a file whose own curves we can read
+    reading: Reading | None = None
+    notes: tuple[str, ...] = ()  # on the file that it comes from
 
 
 def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy.types.Scene, Take]:
@@ -49,9 +55,15 @@ def scene_takes(selection: Selection) -> list[Take]:
     return [Take(rig, None) for rig, reason in zip(rigs, reasons, strict=True) if reason is None]
 
 
-def imported_takes(selection: Selection) -> Iterator[Take]:
-    """Every clip of an imported file. While one is yielded, the nodes above its rig play it too."""
-    every_rig = _rigs(Selection())
+def takes_in(opened: Opened, selection: Selection) -> Iterator[Take]:
+    """The clips of a file that was just opened. Each must be sampled before the next is asked for."""
+    for take in _imported_takes(opened, selection) if opened.is_imported else scene_takes(selection):
+        yield replace(take, notes=opened.notes)
+
+
+def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
+    """While a take is yielded, the objects above its rig play the same animation of the file."""
+    every_rig, resting = _rigs(Selection()), dict[bpy.types.Object, Any]()
     takes = [
         take
         for rig in _rigs(selection)
@@ -59,16 +71,23 @@ def imported_takes(selection: Selection) -> Iterator[Take]:
         if take.track and _is_own(take.track, rig) >= max(_is_own(take.track, other) for other in every_rig)
     ]
     for take in _chosen(takes, selection):
-        assert take.track
-        lane = next((name for name, track in _stashed(take.rig).items() if track == take.track), "")
+        assert take.track and take.rig.pose
+        animation, reading = opened.readings.get(take.track.action.name, (None, None))
+        names = [name for name, (at, _) in opened.readings.items() if at == animation] or [take.track.action.name]
+        tracks = [track for name in names for track in actions.tracks_of(bpy.data.actions[name])]
         carrier = take.rig.parent
         while carrier:
-            slots = getattr(take.track.action, "slots", ())
-            own = (Track(take.track.action, slot) for slot in slots if slot.name_display == carrier.name)
-            if track := next(own, _stashed(carrier).get(lane)):
+            if track := next((each for each in tracks if _is_own(each, carrier)), None):
+                resting.setdefault(carrier, carrier.matrix_basis.copy())
                 actions.assign(carrier, track)
+            elif carrier in resting and carrier.animation_data:  # an earlier clip moved it
+                carrier.animation_data.action, carrier.matrix_basis = None, resting[carrier]
             carrier = carrier.parent
-        yield take
+        nodes = {
+            bone.name: int(bone[NODE_PROPERTY]) for bone in take.rig.pose.bones if bone.get(NODE_PROPERTY) is not None
+        }
+        origin = None if animation is None else Origin(animation, nodes, opened.first_frame)
+        yield replace(take, origin=origin, reading=reading)
 
 
 def _stashed(target: bpy.types.Object) -> dict[str, Track]:

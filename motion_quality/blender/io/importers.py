@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
@@ -13,27 +18,83 @@ import numpy as np
 
 from ...core.data import timing
 from ...core.data.errors import InputError
+from ...formats import registry
+from ...formats.animated import TAG, Reading, tag
 from ..animation import actions, playback
 
-FORMAT_NAMES = {".blend": "a Blender file", ".fbx": "FBX", ".glb": "glTF", ".gltf": "glTF", ".vrm": "VRM"}
+log = logging.getLogger(__name__)
+
+FBX_FIRST_FRAME = 1.0  # where both FBX importers put the time zero
+UNPARSED_NOTE = "The file's own curves could not be read, so cubic keys and layers count as Blender imports them"
 
 
-def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> bpy.types.Scene:
+@dataclass(frozen=True)
+class Opened:
+    scene: bpy.types.Scene
+    is_imported: bool = False
+    first_frame: float = 0.0  # the frame of the file's time zero
+    readings: Mapping[str, tuple[int, Reading]] = field(default_factory=dict)  # by action: its animation in the file
+    notes: tuple[str, ...] = ()
+
+
+def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened:
     """A .blend that is saved again needs `with_ui`, or it loses its workspaces."""
-    suffix = path.suffix.lower()
-    filepath = str(path.absolute())
+    if (file_format := registry.of(path)) is registry.BLEND:
+        with _reading(path):
+            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=with_ui, use_scripts=run_scripts)
+        return Opened(_scene())
+    # Unlike factory settings, this keeps the user's preferences and this extension.
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+    is_fbx = file_format is registry.FBX
+    with TemporaryDirectory() as folder:
+        readings = _prepared(path, copy := Path(folder, path.name))
+        source = path if readings is None else copy
+        with _reading(source), in_a_window():
+            (_import_fbx if is_fbx else _import_gltf)(str(source.absolute()))
+            if is_fbx and readings is not None:
+                _free_bones()
+    notes = (UNPARSED_NOTE,) if readings is None else ()
+    return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes)
+
+
+def _prepared(path: Path, copy: Path) -> list[Reading] | None:
+    """Writes the copy that is imported. None for a file that only Blender reads, as FBX 6, or that it will refuse."""
+    if (file := registry.curves_of(path)) is None:
+        return None
     try:
-        if suffix == ".blend":
-            bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=with_ui, use_scripts=run_scripts)
-        else:
-            # Unlike factory settings, this keeps the user's preferences and this extension.
-            bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
-            with in_a_window():
-                (_import_fbx if suffix == ".fbx" else _import_gltf)(filepath)
-    except RuntimeError as error:
-        raise InputError(f"The file cannot be read as {FORMAT_NAMES[suffix]}: {_cause(error, filepath)}") from error
+        return file.write_for_import(copy)
+    except InputError:
+        raise
+    except registry.DAMAGE:
+        log.debug("Reading the curves of %s failed", path, exc_info=True)
+        return None
+
+
+def _scene() -> bpy.types.Scene:
     assert bpy.context.scene
     return bpy.context.scene
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        cause = _cause(error, str(path.absolute()))
+        raise InputError(f"The file cannot be read as {registry.of(path).name}: {cause}") from error
+
+
+def _named(readings: Sequence[Reading]) -> dict[str, tuple[int, Reading]]:
+    """Gives the actions their animations' names in place of the tags, and returns which animation each one is."""
+    tagged = [(int(match[1]), action) for action in bpy.data.actions if (match := TAG.search(action.name))]
+    named, names, taken = {}, [], Counter[str]()
+    for reading in readings:
+        names.append(f"{reading.name}.{taken[reading.name]:03}" if taken[reading.name] else reading.name)
+        taken[reading.name] += 1
+    for at, action in sorted((each for each in tagged if each[0] < len(readings)), key=lambda each: each[0]):
+        action.name = action.name.replace(tag(at), names[at])
+        named[action.name] = at, readings[at]
+    return named
 
 
 def libraries() -> list[str]:
@@ -59,6 +120,36 @@ def _import_fbx(filepath: str) -> None:
         _finish(bpy.ops.wm.fbx_import(filepath=filepath))
     else:
         _finish(bpy.ops.import_scene.fbx(filepath=filepath))
+        # This importer places the keys as if a rate such as 29.97 were a whole number.
+        if (base := _scene().render.fps_base) != 1:
+            _scale_keys(1 / base, FBX_FIRST_FRAME)
+
+
+def _free_bones() -> None:
+    """Lets bones follow their keys alone. A connected bone ignores its location, and the copy has plain scales."""
+    layer = bpy.context.view_layer
+    assert layer
+    for rig in (each for each in layer.objects if isinstance(each.data, bpy.types.Armature)):
+        armature: Any = rig.data
+        for bone in armature.bones:
+            bone.inherit_scale = "FULL"
+        if any(bone.use_connect for bone in armature.bones):
+            layer.objects.active, rig.hide_viewport = rig, False
+            bpy.ops.object.mode_set(mode="EDIT")
+            for bone in armature.edit_bones:
+                bone.use_connect = False
+            bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _tracks() -> list[actions.Track]:
+    return [track for action in bpy.data.actions for track in actions.tracks_of(action)]
+
+
+def _scale_keys(factor: float, pivot: float) -> None:
+    for curve in (curve for track in _tracks() for curve in track.curves):
+        for attribute in ("co", "handle_left", "handle_right"):
+            points = (actions.key_points(curve, attribute) - [pivot, 0]) * [factor, 1] + [pivot, 0]
+            curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
 
 
 def _unassign_actions(*_: object) -> None:
@@ -75,20 +166,12 @@ def _import_gltf(filepath: str) -> None:
         _finish(bpy.ops.import_scene.gltf(filepath=filepath, import_pack_images=False))
     finally:
         bpy.app.handlers.depsgraph_update_pre.remove(_unassign_actions)
-    scene = bpy.context.scene
-    assert scene
-    slots = ((action, slot) for action in bpy.data.actions for slot in getattr(action, "slots", [None]))
-    tracks = [actions.Track(action, slot) for action, slot in slots]
-    fps = playback.scene_fps(scene)
-    rate = timing.authored_rate(max((track.key_frames() for track in tracks), key=len, default=np.zeros(0)), fps)
-    if rate == fps:
-        return
-    scene.render.fps = max(round(rate), 1)
-    scene.render.fps_base = scene.render.fps / rate
-    for curve in (curve for track in tracks for curve in track.curves):
-        for attribute in ("co", "handle_left", "handle_right"):
-            points = actions.key_points(curve, attribute) * np.array([rate / fps, 1])
-            curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
+    fps = playback.scene_fps(scene := _scene())
+    rate = timing.authored_rate(max((track.key_frames() for track in _tracks()), key=len, default=np.zeros(0)), fps)
+    if rate != fps:
+        scene.render.fps = max(round(rate), 1)
+        scene.render.fps_base = scene.render.fps / rate
+        _scale_keys(rate / fps, 0)
 
 
 def load_bvh(path: Path, up: str, unit: float) -> bpy.types.Scene:

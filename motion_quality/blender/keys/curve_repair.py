@@ -9,12 +9,13 @@ from ...core.data.curves import flips, invalid, rescaling
 from ...core.data.curves.model import FLIPS, INVALID, Fault
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math.arrays import Floats
+from ...formats.animated import WIDE_STEPS
 from ..animation.layers import Layer
 from ..sampling import curve_reading
 from ..sampling.curve_reading import Channel
 from . import keys as key_arrays
 from .curves import Address, Edit
-from .keys import AUTOMATIC, BEZIER, LINEAR, POINTS
+from .keys import ALIGNED, AUTOMATIC, BEZIER, LINEAR, POINTS
 from .stack_writer import insist_on_editable
 
 
@@ -63,14 +64,26 @@ def _rewrite(edit: Edit, layer: Layer, channel: Channel, values: Floats, signs: 
 
 
 def _round_off(edit: Edit, layer: Layer, channel: Channel) -> None:
+    """A line across several samples is meant to be straight, as a hold is. It stays so, and its neighbors join it."""
+    step = float(np.median(np.abs(np.diff(layer.times[layer.plays_keys])))) if layer.plays_keys.sum() > 1 else 0.0
     for index, curve in channel.parts.items():
         address = Address(layer.track, curve.data_path, index)
-        keys = address.read()
-        if (is_straight := keys["interpolation"] == LINEAR).sum() > 2 and np.ptp(keys["co"][:, 1]):
-            insist_on_editable(address, curve, _label(channel))
-            keys["interpolation"][is_straight] = BEZIER
-            keys["handle_left_type"][is_straight] = keys["handle_right_type"][is_straight] = AUTOMATIC[0]
-            edit.put(address, keys, is_straight, float(channel.resting[index]))
+        if len(keys := address.read()) < 3 or not np.ptp(keys["co"][:, 1]):
+            continue
+        gaps, rises = np.diff(keys["co"].astype(float), axis=0).T
+        is_linear = keys["interpolation"][:-1] == LINEAR
+        if not (bends := is_linear & (gaps < WIDE_STEPS * step)).any():
+            continue
+        insist_on_editable(address, curve, _label(channel))
+        is_loose = np.append(bends, False) | np.append(False, bends)
+        keys["interpolation"][:-1][bends] = BEZIER
+        keys["handle_left_type"][is_loose] = keys["handle_right_type"][is_loose] = AUTOMATIC[0]
+        for segment in np.flatnonzero(is_linear & ~bends):
+            for key in (each for each in (segment, segment + 1) if is_loose[each]):
+                reach = np.array([1, rises[segment] / gaps[segment]]) * step / 3
+                keys["handle_left"][key], keys["handle_right"][key] = keys["co"][key] - reach, keys["co"][key] + reach
+                keys["handle_left_type"][key] = keys["handle_right_type"][key] = ALIGNED
+        edit.put(address, keys, is_loose, float(channel.resting[index]))
 
 
 def _label(channel: Channel) -> str:

@@ -16,7 +16,7 @@ _WIDE_VERSION = 7500  # from here on, offsets have 64 bits
 _NUMBERS = {"B": "?", "C": "b", "Z": "b", "Y": "<h", "I": "<i", "L": "<q", "F": "<f", "D": "<d"}
 _ARRAYS = {"b": "i1", "c": "u1", "i": "<i4", "l": "<i8", "f": "<f4", "d": "<f8"}
 _FOOTER_ID_BYTES, _FOOTER_END_BYTES = 16, 140  # zeros between them align the end
-_TOKEN = re.compile(rb';[^\n]*|(?P<name>[A-Za-z_][\w|]*):(?P<values>(?:"[^"]*"|,\s*|[^"{}\n;,]+)*)|(?P<brace>[{}])')
+_TOKEN = re.compile(rb';[^\n]*|(?P<name>[A-Za-z_][\w|-]*):(?P<values>(?:"[^"]*"|,\s*|[^"{}\n;,]+)*)|(?P<brace>[{}])')
 _VALUE = re.compile(rb'"([^"]*)"|([^\s,]+)')
 
 
@@ -34,6 +34,11 @@ class Record:
     def first(self, name: str) -> Record:
         """An empty record if there is none."""
         return next(iter(self.all(name)), Record(name, []))
+
+    def descendants(self) -> Iterator[Record]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
 
     def array(self) -> Any:
         if self.children:
@@ -53,6 +58,13 @@ class Document:
     root: Record
     version: int | None = None  # None for ASCII
     footer: bytes = b""
+
+    @property
+    def is_binary(self) -> bool:
+        return self.version is not None
+
+    def rename(self, record: Record, name: str, kind: str) -> None:
+        record.values, record.raw = [np.int64(record.values[0]), self.label(name, kind), *record.values[2:]], None
 
     def label(self, name: str, kind: str) -> str:
         return f"{name}\0\1{kind}" if self.version else f"{kind}::{name}"
@@ -122,7 +134,8 @@ def _write_block(data: bytearray, parent: Record, head: struct.Struct) -> None:
         data += bytes(head.size) + record.name.encode("latin-1") + raw
         _write_block(data, record, head)
         head.pack_into(data, start, len(data), len(record.values), len(raw), len(record.name))
-    data += bytes(head.size) * bool(parent.children or parent.has_block)
+    if parent.children or parent.has_block:
+        data += bytes(head.size)
 
 
 def _packed(value: Any) -> bytes:
@@ -171,8 +184,10 @@ def _lines(record: Record, indent: bytes) -> Iterator[bytes]:
         return
     if raw is None:
         raw = ", ".join(f'"{each}"' if isinstance(each, str) else str(each) for each in record.values).encode()
-    has_block = bool(record.children or record.has_block)
-    yield indent + name + b": " + raw + b" {" * has_block + b"\n"
+    if not (record.children or record.has_block):
+        yield indent + name + b": " + raw + b"\n"
+        return
+    yield indent + name + b": " + raw + b" {\n"
     for child in record.children:
         yield from _lines(child, indent + b"\t")
-    yield (indent + b"}\n") * has_block
+    yield indent + b"}\n"

@@ -19,7 +19,7 @@ _HEADER, _CHUNK = struct.Struct("<4sII"), struct.Struct("<I4s")
 _MAGIC, _JSON, _BINARY = b"glTF", b"JSON", b"BIN\0"
 _FLOAT = 5126
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
 
 class Container:
@@ -94,6 +94,11 @@ class Container:
 
     def companions(self) -> list[Path]:
         return [self._folder / unquote(user["uri"]) for user in self._file_users()]
+
+    def name_companions_in_full(self) -> None:
+        """Lets a copy in another folder find them."""
+        for user, path in zip(self._file_users(), self.companions(), strict=True):
+            user["uri"] = quote(path.absolute().as_posix())
 
     def carry_companions(self, destination: Destination) -> bool:
         is_renamed = False

@@ -176,7 +176,7 @@ def _go_to(entry: Entry) -> None:
         if path.suffix.lower() == ".bvh":
             scene = importers.load_bvh(path, *((clip.body.up, clip.body.unit) if clip.body else ("Y", 1.0)))
         else:
-            scene = importers.load(path)
+            scene = importers.load(path).scene
         _shown[0].imported = str(path), scene.session_uid
         if path.suffix.lower() != ".blend":
             scene.frame_start, scene.frame_end = int(clip.frame_start), int(clip.frame_end)

@@ -1,8 +1,7 @@
-"""Fix All on a file that opens in Blender. Each call replaces the open scene."""
+"""Fixes a .blend or the open scene, and saves the result as a copy. Each call replaces the open scene."""
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,53 +15,19 @@ from ..blender.keys import journal
 from ..blender.sampling import fingerprint, sampler
 from ..blender.storage import stored
 from ..core.config.selection import Selection
-from ..core.config.settings import Settings, for_action
+from ..core.config.settings import Settings
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport
-from ..core.repair.draft import ArrayDraft
 from ..core.repair.options import FixOptions
-from ..core.repair.session import Session
-from ..formats import output, registry, transfer
+from ..formats import output
 from ..formats.companions import Destination
 from . import outputs, verifying
 
 
-def fix_file(
-    path: Path, selection: Selection, settings: Settings, options: FixOptions, destination: Destination | None
-) -> list[ClipReport]:
-    scene = importers.load(path, selection.run_scripts, with_ui=True)
-    if registry.of(path) is registry.BLEND:
-        return fix_scenes(selection, settings, options)
-    curves = registry.of(path).curves
-    assert curves
-    file = curves(path)
-    reports = []
-    for take in clips.imported_takes(selection):
-        own = for_action(settings, inspection.action_of(take))
-        clip = sampler.sample(scene, take.rig, take.track, own)
-        session = Session(ArrayDraft(clip), own)
-        repairs = options.carry_out(session)
-        if session.kept:
-            fixed = session.analysis.subject
-            transfer.transfer(file, clip, fixed.clip, fixed.body.leg_length)
-        reports.append(replace(session.analysis.report(), repairs=tuple(repairs)))
-
-    is_changed = any(repair.status == "applied" for report in reports for repair in report.repairs)
-    with output.drafting(options.output, path.suffix) as draft:
-        if file.carry_companions(destination or Destination(draft, draft.parent)) or is_changed:
-            file.write(draft)
-        else:
-            shutil.copyfile(path, draft)
-        verifying.require_no_crash(reports, options.output)
-        if not is_changed:
-            return reports
-        # The report is that of the file as written.
-        written = inspection.check_file(draft, selection, settings)
-        return [
-            replace(new, armature=old.armature, action=old.action, repairs=old.repairs)
-            for new, old in zip(written, reports, strict=True)
-        ]
+def fix_file(path: Path, selection: Selection, settings: Settings, options: FixOptions) -> list[ClipReport]:
+    importers.load(path, selection.run_scripts, with_ui=True)
+    return fix_scenes(selection, settings, options)
 
 
 def fix_scenes(selection: Selection, settings: Settings, options: FixOptions) -> list[ClipReport]:

@@ -1,0 +1,190 @@
+"""What FBX and glTF have in common: nodes with curves, which Blender imports and a fix edits in place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..core.config.size_limits import MOST_SAMPLES
+from ..core.data import timing
+from ..core.data.clip import Keying
+from ..core.data.errors import InputError
+from ..core.math import quaternion, signals
+from ..core.math.arrays import Floats, Mask, unit
+from .companions import Destination
+
+NODE_PROPERTY = "motion_quality_node"  # the custom property through which a bone tells the index of its node
+SAME_KEY_STEPS = 0.1  # of a sample's interval; float32 times stray by less
+WIDE_STEPS = 1.5  # keys further apart than this many samples have a sample between them
+CURVED_SHARE = 0.7  # of the moving curves; capture with a few curves set by hand is still capture
+ON_FRAMES_SHARE = 2 / 3  # of all keys; a clip baked at twice the frame rate has only half of them there
+SPARSE_SHARE = 0.5  # of its samples; a curve with fewer keys was not baked
+TAG = re.compile(r"~(\d+)~")
+
+
+def tag(animation: int) -> str:
+    """An animation's name during the import, by which its action is known afterwards."""
+    return f"~{animation}~"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the copy that Blender imports cannot show of an animation."""
+
+    name: str
+    keying: Keying | None = None  # None if the imported keys tell
+    is_curved: bool = False  # whether it has cubic keys, which the copy holds as linear ones
+    notes: tuple[str, ...] = ()
+
+
+class CurveName(NamedTuple):
+    animation: int
+    node: int  # -1 for a curve of something else, such as a material
+    label: str
+
+    def __str__(self) -> str:
+        return self.label
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """The correction of one node, in its parent's frame, at the clip's samples."""
+
+    times: Floats  # (N,) seconds
+    shifts: Floats | None  # (N, 3) of its origin
+    turns: Floats | None  # (N, 4)
+    is_moved: Mask
+    leg_length: float  # in the unit of the shifts
+
+    def _lacking(self, own: Floats, chosen: Mask) -> Mask:
+        """The chosen samples on which a curve with these times has no key."""
+        if not len(own) or len(self.times) < 2:
+            return chosen & (len(own) == 0)
+        nearest = np.interp(self.times, own, np.arange(len(own))).round().astype(int)
+        return chosen & (np.abs(own[nearest] - self.times) > SAME_KEY_STEPS * (self.times[1] - self.times[0]))
+
+    @property
+    def is_near(self) -> Mask:
+        """The samples that move, and one on each side of them."""
+        return signals.moving_max(self.is_moved.astype(float), 1) > 0
+
+    def key_times(self, own: Floats, chosen: Mask | None = None) -> Floats:
+        """A curve's times, with the chosen samples that it lacks; by default all in and beside the moved stretches."""
+        return np.union1d(own, self.times[self._lacking(own, self.is_near if chosen is None else chosen)])
+
+    def few_key_times(self, own: Floats, needed: Mask, misfit: Callable[[Floats], Floats]) -> Floats:
+        """A cubic curve's times, with the needed samples and as few others as it takes to follow the move.
+
+        `misfit` takes key times, and gives each sample's error as a share of the tolerance.
+        """
+        chosen = needed | (self.is_near & ~self.is_moved)
+        while True:
+            times = self.key_times(own, chosen)
+            errors = np.where(self._lacking(times, ~chosen), np.nan_to_num(misfit(times)), 0)
+            if errors.max() <= 1:
+                return times
+            segments = np.searchsorted(times, self.times)
+            for segment in np.unique(segments[errors > 1]):
+                chosen[np.argmax(np.where(segments == segment, errors, 0))] = True
+
+    def read(self, values: Floats, times: Floats) -> Floats:
+        """(N, K) values of the samples at any times. A time that is nearly a sample's is that sample's."""
+        places = np.interp(times, self.times, np.arange(len(self.times)))
+        places = np.where(np.abs(places - places.round()) < SAME_KEY_STEPS, places.round(), places)
+        return signals.interpolated(places, np.arange(len(values)), values)
+
+    def at(self, times: Floats) -> tuple[Floats, Floats, Mask]:
+        """The shifts and turns at any times, and where there is one."""
+        shifts = np.zeros((len(times), 3)) if self.shifts is None else self.read(self.shifts, times)
+        turns = np.tile(quaternion.IDENTITY, (len(times), 1)) if self.turns is None else self.read(self.turns, times)
+        return shifts, unit(turns), self.read(self.is_moved[:, None].astype(float), times)[:, 0] > 0
+
+    def slopes(self, change: Floats, times: Floats) -> Floats:
+        """The rate of an (N, K) change of the samples at any times; zero where nothing moves."""
+        if len(self.times) < 2:
+            return np.zeros((len(times), change.shape[1]))
+        return self.read(np.where(self.is_moved[:, None], np.gradient(change, self.times, axis=0), 0), times)
+
+
+class Animation(Protocol):
+    """One of a file's clips."""
+
+    def local(self, node: int, times: Floats) -> Floats:
+        """(N, 4, 4) the node's transform in the frame of its parent."""
+
+    def move(self, node: int, move: Move) -> None: ...
+
+    def bridge_invalid(self, node: int) -> None:
+        """Interpolates across the node's keys that give no pose."""
+
+    def round_off(self, node: int, step: float, fps: float) -> None:
+        """Turns the straight lines between the node's keys into a spline, where they lie `step` seconds apart."""
+
+
+class File(Protocol):
+    parents: list[int]  # of each node; -1 for none
+
+    def animations(self) -> Sequence[Animation]: ...
+
+    def digests(self) -> dict[CurveName, bytes]:
+        """A digest of every curve in the file."""
+
+    def companions(self) -> list[Path]:
+        """The other files that it names by a relative path."""
+
+    def carry_companions(self, destination: Destination) -> bool:
+        """Copies them to where the file is written. Returns whether that changed a name within the file."""
+
+    def write(self, path: Path) -> None: ...
+
+    def write_for_import(self, path: Path) -> list[Reading]:
+        """Writes a copy in which Blender's importer finds the motion as the format defines it. This spoils the object.
+
+        Each animation is named by its `tag`, and each node has its `NODE_PROPERTY`.
+        """
+
+
+def sample_times(keys: Iterable[Floats], fps: float) -> Floats:
+    """The seconds at which curves with these key times will be sampled."""
+    every = np.concatenate([np.zeros(0), *keys]) * fps
+    if not len(frames := np.unique(every)):
+        return frames
+    if not frames[-1] - frames[0] <= MOST_SAMPLES:
+        raise InputError(f"The keys of an animation span more than {MOST_SAMPLES:,} frames")
+    # Exporters add keys between the frames where a curve bends fast, which says nothing of the clip's rate.
+    is_whole = np.abs(every - every.round()) < timing.SAME_KEY_FRAMES
+    regular = every[is_whole] if is_whole.mean() > ON_FRAMES_SHARE else frames
+    return timing.sample_frames(regular, frames[0], frames[-1], fps) / fps
+
+
+def is_sparse(keys: Floats, fps: float) -> bool:
+    """Whether a curve has so few keys that they were set by hand, or thinned out."""
+    return bool(len(keys) < SPARSE_SHARE * (np.ptp(keys) * fps + 1) + 1)
+
+
+def rounded_slopes(times: Floats, leaving: Floats, arriving: Floats, step: float) -> tuple[Floats, Floats, Mask]:
+    """Rounds the corners of a curve whose straight segments have these (N - 1, K) slopes at their two ends.
+
+    Returns the new slopes, and which segments bend. One that is longer than a step is meant to be straight, as a
+    hold is. It stays so, and its neighbors join it smoothly.
+    """
+    is_short = np.diff(times) < WIDE_STEPS * step
+    before, after = is_short[:-1, None], is_short[1:, None]
+    joins = np.where(before & after, (arriving[:-1] + leaving[1:]) / 2, np.where(before, leaving[1:], arriving[:-1]))
+    leaving, arriving = leaving.copy(), arriving.copy()
+    leaving[1:], arriving[:-1] = np.where(after, joins, leaving[1:]), np.where(before, joins, arriving[:-1])
+    return leaving, arriving, is_short
+
+
+def require_tree(parents: Sequence[int]) -> None:
+    """Raises InputError if a node is its own ancestor, since every walk up from it would go on for ever."""
+    above = np.append(np.array(parents, int), -1)
+    for _ in range(len(above).bit_length()):
+        above = above[above]
+    if (above >= 0).any():
+        raise InputError("A node of the file is its own ancestor")

@@ -1,0 +1,121 @@
+"""The objects of an FBX 7 file, their properties, and the connections between them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.data.errors import InputError
+from ..animated import require_tree
+from .curve import Curve, Timing
+from .records import Document, Record
+
+TRANSLATION, ROTATION, SCALING = "Lcl Translation", "Lcl Rotation", "Lcl Scaling"
+AXES = ("d|X", "d|Y", "d|Z")
+
+_TICKS_A_SECOND = {127: 46186158000, 0: 141120000}  # by the header's TCDefinition
+_KEY_VERSION = 4008
+_INTEGER_ATTRIBUTES_VERSION = 7200
+# By TimeMode. Mode 14 means the custom rate.
+_RATES = (30, 120, 100, 60, 50, 48, 30, 30, 29.97, 29.97, 25, 24, 1000, 23.976, None, 96, 72, 59.94, 119.88)
+
+
+def properties(record: Record) -> dict[str, list[Any]]:
+    return {each.values[0]: each.values[4:] for each in record.first("Properties70").all("P")}
+
+
+class Objects:
+    def __init__(self, document: Document) -> None:
+        self.document, root = document, document.root
+        header = root.first("FBXHeaderExtension")
+        if (version := (header.first("FBXVersion").values or [0])[0]) < 7000:
+            raise InputError("Only FBX 7 (2011) and later can be written; export the file again")
+        ticks = _TICKS_A_SECOND[(header.first("OtherFlags").first("TCDefinition").values or [127])[0]]
+        self.timing = Timing(ticks, document.is_binary or version < _INTEGER_ATTRIBUTES_VERSION)
+        self.by_id = {each.values[0]: each for each in root.first("Objects").children if each.values}
+        self._links: dict[int, list[tuple[int, str]]] = {}
+        for link in root.first("Connections").all("C"):
+            self._links.setdefault(link.values[2], []).append((link.values[1], (*link.values, "")[3]))
+        self.models = self.all("Model")
+        above = {child: at for at, model in enumerate(self.models) for child in self.linked(model, "Model", "")}
+        self.parents = [above.get(model, -1) for model in self.models]
+        require_tree(self.parents)
+        kinds = (each for each in root.first("Definitions").all("ObjectType") if each.values == ["Model"])
+        template = next((properties(each.first("PropertyTemplate")) for each in kinds), {})
+        self.properties = [template | properties(model) for model in self.models]
+        self._curves: dict[Record, Curve] = {}
+        self._next_id = max(self.by_id, default=0) + 1
+
+    @property
+    def fps(self) -> float:
+        own = properties(self.document.root.first("GlobalSettings"))
+        rate = dict(enumerate(_RATES)).get(own.get("TimeMode", [0])[0]) or own.get("CustomFrameRate", [0])[0]
+        return float(rate if rate > 0 else _RATES[0])
+
+    @cached_property
+    def bound_sizes(self) -> dict[int, float]:
+        """By node, its scale in the world when a skin was bound to it."""
+        nodes = {model: at for at, model in enumerate(self.models)}
+        return {
+            nodes[model]: float(np.linalg.norm(matrix[:3]))
+            for cluster in self.all("Deformer")
+            if len(matrix := cluster.first("TransformLink").array())
+            for model in self.linked(cluster, "Model")
+        }
+
+    def is_joint(self, node: int) -> bool:
+        return node >= 0 and self.models[node].values[2] in ("LimbNode", "Limb", "Root")
+
+    def all(self, kind: str) -> list[Record]:
+        return self.document.root.first("Objects").all(kind)
+
+    def linked(self, owner: Record, kind: str, to: str | None = None) -> list[Record]:
+        """The objects of this kind that hang from the owner, or from one of its properties."""
+        found = (self.by_id.get(child) for child, name in self._links.get(owner.values[0], ()) if to in (None, name))
+        return [each for each in found if each and each.name == kind]
+
+    def add(self, kind: str, label: str, children: list[Record], *owners: tuple[Record, str]) -> Record:
+        """A new object, which hangs from each owner's property, or for "" from the owner itself."""
+        root, uid = self.document.root, np.int64(self._next_id)
+        self._next_id += 1
+        self.by_id[uid] = record = Record(kind, [uid, label, ""], children)
+        root.first("Objects").children.append(record)
+        for owner, name in owners:
+            self._links.setdefault(owner.values[0], []).append((int(uid), name))
+            link = ["OP", uid, np.int64(owner.values[0]), name] if name else ["OO", uid, np.int64(owner.values[0])]
+            root.first("Connections").children.append(Record("C", link))
+        definitions = root.first("Definitions")
+        for counter in (definitions, *(each for each in definitions.all("ObjectType") if each.values == [kind])):
+            counter.put("Count", (counter.first("Count").values or [0])[0] + 1)
+        return record
+
+    def remove(self, records: set[Record]) -> None:
+        gone, root = {each.values[0] for each in records}, self.document.root
+        self.by_id = {uid: each for uid, each in self.by_id.items() if uid not in gone}
+        root.first("Objects").children = [each for each in root.first("Objects").children if each not in records]
+        links = root.first("Connections")
+        links.children = [link for link in links.children if gone.isdisjoint(link.values[1:3])]
+
+    def curve(self, group: Record, axis: str) -> Curve | None:
+        """The keys of one axis of a curve node; None if it has none."""
+        for record in self.linked(group, "AnimationCurve", axis)[:1]:
+            if record not in self._curves:
+                self._curves[record] = Curve.read(record, self.timing)
+            if len(self._curves[record].times):
+                return self._curves[record]
+        return None
+
+    def put_curve(self, group: Record, axis: str, curve: Curve) -> None:
+        if not (record := next(iter(self.linked(group, "AnimationCurve", axis)), None)):
+            fields = [Record("Default", [float(curve.values[0])]), Record("KeyVer", [_KEY_VERSION])]
+            record = self.add("AnimationCurve", self.document.label("", "AnimCurve"), fields, (group, axis))
+        curve.write(record, self.timing)
+        self._curves.pop(record, None)
+
+    def add_group(self, layer: Record, node: int, channel: str, held: list[float]) -> Record:
+        """A new curve node for a channel of a model, whose axes hold these values while they have no curves."""
+        defaults = [Record("P", [axis, "Number", "", "A", value]) for axis, value in zip(AXES, held, strict=True)]
+        label, fields = self.document.label(channel[4], "AnimCurveNode"), [Record("Properties70", [], defaults, b"")]
+        return self.add("AnimationCurveNode", label, fields, (layer, ""), (self.models[node], channel))

@@ -1,0 +1,189 @@
+"""One animation of a glTF file: the poses that it gives, and fixes written into its curves."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.data.curves import invalid
+from ...core.data.curves.model import Curves
+from ...core.math import quaternion, rigid, signals
+from ...core.math.arrays import TINY, Floats, length, unit
+from ..animated import Move, rounded_slopes
+from .container import Container
+
+DEFAULTS = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
+_CHANNELS = {"translation": "location", "rotation": "rotation_quaternion", "scale": "scale"}
+_POINTER = re.compile(r"/nodes/(\d+)/(translation|rotation|scale)")
+CUBIC = "CUBICSPLINE"
+SLOPE_S = 1e-4  # the step over which a spline's slope is measured
+SAME_KEY_SHARE = 1e-3  # of a segment; a time this near to a key is the key's
+KEY_TOLERANCE = 4e-4  # of a quaternion, and in leg lengths; about half a millimeter at the end of a leg
+
+
+def target_of(channel: dict[str, Any]) -> tuple[int, str]:
+    """The node that a channel moves, and its property. For anything but a node, -1 and the channel's pointer."""
+    target = channel["target"]
+    pointer = target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
+    if match := _POINTER.fullmatch(pointer):
+        return int(match[1]), match[2]
+    return target.get("node", -1), pointer or target["path"]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Quaternions are xyzw, as in the file."""
+
+    times: Floats
+    values: Floats  # (keys, 3, width): the slope in, the value, and the slope out
+    interpolation: str
+
+    def at(self, times: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return self._at(times)
+
+    def _at(self, times: Floats) -> Floats:
+        places = np.interp(times, self.times, np.arange(len(self.times)))
+        low = (places + SAME_KEY_SHARE).astype(int)  # float32 times may lie a hair after their frame
+        high, along = np.minimum(low + 1, len(self.times) - 1), np.maximum(places - low, 0)[:, None]
+        start, end = self.values[low, 1], self.values[high, 1]
+        if self.interpolation == "STEP":
+            return start
+        if self.interpolation == CUBIC:
+            gap = (self.times[high] - self.times[low])[:, None]
+            curved = signals.hermite(start, end, self.values[low, 2] * gap, self.values[high, 0] * gap, along)
+            return np.where(along < SAME_KEY_SHARE, start, curved)  # an invalid key spoils no other
+        if start.shape[1] == 3:
+            return start + along * (end - start)
+        return np.roll(
+            quaternion.mixed(unit(np.roll(start, 1, axis=1)), unit(np.roll(end, 1, axis=1)), along), -1, axis=1
+        )
+
+
+class Animation:
+    def __init__(self, container: Container, data: dict[str, Any]) -> None:
+        self._container, self.data = container, data
+        self.channels = {target_of(each): each for each in data["channels"]}
+
+    def _rest(self, node: int) -> dict[str, Any]:
+        own = self._container.json["nodes"][node]
+        if "matrix" not in own:
+            return {path: own.get(path, default) for path, default in DEFAULTS.items()}
+        matrix = np.reshape(own["matrix"], (4, 4)).T.astype(float)
+        scale = length(matrix[:3, :3].T) * [1, 1, np.sign(np.linalg.det(matrix[:3, :3]))]
+        rotation = np.roll(quaternion.from_matrix(matrix[:3, :3]), -1)
+        return {"translation": matrix[:3, 3].tolist(), "rotation": rotation.tolist(), "scale": scale.tolist()}
+
+    def curve(self, node: int, path: str) -> Curve:
+        if channel := self.channels.get((node, path)):
+            sampler = self.data["samplers"][channel["sampler"]]
+            times, values = self._container.read(sampler["input"])[:, 0], self._container.read(sampler["output"])
+            interpolation = sampler.get("interpolation", "LINEAR")
+        else:
+            times, values, interpolation = np.zeros(1), np.array([self._rest(node)[path]], float), "LINEAR"
+        if interpolation == CUBIC:
+            return Curve(times, values.reshape(len(times), 3, -1), interpolation)
+        is_constant = (values == values[0]).all()
+        return Curve(
+            times, np.pad(values[:, None], ((0, 0), (1, 1), (0, 0))), "LINEAR" if is_constant else interpolation
+        )
+
+    def local(self, node: int, times: Floats) -> Floats:
+        place, turn, scale = (self.curve(node, path).at(times) for path in DEFAULTS)
+        return rigid.matrices(place, unit(np.roll(turn, 1, axis=1)), scale)
+
+    def move(self, node: int, move: Move) -> None:
+        own = self._container.json["nodes"][node]
+        if "matrix" in own:  # such a node cannot be animated
+            own |= self._rest(node)
+            del own["matrix"]
+        for path, change in (("translation", move.shifts), ("rotation", move.turns)):
+            if change is not None:
+                self.store(node, path, self._moved(node, path, move))
+
+    def bridge_invalid(self, node: int) -> None:
+        for path, channel in _CHANNELS.items():
+            if (node, path) in self.channels:
+                curve = self.curve(node, path)
+                # The order of a quaternion's components makes no difference here.
+                curves = Curves(channel, curve.times, curve.values[:, 1], fps=1)
+                if invalid.find(None, curves) or not np.isfinite(curve.values).all():
+                    values = np.nan_to_num(curve.values, posinf=0, neginf=0)
+                    values[:, 1] = invalid.bridged(curves, np.array(DEFAULTS[path], float))
+                    self.store(node, path, Curve(curve.times, values, curve.interpolation))
+
+    def round_off(self, node: int, step: float, fps: float) -> None:
+        for path in (path for path in DEFAULTS if (node, path) in self.channels):
+            curve = self.curve(node, path)
+            own, gaps = curve.values[:, 1], np.maximum(np.diff(curve.times), TINY)[:, None]
+            if curve.interpolation != "LINEAR" or len(own) < 3 or (own == own[0]).all():
+                continue
+            leaving = arriving = np.diff(own, axis=0) / gaps
+            if path == "rotation":  # whose straight lines are arcs
+                own = quaternion.continuous(unit(own))
+                cosines = np.minimum((own[:-1] * own[1:]).sum(axis=1, keepdims=True), 1)
+                speeds = 1 / np.sinc(np.arccos(cosines) / np.pi) / gaps
+                leaving, arriving = (own[1:] - cosines * own[:-1]) * speeds, (cosines * own[1:] - own[:-1]) * speeds
+            leaving, arriving, bends = rounded_slopes(curve.times, leaving, arriving, step)
+            if bends.any():
+                values = np.stack(
+                    [np.vstack([leaving[:1], arriving]), own, np.vstack([leaving, arriving[-1:]])], axis=1
+                )
+                self.store(node, path, Curve(curve.times, values, CUBIC))
+
+    def _moved(self, node: int, path: str, move: Move) -> Curve:
+        """A cubic curve stays cubic, and gets few new keys."""
+        curve = self.curve(node, path)
+        own = curve.times if (node, path) in self.channels else np.zeros(0)
+
+        def change_at(times: Floats, old: Floats) -> Floats:
+            shifts, turns, is_moved = move.at(times)
+            turned = np.roll(quaternion.multiply(turns, np.roll(old, 1, 1)), -1, 1) if path == "rotation" else old
+            return np.where(is_moved[:, None], shifts if path == "translation" else turned - old, 0)
+
+        sampled = curve.at(move.times)
+        change = change_at(move.times, sampled)
+
+        def keyed(times: Floats) -> Curve:
+            times = np.unique(times.astype(np.float32)).astype(float)
+            slopes = (curve.at(times + SLOPE_S) - curve.at(times - SLOPE_S)) / (2 * SLOPE_S)
+            values = np.stack([slopes, curve.at(times), slopes], axis=1)
+            if len(own):
+                values[np.searchsorted(times, own)] = curve.values
+                # The curve holds still beyond its ends, whatever slopes they have there.
+                values[times == own[0], 0] = values[times == own[-1], 2] = 0
+            values[:, 1] += change_at(times, values[:, 1])
+            values[:, ::2] += move.slopes(change, times)[:, None]
+            if path == "rotation":  # the format wants keys of unit length; between keys a spline has another
+                is_new = ~np.isin(times, own)
+                values[is_new] /= np.maximum(length(values[is_new, 1]), TINY)[:, None, None]
+            return Curve(times, values, curve.interpolation)
+
+        def misfit(times: Floats) -> Floats:
+            if path == "rotation":
+                return length(unit(keyed(times).at(move.times)) - unit(sampled + change)) / KEY_TOLERANCE
+            return length(keyed(times).at(move.times) - sampled - change) / (KEY_TOLERANCE * move.leg_length)
+
+        if curve.interpolation != CUBIC:
+            return keyed(move.key_times(own))
+        return keyed(move.few_key_times(own, np.zeros(len(move.times), bool), misfit))
+
+    def store(self, node: int, path: str, curve: Curve) -> None:
+        values = curve.values if curve.interpolation == CUBIC else curve.values[:, 1]
+        sampler = {
+            "input": self._container.add(curve.times[:, None]),
+            "output": self._container.add(values.reshape(-1, values.shape[-1])),
+            "interpolation": curve.interpolation,
+        }
+        if (node, path) not in self.channels:
+            self.channels[node, path] = {"target": {"node": node, "path": path}}
+            self.data["channels"].append(self.channels[node, path])
+        channel, samplers = self.channels[node, path], self.data["samplers"]
+        if sum(each.get("sampler") == channel.get("sampler", -1) for each in self.data["channels"]) == 1:
+            samplers[channel["sampler"]] = sampler
+        else:
+            channel["sampler"] = len(samplers)
+            samplers.append(sampler)

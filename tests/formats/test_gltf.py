@@ -1,0 +1,186 @@
+"""glTF is judged as the format defines it, and a fix changes only the curves that it names."""
+
+import numpy as np
+import pytest
+
+from example import defects, gait
+from files import Gltf, checked, export, fixed, joints_cm, linear
+from motion_quality import api
+from motion_quality.batch.jobs import Job
+from motion_quality.core.config.selection import Selection
+from motion_quality.core.math import quaternion
+from motion_quality.core.repair.options import FixOptions
+from motion_quality.formats.gltf import animation
+from motion_quality.formats.gltf.animation import CUBIC, Curve
+from walks import kinds
+
+SOUND = gait.walk(30, 3)
+SPIKED = defects.spiked(SOUND, "Head", 1, 25)
+SLIDING = gait.walk(30, 3, {"L": defects.slide("L", 1, 0.07)})
+POP = [("pop", "Head")]
+
+
+@pytest.fixture(scope="module")
+def walks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("walks")
+    return {
+        name: export(folder / f"{name}.glb", walk)
+        for name, walk in (("sound", SOUND), ("spiked", SPIKED), ("sliding", SLIDING))
+    }
+
+
+def same(first, second):
+    return first.interpolation == second.interpolation and all(
+        np.array_equal(getattr(first, part), getattr(second, part)) for part in ("times", "values")
+    )
+
+
+def differing(first, second):
+    return {target for target in first | second if not same(first[target], second[target])}
+
+
+def splined(curve, every):
+    """Every so many keys, with the slopes that the curve has there."""
+    if len(curve.times) < 3:
+        return curve
+    own = quaternion.continuous(curve.values[:, 1]) if curve.values.shape[2] == 4 else curve.values[:, 1]
+    slopes = np.gradient(own, curve.times, axis=0)
+    return Curve(curve.times[::every], np.stack([slopes, own, slopes], axis=1)[::every], CUBIC)
+
+
+def test_resample_leaves_a_door_alone_and_keeps_a_bones_holds(walks, tmp_path):
+    file = Gltf(walks["sound"])
+    thin = {key: linear(c.times[::3], c.values[::3, 1]) if len(c.times) > 2 else c for key, c in file.curves().items()}
+    door, hand = (len(file.json["nodes"]), "translation"), (file.node("Hand.L"), "translation")
+    file.json["nodes"].append({"name": "Door"})
+    file.json["scenes"][0]["nodes"].append(door[0])
+    times, opening = np.array([1, 40, 43, 91]) / 30, np.outer([0, 0, 1, 1], gait.X)
+    thin[door], thin[hand] = (
+        linear(times, 5 * gait.X + 2 * opening),
+        linear(times, thin[hand].values[0, 1] + 0.002 * opening),
+    )
+    source = file.write(tmp_path / "door.glb", ("Walk", thin))
+    target, (clip,) = fixed(source, "low_sample_rate")
+    before, after = Gltf(source).curves(), Gltf(target).curves()
+    assert [(each.fix, each.status) for each in clip.repairs] == [("resample", "applied")]
+    assert same(before[door], after[door]) and after[file.node("Thigh.L"), "rotation"].interpolation == CUBIC
+    assert np.ptp(after[hand].at(np.linspace(0, 3, 500))[:, 0]) == pytest.approx(0.002, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["mixamo.com", "", "x" * 300])
+@pytest.mark.parametrize("popped", [0, 1])
+def test_the_fix_goes_to_its_own_clip_among_like_ones_of_one_name(walks, tmp_path, name, popped):
+    file = Gltf(walks["spiked"])
+    curves = [Gltf(walks["sound"]).curves()] * 2
+    curves[popped] = file.curves()
+    source = file.write(tmp_path / "two.glb", *((name, each) for each in curves))
+    target, clips = fixed(source, "pop")
+    changes = [differing(Gltf(source).curves(at), Gltf(target).curves(at)) for at in (0, 1)]
+    assert (changes[popped], changes[1 - popped]) == ({(file.node("Head"), "rotation")}, set())
+    assert sorted(len(clip.repairs) for clip in clips) == [0, 1]
+    assert [kinds(clip) for clip in checked(target, only=["pop"])] == [[], []]
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+@pytest.mark.parametrize("popped", [0, 1])
+def test_the_fix_goes_to_its_own_rig_among_twins_in_one_place(tmp_path, suffix, popped):
+    source = export(tmp_path / f"twins{suffix}", *(SPIKED if at == popped else SOUND for at in (0, 1)))
+    target, clips = fixed(source, "pop")
+    assert [[each.status for each in clip.repairs] for clip in clips] == [["applied"] * (at == popped) for at in (0, 1)]
+    assert np.array_equal(joints_cm(source)[1 - popped], joints_cm(target)[1 - popped])
+    assert [kinds(clip) for clip in checked(target, only=["pop"])] == [[], []]
+
+
+def test_a_clip_that_reads_back_wrong_stays_as_it_was_and_the_other_is_fixed(walks, tmp_path, monkeypatch):
+    move = animation.Animation.move
+    monkeypatch.setattr(animation.Animation, "move", lambda own, *rest: own.data["name"] == "B" and move(own, *rest))
+    file = Gltf(walks["spiked"])
+    source = file.write(tmp_path / "two.glb", ("A", file.curves()), ("B", file.curves()))
+    target, clips = fixed(source, "pop")
+    assert [(kinds(clip), clip.repairs[0].status) for clip in clips] == [(POP, "refused"), ([], "applied")]
+    assert "would not have its fixed pose" in clips[0].repairs[0].message
+    assert differing(Gltf(source).curves(), Gltf(target).curves()) == set()
+
+
+def test_a_file_in_which_another_curve_would_change_is_not_delivered(walks, tmp_path, monkeypatch):
+    def careless(own, *rest):
+        move(own, *rest)
+        own.store(Gltf(walks["spiked"]).node("Body"), "scale", linear([0], [[2, 2, 2]]))
+
+    move, target = animation.Animation.move, tmp_path / "out.glb"
+    monkeypatch.setattr(animation.Animation, "move", careless)
+    target.write_text("earlier")
+    job = Job(str(walks["spiked"]), Selection(), api.Settings(only=["pop"]), FixOptions(output=str(target)))
+    assert "no fix names would change: the scale of 'Body'" in job.run().report.error
+    assert target.read_text() == "earlier"
+
+
+def test_a_spline_plays_by_its_tangents(walks, tmp_path):
+    file = Gltf(walks["sound"])
+    hips = file.node("Hips"), "translation"
+    # Between two keys at one height, a slope of 0.4 m/s up and then down gives the parabola 0.4 t (1 - t / 3).
+    values = np.array([[gait.Y, gait.Y, 0.4 * gait.Y], [-0.4 * gait.Y, gait.Y, gait.Y]])
+    source = file.write(
+        tmp_path / "arc.glb", ("Walk", file.curves() | {hips: Curve(np.array([1, 91]) / 30, values, CUBIC)})
+    )
+    seconds = np.arange(91) / 30
+    assert joints_cm(source)[0][:, 0, 2] == pytest.approx(100 + 40 * seconds * (1 - seconds / 3), abs=0.01)
+
+
+def test_cubic_keys_stay_cubic_and_few(walks, tmp_path):
+    file = Gltf(walks["sliding"])
+    curves = {key: splined(curve, 2 + key[0] % 2) for key, curve in file.curves().items()}
+    source = file.write(tmp_path / "cubic.glb", ("Walk", curves))
+    target, (clip,) = fixed(source, "foot_slide")
+    before, after = Gltf(source).curves(), Gltf(target).curves()
+    assert ({each.status for each in clip.repairs}, kinds(clip)) == ({"applied"}, [])
+    moved = [key for key in differing(before, after) if before[key].interpolation == CUBIC]
+    assert {after[key].interpolation for key in moved} == {CUBIC}
+    assert max(len(after[key].times) for key in moved) < 70
+
+
+def without_skin(document):
+    for part in ("skins", "meshes"):
+        del document[part]
+    for node in document["nodes"]:
+        node.pop("skin", None), node.pop("mesh", None)
+
+
+def by_pointer(document):
+    document["extensionsUsed"] = ["KHR_animation_pointer"]
+    for channel in document["animations"][0]["channels"]:
+        pointer = "/nodes/{node}/{path}".format(**channel["target"])
+        channel["target"] = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}}
+
+
+def with_unknown_textures(document):
+    document["extensionsUsed"] = document["extensionsRequired"] = ["KHR_texture_basisu"]
+    document["images"] = [{"uri": "skin.ktx2"}]
+    document["textures"] = [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]
+
+
+@pytest.mark.parametrize(
+    ("change", "suffix"),
+    [(without_skin, ".glb"), (without_skin, ".vrma"), (by_pointer, ".glb"), (with_unknown_textures, ".glb")],
+)
+def test_files_that_the_importer_alone_cannot_take_are_checked_and_fixed(walks, tmp_path, change, suffix):
+    file = Gltf(walks["spiked"])
+    change(file.json)
+    file.container.write(source := tmp_path / f"walk{suffix}")
+    assert joints_cm(source)[0] == pytest.approx(joints_cm(walks["spiked"])[0], abs=0.01)
+    target, (clip,) = fixed(source, "pop")
+    assert ([each.status for each in clip.repairs], kinds(clip)) == (["applied"], [])
+    written = Gltf(target).json
+    assert written["animations"][0]["channels"] == file.json["animations"][0]["channels"]
+    assert [written.get(part) for part in ("nodes", "skins", "extensionsRequired")] == [
+        file.json.get(part) for part in ("nodes", "skins", "extensionsRequired")
+    ]
+
+
+def test_a_moving_prop_is_no_skeleton(walks, tmp_path):
+    file = Gltf(walks["sound"])
+    without_skin(file.json)
+    source = file.write(
+        tmp_path / "door.glb", ("Open", {(file.node("Hips"), "translation"): linear([0, 1], np.eye(3)[:2])})
+    )
+    assert "no armature" in Job(str(source), Selection(), api.Settings()).run().report.error
