@@ -39,7 +39,7 @@ def side_of_file(path: Path, selection: Selection, settings: Settings, like: str
         if not opened.is_imported or len(found := takes(Selection())) > 1:
             raise
     names = [inspection.action_of(take) for take in found]
-    if is_one_of_several := len(found) > 1:
+    if len(found) > 1:
         alike = [at for at, name in enumerate(names) if name == like or name.endswith(f"|{like}")] or [
             at for at, name in enumerate(names) if like in (*name.split("|"), name.rpartition("_")[0])
         ]
@@ -48,8 +48,6 @@ def side_of_file(path: Path, selection: Selection, settings: Settings, like: str
             more = ", ..." if len(found) > MOST_NAMED else ""
             raise InputError(f"It holds {len(found)} clips ({listed}{more}); name one by its action or armature")
         found, names = [found[alike[0]]], [names[alike[0]]]
-    if opened.is_imported:  # opened again, so that the objects above its rig play this clip alone
-        if is_one_of_several:
-            opened = importers.load(path)
+    if opened.is_imported:  # so that the objects above its rig play this clip
         found = takes(replace(selection, armature=found[0].rig.name, action=names[0]))
     return side_of(clips.scene_of(found[0].rig), found[0], settings)

@@ -63,7 +63,7 @@ def takes_in(opened: Opened, selection: Selection) -> Iterator[Take]:
 
 def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
     """While a take is yielded, the objects above its rig play the same animation of the file."""
-    every_rig, resting = _rigs(Selection()), dict[bpy.types.Object, Any]()
+    every_rig, resting = _rigs(Selection()), opened.resting
     takes = [
         take
         for rig in _rigs(selection)

@@ -35,6 +35,7 @@ class Opened:
     first_frame: float = 0.0  # the frame of the file's time zero
     readings: Mapping[str, tuple[int, Reading]] = field(default_factory=dict)  # by action: its animation in the file
     notes: tuple[str, ...] = ()
+    resting: dict[Any, Any] = field(default_factory=dict)  # by object, its matrix from before a clip was assigned
 
 
 def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened:

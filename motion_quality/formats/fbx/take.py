@@ -169,13 +169,15 @@ class Take:
 
     def bridge_invalid(self, node: int) -> None:
         keyed = list(self.keyed(node))
-        # An exporter cannot tell the rotation of a bone that has no size.
+        # An exporter cannot tell the rotation of a bone that has no size, and writes a zero for its children's places.
         sizeless = [c.times[np.abs(c.values) <= invalid.ZERO_SCALE] for _, name, _, c in keyed if name == SCALING]
         for layer, channel, axis, curve in keyed:
             values, unit, order = curve.values, 1.0, tuple[int, ...]()
+            is_sizeless = np.isin(curve.times, np.concatenate([[], *sizeless]))
             if channel == ROTATION:
-                values = np.where(np.isin(curve.times, np.concatenate([[], *sizeless])), np.nan, values)
-                unit, order = np.radians(1), (0, 1, 2)
+                values, unit, order = np.where(is_sizeless, np.nan, values), np.radians(1), (0, 1, 2)
+            elif channel == TRANSLATION:
+                values = np.where(is_sizeless & (values == 0), np.nan, values)
             curves = Curves(CHANNELS[channel], curve.times, values[:, None] * unit, 1, order)
             if (is_bad := np.any(list(invalid.masks(curves).values()), axis=0)).any():
                 resting = np.nan_to_num(self.vector(node, channel)[[axis]]) if channel != SCALING else np.ones(1)
