@@ -10,15 +10,14 @@ import numpy as np
 from ..body.limbs import Limb
 from ..math import quaternion
 from ..math.arrays import Floats, dot, length, unit
+from ..motion.motion import Motion
 from ..subject import Subject
 from . import humanoid as builds
 from .humanoid import FORWARD, Build
 
 BENT_SINE = math.sin(math.radians(15))  # a straighter joint does not show its hinge
 WELL_BENT_SINE = math.sin(math.radians(30))  # nor does a knee, whose own bow may be half of this
-KNEE_COSINE = math.cos(
-    math.radians(40)
-)  # a knee's hinge lies this near to where the rest pose, or else the foot, puts it
+KNEE_COSINE = math.cos(math.radians(40))  # a knee's hinge lies this near to where the rest pose or the foot puts it
 ELBOW_COSINE = -0.5  # an elbow whose hinge is further than this from the rest pose's bends backwards
 # Degrees backwards and sideways. Skeletons put a joint a little off its true axis, an elbow more than a knee.
 KNEE_DEG, ELBOW_DEG = (10.0, 22.0), (15.0, 32.0)
@@ -52,29 +51,40 @@ def find(subject: Subject) -> list[Hinge]:
     return [_hinge(subject, build, limb, at if at < 2 else None) for at, limb in enumerate(limbs)]
 
 
-def _hinge(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Hinge:
-    motion, above = subject.motion, limb.chain[limb.middle - 1]
-    root, middle, end = (motion.positions[:, limb.chain[at]] for at in (limb.upper, limb.middle, limb.end))
-    upper, lower = unit(middle - root), unit(end - middle)
-    normals = quaternion.unrotate(motion.rotations[:, above], np.cross(upper, lower))
-    if foot is not None:
-        across = np.cross(builds.toes_direction(subject, foot), lower)
-        expected = unit(quaternion.unrotate(motion.rotations[:, above], across).mean(axis=0))
-        if rest := build.rest:
-            leg = rest.positions[:, limb.end_bone] - rest.positions[:, limb.root]
-            expected = builds.seen_from(rest, above, np.cross(build.axis(rest, subject.body.spine[0], FORWARD), leg))
-        own = _commonest(normals[(length(normals) > WELL_BENT_SINE) & (unit(normals) @ expected > KNEE_COSINE)])
-        own = expected if own is None else own
+def _segments(poses: Motion, limb: Limb) -> tuple[Floats, Floats]:
+    """(N, 3) the directions of the upper and the lower segment."""
+    root, middle, end = (poses.positions[:, limb.chain[at]] for at in (limb.upper, limb.middle, limb.end))
+    return unit(middle - root), unit(end - middle)
+
+
+def _own_axis(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Floats:
+    """(3,) the hinge in the frame of the bone above it: how the joint usually bends, if the rest pose agrees."""
+    poses, rest, above = build.poses, build.rest, limb.chain[limb.middle - 1]
+    normals = quaternion.unrotate(poses.rotations[:, above], np.cross(*_segments(poses, limb)))
+    if rest:
+        ahead = build.axis(rest, build.chest if foot is None else subject.body.spine[0], FORWARD)
+        along = rest.positions[:, limb.chain[limb.middle if foot is None else limb.end]] - rest.positions[:, limb.root]
+        expected = builds.seen_from(rest, above, np.cross(along, ahead) if foot is None else np.cross(ahead, along))
+    elif foot is None:
+        expected = unit(normals.mean(axis=0))
     else:
-        own, expected = _commonest(normals[length(normals) > BENT_SINE]), unit(normals.mean(axis=0))
-        if rest := build.rest:
-            arm = rest.positions[:, limb.chain[limb.middle]] - rest.positions[:, limb.root]
-            expected = builds.seen_from(rest, above, np.cross(arm, build.axis(rest, build.chest, FORWARD)))
-        own = expected if own is None else -own if rest and own @ expected < ELBOW_COSINE else own
-    axis = quaternion.rotate(motion.rotations[:, above], own)
+        shown = builds.knee_axes(subject, foot, poses)
+        expected = unit(quaternion.unrotate(poses.rotations[:, above], shown).mean(axis=0))
+    if foot is not None:
+        own = _commonest(normals[(length(normals) > WELL_BENT_SINE) & (unit(normals) @ expected > KNEE_COSINE)])
+    elif (own := _commonest(normals[length(normals) > BENT_SINE])) is not None and own @ expected < ELBOW_COSINE:
+        own = -own
+    return expected if own is None else own
+
+
+def _hinge(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Hinge:
+    """`foot` is the leg's number, or None for an arm."""
+    motion = subject.motion
+    upper, lower = _segments(motion, limb)
+    axis = quaternion.rotate(motion.rotations[:, limb.chain[limb.middle - 1]], _own_axis(subject, build, limb, foot))
     if not subject.clip.skeleton.shows_twist:  # the bone may be turned any way about its length
         planes = np.cross(upper, lower)
-        toes = planes if foot is None else across
+        toes = planes if foot is None else np.cross(builds.toes_direction(subject, foot), lower)
         axis = np.where(length(planes)[:, None] > 1e-3, planes * np.sign(dot(planes, toes))[:, None], axis)
     axis = unit(axis - dot(axis, upper)[:, None] * upper)
     bend = np.arctan2(dot(np.cross(axis, upper), lower), dot(upper, lower))
@@ -84,6 +94,7 @@ def _hinge(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Hing
 
 
 def _commonest(normals: Floats) -> Floats | None:
+    """The direction that most of these (N, 3) vectors share, or None if there are none."""
     if not len(normals):
         return None
     directions = unit(normals)

@@ -1,4 +1,4 @@
-"""Whether the body is built like a person's, and what its neutral pose is."""
+"""A humanoid's neutral pose, and which way its pelvis and chest face."""
 
 from __future__ import annotations
 
@@ -7,46 +7,58 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import Floats, Mask, dot, length, unit
+from ..math.arrays import TINY, Floats, Mask, dot, length, unit
 from ..motion.motion import Motion
 from ..subject import Subject
 
 UPRIGHT_COSINE = 0.85  # between the spine and the legs of a body that stands
 PARALLEL_COSINE = 0.7  # between the two legs, a thigh and its shin, or the hips and the shoulders, in that pose
+SHORTEST_LINK_CM = 5.0  # a shorter bone of the spine shows no direction
+KNEE_EVIDENCE = 0.5  # against the toes' 1: a bent knee settles it for a pointed foot, but may itself bend wrongly
+MIRRORED_CM = 0.1  # a modeled rest pose is symmetric to this, and a frame of motion never
+NEUTRAL_POSES = 200  # are enough to find each joint's usual rotation
+
+LEFT, FORWARD, UPWARD = range(3)
 
 
 @dataclass(frozen=True, eq=False)
 class Build:
-    """Of a two-legged body that stands upright."""
+    """What the pose checks need to know of a body that is built like a person's."""
 
     rest: Motion | None  # one sample, if the rest pose shows it standing; it may face and lie any way
+    poses: Motion  # from all of the skeleton's clips, so that one odd clip is not taken for the norm
     chest: int  # the bone of the spine that the arms hang from
     neutral: Floats  # (B, 4) each bone's own rotation at rest, or else its usual one
     axes: dict[int, Floats]  # (3, 3) for the pelvis and the chest: its left, forward and up, in its own frame
 
     def axis(self, motion: Motion, bone: int, which: int) -> Floats:
+        """(N, 3) the pelvis's or the chest's LEFT, FORWARD or UPWARD in the world."""
         return quaternion.rotate(motion.rotations[:, bone], self.axes[bone][which])
 
 
-LEFT, FORWARD, UPWARD = range(3)
-
-
 def find(subject: Subject) -> Build | None:
-    body, motion = subject.body, subject.motion
+    """None for a body that is no humanoid."""
+    body, skeleton, poses = subject.body, subject.clip.skeleton, subject.motion
     if not body.is_humanoid:
         return None
+    if skeleton.poses:
+        positions, rotations = poses.from_clip_space(body.tree.heads, skeleton.poses.rotations)
+        poses = replace(poses, positions=positions, rotations=rotations)
     rest = rest_of(subject)
-    rest = rest if rest and stands(rest)[0] else None
+    # An importer that finds no bind pose takes a frame of the motion, whose feet are seldom level.
+    if rest and not (stands(rest)[0] and (body.rest_stands or subject.clip.scenery is None or _is_mirrored(rest))):
+        rest = None
     chest = body.tree.fork(body.arms[0].root, body.arms[1].root) if len(body.arms) == 2 else body.spine[-1]
     if rest:
         neutral = rest.own_rotations[0]
     else:
-        some = motion.own_rotations[:: len(motion) // 200 + 1]
+        some = poses.own_rotations[:: len(poses) // NEUTRAL_POSES + 1]
         neutral = np.array([quaternion.usual(each) for each in np.swapaxes(some, 0, 1)])
-    return Build(rest, chest, neutral, _axes(subject, rest or motion, chest))
+    return Build(rest, poses, chest, neutral, _axes(subject, poses, rest, chest))
 
 
 def rest_of(subject: Subject) -> Motion | None:
+    """The rest pose as one sample, or None if the skeleton has only joint positions."""
     skeleton, motion = subject.clip.skeleton, subject.motion
     if not skeleton.shows_twist:
         return None
@@ -56,60 +68,81 @@ def rest_of(subject: Subject) -> Motion | None:
     return replace(motion, positions=positions, rotations=rotations)
 
 
-def stands(poses: Motion, is_strict: bool = True) -> Mask:
-    """(N,) where the legs go on from the spine; if strict, straight and side by side."""
+def stands(poses: Motion) -> Mask:
+    """(N,) where the legs are straight, side by side and in line with the spine."""
     body, at = poses.body, poses.positions
     hips, knees, ankles = (
         at[:, [leg.limb.chain[getattr(leg.limb, joint)] for leg in body.legs]] for joint in ("upper", "middle", "end")
     )
     legs = unit(hips - ankles)
     spine = unit(at[:, body.spine[-1]] - hips.mean(axis=1)) if len(body.spine) > 2 else unit(legs.sum(axis=1))
-    result = dot(spine, unit(legs.sum(axis=1))) > (UPRIGHT_COSINE if is_strict else PARALLEL_COSINE)
-    if is_strict:
-        result &= dot(legs[:, 0], legs[:, 1]) > PARALLEL_COSINE
-        result &= dot(unit(hips - knees), unit(knees - ankles)).min(axis=1) > PARALLEL_COSINE
-        if len(body.arms) == 2:
-            shoulders = unit(at[:, body.arms[0].root] - at[:, body.arms[1].root])
-            result &= np.abs(dot(shoulders, unit(hips[:, 0] - hips[:, 1]))) > PARALLEL_COSINE
+    result = dot(spine, unit(legs.sum(axis=1))) > UPRIGHT_COSINE
+    result &= dot(legs[:, 0], legs[:, 1]) > PARALLEL_COSINE
+    result &= dot(unit(hips - knees), unit(knees - ankles)).min(axis=1) > PARALLEL_COSINE
+    if len(body.arms) == 2:
+        shoulders = unit(at[:, body.arms[0].root] - at[:, body.arms[1].root])
+        result &= np.abs(dot(shoulders, unit(hips[:, 0] - hips[:, 1]))) > PARALLEL_COSINE
     return result
+
+
+def _is_mirrored(pose: Motion) -> bool:
+    """Whether each hand and foot is as far from the hips as its twin is."""
+    body, at = pose.body, pose.positions[0]
+    hips = at[[leg.limb.root for leg in body.legs]]
+    ends = at[[limb.end_bone for limb in body.limbs[: 4 if len(body.arms) == 2 else 2]]].reshape(-1, 2, 3)
+    distances = np.sort(length(ends[:, :, None] - hips), axis=2)
+    return bool(np.abs(distances[:, 0] - distances[:, 1]).max() < MIRRORED_CM)
 
 
 def seen_from(poses: Motion, bone: int, vectors: Floats) -> Floats:
-    """(3,) the direction in which the bone usually sees these (N, 3) vectors."""
+    """(3,) the usual direction of these (N, 3) world vectors in the bone's frame."""
     return unit(np.median(quaternion.unrotate(poses.rotations[:, bone], vectors), axis=0))
 
 
-def toes_direction(subject: Subject, foot: int) -> Floats:
-    """(N, 3) from heel to ball."""
-    points, leg = subject.soles[foot].points, subject.body.legs[foot]
-    if leg.toe is not None and not subject.feet_down[:, foot].any():  # the heel of a foot that never stands is a guess
-        return unit(points[:, 1] - subject.motion.positions[:, leg.foot])
-    return unit(points[:, 1] - points[:, 0])
+def toes_direction(subject: Subject, foot: int, poses: Motion | None = None) -> Floats:
+    """(N, 3) where a foot points, in the clip or in other poses of its skeleton."""
+    leg, motion = subject.body.legs[foot], subject.motion
+    poses = poses or motion
+    if leg.toe is not None:
+        return unit(poses.positions[:, leg.toe] - poses.positions[:, leg.foot])
+    ahead = motion.tips[leg.foot]
+    if not subject.body.tree.has_true_tips or length(ahead) < TINY:
+        heel, ball = np.swapaxes(subject.soles[foot].points[:, :2], 0, 1)
+        ahead = seen_from(motion, leg.foot, ball - heel)
+    return quaternion.rotate(poses.rotations[:, leg.foot], unit(ahead))
 
 
-def _axes(subject: Subject, poses: Motion, chest: int) -> dict[int, Floats]:
-    body, at = subject.body, poses.positions
-    pelvis, hips = body.spine[0], at[:, [leg.limb.root for leg in body.legs]]
-    is_rest = poses is not subject.motion
+def _axes(subject: Subject, usual: Motion, rest: Motion | None, chest: int) -> dict[int, Floats]:
+    """The left, forward and up of the pelvis and the chest, from the rest pose or else from the usual ones."""
+    body, poses = subject.body, rest or usual
+    at, pelvis = poses.positions, body.spine[0]
+    hips = at[:, [leg.limb.root for leg in body.legs]]
     up: Floats = hips.mean(axis=1) - at[:, [leg.foot for leg in body.legs]].mean(axis=1)
-    if len(body.spine) > 2 and not is_rest:
+    if len(body.spine) > 2 and not rest:
         up = at[:, chest if chest != pelvis else body.spine[-1]] - hips.mean(axis=1)
-    toes = seen_from(subject.motion, pelvis, toes_direction(subject, 0) + toes_direction(subject, 1))
-    side = seen_from(poses, pelvis, hips[:, 0] - hips[:, 1])
-    across: Floats = (hips[:, 0] - hips[:, 1]) * (
-        1.0 if np.cross(side, seen_from(poses, pelvis, up)) @ toes > 0 else -1.0
-    )
+    across: Floats = hips[:, 0] - hips[:, 1]
+    shown = knee_axes(subject, 0, usual) + knee_axes(subject, 1, usual)
+    left = seen_from(poses, pelvis, across)
+    if dot(quaternion.rotate(usual.rotations[:, pelvis], left), shown).mean() < 0:
+        across = -across
     result = {}
     for bone in (chest, pelvis):
-        along = up
-        if bone != pelvis and not is_rest and len(body.arms) == 2:
-            shoulders = at[:, body.arms[0].root] - at[:, body.arms[1].root]
-            below = next((b for b in body.tree.lineage(chest)[1:] if length(at[0, b] - at[0, chest]) > 5), pelvis)
-            along = (at[:, body.arms[0].root] + at[:, body.arms[1].root]) / 2 - at[:, below]
-            upward = seen_from(poses, bone, along)
-            left = seen_from(poses, bone, shoulders * float(np.sign(np.median(dot(shoulders, across)))))
-        else:
-            upward, left = seen_from(poses, bone, along), seen_from(poses, bone, across)
-        forward = unit(np.cross(left, upward))
+        along, side = up, across
+        if bone != pelvis and not rest and len(body.arms) == 2:
+            shoulders = at[:, [arm.root for arm in body.arms]]
+            below = (b for b in body.tree.lineage(chest)[1:] if length(at[0, b] - at[0, chest]) > SHORTEST_LINK_CM)
+            along = shoulders.mean(axis=1) - at[:, next(below, pelvis)]
+            side = shoulders[:, 0] - shoulders[:, 1]
+            side = side if np.median(dot(side, across)) > 0 else -side
+        upward = seen_from(poses, bone, along)
+        forward = unit(np.cross(seen_from(poses, bone, side), upward))
         result[bone] = np.array([np.cross(upward, forward), forward, upward])
     return result
+
+
+def knee_axes(subject: Subject, foot: int, poses: Motion) -> Floats:
+    """(N, 3) the leg's left as its toes and its bent knee show it; short where they hardly do."""
+    limb = subject.body.legs[foot].limb
+    hip, knee, ankle = (poses.positions[:, limb.chain[at]] for at in (limb.upper, limb.middle, limb.end))
+    shin = unit(ankle - knee)
+    return np.cross(toes_direction(subject, foot, poses), shin) + KNEE_EVIDENCE * np.cross(unit(knee - hip), shin)

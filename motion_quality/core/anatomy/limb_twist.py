@@ -27,20 +27,23 @@ class Segment:
     bones: tuple[int, ...]  # in the chain; a lower segment ends with the hand or foot
     helpers: dict[int, float]  # twist bones beside the chain, and the share of the twist that each should take
     twists: Floats  # (N, bones + helpers) radians, all against the bone above the segment
+    swing: Floats  # (N,) radians by which the segment's first bone has swung from its neutral pose
 
     @property
     def total(self) -> Floats:
+        """(N,) the twist over the whole segment, in radians."""
         return self.twists[:, len(self.bones) - 1]
 
     @property
-    def wring(self) -> Floats:
-        """(N,) the most that no bone takes a part of."""
+    def largest(self) -> Floats:
+        """(N,) the largest twist between neighboring bones, in radians."""
         around = np.sort(np.pad(self.twists % math.tau, ((0, 0), (1, 0))), axis=1)
         # The widest gap of the circle is the side that the twist does not go round.
         return np.sort(np.diff(around, axis=1, append=math.tau), axis=1)[:, -2]
 
     @property
     def twist_bones(self) -> tuple[int, ...]:
+        """The bones that are there to share the twist, in the chain or beside it."""
         return (*self.bones[: -1 if len(self.bones) > 1 else 0][not self.is_upper :], *self.helpers)
 
 
@@ -57,13 +60,16 @@ def _segment(subject: Subject, build: Build, limb: Limb, is_upper: bool) -> Segm
     own, start = limb.chain[first:last], motion.positions[:, limb.chain[first]]
     line = motion.positions[:, limb.chain[last]] - start
 
+    swings = {}
+
     def twist(bone: int) -> Floats:
-        """About the segment's line, which a hand or a helper has as it would in its neutral pose."""
+        """(N,) the bone's turn about the segment's line. A hand or a helper sees that line as in its neutral pose."""
         change = quaternion.multiply(quaternion.inverse(build.neutral[bone]), motion.own_rotations[:, bone])
         axis = builds.seen_from(motion, bone, line)
         if bone not in own:
             axis = quaternion.unrotate(build.neutral[bone], builds.seen_from(motion, tree.parents[bone], line))
         swing, angle = quaternion.swing_twist(change, axis)
+        swings[bone] = length(swing)
         return angle * (1 - signals.ease(length(swing), *(SWINGS_RAD if build.rest else GUESSED_SWINGS_RAD)))
 
     bones = own if is_upper else (*own, limb.chain[last])
@@ -77,4 +83,4 @@ def _segment(subject: Subject, build: Build, limb: Limb, is_upper: bool) -> Segm
         if -ON_AXIS_SHARE < along < 1 + ON_AXIS_SHARE and length(offset - along * line[0]) < ON_AXIS_SHARE * size:
             helpers[helper] = float(np.clip(along, *HELPER_SHARES))
             twists[helper] = twists[tree.parents[helper]] + twist(helper)
-    return Segment(limb, is_upper, bones, helpers, np.stack(list(twists.values()), axis=1))
+    return Segment(limb, is_upper, bones, helpers, np.stack(list(twists.values()), axis=1), swings[own[0]])

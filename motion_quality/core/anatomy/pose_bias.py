@@ -1,4 +1,4 @@
-"""What is wrong with a pose on every frame alike."""
+"""Finds joints that are off by the same angle on every frame, as after a wrong calibration."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ TIPTOE_DEG = 30.0  # a foot may point down by this much more for good, as on a h
 FLAT_SHARE = 0.25  # of a foot's time on the ground: it lies flat at least this long
 UNEVEN_DEG = 5.0  # a shoulder may be this much higher besides, as under a rifle
 STANDING_HIP_CM = 55.0  # above the ankle; with less, the body sits, kneels or lies
-OFF_REST_DEG = 60.0  # no one holds a wrist, an ankle or the spine further from rest for a whole clip
+OFF_REST_DEG = 60.0  # no one holds an ankle or the spine further from rest for a whole clip
+WRIST_OFF_REST_DEG = 85.0  # a hand may lie on a hip or a table throughout
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Bias:
     message: str
     turn: Floats  # (4,) that takes it away
     is_own: bool  # whether that turn is about the bone's own axes, and not its parent's
+    may_be_posed: bool = True  # whether an animator might hold the joint so on purpose
 
 
 def find(subject: Subject) -> list[Bias]:
@@ -47,7 +49,7 @@ def find(subject: Subject) -> list[Bias]:
 
 
 def _steady(values: Floats) -> float:
-    """The median, if nearly all values have its sign and most of its size; else the part that they share."""
+    """The offset from zero that four in five of the values share."""
     sign = np.sign(np.median(values))
     return float(sign * max(np.percentile(sign * values, STEADY_PERCENTILE), 0))
 
@@ -90,6 +92,10 @@ def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
         roll, pitch = (np.degrees(np.arctan2(seen @ each, seen @ up)) for each in (left, forward))
         flattest = np.argsort(np.abs(pitch - np.median(pitch)))[: max(int(2 * FLAT_SHARE * len(pitch)), 1)]
         rolled, pitched = _steady(roll), _steady(pitch)
+        # Some rest poses splay the legs, and the feet with them; those stand flat once the legs are upright.
+        along_leg = builds.seen_from(rest, leg.foot, rest.positions[:, leg.limb.root] - rest.positions[:, leg.foot])
+        splay = float(np.degrees(np.arctan2(along_leg @ left, along_leg @ up)))
+        rolled -= float(np.clip(rolled, min(splay, 0), max(splay, 0)))
         size = max(abs(rolled), pitched, -pitched - TIPTOE_DEG)
         usual = unit(seen[flattest].mean(axis=0))
         way = "onto its edge" if size == abs(rolled) else "onto its heel" if pitched > 0 else "onto its toes"
@@ -124,7 +130,7 @@ def _arms(subject: Subject, build: Build) -> Iterator[Bias]:
         message = (
             f"The arm hangs {degrees:.0f}° too far inwards throughout, as keys for a T pose do on a rig in an A pose"
         )
-        yield Bias(bone, inside, message, turn, is_own=False)
+        yield Bias(bone, inside, message, turn, is_own=False, may_be_posed=False)
 
 
 def _off_rest(subject: Subject, build: Build) -> Iterator[Bias]:
@@ -134,10 +140,12 @@ def _off_rest(subject: Subject, build: Build) -> Iterator[Bias]:
             continue
         changes = quaternion.multiply(quaternion.inverse(build.neutral[bone]), motion.own_rotations[:, bone])
         angles = np.degrees(length(quaternion.to_rotation_vector(changes)))
-        if any(bone == arm.end_bone for arm in body.arms):  # a palm may be held up for good
+        most = OFF_REST_DEG
+        if any(bone == arm.end_bone for arm in body.arms):  # its twist is left out, as a palm may face up throughout
+            most = WRIST_OFF_REST_DEG
             forearm = motion.positions[:, bone] - motion.positions[:, body.tree.parents[bone]]
             axis = quaternion.unrotate(build.neutral[bone], builds.seen_from(motion, body.tree.parents[bone], forearm))
             angles = np.degrees(length(quaternion.swing_twist(changes, axis)[0]))
-        if (least := float(np.percentile(angles, STEADY_PERCENTILE / 4))) > OFF_REST_DEG:
+        if (least := float(np.percentile(angles, STEADY_PERCENTILE / 4))) > most:
             message = f"Never comes within {least:.0f}° of its rest pose, which does not fit the motion"
-            yield Bias(bone, least - OFF_REST_DEG, message, quaternion.inverse(quaternion.usual(changes)), is_own=True)
+            yield Bias(bone, least - most, message, quaternion.inverse(quaternion.usual(changes)), is_own=True)

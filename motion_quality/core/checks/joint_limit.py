@@ -14,21 +14,25 @@ from ..math.arrays import Floats
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
+BENT_SIDEWAYS_DEG = 35.0  # more at a right angle, where a sideways bend looks like a turn of the hip or shoulder
+ERROR_DEG = 30.0
 STRAIGHT_DEG = 3.0  # a knee that stops within this of straight, or of its straightest, has run out of reach
 STRAIGHTEST_DEG = 12.0  # a rig may end a knee's travel this early
 SNAP_RATE_HZ = 30.0  # a snap is measured as the turn in one frame at this rate
 SNAP_DEG = 13.0  # a live knee slows down before it is straight; this much in the last frame is allowed
 SUDDEN_TIMES = 8.0  # the last bend before the lock; a knee that is left with less has eased in
 QUICKENING = 1.15  # an IK knee turns ever faster towards its lock; a live one keeps its pace or slows
-LOCKED_S = 0.06  # that it then stays straight; a kick rebounds
+LOCKED_S = 0.1  # that it then stays straight; a kick or a sprinter's push rebounds sooner
 MEANT_LOCK_S = 0.22  # animators straighten a leg for a few frames on purpose
 STILL_SHARE = 0.08  # of the snap: how much a locked knee moves in that time
 
 
 def excess(hinge: Hinge) -> Floats:
-    """(N, 2) degrees too far backwards, and sideways."""
+    """(N, 2) the degrees by which the joint bends too far backwards, and too far sideways."""
     backwards, sideways = KNEE_DEG if hinge.is_knee else ELBOW_DEG
-    return np.stack([-np.degrees(hinge.bend) - backwards, np.abs(np.degrees(hinge.side)) - sideways], axis=1)
+    bend = np.degrees(hinge.bend)
+    allowed = sideways + BENT_SIDEWAYS_DEG * np.clip(bend / 90, 0, 1)
+    return np.stack([-bend - backwards, np.abs(np.degrees(hinge.side)) - allowed], axis=1)
 
 
 def snaps(subject: Subject, hinge: Hinge) -> Floats:
@@ -76,11 +80,12 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             bone = section.bones[int(np.argmax(quaternion.angle_between(own[worst], section.neutral)))]
             size, way = float(beyond[worst].max()), "bends" if beyond[worst].argmax() == 0 else "twists"
             message = f"The {section.name} {way} {size:.0f}° further than a person's can"
-            yield Hit(bone, span, worst, size, message, section.bones, kind="trunk")
+            is_drawn = subject.profile.is_keyframed and size < ERROR_DEG  # animators overshoot on purpose
+            yield Hit(bone, span, worst, size, message, section.bones, is_note=is_drawn, kind="trunk")
 
 
 def _lasting(subject: Subject, beyond: Floats, limit: float) -> list[tuple[slice, int]]:
-    """One wrong sample is a pop."""
+    """The spans over the limit, with the worst sample of each. A single wrong sample is left to `pop`."""
     found = stretches_over(subject, beyond.max(axis=1), limit)
     return [(span, worst) for span, worst in found if spans.size(span) >= min(2, len(beyond))]
 
@@ -102,9 +107,11 @@ CHECK = Check(
     finds="A knee or elbow bent backwards or sideways, a neck or spine beyond human range, a knee that snaps straight",
     method=(
         "Finds each hinge from how the joint usually bends; it must roughly agree with the rest pose. A knee may bend "
-        "10 degrees backwards and 22 sideways, an elbow 15 and 32. From the rest pose, the spine may bend 110 degrees "
+        "10 degrees backwards and 22 sideways, an elbow 15 and 32, and both 35 more sideways when bent square. "
+        "From the rest pose, the spine may bend 110 degrees "
         "forwards, 70 back and 60 aside, and twist 65; the neck 80, 85, 60 and 90. A knee snaps if it turns over 13 "
-        "degrees in its last thirtieth of a second before it locks straight; in hand-made motion that is a note. The "
+        "degrees in its last thirtieth of a second before it locks straight; in hand-made motion that is a note, as "
+        "is a trunk less than 30 degrees beyond its range. The "
         "value is the excess. Only bodies that are built like a person's are judged."
     ),
     false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",
@@ -113,7 +120,7 @@ CHECK = Check(
     limit=5.0,
     profile_limits={"game": 12.0, "stylized": 30.0},
     limit_reason="Joint angles of capture are good to about this.",
-    error_at=30.0,
+    error_at=ERROR_DEG,
     detect=detect,
     measure=measure,
     explained_by=("rest_pose", "invalid_value", "rotation_flip"),

@@ -13,6 +13,8 @@ from ..drawing import illustration
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
+INSIDE_SHARE = 0.5  # of a part's radius; a bone that lies this deep in it has gone through the skin
+
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if not (pairs := subject.cached(capsules.find)):
@@ -25,7 +27,18 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             mover, obstacle = _at_fault(subject, pair, span)
             assert mover.limb
             name = names[obstacle.bone] if isinstance(obstacle, Capsule) else f"'{obstacle.name}'"
-            yield Hit(mover.bone, span, worst, depth, f"Goes {depth:.1f} cm into {name}", _bones(mover.limb))
+            message, is_note = f"Goes {depth:.1f} cm into {name}", _may_only_touch(subject, pair, depth)
+            yield Hit(mover.bone, span, worst, depth, message, _bones(mover.limb), is_note=is_note)
+
+
+def _may_only_touch(subject: Subject, pair: Pair, depth: float) -> bool:
+    """Capsules are too rough to tell a limb that presses on the body from one inside it, until its bone is well in."""
+    if not isinstance(pair.obstacle, Capsule):
+        return False
+    # People lean on their thighs, and a skeleton alone does not show how thick those are.
+    if pair.mover.limb in subject.body.arms and pair.obstacle.limb and not subject.body.tree.is_skinned:
+        return True
+    return depth < pair.mover.radius + INSIDE_SHARE * pair.obstacle.radius
 
 
 def _bones(limb: Limb) -> tuple[int, ...]:
@@ -33,7 +46,7 @@ def _bones(limb: Limb) -> tuple[int, ...]:
 
 
 def _at_fault(subject: Subject, pair: Pair, span: slice) -> tuple[Capsule, Capsule | capsules.Prop]:
-    """Of two legs, the one that swings."""
+    """The capsule to blame, then the other. Of two legs, it is the one that swings."""
     legs: list[Limb | None] = [leg.limb for leg in subject.body.legs]
     if isinstance(pair.obstacle, Capsule) and pair.mover.limb in legs and pair.obstacle.limb in legs:
         own, other = (subject.feet_down[span][:, legs.index(each.limb)].mean() for each in (pair.mover, pair.obstacle))
@@ -63,8 +76,9 @@ CHECK = Check(
     method=(
         "Gives trunk, head and limbs capsules that fit the skin, or a slim adult without one, and measures their "
         "overlap, less any in the rest pose. The armpit and the crotch are left out, and arms may cross each "
-        "other. Of two legs, the one that swings is at fault. A prop is measured on its own closed mesh. Only "
-        "props are judged for a body that is not built like a person's."
+        "other. An overlap is a note until the limb's bone is halfway to the other part's middle, and so is an arm on "
+        "a thigh where there is no skin. Of two legs, the one that swings is at fault. A prop is measured on its own "
+        "closed mesh. Only props are judged for a body that is not built like a person's."
     ),
     false_alarms=(
         "Loose clothes, armor and hair that the skin includes; a body much thinner than its skeleton suggests."

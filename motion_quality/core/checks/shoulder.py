@@ -14,6 +14,7 @@ from .base import Check, Hit, NotApplicable, need_person, stretches_over
 
 DEAD_SHARE = 0.2  # of the lift that the arm asks for; a collarbone that makes less is dead
 SHORTEST_S = 0.15  # an arm that only swings through is not looked at
+SLIGHT_LIMITS = 1.15  # a smaller lack is a note, since people's shoulders differ by this much
 HUNCH_S = 1.0  # a shorter clip may be all shrug
 
 
@@ -41,7 +42,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             if is_dead and spans.size(span) >= motion.samples(SHORTEST_S):
                 size = float(missing[worst])
                 message = f"Stays down while the arm rises to {each.raised[worst]:.0f}°, and lacks {size:.0f}° of lift"
-                yield Hit(each.bone, span, worst, size, message, (each.bone,), kind="dead")
+                is_slight = size < SLIGHT_LIMITS * limit
+                yield Hit(each.bone, span, worst, size, message, (each.bone,), is_note=is_slight, kind="dead")
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -57,7 +59,8 @@ CHECK = Check(
     finds="A collarbone that stays dead while the arm rises, or that is hunched for good",
     method=(
         "As an arm rises from 60 degrees to overhead, its collarbone should lift by 25. One that makes under a "
-        "fifth of its lift is dead, and the value is what it lacks. One that stays above its rest pose even while "
+        "fifth of its lift is dead, and the value is what it lacks; under 1.15 times the limit, that is a note. "
+        "One that stays above its rest pose even while "
         "the arm hangs is hunched, and the value is by how much; that needs a rest pose that stands."
     ),
     false_alarms="Armor and robots; a character who is meant to hunch; a rest pose with drooping shoulders.",

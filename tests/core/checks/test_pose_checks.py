@@ -61,6 +61,14 @@ def test_a_deep_bend_the_right_way_is_sound(bone, degrees):
     assert found("joint_limit", bent(lifted_leg(60), bone, degrees)) == []
 
 
+def test_a_bent_knee_may_point_aside_as_a_turned_hip_would_put_it():
+    def pointing(degrees):
+        return bent(biased(lifted_leg(60), "Shin.L", 90 * X), "Shin.L", degrees * Y)
+
+    assert found("joint_limit", pointing(45)) == []
+    assert "sideways" in found("joint_limit", pointing(75))[0].message
+
+
 def rising(rate, overreach):
     """The hips rise this much further than the legs reach, as over an IK target that is too low."""
     still = standing(rate)
@@ -104,6 +112,17 @@ def test_a_wrung_limb(rate, size, bone, axis, end):
     (finding,) = found("twist", wrong, size)
     assert (finding.bone, finding.value) == (bone, pytest.approx(140, abs=2))
     assert_kept(*fixed("twist", wrong, size), end, size, 0.05)
+
+
+def notes(check, walk):
+    return [each.severity for each in analyze(clip_of(walk), Settings(only=[check])).findings]
+
+
+def test_a_twist_that_a_performer_could_make_is_a_note():
+    assert notes("twist", bent(standing(), "Hand.L", 115 * ALONG_ARM)) == ["info"]
+    raised = biased(standing(), "UpperArm.L", -80 * Y)
+    assert notes("twist", bent(raised, "UpperArm.L", 135 * ALONG_ARM)) == ["info"]
+    assert notes("twist", bent(raised, "UpperArm.L", 170 * ALONG_ARM)) == ["error"]
 
 
 def with_twist_bone(share, degrees):
@@ -208,6 +227,17 @@ def test_a_stray_calibration_frame(rate, size, end):
     assert length(after.positions - clip_of(walk, size).positions).max() * 100 / size < 5
 
 
+def test_feet_that_are_splayed_with_the_legs_in_the_rest_pose_stand_flat():
+    clip = clip_of(gait.walk(30, 4))
+    rest = clip.skeleton.rest.copy()
+    for side, sign in gait.SIDES.items():
+        thigh = clip.skeleton.names.index(f"Thigh.{side}")
+        leg, splay = slice(thigh, thigh + 4), quaternion.from_rotation_vector(-sign * np.radians(20) * Y)
+        rest[leg] = rest[thigh] + quaternion.rotate(splay, rest[leg] - rest[thigh])
+        clip.rotations[:, leg] = quaternion.multiply(clip.rotations[:, leg], quaternion.inverse(splay))
+    assert notes("rest_pose", replace(clip, skeleton=replace(clip.skeleton, rest=rest))) == []
+
+
 def test_a_rest_pose_that_is_no_body_and_limbs_of_two_lengths():
     clip = clip_of(walk := gait.walk())
     thigh = clip.skeleton.names.index("Thigh.L")
@@ -262,6 +292,11 @@ def test_crossed_arms_a_hand_on_a_hip_and_an_armpit_are_no_defect():
     assert 12 < at(clip_of(on_hip), "Hand.L")[90, 0] < 20
     for each in (crossed, on_hip, bent(standing(), "UpperArm.L", 10 * Y)):
         assert found("self_penetration", each) == []
+
+
+def test_a_hand_that_presses_on_a_thigh_is_a_note():
+    leaning = bent(bent(bent(standing(), "Thigh.L", -70 * X), "UpperArm.L", -35 * X + 14 * Y), "Spine", 20 * X)
+    assert notes("self_penetration", leaning) == ["info"]
 
 
 def test_fix_all_changes_the_performance_only_when_asked():
