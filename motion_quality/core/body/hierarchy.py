@@ -11,7 +11,7 @@ from ..data.clip import Clip, Poses, Skeleton
 from ..math import kinematics, quaternion
 from ..math.arrays import TINY, Floats, Mask, dot, length, unit
 from . import names
-from .tips import LONGEST_BONE, extent_of, find_tips, skinned_bones
+from .tips import ALONG_COSINE, LONGEST_BONE, extent_of, find_tips, skinned_bones
 from .tree import Tree
 
 # The lengths below are shares of the body's extent, which is about its height.
@@ -20,7 +20,6 @@ CARRIER_DISTANCE = 0.25  # no link of a spine is this long, so a root this far a
 NEAR_JOINT = 0.05  # an exported foot or twist bone starts this near the bone that it belongs to
 NEAR_BODY = 0.2  # a control rig's hip or shoulder starts this near the spine
 
-ALONG_LEAF_COSINE = 0.95  # within 18 degrees of a last bone's direction is its continuation
 ALONG_REST_COSINE = 0.995  # within 6 degrees, where the rest pose alone has to show it
 SIBLING_SHARE = 0.1  # of a bone's length: what starts this near its head does not hang from it
 TWIN_SHARE = 0.05  # of their size: the two sides of a rig differ by less
@@ -122,11 +121,12 @@ def _seen_from(heads: Floats, origins: Floats, frames: Floats, extent: float) ->
 def _find_top(parents: list[int], bones: list[int], links: Floats, is_far: Mask) -> tuple[int, list[int]]:
     """The body's first bone, and the roots above it that only carry it."""
     children = kinematics.children_of(parents)
-    counts, sizes = np.ones(len(parents), int), np.zeros(len(parents))
+    counts, sizes, reach = np.ones(len(parents), int), np.zeros(len(parents)), np.zeros(len(parents))
     for bone in reversed(bones):
         if parents[bone] >= 0:
             counts[parents[bone]] += counts[bone]
             sizes[parents[bone]] += sizes[bone] + links[bone]
+            reach[parents[bone]] = max(reach[parents[bone]], reach[bone] + links[bone])
 
     def has_twin(bone: int, among: list[int]) -> bool:
         alike = (b for b in among if counts[b] == counts[bone] and abs(sizes[b] - sizes[bone]) <= TWIN_SHARE * sizes[b])
@@ -141,7 +141,7 @@ def _find_top(parents: list[int], bones: list[int], links: Floats, is_far: Mask)
         largest = max(children[trunk[-1]], key=lambda child: counts[child])
         others = [child for child in children[trunk[-1]] if child != largest]
         is_joined = not is_far[largest] and any(counts[child] > 1 and not is_far[child] for child in others)
-        has_limbs = sum(counts[child] > 2 and sizes[child] > CARRIER_DISTANCE for child in others) > 1
+        has_limbs = sum(counts[child] > 2 and reach[child] > CARRIER_DISTANCE for child in others) > 1
         if is_joined or has_limbs or 2 * counts[largest] <= counts[trunk[0]]:
             break
         trunk.append(largest)
@@ -170,7 +170,7 @@ def _costs(
         return length(offsets - along[:, None] * tips), along, is_leaf & is_in_line & (length(offsets) < LONGEST_BONE)
 
     offsets, wobble = _seen_from(heads[:, [stray]], heads, poses.rotations, extent)
-    distance, along, continues = fit(offsets, ALONG_LEAF_COSINE)
+    distance, along, continues = fit(offsets, ALONG_COSINE)
     fits = (wobble < LOOSE_WOBBLE) & ((distance < strays[stray]) | continues)
     if skeleton.rest_rotations is not None:
         # An IK foot leaves a leg that cannot reach it; at rest it still continues the shin.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from ..config.settings import Settings
 from ..data.clip import Clip, Poses
 from ..math.arrays import TINY, length
-from . import hierarchy, limbs, names, overrides, trunk, up_and_scale
+from . import hierarchy, limbs, names, overrides, tips, trunk, up_and_scale
 from . import legs as leg_parts
 from .legs import Leg
 from .limbs import Limb, Pair
@@ -78,6 +78,8 @@ def find_body(clip: Clip, settings: Settings) -> Body:
     spine = trunk.find_spine(tree, bone_names, standing, arms, chosen.spine)
     ends = [*spine, *(arm.end_bone for arm in arms), *(leg.limb.chain[-1] for leg in legs)]
     tree = hierarchy.with_loose(tree, poses, {bone for end in ends for bone in tree.lineage(end)})
+    on_tips = {limb.end_bone for limb in (*standing, *arms) if limb.end == len(limb.chain)}
+    tree = replace(tree, local_tips=tips.without_guesses(tree, on_tips))
     leg_length = _leg_length(clip, settings, tree, legs)
     return Body(
         tree=tree,

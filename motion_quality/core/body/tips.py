@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from ..data.scenery import Skin
 from ..math import kinematics, quaternion
 from ..math.arrays import TINY, Floats, Mask, length, unit
 from . import names
+from .tree import Tree
 
 SKINNED_SHARE = 0.4  # of the skeleton's extent; a mesh on less of it is a prop or a garment, and does not show the body
 FAR_SKIN_SHARE = 0.9  # of the distance to a bone's farthest skin; the points beyond make its tip
+GUESSED_BONE = 0.1  # of the body's extent; about a hand's, a foot's or a head's length
+ALONG_COSINE = 0.95  # a tail within 18 degrees of a joint points at it
 LONGEST_BONE = 0.45  # of the body's extent; no shin is longer, so such a tail is an importer's mistake
 
 
@@ -47,6 +50,27 @@ def find_tips(skeleton: Skeleton, skin: Skin | None, parents: Sequence[int], lin
             tips[bone] = 0
         elif length(tips[bone]) > LONGEST_BONE * extent:
             tips[bone] = unit(tips[bone]) * min(links[children or [bone]].max(), length(tips[bone]))
+    return tips
+
+
+def without_guesses(tree: Tree, standing: Collection[int]) -> Floats:
+    """(B, 3) the tree's tips, less what an importer made up for last bones by copying the parent's length.
+
+    The bones in `standing` end a limb at their tip, so a copy of the thigh's length is the best there is.
+    """
+    tips, sizes = tree.local_tips.copy(), length(tree.local_tips)
+    most = GUESSED_BONE * extent_of(tree.heads[:, tree.members])
+    for bone in () if tree.has_true_tips else tree.members[1:]:
+        parent = tree.parents[bone]
+        if tree.children[bone] or bone in standing or not np.isclose(sizes[bone], sizes[parent], rtol=0.01):
+            continue
+        along = unit(tree.rest[[bone, *tree.children[parent]]] - tree.rest[parent]) @ unit(
+            tree.rest_tips[parent] - tree.rest[parent]
+        )
+        if along.max() < ALONG_COSINE:  # this file's bones point along another axis, or none
+            tips[bone] = 0
+        elif sizes[bone] > most:
+            tips[bone] *= most / sizes[bone]
     return tips
 
 

@@ -146,6 +146,15 @@ def test_tails_at_the_wrong_scale_change_nothing(disguise, factor, source):
     assert np.linalg.norm(body.tree.local_tips, axis=1).max() < 0.5
 
 
+def test_a_last_bone_does_not_get_its_parents_length():
+    """Importers copy it, and where bones do not point along their Y axis, the direction means nothing either."""
+    clip = clip_of(person(leg="Thigh Shin Foot"))
+    tips = clip.skeleton.tips.copy()
+    tips[15] = 0, -np.linalg.norm(tips[14]), 0
+    assert 0.1 < np.linalg.norm(body_of(with_skeleton(clip, tips=tips)).tree.local_tips[15]) < 0.2
+    assert not body_of(with_skeleton(clip, tips=np.roll(tips, 1, axis=1))).tree.local_tips[15].any()
+
+
 @DISGUISES
 def test_bones_that_change_their_length_are_still_legs(disguise):
     clip, random = clip_of(person(), "bvh"), np.random.default_rng(0)
