@@ -23,6 +23,6 @@ def find_effective_parents(skeleton: Skeleton, body: Body) -> tuple[int, ...]:
             effective_parents[bone] = ends[np.argmin(distances)]
     for bone in tree.members:
         effective_parents[bone] = tree.parents[bone]
-    for leader, bone in zip((-1, *tree.carriers), (*tree.carriers, tree.members[0]), strict=True):
-        effective_parents[bone] = leader
+    for parent, bone in zip((-1, *tree.carriers), (*tree.carriers, tree.members[0]), strict=True):
+        effective_parents[bone] = parent
     return tuple(effective_parents)

@@ -44,9 +44,9 @@ def build(clip: Clip, poses: Poses, chosen: Collection[int] = ()) -> Tree:
     is_loose = (wobble > LOOSE_WOBBLE) & (np.array(parents) >= 0)
     tips = find_tips(skeleton, skin, parents, links * extent, extent)
 
-    # Beside a skin, a branch that moves none of it is a control, whatever its name.
-    skinned = bones if is_skinned is None else [int(bone) for bone in np.flatnonzero(is_skinned)]
-    shown = {above for bone in (*skinned, *chosen) for above in kinematics.lineage(parents, bone)}
+    shown = (
+        set(bones) if is_skinned is None else _shown(parents, bones, {*np.flatnonzero(is_skinned).tolist(), *chosen})
+    )
     is_far = is_loose | (links > CARRIER_DISTANCE)
     top, carriers = _find_top([p if b in shown else -1 for b, p in enumerate(parents)], sorted(shown), links, is_far)
     strays = {bone: NEAR_JOINT for bone in bones if parents[bone] in carriers and bone not in (top, *carriers)}
@@ -109,6 +109,12 @@ def _body_candidates(skeleton: Skeleton, is_skinned: Mask | None, chosen: Collec
     for bone in range(len(is_wanted)) if chosen else ():
         is_wanted[bone] |= not set(chosen).isdisjoint(kinematics.lineage(skeleton.parents, bone))
     return [int(bone) for bone in np.flatnonzero(is_wanted)]
+
+
+def _shown(parents: list[int], bones: list[int], skinned: set[int]) -> set[int]:
+    """The bones above or below one that moves skin. Any other branch is a control, whatever its name."""
+    above = {bone for each in skinned for bone in kinematics.lineage(parents, each)}
+    return {bone for bone in bones if bone in above or not skinned.isdisjoint(kinematics.lineage(parents, bone))}
 
 
 def _seen_from(heads: Floats, origins: Floats, frames: Floats, extent: float) -> tuple[Floats, Floats]:

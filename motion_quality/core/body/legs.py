@@ -42,7 +42,7 @@ def _at_rest(tree: Tree, limb: Limb) -> Floats:
 
 
 def _lowest(tree: Tree, limb: Limb, heights: Floats) -> Floats:
-    """Of (..., len(chain) + 1) heights. A guessed tip counts only for a limb that ends there."""
+    """The least of (..., len(chain) + 1) heights from the limb's end on; a guessed tip counts only as that end."""
     return heights[..., limb.end : None if tree.has_true_tips or limb.end == len(limb.chain) else -1].min(axis=-1)
 
 
@@ -102,11 +102,13 @@ def further_legs(
     tree: Tree, bone_names: Sequence[str], pairs: Sequence[Pair], hind: Sequence[Limb], upward: Floats, at_rest: bool
 ) -> list[Limb]:
     """The pairs that stand as the hind legs do: `at_rest` if that pose shows it, and else in the clips."""
-    band = STANDING_BAND_LEGS * hind[0].length
+    band, are_limbs_named = STANDING_BAND_LEGS * hind[0].length, limbs.is_named(hind[0], bone_names, names.LEG)
 
     def is_leg(pair: Pair) -> bool:
+        if are_limbs_named and not limbs.is_named(pair[0], bone_names, names.LEG | names.ARM | names.FRONT):
+            return False  # such as a long coat
         if at_rest:
-            return _rest_height(tree, pair, upward) < _rest_height(tree, hind, upward) + band
+            return max(_rest_height(tree, [limb], upward) for limb in pair) < _rest_height(tree, hind, upward) + band
         is_named = limbs.is_named(pair[0], bone_names, names.LEG) and not limbs.is_named(pair[0], bone_names, names.ARM)
         if is_named and not stands_in_clips(tree, hind, upward, band):  # an insect that only flies
             return True

@@ -158,9 +158,11 @@ def pair_up(tree: Tree, bone_names: Sequence[str], limbs: list[Limb]) -> list[Pa
     """The limbs that mirror each other in their names or their proportions, in the skeleton's order."""
     matches, most = [], MODELED_MISMATCH if tree.is_skinned else PAIR_MISMATCH
     for first, second in combinations(sorted(limbs, key=lambda limb: limb.root), 2):
+        is_named = names.are_mirrored(bone_names[first.root], bone_names[second.root])
+        if not is_named and abs(first.length - second.length) > most * first.length:
+            continue
         if tree.fork(first.root, second.root) in (first.root, second.root):
             continue
-        is_named = names.are_mirrored(bone_names[first.root], bone_names[second.root])
         if (mismatch := _mismatch(tree, first, second)) < most or is_named:
             matches.append(((not is_named, mismatch), (first, second)))
     pairs: list[Pair] = []

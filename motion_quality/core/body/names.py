@@ -20,7 +20,7 @@ ARM = UPPER_ARM | FOREARM | HAND | {"arm", "wing", "fin", "flipper"}
 FRONT = frozenset({"front"})
 HEAD = frozenset({"head"})
 TRUNK = HEAD | {"hips", "pelvis", "spine", "chest", "neck"}
-APPENDAGE = frozenset({"tail", "ear", "horn", "hair", "skirt", "cape", "eyebrow"})
+APPENDAGE = frozenset({"tail", "horn", "hair", "skirt", "cape", "eyebrow"})
 TWIST = frozenset({"twist", "roll"})
 END = frozenset({"end", "nub", "leaf", "site"})  # a bone that only marks where its parent ends
 HELPER = frozenset({"ik", "pole", "target", "ctrl", "control"})
@@ -28,9 +28,10 @@ HELPER = frozenset({"ik", "pole", "target", "ctrl", "control"})
 _SIDES = ("left", "right", "l", "r")
 
 
-def _split(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _split(name: str) -> tuple[str, ...]:
     """Its words and numbers in lower case, without the namespace."""
-    return [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name.rpartition(":")[2])]
+    return tuple(map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name.rpartition(":")[2])))
 
 
 @lru_cache(maxsize=4096)

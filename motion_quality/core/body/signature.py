@@ -1,4 +1,4 @@
-"""Names for a skeleton and its rest pose, which clips from one setup share."""
+"""Short labels for a skeleton and its rest pose, by which an audit finds the odd ones in a library."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ LEGLIKE_COSINE = 0.5  # between the trunk and the way up the legs; less, and the
 
 
 def skeleton_of(skeleton: Skeleton) -> str:
-    """Whatever the bones' order and namespace."""
+    """The bone count and a hash of the hierarchy, which ignores the bones' order and namespace."""
     names = [name.rpartition(":")[2] for name in skeleton.names]
     links = sorted((name, names[at] if at >= 0 else "") for name, at in zip(names, skeleton.parents, strict=True))
     return f"{len(names)} bones {blake2b(repr(links).encode(), digest_size=3).hexdigest()}"
 
 
 def rest_pose_of(skeleton: Skeleton, body: Body) -> str:
+    """The kind of rest pose, such as "A pose, legs apart"."""
     rest = skeleton.rest
     if len(body.legs) != 2 or not body.arms:
         return NO_BIPED
@@ -35,4 +36,5 @@ def rest_pose_of(skeleton: Skeleton, body: Body) -> str:
         return "along an axis"
     hang = np.degrees(np.arcsin(np.clip(-(arms @ up).mean(), -1, 1)))
     is_apart = legs[0] @ legs[1] < np.cos(np.radians(LEGS_APART_DEG))
-    return next(name for name, most in ARM_POSES.items() if hang <= most) + ", legs apart" * bool(is_apart)
+    pose = next(name for name, most in ARM_POSES.items() if hang <= most)
+    return f"{pose}, legs apart" if is_apart else pose

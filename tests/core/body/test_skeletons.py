@@ -155,6 +155,26 @@ def test_a_last_bone_does_not_get_its_parents_length():
     assert not body_of(with_skeleton(clip, tips=np.roll(tips, 1, axis=1))).tree.local_tips[15].any()
 
 
+def test_a_coat_that_reaches_the_floor_is_no_pair_of_legs():
+    points = [(0.15, 0.1, 0.95), (0.2, 0.15, 0.5), (0.22, 0.18, 0.06), (0.22, 0.2, 0)]
+    assert feet_of(clip_of(person() | pair("Hips", ["Coat1", "Coat2", "Coat3"], points), "skinned")) == sided("Foot")
+
+
+def test_a_rig_in_pieces_whose_skin_misses_a_finger():
+    """A control rig hangs each limb from its mechanism, and only some of the skin's points are read."""
+    bones = person()
+    for at, name in enumerate(("Index", "Middle", "Ring", "Pinky")):
+        for side, sign in (("L", 1), ("R", -1)):
+            points = [(sign * x, 0.02 * at, 1.43) for x in (0.8, 0.84, 0.87, 0.9)]
+            bones |= chain(f"Hand.{side}", [f"{name}{joint}.{side}" for joint in range(3)], points)
+    clip = clip_of(bones, "skinned")
+    roots = [clip.skeleton.names.index(name) for name in sided("Shoulder", "Thigh")]
+    clip = with_skeleton(clip, parents=tuple(-1 if at in roots else up for at, up in enumerate(clip.skeleton.parents)))
+    clip.scenery.skin.bones[clip.scenery.skin.bones == len(bones) - 1] = 0
+    body = body_of(clip)
+    assert (body.tree.members[0], feet_of(clip), len(body.arms)) == (0, sided("Foot"), 2)
+
+
 @DISGUISES
 def test_bones_that_change_their_length_are_still_legs(disguise):
     clip, random = clip_of(person(), "bvh"), np.random.default_rng(0)
