@@ -14,18 +14,18 @@ from ..math.arrays import TINY, Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import posed_at_rest
 from ..subject import Subject
-from . import humanoid as builds
+from . import humanoid
 from .humanoid import LEFT
 
 # Radii in cm of a slim adult; a heavier one only touches sooner.
 TRUNK_CM, HEAD_CM = 8.5, 8.0
 LEG_CM, ARM_CM = (6.0, 5.0, 4.0), (3.8, 3.2, 2.0)
-HIP_WIDTH_CM = 13.0  # half of it
+HIP_WIDTH_CM = 13.0  # from the middle to either side
 CHEST_WIDTH_SHARE = 0.72  # of the shoulder joints' distance
 CHEST_TOP_CM = 10.0  # below the shoulder joints; the capsule's round end reaches up to them
 SKULL_CM = 8.0  # from the head's joint to its middle
 HAND_CM, FOOT_CM = 8.0, 13.0  # to the knuckles and the ball, where the skeleton has no joint there
-FREE_SHARE = 0.55  # of an upper arm or thigh, from its root: an armpit and a crotch always touch
+FREE_SHARE = 0.55  # of an upper arm or thigh is left out from its root, as an armpit and a crotch always touch
 FEWEST_POINTS = 6  # of skin; fewer do not show a part's size
 WORN_CM = 35.0  # skin further from a part's line is a weapon or a cape
 SKIN_SHARE = 0.9  # of the skin's half width; a capsule has no waist
@@ -37,12 +37,12 @@ Line = tuple[Floats, Floats]  # (N, 3) a capsule's two ends
 
 @dataclass(frozen=True, eq=False)
 class Capsule:
-    bone: int  # that names it
+    bone: int  # the bone that a finding names
     limb: Limb | None
     part: int  # 0 to 2 along a limb; for the trunk 0 the belly, 1 the chest, 2 the head
     radius: float
     offset: Floats  # (3,) from its line, in the bone's frame
-    owners: tuple[int, ...]
+    owners: tuple[int, ...]  # the bones whose skin it fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +53,12 @@ class Pair:
 
 
 def find(subject: Subject) -> list[Pair]:
-    """Limbs against the trunk, the head, the other leg and props. Arms may cross."""
+    """The pairs to test: each limb against the trunk, the head, the other leg and props. Arms may cross."""
     body, scenery = subject.body, subject.clip.scenery
     limbs = [limb for limb in body.limbs if limb.end < len(limb.chain)]
     own = {limb: [_fitted(subject, each)[0] for each in _of_limb(subject, limb)] for limb in limbs}
     pairs = [Pair(each, prop) for prop in (scenery.props if scenery else ()) for limb in limbs for each in own[limb]]
-    if not subject.cached(builds.find):
+    if not subject.cached(humanoid.find):
         return pairs
     first, second = (own[leg.limb] for leg in body.legs)
     trunk = [each for capsule in _of_trunk(subject) for each in _fitted(subject, capsule)]
@@ -83,31 +83,32 @@ def _of_limb(subject: Subject, limb: Limb) -> list[Capsule]:
 
 
 def _of_trunk(subject: Subject) -> list[Capsule]:
-    body, build = subject.body, subject.cached(builds.find)
-    assert build
+    body, person = subject.body, subject.cached(humanoid.find)
+    assert person
     if len(body.arms) != 2:
         return []
-    lower = [bone for bone in body.spine if bone in body.tree.lineage(build.chest)]
+    lower = [bone for bone in body.spine if bone in body.tree.lineage(person.chest)]
     half = (len(lower) + 1) // 2
     parts = [
         (body.spine[0], lower[:half] or body.spine[:1]),
-        (build.chest, lower[half:] or [build.chest]),
+        (person.chest, lower[half:] or [person.chest]),
         (body.spine[-1], body.spine[-1:]),
     ]
-    parts = parts[: 2 + (body.spine[-1] != build.chest)]
+    if body.spine[-1] == person.chest:  # it has no head
+        parts.pop()
     return [
         Capsule(b, None, at, TRUNK_CM if at < 2 else HEAD_CM, np.zeros(3), tuple(o)) for at, (b, o) in enumerate(parts)
     ]
 
 
 def _fitted(subject: Subject, capsule: Capsule) -> list[Capsule]:
-    """The trunk is wider than deep, so it is two capsules side by side."""
+    """The capsule at the size of its skin. The trunk is wider than deep, so it becomes two side by side."""
     skin_points, body, side, width = subject.skin_points, subject.body, np.zeros(3), 0.0
     if is_wide := capsule.limb is None and capsule.part < 2:
-        build = subject.cached(builds.find)
-        assert build
+        person = subject.cached(humanoid.find)
+        assert person
         shoulders = np.median(length(np.diff(subject.motion.positions[:, [arm.root for arm in body.arms]], axis=1)))
-        side, width = build.axes[capsule.bone][LEFT], CHEST_WIDTH_SHARE * float(shoulders) / 2
+        side, width = person.axes[capsule.bone][LEFT], CHEST_WIDTH_SHARE * float(shoulders) / 2
         width = width if capsule.part else min(HIP_WIDTH_CM, 1.1 * width)
     if skin_points:
         rest = posed_at_rest(subject.clip, subject.motion)
@@ -116,7 +117,7 @@ def _fitted(subject: Subject, capsule: Capsule) -> list[Capsule]:
         points = quaternion.unrotate(frame, skin_points.rest[np.isin(skin_points.owners, capsule.owners)] - start)
         along = quaternion.unrotate(frame, unit(end - start))
         across = points - np.outer(points @ along, along)
-        across = across[length(across) < WORN_CM * (1 + (capsule.limb is None))]
+        across = across[length(across) < WORN_CM * (1 if capsule.limb else 2)]
         if len(across) >= FEWEST_POINTS:
             axes = np.linalg.eigh(across.T @ across)[1].T[int(along.any()) :]
             axes = np.array([side, unit(np.cross(along, side))]) if is_wide else axes
@@ -128,11 +129,13 @@ def _fitted(subject: Subject, capsule: Capsule) -> list[Capsule]:
 
 
 def line_of(subject: Subject, capsule: Capsule, poses: Motion) -> Line:
+    """The two ends of the capsule's axis in these poses."""
     body, at, limb = subject.body, poses.positions, capsule.limb
     if limb and capsule.part < 2:
         joints = (limb.upper, limb.middle, limb.end)[capsule.part :]
         start, end = at[:, limb.chain[joints[0]]], at[:, limb.chain[joints[1]]]
-        start = start + FREE_SHARE * (end - start) * (capsule.part == 0)
+        if capsule.part == 0:
+            start = start + FREE_SHARE * (end - start)
     elif limb or capsule.part == 2:
         start, end = at[:, capsule.bone], poses.place(capsule.bone, subject.cached(_reach, capsule.bone))
         start = start if limb else end
@@ -152,19 +155,19 @@ def _waist(subject: Subject) -> int:
 
 
 def _reach(subject: Subject, bone: int) -> Floats:
-    """(3,) in the frame of a hand, foot or head."""
+    """(3,) where the capsule of a hand, foot or head ends, in that bone's frame."""
     motion, body = subject.motion, subject.body
     if sole := next((each for each in subject.soles if each.leg.foot == bone), None):
-        return FOOT_CM * builds.seen_from(motion, bone, sole.points[:, 1] - motion.positions[:, bone])
-    onward = body.tree.main_chain(bone)[1:2] * (bone != body.spine[-1])
+        return FOOT_CM * humanoid.seen_from(motion, bone, sole.points[:, 1] - motion.positions[:, bone])
+    onward = [] if bone == body.spine[-1] else body.tree.main_chain(bone)[1:2]
     above = (b for b in body.tree.lineage(bone) if length(motion.positions[0, b] - motion.positions[0, bone]) > 1)
     start, end = (bone, onward[0]) if onward else (next(above, bone), bone)
-    direction = builds.seen_from(motion, bone, motion.positions[:, end] - motion.positions[:, start])
+    direction = humanoid.seen_from(motion, bone, motion.positions[:, end] - motion.positions[:, start])
     return direction * (SKULL_CM if bone == body.spine[-1] else HAND_CM)
 
 
 def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Floats, shift: Floats | float = 0) -> Floats:
-    """(N, pairs) cm of overlap, with the movers' lower ends shifted by this."""
+    """(N, pairs) cm of overlap. `shift` moves each limb's capsule first, to try a way out."""
     lines: dict[Capsule, Line] = {}
     for capsule in {each for pair in pairs for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)}:
         lines[capsule] = line_of(subject, capsule, poses)
@@ -175,7 +178,8 @@ def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Float
         if isinstance(pair.obstacle, Capsule):
             result[:, at] = pair.obstacle.radius - length(np.subtract(*nearest(line, lines[pair.obstacle])))
         else:
-            result[:, at] = _in_prop(subject, pair.obstacle, line, frames) - GRIP_CM * (pair.mover.part == 2)
+            grip = GRIP_CM if pair.mover.part == 2 else 0
+            result[:, at] = _in_prop(subject, pair.obstacle, line, frames) - grip
         result[:, at] += pair.mover.radius - pair.allowed
     return result
 
@@ -187,7 +191,7 @@ def _in_prop(subject: Subject, prop: Prop, line: Line, frames: Floats) -> Floats
 
 
 def nearest(first: Line, second: Line) -> Line:
-    """The point of each stretch of line that is nearest to the other."""
+    """The point of each line segment that is nearest to the other segment."""
     a, b, apart = first[1] - first[0], second[1] - second[0], first[0] - second[0]
     aa, bb, ab = np.maximum(dot(a, a), TINY), np.maximum(dot(b, b), TINY), dot(a, b)
     along_a = np.clip((ab * dot(b, apart) - bb * dot(a, apart)) / np.maximum(aa * bb - ab**2, TINY), 0, 1)

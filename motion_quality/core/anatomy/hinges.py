@@ -12,8 +12,8 @@ from ..math import quaternion
 from ..math.arrays import Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..subject import Subject
-from . import humanoid as builds
-from .humanoid import FORWARD, Build
+from . import humanoid
+from .humanoid import FORWARD, Humanoid
 
 BENT_SINE = math.sin(math.radians(15))  # a straighter joint does not show its hinge
 WELL_BENT_SINE = math.sin(math.radians(30))  # nor does a knee, whose own bow may be half of this
@@ -45,10 +45,10 @@ class Hinge:
 
 
 def find(subject: Subject) -> list[Hinge]:
-    if not (build := subject.cached(builds.find)):
+    if not (person := subject.cached(humanoid.find)):
         return []
     limbs = [limb for limb in subject.body.limbs if limb.end < len(limb.chain)]
-    return [_hinge(subject, build, limb, at if at < 2 else None) for at, limb in enumerate(limbs)]
+    return [_hinge(subject, person, limb, at if at < 2 else None) for at, limb in enumerate(limbs)]
 
 
 def _segments(poses: Motion, limb: Limb) -> tuple[Floats, Floats]:
@@ -57,18 +57,18 @@ def _segments(poses: Motion, limb: Limb) -> tuple[Floats, Floats]:
     return unit(middle - root), unit(end - middle)
 
 
-def _own_axis(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Floats:
+def _own_axis(subject: Subject, person: Humanoid, limb: Limb, foot: int | None) -> Floats:
     """(3,) the hinge in the frame of the bone above it: how the joint usually bends, if the rest pose agrees."""
-    poses, rest, above = build.poses, build.rest, limb.chain[limb.middle - 1]
+    poses, rest, above = person.poses, person.rest, limb.chain[limb.middle - 1]
     normals = quaternion.unrotate(poses.rotations[:, above], np.cross(*_segments(poses, limb)))
     if rest:
-        ahead = build.axis(rest, build.chest if foot is None else subject.body.spine[0], FORWARD)
+        ahead = person.axis(rest, person.chest if foot is None else subject.body.spine[0], FORWARD)
         along = rest.positions[:, limb.chain[limb.middle if foot is None else limb.end]] - rest.positions[:, limb.root]
-        expected = builds.seen_from(rest, above, np.cross(along, ahead) if foot is None else np.cross(ahead, along))
+        expected = humanoid.seen_from(rest, above, np.cross(along, ahead) if foot is None else np.cross(ahead, along))
     elif foot is None:
         expected = unit(normals.mean(axis=0))
     else:
-        shown = builds.knee_axes(subject, foot, poses)
+        shown = humanoid.knee_axes(subject, foot, poses)
         expected = unit(quaternion.unrotate(poses.rotations[:, above], shown).mean(axis=0))
     if foot is not None:
         own = _commonest(normals[(length(normals) > WELL_BENT_SINE) & (unit(normals) @ expected > KNEE_COSINE)])
@@ -77,14 +77,14 @@ def _own_axis(subject: Subject, build: Build, limb: Limb, foot: int | None) -> F
     return expected if own is None else own
 
 
-def _hinge(subject: Subject, build: Build, limb: Limb, foot: int | None) -> Hinge:
+def _hinge(subject: Subject, person: Humanoid, limb: Limb, foot: int | None) -> Hinge:
     """`foot` is the leg's number, or None for an arm."""
     motion = subject.motion
     upper, lower = _segments(motion, limb)
-    axis = quaternion.rotate(motion.rotations[:, limb.chain[limb.middle - 1]], _own_axis(subject, build, limb, foot))
+    axis = quaternion.rotate(motion.rotations[:, limb.chain[limb.middle - 1]], _own_axis(subject, person, limb, foot))
     if not subject.clip.skeleton.shows_twist:  # the bone may be turned any way about its length
         planes = np.cross(upper, lower)
-        toes = planes if foot is None else np.cross(builds.toes_direction(subject, foot), lower)
+        toes = planes if foot is None else np.cross(humanoid.toes_direction(subject, foot), lower)
         axis = np.where(length(planes)[:, None] > 1e-3, planes * np.sign(dot(planes, toes))[:, None], axis)
     axis = unit(axis - dot(axis, upper)[:, None] * upper)
     bend = np.arctan2(dot(np.cross(axis, upper), lower), dot(upper, lower))

@@ -22,7 +22,7 @@ LEFT, FORWARD, UPWARD = range(3)
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class Humanoid:
     """What the pose checks need to know of a body that is built like a person's."""
 
     rest: Motion | None  # one sample, if the rest pose shows it standing; it may face and lie any way
@@ -36,7 +36,7 @@ class Build:
         return quaternion.rotate(motion.rotations[:, bone], self.axes[bone][which])
 
 
-def find(subject: Subject) -> Build | None:
+def find(subject: Subject) -> Humanoid | None:
     """None for a body that is no humanoid."""
     body, skeleton, poses = subject.body, subject.clip.skeleton, subject.motion
     if not body.is_humanoid:
@@ -54,7 +54,7 @@ def find(subject: Subject) -> Build | None:
     else:
         some = poses.own_rotations[:: len(poses) // NEUTRAL_POSES + 1]
         neutral = np.array([quaternion.usual(each) for each in np.swapaxes(some, 0, 1)])
-    return Build(rest, poses, chest, neutral, _axes(subject, poses, rest, chest))
+    return Humanoid(rest, poses, chest, neutral, _axes(subject, poses, rest, chest))
 
 
 def rest_of(subject: Subject) -> Motion | None:

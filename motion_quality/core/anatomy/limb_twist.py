@@ -11,8 +11,8 @@ from ..body.limbs import Limb
 from ..math import quaternion, signals
 from ..math.arrays import Floats, length
 from ..subject import Subject
-from . import humanoid as builds
-from .humanoid import Build
+from . import humanoid
+from .humanoid import Humanoid
 
 ON_AXIS_SHARE = 0.12  # of a segment's length: a twist bone starts this near its line
 SWINGS_RAD = (math.radians(115), math.radians(145))  # from the neutral pose; beyond, twist has no meaning
@@ -38,23 +38,24 @@ class Segment:
     def largest(self) -> Floats:
         """(N,) the largest twist between neighboring bones, in radians."""
         around = np.sort(np.pad(self.twists % math.tau, ((0, 0), (1, 0))), axis=1)
-        # The widest gap of the circle is the side that the twist does not go round.
+        # Around the circle, the widest gap is the side that the twist does not pass, so the next widest counts.
         return np.sort(np.diff(around, axis=1, append=math.tau), axis=1)[:, -2]
 
     @property
     def twist_bones(self) -> tuple[int, ...]:
         """The bones that are there to share the twist, in the chain or beside it."""
-        return (*self.bones[: -1 if len(self.bones) > 1 else 0][not self.is_upper :], *self.helpers)
+        in_chain = self.bones[:-1] if self.is_upper else self.bones[1:-1]
+        return (*in_chain, *self.helpers)
 
 
 def find(subject: Subject) -> list[Segment]:
-    if not (build := subject.cached(builds.find)):
+    if not (person := subject.cached(humanoid.find)):
         return []
     limbs = [limb for limb in subject.body.limbs if limb.end < len(limb.chain)]
-    return [_segment(subject, build, limb, is_upper) for limb in limbs for is_upper in (True, False)]
+    return [_segment(subject, person, limb, is_upper) for limb in limbs for is_upper in (True, False)]
 
 
-def _segment(subject: Subject, build: Build, limb: Limb, is_upper: bool) -> Segment:
+def _segment(subject: Subject, person: Humanoid, limb: Limb, is_upper: bool) -> Segment:
     motion, tree = subject.motion, subject.body.tree
     first, last = (limb.upper, limb.middle) if is_upper else (limb.middle, limb.end)
     own, start = limb.chain[first:last], motion.positions[:, limb.chain[first]]
@@ -64,13 +65,13 @@ def _segment(subject: Subject, build: Build, limb: Limb, is_upper: bool) -> Segm
 
     def twist(bone: int) -> Floats:
         """(N,) the bone's turn about the segment's line. A hand or a helper sees that line as in its neutral pose."""
-        change = quaternion.multiply(quaternion.inverse(build.neutral[bone]), motion.own_rotations[:, bone])
-        axis = builds.seen_from(motion, bone, line)
+        change = quaternion.multiply(quaternion.inverse(person.neutral[bone]), motion.own_rotations[:, bone])
+        axis = humanoid.seen_from(motion, bone, line)
         if bone not in own:
-            axis = quaternion.unrotate(build.neutral[bone], builds.seen_from(motion, tree.parents[bone], line))
+            axis = quaternion.unrotate(person.neutral[bone], humanoid.seen_from(motion, tree.parents[bone], line))
         swing, angle = quaternion.swing_twist(change, axis)
         swings[bone] = length(swing)
-        return angle * (1 - signals.ease(length(swing), *(SWINGS_RAD if build.rest else GUESSED_SWINGS_RAD)))
+        return angle * (1 - signals.ease(length(swing), *(SWINGS_RAD if person.rest else GUESSED_SWINGS_RAD)))
 
     bones = own if is_upper else (*own, limb.chain[last])
     twists = dict(zip(bones, np.cumsum([twist(bone) for bone in bones], axis=0), strict=True))

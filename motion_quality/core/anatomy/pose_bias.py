@@ -10,15 +10,14 @@ import numpy as np
 from ..math import quaternion
 from ..math.arrays import UP, Floats, dot, length, unit
 from ..subject import Subject
-from . import arm_bias, clavicles, hinges
-from . import humanoid as builds
-from .humanoid import FORWARD, LEFT, UPWARD, Build
+from . import arm_bias, clavicles, hinges, humanoid
+from .humanoid import FORWARD, LEFT, UPWARD, Humanoid
 
-LEAST_S = 1.0  # of motion; a shorter clip may be one meant pose
+LEAST_S = 1.0  # a shorter clip may hold one pose on purpose
 STEADY_PERCENTILE = 20  # a bias shows even in the fifth of the poses that show it least
-STRAIGHT_DEG = 25.0  # a knee that is bent less shows its bow
+STRAIGHT_DEG = 25.0  # a knee that is bent less shows whether the leg is bowed
 BENDING_SINE = 0.3  # a knee whose bend varies by less does not show which way its hinge lies
-LEAST_SHARE = 0.1  # of the clip, that must show a bias
+LEAST_SHARE = 0.1  # of the clip must show a bias
 TIPTOE_DEG = 30.0  # a foot may point down by this much more for good, as on a heel
 FLAT_SHARE = 0.25  # of a foot's time on the ground: it lies flat at least this long
 UNEVEN_DEG = 5.0  # a shoulder may be this much higher besides, as under a rifle
@@ -32,19 +31,19 @@ class Bias:
     bone: int
     degrees: float  # beyond what is allowed for this kind
     message: str
-    turn: Floats  # (4,) that takes it away
+    turn: Floats  # (4,) the rotation that removes it
     is_own: bool  # whether that turn is about the bone's own axes, and not its parent's
     may_be_posed: bool = True  # whether an animator might hold the joint so on purpose
 
 
 def find(subject: Subject) -> list[Bias]:
-    build = subject.cached(builds.find)
-    if not build or len(subject.motion) < subject.motion.samples(LEAST_S) or not subject.clip.skeleton.shows_twist:
+    person = subject.cached(humanoid.find)
+    if not person or len(subject.motion) < subject.motion.samples(LEAST_S) or not subject.clip.skeleton.shows_twist:
         return []
-    found = [*_knees(subject, build), *_shoulders(subject, build), *_arms(subject, build)]
-    if build.rest:
-        off_rest = list(_off_rest(subject, build))
-        found += [*off_rest, *(each for each in _feet(subject, build) if all(each.bone != o.bone for o in off_rest))]
+    found = [*_knees(subject, person), *_shoulders(subject, person), *_arms(subject, person)]
+    if person.rest:
+        off_rest = list(_off_rest(subject, person))
+        found += [*off_rest, *(each for each in _feet(subject, person) if all(each.bone != o.bone for o in off_rest))]
     return found
 
 
@@ -54,7 +53,7 @@ def _steady(values: Floats) -> float:
     return float(sign * max(np.percentile(sign * values, STEADY_PERCENTILE), 0))
 
 
-def _knees(subject: Subject, build: Build) -> Iterator[Bias]:
+def _knees(subject: Subject, person: Humanoid) -> Iterator[Bias]:
     motion = subject.motion
     for foot, hinge in enumerate(each for each in subject.cached(hinges.find) if each.is_knee):
         is_straight = np.abs(np.degrees(hinge.bend)) < STRAIGHT_DEG
@@ -69,14 +68,14 @@ def _knees(subject: Subject, build: Build) -> Iterator[Bias]:
         is_bowed = side * np.median(dot(hinge.axis, outwards)) < 0
         lower = hinge.lower(hinge.bend, hinge.side, slice(None))
         turn = quaternion.from_rotation_vector(
-            builds.seen_from(motion, hinge.bone, np.cross(hinge.axis, lower)) * usual
+            humanoid.seen_from(motion, hinge.bone, np.cross(hinge.axis, lower)) * usual
         )
         message = f"The knee is bent {abs(np.degrees(usual)):.0f}° {'outwards' if is_bowed else 'inwards'} throughout"
         yield Bias(hinge.bone, abs(side), message, turn, is_own=True)
 
 
-def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
-    motion, rest = subject.motion, build.rest
+def _feet(subject: Subject, person: Humanoid) -> Iterator[Bias]:
+    motion, rest = subject.motion, person.rest
     assert rest
     found, is_proven = [], []
     for at, leg in enumerate(subject.body.legs):
@@ -85,7 +84,7 @@ def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
         if down.mean() < LEAST_SHARE or subject.ground.has_steps or subject.terrain.is_shaped:
             continue
         left, forward, up = (
-            builds.seen_from(rest, leg.foot, build.axis(rest, subject.body.spine[0], each))
+            humanoid.seen_from(rest, leg.foot, person.axis(rest, subject.body.spine[0], each))
             for each in (LEFT, FORWARD, UPWARD)
         )
         seen = quaternion.unrotate(motion.rotations[down, leg.foot], UP)
@@ -93,7 +92,7 @@ def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
         flattest = np.argsort(np.abs(pitch - np.median(pitch)))[: max(int(2 * FLAT_SHARE * len(pitch)), 1)]
         rolled, pitched = _steady(roll), _steady(pitch)
         # Some rest poses splay the legs, and the feet with them; those stand flat once the legs are upright.
-        along_leg = builds.seen_from(rest, leg.foot, rest.positions[:, leg.limb.root] - rest.positions[:, leg.foot])
+        along_leg = humanoid.seen_from(rest, leg.foot, rest.positions[:, leg.limb.root] - rest.positions[:, leg.foot])
         splay = float(np.degrees(np.arctan2(along_leg @ left, along_leg @ up)))
         rolled -= float(np.clip(rolled, min(splay, 0), max(splay, 0)))
         size = max(abs(rolled), pitched, -pitched - TIPTOE_DEG)
@@ -109,7 +108,7 @@ def _feet(subject: Subject, build: Build) -> Iterator[Bias]:
         yield bias if is_bearing else replace(bias, degrees=min(each.degrees for each in found) * (len(found) == 2))
 
 
-def _shoulders(subject: Subject, build: Build) -> Iterator[Bias]:
+def _shoulders(subject: Subject, person: Humanoid) -> Iterator[Bias]:
     found, motion = subject.cached(clavicles.find), subject.motion
     if len(found) != 2 or (alike := np.abs(found[0].raised - found[1].raised) < STRAIGHT_DEG).mean() < LEAST_SHARE:
         return
@@ -117,34 +116,36 @@ def _shoulders(subject: Subject, build: Build) -> Iterator[Bias]:
     # The one that lies further from its rest pose is at fault; without one, the higher.
     own = max(found, key=lambda each: each.lowered if each.at_rest is None else abs(each.lowered - each.at_rest))
     usual, arm = float(np.median(difference)) * (1 if own is found[0] else -1), own.arm.root
-    axis = np.cross(motion.positions[:, arm] - motion.positions[:, own.bone], build.axis(motion, build.chest, UPWARD))
-    turn = builds.seen_from(motion, subject.body.tree.parents[own.bone], axis) * -np.radians(usual)
+    axis = np.cross(motion.positions[:, arm] - motion.positions[:, own.bone], person.axis(motion, person.chest, UPWARD))
+    turn = humanoid.seen_from(motion, subject.body.tree.parents[own.bone], axis) * -np.radians(usual)
     message = f"The shoulder is {abs(usual):.0f}° {'higher' if usual > 0 else 'lower'} than the other throughout"
     yield Bias(
         own.bone, abs(_steady(difference)) - UNEVEN_DEG, message, quaternion.from_rotation_vector(turn), is_own=False
     )
 
 
-def _arms(subject: Subject, build: Build) -> Iterator[Bias]:
-    for bone, inside, degrees, turn in arm_bias.find(subject, build):
+def _arms(subject: Subject, person: Humanoid) -> Iterator[Bias]:
+    for bone, inside, degrees, turn in arm_bias.find(subject, person):
         message = (
             f"The arm hangs {degrees:.0f}° too far inwards throughout, as keys for a T pose do on a rig in an A pose"
         )
         yield Bias(bone, inside, message, turn, is_own=False, may_be_posed=False)
 
 
-def _off_rest(subject: Subject, build: Build) -> Iterator[Bias]:
+def _off_rest(subject: Subject, person: Humanoid) -> Iterator[Bias]:
     body, motion = subject.body, subject.motion
     for bone in (*(b for b in body.spine if body.tree.parents[b] >= 0), *(limb.end_bone for limb in body.limbs)):
         if any(lean.bone == bone and lean.part == "hand" for lean in subject.leans):
             continue
-        changes = quaternion.multiply(quaternion.inverse(build.neutral[bone]), motion.own_rotations[:, bone])
+        changes = quaternion.multiply(quaternion.inverse(person.neutral[bone]), motion.own_rotations[:, bone])
         angles = np.degrees(length(quaternion.to_rotation_vector(changes)))
         most = OFF_REST_DEG
         if any(bone == arm.end_bone for arm in body.arms):  # its twist is left out, as a palm may face up throughout
             most = WRIST_OFF_REST_DEG
             forearm = motion.positions[:, bone] - motion.positions[:, body.tree.parents[bone]]
-            axis = quaternion.unrotate(build.neutral[bone], builds.seen_from(motion, body.tree.parents[bone], forearm))
+            axis = quaternion.unrotate(
+                person.neutral[bone], humanoid.seen_from(motion, body.tree.parents[bone], forearm)
+            )
             angles = np.degrees(length(quaternion.swing_twist(changes, axis)[0]))
         if (least := float(np.percentile(angles, STEADY_PERCENTILE / 4))) > most:
             message = f"Never comes within {least:.0f}° of its rest pose, which does not fit the motion"

@@ -10,7 +10,7 @@ import numpy as np
 from ..math import quaternion
 from ..math.arrays import TINY, Floats, length
 from ..subject import Subject
-from . import humanoid as builds
+from . import humanoid
 from .humanoid import FORWARD, LEFT, UPWARD
 
 # Degrees forwards, backwards, sideways and of twist: a dancer's, and well beyond the usual clinical ranges.
@@ -20,7 +20,7 @@ RANGES = {"spine": (110.0, 70.0, 60.0, 65.0), "neck": (80.0, 85.0, 60.0, 90.0)}
 @dataclass(frozen=True, eq=False)
 class Section:
     name: str
-    bones: tuple[int, ...]  # whose own rotations add up to it
+    bones: tuple[int, ...]  # the bones whose own rotations add up to the section's
     neutral: Floats  # (bones, 4)
     axes: Floats  # (3, 3) in the frame of the bone below them
 
@@ -44,13 +44,13 @@ def _product(rotations: Iterable[Floats]) -> Floats:
 
 
 def find(subject: Subject) -> list[Section]:
-    build, tree, spine = subject.cached(builds.find), subject.body.tree, subject.body.spine
-    if not build or not subject.clip.skeleton.shows_twist:
+    person, tree, spine = subject.cached(humanoid.find), subject.body.tree, subject.body.spine
+    if not person or not subject.clip.skeleton.shows_twist:
         return []
     sections = []
-    for name, base, top in (("spine", spine[0], build.chest), ("neck", build.chest, spine[-1])):
+    for name, base, top in (("spine", spine[0], person.chest), ("neck", person.chest, spine[-1])):
         line = tree.lineage(top)
         if base in line[1:]:
             bones = tuple(line[: line.index(base)][::-1])
-            sections.append(Section(name, bones, build.neutral[list(bones)], build.axes[base]))
+            sections.append(Section(name, bones, person.neutral[list(bones)], person.axes[base]))
     return sections

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import clavicles
-from ..anatomy import humanoid as builds
+from ..anatomy import clavicles, humanoid
 from ..anatomy.humanoid import UPWARD
 from ..math import quaternion, spans
 from ..math.arrays import length, unit
@@ -18,9 +17,9 @@ SMOOTHING_S = 0.04  # Gaussian sigma
 
 
 def plan(subject: Subject, request: Request) -> Pose:
-    build, hit, motion = subject.cached(builds.find), request.hit, subject.motion
+    person, hit, motion = subject.cached(humanoid.find), request.hit, subject.motion
     chosen = [each for each in subject.cached(clavicles.find) if {each.bone, each.arm.root}.intersection(hit.bones)]
-    if not build or not chosen:
+    if not person or not chosen:
         raise CannotFix("Select a collarbone or an upper arm")
     # The lift starts well before it is missed, so it takes all the time that a fix may.
     margin = motion.samples(BLENDS_S[1] - request.tuning.blend, 0)
@@ -31,7 +30,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         if hit.kind == "hunched":
             lift = np.full(len(pose), -clavicles.hunch(each))
         (goal, kept), (root, arm) = pose.world(each.arm.end_bone), pose.world(each.arm.root)
-        axis = unit(np.cross(root - pose.world(each.bone)[0], build.axis(motion, build.chest, UPWARD)[window]))
+        axis = unit(np.cross(root - pose.world(each.bone)[0], person.axis(motion, person.chest, UPWARD)[window]))
         pose.turn(each.bone, quaternion.from_rotation_vector(axis * np.radians(lift * fade)[:, None]))
         pose.set_world(each.arm.root, pose.world(each.arm.root)[0], arm)
         limb_ik.reach(pose, each.arm, goal, kept)
