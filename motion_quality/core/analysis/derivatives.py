@@ -9,6 +9,7 @@ import numpy as np
 from ..checks import foot_slide, pop
 from ..math import quaternion, signals
 from ..math.arrays import Floats, length
+from ..measures.discontinuities import MIN_ANGLE_RAD
 from ..subject import Subject
 
 
@@ -30,7 +31,7 @@ def plots(subject: Subject, bone: int, is_angular: bool) -> tuple[Plot, Plot]:
         rotations, channels = motion.rotations[:, bone], subject.local_motion
         steps = np.degrees(quaternion.rotate(rotations[:-1], quaternion.steps(rotations)))
         lever = channels.levers[channels.bones.index(bone)] if bone in channels.bones else np.inf
-        jump, unit, kind = float(np.degrees(max(jump / lever, pop.MIN_ANGLE_RAD))), "°", "Angular "
+        jump, unit, kind = float(np.degrees(max(jump / lever, MIN_ANGLE_RAD))), "°", "Angular "
     else:
         steps, unit, kind = np.diff(motion.place(bone, motion.tips[bone]), axis=0), "cm", ""
     changes = signals.difference(np.cumsum(np.pad(steps, ((1, 0), (0, 0))), axis=0), 2)

@@ -66,7 +66,7 @@ class Revision(Analysis):
     def _hits_of_cause(self, cause: Check) -> list[Hit]:
         if self._is_provisional and cause.id not in self._hits and cause.id in self._earlier:
             return self._earlier[cause.id].hits
-        return self.hits(cause)
+        return super()._hits_of_cause(cause)
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         if not (earlier := self._earlier.get(check.id)):

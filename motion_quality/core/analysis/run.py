@@ -180,7 +180,9 @@ class Analysis:
         ]
 
     def _hits_of_cause(self, cause: Check) -> list[Hit]:
-        return self.hits(cause)
+        # A jump disturbs other checks even if it is itself a symptom, as that out of a calibration pose is.
+        own = self.hits(cause)
+        return own + [hit for hit in self._detected[cause.id] if hit.is_sudden and hit not in own]
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         if check.id in self.settled:

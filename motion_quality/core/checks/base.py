@@ -77,8 +77,7 @@ class Check:
 
 def reaches(subject: Subject, cause: Hit, bones: Iterable[int]) -> bool:
     """Whether the defect moves any of these bones."""
-    tree = subject.body.tree
-    above = {*tree.carriers, *(bone for each in bones for bone in tree.lineage(each))}
+    above = {*subject.body.tree.carriers, *(bone for each in bones for bone in subject.motion.lineage(each))}
     return cause.bone is None or bool(above.intersection(cause.bones))
 
 

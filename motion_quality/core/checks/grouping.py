@@ -16,9 +16,9 @@ WHOLE_BODY_BONES = 6  # and on at least this many
 
 def one_per_defect(subject: Subject, hits: list[Hit]) -> list[Hit]:
     """Simultaneous hits along a chain, as when an IK target shakes, go to the bone that moves most."""
-    main, joined = set(subject.body.main_bones), []
+    joined = []
     for together in _simultaneous(hits):
-        if len(main.intersection(hit.bone for hit in together)) >= max(WHOLE_BODY_SHARE * len(main), WHOLE_BODY_BONES):
+        if is_whole_body(subject, together):
             joined.append(replace(_merged(together), bone=None))
             continue
         bones = {hit.bone for hit in together}
@@ -30,11 +30,16 @@ def one_per_defect(subject: Subject, hits: list[Hit]) -> list[Hit]:
     return joined
 
 
+def is_whole_body(subject: Subject, hits: list[Hit]) -> bool:
+    main = set(subject.body.main_bones)
+    return len(main.intersection(hit.bone for hit in hits)) >= max(WHOLE_BODY_SHARE * len(main), WHOLE_BODY_BONES)
+
+
 def _top_of_chain(subject: Subject, bone: int, hit_bones: set[int | None]) -> int:
     """The highest hit bone above this one, passing no bone that was not hit but a limb's twist bones."""
     body = subject.body
     own_limb = next((limb.bones for limb in body.limbs if bone in limb.bones), ())
-    for above in body.tree.lineage(bone)[1:]:
+    for above in subject.motion.lineage(bone)[1:]:
         if above in hit_bones:
             bone = above
         elif above not in own_limb:

@@ -8,7 +8,9 @@ import numpy as np
 
 from ..drawing import illustration
 from ..math import signals, spans
-from ..math.arrays import length
+from ..math.arrays import Floats, length
+from ..measures import bursts, visibility
+from ..measures.bursts import Burst
 from ..measures.shaking import MIN_WINDOW_SAMPLES, NOISE_GAIN, ORDER, SLOWEST_RATE_HZ, shaking_sizes, strides_for
 from ..subject import Subject
 from .base import Check, Hit, need_samples
@@ -16,6 +18,7 @@ from .grouping import one_per_defect
 
 MIN_ANGLE_RAD = math.radians(0.3)  # less is a capture system's noise floor, however long the lever
 EDGE_SHARE = 0.4  # a finding starts and ends where the shaking is this share of its usual size
+MASKING_SHARE = 0.55  # of a point's performed acceleration in the world; less shaking is lost in its motion
 PEAK_TO_PEAK = 6.0  # times the typical size, between the extremes of noise
 PAUSE_S = 0.2  # a shorter calm does not end a finding
 
@@ -25,7 +28,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     channels, motion = subject.local_motion, subject.motion
     hits = []
     for channel, bone in enumerate(channels.bones):
-        path = channels.paths[:, channel]
+        path = _without_bursts(channels.paths[:, channel], subject.cached(bursts.find).get(bone, []))
         if np.abs(signals.difference(path, 2)).max() * motion.rate**2 < limit * SLOWEST_RATE_HZ**2:
             continue  # too smooth to shake at any rate
         least_turn = max(limit, MIN_ANGLE_RAD * channels.levers[channel])
@@ -44,6 +47,18 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     return one_per_defect(subject, hits)
 
 
+def _without_bursts(path: Floats, own: list[Burst]) -> Floats:
+    """A burst is a pop, so the path goes on across it at the speed beside it."""
+    if not own:
+        return path
+    steps = np.diff(path, axis=0)
+    at = np.arange(len(steps))
+    sound = at[~spans.to_mask((slice(each.span.start, each.span.stop - 1) for each in own), len(steps))]
+    if not len(sound):
+        return path
+    return np.cumsum(np.concatenate([path[:1], signals.interpolated(at, sound, steps[sound])]), axis=0)
+
+
 def measure(subject: Subject, hit: Hit) -> float:
     channels, around = subject.local_motion, spans.widened(hit.span, ORDER)
     paths = channels.paths[around][:, [channels.bones.index(bone) for bone in hit.bones]]
@@ -52,12 +67,16 @@ def measure(subject: Subject, hit: Hit) -> float:
 
 
 def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: int, limit: float) -> Hit | None:
-    around = spans.widened(span, ORDER * stride)
+    frame = visibility.frame_stride(subject.motion.rate)
+    around = spans.widened(span, ORDER * max(stride, frame))
     own = spans.shifted(span, -around.start)
     local = length(signals.difference(subject.local_motion.paths[around, channel], ORDER, stride))[own] / NOISE_GAIN
-    seen = length(signals.difference(subject.local_motion.seen(channel, around), ORDER, stride))[own] / NOISE_GAIN
-    size = float(min(np.median(local), np.median(seen, axis=0).max()))
-    if size <= limit:
+    points = subject.local_motion.seen(channel, around)
+    seen = np.median(length(signals.difference(points, ORDER, stride))[own], axis=0) / NOISE_GAIN
+    size = float(min(np.median(local), seen.max()))
+    performed = visibility.performed_acceleration(points[:, np.argmax(seen)], frame)[own].mean()
+    contrast = visibility.contrast(subject, size, MASKING_SHARE * float(performed), stride)
+    if size <= limit or contrast < visibility.HIDDEN:
         return None
     strong = np.flatnonzero(local > EDGE_SHARE * np.median(local))
     trimmed = slice(span.start + int(strong[0]), span.start + int(strong[-1]) + 1)
@@ -70,6 +89,7 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
         message,
         (bone,),
         PEAK_TO_PEAK * float(np.percentile(local, 75)),
+        confidence=visibility.confidence(contrast),
     )
 
 
@@ -80,10 +100,10 @@ CHECK = Check(
     color=(0.95, 0.4, 0.85),
     finds="A bone that shakes faster than a body can",
     method=(
-        "Takes the fourth difference of each bone's own motion, at the clip's rate and at lower ones down to "
-        "24 Hz. Shaking must last 0.3 s, keep reversing, and show in world space; a heel strike, a punch or "
-        "a clap does not last. The value is how far it typically throws the end of the bone's chain. Turns "
-        "under 0.3 degrees are ignored."
+        "Takes the fourth difference of each bone's own motion, at the clip's rate and at lower ones down to 24 Hz. "
+        "Shaking must last 0.3 s and keep reversing; a heel strike, a punch or a clap does not last. It must also "
+        "show in the world, beside the limb's own changes of speed. The value is how far it typically throws the end "
+        "of the bone's chain. Turns under 0.3 degrees are ignored."
     ),
     false_alarms="A performed shiver or drum roll above about 8 Hz; insect wings.",
     advice="Smooth this bone over this range only. A filter on the whole clip dulls the performance.",

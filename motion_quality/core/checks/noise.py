@@ -9,7 +9,8 @@ import numpy as np
 
 from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import Floats, Mask
+from ..math.arrays import Floats, Mask, length
+from ..measures import visibility
 from ..measures.signal_quality import noise_floor
 from ..measures.signal_quality.noise_floor import STILL_RAD, Noise, least_angle
 from ..subject import Subject
@@ -25,12 +26,18 @@ FEWEST_SURE = 2  # bones that show it so, for noise on most joints
 WHOLE_SHARE = 0.6  # noise on more of the clip is the whole clip's
 JITTER_RAD = math.radians(0.35)  # one bone that shakes more than this
 JITTER_MM = 4.0  # and this, is left to the jitter check
+MASKING_SHARE = 0.15  # of a point's change of speed in a frame; less noise is lost in its motion
+STEADY_SHARE = 0.8  # of its level, that noise has in half of all samples; a few sharp keys leave the rest smooth
 SHAKE_TIMES = 3.0  # noise accounts for jitter up to this many times its own size
 MOST_SHAKE_CM = 0.8  # and up to this; more is worth its own finding
 
 
-def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, noise_floor.FEWEST_SAMPLES)
+    return [hit for hit in _candidates(subject, limit) if hit.confidence > visibility.confidence(visibility.HIDDEN)]
+
+
+def _candidates(subject: Subject, limit: float) -> Iterator[Hit]:
     if subject.clip.keying != "baked" or subject.blocking.any():
         return
     noise, count, least = subject.cached(noise_floor.find), len(subject.motion), least_angle(limit)
@@ -51,7 +58,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         if value > limit:
             angle, name = math.degrees(np.median(levels[main])), subject.clip.skeleton.names[joint]
             message = f"Noise of {angle:.2f}° on most joints moves {name} by {value:.1f} mm"
-            yield _hit(None, span, value, message, bones)
+            yield _hit(
+                None, span, value, message, bones, _contrast(subject, subject.motion.positions[span, joint], value)
+            )
     on_bones &= ~spans.to_mask(whole, count)[:, None]
     for column in np.flatnonzero(on_bones.any(axis=0)):
         for span in _stretches(on_bones[:, column], noise.sizes[:, column], size, least):
@@ -94,15 +103,26 @@ def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: fl
     value = angle * float(noise.levers[column])
     if value <= limit or seen < least_angle(limit) or (angle > JITTER_RAD and value > JITTER_MM):
         return None
+    if np.median(length(noise.wobbles[span, column])) < STEADY_SHARE * angle:
+        return None
     cause = (
         "Noise on its place moves the body"
         if is_travel
         else f"Noise of {math.degrees(angle):.2f}° moves its chain's end"
     )
-    return _hit(bone, span, value, f"{cause} by {value:.1f} mm", (bone,))
+    channels = subject.local_motion
+    far = channels.carried[channels.bones.index(bone)][0]
+    end = subject.motion.place(far, subject.motion.tips[far])[span]
+    return _hit(bone, span, value, f"{cause} by {value:.1f} mm", (bone,), _contrast(subject, end, value))
 
 
-def _hit(bone: int | None, span: slice, value: float, message: str, bones: tuple[int, ...]) -> Hit:
+def _contrast(subject: Subject, path: Floats, noise_mm: float) -> float:
+    """The noise against the motion of the (n, 3) path that it shakes."""
+    performed = visibility.performed_acceleration(path, visibility.frame_stride(subject.motion.rate))
+    return visibility.contrast(subject, noise_mm / 10, MASKING_SHARE * float(np.median(performed)), 1)
+
+
+def _hit(bone: int | None, span: slice, value: float, message: str, bones: tuple[int, ...], contrast: float) -> Hit:
     max_effect_cm = min(SHAKE_TIMES * value / 10, MOST_SHAKE_CM)
     return Hit(
         bone,
@@ -113,6 +133,7 @@ def _hit(bone: int | None, span: slice, value: float, message: str, bones: tuple
         bones,
         max_effect_cm,
         kind="body" if bone is None else "bone",
+        confidence=visibility.confidence(contrast),
     )
 
 
@@ -138,7 +159,8 @@ CHECK = Check(
         "Takes the sixth difference of each bone's own rotation, and of the body's travel, and reads its size in "
         "the calmest fifth of every 2 s, between the impacts. From 0.08 degrees on that is noise; 0.001 on a "
         "quaternion is 0.115. Under 50 Hz it must show on the calmest axis too. The value is how far it moves "
-        "the end of the chain. Noise on most joints is one finding, and takes in the slight jitter that it "
+        "the end of the chain, and noise that the motion there hides does not count. "
+        "Noise on most joints is one finding, and takes in the slight jitter that it "
         "causes. Noise that was smoothed or resampled afterwards is left to the jitter check."
     ),
     false_alarms="A Noise modifier that is meant, as on a shivering character; frantic motion at 30 Hz or less.",

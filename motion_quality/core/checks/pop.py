@@ -1,75 +1,139 @@
-"""A bone that jumps: for one frame (a spike) or for good (a step)."""
+"""A bone that jumps: for one frame (a spike), for a few (a burst) or for good (a step)."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from ..data.hit import DOUBTFUL
 from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import TINY, Floats, dot, length
+from ..math.arrays import TINY, dot, length
+from ..measures import bursts, discontinuities, visibility
+from ..measures.bursts import Burst
+from ..measures.discontinuities import Jump
 from ..subject import Subject
 from .base import Check, Hit, need_samples
-from .grouping import one_per_defect
+from .grouping import is_whole_body
 
-NEIGHBOURHOOD_S = 0.2  # a pop is judged against the accelerations this near it
-STANDS_OUT = 2.5  # times the greatest of them; a punch or a stamp builds up and rings out
-CLUSTER_STANDS_OUT = 6.0  # where other pops lie near, each must stand this far above all that is left
-END_STANDS_OUT = 3.0  # times the clip's briskest accelerations; on its first or last step an impact looks like a pop
-REVERSAL_COSINE = -0.7  # a jump speeds up and at once slows down; an impact does only one of the two
-MIN_ANGLE_RAD = math.radians(2.0)  # a smaller turn passes unseen, however long the lever
-PARTNER_SHARE = 0.45  # a smaller jump right beside a pop is the motion's own, and no part of it
 LESSER_SHARE = 0.25  # and one this much smaller than a pop nearby does not widen its finding
 SPIKE_S = 0.1  # a jump that is undone within this time is one spike
-FRAME_RATE_HZ = 30.0  # faster clips are also read at this rate: resampling spreads a pop over several samples
-RESAMPLED_STANDS_OUT = 5.0  # stricter there, since the fine reading has already seen a smooth curve
+# Times the motion around it that a jump must reach. A body does lurch, but it never goes there and straight back.
+STEP_MASKING, SPIKE_MASKING = 1.3, 0.6
+AT_END_CONFIDENCE = 0.4  # a game's clip may start or end with a snap, such as a recoil, that the engine blends
 THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
-MAX_CLUSTER_SHARE = 0.5  # with more of the neighborhood jumping, it is jitter
-
-
-@dataclass(frozen=True)
-class _Jump:
-    span: slice  # the samples before and after
-    vector: Floats  # (6,) beyond the motion around it
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     need_samples(subject, 6)
-    channels, rate = subject.local_motion, subject.motion.rate
-    stride = round(rate / FRAME_RATE_HZ)
-    toes = {leg.toe for leg in subject.body.legs}  # they do flick straight within a frame of playback
-    contrasts, hits = (subject.profile.step_contrast, subject.profile.spike_contrast), []
-    for channel in range(len(channels.bones)):
-        path = channels.paths[:, channel]
-        if 2 * max(stride, 1) * channels.moves[:, channel].max() <= limit:
-            continue  # too slow to jump, as most of a face is
-        least = np.repeat([max(limit, MIN_ANGLE_RAD * channels.levers[channel]), limit], 3)
-        longer, lead = _looped(path, subject)
-        found = (
-            replace(j, span=spans.shifted(j.span, -lead)) for j in _jumps(longer, least, rate, STANDS_OUT, contrasts)
-        )
-        jumps = [jump for jump in found if jump.span.start >= 0 and jump.span.stop <= len(path)]
-        coarse = [
-            _Jump(slice(phase + jump.span.start * stride, phase + (jump.span.stop - 1) * stride + 1), jump.vector)
-            for phase in range(stride if stride > 1 and channels.bones[channel] not in toes else 0)
-            for jump in _jumps(path[phase::stride], least, rate / stride, RESAMPLED_STANDS_OUT, contrasts)
+    every, hits = subject.cached(bursts.find), list[Hit]()
+    for channel, bone in enumerate(subject.local_motion.bones):
+        own = every.get(bone, [])
+        hits += (_of_burst(subject, channel, each) for each in own)
+        jumps = discontinuities.find(subject, channel, limit)
+        jumps = [jump for jump in jumps if not any(spans.shared(jump.span, each.span) for each in own)]
+        hits += (_of_jumps(subject, channel, group) for group in _events(subject, jumps))
+    return [*_blocking(subject), *_glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)]
+
+
+def _events(subject: Subject, jumps: list[Jump]) -> Iterator[list[Jump]]:
+    """Jumps that follow each other at once are one event, and so are two of which the second undoes the first."""
+    groups: list[list[Jump]] = []
+    for jump in jumps:
+        gap = jump.span.start - groups[-1][-1].span.start if groups else math.inf
+        if gap <= max(SPIKE_S * subject.motion.rate, 2) or (
+            gap <= bursts.longest(subject) and _returns([*groups[-1], jump])
+        ):
+            groups[-1].append(jump)
+        else:
+            groups.append([jump])
+    for group in groups:
+        largest = max(length(jump.vector) for jump in group)
+        yield [jump for jump in group if length(jump.vector) >= LESSER_SHARE * largest]
+
+
+def _returns(jumps: list[Jump]) -> bool:
+    vectors = np.array([jump.vector for jump in jumps])
+    return bool(length(vectors.sum(axis=0)) < bursts.RETURNS_SHARE * length(vectors).max())
+
+
+def _of_jumps(subject: Subject, channel: int, jumps: list[Jump]) -> Hit:
+    bone, event = subject.local_motion.bones[channel], spans.hull(jump.span for jump in jumps)
+    largest = max(jumps, key=lambda jump: length(jump.vector))
+    seen, contrast = visibility.of_jump(subject, channel, largest.span, event)
+    size = min(float(length(largest.vector)), seen)
+    span, worst, message = event, largest.span.stop - 1, f"Jumps {size:.1f} cm in one frame"
+    if _returns(jumps):
+        span, worst, contrast = spans.widened(event, -1), jumps[0].span.stop - 1, contrast / SPIKE_MASKING
+        message = f"Spikes by {size:.1f} cm and returns"
+    else:
+        contrast /= STEP_MASKING * subject.profile.step_contrast
+    effect = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
+    return Hit(bone, span, worst, size, message, (bone,), effect, True, confidence=visibility.confidence(contrast))
+
+
+def _of_burst(subject: Subject, channel: int, burst: Burst) -> Hit:
+    channels, bone = subject.local_motion, subject.local_motion.bones[channel]
+    points = channels.seen(channel, burst.span)
+    if count := spans.size(burst.span) - 2:
+        size = float(length(points - np.linspace(points[0], points[-1], len(points))).max())
+        span, message = spans.widened(burst.span, -1), f"Spikes by {size:.1f} cm and returns"
+    else:
+        size = float(length(points[1] - points[0]).max())
+        span, message = burst.span, f"Jumps {size:.1f} cm in one frame"
+    if count > 1:
+        frames = count * subject.clip.fps / subject.motion.rate
+        message = f"Is thrown {size:.1f} cm off course for {frames:.3g} frames"
+    _, contrast = visibility.of_jump(subject, channel, slice(burst.worst - 1, burst.worst + 1), burst.span)
+    if burst.impossibility > 1:
+        message += ", faster than a body can move"
+    if burst.impossibility > 1 and not subject.profile.is_keyframed:
+        contrast = max(contrast, burst.impossibility**2)
+    worst = min(burst.worst, span.stop - 1)
+    return Hit(
+        bone,
+        span,
+        worst,
+        size,
+        message,
+        (bone,),
+        THROW_MARGIN * size,
+        True,
+        kind="burst",
+        confidence=visibility.confidence(contrast),
+    )
+
+
+def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
+    """One hit for all that jumps at one time, if any of it shows.
+
+    The others stay among its bones even if they do not show: they may be children that undo their parent's jump.
+    """
+    groups: list[list[Hit]] = []
+    for hit in sorted(hits, key=lambda each: each.span.start):
+        if groups and hit.span.start < max(each.span.stop for each in groups[-1]):
+            groups[-1].append(hit)
+        else:
+            groups.append([hit])
+    for group in groups:
+        shown = [
+            hit for hit in group if hit.value > limit and hit.confidence > visibility.confidence(visibility.HIDDEN)
         ]
-        for jump in sorted(coarse, key=lambda each: -length(each.vector)):
-            if not any(spans.shared(jump.span, other.span) > 1 for other in jumps):
-                jumps.append(jump)
-        hits += [hit for group in _grouped(jumps, rate) if (hit := _measured(subject, channel, group, limit))]
-    return [*_blocking(subject), *one_per_defect(subject, [hit for hit in hits if not subject.blocking[hit.worst]])]
-
-
-def _looped(path: Floats, subject: Subject) -> tuple[Floats, int]:
-    """A cycle's ends are judged against the motion across its seam. Also returns the samples put before."""
-    if not subject.cycle or subject.cycle.period != len(path) - 1:
-        return path, 0
-    lead, steps = min(subject.motion.samples(2 * NEIGHBOURHOOD_S), len(path) - 1), np.diff(path, axis=0)
-    return np.cumsum(np.concatenate([path[:1], steps[-lead:], steps, steps[:lead]]), axis=0), lead
+        if shown:
+            lead = max(shown, key=lambda hit: (hit.confidence >= DOUBTFUL, hit.value))
+            if is_whole_body(subject, shown):
+                lead = replace(lead, bone=None)
+            elif subject.profile.is_keyframed and (lead.span.start == 0 or lead.span.stop == len(subject.motion)):
+                lead = replace(lead, confidence=min(lead.confidence, AT_END_CONFIDENCE))
+            yield replace(
+                lead,
+                span=spans.hull(hit.span for hit in shown),
+                bones=tuple(sorted({bone for hit in group for bone in hit.bones})),
+                max_effect_cm=max(hit.max_effect_cm for hit in group),
+            )
 
 
 def _blocking(subject: Subject) -> Iterator[Hit]:
@@ -92,102 +156,22 @@ def measure(subject: Subject, hit: Hit) -> float:
     return float(undone.max(initial=0))
 
 
-def _jumps(
-    path: Floats, least: Floats, rate: float, stands_out: float, contrasts: tuple[float, float]
-) -> Iterator[_Jump]:
-    """Steps between two samples that the motion before and after does not lead to."""
-    if len(path) < 5:
-        return
-    # Beyond each end the motion is taken to go on as it did next to the end, so that the end can pop too.
-    steps = np.diff(path, axis=0)
-    changes = np.empty(path.shape, order="F")  # at each sample
-    changes[0], changes[-1] = steps[0] - steps[2], steps[-3] - steps[-1]
-    np.subtract(steps[1:], steps[:-1], out=changes[1:-1])
-    if length(np.maximum(changes.max(axis=0), -changes.min(axis=0)) / least) <= 1:
-        return
-    sizes = length(changes)
-    into, out_of = changes[:-1], changes[1:]
-    vectors = np.where((sizes[:-1] < sizes[1:])[:, None], into, -out_of)
-    is_jump = (length(vectors / least) > 1) & (dot(into, out_of) < REVERSAL_COSINE * sizes[:-1] * sizes[1:])
-    reach = max(round(NEIGHBOURHOOD_S * rate), 4)
-    leaps = length(vectors)
-    for at in np.flatnonzero(is_jump):
-        size = float(leaps[at])
-        is_end = at in (0, len(steps) - 1)
-        if is_end and min(size, float(length(steps[at]))) < END_STANDS_OUT * np.percentile(sizes[2:-2], 98):
-            continue
-        near = slice(max(at - reach, 0), at + 2 + reach)
-        peers = is_jump[near] & (leaps[near] >= size / CLUSTER_STANDS_OUT)
-        runs = [slice(run.start, run.stop + 1) for run in spans.runs(peers)]
-        partners = peers & (leaps[near] >= PARTNER_SHARE * size)
-        own = next(slice(r.start, r.stop + 1) for r in spans.runs(partners) if r.start <= at - near.start < r.stop)
-        around = sizes[near]
-        # There and straight back is so unlike a body that the turn in the middle, twice the jump, may count.
-        returns = any(is_jump[k] and leaps[k] > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
-        peak = around[own].max() if returns else size
-        contrast = contrasts[returns]
-        is_alone = spans.size(own) <= 4 and peak > contrast * stands_out * np.delete(around, np.s_[own]).max(initial=0)
-        calm = around[~spans.to_mask(runs, len(around))]
-        if is_alone or (
-            calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > contrast * CLUSTER_STANDS_OUT * calm.max()
-        ):
-            yield _Jump(slice(int(at), int(at) + 2), vectors[at])
-
-
-def _grouped(jumps: list[_Jump], rate: float) -> list[list[_Jump]]:
-    groups: list[list[_Jump]] = []
-    for jump in sorted(jumps, key=lambda each: each.span.start):
-        if groups and jump.span.start - groups[-1][-1].span.start <= max(SPIKE_S * rate, 2):
-            groups[-1].append(jump)
-        else:
-            groups.append([jump])
-    return [_without_lesser(group) for group in groups]
-
-
-def _without_lesser(group: list[_Jump]) -> list[_Jump]:
-    largest = max(length(jump.vector) for jump in group)
-    return [jump for jump in group if length(jump.vector) >= LESSER_SHARE * largest]
-
-
-def _measured(subject: Subject, channel: int, jumps: list[_Jump], limit: float) -> Hit | None:
-    largest = max(jumps, key=lambda jump: length(jump.vector))
-    first, last = largest.span.start, largest.span.stop - 1
-    around = spans.widened(largest.span, last - first)
-    points = subject.local_motion.seen(channel, around)[(first - around.start) % (last - first) :: last - first]
-    size = float(min(length(largest.vector), length(np.diff(points, 2, axis=0)).max(initial=0)))
-    if size <= limit:
-        return None
-    bone, span = subject.local_motion.bones[channel], spans.hull(jump.span for jump in jumps)
-    max_effect_cm = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
-    if len(jumps) > 1 and length(np.sum([jump.vector for jump in jumps], axis=0)) < length(largest.vector) / 2:
-        off = slice(span.start + 1, span.stop - 1)
-        return Hit(
-            bone,
-            off,
-            jumps[0].span.stop - 1,
-            size,
-            f"Spikes by {size:.1f} cm and returns",
-            (bone,),
-            max_effect_cm,
-            True,
-        )
-    return Hit(bone, span, last, size, f"Jumps {size:.1f} cm in one frame", (bone,), max_effect_cm, True)
-
-
 CHECK = Check(
     id="pop",
     label="Pop",
     group="Time",
     color=(0.72, 0.85, 0.12),
-    finds="A bone that jumps between two frames: a spike that returns, or a step that lasts",
+    finds="A bone that jumps: a spike that returns, a glitch of up to ten frames, or a step that lasts",
     method=(
-        "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and "
-        "that is 2.5 times any other acceleration within 0.2 s. An impact only slows down, so it does not "
-        "count. The value is how far the jump throws the end of the bone's chain. Turns under 2 degrees "
-        "are ignored. Stepped blocking gets one note instead."
+        "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and that is 2.5 "
+        "times any other acceleration within 0.2 s. Turns under 2 degrees are ignored. The jump must also show in the "
+        "world, above the changes of speed around it, so an impact or a take-off does not count. A bone that is off "
+        "course for up to ten frames is one finding, and so is all that jumps together. In capture, a turn of 45 "
+        "degrees in a thirtieth of a second on the trunk, or 90 on a limb, counts however rough the motion is. The "
+        "value is how far the end of the bone's chain is thrown. Stepped blocking gets one note instead."
     ),
     false_alarms="Cuts, teleports, and cartoon snaps of a single frame.",
-    advice="Delete the stray key of a spike; spread a step over the frames around it.",
+    advice="Delete the stray keys of a spike or a glitch; spread a step over the frames around it.",
     unit="cm",
     limit=0.8,
     profile_limits={"game": 2.0, "stylized": 3.0, "dataset": 0.6},
@@ -196,6 +180,6 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
-    reach_s=0.5,
-    explained_by=("freeze", "jitter", "invalid_value", "rotation_flip"),
+    reach_s=0.6,
+    explained_by=("freeze", "jitter", "rest_pose", "invalid_value", "rotation_flip"),
 )

@@ -9,13 +9,17 @@ import numpy as np
 from ..anatomy import humanoid as builds
 from ..anatomy import pose_bias
 from ..math import quaternion
-from ..math.arrays import dot, unit
+from ..math.arrays import TINY, dot, unit
+from ..measures.visibility import frame_stride
 from ..subject import Subject
 from .base import Check, Hit, need_person
 
 LONGEST_STRAY_S = 0.25  # of calibration pose at an end of the clip
 STRAY_TIMES = 4.0  # the jump from it, against the largest of the next few steps
 STEPS_COMPARED = 6
+JUMP_SHARE = 0.6  # of the way from that pose to the motion, which the jump makes within a frame of playback
+RINGING_FRAMES = 3  # of playback, for which a filter may ring after the jump
+SETTLED_TIMES = 3.0  # the calmest steps in that time; larger ones still ring
 T_POSE_COSINE = 0.85  # between the segments of its straight arms, and between one arm and the other's opposite
 A_POSE_DEG = 5.0  # from the rest pose, on every main joint but a few
 UNEVEN_SHARE = 0.08  # by which two limbs may differ in length; people's differ by under 0.02
@@ -26,15 +30,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     motion, body, whole = subject.motion, subject.body, slice(0, len(subject.motion))
     yield from _stray_frames(subject, limit)
     for bias in subject.cached(pose_bias.find):
-        if bias.degrees > limit:
-            yield Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), kind="bias")
+        if bias.degrees > limit:  # it explains odd angles, but no distance, such as that of a pop
+            yield Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), TINY, kind="bias")
     build, rest = subject.cached(builds.find), builds.rest_of(subject)
     if build and rest and not build.rest and builds.stands(motion).any():
         bones = [bone for bone in body.main_bones if body.tree.parents[bone] >= 0]
         size = float(np.degrees(quaternion.angle_between(rest.own_rotations[0], build.neutral)[bones].max()))
         message = f"The rest pose is no standing body: joints lie up to {size:.0f}° from it, which spoils a retarget"
-        if size > pose_bias.OFF_REST_DEG + limit:
-            yield Hit(None, whole, 0, size, message, (), 0, kind="rest")
+        if size > pose_bias.OFF_REST_DEG + limit:  # a convention of the file, which playback does not show
+            yield Hit(None, whole, 0, size, message, (), 0, is_note=True, kind="rest")
     for pair in (body.limbs[:2], body.arms) if len(body.arms) == 2 else (body.limbs[:2],):
         short, long = sorted(pair, key=lambda limb: limb.length)
         # Feet that stand level on uneven legs tilt the hips, which is the angle given.
@@ -47,14 +51,22 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 def _stray_frames(subject: Subject, limit: float) -> Iterator[Hit]:
     motion, bones = subject.motion, list(subject.body.main_bones)
     longest = motion.samples(LONGEST_STRAY_S)
-    if len(motion) < 2 * longest + STEPS_COMPARED or subject.blocking.any():
+    frame = frame_stride(motion.rate)
+    ringing = RINGING_FRAMES * (frame - 1)
+    studied = np.arange(longest + ringing + STEPS_COMPARED + 1)
+    if len(motion) < longest + len(studied) or subject.blocking.any():
         return
-    for rows in (np.arange(longest + STEPS_COMPARED + 1), len(motion) - 1 - np.arange(longest + STEPS_COMPARED + 1)):
+    for rows in (studied, len(motion) - 1 - studied):
         own = motion.own_rotations[rows][:, bones]
         steps = np.degrees(quaternion.angle_between(own[1:], own[:-1])).max(axis=1)
-        count = int(np.argmax(steps[:longest])) + 1
-        size, after = float(steps[count - 1]), steps[count:][:STEPS_COMPARED].max()
-        if size > max(2 * limit, STRAY_TIMES * after) and _is_calibration(subject, int(rows[0])):
+        jump = int(np.argmax(steps[:longest]))
+        # Capture that was filtered afterwards slides out of the pose, and rings for a few samples.
+        ends = np.arange(jump + 1, jump + 2 + ringing)
+        following = np.array([steps[end : end + STEPS_COMPARED].max() for end in ends])
+        count = int(ends[np.argmax(following <= SETTLED_TIMES * following.min())])
+        size = float(np.degrees(quaternion.angle_between(own[0], own[count])).max())
+        is_jump = steps[jump] > STRAY_TIMES * following.min() and steps[jump] * frame > JUMP_SHARE * size
+        if size > 2 * limit and is_jump and _is_calibration(subject, int(rows[0])):
             span = slice(int(rows[:count].min()), int(rows[:count].max()) + 1)
             frames = f"{'first' if rows[0] == 0 else 'last'} {'frame is' if count == 1 else f'{count} frames are'}"
             message = f"The {frames} a calibration pose, {size:.0f}° from the motion"

@@ -19,6 +19,7 @@ class Profile:
     spike_contrast: float = 1.0  # times the usual: how far a spike must stand out of the motion around it
     step_contrast: float = 1.0  # the same for a step; a snap eases in or out by a tenth of itself or more
     briskness: float = 1.0  # times the usual: how much of quick motion is not counted as shaking
+    masking: float = 1.0  # times the usual: how much of a time defect the motion around it hides
     hang_s: float = 0.0  # of hang time that a jump may have beyond its fall
     least_frozen_bones: int = 1  # animators hold single joints still, and IK does at full stretch
 
@@ -32,6 +33,7 @@ GAME = Profile(
     spike_contrast=2.0,
     step_contrast=4.0,
     briskness=2.5,
+    masking=2.0,
     hang_s=0.3,
     least_frozen_bones=3,
 )
@@ -43,12 +45,14 @@ STYLIZED = replace(
     spike_contrast=3.0,
     step_contrast=8.0,
     briskness=3.0,
+    masking=3.0,
     hang_s=0.6,
 )
 DATASET = Profile(
     id="dataset",
     label="Data Set",
     meant_for="Training data, where a model would learn what a viewer overlooks",
+    masking=0.5,
 )
 PROFILES = {each.id: each for each in (MOCAP, GAME, STYLIZED, DATASET)}
 

@@ -1,11 +1,12 @@
-"""Takes a spike out of a bone's motion, or spreads a step."""
+"""Takes a spike or a burst out of a bone's motion, or spreads a step."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..math import bridging, signals, spans
-from ..math.arrays import Floats, length
+from ..math import bridging, quaternion, signals, spans
+from ..math.arrays import Floats, length, unit
+from ..measures import bursts
 from ..posing import jumps
 from ..posing.pose import UNMOVED_CM, Pose
 from ..subject import Subject
@@ -16,6 +17,8 @@ PART_SHARE = 0.2  # a step that departs by less than this share of the worst is 
 RETURNS_SHARE = 0.35  # a jump of which less remains is a spike
 CUTOFF_HZ = 25.0  # the motion on either side is read up to this
 END_S = 0.1  # so little of the clip beyond a step is what is wrong, as a first frame in T-pose is
+LEAST_HELD_SAMPLES = 4  # a shorter gap has no detail that a bridge would lose
+HELD_SHARE = 0.2  # of a wrong turn: how much it may change and still count as fixed
 SEARCH_S = 0.1  # in a range that the user chose, the longest spike that is looked for
 
 
@@ -25,11 +28,18 @@ def plan(subject: Subject, request: Request) -> Pose:
         raise CannotFix("The clip is too short to tell a pop from its motion")
     window, _ = blended(subject, hit.span, request.tuning.blend)
     pose = Pose(subject, spans.clipped(spans.widened(window, 2), len(motion)))
+    blend = int(request.tuning.blend * motion.rate)
     for bone in hit.bones:
         path, span = pose.path(bone), spans.shifted(hit.span, -pose.window.start)
+        own = (each.span for each in subject.cached(bursts.find).get(bone, ()) if spans.shared(each.span, hit.span))
+        if glitches := [spans.clipped(spans.shifted(each, -pose.window.start), len(path)) for each in own]:
+            for glitch in glitches:
+                path = _without_burst(pose, path, glitch, blend)
+            pose.set_path(bone, path)
+            continue
         if not request.is_flagged:
             span = _sharpest(path, span, motion.samples(SEARCH_S))
-        pose.set_path(bone, _without_pop(pose, path, span, int(request.tuning.blend * motion.rate)))
+        pose.set_path(bone, _without_pop(pose, path, span, blend))
     if request.is_flagged:
         jumps.hold_ends(pose, hit.span)
     pose.exact.update(hit.bones)
@@ -53,7 +63,7 @@ def _departures(steps: Floats, suspect: slice) -> Floats:
 
 
 def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
-    motion, steps = pose.subject.motion, np.diff(path, axis=0)
+    steps = np.diff(path, axis=0)
     suspect = slice(max(span.start - 1, 0), min(span.stop, len(steps)))
     sizes = length(_departures(steps, suspect))
     if sizes.max(initial=0) < UNMOVED_CM:
@@ -64,10 +74,46 @@ def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
     jump = departures.sum(axis=0)
     if length(jump) < RETURNS_SHARE * length(departures).max():
         jump = np.zeros_like(jump)
+    return _joined(pose, path, first, last, jump, blend)
 
+
+def _without_burst(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
+    """`span` includes the sound sample on each side."""
+    first, last, path = span.start, span.stop - 1, path.copy()
+    if path[first, :4] @ path[last, :4] < 0:  # the bone has tumbled all the way round, which changes the sign
+        path[last:, :4] *= -1
+    steps = np.diff(path, axis=0)
+    jump = _departures(steps, slice(first, last)).sum(axis=0)
+    if length(jump) < bursts.RETURNS_SHARE * length(path[span] - path[first]).max():
+        jump = np.zeros_like(jump)
+    return _joined(pose, path, first, last, jump, blend)
+
+
+def _with_held_detail(path: Floats, bridged: Floats, inside: slice) -> Floats:
+    """A bone that is off by one fixed turn still shows its true motion, which is better than any bridge."""
+    if spans.size(inside) < LEAST_HELD_SAMPLES:
+        return bridged
+    wrong, size = unit(path[inside, :4]), length(path[0, :4])
+    offsets = quaternion.multiply(quaternion.inverse(unit(bridged[inside, :4])), wrong)
+    tolerance = HELD_SHARE * quaternion.angle_between(quaternion.IDENTITY, offsets[0])
+    if quaternion.angle_between(offsets[1:], offsets[:-1]).max() > tolerance / 2 or (
+        quaternion.angle_between(offsets[0], offsets[-1]) > tolerance
+    ):
+        return bridged
+    even = quaternion.mixed(offsets[0], offsets[-1], np.linspace(0, 1, len(offsets))[:, None])
+    result = bridged.copy()
+    result[inside, :4] = quaternion.multiply(wrong, quaternion.inverse(even)) * size
+    return result
+
+
+def _joined(pose: Pose, path: Floats, first: int, last: int, jump: Floats, blend: int) -> Floats:
+    """Bridges the samples between `first` and `last`, and spreads the `jump` that remains across the blend."""
+    motion = pose.subject.motion
     at = np.arange(len(path))
     joined = path - np.outer(at >= last, jump)
     joined = bridging.bridged(joined, (at > first) & (at < last), CUTOFF_HZ / motion.rate)
+    if not jump.any():
+        return _with_held_detail(path, joined, slice(first + 1, last))
     if pose.window.start + first < motion.samples(END_S):
         return joined + jump
     if pose.window.start + last >= len(motion) - motion.samples(END_S):
@@ -78,11 +124,12 @@ def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
 FIX = Fix(
     id="remove_pop",
     label="Remove Pop",
-    does="Take out a spike, or spread a step over the frames around it",
+    does="Take out a spike or a glitch, or spread a step over the frames around it",
     method=(
-        "Replaces the frames of a spike with the motion of least jerk between their neighbors, and changes no "
-        "others. Of a step, spreads only what goes beyond the bone's own speed, across the blend. A step within "
-        "0.1 s of the clip's end moves those last frames alone."
+        "Replaces the frames of a spike or a glitch with the motion of least jerk between their neighbors, and "
+        "changes no others. A bone that is off by one fixed turn is turned back, and keeps its motion. Of a step, "
+        "spreads only what goes beyond the bone's own speed, across the blend. A step within 0.1 s of the clip's end "
+        "moves those last frames alone."
     ),
     checks=("pop",),
     plan=plan,

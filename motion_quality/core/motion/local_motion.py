@@ -54,13 +54,17 @@ class LocalMotion:
 
 def find_local_motion(motion: Motion) -> LocalMotion:
     tree = motion.body.tree
-    bones = [*tree.carriers, *tree.members]
+    bones = list(motion.parents)
     below: dict[int, list[int]] = {bone: list(tree.members) for bone in tree.carriers}
     for member in tree.members:
         for bone in tree.lineage(member):
             below.setdefault(bone, []).append(member)
             if bone in tree.loose:
                 break
+    outside = bones[len(tree.carriers) + len(tree.members) :]
+    for each in outside:
+        for bone in set(motion.lineage(each)).intersection(outside):
+            below.setdefault(bone, []).append(each)
 
     weights = np.zeros((len(bones), 3, 3))
     levers, shells, carried = np.zeros(len(bones)), np.zeros(len(bones)), []
@@ -85,11 +89,10 @@ def find_local_motion(motion: Motion) -> LocalMotion:
 
 
 def _paths(motion: Motion, bones: list[int], weights: Floats) -> Floats:
-    tree, paths = motion.body.tree, np.zeros((len(motion), len(bones), 6), order="F")
-    parents = dict(zip(bones, [-1, *tree.carriers], strict=False))
+    paths = np.zeros((len(motion), len(bones), 6), order="F")
     for at, bone in enumerate(bones):
         local_position = motion.positions[:, bone]
-        if (parent := parents.get(bone, tree.parents[bone])) >= 0:
+        if (parent := motion.parents[bone]) >= 0:
             local_position = quaternion.unrotate(
                 motion.rotations[:, parent], local_position - motion.positions[:, parent]
             )

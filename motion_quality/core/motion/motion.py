@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..body import up_and_scale
+from ..body import names, up_and_scale
 from ..body.model import Body
 from ..data.clip import Clip
-from ..math import quaternion, signals
+from ..math import kinematics, quaternion, signals
 from ..math.arrays import TINY, UP, Floats, length, unit
 from .mass import center_of_mass
 
@@ -24,6 +25,19 @@ def _mapped(poses: Floats, matrix: Floats) -> Floats:
     return (matrix.T @ poses.T.reshape(len(matrix), -1)).reshape(poses.shape[::-1]).T
 
 
+def _judged_bones(clip: Clip, body: Body) -> dict[int, int]:
+    tree, skeleton, skin = body.tree, clip.skeleton, clip.scenery and clip.scenery.skin
+    parents = {bone: tree.parents[bone] for bone in (*tree.carriers, *tree.members)}
+    parents |= zip((*tree.carriers, tree.members[0]), (-1, *tree.carriers), strict=True)
+    for bone in sorted(set(range(len(skeleton.names))) - set(parents)):
+        line = kinematics.lineage(skeleton.parents, bone)
+        # Exports mark IK targets as deforming too. The skin tells them apart, or else their names do.
+        is_helper = any(names.suggests(skeleton.names[each], names.HELPER) for each in line if each not in parents)
+        if skeleton.deforms[bone] and (bone in skin.bones if skin else not is_helper):
+            parents[bone] = next((each for each in line[1:] if each in parents), -1)
+    return parents
+
+
 @dataclass(frozen=True, eq=False)
 class Motion:
     body: Body
@@ -31,6 +45,9 @@ class Motion:
     positions: Floats  # (N, B, 3)
     rotations: Floats  # (N, B, 4)
     tips: Floats  # (B, 3) in each bone's frame
+    # Each bone whose motion is judged, parents first, with the one that it hangs from or -1: the body's carriers, its
+    # members, and the deforming bones that have no place in it.
+    parents: Mapping[int, int]
 
     @classmethod
     def of(cls, clip: Clip, body: Body) -> Motion:
@@ -44,7 +61,7 @@ class Motion:
             if not body.tree.children[bone] and length(tips[bone]) < TINY and (parent := body.tree.parents[bone]) >= 0:
                 onward = quaternion.unrotate(rotations[:, bone], positions[:, bone] - positions[:, parent])
                 tips[bone] = unit(np.median(onward, axis=0)) * GUESSED_TIP_CM
-        return cls(body, clip.sample_rate, positions, rotations, tips)
+        return cls(body, clip.sample_rate, positions, rotations, tips, _judged_bones(clip, body))
 
     def from_clip_space(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         upright = quaternion.between(up_and_scale.axis_vector(self.body.up), UP)
@@ -76,12 +93,9 @@ class Motion:
     @cached_property
     def own_rotations(self) -> Floats:
         """(N, B, 4) against the bone that each hangs from in the body."""
-        tree = self.body.tree
-        parents = np.array(tree.parents)
-        parents[[*tree.carriers, tree.members[0]]] = [-1, *tree.carriers]
         own = np.empty(self.rotations.shape, order="F")
-        for bone, parent in enumerate(parents):
-            turn = self.rotations[:, bone]
+        for bone in range(own.shape[1]):
+            turn, parent = self.rotations[:, bone], self.parents.get(bone, -1)
             own[:, bone] = (
                 quaternion.multiply(quaternion.inverse(self.rotations[:, parent]), turn) if parent >= 0 else turn
             )
@@ -89,11 +103,18 @@ class Motion:
 
     @cached_property
     def own_steps(self) -> Floats:
-        """(N - 1, B, 3) those rotations' turns from each sample to the next; zero for a bone outside the body."""
+        """(N - 1, B, 3) those rotations' turns from each sample to the next; zero for a bone that is not judged."""
         steps = np.zeros((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
-        for bone in (*self.body.tree.carriers, *self.body.tree.members):
+        for bone in self.parents:
             steps[:, bone] = quaternion.steps(self.own_rotations[:, bone])
         return steps
+
+    def lineage(self, bone: int) -> list[int]:
+        """The bone and those above it, up to the top of the body."""
+        line = [bone]
+        while line[-1] != self.body.tree.members[0] and (parent := self.parents.get(line[-1], -1)) >= 0:
+            line.append(parent)
+        return line
 
     def samples(self, seconds: float, least: int = 1) -> int:
         return max(round(seconds * self.rate), least)
