@@ -123,5 +123,5 @@ CHECK = Check(
     error_at=ERROR_DEG,
     detect=detect,
     measure=measure,
-    explained_by=("rest_pose", "invalid_value", "rotation_flip"),
+    explained_by=("rest_pose", "pop", "invalid_value", "rotation_flip"),
 )

@@ -123,7 +123,7 @@ def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
             hit for hit in group if hit.value > limit and hit.confidence > visibility.confidence(visibility.HIDDEN)
         ]
         if shown:
-            lead = max(shown, key=lambda hit: (hit.confidence >= DOUBTFUL, hit.value))
+            lead = replace(_at_fault(subject, shown), confidence=max(hit.confidence for hit in shown))
             if is_whole_body(subject, shown):
                 lead = replace(lead, bone=None)
             elif subject.profile.is_keyframed and (lead.span.start == 0 or lead.span.stop == len(subject.motion)):
@@ -134,6 +134,15 @@ def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
                 bones=tuple(sorted({bone for hit in group for bone in hit.bones})),
                 max_effect_cm=max(hit.max_effect_cm for hit in group),
             )
+
+
+def _at_fault(subject: Subject, hits: list[Hit]) -> Hit:
+    """The largest, unless a bone above it throws it at least half as far."""
+    sure = [hit for hit in hits if hit.confidence >= DOUBTFUL] or hits
+    largest = max(sure, key=lambda hit: hit.value)
+    line = subject.motion.lineage(largest.bones[0])
+    above = (hit for hit in sure if hit.bone in line and 2 * hit.value >= largest.value)
+    return max(above, key=lambda hit: line.index(hit.bones[0]))
 
 
 def _blocking(subject: Subject) -> Iterator[Hit]:

@@ -33,7 +33,8 @@ def glitch(kind, count):
 
 
 def assert_one_pop_that_is_bridged(sound, damaged, bone, count, left=0.1):
-    (finding,) = defects_in(check(damaged))
+    finding, *others = defects_in(check(damaged))
+    assert others == [], [(each.check, each.bone, each.frame_start, each.frame_end) for each in (finding, *others)]
     first = round(START_S * sound.rate) + 1
     assert (finding.check, finding.confidence > 0.8) == ("pop", True)
     assert finding.bone in bone
