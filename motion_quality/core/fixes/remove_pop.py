@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..data.hit import Hit
 from ..math import bridging, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
 from ..measures import bursts
@@ -17,6 +18,7 @@ PART_SHARE = 0.2  # a step that departs by less than this share of the worst is 
 RETURNS_SHARE = 0.35  # a jump of which less remains is a spike
 CUTOFF_HZ = 25.0  # the motion on either side is read up to this
 END_S = 0.1  # so little of the clip beyond a step is what is wrong, as a first frame in T-pose is
+JOINS_TIMES = 1.5  # a bone's other changes of speed nearby; one that jumps by more with a burst is part of it
 LEAST_HELD_SAMPLES = 4  # a shorter gap has no detail that a bridge would lose
 HELD_SHARE = 0.2  # of a wrong turn: how much it may change and still count as fixed
 SEARCH_S = 0.1  # in a range that the user chose, the longest spike that is looked for
@@ -29,14 +31,14 @@ def plan(subject: Subject, request: Request) -> Pose:
     window, _ = blended(subject, hit.span, request.tuning.blend)
     pose = Pose(subject, spans.clipped(spans.widened(window, 2), len(motion)))
     blend = int(request.tuning.blend * motion.rate)
-    for bone in hit.bones:
+    glitches = _glitches(subject, hit)
+    for bone, own in glitches.items():
+        path = pose.path(bone)
+        for span in own:
+            path = _without_burst(pose, path, spans.clipped(spans.shifted(span, -pose.window.start), len(path)), blend)
+        pose.set_path(bone, path)
+    for bone in (bone for bone in hit.bones if bone not in glitches):
         path, span = pose.path(bone), spans.shifted(hit.span, -pose.window.start)
-        own = (each.span for each in subject.cached(bursts.find).get(bone, ()) if spans.shared(each.span, hit.span))
-        if glitches := [spans.clipped(spans.shifted(each, -pose.window.start), len(path)) for each in own]:
-            for glitch in glitches:
-                path = _without_burst(pose, path, glitch, blend)
-            pose.set_path(bone, path)
-            continue
         if not request.is_flagged:
             span = _sharpest(path, span, motion.samples(SEARCH_S))
         pose.set_path(bone, _without_pop(pose, path, span, blend))
@@ -44,6 +46,25 @@ def plan(subject: Subject, request: Request) -> Pose:
         jumps.hold_ends(pose, hit.span)
     pose.exact.update(hit.bones)
     return pose
+
+
+def _glitches(subject: Subject, hit: Hit) -> dict[int, list[slice]]:
+    """The bursts in a finding, by bone. A limb is lost as a whole, so its other bones join in if they jump then too."""
+    channels, every = subject.local_motion, subject.cached(bursts.find)
+    found = {
+        bone: [each.span for each in every.get(bone, ()) if spans.shared(each.span, hit.span)] for bone in hit.bones
+    }
+    if not (found := {bone: own for bone, own in found.items() if own}):
+        return {}
+    event = spans.hull(span for own in found.values() for span in own)
+    around = spans.widened(event, subject.motion.samples(bursts.CONTEXT_S, 4))
+    limbs = (limb.chain for limb in subject.body.limbs if set(limb.chain).intersection(hit.bones))
+    for bone in sorted({*hit.bones, *(bone for chain in limbs for bone in chain)} - set(found)):
+        changes = length(signals.difference(channels.paths[around, channels.bones.index(bone)], 2))
+        inside = spans.shifted(event, -around.start)
+        if changes[inside][[0, -1]].min() > JOINS_TIMES * np.delete(changes, inside).max(initial=0) + UNMOVED_CM:
+            found[bone] = [event]
+    return found
 
 
 def _sharpest(path: Floats, span: slice, reach: int) -> slice:

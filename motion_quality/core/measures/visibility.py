@@ -36,17 +36,18 @@ def confidence(ratio: float) -> float:
 
 
 def of_jump(subject: Subject, channel: int, jump: slice, event: slice) -> tuple[float, float]:
-    """The cm by which a jump shows in the world, and that over the motion around it.
+    """The cm by which a jump shows in the world, and its contrast with the motion around it.
 
-    `jump` and the whole `event` that it is part of each include the sound samples on both sides. Only the part of the
-    jump counts that lies outside every speed between those before and after, so an impact or a take-off measures zero.
+    `jump` and the whole `event` that it is part of each include the sound samples on both sides. The contrast takes
+    only the part of the jump that lies outside all speeds between those before and after, so an impact has none.
     """
     frame, stride = frame_stride(subject.motion.rate), spans.size(jump) - 1
     window = spans.widened(event, max(frame, stride) * (CONTEXT_FRAMES + 1))
     points = subject.local_motion.seen(channel, window)
     before, after = points[event.start - window.start :: -1], points[event.stop - 1 - window.start :]
     step = points[jump.stop - 1 - window.start] - points[jump.start - window.start]
-    sizes = _distance_from_segment(step, *_speeds_beside(before, after, stride))
+    into, out_of = _speeds_beside(before, after, stride)
+    sizes = _distance_from_segment(step, into, out_of)
     arriving, leaving = _speeds_beside(before, after, frame)
     changes = (length(np.diff(side[::frame][: CONTEXT_FRAMES + 1], 2, axis=0)) for side in (before, after))
     masking = np.max(
@@ -58,7 +59,8 @@ def of_jump(subject: Subject, channel: int, jump: slice, event: slice) -> tuple[
         axis=0,
     )
     point = int(np.argmax(sizes))
-    return float(sizes[point]), contrast(subject, float(sizes[point]), float(masking[point]), stride)
+    size = float(length(step - (into + out_of) / 2).max())
+    return size, contrast(subject, float(sizes[point]), float(masking[point]), stride)
 
 
 def _speeds_beside(before: Floats, after: Floats, stride: int) -> tuple[Floats, Floats]:

@@ -245,7 +245,10 @@ def test_a_rest_pose_that_is_no_body_and_limbs_of_two_lengths():
     leg = slice(thigh, thigh + 4)  # points up at rest
     rest[leg] = rest[thigh] + quaternion.rotate(np.eye(4)[1], rest[leg] - rest[thigh])
     clip.rotations[:, leg] = quaternion.multiply(clip.rotations[:, leg], np.eye(4)[1])
-    (finding,) = found("rest_pose", replace(clip, skeleton=replace(clip.skeleton, rest=rest)))
+    (finding,) = analyze(
+        replace(clip, skeleton=replace(clip.skeleton, rest=rest)), Settings(only=["rest_pose"])
+    ).findings
+    assert finding.severity == "info"  # a convention of the file
     assert ("no standing body" in finding.message, finding.fixes) == (True, ())
     offsets = gait.OFFSETS * np.where(np.isin(gait.NAMES, ["Forearm.R", "Hand.R"]), 0.88, 1)[:, None]
     (finding,) = found(
