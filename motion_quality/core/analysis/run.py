@@ -152,6 +152,14 @@ class Analysis:
             for check in self._checks
         }
 
+    def is_blocked(self, check: Check, hit: Hit) -> bool:
+        """Whether it is the symptom of a cause that has to be corrected first, whether or not that check is on."""
+        named = (
+            each for each in checks.CHECKS.values() if any(check.id in cause.checks for cause in each.blocking_causes)
+        )
+        leaders = (own for each in named for own in self.hits(each) if own.cause in each.blocking_causes)
+        return bool(self._cause_among(leaders, check, hit))
+
     def _cause_among(self, leaders: Iterable[Hit], check: Check, hit: Hit) -> str | None:
         for leader in leaders:
             if not leader.cause or hit.cause or check.id not in leader.cause.checks:

@@ -5,52 +5,74 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..contact.jumps import FEWEST_SAMPLES, Jump
+from ..data.hit import DOUBTFUL, Cause
 from ..drawing import illustration
 from ..math import spans
+from ..measures import frame_rate
 from ..measures.flights import jumps
+from ..measures.frame_rate import CENTER_ERROR_CM
 from ..motion.motion import GRAVITY_M_S2
 from ..subject import Subject
 from .base import Check, Hit, need_samples, need_trunk
 
-CENTER_ERROR_CM = 1.5  # of an estimated center of mass; an arc that is off by less is right
-ALIKE_SHARE = 0.15  # jumps whose falls differ by less have one cause
 RATES_HZ = (12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
-RATE_SHARE = 0.06  # a rate this near a common one is taken for that
+WRONG_RATE = Cause("frame_rate", ("ballistic", "floating", "balance", "low_sample_rate"))
+RATE_SHARE = 0.11  # a rate this near a common one is taken for that
 
 
 def errors(subject: Subject, jump: Jump) -> tuple[float, float]:
-    """Of its fall and of its steering, in percent of gravity. Each is zero if it comes to too few centimeters."""
+    """The errors of a jump's fall and of its steering, in percent of gravity. One of too few centimeters is zero."""
     drop = subject.motion.gravity * (spans.size(jump.span) / subject.motion.rate) ** 2 / 8
     fall, slack = jump.fall, CENTER_ERROR_CM * subject.profile.briskness
     if subject.profile.is_keyframed:  # a model of any size may be timed like a person, and a quick fall is style
         fall = min(max(fall, fall * subject.motion.gravity / (100 * GRAVITY_M_S2)), 1)
     wrong = 1 - min(fall, 1 / fall)
     steering = max(math.hypot(*jump.acceleration[:2]), jump.swerve / drop)
-    return 100 * wrong * (abs(jump.fall - 1) * drop > slack), 100 * steering * (jump.swerve > 2 * slack)
+    return 100 * wrong if abs(jump.fall - 1) * drop > slack else 0.0, 100 * steering if jump.swerve > 2 * slack else 0.0
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_trunk(subject)
     need_samples(subject, FEWEST_SAMPLES)
     every = subject.cached(jumps)
-    falls = np.array([jump.fall for jump in every])
+    if rate := _wrong_rate(subject, limit):
+        yield rate
     for jump in every:
         wrong, steering = errors(subject, jump)
         if wrong > limit:
             message = f"Falls at {jump.fall:.0%} of gravity"
-            if np.abs(falls / np.median(falls) - 1).max() < ALIKE_SHARE:
-                message += (
-                    f"{', as every jump does' * (len(every) > 1)}; {_explanation(subject, float(np.median(falls)))}"
-                )
+            if len(every) == 1 and not rate:
+                message += f"; {_explanation(subject, jump.fall)}"
         elif steering > limit:
             message = f"Steers {jump.swerve:.0f} cm off its course in the air"
         else:
             continue
         middle = (jump.span.start + jump.span.stop) // 2
         yield Hit(None, jump.span, middle, max(wrong, steering), message, subject.body.tree.members[:1])
+
+
+def _wrong_rate(subject: Subject, limit: float) -> Hit | None:
+    """Animators time a jump as they like, so only capture is judged."""
+    if subject.profile.is_keyframed or subject.blocking.any() or not (common := subject.cached(frame_rate.find)):
+        return None
+    share = min(common.fall, 1 / common.fall)
+    if 100 * (1 - share * common.doubt) <= limit:
+        return None
+    message = f"Falls at {common.fall:.0%} of gravity"
+    if common.count > 1:
+        message += ", as every jump does"
+    return Hit(
+        None,
+        slice(0, len(subject.motion)),
+        common.highest,
+        100 * (1 - share),
+        f"{message}; {_explanation(subject, common.fall)}",
+        subject.body.tree.members[:1],
+        is_fixable=False,
+        confidence=1 - DOUBTFUL ** (1 + common.count),
+        cause=WRONG_RATE,
+    )
 
 
 def _explanation(subject: Subject, fall: float) -> str:
@@ -63,6 +85,8 @@ def _explanation(subject: Subject, fall: float) -> str:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
+    if hit.cause and (common := subject.cached(frame_rate.find)):
+        return 100 * (1 - min(common.fall, 1 / common.fall))
     return max((max(errors(subject, j)) for j in subject.cached(jumps) if spans.shared(j.span, hit.span)), default=0.0)
 
 
@@ -73,13 +97,17 @@ CHECK = Check(
     color=(0.2, 0.68, 0.2),
     finds="A body in flight whose center of mass does not fall at g, or steers",
     method=(
-        "Fits a parabola to the center of mass in every flight of 0.25 s or more that rises and falls. The value "
-        "is how far its fall is from gravity, or how hard it is pushed sideways, in percent of gravity. Where all "
-        "jumps are off alike, the finding gives the frame rate or the size at which they would be right. A body "
-        "that hangs in the air without an arc is left to the floating check. Hand-made motion may fall faster."
+        "Fits a parabola to the center of mass in every flight of 0.25 s or more that rises and falls. The value is "
+        "how far its fall is from gravity, or how hard it is pushed sideways, in percent of gravity. Where all "
+        "flights of a capture are off alike, short hops and a runner's strides included, one finding gives the frame "
+        "rate or the size at which they would be right, and leads the others. A body that hangs in the air without "
+        "an arc is left to the floating check. Hand-made motion may fall faster."
     ),
     false_alarms="Slow motion, wires, wings and the moon; a heavy prop; a giant or a doll whose file states no unit.",
-    advice="If every jump is off, mend the frame rate or the unit. Otherwise correct the arc.",
+    advice=(
+        "If every jump is off, correct the frame rate or the unit. Blender's BVH importer plays a file at the scene's "
+        "rate unless it is told otherwise. If one jump is off, correct its arc."
+    ),
     unit="%",
     limit=27.0,
     profile_limits={"game": 60.0, "stylized": 85.0},
@@ -88,5 +116,7 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.arc,
+    describes_recording=True,
+    blocking_causes=(WRONG_RATE,),
     whole_body_curves="location",
 )

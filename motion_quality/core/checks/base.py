@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ..anatomy import humanoid
-from ..data.hit import Hit
+from ..data.hit import Cause, Hit
 from ..drawing.illustration import Pen
 from ..drawing.sketch import Color
 from ..math import spans
@@ -57,6 +57,8 @@ class Check:
     grows_with_figure: bool = False  # the limit, in hand-made motion, for a skin that is tall for its legs
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
+    # Causes that it finds whose symptoms are no defects once the cause is corrected. Fix All leaves those alone.
+    blocking_causes: tuple[Cause, ...] = ()
 
     @property
     def changes_performance(self) -> bool:

@@ -153,6 +153,8 @@ def trail(pen: Pen) -> None:
 
 
 def arc(pen: Pen) -> None:
+    if pen.finding.cause:  # it is about all flights
+        return
     subject, center = pen.subject, pen.subject.motion.center
     rows = spans.clipped(spans.widened(pen.span, 1), len(center))
     pen.draw(joined(center[rows]))

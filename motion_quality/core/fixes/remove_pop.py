@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..data.hit import Hit
 from ..math import bridging, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
 from ..measures import bursts
+from ..measures.bursts import Burst
 from ..posing import jumps
 from ..posing.pose import UNMOVED_CM, Pose
 from ..subject import Subject
@@ -34,8 +37,8 @@ def plan(subject: Subject, request: Request) -> Pose:
     glitches = _glitches(subject, hit)
     for bone, own in glitches.items():
         path = pose.path(bone)
-        for span in own:
-            path = _without_burst(pose, path, spans.clipped(spans.shifted(span, -pose.window.start), len(path)), blend)
+        for burst in own:
+            path = _without_burst(pose, path, burst, blend)
         pose.set_path(bone, path)
     for bone in (bone for bone in hit.bones if bone not in glitches):
         path, span = pose.path(bone), spans.shifted(hit.span, -pose.window.start)
@@ -48,22 +51,22 @@ def plan(subject: Subject, request: Request) -> Pose:
     return pose
 
 
-def _glitches(subject: Subject, hit: Hit) -> dict[int, list[slice]]:
+def _glitches(subject: Subject, hit: Hit) -> dict[int, list[Burst]]:
     """The bursts in a finding, by bone. A limb is lost as a whole, so its other bones join in if they jump then too."""
     channels, every = subject.local_motion, subject.cached(bursts.find)
-    found = {
-        bone: [each.span for each in every.get(bone, ()) if spans.shared(each.span, hit.span)] for bone in hit.bones
-    }
+    found = {bone: [each for each in every.get(bone, ()) if spans.shared(each.span, hit.span)] for bone in hit.bones}
     if not (found := {bone: own for bone, own in found.items() if own}):
         return {}
-    event = spans.hull(span for own in found.values() for span in own)
+    joined = [each for own in found.values() for each in own]
+    event = spans.hull(each.span for each in joined)
     around = spans.widened(event, subject.motion.samples(bursts.CONTEXT_S, 4))
     limbs = (limb.chain for limb in subject.body.limbs if set(limb.chain).intersection(hit.bones))
     for bone in sorted({*hit.bones, *(bone for chain in limbs for bone in chain)} - set(found)):
         changes = length(signals.difference(channels.paths[around, channels.bones.index(bone)], 2))
         inside = spans.shifted(event, -around.start)
-        if changes[inside][[0, -1]].min() > JOINS_TIMES * np.delete(changes, inside).max(initial=0) + UNMOVED_CM:
-            found[bone] = [event]
+        calm = np.delete(changes, inside).max(initial=0)
+        if bone in hit.bones or changes[inside].max() > JOINS_TIMES * calm + UNMOVED_CM:
+            found[bone] = [replace(max(joined, key=lambda each: each.impossibility), span=event)]
     return found
 
 
@@ -98,14 +101,15 @@ def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
     return _joined(pose, path, first, last, jump, blend)
 
 
-def _without_burst(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
-    """`span` includes the sound sample on each side."""
+def _without_burst(pose: Pose, path: Floats, burst: Burst, blend: int) -> Floats:
+    span = spans.clipped(spans.shifted(burst.span, -pose.window.start), len(path))
     first, last, path = span.start, span.stop - 1, path.copy()
     if path[first, :4] @ path[last, :4] < 0:  # the bone has tumbled all the way round, which changes the sign
         path[last:, :4] *= -1
     steps = np.diff(path, axis=0)
     jump = _departures(steps, slice(first, last)).sum(axis=0)
-    if length(jump) < bursts.RETURNS_SHARE * length(path[span] - path[first]).max():
+    # Only a turn that is too fast for a body may be one that lasts.
+    if not burst.impossibility or length(jump) < bursts.RETURNS_SHARE * length(path[span] - path[first]).max():
         jump = np.zeros_like(jump)
     return _joined(pose, path, first, last, jump, blend)
 

@@ -108,7 +108,8 @@ class _Run:
         for check, hit in self._chosen(checks):
             spent = (task.hit for task in self._spent if task.check is check and spans.shared(task.hit.span, hit.span))
             is_spent = any(matching.concerns_same_bones(hit, each) for each in spent)
-            if not hit.is_note and not is_spent and self._region[hit.span].any():
+            is_due = not hit.is_note and not is_spent and self._region[hit.span].any()
+            if is_due and not self._session.analysis.is_blocked(check, hit):
                 yield check, hit
 
     def _options(self, check: Check, hit: Hit) -> list[_Task]:

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import bpy
 import numpy as np
 import pytest
 
 from example import defects, gait
 from example.gait import X, Z
+from motion_quality import api
 from poses import at, biased, clip_of, every_body, fixed, found, jumping, leaning, standing
+from walks import write_bvh
 
 
 @every_body
@@ -35,7 +38,7 @@ def test_a_jump_that_steers(rate, size):
 
 def test_jumps_that_are_all_off_alike_name_the_rate_and_the_size():
     findings = found("ballistic", replace(jumping(30, 1, [1, 1]), rate=24))
-    assert len(findings) == 2
+    assert [(each.cause, each.symptom_of) for each in findings] == [("frame_rate", None), *[(None, "frame_rate")] * 2]
     assert "as every jump does; that would be right at 30 fps instead of 24, or at 1.6 times" in findings[0].message
 
 
@@ -58,3 +61,27 @@ def test_sitting_on_an_unseen_chair_is_in_balance():
     for side in gait.SIDES:
         seated = biased(biased(seated, f"Thigh.{side}", -90 * X), f"Shin.{side}", 90 * X)
     assert found("balance", replace(seated, root=seated.root - 0.43 * Z)) == []
+
+
+def hopping(rate, seconds):
+    """Hops of this length, one each second."""
+    still = standing(rate, 5)
+    flown = np.clip(still.times % 1 - 0.4, 0, seconds)
+    return replace(still, root=still.root + np.outer(9.81 * flown * (seconds - flown) / 2, Z))
+
+
+@pytest.mark.parametrize(("rate", "played"), [(120, 24), (60, 30), (30, 60)])
+def test_short_hops_give_a_wrong_frame_rate_away(rate, played):
+    assert found("ballistic", hopping(rate, 0.22)) == []
+    leader = next(each for each in found("ballistic", replace(hopping(rate, 0.22), rate=played)) if each.cause)
+    assert (leader.cause, leader.fixes) == ("frame_rate", ())
+    assert f"right at {rate} fps instead of {played}" in leader.message
+
+
+def test_a_bvh_that_blender_imports_at_the_scenes_rate(scene, tmp_path):
+    bpy.ops.import_anim.bvh(filepath=str(write_bvh(tmp_path / "jumps.bvh", jumping(120, 1, [1, 1]))))
+    rig = bpy.context.object
+    warnings = [each for each in api.check_armature(rig).findings if each.severity != "info"]
+    (leader,) = (each for each in warnings if each.symptom_of != "frame_rate")
+    assert "right at 120 fps instead of 24" in leader.message
+    assert api.fix_armature(rig).repairs == ()  # the slow jumps are not pulled to the ground
