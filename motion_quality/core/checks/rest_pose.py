@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ..anatomy import humanoid as builds
-from ..anatomy import pose_bias
+from ..anatomy import humanoid, pose_bias
 from ..math import quaternion
 from ..math.arrays import TINY, dot, unit
 from ..measures.visibility import frame_stride
@@ -23,29 +23,47 @@ SETTLED_TIMES = 3.0  # the calmest steps in that time; larger ones still ring
 T_POSE_COSINE = 0.85  # between the segments of its straight arms, and between one arm and the other's opposite
 A_POSE_DEG = 5.0  # from the rest pose, on every main joint but a few
 UNEVEN_SHARE = 0.08  # by which two limbs may differ in length; people's differ by under 0.02
+HIPS_APART_CM = 20.0
+SLIGHT_LIMITS = 1.4  # a smaller bias is a note, as some people stand so
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_person(subject)
-    motion, body, whole = subject.motion, subject.body, slice(0, len(subject.motion))
     yield from _stray_frames(subject, limit)
+    yield from _biases(subject, limit)
+    yield from _conventions(subject, limit)
+
+
+def _biases(subject: Subject, limit: float) -> Iterator[Hit]:
+    whole = slice(0, len(subject.motion))
     for bias in subject.cached(pose_bias.find):
-        if bias.degrees > limit:  # it explains odd angles, but no distance, such as that of a pop
-            yield Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), TINY, kind="bias")
-    build, rest = subject.cached(builds.find), builds.rest_of(subject)
-    if build and rest and not build.rest and builds.stands(motion).any():
+        if bias.degrees > limit:
+            is_note = bias.may_be_posed and (subject.profile.is_keyframed or bias.degrees < SLIGHT_LIMITS * limit)
+            # It explains odd angles, but no distance, such as that of a pop.
+            hit = Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), TINY, kind="bias")
+            yield replace(hit, is_note=is_note)
+
+
+def _conventions(subject: Subject, limit: float) -> Iterator[Hit]:
+    """Notes on the skeleton itself, which playback does not show and a retarget does."""
+    motion, body, whole = subject.motion, subject.body, slice(0, len(subject.motion))
+    person, rest = subject.cached(humanoid.find), humanoid.rest_of(subject)
+    if person and rest and not humanoid.stands(rest)[0] and humanoid.stands(motion).any():
         bones = [bone for bone in body.main_bones if body.tree.parents[bone] >= 0]
-        size = float(np.degrees(quaternion.angle_between(rest.own_rotations[0], build.neutral)[bones].max()))
+        size = float(np.degrees(quaternion.angle_between(rest.own_rotations[0], person.neutral)[bones].max()))
         message = f"The rest pose is no standing body: joints lie up to {size:.0f}° from it, which spoils a retarget"
-        if size > pose_bias.OFF_REST_DEG + limit:  # a convention of the file, which playback does not show
+        if size > pose_bias.OFF_REST_DEG + limit:
             yield Hit(None, whole, 0, size, message, (), 0, is_note=True, kind="rest")
     for pair in (body.limbs[:2], body.arms) if len(body.arms) == 2 else (body.limbs[:2],):
+        if any(limb.end == len(limb.chain) for limb in pair):  # a tip's length is that of whatever the hand holds
+            continue
         short, long = sorted(pair, key=lambda limb: limb.length)
+        missing = (long.length - short.length) * body.scale
         # Feet that stand level on uneven legs tilt the hips, which is the angle given.
-        size = float(np.degrees(np.arctan((long.length - short.length) * body.scale / 20)))
+        size = float(np.degrees(np.arctan(missing / HIPS_APART_CM)))
         if short.length < (1 - UNEVEN_SHARE) * long.length and size > limit:
-            message = f"This limb is {(long.length - short.length) * body.scale:.1f} cm shorter than its twin"
-            yield Hit(short.root, whole, 0, size, message, (short.root,), 0, kind="rest")
+            message = f"This limb is {missing:.1f} cm shorter than its twin"
+            yield Hit(short.root, whole, 0, size, message, (short.root,), 0, is_note=True, kind="rest")
 
 
 def _stray_frames(subject: Subject, limit: float) -> Iterator[Hit]:
@@ -74,8 +92,8 @@ def _stray_frames(subject: Subject, limit: float) -> Iterator[Hit]:
 
 
 def _is_calibration(subject: Subject, sample: int) -> bool:
-    """The rest pose, or a T."""
-    body, at, rest = subject.body, subject.motion.positions[sample], builds.rest_of(subject)
+    """Whether this sample shows the rest pose or a T pose."""
+    body, at, rest = subject.body, subject.motion.positions[sample], humanoid.rest_of(subject)
     if rest:
         bones = [bone for bone in body.main_bones if body.tree.parents[bone] >= 0]
         angles = quaternion.angle_between(rest.own_rotations[0, bones], subject.motion.own_rotations[sample, bones])
@@ -104,10 +122,11 @@ CHECK = Check(
     ),
     method=(
         "A bias shows in four of five poses: straight knees that bend to the side, planted feet that are tilted "
-        "against the rest pose (30 degrees more may be on tiptoe), or one shoulder above the other. The rest pose "
-        "does not fit if it is no standing body, if a joint of the spine, a wrist or an ankle never comes within 60 "
-        "degrees of it, or if two limbs differ by 8 % in length. A calibration frame is a T or the rest pose at an "
-        "end of the clip, from which the body jumps."
+        "against the rest pose (30 degrees more may be on tiptoe), one shoulder above the other, arms that hang "
+        "inside the trunk, or a joint of the spine or an ankle that never comes within 60 degrees of its rest pose "
+        "(a wrist, 85). All but the arms are notes under 1.4 times the limit, and in hand-made motion. A rest pose "
+        "that is no standing body, and two limbs that differ by 8 % in length, are notes too. A calibration frame "
+        "is a T or the rest pose at an end of the clip, from which the body jumps."
     ),
     false_alarms="Bow legs, a limp, ballet, and a load on one shoulder.",
     advice="Remove the bias or the frame. A rest pose that is no body has to be set anew before a retarget.",

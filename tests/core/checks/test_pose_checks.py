@@ -227,6 +227,12 @@ def test_a_stray_calibration_frame(rate, size, end):
     assert length(after.positions - clip_of(walk, size).positions).max() * 100 / size < 5
 
 
+def test_a_slight_bias_is_a_note_and_so_is_one_in_hand_made_motion():
+    assert notes("rest_pose", biased(gait.walk(30, 4), "Foot.R", 12 * Y)) == ["info"]
+    tilted = biased(gait.walk(30, 4), "Foot.R", 20 * Y)
+    assert (len(found("rest_pose", tilted)), found("rest_pose", tilted, profile="game")) == (1, [])
+
+
 def test_feet_that_are_splayed_with_the_legs_in_the_rest_pose_stand_flat():
     clip = clip_of(gait.walk(30, 4))
     rest = clip.skeleton.rest.copy()
@@ -251,9 +257,9 @@ def test_a_rest_pose_that_is_no_body_and_limbs_of_two_lengths():
     assert finding.severity == "info"  # a convention of the file
     assert ("no standing body" in finding.message, finding.fixes) == (True, ())
     offsets = gait.OFFSETS * np.where(np.isin(gait.NAMES, ["Forearm.R", "Hand.R"]), 0.88, 1)[:, None]
-    (finding,) = found(
-        "rest_pose", array_clip.from_arrays(gait.PARENTS, 30, offsets, walk.turns, walk.root, gait.NAMES)
-    )
+    uneven = array_clip.from_arrays(gait.PARENTS, 30, offsets, walk.turns, walk.root, gait.NAMES)
+    (finding,) = analyze(uneven, Settings(only=["rest_pose"])).findings
+    assert finding.severity == "info"
     assert (finding.bone, finding.message) == ("UpperArm.R", "This limb is 6.4 cm shorter than its twin")
 
 
