@@ -43,7 +43,7 @@ def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_
     changed: list[actions.Track] = []
 
     def record(applied: list[list[Change]]) -> None:
-        journal.record(list(zip(session.kept, applied, strict=True)))
+        journal.record(take.rig, list(zip(session.kept, applied, strict=True)))
         changed.extend(change.address.track for changes in applied for change in changes)
 
     with SceneDraft(scene, take, before.subject.clip) as draft:

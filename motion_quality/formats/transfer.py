@@ -40,7 +40,8 @@ def transfer(file: File, origin: Origin, before: Clip, after: Clip, leg_length: 
     bridged = {origin.nodes[name] for name in invalid if name and name in origin.nodes}
     if None in invalid:  # the armature object itself
         bridged.update(kinematics.lineage(file.parents, next(iter(nodes.values())))[1:])
-    for node in bridged:
+    # Children first, since a writer may look at what was invalid in the parent.
+    for node in sorted(bridged, key=lambda each: -len(kinematics.lineage(file.parents, each))):
         animation.bridge_invalid(node)
     worlds, moves = _Worlds(file, animation, times), {}
     for bone, (is_turned, is_shifted) in changed.items():

@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import keyed
+from example import character, gait
+from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.blender.keys import keys
 from motion_quality.blender.keys.curves import Address, Edit
@@ -101,3 +104,19 @@ def test_a_modifier_is_not_baked_into_new_keys(address):
     values = played(curve)
     change = bump(address, 40, 30)[1]
     assert played(curve) == pytest.approx(values + change, abs=1.01 * TOLERANCE)
+
+
+def test_resample_rounds_the_samples_and_keeps_a_hold(scene):
+    rig = character.rig(gait.walk(30, 3))
+    for each in actions.active_track(rig).curves:
+        own = keys.read(each)[::3]
+        own["interpolation"] = keys.LINEAR
+        keys.write(each, own)
+    door = keyed.curve(rig, "Hand.L", index=2)
+    own = keys.read(door)[[0, 13, 14, -1]]
+    own["co"][:, 1] = 0, 0, 0.02, 0.02
+    keys.write(door, own)
+    report = api.fix_armature(rig, settings=api.Settings(only=["low_sample_rate"]))
+    assert [(each.fix, each.status) for each in report.repairs] == [("resample", "applied")]
+    assert keyed.curve(rig, "Thigh.L").keyframe_points[5].interpolation == "BEZIER"
+    assert np.ptp([door.evaluate(frame) for frame in np.linspace(1, 91, 400)]) == pytest.approx(0.02, rel=1e-3)

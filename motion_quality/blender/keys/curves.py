@@ -57,6 +57,7 @@ class Change:
     address: Address
     patch: Patch
     held: float  # the channel's value while it has no curve
+    was_edited: bool = False  # since the fix; Blender then worked out all automatic handles anew, and so must we
 
 
 @dataclass

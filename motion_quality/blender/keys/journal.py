@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import base64
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -17,12 +17,14 @@ from ...core.data.report import Repair
 from ..animation import actions
 from ..animation.actions import Track
 from ..storage import stored
-from . import keys as key_arrays
+from . import bone_names, original, replay
 from .curves import Address, Change
+from .keys import KEY, NO_KEYS, Keys
 from .patches import Patch
+from .replay import CannotFollowError, Replay, Step
 
 FORMAT = 1
-RENAMED_SHARE = 0.9  # a curve of another bone that holds this much of a fix's keys is that of a renamed bone
+GUIDES = 3  # curves that stand in for the witnesses of an entry from 0.2.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Entry:
 
 
 def entries(track: Track) -> list[Entry]:
-    """The oldest first."""
+    """The track's fixes, the oldest first."""
     listed = _listing(stored.of(track.action).journal)[1]
     return [Entry(number, repair, track, curves) for number, repair, slot, curves in listed if track.is_slot(slot)]
 
@@ -47,7 +49,7 @@ def shows_before(action: bpy.types.Action) -> bool:
 
 @lru_cache(maxsize=8)
 def _listing(text: bytes) -> tuple[bool, list[tuple[int, Repair, int, Any]]]:
-    """Drawing asks for this, and must not parse megabytes or fail."""
+    """Whether Before shows, and the list of fixes. Drawing asks for this, so it is cached and never fails."""
     try:
         data = stored.parsed(text, FORMAT, "fixes")
         return bool(data.get("before")), [
@@ -82,113 +84,147 @@ def why_closed(action: bpy.types.Action) -> str | None:
         return str(error)
 
 
-def record(fixes: Sequence[tuple[Repair, list[Change]]]) -> None:
+def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]]) -> None:
+    """Adds fixes that were just made on this rig to the journals of their actions."""
     known = (number for action in bpy.data.actions for number, *_ in _listing(stored.of(action).journal)[1])
-    journals: dict[bpy.types.Action, dict[str, Any]] = {}
+    changed = {change.address for _, changes in fixes for change in changes}
+    tracks = list(dict.fromkeys(change.address.track for _, changes in fixes for change in changes))
+    journals = {track.action: _load(track.action) for track in tracks}
+    unsaved = [track for track in tracks if not entries(track) or not original.is_kept(track)]
     for number, (repair, changes) in enumerate(fixes, max(known, default=0) + 1):
-        for track in dict.fromkeys(change.address.track for change in changes):
-            if track.action not in journals:
-                journals[track.action] = _load(track.action)
-            curves = [_encoded(change) for change in changes if change.address.track == track]
-            entry = {"id": number, "slot": track.slot_handle, "repair": asdict(repair), "curves": curves}
-            journals[track.action]["fixes"].append(entry)
+        for track in tracks:
+            if own := [change for change in changes if change.address.track == track]:
+                ends = [frame for change in own for frame in change.patch.change[[0, -1], 0]]
+                shown = replay.moving_curve(track, changed, (min(ends), max(ends)))
+                witnesses = [replay.witness(shown, shown.read(), own)] if shown else []
+                step = Step(number, own, witnesses, bone_names.rests(rig, (e.address.path for e in own + witnesses)))
+                entry = {"id": number, "slot": track.slot_handle, "repair": asdict(repair)}
+                journals[track.action]["fixes"].append(entry | _encoded(step))
+    for track in unsaved:
+        with suppress(CannotFollowError):  # a journal of 0.2.0, whose keys were edited beyond following
+            original.keep(track, rig, _without_fixes(rig, track, journals[track.action]))
     for action, data in journals.items():
         _save(action, data)
 
 
-def show(action: bpy.types.Action, is_before: bool) -> None:
-    data = _load(action)
-    if data["before"] != is_before:
-        with _Replay(action) as replay:
-            for entry in data["fixes"][:: -1 if is_before else 1]:
-                replay.play(entry, is_backwards=is_before)
-        _save(action, data | {"before": is_before})
+def show(rig: bpy.types.Object, tracks: Sequence[Track], is_before: bool) -> None:
+    """Switches all fixes of the tracks' actions off or on. Raises InputError, and then has changed nothing."""
+    session = _Session(rig, tracks)
+    for action, data in session.journals.items():
+        if data["before"] != is_before:
+            session.follow(action, data["fixes"], is_backwards=is_before)
+            data["before"] = is_before
+    session.write()
 
 
-def revert(track: Track, chosen: int | None) -> None:
-    """Takes back one fix by its id, or all of the track's, and keeps what was edited since."""
-    data = _load(track.action)
-    is_gone = [track.is_slot(entry["slot"]) and chosen in (None, entry["id"]) for entry in data["fixes"]]
-    if True in is_gone and not data["before"]:
-        later = list(zip(data["fixes"], is_gone, strict=True))[is_gone.index(True) :]
-        with _Replay(track.action) as replay:
-            for entry, _ in later[::-1]:
-                replay.play(entry, is_backwards=True)
-            for entry in (entry for entry, gone in later if not gone):
-                replay.play(entry, is_backwards=False)
-    _save(track.action, data | {"fixes": [e for e, gone in zip(data["fixes"], is_gone, strict=True) if not gone]})
+def revert(rig: bpy.types.Object, tracks: Sequence[Track], chosen: int | None) -> None:
+    """Takes back one fix by its id, or all of the tracks', and keeps what was edited since.
+
+    Raises InputError, and then has changed nothing.
+    """
+    session = _Session(rig, tracks)
+    for track in tracks:
+        action, data = track.action, session.journals[track.action]
+        own = [entry for entry in data["fixes"] if track.is_slot(entry["slot"])]
+        gone = [entry for entry in own if chosen in (None, entry["id"])]
+        later = own[own.index(gone[0]) :] if gone else []
+        kept = [entry for entry in later if entry not in gone]
+        # The later fixes were made on top of the one that goes, so they are made again without it.
+        if not data["before"]:
+            session.follow(action, later, is_backwards=True)
+            session.play(action, kept, is_backwards=False)
+        elif kept:
+            session.follow(action, own, is_backwards=False)
+            session.play(action, later, is_backwards=True)
+            session.play(action, kept, is_backwards=False)
+            session.play(action, [entry for entry in own if entry not in gone], is_backwards=True)
+        data["fixes"] = [entry for entry in data["fixes"] if entry not in gone]
+    session.write()
+    for track in (track for track in tracks if not entries(track)):
+        original.forget(track)
 
 
-class _Replay:
-    """Works on copies of the keys, and writes them only if all went well."""
-
-    def __init__(self, action: bpy.types.Action) -> None:
-        if action.library:
-            raise InputError(f"The action '{action.name}' is linked from another file")
-        self._action = action
-        self._keys: dict[Address, key_arrays.Keys] = {}
-        self._edited: dict[Address, list[float]] = {}
-        self._held: dict[Address, float] = {}
-
-    def __enter__(self) -> _Replay:
-        return self
-
-    def play(self, entry: dict[str, Any], is_backwards: bool) -> None:
-        """Also brings the entry up to date with the keys that it meets."""
-        track, kept = actions.track_by_handle(self._action, entry["slot"]), []
-        for change in (_decoded(track, each) for each in entry["curves"]) if track else ():
-            patch = change.patch.reversed() if is_backwards else change.patch
-            if (address := self._located(change.address, patch)) is None:
-                continue
-            keys = self._keys[address] if address in self._keys else address.read()
-            patch = patch.following(keys)
-            self._keys[address], is_edited = patch.applied(keys)
-            self._edited.setdefault(address, []).extend(key_arrays.frames(self._keys[address])[is_edited])
-            self._held[address] = change.held
-            patch = Patch.between(keys, self._keys[address], patch.change)
-            kept.append(_encoded(replace(change, address=address, patch=patch.reversed() if is_backwards else patch)))
-        entry["curves"] = kept
-
-    def _located(self, address: Address, patch: Patch) -> Address | None:
-        if address in self._keys or address.find() or not len(patch.before):
-            return address
-        channel = address.path.rpartition(".")[2]
-        alike = (c for c in address.track.curves if c.array_index == address.index and c.data_path.endswith(channel))
-        renamed = next((c for c in alike if patch.recognized(key_arrays.read(c)) >= RENAMED_SHARE), None)
-        return replace(address, path=renamed.data_path) if renamed else None
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        for address, keys in () if failure else self._keys.items():
-            address.write(keys)
-            if self._edited[address] and len(keys):
-                is_edited = key_arrays.places(key_arrays.frames(keys), np.sort(self._edited[address])) >= 0
-                key_arrays.settle(address.make(), keys, is_edited, keys)
-            elif not len(keys):
-                _put_back(address, self._held[address])
-        self._action.update_tag()
-
-
-def _put_back(address: Address, value: float) -> None:
-    """A channel keeps the last value that its curve gave it."""
-    for rig in actions.users(address.track):
+def restore_original(rig: bpy.types.Object, track: Track) -> bpy.types.Action:
+    """A new action with the track's keys from before its first fix. Raises InputError."""
+    if not original.is_kept(track):  # 0.2.0 saved only the keys that its fixes replaced
         try:
-            rig.path_resolve(address.path)[address.index] = value
-        except ValueError:  # this user has no such bone
-            continue
+            original.keep(track, rig, _without_fixes(rig, track, _load(track.action)))
+        except CannotFollowError as error:
+            raise InputError(f"{error}. That fix is from version 0.2.0, which kept no whole original") from error
+    return original.restore(track, rig)
 
 
-def _encoded(change: Change) -> dict[str, Any]:
-    arrays = {"before": change.patch.before, "after": change.patch.after, "change": change.patch.change.astype("<f8")}
-    packed = {name: base64.b64encode(zlib.compress(each.tobytes())).decode() for name, each in arrays.items()}
-    return {"path": change.address.path, "index": change.address.index, "held": change.held, **packed}
+def _without_fixes(rig: bpy.types.Object, track: Track, data: dict[str, Any]) -> dict[Address, Keys]:
+    """The keys that the changed curves would have if every fix were reverted."""
+    session = _Session(rig, [])
+    if not data["before"]:
+        own = [dict(entry) for entry in data["fixes"] if track.is_slot(entry["slot"])]
+        session.follow(track.action, own, is_backwards=True)
+    return session.replay.changed
 
 
-def _decoded(track: Track, data: dict[str, Any]) -> Change:
-    def unpacked(name: str, kind: Any) -> Any:
-        return np.frombuffer(zlib.decompress(base64.b64decode(data[name])), kind)
+class _Session:
+    """Works on copies of the journals and the keys. Each entry that is played is brought up to date."""
+
+    def __init__(self, rig: bpy.types.Object, tracks: Sequence[Track]) -> None:
+        if linked := next((track.action for track in tracks if track.action.library), None):
+            raise InputError(f"The action '{linked.name}' is linked from another file")
+        self.journals, self.replay = {track.action: _load(track.action) for track in tracks}, Replay(rig)
+
+    def follow(self, action: bpy.types.Action, fixes: list[dict[str, Any]], is_backwards: bool) -> None:
+        steps = _steps(action, fixes, is_backwards)
+        # An entry of 0.2.0 has no witness, and may be a single key. The longest changes show how all were retimed.
+        longest = sorted(
+            (change for _, step in steps for change in step.changes), key=lambda change: len(change.patch.before)
+        )[-GUIDES:]
+        guides = [(change.patch, self.replay.keys(change.address)) for change in longest]
+        for entry, step in steps:
+            played = self.replay.follow(step, guides)
+            entry |= _encoded(played.reversed() if is_backwards else played)
+
+    def play(self, action: bpy.types.Action, fixes: list[dict[str, Any]], is_backwards: bool) -> None:
+        for entry, step in _steps(action, fixes, is_backwards):
+            played = self.replay.play(step)
+            entry |= _encoded(played.reversed() if is_backwards else played)
+
+    def write(self) -> None:
+        self.replay.write()
+        for action, data in self.journals.items():
+            _save(action, data)
+
+
+def _steps(
+    action: bpy.types.Action, fixes: list[dict[str, Any]], is_backwards: bool
+) -> list[tuple[dict[str, Any], Step]]:
+    """Each entry with its step, in the order and direction of playing. Those of a deleted slot are left out."""
+    steps = [(e, _decoded(track, e)) for e in fixes if (track := actions.track_by_handle(action, e["slot"]))]
+    steps = [(entry, step) for entry, step in steps if step.changes]
+    return [(entry, step.reversed()) for entry, step in steps[::-1]] if is_backwards else steps
+
+
+def _encoded(step: Step) -> dict[str, Any]:
+    def curve(change: Change) -> dict[str, Any]:
+        arrays = vars(change.patch) | {"change": change.patch.change.astype("<f8")}
+        packed = {name: stored.packed(each.tobytes()) for name, each in arrays.items()}
+        own = {"path": change.address.path, "index": change.address.index, "held": change.held}
+        return own | {"edited": change.was_edited} | packed
+
+    return {
+        "curves": list(map(curve, step.changes)),
+        "witnesses": list(map(curve, step.witnesses)),
+        "bones": step.rests,
+    }
+
+
+def _decoded(track: Track, entry: dict[str, Any]) -> Step:
+    def change(data: dict[str, Any]) -> Change:
+        before, after = (np.frombuffer(stored.unpacked(data[name]), KEY) for name in ("before", "after"))
+        landmarks = np.frombuffer(stored.unpacked(data["landmarks"]), KEY) if "landmarks" in data else NO_KEYS
+        patch = Patch(before, after, np.frombuffer(stored.unpacked(data["change"]), "<2f8"), landmarks)
+        return Change(Address(track, data["path"], data["index"]), patch, data["held"], data.get("edited", False))
 
     try:
-        patch = Patch(unpacked("before", key_arrays.KEY), unpacked("after", key_arrays.KEY), unpacked("change", "<2f8"))
-        return Change(Address(track, data["path"], data["index"]), patch, data["held"])
-    except (KeyError, ValueError, zlib.error) as error:
+        witnesses = list(map(change, entry.get("witnesses", ())))
+        return Step(entry["id"], list(map(change, entry["curves"])), witnesses, entry.get("bones", {}))
+    except (KeyError, ValueError, TypeError, zlib.error) as error:
         raise InputError(f"The saved fixes of '{track.action.name}' are damaged") from error

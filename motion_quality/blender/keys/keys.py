@@ -35,11 +35,11 @@ FREE, ALIGNED, AUTOMATIC = 0, 3, (1, 4)
 def read(curve: bpy.types.FCurve) -> Keys:
     keys = np.zeros(len(curve.keyframe_points), KEY)
     for name in KEY.names or ():
-        keys[name] = _field(curve, name)
+        keys[name] = field(curve, name)
     return keys
 
 
-def _field(curve: bpy.types.FCurve, name: str) -> Any:
+def field(curve: bpy.types.FCurve, name: str) -> Any:
     if name in key_memory.ATTRIBUTES and (keys := key_memory.view(curve)) is not None:
         return keys[name].astype(KEY[name].base)
     values = np.empty((len(curve.keyframe_points), *KEY[name].shape), KEY[name].base)
@@ -67,7 +67,7 @@ def settle(curve: bpy.types.FCurve, keys: Keys, is_loose: Mask, present: Keys | 
     settled = keys.copy()
     for name in POINTS[1:]:
         is_automatic = is_loose & ~np.isin(keys[f"{name}_type"], (FREE, ALIGNED))
-        settled[name][is_automatic] = _field(curve, name)[is_automatic]
+        settled[name][is_automatic] = field(curve, name)[is_automatic]
         curve.keyframe_points.foreach_set(name, np.ascontiguousarray(settled[name]).reshape(-1))
     return settled
 

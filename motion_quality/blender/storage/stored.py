@@ -3,7 +3,9 @@
 Property names and enum numbers are the stored format. Add to them; never rename or renumber.
 """
 
+import base64
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,6 +39,7 @@ class MotionQualityBone(bpy.types.PropertyGroup):
 class MotionQualityAction(bpy.types.PropertyGroup):
     # Exporters of custom properties pass over bytes.
     journal: StringProperty(description="The fixes, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
+    original: StringProperty(description="The keys before any fix, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
     marks: StringProperty(description="The artist's marks, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
 
 
@@ -169,6 +172,15 @@ def parsed(text: bytes, version: int, what: str) -> dict[str, Any]:
 
 def serialized(data: dict[str, Any], version: int) -> bytes:
     return json.dumps(data | {"format": version}).encode()
+
+
+def packed(data: bytes) -> str:
+    """Binary data as a string for JSON."""
+    return base64.b64encode(zlib.compress(data, 1)).decode()
+
+
+def unpacked(text: str) -> bytes:
+    return zlib.decompress(base64.b64decode(text))
 
 
 def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:

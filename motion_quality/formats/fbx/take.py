@@ -167,17 +167,16 @@ class Take:
                 curve = curve or Curve.linear(times[:1], old[:1, axis])
                 target.put(node, channel, axis, curve.moved(move, changes[:, axis], tolerance))
 
+    def _sizeless_times(self, node: int) -> Floats:
+        curves = [curve for _, channel, _, curve in self.keyed(node) if channel == SCALING] if node >= 0 else []
+        return np.concatenate([[], *(each.times[np.abs(each.values) <= invalid.ZERO_SCALE] for each in curves)])
+
     def bridge_invalid(self, node: int) -> None:
-        keyed = list(self.keyed(node))
-        # An exporter cannot tell the rotation of a bone that has no size, and writes a zero for its children's places.
-        sizeless = [c.times[np.abs(c.values) <= invalid.ZERO_SCALE] for _, name, _, c in keyed if name == SCALING]
-        for layer, channel, axis, curve in keyed:
-            values, unit, order = curve.values, 1.0, tuple[int, ...]()
-            is_sizeless = np.isin(curve.times, np.concatenate([[], *sizeless]))
-            if channel == ROTATION:
-                values, unit, order = np.where(is_sizeless, np.nan, values), np.radians(1), (0, 1, 2)
-            elif channel == TRANSLATION:
-                values = np.where(is_sizeless & (values == 0), np.nan, values)
+        # An exporter cannot tell the rotation of a bone that has no size, nor the places of its children.
+        unknown = {ROTATION: self._sizeless_times(node), TRANSLATION: self._sizeless_times(self._objects.parents[node])}
+        for layer, channel, axis, curve in list(self.keyed(node)):
+            values = np.where(np.isin(curve.times, unknown.get(channel, [])), np.nan, curve.values)
+            unit, order = (np.radians(1), (0, 1, 2)) if channel == ROTATION else (1.0, ())
             curves = Curves(CHANNELS[channel], curve.times, values[:, None] * unit, 1, order)
             if (is_bad := np.any(list(invalid.masks(curves).values()), axis=0)).any():
                 resting = np.nan_to_num(self.vector(node, channel)[[axis]]) if channel != SCALING else np.ones(1)

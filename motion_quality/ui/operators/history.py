@@ -1,5 +1,7 @@
 """The fixes that an action carries: their list, Before and After, and reverting."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -7,6 +9,7 @@ from bpy.props import EnumProperty, IntProperty
 
 from ...blender.animation import actions
 from ...blender.keys import journal
+from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
@@ -35,6 +38,14 @@ def _fixed_tracks(rig: bpy.types.Object) -> list[actions.Track]:
     return tracks
 
 
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except CannotFollowError as error:
+        raise InputError(f"{error}, so nothing was changed. Undo that edit, or use Original as New Action") from error
+
+
 class MOTION_QUALITY_OT_show_fixes(Editing):
     bl_idname = "motion_quality.show_fixes"
     bl_label = "Show Before or After"
@@ -46,8 +57,9 @@ class MOTION_QUALITY_OT_show_fixes(Editing):
     )
 
     def edit(self, context: bpy.types.Context) -> None:
-        for track in _fixed_tracks(current.target(context)[1]):
-            journal.show(track.action, is_before=self.state == "BEFORE")
+        rig = current.target(context)[1]
+        with _refusing():
+            journal.show(rig, _fixed_tracks(rig), is_before=self.state == "BEFORE")
         current.refresh(context)
 
 
@@ -66,12 +78,24 @@ class MOTION_QUALITY_OT_revert(Editing):
         rig = current.target(context)[1]
         if self.number and self.number not in (entry.id for entry in entries(rig)):
             raise InputError(f"The action has no fix {self.number}")
-        for track in _fixed_tracks(rig):
-            journal.revert(track, self.number or None)
+        with _refusing():
+            journal.revert(rig, _fixed_tracks(rig), self.number or None)
         current.refresh(context)
 
 
-CLASSES = (MOTION_QUALITY_OT_show_fixes, MOTION_QUALITY_OT_revert)
+class MOTION_QUALITY_OT_restore_original(Editing):
+    bl_idname = "motion_quality.restore_original"
+    bl_label = "Original as New Action"
+    bl_description = "Make a new action with the keys from before the first fix. The present action stays as it is"
+    bl_options = {"UNDO"}
+
+    def edit(self, context: bpy.types.Context) -> None:
+        rig = current.target(context)[1]
+        names = ", ".join(f"'{journal.restore_original(rig, track).name}'" for track in _fixed_tracks(rig))
+        self.report({"INFO"}, f"The original keys are in {names}")
+
+
+CLASSES = (MOTION_QUALITY_OT_show_fixes, MOTION_QUALITY_OT_revert, MOTION_QUALITY_OT_restore_original)
 
 
 def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object) -> None:
@@ -93,3 +117,4 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         row.operator("motion_quality.revert", text="", icon="LOOP_BACK", emboss=False).number = entry.id
         text.paragraph(box, context, fixing.described(entry.repair))
     layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")
+    layout.operator("motion_quality.restore_original", icon="DUPLICATE")

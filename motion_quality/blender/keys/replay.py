@@ -1,0 +1,161 @@
+"""Plays recorded fixes forwards and backwards on copies of the keys, which are written only if all went well."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ...core.data.errors import InputError
+from ..animation import actions
+from ..animation.actions import Track
+from . import bone_names, recognition
+from .bone_names import Rests
+from .curves import Address, Change
+from .keys import Keys
+from .patches import UNMOVED, Patch
+from .recognition import LostError, Match
+
+MOVING = 1e-3  # a millimeter, or a tenth of a degree; far more than the rounding of a key
+
+Curves = list[tuple[Patch, Keys]]
+
+
+class CannotFollowError(InputError):
+    """The keys were edited in a way that leaves open what they would be with or without a fix."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One fix's part in one track."""
+
+    number: int
+    changes: list[Change]
+    witnesses: list[Change]  # curves that it did not change, which show how the action was retimed
+    rests: Rests
+
+    def reversed(self) -> Step:
+        return replace(self, changes=[replace(each, patch=each.patch.reversed()) for each in self.changes])
+
+
+class Replay:
+    def __init__(self, rig: bpy.types.Object) -> None:
+        self._rig = rig
+        self._keys: dict[Address, Keys] = {}
+        self._held: dict[Address, float] = {}  # of the curves that changed
+        self._edited: set[Address] = set()
+
+    def keys(self, address: Address) -> Keys:
+        if address not in self._keys:
+            self._keys[address] = address.read()
+        return self._keys[address]
+
+    @property
+    def changed(self) -> dict[Address, Keys]:
+        return {address: self._keys[address] for address in self._held}
+
+    def follow(self, step: Step, guides: Curves) -> Step:
+        """Plays a step wherever its keys are now, and returns it as it was played. Raises CannotFollowError.
+
+        The guides stand in for witnesses where the step has none.
+        """
+        try:
+            return self._followed(step, bone_names.renamed(self._rig, step.rests), guides)
+        except CannotFollowError:
+            return self._followed(step, self._recognized(step), guides)
+
+    def _followed(self, step: Step, names: dict[str, str], guides: Curves) -> Step:
+        changes, witnesses = ([_renamed(each, names) for each in own] for own in (step.changes, step.witnesses))
+        curves, shown = ([(each.patch, self.keys(each.address)) for each in own] for own in (changes, witnesses))
+        try:
+            for at, (patch, keys) in enumerate(curves):
+                if not len(keys) and (
+                    len(patch.before) or len(patch.landmarks) or not self._exists(changes[at].address)
+                ):
+                    raise LostError(at, "are gone, or their bone has a name that could not be followed")
+            matches = recognition.find(curves, shown or guides)
+        except LostError as error:
+            bone, channel = actions.bone_of_path(path := changes[error.curve].address.path) or (None, path)
+            label = f"{channel.partition('_')[0]} keys of " + (f"'{bone}'" if bone else "the object")
+            raise CannotFollowError(f"The {label} {error} since fix {step.number}") from error
+        return self._played(replace(step, changes=changes, witnesses=witnesses), matches)
+
+    def _exists(self, address: Address) -> bool:
+        """Whether the rig has the bone that a curve would be made for."""
+        assert self._rig.pose
+        return not (target := actions.bone_of_path(address.path)) or target[0] in self._rig.pose.bones
+
+    def _recognized(self, step: Step) -> dict[str, str]:
+        """The names of the bones whose keys are found under just one other name."""
+        found: dict[str, set[str]] = {}
+        for change in step.changes:
+            address, own = change.address, actions.bone_of_path(change.address.path)
+            if own and not recognition.is_in(change.patch, self.keys(address)):
+                for curve in (each for each in address.track.curves if each.array_index == address.index):
+                    other, target = replace(address, path=curve.data_path), actions.bone_channel(curve)
+                    if target and target[1] == own[1] and recognition.is_in(change.patch, self.keys(other)):
+                        found.setdefault(own[0], set()).add(target[0])
+        return {name: others.pop() for name, others in found.items() if len(others) == 1}
+
+    def play(self, step: Step) -> Step:
+        """Plays a step that was just followed, so that only other fixes can have changed its keys since."""
+        return self._played(step, [Match(each.patch, self.keys(each.address), UNMOVED) for each in step.changes])
+
+    def _played(self, step: Step, matches: Sequence[Match]) -> Step:
+        changes = []
+        for change, match in zip(step.changes, matches, strict=True):
+            address, keys = change.address, self.keys(change.address)
+            self._keys[address], self._held[address] = match.patch.applied(keys, match.offset), change.held
+            # Without landmarks, an edit beside the patch would not show.
+            if (
+                change.was_edited
+                or not match.is_untouched
+                or (len(keys) and len(match.patch.after) and not len(match.patch.landmarks))
+            ):
+                self._edited.add(address)
+            if not (patch := Patch.between(keys, self._keys[address], match.patch.change)).is_empty:
+                changes.append(replace(change, patch=patch, was_edited=address in self._edited))
+        witnesses = [witness(each.address, self.keys(each.address), changes) for each in step.witnesses if changes]
+        rests = bone_names.rests(self._rig, (each.address.path for each in (*changes, *witnesses)))
+        return Step(step.number, changes, [each for each in witnesses if len(each.patch.landmarks)], rests)
+
+    def write(self) -> None:
+        for address, keys in self.changed.items():
+            address.write(keys)
+            if not len(keys):
+                _put_back(address, self._held[address])
+            elif address in self._edited:
+                address.make().update()
+            address.track.action.update_tag()
+
+
+def witness(address: Address, keys: Keys, changes: Sequence[Change]) -> Change:
+    """An unchanged curve, with its keys around the frames of the changes."""
+    longest = max((each.patch.change for each in changes), key=len)
+    return Change(address, Patch.between(keys, keys, longest[[0, -1]] * [1, 0]), 0.0)
+
+
+def moving_curve(track: Track, excluded: set[Address], frames: tuple[float, float]) -> Address | None:
+    """A curve that moves around these frames, and otherwise when it plays backwards, to serve as a witness."""
+    probes = np.array([frames[0] - 2, frames[0], frames[1] + 1, frames[1] + 2])
+    for curve in (each for each in track.curves if len(each.keyframe_points) > 2):
+        if (address := Address(track, curve.data_path, curve.array_index)) not in excluded:
+            own, mirrored = (np.array(list(map(curve.evaluate, e))) for e in (probes, sum(curve.range()[:]) - probes))
+            if np.isfinite([own, mirrored]).all() and min(np.diff(np.sort(own)).min(), np.ptp(own - mirrored)) > MOVING:
+                return address
+    return None
+
+
+def _renamed(change: Change, names: dict[str, str]) -> Change:
+    return replace(change, address=replace(change.address, path=bone_names.path_with(change.address.path, names)))
+
+
+def _put_back(address: Address, value: float) -> None:
+    """A channel keeps the last value that its curve gave it, so it gets the one from before it had a curve."""
+    for rig in actions.users(address.track):
+        try:
+            rig.path_resolve(address.path)[address.index] = value
+        except ValueError:  # this user has no such bone
+            continue
