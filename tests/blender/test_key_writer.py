@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import keyed
 from example import character, gait
+from keyed import curve as curve_of
 from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.blender.keys import keys
@@ -112,11 +112,11 @@ def test_resample_rounds_the_samples_and_keeps_a_hold(scene):
         own = keys.read(each)[::3]
         own["interpolation"] = keys.LINEAR
         keys.write(each, own)
-    door = keyed.curve(rig, "Hand.L", index=2)
+    door = curve_of(rig, "Hand.L", index=2)
     own = keys.read(door)[[0, 13, 14, -1]]
     own["co"][:, 1] = 0, 0, 0.02, 0.02
     keys.write(door, own)
     report = api.fix_armature(rig, settings=api.Settings(only=["low_sample_rate"]))
     assert [(each.fix, each.status) for each in report.repairs] == [("resample", "applied")]
-    assert keyed.curve(rig, "Thigh.L").keyframe_points[5].interpolation == "BEZIER"
+    assert curve_of(rig, "Thigh.L").keyframe_points[5].interpolation == "BEZIER"
     assert np.ptp([door.evaluate(frame) for frame in np.linspace(1, 91, 400)]) == pytest.approx(0.02, rel=1e-3)
