@@ -13,7 +13,7 @@ from example.gait import X, Y, Z
 from keyed import all_keys, changed_bones, heads, select, wander
 from motion_quality import api
 from motion_quality.core.math import quaternion
-from rigs import rigify
+from rigs import CREATURES, creature, rigify
 from scenes import Bone, assert_found_and_fixed, warnings_of
 from walks import defects_in, kinds
 
@@ -179,45 +179,6 @@ def test_a_chibi():
         return scenes.build(bones)
 
     assert_found_and_fixed(make, [("foot_slide", "Foot.L")], ["Toe.L"], within_cm=0.5, frames=PLANTED)
-
-
-# By pair of legs: hip, knee, hock and the paw on the ground, on the left side; then the way that the knee points.
-CREATURES = {
-    "dog": [
-        ([(0.1, 0.35, 0.62), (0.1, 0.25, 0.4), (0.1, 0.42, 0.2), (0.1, 0.38, 0.02)], -Y),
-        ([(0.1, -0.35, 0.6), (0.1, -0.25, 0.38), (0.1, -0.36, 0.14), (0.1, -0.37, 0.02)], Y),
-    ],
-    "bird": [([(0.08, 0.3, 0.6), (0.08, 0.18, 0.45), (0.08, 0.36, 0.26), (0.08, 0.3, 0.02)], -Y)],
-    "spider": [
-        ([(0.1, y, 0.3), (0.45, 1.8 * y, 0.6), (0.8, 2.5 * y, 0.25), (0.85, 2.6 * y, 0.02)], Z)
-        for y in (0.3, 0.1, -0.1, -0.3)
-    ],
-}
-
-
-def creature(kind, damaged):
-    times, speed, period, duty = np.arange(121) / 30, 0.25, 1.0, 0.65
-    travel, top = np.outer(times, -speed * Y), np.array(CREATURES[kind][0][0][0]) * [0, 1, 1]
-    bones, above = {}, None
-    for at, y in enumerate((0.35, 0.0, -0.35, -0.55)):
-        head = np.array([0, y, top[2]])
-        bones[f"s{at}"], above = scenes.moved(Bone(above, head, head - 0.18 * Y), head + travel), f"s{at}"
-    for pair, (points, pole) in enumerate(CREATURES[kind]):
-        for side, sign in gait.SIDES.items():
-            rest, name = np.array(points) * [sign, 1, 1], f"n{pair}{side}"
-            lap, phase = np.divmod(times / period + (pair + (sign < 0)) % 2 / 2, 1)
-            swing = gait.ease(phase, duty, 1)
-            step = np.outer(lap + swing - (pair + (sign < 0)) % 2 / 2 + duty / 2, -speed * period * Y) + np.outer(
-                np.sin(np.pi * swing), 0.07 * Z
-            )
-            step += np.outer(
-                gait.ease(times, 2.1, 2.5) - gait.ease(times, 2.7, 2.95), 0.07 * Y * (damaged and name == "n0L")
-            )
-            parent = "s0" if rest[0, 1] > 0 else "s2"
-            bones |= scenes.limb((f"{name}a", f"{name}b"), parent, rest[:3], rest[0] + travel, rest[2] + step, pole)
-            bones[f"{name}c"] = scenes.moved(Bone(f"{name}b", rest[2], rest[3]), rest[2] + step)
-            bones[f"{name}d"] = scenes.moved(Bone(f"{name}c", rest[3], rest[3] - 0.05 * Y), rest[3] + step)
-    return scenes.build(bones)
 
 
 @pytest.mark.parametrize("kind", CREATURES)

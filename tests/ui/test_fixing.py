@@ -12,6 +12,7 @@ from keyed import all_keys, as_bytes, changed, changed_bones, curve, heads, sele
 from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.core.math import quaternion
+from motion_quality.core.posing.solver import Solution
 from motion_quality.ui.operators import history
 from motion_quality.ui.state import results
 from walks import EXAMPLE_FINDINGS, FIRST, defects_in, kinds
@@ -214,13 +215,14 @@ def test_a_crash_after_some_fixes_changes_nothing(analyzed, monkeypatch):
 
 
 def test_a_fix_that_makes_things_worse_is_dropped_and_said(analyzed, monkeypatch):
-    def clumsy(pose, goals, *_):
+    def clumsy(pose, *_):
         turn = np.outer(np.arange(len(pose)) == len(pose) // 2, gait.X)
         pose.turn(pose.subject.body.legs[0].limb.root, quaternion.from_rotation_vector(turn))
+        return Solution(np.zeros((len(pose), 3)), slide=0.0, is_at_limit=False)
 
     rig = analyzed(SLIDING)
     before = as_bytes(all_keys(rig))
-    monkeypatch.setattr("motion_quality.core.posing.limb_ik.place_feet", clumsy)
+    monkeypatch.setattr("motion_quality.core.posing.solver.solve", clumsy)
     (repair,) = api.fix_armature(rig).repairs
     assert (repair.status, as_bytes(all_keys(rig))) == ("dropped", before)
     assert "It would jolt" in repair.message

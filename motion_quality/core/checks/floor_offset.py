@@ -56,7 +56,6 @@ def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
         value=float(off[worst]),
         message=f"{message}, so the planted feet are up to {off[worst]:.1f} cm off the ground",
         bones=subject.body.tree.members[:1],
-        is_fixable=False,
         kind=cause,
         cause=Cause(cause, ("floating", "ground_penetration")),
     )

@@ -37,7 +37,6 @@ def causes(subject: Subject, slides: list[Hit]) -> Iterator[Hit]:
         value=float(np.median([each.value for each in slides])),
         message=f"{message}, so the feet slide {len(slides)} times",
         bones=tuple(leg.foot for leg in body.legs),
-        is_fixable=False,
         kind=cause,
         cause=Cause(cause, ("foot_slide",)),
     )

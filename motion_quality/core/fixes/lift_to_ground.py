@@ -5,73 +5,82 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..math.arrays import UP, Floats, length
-from ..posing import limb_ik
+from ..math import spans
+from ..math.arrays import TINY, UP, Floats
+from ..posing import contact_targets, solver, supports
 from ..posing.pose import Pose
+from ..posing.supports import Support
+from ..posing.targets import Point, Shift, Target
 from ..subject import Subject
-from . import vertical
 from .base import Fix, Request, blended, need_ground
 
-CLEARANCE_CM = 1.0  # a joint lies inside flesh, so it is lifted this far above the surface
-SLACK_SHARE = 0.9  # of what a leg lacks to be straight; the rest keeps a bend in its knee
-PLANTED_SLACK_CM = 1.0  # a planted foot may rise this far with the body before its leg makes up for it
+BODY_SHARE = 0.4  # hips that move by this share of the fault have caused it
+LONGEST_EVIDENCE_S = 2.0  # over longer, hips rise and fall for reasons of their own
+FADE_SHARE = 0.5  # of the blend; a dip's flanks are lifted whole up to there
 
 
 def plan(subject: Subject, request: Request) -> Pose:
     body, hit = subject.body, request.hit
     need_ground(subject)
-    window, fade = blended(subject, hit.span, request.tuning.blend)
-    pose = Pose(subject, window)
-    feet = np.maximum(vertical.foot_depths(subject, subject.ground.lowest)[window], 0)
-    bones, depths = subject.clearance.bones, subject.clearance.depths
-    joints = np.maximum(depths[window] + CLEARANCE_CM, 0)
-
-    def lift(needed: Floats) -> Floats:
-        return vertical.covering(subject, needed) * fade
+    reached, fade = blended(subject, hit.span, request.tuning.blend)
+    pose, free = solver.around(subject, reached)
+    window, share = pose.window, np.zeros(len(pose))
+    share[free] = np.minimum(fade / FADE_SHARE, 1)
 
     def is_chosen(limb: Limb) -> bool:
         return hit.bone is None or any(limb.root in body.tree.lineage(bone) for bone in hit.bones)
 
-    in_hand = {arm: np.array([arm.end_bone in body.tree.lineage(bone) for bone in bones]) for arm in body.arms}
-    hands = [(arm, joints[:, own].max(axis=1, initial=0)) for arm, own in in_hand.items() if is_chosen(arm)]
-    chosen = [foot for foot, leg in enumerate(body.legs) if is_chosen(leg.limb)]
-
-    trunk = joints[:, ~np.any([np.zeros(len(bones), bool), *in_hand.values()], axis=0)].max(axis=1, initial=0)
-    deepest = feet[:, chosen].max(axis=1, initial=0)
-    raised = lift(np.maximum(trunk, deepest * _is_body_at_fault(subject, window, feet, chosen)))
-    if raised.any():
-        pose.shift_body(raised[:, None] * UP)
+    every = supports.find(subject)
+    feet = [each for each in every if each.part == "foot"]
+    chosen = [each for each in feet if each.limb and is_chosen(each.limb)]
+    targets: list[Target] = []
+    limbs = [each.limb for each in chosen if each.limb]
+    is_body = _is_body_at_fault(subject, window, feet, chosen)
+    for bone, depths in _sunken_joints(subject, window):
+        arm = next((arm for arm in body.arms if arm.end_bone in body.tree.lineage(bone)), None)
+        if arm is None or is_chosen(arm):
+            point, weights = Point(bone, pose.world(bone)[0]), np.full(len(pose), contact_targets.FLOOR)
+            rises = np.minimum(depths, depths * share)
+            targets.append(Shift(point, np.tile(UP, (len(pose), 1)), rises, weights, is_least=True))
+            limbs += [arm] if arm else []
+            is_body |= arm is None
+    if is_body:
+        limbs += supports.limbs_of(every, window)
         pose.exact.update(body.spine)
-
-    goals, slack = {}, vertical.LEFT_CM * bool(raised.any())
-    for foot, leg in enumerate(body.legs):
-        left = feet[:, foot] - raised
-        hovering = vertical.beyond(subject.motion.smooth(np.maximum(-left, 0), vertical.SMOOTHING_S), PLANTED_SLACK_CM)
-        hovering = np.minimum(hovering, _slack(pose, leg.limb))
-        under = lift(vertical.beyond(np.maximum(left, 0), slack)) * (foot in chosen)
-        if (change := under - hovering * limb_ik.planted(pose, foot) * fade).any():
-            goals[foot] = limb_ik.end_of(pose, leg.limb) + change[:, None] * UP
-    limb_ik.place_feet(pose, goals, {}, fade)
-    for arm, depth in hands:
-        if (change := lift(np.maximum(depth - raised, 0))).any():
-            limb_ik.reach(pose, arm, limb_ik.end_of(pose, arm) + change[:, None] * UP)
+    for support in (each for each in every if is_body or each.limb in limbs):
+        lifted = share if support in chosen or (is_body and support in feet) else None
+        targets += contact_targets.keeping(subject, support, window, lifted)
+    height = solver.EAGER if is_body else solver.LOCKED
+    solver.solve(
+        pose, targets, solver.Freedom(limbs=list(dict.fromkeys(limbs)), travel=solver.LOCKED, height=height, free=free)
+    )
     return pose
 
 
-def _slack(pose: Pose, limb: Limb) -> Floats:
-    """The cm by which a leg can still stretch. Pulled further, its knee would snap straight."""
-    motion = pose.subject.motion
-    root, middle, end = (motion.positions[pose.window, limb.chain[at]] for at in (limb.upper, limb.middle, limb.end))
-    spare = length(middle - root) + length(end - middle) - length(end - root)
-    return motion.smooth(SLACK_SHARE * spare, vertical.SMOOTHING_S)
+def _sunken_joints(subject: Subject, window: slice) -> list[tuple[int, Floats]]:
+    """Each bone outside the feet that comes too near the ground, and its (n,) depths."""
+    depths = subject.clearance.depths[window] + contact_targets.FLESH_CM
+    return [(bone, own) for bone, own in zip(subject.clearance.bones, depths.T, strict=True) if own.max() > 0]
 
 
-def _is_body_at_fault(subject: Subject, window: slice, depths: Floats, chosen: list[int]) -> bool:
+def _is_body_at_fault(subject: Subject, window: slice, feet: list[Support], chosen: list[Support]) -> bool:
     """Not if another foot stands soundly meanwhile, nor if the hips keep their height."""
-    deepest = depths[:, chosen].max(axis=1, initial=0)
-    shallowest = np.where(subject.feet_down[window], depths, np.inf).min(axis=1)
+    depths = {each: np.maximum(contact_targets.depths(each, window).max(axis=1), 0) for each in feet}
+    deepest = np.max([np.zeros(spans.size(window)), *(depths[each] for each in chosen)], axis=0)
+    shallowest = np.min([np.where(each.is_touching[window], depths[each], np.inf) for each in feet], axis=0)
     shared = np.minimum(shallowest, deepest) @ deepest
-    return bool(shared > deepest @ deepest / 2) and vertical.hips_follow(subject, window, -deepest)
+    return bool(shared > deepest @ deepest / 2) and _hips_follow(subject, window, -deepest)
+
+
+def _hips_follow(subject: Subject, window: slice, fault: Floats) -> bool:
+    """Whether the hips rise and fall with the fault, a height over the window."""
+    motion = subject.motion
+    if len(fault) > LONGEST_EVIDENCE_S * motion.rate or np.ptp(fault) < np.abs(fault).max() / 2:
+        return True
+    trend = np.stack([np.ones(len(fault)), np.arange(len(fault))], axis=1)
+    own = fault - trend @ np.linalg.lstsq(trend, fault, rcond=None)[0]
+    hips = motion.positions[window, subject.body.tree.members[0], 2]
+    return float(own @ hips) > BODY_SHARE * max(float(own @ own), TINY)
 
 
 FIX = Fix(
@@ -80,7 +89,8 @@ FIX = Fix(
     does="Raise the limb or the whole body, whichever is at fault, out of the ground",
     method=(
         "Raises the whole body where the hips sink with the feet, or the trunk is under the ground; feet that "
-        "stood soundly stay down. Otherwise raises the foot or hand by IK. All moves straight up, so nothing slides."
+        "stood soundly stay down. Otherwise raises the foot or hand by turning its limb. All moves straight up, so "
+        "nothing slides."
     ),
     checks=("ground_penetration",),
     plan=plan,

@@ -7,111 +7,98 @@ import numpy as np
 from ..config.ignores import ignored_samples
 from ..data.hit import Hit
 from ..math import signals, spans
-from ..math.arrays import TINY, Floats, dot, flat, length
+from ..math.arrays import TINY, Floats, Mask, dot, flat, length
+from ..measures.travel_error import missing_travel, shared_slip, stride_error
+from ..posing import solver, supports
 from ..posing.pose import Pose
+from ..posing.targets import Hold
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, need_ground
-from .lock_foot import planted_point_slip
 
-MIDDLE_SHARE = 0.6  # of a footfall; its landing and lift-off move in any take
-LEAST_TRAVEL_CM = 5.0  # of the body during a footfall; with less, the footfall says nothing of the stride
-LEAST_FOOTFALLS = 2  # one alone is a slide like any other
-LEAST_ERROR = 0.05  # of the travel; good capture stays under half of this
-MOST_ERROR = 0.8  # with more, the feet take no steps to match
-AGREEING_SHARE = 0.7  # of the travel that must be off by at least half as much
-ALONG_SHARE = 0.7  # of the slides that the wrong travel must account for
 TOGETHER_SHARE = 0.7  # of a slide that the body shares, for the body to be what drifts
-
-
-def stride_error(subject: Subject, within: slice) -> float | None:
-    """The share of the body's travel that its planted feet slide along, if all footfalls agree on it."""
-    motion, slides, travels = subject.motion, [], []
-    body = flat(motion.velocity(motion.positions[:, subject.body.tree.members[0]]))
-    slips = [planted_point_slip(subject, foot) for foot in range(len(subject.soles))]
-    for contact in subject.footfalls:
-        edge = round(spans.size(contact.span) * (1 - MIDDLE_SHARE) / 2)
-        middle = slice(contact.span.start + edge, contact.span.stop - edge)
-        is_meant = ignored_samples(subject.clip, subject.settings, "foot_slide", subject.body.legs[contact.limb].foot)[
-            middle
-        ].any()
-        if spans.shared(middle, within) and not is_meant:
-            slides.append(slips[contact.limb][middle].sum(axis=0) / motion.rate)
-            travels.append(body[middle].sum(axis=0) / motion.rate)
-    slide, travel = np.reshape(slides, (-1, 3)), np.reshape(travels, (-1, 3))
-    telling = length(travel) > LEAST_TRAVEL_CM
-    if telling.sum() < LEAST_FOOTFALLS:
-        return None
-    slide, travel = slide[telling], travel[telling]
-    shares, weights = dot(slide, travel) / dot(travel, travel), length(travel)
-    error = signals.weighted_median(shares, weights)
-    if not abs(error) > LEAST_ERROR or error > MOST_ERROR:
-        return None
-    agreeing = np.abs(shares / error - 1) < 0.5
-    explained = 1 - length(slide - error * travel)[agreeing].sum() / max(length(slide)[agreeing].sum(), TINY)
-    if (
-        agreeing.sum() < LEAST_FOOTFALLS
-        or weights[agreeing].sum() < AGREEING_SHARE * weights.sum()
-        or explained < ALONG_SHARE
-    ):
-        return None
-    return float(dot(slide, travel)[agreeing].sum() / dot(travel, travel)[agreeing].sum())
+MARGIN_S = 0.1  # the root's speed changes over this time before and after a drift
+LEAST_CM = 0.5  # a smaller change of the travel is no fix
+HOLD_S = 3.0  # the weight of a planted foot; with more, the root would take on the feet's trembling
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
-    if hit.bone not in [leg.foot for leg in subject.body.legs] or subject.terrain.is_shaped:
+    if subject.terrain.is_shaped:
         return None
-    if subject.cached(_whole_clip_error) is not None:
+    if hit.kind in ("stride", "root_motion"):
         return 0
-    return 2 if _drift(subject, hit.span).any() else None
-
-
-def _whole_clip_error(subject: Subject) -> float | None:
-    return stride_error(subject, slice(0, len(subject.motion)))
-
-
-def _drift(subject: Subject, span: slice) -> Floats:
-    """(samples, 3) the velocity that the planted feet share; zero if one of them stays put."""
-    down = subject.feet_down[span]
-    slips = subject.ground.slips[span] * down[..., None]
-    least = np.where(down, length(slips), np.inf).argmin(axis=1)
-    shared = slips[np.arange(len(slips)), least]
-    most = length(slips.sum(axis=0)).max(initial=0)
-    return shared * (length(shared.sum(axis=0)) > TOGETHER_SHARE * most)
+    if hit.bone not in [leg.foot for leg in subject.body.legs]:
+        return None
+    if subject.cached(stride_error) is not None:
+        return 0
+    return (
+        2
+        if length(subject.cached(shared_slip)[hit.span].sum(axis=0)) > TOGETHER_SHARE * hit.value * subject.motion.rate
+        else None
+    )
 
 
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
-    motion, span, tree = subject.motion, request.hit.span, subject.body.tree
-    whole = slice(0, len(motion))
-    error = subject.cached(_whole_clip_error) if request.is_flagged else stride_error(subject, span)
-    steps = np.zeros((len(motion), 3))
+    motion, hit, whole = subject.motion, request.hit, slice(0, len(subject.motion))
+    is_missing = (hit.kind == "root_motion" or not request.is_flagged) and missing_travel(subject) is not None
+    error = None if is_missing else subject.cached(stride_error)
+    is_wrong = spans.to_mask([whole if request.is_flagged and (is_missing or error) else hit.span], len(motion))
+    for leg in subject.body.legs:
+        is_wrong &= ~ignored_samples(subject.clip, subject.settings, "foot_slide", leg.foot)
     if error is None:
-        steps[span] = -_drift(subject, span) / motion.rate
-        steps = motion.smooth(steps)
+        offsets = _from_feet(subject, is_wrong, is_missing)
+        done = "rebuilt the travel from the feet, which " if is_missing else ""
     else:
-        weight = spans.to_mask([whole if request.is_flagged else span], len(motion))
-        weight &= ~np.any(
-            [ignored_samples(subject.clip, subject.settings, "foot_slide", leg.foot) for leg in subject.body.legs],
-            axis=0,
-        )
-        eased = motion.smooth(weight.astype(float), request.tuning.blend / 3)
-        steps[1:] = (
-            -error * np.diff(flat(motion.smooth(motion.positions[:, tree.members[0]])), axis=0) * eased[1:, None]
-        )
-    if not steps.any():
+        error = _fitted_error(subject)
+        eased = motion.smooth(is_wrong.astype(float), request.tuning.blend / 3)
+        path = flat(motion.smooth(motion.positions[:, subject.body.tree.members[0]]))
+        offsets = -error * np.cumsum(np.diff(path, axis=0, prepend=path[:1]) * eased[:, None], axis=0)
+        done = f"scaled the travel to {1 - error:.0%}, which "
+    if length(offsets).max() < LEAST_CM:
         raise CannotFix("The feet do not slide along with the body here; use Lock Foot")
 
-    # The root that carries the travel gets the correction, so that root motion stays true.
-    travels = {
-        bone: length(np.ptp(flat(motion.positions[:, bone]), axis=0)) for bone in (*tree.carriers, tree.members[0])
-    }
-    root = next(bone for bone, travel in travels.items() if travel >= travels[tree.members[0]] / 2)
-    pose, offsets = Pose(subject, whole), np.cumsum(steps, axis=0)
-    pose.shift(root, offsets - offsets[0])
+    pose = Pose(subject, whole)
+    pose.shift(_traveling_root(subject), offsets)
     pose.exact.update(leg.foot for leg in subject.body.legs)
-    scaled = "" if error is None else f"scaled the travel to {1 - error:.0%}, which "
-    pose.remark = f"{scaled}moves the end position by {length(offsets[-1]) * min(request.tuning.strength, 1):.0f} cm"
+    pose.remark = f"{done}moves the end position by {length(offsets[-1]) * min(request.tuning.strength, 1):.0f} cm"
     return pose
+
+
+def _fitted_error(subject: Subject) -> float:
+    """The share of the travel that the planted points slide along. The checks allow for a roll, and so see less."""
+    path, slides, travels = flat(subject.motion.positions[:, subject.body.tree.members[0]]), [], []
+    for foot in (each for each in supports.find(subject) if each.part == "foot"):
+        slides += [foot.slip[each.start : each.stop - 1].sum(axis=0) for each in foot.stances]
+        travels += [path[each.stop - 1] - path[each.start] for each in foot.stances]
+    slide, travel = np.array(slides), np.array(travels)
+    return signals.weighted_median(dot(slide, travel) / np.maximum(dot(travel, travel), TINY), length(travel))
+
+
+def _from_feet(subject: Subject, is_wrong: Mask, stops_treadmill: bool) -> Floats:
+    """(N, 3) the shift of the body that holds its planted feet still where it is wrong. Later frames keep the last."""
+    motion, offsets = subject.motion, np.zeros((len(subject.motion), 3))
+    if is_wrong.sum() < 2:
+        return offsets
+    window = spans.clipped(spans.widened(spans.hull(spans.runs(is_wrong)), motion.samples(MARGIN_S)), len(motion))
+    pose, steps = Pose(subject, window), slice(window.start, window.stop - 1)
+    treadmill = subject.ground.velocity / motion.rate if stops_treadmill else np.zeros(3)
+    targets: list[Hold] = []
+    for foot in (each for each in supports.find(subject) if each.part == "foot"):
+        errors = (foot.slip[steps] + treadmill) * is_wrong[steps, None]
+        targets.append(Hold(foot.points_in(window), foot.shares[window], -errors, HOLD_S * foot.is_bearing[window]))
+    freedom = solver.Freedom(travel=solver.FREE, height=solver.LOCKED, free=np.ones(len(pose), bool))
+    shift = solver.solve(pose, targets, freedom).shift
+    offsets[window], offsets[window.stop :] = shift - shift[0], shift[-1] - shift[0]
+    return offsets
+
+
+def _traveling_root(subject: Subject) -> int:
+    """The bone that carries the travel gets the correction, so that root motion stays true."""
+    motion, tree = subject.motion, subject.body.tree
+    hips, line = tree.members[0], (*tree.carriers, tree.members[0])
+    travels = {bone: length(np.ptp(flat(motion.positions[:, bone]), axis=0)) for bone in line}
+    movable = [bone for bone in line if bone not in subject.clip.skeleton.unshiftable] or [hips]
+    return next((bone for bone in movable if travels[bone] >= travels[hips] / 2), movable[-1])
 
 
 FIX = Fix(
@@ -120,8 +107,8 @@ FIX = Fix(
     does="Correct the body's travel to fit its steps. This moves the end position",
     method=(
         "Where the footfalls all slide by the same share of the body's travel, as after a retarget, scales the "
-        "travel over the whole clip. Otherwise takes the drift that the planted feet share out of the root. "
-        "No joint turns."
+        "travel over the whole clip. Where the root never travels, rebuilds its travel from the planted feet. "
+        "Otherwise takes the drift that the planted feet share out of the root. No joint turns."
     ),
     checks=("foot_slide",),
     plan=plan,

@@ -44,6 +44,16 @@ def denoised(values: Floats, trust: Floats, highest_cutoff: float = 0.5, firmer:
     return total / weights
 
 
+def low_passed(values: Floats, cutoff: float) -> Floats:
+    """(N, K) values through the same filter at a given cutoff, in cycles a sample, with no regard for impacts."""
+    ends = np.linspace(values[0], values[-1], len(values))
+    # Mirrored through both ends, the curve repeats without a break in its value or its speed.
+    inner = values - ends
+    spectrum = np.fft.rfft(np.concatenate([inner, -inner[-2:0:-1]]), axis=0)
+    roughness = (2 * np.sin(np.linspace(0, math.pi / 2, len(spectrum)))) ** (2 * ORDER)
+    return ends + np.fft.irfft(spectrum / (1 + stiffness(cutoff) * roughness)[:, None], axis=0)[: len(values)]
+
+
 @lru_cache(maxsize=64)
 def _modes(trust: tuple[float, ...]) -> tuple[Floats, Floats]:
     """Orthonormal shapes of the weighted samples, but for parabolas, and how rough each is."""

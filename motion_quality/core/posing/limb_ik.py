@@ -55,12 +55,18 @@ def swivel(pose: Pose, limb: Limb, angles: Floats) -> None:
     pose.set_world(limb.end_bone, end, kept)
 
 
-def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
+def hinge_of(pose: Pose, limb: Limb) -> Floats:
+    """(n, 3) the axis about which the knee or elbow bends further."""
     (root, frame), (middle, _), end = pose.world(limb.root), pose.world(limb.chain[limb.middle]), end_of(pose, limb)
     usual = quaternion.rotate(frame, pose.subject.cached(_usual_hinge, limb))
     own = np.cross(unit(middle - root), unit(end - middle))
     share = signals.ease(length(own), *OWN_PLANE_SINES) * signals.ease(dot(unit(own), usual), -0.5, 0)
-    hinge = usual + share[:, None] * (unit(own) - usual)
+    return usual + share[:, None] * (unit(own) - usual)
+
+
+def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
+    root, middle, end = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0], end_of(pose, limb)
+    hinge = hinge_of(pose, limb)
     is_moved = signals.ease(length(goal - end), 0, SHORTFALL_CM)
     return two_bone.solve(root, middle, end, hinge, goal, BEND_SMOOTHING_S * pose.subject.motion.rate * is_moved.max())
 

@@ -52,6 +52,11 @@ class Pose:
     def __len__(self) -> int:
         return spans.size(self.window)
 
+    @property
+    def edited(self) -> set[int]:
+        """The bones whose own pose was set."""
+        return set(self._edits)
+
     def _original(self, bone: int) -> tuple[Floats, Floats]:
         return self.subject.motion.positions[self.window, bone], self.subject.motion.rotations[self.window, bone]
 

@@ -1,0 +1,170 @@
+"""Tells a take's errors of contact from its performance, and asks the solver to take only the errors away."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..math import signals, spans
+from ..math.arrays import TINY, Floats, Mask, length
+from ..subject import Subject
+from . import contact_targets
+from .supports import Support
+from .targets import Target
+
+SPEED_S = 0.03  # Gaussian sigma for a support's speed
+DRIFT_S = 0.15  # Gaussian sigma for the drift that the supports share; a root's error changes no faster
+DRIFT_ROUNDS = 4  # of weighing down the supports that disagree with it
+WANDER_CM_S = 10.0  # a support that moves faster than this against that drift is being moved on purpose
+WANDER_TIMES = 2.0  # or faster than this many times the take's median, if the whole take is rough
+STILL_CM_S = (12.0, 20.0)  # a foot that is this slow must not be dragged along, whether it bears or not
+STILL_S = 0.15  # a swinging foot can be that slow for less than this
+RESTING_FIRMNESS = 0.5  # of the hold on such a foot, and on a knee or a seat
+EDGE_S = 0.15  # a foot touches for up to this long before it bears weight, and after
+TREMBLE_S = (0.012, 0.05)  # Gaussian sigmas; what lies between them shakes about 4 to 15 times a second
+TREMBLE_STANCE_S = 0.25  # in a shorter stance the foot is rolling throughout
+# As a footfall's error grows across such a range, it goes from being left to being taken away whole.
+SLIDE_CM = (1.2, 2.2)  # planted feet in good capture wander by up to 1.5 cm
+HEIGHT_CM = (1.0, 2.0)  # and their heights on one floor scatter as much
+# Where the take's median error is in these ranges, no small error is likely to be performance either.
+USUAL_SLIDE_CM = (0.7, 1.1)
+ROUGH_SLIDE_CM = (1.3, 2.0)  # from here on, nor is a quick one
+USUAL_HEIGHT_CM = (0.3, 0.7)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """(N, supports) what the checks and the artist say: 1 for a defect, -1 for one that is meant, and 0 for nothing."""
+
+    slides: Floats
+    gaps: Floats
+    depths: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Footwork:
+    """For N samples and S supports. Shares are as in `contact_targets`."""
+
+    subject: Subject
+    supports: list[Support]
+    errors: Floats  # (N - 1, S, 3) the part of each step that is not performance
+    firmness: Floats  # (N, S) 1 where the support stays put, and 0 where it is moved on purpose or bears nothing
+    stillness: Floats  # (N, S) 1 where it hardly moves as it is
+    holding: Floats  # (N, S) the share of the errors to take away
+    grounding: Floats  # (N, S) that of a standing support's height
+    lifting: Floats  # (N, S) that of its depth under the ground
+
+    def has_errors(self, window: slice) -> bool:
+        return any(shares[window].any() for shares in (self.holding, self.grounding, self.lifting))
+
+    def targets(self, window: slice, trust: Floats) -> list[Target]:
+        """The (n,) trust scales every share."""
+        targets, steps = [], slice(window.start, window.stop - 1)
+        for at, support in enumerate(self.supports):
+            holding, grounding, lifting = (e[window, at] * trust for e in (self.holding, self.grounding, self.lifting))
+            errors, firmness = self.errors[steps, at] * holding[:-1, None], self.firmness[window, at]
+            held = np.maximum(firmness, self.stillness[window, at])
+            targets += contact_targets.holding(self.subject, support, window, errors, (holding * firmness)[:-1], held)
+            targets += contact_targets.standing(support, window, grounding, firmness)
+            targets += contact_targets.above_ground(support, window, lifting)
+        return targets
+
+
+def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_rough: bool) -> Footwork:
+    """`is_rough` says that the take is already known to be wrong throughout."""
+    motion = subject.motion
+    is_touching = np.stack([each.is_touching for each in supports], axis=1)
+    is_bearing = np.stack([each.is_bearing for each in supports], axis=1)
+    # A knee or a seat rolls over the ground, so its joint's travel is no slip.
+    is_judged = np.array([each.part in ("foot", "hand") for each in supports]) & (verdicts.slides >= 0)
+    is_down, is_loaded = (_in_steps(each & is_judged) for each in (is_touching, is_bearing))
+    slips = np.stack([each.slip for each in supports], axis=1)
+    velocities = motion.smooth(slips, SPEED_S) * motion.rate
+    drift = _drift(subject, velocities, is_loaded)
+
+    def errors_of(staying: Floats) -> Floats:
+        shared = drift[:, None] / motion.rate
+        return (shared + staying[..., None] * (slips - shared)) * _in_steps(is_touching)[..., None]
+
+    staying = np.maximum(_staying(velocities, drift, is_loaded), verdicts.slides[:-1] > 0) * is_down
+    stances = [(span, at) for at, each in enumerate(supports) for span in each.stances if spans.size(span) > 1]
+    slow = errors_of(staying)
+    slides = np.array([_slide(slow[span.start : span.stop - 1, at]) for span, at in stances])
+    gaps = np.array([_gap(supports[at], span) for span, at in stances])
+    # In a rough take, a foot that bears weight stays put however fast it moves. In a sound one, that is a scoot.
+    sliding = 1.0 if is_rough else _roughness(slides, USUAL_SLIDE_CM)
+    staying = np.maximum(staying, is_loaded * (1.0 if is_rough else _roughness(slides, ROUGH_SLIDE_CM)))
+    hovering = max(_roughness(gaps, USUAL_HEIGHT_CM), 1.0 if is_rough else _roughness(slides, ROUGH_SLIDE_CM))
+
+    holding, grounding = np.full(is_touching.shape, sliding), np.full(is_touching.shape, hovering)
+    for (span, at), slide, gap in zip(stances, slides, gaps, strict=True):
+        around = spans.widened(span, motion.samples(EDGE_S))
+        own = max(float(signals.ease(slide, *SLIDE_CM)), verdicts.slides[span, at].max())
+        holding[around, at] = np.maximum(holding[around, at], own)
+        own = max(float(signals.ease(gap, *HEIGHT_CM)), verdicts.gaps[span, at].max())
+        grounding[around, at] = np.maximum(grounding[around, at], own)
+    is_foot = np.array([each.part == "foot" for each in supports])
+    firmness = np.maximum(np.pad(staying, ((0, 1), (0, 0))), np.pad(staying, ((1, 0), (0, 0))))
+    return Footwork(
+        subject,
+        supports,
+        errors_of(staying),
+        firmness=np.where(is_judged, firmness, is_touching * RESTING_FIRMNESS),
+        stillness=_stillness(subject, velocities) * (is_foot & ~is_touching),
+        holding=np.where(verdicts.slides < 0, 0, holding),
+        grounding=np.where(is_foot & (verdicts.gaps >= 0) & (verdicts.depths >= 0), grounding, 0),
+        lifting=np.where(verdicts.depths < 0, 0, np.maximum(verdicts.depths, hovering)),
+    )
+
+
+def trembling(subject: Subject, supports: list[Support]) -> float:
+    """The usual speed in cm/s at which planted feet shake. They should lie still, so all of it is noise in the legs."""
+    motion, speeds = subject.motion, [np.zeros(0)]
+    for foot in (each for each in supports if each.part == "foot"):
+        for stance in spans.long_runs(foot.is_bearing, motion.samples(TREMBLE_STANCE_S, 5)):
+            slip = foot.slip[stance.start : stance.stop - 1] * motion.rate
+            speeds.append(length(motion.smooth(slip, TREMBLE_S[0]) - motion.smooth(slip, TREMBLE_S[1])))
+    return float(np.median(np.concatenate(speeds))) if len(speeds) > 1 else 0.0
+
+
+def _in_steps(mask: Mask) -> Mask:
+    """(N - 1, ...) the steps that start and end within the mask."""
+    return mask[:-1] & mask[1:]
+
+
+def _drift(subject: Subject, velocities: Floats, is_bearing: Mask) -> Floats:
+    """(N - 1, 3) the velocity that the bearing supports share. It starts from the stillest of them."""
+    motion, speeds = subject.motion, np.where(is_bearing, length(velocities), np.inf)
+    weights = (is_bearing & (speeds <= speeds.min(axis=1, keepdims=True))).astype(float)
+    for _ in range(DRIFT_ROUNDS):
+        total = np.maximum(motion.smooth(weights.sum(axis=1), DRIFT_S), TINY)
+        drift = motion.smooth((velocities * weights[..., None]).sum(axis=1), DRIFT_S) / total[:, None]
+        weights = is_bearing / (1 + (length(velocities - drift[:, None]) / WANDER_CM_S) ** 2) ** 2
+    return drift
+
+
+def _staying(velocities: Floats, drift: Floats, is_bearing: Mask) -> Floats:
+    """(N - 1, S) 1 where a support's motion is the take's usual error, and 0 where it is too fast for that."""
+    own = length(velocities - drift[:, None])
+    usual = max(WANDER_CM_S, WANDER_TIMES * float(np.median(own[is_bearing]))) if is_bearing.any() else WANDER_CM_S
+    return 1 - signals.ease(own, usual, 2 * usual)
+
+
+def _stillness(subject: Subject, velocities: Floats) -> Floats:
+    speeds = length(np.concatenate([velocities, velocities[-1:]]))
+    reach = subject.motion.samples(STILL_S / 2)
+    lasting = [-signals.moving_max(-signals.moving_max(each, reach), reach) for each in speeds.T]
+    return (1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)) * RESTING_FIRMNESS
+
+
+def _slide(errors: Floats) -> float:
+    return float(length(np.ptp(np.cumsum(np.pad(errors, ((1, 0), (0, 0))), axis=0), axis=0)))
+
+
+def _gap(support: Support, span: slice) -> float:
+    return abs(float(np.median(support.heights[span].min(axis=1)))) if support.part == "foot" else 0.0
+
+
+def _roughness(errors: Floats, usual: tuple[float, float]) -> float:
+    return float(signals.ease(np.asarray(np.median(errors)), *usual)) if len(errors) else 0.0
