@@ -61,6 +61,8 @@ __all__ = [
     "check_armature",
     "check_arrays",
     "check_export",
+    "clean",
+    "clean_armature",
     "compare",
     "compare_armatures",
     "explain",
@@ -148,6 +150,55 @@ def fix_armature(
 
     order = FixOptions(frames=frames, strength=strength, blend=blend)
     return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), order)
+
+
+def clean(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    output: str | os.PathLike[str] | None,
+    settings: Settings | None = None,
+    frames: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    keep_path: bool = False,
+    armature: str | None = None,
+    action: str | None = None,
+    all_actions: bool = False,
+    config: PathLike | None = None,
+    jobs: int = 1,
+    timeout: float | None = None,
+    cache: PathLike | None = None,
+) -> list[FileReport]:
+    """Clean Up Take on files and folders, as the command `clean` does. Each report is that of the result.
+
+    A clip that was changed has one entry in `repairs`, with its slide, noise and distance moved.
+
+    frames: the first and the last frame that may change.
+    keep_path: leave the root's path along the ground as it is.
+    The other arguments are those of `fix`.
+    """
+    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
+    running = Run(
+        selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
+    )
+    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path)
+    return list(running.fix(_listed(paths), options, output))
+
+
+def clean_armature(
+    armature: bpy.types.Object,
+    *,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+    frames: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    keep_path: bool = False,
+) -> ClipReport:
+    """Clean Up Take on an armature object in the running Blender. The panel can revert it. Raises InputError."""
+    from .blender import repairing
+    from .blender.io import clips
+
+    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path)
+    return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), options)
 
 
 def check_armature(

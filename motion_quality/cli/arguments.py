@@ -51,14 +51,18 @@ def parser(program: str) -> argparse.ArgumentParser:
         epilog="Exit status: 0 nothing left; 1 findings left; 2 a wrong call, an unread file or a crashed check.",
         allow_abbrev=False,
     )
-    fix.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
-    fix.add_argument("--frames", type=_frames, metavar="A-B", help="fix only these frames")
-    fix.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
-    fix.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
-    _add_paths(fix)
-    _add_shared(fix, ("text", "json"))
-    _add_running(fix, with_baseline=False)
+    _add_repairing(fix)
+
+    clean = commands.add_parser(
+        "clean",
+        help="write cleaned-up takes",
+        description="Bridges glitches, takes out noise, makes all contacts hold at once, and writes the result.",
+        epilog=fix.epilog,
+        allow_abbrev=False,
+    )
+    clean.add_argument("--keep-path", action="store_true", help="leave the root's path along the ground as it is")
+    _add_repairing(clean)
 
     audit = commands.add_parser(
         "audit",
@@ -105,6 +109,16 @@ def parser(program: str) -> argparse.ArgumentParser:
         "check", nargs="?", metavar="CHECK", help="a check's or a fix's id; without it, all are listed"
     )
     return top
+
+
+def _add_repairing(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
+    command.add_argument("--frames", type=_frames, metavar="A-B", help="fix only these frames")
+    command.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
+    command.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
+    _add_paths(command)
+    _add_shared(command, ("text", "json"))
+    _add_running(command, with_baseline=False)
 
 
 def _add_paths(command: argparse.ArgumentParser) -> None:

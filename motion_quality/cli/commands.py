@@ -55,9 +55,18 @@ class Command:
 
     def fix(self) -> int:
         options = self.options
+        return self._repair(FixOptions(frames=options.frames, strength=options.strength, blend=options.blend))
+
+    def clean(self) -> int:
+        own = self.options
+        return self._repair(
+            FixOptions(frames=own.frames, strength=own.strength, is_clean_up=True, keep_path=own.keep_path)
+        )
+
+    def _repair(self, order: FixOptions) -> int:
+        options = self.options
         if not options.output and not options.dry_run:
             raise InputError("Name the result with --output, or try the fixes with --dry-run")
-        order = FixOptions(frames=options.frames, strength=options.strength, blend=options.blend)
         target = None if options.dry_run else options.output
         with self._running() as running:
             files = (

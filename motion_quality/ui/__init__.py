@@ -7,6 +7,7 @@ import bpy
 from . import overlay
 from .operators import (
     analyze,
+    cleaning,
     comparing,
     export,
     fixing,
@@ -32,6 +33,7 @@ _MODULES = (
     markers,
     comparing,
     fixing,
+    cleaning,
     history,
     marks,
     fix_buttons,

@@ -292,4 +292,33 @@ def cancel():
     seen["after"] = ui.module("ui.operators.analyze").progress(), ui.result(), len(bpy.data.scenes)
 
 
+def clean_up():
+    def keys():
+        return hash(b"".join(ui.module("blender.keys.keys").read(curve).tobytes() for curve in curves()))
+
+    def entries():
+        return len(ui.module("ui.operators.history").entries(bpy.context.object))
+
+    analyze = ui.module("ui.operators.analyze")
+    analyze.PORTION_S = 1e-4  # one step for each redraw, so that there is time to press Esc
+    yield from ui.open_sidebar()
+    seen["keys"] = [keys()]
+    place = yield from ui.click_button("motion_quality.clean_up")
+    seen["running"] = analyze.activity(), analyze.progress()
+    yield from ui.screenshot("cleaning")
+    yield from ui.press("ESC", *place)
+    seen["canceled"] = analyze.progress(), entries()
+    seen["keys"].append(keys())
+
+    analyze.PORTION_S = 0.15
+    yield from ui.click_button("motion_quality.clean_up")
+    yield from ui.until(lambda: analyze.progress() is None)
+    seen["keys"].append(keys())
+    seen["cleaned"] = entries(), [each.check for each in ui.result().report.findings if each.severity != "info"]
+    yield from ui.screenshot("cleaned")
+    yield from ui.press("Z", *over_viewport(), ctrl=True)
+    yield from ui.until(lambda: not entries())
+    seen["keys"].append(keys())
+
+
 ui.run(globals()[os.environ["SCENARIO"]]())

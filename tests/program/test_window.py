@@ -175,3 +175,11 @@ def test_a_report_leads_to_its_files_and_check_export_runs_beside_the_window(pla
     seen, _ = play("library", EXAMPLE)
     assert seen["visits"] == [["", "pop", 175], ["walk.blend", "pop", 175]]
     assert 0 < seen["export"] < 2
+
+
+def test_clean_up_shows_progress_is_canceled_by_esc_and_is_one_undo_step(play):
+    seen, _ = play("clean_up", EXAMPLE)
+    original, canceled, cleaned, undone = seen["keys"]
+    assert seen["running"][0] == "Cleaning Up" and 0 < seen["running"][1] < 1
+    assert (seen["canceled"], seen["cleaned"]) == ([None, 0], [1, []])
+    assert original == canceled == undone != cleaned

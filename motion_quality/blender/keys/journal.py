@@ -85,13 +85,19 @@ def why_closed(action: bpy.types.Action) -> str | None:
 
 
 def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]]) -> None:
-    """Adds fixes that were just made on this rig to the journals of their actions."""
+    """Adds fixes that were just made on this rig to the journals of their actions.
+
+    Steps that come with the same Repair object get one number, so they are listed and reverted as one fix.
+    """
     known = (number for action in bpy.data.actions for number, *_ in _listing(stored.of(action).journal)[1])
     changed = {change.address for _, changes in fixes for change in changes}
     tracks = list(dict.fromkeys(change.address.track for _, changes in fixes for change in changes))
     journals = {track.action: _load(track.action) for track in tracks}
     unsaved = [track for track in tracks if not entries(track) or not original.is_kept(track)]
-    for number, (repair, changes) in enumerate(fixes, max(known, default=0) + 1):
+    number, last = max(known, default=0), None
+    for repair, changes in fixes:
+        if repair is not last:
+            number, last = number + 1, repair
         for track in tracks:
             if own := [change for change in changes if change.address.track == track]:
                 ends = [frame for change in own for frame in change.patch.change[[0, -1], 0]]

@@ -78,6 +78,11 @@ class Repair:
     unit: str | None = None
     moved_bone: str | None = None  # the one that moved most, beside the feet of a contact fix
     moved_cm: float | None = None
+    # Only for Clean Up Take. Its `before` and `after` are the mean slide of a footfall.
+    mean_moved_cm: float | None = None  # of the main joints against the root, as its `moved_cm` is
+    root_moved_cm: float | None = None  # at most
+    noise_before_mm: float | None = None  # on the joint that noise moves most
+    noise_after_mm: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""A call for Fix All from a script or the command line. It crosses to another process as JSON."""
+"""A call for Fix All or Clean Up Take from a script or the command line. It crosses to another process as JSON."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..data.errors import InputError
 from ..data.report import Repair
 from ..fixes.base import BLEND_S, Tuning
+from .clean_up import CleanOptions, clean_up
 from .fix_all import Scope, fix_all
 from .session import Session
 
@@ -18,6 +19,8 @@ class FixOptions:
     frames: Sequence[float] | None = None
     strength: float = 1.0
     blend: float = BLEND_S
+    is_clean_up: bool = False  # instead of Fix All
+    keep_path: bool = False  # in a clean-up
 
     def __post_init__(self) -> None:
         Tuning(strength=self.strength, blend=self.blend)
@@ -25,5 +28,7 @@ class FixOptions:
             raise InputError(f"The frames must be a first and a last one, in that order, not {tuple(self.frames)}")
 
     def carry_out(self, session: Session) -> list[Repair]:
+        if self.is_clean_up:
+            return clean_up(session, CleanOptions(frames=self.frames, strength=self.strength, keep_path=self.keep_path))
         scope = Scope(frames=(self.frames[0], self.frames[1]) if self.frames else None)
         return fix_all(session, scope, Tuning(strength=self.strength, blend=self.blend), lambda _done: None)

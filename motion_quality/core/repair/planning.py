@@ -36,10 +36,15 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
     if fix.is_local and at_end and request.prop is None and not pose.mends and (cycle := subject.cycle):
         pose = _looped(subject, fix, request, cycle)
-    if request.tuning.strength < 1 or subject.blocking[pose.window].any():
-        rows = _held_rows(subject, pose.window)
-        pose.apply({bone: change[rows] for bone, change in pose.changes(request.tuning.strength).items()})
+    scale(pose, request.tuning.strength)
     return pose
+
+
+def scale(pose: Pose, strength: float) -> None:
+    """Leaves this share of the pose's changes, and keeps stepped blocking stepped."""
+    if strength < 1 or pose.subject.blocking[pose.window].any():
+        rows = _held_rows(pose.subject, pose.window)
+        pose.apply({bone: change[rows] for bone, change in pose.changes(strength).items()})
 
 
 def goals_of(pose: Pose, fix: Fix) -> Goals:

@@ -53,6 +53,13 @@ class Session:
         self.kept.append(messages.written_up(attempt, verdict, before, is_kept=True))
         return self.kept[-1]
 
+    def apply(self, goals: Goals) -> None:
+        """Applies goals that were verified elsewhere; the caller adds their entry to `kept`. Raises CannotFix."""
+        before = self.analysis
+        changed = self._draft.apply(goals, before.subject.body.leg_length)
+        self.analysis = Revision(before, self._draft.clip(), changed)
+        self._origin = Origin.of(self.analysis.subject)
+
     def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Repair:
         """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import bpy
 
@@ -28,6 +28,8 @@ SAMPLING_SHARE = 0.7  # of the progress bar; the checks take the rest
 
 class Run:
     """One analysis, done in portions. Between them the user may undo, or delete the rig."""
+
+    verb = "Analyzing"
 
     def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> None:
         self._settings = project.settings(scene, rig)
@@ -69,9 +71,16 @@ class Run:
         yield 1.0
 
 
+class Portioned(Protocol):
+    """Work that a modal operator does between redraws."""
+
+    verb: str
+    progress: float
+
+
 @dataclass(frozen=True)
 class _Running:
-    run: Run
+    run: Portioned
     timer: bpy.types.Timer
 
 
@@ -79,8 +88,19 @@ _running: list[_Running] = []
 
 
 def progress() -> float | None:
-    """Of the analysis under way, if there is one."""
+    """Of the analysis or the clean-up under way, if there is one."""
     return _running[0].run.progress if _running else None
+
+
+def activity() -> str:
+    """What is under way, such as "Analyzing"."""
+    return _running[0].run.verb
+
+
+def begin(context: bpy.types.Context, operator: bpy.types.Operator, run: Portioned) -> None:
+    assert context.window_manager
+    _running.append(_Running(run, context.window_manager.event_timer_add(0.01, window=context.window)))
+    context.window_manager.modal_handler_add(operator)
 
 
 def stop() -> None:
@@ -96,7 +116,7 @@ def why_not(context: bpy.types.Context) -> str | None:
         return "Select an armature, or a mesh that it deforms"
     if rig.mode == "EDIT":
         return "Leave Edit Mode first"
-    return "An analysis is running" if _running else playback.why_not_animated(rig)
+    return "An analysis or a clean-up is running" if _running else playback.why_not_animated(rig)
 
 
 class MOTION_QUALITY_OT_analyze(bpy.types.Operator):
@@ -114,9 +134,7 @@ class MOTION_QUALITY_OT_analyze(bpy.types.Operator):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         status = self._advanced(context, PORTION_S)
         if "RUNNING_MODAL" in status:
-            assert context.window_manager
-            _running.append(_Running(self._run, context.window_manager.event_timer_add(0.01, window=context.window)))
-            context.window_manager.modal_handler_add(self)
+            begin(context, self, self._run)
         return status
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:

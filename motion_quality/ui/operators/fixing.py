@@ -17,7 +17,7 @@ from ...core.analysis.window import NotNearbyError, Window
 from ...core.data.errors import InputError
 from ...core.data.report import Finding, Repair
 from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
-from ...core.repair import requests
+from ...core.repair import clean_up_report, requests
 from ...core.repair.fix_all import Scope, fix_all
 from ...core.repair.session import Session
 from ...formats.reports.report_text import repair_tally, tally
@@ -31,7 +31,8 @@ _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 def described(repair: Repair) -> str:
     """A file saved by a later release may name a fix that this one lacks."""
-    return f"{fixes.FIXES[repair.fix].label if repair.fix in fixes.FIXES else repair.fix}: {repair.message}"
+    labels = {fix.id: fix.label for fix in fixes.FIXES.values()} | {clean_up_report.ID: clean_up_report.LABEL}
+    return f"{labels.get(repair.fix, repair.fix)}: {repair.message}"
 
 
 def _repaired(context: bpy.types.Context, work: Work, near: tuple[float, float] | None) -> Outcome:

@@ -53,6 +53,9 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
         row.scale_y = 1.2
         row.operator("motion_quality.fix_all", icon="SHADERFX")
         row.menu(MOTION_QUALITY_MT_fix_some.__name__, text="", icon="DOWNARROW_HLT")
+    row = layout.row()
+    row.scale_y = 1.2
+    row.operator("motion_quality.clean_up", icon="BRUSH_DATA")
     if result and not result.is_stale and (repairs := result.report.repairs):
         summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
         text.paragraph(layout, context, summary, "CHECKMARK" if repairs[0].status == "applied" else "CANCEL")

@@ -42,7 +42,7 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     button = layout.row()
     button.scale_y = 1.4
     if progress is not None:
-        button.progress(factor=progress, text=f"Analyzing {progress:.0%}  (Esc to Cancel)")
+        button.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
     else:
         button.operator("motion_quality.analyze", icon="FILE_REFRESH" if result else "VIEWZOOM")
         if reason:

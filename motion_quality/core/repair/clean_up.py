@@ -1,0 +1,80 @@
+"""Clean Up Take: bridges glitches, takes out noise, and then makes all contacts hold at once.
+
+The stages work on a copy of the clip in memory, and the draft gets only their sum. So a rig is posed once, the user
+reverts one entry, and canceling has nothing to take back.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..analysis.run import Analysis
+from ..data.errors import CannotFix
+from ..data.report import Repair
+from ..fixes.base import Tuning
+from ..math import spans
+from ..posing.pose import Goals, Pose
+from . import clean_up_report, planning
+from .clean_up_stages import Stages
+from .fix_all import Scope, fix_all
+from .session import Session
+
+CURVE_CHECKS = ("invalid_value", "rotation_flip")  # their fixes mend the stored curves, which a copy does not have
+
+
+@dataclass(frozen=True, kw_only=True)
+class CleanOptions:
+    frames: Sequence[float] | None = None  # the first and the last that may change
+    strength: float = 1.0
+    keep_path: bool = False  # the root keeps its path along the ground
+
+
+class Plan:
+    """Works out a clean-up in steps, so that a window can stay responsive between them. It changes nothing."""
+
+    def __init__(self, analysis: Analysis, options: CleanOptions) -> None:
+        """Raises CannotFix."""
+        clip = analysis.subject.clip
+        self.before, self.options = analysis, options
+        self.goals: Goals | None = None
+        self.span = clip.span(*options.frames) if options.frames else slice(0, len(clip.frames))
+        if spans.size(self.span) < 3:
+            raise CannotFix("It takes at least three frames of the animation to clean up")
+        self.stages = Stages(analysis, self.span, options.strength, options.keep_path)
+
+    def steps(self) -> Iterator[float]:
+        """Yields the share done."""
+        yield from self.stages.run()
+        self.goals = self._goals()
+
+    def _goals(self) -> Goals | None:
+        subject = self.before.subject
+        pose = Pose(subject, self.span)
+        pose.apply(self.stages.changes())
+        planning.scale(pose, self.options.strength)
+        pose.exact.update(subject.body.spine, self.stages.exact)
+        return pose.goals()
+
+
+def clean_up(session: Session, options: CleanOptions, plan: Plan | None = None) -> list[Repair]:
+    """Returns its one repair, or none for a take that needs no change. `plan` is a finished one of the same take."""
+    before, already = session.analysis, len(session.kept)
+    try:
+        if before.subject.clip.faults:
+            frames = (options.frames[0], options.frames[1]) if options.frames else None
+            fix_all(session, Scope(checks=CURVE_CHECKS, frames=frames), Tuning(), lambda _done: None)
+        if plan is None or session.kept[already:]:
+            plan = Plan(session.analysis, options)
+            for _ in plan.steps():
+                pass
+        if plan.goals:
+            session.apply(plan.goals)
+    except CannotFix as reason:
+        return [*session.kept[already:], clean_up_report.refused(before, options.frames, str(reason))]
+    mends = len(session.kept) - already
+    if not plan.goals and not mends:
+        return []
+    repair = clean_up_report.written_up(before, session.analysis, plan.stages, mends)
+    session.kept[already:] = [repair] * (mends + bool(plan.goals))
+    return [repair]

@@ -1,0 +1,99 @@
+"""What Clean Up Take did, measured on the poses before and after it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..analysis.run import Analysis
+from ..data.report import Repair
+from ..math import quaternion, spans
+from ..math.arrays import Floats, flat, length
+from ..measures.signal_quality import noise_floor
+from ..motion.motion import Motion
+from ..posing import supports
+from ..posing.supports import Support
+from ..subject import Subject
+from . import harm
+from .clean_up_stages import Stages
+
+ID, LABEL = "clean_up", "Clean Up Take"
+CHECK = "foot_slide"  # a repair names the check whose unit its `before` and `after` have
+
+
+def refused(before: Analysis, frames: Sequence[float] | None, reason: str) -> Repair:
+    return Repair(**_place(frames or (before.frame(0), before.frame(-1))), status="refused", message=reason)
+
+
+def _place(frames: Sequence[float]) -> dict[str, Any]:
+    return {"fix": ID, "check": CHECK, "bone": None, "frame_start": frames[0], "frame_end": frames[1]}
+
+
+def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int) -> Repair:
+    old, new, span = before.subject, after.subject, stages.span
+    slides, noises = _slides(old, new, span), _noises(old, new, span)
+    bones, top = list(old.body.main_bones), old.body.tree.members[0]
+    moves = new.motion.positions[span][:, [top, *bones]] - old.motion.positions[span][:, [top, *bones]]
+    root, joints = float(length(moves[:, 0]).max()), length(moves[:, 1:] - moves[:, :1])
+    furthest = old.clip.skeleton.names[bones[int(joints.max(axis=0).argmax())]]
+
+    parts = []
+    if slides:
+        parts.append(f"slide {slides[0]:.1f} cm to {slides[1]:.1f} cm a footfall")
+    if noises:
+        parts.append(f"noise {noises[0]:.1f} mm to {noises[1]:.1f} mm")
+    if glitches := stages.glitches + mends:
+        parts.append(f"mended {glitches} {'glitch' if glitches == 1 else 'glitches'}")
+    parts += stages.remarks
+    parts.append(f"moved the joints {joints.mean():.1f} cm on average, {furthest} at most {joints.max():.1f} cm")
+    parts.append(f"moved the root at most {root:.1f} cm")
+    if harms := harm.find(old, new.clip, span, stages.unsound[: len(old.motion)]):
+        others = f", and does harm in {len(harms) - 1} more places" if len(harms) > 2 else ""
+        parts.append(f"but it does {harms[0].described(old)}{others}")
+    message = "; ".join(parts)
+    return Repair(
+        **_place((before.frame(span.start), before.frame(span.stop - 1))),
+        status="applied",
+        message=message[0].upper() + message[1:],
+        before=round(slides[0], 3) if slides else None,
+        after=round(slides[1], 3) if slides else None,
+        unit="cm",
+        moved_bone=furthest,
+        moved_cm=round(float(joints.max()), 3),
+        mean_moved_cm=round(float(joints.mean()), 3),
+        root_moved_cm=round(root, 3),
+        noise_before_mm=round(noises[0], 3) if noises else None,
+        noise_after_mm=round(noises[1], 3) if noises else None,
+    )
+
+
+def _slides(old: Subject, new: Subject, span: slice) -> tuple[float, float] | None:
+    """The mean travel of the planted point before and after, in the same footfalls: those of the result."""
+    travels = []
+    for support in (each for each in supports.find(new) if each.part in ("foot", "hand")):
+        slips = support.slip + _moved_slip(support, new.motion, old.motion), support.slip
+        for stance in (each for each in support.stances if spans.shared(each, span) > 1):
+            steps = slice(max(stance.start, span.start), min(stance.stop, span.stop) - 1)
+            paths = (np.cumsum(np.pad(each[steps], ((1, 0), (0, 0))), axis=0) for each in slips)
+            travels.append([length(np.ptp(path, axis=0)) for path in paths])
+    if not travels:
+        return None
+    was, now = np.mean(travels, axis=0)
+    return float(was), float(now)
+
+
+def _moved_slip(support: Support, own: Motion, other: Motion) -> Floats:
+    """(N - 1, 3) how much more the same planted point slips in the other motion."""
+    moves = []
+    for point in support.points:
+        local = quaternion.unrotate(own.rotations[:, point.bone], point.path - own.positions[:, point.bone])
+        moves.append(other.place(point.bone, local) - point.path)
+    return support.where_it_bears(flat(np.diff(np.stack(moves, axis=1), axis=0)))
+
+
+def _noises(old: Subject, new: Subject, span: slice) -> tuple[float, float] | None:
+    if spans.size(span) < noise_floor.FEWEST_SAMPLES:
+        return None
+    return noise_floor.at_worst_joint(old, span)[1], noise_floor.at_worst_joint(new, span)[1]

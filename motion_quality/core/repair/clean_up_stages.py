@@ -1,0 +1,343 @@
+"""The stages of Clean Up Take. Each changes a copy of the clip, and holds back wherever it would add a jolt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from .. import checks, fixes
+from ..analysis.run import Analysis
+from ..config.ignores import ignored_samples
+from ..data.clip import Clip
+from ..data.errors import CannotFix
+from ..data.hit import Hit
+from ..fixes.base import Fix, Request, Tuning
+from ..math import kinematics, signals, spans
+from ..math.arrays import UP, Floats, Mask, flat, length
+from ..measures.height import floor_offset
+from ..motion.cycle import unrolled
+from ..posing import denoising, footwork, limb_ik, solver, supports
+from ..posing.pose import Pose
+from ..posing.supports import Support
+from ..subject import Subject
+from . import planning, verify
+from .harm import Harm, acceleration
+from .harm.model import Change, Defects
+
+GLITCHES = ("low_sample_rate", "freeze", "pop")  # in the order in which each can be measured
+HIDDEN_BY_NOISE = ("pop", "jitter")
+NOISES = ("noise", "jitter")
+FOOTWORK = ("foot_slide", "floating", "ground_penetration")  # as in `footwork.Verdicts`
+EDGE_S = 0.15  # a correction fades over this time, at the ends of a range and around what it has to spare
+LOOP_S = 1.5  # of a cycle that is worked on before its start and after its end, so that both get the same change
+TREMBLE_CM_S = 5.0  # planted feet in good capture shake at under half of this
+STEADY_HZ = 8.0  # legs move no quicker, but for the stop at a landing, which the solver puts back
+IN_PLACE_CM = 5.0  # a cycle that carries the body less far has to end where it starts
+MOST_TRIES = 3  # of a stage; each spares the places where the last one did harm
+MOST_LIMB_CM = 20.0  # a hand or foot that is moved further against the body is posed anew, not cleaned up
+MOST_SOLVES = 2  # contacts that a rough take hid are seen once the others hold
+
+
+class Stages:
+    def __init__(self, analysis: Analysis, span: slice, strength: float, keep_path: bool) -> None:
+        subject = analysis.subject
+        self.span, self._strength, self._keep_path = span, strength, keep_path
+        self._is_whole = spans.size(span) == len(subject.motion)
+        self._cycle, self._lead = subject.cycle if self._is_whole else None, 0
+        if self._cycle:
+            analysis, self._lead = _looped(analysis)
+            span = slice(0, len(analysis.subject.motion))
+        self._original, self._now, self._rows = analysis.subject, analysis, span
+        self._enabled = {check.id for check in checks.enabled(subject.settings)}
+        self._count = len(self._original.motion)
+        self._outside = spans.runs(~spans.to_mask([span], self._count))
+        self._defects = Defects.none(self._count)
+        self._jolted = np.zeros(self._count, bool)  # where an earlier stage could not help it
+        self._edited: set[int] = set()
+        self.exact: set[int] = set()
+        self._loops_in_place = bool(self._cycle and length(self._cycle.shift) < IN_PLACE_CM)
+        self._is_rough = self._has_strayed = False
+        self.glitches = 0
+        self.remarks: list[str] = []
+
+    def run(self) -> Iterator[float]:
+        """Yields the share done."""
+        stages = [
+            *(self._mend(check) for check in GLITCHES),
+            self._denoise(),
+            *(self._mend(check) for check in HIDDEN_BY_NOISE),
+        ]
+        if self._original.body.legs:
+            stages += [
+                self._steady(),
+                self._mend_causes(),
+                *(self._ground(is_again=at > 0) for at in range(MOST_SOLVES)),
+            ]
+            stages.append(self._place())
+        for at, stage in enumerate(stages):
+            yield from ((at + done) / len(stages) for done in stage)
+            yield (at + 1) / len(stages)
+
+    def changes(self) -> dict[int, Floats]:
+        """The sum of the stages over the span, as in `Pose.changes`."""
+        pose, now = Pose(self._original, self._rows), Pose(self._now.subject, self._rows)
+        for bone in sorted(self._edited):
+            pose.set_local(bone, *now.local(bone))
+        changes = pose.changes(1)
+        if not self._cycle:
+            return changes
+        period, at = self._cycle.period, np.arange(spans.size(self.span))
+        root = kinematics.lineage(self._original.effective_parents, self._original.body.tree.members[0])
+        for bone, change in changes.items():
+            lap = change[self._lead : self._lead + period + 1]
+            seam = lap[-1] - lap[0]  # what little the two ends differ by
+            if bone in root and not self._loops_in_place:
+                seam[3:] = 0  # a lap may carry the body further than it did
+            changes[bone] = lap[at] - np.outer(at / period, seam)
+        return changes
+
+    @property
+    def unsound(self) -> Mask:
+        """(N,) where the take had glitches."""
+        return self._defects.unsound[self._lead :]
+
+    def _posed(self, pose: Pose) -> Clip:
+        clip = self._now.subject.clip
+        if goals := pose.goals():
+            clip, bones = clip.copy(), list(goals.bones)
+            clip.positions[goals.span, bones], clip.rotations[goals.span, bones] = goals.positions, goals.rotations
+        return clip
+
+    def _take(self, pose: Pose, clip: Clip, jolts: Iterable[Harm] = ()) -> None:
+        self._jolted |= spans.to_mask((each.span for each in jolts), self._count)
+        if clip is not (subject := self._now.subject).clip:
+            self._now = Analysis(clip, replace(subject.settings, profile=subject.profile.id), subject.body)
+            self._edited.update(pose.edited)
+            self.exact.update(pose.exact)
+
+    def _jolts(self, clip: Clip) -> list[Harm]:
+        if clip is self._now.subject.clip:
+            return []
+        harms = acceleration.worsened(Change.of(self._original, clip, self._rows, self._defects))
+        return [each for each in harms if not self._jolted[each.worst]]
+
+    def _hits(self, check: str) -> list[Hit]:
+        hits = self._now.open_hits(checks.named(check)) if check in self._enabled else []
+        return [hit for hit in hits if not hit.is_note and spans.shared(hit.span, self._rows)]
+
+    def _away_from(self, places: list[slice]) -> Floats:
+        """(N,) 0 at these places, and 1 away from them."""
+        count, edge = self._count, self._original.motion.samples(EDGE_S, 2)
+        is_spared = spans.to_mask(places, count)
+        near = signals.moving_max(is_spared.astype(float), edge // 2 + 1)
+        return signals.ease(1 - signals.moving_mean(near, edge // 2), 0, 1, is_gentle=True)
+
+    def _plans(self, check: str, only: Fix | None = None) -> Iterator[tuple[Hit, Pose]]:
+        subject = self._now.subject
+        for hit in self._hits(check):
+            for fix in (each for each in fixes.offered(subject, check, hit)[:1] if only in (None, each)):
+                with suppress(CannotFix):
+                    self._defects |= verify.defects_of(subject, fix, hit)
+                    yield hit, planning.pose_for(subject, fix, Request(hit, Tuning(strength=max(self._strength, 1))))
+
+    def _mend(self, check: str) -> Iterator[float]:
+        """Gives each finding of the check its usual fix, all at once."""
+        plans = []
+        for hit, pose in self._plans(check):
+            plans.append((hit, pose))
+            yield 0.0
+        subject, fade = self._now.subject, self._away_from(self._outside)
+        for _ in range(MOST_TRIES if plans else 0):
+            total = _summed([pose for _, pose in plans], subject, self._rows, fade)
+            jolts = self._jolts(clip := self._posed(total))
+            harmless = [each for each in plans if not any(_may_cause(each[1], jolt) for jolt in jolts)]
+            if len(harmless) == len(plans):
+                self.glitches += len(plans)
+                return self._take(total, clip)
+            plans = harmless
+            yield 0.5
+
+    def _mend_causes(self) -> Iterator[float]:
+        """Moves the whole take as one, where it leans, lies off its floor or lacks its travel."""
+        wanted = (
+            [fixes.move_to_floor.FIX]
+            if self._keep_path or self._loops_in_place
+            else [fixes.move_to_floor.FIX, fixes.match_stride.FIX]
+        )
+        for fix in wanted if self._is_whole and self._can_shift else ():
+            plans = (each for check in fix.checks for each in self._plans(check, fix))
+            for hit, pose in plans:
+                self._take(pose, self._posed(pose))
+                self.remarks.append(pose.remark)
+                self._is_rough |= bool(hit.cause) or fix is fixes.match_stride.FIX
+                self._has_strayed |= fix is fixes.match_stride.FIX
+                break
+            yield 0.5
+
+    def _denoise(self) -> Iterator[float]:
+        if not self._enabled.isdisjoint(NOISES):
+            denoiser = denoising.Denoiser(self._now.subject, self._rows, self._strength)
+            yield from denoiser.measure(lambda bone: not self._unsmoothed(bone)[self._rows].all())
+            yield from self._smooth(denoiser)
+
+    def _steady(self) -> Iterator[float]:
+        """Smooths the hips and legs under which planted feet shake. Such noise looks like motion on each bone alone."""
+        subject = self._now.subject
+        if self._enabled.isdisjoint(NOISES) or footwork.trembling(subject, supports.find(subject)) < TREMBLE_CM_S:
+            return
+        denoiser, tree = denoising.Denoiser(subject, self._rows, self._strength), subject.body.tree
+        legs = (
+            bone
+            for leg in subject.body.legs
+            for bone in kinematics.lineage(subject.effective_parents, leg.limb.chain[-1])
+        )
+        denoiser.steady(set(legs).intersection([*tree.carriers, *tree.members]), STEADY_HZ)
+        yield from self._smooth(denoiser)
+
+    def _smooth(self, denoiser: denoising.Denoiser) -> Iterator[float]:
+        parents, spared = self._now.subject.effective_parents, list[Harm]()
+
+        def allowed(bone: int) -> Floats:
+            own = [each.span for each in spared if bone in kinematics.lineage(parents, each.bone)]
+            return self._away_from([*self._outside, *spans.runs(self._unsmoothed(bone)), *own])[self._rows]
+
+        for _ in range(MOST_TRIES):
+            clip = self._posed(pose := denoiser.pose(allowed))
+            if not (jolts := self._jolts(clip)):
+                break
+            spared += jolts
+            yield 1.0
+        self._take(pose, clip, jolts)
+
+    def _unsmoothed(self, bone: int) -> Mask:
+        """(N,) where the bone is as brisk as it was meant to be. Hand-keyed motion is, unless it is found noisy."""
+        subject = self._original
+        is_meant = subject.blocking | np.any([self._ignored(each, bone) for each in (*NOISES, "pop")], axis=0)
+        if subject.profile.is_keyframed or subject.clip.keying != "baked":
+            is_meant |= ~spans.to_mask((hit.span for hit in self._hits("noise") if bone in hit.bones), self._count)
+        return is_meant
+
+    def _ignored(self, check: str, bone: int) -> Mask:
+        subject = self._now.subject
+        return ignored_samples(subject.clip, subject.settings, check, bone)
+
+    def _verdicts(self, found: list[Support], check: str) -> Floats:
+        said, hits = np.zeros((self._count, len(found))), self._hits(check)
+        for at, support in enumerate(found):
+            own = (hit.span for hit in hits if hit.bone is None or support.bone in hit.bones)
+            said[spans.to_mask(own, len(said)), at] = 1
+            said[self._ignored(check, support.bone) | self._now.subject.blocking, at] = -1
+        return said if check in self._enabled else np.full(said.shape, -1.0)
+
+    def _ground(self, is_again: bool) -> Iterator[float]:
+        if is_again and not any(map(self._hits, FOOTWORK)):
+            return
+        subject, found = self._now.subject, supports.find(self._now.subject)
+        verdicts = footwork.Verdicts(*(self._verdicts(found, each) for each in FOOTWORK))
+        work = footwork.judge(subject, found, verdicts, self._is_rough and not is_again)
+        if not work.has_errors(self._rows):
+            return
+        trust, reach = np.ones(self._count), subject.motion.samples(EDGE_S / 2)
+        for tries in range(MOST_TRIES):
+            pose, free = solver.around(subject, self._rows)
+            freedom = self._freedom(found, pose, free)
+            problem = solver.Problem(pose, work.targets(pose.window, trust[pose.window]), freedom)
+            yield from ((tries + done) / MOST_TRIES for done in problem.steps())
+            shift = problem.apply().shift
+            self._has_strayed |= freedom.travel == solver.FREE
+            clip = self._posed(pose)
+            jolts = self._jolts(clip)
+            overreach = _overreach(pose, found, shift)
+            if not jolts and (overreach == 1).all():
+                break
+            trust *= overreach * self._away_from([spans.widened(each.span, reach) for each in jolts])
+        self._take(pose, clip, jolts)
+
+    def _place(self) -> Iterator[float]:
+        """Puts the take back where it started, and closes a gap to the floor that is too small for a finding."""
+        subject, top, shift = self._now.subject, self._original.body.tree.members[0], np.zeros(3)
+        if self._has_strayed:
+            shift = flat(self._original.motion.positions[self._lead, top] - subject.motion.positions[self._lead, top])
+        if self._is_whole and self._edited and "floor_offset" in self._enabled and subject.ground.floor.is_firm:
+            height, limit = floor_offset(subject)[0], checks.named("floor_offset").limit_for(subject)
+            if abs(height) <= limit and not self._ignored("floor_offset", top).any():
+                shift = shift - height * UP
+        pose = Pose(subject, self._rows)
+        if self._can_shift:
+            pose.shift_body(np.tile(shift, (len(pose), 1)))
+        self._take(pose, self._posed(pose))
+        yield 1.0
+
+    @property
+    def _can_shift(self) -> bool:
+        subject = self._original
+        line = kinematics.lineage(subject.effective_parents, subject.body.tree.members[0])
+        return not subject.clip.skeleton.unshiftable.issuperset(line)
+
+    def _freedom(self, found: list[Support], pose: Pose, free: Mask) -> solver.Freedom:
+        subject = pose.subject
+        travel = height = solver.LOCKED
+        if self._can_shift:
+            is_bound = not self._is_whole or self._loops_in_place or supports.is_tied_to_place(subject)
+            travel = solver.LOCKED if self._keep_path else solver.TETHERED if is_bound else solver.FREE
+            height = solver.FREE
+        limbs = supports.limbs_of(found, pose.window)
+        return solver.Freedom(limbs=limbs, bends_toes=True, travel=travel, height=height, free=free)
+
+
+def _looped(analysis: Analysis) -> tuple[Analysis, int]:
+    """A cycle with some of itself before and after it, and how many samples lie before."""
+    subject = analysis.subject
+    cycle = subject.cycle
+    assert cycle
+    lead = subject.motion.samples(LOOP_S)
+    repeats = lead // cycle.period + 1
+    clip = unrolled(subject.clip, subject.motion, cycle, repeats)
+    rows = slice(repeats * cycle.period - lead, (repeats + 1) * cycle.period + lead)
+    laps = np.arange(-repeats, repeats + 1) * cycle.period * clip.fps / subject.clip.sample_rate
+    marks = tuple(
+        replace(m, frame_start=m.frame_start + by, frame_end=m.frame_end + by) for m in clip.marks for by in laps
+    )
+    clip = replace(
+        clip,
+        frames=clip.frames[rows],
+        positions=clip.positions[rows],
+        rotations=clip.rotations[rows],
+        marks=marks,
+        faults=(),
+        looping=None,
+    )
+    return Analysis(clip, replace(subject.settings, profile=subject.profile.id), subject.body), lead
+
+
+def _summed(poses: list[Pose], subject: Subject, rows: slice, fade: Floats) -> Pose:
+    """One pose of the rows with the changes of all. `fade` (N,) scales them."""
+    total, changes = Pose(subject, rows), dict[int, Floats]()
+    for pose in poses:
+        total.exact |= pose.exact
+        for bone, change in pose.changes(1).items():
+            own = changes.setdefault(bone, np.zeros((len(subject.motion), 6)))[pose.window]
+            own += change
+    total.apply({bone: (change * fade[:, None])[rows] for bone, change in changes.items()})
+    return total
+
+
+def _may_cause(pose: Pose, harm: Harm) -> bool:
+    above = kinematics.lineage(pose.subject.effective_parents, harm.bone)
+    return bool(spans.shared(pose.window, harm.span)) and not pose.edited.isdisjoint(above)
+
+
+def _overreach(pose: Pose, found: list[Support], shift: Floats) -> Floats:
+    """(N,) the share of each contact's correction that keeps its limb within MOST_LIMB_CM of its own pose."""
+    shares, before = np.ones(len(pose.subject.motion)), Pose(pose.subject, pose.window)
+    for support in (each for each in found if each.limb):
+        assert support.limb
+        moves = np.zeros(len(shares))
+        moves[pose.window] = length(limb_ik.end_of(pose, support.limb) - limb_ik.end_of(before, support.limb) - shift)
+        for stance in support.stances:
+            if (most := moves[stance].max()) > MOST_LIMB_CM:
+                shares[stance] = np.minimum(shares[stance], 0.8 * MOST_LIMB_CM / most)
+    return shares

@@ -1,0 +1,161 @@
+"""Clean Up Take on arrays, measured against the walk that was spoiled."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from example import defects, gait
+from example.gait import X, Y, Z
+from motion_quality.core.config.settings import Settings
+from motion_quality.core.data.annotations import Mark
+from motion_quality.core.math import quaternion
+from motion_quality.core.repair.draft import ArrayDraft
+from motion_quality.core.repair.options import FixOptions
+from motion_quality.core.repair.session import Session
+from poses import at, clip_of, jumping, standing
+from spoiled import accelerations, drifting, from_video, heights, slides, toes_of
+
+SOUND = gait.walk(30, 6)
+KNEES = [gait.NAMES.index(f"Shin.{side}") for side in gait.SIDES]
+
+
+def cleaned(walk, settings=None, **options):
+    """The clip before and after, and the repairs."""
+    before = clip_of(walk)
+    session = Session(ArrayDraft(before), settings or Settings())
+    repairs = FixOptions(is_clean_up=True, **options).carry_out(session)
+    return before, session.analysis.subject.clip, repairs
+
+
+def pose_error(clip, true):
+    poses = [each.positions - each.positions[:, :1] for each in (clip, true)]
+    return np.sqrt(((poses[0] - poses[1]) ** 2).sum(axis=2).mean())
+
+
+@pytest.mark.parametrize("rate", [24, 60, 120])
+def test_a_video_take_holds_its_contacts_and_comes_nearer_to_the_truth(rate):
+    true = gait.walk(rate, 6)
+    before, after, (repair,) = cleaned(from_video(true))
+    assert slides(toes_of(after), rate).max() < 0.7 < 2 < np.median(slides(toes_of(before), rate))
+    assert np.ptp(heights(toes_of(after), rate)) < 1
+    assert pose_error(after, clip_of(true)) < 0.85 * pose_error(before, clip_of(true))
+    kicks = [accelerations(clip.positions[:, KNEES], rate).max() for clip in (clip_of(true), after)]
+    assert kicks[1] < 1.3 * kicks[0]
+    assert (repair.fix, repair.status) == ("clean_up", "applied")
+    assert repair.noise_after_mm < repair.noise_before_mm / 5 and repair.after < repair.before / 5
+
+
+def test_a_drifting_root_is_corrected_and_the_report_gives_the_true_figures():
+    before, after, (repair,) = cleaned(drifting(SOUND))
+    assert slides(toes_of(after), 30).max() < 0.3 and np.ptp(heights(toes_of(after), 30)) < 0.5
+    strays = [np.abs(at(each, "Hips") - at(clip_of(SOUND), "Hips"))[:, :2].max() for each in (before, after)]
+    assert strays[1] < strays[0] / 5
+    assert repair.before == pytest.approx(slides(toes_of(before), 30).mean(), rel=0.25)
+    assert repair.root_moved_cm == pytest.approx(
+        np.linalg.norm(at(after, "Hips") - at(before, "Hips"), axis=1).max(), rel=0.02
+    )
+    assert repair.mean_moved_cm < 0.5
+
+
+def test_a_sound_take_is_left_alone():
+    before, after, _ = cleaned(gait.walk(60, 6))
+    assert 100 * np.abs(after.positions - before.positions).max() < 0.2
+
+
+def test_a_slide_under_the_limit_is_taken_out_too():
+    before, after, _ = cleaned(gait.walk(30, 6, {"L": defects.slide("L", 1, 0.022)}))
+    assert slides(toes_of(after), 30).max() < 0.5 < 2 < slides(toes_of(before), 30).max()
+
+
+def test_glitches_are_bridged():
+    _, after, (repair,) = cleaned(defects.spiked(drifting(SOUND), "Head", 2, 20))
+    assert accelerations(after.rotations[:, gait.NAMES.index("Head")], 30).max() < 1
+    assert "mended 1 glitch" in repair.message
+
+
+def test_keep_path_leaves_the_root_where_it_was_along_the_ground():
+    before, after, _ = cleaned(drifting(SOUND), keep_path=True)
+    assert at(after, "Hips")[:, :2] == pytest.approx(at(before, "Hips")[:, :2], abs=1e-6)
+    assert slides(toes_of(after), 30).max() < 0.5
+
+
+def test_a_limb_is_not_torn_from_the_body_to_keep_a_path():
+    before, after, (repair,) = cleaned(drifting(standing(30, 6), speed=0.15, height=0), keep_path=True)
+    assert np.linalg.norm(at(after, "Foot.L") - at(before, "Foot.L"), axis=1).max() < 22
+    assert repair.after > 10
+
+
+def test_no_frame_outside_a_range_changes():
+    before, after, (repair,) = cleaned(from_video(SOUND), frames=(31, 140))
+    outside = np.r_[:30, 140 : len(SOUND.root)]
+    assert np.array_equal(after.positions[outside], before.positions[outside])
+    assert slides(toes_of(after), 30)[[1, 2, 6, 7]].max() < 0.7
+    assert (repair.frame_start, repair.frame_end) == (31, 140)
+
+
+def test_strength_applies_a_share():
+    walk = drifting(SOUND)
+    before, half, _ = cleaned(walk, strength=0.5)
+    assert slides(toes_of(half), 30) == pytest.approx(slides(toes_of(before), 30) / 2, abs=0.3)
+    assert cleaned(walk, strength=0)[2] == []
+
+
+def test_a_jump_keeps_its_arc_and_its_landing():
+    true = jumping(60, 1)
+    _, after, _ = cleaned(drifting(true, height=0.015))
+    flight = slice(64, 90)
+    falls = [np.diff(at(clip, "Hips")[flight], 2, axis=0) for clip in (after, clip_of(true))]
+    assert falls[0] == pytest.approx(falls[1], abs=0.01)
+    landings = [accelerations(clip.positions[88:100, 0], 60).max() for clip in (after, clip_of(true))]
+    assert landings[0] > 0.9 * landings[1]
+
+
+def test_an_ignored_slide_and_a_check_that_is_skipped_are_left():
+    walk = gait.walk(30, 6, {"L": lambda t: defects.slide("L", 1, 0.06)(t) + defects.slide("L", 3, 0.06)(t)})
+    clip = replace(
+        clip_of(walk), marks=(Mark(kind="ignore", check="foot_slide", bone="Foot.L", frame_start=37, frame_end=58),)
+    )
+    left = slides(toes_of(cleaned(clip)[1]), 30)
+    assert left[1] == pytest.approx(6, abs=0.3) and left[3] < 0.3
+    assert slides(toes_of(cleaned(walk, Settings(skip=["foot_slide"]))[1]), 30)[[1, 3]] == pytest.approx(6, abs=0.3)
+
+
+def test_a_foot_that_is_marked_as_lifted_is_not_held():
+    walk = gait.walk(30, 6, {"L": defects.slide("L", 1, 0.06)})
+    clip = replace(clip_of(walk), marks=(Mark(kind="lifted", bone="Foot.L", frame_start=35, frame_end=62),))
+    assert slides(toes_of(cleaned(clip)[1]), 30)[1] > 5.5
+
+
+def test_a_cycle_in_place_stays_a_cycle_in_place():
+    walk = gait.walk(30, 2 * gait.CYCLE_S, {"L": defects.slide("L", 1, 0.05)})
+    travel = np.outer(walk.times, -Y * gait.STRIDE_M / gait.CYCLE_S)
+    _, after, _ = cleaned(replace(walk, root=walk.root - travel))
+    assert after.positions[-1] == pytest.approx(after.positions[0], abs=1e-5)
+    assert slides(toes_of(after) + travel[:, None], 30).max() < 0.7
+
+
+def test_a_leaning_take_off_its_floor_is_stood_upright():
+    turn, turns = gait.about(X, np.radians([5.0]))[0], SOUND.turns.copy()
+    turns[:, 0] = quaternion.multiply(turn, turns[:, 0])
+    _, after, (repair,) = cleaned(
+        replace(SOUND, root=quaternion.rotate(turn, SOUND.root), turns=turns), Settings(floor=0)
+    )
+    trunk = (at(after, "Head") - at(after, "Hips") - at(clip_of(SOUND), "Head") + at(clip_of(SOUND), "Hips")).mean(
+        axis=0
+    )
+    assert abs(trunk @ Y) < 1 and np.ptp(heights(toes_of(after), 30)) < 1 and abs(trunk @ Z) < 0.2
+    assert "leveled the whole clip by 5.0°" in repair.message
+
+
+@pytest.mark.parametrize("count", [3, 4, 12])
+def test_a_very_short_take_comes_out_whole(count):
+    walk = from_video(SOUND)
+    before, after, _ = cleaned(replace(walk, root=walk.root[:count], turns=walk.turns[:count]))
+    assert 100 * np.abs(after.positions - before.positions).max() < 15
+
+
+def test_a_range_without_frames_is_refused():
+    before, after, (repair,) = cleaned(from_video(SOUND), frames=(900, 950))
+    assert (repair.status, "three frames" in repair.message) == ("refused", True)
+    assert np.array_equal(after.positions, before.positions)
