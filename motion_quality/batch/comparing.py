@@ -14,7 +14,7 @@ import numpy as np
 from ..core.analysis.run import Analysis
 from ..core.compare.compare import Compared, Side, compare
 from ..core.config.selection import Selection
-from ..core.config.settings import Rule, Settings, for_action, with_rules
+from ..core.config.settings import Rule, Settings, for_action, pin, with_rules
 from ..core.data.errors import InputError
 from ..core.drawing.sketch import Figure
 from ..formats import registry
@@ -80,7 +80,7 @@ class CompareJob:
                 Path(self.candidate.path), reference.report.armature, ground, self.candidate.export_options or {}
             )
         # One profile for both, or a change of format would change the limits.
-        settings = replace(self.settings, profile=reference.report.profile)
+        settings = replace(self.settings, **pin(reference.report.profile, reference.report.game_share))
         candidate = _side("export" if is_export else "candidate", self.candidate, settings, reference.report.action)
         return compare(reference, candidate, self.with_curves, shown_in_reference=is_export)
 

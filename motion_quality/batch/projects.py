@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.audit import baseline
-from ..core.config.settings import Rule, Settings, with_rules
+from ..core.config.settings import Rule, Settings, pin, with_rules
 from ..core.data.errors import InputError
 from ..core.data.report import FileReport
 from ..formats.config import baseline_file, settings_file
@@ -41,7 +41,7 @@ class Projects:
     def rules(self, file: Path) -> list[Rule]:
         """A baseline pins each clip's profile, unless one is chosen."""
         entries = own.entries(str(file)) if (own := self._baseline_of(file)) and not self._accepts else ()
-        pins: list[Rule] = [(glob.escape(each.action), {"profile": each.profile}) for each in entries]
+        pins: list[Rule] = [(glob.escape(each.action), pin(each.profile, each.game_share)) for each in entries]
         return pins + self.of(file).rules(file)
 
     def settings(self, file: Path, given: Settings) -> Settings:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,8 +11,8 @@ import numpy as np
 
 from .body.effective_parents import find_effective_parents
 from .body.model import Body, find_body
-from .config.profiles import PROFILES, Profile, chosen_for
-from .config.settings import Settings
+from .config.profiles import PROFILES, Profile, blended, chosen_for
+from .config.settings import Settings, pin
 from .contact.clearance import Clearance
 from .contact.ground import Ground
 from .contact.model import Contact
@@ -22,7 +22,7 @@ from .contact.support import Support, find_support, load_of
 from .contact.terrain import Terrain, find_terrain
 from .data.clip import Clip
 from .math.arrays import Mask
-from .motion.blocking import find_blocking
+from .motion.blocking import find_blocking, has_still_joints
 from .motion.cycle import Cycle, find_cycle
 from .motion.local_motion import LocalMotion, find_local_motion
 from .motion.motion import Motion
@@ -48,7 +48,16 @@ class Subject:
     def profile(self) -> Profile:
         if self.settings.profile:
             return PROFILES[self.settings.profile]
-        return chosen_for(self.clip, is_cycle=bool(self.clip.scenery and self.cycle))
+        if self.settings._blend:
+            return blended(*self.settings._blend)
+        return chosen_for(
+            self.clip, bool(self.clip.scenery and self.cycle), lambda: has_still_joints(self.local_motion)
+        )
+
+    @property
+    def pinned_settings(self) -> Settings:
+        """The settings for an edited copy of the clip, which keep its profile."""
+        return replace(self.settings, **pin(self.profile.id, self.profile.game_share))
 
     @cached_property
     def cycle(self) -> Cycle | None:

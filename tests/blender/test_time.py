@@ -11,6 +11,8 @@ from example import character, defects, gait
 from keyed import all_keys, changed, curve, heads, thin_out, wander
 from motion_quality import api
 from motion_quality.blender.animation import actions
+from motion_quality.blender.sampling import sampler
+from motion_quality.core.analysis.run import analyze
 from motion_quality.core.config.profiles import PROFILES
 from scenes import assert_found_and_fixed, warnings_of
 from walks import check, defects_in, kinds
@@ -222,3 +224,19 @@ def test_hand_keyed_motion_may_snap():
     snap = np.interp(np.arange(121), [58, 59, 60, 61, 62, 64], [0, 3, 8, 50, 56, 60])
     walk = defects.turned(SOUND, "UpperArm.L", np.outer(snap, -gait.X))
     assert [kinds(check(walk, profile=profile)) for profile in ("mocap", "game")] == [[("pop", "UpperArm.L")], []]
+
+
+@pytest.mark.parametrize("is_skinned", [False, True])
+def test_the_automatic_limits_pass_smoothly_from_game_to_capture(scene, is_skinned):
+    walk = defects.spiked(gait.walk(30, 6.5), "Head", 0.5, 25)
+    rig = character.rig(defects.turned(walk, "Spine", np.outer(walk.times, 5 * gait.Z)))  # so that no part of it loops
+    if is_skinned:
+        character.skin(rig)
+    clip = sampler.sample(scene, rig, actions.active_track(rig))
+    reports = []
+    for rows in map(slice, range(55, 190, 6)):
+        part = replace(clip, frames=clip.frames[rows], positions=clip.positions[rows], rotations=clip.rotations[rows])
+        reports.append(analyze(part, api.Settings(only=["pop"])))
+    limits = np.array([report.findings[0].limit for report in reports])
+    assert (limits[0], limits[-1], reports[0].profile, reports[-1].profile) == (2, 0.8, "game", "mocap")
+    assert np.abs(np.diff(limits)).max() < 0.15

@@ -212,3 +212,12 @@ def test_a_baseline_pins_the_profile(scene, run, tmp_path):
     assert profile(2) == "game"
     run("check", tmp_path / "a.blend", "--baseline", tmp_path / "known.json", "--accept")
     assert (profile(6), profile(6, baseline=tmp_path / "known.json")) == ("mocap", "game")
+
+
+def test_a_baseline_keeps_limits_that_lie_between_two_profiles(scene, run, tmp_path):
+    character.rig(gait.walk(30, 2.6))
+    bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "a.blend"))
+    run("check", path, "--baseline", tmp_path / "known.json", "--accept")
+    own, pinned = (api.check(path, baseline=each)[0].clips[0] for each in ("", tmp_path / "known.json"))
+    assert 0 < own.game_share == pinned.game_share < 1
+    assert api.check(path, settings=api.Settings(profile="mocap"))[0].clips[0].game_share is None

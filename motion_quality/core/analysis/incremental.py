@@ -47,7 +47,7 @@ class Revision(Analysis):
         A provisional revision runs only the checks that are asked for, and takes their causes as last found.
         """
         subject = earlier.subject
-        settings = replace(subject.settings, profile=subject.profile.id)
+        settings = subject.pinned_settings
         super().__init__(clip, settings, subject.body, earlier.settled)
         if not changed.any():
             self.subject = subject

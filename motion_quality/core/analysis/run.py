@@ -72,12 +72,12 @@ class Analysis:
         ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
-            profile = self.subject.profile.id
+            profile, game_share = self.subject.profile.id, self.subject.profile.game_share
         except InputError:
             raise
         except Exception as error:
             log.debug("Working out the body crashed", exc_info=True)
-            profile = self.subject.settings.profile or MOCAP.id
+            profile, game_share = self.subject.settings.profile or MOCAP.id, None
             body, contacts, notes = None, (), (f"The body could not be worked out: {_described(error)}",)
         try:
             measurements = self.measurements() if body and is_measured else None
@@ -100,6 +100,7 @@ class Analysis:
             body=body,
             notes=(*clip.notes, *notes),
             profile=profile,
+            game_share=game_share,
             ignored=tuple(sorted(ignored, key=finding_order)),
             measurements=measurements,
         )

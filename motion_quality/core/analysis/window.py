@@ -56,7 +56,7 @@ class Window:
             raise NotNearbyError
         warned = {each.check for each in (*report.findings, *report.ignored) if each.severity != "info"}
         settled = {check.id for check in CHECKS.values() if not check.is_local_in_time} - warned
-        analysis = Analysis(part, replace(subject.settings, profile=report.profile), subject.body, settled)
+        analysis = Analysis(part, subject.pinned_settings, subject.body, settled)
         stretch = cls(whole, report, rows, analysis, analysis.report(is_measured=False))
         inner = stretch._inner()
         is_blind = any(own.reason and not report.checks[key].reason for key, own in stretch.own.checks.items())
@@ -105,7 +105,7 @@ class Window:
             for key, own in self.report.checks.items()
         }
         contacts = tuple(sorted(joined(self.report.contacts, report.contacts), key=lambda each: each.frame_start))
-        return Analysis(clip, replace(subject.settings, profile=report.profile), subject.body), replace(
+        return Analysis(clip, subject.pinned_settings, subject.body), replace(
             self.report,
             findings=findings,
             ignored=ignored,

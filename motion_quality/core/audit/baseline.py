@@ -26,6 +26,7 @@ class Entry:
     armature: str
     action: str
     profile: str
+    game_share: float | None = None
     findings: tuple[Known, ...]
 
 
@@ -35,7 +36,9 @@ def entry_for(clip: ClipReport, earlier: Entry | None) -> Entry:
     kept = [each for each in (earlier.findings if earlier else ()) if each.check not in ran]
     own = [_known(clip, each) for each in (*clip.findings, *clip.accepted)]
     findings = tuple(sorted(kept + own, key=lambda each: (each.start, each.check, each.bone or "")))
-    return Entry(armature=clip.armature, action=clip.action, profile=clip.profile, findings=findings)
+    return Entry(
+        armature=clip.armature, action=clip.action, profile=clip.profile, game_share=clip.game_share, findings=findings
+    )
 
 
 def applied(clip: ClipReport, entry: Entry) -> ClipReport:

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from ..anatomy import humanoid
+from ..config.profiles import GAME
 from ..data.hit import Cause, Hit
 from ..drawing.illustration import Pen
 from ..drawing.sketch import Color
@@ -68,6 +69,8 @@ class Check:
     def limit_for(self, subject: Subject) -> float:
         """The user's limit, or else that of the clip's profile."""
         usual = self.profile_limits.get(subject.profile.id, self.limit)
+        if (share := subject.profile.game_share) is not None:
+            usual = round(self.limit + share * (self.profile_limits.get(GAME.id, self.limit) - self.limit), 2)
         if self.grows_with_figure and subject.profile.is_keyframed and subject.skin_points:
             usual = round(usual * max(float(np.ptp(subject.skin_points.rest[:, 2])) / TALLEST_CM, 1), 1)
         return subject.settings.limits.get(self.id, usual)

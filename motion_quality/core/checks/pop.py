@@ -124,9 +124,10 @@ def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
         ]
         if shown:
             lead = replace(_at_fault(subject, shown), confidence=max(hit.confidence for hit in shown))
+            is_at_end = lead.span.start == 0 or lead.span.stop == len(subject.motion)
             if is_whole_body(subject, shown):
                 lead = replace(lead, bone=None)
-            elif subject.profile.is_keyframed and (lead.span.start == 0 or lead.span.stop == len(subject.motion)):
+            elif is_at_end and subject.profile.is_keyframed and not subject.cycle:
                 lead = replace(lead, confidence=min(lead.confidence, AT_END_CONFIDENCE))
             yield replace(
                 lead,

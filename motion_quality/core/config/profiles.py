@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ..data.clip import Clip
 
-GAME_CLIP_S = 3.0  # an action in a scene or export that is shorter was made for a game
-FINISHED_GAME_CLIP_S = 5.0  # and so was one this short that loops, or comes with its character
+# A baked action that is shorter than the first length was made for a game, and one longer than the second is capture.
+# Between them the limits pass smoothly from one profile's to the other's.
+BARE_CLIP_S = (2.0, 4.0)
+FINISHED_CLIP_S = (3.5, 6.0)  # for one that loops, or comes with its character
+LOOKS_SHARE = 0.3  # of that passage: what the look of the motion weighs against its length
+BLENDED = ("spike_contrast", "step_contrast", "briskness", "masking", "hang_s")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +27,7 @@ class Profile:
     masking: float = 1.0  # times the usual: how much of a time defect the motion around it hides
     hang_s: float = 0.0  # of hang time that a jump may have beyond its fall
     least_frozen_bones: int = 1  # animators hold single joints still, and IK does at full stretch
+    game_share: float | None = None  # for an automatic choice between two profiles: 0 is mocap's limits, and 1 game's
 
 
 MOCAP = Profile(id="mocap", label="Capture", meant_for="Captured motion")
@@ -57,10 +63,23 @@ DATASET = Profile(
 PROFILES = {each.id: each for each in (MOCAP, GAME, STYLIZED, DATASET)}
 
 
-def chosen_for(clip: Clip, is_cycle: bool) -> Profile:
+def chosen_for(clip: Clip, is_cycle: bool, looks_keyframed: Callable[[], bool]) -> Profile:
+    """Where the clip's length leaves it open, the motion itself tells whether it was keyed by hand."""
     if clip.keying != "baked":
         return STYLIZED if clip.keying == "stepped" else GAME
     if clip.scenery is None:
         return MOCAP
-    longest = FINISHED_GAME_CLIP_S if clip.scenery.skin or is_cycle else GAME_CLIP_S
-    return GAME if len(clip.frames) / clip.sample_rate < longest else MOCAP
+    short, long = FINISHED_CLIP_S if clip.scenery.skin or is_cycle else BARE_CLIP_S
+    share = round((long - len(clip.frames) / clip.sample_rate) / (long - short), 2)
+    if not 0 < share < 1:
+        return GAME if share >= 1 else MOCAP
+    evidence = LOOKS_SHARE if is_cycle or looks_keyframed() else -LOOKS_SHARE
+    return blended(GAME.id if share + evidence > 1 / 2 else MOCAP.id, share)
+
+
+def blended(profile_id: str, game_share: float) -> Profile:
+    """The named profile, with allowances between those of mocap and game."""
+    between = {
+        name: getattr(MOCAP, name) + game_share * (getattr(GAME, name) - getattr(MOCAP, name)) for name in BLENDED
+    }
+    return replace(PROFILES[profile_id], game_share=game_share, **between)

@@ -63,6 +63,7 @@ class Settings:
     root_motion: bool | None = None
     severities: Mapping[str, Severity] | None = None
     ignore: Sequence[Mapping[str, Any]] | None = None
+    _blend: tuple[str, float] | None = field(default=None, repr=False)  # an earlier automatic choice; see `pin`
     _rules: Sequence[Rule] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -104,6 +105,11 @@ def overlaid(saved: Settings, given: Settings) -> Settings:
     chosen["severities"] = {**(saved.severities or {}), **(given.severities or {})} or None
     chosen["ignore"] = (*(saved.ignore or ()), *(given.ignore or ())) or None
     return replace(saved, **chosen)
+
+
+def pin(profile: str, game_share: float | None) -> dict[str, Any]:
+    """The settings that repeat a choice of profile, so that an edited or cut clip is judged by the same limits."""
+    return {"profile": profile} if game_share is None else {"_blend": (profile, game_share)}
 
 
 def with_rules(given: Settings, rules: Sequence[Rule]) -> Settings:

@@ -180,6 +180,7 @@ class ClipReport:
     body: BodyReport | None  # None if working it out crashed
     notes: tuple[str, ...]
     profile: str = "mocap"
+    game_share: float | None = None  # where the automatic limits lie between those of mocap, at 0, and game, at 1
     ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
     repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
     measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were

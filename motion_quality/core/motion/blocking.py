@@ -10,6 +10,8 @@ from .local_motion import LocalMotion
 
 HELD_CM = 0.005  # between two samples; constant keys repeat exactly
 HELD_BONES_SHARE = 0.8  # of the bones that ever move; a root may travel smoothly under stepped poses
+STILL_CM_S = 0.02  # a joint of a live performer is never this still
+STILL_SHARE = 0.2  # of the main joints' samples; a capture may lack its toes or collarbones
 LEAST_JUMPS = 3  # in a row; fewer are pops or dropped frames
 LEAST_BONES = 3  # that a new pose moves at once; fewer is a pop, unless the keys are constant
 # In capture, holds are dropped frames unless they are long and fill the clip.
@@ -41,3 +43,9 @@ def find_blocking(channels: LocalMotion, has_constant_keys: bool, is_keyframed: 
         if len(jumps if has_constant_keys else poses) >= LEAST_JUMPS and is_meant:
             blocking[run.start : run.stop + 1] = True
     return blocking
+
+
+def has_still_joints(channels: LocalMotion) -> bool:
+    """Whether it looks keyed by hand. In capture, nearly every main joint moves a little on every frame."""
+    main = np.isin(channels.bones, channels.motion.body.main_bones)
+    return bool(np.mean(channels.moves[:, main] * channels.motion.rate < STILL_CM_S) > STILL_SHARE)

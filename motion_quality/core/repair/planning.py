@@ -81,7 +81,7 @@ def _unrolled(subject: Subject) -> tuple[Subject, int]:
     assert cycle
     repeats = math.ceil(subject.motion.samples(UNROLLED_S) / cycle.period)
     clip = unrolled(subject.clip, subject.motion, cycle, repeats)
-    return Subject(clip, replace(subject.settings, profile=subject.profile.id), subject.body), repeats * cycle.period
+    return Subject(clip, subject.pinned_settings, subject.body), repeats * cycle.period
 
 
 def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:

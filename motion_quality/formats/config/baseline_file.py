@@ -52,7 +52,10 @@ def _entry(data: dict) -> Entry:
         report_json.record(Known, each, **{key: float(each[key]) for key in ("start", "end", "value")})
         for each in data["findings"]
     )
-    return report_json.record(Entry, data, findings=tuple(findings), profile=PROFILES[data["profile"]].id)
+    share = None if data.get("game_share") is None else min(max(float(data["game_share"]), 0), 1)
+    return report_json.record(
+        Entry, data, findings=tuple(findings), game_share=share, profile=PROFILES[data["profile"]].id
+    )
 
 
 def write(baseline: Baseline) -> None:

@@ -110,7 +110,11 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
         unit.label(text=check.unit if check.limit else "")
         outcome = result.report.checks.get(check.id) if result and not result.is_stale else None
         row.label(text="", icon=STATUS_ICONS[outcome.status] if outcome else "BLANK1")
-    if result and (profile := PROFILES.get(result.report.profile)):
+    if result and (share := result.report.game_share) is not None:
+        text.paragraph(
+            layout, context, f"Unless changed here, the limits lie {share:.0%} of the way from Capture to Game"
+        )
+    elif result and (profile := PROFILES.get(result.report.profile)):
         own = {
             check.id: check.profile_limits[profile.id]
             for check in CHECKS.values()

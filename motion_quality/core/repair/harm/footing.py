@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def worsened(change: Change) -> list[Harm]:
     paths, gaps, depths = old.paths[rows] + moves[..., :2], old.gaps[rows] + rise, old.depths[rows] - rise
     harms = list(_compared(change, old, _Footing(paths, gaps, depths, old.level[rows], old.is_still[rows])))
     if harms and spans.size(rows) > WHOLE_SHARE * len(before.motion):
-        own = _footing(Subject(change.after, replace(before.settings, profile=before.profile.id), before.body))
+        own = _footing(Subject(change.after, before.pinned_settings, before.body))
         again = _compared(change, old, _Footing(*(each[rows] for each in vars(own).values())))
         return min(harms, list(again), key=lambda found: sum(each.excess for each in found))
     return harms
