@@ -110,7 +110,7 @@ class Subject:
         """The ground and the contacts of a body that has legs."""
         floor = None if self.settings.floor is None else self.settings.floor * self.body.scale
         surroundings = self.terrain, self.rest_pose, self.skin_points
-        return find_support(self.motion, self.soles, *surroundings, self.marked_contacts, floor, self.cycle is not None)
+        return find_support(self.motion, self.soles, *surroundings, self.marked_contacts, floor)
 
     @property
     def ground(self) -> Ground:

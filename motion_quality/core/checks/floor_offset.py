@@ -14,7 +14,8 @@ from ..measures.height import floor_offset, is_airborne
 from ..subject import Subject
 from .base import Check, Hit, need_legs
 
-DRIFT_LIMITS = 1.8  # times the limit; a smaller drift makes nothing float
+CONVENTION_CM = 45.0  # knee high; no error of calibration or retargeting is this large
+DRIFT_LIMITS = 1.6  # times the limit; a smaller drift makes nothing float
 DRIFT_STRETCH_S = 0.4  # a drift keeps the feet off the ground for at least a footfall
 DRIFT_STRETCHES = 3  # fewer are faults of their own
 DRIFT_SHARE = 0.2  # of the clip, that they cover together
@@ -45,7 +46,7 @@ def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
     if ground.slope is not None:
         degrees = np.degrees(np.arctan(length(ground.slope)))
         cause, message = "lean", f"The whole capture leans by {degrees:.1f}°"
-    elif _is_drifting(subject, off > limit):
+    elif _is_drifting(subject, (ground.drift > DRIFT_LIMITS * limit) | (ground.drift < -limit)):
         cause, message = "height_drift", "The body's height drifts"
     else:
         return
@@ -64,9 +65,11 @@ def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
 def _is_drifting(subject: Subject, is_off: Mask) -> bool:
     """Returns whether the height is off again and again, or for good, rather than in one place."""
     rate = subject.motion.rate
+    is_off = is_off & spans.close_gaps(subject.feet_down.any(axis=1), subject.motion.samples(DRIFT_STRETCH_S))
     stretches = spans.long_runs(is_off, subject.motion.samples(DRIFT_STRETCH_S))
     is_lasting = any(
-        spans.size(each) > LASTING_S * rate and (each.start == 0 or each.stop == len(is_off)) for each in stretches
+        spans.size(each) > LASTING_S * rate and min(each.start, len(is_off) - each.stop) < DRIFT_STRETCH_S * rate
+        for each in stretches
     )
     return is_lasting or (len(stretches) >= DRIFT_STRETCHES and is_off.mean() > DRIFT_SHARE)
 
@@ -76,8 +79,14 @@ def _measure(subject: Subject, hit: Hit) -> float:
 
 
 def _is_placed(subject: Subject, limit: float) -> bool:
-    """Returns whether the height is meant: the rest pose stands there too, or the body climbed up to it."""
+    """Returns whether the height is meant: the rest pose stands there too, or the body climbed up to it.
+
+    A large offset is a convention of the file, such as an origin in the hips. A take on unseen steps may never
+    come down to the floor.
+    """
     floor = subject.ground.floor
+    if abs(floor_offset(subject)[0]) > CONVENTION_CM or subject.ground.has_steps:
+        return True
     if floor.rest_level is not None and abs(floor.level - floor.rest_level) < limit:
         return True
     return any(not each.is_on_ground for each in subject.leans)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -68,7 +69,10 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         is_scoot = is_foot and distance < SCOOT_CM and _is_scoot(subject, contact, slip, run)
         if is_scoot:
             message = f"Scoots {distance:.1f} cm while another foot carries the body"
-        yield Hit(contact.bone, span, worst, distance, message, bones, is_note=is_scoot, confidence=contact.confidence)
+        # The ground speed of a keyed cycle is only inferred, and a game may blend it with others.
+        is_mild = subject.profile.is_keyframed and bool(subject.ground.velocity.any())
+        hit = Hit(contact.bone, span, worst, distance, message, bones, is_note=is_scoot, is_mild=is_mild)
+        yield replace(hit, confidence=contact.confidence)
 
 
 def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice) -> bool:

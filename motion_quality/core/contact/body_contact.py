@@ -152,6 +152,8 @@ def with_hand_loads(motion: Motion, clearance: Clearance, contacts: list[Contact
         heights, edge = clearance.joint_gaps[hand.span, clearance.bones.index(hand.bone)], motion.samples(SETTLING_S)
         bearing = is_needed[hand.span] & (heights < np.percentile(heights, LEVEL_PERCENTILE) + PLANTED_BAND_CM)
         bearing[:edge] = bearing[-edge:] = False
+        # A hand that never comes to rest only brushes the ground.
+        bearing &= np.count_nonzero(length(hand.slip) < HOLD_CM_S) >= motion.samples(UNBORNE_S)
         return replace(hand, bearing=bearing)
 
     return [loaded(each) if each.part == "hand" and each.is_on_ground else each for each in contacts]

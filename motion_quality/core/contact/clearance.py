@@ -56,7 +56,9 @@ def find_clearance(motion: Motion, soles: list[Sole], terrain: Terrain, skin: Sk
         return points[..., 2] - heights, reading.velocities
 
     joints, velocities = above_terrain(motion.smooth(motion.positions[:, bones]))
-    lowest = joints - [TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in bones]
+    hands = {arm.end_bone for arm in body.arms}
+    flesh = np.array([TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in bones])
+    lowest = joints - flesh + [FINGER_THINNER_CM if hands & {*tree.lineage(bone)[1:]} else 0 for bone in bones]
     by_joints = lowest.copy("F")
     if skin and (groups := _own_skin(motion, skin, bones)):
         heights, _ = above_terrain(motion.smooth(skin.lowest(list(groups.values()), is_placed=bool(terrain.surfaces))))

@@ -23,6 +23,7 @@ FLAT_CM = 4.0  # between heel and ball; a foot that hangs in the air tilts more
 BEARING_HIP_CM = 45.0  # over a lower foot, the body may sit on something unseen
 BEARING_REST_SHARE = 0.6  # or this share of the hip's height at rest, for a body that stands low
 NEAR_CM = 6.0  # a sole that comes this near the floor of the rest pose touches it
+DANGLING_SHARE = 0.8  # of the clip; a hand or a tail that only dips under the feet does so for less
 DEEPEST_CM = 15.0  # one that goes further under it was never animated on it
 
 
@@ -58,8 +59,11 @@ def find_floor(
     if has_terrain and known is not None:
         rest_level = known
     usual = (THICKNESS_CM - LEVEL_BAND_CM, THICKNESS_CM + LEVEL_BAND_CM) if is_skinned else SOLE_ABOVE_FLOOR_CM
+    bearing = resting & _is_standing(motion, soles, rest_pose)
+    # The feet of a body that lies or kneels show the floor less well than those that stand flat.
+    shown = bearing if bearing.any(axis=1).sum() >= FIRM_S * motion.rate else resting
     # With a mesh, a heel that hangs lower than the ball must not drag the floor down with it.
-    seen = flats[resting].ravel() if is_skinned else heights[resting]
+    seen = flats[shown].ravel() if is_skinned else heights[shown]
     level = _commonest_level(seen if resting.any() else heights.min(axis=1), surface, usual)
     thickness = level - surface
     if is_skinned or not usual[0] < thickness < usual[1]:
@@ -69,14 +73,17 @@ def find_floor(
     if known is not None and abs(known - thickness) >= NEAR_CM:
         thickness = known
 
-    bearing = resting & _is_standing(motion, soles, rest_pose)
     # A foot that keeps pace with the ground under an in-place cycle stands, even if it is never flat.
+    is_in_place = is_in_place and (rest_level is None or abs(level - rest_level) < DEEPEST_CM)
     standing = ((resting if is_in_place else bearing) & still & (np.abs(flats - level).min(axis=2) < NEAR_CM / 2)).any(
         axis=1
     )
     trunk = motion.positions[:, motion.body.spine, 2].min(axis=1)
     is_upright = np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # the feet of a body that lies show nothing
     is_firm = bool(is_upright and standing.sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion)))
+    if rest_level is None and not has_terrain and _legs_dangle(motion, soles):
+        level = float(motion.positions[:, motion.solid_bones, 2].min())
+        return Floor(level, thickness, known is not None, is_firm=False, is_touched=False, is_stood_on=False)
     low = float(np.percentile(heights.min(axis=1), LOW_PERCENTILE))
     if rest_level is not None and known is not None and not (is_firm and abs(level - rest_level) < NEAR_CM):
         gap, touches = low - rest_level, bearing & (np.abs(flats.max(axis=2) - rest_level) < LEVEL_BAND_CM)
@@ -103,6 +110,14 @@ def _at_rest(soles: list[Sole], rest_pose: RestPose | None) -> tuple[float | Non
         )
     thickness = THICKNESS_CM if is_skinned else level - rest_pose.origin
     return thickness, rest_pose.origin + thickness
+
+
+def _legs_dangle(motion: Motion, soles: list[Sole]) -> bool:
+    """Returns whether a tail or the like hangs below the feet throughout, as in a creature that flies or swims."""
+    feet = np.min([sole.points[..., 2].min(axis=1) for sole in soles], axis=0)
+    hips = motion.positions[:, soles[0].leg.limb.root, 2]
+    lowest = motion.positions[:, motion.solid_bones, 2].min(axis=1)
+    return bool(np.mean((lowest < feet - NEAR_CM) & (hips > feet + BEARING_HIP_CM)) > DANGLING_SHARE)
 
 
 def _is_standing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) -> Mask:

@@ -19,6 +19,7 @@ from .terrain import Terrain
 
 SIDE_BIAS_CM = 3.0  # a skeleton's two feet may stand this differently on one floor
 PAW_BIAS_CM = 8.0  # and a creature's this differently, since their skeletons end at different joints
+STEADY_CM_S = 10.0  # a sole that shows the floor rises or falls more slowly; the feet of a flier bob with it
 STEP_KNOWN_S = 4.0  # before and after a rest; no step or jump takes so long
 UNEVEN_RESTS = 2  # with this many well off the floor, the ground between rests is uncertain
 UNEVEN_S = 1.5  # about two steps
@@ -64,12 +65,15 @@ def fit_ground(
     resting, still = np.zeros((2, *down.shape), bool)
     for rest in rests:
         resting[rest.span, rest.foot], still[rest.span, rest.foot] = True, rest.is_still
+    if not velocity.any():
+        still &= feet.climbs < STEADY_CM_S + feet.noise
+    most_bias = SIDE_BIAS_CM if motion.body.is_humanoid else PAW_BIAS_CM
     # A foot that is held up says nothing of the floor.
-    lowest = resting & (feet.heights < feet.heights.min(axis=1, keepdims=True) + SIDE_BIAS_CM)
+    lowest = resting & (feet.heights < feet.heights.min(axis=1, keepdims=True) + most_bias)
     floor = find_floor(
         motion, soles, rest_pose, lowest, still, given_floor, bool(terrain.surfaces), bool(velocity.any())
     )
-    floor_levels = floor.level + _biases(feet, resting, floor.level)
+    floor_levels = floor.level + _biases(feet, [rest for rest in rests if rest.is_under_hip], floor.level, most_bias)
     levels = find_levels(feet, rests, floor_levels, is_flat=given_floor is not None)
     under, least, most = _bounds(motion, levels, len(soles))
     return Ground(
@@ -97,11 +101,12 @@ def unknown_while_hanging(ground: Ground, is_held: Mask, down: Mask) -> Ground:
     return replace(ground, lowest=ground.lowest - reach, highest=ground.highest + reach)
 
 
-def _biases(feet: Feet, resting: Mask, level: float) -> Floats:
+def _biases(feet: Feet, rests: list[Rest], level: float, most: float) -> Floats:
     """Returns how much higher than the floor's level each foot stands. A skin shows each sole as it is."""
-    biases, most = np.zeros(len(feet.soles)), SIDE_BIAS_CM if feet.motion.body.is_humanoid else PAW_BIAS_CM
+    biases = np.zeros(len(feet.soles))
     for foot, sole in enumerate(feet.soles):
-        heights = feet.heights[resting[:, foot], foot] - level
+        resting = spans.to_mask((rest.span for rest in rests if rest.foot == foot), len(feet.motion))
+        heights = feet.heights[resting, foot] - level
         if not sole.is_skinned and len(near := heights[np.abs(heights) < most]):
             biases[foot] = np.median(near)
     return biases
@@ -155,5 +160,7 @@ def _bounds(motion: Motion, levels: Levels, feet: int) -> tuple[Floats, Floats, 
     for rest, surface in zip(levels.rests, levels.surfaces, strict=True):
         around = spans.widened(rest.span, motion.samples(UNEVEN_S))
         highest[around] = np.maximum(highest[around], surface)
-    unknown = np.where(spans.to_mask([spans.hull(rest.span for rest in levels.rests)], len(motion)), 0, STAIR_CM)
-    return under, lowest - unknown[:, None], highest + unknown[:, None]
+    unknown = np.full(under.shape, STAIR_CM)
+    for foot in {rest.foot for rest in levels.rests}:
+        unknown[spans.hull(rest.span for rest in levels.rests if rest.foot == foot), foot] = 0
+    return under, lowest - unknown, highest + unknown

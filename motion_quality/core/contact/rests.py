@@ -11,6 +11,8 @@ from ..math.arrays import Floats, Mask
 from .stance import CARRIED_CM_S, UNLOADED_SHARE, Feet, settled
 
 LEAST_S = 0.05  # a sprinter's foot holds still this long
+HELD_LEAST_S = 0.25  # a foot that dangles under a hanging body pauses for less
+BEARING_HIP_CM = 30.0  # a foot less far below its hip is not stood on
 BRIDGED_S = 0.35  # a rise goes on across a shorter break between two rests, such as a runner's flight
 STEEP_RISE_S = 0.2  # a foot that only peels off the ground keeps its place for less
 HELD_STILL_SHARE = 0.4  # of the usual limit: a foot under a body that hangs rests only if it is this still
@@ -21,6 +23,7 @@ class Rest:
     foot: int
     span: slice
     is_still: bool  # False for a foot that slides; it shows where the floor is, but is no proof of a step
+    is_under_hip: bool  # False for a foot that is held up, or whose body sits or lies
     height: float  # of the sole, above the terrain
     level: float  # the same, less what the planted feet have been carried up or down since the clip began
 
@@ -36,25 +39,33 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
     rises or sinks while it stands.
     """
     motion, found, resting = feet.motion, [], np.zeros(down.shape, bool)
-    for foot, own in enumerate(down.T):
-        for run in spans.long_runs(own, min(motion.samples(LEAST_S, 2), len(motion))):
+    for foot, sole in enumerate(feet.soles):
+        is_under_hip = motion.positions[:, sole.leg.limb.root, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
+        # A foot that stays down while the body falls or sits rests in two ways, of which one bears weight.
+        runs = [run for side in (is_under_hip, ~is_under_hip) for run in spans.runs(down[:, foot] & side)]
+        for run in runs:
+            hangs = is_held[run].mean() > 0.5
+            if spans.size(run) < min(motion.samples(HELD_LEAST_S if hangs else LEAST_S, 2), len(motion)):
+                continue
             span = settled(feet, foot, run)
             if spans.size(span) == 0:
                 middle = (run.start + run.stop) // 2
                 span = slice(middle, middle + 1)
-            speeds, limit = feet.speeds[span, foot], feet.still_speed
-            if is_held[span].all():
-                speeds, limit = feet.whole_speeds[span, foot], HELD_STILL_SHARE * limit
-            is_still = bool(np.median(speeds) < limit)
-            if is_still or not is_held[span].any():
-                found.append((foot, span, is_still))
+            speeds = feet.whole_speeds[span, foot] / HELD_STILL_SHARE if hangs else feet.speeds[span, foot]
+            is_still = bool(np.median(speeds) < feet.still_speed)
+            if is_still or not hangs:
+                found.append((foot, span, is_still, bool(is_under_hip[run.start])))
                 resting[span, foot] = True
     carried = _carried(feet, resting, is_held)
     rests = [
-        Rest(foot, span, is_still, *np.median([own := feet.heights[span, foot], own - carried[span]], axis=1).tolist())
-        for foot, span, is_still in found
+        Rest(foot, span, is_still, is_under_hip, _median(own := feet.heights[span, foot]), _median(own - carried[span]))
+        for foot, span, is_still, is_under_hip in found
     ]
     return sorted(rests, key=lambda rest: (rest.span.start, rest.foot)), carried
+
+
+def _median(values: Floats) -> float:
+    return float(np.median(values))
 
 
 def _carried(feet: Feet, resting: Mask, is_held: Mask) -> Floats:

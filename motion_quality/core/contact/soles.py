@@ -107,7 +107,9 @@ def _leveled(soles: list[Sole], at: int, rest_pose: RestPose | None) -> Sole:
     if rest_pose:
         first, own = (np.mean([each.shape.placed(rest_pose.pose)[0, BALL, 2] for each in pair]) for pair in twins)
     else:
-        first, own = (np.percentile([each.height for each in pair], STANDING_PERCENTILE) for pair in twins)
+        first, own = (
+            np.percentile([each.height for each in pair], STANDING_PERCENTILE, axis=1).mean() for pair in twins
+        )
     is_credible = not sole.is_skinned and abs(own - first) < PAW_BIAS_CM
     return replace(sole, heights=sole.heights - (own - first)) if is_credible else sole
 

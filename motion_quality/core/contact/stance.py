@@ -143,15 +143,14 @@ def touching(feet: Feet, evidence: Floats) -> Mask:
 
 
 def settled(feet: Feet, foot: int, span: slice, is_cut: bool = True) -> slice:
-    """Returns the span without its landing and lift-off. With `is_cut`, neither lies at an end of the clip."""
+    """Returns the span without its landing and lift-off. With `is_cut`, a foot may be planted at an end of the clip."""
     motion, speeds = feet.motion, feet.whole_speeds[span, foot]
     least, most = motion.samples(SETTLING_S), motion.samples(ARRIVAL_S)
-    fast = max(feet.still_speed, 2 * float(np.median(speeds)))
+    fast = max(FIRM_CM_S + NOISE_TIMES * feet.noise, 2 * float(np.median(speeds)))
 
     def trimmed(own: Floats, is_at_end: bool) -> int:
-        if is_at_end and is_cut:
-            return 0
-        return spans.leading(own[:most] > fast) + least
+        skidding = spans.leading(own[:most] > fast)
+        return 0 if is_at_end and is_cut and not skidding else skidding + least
 
     start = span.start + trimmed(speeds, span.start == 0)
     return slice(start, max(span.stop - trimmed(speeds[::-1], span.stop == len(motion)), start))

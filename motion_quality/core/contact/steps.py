@@ -11,20 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..math import spans
+from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length
-from .rests import Rest
+from .rests import BEARING_HIP_CM, Rest
 from .soles import BALL
 from .stance import Feet
 
 OFF_FLOOR_CM = 2.0  # a rest further than this from the floor is on something else, or at fault
 STEP_CM = 3.0  # a single rise between two footfalls that is no error of capture
 SLOPE_CM = 1.5  # or a smaller one that repeats
-SLOPE_FOOTFALLS = 5  # over most of this many
+SLOPE_FOOTFALLS = 5  # on average over this many
 STAIR_CM = 10.0  # a rise this large is a step, even in the midst of a drift
 UNEXPLAINED_SHARE = 0.5  # of the heights off the floor: the most that steps may leave over, as a root mean square
 SHALLOW_HOLE_CM = 12.0  # a lone footfall that is lower than the floor by less than a stair sinks in
-BEARING_HIP_CM = 30.0  # a foot less far below its hip is held up, not stood on
 BEARING_S = 0.08  # a foot on a step is the lowest one for at least this long
 LEAN_SLOPE = (0.02, 0.3)  # 1 to 17 degrees; less is lost in capture error, and more is a hill
 LEAN_FOOTFALLS = 5  # fewer can lie on a plane by chance
@@ -63,17 +62,15 @@ def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, is_flat: bo
 
 def _bearing(feet: Feet, rests: list[Rest], floor_levels: Floats) -> list[Rest]:
     """Leaves out the feet that are only held still in the air."""
-    motion, heights = feet.motion, np.full(feet.heights.shape, np.inf)
+    least, heights = feet.motion.samples(BEARING_S), np.full(feet.heights.shape, np.inf)
     for rest in rests:
         heights[rest.span, rest.foot] = feet.heights[rest.span, rest.foot] - floor_levels[rest.foot]
     bears = heights < heights.min(axis=1, keepdims=True) + OFF_FLOOR_CM + feet.height_noise
-    for foot, sole in enumerate(feet.soles):
-        bears[:, foot] &= motion.positions[:, sole.leg.limb.root, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
     return [
         rest
         for rest in rests
         if abs(rest.height - floor_levels[rest.foot]) < OFF_FLOOR_CM
-        or bears[rest.span, rest.foot].sum() >= min(motion.samples(BEARING_S), spans.size(rest.span))
+        or (rest.is_under_hip and bears[rest.span, rest.foot].sum() >= min(least, spans.size(rest.span)))
     ]
 
 
@@ -89,7 +86,7 @@ def _handed_over_from(rests: list[Rest]) -> Ints:
 
 def _believed(rises: Floats, least: float) -> Floats:
     """Returns the rises, with zero for those that may be an error of capture."""
-    usual = np.median(sliding_window_view(np.pad(rises, SLOPE_FOOTFALLS // 2, "reflect"), SLOPE_FOOTFALLS), axis=1)
+    usual = signals.moving_mean(np.clip(rises, -least, least), SLOPE_FOOTFALLS // 2)
     return np.where((np.abs(rises) > least) | (np.abs(usual) > SLOPE_CM), rises, 0)
 
 

@@ -12,6 +12,7 @@ from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
 from . import body_contact, stance
 from .clearance import Clearance, find_clearance
+from .floor import DEEPEST_CM
 from .ground import Ground, fit_ground, unknown_while_hanging
 from .ground_speed import likely_velocity, refined_velocity
 from .model import Contact
@@ -46,11 +47,10 @@ def find_support(
     skin: SkinPoints | None,
     marks: Ints,
     given_floor: float | None,
-    is_cycle: bool,
 ) -> Support:
     """`marks` (N, feet) is 1 where the artist planted a foot and -1 where they lifted it."""
     load, clearance = load_of(motion), find_clearance(motion, soles, terrain, skin)
-    velocity = likely_velocity(motion, soles, is_cycle)
+    velocity = likely_velocity(motion, soles)
     stays = body_contact.stays(motion, clearance, velocity)
     slowest = np.min([length(sole.velocities - velocity).min(axis=1) for sole in soles], axis=0)
     holds = [stay for stay in stays if body_contact.is_swung_about(motion, stay, slowest)]
@@ -69,7 +69,13 @@ def find_support(
         evidence = stance.touch_evidence(feet, *_lifts(feet, ground))
         down = stance.touching(feet, evidence)
 
+    if not ground.floor.is_touched or not (down & (np.abs(feet.heights - ground.under) < DEEPEST_CM)).any():
+        # Feet that never come near the ground swim or fly, however steadily they move.
+        down, velocity = marks > 0, np.zeros(3)
+        ground = replace(ground, velocity=velocity)
     leans = body_contact.on_ground(motion, _over(clearance, ground), velocity)
+    if (feet.heights < ground.under - DEEPEST_CM).all():
+        leans = []  # the floor passes through a swimmer's trunk
     is_cut = not velocity.any()  # a cycle may start with a landing
     footfalls = stance.footfalls(feet, evidence, down, ground.carried, _is_leaning(feet, leans), is_cut)
     is_grounded = _covered(motion, [*leans, *footfalls])
