@@ -125,11 +125,9 @@ def _shoulders(subject: Subject, person: Humanoid) -> Iterator[Bias]:
 
 
 def _arms(subject: Subject, person: Humanoid) -> Iterator[Bias]:
-    for bone, inside, degrees, turn in arm_bias.find(subject, person):
-        message = (
-            f"The arm hangs {degrees:.0f}° too far inwards throughout, as keys for a T pose do on a rig in an A pose"
-        )
-        yield Bias(bone, inside, message, turn, is_own=False, may_be_posed=False)
+    for arm in arm_bias.find(subject, person):
+        message = f"The arm hangs {arm.degrees:.0f}° too far inwards throughout, as T-pose keys do on an A-pose rig"
+        yield Bias(arm.bone, arm.inside, message, arm.turn, arm.is_own)
 
 
 def _off_rest(subject: Subject, person: Humanoid) -> Iterator[Bias]:
