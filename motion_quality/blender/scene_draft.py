@@ -127,11 +127,11 @@ class SceneDraft:
             self._take_back(edit)
             progress: _Progress = (start, {})
             if slack := ik_slack.taken_up(self._take.rig, self._clip.skeleton.names, error, start):
-                progress = self._approach(
-                    edit, self._prober(slack, slack.bones[:-1], start), slack, rows, start, progress
-                )
-            moved = [bone for bone in error.bones if bone in error.goals.bones]
-            now, _ = self._approach(edit, self._prober(error, moved, progress[0]), error, rows, start, progress)
+                progress = self._approach(edit, self._prober(slack, slack.bones, start), slack, rows, start, progress)
+            now = progress[0]
+            if not slack or error.worst(now.poses) > NEAR_CM:
+                moved = [bone for bone in error.bones if bone in error.goals.bones]
+                now, _ = self._approach(edit, self._prober(error, moved, now), error, rows, start, progress)
         if error.is_missed(start.poses, now.poses):
             raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
         return now

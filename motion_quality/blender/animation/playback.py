@@ -58,7 +58,16 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
             ends = [track.action.frame_start, track.action.frame_end]
     if not np.isfinite(ends).all() or max(ends) - min(ends) > MOST_SAMPLES:
         raise InputError(f"The keys of '{rig.name}' span more than {MOST_SAMPLES:,} frames")
-    return timing.sample_frames(max(keys, key=len), min(ends), max(ends), fps)
+    densest = max(keys, key=len)
+    # An IK limb can snap between two of an animator's keys, however evenly those are spaced.
+    if _has_ik(rig) and keying([track] if track else list(actions.playing_tracks(rig))) == "splined":
+        densest = densest[:1]
+    return timing.sample_frames(densest, min(ends), max(ends), fps)
+
+
+def _has_ik(rig: bpy.types.Object) -> bool:
+    assert rig.pose
+    return any(each.type == "IK" and each.enabled for bone in rig.pose.bones for each in bone.constraints)
 
 
 def keying(tracks: list[Track]) -> Keying:

@@ -20,11 +20,11 @@ MOVED_CM = 0.2  # a target comes in fully where the fix moves its limb's end thi
 
 
 def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now: Snapshot) -> GoalError | None:
-    """The goal of putting each such target where the fix wants its limb's end, while the body stays.
+    """The goal of putting each such target where the fix wants its limb's end, and the hips where it wants them.
 
     Returns None if the fix moves no limb that falls short of its target.
     """
-    positions, targets = now.poses[0].copy(), []
+    positions, targets, hips = now.poses[0].copy(), [], error.goals.body[0]
     moved = [bone for bone in error.bones if bone in error.goals.bones]
     for target, end, is_straight in _chains(rig, names, now) if moved else ():
         apart = length(now.poses[0][:, moved] - end[:, None]) * error.scale
@@ -40,8 +40,9 @@ def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now:
             targets.append(target)
     if not targets:
         return None
-    bones = [*targets, error.goals.body[0]]
-    return replace(error, poses=(positions, now.poses[1]), bones=bones, weights=np.ones(len(bones)))
+    rotations = now.poses[1].copy()
+    positions[:, hips], rotations[:, hips] = (each[:, hips] for each in error.poses)
+    return replace(error, poses=(positions, rotations), bones=[*targets, hips], weights=np.ones(len(targets) + 1))
 
 
 def _chains(rig: bpy.types.Object, names: Sequence[str], now: Snapshot) -> Iterator[tuple[int, Floats, Mask]]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..anatomy import hinges, trunk
 from ..anatomy.hinges import ELBOW_DEG, KNEE_DEG, Hinge
-from ..math import quaternion, spans
-from ..math.arrays import Floats
+from ..math import quaternion, signals, spans
+from ..math.arrays import Floats, Mask, length
+from ..measures import ik_targets
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
@@ -24,6 +25,9 @@ SUDDEN_TIMES = 8.0  # the last bend before the lock; a knee that is left with le
 QUICKENING = 1.15  # an IK knee turns ever faster towards its lock; a live one keeps its pace or slows
 LOCKED_S = 0.1  # that it then stays straight; a kick or a sprinter's push rebounds sooner
 MEANT_LOCK_S = 0.22  # animators straighten a leg for a few frames on purpose
+MISSED_CM = 0.5  # a planted foot that falls this far short of its IK target was not straightened on purpose
+MISSED_S = 0.06  # so the briefest lock counts there
+STRIDE_S = 1.2  # snaps that follow each other within this are one finding, as they have one cause
 STILL_SHARE = 0.08  # of the snap: how much a locked knee moves in that time
 
 
@@ -39,21 +43,29 @@ def snaps(subject: Subject, hinge: Hinge) -> Floats:
     """(N,) degrees beyond the allowed ones, where the knee comes to a dead stop at straight or leaves one."""
     motion, result = subject.motion, np.zeros(len(subject.motion))
     bend = np.degrees(np.arccos(np.cos(hinge.bend) * np.cos(hinge.side)))
-    stride, locked = (
-        motion.samples(1 / SNAP_RATE_HZ),
-        motion.samples(MEANT_LOCK_S if subject.profile.is_keyframed else LOCKED_S, 2),
-    )
+    stride, is_missed = motion.samples(1 / SNAP_RATE_HZ), _misses_target(subject, hinge)
     is_straight = bend < min(bend.min(), STRAIGHTEST_DEG) + STRAIGHT_DEG
-    for run in spans.long_runs(is_straight, locked + 1) if hinge.is_knee else ():
-        for edge, away in ((run.start, -1), (run.stop - 1, 1)):
+    for run in spans.runs(is_straight) if hinge.is_knee else ():
+        seconds = MEANT_LOCK_S if subject.profile.is_keyframed else LOCKED_S
+        locked = motion.samples(MISSED_S if is_missed[run].any() else seconds, 2)
+        for edge, away in ((run.start, -1), (run.stop - 1, 1)) if spans.size(run) > locked else ():
             if 0 <= edge + away * (2 * stride + 1) < len(bend):
                 inner = bend[edge - away * np.arange(1, locked + 1)]
                 # As a leg runs out of reach, the square of its bend falls evenly, wherever the samples lie.
                 near, far, farther = np.maximum(bend[edge + away * (np.arange(3) * stride + 1)] - inner.min(), 0)
                 turn = min(np.sqrt(max(far**2 - near**2, 0) * motion.rate / stride / SNAP_RATE_HZ), SUDDEN_TIMES * near)
-                turn *= far - near > QUICKENING * (farther - far)
-                result[edge] = (turn - SNAP_DEG) * (np.ptp(inner) < STILL_SHARE * turn)
+                if far - near > QUICKENING * (farther - far) and np.ptp(inner) < STILL_SHARE * turn:
+                    result[edge] = turn - SNAP_DEG
     return result * ~subject.blocking
+
+
+def _misses_target(subject: Subject, hinge: Hinge) -> Mask:
+    """(N,) where the foot is on the ground, or should be, and its IK target is out of reach."""
+    if not hinge.is_knee:
+        return np.zeros(len(subject.motion), bool)
+    foot = [leg.limb for leg in subject.body.legs].index(hinge.limb)
+    is_down = signals.moving_mean(subject.feet_down[:, foot], subject.motion.samples(LOCKED_S)) > 0
+    return is_down & (length(subject.cached(ik_targets.shortfall, hinge.limb)) > MISSED_CM)
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
@@ -67,12 +79,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             )
             yield Hit(hinge.bone, span, worst, float(beyond[worst].max()), message, (hinge.bone,), kind="hinge")
         sizes = snaps(subject, hinge)
-        for span in spans.runs(spans.close_gaps(sizes > limit, subject.motion.samples(0.5))):
+        for span in spans.runs(spans.close_gaps(sizes > limit, subject.motion.samples(STRIDE_S))):
             worst = span.start + int(np.argmax(sizes[span]))
             message = f"The knee snaps straight by {sizes[worst] + SNAP_DEG:.0f}° in a frame, and locks"
+            is_missed = _misses_target(subject, hinge)[spans.widened(span, subject.motion.samples(MEANT_LOCK_S))].any()
+            if is_missed:
+                message += ": its IK target is out of reach"
             span = spans.clipped(spans.widened(span, 1), len(sizes))
             hit = Hit(hinge.bone, span, worst, float(sizes[worst]), message, (hinge.bone,), is_mild=True, kind="snap")
-            yield replace(hit, is_note=subject.profile.is_keyframed)
+            yield replace(hit, is_note=subject.profile.is_keyframed and not is_missed)
     for section in subject.cached(trunk.find):
         own = subject.motion.own_rotations[:, section.bones]
         beyond = section.excess(own)
@@ -110,8 +125,8 @@ CHECK = Check(
         "10 degrees backwards and 22 sideways, an elbow 15 and 32, and both 35 more sideways when bent square. "
         "From the rest pose, the spine may bend 110 degrees "
         "forwards, 70 back and 60 aside, and twist 65; the neck 80, 85, 60 and 90. A knee snaps if it turns over 13 "
-        "degrees in its last thirtieth of a second before it locks straight; in hand-made motion that is a note, as "
-        "is a trunk less than 30 degrees beyond its range. The "
+        "degrees in its last thirtieth of a second before it locks straight. In hand-made motion that is a note, "
+        "unless the planted foot also misses its IK target; so is a trunk less than 30 degrees beyond its range. The "
         "value is the excess. Only bodies that are built like a person's are judged."
     ),
     false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",

@@ -7,8 +7,10 @@ import numpy as np
 from ..anatomy import hinges, trunk
 from ..anatomy.hinges import Hinge
 from ..anatomy.trunk import Section
+from ..body.limbs import Limb
 from ..math import quaternion, signals
-from ..math.arrays import Floats, dot, length, unit
+from ..math.arrays import UP, Floats, length, unit
+from ..measures import ik_targets
 from ..posing import limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -16,7 +18,10 @@ from .base import CannotFix, Fix, Request, blended
 
 SOFT_DEG = 12.0  # a joint is slowed over this much before the end of its range
 SMOOTHING_S = 0.04  # Gaussian sigma
-SNAP_SMOOTHING_S = 0.06  # of a snapping knee's bend
+KEPT_BEND_DEG = 25.0  # a straighter knee turns by degrees for each millimeter of reach, which is the snap
+DROP_S = 0.12  # Gaussian sigma of the hips' drop; quicker, and they bounce in every step
+DRAWING_S = 0.05  # the same for drawing in a foot that is in the air
+LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
 HALVINGS = 10  # in search of the share of a bend that is in range; this leaves a tenth of a degree
 
 
@@ -31,7 +36,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     for section in sections:
         _ease_section(pose, section, fade)
     for hinge in own:
-        _ease_hinge(pose, hinge, fade, hit.kind == "snap")
+        (_ease_snap if hit.kind == "snap" else _ease_hinge)(pose, hinge, fade)
     return pose
 
 
@@ -42,48 +47,80 @@ def _softened(values: Floats, most: float) -> Floats:
     return values - np.sign(values) * (over - soft * np.tanh(over / soft))
 
 
-def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats, is_snap: bool) -> None:
-    motion, limb, rows = pose.subject.motion, hinge.limb, pose.window
-    bend, side = hinge.bend[rows], hinge.side[rows]
-    if is_snap:
-        new_side, new_bend = side, np.maximum(motion.smooth(bend, SNAP_SMOOTHING_S), bend)
-        new_bend = motion.smooth(new_bend, SMOOTHING_S / 2)
-    else:
-        # The same angle between the segments keeps the limb's reach.
-        new_side = _softened(side, np.radians((hinges.KNEE_DEG if hinge.is_knee else hinges.ELBOW_DEG)[1]))
-        new_bend = np.arccos(np.clip(np.cos(bend) * np.cos(side) / np.cos(new_side), -1, 1))
-        new_bend = bend + motion.smooth(new_bend - bend, SMOOTHING_S / 2)
-        new_bend = np.maximum(new_bend, 0) if (bend < 0).any() else new_bend
-    goal, kept = pose.world(limb.end_bone)
-    lower = hinge.lower(bend + fade * (new_bend - bend), side + fade * (new_side - side), rows)
-    # Through straight, so that the lower segment keeps its twist.
-    upper = hinge.upper[rows]
-    turn = quaternion.multiply(
-        quaternion.between(upper, lower), quaternion.between(hinge.lower(bend, side, rows), upper)
+def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats) -> None:
+    """The same angle between the segments keeps the limb's reach."""
+    bend, side = hinge.bend[pose.window], hinge.side[pose.window]
+    new_side = _softened(side, np.radians((hinges.KNEE_DEG if hinge.is_knee else hinges.ELBOW_DEG)[1]))
+    new_bend = np.arccos(np.clip(np.cos(bend) * np.cos(side) / np.cos(new_side), -1, 1))
+    new_bend = bend + pose.subject.motion.smooth(new_bend - bend, SMOOTHING_S / 2)
+    if (bend < 0).any():
+        new_bend = np.maximum(new_bend, 0)
+    goal, kept = pose.world(hinge.limb.end_bone)
+    _set_angles(pose, hinge, bend + fade * (new_bend - bend), side + fade * (new_side - side))
+    _aim(pose, hinge.limb, goal, kept)
+
+
+def _ease_snap(pose: Pose, snapping: Hinge, fade: Floats) -> None:
+    """Keeps the leg short of its full reach: by lower hips while its foot is planted, and else by drawing that in."""
+    subject, rows = pose.subject, pose.window
+    knees = [each for each in subject.cached(hinges.find) if each.is_knee]
+    planted = limb_ik.planted(pose, knees.index(snapping))
+    planted = signals.moving_max(planted, subject.motion.samples(DRAWING_S))  # a leg is longest just before it lands
+    ends = [pose.world(each.limb.end_bone) for each in knees]
+    segments = [_segments(pose, each.limb) for each in knees]
+    goals = [
+        ankle + subject.cached(ik_targets.shortfall, each.limb)[rows] * fade[:, None]
+        for each, (ankle, _) in zip(knees, ends, strict=True)
+    ]
+
+    def covering(needed: Floats, seconds: float) -> Floats:
+        widest = signals.moving_max(np.maximum(needed, 0), subject.motion.samples(2 * seconds))
+        return subject.motion.smooth(widest, seconds) * fade
+
+    own = knees.index(snapping)
+    upper, lower = segments[own]
+    longest = np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(np.radians(KEPT_BEND_DEG)))
+    line = pose.world(snapping.limb.root)[0] - goals[own]
+    drop = covering((length(line) - longest) * planted / np.maximum(unit(line)[:, 2], LEAST_STEEPNESS), DROP_S)
+    if drop.max() > 0:
+        pose.shift_body(-drop[:, None] * UP)
+        pose.exact.add(subject.body.tree.members[0])
+        pose.remark = f"lowered the hips by {drop.max():.1f} cm"
+    line = pose.world(snapping.limb.root)[0] - goals[own]
+    goals[own] = goals[own] + unit(line) * (covering(length(line) - longest, DRAWING_S) * (1 - planted))[:, None]
+
+    for hinge, (_, rotation), (upper, lower), goal in zip(knees, ends, segments, goals, strict=True):
+        # The bend follows from the reach alone. Smoothing its change would leave the snap in it.
+        cosine = (length(goal - pose.world(hinge.limb.root)[0]) ** 2 - upper**2 - lower**2) / (2 * upper * lower)
+        bend = np.arccos(np.clip(cosine / np.cos(hinge.side[rows]), -1, 1))
+        old = hinge.bend[rows]
+        _set_angles(pose, hinge, bend + (old - np.abs(old)) * (1 - fade), hinge.side[rows])
+        _aim(pose, hinge.limb, goal, rotation)
+
+
+def _segments(pose: Pose, limb: Limb) -> tuple[Floats, Floats]:
+    """(n,) the lengths of the thigh and the shin."""
+    root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
+    return length(middle - root), length(limb_ik.end_of(pose, limb) - middle)
+
+
+def _set_angles(pose: Pose, hinge: Hinge, bend: Floats, side: Floats) -> None:
+    """Turns the joint by way of straight, so that the lower segment keeps its twist."""
+    rows = pose.window
+    upper, was, now = (
+        hinge.upper[rows],
+        hinge.lower(hinge.bend[rows], hinge.side[rows], rows),
+        hinge.lower(bend, side, rows),
     )
-    pose.turn(hinge.bone, turn)
-    root = pose.world(limb.root)[0]
-    reach = length(limb_ik.end_of(pose, limb) - root)
-    if is_snap:
-        _lower_hips(pose, hinge, goal, reach)
+    pose.turn(hinge.bone, quaternion.multiply(quaternion.between(upper, now), quaternion.between(was, upper)))
+
+
+def _aim(pose: Pose, limb: Limb, goal: Floats, rotation: Floats) -> None:
+    """Points the limb at the goal, and gives its hand or foot this rotation."""
     root = pose.world(limb.root)[0]
     pose.turn(limb.root, quaternion.between(limb_ik.end_of(pose, limb) - root, goal - root))
-    pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), kept)
+    pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), rotation)
     pose.exact.add(limb.end_bone)
-
-
-def _lower_hips(pose: Pose, hinge: Hinge, goal: Floats, reach: Floats) -> None:
-    """A planted foot needs them lower once its knee no longer locks."""
-    legs = [leg.limb for leg in pose.subject.body.legs]
-    line = pose.world(hinge.limb.root)[0] - goal
-    short = np.maximum(length(line) - reach, 0) * limb_ik.planted(pose, legs.index(hinge.limb))
-    drop = short / np.maximum(dot(unit(line), np.array([0, 0, 1.0])), limb_ik.LEAST_STEEPNESS)
-    if drop.max() > limb_ik.SHORTFALL_CM:
-        others = {limb: limb_ik.end_of(pose, limb) for limb in legs if limb != hinge.limb}
-        pose.shift_body(np.outer(pose.subject.motion.smooth(drop, SMOOTHING_S), [0, 0, -1]))
-        pose.remark = f"lowered the hips by {drop.max():.1f} cm"
-        for limb, ankle in others.items():
-            limb_ik.reach(pose, limb, ankle)
 
 
 def _ease_section(pose: Pose, section: Section, fade: Floats) -> None:
@@ -107,7 +144,8 @@ FIX = Fix(
     does="Bring the joint back within its range",
     method=(
         "A knee or elbow gets the same angle the right way, so the foot or hand stays where it is. A knee that snaps "
-        "keeps some bend around that moment, for which the hips may come down. The bones of a spine or neck all go "
+        "keeps some bend around that moment, for which the hips may come down, and a planted foot goes to its "
+        "IK target. The bones of a spine or neck all go "
         "the same share of the way back to rest, slowing over the last 12 degrees."
     ),
     checks=("joint_limit",),
