@@ -7,6 +7,7 @@ import numpy as np
 from ..math import denoise, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
 from ..measures.signal_quality import noise_floor
+from ..posing import compensation
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
@@ -31,6 +32,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         parts = 2 * quaternion.continuous(rotation), position / noise_floor.TRAVEL_LEVER_CM
         turn, place = (each + fade[:, None] * (_calmed(each, least, request.tuning.strength) - each) for each in parts)
         pose.set_local(bone, place * noise_floor.TRAVEL_LEVER_CM, unit(turn))
+    compensation.release(pose, request.hit.bones)
     removed = np.stack([pose.world(bone)[0] - was for bone, was in zip(ends, before, strict=True)], axis=1)
     cost = np.percentile(length(signals.smooth(removed, LASTING_SAMPLES)), COST_PERCENTILE, axis=0).max()
     pose.remark = f"may have cost up to {10 * cost:.1f} mm of real motion"

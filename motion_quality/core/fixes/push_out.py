@@ -11,7 +11,7 @@ from ..anatomy import capsules
 from ..anatomy.capsules import Capsule, Pair
 from ..body.limbs import Limb
 from ..math import quaternion, signals, spans
-from ..math.arrays import Floats, dot, length, unit
+from ..math.arrays import TINY, Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..posing import limb_ik
 from ..posing.pose import Pose
@@ -19,7 +19,7 @@ from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
 
 LEFT_SHARE = 0.45  # of the limit: the limb still touches afterwards
-STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # tried in turn; further is another pose
+STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # further is another pose
 SAMPLES_TRIED = 8  # to choose the direction
 ALONG_COSINE = 0.6  # a limb cannot be pushed along its own length
 ROUNDS = 3  # the limb turns as it moves, so a push needs correcting
@@ -73,14 +73,15 @@ def _needed(
     """(N,) cm along these directions after which only `left` overlaps; infinite if there is no such."""
     was, needed = capsules.depths(subject, pairs, poses, frames).max(axis=1), np.zeros(len(poses))
     rows = np.flatnonzero(was > left)
-    was, needed[rows] = was[rows], np.inf
-    for start, step in zip([0, *STEPS_CM], STEPS_CM, strict=False):
-        if not len(rows):
-            break
-        now = capsules.depths(subject, pairs, _rows(poses, rows), frames[rows], directions[rows] * step).max(axis=1)
-        is_out = now <= left
-        needed[rows[is_out]] = start + (step - start) * (was - left)[is_out] / (was - now)[is_out]
-        rows, was = rows[~is_out], now[~is_out]
+    if len(rows):
+        # All steps in one call, which costs little more than one of them.
+        tried, steps = np.repeat(rows, len(STEPS_CM)), np.tile(STEPS_CM, len(rows))[:, None]
+        depths = capsules.depths(subject, pairs, _rows(poses, tried), frames[tried], directions[tried] * steps)
+        depths = np.column_stack([was[rows], depths.max(axis=1).reshape(len(rows), -1)])
+        out, each, distances = np.argmax(depths <= left, axis=1), np.arange(len(rows)), np.append(0, STEPS_CM)
+        inner, outer = depths[each, out - 1], depths[each, out]
+        share = (inner - left) / np.maximum(inner - outer, TINY)
+        needed[rows] = np.where(out > 0, distances[out - 1] + share * (distances[out] - distances[out - 1]), np.inf)
     return needed
 
 

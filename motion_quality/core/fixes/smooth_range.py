@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.hit import Hit
 from ..math import denoise, signals, spans
-from ..math.arrays import TINY, Floats, length
+from ..math.arrays import TINY, Floats, dot, length
 from ..measures import shaking
 from ..posing import compensation, limb_ik, planted_feet
 from ..posing.pose import Pose
@@ -34,12 +34,21 @@ def plan(subject: Subject, request: Request) -> Pose:
     compensation.release(pose, hit.bones)
     pose.exact.update(hit.bones)
 
-    wanted = {}
-    for foot, (leg, was) in enumerate(zip(subject.body.legs, ankles, strict=True)):
-        now = limb_ik.end_of(pose, leg.limb)
-        wanted[foot] = now + motion.smooth(was - now, STEADY_S)
+    wanted = {
+        foot: _steadiest(subject, was, limb_ik.end_of(pose, leg.limb))
+        for foot, (leg, was) in enumerate(zip(subject.body.legs, ankles, strict=True))
+    }
     planted_feet.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
     return pose
+
+
+def _steadiest(subject: Subject, was: Floats, now: Floats) -> Floats:
+    """(n, 3) a planted ankle's old course, with the quick motion of whichever of its two paths has less."""
+    motion = subject.motion
+    old, new = (each - motion.smooth(each, STEADY_S) for each in (was, now))
+    before, after = motion.smooth(np.stack([dot(old, old), dot(new, new)], axis=1), 2 * STEADY_S).T
+    share = signals.ease(before / np.maximum(before + after, TINY), 0.2, 0.5)
+    return was + share[:, None] * (new - old)
 
 
 def _calmed(subject: Subject, request: Request, path: Floats, inside: slice, fade: Floats) -> Floats:

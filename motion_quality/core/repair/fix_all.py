@@ -17,7 +17,7 @@ from ..fixes.base import BLENDS_S, Fix, Request, Tuning
 from ..math import spans
 from ..math.arrays import Mask
 from . import messages
-from .session import Session
+from .session import Failure, Session
 from .verify import Attempt
 
 MOST_SWEEPS = 8  # over all findings; it ends sooner, once a sweep changes nothing
@@ -40,11 +40,10 @@ class _Task:
     check: Check
     hit: Hit
     fix: Fix
-    tuning: Tuning
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.fix.id, self.tuning, self.check.id, self.hit.bone, self.hit.span.start, self.hit.span.stop
+        return self.fix.id, self.check.id, self.hit.bone, self.hit.span.start, self.hit.span.stop
 
 
 def fix_all(session: Session, scope: Scope, tuning: Tuning, progress: Callable[[float], None]) -> list[Repair]:
@@ -65,6 +64,7 @@ class _Run:
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[_Task] = []  # applied in part; fixing what they leave would overrule the strength
         self._failed: dict[tuple[object, ...], tuple[_Task, Repair]] = {}
+        self._outdated: set[tuple[object, ...]] = set()  # the failures whose bones another fix has moved since
         self._region: Mask = np.ones(len(subject.motion), bool)
         if scope != Scope() or subject.settings.only is not None:
             margin = subject.motion.samples(FOLLOW_UP_S)
@@ -74,23 +74,20 @@ class _Run:
     def run(self, progress: Callable[[float], None]) -> list[Repair]:
         already = len(self._session.kept)
         for sweep in range(MOST_SWEEPS):
-            changed = np.zeros(len(self._region), bool)
+            kept = len(self._session.kept)
+            # A fix may work now that the motion under it has changed.
+            self._failed = {key: each for key, each in self._failed.items() if key not in self._outdated}
+            self._outdated.clear()
             for at, fix in enumerate(fixes.FIXES.values()):
                 progress(1 - 0.25**sweep * (1 - 0.75 * at / len(fixes.FIXES)))
                 for _ in range(MOST_ROUNDS):
-                    if not (waiting := self._waiting(fix)):
+                    if not (tasks := self._waiting(fix)):
                         break
-                    changed |= self._round(waiting)
-            if not changed.any():
+                    self._round(tasks)
+            if len(self._session.kept) == kept:
                 break
             self._session.settle()
-            if sweep < MOST_SWEEPS - 1:
-                self._forget_failures(changed)
         return [*self._session.kept[already:], *self._reasons(), *self._doubts()]
-
-    def _forget_failures(self, changed: Mask) -> None:
-        """A fix may work now that the motion under it has changed."""
-        self._failed = {key: each for key, each in self._failed.items() if not changed[each[0].hit.span].any()}
 
     def _chosen(self, checks: Iterable[Check]) -> Iterator[tuple[Check, Hit]]:
         """The open findings within the scope, cut to its frames."""
@@ -116,23 +113,16 @@ class _Run:
         """In the order in which they are tried. What moves the rest of the clip is only ever a first choice."""
         offered = fixes.offered(self._session.analysis.subject, check.id, hit)
         is_narrowed = self._scope.frames is not None or self._scope.bones is not None
-        suited = [fix for at, fix in enumerate(offered) if fix.is_local or (at == 0 and not is_narrowed)]
-        blends = dict.fromkeys((self._tuning.blend, BLENDS_S[1], max(self._tuning.blend / 2, BLENDS_S[0])))
-        has_blend = spans.size(hit.span) < len(self._region)
-        return [
-            _Task(check, hit, fix, replace(self._tuning, blend=blend))
-            for fix in suited
-            for blend in (blends if fix.is_local and has_blend else [self._tuning.blend])
-        ]
+        suited = (fix for at, fix in enumerate(offered) if fix.is_local or (at == 0 and not is_narrowed))
+        return [_Task(check, hit, fix) for fix in suited]
 
-    def _waiting(self, fix: Fix) -> list[list[_Task]]:
-        """The untried options of each finding whose next option is this fix or an earlier one."""
+    def _waiting(self, fix: Fix) -> list[_Task]:
+        """Each finding's next option, if that is this fix or one whose turn has passed."""
         findings = self._findings(each for each in self._checks if each.id in fix.checks)
-        untried = ([task for task in self._options(*each) if task.key not in self._failed] for each in findings)
+        untried = (next((t for t in self._options(*each) if t.key not in self._failed), None) for each in findings)
         order = list(fixes.FIXES.values())
         return sorted(
-            (tasks for tasks in untried if tasks and order.index(tasks[0].fix) <= order.index(fix)),
-            key=lambda tasks: self._urgency(tasks[0]),
+            (task for task in untried if task and order.index(task.fix) <= order.index(fix)), key=self._urgency
         )
 
     def _urgency(self, task: _Task) -> tuple[int, float]:
@@ -140,29 +130,40 @@ class _Run:
         depths = (len(self._session.analysis.subject.body.tree.lineage(bone)) for bone in task.hit.bones)
         return min(depths, default=0) if task.check.group == "Time" else 0, -task.check.severity_ratio(task.hit.value)
 
-    def _round(self, waiting: list[list[_Task]]) -> Mask:
-        """Gives each finding its first harmless option, and keeps those that help. Returns the changed samples."""
-        attempts = dict[Attempt, list[_Task]]()
-        for tasks in waiting:
-            if any(self._must_wait(tasks[0], attempt) for attempt in attempts):
-                continue
-            blends = [each for each in tasks if each.fix is tasks[0].fix]
-            for at, task in enumerate(blends):
-                outcome = self._session.attempt(task.fix, task.check, Request(task.hit, task.tuning))
+    def _round(self, tasks: list[_Task]) -> None:
+        """Applies the tasks that do no harm, and keeps those that one analysis then shows to have helped."""
+        attempts = dict[Attempt, _Task]()
+        for task in tasks:
+            if not any(self._must_wait(task, attempt) for attempt in attempts):
+                outcome = self._attempt(task)
                 if isinstance(outcome, Attempt):
-                    attempts[outcome] = blends[at:]
-                    break
-                self._failed[task.key] = task, outcome
-        changed = np.zeros(len(self._region), bool)
+                    attempts[outcome] = task
+                else:
+                    self._failed[task.key] = task, outcome.repair
         for attempt, repair in self._session.keep_good().items():
             if repair.status != "applied":
-                # Another blend can avoid harm, but seldom makes a fix help.
-                self._failed |= {task.key: (task, repair) for task in attempts[attempt]}
+                self._failed[attempts[attempt].key] = attempts[attempt], repair
                 continue
-            changed |= attempt.changed
+            moved = set(attempt.goals.bones)
+            self._outdated.update(
+                key
+                for key, (task, _) in self._failed.items()
+                if attempt.changed[task.hit.span].any() and not moved.isdisjoint(task.hit.bones or moved)
+            )
             if self._tuning.strength < 1:
-                self._spent.append(attempts[attempt][0])
-        return changed
+                self._spent.append(attempts[attempt])
+
+    def _attempt(self, task: _Task) -> Attempt | Failure:
+        """Harm beside the finding comes of the blend: a longer one is gentler, and a shorter one reaches less."""
+        first = self._session.attempt(task.fix, task.check, Request(task.hit, self._tuning))
+        if isinstance(first, Attempt) or not first.harm or not task.fix.is_local:
+            return first
+        is_inside = task.hit.span.start <= first.harm.worst < task.hit.span.stop
+        blend = BLENDS_S[1] if first.harm.kind == "jolt" else max(self._tuning.blend / 2, BLENDS_S[0])
+        if (is_inside and not task.hit.is_sudden) or blend == self._tuning.blend:
+            return first
+        second = self._session.attempt(task.fix, task.check, Request(task.hit, replace(self._tuning, blend=blend)))
+        return second if isinstance(second, Attempt) else first
 
     def _must_wait(self, task: _Task, pending: Attempt) -> bool:
         """Whether a pending fix may have changed the finding, which then has to be found again."""

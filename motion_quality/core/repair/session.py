@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
@@ -30,6 +30,12 @@ from .verify import Attempt
 
 MOST_SPARINGS = 3  # times that a fix is taken back from where it does harm; each can uncover another place
 LEAST_SPARED_S = 1.0  # of a finding; sparing frames of a shorter one would leave it as it is
+
+
+@dataclass(frozen=True)
+class Failure:
+    repair: Repair
+    harm: Harm | None  # the worst; None if the fix could not be made
 
 
 class Session:
@@ -60,15 +66,16 @@ class Session:
         self.analysis = Revision(before, self._draft.clip(), changed)
         self._origin = Origin.of(self.analysis.subject)
 
-    def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Repair:
+    def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Failure:
         """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""
         try:
             attempt = self._attempted(fix, check, request)
         except CannotFix as reason:
-            return messages.refused(self.analysis, check, request.hit, fix, str(reason))
+            return Failure(messages.refused(self.analysis, check, request.hit, fix, str(reason)), None)
         if attempt.harms:
             self._draft.undo()
-            return messages.written_up(attempt, verify.rejected(attempt, self.analysis), self.analysis, is_kept=False)
+            verdict = verify.rejected(attempt, self.analysis)
+            return Failure(messages.written_up(attempt, verdict, self.analysis, is_kept=False), attempt.harms[0])
         self.pending.append(attempt)
         return attempt
 
@@ -139,10 +146,10 @@ class Session:
 
     def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Attempt:
         changed = self._draft.apply(goals, subject.body.leg_length)
-        mended = verify.defects_of(subject, fix, request.hit)
+        mended = verify.defects_of(subject, fix, request.hit, changed & ~spans.to_mask([goals.span], len(changed)))
         defects = reduce(or_, (each.mended for each in self.pending), mended)
-        change = Change.of(self.analysis.subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
-        own = change if subject is change.before else change.since(subject, defects)
+        own = Change.of(subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
+        change = own if subject is self.analysis.subject else own.since(self.analysis.subject, defects)
         harms: list[Harm] = [
             *acceleration.worsened(change),
             *footing.worsened(change),

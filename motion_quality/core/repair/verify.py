@@ -15,7 +15,7 @@ from ..checks.base import Check
 from ..data.hit import DOUBTFUL, Hit
 from ..data.report import with_unit
 from ..fixes.base import Fix, Request
-from ..math import spans
+from ..math import quaternion, spans
 from ..math.arrays import Mask, length
 from ..posing.pose import Goals
 from ..subject import Subject
@@ -23,6 +23,7 @@ from .harm import Harm, acceleration
 from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
+CAUSED_SHARE = 0.5  # of a new finding's value, that the pose must have changed by for the fix to be its cause
 # Accelerations and footing say nothing about the shape of a pose, so these checks' own values are its measures.
 POSE_CHECKS = ("self_penetration", "joint_limit", "twist", "bone_stretch", "loop_seam")
 
@@ -80,9 +81,9 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     )
 
 
-def defects_of(subject: Subject, fix: Fix, hit: Hit) -> Defects:
-    """What the finding says is wrong with the old poses."""
-    within, due = spans.to_mask([hit.span], len(subject.motion)), fix.due_cm(subject, hit)
+def defects_of(subject: Subject, fix: Fix, hit: Hit, echoes: Mask | bool = False) -> Defects:
+    """What the finding says is wrong with the old poses. `echoes` (N,) is where the same keys play again."""
+    within, due = spans.to_mask([hit.span], len(subject.motion)) | echoes, fix.due_cm(subject, hit)
     return Defects(within & (hit.is_sudden or hit.kind == "stray" or due > 0), within * due)
 
 
@@ -128,8 +129,22 @@ def _spoiled_pose(attempt: Attempt, before: Analysis, after: Analysis) -> str | 
                 continue
             earlier = (each.value for each in before.detected(check) if spans.shared(each.span, hit.span))
             least = hit.value - check.limit_for(after.subject)
-            if max(earlier, default=0) < least and before.has_run(check) and check.measure(before.subject, hit) < least:
+            if max(earlier, default=0) >= least or not before.has_run(check):
+                continue
+            if check.measure(before.subject, hit) < least and _can_have_caused(
+                check, hit, before.subject, after.subject
+            ):
                 bone = "the whole body" if hit.bone is None else after.subject.clip.skeleton.names[hit.bone]
                 size = with_unit(f"{hit.value:.3g}", check.unit)
                 return f"add {check.label} of {size} on {bone} at frame {after.frame(hit.worst):g}"
     return None
+
+
+def _can_have_caused(check: Check, hit: Hit, before: Subject, after: Subject) -> bool:
+    """Whether the pose changed as much as the finding is large. If not, the check's estimate of the body did."""
+    rows, bones = slice(hit.worst, hit.worst + 1), list(before.body.main_bones)
+    if check.unit == "°":
+        turns = quaternion.angle_between(before.motion.rotations[rows, bones], after.motion.rotations[rows, bones])
+        return bool(np.degrees(turns).max() > CAUSED_SHARE * hit.value)
+    moves = length(after.motion.positions[rows, bones] - before.motion.positions[rows, bones])
+    return bool(moves.max() > CAUSED_SHARE * hit.value)

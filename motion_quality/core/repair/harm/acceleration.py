@@ -47,24 +47,25 @@ def _jolts(change: Change, stride: int, slack: float) -> Iterator[Harm]:
 
 
 def _softened(change: Change, stride: int) -> Iterator[Harm]:
-    if len(change.old) <= 4 * stride:
+    bones = [limb.end_bone for limb in change.before.body.limbs if limb.end_bone in change.bones]
+    if len(change.old) <= 4 * stride or not bones:
         return
     is_sound = signals.moving_mean(change.defects.unsound[change.rows], 3 * stride) == 0
-    for bone in (limb.end_bone for limb in change.before.body.limbs):
+    for bone in bones:
         old, new = change.old.positions[:, bone], change.new.positions[:, bone]
-        for run in spans.runs(_impacts(old, stride) & is_sound):
-            was, now = _sizes(old, stride), _sizes(new, stride)
+        if not (is_impact := _impacts(old, stride) & is_sound).any():
+            continue
+        was, now = _sizes(old, stride), signals.moving_max(_sizes(new, stride), 2 * stride)
+        for run in spans.runs(is_impact & (now < KEPT_SHARPNESS * was)):
             at = run.start + int(np.argmax(was[run]))
             around = spans.clipped(spans.widened(slice(at, at + 1), 2 * stride), len(old))
             # An edit that slows the approach makes the stop smaller, but no softer.
             speeds = [float(length(each[at - stride] - each[at - 2 * stride])) for each in (old, new)]
-            least, left = KEPT_SHARPNESS * float(was[at]) * min(speeds[1] / speeds[0], 1), float(now[around].max())
+            least, left = KEPT_SHARPNESS * float(was[at]) * min(speeds[1] / speeds[0], 1), float(now[at])
             usual = np.median(was[spans.widened(around, change.old.samples(NEAR_S))])
             if left < least and was[at] > IMPACT_TIMES * usual:
-                first = change.rows.start
-                yield Harm(
-                    "softened", bone, spans.shifted(around, first), first + at, float(was[at]), left, least - left
-                )
+                span, worst = spans.shifted(around, change.rows.start), change.rows.start + at
+                yield Harm("softened", bone, span, worst, float(was[at]), left, least - left)
 
 
 def _impacts(path: Floats, stride: int) -> Mask:

@@ -21,7 +21,8 @@ TRAVEL_CM = 1.3  # that a planted point may travel further: about what it does i
 SLIDING_TIMES = 1.2  # a foot that slid already may go this much further besides
 GAP_CM = 2.0  # into the ground or off it; a sole's height is not known better
 SOLE_CM = 2.0  # the points of a standing sole lie this far above the surface
-WHOLE_SHARE = 0.8  # an edit of this much of the clip may move the ground that is inferred from it
+LONGEST_STAND_S = 10.0  # read on each side of an edit; no one compares a foot with where it stood earlier
+WHOLE_SHARE = 0.3  # of the clip; feet that are moved for less of it leave the inferred ground where it was
 
 _HEADINGS = np.stack([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
 
@@ -35,6 +36,20 @@ class _Footing:
     depths: Floats  # (N, P) below the lowest level that the ground may have there
     level: Floats  # (N,) the height of the surface at that lowest level
     is_still: Mask  # (N, P)
+    rows: slice  # the N samples of the clip that these cover
+
+    def own(self, span: slice) -> slice:
+        return spans.shifted(span, -self.rows.start)
+
+
+@dataclass(frozen=True)
+class _Stand:
+    """A time for which one point is still on the ground, or for which a foot is down, however it slides."""
+
+    bone: int
+    points: slice
+    span: slice
+    is_still: bool
 
 
 def _footing(subject: Subject) -> _Footing:
@@ -56,83 +71,111 @@ def _footing(subject: Subject) -> _Footing:
         np.concatenate([depths, -above], axis=1),
         level,
         is_low & (length(over_ground) < STILL_CM_S),
+        slice(0, len(motion)),
     )
 
 
 def worsened(change: Change) -> list[Harm]:
-    before, rows = change.before, change.rows
-    if not before.body.legs:
+    before = change.before
+    if not before.body.legs or not set(change.bones).intersection(before.body.main_bones):
         return []
-    old, moves = before.cached(_footing), _moves(change)
-    rise = moves[..., 2]
-    paths, gaps, depths = old.paths[rows] + moves[..., :2], old.gaps[rows] + rise, old.depths[rows] - rise
-    harms = list(_compared(change, old, _Footing(paths, gaps, depths, old.level[rows], old.is_still[rows])))
-    if harms and spans.size(rows) > WHOLE_SHARE * len(before.motion):
+    old = before.cached(_footing)
+    stands = list(_stands(change, old))
+    farthest = spans.widened(change.rows, before.motion.samples(LONGEST_STAND_S))
+    rows = spans.hull([change.rows, *(_within(stand.span, farthest) for stand in stands)])
+    harms = list(_compared(change, stands, old, _moved(change, old, rows)))
+    if harms and _may_move_ground(change):
         own = _footing(Subject(change.after, before.pinned_settings, before.body))
-        again = _compared(change, old, _Footing(*(each[rows] for each in vars(own).values())))
-        return min(harms, list(again), key=lambda found: sum(each.excess for each in found))
+        return min(harms, list(_compared(change, stands, old, own)), key=lambda found: sum(e.excess for e in found))
     return harms
 
 
+def _may_move_ground(change: Change) -> bool:
+    """The ground is inferred from the feet, so it goes along with an edit that moves them throughout."""
+    feet = [leg.foot for leg in change.before.body.legs]
+    moves = length(change.new.positions[:, feet] - change.old.positions[:, feet]).min(axis=1)
+    return bool(np.count_nonzero(moves > TRAVEL_CM) > WHOLE_SHARE * len(change.before.motion))
+
+
 def _bones(subject: Subject) -> list[int]:
+    """The bone of each point."""
     return [*(leg.foot for leg in subject.body.legs for _ in (HEEL, BALL)), *(a.end_bone for a in subject.body.arms)]
 
 
-def _moves(change: Change) -> Floats:
-    """(n, P, 3) how far the edit moves each point."""
-    old, new, bones = change.old, change.new, _bones(change.before)
-    soles = [sole.points[change.rows][:, [HEEL, BALL]] for sole in change.before.soles]
-    offsets = np.zeros((len(old), len(bones), 3))
-    offsets[:, : 2 * len(soles)] = np.concatenate(soles, axis=1) - old.smooth(old.positions[:, bones[: 2 * len(soles)]])
-    turns = quaternion.multiply(new.rotations[:, bones], quaternion.inverse(old.rotations[:, bones]))
-    return old.smooth(new.positions[:, bones] - old.positions[:, bones] + quaternion.rotate(turns, offsets) - offsets)
+def _within(span: slice, bounds: slice) -> slice:
+    return slice(max(span.start, bounds.start), min(span.stop, bounds.stop))
 
 
-def _compared(change: Change, old: _Footing, new: _Footing) -> Iterator[Harm]:
-    """`old` covers the whole clip, and `new` the rows of the change."""
-    rows, bones, least = change.rows, _bones(change.before), change.old.samples(STILL_S, 3)
-    is_planted = np.zeros(new.gaps.shape, bool)
-    for point, bone in enumerate(bones):
-        for run in spans.long_runs(old.is_still[:, point] & ~change.defects.unsound, least):
-            if spans.shared(run, rows):
-                is_planted[max(run.start - rows.start, 0) : run.stop - rows.start, point] = True
-                yield from _slide(change, bone, run, old.paths[:, [point]], new.paths[:, [point]], 1.0)
-    for foot, leg in enumerate(change.before.body.legs):
-        own = slice(2 * foot, 2 * foot + 2)
-        for run in spans.long_runs(change.before.feet_down[:, foot] & ~change.defects.unsound, least):
-            if spans.shared(run, rows):
-                yield from _slide(change, leg.foot, run, old.paths[:, own], new.paths[:, own], SLIDING_TIMES)
-    yield from _hovering(change, old.gaps[rows], new.gaps, is_planted)
-
-    others = [bone for bone in change.before.motion.solid_bones if bone in change.before.body.main_bones]
-    was = np.concatenate([old.depths[rows], old.level[rows, None] - change.old.positions[:, others, 2]], axis=1)
-    now = np.concatenate([new.depths, new.level[:, None] - change.new.positions[:, others, 2]], axis=1)
-    if len(suspects := np.flatnonzero((now > np.maximum(was, 0) + GAP_CM).any(axis=0))):
-        reach = change.old.samples(NEAR_S)
-        deepest = np.stack([signals.moving_max(np.maximum(was[:, at], 0), reach) for at in suspects], axis=1)
-        named = [(bones + others)[at] for at in suspects]
-        yield from change.over("sinking", named, deepest, now[:, suspects], deepest + GAP_CM)
+def _stands(change: Change, old: _Footing) -> Iterator[_Stand]:
+    """Those that the edit reaches."""
+    least, is_sound = change.old.samples(STILL_S, 3), ~change.defects.unsound
+    for point, bone in enumerate(_bones(change.before)):
+        if bone in change.bones:
+            kinds = [(old.is_still[:, point], slice(point, point + 1), True)]
+            if point < 2 * len(change.before.body.legs) and point % 2 == 0:
+                kinds.append((change.before.feet_down[:, point // 2], slice(point, point + 2), False))
+            for mask, points, is_still in kinds:
+                runs = spans.long_runs(mask & is_sound, least)
+                yield from (_Stand(bone, points, run, is_still) for run in runs if spans.shared(run, change.span))
 
 
-def _slide(change: Change, bone: int, run: slice, old: Floats, new: Floats, times: float) -> Iterator[Harm]:
-    """Compares the travel of the stillest of some points, over the whole run and over the part near the edit."""
-    rows = change.rows
-    inside = slice(max(run.start, rows.start), min(run.stop, rows.stop))
-    was, now = old[inside], new[spans.shifted(inside, -rows.start)]
-    pairs = [(was, now)]
-    if inside != run:
-        pairs.append((old[run], np.concatenate([old[run.start : inside.start], now, old[inside.stop : run.stop]])))
-    for pair in pairs:
-        before, after = (float(np.ptp(each @ _HEADINGS, axis=0).max(axis=1).min()) for each in pair)
-        if (excess := after - times * before - TRAVEL_CM) > 0:
+def _moved(change: Change, old: _Footing, rows: slice) -> _Footing:
+    """The old footing on these rows, with each point moved as the edit moves its bone."""
+    motion, bones = change.before.motion, _bones(change.before)
+    soles = np.concatenate([sole.points[rows][:, [HEEL, BALL]] for sole in change.before.soles], axis=1)
+    was, feet = motion.positions[rows][:, bones], soles.shape[1]
+    now, turned = motion.from_clip_space(change.after.positions[rows][:, bones], change.after.rotations[rows][:, bones])
+    offsets = np.zeros(was.shape)
+    offsets[:, :feet] = soles - motion.smooth(was[:, :feet])
+    turns = quaternion.multiply(turned, quaternion.inverse(motion.rotations[rows][:, bones]))
+    moves = motion.smooth(now - was + quaternion.rotate(turns, offsets) - offsets)
+    paths, rise = old.paths[rows] + moves[..., :2], moves[..., 2]
+    return _Footing(paths, old.gaps[rows] + rise, old.depths[rows] - rise, old.level[rows], old.is_still[rows], rows)
+
+
+def _compared(change: Change, stands: list[_Stand], old: _Footing, new: _Footing) -> Iterator[Harm]:
+    for stand in stands:
+        yield from _slide(change, stand, old, new)
+    yield from _hovering(change, stands, old, new)
+    yield from _sinking(change, old, new)
+
+
+def _slide(change: Change, stand: _Stand, old: _Footing, new: _Footing) -> Iterator[Harm]:
+    """Compares the travel of the stand's stillest point, near the edit and over all of the stand."""
+    near = _within(stand.span, change.rows)
+    for span in [near] if near == stand.span else [near, _within(stand.span, new.rows)]:
+        was, now = old.paths[span, stand.points], new.paths[new.own(span), stand.points]
+        before, after = (float(np.ptp(each @ _HEADINGS, axis=0).max(axis=1).min()) for each in (was, now))
+        if (excess := after - before * (1 if stand.is_still else SLIDING_TIMES) - TRAVEL_CM) > 0:
             moves = length(now - was - np.median(now - was, axis=0)).max(axis=1)
-            yield Harm("slide", bone, inside, inside.start + int(np.argmax(moves)), before, after, excess)
+            strayed = spans.shifted(spans.hull(spans.runs(moves >= min(TRAVEL_CM, moves.max()) / 2)), span.start)
+            yield Harm("slide", stand.bone, strayed, span.start + int(np.argmax(moves)), before, after, excess)
             return
 
 
-def _hovering(change: Change, old: Floats, new: Floats, is_planted: Mask) -> Iterator[Harm]:
+def _hovering(change: Change, stands: list[_Stand], old: _Footing, new: _Footing) -> Iterator[Harm]:
     """A foot is as far off the ground as the lower of its heel and its ball."""
-    feet = [leg.foot for leg in change.before.body.legs]
-    was, now = (each[:, : 2 * len(feet)].reshape(len(each), -1, 2).min(axis=2) for each in (old, new))
-    is_standing = is_planted[:, : 2 * len(feet)].reshape(len(old), -1, 2).any(axis=2)
-    yield from change.over("hovering", feet, was, now, np.where(is_standing, np.maximum(was, 0) + GAP_CM, np.inf))
+    feet, rows = [leg.foot for leg in change.before.body.legs], change.rows
+    was, now = (
+        each[:, : 2 * len(feet)].reshape(len(each), -1, 2).min(axis=2)
+        for each in (old.gaps[rows], new.gaps[new.own(rows)])
+    )
+    allowed = np.full(was.shape, np.inf)
+    for stand in (each for each in stands if each.is_still and each.bone in feet):
+        own = spans.shifted(_within(stand.span, rows), -rows.start), feet.index(stand.bone)
+        allowed[own] = np.maximum(was[own], 0) + GAP_CM
+    yield from change.over("hovering", feet, was, now, allowed)
+
+
+def _sinking(change: Change, old: _Footing, new: _Footing) -> Iterator[Harm]:
+    rows, joints = change.rows, list(change.before.body.main_bones)
+    bones = _bones(change.before) + joints
+    was, now = (
+        np.concatenate([each.depths[own], each.level[own, None] - motion.positions[:, joints, 2]], axis=1)
+        for each, own, motion in ((old, rows, change.old), (new, new.own(rows), change.new))
+    )
+    is_deeper = (now > np.maximum(was, 0) + GAP_CM).any(axis=0)
+    if suspects := [at for at in np.flatnonzero(is_deeper).tolist() if bones[at] in change.bones]:
+        reach = change.old.samples(NEAR_S)
+        deepest = np.stack([signals.moving_max(np.maximum(was[:, at], 0), reach) for at in suspects], axis=1)
+        yield from change.over("sinking", [bones[at] for at in suspects], deepest, now[:, suspects], deepest + GAP_CM)

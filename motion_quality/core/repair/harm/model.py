@@ -13,11 +13,13 @@ from ...data.clip import Clip
 from ...math import quaternion, spans
 from ...math.arrays import Floats, Mask
 from ...motion.motion import Motion
+from ...posing.pose import LEVER_CM
 from ...subject import Subject
 
 NEAR_S = 0.25  # a new value is compared with the largest that the same joint had this near
 EDGE_S = 0.05  # a difference shows an edit this far outside it
 CONTEXT_S = NEAR_S + 2 * EDGE_S  # read on each side of an edit
+MOVED_CM = 0.01  # Blender's own poses differ by less from those worked out from the curves
 
 Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "distance"]
 
@@ -74,8 +76,9 @@ class Change:
 
     before: Subject
     after: Clip
-    rows: slice
-    edited: Mask  # (n,) where the edit can show, so that nothing is blamed on it that lay beside it
+    span: slice  # where the edit can show; nothing outside it is blamed on the edit
+    bones: frozenset[int]  # that it moved
+    rows: slice  # the span with its context
     old: Motion
     new: Motion
     defects: Defects
@@ -84,10 +87,13 @@ class Change:
     def of(cls, before: Subject, after: Clip, span: slice, defects: Defects) -> Change:
         motion = before.motion
         rows = spans.clipped(spans.widened(span, motion.samples(CONTEXT_S, 4)), len(motion))
-        edited = spans.to_mask([spans.widened(span, motion.samples(EDGE_S))], len(motion))[rows]
         positions, rotations = motion.from_clip_space(after.positions[rows], after.rotations[rows])
         new = replace(motion, positions=positions, rotations=rotations)
-        return cls(before, after, rows, edited, _part(motion, rows), new, defects)
+        shifts = np.abs(after.positions[span] - before.clip.positions[span]).max(axis=(0, 2)) * before.body.scale
+        turns = np.abs(after.rotations[span] - before.clip.rotations[span]).max(axis=(0, 2)) * 2 * LEVER_CM
+        bones = frozenset(np.flatnonzero(np.maximum(shifts, turns) > MOVED_CM).tolist())
+        shown = spans.clipped(spans.widened(span, motion.samples(EDGE_S)), len(motion))
+        return cls(before, after, shown, bones, rows, _part(motion, rows), new, defects)
 
     def since(self, before: Subject, defects: Defects) -> Change:
         """The same new poses, against another earlier state of the clip."""
@@ -95,10 +101,12 @@ class Change:
 
     @cached_property
     def points(self) -> tuple[list[int], Floats, Floats]:
-        """The bones of K points, and their (n, K, 3) places before and after: each joint, and each chain's far end."""
+        """The bones of K points, and their (n, K, 3) places before and after: each moved joint and chain's end."""
         tree = self.before.body.tree
-        joints = sorted({*tree.members, *np.flatnonzero(self.before.clip.skeleton.deforms).tolist()} - {*tree.carriers})
-        leaves = [bone for bone in tree.members if not tree.children[bone]]
+        deforms, top = self.before.clip.skeleton.deforms, tree.members[0]
+        seen = (bone for bone in self.bones if (deforms[bone] or bone in tree.members) and bone not in tree.carriers)
+        joints = sorted(seen) or [top]
+        leaves = [bone for bone in joints if bone in tree.members and not tree.children[bone]]
         tips = self.old.tips[leaves]
 
         def placed(motion: Motion) -> Floats:
@@ -110,7 +118,8 @@ class Change:
     def over(self, kind: Kind, bones: Sequence[int], old: Floats, new: Floats, allowed: Floats) -> Iterator[Harm]:
         """One harm for each run of samples on which any of the (n, bones) new values passes what is allowed."""
         excess, first = new - allowed, self.rows.start
-        for run in spans.runs((excess > 0).any(axis=1) & self.edited):
+        is_edited = spans.to_mask([spans.shifted(self.span, -first)], len(excess))
+        for run in spans.runs((excess > 0).any(axis=1) & is_edited):
             row, at = np.unravel_index(np.argmax(excess[run]), excess[run].shape)
             worst = run.start + int(row)
             values = (float(each[worst, at]) for each in (old, new, excess))
