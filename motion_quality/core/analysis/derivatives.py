@@ -24,7 +24,7 @@ class Plot:
 
 
 def plots(subject: Subject, bone: int, is_angular: bool) -> tuple[Plot, Plot]:
-    """In the world, of the far end, which the bone's own keys move. Speeds lie between the samples."""
+    """Plots the world speed and acceleration of the bone's far end, which its own keys move."""
     motion, frames, rate = subject.motion, subject.clip.frames, subject.motion.rate
     jump, between = pop.CHECK.limit_for(subject), (frames[1:] + frames[:-1]) / 2
     if is_angular:

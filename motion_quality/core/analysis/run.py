@@ -109,7 +109,7 @@ class Analysis:
         return own_metrics.measure(self.subject, self._range)
 
     def hits(self, check: Check) -> list[Hit]:
-        """Less those that are another defect's symptom, whether or not that one's check is switched on."""
+        """The check's hits, without those that another check explains, whether or not that one is switched on."""
         if check.id not in self._hits:
             causes = [hit for cause in check.explained_by for hit in self._hits_of_cause(checks.named(cause))]
             self._causes[check.id] = causes
@@ -120,11 +120,11 @@ class Analysis:
         return self._hits[check.id]
 
     def open_hits(self, check: Check) -> list[Hit]:
-        """Those that the artist has not ignored."""
+        """The check's hits that the user has not ignored."""
         return [hit for hit in self.hits(check) if not self._is_ignored(check, hit)]
 
     def detected(self, check: Check) -> list[Hit]:
-        """Symptoms too."""
+        """The check's hits, including those that another check explains."""
         self.hits(check)
         return self._detected[check.id]
 

@@ -1,1 +1,1 @@
-"""What holds for many clips: their kinship, their clean ranges, and a baseline of their findings."""
+"""Works on many clips: groups them by setup, cuts their clean ranges, and keeps a baseline of their findings."""

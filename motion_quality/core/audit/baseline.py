@@ -11,7 +11,7 @@ from ..data.report import ClipReport, Finding, Severity
 
 @dataclass(frozen=True, kw_only=True)
 class Known:
-    """In seconds from the clip's start, which a new frame rate or first frame leaves alone."""
+    """An accepted finding. Its times are seconds from the clip's start, so they survive a new rate or first frame."""
 
     check: str
     severity: Severity
@@ -31,7 +31,7 @@ class Entry:
 
 
 def entry_for(clip: ClipReport, earlier: Entry | None) -> Entry:
-    """What was accepted of a check that did not run stays so."""
+    """Accepts the clip's findings, and keeps the earlier ones of any check that did not run."""
     ran = {check for check, result in clip.checks.items() if result.status != "crashed"}
     kept = [each for each in (earlier.findings if earlier else ()) if each.check not in ran]
     own = [_known(clip, each) for each in (*clip.findings, *clip.accepted)]
@@ -42,7 +42,7 @@ def entry_for(clip: ClipReport, earlier: Entry | None) -> Entry:
 
 
 def applied(clip: ClipReport, entry: Entry) -> ClipReport:
-    """Each known finding excuses one, so that a second slide beside the first is new."""
+    """Sets aside the findings that the entry accepts. Each accepts only one, so a second slide beside it is new."""
     left, new, accepted = list(entry.findings), list[Finding](), list[Finding]()
     for each in clip.findings:
         own = _known(clip, each)

@@ -42,7 +42,7 @@ def seconds_of(clip: ClipReport) -> float:
 
 
 def warnings_of(clip: ClipReport) -> list[Finding]:
-    """What a baseline accepts is a defect all the same."""
+    """The warnings and errors, including those that a baseline accepts, since they are still defects."""
     return [each for each in (*clip.findings, *clip.accepted) if each.severity != "info"]
 
 

@@ -1,4 +1,4 @@
-"""The view of a data set: the setups that it mixes, and how much of each is sound."""
+"""Summarizes a data set: the setups that it mixes, and how much of each is free of defects."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ def _by(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, li
 def _clusters(
     members: list[Member], value: Callable[[Member], float], is_apart: Callable[[float, float], bool]
 ) -> Iterator[tuple[float, list[Member]]]:
-    """Split at the gaps, each with its middle value."""
+    """Splits the values into clusters at their gaps, and gives each cluster's middle value."""
     clusters: list[list[Member]] = []
     for each in sorted(members, key=value):
         if not clusters or is_apart(value(clusters[-1][-1]), value(each)):
@@ -121,7 +121,7 @@ def _clusters(
 
 
 def _groups(members: list[Member]) -> Iterator[tuple[Setup, list[Member]]]:
-    """Units and floors are clustered within a skeleton, so that its groups name them alike."""
+    """Groups clips by setup. Units and floors are clustered per skeleton, so that its groups name them alike."""
     for kin in _by(members, lambda each: each.setup.skeleton).values():
         units = _clusters(kin, lambda each: each.unit, lambda low, high: high > SIZE_GAP * low)
         standing = [each for each in kin if each.floor_cm is not None]

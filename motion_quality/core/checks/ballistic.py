@@ -49,11 +49,13 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         else:
             continue
         middle = (jump.span.start + jump.span.stop) // 2
-        yield Hit(None, jump.span, middle, max(wrong, steering), message, subject.body.tree.members[:1])
+        may_fly = subject.profile.is_keyframed and not subject.body.is_humanoid
+        root = subject.body.tree.members[:1]
+        yield Hit(None, jump.span, middle, max(wrong, steering), message, root, is_note=may_fly)
 
 
 def _wrong_rate(subject: Subject, limit: float) -> Hit | None:
-    """Animators time a jump as they like, so only capture is judged."""
+    """The finding that all flights are off alike. Animators time jumps as they like, so only capture is judged."""
     if subject.profile.is_keyframed or subject.blocking.any() or not (common := subject.cached(frame_rate.find)):
         return None
     share = min(common.fall, 1 / common.fall)
@@ -101,7 +103,8 @@ CHECK = Check(
         "how far its fall is from gravity, or how hard it is pushed sideways, in percent of gravity. Where all "
         "flights of a capture are off alike, short hops and a runner's strides included, one finding gives the frame "
         "rate or the size at which they would be right, and leads the others. A body that hangs in the air without "
-        "an arc is left to the floating check. Hand-made motion may fall faster."
+        "an arc is left to the floating check. Hand-made motion may fall faster, and a hand-made creature, which may "
+        "have wings, gets only a note."
     ),
     false_alarms="Slow motion, wires, wings and the moon; a heavy prop; a giant or a doll whose file states no unit.",
     advice=(

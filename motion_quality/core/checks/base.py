@@ -29,7 +29,7 @@ class NotApplicable(Exception):  # noqa: N818 - it reports a skip, not an error
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """The panel, `explain` and the reference page all follow from this declaration."""
+    """Declares a check. The panel, `explain`, the reports and the reference page all follow from it."""
 
     id: str
     label: str
@@ -55,7 +55,7 @@ class Check:
     # infinite for a check that fits something to the whole clip, such as the ground or a joint's axis.
     reach_s: float = math.inf
     lower_is_worse: bool = False
-    grows_with_figure: bool = False  # the limit, in hand-made motion, for a skin that is tall for its legs
+    grows_with_figure: bool = False  # in hand-made motion, the limit grows for a skin that is tall for its legs
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
     # Causes that it finds whose symptoms are no defects once the cause is corrected. Fix All leaves those alone.
@@ -63,7 +63,7 @@ class Check:
 
     @property
     def changes_performance(self) -> bool:
-        """Whether its fixes do, so that Fix All applies them only when asked."""
+        """Whether its fixes change the performance, so that Fix All applies them only when asked."""
         return self.group in ("Pose", "Physics")
 
     def limit_for(self, subject: Subject) -> float:
@@ -76,7 +76,7 @@ class Check:
         return subject.settings.limits.get(self.id, usual)
 
     def severity_ratio(self, value: float) -> float:
-        """1 and more for what anyone sees."""
+        """How bad a value is, comparably across checks. From 1 on it is an error."""
         return self.error_at / max(value, TINY) if self.lower_is_worse else value / self.error_at
 
 

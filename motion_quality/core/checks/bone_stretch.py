@@ -15,6 +15,7 @@ from .grouping import one_per_defect
 
 EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share of the limit
 PAUSE_S = 0.3  # a shorter break does not end a finding
+SMEAR_S = 0.1  # animators stretch a limb for a few frames of a fast move; that is a note
 ERROR_TIMES = 2.0  # a sole lies further out than the joint
 
 
@@ -35,12 +36,15 @@ def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iter
             continue
         scales = (f for f in clip.faults if f.kind == "rescaled" and f.bone in above)
         faults = tuple(f for f in scales if spans.shared(clip.span_of(f), slice(worst, worst + 1)))
-        change = f"{size:.1f} cm too {'long' if error[worst] > 0 else 'short'}"
-        bone, message = joint, f"Its place makes {above[0]} {change}"
+        change = f"{size:.1f} cm {'longer' if error[worst] > 0 else 'shorter'} than usual"
+        bone, message = joint, f"{above[0]} is {change}"
         if faults:
             bone = clip.skeleton.names.index(max(faults, key=lambda fault: fault.size).bone or "")
-            message = f"Its scale makes {above[0]} {change}"
-        yield Hit(bone, span, worst, size, message, (bone, joint)[bone == joint :], ERROR_TIMES * size, faults=faults)
+            message = f"{above[0]} is {change}, because of this bone's scale"
+        is_brief = np.count_nonzero(np.abs(error[span]) > limit) <= subject.motion.samples(SMEAR_S)
+        bones = (joint,) if bone == joint else (bone, joint)
+        is_smear = is_brief and subject.profile.is_keyframed
+        yield Hit(bone, span, worst, size, message, bones, ERROR_TIMES * size, is_note=is_smear, faults=faults)
 
 
 def measure(subject: Subject, hit: Hit) -> float:

@@ -17,7 +17,7 @@ from .grouping import one_per_defect
 
 MOVING_CM_S = 12.0  # a stop from less than this speed is not seen
 BONE_MOVING_CM_S = 25.0  # for one bone, whose hold the rest of the body hides
-EASED_SHARE = 0.4  # the step into a meant hold is less than this share of the steps just before
+EASED_SHARE = 0.4  # the step into a deliberate hold is less than this share of the steps just before
 LEAD_IN_S = 0.1  # how far back those steps reach
 CATCH_UP = 1.5  # after dropped frames the pose jumps: by at least this many of the steps around
 BONE_CATCH_UP_SHARE = 0.3  # one bone must also make up this share of the way that it missed
@@ -50,7 +50,7 @@ def measure(subject: Subject, hit: Hit) -> float:
 
 
 def _dropouts(path: Floats, is_held: Mask, rate: float, moves: Floats | None) -> list[slice]:
-    """`moves` are given for a single bone."""
+    """Finds the holds that are dropped frames. `moves` is given for a single bone, and None for the whole body."""
     is_stop = is_held[1:] & ~is_held[:-1]
     if moves is not None:  # most only come to rest
         is_stop &= moves[:-1] * rate >= BONE_MOVING_CM_S
@@ -65,7 +65,7 @@ def _dropouts(path: Floats, is_held: Mask, rate: float, moves: Floats | None) ->
 
 
 def _is_dropout(steps: Floats, run: slice, rate: float, is_bone: bool) -> bool:
-    """`run` covers steps that go nowhere. A meant hold is eased into and out of, and skips nothing."""
+    """Whether a run of held steps is a dropout. A deliberate hold is eased into and out of, and skips nothing."""
     before, after = length(steps[run.start - 1]), length(steps[run.stop])
     lead_in = length(steps[max(run.start - max(round(LEAD_IN_S * rate), 2), 0) : run.start])
     if before * rate < (BONE_MOVING_CM_S if is_bone else MOVING_CM_S) or before < EASED_SHARE * np.median(lead_in):
@@ -103,7 +103,7 @@ CHECK = Check(
     finds="Dropped frames: the body, or one limb, holds its pose in the midst of movement",
     method=(
         "Finds repeated poses that the motion runs into at speed, and leaves with a jump or exactly as it "
-        "came. A meant hold is eased into, or is left in a new direction without a jump. The value is the "
+        "came. A deliberate hold is eased into, or is left in a new direction without a jump. The value is the "
         "time lost."
     ),
     false_alarms="A hit-stop, and baked animation on twos.",

@@ -31,7 +31,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if not is_marked(subject) and len(subject.motion) > LOOKALIKE_S * subject.motion.rate:
         return
     seam, count = subject.cached(seams.find), len(subject.motion)
-    gap, kink = float(seam.gaps.max()), float(seam.kinks.max()) * (not subject.blocking.any())
+    gap, kink = float(seam.gaps.max()), 0.0 if subject.blocking.any() else float(seam.kinks.max())
     if not is_marked(subject) and not _looks_like_loop(subject, gap):
         return
     if seam.doubled is not None and gap < max(limit, seam.step) and not subject.blocking.any():

@@ -15,7 +15,7 @@ FILLS = {"repeated": "by repeating frames", "straight": "along straight lines", 
 
 
 def true_rate(subject: Subject) -> tuple[float, source_rate.Fill | None]:
-    """In Hz, and how the samples between were made up, if any were."""
+    """Returns the true rate in Hz, and how the samples between were filled in, if any were."""
     clip = subject.clip
     if clip.keying == "baked" and not subject.blocking.any():
         if source := subject.cached(source_rate.find):

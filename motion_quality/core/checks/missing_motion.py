@@ -50,7 +50,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if lacking:
         names, kinds = subject.clip.skeleton.names, [part.kind for part in parts]
         said = [
-            what + f" on {names[own[0].carrier]}" * (len(own) == 1 < kinds.count(own[0].kind))
+            f"{what} on {names[own[0].carrier]}" if len(own) == 1 < kinds.count(own[0].kind) else what
             for what, own in lacking.items()
         ]
         message, whole = ", and ".join(filter(None, [", ".join(said[:-1]), said[-1]])), slice(0, len(motion))
@@ -65,7 +65,7 @@ def _parts(subject: Subject) -> list[_Part]:
         return tuple(bone for bone in subject.motion.solid_bones if top in tree.lineage(bone)[1:])
 
     for arm in body.arms:
-        parts.append(_Part("hands", arm.end_bone, (arm.end_bone,) * (arm.end < len(arm.chain))))
+        parts.append(_Part("hands", arm.end_bone, (arm.end_bone,) if arm.end < len(arm.chain) else ()))
         parts.append(_Part("fingers", arm.end_bone, below(arm.end_bone)))
     return [*parts, *(_Part("toes", leg.foot, below(leg.foot)) for leg in body.legs[:2] if leg.has_ankle)]
 

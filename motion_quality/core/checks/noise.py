@@ -69,7 +69,7 @@ def _candidates(subject: Subject, limit: float) -> Iterator[Hit]:
 
 
 def _noisy(subject: Subject, noise: Noise, block: slice, least: float) -> tuple[bool, Mask]:
-    """Whether most joints are noisy, and which are so steadily that it shows on one alone."""
+    """Returns whether most joints are noisy in this block, and which ones are so steadily enough to count alone."""
     if not noise_floor.may_exceed(noise.sizes[block], least):
         return False, np.zeros(len(noise.bones), bool)
     levels = noise.levels(block)
@@ -87,7 +87,7 @@ def _noisy(subject: Subject, noise: Noise, block: slice, least: float) -> tuple[
 
 
 def _stretches(is_noisy: Mask, sizes: Floats, block: int, least: float) -> Iterator[slice]:
-    """Blocks only find the noise; its own size shows where it starts and ends."""
+    """Narrows the noisy blocks down to the samples where the noise starts and ends."""
     if is_noisy.mean() > WHOLE_SHARE and np.percentile(sizes, 5) > least / 2:
         yield slice(0, len(sizes))
         return
@@ -163,8 +163,8 @@ CHECK = Check(
         "Noise on most joints is one finding, and takes in the slight jitter that it "
         "causes. Noise that was smoothed or resampled afterwards is left to the jitter check."
     ),
-    false_alarms="A Noise modifier that is meant, as on a shivering character; frantic motion at 30 Hz or less.",
-    advice="Denoise these bones. If it came in with a conversion or a network, mend that step instead.",
+    false_alarms="A deliberate Noise modifier, as on a shivering character; frantic motion at 30 Hz or less.",
+    advice="Denoise these bones. If it came in with a conversion or a network, correct that step instead.",
     unit="mm",
     limit=noise_floor.VISIBLE_MM,
     profile_limits={"dataset": 0.2},

@@ -138,7 +138,7 @@ def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
 
 
 def _at_fault(subject: Subject, hits: list[Hit]) -> Hit:
-    """The largest, unless a bone above it throws it at least half as far."""
+    """The largest hit, unless a bone above it throws it at least half as far."""
     sure = [hit for hit in hits if hit.confidence >= DOUBTFUL] or hits
     largest = max(sure, key=lambda hit: hit.value)
     line = subject.motion.lineage(largest.bones[0])
@@ -147,7 +147,7 @@ def _at_fault(subject: Subject, hits: list[Hit]) -> Hit:
 
 
 def _blocking(subject: Subject) -> Iterator[Hit]:
-    """One note for it all."""
+    """Yields one note for all of the clip's stepped blocking."""
     if runs := spans.runs(subject.blocking):
         span, channels = spans.hull(runs), subject.local_motion
         jumps = length(np.diff(channels.paths, axis=0)).max(axis=1) * subject.blocking[1:] * subject.blocking[:-1]

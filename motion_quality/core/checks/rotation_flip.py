@@ -1,4 +1,4 @@
-"""Keys that are right, with a detour between them."""
+"""Keys whose poses are right, but between which the curves take a detour."""
 
 from __future__ import annotations
 

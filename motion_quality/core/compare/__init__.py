@@ -1,1 +1,1 @@
-"""What a step did to a clip: how far it moved each bone, and which defects are its doing."""
+"""Compares a clip before and after a step: how far each bone moved, and which defects the step introduced."""

@@ -1,4 +1,4 @@
-"""Lays two clips over each other, whatever their rate, unit, axes and start."""
+"""Aligns two clips in time and space, whatever their rate, unit, axes and start."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ OTHER_SIZE_SHARE = 0.03
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """One clip at the common times, in the terms of the candidate's `Motion`."""
+    """One clip resampled at the common times, in the space of the candidate's `Motion`."""
 
     samples: Floats  # (N,) its own, fractional
     positions: Floats  # (N, pairs, 3)
@@ -60,7 +60,7 @@ def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment
             f"The rates differ ({rates[0]:.4g} and {rates[1]:.4g} Hz), so the clips are compared at {rate:.4g} Hz"
         )
     if offset or abs(lengths[0] - lengths[1]) > 1.5 / rate:
-        where = f"; the candidate starts {offset:.2f} s into the reference" * bool(offset)
+        where = f"; the candidate starts {offset:.2f} s into the reference" if offset else ""
         notes.append(f"Only the {np.ptp(times):.2f} s that both clips have are compared{where}")
 
     rest = _same_rest(reference, candidate, pairing)
@@ -108,7 +108,7 @@ def _side(subject: Subject, bones: list[int], times: Floats) -> Side:
 
 
 def _offset(reference: Subject, candidate: Subject, pairing: Pairing) -> float:
-    """Zero unless the shorter clip is plainly a later part of the longer."""
+    """The seconds between the clips' starts. It is zero unless the shorter is clearly a later part of the longer."""
     subjects, bones = (reference, candidate), (pairing.reference, pairing.candidate)
     lengths = [(len(each.motion) - 1) / each.motion.rate for each in subjects]
     short, long = (1, 0) if lengths[1] < lengths[0] else (0, 1)
@@ -138,7 +138,7 @@ def _offset(reference: Subject, candidate: Subject, pairing: Pairing) -> float:
 
 
 def _heading(first: Floats, second: Floats) -> Floats:
-    """Formats differ by quarter turns; any other turn counts only if it is plain."""
+    """The turn about the up axis between the clips: a quarter turn, unless another clearly fits better."""
     a, b = (flat(each - each.mean(axis=1, keepdims=True)).reshape(-1, 3) for each in (first, second))
     angle = math.atan2(np.cross(a, b)[:, 2].sum(), (a * b).sum())
     quarters = round(angle / (math.pi / 2)) * math.pi / 2
@@ -146,7 +146,7 @@ def _heading(first: Floats, second: Floats) -> Floats:
 
 
 def _same_rest(reference: Subject, candidate: Subject, pairing: Pairing) -> tuple[Floats, float] | None:
-    """For one skeleton: (pairs, 4) that turn each bone's axes into the candidate's, and how its scale differs."""
+    """For two clips of one skeleton, returns (pairs, 4) turns between their bones' axes, and their ratio of scale."""
     first, second = rest_of(reference), rest_of(candidate)
     if not first or not second:
         return None

@@ -1,4 +1,4 @@
-"""Sorts findings by which clip they come from."""
+"""Sorts findings into those that the candidate introduced, inherited and removed."""
 
 from __future__ import annotations
 
@@ -38,13 +38,13 @@ def sort(reference: Analysis, candidate: Analysis, pairing: Pairing, offset: flo
 
 
 def _carried(hit: Hit, source: Subject, target: Subject, bones: dict[int, int], offset: float) -> Hit | None:
-    """Into the other clip's samples and bones; None if that lacks the time."""
+    """Maps a hit to the other clip's samples and bones. Returns None if that clip does not cover its time."""
 
     def sample(own: int) -> int:
         return round((own / source.motion.rate + offset) * target.motion.rate)
 
     def bone(own: int) -> int | None:
-        """Or the nearest above it that both have."""
+        """The matching bone, or that of the nearest ancestor that both clips have."""
         return next((bones[each] for each in source.body.tree.lineage(own) if each in bones), None)
 
     span = spans.clipped(slice(sample(hit.span.start), sample(hit.span.stop - 1) + 1), len(target.motion))

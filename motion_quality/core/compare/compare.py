@@ -86,7 +86,7 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
 
 
 def _as_rigged(side: Side, other: Side) -> Side:
-    """An export marks every bone as deforming, controls and added tips too. The rig that it came from knows better."""
+    """Takes which bones deform from the original rig, since an export marks controls and added tips too."""
     subject, rig = side.analysis.subject, other.analysis.subject.clip.skeleton
     own, body = subject.clip.skeleton, {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms}
     claimed = {name for name, deforms in zip(own.names, own.deforms, strict=True) if deforms}
@@ -104,13 +104,13 @@ def _listed(values: Floats) -> tuple[float, ...]:
 
 
 def _as_in(report: ClipReport, findings: list[Finding]) -> tuple[Finding, ...]:
-    """In the report's order, and with its controls."""
+    """Returns these findings as the report has them: in its order, and with its controls."""
     places = {(each.check, each.bone, each.frame_start, each.message) for each in findings}
     return tuple(each for each in report.findings if (each.check, each.bone, each.frame_start, each.message) in places)
 
 
 def _errors(aligned: Alignment) -> dict[str, Floats]:
-    """(N, pairs) by quantity."""
+    """The (N, pairs) differences between the clips, for each quantity."""
     apart = aligned.candidate.positions - aligned.reference.positions
     return {
         "position": length(apart),
@@ -132,7 +132,7 @@ def _acl_error(aligned: Alignment) -> float:
 
 
 def _lost_detail(aligned: Alignment) -> Floats:
-    """(N, pairs) cm by which the candidate cuts across the reference's turns, where it is the smoother."""
+    """(N, pairs) cm by which the candidate cuts the corners of the reference's paths, where it is smoother."""
     true, shown = aligned.reference.positions, aligned.candidate.positions
     detail, left = (each - signals.smooth(each, max(DETAIL_S * aligned.rate, 1)) for each in (true, shown))
     # A slow drift is no smoothing.
@@ -147,7 +147,7 @@ def _lost_detail(aligned: Alignment) -> Floats:
 
 
 def _notes(reference: ClipReport, candidate: ClipReport, rate: float, is_within_noise: bool) -> list[str]:
-    notes = ["The difference is smaller than the reference's own noise"] * is_within_noise
+    notes = ["The difference is smaller than the reference's own noise"] if is_within_noise else []
     if rate < FINE_RATE_HZ:
         notes.append(f"Accelerations are rough: they are sampled at {rate:.4g} Hz, and need {FINE_RATE_HZ:g} Hz")
     for role, own, other in (("reference", reference, candidate), ("candidate", candidate, reference)):

@@ -1,4 +1,4 @@
-"""Which bone of the candidate stands for which of the reference."""
+"""Pairs the bones of the candidate with those of the reference."""
 
 from __future__ import annotations
 
@@ -32,16 +32,16 @@ def pair(reference: Subject, candidate: Subject) -> Pairing:
     if not is_named and len(shared) < 3:
         raise InputError("The two skeletons share neither bone names nor limbs")
     bones = [first[key] for key in shared], [second[key] for key in shared]
-    notes = ["The skeletons differ, so their joints are matched by role"] * (not is_named)
+    notes = [] if is_named else ["The skeletons differ, so their joints are matched by role"]
     for role, subject, own in zip(("reference", "candidate"), (reference, candidate), bones, strict=True):
         if left := [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members if bone not in own]:
-            more = f" and {len(left) - MOST_NAMED} more" * (len(left) > MOST_NAMED)
+            more = f" and {len(left) - MOST_NAMED} more" if len(left) > MOST_NAMED else ""
             notes.append(f"Not compared, as only the {role} has them: {', '.join(left[:MOST_NAMED])}{more}")
     return Pairing(*bones, tuple(notes))
 
 
 def _by_name(subject: Subject) -> dict[str, int]:
-    """Exporters add and drop prefixes, and replace what their format forbids."""
+    """Pairs bones by name, allowing for the prefixes and the replaced characters that exporters bring."""
     names = subject.clip.skeleton.names
     plain = {
         bone: "".join(filter(str.isalnum, names[bone].rpartition(":")[2].lower())) for bone in subject.body.tree.members

@@ -32,7 +32,7 @@ class Settings:
     speed: the m/s that the clip is meant for, which its feet must imply.
     root_motion: whether the body is meant to travel, or to stay in place.
     severities: by a check's id, the severity of all its findings.
-    ignore: findings that are meant. Each has a "check", and may have a "bone" pattern and two "frames".
+    ignore: findings to ignore. Each has a "check", and may have a "bone" pattern and two "frames".
     up: the axis that points up, such as "Z" or "-Y".
     unit: meters per unit of the clip.
     leg_length: hip to knee to ankle in the clip's units; it scales every limit.
@@ -98,7 +98,7 @@ def unknown_name(kind: str, name: str, known: Sequence[str]) -> InputError:
 
 
 def overlaid(saved: Settings, given: Settings) -> Settings:
-    """What the caller gave, and the saved settings for the rest. Naming checks with `only` switches them on."""
+    """Merges the given settings over the saved ones. Naming checks with `only` switches them on."""
     chosen = {name: value for name, value in vars(given).items() if value is not None}
     chosen["limits"] = {**saved.limits, **given.limits}
     chosen["skip"] = (*(saved.skip if given.only is None else ()), *given.skip)
@@ -113,7 +113,7 @@ def pin(profile: str, game_share: float | None) -> dict[str, Any]:
 
 
 def with_rules(given: Settings, rules: Sequence[Rule]) -> Settings:
-    """A project's rules wait under the given settings until a clip's action is known. A later rule wins."""
+    """Attaches a project's rules, which `for_action` applies under the given settings. A later rule wins."""
     return replace(given, _rules=tuple(rules) or None)
 
 

@@ -13,7 +13,7 @@ MOST_POSES = 50_000_000  # samples times bones: 100 minutes of 65 bones at 120 H
 
 
 def refuse_beyond(parents: Sequence[int], samples: int) -> None:
-    """For bones that are listed parents first."""
+    """Raises InputError for a clip that is too large. The bones must be listed parents first."""
     if len(parents) > MOST_BONES:
         raise InputError(f"The skeleton has {len(parents):,} bones, and at most {MOST_BONES:,} are analyzed")
     depths: list[int] = []

@@ -1,4 +1,4 @@
-"""The artist's word on a clip: findings that are meant, and contacts as they really are. In scene frames."""
+"""What the user has marked on a clip, in scene frames: ignored findings and corrected contacts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ MarkKind = Literal["ignore", "planted", "lifted"]
 
 @dataclass(frozen=True, kw_only=True)
 class Mark:
-    """Of two contact marks on one frame, the later in a list holds."""
+    """One annotation. Where two contact marks cover the same frame, the later one in a list holds."""
 
     kind: MarkKind
     bone: str | None

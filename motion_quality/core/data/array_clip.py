@@ -68,8 +68,8 @@ def from_arrays(
 
 
 def _bridged(channel: str, values: Floats, names: Sequence[str], rate: float) -> list[Fault]:
-    """Interpolates across the invalid ones of (N, B, width) values in place."""
-    faults, resting = [], np.eye(values.shape[2])[0] * (channel != "location")
+    """Interpolates in place across the invalid rows of (N, B, width) values."""
+    faults, resting = [], np.zeros(values.shape[2]) if channel == "location" else np.eye(values.shape[2])[0]
     for bone, name in enumerate(names[: values.shape[1]]):
         curves = Curves(channel, np.arange(1.0, len(values) + 1), values[:, bone], rate)
         if found := invalid.find(name, curves):

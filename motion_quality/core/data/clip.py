@@ -82,7 +82,7 @@ class Clip:
             raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")
 
     def copy(self) -> Clip:
-        """With poses of its own."""
+        """Returns a clip with its own copy of the poses."""
         return replace(self, positions=self.positions.copy("F"), rotations=self.rotations.copy("F"))
 
     def span(self, frame_start: float, frame_end: float) -> slice:

@@ -6,7 +6,7 @@ class InputError(ValueError):
 
 
 class NotAnimatedError(InputError):
-    """A sound file that holds no animated armature. A project may allow those."""
+    """The file is valid but holds no animated armature. A project may allow such files."""
 
 
 class CannotFix(InputError):  # noqa: N818 - a refusal, with its reason as the message

@@ -28,12 +28,12 @@ class Hit:
     value: float
     message: str
     bones: tuple[int, ...]  # all whose own motion shows it
-    max_effect_cm: float = math.inf  # the most cm of another check's finding that this defect can account for
+    max_effect_cm: float = math.inf  # the largest finding of another check that this defect can account for
     is_sudden: bool = False  # the pose jumps within the span, or just after it
-    is_note: bool = False  # worth knowing, and no fault
+    is_note: bool = False  # worth knowing, but no defect
     is_mild: bool = False  # never an error, whatever its value
     is_fixable: bool = True
     kind: str = ""  # which of its check's defects it is, for the fix
-    faults: tuple[Fault, ...] = ()  # of the stored curves, that are behind it
+    faults: tuple[Fault, ...] = ()  # the faults of the stored curves that cause it
     confidence: float = 1.0  # from 0 to 1: how sure the check is that this is a defect
     cause: Cause | None = None

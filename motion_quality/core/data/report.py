@@ -26,7 +26,7 @@ class Finding:
     check: str
     severity: Severity
     bone: str | None  # at fault; None for the whole body
-    control: str | None  # what an animator keys to mend it
+    control: str | None  # what an animator keys to fix it
     frame_start: float
     frame_end: float
     frame_worst: float
@@ -140,7 +140,7 @@ class Footfall:
 
 @dataclass(frozen=True, kw_only=True)
 class Measurements:
-    """Whatever the limits. None where the clip lacks what one needs. The last six are published metrics."""
+    """Figures that depend on no limit; None where the clip lacks what one needs. The last six are published."""
 
     footfalls: tuple[Footfall, ...]
     deepest_penetration_cm: float | None
@@ -181,7 +181,7 @@ class ClipReport:
     notes: tuple[str, ...]
     profile: str = "mocap"
     game_share: float | None = None  # where the automatic limits lie between those of mocap, at 0, and game, at 1
-    ignored: tuple[Finding, ...] = ()  # marked by the artist as meant
+    ignored: tuple[Finding, ...] = ()  # by a mark or a setting
     repairs: tuple[Repair, ...] = ()  # after a fix; the rest of the report is then that of the result
     measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
     accepted: tuple[Finding, ...] = ()  # by a baseline

@@ -38,7 +38,7 @@ class Path:
         return self.matrices[self._rows(frames)]
 
     def velocities(self, frames: Floats, points: Floats) -> Floats:
-        """Per frame, of what is fixed to the object at these (N, K, 3) places."""
+        """The velocities per frame of (N, K, 3) points that are fixed to the object."""
         if len(self.frames) < 2:
             return np.zeros(points.shape)
         rates = np.gradient(self.matrices, self.frames, axis=0)[self._rows(frames)] @ np.linalg.pinv(self.at(frames))

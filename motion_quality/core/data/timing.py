@@ -1,4 +1,4 @@
-"""Chooses when to sample, from when the keys lie."""
+"""Chooses the frames to sample from the times of the keys."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What shows a finding in space: a slide's trail, a depth, a trembling path, a false arc."""
+"""The drawings that a check can choose from to show a finding in the viewport."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _OUTLINE = np.array([(-0.08, 1.5), (0, 3.2), (0.35, 3), (0.7, 4.6), (0.95, 3.8),
 
 
 class Pen:
-    """Takes the terms of `Motion`."""
+    """Collects the lines of one finding's sketch. It takes points in the space of `Motion`."""
 
     def __init__(self, subject: Subject, finding: Finding) -> None:
         self.subject, self.finding, self.sketch = subject, finding, Sketch()
@@ -48,7 +48,7 @@ class Pen:
 
 
 def footprint(subject: Subject, foot: int, sample: int) -> Floats:
-    """(lines, 2, 3) on the ground under the foot."""
+    """The (lines, 2, 3) outline of a sole, on the ground under it."""
     points = subject.soles[foot].points[sample]
     along = flat(points[TOE] - points[HEEL])
     shape = np.concatenate([_OUTLINE, _OUTLINE[::-1] * [1, -1], _OUTLINE[:1]])
@@ -145,7 +145,7 @@ def trail(pen: Pen) -> None:
     own = slice(max(pen.span.start, around.start), min(pen.span.stop, around.stop))
     rows, channels = spans.clipped(spans.widened(own, motion.samples(TRAIL_LEAD_S)), len(motion)), subject.local_motion
     far = channels.carried[channels.bones.index(pen.bone)][0] if pen.bone in channels.bones else pen.bone
-    path = motion.place(far, motion.tips[far] * (not subject.body.tree.children[far]))
+    path = motion.positions[:, far] if subject.body.tree.children[far] else motion.place(far, motion.tips[far])
     pen.draw(joined(path[rows]), "plain")
     pen.draw(joined(path[spans.widened(own, 1)]))
     pen.draw(ring(path[own], FRAME_MARK_CM, (0, 2), 4))

@@ -27,7 +27,7 @@ class Figure:
         return cls(frames, motion.to_clip_space(lines, quaternion.IDENTITY)[0].astype(np.float32))
 
     def at(self, frame: float) -> Floats | None:
-        """(lines, 2, 3); None outside its frames."""
+        """The (lines, 2, 3) lines at a frame, or None outside the figure's frames."""
         if not self.frames[0] - 0.5 <= frame <= self.frames[-1] + 0.5:
             return None
         place = float(np.interp(frame, self.frames, np.arange(len(self.frames))))
@@ -44,7 +44,7 @@ class Sketch:
 
 
 def figure_of(motion: Motion, rows: slice | Ints) -> Floats:
-    """(n, lines, 2, 3) from each joint of the body to its parent, and along each last bone."""
+    """A stick figure as (n, lines, 2, 3): a line from each joint to its parent, and one along each last bone."""
     tree, bones = motion.body.tree, motion.solid_bones
     ends = [bone for bone in bones if not tree.children[bone]]
     positions = motion.positions[rows]
@@ -54,12 +54,12 @@ def figure_of(motion: Motion, rows: slice | Ints) -> Floats:
 
 
 def joined(points: Floats) -> Floats:
-    """(..., K, 3) along a path to its (..., K - 1, 2, 3) lines."""
+    """Turns the (..., K, 3) points of a path into its (..., K - 1, 2, 3) lines."""
     return np.stack([points[..., :-1, :], points[..., 1:, :]], axis=-2)
 
 
 def ring(centers: Floats, radius: float, axes: tuple[int, int] = (0, 1), corners: int = 16) -> Floats:
-    """(..., corners, 2, 3) around (..., 3) centers."""
+    """The (..., corners, 2, 3) lines of a circle around each of (..., 3) centers."""
     angles = np.linspace(0, 2 * np.pi, corners + 1)[:, None]
     return joined(
         centers[..., None, :] + radius * (np.cos(angles) * np.eye(3)[axes[0]] + np.sin(angles) * np.eye(3)[axes[1]])

@@ -1,1 +1,1 @@
-"""Batched maths that knows nothing of bodies."""
+"""Vectorized math that knows nothing about bodies."""

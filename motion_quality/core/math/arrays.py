@@ -27,7 +27,7 @@ def dot(first: Floats, second: Floats) -> Floats:
 
 
 def stacked(parts: Sequence[Any]) -> Floats:
-    """Components of one shape, along a new last axis."""
+    """Stacks arrays of one shape along a new last axis."""
     result = np.empty((*np.shape(parts[0]), len(parts)), np.result_type(*parts), order="F")
     for at, part in enumerate(parts):
         result[..., at] = part
@@ -35,7 +35,7 @@ def stacked(parts: Sequence[Any]) -> Floats:
 
 
 def by_bone(work: Callable[..., Floats]) -> Callable[..., Floats]:
-    """Long (N, B, K) arrays go through a bone at a time, which keeps the work in the processor's cache."""
+    """Makes a function take long (N, B, K) arrays one bone at a time, which keeps the work in the CPU's cache."""
 
     @wraps(work)
     def split(*arrays: Floats) -> Floats:
@@ -55,7 +55,7 @@ def by_bone(work: Callable[..., Floats]) -> Callable[..., Floats]:
 
 
 def cross(first: Floats, second: Floats) -> Floats:
-    """Several times as quick as numpy's on the small arrays of a fix."""
+    """The cross product, several times as fast as numpy's on small arrays."""
     (ax, ay, az), (bx, by, bz) = ((each[..., 0], each[..., 1], each[..., 2]) for each in (first, second))
     return stacked([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
@@ -65,10 +65,10 @@ def length(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    """Zero vectors stay zero."""
+    """Normalizes the vectors. Zero vectors stay zero."""
     return vectors / np.maximum(length(vectors), TINY)[..., None]
 
 
 def flat(vectors: Floats) -> Floats:
-    """The part along the ground of Z-up vectors."""
+    """Projects Z-up vectors onto the ground."""
     return vectors * np.array([1.0, 1.0, 0.0])

@@ -1,4 +1,4 @@
-"""Carries motion across samples that are missing or wrong."""
+"""Interpolates motion across samples that are missing or wrong."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ MOST_UNKNOWNS = 200  # a longer gap is solved at a lower rate
 
 
 def bridged(values: Floats, is_missing: Mask, cutoff: float) -> Floats:
-    """(N, K) with least jerk across each gap. Speed at its ends is read below `cutoff`, in cycles a sample."""
+    """Fills each gap in (N, K) values with least jerk. Speeds beside it are read below `cutoff` cycles a sample."""
     result = values.copy()
     for gap in spans.runs(is_missing) if not is_missing.all() else ():
         stride = math.ceil(spans.size(gap) / MOST_UNKNOWNS)

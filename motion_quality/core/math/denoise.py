@@ -1,4 +1,4 @@
-"""Smooths as much as the data shows to be noise.
+"""Smoothing whose strength is estimated from the noise in the data.
 
 The motion is modeled as having a random third derivative, and the noise as white. The likeliest ratio of
 the two gives the strength, for each principal axis and each stretch of the data on its own.
@@ -22,12 +22,12 @@ IMPACT_SIGMAS = (3.0, 5.0)  # where that reading departs by more than noise expl
 
 
 def stiffness(cutoff: Floats | float) -> Floats:
-    """The weight of smoothness that halves a wave of this many cycles a sample."""
+    """Returns the smoothing weight that halves a wave of this many cycles a sample."""
     return (2 * np.sin(math.pi * np.minimum(cutoff, 0.5))) ** (-2.0 * ORDER)
 
 
 def denoised(values: Floats, trust: Floats, highest_cutoff: float = 0.5, firmer: float = 1.0) -> Floats:
-    """(N, K) values. `trust` (N,) is how many times less noisy a sample is than the noisiest.
+    """Smooths (N, K) values. `trust` (N,) is how many times less noisy each sample is than the noisiest.
 
     The cutoff found is held under `highest_cutoff`, then divided by `firmer`.
     """
@@ -56,7 +56,7 @@ def low_passed(values: Floats, cutoff: float) -> Floats:
 
 @lru_cache(maxsize=64)
 def _modes(trust: tuple[float, ...]) -> tuple[Floats, Floats]:
-    """Orthonormal shapes of the weighted samples, but for parabolas, and how rough each is."""
+    """Returns the orthonormal modes of the weighted samples, without parabolas, and the roughness of each."""
     _, roughness, shapes = np.linalg.svd(np.diff(np.eye(len(trust)), ORDER, axis=0) / trust, full_matrices=False)
     return shapes, roughness**2
 

@@ -14,7 +14,7 @@ FLIP_RAD = np.pi / 2  # no joint turns this far between two samples
 
 
 def to_quaternion(angles: Floats, order: Sequence[int]) -> Floats:
-    """From (N, 3) radians about X, Y and Z."""
+    """Converts (N, 3) radians about X, Y and Z to (N, 4) quaternions."""
     result = np.tile(quaternion.IDENTITY, (len(angles), 1))
     for axis in order:
         result = quaternion.multiply(
@@ -24,7 +24,7 @@ def to_quaternion(angles: Floats, order: Sequence[int]) -> Floats:
 
 
 def from_quaternion(rotations: Floats, order: Sequence[int], near: Floats) -> Floats:
-    """(N, 3) radians. Of all the angles that give each rotation, those nearest to `near`."""
+    """Returns (N, 3) radians: of all the angles that give each rotation, those nearest to `near`."""
     i, j, k = order
     sign = 1.0 if (j - i) % 3 == 1 else -1.0
     m = quaternion.to_matrix(rotations)
@@ -42,7 +42,7 @@ def from_quaternion(rotations: Floats, order: Sequence[int], near: Floats) -> Fl
 
 
 def following(rotations: Floats, order: Sequence[int], old: Floats) -> Floats:
-    """Angles near the old ones. Where those flip there and back, as at a spike, the new ones go straight through."""
+    """Returns angles near the old ones, without following a flip that the old ones make and undo at a spike."""
     near = from_quaternion(rotations, order, old)
     if np.abs(np.diff(near, axis=0)).max(initial=0) < FLIP_RAD:
         return near
@@ -53,7 +53,7 @@ def following(rotations: Floats, order: Sequence[int], old: Floats) -> Floats:
 
 
 def unrolled(angles: Floats, order: Sequence[int]) -> Floats:
-    """(N, 3) for the same rotations, each row the nearest to the one before."""
+    """Returns (N, 3) angles for the same rotations, with each row as near as possible to the one before."""
     mirror, result = np.where(np.arange(3) == order[1], -1, 1), np.unwrap(angles, axis=0)
     for row in np.flatnonzero(np.abs(np.diff(result, axis=0)).max(axis=1, initial=0) > FLIP_RAD) + 1:
         other = np.unwrap(np.concatenate([result[[row - 1]], np.pi + result[row:] * mirror]), axis=0)

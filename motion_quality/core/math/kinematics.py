@@ -22,7 +22,7 @@ def children_of(parents: Sequence[int]) -> list[list[int]]:
 
 
 def parents_first(parents: Sequence[int]) -> list[int]:
-    """The bones that hang from a root, depth first. Here the given order may be any."""
+    """Orders the bones under each root depth first. Unlike elsewhere, a child may be given before its parent."""
     children = children_of(parents)
     pending = [bone for bone, parent in enumerate(parents) if parent < 0][::-1]
     order = []
@@ -33,7 +33,7 @@ def parents_first(parents: Sequence[int]) -> list[int]:
 
 
 def reindexed(parents: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
-    """The parents of the bones in `order`, as places in `order`."""
+    """Returns the parents of the bones in `order`, as indices into `order`."""
     place = {bone: at for at, bone in enumerate(order)}
     return tuple(place.get(parents[bone], -1) for bone in order)
 

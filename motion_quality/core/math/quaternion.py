@@ -49,7 +49,7 @@ def from_rotation_vector(vectors: Floats) -> Floats:
 
 
 def turned_about(rotations: Floats, axis: int, angles: Floats) -> Floats:
-    """Each by its radians about its own X, Y or Z."""
+    """Rotates each quaternion by its angle in radians about its own X, Y or Z axis."""
     cosine, sine = np.cos(angles / 2), np.sin(angles / 2)
     w, parts = rotations[..., 0], [rotations[..., 1 + (axis + step) % 3] for step in range(3)]
     turned = [parts[0] * cosine + w * sine, parts[1] * cosine + parts[2] * sine, parts[2] * cosine - parts[1] * sine]
@@ -87,7 +87,7 @@ def from_matrix(matrices: Floats) -> Floats:
 
 
 def from_axes(x: Floats, y: Floats) -> Floats:
-    """Y is kept, and X as far as it is at right angles to that."""
+    """Builds rotations from their X and Y axes. Y is kept exactly, and X is made perpendicular to it."""
     x, y = unit(x), unit(y)
     z = unit(cross(x, y))
     x = cross(y, z)
@@ -113,18 +113,18 @@ def to_matrix(rotations: Floats) -> Floats:
 
 
 def continuous(rotations: Floats) -> Floats:
-    """(N, 4) with each sign chosen to lie on the side of the one before."""
+    """Chooses the signs of (N, 4) quaternions so that none flips against the one before."""
     signs = np.cumprod(np.where(dot(rotations[1:], rotations[:-1]) < 0, -1.0, 1.0))
     return rotations * np.concatenate([[1.0], signs])[:, None]
 
 
 def mixed(start: Floats, end: Floats, share: Floats) -> Floats:
-    """The given (..., 1) share of the short way from one rotation to the other."""
+    """Interpolates the short way from one rotation to the other, by a (..., 1) share."""
     return multiply(start, from_rotation_vector(share * to_rotation_vector(multiply(inverse(start), end))))
 
 
 def angle_between(first: Floats, second: Floats) -> Floats:
-    """In radians, the short way round."""
+    """The angle between two rotations in radians, the short way round."""
     return length(to_rotation_vector(multiply(inverse(first), second)))
 
 
@@ -135,6 +135,6 @@ def swing_twist(rotations: Floats, axis: Floats) -> tuple[Floats, Floats]:
 
 
 def usual(rotations: Floats) -> Floats:
-    """(4,) of (N, 4): about their median."""
+    """The (4,) approximate median of (N, 4) rotations."""
     mean = np.linalg.eigh(rotations.T @ rotations)[1][:, -1]
     return multiply(mean, from_rotation_vector(np.median(to_rotation_vector(multiply(inverse(mean), rotations)), 0)))

@@ -16,7 +16,7 @@ UNSHIFTED_LEGS = 2e-4  # less comes of a joint that lies a hair off its parent's
 
 
 def own_changes(parents: Sequence[int], before: Poses, after: Poses) -> Poses:
-    """Each bone's move in the world as it was before, less the move that its parent gives it."""
+    """Returns each bone's change of world pose, without the part that it inherits from its parent."""
     turns = quaternion.multiply(after[1], quaternion.inverse(before[1]))
     shifts = after[0] - quaternion.rotate(turns, before[0])
     is_root = (np.array(parents) < 0)[:, None]
@@ -25,14 +25,14 @@ def own_changes(parents: Sequence[int], before: Poses, after: Poses) -> Poses:
 
 
 def changed(changes: Poses, heads: Floats, reach: float) -> dict[int, tuple[bool, bool]]:
-    """For the bones that move: whether each turns, and whether its head shifts. `reach` is a leg's length."""
+    """Tells for each bone that moves whether it turns, and whether its head shifts. `reach` is a leg's length."""
     turns = 2 * length(changes[1][..., 1:]).max(axis=0) > UNCHANGED
     shifts = length(quaternion.rotate(changes[1], heads) + changes[0] - heads).max(axis=0) > UNSHIFTED_LEGS * reach
     return {int(bone): (bool(turns[bone]), bool(shifts[bone])) for bone in np.flatnonzero(turns | shifts)}
 
 
 def matrices(shifts: Floats, turns: Floats, scales: Floats | None = None) -> Floats:
-    """(..., 4, 4) that scale, then turn, then shift."""
+    """Builds (..., 4, 4) matrices that scale, then rotate, then translate."""
     result = np.zeros((*turns.shape[:-1], 4, 4))
     result[..., :3, :3] = quaternion.to_matrix(turns) * (1 if scales is None else scales[..., None, :])
     result[..., :3, 3], result[..., 3, 3] = shifts, 1
@@ -40,12 +40,12 @@ def matrices(shifts: Floats, turns: Floats, scales: Floats | None = None) -> Flo
 
 
 def poses_of(matrices: Floats) -> Poses:
-    """Of (..., 4, 4), whatever their scale."""
+    """Returns the positions and rotations of (..., 4, 4) matrices, ignoring their scale."""
     return matrices[..., :3, 3], quaternion.from_matrix(matrices[..., :3, :3])
 
 
 def seen_in(frames: Floats, moves: Floats, places: Floats) -> Poses:
-    """World moves, (N, 4, 4), as the shift and turn of channels that act in these frames and now hold these places."""
+    """Converts (N, 4, 4) world moves to the shift and turn of channels that have these frames and current values."""
     local = np.linalg.pinv(frames) @ moves @ frames
     shifts = np.einsum("nij,nj->ni", local[:, :3, :3], places) + local[:, :3, 3] - places
     turns = quaternion.from_matrix(local[:, :3, :3])

@@ -64,13 +64,13 @@ def weighted_median(values: Floats, weights: Floats) -> float:
 
 
 def ease(values: Floats | Ints, start: float, end: float, is_gentle: bool = False) -> Floats:
-    """0 up to the start and 1 from the end on, with no kink in speed or, unless gentle, in acceleration."""
+    """Rises from 0 at the start to 1 at the end. Its slope is continuous, and unless gentle so is its curvature."""
     along = np.clip((values - start) / max(end - start, TINY), 0, 1)
     return along**2 * (3 - 2 * along) if is_gentle else along**3 * (10 + along * (6 * along - 15))
 
 
 def moving_max(values: Floats, reach: int) -> Floats:
-    """Of (N,) values, over `reach` samples on each side."""
+    """The maximum of (N,) values over `reach` samples on each side."""
     result, covered = np.concatenate([np.full(reach, values[0]), values, np.full(reach, values[-1])]), 1
     while step := min(covered, 2 * reach + 1 - covered):  # each round doubles the window
         result, covered = np.maximum(result[:-step], result[step:]), covered + step
@@ -107,6 +107,6 @@ def splined(values: Floats, at: Floats) -> Floats:
 
 
 def peaks(places: Floats, values: Floats, most: int) -> tuple[Floats, Floats]:
-    """At most about this many points for a plot, each the largest of those that it stands for."""
+    """Thins a plot to about `most` points, keeping the largest value of each stretch."""
     starts = np.arange(0, len(values), len(values) // most + 1)
     return places[starts], np.maximum.reduceat(values, starts)

@@ -28,7 +28,7 @@ def to_mask(spans: Iterable[slice], count: int) -> Mask:
 
 
 def widened(span: slice, margin: int) -> slice:
-    """The stop may pass the end of the data, which slicing forgives."""
+    """Adds a margin on each side. The stop may pass the end of the data, which slicing allows."""
     return slice(max(span.start - margin, 0), span.stop + margin)
 
 

@@ -1,4 +1,4 @@
-"""Chooses the few groups of unknowns that explain the most."""
+"""A greedy least-squares fit that uses as few groups of unknowns as it can."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ AT_REST_SHARE = 0.02  # of the clip
 
 
 def errors(subject: Subject) -> dict[int, Floats]:
-    """By joint, (N,) cm that it lies too far from its parent. Without those that the rig is made to stretch."""
+    """For each joint, (N,) cm by which it is too far from its parent. Bones that are made to stretch are left out."""
     motion, body, skeleton, tree = subject.motion, subject.body, subject.clip.skeleton, subject.body.tree
     found = {}
     joints = {each for main in body.main_bones for each in tree.lineage(main)[:-1]}

@@ -23,7 +23,7 @@ class Seam:
     turn: Floats  # (4,) and
     shift: Floats  # (3,) that take the body from the first sample to where the next lap starts
     lag: int  # samples from the last one to the next lap's first: 0 if it repeats that pose, else 1
-    gaps: Floats  # (bones,) cm between the two poses, by `Channels.bones`
+    gaps: Floats  # (bones,) cm between the two poses, for each of `LocalMotion.bones`
     own_gaps: Floats  # the same for each bone's own channels
     kinks: Floats  # (bones,) cm a frame by which its speed changes more than anywhere else
     doubled: int | None  # a sample that only repeats its neighbor
@@ -91,17 +91,17 @@ def _with_lag(subject: Subject, lag: int) -> Seam:
 
 
 def _standing_travel(subject: Subject) -> Floats | None:
-    """A body that never lifts one of its feet goes only as far as that foot does, however its hips end."""
+    """The travel of a foot that is never lifted, which is then the body's. None if there is no such foot."""
     feet = [leg.foot for leg, down in zip(subject.body.legs, subject.feet_down.T, strict=True) if down.all()]
     if not feet or subject.ground.velocity.any():
         return None
     moves = flat(subject.motion.positions[-1, feet] - subject.motion.positions[0, feet])
     least = moves[np.argmin(length(moves))]
-    return least * (length(least) > CLIMB_CM)
+    return least if length(least) > CLIMB_CM else np.zeros(3)
 
 
 def _doubled(ring: Floats, lag: int, count: int, rate: float) -> tuple[int | None, float]:
-    """`ring` has the sizes of the steps around the seam."""
+    """Finds a sample that repeats its neighbor, from the sizes of the steps around the seam."""
     for at, sample in ((1, count - 1), (2 + lag, 0)):
         around = float(min(ring[at - 1], ring[at + 1]))
         if ring[at] < HELD_SHARE * around and around * rate > LEAST_STEP_CM_S:

@@ -1,4 +1,4 @@
-"""What the checks measure, also where they find nothing."""
+"""The quantities that the checks measure, reported even where they find nothing."""
 
 from __future__ import annotations
 

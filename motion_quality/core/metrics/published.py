@@ -16,7 +16,7 @@ EDGE_FPS, EDGE_FACTOR = 30, 1e4
 
 
 def metrics(subject: Subject) -> dict[str, float | None]:
-    """None where the clip lacks what one needs."""
+    """Returns each metric by name, or None for one that needs something that the clip lacks."""
     motion, body = subject.motion, subject.body
     meters, result = body.unit / body.scale, dict[str, float | None]()
     if len(motion) > 3:
@@ -61,7 +61,7 @@ def _gmd(toes: Floats, heights: Floats) -> float | None:
 
 
 def _pfc(places: Floats) -> float | None:
-    """Of (N, 5, 3): the root, both ankles, and both toes."""
+    """EDGE's physical foot contact score, from the (N, 5, 3) root, ankles and toes."""
     if len(places) < 3:
         return None
     pushes = np.diff(places[:, 0], 2, axis=0)

@@ -20,18 +20,18 @@ WHOLE_SHARE = 0.8
 
 
 def moving_bones(channels: LocalMotion) -> Mask:
-    """(N - 1, bones)"""
+    """(N - 1, bones) whether each bone moves from one sample to the next."""
     return channels.moves > HELD_CM
 
 
 def held_steps(is_moving: Mask) -> Mask:
-    """(N - 1,) Poses may differ in few bones, so a jump is any step that moves more of them than the quietest do."""
+    """(N - 1,) where the pose is held: no more bones move than in the clip's quietest step."""
     shares = is_moving.sum(axis=1) / max(is_moving.any(axis=0).sum(), 1)
     return (shares <= shares.min(initial=1)) & (shares <= 1 - HELD_BONES_SHARE)
 
 
 def find_blocking(channels: LocalMotion, has_constant_keys: bool, is_keyframed: bool) -> Mask:
-    """(N,)"""
+    """(N,) where the clip is stepped blocking."""
     motion, is_moving = channels.motion, moving_bones(channels)
     held, moved_bones = held_steps(is_moving), is_moving.sum(axis=1)
     blocking, flowing = np.zeros(len(motion), bool), spans.to_mask(spans.long_runs(~held, 3), len(held))

@@ -32,7 +32,7 @@ class LocalMotion:
     weights: Floats  # (bones, 3, 3) from a turn about the bone's own axes to cm
 
     def of(self, motion: Motion) -> LocalMotion:
-        """Of another motion of the same body, with the same levers."""
+        """Measures another motion of the same body with the same levers."""
         return replace(self, motion=motion, paths=_paths(motion, self.bones, self.weights))
 
     @cached_property

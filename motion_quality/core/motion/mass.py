@@ -16,7 +16,7 @@ HEAD_RISE_CM = 8.0  # from the head's joint to its middle
 
 
 def center_of_mass(body: Body, positions: Floats, rotations: Floats, tips: Floats) -> Floats:
-    """(N, 3) from poses in the terms of `Motion`."""
+    """Returns the (N, 3) center of mass of poses in the space of `Motion`."""
     at, parts = positions, []
     for limb in body.limbs:
         joints = [at[:, limb.root], at[:, limb.chain[limb.middle]], at[:, limb.end_bone]]

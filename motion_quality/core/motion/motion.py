@@ -92,7 +92,7 @@ class Motion:
 
     @cached_property
     def own_rotations(self) -> Floats:
-        """(N, B, 4) against the bone that each hangs from in the body."""
+        """(N, B, 4) each bone's rotation relative to the bone that it hangs from in the body."""
         own = np.empty(self.rotations.shape, order="F")
         for bone in range(own.shape[1]):
             turn, parent = self.rotations[:, bone], self.parents.get(bone, -1)

@@ -68,14 +68,15 @@ def measured(own: Measurements, with_published: bool) -> dict[str, str]:
         ("Worst Noise", max(own.noise_mm.values(), default=None), "{:.1f} mm"),
         ("Effective Rate", own.effective_sample_rate, "{:.4g} Hz"),
     ]
-    rows += [
-        ("GMD Skate Ratio", own.gmd_skate_ratio, "{:.3f}"),
-        ("Kimodo Skate Ratio", own.kimodo_skate_ratio, "{:.3f}"),
-        ("PhysDiff Penetrate", own.physdiff_penetrate_mm, "{:.1f} mm"),
-        ("PhysDiff Float", own.physdiff_float_mm, "{:.1f} mm"),
-        ("EDGE PFC", own.edge_pfc, "{:.3f}"),
-        ("StableMotion Jitter", own.stablemotion_jitter, "{:.2f}"),
-    ] * with_published
+    if with_published:
+        rows += [
+            ("GMD Skate Ratio", own.gmd_skate_ratio, "{:.3f}"),
+            ("Kimodo Skate Ratio", own.kimodo_skate_ratio, "{:.3f}"),
+            ("PhysDiff Penetrate", own.physdiff_penetrate_mm, "{:.1f} mm"),
+            ("PhysDiff Float", own.physdiff_float_mm, "{:.1f} mm"),
+            ("EDGE PFC", own.edge_pfc, "{:.3f}"),
+            ("StableMotion Jitter", own.stablemotion_jitter, "{:.2f}"),
+        ]
     return {label: form.format(value) for label, value, form in rows if value is not None}
 
 

@@ -1,4 +1,4 @@
-"""Neighboring keys that write nearly one rotation in two ways, so that the curve takes a detour between them."""
+"""Finds neighboring keys that write nearly the same rotation in two ways, so that the curve takes a detour."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def find(bone: str | None, curves: Curves) -> list[Fault]:
 
 
 def unrolled(curves: Curves) -> Rewrite:
-    """(K, width) each: `signs * values + offsets` gives the same rotations without a flip."""
+    """Returns (K, width) signs and offsets, such that `signs * values + offsets` has no flip."""
     signs, offsets = np.ones(curves.values.shape), np.zeros(curves.values.shape)
     for at, _, _, (sign, offset) in _flips(curves):
         signs[at + 1 :], offsets[at + 1 :] = signs[at] * sign, signs[at] * offset + offsets[at]
@@ -70,7 +70,7 @@ def _detour(curves: Curves, start: Floats, end: Floats) -> float:
     """How far the curve strays from the direct turn, in radians."""
     first, last = curves.rotations(np.array([start, end]))
     if curves.channel == "rotation_quaternion":  # the long way passes the opposite of the short way's middle
-        return math.pi * bool(start @ end < 0)
+        return math.pi if start @ end < 0 else 0.0
     played, direct = curves.rotations(start + _BETWEEN * (end - start)), quaternion.mixed(first, last, _BETWEEN)
     return float(quaternion.angle_between(played, direct).max())
 

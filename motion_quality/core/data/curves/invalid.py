@@ -17,7 +17,7 @@ EVEN_SHARE = 0.1  # baked keys keep their interval this well
 
 
 def masks(curves: Curves) -> dict[Kind, Mask]:
-    """(K,) by kind."""
+    """Returns for each kind of invalid value a (K,) mask of the keys that have it."""
     is_finite = np.isfinite(curves.values).all(axis=1)
     found: dict[Kind, Mask] = {"not_finite": ~is_finite}
     values = np.where(is_finite[:, None], curves.values, 1)
@@ -37,7 +37,7 @@ def find(bone: str | None, curves: Curves) -> list[Fault]:
 
 
 def bridged(curves: Curves, resting: Floats) -> Floats:
-    """(K, width) with only the invalid values replaced. A curve that has no valid one gets the `resting` value."""
+    """Replaces the invalid ones of (K, width) values. A curve with no valid value gets the `resting` one."""
     found, values = masks(curves), curves.values.copy()
     is_bad = ~np.isfinite(values)
     if curves.channel == "scale":
@@ -72,7 +72,7 @@ def _across(curves: Curves, column: Floats, missing: Mask) -> Floats:
 
 
 def bridge_poses(parents: Sequence[int], positions: Floats, rotations: Floats, broken: Mask, rest: Floats) -> None:
-    """In place: where (N, B) bones have no pose, they and all they carry go on as before and after, on their parent.
+    """Interpolates in place, in the parent's space, the (N, B) bones that have no pose. Children follow.
 
     One that never has a pose lies as in the (B, 3) rest pose.
     """
@@ -85,7 +85,7 @@ def bridge_poses(parents: Sequence[int], positions: Floats, rotations: Floats, b
         if parent >= 0:
             origin, frame = positions[:, parent], rotations[:, parent]
         if bad.all():
-            place, turn = rest[bone] - rest[parent] * (parent >= 0), quaternion.IDENTITY
+            place, turn = rest[bone] - rest[parent] if parent >= 0 else rest[bone], quaternion.IDENTITY
         else:
             back = quaternion.inverse(frame[~bad])
             own = quaternion.rotate(back, positions[~bad, bone] - origin[~bad])

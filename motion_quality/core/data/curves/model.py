@@ -43,7 +43,7 @@ def rotations_of(channel: str, order: tuple[int, ...], values: Floats) -> Floats
 
 @dataclass(frozen=True)
 class Fault:
-    """`rescaled` and `straight` are only facts; a check says whether they do harm."""
+    """Something found in a stored curve. `rescaled` and `straight` may be harmless; a check decides that."""
 
     kind: Kind
     bone: str | None  # None for the object itself, or for all bones
@@ -54,6 +54,6 @@ class Fault:
     is_customary: bool = False  # the format's own way of writing it, which its readers undo
 
     def goes_with(self, mended: Fault) -> bool:
-        """Whether mending that fault mends this one too."""
+        """Whether repairing the given fault also repairs this one."""
         family = next((each for each in (INVALID, FLIPS) if self.kind in each), ())
         return self == mended or ((self.bone, self.channel) == (mended.bone, mended.channel) and mended.kind in family)

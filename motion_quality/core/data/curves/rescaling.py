@@ -25,7 +25,7 @@ def find(bone: str | None, curves: Curves) -> list[Fault]:
 
 
 def restored(curves: Curves, within: tuple[float, float]) -> Floats:
-    """(K, 3) with the usual scale on the keys that leave it between these frames."""
+    """Returns (K, 3) scales, with the usual one on the keys between these frames that depart from it."""
     is_chosen = (curves.frames >= within[0]) & (curves.frames <= within[1])
     runs = (run for run in spans.runs(_changes(curves) > SAME_SHARE) if is_chosen[run].any())
     return np.where(spans.to_mask(runs, len(is_chosen))[:, None], _usual(curves), curves.values)

@@ -1,1 +1,1 @@
-"""What the data lost on its way here: to noise, to rounding, and to a low sample rate."""
+"""Detects what a pipeline did to the data: noise, rounding, and resampling from a low rate."""

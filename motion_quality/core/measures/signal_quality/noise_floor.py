@@ -26,7 +26,7 @@ MEDIAN_OF_NORMAL = 0.6745
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """A column for each of `Channels.bones`, then one for its travel. In radians about each axis."""
+    """Noise in radians about each axis, with a column for each of `LocalMotion.bones` and one for the body's travel."""
 
     bones: tuple[int, ...]
     wobbles: Floats  # (N, columns, 3) as large as the noise, and next to nothing for smooth motion
@@ -38,7 +38,7 @@ class Noise:
         return levels_of(self.sizes[span]).astype(float)
 
     def weakest(self, span: slice) -> Floats:
-        """(columns,) on the calmest axis that moves. Brisk motion has a direction; noise has none."""
+        """(columns,) the noise on the calmest axis that moves. Brisk motion has a direction, and noise has none."""
         wobbles = np.swapaxes(self.wobbles[span], 0, 1).astype(float)
         axes = np.linalg.eigh(np.swapaxes(unit(wobbles), 1, 2) @ unit(wobbles))[1]
         own = np.median(np.abs(wobbles @ axes), axis=1) / MEDIAN_OF_NORMAL
@@ -46,7 +46,7 @@ class Noise:
 
 
 def wobbles_of(steps: Floats) -> Floats:
-    """(N, ...) from the (N - 1, ...) steps of a motion."""
+    """High-pass filters the (N - 1, ...) steps of a motion to (N, ...), scaled so that white noise keeps its size."""
     inner = np.diff(steps, ORDER - 1, axis=0) / GAIN
     return np.pad(inner, [(ORDER // 2, ORDER // 2)] + [(0, 0)] * (steps.ndim - 1), mode="reflect")
 
@@ -65,7 +65,7 @@ def may_exceed(sizes: Floats, level: float) -> bool:
 
 
 def find(subject: Subject) -> Noise:
-    """Needs FEWEST_SAMPLES."""
+    """Measures the noise on every bone. The clip must have at least FEWEST_SAMPLES."""
     motion, channels, bones = subject.motion, subject.local_motion, subject.local_motion.bones
     places = channels.paths[:, : len(subject.body.tree.carriers) + 1, 3:]
     root = int(np.argmax(length(np.diff(places, ORDER, axis=0)).mean(axis=0)))
@@ -84,7 +84,7 @@ def find(subject: Subject) -> Noise:
 
 
 def in_world(subject: Subject, bone: int, span: slice) -> float:
-    """Radians on the bone's rotation in the world. A solver's noise on a joint is often undone by the next."""
+    """The noise on a bone's world rotation, in radians. A solver's noise on a joint is often undone by the next."""
     return float(levels_of(sizes_of(wobbles_of(quaternion.steps(subject.motion.rotations[span, bone])))))
 
 

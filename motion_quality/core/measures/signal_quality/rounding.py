@@ -141,7 +141,7 @@ def _values(grid: Grid, stored: Floats) -> Floats:
 
 
 def _spaces(clip: Clip) -> list[tuple[Floats, Floats]]:
-    """As a file holds a rotation, as Blender's channels do, and as a BVH did before Blender imported it."""
+    """The spaces that rotations may have been rounded in: a file's, Blender's channels, and an imported BVH's."""
     skeleton = clip.skeleton
     none = np.tile(quaternion.IDENTITY, (len(skeleton.names), 1))
     if (rest := skeleton.rest_rotations) is None:
@@ -162,7 +162,7 @@ def _stored(clip: Clip, bones: list[int], rows: slice | np.ndarray, before: Floa
 
 
 def _chances(grid: Grid, values: Floats) -> list[float]:
-    """Of (samples, bones, width) values, for each bone that lies on the grid: how likely a rotation is to by luck."""
+    """For each bone whose (samples, bones, width) values lie on the grid, the chance that they do so by luck."""
     proving = []
     for at in np.flatnonzero((grid.misses(values) < ON_GRID).mean(axis=0) >= ON_GRID_SHARE):
         own = np.unique(np.round(np.abs(values[:, at]) / ON_GRID / 4), axis=0) * ON_GRID * 4
@@ -183,7 +183,7 @@ def _is_rough(rotations: Floats, grid: Grid) -> bool:
 
 
 def _staircase(subject: Subject, space: tuple[Floats, Floats]) -> Rounding | None:
-    """On any other grid, a slow bone holds still and then moves by one same step."""
+    """Detects an unknown grid, on which a slow bone holds still and then always moves by the same step."""
     bones = subject.local_motion.bones
     steps, tree = stacked([length(subject.motion.own_steps[:, bone]) for bone in bones]), subject.body.tree
     for at, bone in enumerate(bones):  # the body may hang a bone from another than the file does
@@ -226,4 +226,4 @@ def cells(grid: Grid, rotations: Floats) -> tuple[Floats, Floats]:
     steps = grid.steps(values)
     # Cut digits leave every quaternion short, and rounded ones half of them.
     is_cut = np.mean(length(values) < 1) > ON_GRID_SHARE and grid.is_known
-    return values + np.sign(values) * steps / 2 * is_cut, steps
+    return values + np.sign(values) * steps / 2 if is_cut else values, steps

@@ -60,14 +60,14 @@ def find(subject: Subject) -> Source | None:
         for period in _periods(beat, rate):
             first = float(np.angle((beat - beat.mean()) @ np.exp(2j * np.pi * at / period))) / math.tau * period
             if _fits(leveled.reshape(len(at[rows]), -1), at[rows] - first, period, order):
-                first += 0.5 * (fill == "repeated")
+                first += 0.5 if fill == "repeated" else 0
                 is_whole = period.is_integer() and abs(first - round(first)) < 0.2
                 return Source(rate / period, fill, (round(first) if is_whole else first) % period, period)
     return None
 
 
 def _periods(beat: Floats, rate: float) -> list[float]:
-    """In samples, the longest first: keys at twice the true rate would fit too."""
+    """Candidate intervals between keys, in samples. The longest come first, as twice the true rate fits too."""
     size = PADDING * len(beat)
     if len(beat) > QUICK_SAMPLES:
         size = 2 ** round(math.log2(size))
@@ -117,7 +117,7 @@ def _fits(differences: Floats, at: Floats, period: float, order: int) -> bool:
 
 
 def _break(away: Floats, order: int, power: int) -> Floats:
-    """The difference of a curve that starts, at a key, to rise with this power of time."""
+    """The finite difference of a curve that starts at a key to rise with this power of time."""
     rises = (np.maximum(away + order / 2 - at, 0) for at in range(order + 1))
     terms = ((-1) ** at * math.comb(order, at) * (rise**power if power else rise > 0) for at, rise in enumerate(rises))
     return np.sum(list(terms), axis=0) * (np.abs(away) <= order / 2)
