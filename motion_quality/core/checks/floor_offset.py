@@ -46,7 +46,9 @@ def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
     if ground.slope is not None:
         degrees = np.degrees(np.arctan(length(ground.slope)))
         cause, message = "lean", f"The whole capture leans by {degrees:.1f}°"
-    elif _is_drifting(subject, (ground.drift > DRIFT_LIMITS * limit) | (ground.drift < -limit)):
+    elif ground.floor.is_stood_on and _is_drifting(
+        subject, (ground.drift > DRIFT_LIMITS * limit) | (ground.drift < -limit)
+    ):
         cause, message = "height_drift", "The body's height drifts"
     else:
         return

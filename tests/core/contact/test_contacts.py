@@ -225,7 +225,11 @@ def test_a_paw_whose_skeleton_ends_lower_than_its_twins_does_not_sink():
     clip = motions.trot()
     tips = clip.skeleton.tips.copy()
     tips[clip.skeleton.names.index("Paw.L"), 2] -= 0.03
-    assert warnings(replace(clip, skeleton=replace(clip.skeleton, tips=tips))) == []
+    clip = replace(clip, skeleton=replace(clip.skeleton, tips=tips))
+    subject = Subject(clip, Settings())
+    paws = np.array([sole.height.min() for sole in subject.soles])
+    assert (warnings(clip), np.ptp(paws) > 4) == ([], True)
+    assert subject.ground.under[0] == pytest.approx(paws, abs=1)
 
 
 def test_a_body_that_travels_has_no_ground_speed_however_its_feet_slide():
@@ -238,11 +242,13 @@ def test_feet_that_glide_from_under_a_still_body_are_on_no_treadmill():
     assert kinds(person(times, *stand(times, 0, gliding))) == {"foot_slide"}
 
 
-def test_a_shuffle_to_and_fro_is_on_no_treadmill():
-    times = clock(1.5)
-    shuffle = np.outer(0.2 * np.sin(2 * np.pi * times / 0.6) + 0.1 * times, Y)
-    left = shuffle + np.outer(0.05 * (np.sin(2 * np.pi * times / 0.6) < -0.8), Z)
-    assert report(person(times, *stand(times, 0, {"L": left, "R": shuffle}))).body.ground_speed == 0
+def test_a_rocking_shuffle_that_creeps_one_way_is_on_no_treadmill():
+    times = clock(1.2)
+    shuffle = np.outer(0.15 * np.sin(2 * np.pi * times / 0.6) + 0.25 * (times - 0.6), Y)
+    left = shuffle + np.outer(0.05 * np.exp(-(((times - 0.45) / 0.05) ** 2)), Z)
+    hips, ankles = stand(times, 0, {"L": left, "R": shuffle})
+    clip = person(times, hips - 0.05 * Z - np.outer(0.045 * (times - 0.6), Y), ankles)
+    assert report(clip).body.ground_speed == 0
 
 
 def test_a_character_that_touches_the_floor_of_its_rest_pose_floats_when_it_stays_above_it():
