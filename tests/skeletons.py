@@ -91,7 +91,7 @@ def clip_of(bones, source="scene", turns=None, sway=0.15):
         parents, np.tile(offsets, (FRAMES, 1, 1)), quaternion.from_rotation_vector(vectors)
     )
     at_rest = None if source == "bvh" else np.tile(quaternion.IDENTITY, (len(names), 1))
-    skeleton = Skeleton(names, parents, heads, tails - heads, (True,) * len(names), names, rest_rotations=at_rest)
+    skeleton = Skeleton(names, parents, heads, tails - heads, (True,) * len(names), rest_rotations=at_rest)
     clip = Clip("Rig", "Sway", skeleton, 30.0, np.arange(1.0, FRAMES + 1), positions, rotations, "Z")
     if source == "bvh":
         return clip

@@ -127,12 +127,16 @@ def _prober(scene: bpy.types.Scene, take: Take, subject: Subject) -> Iterator[_P
 
 
 def with_controls(scene: bpy.types.Scene, take: Take, subject: Subject, report: ClipReport) -> ClipReport:
-    if not report.findings or report.body is None:
+    if not (report.findings or report.ignored) or report.body is None:
         return report
     with _prober(scene, take, subject) as prober:
         if prober is None:
             return report
-        return replace(report, findings=tuple(replace(each, control=prober.control(each)) for each in report.findings))
+        findings, ignored = (
+            tuple(replace(each, control=prober.control(each)) for each in own)
+            for own in (report.findings, report.ignored)
+        )
+        return replace(report, findings=findings, ignored=ignored)
 
 
 def posed_by(scene: bpy.types.Scene, take: Take, subject: Subject, controls: Collection[str], frame: float) -> set[str]:

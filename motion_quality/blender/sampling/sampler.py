@@ -21,7 +21,6 @@ from ...core.math import kinematics, quaternion, rigid
 from ...core.math.arrays import TINY, Floats, length
 from ..animation import actions, layers, playback
 from ..animation.actions import Track
-from ..rig import controls
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
 from . import body_poses, curve_reading, meshes, skin
@@ -63,8 +62,6 @@ class Sampler:
         self._rest = np.array([bone.bone.matrix_local for bone in bones], dtype=float)
         self._notes = [NO_SLOT_NOTE] * (track is None and actions.lacks_slot(rig))
         played = [track] if track else actions.playing_tracks(rig)
-        control = controls.control_names(rig, {name for each in played for name in each.keyed_bones()})
-        self._controls = tuple(control[name] for name in self._names)
 
         self._keying = playback.keying(played)
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
@@ -181,7 +178,6 @@ class Sampler:
                 rest[:, :3, 3],
                 tips,
                 shown,
-                self._controls,
                 rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
                 stretchy=self._stretchy,
                 poses=self._poses,

@@ -232,7 +232,7 @@ class Analysis:
         return Finding(
             **self.place(check, hit),
             severity=chosen or ("info" if hit.is_note else "error" if is_plain else "warning"),
-            control=skeleton.controls[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
+            control=skeleton.names[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
             frame_worst=self.frame(hit.worst),
             value=round(hit.value, 3),
             limit=limit,

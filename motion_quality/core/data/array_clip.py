@@ -60,9 +60,7 @@ def from_arrays(
     rest = heads[0]
     if rest_offsets is not None:
         rest = kinematics.forward(tree, rest_offsets[None], np.tile(quaternion.IDENTITY, (1, count, 1)))[0][0]
-    skeleton = Skeleton(
-        ordered, tree, rest, np.zeros((count, 3)), (True,) * count, ordered, shows_twist=rotations is not None
-    )
+    skeleton = Skeleton(ordered, tree, rest, np.zeros((count, 3)), (True,) * count, shows_twist=rotations is not None)
     frames = np.arange(1.0, len(heads) + 1)
     return Clip("arrays", "arrays", skeleton, float(rate), frames, heads, world, "Y", faults=tuple(faults))
 

@@ -43,7 +43,6 @@ class Skeleton:
     rest: Floats  # (B, 3) heads in the rest pose, which in BVH need not look like a body
     tips: Floats  # (B, 3) each bone's far end in its own frame; zero if unknown, and never trusted
     deforms: tuple[bool, ...]  # False for a rig's controls and mechanism
-    controls: tuple[str, ...]  # the bone that an animator keys to move each one
     unturnable: frozenset[int] = frozenset()  # bones for which the file can hold no other rotation
     unshiftable: frozenset[int] = frozenset()  # and no other place on their parent
     rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character

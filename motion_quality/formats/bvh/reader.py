@@ -120,7 +120,7 @@ def parse(data: bytes, name: str) -> Document:
     clip = Clip(
         armature=name,
         action=name,
-        skeleton=Skeleton(names, parents, rest[0], tips, (True,) * len(names), names, unturnable, unshiftable),
+        skeleton=Skeleton(names, parents, rest[0], tips, (True,) * len(names), unturnable, unshiftable),
         fps=rate,
         frames=np.arange(1.0, len(rows) + 1),
         positions=positions,

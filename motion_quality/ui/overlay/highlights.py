@@ -29,7 +29,7 @@ def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, list
         reach = step if finding.frame_start == finding.frame_end else 0
         start, end = max(finding.frame_start - reach, first), min(finding.frame_end + reach, last)
         width, alpha = ACTIVE_GLOW if at == result.active else GLOW
-        for plot in curves.offending(plots, result, finding) if start < end and drawn < MOST_STRETCHES else ():
+        for plot in curves.offending(plots, finding) if start < end and drawn < MOST_STRETCHES else ():
             pixels = paint.to_pixels(region, plot.points(start, end, detail))
             dimming = colors.STALE_ALPHA if result.is_stale else 1
             paint.line(region, pixels, width * text.ui_scale(context), colors.of_kind(finding.check), alpha * dimming)

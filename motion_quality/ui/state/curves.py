@@ -82,8 +82,8 @@ def visible_plots(context: bpy.types.Context, rig: bpy.types.Object) -> dict[str
     return plots
 
 
-def offending(plots: dict[str, list[Plot]], result: Result, finding: Finding) -> list[Plot]:
-    controls: Iterable[str | None] = {finding.control, *map(result.controls.get, finding.bones)}
+def offending(plots: dict[str, list[Plot]], finding: Finding) -> list[Plot]:
+    controls: Iterable[str | None] = {finding.control, *finding.bones}
     suffix = ""
     if finding.bone is None and (check := CHECKS.get(finding.check)) and check.whole_body_curves:
         controls, suffix = [finding.control], check.whole_body_curves
@@ -97,7 +97,7 @@ def frame_finding(context: bpy.types.Context, rig: bpy.types.Object, result: Res
     assert region
     margin = max(VIEW_S * report.fps, (finding.frame_end - finding.frame_start) / 2)
     start, end, step = finding.frame_start - margin, finding.frame_end + margin, report.fps / report.sample_rate
-    shown = [plot.points(start, end, step)[:, 1] for plot in offending(visible_plots(context, rig), result, finding)]
+    shown = [plot.points(start, end, step)[:, 1] for plot in offending(visible_plots(context, rig), finding)]
     if shown:
         low, high = float(np.min(shown)), float(np.max(shown))
         room = max(VIEW_MARGIN * (high - low), math.sqrt(FLAT))

@@ -10,7 +10,6 @@ import bpy
 
 from ...blender.animation import actions
 from ...blender.animation.actions import Track
-from ...blender.rig import controls
 from ...blender.sampling import fingerprint
 from ...core.analysis.run import Analysis
 from ...core.compare.compare import Compared
@@ -30,9 +29,8 @@ Key = tuple[int, int, int]  # the rig's and the action's session UIDs, and the s
 class Result:
     report: ClipReport
     fingerprint: str
-    controls: dict[str, str]  # by bone
     analysis: Analysis | None = None  # saves making it again for a fix or a drawing
-    drawings: dict[Hashable, Any] = field(default_factory=dict)  # see exhibit.py
+    drawings: dict[Hashable, Any] = field(default_factory=dict)  # see overlay/cache.py
     original: Figure | None = None  # the pose from before the fix that led here
     compared: Compared | None = None
     shared: str | None = None  # who else plays the action that the last fix changed
@@ -80,8 +78,7 @@ def latest() -> dict[Key, Result]:
 def remember(
     rig: bpy.types.Object, key: Key, report: ClipReport, digest: str, analysis: Analysis | None = None
 ) -> Result:
-    keyed = {name for track in actions.playing_tracks(rig) for name in track.keyed_bones()}
-    result = Result(report, digest, controls.control_names(rig, keyed), analysis)
+    result = Result(report, digest, analysis)
     for state in (
         state for own, states in _states.items() for state in (states[: 1 - KEPT_ANALYSES] if own == key else states)
     ):

@@ -120,7 +120,6 @@ def test_a_deforming_bone_outside_the_body_is_judged_unless_it_is_a_helper(name,
         rest=np.vstack([old.rest, places[0]]),
         tips=np.vstack([old.tips, 0.2 * Z]),
         deforms=(*old.deforms, True),
-        controls=(*old.controls, name),
     )
     turns = np.tile(quaternion.IDENTITY, (len(places), 1, 1))
     clip = replace(
