@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 
 from ...core.math import quaternion
-from ...core.math.arrays import Floats, length, unit
+from ...core.math.arrays import Floats, length
 from ..animation import actions
 from ..animation.actions import Track
 from ..keys.keys import LINEAR
-from ..rig.channels import WIDTHS
+from ..rig.channels import WIDTHS, rotation_of
 from ..rig.snapshot import Snapshot
 
 FEWEST_SAMPLES = 400  # a shorter clip is stepped through as quickly
@@ -100,32 +100,15 @@ class PlainPoses:
         return Snapshot(self._scene_frames, matrices, values)
 
     def _basis(self, owner: Any, bone: str | None) -> Placed:
-        mode = owner.rotation_mode
-        if mode in ("QUATERNION", "AXIS_ANGLE"):
-            values = self._values(owner, bone, "rotation_quaternion" if mode == "QUATERNION" else "rotation_axis_angle")
-            direction = values if mode == "QUATERNION" else values[:, 1:]
-            if length(direction).min() < SHORTEST:
-                raise NotPlainError
-            turn = (
-                unit(values)
-                if mode == "QUATERNION"
-                else quaternion.from_rotation_vector(unit(direction) * values[:, :1])
-            )
-        else:
-            angles, turn = self._values(owner, bone, "rotation_euler"), quaternion.IDENTITY
-            for axis in map("XYZ".index, reversed(mode)):
-                turn = quaternion.turned_about(turn, axis, angles[:, axis])
-        w, x, y, z = turn.T
-        axes = np.array(
-            [
-                [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
-                [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],
-                [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
-            ]
-        )
+        channel = rotation_of(0, owner)
+        values = self._values(owner, bone, channel.property)
+        direction = values[:, 1:] if channel.property == "rotation_axis_angle" else values
+        if not channel.order and length(direction).min() < SHORTEST:
+            raise NotPlainError
+        axes = np.moveaxis(quaternion.to_matrix(channel.rotations(values)), 0, 2)
         is_attached = bone is not None and owner.bone.use_connect
         place = np.zeros((3, 1)) if is_attached else self._values(owner, bone, "location").T
-        return axes * (2 * self._values(owner, bone, "scale").T), place
+        return axes * self._values(owner, bone, "scale").T, place
 
     def _values(self, owner: Any, bone: str | None, name: str) -> Floats:
         held = owner.bl_rna.properties[name].default_array if bone in self._reset else getattr(owner, name)

@@ -109,7 +109,13 @@ def from_axes(x: Floats, y: Floats) -> Floats:
 
 def to_matrix(rotations: Floats) -> Floats:
     """(..., 3, 3) with the axes as columns."""
-    return np.swapaxes(rotate(rotations[..., None, :], np.eye(3)), -1, -2)
+    w, x, y, z = np.moveaxis(rotations, -1, 0)
+    rows = [
+        [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
+        [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],
+        [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
+    ]
+    return np.moveaxis(2 * np.array(rows), (0, 1), (-2, -1))
 
 
 def continuous(rotations: Floats) -> Floats:
