@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from example.bvh import TO_Y_UP, bvh_text
 from motion_quality.api import InputError
 from motion_quality.core.math import quaternion
 from motion_quality.formats.bvh import reader as bvh
+from motion_quality.formats.bvh import writer
 
 WALK = gait.walk(30, 0.3)
 TEXT = bvh_text(WALK)
@@ -100,3 +102,12 @@ def test_refusals_name_the_cause(read, content, cause):
 def test_damage_is_read_or_refused_but_never_crashes(read, at, cut, put):
     with suppress(InputError):
         assert np.isfinite(read(TEXT[:at] + put + TEXT[at + cut :]).positions).all()
+
+
+def test_the_angles_of_a_mended_row_follow_on_from_its_neighbors():
+    head = "HIERARCHY\nROOT a\n{\nCHANNELS 3 Zrotation Xrotation Yrotation\n}\nMOTION\nFrames: 5\nFrame Time: 0.1\n"
+    sound, spiked = (
+        bvh.parse(f"{head}0 0 0\n1 0 0\n{row}\n3 0 0\n4 0 0\n".encode(), "") for row in ("2 0 0", "170 80 170")
+    )
+    written = bvh.parse(writer.write(spiked, [(replace(sound.clip, faults=spiked.clip.faults), 1.0)]), "")
+    assert written.rows == pytest.approx(sound.rows, abs=1e-4)

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.data.clip import Clip
 from ...core.data.curves import flips
 from ...core.data.curves.model import FLIPS, INVALID, Fault
-from ...core.math import euler, quaternion, rigid
+from ...core.math import euler, quaternion, rigid, signals, spans
 from ...core.math.arrays import Floats, Mask
 from .reader import LINE_END, Document, channels_of, local_poses, wide_encoding
 
@@ -52,11 +52,13 @@ def _mend(document: Document, rows: Floats, faults: set[Fault]) -> Mask:
 
 def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
     clip, rows = document.clip, document.rows.copy()
-    moved = np.flatnonzero(
-        ((fixed.positions != clip.positions).any(2) | (fixed.rotations != clip.rotations).any(2)).any(1)
-    )
-    if not len(moved):
+    is_moved = ((fixed.positions != clip.positions).any(2) | (fixed.rotations != clip.rotations).any(2)).any(1)
+    # With a row that stays on each side, the angles of a stretch can follow on from those around it.
+    stretches = spans.runs(signals.moving_max(is_moved.astype(float), 1) > 0)
+    if not stretches:
         return rows
+    moved = np.concatenate([np.arange(each.start, each.stop) for each in stretches])
+    cuts = np.cumsum([spans.size(each) for each in stretches])[:-1]
     before, after = ((each.positions[moved], each.rotations[moved]) for each in (clip, fixed))
     changes = rigid.own_changes(clip.skeleton.parents, before, after)
     offsets, turns = local_poses(document.joints, rows[moved])
@@ -73,12 +75,12 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
             return np.ix_(moved, [starts[bone] + channels.index((kind, axis)) for axis in range(3)])
 
         if is_shifted and bone not in clip.skeleton.unshiftable:
-            rows[cells("position")] += shift * (np.abs(shift).max(axis=1, keepdims=True) > 1e-9 * reach)
+            rows[cells("position")] += np.where(np.abs(shift).max(axis=1, keepdims=True) > 1e-9 * reach, shift, 0)
         if is_turned and bone not in clip.skeleton.unturnable:
             own = rows[cells("rotation")]
-            angles = euler.following(
-                quaternion.multiply(turn, turns[:, bone]), joint.axes("rotation")[::-1], np.radians(own)
-            )
+            parts = (np.split(each, cuts) for each in (quaternion.multiply(turn, turns[:, bone]), np.radians(own)))
+            order = joint.axes("rotation")[::-1]
+            angles = np.concatenate([euler.following(new, order, old) for new, old in zip(*parts, strict=True)])
             rows[cells("rotation")] = np.where(
                 np.abs(turn[:, 1:]).max(axis=1, keepdims=True) > 1e-9, np.degrees(angles), own
             )
