@@ -11,7 +11,7 @@ import numpy as np
 from example import defects, gait
 from example.bvh import bvh_text
 from motion_quality import api
-from motion_quality.formats.reports import report_json
+from motion_quality.formats.decoding import decoded
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "walk.blend"
@@ -47,7 +47,7 @@ def defects_in(report):
 
 
 def kinds_in_json(clip):
-    return kinds(report_json.clip_from_dict(clip))
+    return kinds(decoded(api.ClipReport, clip))
 
 
 def kinds(report):

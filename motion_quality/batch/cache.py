@@ -15,6 +15,7 @@ from pathlib import Path
 
 from ..core.data.errors import InputError
 from ..formats import output
+from ..formats.decoding import decoded
 from .jobs import Job, Outcome
 from .worker import LAUNCHER_VARIABLE
 
@@ -43,7 +44,7 @@ class Cache:
             if entry["key"] == key and all(
                 output.digest(os.path.normpath(folder / name)) == own for name, own in entry["digests"].items()
             ):
-                return Outcome.from_dict(entry)
+                return decoded(Outcome, entry)
         return None
 
     def store(self, job: Job, key: str, outcome: Outcome) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import __version__
 from ..core.data.errors import InputError
+from ..formats.decoding import decoded
 from .jobs import Job, Outcome
 from .pool import Numbered, Results
 from .worker import Worker
@@ -28,7 +29,7 @@ def _task(job: str, timeout: float | None, version: str) -> dict[str, Any]:
         raise InputError(f"it has Motion Quality {__version__}, not {version}")
     if not hasattr(_own, "worker"):
         _own.worker = Worker()
-    return _own.worker.run(Job.from_dict(json.loads(job)), timeout).to_dict()
+    return _own.worker.run(decoded(Job, json.loads(job)), timeout).to_dict()
 
 
 def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbose: bool) -> Results:
@@ -58,7 +59,7 @@ def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbo
             for future in finished:
                 at, job = running.pop(future)
                 try:
-                    outcome = Outcome.from_dict(future.result())
+                    outcome = decoded(Outcome, future.result())
                 except Exception as error:
                     outcome = job.failed(f"The cluster failed on this file: {' '.join(str(error).split())[:200]}")
                 yield at, outcome

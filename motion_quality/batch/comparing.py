@@ -53,15 +53,6 @@ class CompareJob:
     def to_json(self) -> str:
         return json.dumps({"compare": asdict(self)}, default=lambda value: value.tolist())
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> CompareJob:
-        sources: dict[str, Any] = {
-            role: Source(**data[role] | {"selection": Selection(**data[role]["selection"])})
-            for role in ("reference", "candidate")
-        }
-        sources["settings"] = Settings(**data["settings"])
-        return cls(**data | sources)
-
     def run(self) -> Compared:
         """In this process, whose open scene a file that needs Blender replaces. Raises InputError."""
         try:

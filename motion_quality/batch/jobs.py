@@ -35,10 +35,6 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         return {"report": report_json.file_to_dict(self.report), "needs": self.needs}
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Outcome:
-        return cls(report_json.file_from_dict(data["report"]), None if data["needs"] is None else tuple(data["needs"]))
-
 
 @dataclass(frozen=True)
 class Job:
@@ -62,16 +58,6 @@ class Job:
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=lambda value: value.tolist())  # numpy values in settings
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Job:
-        kinds: dict[str, Any] = {
-            "selection": Selection,
-            "settings": Settings,
-            "options": FixOptions,
-            "trimming": Trimming,
-        }
-        return cls(**data | {name: kind(**data[name]) for name, kind in kinds.items() if data[name]})
 
     def absolute(self) -> Job:
         """For a process with another working directory."""

@@ -16,7 +16,7 @@ from typing import Any
 from ..core.compare.report import Comparison
 from ..core.data.errors import InputError
 from ..formats import output
-from ..formats.reports import comparison_json
+from ..formats.decoding import decoded
 from . import streams
 from .comparing import CompareJob
 from .inputs import real
@@ -50,7 +50,7 @@ class Worker:
 
     def run(self, job: Job, timeout: float | None = None) -> Outcome:
         try:
-            return Outcome.from_dict(self._ask(job.to_json(), job.needs_blender, timeout))
+            return decoded(Outcome, self._ask(job.to_json(), job.needs_blender, timeout))
         except InputError as error:
             for folder in (
                 job.output_folder,
@@ -64,7 +64,7 @@ class Worker:
     def compare(self, job: CompareJob) -> Comparison:
         if "failure" in (reply := self._ask(job.to_json(), True, None)):
             raise InputError(reply["failure"])
-        return comparison_json.from_dict(reply)
+        return decoded(Comparison, reply)
 
     def close(self) -> None:
         self._is_closed = True
@@ -160,8 +160,8 @@ def _own_program() -> list[str]:
 
 def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
     if "compare" in job:
-        return CompareJob.from_dict(job["compare"]).reply()
-    return Job.from_dict(job).run().to_dict()
+        return decoded(CompareJob, job["compare"]).reply()
+    return decoded(Job, job).run().to_dict()
 
 
 def serve(verbose: bool) -> None:

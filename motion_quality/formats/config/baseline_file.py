@@ -7,11 +7,11 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ...core.audit.baseline import Entry, Known
+from ...core.audit.baseline import Entry
 from ...core.config.profiles import PROFILES
 from ...core.data.errors import InputError
 from .. import output
-from ..reports import report_json
+from ..decoding import decoded
 from . import settings_file
 
 FORMAT = 1
@@ -48,14 +48,9 @@ def read(path: Path) -> Baseline:
 
 
 def _entry(data: dict) -> Entry:
-    findings = (
-        report_json.record(Known, each, **{key: float(each[key]) for key in ("start", "end", "value")})
-        for each in data["findings"]
-    )
+    findings = [each | {key: float(each[key]) for key in ("start", "end", "value")} for each in data["findings"]]
     share = None if data.get("game_share") is None else min(max(float(data["game_share"]), 0), 1)
-    return report_json.record(
-        Entry, data, findings=tuple(findings), game_share=share, profile=PROFILES[data["profile"]].id
-    )
+    return decoded(Entry, data | {"findings": findings, "game_share": share, "profile": PROFILES[data["profile"]].id})
 
 
 def write(baseline: Baseline) -> None:

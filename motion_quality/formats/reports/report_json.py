@@ -4,29 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ... import __version__
 from ...core.data.errors import InputError
 from ...core.data.report import (
-    BodyReport,
-    CheckResult,
     ClipReport,
-    Contact,
-    Excerpt,
     FileReport,
-    Finding,
-    Footfall,
-    FrameRange,
-    Measurements,
-    Repair,
 )
+from ..decoding import decoded
 
 SCHEMA = 1
-Record = TypeVar("Record")
 
 
 def dumps(files: Iterable[FileReport]) -> str:
@@ -52,7 +41,7 @@ def read(path: Path) -> tuple[list[FileReport], dict[str, Any]]:
     try:
         data = json.loads(path.read_bytes())
         if data["schema"] == SCHEMA:
-            return [file_from_dict(each) for each in data.pop("files")], data
+            return [decoded(FileReport, each) for each in data.pop("files")], data
     except OSError as error:
         raise InputError(f"The report {path} cannot be read: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
@@ -84,44 +73,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return tuple(map(plain, value))
     return {key: plain(each) for key, each in (value if isinstance(value, dict) else vars(value)).items()}
-
-
-def file_from_dict(data: dict[str, Any]) -> FileReport:
-    return record(FileReport, data, clips=tuple(map(clip_from_dict, data["clips"])))
-
-
-def clip_from_dict(data: dict[str, Any]) -> ClipReport:
-    return record(
-        ClipReport,
-        data,
-        checks={check: record(CheckResult, result) for check, result in data["checks"].items()},
-        contacts=tuple(map(_contact, data["contacts"])),
-        findings=tuple(record(Finding, finding) for finding in data["findings"]),
-        ignored=tuple(record(Finding, finding) for finding in data["ignored"]),
-        accepted=tuple(record(Finding, finding) for finding in data.get("accepted", ())),
-        excerpts=tuple(record(Excerpt, each) for each in data.get("excerpts", ())),
-        repairs=tuple(record(Repair, repair) for repair in data["repairs"]),
-        body=data["body"] and record(BodyReport, data["body"]),
-        measurements=_measurements(data["measurements"]) if data.get("measurements") else None,
-    )
-
-
-def _measurements(data: dict[str, Any]) -> Measurements:
-    return record(Measurements, data, footfalls=tuple(record(Footfall, each) for each in data["footfalls"]))
-
-
-def _contact(data: dict[str, Any]) -> Contact:
-    parts = {part: tuple(record(FrameRange, each) for each in data[part]) for part in ("heel", "toe")}
-    return record(Contact, data, **parts)
-
-
-def record(kind: type[Record], data: dict[str, Any], **nested: object) -> Record:
-    """Keys that a later release added are passed over."""
-    known = _field_names(kind)  # type: ignore[arg-type]
-    flat = {key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key in known}
-    return kind(**{**flat, **nested})
-
-
-@cache
-def _field_names(kind: Any) -> set[str]:
-    return {field.name for field in fields(kind)}

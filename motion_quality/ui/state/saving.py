@@ -10,6 +10,8 @@ import bpy
 
 from ...blender.animation.actions import Track
 from ...blender.storage import stored
+from ...core.data.report import ClipReport
+from ...formats.decoding import decoded
 from ...formats.reports import report_json
 from . import results, workspace
 
@@ -52,7 +54,7 @@ def _entries(scene: bpy.types.Scene) -> list[dict[str, Any]]:
         data = json.loads(stored.of(scene).results or "{}")
         return [
             {name: entry[name] for name in ("armature", "action", "slot", "fingerprint")}
-            | {"report": report_json.clip_from_dict(entry["report"])}
+            | {"report": decoded(ClipReport, entry["report"])}
             for entry in (data["results"] if data.get("format") == FORMAT else ())
         ]
     except (ValueError, KeyError, TypeError, AttributeError):
