@@ -1,6 +1,8 @@
 """The extension as a pipeline installs and calls it."""
 
 import json
+import shutil
+import tomllib
 
 import pytest
 
@@ -48,3 +50,14 @@ def test_exit_statuses(blender, tmp_path):
     (tmp_path / "junk.fbx").write_text("junk")
     calls = [("check", sound), ("explain", "pop"), ("check", tmp_path), ("check", "--no-such-flag")]
     assert [blender("-b", "-c", "motion_quality", *call).returncode for call in calls] == [0, 0, 2, 2]
+
+
+def test_the_bundled_wheel_serves_the_panel_and_outlasts_the_workers(blender, tmp_path):
+    shot = shutil.copy(EXAMPLE, tmp_path)
+    assert blender("-b", "-c", "motion_quality", "check", shot, "--only", "pop").returncode == 1
+    # Workers start with the factory's settings, in which no extension is enabled.
+    where = blender("-b", "--factory-startup", "--python-expr", "import tomlkit; print(tomlkit.__file__)")
+    assert "/extensions/" in where.stdout, where.stdout + where.stderr
+    save = "import bpy; bpy.context.scene.motion_quality.limit_pop = 50; bpy.ops.motion_quality.save_settings()"
+    assert blender("-b", shot, "--python-exit-code", 3, "--python-expr", save).returncode == 0
+    assert tomllib.loads((tmp_path / "motion-quality.toml").read_text())["limits"] == {"pop": 50}
