@@ -347,7 +347,7 @@ def test_physdiff_measures_the_skin(scene):
 
 def test_a_report_without_measurements_still_opens():
     from motion_quality.formats.decoding import decoded
-from motion_quality.formats.reports import report_json
+    from motion_quality.formats.reports import report_json
 
     data = report_json.clip_to_dict(report := check(SOUND))
     assert decoded(api.ClipReport, json.loads(json.dumps(data))) == report
