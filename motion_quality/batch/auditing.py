@@ -21,7 +21,7 @@ TRIMMED = "clean"  # the folder within an audit's
 
 
 def prepare(folder: Path) -> None:
-    """Before the hours of work."""
+    """Makes the audit's folder and tries writing to it, so that a wrong path fails before the work and not after."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with output.replacing(folder / ".probe") as draft:
@@ -52,7 +52,7 @@ def shard_keys(shard: tuple[int, int] | None) -> dict[str, Any]:
 
 
 def merged(paths: Iterable[Path]) -> Reports:
-    """Raises InputError if a shard is missing, since its files would read as clean."""
+    """Joins saved reports. Raises InputError if a shard is missing, since its files would read as clean."""
     reports, shards = Reports(), set[tuple[int, int]]()
     for path in paths:
         files, more = report_json.read(path / "report.json" if path.is_dir() else path)

@@ -29,7 +29,7 @@ class Cache:
             raise InputError(f"The cache {folder} cannot be made: {error.strerror}") from error
 
     def key(self, job: Job) -> str | None:
-        """Without the file's folder, so that it holds in another checkout."""
+        """The job's cache key. It leaves out the file's folder, so that it holds in another checkout too."""
         if (content := output.digest(job.path)) is None:
             return None
         asked = replace(job, path=Path(job.path).name).to_json()
@@ -38,7 +38,7 @@ class Cache:
         ).hexdigest()
 
     def load(self, job: Job, key: str) -> Outcome | None:
-        """None also for an entry that is damaged, which zlib's checksum shows."""
+        """The stored outcome; None if there is none, if it is damaged, or if a file that it depends on has changed."""
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, zlib.error):
             entry, folder = json.loads(zlib.decompress(self._path(key).read_bytes())), Path(job.path).parent
             if entry["key"] == key and all(
@@ -48,7 +48,7 @@ class Cache:
         return None
 
     def store(self, job: Job, key: str, outcome: Outcome) -> None:
-        """A cache that cannot be written only costs time."""
+        """Saves the outcome. A failure is ignored, since it only costs time in the next run."""
         if outcome.needs is None or self.key(job) != key:  # the file may have changed meanwhile
             return
         with suppress(OSError, ValueError):
@@ -63,7 +63,7 @@ class Cache:
 
 @cache
 def _code() -> str:
-    """Two checkouts of one version may judge differently."""
+    """A digest of this package's source, since two checkouts of one version may judge differently."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()
 

@@ -24,7 +24,7 @@ _own = threading.local()
 
 
 def _task(job: str, timeout: float | None, version: str) -> dict[str, Any]:
-    """On the cluster. Each of its threads keeps a warm process, which a bad file can take down instead of it."""
+    """Runs one job on the cluster. Each thread keeps a warm process, so that a crash takes down only that."""
     if version != __version__:
         raise InputError(f"it has Motion Quality {__version__}, not {version}")
     if not hasattr(_own, "worker"):
@@ -33,7 +33,7 @@ def _task(job: str, timeout: float | None, version: str) -> dict[str, Any]:
 
 
 def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbose: bool) -> Results:
-    """As they finish. Dask hands the jobs of a machine that dies to the others."""
+    """Yields the outcomes as they finish. Dask hands the jobs of a machine that dies to the others."""
     try:
         import distributed
     except ImportError:

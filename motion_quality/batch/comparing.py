@@ -54,7 +54,7 @@ class CompareJob:
         return json.dumps({"compare": asdict(self)}, default=lambda value: value.tolist())
 
     def run(self) -> Compared:
-        """In this process, whose open scene a file that needs Blender replaces. Raises InputError."""
+        """Compares in this process. A file that needs Blender replaces the open scene. Raises InputError."""
         try:
             return self._compared()
         except Exception as error:

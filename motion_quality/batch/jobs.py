@@ -60,7 +60,7 @@ class Job:
         return json.dumps(asdict(self), default=lambda value: value.tolist())  # numpy values in settings
 
     def absolute(self) -> Job:
-        """For a process with another working directory."""
+        """The job with absolute paths, for a process with another working directory."""
         options = self.options and replace(self.options, output=self.target and os.path.abspath(self.target))
         trimming = self.trimming and replace(self.trimming, folder=os.path.abspath(self.trimming.folder))
         folder = self.output_folder and os.path.abspath(self.output_folder)
@@ -151,7 +151,7 @@ def with_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:
 
 
 def guarded(path: str, work: Callable[[], Iterable[ClipReport]]) -> FileReport:
-    """Whatever goes wrong becomes the file's error."""
+    """Runs the work on one file, and turns any exception into that file's error."""
     try:
         return FileReport(path=path, clips=tuple(work()))
     except Exception as error:
@@ -160,7 +160,7 @@ def guarded(path: str, work: Callable[[], Iterable[ClipReport]]) -> FileReport:
 
 
 def cause_of(error: Exception) -> str:
-    """One sentence on one line."""
+    """The cause of a failure as one sentence on one line."""
     if isinstance(error, InputError):
         cause = str(error)
     elif isinstance(error, OSError):

@@ -18,7 +18,7 @@ def workers() -> int:
 
 
 def _numbers(path: str, after: str = "") -> list[float]:
-    """From a file that only Linux has. A container's limits stand there."""
+    """The numbers after a label in a Linux system file, such as a container's limits; none on other systems."""
     with suppress(OSError):
         if found := re.search(rf"^{after}\s*([\d ]+)", Path(path).read_text(), re.MULTILINE):
             return [float(each) for each in found[1].split()]

@@ -17,7 +17,10 @@ Results = Generator[tuple[int, Outcome], None, None]
 
 
 def results(jobs: Iterable[Numbered], count: int, timeout: float | None, verbose: bool) -> Results:
-    """As they finish. Closing it ends the workers. One worker without a time limit reads BVH in this process."""
+    """Yields the outcomes as they finish; closing it ends the workers.
+
+    With one worker and no time limit, files that need no Blender are read in this process.
+    """
     workers, waiting, lock = [Worker(verbose) for _ in range(count)], iter(jobs), threading.Lock()
     done, is_stopped = queue.Queue[tuple[int, Outcome] | BaseException | None](2 * count), threading.Event()
 

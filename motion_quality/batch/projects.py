@@ -20,7 +20,10 @@ PathLike = str | os.PathLike[str]
 
 
 class Projects:
-    """A path of "" means none; None looks for the nearest settings file, and takes the baseline that it names."""
+    """Finds each file's settings and baseline.
+
+    A path of "" means none. With None, the nearest settings file is taken, and the baseline that it names.
+    """
 
     def __init__(self, config: PathLike | None = None, baseline: PathLike | None = None, accepts: bool = False) -> None:
         self._given = None if config is None else settings_file.read(Path(config)) if config else Project()
@@ -39,7 +42,7 @@ class Projects:
         return self._projects[path]
 
     def rules(self, file: Path) -> list[Rule]:
-        """A baseline pins each clip's profile, unless one is chosen."""
+        """The project's rules for a file, after those by which a baseline pins each clip's profile."""
         entries = own.entries(str(file)) if (own := self._baseline_of(file)) and not self._accepts else ()
         pins: list[Rule] = [(glob.escape(each.action), pin(each.profile, each.game_share)) for each in entries]
         return pins + self.of(file).rules(file)
@@ -48,7 +51,7 @@ class Projects:
         return with_rules(given, self.rules(file))
 
     def judged(self, report: FileReport) -> FileReport:
-        """With the findings that the baseline accepts set aside."""
+        """The report with the findings that the baseline accepts moved to `accepted`."""
         if not (own := self._baseline_of(Path(report.path))) or report.error:
             return report
         entries = {(each.armature, each.action): each for each in own.entries(report.path)}
@@ -76,5 +79,5 @@ class Projects:
 
 
 def of_open_file(filepath: str, given: Settings) -> Settings:
-    """A scene that was never saved belongs to no project."""
+    """The settings for the open .blend under its project's rules. An unsaved scene has no project."""
     return Projects(baseline="").settings(Path(filepath), given) if filepath else given

@@ -11,7 +11,7 @@ from ..core.data.report import FileReport
 
 
 class Reports(Sequence[FileReport]):
-    """Only what this process packed is ever unpacked."""
+    """The reports sorted by path. They are pickled, which is safe since only this process writes them."""
 
     def __init__(self) -> None:
         self._packed: dict[str, bytes] = {}
@@ -27,6 +27,6 @@ class Reports(Sequence[FileReport]):
         return len(self._packed)
 
     def __getitem__(self, at: Any) -> Any:
-        """By path."""
+        """The report at this place in the order of the paths."""
         self._order = self._order or sorted(self._packed)
         return pickle.loads(zlib.decompress(self._packed[self._order[at]]))

@@ -63,7 +63,7 @@ class Run:
         return self._carried_out([(each, self._job(each, with_excerpts=with_excerpts)) for each in found])
 
     def trim(self, paths: Iterable[PathLike], folder: Path, cutting: Cutting | None) -> Reports:
-        """A check that, given a cutting, also writes each file's clean ranges into the folder."""
+        """Checks the files for an audit. With a `cutting`, it also writes their clean ranges into the folder."""
         work, taken = [], set[str]()
         for each in self._included(Search(paths)):
             if each.folder and is_range(each.path, folder):
@@ -77,7 +77,7 @@ class Run:
         return self._carried_out(work)
 
     def fix(self, paths: Sequence[PathLike], options: FixOptions, target: PathLike | None) -> Reports:
-        """Writes nothing if `target` is None."""
+        """Fixes the files and writes them to `target`, a file or a folder. With None, it writes nothing."""
         search = Search(paths)
         found = self._included(search)
         if target is None:
@@ -165,7 +165,7 @@ def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> Fil
 
 
 def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence[float] | None = None) -> int:
-    """Only findings that reach into `frames` count."""
+    """The exit status of a run. With `frames`, only findings that reach into them count."""
     failing, (start, end), status = SEVERITIES[SEVERITIES.index(fail_on) :], frames or (-math.inf, math.inf), CLEAN
     for file in files:
         if file.error or any(has_crash(clip) or lacks_required(clip) for clip in file.clips):
@@ -177,6 +177,6 @@ def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence
 
 
 def comparison_status(comparison: Comparison, fail_on: Severity) -> int:
-    """Only what the candidate introduced counts."""
+    """The exit status of a comparison, for which only the findings that the candidate introduced count."""
     clips = replace(comparison.reference, findings=()), replace(comparison.candidate, findings=comparison.introduced)
     return exit_status([FileReport(path="", clips=clips)], fail_on)

@@ -9,7 +9,7 @@ from typing import TextIO
 
 
 def claim_stdout(verbose: bool) -> TextIO:
-    """Returns the real stdout, and for good sends all else that is printed to stderr or nowhere.
+    """Returns the real stdout. From then on, all other printing goes to stderr if verbose, or else nowhere.
 
     Importers print from C, and Blender adds a banner at exit, so this works on file descriptors.
     """

@@ -31,7 +31,7 @@ class Trimming:
     shortest: float
 
     def clear(self) -> None:
-        """The ranges of an earlier audit may hold what is now a finding."""
+        """Removes the ranges of an earlier audit, since they may hold what is now a finding."""
         for path in Path(self.folder).glob("*.bvh"):
             if _OURS.fullmatch(path.name):
                 path.unlink()

@@ -39,7 +39,7 @@ importlib.import_module("motion_quality.batch.worker").serve({verbose!r})
 
 
 class Worker:
-    """Starts with the first job, stays warm, and starts again after a crash. Any thread may close it."""
+    """A second process that starts with the first job, and again after a crash. Any thread may close it."""
 
     def __init__(self, verbose: bool = False) -> None:
         self._verbose, self._is_closed = verbose, False
@@ -136,7 +136,7 @@ def _listen(process: subprocess.Popen[str], lines: queue.SimpleQueue[str | None]
 
 
 def _command(script: str, needs_blender: bool) -> tuple[list[str], bool]:
-    """With whether it can open all formats."""
+    """The command that starts a worker, and whether that worker can open the formats that need Blender."""
     bpy, launcher = sys.modules.get("bpy"), os.environ.get(LAUNCHER_VARIABLE)
     # The wheel has no binary path. Inside the program, Python alone cannot import bpy.
     is_program = bool(bpy and bpy.app.binary_path)
@@ -150,7 +150,7 @@ def _command(script: str, needs_blender: bool) -> tuple[list[str], bool]:
 
 
 def _own_program() -> list[str]:
-    """A Blender that was started through a loader of its own runs only through that."""
+    """The command that started this Blender. One that came through a loader runs only through that."""
     with suppress(OSError):
         words = os.fsdecode(Path("/proc/self/cmdline").read_bytes()).split("\0")[:-1]
         if len(words) > len(sys.argv) > 0 and words[-len(sys.argv) :] == sys.argv:
@@ -165,7 +165,7 @@ def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
 
 
 def serve(verbose: bool) -> None:
-    """The worker's side: a job a line in, a report a line out. It ends with its parent, also in mid-job."""
+    """The worker's main loop, which reads a job a line and writes a reply a line. It ends when its parent does."""
     replies, jobs = streams.claim_stdout(verbose), queue.SimpleQueue[str]()
     if verbose:
         streams.show_tracebacks()

@@ -26,7 +26,7 @@ def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
 
 
 def side_of_file(path: Path, selection: Selection, settings: Settings, like: str | None) -> Side:
-    """Replaces the open scene. Of several clips, one whose name holds `like` is taken."""
+    """Opens a file as one side of a comparison. Of several clips, the one whose name holds `like` is taken."""
     opened = importers.load(path, selection.run_scripts)
 
     def takes(chosen: Selection) -> list[Take]:

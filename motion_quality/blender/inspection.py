@@ -30,11 +30,12 @@ def action_of(take: Take) -> str:
 
 
 def settings_for(scene: bpy.types.Scene, take: Take, given: Settings) -> tuple[Settings, tuple[str, ...]]:
-    """With a note on those that come from the file."""
+    """The settings for a take, and a note that names those which come from the file."""
     with stored.readable():
         settings, plain = overlaid(stored.settings(scene, take.rig), given), overlaid(Settings(), given)
     used = [name for name, value in vars(settings).items() if value != getattr(plain, name)]
-    return for_action(settings, action_of(take)), (f"Settings saved in the file apply: {', '.join(used)}",) * bool(used)
+    notes = (f"Settings saved in the file apply: {', '.join(used)}",) if used else ()
+    return for_action(settings, action_of(take)), notes
 
 
 def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
@@ -64,7 +65,7 @@ def check_scenes(selection: Selection, settings: Settings, finish: Finish | None
 
 
 def check_file(path: Path, selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
-    """Replaces the open scene with the file."""
+    """Opens the file in place of the open scene, and checks its clips."""
     takes = clips.takes_in(importers.load(path, selection.run_scripts), selection)
     return [check_take(clips.scene_of(take.rig), take, settings, finish) for take in takes]
 

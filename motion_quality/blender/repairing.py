@@ -39,7 +39,10 @@ Work = Callable[[Session], list[Repair]]
 
 
 def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_measured: bool = True) -> Outcome:
-    """`before` is of the take as it plays now. If `work` raises, the keys are as they were."""
+    """Runs the work on the take's curves, and records its fixes. If it raises, the keys are as they were.
+
+    `before` is the analysis of the take as it plays now.
+    """
     changed: list[actions.Track] = []
 
     def record(applied: list[list[Change]]) -> None:
@@ -56,8 +59,8 @@ def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_
     return Outcome(session.analysis, report, shared, ghosts.original(session.analysis.subject, before.subject.clip))
 
 
-def repair_nearby(scene: bpy.types.Scene, take: Take, stretch: Window, work: Work) -> Outcome:
-    """Raises NotNearbyError, and then has changed nothing."""
+def repair_nearby(scene: bpy.types.Scene, take: Take, window: Window, work: Work) -> Outcome:
+    """As `repair`, but analyzes only a window. Raises NotNearbyError, with nothing changed, if that is unsafe."""
     curves = (curve for track in actions.playing_tracks(take.rig) for curve in track.curves)
     if actions.playing_strips(take.rig) or any(
         len(each.modifiers) for each in curves
@@ -71,17 +74,17 @@ def repair_nearby(scene: bpy.types.Scene, take: Take, stretch: Window, work: Wor
             raise NotNearbyError from reason
         if not all(fixes.FIXES[each.fix].is_local for each in repairs):
             raise NotNearbyError
-        stretch.confirm(session.analysis)
+        window.confirm(session.analysis)
         return repairs
 
-    outcome = repair(scene, take, stretch.analysis, confirmed, is_measured=False)
-    analysis, report = stretch.spliced(outcome.analysis, outcome.report)
+    outcome = repair(scene, take, window.analysis, confirmed, is_measured=False)
+    analysis, report = window.spliced(outcome.analysis, outcome.report)
     return replace(outcome, analysis=analysis, report=report)
 
 
-def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, order: FixOptions) -> ClipReport:
+def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOptions) -> ClipReport:
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take, given)
         before = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
-        outcome = repair(scene, take, before, order.carry_out)
+        outcome = repair(scene, take, before, options.carry_out)
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

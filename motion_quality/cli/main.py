@@ -24,14 +24,14 @@ INTERRUPTED = 130  # the shell's status for Ctrl+C
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """`motion-quality`"""
+    """The entry point of the command `motion-quality`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     return _run(arguments.parser("motion-quality").parse_args(argv), sys.stdout, in_blender=False)
 
 
 def main_in_blender(argv: Sequence[str]) -> int:
-    """`blender -c motion_quality`"""
+    """The entry point of `blender -c motion_quality`."""
     options = arguments.parser("blender -b -c motion_quality").parse_args(argv)
     with streams.claim_stdout(getattr(options, "verbose", False)) as stdout:
         return _run(options, stdout, in_blender=True)
@@ -57,7 +57,7 @@ def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """A CI job is cancelled with SIGTERM, and Blender keeps Ctrl+C from Python. Both must clean up."""
+    """Turns Ctrl+C and SIGTERM into KeyboardInterrupt, also within Blender, so that a stopped run cleans up."""
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
     try:

@@ -24,7 +24,7 @@ def use_widget_font(context: bpy.types.Context, share: float = 1.0) -> None:
 def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: Any = "NONE") -> None:
     assert context.region
     use_widget_font(context)
-    width = context.region.width - (MARGINS_PX + ICON_PX * (icon != "NONE")) * ui_scale(context)
+    width = context.region.width - (MARGINS_PX + (0 if icon == "NONE" else ICON_PX)) * ui_scale(context)
     lines: list[str] = []
     for word in text.split():
         if lines and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= width:

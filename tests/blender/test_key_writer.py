@@ -77,8 +77,8 @@ def test_a_patch_goes_back_and_forth_exactly(address, seed, gap, interpolation, 
     curve = keyed(address, seed, gap, interpolation, handles)
     before = keys.read(curve)
     ((patch,), after) = [each.patch for each in bump(address, start, size)[0].changes()], keys.read(curve)
-    assert patch.reversed().applied(after)[0].tobytes() == before.tobytes()
-    assert patch.applied(before)[0].tobytes() == after.tobytes()
+    assert patch.reversed().applied(after).tobytes() == before.tobytes()
+    assert patch.applied(before).tobytes() == after.tobytes()
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -25,7 +25,7 @@ class Track:
 
     @property
     def owner(self) -> Any:
-        """What holds the curves and their groups; None if nothing does."""
+        """The channel bag, or before slots the action, that holds the curves; None if there is none."""
         if not hasattr(self.action, "slots"):
             return self.action
         strips: list[Any] = [strip for layer in self.action.layers for strip in layer.strips]
@@ -53,7 +53,7 @@ class Track:
         return any(len(curve.keyframe_points) or len(curve.sampled_points) for curve in self.curves)
 
     def key_frames(self) -> Floats:
-        """When any curve has a key, in the action's own time."""
+        """The frames on which any curve has a key, in the action's own time."""
         distinct = {(frames := key_points(curve)[:, 0]).tobytes(): frames for curve in self.curves}
         return np.unique(np.concatenate([np.zeros(0), *distinct.values()]))
 
@@ -103,7 +103,7 @@ def tracks_of(action: bpy.types.Action) -> list[Track]:
 
 
 def track_by_handle(action: bpy.types.Action, handle: int) -> Track | None:
-    """A file from before slots saved 0, and its action gets one slot as it opens."""
+    """The track of a saved slot handle. Files from before slots saved 0, which means the first slot."""
     slots = getattr(action, "slots", [None])
     return next((Track(action, slot) for slot in slots if slot is None or handle in (0, slot.handle)), None)
 
@@ -112,13 +112,16 @@ def users(track: Track) -> list[bpy.types.Object]:
     """The objects that have the track assigned, or in a strip."""
 
     def assigned(data: bpy.types.AnimData) -> list[Track | None]:
-        return [track_of(each) for each in (data, *(s for lane in data.nla_tracks for s in action_strips(lane.strips)))]
+        return [
+            track_of(each)
+            for each in (data, *(s for nla_track in data.nla_tracks for s in action_strips(nla_track.strips)))
+        ]
 
     return [each for each in bpy.data.objects if each.animation_data and track in assigned(each.animation_data)]
 
 
 def active_track(rig: bpy.types.Object) -> Track | None:
-    """An action without a slot assigned counts with the one that fits."""
+    """The track of the active action. If no slot is assigned, the one that fits the rig is taken."""
     track = track_of(rig.animation_data)
     return (_best_fit(rig, track.action, None) or track) if track and lacks_slot(rig) else track
 
@@ -128,27 +131,36 @@ def lacks_slot(rig: bpy.types.Object) -> bool:
     return bool(rig.pose and track and track.slot is None and len(getattr(track.action, "slots", ())))
 
 
-def playing_lanes(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
-    """From the bottom up. In tweak mode, those above the tweaked strip are off."""
+def playing_nla_tracks(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
+    """The NLA tracks that play, from the bottom up. In tweak mode, those above the tweaked strip do not."""
     data = rig.animation_data
     if not data or not data.use_nla:
         return []
-    lanes = list(data.nla_tracks)
+    nla_tracks = list(data.nla_tracks)
     if data.use_tweak_mode:
-        tweaked = [at for at, lane in enumerate(lanes) for s in lane.strips if s.active and s.action == data.action]
-        lanes = lanes[: tweaked[0] + 1] if tweaked else lanes
-    return [lane for lane in lanes if lane.is_solo] or [lane for lane in lanes if not lane.mute]
+        tweaked = [
+            at
+            for at, nla_track in enumerate(nla_tracks)
+            for s in nla_track.strips
+            if s.active and s.action == data.action
+        ]
+        nla_tracks = nla_tracks[: tweaked[0] + 1] if tweaked else nla_tracks
+    return [nla_track for nla_track in nla_tracks if nla_track.is_solo] or [
+        nla_track for nla_track in nla_tracks if not nla_track.mute
+    ]
 
 
 def active_is_on_top(rig: bpy.types.Object) -> bool:
     """Whether the active action plays over the strips, in scene time. In tweak mode it is a strip's."""
     data = rig.animation_data
-    return bool(data and not data.use_tweak_mode and not any(lane.is_solo for lane in playing_lanes(rig)))
+    return bool(
+        data and not data.use_tweak_mode and not any(nla_track.is_solo for nla_track in playing_nla_tracks(rig))
+    )
 
 
 def playing_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
     """The unmuted strips that have keys."""
-    strips = (strip for lane in playing_lanes(rig) for strip in action_strips(lane.strips))
+    strips = (strip for nla_track in playing_nla_tracks(rig) for strip in action_strips(nla_track.strips))
     return [(strip, track) for strip in strips if (track := track_of(strip)) and track.has_keys]
 
 

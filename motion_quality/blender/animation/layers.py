@@ -29,14 +29,14 @@ class Layer:
 
 
 def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer]:
-    """From the bottom of the stack up. With a track, only that plays."""
+    """The layers that play on the rig, from the bottom of the stack up. With a track, only that one plays."""
     data, never = rig.animation_data, np.zeros(len(frames), bool)
     strips = [] if track else actions.playing_strips(rig)
     track = track or actions.active_track(rig)
     if not strips:
         return [Layer(track, frames, np.ones(len(frames)), never)] if track and track.has_keys else []
     assert data
-    layers = [layer for lane in actions.playing_lanes(rig) for layer in _of_lane(lane, frames)]
+    layers = [layer for nla_track in actions.playing_nla_tracks(rig) for layer in _of_nla_track(nla_track, frames)]
     if track and track.has_keys and actions.active_is_on_top(rig):
         first, last = track.action.frame_range[:]
         plays = {"NOTHING": (frames >= first) & (frames <= last), "HOLD_FORWARD": frames >= first}
@@ -45,8 +45,8 @@ def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer
     return layers
 
 
-def _of_lane(lane: bpy.types.NlaTrack, frames: Floats) -> list[Layer]:
-    strips, layers = list(actions.action_strips(lane.strips)), []
+def _of_nla_track(nla_track: bpy.types.NlaTrack, frames: Floats) -> list[Layer]:
+    strips, layers = list(actions.action_strips(nla_track.strips)), []
     for at, strip in enumerate(strips):
         if not (track := actions.track_of(strip)) or not track.has_keys:
             continue

@@ -41,7 +41,7 @@ def why_not_animated(rig: bpy.types.Object) -> str | None:
 
 
 def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = None) -> Floats:
-    """For the given track alone, or for all that plays on the rig."""
+    """The scene frames to sample, for the given track alone or for all that plays on the rig."""
     keys, ends = [], []
     if track is None:
         if reason := why_not_animated(rig):
@@ -71,7 +71,7 @@ def _has_ik(rig: bpy.types.Object) -> bool:
 
 
 def keying(tracks: list[Track]) -> Keying:
-    """Exporters thin out baked curves too, but leave them linear."""
+    """How the tracks were keyed. Sparse linear keys count as baked, since exporters thin out baked curves."""
     kinds: list[Keying] = []
     curves = [curve for track in tracks for curve in track.curves if len(curve.keyframe_points) > 1]
     for curve in curves[:: len(curves) // CURVES_READ + 1]:

@@ -91,9 +91,14 @@ def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
 
 
 def _stashed(target: bpy.types.Object) -> dict[str, Track]:
-    """The glTF importer keeps each clip on an NLA track of that clip's name."""
-    lanes: Any = target.animation_data.nla_tracks if target.animation_data else []
-    return {lane.name: track for lane in lanes for strip in lane.strips if (track := actions.track_of(strip))}
+    """The object's tracks by the name of their NLA track, which is where the glTF importer keeps each clip."""
+    nla_tracks: Any = target.animation_data.nla_tracks if target.animation_data else []
+    return {
+        nla_track.name: track
+        for nla_track in nla_tracks
+        for strip in nla_track.strips
+        if (track := actions.track_of(strip))
+    }
 
 
 def _is_own(track: Track, rig: bpy.types.Object) -> bool:

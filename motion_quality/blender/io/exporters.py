@@ -45,7 +45,7 @@ def _operator(suffix: str) -> Any:
 
 
 def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
-    """Those of the last export, over any that glTF remembers in the scene. They fit into JSON."""
+    """The options of the last export as JSON values, on top of any that glTF remembers in the scene."""
     assert context.window_manager and context.scene
     fields = {each.identifier: each for each in _operator(suffix).get_rna_type().properties}
     last: Any = context.window_manager.operator_properties_last(f"export_scene.{_OPERATORS[suffix]}")
@@ -64,7 +64,7 @@ def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
 
 
 def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any]) -> None:
-    """One character of the open scene with what it stands on, which get selected."""
+    """Exports one character of the open scene with what it stands on. This changes the selection."""
     context, operator = bpy.context, _operator(path.suffix)
     assert context.scene and context.view_layer
     known = [each.identifier for each in operator.get_rna_type().properties]

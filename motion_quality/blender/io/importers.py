@@ -104,7 +104,7 @@ def libraries() -> list[str]:
 
 
 def _cause(error: RuntimeError, filepath: str) -> str:
-    """Operators raise their whole log, at times with a traceback; the last error in it is the cause."""
+    """The last error in an operator's message, which holds its whole log and at times a traceback."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     lines = [line for line in lines if not line.startswith("Location:")] or ["no reason was given"]
     cause = re.sub(r"^((\w+\.)*\w*([Ee]rror|Exception): )+", "", lines[-1])
@@ -154,14 +154,14 @@ def _scale_keys(factor: float, pivot: float) -> None:
 
 
 def _unassign_actions(*_: object) -> None:
-    """Evaluating the first clip would overwrite the default pose, which holds where another clip has no keys."""
+    """Keeps the first clip from overwriting the default pose, which holds where another clip has no keys."""
     for each in bpy.data.objects:
         if each.animation_data and each.animation_data.action:
             each.animation_data.action = None
 
 
 def _import_gltf(filepath: str) -> None:
-    """glTF stores seconds, so the rate is read off the keys, which are then put on its frames."""
+    """Imports a glTF. It stores only seconds, so the scene gets the frame rate on which its keys lie."""
     bpy.app.handlers.depsgraph_update_pre.append(_unassign_actions)
     try:
         _finish(bpy.ops.import_scene.gltf(filepath=filepath, import_pack_images=False))
@@ -176,7 +176,7 @@ def _import_gltf(filepath: str) -> None:
 
 
 def load_bvh(path: Path, up: str, unit: float) -> bpy.types.Scene:
-    """To look at. Checks use our own reader, which takes far more files."""
+    """Imports a BVH for viewing. Checks use our own reader, which takes far more files."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
     axes: dict[str, Any] = {"axis_up": up, "axis_forward": "Y" if up.endswith("Z") else "-Z"}
     try:
@@ -189,6 +189,6 @@ def load_bvh(path: Path, up: str, unit: float) -> bpy.types.Scene:
 
 
 def in_a_window() -> Any:
-    """Replacing the file leaves an operator without its window."""
+    """A context with a window, which an operator has lost once it has replaced the open file."""
     windows = [window for manager in bpy.data.window_managers for window in manager.windows]
     return nullcontext() if bpy.app.background or not windows else bpy.context.temp_override(window=windows[0])

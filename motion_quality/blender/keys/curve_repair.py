@@ -20,7 +20,7 @@ from .stack_writer import insist_on_editable
 
 
 def mend(edit: Edit, rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float, fault: Fault) -> None:
-    """`frames` are those of the stack's samples."""
+    """Rewrites the keys behind a fault in each layer that plays it. `frames` are the stack's samples."""
     rows = (frames > fault.frame_start - SAME_KEY_FRAMES) & (frames < fault.frame_end + SAME_KEY_FRAMES)
     for layer in (layer for layer in stack if layer.plays_keys[rows].any()):
         for channel in list(curve_reading.channels(rig, layer.track, fps)):

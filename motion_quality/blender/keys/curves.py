@@ -18,7 +18,7 @@ from .patches import Patch
 
 @dataclass(frozen=True)
 class Address:
-    """Of a curve that may not exist yet."""
+    """Names an F-Curve, which need not exist yet."""
 
     track: Track
     path: str
@@ -42,7 +42,7 @@ class Address:
         return key_arrays.read(curve) if curve else NO_KEYS
 
     def write(self, keys: Keys, present: Keys | None = None) -> None:
-        """A curve without keys is removed."""
+        """Gives the curve exactly these keys. With none, it is removed."""
         if len(keys):
             key_arrays.write(self.make(), keys, present)
         elif curve := self.find():
@@ -85,7 +85,7 @@ class Edit:
         address.track.action.update_tag()
 
     def put(self, address: Address, keys: Keys, is_loose: Mask, held: float) -> None:
-        """Keys on the frames of the curve's own. The loose ones get their automatic handles anew."""
+        """Replaces a curve's keys with others on the same frames. The loose ones get new automatic handles."""
         present = address.read()
         edited = self._curves.setdefault(address, _Edited(present, present, held))
         edited.after = None

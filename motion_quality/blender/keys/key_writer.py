@@ -94,13 +94,13 @@ class _Fit:
             ahead, behind = (self._values(self._grid + side * SLOPE_FRAMES) for side in (1, -1))
             self._slopes = (ahead - behind) / (2 * SLOPE_FRAMES)
         if len(self._grid) > 1:
-            self._slopes += np.gradient(self._change, self._grid) * (self._change != 0)
+            self._slopes += np.where(self._change != 0, np.gradient(self._change, self._grid), 0)
 
     def _values(self, at: Floats) -> Floats:
         return np.array([self._curve.evaluate(frame) for frame in at])
 
     def refined(self, moved: Keys, is_moved: Mask, tolerance: float) -> Keys:
-        """Splits each segment at its worst sample until all are within the tolerance, then spares what it can."""
+        """Adds a key at each segment's worst sample until all are within the tolerance, then drops needless ones."""
         is_free = places(self._grid, frames(moved)) < 0
         # Without a key beyond, the curve would hold the change for ever.
         anchors = np.isin(np.arange(len(self._grid)), [at for at in self._ends if at in (0, len(self._grid) - 1)])
@@ -108,7 +108,7 @@ class _Fit:
 
         def tried(added: Mask) -> tuple[Keys, Floats]:
             keys = self._written(moved, is_moved, added)
-            return keys, np.abs(self._values(self._grid) - self._wanted) * (is_free & ~added)
+            return keys, np.where(is_free & ~added, np.abs(self._values(self._grid) - self._wanted), 0)
 
         keys, errors = tried(added)
         if errors.max() <= tolerance:
@@ -117,14 +117,15 @@ class _Fit:
         added[list(self._ends)] = is_free[list(self._ends)]
         while (errors := (result := tried(added))[1]).max() > tolerance:
             segments = np.searchsorted(frames(result[0]), self._grid)
-            added[[np.argmax(errors * (segments == each)) for each in np.unique(segments[errors > tolerance])]] = True
+            for segment in np.unique(segments[errors > tolerance]):
+                added[np.argmax(np.where(segments == segment, errors, 0))] = True
         for at in np.flatnonzero(added & ~anchors) if added.sum() <= MOST_SPARED else ():
             added[at] = False
             added[at] = tried(added)[1].max() > tolerance
         return tried(added)[0]
 
     def _steered(self, keys: Keys, is_moved: Mask) -> Keys:
-        """Automatic handles would turn to the new keys beside them; these keep the wanted slope."""
+        """Gives moved keys aligned handles with the wanted slope; automatic ones would turn to the new keys."""
         keys, at = keys.copy(), places(frames(keys), self._grid)
         is_steered = is_moved & (at >= 0) & np.isin(keys["handle_left_type"], AUTOMATIC)
         is_steered &= np.isin(keys["handle_right_type"], AUTOMATIC)
@@ -158,7 +159,7 @@ class _Fit:
         return key_arrays.settle(self._curve, keys, is_loose)
 
     def _interpolations(self, added: Mask) -> np.ndarray:
-        """After the change, a straight or stepped segment goes on as it was."""
+        """The interpolation of each new key: Bezier, but after the change that of a straight or stepped segment."""
         if not len(self._keys):
             return np.array(BEZIER)
         own = self._keys["interpolation"][np.maximum(np.searchsorted(frames(self._keys), self._grid[added]) - 1, 0)]

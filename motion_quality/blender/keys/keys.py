@@ -48,7 +48,7 @@ def field(curve: bpy.types.FCurve, name: str) -> Any:
 
 
 def write(curve: bpy.types.FCurve, keys: Keys, present: Keys | None = None) -> None:
-    """Exactly these; no handle is worked out anew. Knowing the `present` keys saves writing what stays."""
+    """Gives the curve exactly these keys and handles. With the `present` keys, only what differs is written."""
     points = curve.keyframe_points
     if len(keys) != len(points):
         present = None

@@ -44,7 +44,7 @@ def write(edit: Edit, stack: list[Layer], correction: Correction) -> None:
         )
         for index, column in enumerate(change.T):
             address = Address(layer.track, correction.path, index)
-            curve, column = address.find(), column * (np.abs(column) > ROUNDING_SHARE * correction.tolerance)
+            curve, column = address.find(), np.where(np.abs(column) > ROUNDING_SHARE * correction.tolerance, column, 0)
             size = np.abs(column[plays]).max(initial=0)
             is_baked = curve is not None and len(curve.keyframe_points) >= plays.sum()
             if size <= (0 if is_baked else correction.tolerance) and not (is_whole and curve is None):
@@ -70,7 +70,10 @@ def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: 
 
 
 def _shares(stack: list[Layer], correction: Correction, is_needed: Mask) -> list[tuple[Layer, Floats]]:
-    """The layer that holds the fault gets it all. If none stands out, those that lay down the motion share it."""
+    """Splits a correction among the layers.
+
+    The layer that holds the fault gets all of it. If none stands out, the replacing layers share it.
+    """
     rows = correction.rows
     playing = [layer for layer in stack if layer.influence[rows][is_needed].any()]
     keyed = [layer for layer in playing if any(_curves(layer, correction))]
@@ -84,7 +87,7 @@ def _shares(stack: list[Layer], correction: Correction, is_needed: Mask) -> list
             gains = {culprit: gains[culprit]}
     gains = {layer: gain for layer, gain in gains.items() if layer.mode == "REPLACE"} or gains
     total = np.maximum(np.sum(list(gains.values()), axis=0), LEAST_GAIN)
-    return [(layer, changes[layer] * ((gain > 0) / total)[:, None]) for layer, gain in gains.items()]
+    return [(layer, changes[layer] * np.where(gain > 0, 1 / total, 0)[:, None]) for layer, gain in gains.items()]
 
 
 def _gains(stack: list[Layer], rows: slice) -> dict[Layer, Floats]:
@@ -133,7 +136,10 @@ def _likeness(values: Floats, change: Floats) -> float:
 
 
 def _stretches(times: Floats, change: Floats, loop: tuple[float, float] | None) -> Iterator[tuple[Floats, Floats]]:
-    """In rising order. Repeats of one frame get their mean, and a loop's two ends move together."""
+    """Yields the change as runs of rising action frames.
+
+    A frame that plays several times gets the mean, and a loop's two ends move together.
+    """
     step = float(np.median(np.abs(np.diff(times)))) if len(times) > 1 else 1.0
     if loop and (np.abs(np.diff(times)) > (loop[1] - loop[0]) / 2).any():
         at_seam = np.abs(times[:, None] - loop).min(axis=1) < SAME_KEY_FRAMES

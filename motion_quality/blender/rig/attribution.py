@@ -35,31 +35,31 @@ class _Prober:
         self,
         subject: Subject,
         take: Take,
-        wiring: Dependencies,
+        dependencies: Dependencies,
         played: stage.Stage,
         own: probe_rig.ProbeRig,
         order: list[int],
     ) -> None:
-        self._subject, self._rig, self._wiring = subject, take.rig, wiring
-        self._played, self._puppet, self._order = played, own, order
+        self._subject, self._rig, self._dependencies = subject, take.rig, dependencies
+        self._played, self._probe, self._order = played, own, order
         self._members = list(subject.body.tree.members)
         self._known: dict[object, dict[Channel, tuple[Floats, Floats]]] = {}
 
     def candidates(self, bones: Collection[int]) -> list[Channel]:
-        return probing.candidates(self._rig, self._wiring, self._subject.clip.skeleton.names, bones)
+        return probing.candidates(self._rig, self._dependencies, self._subject.clip.skeleton.names, bones)
 
     def effects(self, frame: float, tried: list[Channel]) -> dict[Channel, tuple[Floats, Floats]]:
-        """By channel, (members,) cm for each cm of it: in the world, and against each bone's parent."""
-        switches = self._puppet.settings_at(frame)
+        """For each channel, how far each bone moves per cm of it: in the world, and against the bone's parent."""
+        switches = self._probe.settings_at(frame)
         state = frozenset((path, round(value, 1)) for path, value in switches.items() if isinstance(value, int | float))
         known = self._known.setdefault(state, {})
         if missing := [each for each in tried if each not in known]:
-            pose, now = self._puppet.strike(frame), snapshot.take(self._played, np.array([frame]), self._order)
+            pose, now = self._probe.pose_at(frame), snapshot.take(self._played, np.array([frame]), self._order)
             for channel in missing:
                 nudges = np.eye(3)[~np.array(channel.locks)] * probing.NUDGE_CM * self._unit(channel, now)
-                values = self._puppet.values(channel)
+                values = self._probe.values(channel)
                 moves = [
-                    self._moves(pose, self._puppet.tried({channel: channel.nudged(values, each[None])}))
+                    self._moves(pose, self._probe.tried({channel: channel.nudged(values, each[None])}))
                     for each in nudges
                 ]
                 world, own = np.max(moves, axis=0) / probing.NUDGE_CM
@@ -75,18 +75,20 @@ class _Prober:
         turns = quaternion.to_rotation_vector(quaternion.multiply(end[1], quaternion.inverse(start[1])))[0]
         arms = (start[0][0, self._members] - start[0][0, parents]) * self._subject.body.scale
         has_parent = (parents >= 0)[:, None]
-        own_shifts = shifts[self._members] - (shifts[parents] + np.cross(turns[parents], arms)) * has_parent
-        own_turns = turns[self._members] - turns[parents] * has_parent
+        own_shifts = shifts[self._members] - np.where(has_parent, shifts[parents] + np.cross(turns[parents], arms), 0)
+        own_turns = turns[self._members] - np.where(has_parent, turns[parents], 0)
         world = length(shifts[self._members]) + length(turns[self._members]) * LEVER_CM / 2
         return np.array([world, length(own_shifts) + length(own_turns) * LEVER_CM])
 
     def control(self, finding: Finding) -> str | None:
         subject, names = self._subject, self._subject.clip.skeleton.names
         bone = self._members[0] if finding.bone is None else names.index(finding.bone)
-        if bone not in self._members or (self._wiring.is_free(names[bone]) and names[bone] in self._wiring.keyed_bones):
+        if bone not in self._members or (
+            self._dependencies.is_free(names[bone]) and names[bone] in self._dependencies.keyed_bones
+        ):
             return names[bone]
         among = self.candidates([bone])
-        among = [each for each in among if (each.name, each.property) in self._wiring.keyed] or among
+        among = [each for each in among if (each.name, each.property) in self._dependencies.keyed] or among
         is_contact, worst = (
             CHECKS[finding.check].group == "Contact",
             subject.clip.span(finding.frame_worst, np.inf).start,
@@ -103,27 +105,24 @@ class _Prober:
             activity = length(np.diff(values, 1 if is_contact else 2, axis=0)).max(initial=0) / self._unit(
                 channel, around
             )
-            effect, side = (world if is_contact else own)[at], world[is_other].max(initial=0) * is_contact
-            scores[channel.name, channel.property] = (
-                (activity + IDLE_CM)
-                * effect**2
-                / (effect + SIDE_EFFECT_COST * side + IDLE_CM)
-                * (effect > POSED_SHARE / 2)
-            )
+            effect, side = (world[at], world[is_other].max(initial=0)) if is_contact else (own[at], 0)
+            if effect > POSED_SHARE / 2:
+                score = (activity + IDLE_CM) * effect**2 / (effect + SIDE_EFFECT_COST * side + IDLE_CM)
+                scores[channel.name, channel.property] = score
         return max(scores, key=scores.__getitem__)[0] if any(scores.values()) else finding.control
 
 
 @contextmanager
 def _prober(scene: bpy.types.Scene, take: Take, subject: Subject) -> Iterator[_Prober | None]:
-    """None for a rig without controls."""
+    """Sets up a copy of the rig for probing. Yields None for a rig without constraints and drivers."""
     assert take.rig.pose
     tracks = [take.track] if take.track else actions.playing_tracks(take.rig)
-    if (wiring := Dependencies(take.rig, tracks)).is_plain:
+    if (dependencies := Dependencies(take.rig, tracks)).is_plain:
         yield None
         return
     order = [take.rig.pose.bones.find(name) for name in subject.clip.skeleton.names]
     with stage.staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as own:
-        yield _Prober(subject, take, wiring, played, own, order)
+        yield _Prober(subject, take, dependencies, played, own, order)
 
 
 def with_controls(scene: bpy.types.Scene, take: Take, subject: Subject, report: ClipReport) -> ClipReport:

@@ -41,7 +41,7 @@ class Channel:
         return np.where(length(turns[:, 1:])[:, None] > TINY, result, values)
 
     def nudged(self, values: Floats, amounts: Floats) -> Floats:
-        """By (n, 3) lengths or radians along the channel's own axes, which are those that can be locked."""
+        """The values moved by (n, 3) lengths or radians along the channel's own, lockable axes."""
         if self.property == "location" or (self.order and any(self.locks)):
             return values + amounts
         return self.turned(values, quaternion.from_rotation_vector(amounts))

@@ -77,7 +77,7 @@ class Dependencies:
         return found | {b.name for b in self._bones if any(each.name in scaled for each in (b, *b.parent_recursive))}
 
     def is_control(self, name: str) -> bool:
-        """Whether it is the animator's. An unkeyed bone without a shape is, only in a plain part of the skeleton."""
+        """Whether an animator may key the bone: it has keys or a shape, or is a plain deforming bone."""
         bone = self._bones[name]
         if name in self.keyed_bones or bone.custom_shape:
             return True

@@ -48,7 +48,7 @@ class GoalError:
         return float(length(self.errors(now)).max())
 
     def is_missed(self, start: Poses, now: Poses) -> bool:
-        """Also if bones that were to stay had to make up for one that cannot move."""
+        """Whether the goals were missed, or bones that were to stay had to move in place of one that cannot."""
         wanted, moved = (
             length(each).max(axis=0) / self.weights for each in (self.errors(start), self.difference(start, now))
         )

@@ -34,8 +34,8 @@ def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now:
         is_short = is_following & is_straight & (length(end - positions[:, target]) * error.scale > SLACK_CM)
         # A fix may keep the foot and move the hips instead, which changes the reach just the same.
         moves = length(error.poses[0][:, moved] - now.poses[0][:, moved]).max(axis=1) * error.scale
-        weight = signals.ease(moves, 0, MOVED_CM) * is_following
-        if (weight * is_short).any():
+        weight = np.where(is_following, signals.ease(moves, 0, MOVED_CM), 0)
+        if weight[is_short].any():
             positions[:, target] += weight[:, None] * (goal - positions[:, target])
             targets.append(target)
     if not targets:

@@ -40,8 +40,8 @@ class ProbeRig:
                 settings[path] = value if isinstance(value, int | float | str) else tuple(value)
         return settings
 
-    def strike(self, frame: float) -> Poses:
-        """Takes the pose of this frame, and returns it as one row."""
+    def pose_at(self, frame: float) -> Poses:
+        """Poses the copy as the rig is on this frame, and returns that pose as one row."""
         played, rig = self._source.evaluated(frame), self._own.rig
         assert played.pose and rig.pose
         for name, width in WIDTHS.items():
@@ -62,7 +62,7 @@ class ProbeRig:
         return np.array([self._own.rig.path_resolve(channel.path())], dtype=float)
 
     def tried(self, values: Mapping[Channel, Floats]) -> Poses:
-        """The pose with these values, which do not stay."""
+        """The pose that these values give. The values are put back afterwards."""
         rig = self._own.rig
         assert rig.pose
         before = {channel: self.values(channel) for channel in values}

@@ -91,7 +91,7 @@ class Probing:
         """By channel, (rows, errors, 3): the change of the pose for each cm along each axis."""
         effects = {each: np.zeros((len(rows), 6 * len(self._error.bones), 3)) for each in tried}
         for at, row in enumerate(rows if tried else ()):
-            pose = self._probe_rig.strike(self._start.frames[row])
+            pose = self._probe_rig.pose_at(self._start.frames[row])
             for channel, axis in ((each, axis) for each in tried for axis in range(3) if not each.locks[axis]):
                 nudge = np.eye(3)[[axis]] * NUDGE_CM * self._unit(channel)
                 nudged = self._probe_rig.tried({channel: channel.nudged(self._probe_rig.values(channel), nudge)})

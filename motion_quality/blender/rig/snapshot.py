@@ -16,7 +16,7 @@ from .channels import WIDTHS, Channel
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Bones are in the order of the clip's skeleton."""
+    """The evaluated matrices and channel values on some frames, with bones in the order of the clip's skeleton."""
 
     frames: Floats
     matrices: Floats  # (n, B, 4, 4) in the world
@@ -30,13 +30,13 @@ class Snapshot:
         return self.properties[channel.property][:, channel.bone]
 
     def unit_length(self, bone: int) -> float:
-        """In the world, of one unit of the bone's location."""
+        """The length in the world of one unit of the bone's location."""
         scales = length(self.matrices[:, bone, :3, 1]) / np.maximum(np.abs(self.properties["scale"][:, bone, 1]), 1e-6)
         return float(np.median(scales)) or 1.0
 
 
 def take(stage: Stage, frames: Floats, order: Sequence[int]) -> Snapshot:
-    """`order` has each bone's place in `pose.bones`."""
+    """Evaluates the rig on these frames. `order` gives each bone's place in `pose.bones`."""
     matrices = []
     flat = {name: np.empty((len(frames), len(order) * width), np.float32) for name, width in WIDTHS.items()}
     for row, frame in enumerate(frames):

@@ -35,7 +35,7 @@ class Channel:
 
 
 def channels(rig: bpy.types.Object, track: Track, fps: float) -> Iterator[Channel]:
-    """Those that play."""
+    """The track's transform channels that play on the rig."""
     assert rig.pose
     grouped: dict[tuple[str | None, str], dict[int, bpy.types.FCurve]] = {}
     for curve in _playing(track):
@@ -46,7 +46,7 @@ def channels(rig: bpy.types.Object, track: Track, fps: float) -> Iterator[Channe
         owner: Any = rig if bone is None else rig.pose.bones[bone]
         used = rotation_of(0, owner)
         if not name.startswith("rotation") or name == used.property:
-            yield from _read(bone, name, parts, owner, used.order * (name == used.property), fps)
+            yield from _read(bone, name, parts, owner, used.order if name == used.property else (), fps)
 
 
 def _playing(track: Track) -> list[bpy.types.FCurve]:
@@ -57,7 +57,7 @@ def _playing(track: Track) -> list[bpy.types.FCurve]:
 def _read(
     bone: str | None, name: str, parts: dict[int, bpy.types.FCurve], owner: Any, order: tuple[int, ...], fps: float
 ) -> Iterator[Channel]:
-    """One for each set of curves that have their keys on the same frames."""
+    """Yields a channel for each set of a property's curves that have their keys on the same frames."""
     points = {index: actions.key_points(curve).astype(float) for index, curve in parts.items()}
     alike: dict[bytes, list[int]] = {}
     for index, own in points.items():
@@ -78,7 +78,7 @@ def _read(
 
 
 def faults(rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float) -> tuple[Fault, ...]:
-    """In scene time, wherever they play."""
+    """The faults of the stored curves, at each scene frame on which they play."""
     found: list[Fault] = []
     for track in dict.fromkeys(layer.track for layer in stack):
         own = [layer for layer in stack if layer.track == track]
@@ -122,7 +122,7 @@ def _of_whole_action(rig: bpy.types.Object, layer: Layer, frames: Floats) -> Ite
 
 
 def looping(rig: bpy.types.Object, track: Track | None) -> Looping | None:
-    """Of an action that plays alone."""
+    """How an action that plays alone is set to loop; None if it is not, or if several play."""
     tracks = [track] if track else list(dict.fromkeys(actions.playing_tracks(rig)))
     if len(tracks) != 1:
         return None

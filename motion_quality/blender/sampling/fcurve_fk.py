@@ -30,11 +30,11 @@ Placed = tuple[Floats, Floats]  # (3, 3, N) axes and (3, N) origins; N is 1 for 
 
 
 class NotPlainError(Exception):
-    """Only Blender can tell this pose."""
+    """Something beside plain curves moves the rig, so Blender has to evaluate it."""
 
 
 class PlainPoses:
-    """Raises NotPlainError, also while it is read."""
+    """Forward kinematics on the rig's curves. Making it and reading it both may raise NotPlainError."""
 
     def __init__(self, rig: Any, track: Track | None, frames: Floats) -> None:
         played = track or actions.active_track(rig)
@@ -71,7 +71,7 @@ class PlainPoses:
         return own
 
     def bones(self, names: Sequence[str], parents: Sequence[int]) -> Iterator[Placed]:
-        """In the world, for bones that are listed parents first."""
+        """Yields each bone's axes and origin in the world. Parents must be listed before their children."""
         placed, last_child = {-1: self.origin()}, {parent: at for at, parent in enumerate(parents)}
         for at, (name, parent) in enumerate(zip(names, parents, strict=True)):
             bone = self._rig.pose.bones[name]
@@ -160,13 +160,13 @@ def _times(outer: Placed, inner: Placed) -> Placed:
 
 
 def _is_plain(rig: Any, is_alone: bool) -> bool:
-    """`is_alone` if one action plays whatever the NLA holds."""
+    """Whether only its curves move the rig. `is_alone` says that one action plays, whatever the NLA holds."""
     data, above = rig.animation_data, [rig]
     while above[-1].parent:
         above.append(above[-1].parent)
     handlers = bpy.app.handlers.frame_change_pre, bpy.app.handlers.frame_change_post
     is_mixed = not is_alone and (
-        any(len(lane.strips) or lane.is_solo for lane in actions.playing_lanes(rig))
+        any(len(nla_track.strips) or nla_track.is_solo for nla_track in actions.playing_nla_tracks(rig))
         or (data.action_influence, data.action_blend_type, data.use_tweak_mode) != (1, "REPLACE", False)
     )
     if is_mixed or any(handlers) or (data and len(data.drivers)) or rig.data.is_editmode:

@@ -27,12 +27,12 @@ _PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type
 
 
 def of_keys(track: Track) -> str:
-    """The costly part, which callers may keep until the action changes."""
+    """A digest of a track's keys. It is the costly part, which callers may keep until the action changes."""
     return blake2b(b"".join(map(of_curve, track.curves)), digest_size=16).hexdigest()
 
 
 def of_curve(curve: bpy.types.FCurve) -> bytes:
-    """A checksum of a long curve's memory shows when its digest need not be worked out again."""
+    """A digest of a curve's keys. For a long curve it is cached under a checksum of its memory."""
     keys = key_memory.view(curve)
     glance = None if keys is None else (len(keys), zlib.crc32(keys.view(np.uint8).data))
     if not glance or glance not in _digests:
@@ -60,7 +60,7 @@ def of(
 
 
 def _described(settings: Settings) -> dict[str, object]:
-    """Only what is set, so that an option which a later release adds leaves saved findings current."""
+    """The settings that are set, so that an option which a later release adds leaves saved findings current."""
     return {name: value for name, value in vars(settings).items() if value is not None}
 
 

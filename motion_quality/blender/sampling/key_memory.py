@@ -24,7 +24,10 @@ TESTED_VERSIONS = ((4, 2), (5, 4))  # from and before; another Blender may lay i
 
 
 def view(curve: bpy.types.FCurve) -> np.ndarray | None:
-    """Valid only until Blender runs again, so copy from it at once. None where Blender's own way must serve."""
+    """A view of the keys in memory, or None if `foreach_get` must be used.
+
+    It is valid only until Blender runs again, so copy from it at once.
+    """
     keys: Any = curve.keyframe_points
     if (count := len(keys)) < FEWEST_KEYS or not TESTED_VERSIONS[0] <= tuple(bpy.app.version) < TESTED_VERSIONS[1]:
         return None

@@ -58,7 +58,7 @@ class Mesh:
         return np.maximum(np.minimum(low, high).max(axis=2), 0) <= np.maximum(low, high).min(axis=2)
 
     def _rise(self, point: Floats, upward: Floats) -> float:
-        """In headrooms."""
+        """The height of the surface above a point, as a share of the headroom; NaN if there is no surface."""
         size, down, rises = float(length(upward)), (-upward).tolist(), list[float]()
         while len(rises) < MOST_FACES_PASSED and (not rises or rises[-1] > 0):
             start = rises[-1] - PAST_SHARE if rises else 1.0
@@ -82,14 +82,14 @@ class Mesh:
         found = [self.tree.find_nearest(point)[:2] for point in local[is_near].tolist()]
         ways, normals = np.zeros(points.shape), np.zeros(points.shape)
         ways[is_near], normals[is_near] = np.swapaxes(np.reshape(np.array(found, float), (-1, 2, 3)), 0, 1)
-        ways -= local * is_near[..., None]
+        ways -= np.where(is_near[..., None], local, 0)
         sides = np.where(dot(ways, normals) > 0, 1.0, -1.0)
         ways = ways @ np.swapaxes(matrices[:, :3, :3], 1, 2)
         return np.where(is_near, sides * length(ways), -np.inf)
 
 
 def objects_for(scene: bpy.types.Scene, names: Sequence[str] | None) -> list[bpy.types.Object]:
-    """What may be ground. `names` is as `ground` in `Settings`."""
+    """The objects that may be ground. `names` is the setting `ground`."""
     return _candidates(scene) if names is None else named(scene, names, "ground")
 
 
@@ -117,7 +117,7 @@ def _candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 
 
 def named(scene: bpy.types.Scene, names: Sequence[str], role: str) -> list[bpy.types.Object]:
-    """Objects, or all that collections hold beside characters."""
+    """The objects of these names, and the meshes in the collections of these names, without characters."""
     found: list[bpy.types.Object] = []
     for name in names:
         if each := scene.objects.get(name):
@@ -138,7 +138,7 @@ def may_move(each: bpy.types.Object | None) -> bool:
 def read(
     scene: bpy.types.Scene, objects: list[bpy.types.Object], frames: Floats, positions: Floats
 ) -> tuple[Mesh, ...]:
-    """Those near the (N, B, 3) joints, each in the shape that it has on the first frame."""
+    """Reads the meshes that are near the (N, B, 3) joints, each in the shape that it has on the first frame."""
     if not objects:
         return ()
     margin = NEAR_SHARE * float(length(np.ptp(positions[0], axis=0)))

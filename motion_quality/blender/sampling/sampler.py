@@ -35,7 +35,7 @@ NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; 
 
 
 class Sampler:
-    """Collects a clip in portions. It keeps no Blender data between them, so any may be the last."""
+    """Collects a clip in portions. It keeps no Blender data between them, so it can be dropped at any time."""
 
     def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> None:
         """Without a track, the rig is sampled as it plays in the scene."""
@@ -60,7 +60,7 @@ class Sampler:
         self._deforms = tuple(bone.bone.use_deform for bone in bones)
         self._lengths = np.array([bone.bone.length for bone in bones])
         self._rest = np.array([bone.bone.matrix_local for bone in bones], dtype=float)
-        self._notes = [NO_SLOT_NOTE] * (track is None and actions.lacks_slot(rig))
+        self._notes = [NO_SLOT_NOTE] if track is None and actions.lacks_slot(rig) else []
         played = [track] if track else actions.playing_tracks(rig)
 
         self._keying = playback.keying(played)
@@ -82,7 +82,7 @@ class Sampler:
     def advance(
         self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, seconds: float = math.inf
     ) -> None:
-        """Samples on for about this long. Takes the same scene, rig and track each time."""
+        """Samples for about this many seconds. Each call must pass the same scene, rig and track."""
         if not rig.pose or len(rig.pose.bones) != len(self._names):
             raise InputError(f"The bones of '{rig.name}' changed during the analysis")
         if self._may_be_plain:
@@ -118,7 +118,7 @@ class Sampler:
         self._done = len(self.frames)
 
     def _store(self, columns: Floats) -> None:
-        """(n, B, 4, 4) in the rig's space and order, each matrix by its columns."""
+        """Adds (n, B, 4, 4) pose matrices, given by columns in the rig's space and bone order, to the clip."""
         rows = slice(self._done, self._done + len(columns))
         origins = self._origins[rows, :3].transpose(0, 2, 1)
         with np.errstate(invalid="ignore"):
@@ -130,7 +130,7 @@ class Sampler:
         self._done = rows.stop
 
     def _bridge_invalid(self) -> None:
-        """Lets the other checks judge the rest of the clip."""
+        """Interpolates across poses that are not finite, so that the other checks can judge the rest of the clip."""
         broken = ~(np.isfinite(self._positions).all(axis=2) & np.isfinite(self._rotations).all(axis=2))
         for fault in (each for each in self._faults if each.kind in INVALID):
             rows = (self.frames >= fault.frame_start) & (self.frames <= fault.frame_end)
@@ -156,7 +156,7 @@ class Sampler:
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
         hidden = (self._scales < TINY).any(axis=0)
         shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
-        notes = self._notes + [BLOCKED_SCRIPTS_NOTE] * bpy.app.autoexec_fail
+        notes = [*self._notes, BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else list(self._notes)
         sizes = scales / np.maximum(length(rest[:, :3, 1]), TINY)
         objects = meshes.objects_for(scene, settings.ground)
         scenery = Scenery(
@@ -206,7 +206,7 @@ def sample(
 
 
 def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tuple[Floats, Floats]:
-    """(N, 3) and (N, 4) in the world: of an object, or of its bone if one is named."""
+    """The (N, 3) positions and (N, 4) rotations of an object in the world, or of its bone if one is named."""
     if not (target := scene.objects.get(name)):
         raise unknown_name("object", name, scene.objects.keys())
     if bone and not (target.pose and bone in target.pose.bones):

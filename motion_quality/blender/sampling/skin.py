@@ -23,7 +23,7 @@ _FOOT_DIRECTIONS = unit(np.concatenate([_CUBE, *(_CUBE * (1 + 3 * axis) for axis
 
 
 def meshes_of(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.Object]:
-    """Deformed by the rig, or hung from its bones. One that no render shows is a helper."""
+    """The meshes that the rig deforms or carries. One that is hidden in renders is a helper, and is left out."""
 
     def is_worn(each: Any) -> bool:
         is_deformed = any(m.type == "ARMATURE" and m.object == rig for m in each.modifiers)
@@ -43,7 +43,7 @@ def vertices_of(mesh: Any) -> Floats:
 def of(
     scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], world: Floats, scales: Floats
 ) -> Skin | None:
-    """`world` is the rig's matrix for its rest pose."""
+    """Reads the rig's skin points; None if it has no meshes. `world` is the rig's matrix for its rest pose."""
     assert isinstance(rig.data, bpy.types.Armature)
     bones = [rig.data.bones[name] for name in names]
     deforming = {bone.name: at for at, bone in enumerate(bones) if bone.use_deform}
@@ -76,7 +76,7 @@ def of(
 
 
 def _to_rig(mesh: bpy.types.Object, rig: bpy.types.Object) -> Floats:
-    """From the mesh's own space to the rig's, at rest."""
+    """(4, 4) from the mesh's own space to the rig's, in the rest pose."""
     if mesh.parent != rig:
         return np.linalg.pinv(np.array(rig.matrix_world, float)) @ np.array(mesh.matrix_world, float)
     own = np.array(mesh.matrix_parent_inverse @ mesh.matrix_basis, float)

@@ -34,7 +34,7 @@ class Stage:
 
 
 def world_matrices(rig: bpy.types.Object) -> Floats:
-    """(B, 4, 4) of an evaluated rig, in the order of `pose.bones`."""
+    """(B, 4, 4) the world matrices of an evaluated rig's bones, in the order of `pose.bones`."""
     assert rig.pose
     columns = np.empty(16 * len(rig.pose.bones), np.float32)
     rig.pose.bones.foreach_get("matrix", columns)
@@ -43,7 +43,7 @@ def world_matrices(rig: bpy.types.Object) -> Floats:
 
 @contextmanager
 def staged_alone(scene: bpy.types.Scene, *targets: bpy.types.Object) -> Iterator[Stage]:
-    """Blender brings in what the objects follow by itself."""
+    """A temporary scene with only these objects. Blender also evaluates whatever they follow."""
     stage = bpy.data.scenes.new("Motion Quality Stage")
     try:
         stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base

@@ -24,7 +24,7 @@ _OVERRIDABLE: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDA
 
 
 def _changed(_owner: object, _context: bpy.types.Context) -> None:
-    """Blender sends no update for a scripted property, and results must learn that they are out of date."""
+    """Tells the listeners that a setting changed, since Blender sends no update for a scripted property."""
     for listener in listeners:
         listener()
 
@@ -141,7 +141,7 @@ for _check in (each for each in CHECKS.values() if each.limit):
     MotionQualityScene.__annotations__[f"limit_{_check.id}"] = FloatProperty(
         name=f"Limit ({_check.unit})",
         description=f"Report what {'falls below' if _check.lower_is_worse else 'exceeds'} this"
-        + ", on a body with 85 cm legs" * _check.unit.endswith("m")
+        + (", on a body with 85 cm legs" if _check.unit.endswith("m") else "")
         + f". {_check.limit_reason.rstrip('.')}",
         default=_check.limit,
         min=0.001,
@@ -160,7 +160,7 @@ def of(owner: bpy.types.ID) -> Any:
 
 
 def parsed(text: bytes, version: int, what: str) -> dict[str, Any]:
-    """Raises InputError for a text that is damaged or newer, which must then be left as it is."""
+    """Reads saved JSON. Raises InputError for a text that is damaged or newer, which must be left as it is."""
     try:
         data = json.loads(text or b'{"format": 0}')
         if data["format"] <= version:

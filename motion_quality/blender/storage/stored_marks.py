@@ -40,7 +40,7 @@ def _store(holder: bpy.types.Action | bpy.types.Object, entries: list[dict[str, 
 
 
 def saved(rig: bpy.types.Object, track: Track | None = None) -> Iterator[Saved]:
-    """Of the track, or of all that plays on the rig. Raises InputError if they cannot be read."""
+    """The saved marks of the track, or of all that play on the rig. Raises InputError if they cannot be read."""
     for each in dict.fromkeys([track] if track else actions.playing_tracks(rig)):
         for holder in (each.action, rig):
             for place, entry in enumerate(_entries(holder)):
@@ -52,7 +52,7 @@ def saved(rig: bpy.types.Object, track: Track | None = None) -> Iterator[Saved]:
 
 
 def in_scene(rig: bpy.types.Object, track: Track | None, frames: Floats) -> tuple[Mark, ...]:
-    """Each mark wherever its frames play."""
+    """The marks in scene time, once for each place where their frames play."""
     every, marks = list(saved(rig, track)), []
     for layer in layers.of(rig, track, frames) if every else ():
         plays = layer.plays_keys
@@ -66,7 +66,7 @@ def in_scene(rig: bpy.types.Object, track: Track | None, frames: Floats) -> tupl
 
 
 def add(rig: bpy.types.Object, frames: Floats, mark: Mark) -> None:
-    """The mark is in scene time. Each of its frames goes to the lowest action that shows most there."""
+    """Saves a mark that is given in scene time. Each of its frames goes to the action that shows most there."""
     frames = frames[(frames > mark.frame_start - SAME_KEY_FRAMES) & (frames < mark.frame_end + SAME_KEY_FRAMES)]
     stack = layers.of(rig, None, frames)
     if not len(frames) or not stack:

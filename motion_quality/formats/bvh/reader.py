@@ -133,7 +133,7 @@ def parse(data: bytes, name: str) -> Document:
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 that the file is in, if any."""
+    """The name of the file's UTF-16 encoding, or None if it has an 8-bit one."""
     if data.startswith(codecs.BOM_UTF16_BE) or data[:1] == b"\0":
         return "utf-16-be"
     return "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) or data[1:2] == b"\0" else None
@@ -292,7 +292,7 @@ def _bridge_invalid(joints: list[Joint], names: tuple[str, ...], rows: Floats, r
 
 
 def _flips(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: float) -> list[Fault]:
-    """Most exporters work out each row's angles on its own, within one turn, and readers know that."""
+    """Finds rotation flips. Wraps within one turn are marked as customary, since most exporters write them."""
     faults, channels = [], list(channels_of(joints, rows, rate))
     is_from_zero = all(np.percentile(each.values, 5) >= 0 for *_, each in channels if each.order)
     for bone, axes, _, curves in channels:
@@ -300,7 +300,7 @@ def _flips(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: floa
             for fault in (each for each in found if each.kind == "wrap" or len(axes) == 3):
                 own = curves.values[int(fault.frame_start) - 1 : int(fault.frame_end)]
                 is_at_pole = np.abs(np.sin(own[:, curves.order[1]])).max() > POLE_SINE
-                is_within = np.abs(own - math.pi * is_from_zero).max() < math.pi + PAST_TURN_RAD
+                is_within = np.abs(own - (math.pi if is_from_zero else 0)).max() < math.pi + PAST_TURN_RAD
                 faults.append(replace(fault, is_customary=bool(is_within and (fault.kind == "wrap" or is_at_pole))))
     return faults
 

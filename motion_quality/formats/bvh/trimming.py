@@ -19,7 +19,7 @@ _ORDER = (1, 0, 2)  # which BVH lists backwards, as Z X Y
 
 
 def trimmed(document: Document, span: slice) -> bytes:
-    """The file's own header and rows."""
+    """A BVH with the file's own header, and its rows within the span."""
     encoding = wide_encoding(document.data) or "latin-1"
     parts = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
     rows = [parts[2 * (line - 1)] + parts[1] for line in document.row_lines[span]]
@@ -29,7 +29,7 @@ def trimmed(document: Document, span: slice) -> bytes:
 
 
 def converted(subject: Subject, span: slice) -> bytes:
-    """From a scene: Y up, in centimeters, with the armature's rest pose."""
+    """A BVH of a span of any clip, with Y up, in centimeters, and with the armature's rest pose."""
     clip, motion = subject.clip, subject.motion
     size = 100 * subject.body.unit / subject.body.scale
 
@@ -57,7 +57,9 @@ def converted(subject: Subject, span: slice) -> bytes:
             turn = quaternion.multiply(quaternion.inverse(rotations[:, parent]), turn)
         moves = parent < 0 or length(place - offset).max() > STILL_CM
         angles = euler.unrolled(euler.from_quaternion(turn, _ORDER, np.zeros((len(turn), 3))), _ORDER)
-        columns += [place] * bool(moves) + [np.degrees(angles[:, _ORDER[::-1]])]
+        if moves:
+            columns.append(place)
+        columns.append(np.degrees(angles[:, _ORDER[::-1]]))
         channels = ("6 Xposition Yposition Zposition" if moves else "3") + " Zrotation Xrotation Yrotation"
         own = [
             f"{'JOINT' if parent >= 0 else 'ROOT'} {names[bone]}",
@@ -65,7 +67,8 @@ def converted(subject: Subject, span: slice) -> bytes:
             f"  OFFSET {_row(offset)}",
             f"  CHANNELS {channels}",
         ]
-        own += ["  End Site", "  {", f"    OFFSET {_row(tips[bone])}", "  }"] * (not children[bone])
+        if not children[bone]:
+            own += ["  End Site", "  {", f"    OFFSET {_row(tips[bone])}", "  }"]
         lines += [indent + each for each in own]
         open_joints.append(bone)
     lines += ["  " * depth + "}" for depth in reversed(range(len(open_joints)))]
@@ -74,7 +77,7 @@ def converted(subject: Subject, span: slice) -> bytes:
 
 
 def _rooted(clip: Clip) -> tuple[list[int], list[str]]:
-    """Most readers take one root, and names without spaces."""
+    """The parents and names for a BVH, with one root and no spaces, as most readers need."""
     parents = [parent if parent >= 0 or not at else 0 for at, parent in enumerate(clip.skeleton.parents)]
     return parents, [re.sub(r"[\s{}]", "_", name) for name in clip.skeleton.names]
 

@@ -71,7 +71,7 @@ class Project:
 
 
 def relative(file: Path, folder: Path) -> str:
-    """With forward slashes on every system."""
+    """The file's path from the folder, with forward slashes on every system."""
     try:
         return Path(os.path.relpath(file, folder)).as_posix()
     except ValueError:  # on another drive
@@ -79,7 +79,7 @@ def relative(file: Path, folder: Path) -> str:
 
 
 def matches(path: str, pattern: str) -> bool:
-    """As in .gitignore: a pattern without a slash holds at any depth, and that of a folder for all within."""
+    """Matches as .gitignore does: a pattern without a slash holds at any depth, and a folder's for all in it."""
     parts, wanted = path.split("/"), pattern.removeprefix("./").strip("/").split("/")
     reached = {0} if "/" in pattern.rstrip("/") else set(range(len(parts)))
     for own in wanted:

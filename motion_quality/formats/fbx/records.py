@@ -32,7 +32,7 @@ class Record:
         return [child for child in self.children if child.name == name]
 
     def first(self, name: str) -> Record:
-        """An empty record if there is none."""
+        """The first child of this name, or an empty record if there is none."""
         return next(iter(self.all(name)), Record(name, []))
 
     def descendants(self) -> Iterator[Record]:
@@ -108,7 +108,7 @@ def _read_block(data: bytes, at: int, stop: int, parent: Record, head: struct.St
 
 
 def _values(raw: bytes) -> Iterator[Any]:
-    """An array comes as a function that unpacks it."""
+    """The values of a binary record. An array comes as a function that unpacks it when it is needed."""
     at = 0
     while at < len(raw):
         code, at = chr(raw[at]), at + 1

@@ -35,7 +35,7 @@ def target_of(channel: dict[str, Any]) -> tuple[int, str]:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Quaternions are xyzw, as in the file."""
+    """The keys of one channel. Quaternions are xyzw, as in the file."""
 
     times: Floats
     values: Floats  # (keys, 3, width): the slope in, the value, and the slope out

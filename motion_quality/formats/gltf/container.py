@@ -48,7 +48,7 @@ class Container:
         return self._buffers[index]
 
     def read(self, index: int) -> Floats:
-        """(count, width) of an accessor."""
+        """(count, width) the values of an accessor, as floats."""
         accessor = self.json["accessors"][index]
         kind, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], _WIDTHS[accessor["type"]])
         values = self._view(accessor, kind, shape) if "bufferView" in accessor else np.zeros(shape)

@@ -43,7 +43,7 @@ def summary(comparison: Comparison) -> dict[str, str]:
         )
 
     rows = {
-        name.title(): f"mean {amount(own.mean, QUANTITIES[name])}, up to " * bool(own.max)
+        name.title(): (f"mean {amount(own.mean, QUANTITIES[name])}, up to " if own.max else "")
         + worst(own, QUANTITIES[name])
         for name, own in comparison.differences.items()
     }
@@ -61,6 +61,6 @@ def all_notes(comparison: Comparison) -> list[str]:
 
 
 def verdict(comparison: Comparison) -> str:
-    """Such as "2 defects introduced, 1 inherited, 0 removed". Notes do not count."""
+    """A summary such as "2 defects introduced, 1 inherited, 0 removed". Notes do not count."""
     first, *others = (sum(each.severity != "info" for each in own) for own in by_origin(comparison).values())
     return f"{counted(first, 'defect')} introduced, {others[0]} inherited, {others[1]} removed"

@@ -27,7 +27,9 @@ def sections(check: Check) -> dict[str, str]:
         "What to do": check.advice,
     }
     if fixes := [fix.id for fix in FIXES.values() if check.id in fix.checks]:
-        result["Fixes"] = f"{', '.join(fixes)}." + " Fix All applies them only when asked." * check.changes_performance
+        result["Fixes"] = f"{', '.join(fixes)}." + (
+            " Fix All applies them only when asked." if check.changes_performance else ""
+        )
     if check.explained_by:
         result["Left to its cause"] = f"Not reported where it is a symptom of: {', '.join(check.explained_by)}."
     return result

@@ -43,7 +43,7 @@ def ranges(members: Iterable[Member]) -> Iterator[str]:
 
 
 def _rows(file: FileReport) -> Iterator[dict[str, object]]:
-    """Every file and clip has one at least, and so has each check that did not run."""
+    """A file's rows. Each file and clip gets at least one, and so does each check that did not run."""
     if not file.clips:
         yield {"path": file.path, "status": "unread" if file.error else "no animation", "message": file.error}
     for clip in file.clips:
@@ -65,5 +65,6 @@ def _line(cells: Iterable[object]) -> str:
 
 
 def _inert(cell: str) -> str:
-    """A spreadsheet would run a name as a formula. In some languages it also starts a cell at a semicolon."""
-    return ";".join("'" * part.lstrip().startswith(FORMULA_STARTS) + part for part in printable(cell).split(";"))
+    """Quotes a cell that a spreadsheet would run as a formula. In some languages a semicolon starts a cell."""
+    parts = printable(cell).split(";")
+    return ";".join(f"'{part}" if part.lstrip().startswith(FORMULA_STARTS) else part for part in parts)

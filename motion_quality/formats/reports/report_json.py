@@ -23,11 +23,11 @@ def dumps(files: Iterable[FileReport]) -> str:
 
 
 def chunks(files: Iterable[FileReport], more: dict[str, Any] | None = None) -> Iterator[str]:
-    """A file at a time, so that a library's report is never in memory whole."""
+    """The JSON report, a file at a time, so that a library's report is never in memory whole."""
     yield document(more or {}).removesuffix("\n}\n") + ',\n  "files": ['
     for at, file in enumerate(files):
         text = json.dumps(file_to_dict(file), indent=2, allow_nan=False)
-        yield "," * bool(at) + f"\n{text}".replace("\n", "\n    ")
+        yield ("," if at else "") + f"\n{text}".replace("\n", "\n    ")
     yield "\n  ]\n}\n"
 
 
@@ -67,7 +67,7 @@ def clip_to_dict(clip: ClipReport) -> dict[str, Any]:
 
 
 def plain(value: Any) -> Any:
-    """As `asdict`, which takes five times as long to copy each number."""
+    """A dataclass as dicts and tuples. It is five times as fast as `asdict`, which copies each number."""
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple | list):

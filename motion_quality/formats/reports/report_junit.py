@@ -28,7 +28,7 @@ def chunks(files: Iterable[FileReport], fail_on: Severity) -> Iterator[str]:
 
 
 def _element(tag: str, findings: Iterable[Finding] = (), **attributes: str) -> Element:
-    """XML cannot hold control characters, even escaped."""
+    """An XML element with its control characters spelled out, since XML cannot hold them even escaped."""
     element = Element(tag, {name: printable(value) for name, value in attributes.items()})
     element.text = "\n".join(printable(_line(each)) for each in findings)
     return element

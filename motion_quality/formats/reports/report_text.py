@@ -24,7 +24,7 @@ def chunks(files: Sequence[FileReport]) -> Iterator[str]:
 
 
 def printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
+    """The text with its control characters spelled out, so that a name from a file cannot steer the terminal."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
@@ -52,14 +52,14 @@ def with_limit(finding: Finding) -> str:
 
 
 def check_summary(clip: ClipReport) -> str:
-    """Such as "4 passed, 2 skipped"."""
+    """A count of the checks by status, such as "4 passed, 2 skipped"."""
     counts = Counter(result.status for result in clip.checks.values())
     words = {"passed": "passed", "found": "with findings", "skipped": "skipped", "crashed": "crashed"}
     return ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status]) or "none ran"  # type: ignore[index]
 
 
 def measured(own: Measurements, with_published: bool) -> dict[str, str]:
-    """By label, those that could be taken."""
+    """The measurements that could be taken, as text by their labels."""
     slides = [each.slide_cm for each in own.footfalls]
     rows: list[tuple[str, float | None, str]] = [
         ("Median Slide", statistics.median(slides) if slides else None, "{:.1f} cm"),
@@ -140,18 +140,18 @@ def totals(files: Iterable[FileReport]) -> str:
     found = _worded(counts, f" in {counted(counts['clips'], 'clip')}")
     if repairs:
         found = f"{repair_tally(repairs)}; left: {found}"
-    return found + f"; {counted(counts['unread'], 'file')} not inspected" * bool(counts["unread"])
+    return f"{found}; {counted(counts['unread'], 'file')} not inspected" if counts["unread"] else found
 
 
 def repair_tally(repairs: Sequence[Repair]) -> str:
-    """Such as "3 fixes applied, 1 dropped"."""
+    """A count of the fixes by status, such as "3 fixes applied, 1 dropped"."""
     counts = Counter[str](repair.status for repair in repairs)
     applied = f"{counts['applied']} {'fix' if counts['applied'] == 1 else 'fixes'} applied"
     return ", ".join([applied, *(f"{counts[status]} {status}" for status in ("dropped", "refused") if counts[status])])
 
 
 def tally(clips: Sequence[ClipReport]) -> str:
-    """Such as "1 error and 2 warnings; 3 checks skipped"."""
+    """A count of the findings, such as "1 error and 2 warnings; 3 checks skipped"."""
     return _worded(_counts(clips), "")
 
 

@@ -62,7 +62,7 @@ def headline(survey: Survey) -> str:
 
 
 def tables(survey: Survey) -> dict[str, Table]:
-    """By title, those that have rows."""
+    """The audit's tables by their titles, without the empty ones."""
 
     def cells(own: Tally) -> tuple[str, ...]:
         return str(own.clips), duration(own.seconds), f"{own.lost_share:.0%}", f"{own.warnings_a_minute:.1f}"
@@ -97,5 +97,5 @@ def lines(survey: Survey) -> Iterator[str]:
         yield f"{title}\n"
         shown = [[printable(cell) for cell in row] for row in (heads, *rows[:MOST_PRINTED])]
         yield from (f"{line.rstrip()}\n" for line in aligned(shown, "  "))
-        yield f"  and {len(rows) - MOST_PRINTED} more\n" * (len(rows) > MOST_PRINTED) + "\n"
+        yield f"  and {len(rows) - MOST_PRINTED} more\n\n" if len(rows) > MOST_PRINTED else "\n"
     yield headline(survey) + "\n"

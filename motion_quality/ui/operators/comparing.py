@@ -123,7 +123,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if chosen.compare_with == "FILE":
         column.prop(chosen, "reference_file", text="")
         column.prop(chosen, "reference_clip", text="", placeholder="Its action, if it has several")
-        given = {"filepath": chosen.reference_file, "action": chosen.reference_clip * bool(chosen.reference_file)}
+        given = {"filepath": chosen.reference_file, "action": chosen.reference_clip if chosen.reference_file else ""}
     else:
         kind, owner = chosen.compare_with.lower(), bpy.data if chosen.compare_with == "ACTION" else context.scene
         column.prop_search(chosen, f"reference_{kind}", owner, "actions" if kind == "action" else "objects", text="")
@@ -155,7 +155,7 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, compar
     for origin, findings in comparison_text.by_origin(comparison).items():
         defects, column = [each for each in findings if each.severity != "info"], layout.column(align=True)
         if defects:
-            column.label(text=origin.title() + f" (first {MOST_LISTED})" * (len(defects) > MOST_LISTED))
+            column.label(text=origin.title() + (f" (first {MOST_LISTED})" if len(defects) > MOST_LISTED else ""))
         for each in defects[:MOST_LISTED]:
             words = f"{rows.short_kind(each.check)}, {rows.place(each).rpartition(':')[2]}, {frame_range(each)}"
             style: dict[str, Any] = {"text": words, "icon": finding_list.SEVERITY_ICONS[each.severity]}

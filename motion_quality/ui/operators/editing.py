@@ -14,7 +14,10 @@ from . import analyze
 
 
 class Editing(bpy.types.Operator):
-    """One undo step. Its poll asks for no finding, since Adjust Last Operation runs it after the last is gone."""
+    """An operator that changes keys in one undo step.
+
+    Its poll asks for no finding, since Adjust Last Operation runs it again after the last one is gone.
+    """
 
     bl_options = {"REGISTER", "UNDO"}
 
@@ -30,7 +33,7 @@ class Editing(bpy.types.Operator):
             return {"CANCELLED"}
 
     def edit(self, context: bpy.types.Context) -> set[Any] | None:
-        """Raises InputError, and then has changed nothing."""
+        """Makes the change. If it raises InputError, it has changed nothing."""
         raise NotImplementedError
 
 
@@ -40,7 +43,7 @@ class Ranged:
     properties: Any
 
     def frames(self, context: bpy.types.Context) -> tuple[float, float]:
-        """As given, or else the preview range, or else all."""
+        """The first and last frame: those given, or else the preview range, or else the whole clip."""
         scene, rig = current.target(context)
         every = playback.frames_to_sample(rig, playback.scene_fps(scene))
         usual = current.chosen_frames(scene) or (math.floor(every[0]), math.ceil(every[-1]))
@@ -51,7 +54,7 @@ class Ranged:
 
 
 def finding_at(context: bpy.types.Context, index: int) -> Finding:
-    """By its place in the report; the selected one for -1."""
+    """The finding at this place in the report, or the selected one for -1. Raises InputError."""
     if not (result := results.shown(context)):
         raise InputError("Analyze the action first")
     if index >= len(result.report.findings):

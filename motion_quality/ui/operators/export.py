@@ -41,7 +41,7 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def check(self, _context: bpy.types.Context) -> bool:
-        """The format's suffix also keeps a report from replacing an animation file."""
+        """Gives the path the format's suffix, which also keeps a report from replacing an animation file."""
         before, stem = self.filepath, self.filepath
         for suffix in SUFFIXES.values():
             stem = stem.removesuffix(suffix)

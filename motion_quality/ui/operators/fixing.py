@@ -30,7 +30,7 @@ _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
 def described(repair: Repair) -> str:
-    """A file saved by a later release may name a fix that this one lacks."""
+    """A repair in words. A file saved by a later release may name a fix that this one lacks."""
     labels = {fix.id: fix.label for fix in fixes.FIXES.values()} | {clean_up_report.ID: clean_up_report.LABEL}
     return f"{labels.get(repair.fix, repair.fix)}: {repair.message}"
 
@@ -107,7 +107,7 @@ class MOTION_QUALITY_OT_fix(_Fixing):
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
         if fix := fixes.FIXES.get(properties.fix):
             return fix.does
-        return "Apply the finding's best fix" + ", and show the next finding" * properties.go_on
+        return "Apply the finding's best fix" + (", and show the next finding" if properties.go_on else "")
 
     def edit(self, context: bpy.types.Context) -> set[Any]:
         if not self.finding_check:
@@ -130,7 +130,7 @@ class MOTION_QUALITY_OT_fix(_Fixing):
 
 
 def _upcoming(context: bpy.types.Context) -> list[Finding]:
-    """The listed defects after the selected one, in a ring."""
+    """The listed defects after the selected one, and then those before it."""
     if not (result := results.shown(context)):
         return []
     order = rows.listed(result, options.listing(context))
@@ -140,7 +140,7 @@ def _upcoming(context: bpy.types.Context) -> list[Finding]:
 
 
 def _show_first_of(context: bpy.types.Context, earlier: list[Finding]) -> None:
-    """A fix may have taken some away, or moved their ends."""
+    """Shows the first of these findings that is still there; a fix may have removed some or moved their ends."""
     result = results.shown(context)
     assert result
     order, findings = rows.listed(result, options.listing(context)), result.report.findings

@@ -21,7 +21,7 @@ PAGE_ROWS = 6  # Fix All on a markerless take leaves hundreds
 
 
 def entries(rig: bpy.types.Object) -> list[journal.Entry]:
-    """The newest first. A fix that changed several actions is listed once."""
+    """The rig's fixes, the newest first. A fix that changed several actions is listed once."""
     every = {entry.id: entry for track in actions.playing_tracks(rig) for entry in journal.entries(track)}
     return [every[number] for number in sorted(every, reverse=True)]
 

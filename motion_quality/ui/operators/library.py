@@ -153,7 +153,7 @@ CLASSES = (MOTION_QUALITY_OT_analyze_all, MOTION_QUALITY_OT_open_report, MOTION_
 
 
 def _located(entry: Entry) -> Path | None:
-    """A report's paths start where its command ran, which is usually above the report."""
+    """Finds an entry's file. A report's paths start where its command ran, which is usually above the report."""
     folder, name = _shown[0].folder, entry.path.replace("\\", "/")
     starts = (folder, *folder.parents, Path.cwd()) if folder else (Path.cwd(),)
     return next((each / name for each in starts if os.path.isfile(each / name)), None)
@@ -199,7 +199,7 @@ def _go_to(entry: Entry) -> None:
 
 
 def _return_to_panel() -> float | None:
-    """An empty file comes with a window of its own, whose tabs can be chosen only once they were drawn."""
+    """Opens the sidebar at our tab after a file was loaded. As a timer, it waits until the tabs were drawn."""
     for window, area in workspace.areas("VIEW_3D"):
         space: Any = area.spaces.active
         if not space.show_region_ui:

@@ -18,7 +18,7 @@ TICK_S = 1 / 60
 
 @dataclass
 class _Loop:
-    """With the preview range and the frame as the user had them."""
+    """A running loop, with the preview range and the frame to put back when it ends."""
 
     scene_uid: int
     was_on: bool
@@ -71,7 +71,7 @@ def _is_playing() -> bool:
 
 
 def tick() -> float | None:
-    """Steps through subframes. A lower frame rate would stutter, and would change what the checks measure."""
+    """Plays in slow motion by subframes. A lower frame rate would stutter, and change what the checks measure."""
     context, scene = bpy.context, bpy.context.scene
     if not scene or not is_on(context) or _is_playing():
         _restore()

@@ -11,7 +11,7 @@ from ..state import options, results, rows, workspace
 
 
 def ours(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
-    """One that was renamed, or bound to a camera, has become the user's."""
+    """The markers that we made. One that was renamed or bound to a camera has become the user's."""
     markers: Any = scene.timeline_markers
     return [each for each in markers if each.motion_quality and each.motion_quality == each.name and not each.camera]
 

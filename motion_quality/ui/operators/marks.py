@@ -31,7 +31,7 @@ _EDITS = {
 class MOTION_QUALITY_OT_ignore(Editing):
     bl_idname = "motion_quality.ignore"
     bl_label = "Ignore Finding"
-    bl_description = "Mark the finding as meant. Fixes and headless runs then leave it alone"
+    bl_description = "Mark the finding as intended. Fixes and headless runs then leave it alone"
     bl_options = {"UNDO"}
 
     index: IntProperty(
@@ -107,7 +107,7 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
 class MOTION_QUALITY_OT_remove_mark(Editing):
     bl_idname = "motion_quality.remove_mark"
     bl_label = "Remove Mark"
-    bl_description = "Let the analysis decide here again"
+    bl_description = "Remove this mark, so that the analysis judges these frames again"
     bl_options = {"UNDO"}
 
     index: IntProperty(description="The mark's place in the list", min=0)

@@ -17,7 +17,7 @@ _bound: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
 
 
 def finding_under(context: bpy.types.Context, x: float, y: float) -> int | None:
-    """Of bars that overlap, the shortest."""
+    """The finding whose bar is under the pointer. Where bars overlap, the shortest wins."""
     result = results.shown(context)
     if not result or not options.of(context).show_lanes or not lane_layout.has_time(context):
         return None

@@ -23,7 +23,7 @@ def _read(path: Path, content: str) -> Project:
 
 
 def _project() -> Project:
-    """A scene that was never saved belongs to none. Raises InputError."""
+    """The open file's project, which is empty for an unsaved scene. Raises InputError."""
     path = settings_file.found_from(Path(bpy.data.filepath).parent) if bpy.data.filepath else None
     return _read(path, settings_file.text_of(path)) if path else Project()
 

@@ -23,7 +23,7 @@ _orders: dict[tuple[Any, ...], Result] = {}
 
 
 def wanted(result: Result, build: Callable[..., Drawing], *arguments: Hashable) -> Drawing | None:
-    """`build(analysis, *arguments)`; None until that is ready, and while the result is out of date."""
+    """The cached result of `build(analysis, *arguments)`; None until it is ready, or while it is out of date."""
     key = (build, *arguments)
     if result.is_stale:
         return None
@@ -55,7 +55,7 @@ def work() -> None:
 
 
 def _analysis(context: bpy.types.Context, result: Result) -> Analysis | None:
-    """Findings that come from a saved file lack one."""
+    """The result's analysis, which is made anew for findings that were loaded from a saved file."""
     if result.analysis is None and current.result(context) is result:
         result.analysis = current.analysis(context)
     return result.analysis

@@ -15,7 +15,7 @@ BAR_ALPHA = 0.45
 
 
 def draw(context: bpy.types.Context, result: Result, top: int) -> int:
-    """Returns the height down to which it drew."""
+    """Draws the contact bars, and returns the height down to which they reach."""
     region, report, scale = context.region, result.report, text.ui_scale(context)
     assert region
     feet, (backing, ink) = report.body.feet if report.body else (), colors.backing_and_ink(context)

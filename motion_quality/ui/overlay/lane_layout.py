@@ -38,7 +38,7 @@ class Lanes:
 
 
 def is_painted(report: ClipReport, finding: Finding) -> bool:
-    """A note on the whole clip has no place to show."""
+    """Whether a finding gets a bar. A note on the whole clip does not, since it marks no place."""
     return finding.severity != "info" or (finding.frame_start, finding.frame_end) != (
         report.frame_start,
         report.frame_end,
@@ -50,12 +50,12 @@ def painted(result: Result, listing: rows.Listing) -> list[int]:
 
 
 def has_time(context: bpy.types.Context) -> bool:
-    """The axis of the Drivers editor is no time."""
+    """Whether the editor's horizontal axis is time, which in the Drivers editor it is not."""
     return bool(context.area and context.area.ui_type in ("TIMELINE", "DOPESHEET", "FCURVES"))
 
 
 def lanes_for(context: bpy.types.Context, report: ClipReport) -> Lanes:
-    """Above the scrollbar and any markers, with a lane for each kind that was found."""
+    """Lays out a lane for each kind that was found, above the scrollbar and any markers."""
     assert context.region and context.scene
     present, scale = {each.check for each in report.findings if is_painted(report, each)}, text.ui_scale(context)
     kinds = [check for check in dict.fromkeys([*CHECKS, *sorted(present)]) if check in present]

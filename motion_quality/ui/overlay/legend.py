@@ -20,7 +20,7 @@ OUT_OF_DATE = "Out of Date"
 
 
 def draw_above(context: bpy.types.Context, lanes: Lanes, is_stale: bool) -> None:
-    """At the right, in the lanes' order. It wraps upwards in a narrow editor."""
+    """Draws the legend at the right, above the lanes and in their order. It wraps upwards in a narrow editor."""
     assert context.region
     scale, (backing, ink) = text.ui_scale(context), colors.backing_and_ink(context)
     swatch, padding, height = SWATCH_PX * scale, PADDING_PX * scale, round(lane_layout.LEGEND_PX * scale)
@@ -43,7 +43,7 @@ def draw_above(context: bpy.types.Context, lanes: Lanes, is_stale: bool) -> None
 
 
 def draw_beside_bars(context: bpy.types.Context, lanes: Lanes, bars: dict[str, list[Box]], is_stale: bool) -> None:
-    """Where there is no room above: each kind's name follows the first of its bars that leaves room for it."""
+    """Draws each kind's name after the first of its bars that leaves room, for editors too low for a legend."""
     assert context.region
     scale, ink = text.ui_scale(context), colors.backing_and_ink(context)[1]
     padding, baseline = PADDING_PX * scale, lanes.bottom + lanes.height / 2 - BASELINE_PX * scale

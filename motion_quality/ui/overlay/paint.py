@@ -51,7 +51,7 @@ def boxes(shapes: Sequence[Box] | Floats, rgb: Color, alpha: float) -> None:
 
 
 def outline(shape: Box, width: float, rgb: Color, alpha: float) -> None:
-    """Just outside the box."""
+    """Draws a line just outside the box."""
     left, bottom, right, top = shape
     sides = [(left - width, bottom, left, top), (right, bottom, right + width, top)]
     ends = [(left - width, edge, right + width, edge + width) for edge in (bottom - width, top)]
@@ -70,7 +70,7 @@ def line(region: bpy.types.Region, points: Floats, width: float, rgb: Color, alp
 
 
 def lines_in_space(region: bpy.types.Region, lines: Floats, width: float, rgb: Color, alpha: float) -> None:
-    """(lines, 2, 3)"""
+    """Draws (lines, 2, 3) segments in the 3D Viewport."""
     if len(lines):
         _stroke(region, "LINES", lines.reshape(-1, 3), width, (*rgb[:3], alpha))
 

@@ -48,7 +48,7 @@ def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, top:
 
 
 def _draw_strip(context: bpy.types.Context, owner: str, plot: Plot, rgb: Color, bottom: int, height: int) -> None:
-    """Scaled to what is in view."""
+    """Draws one plot, scaled to the values that are in view."""
     region, scale, (backing, ink) = context.region, text.ui_scale(context), colors.backing_and_ink(context)
     assert region
     first, last = np.searchsorted(plot.frames, [region.view2d.region_to_view(x, 0)[0] for x in (0, region.width)])

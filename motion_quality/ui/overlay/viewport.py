@@ -102,7 +102,7 @@ def _draw_figure(context: bpy.types.Context, figure: Figure | None, rgb: Color, 
 
 
 def _draw_footprints(context: bpy.types.Context, frames: Floats, prints: Floats, fps: float) -> None:
-    """That of a planted foot is the brighter."""
+    """Draws the footprints, those of planted feet brighter."""
     assert context.scene
     away = np.maximum(frames[:, 0] - context.scene.frame_float, context.scene.frame_float - frames[:, 1])
     for is_shown, alpha in (((away > 0) & (away < FOOTPRINTS_S * fps), FOOTPRINT_ALPHA), (away <= 0, 1)):

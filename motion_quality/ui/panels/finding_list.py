@@ -25,7 +25,7 @@ LIST_ROWS = (3, 8)  # the list grows with its content between these
 class MOTION_QUALITY_UL_findings(bpy.types.UIList):
     def filter_items(self, context: bpy.types.Context, data: Any, property: str) -> Any:
         count = len(_rows(context))
-        return [self.bitflag_filter_item * (at < count) for at in range(len(getattr(data, property)))], []
+        return [self.bitflag_filter_item if at < count else 0 for at in range(len(getattr(data, property)))], []
 
     def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
         layout.label(text="Filter with the field above the list")

@@ -84,4 +84,4 @@ def draw_for_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> No
         column.prop_search(chosen, "prop_bone", prop.pose, "bones", text="Bone")
     if prop:
         button = column.operator("motion_quality.fix_range", text="Pin to Prop", icon="PINNED")
-        button.fix, button.prop, button.prop_bone = "lock_foot", chosen.prop, chosen.prop_bone * bool(prop.pose)
+        button.fix, button.prop, button.prop_bone = "lock_foot", chosen.prop, chosen.prop_bone if prop.pose else ""

@@ -81,7 +81,9 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result
     elif skipped_contact_checks(report):
         column.label(text="Contacts were not fully checked", icon="QUESTION")
     switched_off = len(set(CHECKS) - set(report.checks))
-    text.paragraph(column, context, f"Checks: {check_summary(report)}" + f", {switched_off} off" * bool(switched_off))
+    text.paragraph(
+        column, context, f"Checks: {check_summary(report)}" + (f", {switched_off} off" if switched_off else "")
+    )
     if report.ignored:
         column.label(text=f"{counted(len(report.ignored), 'finding')} ignored", icon="HIDE_ON")
     for (status, reason), ids in unchecked(report).items():

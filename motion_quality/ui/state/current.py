@@ -29,7 +29,7 @@ def target(context: bpy.types.Context) -> tuple[bpy.types.Scene, bpy.types.Objec
 
 
 def result(context: bpy.types.Context) -> Result | None:
-    """If there is one that fits the scene as it is now."""
+    """The active rig's result, if there is one that fits the scene as it is now."""
     results.keys_changed()
     results.recheck(*target(context))
     shown = results.shown(context)
@@ -45,7 +45,7 @@ def analysis(context: bpy.types.Context) -> Analysis:
 
 
 def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[float, float]) -> set[str]:
-    """With the bones of the body that the selected controls pose in the middle of these frames."""
+    """The selected bones, and the body's bones that the selected controls pose in the middle of these frames."""
     scene, rig = target(context)
     return attribution.posed_by(scene, Take(rig, None), subject, bone_selection.selected(rig), sum(frames) / 2)
 
@@ -69,7 +69,7 @@ def measured(context: bpy.types.Context) -> ClipReport:
 
 
 def refresh(context: bpy.types.Context) -> None:
-    """After a change of keys. What was never analyzed stays so."""
+    """Analyzes again after a change of keys, if the action was analyzed before."""
     if results.shown(context) and not result(context):
         publish(context, analysis(context))
     workspace.redraw()
@@ -77,7 +77,7 @@ def refresh(context: bpy.types.Context) -> None:
 
 @contextmanager
 def remarking(context: bpy.types.Context) -> Iterator[Clip]:
-    """Around a change of marks, which moves no bone."""
+    """Wraps a change of marks, after which the findings are updated without sampling the poses again."""
     (scene, rig), played = target(context), analysis(context).subject.clip
     yield played
     played = replace(played, marks=stored_marks.in_scene(rig, None, played.frames))

@@ -37,7 +37,7 @@ class Plot:
     scene: bpy.types.Scene
 
     def points(self, start: float, end: float, step: float) -> Floats:
-        """(n, 2) in the view's coordinates, between two scene frames."""
+        """(n, 2) points of the curve between two scene frames, in the view's coordinates."""
         frames = np.linspace(start, end, min(max(round((end - start) / step), 1), MOST_POINTS) + 1)
         values = np.array([self.curve.evaluate(self._action_frame(frame)) for frame in frames])
         if self.space.use_normalization:

@@ -175,7 +175,7 @@ def page(layout: bpy.types.UILayout, context: bpy.types.Context, name: str, coun
 
 
 def make_room() -> None:
-    """Drawing may not add items, so there are always enough for every finding to have a heading."""
+    """Adds enough list items for every finding and a heading each, since drawing may not add any."""
     items = of(bpy.context).rows
     most = max((len(result.report.findings) for result in results.latest().values()), default=0)
     for _ in range(2 * most - len(items)):

@@ -57,7 +57,7 @@ def key_of(rig: bpy.types.Object, track: Track | None = None) -> Key:
 
 
 def of(rig: bpy.types.Object | None) -> Result | None:
-    """For the action that the rig plays now."""
+    """The result for the action that the rig plays now, if there is one."""
     states = _states.get(key_of(rig)) if rig else None
     return states[-1] if states else None
 
@@ -90,7 +90,7 @@ def remember(
 
 
 def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
-    """Shows the state that fits the scene, or else marks the last as out of date. True if that is news."""
+    """Shows the result that fits the scene, or else marks the last as out of date. Returns whether that changed."""
     if not (states := _states.get(key_of(rig))):
         return False
     before = states[-1], states[-1].is_stale

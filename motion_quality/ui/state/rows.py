@@ -40,12 +40,12 @@ Row = Group | Symptoms | int  # a heading, or a finding's index
 
 
 def kind(check_id: str) -> str:
-    """A file saved by a later release may hold checks that this one lacks."""
+    """A check's label. A file saved by a later release may hold checks that this one lacks."""
     return CHECKS[check_id].label if check_id in CHECKS else check_id.replace("_", " ").title()
 
 
 def short_kind(check_id: str) -> str:
-    """For narrow places."""
+    """A check's short label, for narrow places."""
     return (check_id in CHECKS and CHECKS[check_id].short_label) or kind(check_id)
 
 
@@ -55,7 +55,7 @@ def place(finding: Finding) -> str:
 
 @lru_cache(maxsize=4)
 def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
-    """Without grouping, one group that has no title. Notes come last."""
+    """The findings in their groups, with notes last. Without grouping, there is one group with no title."""
     findings, words = result.report.findings, listing.search.lower().split()
     chosen = [
         at
@@ -76,7 +76,7 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
 
 
 def _badness(finding: Finding) -> tuple[int, float]:
-    """Kinds are compared by how near they come to being plain to anyone."""
+    """A sort key for how bad a finding is, which compares kinds by their share of the value for an error."""
     check = CHECKS.get(finding.check)
     return SEVERITIES.index(finding.severity), check.severity_ratio(finding.value) if check else 0.0
 

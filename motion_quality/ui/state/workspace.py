@@ -23,7 +23,7 @@ def rig_of(each: bpy.types.Object | None) -> bpy.types.Object | None:
 
 
 def by_uid(collection: Any, uid: int) -> Any:
-    """A session UID outlives undo and renaming, which a reference and a name do not."""
+    """Finds data by its session UID, which outlives undo and renaming as a reference or a name does not."""
     return next((each for each in collection if each.session_uid == uid), None)
 
 

@@ -31,7 +31,7 @@ def test_the_reports_lead_with_the_cause():
     assert [len(line) - len(line.lstrip()) for line in lines] == [4, 6, 6, 4]
     data = json.loads("".join(library.chunks(files)).split('application/json">')[1].split("</script>")[0])
     assert [each[-1] for each in data["clips"][0]["findings"]] == [None, None, 0, 0]
-    assert report_json.clip_from_dict(json.loads(report_json.dumps(files))["files"][0]["clips"][0]) == report
+    assert decoded(api.ClipReport, json.loads(report_json.dumps(files))["files"][0]["clips"][0]) == report
 
 
 def test_symptoms_stand_alone_without_their_cause():

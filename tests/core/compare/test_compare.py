@@ -16,7 +16,7 @@ from motion_quality.core.compare.compare import Side, compare
 from motion_quality.core.data import array_clip
 from motion_quality.core.math import quaternion, signals
 from motion_quality.formats.bvh import reader as bvh
-from motion_quality.formats.reports import comparison_json
+from motion_quality.formats.decoding import decoded
 from poses import biased, clip_of, with_turns
 from rigs import rigify
 from walks import EXAMPLE, EXAMPLE_FINDINGS, write_bvh
@@ -156,7 +156,7 @@ def test_the_command_its_formats_and_exit_statuses(run, tmp_path):
     document = json.loads(out)
     assert (document["schema"], document["error"]["max_cm"]) == (1, pytest.approx(6, abs=0.3))
     assert [each["check"] for each in document["introduced"]] == ["foot_slide"]
-    assert comparison_json.from_dict(document) == api.compare(sound, sliding)
+    assert decoded(api.Comparison, document) == api.compare(sound, sliding)
     status, page, _ = run("compare", sliding, sound, "--format", "html")
     assert status == 0
     assert "<polyline" in page and "&lt;b&gt;" in page and "<b>" not in page

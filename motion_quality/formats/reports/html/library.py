@@ -38,8 +38,10 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
     if survey:
         yield f"<p>{page.text(survey_tables.headline(survey))}</p>"
         for title, (heads, rows) in survey_tables.tables(survey).items():
-            more = f'<p class="soft">And {len(rows) - MOST_ROWS} more in report.json</p>' * (len(rows) > MOST_ROWS)
-            yield f"<details{' open' * (len(rows) <= OPEN_ROWS)}><summary>{page.text(title)} ({len(rows)})</summary>"
+            left = len(rows) - MOST_ROWS
+            more = f'<p class="soft">And {left} more in report.json</p>' if left > 0 else ""
+            state = " open" if len(rows) <= OPEN_ROWS else ""
+            yield f"<details{state}><summary>{page.text(title)} ({len(rows)})</summary>"
             yield f"{page.table(heads, rows[:MOST_ROWS])}{more}</details>"
     checks = {key: [each.label, [round(255 * part) for part in each.color]] for key, each in CHECKS.items()}
     yield f'{_BODY}<script id="data" type="application/json">{{"checks":{_embedded(checks)},"clips":['
@@ -53,7 +55,7 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
     for file in files:
         for clip in file.clips or (None,):
             row = _row(clip) | {"group": groups.get((file.path, clip.armature, clip.action))} if clip else {}
-            yield "," * bool(count) + _embedded(
+            yield ("," if count else "") + _embedded(
                 {"path": printable(file.path), "error": printable(file.error or "")} | row
             )
             for rank, (at, badness, own) in enumerate(_playable(clip) if clip else ()):
@@ -66,7 +68,7 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
 
 
 def _embedded(data: object) -> str:
-    """No name can end the script or open a comment."""
+    """JSON for a script element, escaped so that no name can end the script or open a comment."""
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 

@@ -27,7 +27,7 @@ def ticks(low: float, high: float, count: int = 4) -> Floats:
 
 
 def lines(title: str, frames: Floats, curves: dict[str, Floats]) -> str:
-    """Each curve's name is also its style."""
+    """An SVG line plot. Each curve's name is also its CSS class."""
     top = max(float(each.max()) for each in curves.values()) * 1.05 or 1
     xs = LEFT + (frames - frames[0]) / (np.ptp(frames) or 1) * (WIDTH - LEFT - 8)
     parts = [f'<text class="title" x="{LEFT}" y="14">{text(title)}</text>', *_frame_axis(frames, xs, HEIGHT - 6)]
@@ -49,7 +49,7 @@ def lines(title: str, frames: Floats, curves: dict[str, Floats]) -> str:
 
 
 def heat_map(names: Sequence[str], frames: Floats, values: Floats) -> str:
-    """(names, frames) values; the larger, the stronger."""
+    """A heat map of (names, frames) values, in which larger values have a stronger color."""
     xs = NAMES_WIDTH + (frames - frames[0]) / (np.ptp(frames) or 1) * (MAP_WIDTH - NAMES_WIDTH - 20)
     height, top = ROW * len(names) + BOTTOM, float(values.max()) or 1
     parts = list(_frame_axis(frames, xs, height - 6))
