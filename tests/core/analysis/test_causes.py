@@ -7,7 +7,9 @@ import bpy
 import pytest
 
 from example import character, defects, gait
+from motion_quality import api
 from motion_quality.core.data.report import FileReport, symptoms_by_leader
+from motion_quality.formats.decoding import decoded
 from motion_quality.formats.reports import report_json, report_text
 from motion_quality.formats.reports.html import library
 from motion_quality.ui.state import options, results, rows
