@@ -14,8 +14,9 @@ from .base import Check, Hit, NotApplicable, need_person, stretches_over
 IDLE_SHARE = 0.93  # of the whole twist; a twist bone that leaves this much to one joint does not follow
 IDLE_LIMITS = 0.7  # times the limit; skin that is weighted to such a bone is twisted over a shorter stretch
 ERROR_DEG = 150.0
-RAISED_DEG = 60.0  # a limb that has swung further gains twist by the path that it took (Codman's paradox)
-UNSEEN_LIMITS = 1.2  # without a mesh to show it, a smaller twist may be within the person's range
+# A limb that has swung further from rest gains twist by the path that it took (Codman's paradox).
+RAISED_ARM_DEG, RAISED_LEG_DEG = 30.0, 60.0
+UNSEEN_LIMITS = 1.3  # without a mesh to show it, a smaller twist may be within the person's range
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
@@ -44,9 +45,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 def _may_be_natural(subject: Subject, segment: Segment, sample: int, limit: float) -> bool:
     """Whether a performer could hold the limb so."""
     degrees = np.degrees(segment.largest[sample])
-    build = subject.cached(humanoid.find)
-    is_raised = segment.is_upper and np.degrees(segment.swing[sample]) > RAISED_DEG
-    if is_raised or not (build and build.rest):  # without a rest pose, the twist is from a guessed neutral one
+    person = subject.cached(humanoid.find)
+    raised = RAISED_ARM_DEG if segment.limb in subject.body.arms else RAISED_LEG_DEG
+    is_raised = segment.is_upper and np.degrees(segment.swing[sample]) > raised
+    if is_raised or not (person and person.rest):  # without a rest pose, the twist is from a guessed neutral one
         return bool(degrees < ERROR_DEG)
     return not subject.body.tree.is_skinned and bool(degrees < UNSEEN_LIMITS * limit)
 
@@ -69,7 +71,7 @@ CHECK = Check(
         "pose is no body. The value is the largest part of a limb's twist that falls between two of its bones, "
         "twist bones included. Where those of a forearm or shin take none of it, 70 % of the limit counts. It "
         "needs no mesh. It is a note where a performer could hold the limb so (a raised upper arm or thigh under 150 "
-        "degrees, or under 1.2 times the limit without a mesh)."
+        "degrees, or under 1.3 times the limit without a mesh)."
     ),
     false_alarms="Dual-quaternion skinning, rigid parts, and twist bones that the game engine drives.",
     advice="Spread the twist along the limb, or give the rig twist bones.",

@@ -163,6 +163,12 @@ def test_a_dead_collarbone(rate, size):
     assert (at(after, "UpperArm.L", size) - at(before, "UpperArm.L", size))[:, 2].max() > 5
 
 
+def test_a_collarbone_that_an_animator_has_posed_is_a_note():
+    dead = reaching_up(60, 170)
+    assert len(found("shoulder", dead, profile="game")) == 1
+    assert found("shoulder", biased(dead, "Shoulder.L", 8 * Z), profile="game") == []
+
+
 def hunched(rate, degrees):
     walk = gait.walk(rate, 3)
     for side, sign in gait.SIDES.items():
