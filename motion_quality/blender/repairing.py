@@ -22,7 +22,6 @@ from .animation import actions
 from .io.clips import Take
 from .keys import journal
 from .keys.curves import Change
-from .sampling import sampler
 from .scene_draft import SceneDraft
 from .storage import stored
 
@@ -85,6 +84,6 @@ def repair_nearby(scene: bpy.types.Scene, take: Take, window: Window, work: Work
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOptions) -> ClipReport:
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take, given)
-        before = Analysis(sampler.sample(scene, take.rig, take.track, settings), settings)
+        before = Analysis(inspection.sampled(scene, take, settings), settings)
         outcome = repair(scene, take, before, options.carry_out)
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from example import gait
+from example import defects, gait
 from example.bvh import TO_Y_UP, bvh_text
+from motion_quality import api
 from motion_quality.api import InputError
 from motion_quality.core.math import quaternion
 from motion_quality.formats.bvh import reader as bvh
@@ -111,3 +112,27 @@ def test_the_angles_of_a_mended_row_follow_on_from_its_neighbors():
     )
     written = bvh.parse(writer.write(spiked, [(replace(sound.clip, faults=spiked.clip.faults), 1.0)]), "")
     assert written.rows == pytest.approx(sound.rows, abs=1e-4)
+
+
+def test_comment_lines_are_passed_over_and_kept_by_a_fix(tmp_path):
+    plain = bvh_text(defects.spiked(gait.walk(30, 3), "Head", 1, 25))
+    lines = plain.splitlines()
+    for at, comment in ((-5, "; a note"), (-92, "// 91 frames follow"), (4, "\t# the hips"), (0, "# exported by hand")):
+        lines.insert(at, comment)
+    (source := tmp_path / "a.bvh").write_text("\n".join(lines))
+    assert np.array_equal(bvh.read(source).rows, bvh.parse(plain.encode(), "").rows)
+    api.fix(source, output=tmp_path / "b.bvh", settings=api.Settings(only=["pop"]))
+    assert sum(a != b for a, b in zip(lines, (tmp_path / "b.bvh").read_text().splitlines(), strict=True)) == 1
+
+
+def test_scale_channels_stretch_the_children_and_a_fix_allows_for_them():
+    def parsed(row):
+        joints = (
+            "ROOT a { OFFSET 0 0 0 \nCHANNELS 4 Zrotation Xscale Yscale Zscale \nJOINT b { OFFSET 1 0 0 \n"
+            "CHANNELS 4 Xposition Yposition Zposition Zrotation \nJOINT c { OFFSET 1 0 0 \nCHANNELS 0 } } }"
+        )
+        return bvh.parse(f"HIERARCHY\n{joints}\nMOTION\nFrames: 1\nFrame Time: 0.1\n{row}\n".encode(), "")
+
+    scaled, shifted = parsed("90 2 3 1 1 0 0 90"), parsed("90 2 3 1 1.5 0 0 90")
+    assert scaled.clip.positions[0] == pytest.approx(np.array([[0, 0, 0], [0, 2, 0], [-3, 2, 0]]))
+    assert bvh.parse(writer.write(scaled, [(shifted.clip, 1.0)]), "").rows == pytest.approx(shifted.rows)

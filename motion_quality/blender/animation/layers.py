@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,31 +37,49 @@ def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer
     if not strips:
         return [Layer(track, frames, np.ones(len(frames)), never)] if track and track.has_keys else []
     assert data
-    layers = [layer for nla_track in actions.playing_nla_tracks(rig) for layer in _of_nla_track(nla_track, frames)]
+    layers = [
+        layer
+        for nla_track in actions.playing_nla_tracks(rig)
+        for layer in _of_strips(list(nla_track.strips), frames, ~never, never)
+    ]
     if track and track.has_keys and actions.active_is_on_top(rig):
-        first, last = track.action.frame_range[:]
+        first, last = track.key_frames()[[0, -1]]  # over strips, Blender ignores the manual range
         plays = {"NOTHING": (frames >= first) & (frames <= last), "HOLD_FORWARD": frames >= first}
         influence = data.action_influence * plays.get(data.action_extrapolation, ~never)
         layers.append(Layer(track, frames, influence, never, data.action_blend_type))
     return layers
 
 
-def _of_nla_track(nla_track: bpy.types.NlaTrack, frames: Floats) -> list[Layer]:
-    strips, layers = list(actions.action_strips(nla_track.strips)), []
+def _of_strips(strips: Sequence[bpy.types.NlaStrip], frames: Floats, shows: Mask, is_held: Mask) -> list[Layer]:
+    """The layers of an NLA track, or of a meta strip, which `shows` and `is_held` on some of its own frames.
+
+    A muted strip plays nothing, but keeps its place: no neighbor holds its pose through or beyond it.
+    """
+    layers = []
     for at, strip in enumerate(strips):
-        if not (track := actions.track_of(strip)) or not track.has_keys:
-            continue
         start, end = strip.frame_start - SAME_KEY_FRAMES, strip.frame_end + SAME_KEY_FRAMES
         # Where two strips meet, the earlier one plays.
         start = max(start, strips[at - 1].frame_end + SAME_KEY_FRAMES) if at else start
         following = strips[at + 1].frame_start - SAME_KEY_FRAMES if at + 1 < len(strips) else np.inf
-        is_held = (frames > end) & (frames < following) & (strip.extrapolation != "NOTHING")
-        is_held |= (frames < start) & (at == 0 and strip.extrapolation == "HOLD")
+        holds = (frames > end) & (frames < following) & (strip.extrapolation != "NOTHING")
+        holds |= (frames < start) & (at == 0 and strip.extrapolation == "HOLD")
         within = np.clip(frames, strip.frame_start, strip.frame_end)
-        influence = _influence(strip, within) * (((frames >= start) & (frames <= end)) | is_held)
-        loop = (strip.action_frame_start, strip.action_frame_end) if strip.repeat > 1 else None
-        layers.append(Layer(track, _times(strip, within), influence, is_held, strip.blend_type, loop))
+        influence = np.where(shows & (((frames >= start) & (frames <= end)) | holds), _influence(strip, within), 0)
+        if strip.mute:
+            continue
+        if strip.type == "META":  # its influence only switches its strips on and off
+            layers += _of_strips(list(strip.strips), _meta_times(strip, within), influence > 0, is_held | holds)
+        elif (track := actions.track_of(strip)) and track.has_keys:
+            loop = (strip.action_frame_start, strip.action_frame_end) if strip.repeat > 1 else None
+            layers.append(Layer(track, _times(strip, within), influence, is_held | holds, strip.blend_type, loop))
     return layers
+
+
+def _meta_times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
+    """The frames that a meta strip shows of the strips within it. Its animated time is a share of its length."""
+    if strip.use_animated_time:
+        return strip.frame_start + _times(strip, frames) * (strip.frame_end - strip.frame_start)
+    return strip.frame_start + strip.frame_end - frames if strip.use_reverse else frames
 
 
 def _own_curve(strip: Any, name: str, frames: Floats) -> Floats:
@@ -83,7 +102,8 @@ def _times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
     length = max(last - first, TINY)
     if strip.use_animated_time:
         times = _own_curve(strip, "strip_time", frames)
-        return first + (times - first) % length if strip.use_animated_time_cyclic else times
+        # Blender does not add the first frame again after wrapping.
+        return np.fmod(times - first, length) if strip.use_animated_time_cyclic else times
     played = (frames - strip.frame_start) / strip.scale
     laps = np.minimum(np.floor((played + SAME_KEY_FRAMES) / length), np.ceil(strip.repeat) - 1)
     along = np.maximum(played - laps * length, 0)

@@ -37,7 +37,18 @@ def why_not_animated(rig: bpy.types.Object) -> str | None:
         return f"'{rig.name}' has no action"
     if active.slot is None and len(getattr(active.action, "slots", ())):
         return f"No slot of the action '{active.action.name}' is assigned to '{rig.name}', or keys its bones"
-    return f"The action '{active.action.name}' has no keys for '{rig.name}'"
+    return why_slot_is_empty(rig) or f"The action '{active.action.name}' has no keys for '{rig.name}'"
+
+
+def why_slot_is_empty(rig: bpy.types.Object) -> str | None:
+    """Names the slot that has the rig's keys, if the assigned slot of the same action has none."""
+    active = actions.active_track(rig)
+    if not active or not active.slot or active.has_keys or not (other := actions.fitting_track(rig, active.action)):
+        return None
+    return (
+        f"The slot '{active.slot.name_display}' of the action '{active.action.name}' is assigned to '{rig.name}' "
+        f"and has no keys; the slot '{other.slot.name_display}' has keys for its bones"
+    )
 
 
 def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = None) -> Floats:
@@ -53,9 +64,10 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
             track = actions.active_track(rig)
     if track and track.has_keys:
         keys.append(track.key_frames())
-        ends += [keys[-1][0], keys[-1][-1]]
-        if track.action.use_frame_range:
+        if track.action.use_frame_range and not ends:  # over strips, Blender ignores the manual range
             ends = [track.action.frame_start, track.action.frame_end]
+        else:
+            ends += [keys[-1][0], keys[-1][-1]]
     if not np.isfinite(ends).all() or max(ends) - min(ends) > MOST_SAMPLES:
         raise InputError(f"The keys of '{rig.name}' span more than {MOST_SAMPLES:,} frames")
     densest = max(keys, key=len)

@@ -15,7 +15,7 @@ from ...formats.animated import NODE_PROPERTY, Reading
 from ...formats.transfer import Origin
 from ..animation import actions, playback
 from ..animation.actions import Track
-from .importers import Opened
+from .importers import Opened, missing_libraries
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,16 @@ def scene_of(rig: bpy.types.Object) -> bpy.types.Scene:
 
 def scene_takes(selection: Selection) -> list[Take]:
     """The clips of the open file. Each rig comes once, however many scenes hold it."""
+    missing = missing_libraries()
+    try:
+        return [replace(take, notes=(missing,) if missing else ()) for take in _scene_takes(selection)]
+    except NotAnimatedError as error:
+        if missing:  # it may hold the animation, so this is no sound file without one
+            raise InputError(f"{missing}. {error}") from error
+        raise
+
+
+def _scene_takes(selection: Selection) -> list[Take]:
     rigs = _rigs(selection)
     if selection.all_actions or selection.action is not None:
         takes = [take for rig in rigs for take in _fitting_takes(rig)]
@@ -58,7 +68,7 @@ def scene_takes(selection: Selection) -> list[Take]:
 def takes_in(opened: Opened, selection: Selection) -> Iterator[Take]:
     """The clips of a file that was just opened. Each must be sampled before the next is asked for."""
     for take in _imported_takes(opened, selection) if opened.is_imported else scene_takes(selection):
-        yield replace(take, notes=opened.notes)
+        yield replace(take, notes=(*take.notes, *opened.notes))
 
 
 def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:

@@ -103,6 +103,12 @@ def libraries() -> list[str]:
     return [os.path.normpath(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries]
 
 
+def missing_libraries() -> str | None:
+    """A sentence that names the linked files which the open one cannot find, if there are any."""
+    names = [f"'{each.filepath}'" for each in bpy.data.libraries if each.is_missing]
+    return f"Linked data is missing, since Blender cannot find {', '.join(names)}" if names else None
+
+
 def _cause(error: RuntimeError, filepath: str) -> str:
     """The last error in an operator's message, which holds its whole log and at times a traceback."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]

@@ -61,6 +61,8 @@ class Sampler:
         self._lengths = np.array([bone.bone.length for bone in bones])
         self._rest = np.array([bone.bone.matrix_local for bone in bones], dtype=float)
         self._notes = [NO_SLOT_NOTE] if track is None and actions.lacks_slot(rig) else []
+        if track is None and (note := playback.why_slot_is_empty(rig)):
+            self._notes.append(note)
         played = [track] if track else actions.playing_tracks(rig)
 
         self._keying = playback.keying(played)

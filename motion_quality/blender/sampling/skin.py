@@ -34,9 +34,11 @@ def meshes_of(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.O
 
 
 def vertices_of(mesh: Any) -> Floats:
-    places = np.empty(3 * len(mesh.vertices), np.float32)
-    if len(places):
-        mesh.attributes["position"].data.foreach_get("vector", places)
+    """(N, 3) in the mesh's own space. A mesh can have no positions at all, whatever count it states."""
+    if (positions := mesh.attributes.get("position")) is None:
+        return np.zeros((0, 3))
+    places = np.empty(3 * len(positions.data), np.float32)
+    positions.data.foreach_get("vector", places)
     return places.reshape(-1, 3)
 
 

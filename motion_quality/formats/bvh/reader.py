@@ -21,7 +21,7 @@ from ...core.data.errors import InputError
 from ...core.math import kinematics, quaternion
 from ...core.math.arrays import Floats, Mask
 
-CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation") for at, axis in enumerate("xyz")}
+CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation", "scale") for at, axis in enumerate("xyz")}
 # Frame times are printed to few digits. A rate this near a whole number (as a share of it) is that number;
 # NTSC rates lie 0.001 away and are kept.
 WHOLE_RATE_TOLERANCE = 0.0005
@@ -31,11 +31,12 @@ POLE_SINE = 0.85  # of the middle angle: a fast limb passes its pole from this f
 MOST_BYTES = 2**30  # an hour of 65 bones at 120 Hz takes 0.8 of it
 MOST_LINES = 2 * size_limits.MOST_SAMPLES
 LONGEST_LINE = 1_000_000  # characters; a row of the most bones has a third as many
-MOST_CHANNELS = 12  # of a joint; twice those that there are
+MOST_CHANNELS = 18  # of a joint; twice those that there are
 GLANCE_BYTES = 4096
 LEADING_BLANK_BYTES = 2_000_000  # a file that starts with more is taken for empty
 LARGEST = 1e12  # a place in micrometers stays far below; sums of squares of much more overflow
 
+COMMENTS = ("#", "//", ";")  # a line that starts with one of these is passed over
 LINE_END = re.compile(r"(\r+\n?|\n)")
 
 Line = tuple[int, str]  # its number in the file, and its text
@@ -110,7 +111,10 @@ def parse(data: bytes, name: str) -> Document:
         )
     faults += _flips(joints, names, rows, rate)
     parents = tuple(joint.parent for joint in joints)
-    positions, rotations = kinematics.forward(parents, *local_poses(joints, rows))
+    places, turns = local_poses(joints, rows)
+    for bone, stretch in stretches(joints, rows, turns).items():
+        places[:, bone] = np.einsum("nij,nj->ni", stretch, places[:, bone])
+    positions, rotations = kinematics.forward(parents, places, turns)
     offsets, tips = np.array([[joint.offset for joint in joints]]), np.array([joint.tip for joint in joints])
     rest, _ = kinematics.forward(parents, offsets, np.tile(quaternion.IDENTITY, (1, len(joints), 1)))
     unturnable, unshiftable = (
@@ -150,7 +154,8 @@ def _lines(data: bytes) -> list[str]:
     # Old exporters end the file with a NUL or a DOS end-of-file mark.
     text = text.rstrip("\0\x1a")
     is_regular = "\r" not in text or text.count("\r") == text.count("\r\n")  # the pattern is ten times as slow
-    return [line.strip() for line in (text.split("\n") if is_regular else LINE_END.split(text)[::2])]
+    lines = (line.strip() for line in (text.split("\n") if is_regular else LINE_END.split(text)[::2]))
+    return ["" if line.startswith(COMMENTS) else line for line in lines]
 
 
 def _numbers(number: int, words: list[str], finite: bool = True) -> list[float]:
@@ -264,13 +269,16 @@ def _row(number: int, text: str, width: int) -> list[float]:
 
 
 def channels_of(joints: list[Joint], rows: Floats, rate: float) -> Iterator[tuple[int, list[int], list[int], Curves]]:
-    """Each joint's location and rotation, with their axes and the columns that hold those."""
+    """Each joint's location, rotation and scale, with their axes and the columns that hold those."""
     frames, start = np.arange(1.0, len(rows) + 1), 0
     for bone, joint in enumerate(joints):
-        for kind, name in (("position", "location"), ("rotation", "rotation_euler")):
+        for kind, name in (("position", "location"), ("rotation", "rotation_euler"), ("scale", "scale")):
             if axes := joint.axes(kind):
                 columns = [start + at for at, (each, _) in enumerate(joint.channels) if each == kind]
-                values, order = np.zeros((len(rows), 3), order="F"), tuple(dict.fromkeys([*axes[::-1], 0, 1, 2]))
+                values, order = (
+                    np.full((len(rows), 3), float(kind == "scale"), order="F"),
+                    tuple(dict.fromkeys([*axes[::-1], 0, 1, 2])),
+                )
                 values[:, axes] = rows[:, columns]
                 if kind == "rotation":
                     yield bone, axes, columns, Curves(name, frames, np.radians(values), rate, order)
@@ -285,7 +293,8 @@ def _bridge_invalid(joints: list[Joint], names: tuple[str, ...], rows: Floats, r
     for bone, axes, columns, curves in () if np.isfinite(rows).all() else channels_of(joints, rows, rate):
         if found := invalid.find(names[bone], curves):
             faults += found
-            values = invalid.bridged(curves, np.zeros(3) if curves.order else np.array(joints[bone].offset))[:, axes]
+            resting = {"location": joints[bone].offset, "scale": [1.0] * 3}.get(curves.channel, [0.0] * 3)
+            values = invalid.bridged(curves, np.array(resting))[:, axes]
             values = np.degrees(values) if curves.order else values
             rows[:, columns] = np.where(np.isfinite(rows[:, columns]), rows[:, columns], values)
     return faults
@@ -314,10 +323,29 @@ def local_poses(joints: list[Joint], rows: Floats) -> tuple[Floats, Floats]:
         for kind, axis in joint.channels:
             if kind == "position":
                 offsets[:, at, axis] = next(columns)
-            else:
+            elif kind == "rotation":
                 turn = quaternion.turned_about(turn, axis, np.radians(next(columns)))
+            else:
+                next(columns)
         rotations[:, at] = turn
     return offsets, rotations
+
+
+def stretches(joints: list[Joint], rows: Floats, turns: Floats) -> dict[int, Floats]:
+    """For each joint below a scale channel, the (N, 3, 3) by which that stretches its offset in its parent's frame."""
+    found: dict[int, Floats] = {}
+    scalings: dict[int, Floats] = {}  # likewise, of each joint's own frame
+    columns = iter(rows.T)
+    for at, joint in enumerate(joints):
+        scales = {
+            axis: column for (kind, axis), column in zip(joint.channels, columns, strict=False) if kind == "scale"
+        }
+        if joint.parent in scalings:
+            found[at], own = scalings[joint.parent], quaternion.to_matrix(turns[:, at])
+            scalings[at] = own.swapaxes(1, 2) @ found[at] @ own
+        for axis in (axis for axis, column in scales.items() if (column != 1).any()):
+            scalings.setdefault(at, np.tile(np.eye(3), (len(rows), 1, 1)))[:, :, axis] *= scales[axis][:, None]
+    return found
 
 
 def _unique(names: list[str]) -> tuple[str, ...]:

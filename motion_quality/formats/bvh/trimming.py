@@ -24,7 +24,7 @@ def trimmed(document: Document, span: slice) -> bytes:
     parts = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
     rows = [parts[2 * (line - 1)] + parts[1] for line in document.row_lines[span]]
     head = "".join(parts[: 2 * (document.row_lines[0] - 1)])
-    head = re.sub(r"(?is)(.*frames\s*:?\s*)\S+", lambda found: f"{found[1]}{len(rows)}", head, count=1)
+    head = re.sub(r"(?is)(.*[\r\n]\s*frames\s*:?\s*)\S+", lambda found: f"{found[1]}{len(rows)}", head, count=1)
     return (head + "".join(rows)).encode(encoding, errors="surrogatepass")
 
 

@@ -12,7 +12,7 @@ from ...core.data.curves import flips
 from ...core.data.curves.model import FLIPS, INVALID, Fault
 from ...core.math import euler, quaternion, rigid, signals, spans
 from ...core.math.arrays import Floats, Mask
-from .reader import LINE_END, Document, channels_of, local_poses, wide_encoding
+from .reader import LINE_END, Document, channels_of, local_poses, stretches, wide_encoding
 
 DECIMALS = 6  # a micrometer in a file of meters
 _WORD = re.compile(r"([!-~]+)")
@@ -54,21 +54,25 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
     clip, rows = document.clip, document.rows.copy()
     is_moved = ((fixed.positions != clip.positions).any(2) | (fixed.rotations != clip.rotations).any(2)).any(1)
     # With a row that stays on each side, the angles of a stretch can follow on from those around it.
-    stretches = spans.runs(signals.moving_max(is_moved.astype(float), 1) > 0)
-    if not stretches:
+    runs = spans.runs(signals.moving_max(is_moved.astype(float), 1) > 0)
+    if not runs:
         return rows
-    moved = np.concatenate([np.arange(each.start, each.stop) for each in stretches])
-    cuts = np.cumsum([spans.size(each) for each in stretches])[:-1]
+    moved = np.concatenate([np.arange(each.start, each.stop) for each in runs])
+    cuts = np.cumsum([spans.size(each) for each in runs])[:-1]
     before, after = ((each.positions[moved], each.rotations[moved]) for each in (clip, fixed))
     changes = rigid.own_changes(clip.skeleton.parents, before, after)
     offsets, turns = local_poses(document.joints, rows[moved])
+    scalings = stretches(document.joints, rows[moved], turns)
     starts = np.cumsum([0, *(len(joint.channels) for joint in document.joints)])
     for bone, (is_turned, is_shifted) in rigid.changed(changes, before[0], reach).items():
         joint = document.joints[bone]
         frames = (
             rigid.matrices(before[0][:, joint.parent], before[1][:, joint.parent]) if joint.parent >= 0 else np.eye(4)
         )
-        shift, turn = rigid.seen_in(frames, rigid.matrices(changes[0][:, bone], changes[1][:, bone]), offsets[:, bone])
+        scaling = scalings.get(bone, np.eye(3))
+        places = (scaling @ offsets[:, bone, :, None])[..., 0]
+        shift, turn = rigid.seen_in(frames, rigid.matrices(changes[0][:, bone], changes[1][:, bone]), places)
+        shift = (np.linalg.pinv(scaling) @ shift[..., None])[..., 0]
 
         def cells(kind: str, bone: int = bone) -> tuple[np.ndarray, ...]:
             channels = document.joints[bone].channels
