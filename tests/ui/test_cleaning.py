@@ -23,6 +23,7 @@ FRAMES = range(1, len(SOUND.root) + 1)
 def test_it_is_one_undo_step_and_one_entry_even_with_curves_to_mend(extension):
     rig = character.rig(from_video(SOUND))
     curve(rig, "Thigh.L").keyframe_points[70].co.y = float("nan")
+    curve(rig, "Thigh.L").update()
     original = as_bytes(all_keys(rig))
     bpy.ops.ed.undo_push()
     extension.clean_up("EXEC_DEFAULT", True)

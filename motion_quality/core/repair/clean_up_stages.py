@@ -66,6 +66,7 @@ class Stages:
     def run(self) -> Iterator[float]:
         """Yields the share done."""
         stages = [
+            self._mend("rest_pose", fixes.remove_frame.FIX),
             *(self._mend(check) for check in GLITCHES),
             self._denoise(),
             *(self._mend(check) for check in HIDDEN_BY_NOISE),
@@ -143,10 +144,10 @@ class Stages:
                     self._defects |= verify.defects_of(subject, fix, hit)
                     yield hit, planning.pose_for(subject, fix, Request(hit, Tuning(strength=max(self._strength, 1))))
 
-    def _mend(self, check: str) -> Iterator[float]:
+    def _mend(self, check: str, only: Fix | None = None) -> Iterator[float]:
         """Gives each finding of the check its usual fix, all at once."""
         plans = []
-        for hit, pose in self._plans(check):
+        for hit, pose in self._plans(check, only):
             plans.append((hit, pose))
             yield 0.0
         subject, fade = self._now.subject, self._away_from(self._outside)
