@@ -20,7 +20,8 @@ WANDER_CM_S = 10.0  # a support that moves faster than this against that drift i
 WANDER_TIMES = 2.0  # or faster than this many times the take's median, if the whole take is rough
 STILL_CM_S = (12.0, 20.0)  # a foot that is this slow must not be dragged along, whether it bears or not
 STILL_S = 0.15  # a swinging foot can be that slow for less than this
-RESTING_FIRMNESS = 0.5  # of the hold on such a foot, and on a knee or a seat
+LOW_CM = 4.0  # a limb this near the ground may stand on it
+RESTING_FIRMNESS = 0.5  # of the hold on a still foot in the air, and on a knee or a seat
 EDGE_S = 0.15  # a foot touches for up to this long before it bears weight, and after
 TREMBLE_S = (0.012, 0.05)  # Gaussian sigmas; what lies between them shakes about 4 to 15 times a second
 TREMBLE_STANCE_S = 0.25  # in a shorter stance the foot is rolling throughout
@@ -81,13 +82,18 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     is_down, is_loaded = (_in_steps(each & is_judged) for each in (is_touching, is_bearing))
     slips = np.stack([each.slip for each in supports], axis=1)
     velocities = motion.smooth(slips, SPEED_S) * motion.rate
-    drift = _drift(subject, velocities, is_loaded)
+    stillness = _stillness(subject, velocities) * is_judged
+    # Whatever the contacts say, a limb that lies still on the ground is not the one that slides.
+    is_low = np.stack([each.heights.min(axis=1) < LOW_CM for each in supports], axis=1) | is_touching
+    resting = stillness * is_low
+    drift = _drift(subject, velocities, is_loaded | (resting[:-1] > 0.5))
 
     def errors_of(staying: Floats) -> Floats:
         shared = drift[:, None] / motion.rate
         return (shared + staying[..., None] * (slips - shared)) * _in_steps(is_touching)[..., None]
 
     staying = np.maximum(_staying(velocities, drift, is_loaded), verdicts.slides[:-1] > 0) * is_down
+    staying = np.maximum(staying, resting[:-1] * is_down)
     stances = [(span, at) for at, each in enumerate(supports) for span in each.stances if spans.size(span) > 1]
     slow = errors_of(staying)
     slides = np.array([_slide(slow[span.start : span.stop - 1, at]) for span, at in stances])
@@ -111,7 +117,7 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
         supports,
         errors_of(staying),
         firmness=np.where(is_judged, firmness, is_touching * RESTING_FIRMNESS),
-        stillness=_stillness(subject, velocities) * (is_foot & ~is_touching),
+        stillness=np.maximum(resting, RESTING_FIRMNESS * stillness * is_foot),
         holding=np.where(verdicts.slides < 0, 0, holding),
         grounding=np.where(is_foot & (verdicts.gaps >= 0) & (verdicts.depths >= 0), grounding, 0),
         lifting=np.where(verdicts.depths < 0, 0, np.maximum(verdicts.depths, hovering)),
@@ -155,7 +161,7 @@ def _stillness(subject: Subject, velocities: Floats) -> Floats:
     speeds = length(np.concatenate([velocities, velocities[-1:]]))
     reach = subject.motion.samples(STILL_S / 2)
     lasting = [-signals.moving_max(-signals.moving_max(each, reach), reach) for each in speeds.T]
-    return (1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)) * RESTING_FIRMNESS
+    return 1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)
 
 
 def _slide(errors: Floats) -> float:

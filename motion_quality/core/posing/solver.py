@@ -40,7 +40,7 @@ class Cost:
 
 
 JOINT = Cost(1.0, 0.15, 0.015)  # a joint's correction comes and goes in about the time of a swing
-FREE = Cost(0.001, 0.05, 0.06)  # for a root that may end up elsewhere
+FREE = Cost(0.002, 0.15, 0.06)  # for a root that may end up elsewhere
 TETHERED = Cost(0.3, 0.2, 0.06)  # for a root that returns to its path within a step or two
 EAGER = Cost(0.05, 0.03, 0.004)  # for a root that is known to be at fault, and takes the correction before the limbs do
 RELUCTANT = Cost(3.0, 0.6, 0.12)  # for a root that moves only where the limbs cannot reach

@@ -13,13 +13,15 @@ from ..analysis.run import Analysis
 from ..data.errors import CannotFix
 from ..data.report import Repair
 from ..fixes.base import Tuning
-from ..math import spans
-from ..posing.pose import Goals, Pose
+from ..math import quaternion, spans
+from ..math.arrays import length
+from ..posing.pose import LEVER_CM, Goals, Pose
 from . import clean_up_report, planning
 from .clean_up_stages import Stages
 from .fix_all import Scope, fix_all
 from .session import Session
 
+LEAST_CM = 0.2  # no one sees a smaller change, so it is not worth rewriting the keys
 CURVE_CHECKS = ("invalid_value", "rotation_flip")  # their fixes mend the stored curves, which a copy does not have
 
 
@@ -54,7 +56,14 @@ class Plan:
         pose.apply(self.stages.changes())
         planning.scale(pose, self.options.strength)
         pose.exact.update(subject.body.spine, self.stages.exact)
-        return pose.goals()
+        if not (goals := pose.goals()):
+            return None
+        positions, rotations = (
+            each[goals.span][:, goals.bones] for each in (subject.clip.positions, subject.clip.rotations)
+        )
+        shift = length(goals.positions - positions).max() * subject.body.scale
+        turn = quaternion.angle_between(goals.rotations, rotations).max()
+        return goals if max(shift, turn * LEVER_CM) > LEAST_CM else None
 
 
 def clean_up(session: Session, options: CleanOptions, plan: Plan | None = None) -> list[Repair]:

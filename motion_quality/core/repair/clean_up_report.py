@@ -36,6 +36,8 @@ def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int) ->
     slides, noises = _slides(old, new, span), _noises(old, new, span)
     bones, top = list(old.body.main_bones), old.body.tree.members[0]
     moves = new.motion.positions[span][:, [top, *bones]] - old.motion.positions[span][:, [top, *bones]]
+    if (is_sound := ~stages.unsound[span]).any():  # a glitch is meant to move far
+        moves = moves[is_sound]
     root, joints = float(length(moves[:, 0]).max()), length(moves[:, 1:] - moves[:, :1])
     furthest = old.clip.skeleton.names[bones[int(joints.max(axis=0).argmax())]]
 

@@ -14,7 +14,7 @@ from ..config.ignores import ignored_samples
 from ..data.clip import Clip
 from ..data.errors import CannotFix
 from ..data.hit import Hit
-from ..fixes.base import Fix, Request, Tuning
+from ..fixes.base import BLEND_S, BLENDS_S, Fix, Request, Tuning
 from ..math import kinematics, signals, spans
 from ..math.arrays import UP, Floats, Mask, flat, length
 from ..measures.height import floor_offset
@@ -60,6 +60,7 @@ class Stages:
         self.exact: set[int] = set()
         self._loops_in_place = bool(self._cycle and length(self._cycle.shift) < IN_PLACE_CM)
         self._is_rough = self._has_strayed = False
+        self._start = np.zeros(3)  # of the hips, once any glitch on the first frame is gone
         self.glitches = 0
         self.remarks: list[str] = []
 
@@ -136,41 +137,50 @@ class Stages:
         near = signals.moving_max(is_spared.astype(float), edge // 2 + 1)
         return signals.ease(1 - signals.moving_mean(near, edge // 2), 0, 1, is_gentle=True)
 
-    def _plans(self, check: str, only: Fix | None = None) -> Iterator[tuple[Hit, Pose]]:
+    def _plans(self, check: str, hit: Hit, only: Fix | None) -> Iterator[Pose]:
+        """The ways to fix a finding, the best first. Each is worked out when it is asked for."""
         subject = self._now.subject
-        for hit in self._hits(check):
-            for fix in (each for each in fixes.offered(subject, check, hit)[:1] if only in (None, each)):
-                with suppress(CannotFix):
-                    self._defects |= verify.defects_of(subject, fix, hit)
-                    yield hit, planning.pose_for(subject, fix, Request(hit, Tuning(strength=max(self._strength, 1))))
+        for fix in (each for each in fixes.offered(subject, check, hit)[:1] if only in (None, each)):
+            self._defects |= verify.defects_of(subject, fix, hit)
+            ways = [(fix.plan, BLEND_S), (fix.second_plan, BLEND_S), (fix.second_plan or fix.plan, BLENDS_S[1])]
+            for plan, blend in ways:
+                if plan:
+                    request = Request(hit, Tuning(strength=max(self._strength, 1), blend=blend))
+                    with suppress(CannotFix):
+                        yield planning.pose_for(subject, replace(fix, plan=plan), request)
 
     def _mend(self, check: str, only: Fix | None = None) -> Iterator[float]:
-        """Gives each finding of the check its usual fix, all at once."""
-        plans = []
-        for hit, pose in self._plans(check, only):
-            plans.append((hit, pose))
-            yield 0.0
-        subject, fade = self._now.subject, self._away_from(self._outside)
-        for _ in range(MOST_TRIES if plans else 0):
-            total = _summed([pose for _, pose in plans], subject, self._rows, fade)
+        """Fixes all findings of the check at once. One whose fix adds a jolt gets its next, or else is left."""
+        chosen: dict[Iterator[Pose], Pose] = {}
+        waiting = [self._plans(check, hit, only) for hit in self._hits(check)]
+        for tries in range(MOST_TRIES + 2):
+            for ways in waiting:
+                chosen.pop(ways, None)
+                if tries < MOST_TRIES and (pose := next(ways, None)):
+                    chosen[ways] = pose
+                yield tries / (MOST_TRIES + 2)
+            if not chosen:
+                return
+            total = _summed(chosen.values(), self._now.subject, self._rows, self._away_from(self._outside))
             jolts = self._jolts(clip := self._posed(total))
-            harmless = [each for each in plans if not any(_may_cause(each[1], jolt) for jolt in jolts)]
-            if len(harmless) == len(plans):
-                self.glitches += len(plans)
-                return self._take(total, clip)
-            plans = harmless
-            yield 0.5
+            if not (
+                waiting := [ways for ways, pose in chosen.items() if any(_may_cause(pose, each) for each in jolts)]
+            ):
+                break
+        self.glitches += len(chosen)
+        self._take(total, clip, jolts)
 
     def _mend_causes(self) -> Iterator[float]:
         """Moves the whole take as one, where it leans, lies off its floor or lacks its travel."""
+        self._start = self._now.subject.motion.positions[self._lead, self._original.body.tree.members[0]]
         wanted = (
             [fixes.move_to_floor.FIX]
             if self._keep_path or self._loops_in_place
             else [fixes.move_to_floor.FIX, fixes.match_stride.FIX]
         )
         for fix in wanted if self._is_whole and self._can_shift else ():
-            plans = (each for check in fix.checks for each in self._plans(check, fix))
-            for hit, pose in plans:
+            (check,) = fix.checks
+            for hit, pose in ((hit, pose) for hit in self._hits(check) for pose in self._plans(check, hit, fix)):
                 self._take(pose, self._posed(pose))
                 self.remarks.append(pose.remark)
                 self._is_rough |= bool(hit.cause) or fix is fixes.match_stride.FIX
@@ -261,7 +271,7 @@ class Stages:
         """Puts the take back where it started, and closes a gap to the floor that is too small for a finding."""
         subject, top, shift = self._now.subject, self._original.body.tree.members[0], np.zeros(3)
         if self._has_strayed:
-            shift = flat(self._original.motion.positions[self._lead, top] - subject.motion.positions[self._lead, top])
+            shift = flat(self._start - subject.motion.positions[self._lead, top])
         if self._is_whole and self._edited and "floor_offset" in self._enabled and subject.ground.floor.is_firm:
             height, limit = floor_offset(subject)[0], checks.named("floor_offset").limit_for(subject)
             if abs(height) <= limit and not self._ignored("floor_offset", top).any():
@@ -314,7 +324,7 @@ def _looped(analysis: Analysis) -> tuple[Analysis, int]:
     return Analysis(clip, replace(subject.settings, profile=subject.profile.id), subject.body), lead
 
 
-def _summed(poses: list[Pose], subject: Subject, rows: slice, fade: Floats) -> Pose:
+def _summed(poses: Iterable[Pose], subject: Subject, rows: slice, fade: Floats) -> Pose:
     """One pose of the rows with the changes of all. `fade` (N,) scales them."""
     total, changes = Pose(subject, rows), dict[int, Floats]()
     for pose in poses:
