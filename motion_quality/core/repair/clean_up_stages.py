@@ -23,9 +23,12 @@ from ..posing import denoising, footwork, limb_ik, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..subject import Subject
-from . import planning, verify
+from . import planning
+from .draft import ArrayDraft
 from .harm import Harm, acceleration
 from .harm.model import Change, Defects
+from .session import Session
+from .verify import Attempt
 
 GLITCHES = ("low_sample_rate", "freeze", "pop")  # in the order in which each can be measured
 HIDDEN_BY_NOISE = ("pop", "jitter")
@@ -36,6 +39,7 @@ LOOP_S = 1.5  # of a cycle that is worked on before its start and after its end,
 TREMBLE_CM_S = 5.0  # planted feet in good capture shake at under half of this
 STEADY_HZ = 8.0  # legs move no quicker, but for the stop at a landing, which the solver puts back
 IN_PLACE_CM = 5.0  # a cycle that carries the body less far has to end where it starts
+ROUNDING = 1e-6  # cm or radians; a bone that changes by less was only carried along
 MOST_TRIES = 3  # of a stage; each spares the places where the last one did harm
 MOST_LIMB_CM = 20.0  # a hand or foot that is moved further against the body is posed anew, not cleaned up
 MOST_SOLVES = 2  # contacts that a rough take hid are seen once the others hold
@@ -116,7 +120,7 @@ class Stages:
     def _take(self, pose: Pose, clip: Clip, jolts: Iterable[Harm] = ()) -> None:
         self._jolted |= spans.to_mask((each.span for each in jolts), self._count)
         if clip is not (subject := self._now.subject).clip:
-            self._now = Analysis(clip, replace(subject.settings, profile=subject.profile.id), subject.body)
+            self._now = Analysis(clip, subject.pinned_settings, subject.body)
             self._edited.update(pose.edited)
             self.exact.update(pose.exact)
 
@@ -137,56 +141,56 @@ class Stages:
         near = signals.moving_max(is_spared.astype(float), edge // 2 + 1)
         return signals.ease(1 - signals.moving_mean(near, edge // 2), 0, 1, is_gentle=True)
 
-    def _plans(self, check: str, hit: Hit, only: Fix | None) -> Iterator[Pose]:
-        """The ways to fix a finding, the best first. Each is worked out when it is asked for."""
-        subject = self._now.subject
-        for fix in (each for each in fixes.offered(subject, check, hit)[:1] if only in (None, each)):
-            self._defects |= verify.defects_of(subject, fix, hit)
-            ways = [(fix.plan, BLEND_S), (fix.second_plan, BLEND_S), (fix.second_plan or fix.plan, BLENDS_S[1])]
-            for plan, blend in ways:
-                if plan:
+    def _mend(self, check_id: str, only: Fix | None = None) -> Iterator[float]:
+        """Gives each finding of the check its best fix, if that does no harm."""
+        if not (hits := self._hits(check_id)):
+            return
+        subject, check = self._now.subject, checks.named(check_id)
+        session = Session(draft := ArrayDraft(subject.clip), subject.settings, self._now)
+        for done, hit in enumerate(hits, 1):
+            for fix in (each for each in fixes.offered(subject, check_id, hit)[:1] if only in (None, each)):
+                for blend in (BLEND_S, BLENDS_S[1]):
                     request = Request(hit, Tuning(strength=max(self._strength, 1), blend=blend))
-                    with suppress(CannotFix):
-                        yield planning.pose_for(subject, replace(fix, plan=plan), request)
-
-    def _mend(self, check: str, only: Fix | None = None) -> Iterator[float]:
-        """Fixes all findings of the check at once. One whose fix adds a jolt gets its next, or else is left."""
-        chosen: dict[Iterator[Pose], Pose] = {}
-        waiting = [self._plans(check, hit, only) for hit in self._hits(check)]
-        for tries in range(MOST_TRIES + 2):
-            for ways in waiting:
-                chosen.pop(ways, None)
-                if tries < MOST_TRIES and (pose := next(ways, None)):
-                    chosen[ways] = pose
-                yield tries / (MOST_TRIES + 2)
-            if not chosen:
-                return
-            total = _summed(chosen.values(), self._now.subject, self._rows, self._away_from(self._outside))
-            jolts = self._jolts(clip := self._posed(total))
-            if not (
-                waiting := [ways for ways, pose in chosen.items() if any(_may_cause(pose, each) for each in jolts)]
-            ):
-                break
-        self.glitches += len(chosen)
-        self._take(total, clip, jolts)
+                    if isinstance(session.attempt(fix, check, request), Attempt):
+                        break
+            yield done / len(hits)
+        if not session.pending:
+            return
+        pose, mended = (
+            Pose(subject, self._rows),
+            Pose(Subject(draft.clip(), subject.settings, subject.body), self._rows),
+        )
+        for attempt in session.pending:
+            self._defects |= attempt.mended
+            pose.exact |= attempt.goals.exact
+        for bone in {bone for attempt in session.pending for bone in attempt.goals.bones}:
+            pose.set_local(bone, *mended.local(bone))
+        fade = self._away_from(self._outside)[self._rows, None]
+        pose.apply({bone: change * fade for bone, change in pose.changes(1).items() if np.abs(change).max() > ROUNDING})
+        self.glitches += len(session.pending)
+        self._take(pose, self._posed(pose))
 
     def _mend_causes(self) -> Iterator[float]:
         """Moves the whole take as one, where it leans, lies off its floor or lacks its travel."""
         self._start = self._now.subject.motion.positions[self._lead, self._original.body.tree.members[0]]
-        wanted = (
-            [fixes.move_to_floor.FIX]
-            if self._keep_path or self._loops_in_place
-            else [fixes.move_to_floor.FIX, fixes.match_stride.FIX]
-        )
-        for fix in wanted if self._is_whole and self._can_shift else ():
-            (check,) = fix.checks
-            for hit, pose in ((hit, pose) for hit in self._hits(check) for pose in self._plans(check, hit, fix)):
+        if not self._is_whole or not self._can_shift:
+            return
+        if self._move("floor_offset", fixes.move_to_floor.FIX):
+            yield 0.5
+        if not self._keep_path and not self._loops_in_place:
+            self._has_strayed = self._move("foot_slide", fixes.match_stride.FIX)
+
+    def _move(self, check_id: str, fix: Fix) -> bool:
+        """Applies the fix if it is the best for a finding, and returns whether it did."""
+        subject = self._now.subject
+        for hit in (each for each in self._hits(check_id) if fixes.offered(subject, check_id, each)[:1] == [fix]):
+            with suppress(CannotFix):
+                pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
                 self._take(pose, self._posed(pose))
                 self.remarks.append(pose.remark)
-                self._is_rough |= bool(hit.cause) or fix is fixes.match_stride.FIX
-                self._has_strayed |= fix is fixes.match_stride.FIX
-                break
-            yield 0.5
+                self._is_rough |= bool(hit.cause) or check_id == "foot_slide"
+                return True
+        return False
 
     def _denoise(self) -> Iterator[float]:
         if not self._enabled.isdisjoint(NOISES):
@@ -321,24 +325,7 @@ def _looped(analysis: Analysis) -> tuple[Analysis, int]:
         faults=(),
         looping=None,
     )
-    return Analysis(clip, replace(subject.settings, profile=subject.profile.id), subject.body), lead
-
-
-def _summed(poses: Iterable[Pose], subject: Subject, rows: slice, fade: Floats) -> Pose:
-    """One pose of the rows with the changes of all. `fade` (N,) scales them."""
-    total, changes = Pose(subject, rows), dict[int, Floats]()
-    for pose in poses:
-        total.exact |= pose.exact
-        for bone, change in pose.changes(1).items():
-            own = changes.setdefault(bone, np.zeros((len(subject.motion), 6)))[pose.window]
-            own += change
-    total.apply({bone: (change * fade[:, None])[rows] for bone, change in changes.items()})
-    return total
-
-
-def _may_cause(pose: Pose, harm: Harm) -> bool:
-    above = kinematics.lineage(pose.subject.effective_parents, harm.bone)
-    return bool(spans.shared(pose.window, harm.span)) and not pose.edited.isdisjoint(above)
+    return Analysis(clip, subject.pinned_settings, subject.body), lead
 
 
 def _overreach(pose: Pose, found: list[Support], shift: Floats) -> Floats:

@@ -85,7 +85,8 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
             parts = (np.split(each, cuts) for each in (quaternion.multiply(turn, turns[:, bone]), np.radians(own)))
             order = joint.axes("rotation")[::-1]
             angles = np.concatenate([euler.following(new, order, old) for new, old in zip(*parts, strict=True)])
-            rows[cells("rotation")] = np.where(
-                np.abs(turn[:, 1:]).max(axis=1, keepdims=True) > 1e-9, np.degrees(angles), own
-            )
+            turns_here = np.abs(turn[:, 1:]).max(axis=1, keepdims=True) > 1e-9
+            if len(moved) == len(rows) and turns_here.all():  # no old row is left that the new ones have to meet
+                angles = euler.unrolled(angles, order)
+            rows[cells("rotation")] = np.where(turns_here, np.degrees(angles), own)
     return rows
