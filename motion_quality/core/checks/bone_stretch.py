@@ -15,7 +15,7 @@ from .grouping import one_per_defect
 
 EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share of the limit
 PAUSE_S = 0.3  # a shorter break does not end a finding
-SMEAR_S = 0.1  # animators stretch a limb for a few frames of a fast move; that is a note
+SMEAR_S = 0.2  # animators stretch a limb for a few frames of a fast move; that is a note
 ERROR_TIMES = 2.0  # a sole lies further out than the joint
 
 

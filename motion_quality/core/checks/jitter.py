@@ -8,9 +8,8 @@ import numpy as np
 
 from ..drawing import illustration
 from ..math import signals, spans
-from ..math.arrays import Floats, length
+from ..math.arrays import length
 from ..measures import bursts, visibility
-from ..measures.bursts import Burst
 from ..measures.shaking import MIN_WINDOW_SAMPLES, NOISE_GAIN, ORDER, SLOWEST_RATE_HZ, shaking_sizes, strides_for
 from ..subject import Subject
 from .base import Check, Hit, need_samples
@@ -28,7 +27,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     channels, motion = subject.local_motion, subject.motion
     hits = []
     for channel, bone in enumerate(channels.bones):
-        path = _without_bursts(channels.paths[:, channel], subject.cached(bursts.find).get(bone, []))
+        glitches = [each.span for each in subject.cached(bursts.find).get(bone, ())]  # those are pops
+        path = visibility.without_jumps(channels.paths[:, channel], glitches)
         if np.abs(signals.difference(path, 2)).max() * motion.rate**2 < limit * SLOWEST_RATE_HZ**2:
             continue  # too smooth to shake at any rate
         least_turn = max(limit, MIN_ANGLE_RAD * channels.levers[channel])
@@ -45,18 +45,6 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
             if hit := _measured(subject, channel, bone, span, stride, limit):
                 hits.append(hit)
     return one_per_defect(subject, hits)
-
-
-def _without_bursts(path: Floats, own: list[Burst]) -> Floats:
-    """A burst is a pop, so the path goes on across it at the speed beside it."""
-    if not own:
-        return path
-    steps = np.diff(path, axis=0)
-    at = np.arange(len(steps))
-    sound = at[~spans.to_mask((slice(each.span.start, each.span.stop - 1) for each in own), len(steps))]
-    if not len(sound):
-        return path
-    return np.cumsum(np.concatenate([path[:1], signals.interpolated(at, sound, steps[sound])]), axis=0)
 
 
 def measure(subject: Subject, hit: Hit) -> float:

@@ -45,7 +45,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             quaternion.angle_between(turns[:, bone], turns[0, bone]).max() < DEAD_RANGE_RAD for bone in part.bones
         ):
             lacking.setdefault(f"the {part.kind} never move", []).append(part)
-        else:
+        elif subject.body.is_humanoid:  # creatures are keyed by hand, whatever the file
             yield from _stops(subject, part, steps.max(axis=1) * motion.rate, limit)
     if lacking:
         names, kinds = subject.clip.skeleton.names, [part.kind for part in parts]

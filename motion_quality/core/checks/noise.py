@@ -26,8 +26,9 @@ FEWEST_SURE = 2  # bones that show it so, for noise on most joints
 WHOLE_SHARE = 0.6  # noise on more of the clip is the whole clip's
 JITTER_RAD = math.radians(0.35)  # one bone that shakes more than this
 JITTER_MM = 4.0  # and this, is left to the jitter check
-MASKING_SHARE = 0.15  # of a point's change of speed in a frame; less noise is lost in its motion
-STEADY_SHARE = 0.8  # of its level, that noise has in half of all samples; a few sharp keys leave the rest smooth
+MASKING_SHARE = 0.22  # of a point's change of speed in a frame; less noise is lost in its motion
+# Noise changes a bone's speed by this share of its level on all but these few samples. Between sharp keys nothing does.
+STEADY_SHARE, STEADY_PERCENTILE = 0.3, 15
 SHAKE_TIMES = 3.0  # noise accounts for jitter up to this many times its own size
 MOST_SHAKE_CM = 0.8  # and up to this; more is worth its own finding
 
@@ -103,7 +104,8 @@ def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: fl
     value = angle * float(noise.levers[column])
     if value <= limit or seen < least_angle(limit) or (angle > JITTER_RAD and value > JITTER_MM):
         return None
-    if np.median(length(noise.wobbles[span, column])) < STEADY_SHARE * angle:
+    changes = length(np.diff(subject.motion.own_steps[span, bone], axis=0))
+    if not is_travel and np.percentile(changes, STEADY_PERCENTILE) < STEADY_SHARE * angle:
         return None
     cause = (
         "Noise on its place moves the body"
@@ -113,7 +115,9 @@ def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: fl
     channels = subject.local_motion
     far = channels.carried[channels.bones.index(bone)][0]
     end = subject.motion.place(far, subject.motion.tips[far])[span]
-    return _hit(bone, span, value, f"{cause} by {value:.1f} mm", (bone,), _contrast(subject, end, value))
+    # A solver's noise on a bone's twist is often undone by the next bone, and never reaches the chain's end.
+    contrast = _contrast(subject, end, min(value, noise_floor.on_path(end)))
+    return _hit(bone, span, value, f"{cause} by {value:.1f} mm", (bone,), contrast)
 
 
 def _contrast(subject: Subject, path: Floats, noise_mm: float) -> float:

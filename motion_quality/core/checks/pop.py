@@ -22,7 +22,7 @@ from .grouping import is_whole_body
 LESSER_SHARE = 0.25  # and one this much smaller than a pop nearby does not widen its finding
 SPIKE_S = 0.1  # a jump that is undone within this time is one spike
 # Times the motion around it that a jump must reach. A body does lurch, but it never goes there and straight back.
-STEP_MASKING, SPIKE_MASKING = 1.3, 0.6
+STEP_MASKING, SPIKE_MASKING = 1.7, 0.6
 AT_END_CONFIDENCE = 0.4  # a game's clip may start or end with a snap, such as a recoil, that the engine blends
 THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
 
@@ -57,20 +57,19 @@ def _events(subject: Subject, jumps: list[Jump]) -> Iterator[list[Jump]]:
 
 def _returns(jumps: list[Jump]) -> bool:
     vectors = np.array([jump.vector for jump in jumps])
-    return bool(length(vectors.sum(axis=0)) < bursts.RETURNS_SHARE * length(vectors).max())
+    return bool(length(vectors.sum(axis=0)) < visibility.RETURNS_SHARE * length(vectors).max())
 
 
 def _of_jumps(subject: Subject, channel: int, jumps: list[Jump]) -> Hit:
     bone, event = subject.local_motion.bones[channel], spans.hull(jump.span for jump in jumps)
     largest = max(jumps, key=lambda jump: length(jump.vector))
-    seen, contrast = visibility.of_jump(subject, channel, largest.span, event)
-    size = min(float(length(largest.vector)), seen)
+    seen = visibility.of_jump(subject, channel, largest.span, [jump.span for jump in jumps])
+    size = min(float(length(largest.vector)), seen.size)
     span, worst, message = event, largest.span.stop - 1, f"Jumps {size:.1f} cm in one frame"
-    if _returns(jumps):
-        span, worst, contrast = spans.widened(event, -1), jumps[0].span.stop - 1, contrast / SPIKE_MASKING
+    contrast = seen.contrast / (STEP_MASKING * subject.profile.step_contrast)
+    if _returns(jumps) and seen.returns:  # a knee that passes through straight returns too, but its foot goes on
+        span, worst, contrast = spans.widened(event, -1), jumps[0].span.stop - 1, seen.contrast / SPIKE_MASKING
         message = f"Spikes by {size:.1f} cm and returns"
-    else:
-        contrast /= STEP_MASKING * subject.profile.step_contrast
     effect = sum(float(length(jump.vector)) for jump in jumps) * THROW_MARGIN
     return Hit(bone, span, worst, size, message, (bone,), effect, True, confidence=visibility.confidence(contrast))
 
@@ -87,7 +86,7 @@ def _of_burst(subject: Subject, channel: int, burst: Burst) -> Hit:
     if count > 1:
         frames = count * subject.clip.fps / subject.motion.rate
         message = f"Is thrown {size:.1f} cm off course for {frames:.3g} frames"
-    _, contrast = visibility.of_jump(subject, channel, slice(burst.worst - 1, burst.worst + 1), burst.span)
+    contrast = visibility.of_jump(subject, channel, slice(burst.worst - 1, burst.worst + 1), [burst.span]).contrast
     if burst.impossibility > 1:
         message += ", faster than a body can move"
     if burst.impossibility > 1 and not subject.profile.is_keyframed:
@@ -124,10 +123,9 @@ def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
         ]
         if shown:
             lead = replace(_at_fault(subject, shown), confidence=max(hit.confidence for hit in shown))
-            is_at_end = lead.span.start == 0 or lead.span.stop == len(subject.motion)
             if is_whole_body(subject, shown):
                 lead = replace(lead, bone=None)
-            elif is_at_end and subject.profile.is_keyframed and not subject.cycle:
+            elif subject.profile.is_keyframed and _is_at_one_end(subject, lead, hits):
                 lead = replace(lead, confidence=min(lead.confidence, AT_END_CONFIDENCE))
             yield replace(
                 lead,
@@ -135,6 +133,16 @@ def _glitches(subject: Subject, hits: list[Hit], limit: float) -> Iterator[Hit]:
                 bones=tuple(sorted({bone for hit in group for bone in hit.bones})),
                 max_effect_cm=max(hit.max_effect_cm for hit in group),
             )
+
+
+def _is_at_one_end(subject: Subject, hit: Hit, hits: list[Hit]) -> bool:
+    """In a cycle, a bone that jumps at both ends spikes across the seam."""
+
+    def ends(own: Hit) -> set[int]:
+        return {0, len(subject.motion)} & {own.span.start, own.span.stop}
+
+    reached = {end for each in hits if each.bone == hit.bone for end in ends(each)}
+    return bool(ends(hit)) and not (subject.cycle and len(reached) == 2)
 
 
 def _at_fault(subject: Subject, hits: list[Hit]) -> Hit:

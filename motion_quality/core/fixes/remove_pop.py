@@ -9,7 +9,7 @@ import numpy as np
 from ..data.hit import Hit
 from ..math import bridging, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
-from ..measures import bursts
+from ..measures import bursts, visibility
 from ..measures.bursts import Burst
 from ..posing import jumps
 from ..posing.pose import UNMOVED_CM, Pose
@@ -109,7 +109,7 @@ def _without_burst(pose: Pose, path: Floats, burst: Burst, blend: int) -> Floats
     steps = np.diff(path, axis=0)
     jump = _departures(steps, slice(first, last)).sum(axis=0)
     # Only a turn that is too fast for a body may be one that lasts.
-    if not burst.impossibility or length(jump) < bursts.RETURNS_SHARE * length(path[span] - path[first]).max():
+    if not burst.impossibility or length(jump) < visibility.RETURNS_SHARE * length(path[span] - path[first]).max():
         jump = np.zeros_like(jump)
     return _joined(pose, path, first, last, jump, blend)
 

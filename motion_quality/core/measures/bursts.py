@@ -10,7 +10,7 @@ import numpy as np
 from ..math import quaternion, signals, spans
 from ..math.arrays import TINY, Floats, Mask, dot, length
 from ..subject import Subject
-from .visibility import PLAYBACK_HZ, frame_stride
+from .visibility import PLAYBACK_HZ, RETURNS_SHARE, frame_stride
 
 # Sizes are degrees of a bone's own turn, and a centimeter of its own travel counts as one degree.
 LONGEST_S = 0.35  # ten frames at 30 Hz; a pose that is wrong for longer has a pop at each end
@@ -18,7 +18,6 @@ LONGEST_SAMPLES = 10  # and ten frames at any lower rate
 CONTEXT_S = 0.2  # a burst is judged against the motion this near it
 LEAST_DEG = 20.0  # that a burst takes its bone off course; smaller ones are found by their jumps
 STANDS_OUT = 3.0  # times any change of speed nearby: a burst starts and ends abruptly, and a punch builds up
-RETURNS_SHARE = 0.5  # of its size: a burst ends at least this near to where the motion was heading
 # Degrees in a thirtieth of a second, beyond the bone's usual speed there, that no body makes.
 IMPOSSIBLE_TRUNK_DEG = 45.0  # a golfer's pelvis reaches 20, and a skater's spin builds up over several frames
 IMPOSSIBLE_LIMB_DEG = 90.0  # the knee reaches 65 in a hard kick
@@ -86,7 +85,7 @@ def _goes_and_returns(subject: Subject, bone: int, steps: Floats, span: slice) -
     # Linear keys also start and stop at once, but an animator's pose does not jump out or back in one frame.
     inner = steps[span.start - 1 : span.stop]
     jump = np.minimum(length(inner[1:-1] - inner[:-2]), length(inner[1:-1] - inner[2:])).max()
-    is_jump = jump > RETURNS_SHARE * off.max() or not subject.profile.is_keyframed
+    is_jump = jump * frame_stride(subject.motion.rate) > RETURNS_SHARE * off.max()
     return bool(off.max() > LEAST_DEG and off[-1] < RETURNS_SHARE * off.max() and is_jump)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from ..subject import Subject
 PLAYBACK_HZ = 30.0  # motion is compared as the way made in one frame at this rate
 CONTEXT_FRAMES = 6  # the motion this near a jump can hide it
 SPEED_SHARE = 0.3  # of the way made in a frame; a smaller jump is lost in the blur
+RETURNS_SHARE = 0.5  # of its size: a spike or a burst ends at least this near to where the motion was heading
 HIDDEN = 0.7  # times the masking motion: a smaller defect is part of the performance, and not even a note
 
 
@@ -35,32 +38,54 @@ def confidence(ratio: float) -> float:
     return 1 - 1 / (1 + min(ratio, 1 / TINY) ** 2)
 
 
-def of_jump(subject: Subject, channel: int, jump: slice, event: slice) -> tuple[float, float]:
-    """The cm by which a jump shows in the world, and its contrast with the motion around it.
+@dataclass(frozen=True)
+class Seen:
+    """How a jump shows in the world."""
 
-    `jump` and the whole `event` that it is part of each include the sound samples on both sides. The contrast takes
-    only the part of the jump that lies outside all speeds between those before and after, so an impact has none.
+    size: float  # cm
+    contrast: float
+    returns: bool  # the event that it is part of ends where the motion was heading
+
+
+def of_jump(subject: Subject, channel: int, jump: slice, parts: Sequence[slice]) -> Seen:
+    """`parts` are all the jumps of its event. Each span includes the sound sample on both sides.
+
+    The contrast takes only the part of the jump that lies outside all speeds between those before and after the event,
+    so an impact or a take-off has none.
     """
-    frame, stride = frame_stride(subject.motion.rate), spans.size(jump) - 1
-    window = spans.widened(event, max(frame, stride) * (CONTEXT_FRAMES + 1))
+    frame, stride, event = frame_stride(subject.motion.rate), spans.size(jump) - 1, spans.hull(parts)
+    window = spans.widened(event, max(frame, stride) * CONTEXT_FRAMES)
     points = subject.local_motion.seen(channel, window)
     before, after = points[event.start - window.start :: -1], points[event.stop - 1 - window.start :]
     step = points[jump.stop - 1 - window.start] - points[jump.start - window.start]
     into, out_of = _speeds_beside(before, after, stride)
     sizes = _distance_from_segment(step, into, out_of)
-    arriving, leaving = _speeds_beside(before, after, frame)
-    changes = (length(np.diff(side[::frame][: CONTEXT_FRAMES + 1], 2, axis=0)) for side in (before, after))
-    masking = np.max(
-        [
-            length(leaving - arriving),
-            SPEED_SHARE * np.maximum(length(arriving), length(leaving)),
-            *(each.max(axis=0, initial=0) for each in changes),
-        ],
-        axis=0,
-    )
     point = int(np.argmax(sizes))
-    size = float(length(step - (into + out_of) / 2).max())
-    return size, contrast(subject, float(sizes[point]), float(masking[point]), stride)
+
+    path = points[:, point]
+    sound = without_jumps(path, [spans.shifted(each, -window.start) for each in parts])
+    arriving, leaving = (each[point] for each in _speeds_beside(before, after, frame))
+    masking = max(
+        float(length(leaving - arriving)),
+        SPEED_SHARE * float(max(length(arriving), length(leaving))),
+        float(length(signals.difference(sound, 2, frame)).max()),
+    )
+    off = length(path - sound)
+    return Seen(
+        float(length(step - (into + out_of) / 2).max()),
+        contrast(subject, float(sizes[point]), masking, stride),
+        bool(off[-1] < RETURNS_SHARE * off.max()),
+    )
+
+
+def without_jumps(path: Floats, jumps: Sequence[slice]) -> Floats:
+    """The (N, K) path as it would go on across each of these spans at the speed beside it."""
+    steps = np.diff(path, axis=0)
+    at = np.arange(len(steps))
+    sound = at[~spans.to_mask((slice(each.start, each.stop - 1) for each in jumps), len(steps))]
+    if not jumps or not len(sound):
+        return path
+    return np.cumsum(np.concatenate([path[:1], signals.interpolated(at, sound, steps[sound])]), axis=0)
 
 
 def _speeds_beside(before: Floats, after: Floats, stride: int) -> tuple[Floats, Floats]:

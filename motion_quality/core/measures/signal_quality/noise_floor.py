@@ -88,6 +88,11 @@ def in_world(subject: Subject, bone: int, span: slice) -> float:
     return float(levels_of(sizes_of(wobbles_of(quaternion.steps(subject.motion.rotations[span, bone])))))
 
 
+def on_path(path: Floats) -> float:
+    """The mm by which noise moves a point along its (n, 3) path in cm."""
+    return 10 * math.sqrt(3) * float(levels_of(sizes_of(wobbles_of(np.diff(path, axis=0)))))
+
+
 def at_worst_joint(subject: Subject, span: slice) -> tuple[int, float]:
     """The joint that all the noise together moves most, and by how many mm."""
     bones = list(subject.body.main_bones)
