@@ -10,7 +10,7 @@ import numpy as np
 from ..contact.model import Contact
 from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import Floats, length, unit
+from ..math.arrays import Floats, flat, length, unit
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
@@ -30,6 +30,8 @@ HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a s
 SCOOT_CM = 5.0  # a longer move along the ground is seen as a slide, whatever was meant
 SCOOT_S = 0.15  # at over half of its top speed; a fault drifts, and a performer's shift of the foot is quick
 SCOOT_SHARE = 0.25  # of that speed: the most that the foot which carries the body may move
+STRIDE_CM = 15.0  # feet that move together by less are no part of a stride
+TOGETHER_SHARE = 0.35  # of their way: how much such feet may differ, and how far the body may go along
 AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
@@ -69,10 +71,27 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         is_scoot = is_foot and distance < SCOOT_CM and _is_scoot(subject, contact, slip, run)
         if is_scoot:
             message = f"Scoots {distance:.1f} cm while another foot carries the body"
+        is_carried = is_foot and _ground_may_move(subject, span, distance)
+        if is_carried:
+            message = f"All planted feet move {distance:.1f} cm together, so a game has to carry the body along"
         # The ground speed of a keyed cycle is only inferred, and a game may blend it with others.
         is_mild = subject.profile.is_keyframed and bool(subject.ground.velocity.any())
-        hit = Hit(contact.bone, span, worst, distance, message, bones, is_note=is_scoot, is_mild=is_mild)
+        hit = Hit(contact.bone, span, worst, distance, message, bones, is_note=is_scoot or is_carried, is_mild=is_mild)
         yield replace(hit, confidence=contact.confidence)
+
+
+def _ground_may_move(subject: Subject, span: slice, distance: float) -> bool:
+    """Returns whether the feet move as one under a keyed body that stays in place, as in a stop."""
+    down = subject.feet_down[span]
+    if not subject.profile.is_keyframed or subject.terrain.meshes or np.mean(down.sum(axis=1) > 1) < 0.5:
+        return False
+    motion, is_planted = subject.motion, down.mean(axis=0) > 0.5
+    moves = subject.ground.slips[span][:, is_planted].sum(axis=0) / motion.rate
+    hips = flat(motion.positions[:, subject.body.tree.members[0]])
+    is_as_one = len(moves) > 1 and length(moves - moves.mean(axis=0)).max() < TOGETHER_SHARE * distance
+    return bool(
+        is_as_one and distance > STRIDE_CM and length(hips[span][-1] - hips[span][0]) < TOGETHER_SHARE * distance
+    )
 
 
 def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice) -> bool:

@@ -16,6 +16,7 @@ from ..subject import Subject
 from .base import Check, Hit, need_legs
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
+ANKLE_CM = 7.0  # a flat foot's ankle is at most this far above its ball
 TOE_ALLOWANCE_CM = 2.0  # real toes bend against the ground more than captured ones do
 EDGE_SHARE = 0.5  # a finding reaches as far as the depth stays above this share of the limit
 PAUSE_S = 0.1  # a shorter break does not end a finding
@@ -62,6 +63,10 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
         allowed = np.maximum(depths - allowances, depths[:, [HEEL, BALL]].min(axis=1, keepdims=True))
         if not sole.is_skinned:
             depths = depths - TOE_ALLOWANCE_CM if sole.shape.is_point else allowed
+            # A dancer who is mostly on tiptoe gets too deep a heel, so the ankle has to confirm it.
+            ankle = sole.heights[:, HEEL] + subject.motion.positions[:, sole.leg.foot, 2] - sole.points[:, HEEL, 2]
+            if not sole.shape.is_point:
+                depths[:, HEEL] = np.minimum(depths[:, HEEL], ground.lowest[:, foot] + ANKLE_CM - ankle)
         points += [(sole.leg.foot, depths[:, HEEL]), (sole.leg.foot, depths[:, BALL]), (toe, depths[:, TOE])]
     points += zip(subject.clearance.bones, subject.clearance.depths.T, strict=True)
 

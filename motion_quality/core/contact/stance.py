@@ -47,6 +47,7 @@ FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's sp
 HOP_S = 0.12  # a dancer's foot scoots within this time of the moment at which the body is light
 SCOOT_S = 0.3  # and is still again after this long
 SCOOT_SHARE = 0.4  # of that move: how long the foot must be unweighted, which a step's double support is not
+DRAG_CM = 4.0  # a foot whose heel goes this high and comes down again is dragged on its toe, with no weight on it
 PART_DOWN_CM = 2.0  # heel or toe touches when it is this near the sole's lowest point
 PART_GAP_S = 0.07  # a shorter lift of either is noise
 
@@ -192,6 +193,7 @@ def _bearing_evidence(feet: Feet, heights: Floats, speeds: Floats, is_relieved: 
     # A dancer scoots on the ball, from one still plant to the next, in a moment in which the foot is unweighted.
     is_heel_up = np.maximum(rises[:, HEEL], heights[:, HEEL] - heights[:, BALL] - PART_DOWN_CM) > LIFT_CM + noise
     starts_scoot = is_heel_up & (np.maximum(is_relieved, is_light) > 0)
+    starts_scoot |= (rises[:, HEEL] > DRAG_CM + noise) & _between(rises[:, HEEL] < LIFT_CM + noise)
     is_still = speeds < feet.still_speed
     for move in spans.runs(~is_still & _between(is_still)):
         if spans.size(move) < SCOOT_S * feet.motion.rate and starts_scoot[move].mean() > SCOOT_SHARE:

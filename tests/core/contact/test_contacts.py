@@ -239,12 +239,25 @@ def test_a_body_that_travels_has_no_ground_speed_however_its_feet_slide():
 def test_feet_that_glide_from_under_a_still_body_are_on_no_treadmill():
     times = clock(1)
     gliding = dict.fromkeys(gait.SIDES, np.outer(0.25 * (times - 0.5), Y))
-    assert kinds(person(times, *stand(times, 0, gliding))) == {"foot_slide"}
+    clip = person(times, *stand(times, 0, gliding))
+    assert kinds(clip) == {"foot_slide"}
+    # In a game's clip that is a stop, in which the game carries the body. A body that goes along slides in any clip.
+    assert {each.severity for each in report(clip, profile="game").findings} == {"info"}
+    assert kinds(motions.moved(person(times, *stand(times)), gliding["L"]), profile="game") == {"foot_slide"}
+
+
+def test_a_dancer_who_is_mostly_on_tiptoe_may_lower_the_heels():
+    times = clock(6)
+    pitch, ball = 0.7 * (1 - ease(times, 4, 4.4) + ease(times, 5, 5.4)), np.array([0, -0.14, -0.06])
+    rolled = ball - motions.quaternion.rotate(gait.about(X, pitch), ball)
+    hips, ankles = stand(times, 0, dict.fromkeys(gait.SIDES, rolled))
+    assert warnings(person(times, hips + rolled, ankles, pitches=dict.fromkeys(gait.SIDES, pitch))) == []
 
 
 def test_a_rocking_shuffle_that_creeps_one_way_is_on_no_treadmill():
     times = clock(1.2)
-    shuffle = np.outer(0.15 * np.sin(2 * np.pi * times / 0.6) + 0.25 * (times - 0.6), Y)
+    phase = 2 * np.pi * times / 0.6
+    shuffle = np.outer(0.15 * np.sin(phase) + 0.25 * (times - 0.6), Y) + np.outer(0.1 * np.cos(phase), X)
     left = shuffle + np.outer(0.05 * np.exp(-(((times - 0.45) / 0.05) ** 2)), Z)
     hips, ankles = stand(times, 0, {"L": left, "R": shuffle})
     clip = person(times, hips - 0.05 * Z - np.outer(0.045 * (times - 0.6), Y), ankles)
@@ -350,6 +363,14 @@ def test_a_small_low_step_and_a_scoot_are_no_slides():
     assert warnings(shifted_foot(0.035, seconds=0.15)) == []
     step = shifted_foot(0.1, lift=0.013, seconds=0.3)
     assert (warnings(step), len(seconds(step, "Foot.L"))) == ([], 2)
+
+
+def test_a_toe_that_is_dragged_as_the_body_staggers_is_no_slide():
+    clip = shifted_foot(0, heel=0.6)
+    move = np.clip((times_of(clip) - 1.4) / 0.25, 0, 1)
+    is_right_leg = np.isin(clip.skeleton.names, ["Foot.R", "Toe.R"])
+    hopping = clip.positions + np.outer(0.06 * np.sin(np.pi * move), Z)[:, None] * is_right_leg[:, None]
+    assert warnings(motions.moved(replace(clip, positions=hopping), np.outer(0.25 * ease(move, 0, 1), Y))) == []
 
 
 def test_marks_overrule_the_evidence():
