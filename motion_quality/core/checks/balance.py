@@ -41,7 +41,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 
 
 def _is_seated(subject: Subject) -> Mask:
-    """On a chair that is not in the scene."""
+    """Returns (N,) where the thighs are level, as on a chair that is not in the scene."""
     at, limbs = subject.motion.positions, [leg.limb for leg in subject.body.legs[:2]]
     thighs = at[:, [limb.chain[limb.middle] for limb in limbs]] - at[:, [limb.root for limb in limbs]]
     return np.asarray((-thighs[..., 2] < SEATED_SINE * length(thighs)).all(axis=1))

@@ -39,7 +39,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 
 
 def _is_arc(subject: Subject, gaps: Floats) -> bool:
-    """An animator's jump: up and down again, with no longer near the top than the profile allows beyond a fall."""
+    """Returns whether this is an animator's jump, which hangs no longer than the profile allows beyond a fall."""
     height, motion = float(gaps.max()), subject.motion
     near_top = np.count_nonzero(gaps > TOP_SHARE * height) / motion.rate
     falling = 2 * np.sqrt(2 * (1 - TOP_SHARE) * height / motion.gravity)

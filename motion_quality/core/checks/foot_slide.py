@@ -139,7 +139,7 @@ def _slides(
 
 
 def _with_easing(slip: Floats, run: slice, most: int, speed: float) -> slice:
-    """A slide starts and ends more slowly than it takes to be noticed."""
+    """Returns the run widened by the slow start and end of its slide."""
     onward = slip @ unit(slip[run].sum(axis=0)) > speed
     sides = onward[: run.start][::-1], onward[run.stop :]
     before, after = (int(np.logical_and.accumulate(side[:most]).sum()) for side in sides)

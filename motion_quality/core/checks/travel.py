@@ -49,14 +49,16 @@ def against_declared(subject: Subject, limit: float) -> Iterator[Hit]:
         return
     seconds, m_s = (len(motion) - 1) / motion.rate, body.unit / body.scale
     path = flat(motion.positions[:, body.tree.members[0]])
-    belt, travelled = float(length(subject.ground.velocity)), float(length(path[-1] - path[0]))
-    speed = belt or travelled / seconds
+    ground_speed, traveled = float(length(subject.ground.velocity)), float(length(path[-1] - path[0]))
+    speed = ground_speed or traveled / seconds
     footfall = float(np.median([spans.size(each.span) for each in subject.footfalls] or [len(motion)])) / motion.rate
     faults = []
-    if settings.root_motion and belt:
-        faults.append((belt, f"Is declared to have root motion, but stays in place at {belt * m_s:.2f} m/s"))
-    if settings.root_motion is False and not belt and travelled > IN_PLACE_CM and speed > SLOWEST_CM_S:
-        faults.append((speed, f"Is declared to stay in place, but travels {travelled * m_s:.2f} m"))
+    if settings.root_motion and ground_speed:
+        faults.append(
+            (ground_speed, f"Is declared to have root motion, but stays in place at {ground_speed * m_s:.2f} m/s")
+        )
+    if settings.root_motion is False and not ground_speed and traveled > IN_PLACE_CM and speed > SLOWEST_CM_S:
+        faults.append((speed, f"Is declared to stay in place, but travels {traveled * m_s:.2f} m"))
     if settings.speed is not None:
         message = f"Its feet imply {speed * m_s:.2f} m/s, but {settings.speed:.3g} m/s is declared"
         faults.append((abs(speed - settings.speed / m_s), message))

@@ -24,7 +24,7 @@ BEARING_HIP_CM = 45.0  # over a lower foot, the body may sit on something unseen
 BEARING_REST_SHARE = 0.6  # or this share of the hip's height at rest, for a body that stands low
 NEAR_CM = 6.0  # a sole that comes this near the floor of the rest pose touches it
 DANGLING_SHARE = 0.8  # of the clip; a hand or a tail that only dips under the feet does so for less
-DEEPEST_CM = 15.0  # one that goes further under it was never animated on it
+DEEPEST_CM = 15.0  # a sole that goes further under the floor of the rest pose was never animated on it
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,8 @@ def find_floor(
 
     # A foot that keeps pace with the ground under an in-place cycle stands, even if it is never flat.
     is_in_place = is_in_place and (rest_level is None or abs(level - rest_level) < DEEPEST_CM)
-    standing = ((resting if is_in_place else bearing) & still & (np.abs(flats - level).min(axis=2) < NEAR_CM / 2)).any(
-        axis=1
-    )
+    is_on_level = np.abs(flats - level).min(axis=2) < NEAR_CM / 2
+    standing = ((resting if is_in_place else bearing) & still & is_on_level).any(axis=1)
     trunk = motion.positions[:, motion.body.spine, 2].min(axis=1)
     is_upright = np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # the feet of a body that lies show nothing
     is_firm = bool(is_upright and standing.sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion)))

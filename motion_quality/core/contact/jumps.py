@@ -32,7 +32,7 @@ class Jump:
 
 
 def find_jumps(center: Floats, is_free: Mask, gap: Floats, rate: float, gravity: float) -> list[Jump]:
-    """`is_free` is where nothing touches or holds the body, and `gap` the height of its lowest point."""
+    """Returns the jumps. `is_free` is where nothing bears the body, and `gap` is the height of its lowest point."""
     jumps = []
     for run in spans.long_runs(is_free & (gap > AIR_CM), max(round(SHORTEST_S * rate), FEWEST_SAMPLES)):
         edge = round(EDGE_SHARE * spans.size(run))

@@ -38,7 +38,7 @@ BALL_SHARE = 0.7  # of the sole's length
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """The three points are level with each other when the foot is flat."""
+    """A sole's heel, ball and toe tip, which are level with each other when the foot is flat."""
 
     bones: tuple[int, int, int]
     local: Floats  # (3, 3) in those bones' frames
@@ -52,7 +52,7 @@ class Shape:
         return self.skin is None and len(set(self.bones)) == 1 and not np.ptp(self.local, axis=0).any()
 
     def placed(self, motion: Motion) -> Floats:
-        """(N, 3, 3)"""
+        """Returns the (N, 3, 3) world positions of heel, ball and toe tip."""
         return np.stack([motion.place(bone, local) for bone, local in zip(self.bones, self.local, strict=True)], axis=1)
 
 
@@ -65,7 +65,7 @@ def find_shape(
     skin_points: SkinPoints | None,
     is_level: bool,
 ) -> Shape:
-    """On ground that is not level, the clip cannot show what flat is."""
+    """Returns the shape of one sole. Unless `is_level`, the clip cannot show how a flat foot stands."""
     standing, seconds = _standing_samples(motion, leg, is_low, spin)
     shape = _of_skeleton(
         motion, leg, standing, rest_pose, is_shown=is_level and not skin_points and seconds >= LEAST_STANDING_S
@@ -92,7 +92,7 @@ def _of_skeleton(motion: Motion, leg: Leg, standing: Mask, rest_pose: RestPose |
 
 
 def _from_skin(shape: Shape, leg: Leg, rest_pose: RestPose, skin_points: SkinPoints) -> Shape:
-    """The same shape if the foot has no skin."""
+    """Returns the shape fitted to the underside of the foot's skin, or the given one if the foot has no skin."""
     pose, tree = rest_pose.pose, rest_pose.pose.body.tree
     in_leg, in_foot = (
         np.isin(skin_points.owners, [b for b in tree.members if top in tree.lineage(b)])
@@ -121,7 +121,7 @@ def _from_skin(shape: Shape, leg: Leg, rest_pose: RestPose, skin_points: SkinPoi
 
 
 def _standing_samples(motion: Motion, leg: Leg, is_low: Mask, spin: Floats) -> tuple[Mask, float]:
-    """Where the foot most likely stands flat, and for how long it surely does. It may be sliding meanwhile."""
+    """Returns where the foot most likely stands flat, sliding or not, and for how many seconds it surely does."""
     ankle = motion.positions[:, leg.foot, 2]
     standing, conditions = (
         np.ones(len(motion), bool),
@@ -141,13 +141,13 @@ def _standing_samples(motion: Motion, leg: Leg, is_low: Mask, spin: Floats) -> t
 
 
 def _usual_in(motion: Motion, bone: int, standing: Mask, vectors: Floats) -> Floats:
-    """World vectors as the bone usually sees them while the foot stands."""
+    """Returns the median of the world vectors in the bone's frame, over the samples in which the foot stands."""
     seen = quaternion.unrotate(motion.rotations[:, bone], vectors)
     return np.median(seen[standing], axis=0)
 
 
 def _from_bones(poses: Motion, motion: Motion, leg: Leg, standing: Mask) -> Shape:
-    """`standing` is among the `poses`, which are the motion's or its rest pose."""
+    """Returns a shape inferred from the joints in the `standing` samples of `poses`, the motion or its rest pose."""
     up = unit(_usual_in(poses, leg.foot, standing, UP))
     if leg.toe is not None:
         ball = _usual_in(poses, leg.foot, standing, poses.positions[:, leg.toe] - poses.positions[:, leg.foot])
@@ -174,7 +174,7 @@ def _from_bones(poses: Motion, motion: Motion, leg: Leg, standing: Mask) -> Shap
 
 
 def _knee_direction(motion: Motion, leg: Leg, up: Floats) -> Floats:
-    """Where the knee points, in the foot's frame and along the ground; zero if it never bends."""
+    """Returns where the knee points, in the foot's frame and along the ground; zero if it never bends."""
     hip, knee, ankle = (motion.positions[:, b] for b in (leg.limb.root, leg.limb.chain[leg.limb.middle], leg.foot))
     line = unit(ankle - hip)
     bend = knee - hip - dot(knee - hip, line)[:, None] * line

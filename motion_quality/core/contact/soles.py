@@ -32,14 +32,14 @@ class Sole:
     leg: Leg
     shape: Shape
     points: Floats  # (N, 3, 3) heel, ball and toe tip, smoothed
-    heights: Floats  # (N, 3) of those points above the relief
+    heights: Floats  # (N, 3) of those points above the terrain
     velocities: Floats  # (N, 3, 3) against it
     spin: Floats  # (N, 3) the foot's angular velocity in rad/s
     is_over_mesh: Mask  # (N,)
 
     @property
     def is_skinned(self) -> bool:
-        """Then the heights are those of the mesh's underside, plus THICKNESS_CM."""
+        """Whether the sole comes from a mesh. Its heights are then the mesh's underside, plus THICKNESS_CM."""
         return self.shape.skin is not None
 
     @property
@@ -75,7 +75,7 @@ class Sole:
 
 
 def _least_in_box(start: Floats, axes: list[tuple[Floats, Any, Any]]) -> Floats:
-    """The shortest of start + sum(amount * axis), with each (axis, low, high) bounding its amount."""
+    """Returns the shortest of start + sum(amount * axis), with each (axis, low, high) bounding its amount."""
     amounts = [np.zeros(len(start)) for _ in axes]
     result = start
     for _ in range(DESCENT_ROUNDS):
@@ -102,7 +102,7 @@ def find_soles(
 
 
 def _leveled(soles: list[Sole], at: int, rest_pose: RestPose | None) -> Sole:
-    """A forepaw's last joint may stand higher than a hind paw's."""
+    """Returns a further leg's sole at the level of the first pair, as a forepaw's last joint may stand higher."""
     sole, twins = soles[at], (soles[:2], soles[at // 2 * 2 :][:2])
     if rest_pose:
         first, own = (np.mean([each.shape.placed(rest_pose.pose)[0, BALL, 2] for each in pair]) for pair in twins)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +23,7 @@ from .soles import BALL, HEEL, Sole
 from .stance import UNLOADED_SHARE, Feet
 from .terrain import Terrain
 
-ROUNDS = 2  # of fitting the ground; a third changes next to nothing
+ROUNDS = 2  # of fitting the ground: first to every still foot, then to those that were found to touch it
 LOAD_SMOOTHING_S = 0.04  # Gaussian sigma; a second derivative needs more than a first, and a hop lasts 0.2 s
 LONGEST_FLIGHT_S = 0.7  # feet that stay higher for longer show a higher ground, until that has been fitted
 LEANING_S = 0.15  # before and after a seat or knee touches, the foot is already light
@@ -59,16 +61,9 @@ def find_support(
     is_relieved = is_held | (body_contact.lowest_gap(motion, clearance) < lowest - THICKNESS_CM + body_contact.TOUCH_CM)
     feet = Feet(motion, soles, _slips(soles, velocity), load, is_relieved, marks)
 
-    evidence = stance.touch_evidence(feet, feet.heights - _without_flights(motion, lowest)[:, None])
-    down = stance.touching(feet, evidence)
-    for _ in range(ROUNDS):
-        if velocity.any():
-            velocity = refined_velocity(feet, down, velocity)
-            feet = replace(feet, slips=_slips(soles, velocity))
-        ground = fit_ground(feet, down, is_held, velocity, given_floor, rest_pose, terrain)
-        evidence = stance.touch_evidence(feet, *_lifts(feet, ground))
-        down = stance.touching(feet, evidence)
-
+    fit = partial(fit_ground, is_held=is_held, given_floor=given_floor, rest_pose=rest_pose, terrain=terrain)
+    feet, ground, evidence, down = _by_turns(feet, velocity, fit)
+    velocity = ground.velocity
     if not ground.floor.is_touched or not (down & (np.abs(feet.heights - ground.under) < DEEPEST_CM)).any():
         # Feet that never come near the ground swim or fly, however steadily they move.
         down, velocity = marks > 0, np.zeros(3)
@@ -94,6 +89,21 @@ def find_support(
     clearance = _over(clearance, ground)
     contacts = body_contact.with_hand_loads(motion, clearance, contacts)
     return Support(ground, sorted(contacts, key=lambda each: (each.span.start, each.bone)), clearance)
+
+
+def _by_turns(feet: Feet, velocity: Floats, fit: Callable[..., Ground]) -> tuple[Feet, Ground, Floats, Mask]:
+    """Returns the feet against the final ground, that ground, the evidence of touching, and the (N, feet) states."""
+    level = _without_flights(feet.motion, feet.heights.min(axis=1))
+    evidence = stance.touch_evidence(feet, feet.heights - level[:, None])
+    down = stance.touching(feet, evidence)
+    for _ in range(ROUNDS):
+        if velocity.any():
+            velocity = refined_velocity(feet, down, velocity)
+            feet = replace(feet, slips=_slips(feet.soles, velocity))
+        ground = fit(feet, down, velocity=velocity)
+        evidence = stance.touch_evidence(feet, *_lifts(feet, ground))
+        down = stance.touching(feet, evidence)
+    return feet, ground, evidence, down
 
 
 def _slips(soles: list[Sole], velocity: Floats) -> Floats:

@@ -56,7 +56,7 @@ class Terrain:
         return bool(np.ptp(reading.heights) > INTRUDER_CM or reading.velocities.any())
 
     def under(self, points: Floats, rows: slice = slice(None)) -> Reading:
-        """(N, K, 3) points; NaN for those that do not matter."""
+        """Returns the terrain under (N, K, 3) points. Points that are NaN are not looked up."""
         heights, velocities = np.full(points.shape[:2], -np.inf), np.zeros(points.shape)
         for surface in self.surfaces:
             own = self.heights_of(surface, points, rows)
@@ -122,7 +122,7 @@ def find_terrain(clip: Clip, motion: Motion) -> Terrain:
 def _borne_by(
     level: Terrain, among: tuple[Surface, ...], points: Floats, velocities: Floats, rows: slice
 ) -> tuple[Surface, ...]:
-    """The surfaces that the feet, or the seat in the last column, come to rest on."""
+    """Returns the surfaces that the feet, or the seat in the last column, come to rest on."""
     gaps = np.array([points[..., 2] - level.heights_of(each, points, rows) for each in among]).reshape(
         -1, *points.shape[:2]
     )

@@ -19,7 +19,7 @@ def jumps(subject: Subject) -> list[Jump]:
 
 
 def true_arc(subject: Subject, span: slice) -> Floats:
-    """(n, 3) of the center of mass, between where it is at the span's two ends."""
+    """Returns the (n, 3) path of a center of mass that falls freely between its places at the span's two ends."""
     path, times = subject.motion.center[span], np.arange(spans.size(span)) / subject.motion.rate
     return np.linspace(path[0], path[-1], len(path)) + np.outer(
         subject.motion.gravity * times * (times[-1] - times) / 2, UP

@@ -15,14 +15,14 @@ REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest po
 
 
 def gap(subject: Subject) -> Floats:
-    """(N,) from the ground to the lowest point of the whole body: people kneel, sit and lie down."""
+    """Returns the (N,) gap in cm under the lowest point of the whole body, since people kneel, sit and lie down."""
     feet = np.stack([sole.height for sole in subject.soles], axis=1) - subject.ground.highest
     hands = [hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
     return np.min([*feet.T, *hands, *subject.clearance.gaps.T], axis=0)
 
 
 def is_airborne(subject: Subject) -> bool:
-    """A game's clip of a jump or a flight is played at any height, so it may be made at any."""
+    """Returns whether the clip is all in the air. A game plays a jump or a flight at any height."""
     floor = subject.ground.floor
     if any(lean.part != "hand" or not floor.is_touched for lean in subject.leans if lean.is_on_ground):
         return False
@@ -36,7 +36,7 @@ def in_flight(subject: Subject) -> Mask:
 
 
 def floor_offset(subject: Subject) -> tuple[float, float]:
-    """How far the feet stand above where they should, and how much of that no unseen sole explains."""
+    """Returns how far the feet stand above where they should, and how much of that no unseen sole explains."""
     ground = subject.ground
     floor, is_skinned = ground.floor, all(sole.is_skinned for sole in subject.soles)
     if subject.settings.floor is not None:

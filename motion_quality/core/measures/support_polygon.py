@@ -22,7 +22,7 @@ def overhang(subject: Subject) -> Floats:
 
 
 def outline(subject: Subject, sample: int) -> Floats:
-    """(corners, 2) of the support."""
+    """Returns the (corners, 2) outline of the support polygon at one sample."""
     edges = subject.cached(_edges)[sample]
     sides = np.stack([_HEADINGS.T, np.roll(_HEADINGS.T, 1, axis=0)], axis=1)
     return np.linalg.solve(sides, np.stack([edges, np.roll(edges, 1)], axis=1)[..., None])[..., 0]

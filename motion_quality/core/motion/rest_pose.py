@@ -37,7 +37,7 @@ def posed_at_rest(clip: Clip, motion: Motion) -> Motion:
 
 @dataclass(frozen=True, eq=False)
 class SkinPoints:
-    """The skin's points in the terms of `Motion`."""
+    """The skin's points, Z up and in body-scaled cm."""
 
     motion: Motion
     rest: Floats  # (P, 3)
@@ -58,7 +58,7 @@ class SkinPoints:
         return self.bones[:, 0]
 
     def restated(self, sample: int) -> tuple[RestPose, SkinPoints]:
-        """With a pose of the clip in place of a rest pose that does not stand."""
+        """Returns one pose of the clip and the skin in it, to stand in for a rest pose that does not stand."""
         pose = replace(
             self.motion, positions=self.motion.positions[[sample]], rotations=self.motion.rotations[[sample]]
         )
