@@ -34,6 +34,8 @@ def fix_file(
     path: Path, selection: Selection, settings: Settings, options: FixOptions, destination: Destination | None
 ) -> list[ClipReport]:
     """A clip whose fixes cannot be written as they were planned stays as it is, and its report says why."""
+    if registry.of(path).curves is None:
+        return _copied(path, selection, settings, destination)
     opened, reports, fixes = importers.load(path), list[ClipReport](), dict[int, _Fix]()
     for take in clips.takes_in(opened, selection):
         own = for_action(settings, inspection.action_of(take))
@@ -56,6 +58,15 @@ def fix_file(
                 return [replace(written[at], repairs=e.repairs) if at in written else e for at, e in enumerate(reports)]
         outputs.write_unchanged(path, draft, destination)
     return reports
+
+
+def _copied(path: Path, selection: Selection, settings: Settings, destination: Destination | None) -> list[ClipReport]:
+    """Checks a file of a format that cannot be written, and copies it."""
+    reports = inspection.check_file(path, selection, settings)
+    if destination:
+        outputs.copy(path, destination)
+    note = f"Nothing was fixed, since {registry.of(path).name} can only be checked; fix the scene that it came from"
+    return [replace(report, notes=(*report.notes, note)) for report in reports]
 
 
 def _curves(path: Path) -> animated.File:

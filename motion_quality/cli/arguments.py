@@ -122,7 +122,9 @@ def _add_repairing(command: argparse.ArgumentParser) -> None:
 
 
 def _add_paths(command: argparse.ArgumentParser) -> None:
-    command.add_argument("paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM or .blend file, or a folder")
+    command.add_argument(
+        "paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM, USD or .blend file, or a folder"
+    )
 
 
 def _add_fail_on(command: argparse.ArgumentParser) -> None:

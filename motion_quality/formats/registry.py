@@ -52,9 +52,10 @@ FBX = Format(name="FBX", suffixes=(".fbx",), curves=fbx.File)
 GLTF = Format(name="glTF", suffixes=(".glb", ".gltf"), curves=gltf.File)
 VRM = Format(name="VRM", suffixes=(".vrm",), curves=gltf.File)
 VRMA = Format(name="VRM animation", suffixes=(".vrma",), curves=gltf.File, is_general=True)
+USD = Format(name="USD", suffixes=(".usd", ".usda", ".usdc", ".usdz"), is_general=True)
 BLEND = Format(name="a Blender file", suffixes=(".blend",))
 
-FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, VRMA, BLEND) for suffix in each.suffixes}
+FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, VRMA, USD, BLEND) for suffix in each.suffixes}
 
 
 def find(path: str | os.PathLike[str]) -> Format | None:

@@ -25,6 +25,7 @@ from ..animation import actions, playback
 log = logging.getLogger(__name__)
 
 FBX_FIRST_FRAME = 1.0  # where both FBX importers put the time zero
+USD_MEASURING_RATE = 1000  # time codes a second; so many that Blender merges no keys
 UNPARSED_NOTE = "The file's own curves could not be read, so cubic keys and layers count as Blender imports them"
 
 
@@ -44,8 +45,11 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
         with _reading(path):
             bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=with_ui, use_scripts=run_scripts)
         return Opened(_scene())
-    # Unlike factory settings, this keeps the user's preferences and this extension.
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+    if file_format is registry.USD:
+        with _reading(path):
+            _import_usd(path)
+        return Opened(_scene(), is_imported=True)
+    _clear()
     is_fbx = file_format is registry.FBX
     with TemporaryDirectory() as folder:
         readings = _prepared(path, copy := Path(folder, path.name))
@@ -69,6 +73,17 @@ def _prepared(path: Path, copy: Path) -> list[Reading] | None:
     except registry.DAMAGE:
         log.debug("Reading the curves of %s failed", path, exc_info=True)
         return None
+
+
+def _clear() -> None:
+    """Opens an empty scene. Unlike factory settings, this keeps the user's preferences and this extension."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+
+
+def _set_rate(rate: float) -> None:
+    render = _scene().render
+    render.fps = max(round(rate), 1)
+    render.fps_base = render.fps / rate
 
 
 def _scene() -> bpy.types.Scene:
@@ -173,17 +188,40 @@ def _import_gltf(filepath: str) -> None:
         _finish(bpy.ops.import_scene.gltf(filepath=filepath, import_pack_images=False))
     finally:
         bpy.app.handlers.depsgraph_update_pre.remove(_unassign_actions)
-    fps = playback.scene_fps(scene := _scene())
+    fps = playback.scene_fps(_scene())
     rate = timing.authored_rate(max((track.key_frames() for track in _tracks()), key=len, default=np.zeros(0)), fps)
     if rate != fps:
-        scene.render.fps = max(round(rate), 1)
-        scene.render.fps_base = scene.render.fps / rate
+        _set_rate(rate)
         _scale_keys(rate / fps, 0)
+
+
+def _import_usd(path: Path) -> None:
+    """Blender takes time codes for frames, and does not tell their rate.
+
+    USD rescales the time of a sublayer, so a first import under a layer of known rate measures it.
+    """
+    if not bpy.app.build_options.usd:
+        raise InputError("This build of Blender cannot read USD")
+
+    def last_key(source: Path, **options: Any) -> float:
+        _clear()
+        with in_a_window():
+            _finish(bpy.ops.wm.usd_import(filepath=str(source), import_materials=False, **options))
+        posing = (track for track in _tracks() if track.keyed_bones())
+        return max((float(np.abs(track.key_frames()).max(initial=0)) for track in posing), default=0.0)
+
+    with TemporaryDirectory() as folder:
+        asset = path.absolute().as_posix().replace("@@@", r"\@@@")
+        layer = f"#usda 1.0\n(\n    timeCodesPerSecond = {USD_MEASURING_RATE}\n    subLayers = [@@@{asset}@@@]\n)\n"
+        (above := Path(folder, "above.usda")).write_text(layer, encoding="utf-8")
+        seconds = last_key(above, import_meshes=False) / USD_MEASURING_RATE
+    if (codes := last_key(path.absolute())) and seconds:
+        _set_rate(round(codes / seconds, 3))
 
 
 def load_bvh(path: Path, up: str, unit: float) -> bpy.types.Scene:
     """Imports a BVH for viewing. Checks use our own reader, which takes far more files."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+    _clear()
     axes: dict[str, Any] = {"axis_up": up, "axis_forward": "Y" if up.endswith("Z") else "-Z"}
     try:
         with in_a_window():

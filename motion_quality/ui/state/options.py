@@ -129,7 +129,7 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         items=[
             ("ACTION", "Action", "Another action of this armature"),
             ("ARMATURE", "Armature", "Another armature, as it plays"),
-            ("FILE", "File", "A BVH, FBX, glTF, VRM or .blend file"),
+            ("FILE", "File", "A BVH, FBX, glTF, VRM, USD or .blend file"),
         ],
     )
     reference_action: StringProperty(name="Action", description="The action from before the step")
