@@ -1,5 +1,7 @@
 """glTF is judged as the format defines it, and a fix changes only the curves that it names."""
 
+import base64
+
 import numpy as np
 import pytest
 
@@ -184,3 +186,38 @@ def test_a_moving_prop_is_no_skeleton(walks, tmp_path):
         tmp_path / "door.glb", ("Open", {(file.node("Hips"), "translation"): linear([0, 1], np.eye(3)[:2])})
     )
     assert "no armature" in Job(str(source), Selection(), api.Settings()).run().report.error
+
+
+# The motion of the test below, as meshoptimizer's encoder packs it.
+PACKED_TURNS = (
+    "oAcATVVjdZGv1TF3nbvL0829/wAAAKN7p9sFCoq13QMDA1IAAAAFAAD/75PSonA6MWf8AAAAm8t2BQAA4AAKHAAAAAkFP//AAEI4"
+    "JgwVP3EcDwAAABN5BSqowAALDgAAAA8FAABAAAgAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA/wc="
+)
+PACKED_PLACES = (
+    "oAAHABAQEBAQEBAQEBAQEBAQEP8AAABvCAgIAASAAAAAAATAAAAAQAAEgAAAAAcA/////////////////////wAAAP+Af4AHAAAE"
+    "BAgIDAwQEBQUGBgcHP8AAABfEBISAASAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAADzAMD/8wAAAPM="
+)
+
+
+def test_curves_that_are_compressed_with_meshopt(walks, tmp_path):
+    file, steps = Gltf(walks["sound"]), np.arange(20)
+    hips, document = file.node("Hips"), file.json
+    turns = np.stack([0.6 * np.sin(steps / 8), 0 * steps, 0.8 * np.sin(steps / 8), np.cos(steps / 8)], axis=1)
+    places = np.stack([steps / 4, 0 * steps - 2, steps**2 / 64], axis=1)
+    curves = {(hips, "rotation"): linear(steps / 30, turns), (hips, "translation"): linear(steps / 30, places)}
+    plain = file.write(tmp_path / "plain.glb", ("Walk", curves))
+    packings = (PACKED_TURNS, 8, "QUATERNION"), (PACKED_PLACES, 12, "EXPONENTIAL")
+    for sampler, (text, stride, kind) in zip(document["animations"][0]["samplers"], packings, strict=True):
+        accessor, size = document["accessors"][sampler["output"]], len(base64.b64decode(text))
+        accessor |= {"componentType": 5122, "normalized": True} if kind == "QUATERNION" else {}
+        packed = {"buffer": len(document["buffers"]), "byteLength": size, "byteStride": stride, "count": 20}
+        packed |= {"mode": "ATTRIBUTES", "filter": kind}
+        document["buffers"].append({"uri": f"data:application/octet-stream;base64,{text}", "byteLength": size})
+        document["bufferViews"][accessor["bufferView"]] |= {
+            "byteOffset": 0,
+            "extensions": {"EXT_meshopt_compression": packed},
+        }
+    document["extensionsUsed"] = document["extensionsRequired"] = ["EXT_meshopt_compression"]
+    file.container.write(source := tmp_path / "packed.glb")
+    assert joints_cm(source)[0] == pytest.approx(joints_cm(plain)[0], abs=0.2)
+    assert any("meshes are compressed" in note for note in checked(source, only=["pop"])[0].notes)

@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from ...core.data.errors import InputError
 from ...core.math.arrays import Floats
 from ..companions import Destination
+from . import meshopt
 
 _HEADER, _CHUNK = struct.Struct("<4sII"), struct.Struct("<I4s")
 _MAGIC, _JSON, _BINARY = b"glTF", b"JSON", b"BIN\0"
@@ -33,6 +33,7 @@ class Container:
             self._chunks[kind] = data[at - size : at]
         self.json: dict[str, Any] = json.loads(self._chunks[_JSON])
         self._buffers: dict[int, bytearray] = {}
+        self._unpacked: dict[int, bytes] = {}  # by buffer view
         self._grown: int | None = None  # the buffer that takes new data
 
     def _buffer(self, index: int) -> bytearray:
@@ -61,11 +62,23 @@ class Container:
 
     def _view(self, user: dict[str, Any], kind: np.dtype[Any], shape: tuple[int, int]) -> Floats:
         view = self.json["bufferViews"][user["bufferView"]]
-        if any("meshopt" in name for name in view.get("extensions", ())):
-            raise InputError("The file's curves are compressed with meshopt, and cannot be changed in place")
-        start = view.get("byteOffset", 0) + user.get("byteOffset", 0)
+        start = user.get("byteOffset", 0)
         strides = view.get("byteStride", kind.itemsize * shape[1]), kind.itemsize
+        if packed := next((each for name, each in view.get("extensions", {}).items() if "meshopt" in name), None):
+            return np.ndarray(shape, kind, self._unpacked_view(user["bufferView"], packed), start, strides).astype(
+                float
+            )
+        start += view.get("byteOffset", 0)
         return np.ndarray(shape, kind, self._buffer(view["buffer"]), start, strides).astype(float)
+
+    def _unpacked_view(self, index: int, packed: dict[str, Any]) -> bytes:
+        if index not in self._unpacked:
+            start = packed.get("byteOffset", 0)
+            data = bytes(self._buffer(packed["buffer"])[start : start + packed["byteLength"]])
+            self._unpacked[index] = meshopt.unpacked(
+                data, packed["count"], packed["byteStride"], packed.get("filter", "NONE")
+            )
+        return self._unpacked[index]
 
     def add(self, values: Floats) -> int:
         """A new accessor for (count, width) floats."""
