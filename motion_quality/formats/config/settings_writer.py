@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from ...core.data.errors import InputError
 from .. import output
 from . import settings_file
@@ -16,6 +14,8 @@ from . import settings_file
 
 def update(path: Path, top: Mapping[str, Any], limits: Mapping[str, float]) -> None:
     """Raises InputError, and writes nothing, unless both the old and the new text are valid settings."""
+    import tomlkit  # only here, so that a checkout can be enabled in a Blender that lacks the bundled wheel
+
     old = settings_file.text_of(path) if path.exists() else f"format = {settings_file.FORMAT}\n"
     settings_file.parse(old, path)
     document = tomlkit.parse(re.sub(r"\r+\n?", "\n", old).rstrip("\n") + "\n")
