@@ -16,13 +16,11 @@ from .tree import Tree
 
 # The lengths below are shares of the body's extent, which is about its height.
 LOOSE_WOBBLE = 0.08  # a joint that strays this far in its parent's frame is not fixed to it; noise is less
-CARRIER_DISTANCE = 0.25  # no link of a spine is this long, so a root this far away is outside the body
 NEAR_JOINT = 0.05  # an exported foot or twist bone starts this near the bone that it belongs to
-NEAR_BODY = 0.2  # a control rig's hip or shoulder starts this near the spine
+NEAR_BODY = 0.25  # no link of a trunk is longer, so a hip or shoulder starts this near, and a farther root is outside
 
-ALONG_REST_COSINE = 0.995  # within 6 degrees, where the rest pose alone has to show it
 SIBLING_SHARE = 0.1  # of a bone's length: what starts this near its head does not hang from it
-TWIN_SHARE = 0.05  # of their size: the two sides of a rig differ by less
+TWIN_SHARE = 0.05  # of their size: the two sides of a modeled rig differ by less
 MAX_CARRIERS = 4  # a longer chain before the first fork is a body itself: an arm, a snake
 WOBBLE_WEIGHT = 5.0  # moving together is better evidence of a joint than lying near
 
@@ -47,7 +45,7 @@ def build(clip: Clip, poses: Poses, chosen: Collection[int] = ()) -> Tree:
     shown = (
         set(bones) if is_skinned is None else _shown(parents, bones, {*np.flatnonzero(is_skinned).tolist(), *chosen})
     )
-    is_far = is_loose | (links > CARRIER_DISTANCE)
+    is_far = is_loose | (links > NEAR_BODY)
     top, carriers = _find_top([p if b in shown else -1 for b, p in enumerate(parents)], sorted(shown), links, is_far)
     strays = {bone: NEAR_JOINT for bone in bones if parents[bone] in carriers and bone not in (top, *carriers)}
     strays |= {bone: NEAR_BODY for bone in bones if parents[bone] < 0 and bone not in (top, *carriers)}
@@ -147,7 +145,7 @@ def _find_top(parents: list[int], bones: list[int], links: Floats, is_far: Mask)
         largest = max(children[trunk[-1]], key=lambda child: counts[child])
         others = [child for child in children[trunk[-1]] if child != largest]
         is_joined = not is_far[largest] and any(counts[child] > 1 and not is_far[child] for child in others)
-        has_limbs = sum(counts[child] > 2 and reach[child] > CARRIER_DISTANCE for child in others) > 1
+        has_limbs = sum(counts[child] > 2 and reach[child] > NEAR_BODY for child in others) > 1
         if is_joined or has_limbs or 2 * counts[largest] <= counts[trunk[0]]:
             break
         trunk.append(largest)
@@ -169,19 +167,19 @@ def _costs(
     is_leaf = np.array([not children for children in kinematics.children_of(parents)])
     tips, heads = tips / extent, poses.positions
 
-    def fit(offsets: Floats, cosine: float) -> tuple[Floats, Floats, Mask]:
+    def fit(offsets: Floats) -> tuple[Floats, Floats, Mask]:
         """How far the stray lies from each bone and along it, and whether it continues a last bone."""
         along = np.clip(dot(offsets, tips) / np.maximum(dot(tips, tips), TINY), 0, 1)
-        is_in_line = dot(unit(offsets), unit(skeleton.tips)) > cosine
+        is_in_line = dot(unit(offsets), unit(skeleton.tips)) > ALONG_COSINE
         return length(offsets - along[:, None] * tips), along, is_leaf & is_in_line & (length(offsets) < LONGEST_BONE)
 
     offsets, wobble = _seen_from(heads[:, [stray]], heads, poses.rotations, extent)
-    distance, along, continues = fit(offsets, ALONG_COSINE)
+    distance, along, continues = fit(offsets)
     fits = (wobble < LOOSE_WOBBLE) & ((distance < strays[stray]) | continues)
     if skeleton.rest_rotations is not None:
         # An IK foot leaves a leg that cannot reach it; at rest it still continues the shin.
         at_rest = quaternion.unrotate(skeleton.rest_rotations, skeleton.rest[stray] - skeleton.rest) / extent
-        rest_distance, _, rest_continues = fit(at_rest, ALONG_REST_COSINE)
+        rest_distance, _, rest_continues = fit(at_rest)
         fits |= rest_continues | (is_leaf & (rest_distance < NEAR_JOINT))
     if np.isinf(strays[stray]):
         fits[:] = True

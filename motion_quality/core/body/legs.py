@@ -9,15 +9,13 @@ import numpy as np
 
 from ..math.arrays import Floats, Mask, length, unit
 from . import limbs, names
-from .limbs import Limb, Pair
+from .limbs import SAME_PLACE, Limb, Pair
 from .tree import Tree
 
 # In lengths of the first pair of legs.
-FOOT_HEIGHT_LEGS = 0.22  # an ankle in high heels is lower than this; a dog's hock is higher, and no part of its paw
-STANDING_BAND_LEGS = 0.2  # a limb that ends this near the lowest point may be standing
+NEAR_GROUND_LEGS = 0.22  # an ankle in high heels is this near the ground, and a dog's hock is not
 RESTING_HAND_HEIGHT_LEGS = 0.7  # in the rest pose, even a hanging hand is this far above the feet
 SHORTEST_FORELEG_LEGS = 0.75  # a dog's or a horse's is longer; a person's arm has 0.65
-LEVEL_LEGS = 0.01  # a rest pose whose ankles differ more in height is a frame of the motion
 MIN_BALL_DISTANCE_LEGS = 0.03  # a joint nearer than this to the ankle is a helper, not the ball of the foot
 
 STANDING_TIME_SHARE = 0.3  # a galloping foreleg stands this often; an arm that picks things up does not
@@ -70,7 +68,7 @@ def hind_pair(tree: Tree, bone_names: Sequence[str], pairs: Sequence[Pair], upwa
         return None
     if upward is None or limbs.is_named(best[0], bone_names, names.LEG):
         return best
-    band = STANDING_BAND_LEGS * best[0].length
+    band = NEAR_GROUND_LEGS * best[0].length
     return best if rest_stands(tree, best, upward) or stands_in_clips(tree, best, upward, band) else None
 
 
@@ -83,9 +81,9 @@ def _named_like_a_leg(limb: Limb, bone_names: Sequence[str]) -> int:
 
 def rest_stands(tree: Tree, legs: Sequence[Limb], upward: Floats) -> bool:
     """Whether the rest pose has these legs level with each other, and the rest of the body above their ends."""
-    heights, band = tree.rest @ upward, STANDING_BAND_LEGS * legs[0].length
+    heights, band = tree.rest @ upward, NEAR_GROUND_LEGS * legs[0].length
     lowest = _rest_height(tree, legs, upward)
-    is_level = np.ptp(heights[[leg.end_bone for leg in legs[:2]]]) < LEVEL_LEGS * legs[0].length
+    is_level = np.ptp(heights[[leg.end_bone for leg in legs[:2]]]) < SAME_PLACE * legs[0].length
     is_raised = heights[list(legs[0].bones)].max() > lowest + band
     return bool(is_level and is_raised and lowest < heights[list(tree.members)].min() + band)
 
@@ -102,7 +100,7 @@ def further_legs(
     tree: Tree, bone_names: Sequence[str], pairs: Sequence[Pair], hind: Sequence[Limb], upward: Floats, at_rest: bool
 ) -> list[Limb]:
     """The pairs that stand as the hind legs do: `at_rest` if that pose shows it, and else in the clips."""
-    band, are_limbs_named = STANDING_BAND_LEGS * hind[0].length, limbs.is_named(hind[0], bone_names, names.LEG)
+    band, are_limbs_named = NEAR_GROUND_LEGS * hind[0].length, limbs.is_named(hind[0], bone_names, names.LEG)
 
     def is_leg(pair: Pair) -> bool:
         if are_limbs_named and not limbs.is_named(pair[0], bone_names, names.LEG | names.ARM | names.FRONT):
@@ -126,7 +124,7 @@ def with_foot(tree: Tree, limb: Limb, upward: Floats, at_rest: bool, is_foot: bo
     heights = (_at_rest(tree, limb)[None] if at_rest else limb.joints(tree))[:, limb.end :] @ upward
 
     def is_low(floor: Floats) -> Mask:
-        return np.percentile(heights - floor[:, None], 25, axis=0) < FOOT_HEIGHT_LEGS * limb.length
+        return np.percentile(heights - floor[:, None], 25, axis=0) < NEAR_GROUND_LEGS * limb.length
 
     if limb.end == len(limb.chain) or (tree.has_true_tips and not is_foot and not is_low(heights[:, -1])[:-1].any()):
         return Leg(limb, limb.chain[-1], None, has_ankle=False)

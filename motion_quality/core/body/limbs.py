@@ -10,6 +10,7 @@ import numpy as np
 
 from ..math.arrays import TINY, Floats, Mask, length
 from . import names
+from .hierarchy import TWIN_SHARE
 from .tips import extent_of
 from .tree import Tree
 
@@ -17,9 +18,8 @@ SHORTEST_LIMB = 0.05  # of the body's extent; a dragon's legs are longer, though
 MAX_SEGMENT_RATIO = 3.5  # between a limb's two long segments; a chibi's reach 1.6, a stylized wolf's 3
 STRAIGHT_SHARE = 0.998  # chord over path; a joint that never bends more than 7 degrees only splits a segment
 MAX_CHAIN_JOINTS = 16  # no limb's end lies further down its chain; keeps long tails cheap
-SAME_PLACE = 0.01  # of a segment's length; joints this near each other are one
+SAME_PLACE = 0.01  # of the length at hand, such as a limb's; places this near each other are one
 PAIR_MISMATCH = 0.2  # of a limb's length; markerless capture gives the two sides lengths this different
-MODELED_MISMATCH = 0.05  # a skinned character's sides are mirrored, and differ only by an animator's stretch
 
 # A reading of a chain scores its two segments' length, less these costs.
 UNEVEN_COST = 0.5  # per unit of difference between the segments
@@ -156,7 +156,7 @@ def candidates(tree: Tree, bone_names: Sequence[str]) -> list[Limb]:
 
 def pair_up(tree: Tree, bone_names: Sequence[str], limbs: list[Limb]) -> list[Pair]:
     """The limbs that mirror each other in their names or their proportions, in the skeleton's order."""
-    matches, most = [], MODELED_MISMATCH if tree.is_skinned else PAIR_MISMATCH
+    matches, most = [], TWIN_SHARE if tree.is_skinned else PAIR_MISMATCH
     for first, second in combinations(sorted(limbs, key=lambda limb: limb.root), 2):
         is_named = names.are_mirrored(bone_names[first.root], bone_names[second.root])
         if not is_named and abs(first.length - second.length) > most * first.length:

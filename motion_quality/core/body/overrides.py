@@ -12,10 +12,9 @@ from ..data.clip import Clip, Poses
 from ..data.errors import InputError
 from ..math.arrays import length
 from . import hierarchy, limbs
-from .limbs import Limb
+from .limbs import SAME_PLACE, Limb
 from .tree import Tree
 
-STAND_IN_SPAN = 0.01  # of the body's span: a control that usually lies this near a deforming bone stands for it
 PARTS = ("legs", "feet", "toes", "hands", "spine")
 
 
@@ -56,7 +55,7 @@ def _bone_for(tree: Tree, names: Sequence[str], name: str) -> int:
     if (bone := names.index(name)) in tree.members:
         return bone
     distances = np.median(length(tree.heads[:, tree.members] - tree.heads[:, [bone]]), axis=0)
-    return tree.members[int(np.argmin(distances))] if distances.min() < STAND_IN_SPAN * tree.span else bone
+    return tree.members[int(np.argmin(distances))] if distances.min() < SAME_PLACE * tree.span else bone
 
 
 def _limb_through(tree: Tree, names: Sequence[str], upper: int | None = None, end: int | None = None) -> Limb:

@@ -14,7 +14,6 @@ from .limbs import Limb
 from .tree import Tree
 
 UPRIGHT_COSINE = 0.7  # a trunk within 45 degrees of the legs' line is upright; a bird's or a dinosaur's is not
-UPRIGHT_SHARE = 0.5  # of the poses: a body with a tail that is upright this often is a person with a tail
 HIP_DROP_THIGHS = 0.45  # a person's hip joints lie less far below the pelvis, in lengths of the thigh
 TAIL_LEGS = 0.5  # a chain behind the hips that is this long, in leg lengths, is a tail
 
@@ -67,7 +66,7 @@ def is_humanoid(tree: Tree, legs: Sequence[Leg], arms: Sequence[Limb], spine: Se
     # Any other rest pose may be a frame of the motion, or no pose at all. A level trunk needs a tail to balance it.
     if not _has_tail(tree, legs, arms, spine):
         return True
-    return bool(_is_upright(tree.heads, legs, spine).mean() > UPRIGHT_SHARE)
+    return bool(np.median(_is_upright(tree.heads, legs, spine)))
 
 
 def _is_upright(heads: Floats, legs: Sequence[Leg], spine: Sequence[int]) -> Mask:

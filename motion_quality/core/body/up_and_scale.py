@@ -10,7 +10,7 @@ import numpy as np
 from ..config.settings import AXES
 from ..data.clip import Clip
 from ..math.arrays import Floats, unit
-from .legs import rest_up
+from .legs import NEAR_GROUND_LEGS, rest_up
 from .limbs import Limb
 from .tree import Tree
 
@@ -25,7 +25,6 @@ MODELED_EVIDENCE = 1.0  # more for the usual axis: a skinned character is uprigh
 LEVEL_FLOOR_EVIDENCE = 1.0
 RARE_AXIS_EVIDENCE = -0.4  # X, or a negative axis
 LOW_PERCENTILE = 10  # of the lowest joint: a body that is mostly in the air comes down this often
-FLOOR_BAND_LEGS = 0.15  # how far the lowest joint stays from the floor, in leg lengths
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 HUMAN_LEG_M = (0.6, 1.15)  # an older child's to a very tall adult's
@@ -42,7 +41,7 @@ def find_up(clip: Clip, tree: Tree, legs: Sequence[Limb]) -> str:
         return clip.usual_up
     standing = np.mean([unit((j := leg.joints(tree))[:, leg.upper] - j[:, leg.end]) for leg in legs], axis=(0, 1))
     at_rest = np.mean([rest_up(tree, leg) for leg in legs], axis=0)
-    band = FLOOR_BAND_LEGS * legs[0].length
+    band = NEAR_GROUND_LEGS * legs[0].length
     body = tree.heads[:, tree.members]
 
     def evidence(axis: str) -> float:
