@@ -10,6 +10,7 @@ from . import quaternion
 from .arrays import Floats
 
 GIMBAL_COSINE = 1e-7  # of the middle angle; below it, only the sum of the outer two is defined
+LONGEST_FLIP = 48  # rows; a glitch lasts less at 120 Hz, and a later flip back is another event
 FLIP_RAD = np.pi / 2  # no joint turns this far between two samples
 
 
@@ -44,12 +45,27 @@ def from_quaternion(rotations: Floats, order: Sequence[int], near: Floats) -> Fl
 def following(rotations: Floats, order: Sequence[int], old: Floats) -> Floats:
     """Returns angles near the old ones, without following a flip that the old ones make and undo at a spike."""
     near = from_quaternion(rotations, order, old)
-    if np.abs(np.diff(near, axis=0)).max(initial=0) < FLIP_RAD:
+    is_flip = np.abs(np.diff(near, axis=0)).max(axis=1, initial=0) >= FLIP_RAD
+    if not is_flip.any():
         return near
-    straight = near.copy()
-    for row in range(1, len(near)):
-        straight[row] = from_quaternion(rotations[[row]], order, straight[[row - 1]])
-    return straight if np.allclose(straight[-1], near[-1]) else near
+    straight, result = unrolled(near, order), near.copy()
+    starts, at = np.append(0, np.flatnonzero(is_flip) + 1), 0  # of the stretches between the flips
+    while at < len(starts) - 2:
+        onward = _continued(straight, near[starts[at]], int(starts[at]), order)
+        later = starts[at + 1 :][starts[at + 1 :] <= starts[at + 1] + LONGEST_FLIP]
+        rejoined = np.flatnonzero(np.abs(onward[later] - near[later]).max(axis=1) < 1e-6)
+        resumed = at + 1 + (int(rejoined[0]) if len(rejoined) else 0)
+        if len(rejoined):
+            result[starts[at] : starts[resumed]] = onward[starts[at] : starts[resumed]]
+        at = resumed
+    return result
+
+
+def _continued(straight: Floats, angles: Floats, row: int, order: Sequence[int]) -> Floats:
+    """The (N, 3) curves without flips, rewritten so that they pass through these equivalent angles on this row."""
+    options = straight, np.pi + straight * np.where(np.arange(3) == order[1], -1, 1)
+    shifted = [each + 2 * np.pi * np.round((angles - each[row]) / (2 * np.pi)) for each in options]
+    return min(shifted, key=lambda each: float(np.abs(each[row] - angles).sum()))
 
 
 def unrolled(angles: Floats, order: Sequence[int]) -> Floats:

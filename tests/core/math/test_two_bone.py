@@ -70,3 +70,13 @@ def test_a_spike_that_flipped_its_euler_angles_leaves_no_flip():
     spiked = sound.copy()
     spiked[6] += [np.pi, 0.4, np.pi]
     assert euler.following(euler.to_quaternion(sound, (0, 1, 2)), (0, 1, 2), spiked) == pytest.approx(sound)
+
+
+def test_each_flip_that_is_undone_is_left_out_whatever_the_other_flips_do():
+    sound = np.linspace([0, 0, 1], [2, 0.5, 0], 160)
+    old = sound.copy()
+    old[10:13] = np.pi + old[10:13] * [1, -1, 1]
+    old[30:33, 0] += 2 * np.pi
+    old[100:, 2] -= 2 * np.pi
+    angles = euler.following(euler.to_quaternion(sound, (0, 1, 2)), (0, 1, 2), old)
+    assert angles == pytest.approx(np.concatenate([sound[:100], old[100:]]))
