@@ -6,7 +6,10 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..checks import CHECKS
 from ..checks.base import Check, NotApplicable
+from ..contact.soles import Sole
+from ..contact.support import Support
 from ..data.clip import Clip
 from ..data.hit import Hit
 from ..data.report import CheckResult
@@ -41,27 +44,38 @@ class Revision(Analysis):
     runs on the seconds around the edit. One that judges the clip as a whole keeps its verdict through a local edit.
     """
 
-    def __init__(self, earlier: Analysis, clip: Clip, changed: Mask, is_provisional: bool = False) -> None:
+    def __init__(
+        self, earlier: Analysis, clip: Clip, changed: Mask, is_provisional: bool = False, keeps_ground: bool = False
+    ) -> None:
         """`changed` (N,) marks the edited samples.
 
-        A provisional revision runs only the checks that are asked for, and takes their causes as last found.
+        A provisional revision runs only the checks that are asked for, and takes their causes as last found. If it
+        keeps the ground and the contacts too, it must not be asked for a check of those.
         """
         subject = earlier.subject
-        settings = subject.pinned_settings
-        super().__init__(clip, settings, subject.body, earlier.settled)
-        if not changed.any():
+        super().__init__(clip, subject.pinned_settings, subject.body, earlier.settled)
+        had_old_ground = isinstance(earlier, Revision) and earlier.has_old_ground
+        self._is_provisional, self.has_old_ground = is_provisional, keeps_ground and bool(subject.body.legs)
+        if not changed.any() and not had_old_ground:
             self.subject = subject
         elif changed.mean() < WIDE_SHARE or is_provisional:
-            blocking = subject.blocking if is_provisional else None
-            self.subject = _Edited(clip, settings, subject.body, leverage=_leverage(subject), known_blocking=blocking)
-        self._is_provisional = is_provisional
+            self.subject = _Edited(
+                clip,
+                subject.pinned_settings,
+                subject.body,
+                leverage=_leverage(subject),
+                known_blocking=subject.blocking if is_provisional else None,
+                known_support=(subject.soles, subject.support) if self.has_old_ground else None,
+            )
         known = earlier._earlier if isinstance(earlier, Revision) else {}
         self._earlier: dict[str, _Result] = {
             key: replace(each, changed=each.changed | changed) for key, each in known.items()
         }
         for key, hits in earlier._hits.items():
             failure, causes = earlier._failures.get(key), earlier._causes[key]
-            self._earlier[key] = _Result(earlier._detected[key], hits, failure, causes, changed)
+            # What a check found on the old ground has to be found again.
+            since = changed | (had_old_ground and not CHECKS[key].reads_own_motion)
+            self._earlier[key] = _Result(earlier._detected[key], hits, failure, causes, since)
 
     def _hits_of_cause(self, cause: Check) -> list[Hit]:
         if self._is_provisional and cause.id not in self._hits and cause.id in self._earlier:
@@ -136,10 +150,19 @@ class _Edited(Subject):
 
     leverage: LocalMotion
     known_blocking: Mask | None
+    known_support: tuple[list[Sole], Support] | None = None
 
     @cached_property
     def local_motion(self) -> LocalMotion:
         return self.leverage.of(self.motion)
+
+    @cached_property
+    def soles(self) -> list[Sole]:
+        return self.known_support[0] if self.known_support else super().soles
+
+    @cached_property
+    def support(self) -> Support:
+        return self.known_support[1] if self.known_support else super().support
 
     @cached_property
     def blocking(self) -> Mask:

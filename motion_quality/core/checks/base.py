@@ -66,6 +66,11 @@ class Check:
         """Whether its fixes change the performance, so that Fix All applies them only when asked."""
         return self.group in ("Pose", "Physics")
 
+    @property
+    def reads_own_motion(self) -> bool:
+        """Whether it judges each bone's own motion, whatever carries the bone and wherever the ground lies."""
+        return self.group in ("Time", "Data")
+
     def limit_for(self, subject: Subject) -> float:
         """The user's limit, or else that of the clip's profile."""
         usual = self.profile_limits.get(subject.profile.id, self.limit)

@@ -87,7 +87,7 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
 
     earliest = request.hit.span.start - math.floor(BLENDS_S[1] * motion.rate)
     pose, free = solver.around(subject, slice(max(earliest, 0), stop))
-    every = supports.find(subject)
+    every, pose.is_last_resort = supports.find(subject), True
     targets = [each for hold in holds for each in _targets(pose, hold)]
     for other in (each for each in every if each not in [hold.support for hold in holds]):
         targets += contact_targets.keeping(subject, other, pose.window)

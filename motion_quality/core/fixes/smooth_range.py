@@ -13,7 +13,7 @@ from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, blended
 
-MARGIN_S = 0.05  # shaking starts and ends up to this long outside its finding
+MARGIN_S = 0.035  # shaking starts and ends up to this long outside its finding
 MOST_TRUST = 16  # samples outside count at most this many times less noisy; more would copy their own noise inwards
 CUTOFFS_HZ = (np.inf, 14.0, 10.0, 7.5, 5.5, 4.0)  # tried in turn; noise that is not white hides from the estimate
 CHOSEN_CUTOFF_HZ = 10.0  # for a range that the user chose, which should change even if it shows no noise

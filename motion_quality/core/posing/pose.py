@@ -45,6 +45,7 @@ class Pose:
         self.subject, self.window = subject, window
         self.exact: set[int] = set()
         self.remark = ""
+        self.is_last_resort = False  # its fix has no other plan left to try
         self.mends: tuple[Fault, ...] = ()
         self._leaders = subject.effective_parents
         self._edits: dict[int, tuple[Floats, Floats]] = {}

@@ -17,12 +17,14 @@ from ..fixes.base import BLENDS_S, Fix, Request, Tuning
 from ..math import spans
 from ..math.arrays import Mask
 from . import messages
+from .failures import Failures, Task
 from .session import Failure, Session
 from .verify import Attempt
 
 MOST_SWEEPS = 8  # over all findings; it ends sooner, once a sweep changes nothing
 MOST_ROUNDS = 40  # of one fix in a sweep; findings seldom lie a tenth as deep on each other
 FOLLOW_UP_S = 0.3  # a run that was narrowed fixes what turns up only this near to what it was asked for
+BLEND_GAIN_SHARE = 0.55  # of a harm: the most that another blend takes away, as a jolt falls with its square
 APART_S = 0.2  # a finding this near to another's fix may have changed with it
 
 
@@ -33,17 +35,6 @@ class Scope:
     checks: Collection[str] | None = None
     bones: Collection[str] | None = None  # at fault
     frames: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True)
-class _Task:
-    check: Check
-    hit: Hit
-    fix: Fix
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        return self.fix.id, self.check.id, self.hit.bone, self.hit.span.start, self.hit.span.stop
 
 
 def fix_all(session: Session, scope: Scope, tuning: Tuning, progress: Callable[[float], None]) -> list[Repair]:
@@ -62,9 +53,8 @@ class _Run:
             each for each in wanted if each.id in named or not (each.changes_performance or each.id in notes)
         ]
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
-        self._spent: list[_Task] = []  # applied in part; fixing what they leave would overrule the strength
-        self._failed: dict[tuple[object, ...], tuple[_Task, Repair]] = {}
-        self._outdated: set[tuple[object, ...]] = set()  # the failures whose bones another fix has moved since
+        self._spent: list[Task] = []  # applied in part; fixing what they leave would overrule the strength
+        self._failures = Failures()
         self._region: Mask = np.ones(len(subject.motion), bool)
         if scope != Scope() or subject.settings.only is not None:
             margin = subject.motion.samples(FOLLOW_UP_S)
@@ -75,9 +65,7 @@ class _Run:
         already = len(self._session.kept)
         for sweep in range(MOST_SWEEPS):
             kept = len(self._session.kept)
-            # A fix may work now that the motion under it has changed.
-            self._failed = {key: each for key, each in self._failed.items() if key not in self._outdated}
-            self._outdated.clear()
+            self._failures.reopen()
             for at, fix in enumerate(fixes.FIXES.values()):
                 progress(1 - 0.25**sweep * (1 - 0.75 * at / len(fixes.FIXES)))
                 for _ in range(MOST_ROUNDS):
@@ -109,70 +97,68 @@ class _Run:
             if is_due and not self._session.analysis.is_blocked(check, hit):
                 yield check, hit
 
-    def _options(self, check: Check, hit: Hit) -> list[_Task]:
+    def _options(self, check: Check, hit: Hit) -> list[Task]:
         """In the order in which they are tried. What moves the rest of the clip is only ever a first choice."""
         offered = fixes.offered(self._session.analysis.subject, check.id, hit)
         is_narrowed = self._scope.frames is not None or self._scope.bones is not None
         suited = (fix for at, fix in enumerate(offered) if fix.is_local or (at == 0 and not is_narrowed))
-        return [_Task(check, hit, fix) for fix in suited]
+        return [Task(check, hit, fix) for fix in suited]
 
-    def _waiting(self, fix: Fix) -> list[_Task]:
+    def _waiting(self, fix: Fix) -> list[Task]:
         """Each finding's next option, if that is this fix or one whose turn has passed."""
-        findings = self._findings(each for each in self._checks if each.id in fix.checks)
-        untried = (next((t for t in self._options(*each) if t.key not in self._failed), None) for each in findings)
+        checks = [each for each in self._checks if each.id in fix.checks]
+        if not all(each.reads_own_motion for each in checks):
+            self._session.refit()
+        findings = self._findings(checks)
+        untried = (next((t for t in self._options(*each) if not self._failures.reason(t)), None) for each in findings)
         order = list(fixes.FIXES.values())
         return sorted(
             (task for task in untried if task and order.index(task.fix) <= order.index(fix)), key=self._urgency
         )
 
-    def _urgency(self, task: _Task) -> tuple[int, float]:
+    def _urgency(self, task: Task) -> tuple[int, float]:
         """The worst comes first, but a bone's own fault comes before that of the bones that it carries."""
         depths = (len(self._session.analysis.subject.body.tree.lineage(bone)) for bone in task.hit.bones)
         return min(depths, default=0) if task.check.group == "Time" else 0, -task.check.severity_ratio(task.hit.value)
 
-    def _round(self, tasks: list[_Task]) -> None:
+    def _round(self, tasks: list[Task]) -> None:
         """Applies the tasks that do no harm, and keeps those that one analysis then shows to have helped."""
-        attempts = dict[Attempt, _Task]()
+        attempts = dict[Attempt, Task]()
         for task in tasks:
             if not any(self._must_wait(task, attempt) for attempt in attempts):
                 outcome = self._attempt(task)
                 if isinstance(outcome, Attempt):
                     attempts[outcome] = task
                 else:
-                    self._failed[task.key] = task, outcome.repair
+                    self._failures.add(task, outcome.repair)
         for attempt, repair in self._session.keep_good().items():
             if repair.status != "applied":
-                self._failed[attempts[attempt].key] = attempts[attempt], repair
+                self._failures.add(attempts[attempt], repair)
                 continue
-            moved = set(attempt.goals.bones)
-            self._outdated.update(
-                key
-                for key, (task, _) in self._failed.items()
-                if attempt.changed[task.hit.span].any() and not moved.isdisjoint(task.hit.bones or moved)
-            )
+            self._failures.note_change(attempt)
             if self._tuning.strength < 1:
                 self._spent.append(attempts[attempt])
 
-    def _attempt(self, task: _Task) -> Attempt | Failure:
+    def _attempt(self, task: Task) -> Attempt | Failure:
         """Harm beside the finding comes of the blend: a longer one is gentler, and a shorter one reaches less."""
         first = self._session.attempt(task.fix, task.check, Request(task.hit, self._tuning))
         if isinstance(first, Attempt) or not first.harm or not task.fix.is_local:
             return first
         is_inside = task.hit.span.start <= first.harm.worst < task.hit.span.stop
         blend = BLENDS_S[1] if first.harm.kind == "jolt" else max(self._tuning.blend / 2, BLENDS_S[0])
-        if (is_inside and not task.hit.is_sudden) or blend == self._tuning.blend:
+        is_near_miss = first.harm.excess < BLEND_GAIN_SHARE * first.harm.after
+        if (is_inside and not task.hit.is_sudden) or not is_near_miss or blend == self._tuning.blend:
             return first
         second = self._session.attempt(task.fix, task.check, Request(task.hit, replace(self._tuning, blend=blend)))
         return second if isinstance(second, Attempt) else first
 
-    def _must_wait(self, task: _Task, pending: Attempt) -> bool:
+    def _must_wait(self, task: Task, pending: Attempt) -> bool:
         """Whether a pending fix may have changed the finding, which then has to be found again."""
         subject, bones = self._session.analysis.subject, set(task.hit.bones)
         if not pending.changed[spans.widened(task.hit.span, subject.motion.samples(APART_S))].any():
             return False
         is_same_event = task.hit.is_sudden and spans.shared(task.hit.span, pending.request.hit.span)
-        if task.check.group in ("Time", "Data") and not is_same_event:
-            # These judge a bone's own motion, whatever carries it.
+        if task.check.reads_own_motion and not is_same_event:
             return not bones.isdisjoint(pending.request.hit.bones) or not pending.fix.is_local
         # Whether a foot has to hold still depends on the others.
         is_footwork = task.check.group == "Contact" and any(leg.foot in bones for leg in subject.body.legs)
@@ -180,9 +166,9 @@ class _Run:
 
     def _reasons(self) -> Iterator[Repair]:
         for check, hit in self._findings(self._checks):
-            tried = (self._failed.get(task.key) for task in self._options(check, hit))
+            tried = (self._failures.reason(task) for task in self._options(check, hit))
             if first := next((each for each in tried if each), None):
-                yield first[1]
+                yield replace(first, **self._session.analysis.place(check, hit))
 
     def _doubts(self) -> Iterator[Repair]:
         for check, hit in self._chosen(self._checks):

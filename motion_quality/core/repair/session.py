@@ -46,6 +46,7 @@ class Session:
         self.kept: list[Repair] = []  # one for each of the draft's applied goals
         self.pending: list[Attempt] = []  # applied since the analysis, and not yet judged by it
         self._origin = Origin.of(self.analysis.subject)
+        self._spoiled: dict[str, list[slice]] = {}  # by fix, where an attempt of it gave a pose a new finding
 
     def fix(self, fix: Fix, check: Check, request: Request) -> Repair:
         """One fix that the user asked for, which is kept even if it does harm. Raises CannotFix."""
@@ -82,16 +83,18 @@ class Session:
     def keep_good(self) -> dict[Attempt, Repair]:
         """Judges the pending attempts by one analysis, and takes back those that fail.
 
-        An attempt that was planned on top of a failed one is taken back too, and gets no entry.
+        An attempt that is worth making again gets no entry: one that was planned on top of a failed one, or one
+        that can leave out the frames where it failed.
         """
         before, failed = self.analysis, dict[Attempt, Repair]()
         while self.pending:
             changed = np.any([each.changed for each in self.pending], axis=0)
-            after = Revision(before, self._draft.clip(), changed, is_provisional=True)
+            keeps_ground = all(each.check.reads_own_motion for each in self.pending)
+            after = Revision(before, self._draft.clip(), changed, is_provisional=True, keeps_ground=keeps_ground)
             verdicts = {each: verify.judge(each, before, after) for each in self.pending}
             repairs = {each: messages.written_up(each, own, before, own.is_good) for each, own in verdicts.items()}
             if bad := [each for each in self.pending if not verdicts[each].is_good]:
-                failed |= {each: repairs[each] for each in bad}
+                failed |= {each: repairs[each] for each in bad if not self._can_spare(each, verdicts[each].spoiled)}
                 self._take_back(bad)
             else:
                 self._accept(self.pending, after)
@@ -99,6 +102,12 @@ class Session:
                 self.pending = []
                 return failed | repairs
         return failed
+
+    def refit(self) -> None:
+        """Has the ground and the contacts found again, if the analysis still uses those from before some fixes."""
+        if isinstance(self.analysis, Revision) and self.analysis.has_old_ground:
+            subject = self.analysis.subject
+            self.analysis = Revision(self.analysis, subject.clip, np.zeros(len(subject.motion), bool), True)
 
     def settle(self) -> None:
         """From here on, the analysis runs the causes of a check again before that check."""
@@ -109,20 +118,33 @@ class Session:
         """Applies the fix in the least harmful way that it has."""
         subject = self._posed()
         pose = planning.pose_for(subject, fix, request)
-        best = self._applied(subject, fix, check, request, planning.goals_of(pose, fix))
-        if best.harms and fix.second_plan:
+        can_skip, known = self._can_skip(fix, request), self._spoiled.get(fix.id)
+        goals = planning.spared(pose, known) if can_skip and known else None
+        best = self._applied(subject, fix, check, request, goals or planning.goals_of(pose, fix))
+        if best.harms and fix.second_plan and not pose.is_last_resort:
             with suppress(CannotFix):
                 best = self._better(
                     best, subject, planning.goals_for(subject, replace(fix, plan=fix.second_plan), request)
                 )
-        is_long = spans.size(request.hit.span) >= subject.motion.samples(LEAST_SPARED_S)
-        for _ in range(MOST_SPARINGS if fix.can_skip and is_long else 0):
+        for _ in range(MOST_SPARINGS if can_skip else 0):
             if not best.harms or not (goals := planning.spared(pose, [each.span for each in best.harms])):
                 break
             earlier, best = best, self._better(best, subject, goals)
             if best is earlier:
                 break
         return best
+
+    def _can_skip(self, fix: Fix, request: Request) -> bool:
+        return fix.can_skip and spans.size(request.hit.span) >= self.analysis.subject.motion.samples(LEAST_SPARED_S)
+
+    def _can_spare(self, attempt: Attempt, places: tuple[slice, ...]) -> bool:
+        """Notes the places, and says whether any is new to a fix that can leave it out."""
+        if not self._can_skip(attempt.fix, attempt.request):
+            return False
+        known = self._spoiled.setdefault(attempt.fix.id, [])
+        new = [place for place in places if not any(spans.shared(place, each) for each in known)]
+        known += new
+        return bool(new)
 
     def _better(self, applied: Attempt, subject: Subject, goals: Goals) -> Attempt:
         """Replaces the applied attempt by these goals, if they do less harm."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,8 @@ from .harm import Harm, acceleration
 from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
-CAUSED_SHARE = 0.5  # of a new finding's value, that the pose must have changed by for the fix to be its cause
+CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the fix to be its cause
+CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
 # Accelerations and footing say nothing about the shape of a pose, so these checks' own values are its measures.
 POSE_CHECKS = ("self_penetration", "joint_limit", "twist", "bone_stretch", "loop_seam")
 
@@ -58,6 +60,7 @@ class Verdict:
     after: float | None  # None for a fix that was taken back before it was analyzed
     is_better: bool
     harm: str | None  # completes "It would"
+    spoiled: tuple[slice, ...] = ()  # where the fix gives a pose a new finding
 
     @property
     def is_good(self) -> bool:
@@ -73,11 +76,14 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     check, hit = attempt.check, attempt.request.hit
     was, left = _findings(attempt, before), _findings(attempt, after)
     share = 1 - (1 - BETTER_SHARE) * min(attempt.request.tuning.strength, 1)
+    spoiled = [] if attempt.harms else list(_spoiled(attempt, before, after))
+    harm = attempt.harms[0].described(before.subject) if attempt.harms else next((text for text, _ in spoiled), None)
     return Verdict(
         before=hit.value if attempt.request.is_flagged else check.measure(before.subject, hit),
         after=max(each.value for each in left) if left else check.measure(after.subject, hit),
         is_better=_badness(left, hit.span) <= share * _badness(was, hit.span) and not after.has_crashed(check),
-        harm=attempt.harms[0].described(before.subject) if attempt.harms else _spoiled_pose(attempt, before, after),
+        harm=harm,
+        spoiled=tuple(span for _, span in spoiled),
     )
 
 
@@ -118,33 +124,30 @@ def _badness(hits: list[Hit], span: slice) -> float:
     return sum(each.value * math.sqrt(spans.shared(each.span, span)) for each in hits)
 
 
-def _spoiled_pose(attempt: Attempt, before: Analysis, after: Analysis) -> str | None:
-    """A finding on the moved bones whose value the fix itself raised by more than the check's limit."""
+def _spoiled(attempt: Attempt, before: Analysis, after: Analysis) -> Iterator[tuple[str, slice]]:
+    """The findings on the moved bones whose values the fix itself has clearly raised, in words and as spans."""
     moved = set(attempt.goals.bones)
     for check in (CHECKS[each] for each in POSE_CHECKS if each != attempt.check.id):
         if after.has_crashed(check) and not before.has_crashed(check):
-            return f"keep {check.label} from being checked"
+            yield f"keep {check.label} from being checked", attempt.goals.span
         for hit in after.open_hits(check):
-            if hit.is_note or moved.isdisjoint(hit.bones) or not attempt.changed[hit.span].any():
-                continue
-            earlier = (each.value for each in before.detected(check) if spans.shared(each.span, hit.span))
-            least = hit.value - check.limit_for(after.subject)
-            if max(earlier, default=0) >= least or not before.has_run(check):
-                continue
-            if check.measure(before.subject, hit) < least and _can_have_caused(
-                check, hit, before.subject, after.subject
-            ):
+            is_reached = not moved.isdisjoint(hit.bones) and attempt.changed[hit.span].any()
+            if is_reached and not hit.is_note and _was_raised(check, hit, before, after.subject):
                 bone = "the whole body" if hit.bone is None else after.subject.clip.skeleton.names[hit.bone]
                 size = with_unit(f"{hit.value:.3g}", check.unit)
-                return f"add {check.label} of {size} on {bone} at frame {after.frame(hit.worst):g}"
-    return None
+                yield f"add {check.label} of {size} on {bone} at frame {after.frame(hit.worst):g}", hit.span
 
 
-def _can_have_caused(check: Check, hit: Hit, before: Subject, after: Subject) -> bool:
-    """Whether the pose changed as much as the finding is large. If not, the check's estimate of the body did."""
-    rows, bones = slice(hit.worst, hit.worst + 1), list(before.body.main_bones)
+def _was_raised(check: Check, hit: Hit, before: Analysis, after: Subject) -> bool:
+    """The pose must have changed by about as much as the value. If not, the check's estimate of the body did."""
+    clear = min(check.limit_for(after), CLEAR_RISE)
+    earlier = max((each.value for each in before.detected(check) if spans.shared(each.span, hit.span)), default=0.0)
+    if hit.value - earlier <= clear or not before.has_run(check):
+        return False
+    rise, old, new = hit.value - check.measure(before.subject, hit), before.subject.motion, after.motion
+    at = hit.worst, list(after.body.main_bones)
     if check.unit == "°":
-        turns = quaternion.angle_between(before.motion.rotations[rows, bones], after.motion.rotations[rows, bones])
-        return bool(np.degrees(turns).max() > CAUSED_SHARE * hit.value)
-    moves = length(after.motion.positions[rows, bones] - before.motion.positions[rows, bones])
-    return bool(moves.max() > CAUSED_SHARE * hit.value)
+        change = np.degrees(quaternion.angle_between(old.rotations[at], new.rotations[at]))
+    else:
+        change = length(new.positions[at] - old.positions[at])
+    return bool(rise > clear and change.max() > CAUSED_SHARE * rise)
