@@ -44,6 +44,8 @@ class Revision(Analysis):
     runs on the seconds around the edit. One that judges the clip as a whole keeps its verdict through a local edit.
     """
 
+    has_old_ground: bool
+
     def __init__(
         self, earlier: Analysis, clip: Clip, changed: Mask, is_provisional: bool = False, keeps_ground: bool = False
     ) -> None:

@@ -12,7 +12,7 @@ from .pose import UNMOVED_CM, Pose
 
 STRAY_TIMES = 1.5  # of what its own path needed: a hand or foot that a fix moves further was dragged along
 STRAY_CM = 0.5
-STILL_CM_S = (15.0, 40.0)  # from a planted foot to one that moves enough to hide a correction
+STILL_CM_S = (5.0, 20.0)  # from a planted foot to one that moves enough to hide a correction
 STILL_WEIGHT = 0.002  # of a moving sample's share of the jump; a foot that never moves takes it evenly
 LIFTING_S = 0.03  # Gaussian sigma over which a foot starts to take the jump
 

@@ -13,8 +13,9 @@ from ...math.arrays import Floats, Mask, length
 from ...subject import Subject
 from .model import NEAR_S, Change, Harm
 
-STILL_CM_S = 15.0  # a planted point of good capture wanders more slowly
-STILL_S = 0.2  # a briefer pause is the turn of a swing, or part of a roll
+STILL_CM_S = 13.0  # a planted point of good capture wanders more slowly
+STILL_S = 0.22  # a briefer pause is the turn of a swing, or part of a roll
+GLITCH_S = 0.25  # no step fits into so short a break of a contact
 LOW_CM = 4.0  # a sole this near the ground may stand on it, whatever the contacts say
 LOW_WRIST_CM = 14.0  # and so may a hand whose wrist is this near
 TRAVEL_CM = 1.3  # that a planted point may travel further: about what it does in good capture
@@ -111,12 +112,20 @@ def _stands(change: Change, old: _Footing) -> Iterator[_Stand]:
     least, is_sound = change.old.samples(STILL_S, 3), ~change.defects.unsound
     for point, bone in enumerate(_bones(change.before)):
         if bone in change.bones:
-            kinds = [(old.is_still[:, point], slice(point, point + 1), True)]
+            kinds = [(old.is_still[:, point] & is_sound, slice(point, point + 1), True)]
             if point < 2 * len(change.before.body.legs) and point % 2 == 0:
-                kinds.append((change.before.feet_down[:, point // 2], slice(point, point + 2), False))
+                kinds.append((_footfalls(change, point // 2), slice(point, point + 2), False))
             for mask, points, is_still in kinds:
-                runs = spans.long_runs(mask & is_sound, least)
+                runs = spans.long_runs(mask, least)
                 yield from (_Stand(bone, points, run, is_still) for run in runs if spans.shared(run, change.span))
+
+
+def _footfalls(change: Change, foot: int) -> Mask:
+    """(N,) A foot that is down before and after a glitch has one footfall, whose travel includes the jump."""
+    unsound = change.defects.unsound
+    down = change.before.feet_down[:, foot] & ~unsound
+    closed = spans.close_gaps(down, change.old.samples(GLITCH_S))
+    return down | spans.to_mask((gap for gap in spans.runs(closed & ~down) if unsound[gap].any()), len(down))
 
 
 def _moved(change: Change, old: _Footing, rows: slice) -> _Footing:
