@@ -4,24 +4,29 @@ import argparse
 import os
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from motion_quality.batch import streams
 
-from . import commands, playback, scenes
+from . import commands, playback, repairs, scenes
+from .measuring import Figure
 
-PARTS = {
+PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "baked": scenes.baked,
     "rigify": scenes.rigify,
     "bvh": commands.bvh,
     "length": commands.length,
+    "repairs": lambda folder: repairs.cost(folder, options.takes),
     "library": commands.library,
     "playback": playback.frame_rate,
 }
 
 parser = argparse.ArgumentParser(prog="benchmark.py")
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-chosen = parser.parse_args().parts or [name for name in PARTS if name != "playback" or "BLENDER" in os.environ]
+parser.add_argument("--takes", type=Path, metavar="FOLDER", help="BVH files for `repairs`, instead of a generated take")
+options: argparse.Namespace = parser.parse_args()
+chosen = options.parts or [name for name in PARTS if name != "playback" or "BLENDER" in os.environ]
 if not set(chosen) <= set(PARTS):
     parser.error(f"the parts are {', '.join(PARTS)}")
 stdout, has_missed = streams.claim_stdout(verbose=False), False

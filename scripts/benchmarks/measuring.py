@@ -34,13 +34,13 @@ def faster(title: str, baseline: float, own: float, bar: float) -> Figure:
     return Figure(title, baseline / own, bar, f"{baseline:.2f} s against {own:.2f} s")
 
 
-def seconds(work: Callable[[], object], tries: int = 3) -> float:
+def seconds(work: Callable[[], object], tries: int = 3, clock: Callable[[], float] = time.perf_counter) -> float:
     """The least, since other work on the machine only ever adds."""
     taken = []
     for _ in range(tries):
-        start = time.perf_counter()
+        start = clock()
         work()
-        taken.append(time.perf_counter() - start)
+        taken.append(clock() - start)
     return min(taken)
 
 
