@@ -35,7 +35,7 @@ NEAR_CM = 0.5  # keys on the bones themselves did the job; a rig's controls need
 MOST_ROUNDS = 8  # of correcting what is left; plain bones need one
 PROGRESS_SHARE = 0.85  # of the misfit; a round that leaves more is the last
 CAUTIOUS_SHARE = 0.4  # of a step, on the samples where the last one overshot
-ECHO_CM = 0.3  # outside the goals, more than this comes of an action that repeats
+ECHO_CM = 0.3  # a larger move outside the goals means that the changed keys play there too
 
 Stepper = Callable[[Snapshot], dict[Channel, Floats]]
 _Progress = tuple[Snapshot, dict[Channel, Floats]]  # the best pose so far, and the changes of the channels behind it
@@ -52,7 +52,7 @@ class _Step:
 
 
 class SceneDraft:
-    """A context manager. On leaving it, all that was not taken with `keep` is undone."""
+    """The draft of a rig in a scene. It is a context manager that on exit undoes all that was not kept."""
 
     def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip) -> None:
         assert take.rig.pose
@@ -145,7 +145,7 @@ class SceneDraft:
     def _approach(
         self, edit: Edit, step: Stepper, error: GoalError, rows: slice, start: Snapshot, progress: _Progress
     ) -> _Progress:
-        """Each round writes the whole correction anew, so that hand-keyed curves gather no needless keys."""
+        """Steps towards the goals. Each round writes the whole correction anew, so that no needless keys gather."""
         (best, changes), is_written = progress, True
         shares = spans.to_mask([error.inner], len(start.frames)).astype(float)
         for _ in range(MOST_ROUNDS):

@@ -64,7 +64,7 @@ def _axis_angles(rotations: Floats, old: Floats) -> Floats:
     for row, vector in enumerate(vectors):
         angle, own = float(length(vector)), old[row, 1:]
         axis = vector / angle if angle > TINY else unit(own)
-        # The old axis may stand square to the new one; the sample before then settles the sign.
+        # The old axis may stand square to the new one; the previous sample then settles the sign.
         sign = -1 if dot(axis, unit(own) + previous / 2) < 0 else 1
         previous = sign * axis
         result[row, 0] = old[row, 0] + (sign * angle - old[row, 0] + np.pi) % (2 * np.pi) - np.pi

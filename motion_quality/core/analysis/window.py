@@ -19,13 +19,13 @@ from .run import Analysis
 AROUND_S = 4.0  # on each side: three strides, which show the floor and a bone's usual motion
 EDGE_S = 1.5  # at a cut end, checks see less than they do in the whole clip
 REACH_S = 0.75  # findings may change this far from a changed pose
-LEAST_TIMES = 6  # the clip's length over the stretch's; with less, analyzing that twice saves little
+LEAST_TIMES = 6  # the clip's length over the window's; with less, analyzing that twice saves little
 SAME_SHARE = 0.05  # of a value
 MOVED_CM = 0.02  # Blender's own poses differ by less from those worked out from the curves
 
 
 class NotNearbyError(Exception):
-    """Only the whole clip can tell."""
+    """The window may give other findings than the whole clip, which must be analyzed instead."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Window:
 
     @classmethod
     def around(cls, whole: Analysis, report: ClipReport, frames: tuple[float, float]) -> Window:
-        """Raises NotNearbyError."""
+        """Cuts out the seconds around these frames. Raises NotNearbyError if their findings differ from the whole's."""
         subject, clip = whole.subject, whole.subject.clip
         rows = spans.clipped(spans.widened(clip.span(*frames), round(AROUND_S * clip.sample_rate)), len(clip.frames))
         is_declared = clip.looping or subject.settings.loop
@@ -77,7 +77,7 @@ class Window:
             raise NotNearbyError
 
     def spliced(self, after: Analysis, report: ClipReport) -> tuple[Analysis, ClipReport]:
-        """The whole clip with the stretch as it is now. The measurements are left for when they are asked for."""
+        """The whole clip with the window as it is now. Its measurements are taken when they are asked for."""
         subject, inner = self.whole.subject, self._inner()
         clip = subject.clip.copy()
         clip.positions[self.rows], clip.rotations[self.rows] = (
@@ -126,7 +126,7 @@ def _is_within(item: Finding | Contact, frames: tuple[float, float]) -> bool:
 
 
 def _reaching(report: ClipReport, frames: tuple[float, float]) -> list[Finding]:
-    """The warnings and errors, but those of the recording."""
+    """The warnings and errors that touch these frames, except those that describe the whole recording."""
     return [
         each
         for each in report.findings

@@ -21,7 +21,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     chosen = [each for each in subject.cached(clavicles.find) if {each.bone, each.arm.root}.intersection(hit.bones)]
     if not person or not chosen:
         raise CannotFix("Select a collarbone or an upper arm")
-    # The lift starts well before it is missed, so it takes all the time that a fix may.
+    # A shoulder starts to lift well before the finding does, so the longest blend is used.
     margin = motion.samples(BLENDS_S[1] - request.tuning.blend, 0)
     window, fade = blended(subject, spans.clipped(spans.widened(hit.span, margin), len(motion)), request.tuning.blend)
     pose, strayed = Pose(subject, window), 0.0

@@ -35,7 +35,7 @@ class Tuning:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    hit: Hit  # for a range that the user chose, one made up of it
+    hit: Hit  # a finding, or a stand-in for a range that the user chose
     tuning: Tuning
     is_flagged: bool = True
     prop: tuple[Floats, Floats] | None = None  # (N, 3) and (N, 4) in the clip's space: what a hand is pinned to
@@ -60,7 +60,7 @@ class Fix:
     needs_bones: bool = False  # on a chosen range, it cannot take the whole body instead
     can_skip: bool = False  # it is still right when it leaves out the frames where it would do harm
     is_local: bool = True  # False if all that follows the finding moves too
-    adds_up: bool = True  # in a loop, corrections that reach round from both sides; if not, the larger holds
+    adds_up: bool = True  # corrections that meet across a loop's seam are summed; if not, the larger holds
     takes_range: bool = True  # False if it needs a finding
     takes_notes: bool = False  # its button shows on a note too; Fix All passes over those
 
@@ -71,7 +71,7 @@ def need_ground(subject: Subject) -> None:
 
 
 def mending(subject: Subject, request: Request, kinds: tuple[Kind, ...]) -> Pose:
-    """Has the curves behind the finding mended, wherever they have a fault of these kinds."""
+    """Returns a pose that asks for the curves behind the finding to be mended of faults of these kinds."""
     clip, channels = subject.clip, {(fault.bone, fault.channel) for fault in request.hit.faults}
     faults = [fault for fault in clip.faults if fault.kind in kinds and (fault.bone, fault.channel) in channels]
     if not faults:

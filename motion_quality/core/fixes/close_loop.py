@@ -57,7 +57,7 @@ def plan(subject: Subject, _request: Request) -> Pose:
 def _closed(
     values: Floats, following: Floats, lag: int, share: Floats, reach: int, turn: Floats, at_start: float = 0.5
 ) -> Floats:
-    """(N, K) that lead into the `following` two: the first of the next lap, which `turn` has turned.
+    """Returns (N, K) values that lead into `following`, the next lap's first two, which `turn` has turned.
 
     The start of the clip takes `at_start` of the change of speed, and its end the rest.
     """
@@ -79,7 +79,7 @@ def _closed(
 
 
 def _ankle(pose: Pose, seam: Seam, foot: int, ankle: Floats, share: Floats, reach: int) -> Floats:
-    """Its gap over the ground closes while it swings."""
+    """Returns the ankle's closed path. Its gap along the ground is made up while the foot swings."""
     motion, planted = pose.subject.motion, limb_ik.planted(pose, foot)
     swinging = motion.smooth((planted < 0.5).astype(float), limb_ik.PLANTED_EDGE_S / 2)
     swinging *= np.arange(len(ankle)) >= len(ankle) - 2 * motion.samples(SPREAD_S)
@@ -96,7 +96,7 @@ def _ankle(pose: Pose, seam: Seam, foot: int, ankle: Floats, share: Floats, reac
 
 
 def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> None:
-    """The solver smooths over time, and so may part the ends by a hair; they are joined again."""
+    """Places the feet, and closes the small gap that the solver's smoothing opens between the clip's ends."""
     legs = pose.subject.body.legs
     bones = [
         *pose.subject.body.tree.members[:1],
@@ -109,12 +109,9 @@ def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -
         path[:, :4] *= np.sign(dot(path[0, :4], was[0, :4]))
         change = path - was
         if bone != bones[0]:
-            pose.set_path(
-                bone,
-                path
-                - np.outer(np.linspace(-0.5, 0.5, len(path)), change[-1] - change[0])
-                * (pose.subject.cached(seams.find).lag == 0),
-            )
+            if pose.subject.cached(seams.find).lag == 0:
+                path = path - np.outer(np.linspace(-0.5, 0.5, len(path)), change[-1] - change[0])
+            pose.set_path(bone, path)
 
 
 FIX = Fix(

@@ -31,7 +31,7 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:
-    """From the last sample on the ground to the next. A flight is found in smoothed motion, which lengthens it."""
+    """Returns the span from take-off to landing. The flight was found in smoothed motion, so it is too long."""
     window = spans.clipped(spans.widened(flight, 1), len(subject.motion))
     lowest = subject.motion.positions[window][:, subject.motion.solid_bones, 2].min(axis=1)
     before, after = (

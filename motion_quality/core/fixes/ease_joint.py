@@ -41,14 +41,14 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _softened(values: Floats, most: float) -> Floats:
-    """As they are up to SOFT_DEG before the most, which they then only near."""
+    """Leaves values alone until SOFT_DEG before the most, and from there lets them only approach it."""
     soft = min(np.radians(SOFT_DEG), most)
     over = np.maximum(np.abs(values) - (most - soft), 0)
     return values - np.sign(values) * (over - soft * np.tanh(over / soft))
 
 
 def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats) -> None:
-    """The same angle between the segments keeps the limb's reach."""
+    """Bends the joint the right way by the same angle, which keeps the limb's reach."""
     bend, side = hinge.bend[pose.window], hinge.side[pose.window]
     new_side = _softened(side, np.radians((hinges.KNEE_DEG if hinge.is_knee else hinges.ELBOW_DEG)[1]))
     new_bend = np.arccos(np.clip(np.cos(bend) * np.cos(side) / np.cos(new_side), -1, 1))

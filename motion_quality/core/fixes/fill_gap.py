@@ -47,13 +47,15 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _is_stall(paths: Floats, missing: Mask) -> bool:
+    """Whether the motion goes on from where it stopped, instead of jumping ahead by the lost time."""
     skipped = lost = 0.0
     for gap in spans.runs(missing):
         if gap.start >= 2 and gap.stop + 1 < len(paths):
             before, after = paths[gap.start - 1] - paths[gap.start - 2], paths[gap.stop + 1] - paths[gap.stop]
             step = max(float(length(before) + length(after)) / 2, TINY)
             skipped += float(length(paths[gap.stop] - paths[gap.start - 1])) / step - 1
-            lost += spans.size(gap) * bool(length(after - before) < step)
+            if length(after - before) < step:
+                lost += spans.size(gap)
     return lost > 0 and skipped < STALL_SHARE * lost
 
 

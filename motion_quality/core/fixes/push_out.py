@@ -19,7 +19,7 @@ from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
 
 LEFT_SHARE = 0.45  # of the limit: the limb still touches afterwards
-STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # further is another pose
+STEPS_CM = np.array([1.5, 3, 4.5, 6, 8, 10, 12.5, 15, 18, 22, 26, 32])  # a further push would be another pose
 SAMPLES_TRIED = 8  # to choose the direction
 ALONG_COSINE = 0.6  # a limb cannot be pushed along its own length
 ROUNDS = 3  # the limb turns as it moves, so a push needs correcting
@@ -52,7 +52,7 @@ def plan(subject: Subject, request: Request) -> Pose:
 def _seen_by(limb: Limb | None, pair: Pair) -> list[Pair]:
     if limb and isinstance(pair.obstacle, Capsule) and pair.obstacle.limb == limb:
         return [replace(pair, mover=pair.obstacle, obstacle=pair.mover)]
-    return [pair] * (pair.mover.limb == limb)
+    return [pair] if pair.mover.limb == limb else []
 
 
 def _posed(pose: Pose) -> Motion:
@@ -70,7 +70,7 @@ def _rows(poses: Motion, rows: np.ndarray) -> Motion:
 def _needed(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, directions: Floats, left: float
 ) -> Floats:
-    """(N,) cm along these directions after which only `left` overlaps; infinite if there is no such."""
+    """(N,) how far to push along these directions until only `left` cm overlap; infinite if no push does it."""
     was, needed = capsules.depths(subject, pairs, poses, frames).max(axis=1), np.zeros(len(poses))
     rows = np.flatnonzero(was > left)
     if len(rows):
@@ -113,12 +113,12 @@ def _directions(
 
 
 def _push(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:
-    """The hand or foot by as much as it is `free`, and the elbow or knee as far as a swivel takes it."""
+    """Moves the hand or foot by the `free` share of the push, and swivels the elbow or knee towards it."""
     wanted = pose.world(limb.chain[limb.middle])[0] + by
     limb_ik.reach(pose, limb, limb_ik.end_of(pose, limb) + by * free[:, None])
     root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
     sideways = np.cross(unit(limb_ik.end_of(pose, limb) - root), middle - root)
-    # Near straight a swivel moves the joint little, and would only wring the limb.
+    # Near straight a swivel moves the joint little, and would only twist the limb.
     limb_ik.swivel(pose, limb, dot(wanted - middle, sideways) / (dot(sideways, sideways) + STEPS_CM[3] ** 2))
 
 

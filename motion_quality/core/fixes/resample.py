@@ -53,7 +53,7 @@ def _keys(path: Floats, places: Floats, source: Source) -> Floats:
     )
     keys = signals.interpolated(np.arange(count), np.concatenate([[places[0] - 1], places, [places[-1] + 1]]), longer)
     weights = np.maximum(gathered(np.ones((len(path), 1))), TINY)
-    for _ in range(ROUNDS * (not source.period.is_integer())):
+    for _ in range(0 if source.period.is_integer() else ROUNDS):
         keys = keys + gathered(path - (1 - along) * keys[low] - along * keys[low + 1]) / weights
     return keys
 

@@ -40,14 +40,14 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def within_cells(middles: Floats, widths: Floats) -> Floats:
-    """(N, K) about the smoothest curves that round to these values."""
+    """Returns (N, K) curves that round to these values and are nearly the smoothest that do."""
     # What smoothing takes beyond the rounding error, whose variance is known, was motion.
     taken = denoise.denoised(middles, np.ones(len(middles))) - middles
     share = widths**2 / 12 / np.maximum(signals.moving_mean(taken**2, REACH), TINY**2)
     result = middles + taken * np.minimum(share, 1)
     for sigma in SIGMAS:
-        cached = signals.smooth(middles, sigma)
-        calm = cached + signals.smooth(middles - cached, sigma)  # the second pass puts back what bends
+        once = signals.smooth(middles, sigma)
+        calm = once + signals.smooth(middles - once, sigma)  # the second pass restores the peaks of curves
         strays = np.stack(
             [signals.moving_max(each, round(2 * sigma)) for each in (np.abs(calm - middles) / widths).T], 1
         )

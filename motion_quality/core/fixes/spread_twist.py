@@ -53,7 +53,7 @@ def _line(pose: Pose, segment: Segment) -> Floats:
 
 
 def _roll(pose: Pose, bone: int, line: Floats, angles: Floats, kept: list[int]) -> None:
-    """About its own length. The `kept` bones stay as they are in the world."""
+    """Turns the bone about its own length. The `kept` bones stay as they are in the world."""
     were = {each: pose.world(each)[1] for each in kept}
     pose.turn(bone, quaternion.from_rotation_vector(line * angles[:, None]))
     for each, rotation in were.items():

@@ -1,4 +1,4 @@
-"""Where fixes are tried out."""
+"""A working copy of a clip, to which fixes are applied and from which they can be taken back."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ..posing.pose import Goals
 
 class Draft(Protocol):
     def clip(self) -> Clip:
-        """As it plays now. Later changes leave it alone."""
+        """Returns a copy of the clip as it plays now."""
 
     def apply(self, goals: Goals, reach: float) -> Mask:
         """Returns the samples that changed. Raises CannotFix, and then changes nothing. `reach` is a leg's length."""
@@ -27,7 +27,7 @@ class Draft(Protocol):
 
 
 class ArrayDraft:
-    """For a skeleton that nothing but its own channels moves, as in an exported file."""
+    """The draft of a skeleton that nothing but its own channels moves, as in an exported file."""
 
     def __init__(self, clip: Clip) -> None:
         self._clip = clip.copy()
@@ -44,7 +44,7 @@ class ArrayDraft:
                 if (turns and bone in skeleton.unturnable) or (shifts and bone in skeleton.unshiftable):
                     raise CannotFix(f"The file lacks the channels that would move '{skeleton.names[bone]}'")
         self._earlier.append((self._swap(goals), self._clip.faults))
-        # The file's writer mends those that are gone. A scale stays, and the goals make up for it.
+        # The file's writer mends the faults that are removed here. A keyed scale stays; the goals undo its effect.
         mended = [each for each in goals.mends if each.kind != "rescaled"]
         left = tuple(fault for fault in self._clip.faults if not any(map(fault.goes_with, mended)))
         self._clip = replace(self._clip, faults=left)

@@ -20,7 +20,7 @@ LEAST_SHOWN_CM = 0.05  # a bone that moves less is left out, so that the ghost i
 
 
 def fixed(analysis: Analysis, finding: Finding) -> Figure | None:
-    """As the finding's best fix would pose it."""
+    """Returns the figure as the finding's best fix would pose it."""
     subject, check = analysis.subject, checks.named(finding.check)
     try:
         hit = requests.finding(analysis, check, finding.bone, (finding.frame_start, finding.frame_end))

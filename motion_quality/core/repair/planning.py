@@ -1,4 +1,4 @@
-"""From a request to goals. In a loop, a fix goes on across the seam."""
+"""Turns a request into goals. In a loop, a fix goes on across the seam."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ SPARED_REMARK = "left out the frames where it would do harm"
 
 
 def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
-    """Raises CannotFix."""
+    """Returns the poses that the fix wants. Raises CannotFix."""
     return goals_of(pose_for(subject, fix, request), fix)
 
 
@@ -90,7 +90,7 @@ def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
     planned = fix.plan(longer, replace(request, hit=hit))
     pose = Pose(subject, slice(0, len(subject.motion)))
     pose.exact, pose.remark = planned.exact, planned.remark
-    # What runs to the end of the unrolled clip never blends out, as a foot that never lifts.
+    # A change that runs to the end of the unrolled clip, as the lock of a foot that never lifts does, has no fade.
     is_endless = planned.window.stop == len(longer.motion)
     start, period = planned.window.start, cycle.period
     changes = {
@@ -102,6 +102,7 @@ def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
 
 
 def _folded(change: Floats, start: int, period: int, is_endless: bool) -> Floats:
+    """Adds up the changes that all laps make to each sample of one lap."""
     if is_endless and len(change) > period:
         change = change[:period] - np.outer(np.arange(period) / period, change[period] - change[0])
     folded = np.zeros((period, change.shape[1]))
@@ -110,6 +111,7 @@ def _folded(change: Floats, start: int, period: int, is_endless: bool) -> Floats
 
 
 def _largest(change: Floats, start: int, period: int) -> Floats:
+    """Takes the largest change that any lap makes to each sample of one lap."""
     result, rising = np.zeros((period, change.shape[1])), np.argsort(length(change), kind="stable")
     result[(start + rising) % period] = change[rising]
     return result

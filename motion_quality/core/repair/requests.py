@@ -1,4 +1,4 @@
-"""What the user points at, in the terms of a fix."""
+"""Turns the finding or the range that the user chose into the hit that a fix takes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..subject import Subject
 
 
 def finding(analysis: Analysis, check: Check, bone: str | None, frames: tuple[float, float]) -> Hit:
-    """The finding that was shown there; an edit since may have moved its ends."""
+    """Returns the finding that was shown there, although an edit since may have moved its ends."""
     span = analysis.subject.clip.span(*frames)
     same = [hit for hit in analysis.hits(check) if analysis.place(check, hit)["bone"] == bone]
     if not (overlapping := [hit for hit in same if spans.shared(hit.span, span)]):
@@ -21,7 +21,7 @@ def finding(analysis: Analysis, check: Check, bone: str | None, frames: tuple[fl
 
 
 def chosen_range(subject: Subject, names: Collection[str], frames: tuple[float, float]) -> Hit:
-    """On these bones. Without names, on the whole body."""
+    """Returns a hit that covers the frames on these bones, or on the whole body if none are named."""
     skeleton, span = subject.clip.skeleton, subject.clip.span(*frames)
     if not spans.size(span):
         raise CannotFix(f"The animation has no frame from {frames[0]:g} to {frames[1]:g}")
