@@ -41,7 +41,7 @@ def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
     motion, ground = subject.motion, subject.ground
     off = np.abs(ground.drift)
     worst = int(np.argmax(off))
-    if off[worst] < DRIFT_LIMITS * limit or is_airborne(subject):
+    if min(off[worst], np.ptp(ground.drift)) < DRIFT_LIMITS * limit or is_airborne(subject):
         return
     if ground.slope is not None:
         degrees = np.degrees(np.arctan(length(ground.slope)))
