@@ -46,13 +46,15 @@ def plan(subject: Subject, request: Request) -> Pose:
     for leg in subject.body.legs:
         is_wrong &= ~ignored_samples(subject.clip, subject.settings, "foot_slide", leg.foot)
     if error is None:
-        offsets = _from_feet(subject, is_wrong, is_missing)
+        treadmill = subject.ground.velocity / motion.rate if is_missing else np.zeros(3)
+        offsets = _from_feet(subject, is_wrong, np.tile(treadmill, (len(motion) - 1, 1)))
         done = "rebuilt the travel from the feet, which " if is_missing else ""
     else:
         error = _fitted_error(subject)
         eased = motion.smooth(is_wrong.astype(float), request.tuning.blend / 3)
         path = flat(motion.smooth(motion.positions[:, subject.body.tree.members[0]]))
         offsets = -error * np.cumsum(np.diff(path, axis=0, prepend=path[:1]) * eased[:, None], axis=0)
+        offsets = offsets + _from_feet(subject, is_wrong, np.diff(offsets, axis=0))
         done = f"scaled the travel to {1 - error:.0%}, which "
     if length(offsets).max() < LEAST_CM:
         raise CannotFix("The feet do not slide along with the body here; use Lock Foot")
@@ -74,17 +76,19 @@ def _fitted_error(subject: Subject) -> float:
     return signals.weighted_median(dot(slide, travel) / np.maximum(dot(travel, travel), TINY), length(travel))
 
 
-def _from_feet(subject: Subject, is_wrong: Mask, stops_treadmill: bool) -> Floats:
-    """(N, 3) the shift of the body that holds its planted feet still where it is wrong. Later frames keep the last."""
+def _from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
+    """(N, 3) the shift of the body that holds its planted feet still where it is wrong. Later frames keep the last.
+
+    `added` (N - 1, 3) counts as slip too: the steps of a treadmill that is to stop, or of a correction made already.
+    """
     motion, offsets = subject.motion, np.zeros((len(subject.motion), 3))
     if is_wrong.sum() < 2:
         return offsets
     window = spans.clipped(spans.widened(spans.hull(spans.runs(is_wrong)), motion.samples(MARGIN_S)), len(motion))
     pose, steps = Pose(subject, window), slice(window.start, window.stop - 1)
-    treadmill = subject.ground.velocity / motion.rate if stops_treadmill else np.zeros(3)
     targets: list[Hold] = []
     for foot in (each for each in supports.find(subject) if each.part == "foot"):
-        errors = (foot.slip[steps] + treadmill) * is_wrong[steps, None]
+        errors = (foot.slip[steps] + added[steps]) * is_wrong[steps, None]
         targets.append(Hold(foot.points_in(window), foot.shares[window], -errors, HOLD_S * foot.is_bearing[window]))
     freedom = solver.Freedom(travel=solver.FREE, height=solver.LOCKED, free=np.ones(len(pose), bool))
     shift = solver.solve(pose, targets, freedom).shift
@@ -107,7 +111,8 @@ FIX = Fix(
     does="Correct the body's travel to fit its steps. This moves the end position",
     method=(
         "Where the footfalls all slide by the same share of the body's travel, as after a retarget, scales the "
-        "travel over the whole clip. Where the root never travels, rebuilds its travel from the planted feet. "
+        "travel over the whole clip and takes out what drift is left. "
+        "Where the root never travels, rebuilds its travel from the planted feet. "
         "Otherwise takes the drift that the planted feet share out of the root. No joint turns."
     ),
     checks=("foot_slide",),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..config.ignores import ignored_samples
+from ..contact.sole_shape import THICKNESS_CM
 from ..contact.soles import BALL
 from ..math import quaternion
 from ..math.arrays import UP, length
@@ -41,6 +42,8 @@ def _level(pose: Pose) -> None:
     turn = quaternion.between(np.array([-slope[0], -slope[1], 1.0]), UP)
     middle = np.stack([sole.points[:, BALL] for sole in subject.soles], axis=1)[is_down].mean(axis=0)
     height = float(np.average(subject.ground.drift, weights=is_down.sum(axis=1)))
+    # Leaning footfalls show no one level, and a joint lies at least its flesh above the ground.
+    height -= max(THICKNESS_CM - subject.ground.floor.thickness, 0)
     path = pose.world(hips)[0]
     pose.shift_body(middle - height * UP + quaternion.rotate(turn, path - middle) - path)
     pose.turn(hips, turn)

@@ -23,7 +23,7 @@ from ..posing import denoising, footwork, limb_ik, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..subject import Subject
-from . import planning
+from . import harm, planning
 from .draft import ArrayDraft
 from .harm import Harm, acceleration
 from .harm.model import Change, Defects
@@ -186,7 +186,11 @@ class Stages:
         for hit in (each for each in self._hits(check_id) if fixes.offered(subject, check_id, each)[:1] == [fix]):
             with suppress(CannotFix):
                 pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
-                self._take(pose, self._posed(pose))
+                clip = self._posed(pose)
+                # Feet that stand too high may belong to a body that rests on something else.
+                if not hit.cause and any(each.kind == "sinking" for each in harm.find(subject, clip, self._rows)):
+                    return False
+                self._take(pose, clip)
                 self.remarks.append(pose.remark)
                 self._is_rough |= bool(hit.cause) or check_id == "foot_slide"
                 return True
