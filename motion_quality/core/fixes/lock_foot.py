@@ -34,6 +34,7 @@ class _Hold:
     support: Support
     slide: slice
     span: slice  # from where the limb is held, to its lift-off or its next small step
+    steps: list[slice]  # the small steps within its contact
 
 
 def plan(subject: Subject, request: Request, needs_body: bool = False) -> Pose:
@@ -57,8 +58,9 @@ def _hold(subject: Subject, request: Request, support: Support) -> _Hold:
     slide = request.hit.span
     contact = spans.hull([slide, *(each for each in spans.runs(support.is_touching) if spans.shared(each, slide))])
     start = max(contact.start, slide.start - subject.motion.samples(request.tuning.blend / 2))
-    later = [each.start for each in _small_steps(subject, support, contact) if each.start >= slide.stop]
-    return _Hold(support, slide, slice(start, min(later, default=contact.stop)))
+    steps = _small_steps(subject, support, contact)
+    stop = min((each.start for each in steps if each.start >= slide.stop), default=contact.stop)
+    return _Hold(support, slide, slice(start, stop), steps)
 
 
 def _small_steps(subject: Subject, support: Support, within: slice) -> list[slice]:
@@ -68,7 +70,7 @@ def _small_steps(subject: Subject, support: Support, within: slice) -> list[slic
         if run.start > 0 and run.stop < len(is_touching) and is_touching[run].all():
             slip = support.slip[spans.shifted(run, within.start)]
             moving = np.flatnonzero(length(slip) * subject.motion.rate > WANDER_CM_S[0])
-            if len(moving) and length(slip.sum(axis=0)) > STEP_CM:
+            if len(moving) and length(np.cumsum(slip, axis=0)).max() > STEP_CM:
                 steps.append(spans.shifted(slice(int(moving[0]) + 1, int(moving[-1]) + 1), within.start + run.start))
     return steps
 
@@ -119,8 +121,7 @@ def _targets(pose: Pose, hold: _Hold) -> list[Target]:
     is_down = support.is_touching[window] | is_held
     firmness = is_down.astype(float)
     # The foot returns to its own path in its next step, however small that is.
-    for step in _small_steps(subject, support, window):
-        firmness[spans.shifted(step, -window.start)] = is_held[spans.shifted(step, -window.start)]
+    firmness[spans.to_mask(hold.steps, window.stop)[window] & ~is_held] = 0
     errors, nothing = slip * shares[:, None], np.zeros(len(pose))
     offsets = -np.cumsum(np.pad(errors, ((1, 0), (0, 0))), axis=0) * is_held[:, None]
     return [

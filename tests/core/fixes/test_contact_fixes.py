@@ -50,6 +50,12 @@ def test_a_root_that_never_travels_gets_its_travel_from_the_feet():
     assert at(after, "Hips")[-1] @ Y == pytest.approx(100 * (walk.root[-1] - walk.root[0]) @ Y, rel=0.02)
 
 
+def test_a_stride_is_matched_though_the_feet_skim_as_they_land():
+    walk = gait.walk(30, 5.5)
+    _, after, applied = fixed(replace(walk, root=walk.root * [1, 0.8, 1]))
+    assert applied == ["match_stride"] and slides(toes_of(after), 30).max() < 0.5
+
+
 def test_a_leaning_capture_is_leveled():
     turn, turns = gait.about(X, np.radians([-4.0]))[0], SOUND.turns.copy()
     turns[:, 0] = quaternion.multiply(turn, turns[:, 0])

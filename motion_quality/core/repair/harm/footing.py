@@ -123,7 +123,7 @@ def _stands(change: Change, old: _Footing) -> Iterator[_Stand]:
 def _footfalls(change: Change, foot: int) -> Mask:
     """(N,) A foot that is down before and after a glitch has one footfall, whose travel includes the jump."""
     unsound = change.defects.unsound
-    down = change.before.feet_down[:, foot] & ~unsound
+    down = change.before.feet_bearing[:, foot] & ~unsound
     closed = spans.close_gaps(down, change.old.samples(GLITCH_S))
     return down | spans.to_mask((gap for gap in spans.runs(closed & ~down) if unsound[gap].any()), len(down))
 
