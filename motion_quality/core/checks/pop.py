@@ -23,6 +23,7 @@ LESSER_SHARE = 0.25  # and one this much smaller than a pop nearby does not wide
 SPIKE_S = 0.1  # a jump that is undone within this time is one spike
 # Times the motion around it that a jump must reach. A body does lurch, but it never goes there and straight back.
 STEP_MASKING, SPIKE_MASKING = 1.7, 0.6
+QUICK_STEP_MASKING = 1.1  # for a step in less than half a frame of playback, which is too quick for a lurch
 AT_END_CONFIDENCE = 0.4  # a game's clip may start or end with a snap, such as a recoil, that the engine blends
 THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
 
@@ -66,7 +67,8 @@ def _of_jumps(subject: Subject, channel: int, jumps: list[Jump]) -> Hit:
     seen = visibility.of_jump(subject, channel, largest.span, [jump.span for jump in jumps])
     size = min(float(length(largest.vector)), seen.size)
     span, worst, message = event, largest.span.stop - 1, f"Jumps {size:.1f} cm in one frame"
-    contrast = seen.contrast / (STEP_MASKING * subject.profile.step_contrast)
+    is_quick = 2 * (spans.size(largest.span) - 1) < visibility.frame_stride(subject.motion.rate)
+    contrast = seen.contrast / ((QUICK_STEP_MASKING if is_quick else STEP_MASKING) * subject.profile.step_contrast)
     if _returns(jumps) and seen.returns:  # a knee that passes through straight returns too, but its foot goes on
         span, worst, contrast = spans.widened(event, -1), jumps[0].span.stop - 1, seen.contrast / SPIKE_MASKING
         message = f"Spikes by {size:.1f} cm and returns"
