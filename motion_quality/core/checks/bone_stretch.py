@@ -62,7 +62,8 @@ CHECK = Check(
     method=(
         "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "
         "never has that. The finding names the bone whose place or scale does it. Bones that a constraint or "
-        "driver may stretch are left out, as are all but the limbs in hand-made motion."
+        "driver may stretch are left out, as are all but the limbs in hand-made motion. There, a stretch of up to "
+        "0.2 s is a note."
     ),
     false_alarms="Squash and stretch that was baked into the keys; the game and stylized profiles allow for it.",
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",

@@ -24,12 +24,7 @@ def detect(subject: Subject, _limit: float, _causes: list[Hit]) -> Iterator[Hit]
         if len(missing) > MOST_NAMED:
             listed += f" and {len(missing) - MOST_NAMED} more"
         span, message = spans.hull(map(clip.span_of, orphans)), f"Curves key {listed}, which the armature lacks"
-        # Actions are shared between characters, so curves for a cape or a prop that this one lacks are usual.
-        is_body = any(names.suggests(fault.bone or "", names.LEG | names.ARM | names.TRUNK) for fault in orphans)
-        is_note = not is_body and len(missing) <= MOST_NAMED
-        yield Hit(
-            None, span, span.start, sum(fault.size for fault in orphans), message, (), 0, is_note=is_note, is_mild=True
-        )
+        yield Hit(None, span, span.start, sum(fault.size for fault in orphans), message, (), 0, is_mild=True)
     invalid = [fault for fault in clip.faults if fault.kind in INVALID]
     for name in dict.fromkeys(fault.bone for fault in invalid):
         own = [fault for fault in invalid if fault.bone == name]
