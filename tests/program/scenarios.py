@@ -314,7 +314,7 @@ def clean_up():
     yield from ui.click_button("motion_quality.clean_up")
     yield from ui.until(lambda: analyze.progress() is None)
     seen["keys"].append(keys())
-    seen["cleaned"] = entries(), [each.check for each in ui.result().report.findings if each.severity != "info"]
+    seen["result"] = entries(), [each.check for each in ui.result().report.findings if each.severity != "info"]
     yield from ui.screenshot("cleaned")
     yield from ui.press("Z", *over_viewport(), ctrl=True)
     yield from ui.until(lambda: not entries())

@@ -181,5 +181,5 @@ def test_clean_up_shows_progress_is_canceled_by_esc_and_is_one_undo_step(play):
     seen, _ = play("clean_up", EXAMPLE)
     original, canceled, cleaned, undone = seen["keys"]
     assert seen["running"][0] == "Cleaning Up" and 0 < seen["running"][1] < 1
-    assert (seen["canceled"], seen["cleaned"]) == ([None, 0], [1, []])
+    assert (seen["canceled"], seen["result"]) == ([None, 0], [1, []])
     assert original == canceled == undone != cleaned

@@ -23,7 +23,7 @@ STILL_S = 0.15  # a swinging foot can be that slow for less than this
 LOW_CM = 4.0  # a limb this near the ground may stand on it
 RESTING_FIRMNESS = 0.5  # of the hold on a still foot in the air, and on a knee or a seat
 EDGE_S = 0.15  # a foot touches for up to this long before it bears weight, and after
-BLUR_S = 0.08  # in a rough take, the start and the end of a foot's load are known no better
+BLUR_S = 0.08  # in a take that is wrong throughout, the start and the end of a foot's load are known no better
 TREMBLE_S = (0.012, 0.05)  # Gaussian sigmas; what lies between them shakes about 4 to 15 times a second
 TREMBLE_STANCE_S = 0.25  # in a shorter stance the foot is rolling throughout
 # As a footfall's error grows across such a range, it goes from being left to being taken away whole.
@@ -99,11 +99,11 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     slow = errors_of(staying)
     slides = np.array([_slide(slow[span.start : span.stop - 1, at]) for span, at in stances])
     gaps = np.array([_gap(supports[at], span) for span, at in stances])
-    # In a rough take, a foot that bears weight stays put however fast it moves. In a sound one, that is a scoot.
     sliding = 1.0 if is_rough else _roughness(slides, USUAL_SLIDE_CM)
-    reach = motion.samples(BLUR_S)
-    is_about_loaded = is_down & (signals.moving_mean(is_loaded, reach) > 0)
-    staying = np.maximum(staying, is_about_loaded * (1.0 if is_rough else _roughness(slides, ROUGH_SLIDE_CM)))
+    # In a rough take, a foot that bears weight stays put however fast it moves. In a sound one, that is a scoot.
+    staying = np.maximum(staying, is_loaded * _roughness(slides, ROUGH_SLIDE_CM))
+    if is_rough:
+        staying = np.maximum(staying, is_down & (signals.moving_mean(is_loaded, motion.samples(BLUR_S)) > 0))
     hovering = max(_roughness(gaps, USUAL_HEIGHT_CM), 1.0 if is_rough else _roughness(slides, ROUGH_SLIDE_CM))
 
     holding, grounding = np.full(is_touching.shape, sliding), np.full(is_touching.shape, hovering)

@@ -36,7 +36,7 @@ NOISES = ("noise", "jitter")
 FOOTWORK = ("foot_slide", "floating", "ground_penetration")  # as in `footwork.Verdicts`
 EDGE_S = 0.15  # a correction fades over this time, at the ends of a range and around what it has to spare
 LOOP_S = 1.5  # of a cycle that is worked on before its start and after its end, so that both get the same change
-TREMBLE_CM_S = 5.0  # planted feet in good capture shake at under half of this
+TREMBLE_CM_S = 6.5  # planted feet in good capture shake at under half of this
 STEADY_HZ = 8.0  # legs move no quicker, but for the stop at a landing, which the solver puts back
 IN_PLACE_CM = 5.0  # a cycle that carries the body less far has to end where it starts
 ROUNDING = 1e-6  # cm or radians; a bone that changes by less was only carried along
@@ -214,6 +214,7 @@ class Stages:
             for bone in kinematics.lineage(subject.effective_parents, leg.limb.chain[-1])
         )
         denoiser.steady(set(legs).intersection([*tree.carriers, *tree.members]), STEADY_HZ)
+        self._is_rough = True
         yield from self._smooth(denoiser)
 
     def _smooth(self, denoiser: denoising.Denoiser) -> Iterator[float]:
