@@ -19,6 +19,8 @@ MIN_ANGLE_RAD = math.radians(0.3)  # less is a capture system's noise floor, how
 EDGE_SHARE = 0.4  # a finding starts and ends where the shaking is this share of its usual size
 MASKING_SHARE = 0.55  # of a point's performed acceleration in the world; less shaking is lost in its motion
 PEAK_TO_PEAK = 6.0  # times the typical size, between the extremes of noise
+GROWTH_S = 0.5  # the farthest that a finding grows beyond the part that was recognized
+LULL_S = 0.1  # and the longest lull that it grows across
 PAUSE_S = 0.2  # a shorter calm does not end a finding
 
 
@@ -66,8 +68,7 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
     contrast = visibility.contrast(subject, size, MASKING_SHARE * float(performed), stride)
     if size <= limit or contrast < visibility.HIDDEN:
         return None
-    strong = np.flatnonzero(local > EDGE_SHARE * np.median(local))
-    trimmed = slice(span.start + int(strong[0]), span.start + int(strong[-1]) + 1)
+    trimmed = _extent(subject, channel, span, stride, EDGE_SHARE * float(np.median(local)))
     message = f"Shakes by {size:.1f} cm for {spans.size(trimmed) / subject.motion.rate:.1f} s"
     return Hit(
         bone,
@@ -79,6 +80,20 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
         PEAK_TO_PEAK * float(np.percentile(local, 75)),
         confidence=visibility.confidence(contrast),
     )
+
+
+def _extent(subject: Subject, channel: int, span: slice, stride: int, least: float) -> slice:
+    """Returns the span from where the wobble first passes `least` to where it last does.
+
+    An irregular shaking is recognized only in its steadiest part, so the span also grows while the wobble goes on.
+    """
+    motion = subject.motion
+    around = spans.clipped(spans.widened(span, motion.samples(GROWTH_S)), len(motion))
+    is_strong = (
+        length(signals.difference(subject.local_motion.paths[around, channel], ORDER, stride)) > least * NOISE_GAIN
+    )
+    runs = (spans.shifted(run, around.start) for run in spans.runs(spans.close_gaps(is_strong, motion.samples(LULL_S))))
+    return spans.hull([run for run in runs if spans.shared(run, span)] or [span])
 
 
 CHECK = Check(
@@ -103,6 +118,6 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
-    reach_s=0.6,
+    reach_s=1.1,
     explained_by=("freeze", "noise", "quantization", "invalid_value", "rotation_flip"),
 )

@@ -26,6 +26,7 @@ class Rest:
     is_under_hip: bool  # False for a foot that is held up, or whose body sits or lies
     height: float  # of the sole, above the terrain
     level: float  # the same, less what the planted feet have been carried up or down since the clip began
+    climb: float  # how far they are carried up or down during this rest
 
     @property
     def middle(self) -> int:
@@ -57,15 +58,12 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
                 found.append((foot, span, is_still, bool(is_under_hip[run.start])))
                 resting[span, foot] = True
     carried = _carried(feet, resting, is_held)
-    rests = [
-        Rest(foot, span, is_still, is_under_hip, _median(own := feet.heights[span, foot]), _median(own - carried[span]))
-        for foot, span, is_still, is_under_hip in found
-    ]
+    rests = []
+    for foot, span, is_still, is_under_hip in found:
+        own = feet.heights[span, foot]
+        height, level = np.median([own, own - carried[span]], axis=1).tolist()
+        rests.append(Rest(foot, span, is_still, is_under_hip, height, level, float(np.ptp(carried[span]))))
     return sorted(rests, key=lambda rest: (rest.span.start, rest.foot)), carried
-
-
-def _median(values: Floats) -> float:
-    return float(np.median(values))
 
 
 def _carried(feet: Feet, resting: Mask, is_held: Mask) -> Floats:

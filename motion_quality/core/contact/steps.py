@@ -23,6 +23,8 @@ SLOPE_CM = 1.5  # or a smaller one that repeats
 SLOPE_FOOTFALLS = 5  # on average over this many
 STAIR_CM = 10.0  # a rise this large is a step, even in the midst of a drift
 UNEXPLAINED_SHARE = 0.5  # of the heights off the floor: the most that steps may leave over, as a root mean square
+CARRIED_CM = 3.5  # a foot that rises or sinks this far while it rests is on no step; a roll changes its height less
+CARRIED_SHARE = 0.4  # if that is also this share of the height off the floor
 SHALLOW_HOLE_CM = 12.0  # a lone footfall that is lower than the floor by less than a stair sinks in
 BEARING_S = 0.08  # a foot on a step is the lowest one for at least this long
 LEAN_SLOPE = (0.02, 0.3)  # 1 to 17 degrees; less is lost in capture error, and more is a hill
@@ -55,7 +57,9 @@ def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, is_flat: bo
         steps = _believed(rises, STEP_CM + feet.height_noise)
         is_off = (np.abs(heights) > OFF_FLOOR_CM) & ~is_known
         for run in spans.runs(is_off):
-            surfaces[run] = _surfaces(heights, steps, before, run)
+            carried = max(rest.climb for rest in rests[spans.widened(run, 1)]) - feet.height_noise
+            if carried < max(CARRIED_CM, CARRIED_SHARE * np.abs(heights[run]).max()):
+                surfaces[run] = _surfaces(heights, steps, before, run)
         surfaces[_is_lone_hole(surfaces)] = 0
     return Levels(rests, surfaces, slope)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..checks import CHECKS
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import signals, spans
-from ..math.arrays import Floats, Ints, length
+from ..math.arrays import Floats, Ints, Mask, length
 from ..motion.blocking import held_steps, moving_bones
 from ..motion.cycle import Cycle, unrolled
 from ..posing.pose import Goals, Pose
@@ -43,8 +43,8 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
 def scale(pose: Pose, strength: float) -> None:
     """Leaves this share of the pose's changes, and keeps stepped blocking stepped."""
     if strength < 1 or pose.subject.blocking[pose.window].any():
-        rows = _held_rows(pose.subject, pose.window)
-        pose.apply({bone: change[rows] for bone, change in pose.changes(strength).items()})
+        rows, is_whole = _held_rows(pose.subject, pose.window)
+        pose.apply({bone: np.where(is_whole[:, None], each[rows], 0) for bone, each in pose.changes(strength).items()})
 
 
 def goals_of(pose: Pose, fix: Fix) -> Goals:
@@ -66,14 +66,21 @@ def spared(pose: Pose, places: list[slice]) -> Goals | None:
     return pose.goals()
 
 
-def _held_rows(subject: Subject, window: slice) -> Ints:
-    """In stepped blocking, a pose takes the change of its middle sample for as long as it is held."""
-    rows = np.arange(spans.size(window))
+def _held_rows(subject: Subject, window: slice) -> tuple[Ints, Mask, Mask]:
+    """Returns the row whose change each sample takes, and whether it may change at all.
+
+    In stepped blocking, a pose takes the change of its middle sample for as long as it is held. One that is held
+    beyond the window stays as it is, or it would need a new key.
+    """
+    count = len(subject.motion)
+    rows, is_whole = np.arange(count), np.ones(count, bool)
     if subject.blocking[window].any():
-        is_held = held_steps(moving_bones(subject.local_motion))[window][: len(rows) - 1] & subject.blocking[window][1:]
-        for run in spans.runs(is_held):
-            rows[run.start : run.stop + 1] = (run.start + run.stop) // 2
-    return rows
+        for run in spans.runs(held_steps(moving_bones(subject.local_motion)) & subject.blocking[1:]):
+            if window.start <= run.start and run.stop < window.stop:
+                rows[run.start : run.stop + 1] = (run.start + run.stop) // 2
+            else:
+                is_whole[run.start : run.stop + 1] = False
+    return rows[window] - window.start, is_whole[window]
 
 
 def _unrolled(subject: Subject) -> tuple[Subject, int]:

@@ -96,7 +96,8 @@ def test_an_fbx_export_with_simplify(scene):
     exact, simplified = (api.check_export(rig, options={"bake_anim_simplify_factor": each}) for each in (0, 100))
     assert exact.differences["position"].max < 0.01 and blamed(exact) == ([], ["foot_slide"], [])
     assert simplified.differences["position"].max > 0.5
-    assert blamed(simplified) == (["foot_slide"], [], [])  # the one that was there got clearly worse
+    # The slide that was there got clearly worse, and the right toe now dips 5 cm under its usual height.
+    assert blamed(simplified) == (["foot_slide", "ground_penetration"], [], [])
 
 
 def test_a_gltf_export_and_a_wrong_option(scene):

@@ -161,6 +161,11 @@ def test_a_running_body_that_hovers_floats():
     assert kinds(motions.raised(clip, 0.1 * (ease(times, 2, 2.8) - ease(times, 4, 4.8)))) == {"floating"}
 
 
+def test_a_body_that_rises_in_a_jump_and_sinks_back_while_it_stands_was_on_no_step():
+    clip = motions.jump(landing=0.12)
+    assert kinds(motions.raised(clip, -0.12 * ease(times_of(clip), 2.4, 2.9))) == {"floating"}
+
+
 def test_a_box_in_the_midst_of_a_drift_is_still_a_box():
     clip = motions.walk([0] * 8 + [0.16] * 2 + [0] * 6)
     found = ground(motions.raised(clip, 0.3 * times_of(clip) / 9.6))

@@ -62,7 +62,9 @@ def _softened(change: Change, stride: int) -> Iterator[Harm]:
             # An edit that slows the approach makes the stop smaller, but no softer.
             speeds = [float(length(each[at - stride] - each[at - 2 * stride])) for each in (old, new)]
             least, left = KEPT_SHARPNESS * float(was[at]) * min(speeds[1] / speeds[0], 1), float(now[at])
-            usual = np.median(was[spans.widened(around, change.old.samples(NEAR_S))])
+            # The first kick of a shaking looks like a stop, but stands out on one side only.
+            near = spans.widened(around, change.old.samples(NEAR_S))
+            usual = max(np.median(was[near.start : at + 1]), np.median(was[at : near.stop]))
             if left < least and was[at] > IMPACT_TIMES * usual:
                 span, worst = spans.shifted(around, change.rows.start), change.rows.start + at
                 yield Harm("softened", bone, span, worst, float(was[at]), left, least - left)
