@@ -118,6 +118,6 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
-    reach_s=1.1,
+    reach_s=0.9,
     explained_by=("freeze", "noise", "quantization", "invalid_value", "rotation_flip"),
 )

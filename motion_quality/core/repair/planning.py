@@ -66,7 +66,7 @@ def spared(pose: Pose, places: list[slice]) -> Goals | None:
     return pose.goals()
 
 
-def _held_rows(subject: Subject, window: slice) -> tuple[Ints, Mask, Mask]:
+def _held_rows(subject: Subject, window: slice) -> tuple[Ints, Mask]:
     """Returns the row whose change each sample takes, and whether it may change at all.
 
     In stepped blocking, a pose takes the change of its middle sample for as long as it is held. One that is held

@@ -23,7 +23,7 @@ from ..posing.pose import Goals
 from ..subject import Subject
 from . import messages, planning, verify
 from .draft import Draft
-from .harm import Harm, acceleration, distance, footing
+from .harm import Harm, acceleration, distance, flight, footing
 from .harm.model import Change, worst_first
 from .harm.origin import Origin
 from .verify import Attempt
@@ -175,6 +175,7 @@ class Session:
         harms: list[Harm] = [
             *acceleration.worsened(change),
             *footing.worsened(change),
+            *flight.worsened(change),
             *distance.worsened(own, goals.bones, verify.defect_cm(check, request, own), not fix.is_local),
         ]
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)

@@ -17,7 +17,7 @@ from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Failure, Session
 from motion_quality.core.subject import Subject
-from poses import bent, clip_of, every_body, standing
+from poses import bent, clip_of, every_body, jumping, standing
 
 NAMES = clip_of(standing(30, 1)).skeleton.names
 SPIKED = defects.spiked(standing(30, 4), "Head", 2, 20)
@@ -57,6 +57,18 @@ def test_an_impact_must_stay_sharp_unless_it_was_the_defect():
     before, after = (defects.turned(still, "UpperArm.L", np.outer(each, X)) for each in (sharp, soft))
     assert harms(before, after) == {("softened", "Hand.L")}
     assert harms(before, after, unsound=np.abs(still.times - 1.3) < 0.05) == set()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_first_kick_of_a_shaking_is_no_impact(seed):
+    walk = gait.walk(120, 3)
+    assert "softened" not in {kind for kind, _ in harms(defects.shaken(walk, "Spine", 1, 1.8, 2, seed), walk)}
+
+
+def test_a_jump_must_keep_its_arc():
+    sound, floaty = jumping(60, 1, [1]), jumping(60, 1, [0.7])
+    assert ("flight", "Hips") in harms(sound, floaty)
+    assert "flight" not in {kind for kind, _ in harms(floaty, sound)}
 
 
 def mending_also(side_effect):
