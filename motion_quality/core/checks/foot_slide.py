@@ -32,6 +32,8 @@ SCOOT_S = 0.15  # at over half of its top speed; a fault drifts, and a performer
 SCOOT_SHARE = 0.25  # of that speed: the most that the foot which carries the body may move
 STRIDE_CM = 15.0  # feet that move together by less are no part of a stride
 TOGETHER_SHARE = 0.35  # of their way: how much such feet may differ, and how far the body may go along
+CHUG_S = 0.11  # a captured foot that moves this briefly between two still plants is thrown there by the body
+CHUG_CM = 12.0  # and no further than this
 AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
@@ -68,9 +70,9 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         worst = span.start + int(np.argmax(length(slip[run])))
         message = f"Slides {distance:.1f} cm while {'planted' if is_foot else 'it bears the body'}"
         bones = limb.chain[limb.upper : limb.chain.index(contact.bone) + 1]
-        is_scoot = is_foot and distance < SCOOT_CM and _is_scoot(subject, contact, slip, run)
+        is_scoot = is_foot and _is_scoot(subject, contact, slip, run, distance)
         if is_scoot:
-            message = f"Scoots {distance:.1f} cm while another foot carries the body"
+            message = f"Scoots {distance:.1f} cm in one quick move, as a performer does"
         is_carried = is_foot and _ground_may_move(subject, span, distance)
         if is_carried:
             message = f"All planted feet move {distance:.1f} cm together, so a game has to carry the body along"
@@ -94,13 +96,17 @@ def _ground_may_move(subject: Subject, span: slice, distance: float) -> bool:
     )
 
 
-def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice) -> bool:
-    """Returns whether a performer shifted the foot: in one quick move, while another foot stayed put."""
+def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice, distance: float) -> bool:
+    """Returns whether a performer shifted the foot in one quick move: beside a planted foot, or in a dancer's chug."""
     speeds, span = length(slip[run]), spans.shifted(run, contact.span.start)
     is_moving = speeds > speeds.max() / 2
+    seconds = is_moving.sum() / subject.motion.rate
+    is_alone = np.median(length(slip[contact.bearing])) < SCOOT_SHARE**2 * speeds.max()
+    if not subject.profile.is_keyframed and is_alone and seconds < CHUG_S and distance < CHUG_CM:
+        return True
     others = np.where(subject.feet_down[span], length(subject.ground.slips[span]), np.inf)[is_moving]
     slowest = np.median(np.delete(others, contact.limb, axis=1).min(axis=1, initial=np.inf))
-    return bool(is_moving.sum() < SCOOT_S * subject.motion.rate and slowest < SCOOT_SHARE * speeds.max())
+    return bool(distance < SCOOT_CM and seconds < SCOOT_S and slowest < SCOOT_SHARE * speeds.max())
 
 
 def _judged_slip(subject: Subject, contact: Contact) -> Floats:

@@ -107,6 +107,8 @@ def _at_rest(soles: list[Sole], rest_pose: RestPose | None) -> tuple[float | Non
         return (
             (THICKNESS_CM, min(sole.shape.rest_bottom for sole in soles) + THICKNESS_CM) if is_skinned else (None, None)
         )
+    if is_skinned and level < rest_pose.origin + THICKNESS_CM - LEVEL_BAND_CM:
+        return THICKNESS_CM, level  # it was modeled a little below its origin
     thickness = THICKNESS_CM if is_skinned else level - rest_pose.origin
     return thickness, rest_pose.origin + thickness
 

@@ -12,6 +12,7 @@ LEAST_TRAVEL_CM = 5.0  # of the body during a footfall; with less, the footfall 
 LEAST_FOOTFALLS = 3  # fewer are slides like any other
 STRIDE_ERROR = (0.05, 0.8)  # of the travel; good capture stays under half of the first, and beyond the second it glides
 EXPLAINED_SHARE = 0.6  # of all sliding, that the wrong travel must account for
+CYCLE_S = 2.0  # a shorter clip that steps in place is a cycle, even if its ends do not meet
 PINNED_CM = 2.0  # hips that stay within this of one place were pinned there; a standing person sways by more
 PINNED_SHARE = 0.25  # so were hips that cover less than this share of the ground that the feet imply
 
@@ -45,7 +46,8 @@ def missing_travel(subject: Subject) -> float | None:
     A game's clip is meant to stay in place, and a steady cycle is judged against its ground speed.
     """
     motion = subject.motion
-    if subject.profile.is_keyframed or (subject.ground.velocity.any() and subject.cycle):
+    is_cycle = subject.cycle is not None or len(motion) < CYCLE_S * motion.rate
+    if subject.profile.is_keyframed or (subject.ground.velocity.any() and is_cycle):
         return None
     path = flat(motion.positions[:, subject.body.tree.members[0]])
     implied = path - np.cumsum(shared_slip(subject) + subject.ground.velocity, axis=0) / motion.rate

@@ -193,6 +193,20 @@ def test_the_floor_is_not_the_armatures_origin():
     assert (warnings(clip), report(clip).body.floor) == ([], pytest.approx(0, abs=0.02))
 
 
+def test_a_character_that_was_modeled_a_little_below_its_origin_stands_right():
+    times = clock(1)
+    clip = motions.in_a_scene(person(times, *stand(times)), origin=0.045, keying="splined")
+    assert report(clip).body.floor == pytest.approx(0, abs=0.01)
+    assert warnings(motions.in_a_scene(eased_cycle(), origin=0.045), limits={"foot_slide": 30}) == []
+
+
+def test_a_dancers_chug_on_one_foot_is_a_note():
+    times = clock(2, 60)
+    hips, ankles = stand(times, sides={"R": 0.2 * Z + 0 * times[:, None]})
+    clip = motions.moved(person(times, hips, ankles), np.outer(0.08 * ease(times, 1, 1.13), Y))
+    assert (warnings(clip), kinds(clip, profile="game")) == ([], {"foot_slide"})
+
+
 def test_a_game_jump_is_judged_against_the_floor_of_its_rest_pose():
     times = clock(1)
     clip = motions.in_a_scene(person(times, *stand(times, 0.3 + 0.03 * np.sin(6 * times))), keying="splined")
