@@ -118,6 +118,11 @@ def _judged_slip(subject: Subject, contact: Contact) -> Floats:
     return np.where(is_exempt[:, None], 0, contact.loaded_slip)
 
 
+def slide_of(subject: Subject, contact: Contact) -> float:
+    """Returns how far the part slides in one contact, in cm."""
+    return _distance(subject.motion, _judged_slip(subject, contact))
+
+
 def measure(subject: Subject, hit: Hit) -> float:
     distances = [0.0]
     for contact in subject.contacts:

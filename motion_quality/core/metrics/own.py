@@ -19,7 +19,7 @@ def measure(subject: Subject, frames_of: Callable[[slice], FrameRange]) -> Measu
     footfalls, deepest = [], None
     for contact in subject.footfalls:
         foot = subject.body.legs[contact.limb].foot
-        slide = foot_slide.measure(subject, Hit(foot, contact.span, 0, 0, "", (foot,)))
+        slide = foot_slide.slide_of(subject, contact)
         footfalls.append(Footfall(bone=names[foot], **vars(frames_of(contact.span)), slide_cm=round(slide, 2)))
     if subject.body.legs:
         deepest = round(ground_penetration.measure(subject, Hit(None, whole, 0, 0, "", ())), 2)
