@@ -11,8 +11,8 @@ from typing import Any
 from environment import ROOT
 
 PATIENCE_S = 300
-SCREEN = ("1600", "1000")
-SCENARIOS = ROOT / "tests" / "program" / "scenarios.py"
+SCREEN = ("1920", "1080")
+SCENARIOS = ROOT / "tests" / "program"
 
 
 class Blender:
@@ -31,11 +31,16 @@ class Blender:
         return subprocess.run(command, env=self._variables | more, capture_output=True, text=True, timeout=PATIENCE_S)
 
     def play(self, scenario: str, file: Path, folder: Path) -> dict[str, Any]:
-        """What it saw. Its screenshots are in the folder."""
+        """Plays a function of scenarios.py, or "topic.function" of scenarios_topic.py, and returns what it saw.
+
+        Its screenshots are in the folder.
+        """
+        topic, _, function = scenario.rpartition(".")
+        script = SCENARIOS / (f"scenarios_{topic}.py" if topic else "scenarios.py")
         done = self(
-            *("-noaudio", "--enable-event-simulate", "-p", 0, 0, *SCREEN, file, "--python", SCENARIOS),
+            *("-noaudio", "--enable-event-simulate", "-p", 0, 0, *SCREEN, file, "--python", script),
             before=("xvfb-run", "-a", "-s", f"-screen 0 {'x'.join(SCREEN)}x24"),
-            SCENARIO=scenario,
+            SCENARIO=function,
             SCENARIO_OUTPUT=str(folder),
         )
         log = done.stdout + done.stderr

@@ -14,7 +14,7 @@ from ..drawing import illustration
 from .base import Check
 
 CHECK = Check(
-    id="toy", label="Toy Check", short_label="Toy", group="Time", color=(1.0, 0.0, 0.0), finds="A plaything",
+    id="toy", label="Toy Check", group="Time", color=(1.0, 0.0, 0.0), finds="A plaything",
     method="Flags ten samples.", false_alarms="All.", advice="Play.", unit="cm", limit=1.0,
     profile_limits={"game": 2.0}, limit_reason="None.", error_at=9.0, illustrate=illustration.trail,
     detect=lambda subject, limit, causes: [Hit(0, slice(10, 20), 15, 5.0, "Toys around", (0,))],
@@ -44,7 +44,7 @@ toy = next(each for each in listed if each.check == "toy")
 files = [FileReport(path="walk", clips=(result.report,))]
 as_game = api.check_armature(bpy.context.object, settings=api.Settings(profile="game", only=["toy"]))
 seen = {
-    "row": [rows.kind("toy"), rows.short_kind("toy"), colors.of_kind("toy")],
+    "row": [rows.kind("toy"), colors.of_kind("toy")],
     "limit_field": hasattr(stored.of(bpy.context.scene), "limit_toy"),
     "lines": len(checks.illustrate(result.analysis.subject, toy).lines),
     "game_limit": next(each.limit for each in as_game.findings if each.check == "toy"),
@@ -65,7 +65,7 @@ def test_a_toy_check_shows_in_the_panel_in_explain_and_in_the_reports(tmp_path):
     command = [sys.executable, "-c", LOOK, EXAMPLE, "seen.json"]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)
     seen = json.loads((tmp_path / "seen.json").read_text())
-    assert seen["row"] == ["Toy Check", "Toy", [1, 0, 0]]
+    assert seen["row"] == ["Toy Check", [1, 0, 0]]
     assert (seen["limit_field"], seen["lines"], seen["game_limit"]) == (True, 3, 2)
     assert "A plaything" in seen["explain"]
     assert ["Toys around" in report for report in seen["reports"]] == [True] * 3

@@ -96,7 +96,7 @@ CHECK = Check(
     id="ballistic",
     label="Ballistic",
     group="Physics",
-    color=(0.2, 0.68, 0.2),
+    color=(0.1, 0.52, 0.72),
     finds="A body in flight whose center of mass does not fall at g, or steers",
     method=(
         "Fits a parabola to the center of mass in every flight of 0.25 s or more that rises and falls. The value is "

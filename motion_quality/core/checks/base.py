@@ -32,10 +32,9 @@ class Check:
     """Declares a check. The panel, `explain`, the reports and the reference page all follow from it."""
 
     id: str
-    label: str
-    short_label: str = ""  # for narrow places, if the label is long
+    label: str  # the id in title case, so that the panel, the reports and the command line share one name
     group: Literal["Contact", "Time", "Data", "Pose", "Physics"]
-    color: Color = GRAY  # a mid tone that shows on light and dark themes, and is not the orange of a selected key
+    color: Color = GRAY  # a mid tone that shows on light and dark themes; never green, which reads as a pass
     finds: str
     method: str
     false_alarms: str

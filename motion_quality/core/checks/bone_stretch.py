@@ -55,9 +55,8 @@ def measure(subject: Subject, hit: Hit) -> float:
 CHECK = Check(
     id="bone_stretch",
     label="Bone Stretch",
-    short_label="Stretch",
     group="Data",
-    color=(0.25, 0.6, 0.55),
+    color=(0.62, 0.18, 0.3),
     finds="A bone of the spine or a limb whose length drifts or jumps",
     method=(
         "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "

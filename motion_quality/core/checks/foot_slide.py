@@ -167,7 +167,7 @@ CHECK = Check(
     id="foot_slide",
     label="Foot Slide",
     group="Contact",
-    color=(0.05, 0.8, 0.62),
+    color=(1.0, 0.5, 0.1),
     finds="A foot that moves over the ground while it is planted",
     method=(
         "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball measures "

@@ -79,7 +79,6 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
 CHECK = Check(
     id="ground_penetration",
     label="Ground Penetration",
-    short_label="Penetration",
     group="Contact",
     color=(0.96, 0.27, 0.27),
     finds="A foot, or any other joint, under the ground",

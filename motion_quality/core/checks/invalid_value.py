@@ -57,7 +57,6 @@ def _may_be_prop(subject: Subject, bone: int) -> bool:
 CHECK = Check(
     id="invalid_value",
     label="Invalid Value",
-    short_label="Invalid",
     group="Data",
     color=(0.85, 0.1, 0.45),
     finds="NaN, infinity, a scale of zero, a quaternion of length zero, and curves for bones that do not exist",

@@ -116,9 +116,8 @@ def measure(subject: Subject, hit: Hit) -> float:
 CHECK = Check(
     id="joint_limit",
     label="Joint Limit",
-    short_label="Joint",
     group="Pose",
-    color=(0.98, 0.92, 0.45),
+    color=(0.95, 0.85, 0.62),
     finds="A knee or elbow bent backwards or sideways, a neck or spine beyond human range, a knee that snaps straight",
     method=(
         "Finds each hinge from how the joint usually bends; it must roughly agree with the rest pose. A knee may bend "

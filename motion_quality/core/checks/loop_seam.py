@@ -69,7 +69,6 @@ def measure(subject: Subject, _hit: Hit) -> float:
 CHECK = Check(
     id="loop_seam",
     label="Loop Seam",
-    short_label="Seam",
     group="Time",
     color=(0.2, 0.45, 0.95),
     finds="A loop whose end misses its start in pose or speed, or that doubles a frame there",

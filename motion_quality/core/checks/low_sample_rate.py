@@ -42,7 +42,6 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 CHECK = Check(
     id="low_sample_rate",
     label="Low Sample Rate",
-    short_label="Rate",
     group="Data",
     color=(0.45, 0.58, 0.66),
     finds="Motion that was filled in from a low rate; as a note, capture under 60 Hz",

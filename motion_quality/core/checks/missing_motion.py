@@ -103,9 +103,8 @@ def _stops(subject: Subject, part: _Part, speeds: Floats, limit: float) -> Itera
 CHECK = Check(
     id="missing_motion",
     label="Missing Motion",
-    short_label="Missing",
     group="Data",
-    color=(0.7, 0.7, 0.62),
+    color=(0.72, 0.69, 0.66),
     finds="Fingers, hands or toes that stop for a stretch; as a note, those that are absent or never move",
     method=(
         "In capture whose limbs move, looks for a hand, all fingers of a hand, or the toes of a foot that keep "

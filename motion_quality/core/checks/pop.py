@@ -180,7 +180,7 @@ CHECK = Check(
     id="pop",
     label="Pop",
     group="Time",
-    color=(0.72, 0.85, 0.12),
+    color=(0.98, 0.86, 0.1),
     finds="A bone that jumps: a spike that returns, a glitch of up to ten frames, or a step that lasts",
     method=(
         "Looks in each bone's own motion for a sudden speeding up that is undone at the next sample, and that is 2.5 "

@@ -45,9 +45,8 @@ def measure(subject: Subject, _hit: Hit) -> float:
 CHECK = Check(
     id="quantization",
     label="Quantization",
-    short_label="Rounding",
     group="Data",
-    color=(0.55, 0.62, 0.3),
+    color=(0.7, 0.54, 0.12),
     finds="Rotations or travel that were rounded: to a few decimals, to half floats, or to a cut mantissa",
     method=(
         "Tests whether each bone's rotations lie on a grid of quaternions or of Euler angles, as a file holds them, "

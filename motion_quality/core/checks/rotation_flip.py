@@ -56,9 +56,8 @@ def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:
 CHECK = Check(
     id="rotation_flip",
     label="Rotation Flip",
-    short_label="Flip",
     group="Time",
-    color=(0.55, 0.95, 0.95),
+    color=(0.5, 0.88, 1.0),
     finds=(
         "A quaternion that changes its sign, or Euler angles that wrap or flip, so that the bone twitches between keys"
     ),

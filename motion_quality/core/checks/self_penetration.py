@@ -69,7 +69,6 @@ def measure(subject: Subject, hit: Hit) -> float:
 CHECK = Check(
     id="self_penetration",
     label="Self Penetration",
-    short_label="Clipping",
     group="Contact",
     color=(0.98, 0.55, 0.6),
     finds="An arm inside the trunk, the head or a thigh; a leg inside the other; a limb inside a prop that you chose",

@@ -65,7 +65,7 @@ CHECK = Check(
     id="shoulder",
     label="Shoulder",
     group="Pose",
-    color=(0.55, 0.88, 0.55),
+    color=(0.72, 0.76, 1.0),
     finds="A collarbone that stays dead while the arm rises, or that is hunched for good",
     method=(
         "As an arm rises from 60 degrees to overhead, its collarbone should lift by 25. One that makes under a "

@@ -157,7 +157,7 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, compar
         if defects:
             column.label(text=origin.title() + (f" (first {MOST_LISTED})" if len(defects) > MOST_LISTED else ""))
         for each in defects[:MOST_LISTED]:
-            words = f"{rows.short_kind(each.check)}, {rows.place(each).rpartition(':')[2]}, {frame_range(each)}"
+            words = f"{rows.kind(each.check)}, {rows.place(each).rpartition(':')[2]}, {frame_range(each)}"
             style: dict[str, Any] = {"text": words, "icon": finding_list.SEVERITY_ICONS[each.severity]}
             if origin == "removed":  # its frames are the reference's
                 column.label(**style)

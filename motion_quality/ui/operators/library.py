@@ -60,9 +60,7 @@ def _show(context: bpy.types.Context, files: list[FileReport], folder: Path | No
     entries += [Entry(path, clip, None, "A check crashed") for path, clip in clips_ if has_crash(clip)]
     found = [(path, clip, each) for path, clip in clips_ for each in clip.findings if each.severity != "info"]
     for path, clip, each in sorted(found, key=lambda own: badness(own[2]), reverse=True):
-        entries.append(
-            Entry(path, clip, each, f"{rows.short_kind(each.check)}, {(each.bone or 'Body').rpartition(':')[2]}")
-        )
+        entries.append(Entry(path, clip, each, f"{rows.kind(each.check)}, {(each.bone or 'Body').rpartition(':')[2]}"))
     _shown[0], options.of(context).library_page = Library(report_text.totals(files), folder, entries), 1
     workspace.redraw()
     return _shown[0].summary

@@ -80,7 +80,8 @@ def tick() -> float | None:
     loop, now, first = _loops[0], time.monotonic(), scene.frame_preview_start
     step = (now - loop.ticked) * playback.scene_fps(scene) * options.of(context).slow_speed
     loop.ticked = now
-    workspace.go_to(scene, first + (scene.frame_float + step - first) % max(scene.frame_preview_end - first, 1))
+    frame = first + (scene.frame_float + step - first) % max(scene.frame_preview_end - first, 1)
+    scene.frame_set(math.floor(frame), subframe=frame % 1)
     return TICK_S
 
 

@@ -36,7 +36,7 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
         assert scene and result
         _remove(scene)
         for finding in (result.report.findings[at] for at in lane_layout.painted(result, options.listing(context))):
-            name = f"{rows.short_kind(finding.check)} {(finding.bone or '').rpartition(':')[2]}".strip()
+            name = f"{rows.kind(finding.check)} {(finding.bone or '').rpartition(':')[2]}".strip()
             marker: Any = scene.timeline_markers.new(name, frame=math.floor(finding.frame_start))
             marker.motion_quality, marker.select = marker.name, False
         workspace.redraw()

@@ -136,7 +136,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     column = layout.column(align=True)
     for index, each in listed[options.page(column, context, "marks_page", len(listed), PAGE_ROWS)]:
         mark, row = each.mark, column.row()
-        what = rows.short_kind(mark.check) if mark.check else mark.kind.title()
+        what = rows.kind(mark.check) if mark.check else mark.kind.title()
         label = f"{what}, {mark.bone or WHOLE_BODY}, {frame_range(mark, 0)}"
         row.label(text=label, icon="HIDE_ON" if mark.kind == "ignore" else "MOD_DYNAMICPAINT", translate=False)
         row.operator("motion_quality.remove_mark", text="", icon="X", emboss=False).index = index

@@ -53,9 +53,9 @@ def draw_beside_bars(context: bpy.types.Context, lanes: Lanes, bars: dict[str, l
         return
     taken = [(bar[0], bar[2]) for shapes in bars.values() for bar in shapes]
     for kind, shapes in bars.items():
-        width = blf.dimensions(0, rows.short_kind(kind))[0]
+        width = blf.dimensions(0, rows.kind(kind))[0]
         starts = (bar[2] + padding for bar in shapes if 0 < bar[2] < context.region.width - width - padding)
         free = (x for x in starts if all(right < x or x + width + padding < left for left, right in taken))
         if (x := next(free, None)) is not None:
-            paint.label(rows.short_kind(kind), x, baseline, ink)
+            paint.label(rows.kind(kind), x, baseline, ink)
             taken.append((x, x + width))

@@ -57,8 +57,8 @@ class MOTION_QUALITY_UL_findings(bpy.types.UIList):
         finding, group = result.report.findings[row], options.of(context).group
         size = f"{finding.value:.2g} {finding.unit}" if finding.value < 10 else f"{finding.value:.0f} {finding.unit}"
         bone = (finding.bone or "Body").rpartition(":")[2]  # a namespace would fill the column
-        first, second = {"KIND": (bone, size), "BONE": (rows.short_kind(finding.check), size)}.get(
-            group, (rows.short_kind(finding.check), bone)
+        first, second = {"KIND": (bone, size), "BONE": (rows.kind(finding.check), size)}.get(
+            group, (rows.kind(finding.check), bone)
         )
         if finding.cause and group == "NONE":
             first = finding.cause.replace("_", " ").title()

@@ -100,7 +100,7 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
             column.label(text=check.group)
         # Any narrower, and Blender cuts the last digit off the limit.
         split = column.split(factor=0.45, align=True)
-        split.prop(saved, f"use_{check.id}", text=rows.short_kind(check.id))
+        split.prop(saved, f"use_{check.id}", text=rows.kind(check.id))
         row = split.row()
         row.active = getattr(saved, f"use_{check.id}")
         if check.limit:
@@ -122,7 +122,7 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
             for check in CHECKS.values()
             if profile.id in check.profile_limits
         }
-        if limits := ", ".join(f"{rows.short_kind(check)} {limit:g}" for check, limit in own.items()):
+        if limits := ", ".join(f"{rows.kind(check)} {limit:g}" for check, limit in own.items()):
             text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
 
 

@@ -44,11 +44,6 @@ def kind(check_id: str) -> str:
     return CHECKS[check_id].label if check_id in CHECKS else check_id.replace("_", " ").title()
 
 
-def short_kind(check_id: str) -> str:
-    """A check's short label, for narrow places."""
-    return (check_id in CHECKS and CHECKS[check_id].short_label) or kind(check_id)
-
-
 def place(finding: Finding) -> str:
     return finding.bone or WHOLE_BODY
 

@@ -34,6 +34,8 @@ def areas(*kinds: str) -> Iterator[tuple[bpy.types.Window, bpy.types.Area]]:
 
 
 def go_to(scene: bpy.types.Scene, frame: float) -> None:
+    """Goes to the nearest whole frame unless the scene shows subframes, since a key would land on a hidden one."""
+    frame = frame if scene.show_subframe else math.floor(frame + 0.5)
     scene.frame_set(math.floor(frame), subframe=frame % 1)
 
 
