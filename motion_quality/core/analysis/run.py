@@ -66,6 +66,10 @@ class Analysis:
             self.hits(check)
             yield done / len(self._checks)
 
+    @property
+    def is_complete(self) -> bool:
+        return all(check.id in self._hits for check in self._checks)
+
     def report(self, is_measured: bool = True) -> ClipReport:
         clip = self.subject.clip
         found = self._findings()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,14 +44,7 @@ class Window:
         is_declared = clip.looping or subject.settings.loop
         if is_declared or not report.body or LEAST_TIMES * spans.size(rows) > len(clip.frames):
             raise NotNearbyError
-        start, end = clip.frames[rows][[0, -1]]
-        part = replace(
-            clip,
-            frames=clip.frames[rows],
-            positions=clip.positions[rows],
-            rotations=clip.rotations[rows],
-            faults=tuple(each for each in clip.faults if each.frame_start <= end and each.frame_end >= start),
-        )
+        part = clip.part(rows)
         if not all(each.kind in FLIPS for each in part.faults):
             raise NotNearbyError
         warned = {each.check for each in (*report.findings, *report.ignored) if each.severity != "info"}
@@ -60,7 +53,7 @@ class Window:
         stretch = cls(whole, report, rows, analysis, analysis.report(is_measured=False))
         inner = stretch._inner()
         is_blind = any(own.reason and not report.checks[key].reason for key, own in stretch.own.checks.items())
-        if is_blind or analysis.subject.cycle or not _agree(_reaching(report, inner), _reaching(stretch.own, inner)):
+        if is_blind or analysis.subject.cycle or not agree(_reaching(report, inner), _reaching(stretch.own, inner)):
             raise NotNearbyError
         return stretch
 
@@ -91,34 +84,34 @@ class Window:
             clip = replace(
                 clip, faults=(*others, *(e for e in faults if e.frame_start <= end and e.frame_end >= start))
             )
-
-        def joined(old: Iterable[Any], new: Iterable[Any]) -> list[Any]:
-            return [e for e in old if not _is_within(e, inner)] + [e for e in new if _is_within(e, inner)]
-
-        findings, ignored = (
-            tuple(sorted(joined(*pair), key=finding_order))
-            for pair in ((self.report.findings, report.findings), (self.report.ignored, report.ignored))
-        )
-        found = {each.check for each in findings}
-        checks = {
-            key: own if own.reason else replace(own, status="found" if key in found else "passed")
-            for key, own in self.report.checks.items()
-        }
-        contacts = tuple(sorted(joined(self.report.contacts, report.contacts), key=lambda each: each.frame_start))
-        return Analysis(clip, subject.pinned_settings, subject.body), replace(
-            self.report,
-            findings=findings,
-            ignored=ignored,
-            checks=checks,
-            contacts=contacts,
-            repairs=report.repairs,
-            measurements=None,
-        )
+        spliced = replace(merged(self.report, report, lambda each: _is_within(each, inner)), repairs=report.repairs)
+        return Analysis(clip, subject.pinned_settings, subject.body), spliced
 
     def _inner(self) -> tuple[float, float]:
         clip = self.whole.subject.clip
         start, end = clip.frames[self.rows][[0, -1]] + EDGE_S * clip.fps * np.array([1, -1])
         return start if self.rows.start else -math.inf, end if self.rows.stop < len(clip.frames) else math.inf
+
+
+def merged(whole: ClipReport, part: ClipReport, is_replaced: Callable[[Finding | Contact], bool]) -> ClipReport:
+    """The whole's report with some findings and contacts from the part's. It has no measurements."""
+
+    def joined(old: Iterable[Any], new: Iterable[Any]) -> list[Any]:
+        return [each for each in old if not is_replaced(each)] + [each for each in new if is_replaced(each)]
+
+    findings, ignored = (
+        tuple(sorted(joined(*pair), key=finding_order))
+        for pair in ((whole.findings, part.findings), (whole.ignored, part.ignored))
+    )
+    found = {each.check for each in findings}
+    checks = {
+        key: own if own.reason else replace(own, status="found" if key in found else "passed")
+        for key, own in whole.checks.items()
+    }
+    contacts = tuple(sorted(joined(whole.contacts, part.contacts), key=lambda each: each.frame_start))
+    return replace(
+        whole, findings=findings, ignored=ignored, checks=checks, contacts=contacts, repairs=(), measurements=None
+    )
 
 
 def _is_within(item: Finding | Contact, frames: tuple[float, float]) -> bool:
@@ -137,7 +130,7 @@ def _reaching(report: ClipReport, frames: tuple[float, float]) -> list[Finding]:
     ]
 
 
-def _agree(first: list[Finding], second: list[Finding]) -> bool:
+def agree(first: list[Finding], second: list[Finding]) -> bool:
     def place(each: Finding) -> tuple[object, ...]:
         return each.check, each.bone, each.frame_start, each.frame_end, each.severity
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -50,9 +51,8 @@ def find(subject: Subject) -> list[Clavicle]:
             height, is_low = _height(person, motion, bone, arm.root), raised < LOW_ARM_DEG
             at_rest = float(_height(person, person.rest, bone, arm.root)[0]) if person.rest else None
             lowered = float(np.median(height[is_low])) if is_low.mean() > LOW_SHARE else at_rest
-            found.append(
-                Clavicle(arm, bone, raised, height, at_rest, float(height.min()) if lowered is None else lowered)
-            )
+            lowered = motion.overall(("collarbone", bone), partial(float, height.min() if lowered is None else lowered))
+            found.append(Clavicle(arm, bone, raised, height, at_rest, lowered))
     return found
 
 

@@ -81,7 +81,8 @@ def _hinge(subject: Subject, person: Humanoid, limb: Limb, foot: int | None) -> 
     """`foot` is the leg's number, or None for an arm."""
     motion = subject.motion
     upper, lower = _segments(motion, limb)
-    axis = quaternion.rotate(motion.rotations[:, limb.chain[limb.middle - 1]], _own_axis(subject, person, limb, foot))
+    own = motion.overall(("hinge", limb.root), lambda: _own_axis(subject, person, limb, foot))
+    axis = quaternion.rotate(motion.rotations[:, limb.chain[limb.middle - 1]], own)
     if not subject.clip.skeleton.shows_twist:  # the bone may be turned any way about its length
         planes = np.cross(upper, lower)
         toes = planes if foot is None else np.cross(humanoid.toes_direction(subject, foot), lower)

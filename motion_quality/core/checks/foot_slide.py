@@ -135,7 +135,7 @@ def measure(subject: Subject, hit: Hit) -> float:
 
 
 def _distance(motion: Motion, slip: Floats) -> float:
-    return _width(np.cumsum(np.pad(slip[:, :2], ((1, 0), (0, 0))), axis=0) / motion.rate)
+    return _width(np.cumsum(np.concatenate([np.zeros((1, 2)), slip[:, :2]]), axis=0) / motion.rate)
 
 
 def _slides(

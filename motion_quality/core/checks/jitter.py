@@ -31,7 +31,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
     for channel, bone in enumerate(channels.bones):
         glitches = [each.span for each in subject.cached(bursts.find).get(bone, ())]  # those are pops
         path = visibility.without_jumps(channels.paths[:, channel], glitches)
-        if np.abs(signals.difference(path, 2)).max() * motion.rate**2 < limit * SLOWEST_RATE_HZ**2:
+        sharpest = np.abs(signals.difference(path, 2)) if glitches else channels.sharpest[channel]
+        if sharpest.max() * motion.rate**2 < limit * SLOWEST_RATE_HZ**2:
             continue  # too smooth to shake at any rate
         least_turn = max(limit, MIN_ANGLE_RAD * channels.levers[channel])
         weights = np.repeat([limit / least_turn, 1.0], 3)

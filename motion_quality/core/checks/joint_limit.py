@@ -44,7 +44,8 @@ def snaps(subject: Subject, hinge: Hinge) -> Floats:
     motion, result = subject.motion, np.zeros(len(subject.motion))
     bend = np.degrees(np.arccos(np.cos(hinge.bend) * np.cos(hinge.side)))
     stride, is_missed = motion.samples(1 / SNAP_RATE_HZ), _misses_target(subject, hinge)
-    is_straight = bend < min(bend.min(), STRAIGHTEST_DEG) + STRAIGHT_DEG
+    straightest = min(motion.overall(("straightest", hinge.bone), bend.min), bend.min(), STRAIGHTEST_DEG)
+    is_straight = bend < straightest + STRAIGHT_DEG
     for run in spans.runs(is_straight) if hinge.is_knee else ():
         seconds = MEANT_LOCK_S if subject.profile.is_keyframed else LOCKED_S
         locked = motion.samples(MISSED_S if is_missed[run].any() else seconds, 2)

@@ -70,10 +70,10 @@ def fit_ground(
     most_bias = SIDE_BIAS_CM if motion.body.is_humanoid else PAW_BIAS_CM
     # A foot that is held up says nothing of the floor.
     lowest = resting & (feet.heights < feet.heights.min(axis=1, keepdims=True) + most_bias)
-    floor = find_floor(
-        motion, soles, rest_pose, lowest, still, given_floor, bool(terrain.surfaces), bool(velocity.any())
-    )
-    floor_levels = floor.level + _biases(feet, [rest for rest in rests if rest.is_under_hip], floor.level, most_bias)
+    setting = given_floor, bool(terrain.surfaces), bool(velocity.any())
+    floor = motion.overall("floor", lambda: find_floor(motion, soles, rest_pose, lowest, still, *setting))
+    under_hip = [rest for rest in rests if rest.is_under_hip]
+    floor_levels = floor.level + motion.overall("side biases", lambda: _biases(feet, under_hip, floor.level, most_bias))
     levels = find_levels(feet, rests, floor_levels, is_flat=given_floor is not None)
     under, least, most = _bounds(motion, levels, len(soles))
     return Ground(

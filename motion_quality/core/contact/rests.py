@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..math import signals, spans
-from ..math.arrays import Floats, Mask
+from ..math.arrays import Floats, Mask, median
 from .stance import CARRIED_CM_S, UNLOADED_SHARE, Feet, settled
 
 LEAST_S = 0.05  # a sprinter's foot holds still this long
@@ -53,7 +53,7 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
                 middle = (run.start + run.stop) // 2
                 span = slice(middle, middle + 1)
             speeds = feet.whole_speeds[span, foot] / HELD_STILL_SHARE if hangs else feet.speeds[span, foot]
-            is_still = bool(np.median(speeds) < feet.still_speed)
+            is_still = bool(median(speeds) < feet.still_speed)
             if is_still or not hangs:
                 found.append((foot, span, is_still, bool(is_under_hip[run.start])))
                 resting[span, foot] = True
@@ -61,7 +61,7 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
     rests = []
     for foot, span, is_still, is_under_hip in found:
         own = feet.heights[span, foot]
-        height, level = np.median([own, own - carried[span]], axis=1).tolist()
+        height, level = float(median(own)), float(median(own - carried[span]))
         rests.append(Rest(foot, span, is_still, is_under_hip, height, level, float(np.ptp(carried[span]))))
     return sorted(rests, key=lambda rest: (rest.span.start, rest.foot)), carried
 
@@ -80,5 +80,5 @@ def _carried(feet: Feet, resting: Mask, is_held: Mask) -> Floats:
     for gap in spans.runs(~is_known):
         if gap.start > 0 and gap.stop < len(shared) and spans.size(gap) < BRIDGED_S * feet.motion.rate:
             # Only what both sides agree on is bridged: a foot that peels off rises, and one that lands sinks.
-            shared[gap] = np.median([shared[gap.start - 1], 0, shared[gap.stop]])
+            shared[gap] = sorted([shared[gap.start - 1], 0, shared[gap.stop]])[1]
     return np.cumsum(shared) - shared / 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,12 +97,13 @@ def find_soles(
         turned = np.cumsum(quaternion.rotate(rotations[:-1], quaternion.steps(rotations)), axis=0)
         spin = motion.velocity(np.concatenate([np.zeros((1, 3)), turned]))
         is_low = end < np.min(ends, axis=0) + STANDING_BAND_CM
-        shape = sole_shape.find_shape(motion, leg, is_low, spin, rest_pose, skin_points, is_level=not terrain.surfaces)
+        find = partial(sole_shape.find_shape, motion, leg, is_low, spin, rest_pose, skin_points)
+        shape = motion.overall(("sole", leg.foot), partial(find, is_level=not terrain.surfaces))
         soles.append(_sole(motion, leg, shape, spin, terrain, skin_points))
-    return [*soles[:2], *(_leveled(soles, at, rest_pose) for at in range(2, len(soles)))]
+    return [*soles[:2], *(_leveled(motion, soles, at, rest_pose) for at in range(2, len(soles)))]
 
 
-def _leveled(soles: list[Sole], at: int, rest_pose: RestPose | None) -> Sole:
+def _leveled(motion: Motion, soles: list[Sole], at: int, rest_pose: RestPose | None) -> Sole:
     """Returns a further leg's sole at the level of the first pair, as a forepaw's last joint may stand higher."""
     sole, twins = soles[at], (soles[:2], soles[at // 2 * 2 :][:2])
     if rest_pose:
@@ -110,8 +112,9 @@ def _leveled(soles: list[Sole], at: int, rest_pose: RestPose | None) -> Sole:
         first, own = (
             np.percentile([each.height for each in pair], STANDING_PERCENTILE, axis=1).mean() for pair in twins
         )
-    is_credible = not sole.is_skinned and abs(own - first) < PAW_BIAS_CM
-    return replace(sole, heights=sole.heights - (own - first)) if is_credible else sole
+    bias = motion.overall(("paw bias", at), lambda: own - first)
+    is_credible = not sole.is_skinned and abs(bias) < PAW_BIAS_CM
+    return replace(sole, heights=sole.heights - bias) if is_credible else sole
 
 
 def _lowest_joint(motion: Motion, leg: Leg) -> Floats:

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from ..math import signals, spans
-from ..math.arrays import Floats, Ints, Mask, length
+from ..math.arrays import Floats, Ints, Mask, length, median, percentile
 from ..motion.motion import Motion
 from .evidence import CERTAIN, below, confidence, decoded, of_mask
 from .model import Contact
@@ -93,7 +93,9 @@ class Feet:
     def noise(self) -> float:
         """The usual speed of the slowest foot, in cm/s."""
         slowest = self.speeds.min(axis=1)[self.must_carry]
-        return min(float(np.median(slowest)), MOST_NOISE_CM_S) if len(slowest) else 0.0
+        return self.motion.overall(
+            "noise of the feet", lambda: min(float(np.median(slowest)), MOST_NOISE_CM_S) if len(slowest) else 0.0
+        )
 
     @property
     def still_speed(self) -> float:
@@ -118,7 +120,8 @@ def touch_evidence(feet: Feet, lifts: Floats, flat_lifts: Floats | None = None) 
     steepest = np.minimum(CLIMB_CM_S + feet.noise + lifted, CARRIED_CM_S)
     evidence = np.minimum(below(feet.speeds, fastest), below(feet.climbs, steepest))
     if flat_lifts is None:
-        is_low = below(feet.heights - np.percentile(feet.heights.min(axis=1), LOW_PERCENTILE), near)
+        low = feet.motion.overall("low level", lambda: np.percentile(feet.heights.min(axis=1), LOW_PERCENTILE))
+        is_low = below(feet.heights - low, near)
         return np.minimum(evidence, np.maximum(is_low, below(UNLOADED_SHARE, feet.load)[:, None]))
     evidence = np.minimum(evidence, below(lifts, near))
     for own, is_flat in zip(evidence.T, (flat_lifts < GLIDE_CM).T, strict=True):
@@ -147,7 +150,7 @@ def settled(feet: Feet, foot: int, span: slice, is_cut: bool = True) -> slice:
     """Returns the span without its landing and lift-off. With `is_cut`, a foot may be planted at an end of the clip."""
     motion, speeds = feet.motion, feet.whole_speeds[span, foot]
     least, most = motion.samples(SETTLING_S), motion.samples(ARRIVAL_S)
-    fast = max(FIRM_CM_S + NOISE_TIMES * feet.noise, 2 * float(np.median(speeds)))
+    fast = max(FIRM_CM_S + NOISE_TIMES * feet.noise, 2 * float(median(speeds)))
 
     def trimmed(own: Floats, is_at_end: bool) -> int:
         skidding = spans.leading(own[:most] > fast)
@@ -187,8 +190,8 @@ def footfalls(
 def _bearing_evidence(feet: Feet, heights: Floats, speeds: Floats, is_relieved: Floats, is_light: Floats) -> Floats:
     """A foot has to hold still unless it is lifted a little while something else carries the body, or nothing does."""
     lowest, noise = heights.min(axis=1), feet.height_noise
-    is_down = lowest < np.median(lowest) + PLANTED_BAND_CM + noise
-    rises = heights - np.percentile(heights, LEVEL_PERCENTILE, axis=0)
+    is_down = lowest < median(lowest) + PLANTED_BAND_CM + noise
+    rises = heights - percentile(heights, LEVEL_PERCENTILE)
     shuffles = np.minimum(is_relieved, -below(rises[:, [HEEL, BALL]].max(axis=1), LIFT_CM + noise))
     # A dancer scoots on the ball, from one still plant to the next, in a moment in which the foot is unweighted.
     is_heel_up = np.maximum(rises[:, HEEL], heights[:, HEEL] - heights[:, BALL] - PART_DOWN_CM) > LIFT_CM + noise

@@ -52,7 +52,7 @@ def find_support(
 ) -> Support:
     """`marks` (N, feet) is 1 where the artist planted a foot and -1 where they lifted it."""
     load, clearance = load_of(motion), find_clearance(motion, soles, terrain, skin)
-    velocity = likely_velocity(motion, soles)
+    velocity = motion.overall("likely ground velocity", lambda: likely_velocity(motion, soles))
     stays = body_contact.stays(motion, clearance, velocity)
     slowest = np.min([length(sole.velocities - velocity).min(axis=1) for sole in soles], axis=0)
     holds = [stay for stay in stays if body_contact.is_swung_about(motion, stay, slowest)]
@@ -98,7 +98,7 @@ def _by_turns(feet: Feet, velocity: Floats, fit: Callable[..., Ground]) -> tuple
     down = stance.touching(feet, evidence)
     for _ in range(ROUNDS):
         if velocity.any():
-            velocity = refined_velocity(feet, down, velocity)
+            velocity = feet.motion.overall("ground velocity", partial(refined_velocity, feet, down, velocity))
             feet = replace(feet, slips=_slips(feet.soles, velocity))
         ground = fit(feet, down, velocity=velocity)
         evidence = stance.touch_evidence(feet, *_lifts(feet, ground))

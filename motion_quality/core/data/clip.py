@@ -84,6 +84,14 @@ class Clip:
         """Returns a clip with its own copy of the poses."""
         return replace(self, positions=self.positions.copy("F"), rotations=self.rotations.copy("F"))
 
+    def part(self, rows: slice) -> Clip:
+        """These samples alone, with the faults that touch them."""
+        frames = self.frames[rows]
+        faults = tuple(each for each in self.faults if each.frame_start <= frames[-1] and each.frame_end >= frames[0])
+        return replace(
+            self, frames=frames, positions=self.positions[rows], rotations=self.rotations[rows], faults=faults
+        )
+
     def span(self, frame_start: float, frame_end: float) -> slice:
         """The samples within these inclusive frames; empty if there are none."""
         start, stop = np.searchsorted(self.frames, [frame_start - SAME_KEY_FRAMES, frame_end + SAME_KEY_FRAMES])

@@ -6,7 +6,7 @@ numpy works on it several times as fast.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import Any, TypeAlias
 
@@ -19,6 +19,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 TINY = 1e-12  # keeps divisions finite; far below any length or angle that matters
 CACHED_VALUES, LONG_SAMPLES = 100_000, 2000  # with fewer, the calls cost more than the cache saves
+BATCH_SAMPLES = 12_000  # of all the bones that are worked on at once; more would not stay in the CPU's cache
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -52,6 +53,32 @@ def by_bone(work: Callable[..., Floats]) -> Callable[..., Floats]:
         return result
 
     return split
+
+
+def batches(bones: int, samples: int) -> Iterator[slice]:
+    """Splits so many bones into groups to work on at once: many bones of a short clip, or one of a long clip."""
+    size = max(BATCH_SAMPLES // max(samples, 1), 1)
+    return (slice(start, min(start + size, bones)) for start in range(0, bones, size))
+
+
+def of_bones(values: Floats, bones: Sequence[int]) -> Floats:
+    """`values[:, bones]` in Fortran's order. The result may be a view."""
+    if len(bones) and list(bones) == list(range(bones[0], bones[0] + len(bones))):
+        return values[:, bones[0] : bones[0] + len(bones)]
+    return np.take(values.T, bones, axis=-2).T
+
+
+def median(values: Floats) -> Any:
+    """`np.median` along the first axis, several times as fast on the few samples of one contact."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def percentile(values: Floats, percent: float) -> Any:
+    """Likewise for `np.percentile`."""
+    ordered, (low, share) = np.sort(values, axis=0), divmod((len(values) - 1) * percent / 100, 1)
+    below, above = ordered[int(low)], ordered[min(int(low) + 1, len(values) - 1)]
+    return below + share * (above - below)
 
 
 def cross(first: Floats, second: Floats) -> Floats:

@@ -16,11 +16,9 @@ FLIP_RAD = np.pi / 2  # no joint turns this far between two samples
 
 def to_quaternion(angles: Floats, order: Sequence[int]) -> Floats:
     """Converts (N, 3) radians about X, Y and Z to (N, 4) quaternions."""
-    result = np.tile(quaternion.IDENTITY, (len(angles), 1))
-    for axis in order:
-        result = quaternion.multiply(
-            quaternion.from_rotation_vector(np.outer(angles[:, axis], np.eye(3)[axis])), result
-        )
+    result: Floats = np.broadcast_to(quaternion.IDENTITY, (len(angles), 4))
+    for axis in reversed(order):
+        result = quaternion.turned_about(result, axis, angles[:, axis].astype(float, copy=False))
     return result
 
 

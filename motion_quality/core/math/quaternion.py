@@ -24,6 +24,21 @@ def multiply(first: Floats, second: Floats) -> Floats:
     )
 
 
+@by_bone
+def relative(parents: Floats, rotations: Floats) -> Floats:
+    """The rotations as seen from their parents: the inverse of `parents` times `rotations`."""
+    aw, ax, ay, az = (parents[..., part] for part in range(4))
+    bw, bx, by, bz = (rotations[..., part] for part in range(4))
+    return stacked(
+        [
+            aw * bw + ax * bx + ay * by + az * bz,
+            aw * bx - ax * bw - ay * bz + az * by,
+            aw * by + ax * bz - ay * bw - az * bx,
+            aw * bz - ax * by + ay * bx - az * bw,
+        ]
+    )
+
+
 def inverse(rotations: Floats) -> Floats:
     return rotations * np.array([1.0, -1.0, -1.0, -1.0])
 
@@ -66,7 +81,7 @@ def to_rotation_vector(rotations: Floats) -> Floats:
 
 def steps(rotations: Floats) -> Floats:
     """(N, ..., 4) to (N - 1, ..., 3): each turn to the next sample, about the turning body's own axes."""
-    return to_rotation_vector(multiply(inverse(rotations[:-1]), rotations[1:]))
+    return to_rotation_vector(relative(rotations[:-1], rotations[1:]))
 
 
 def between(start: Floats, end: Floats) -> Floats:
@@ -131,7 +146,7 @@ def mixed(start: Floats, end: Floats, share: Floats) -> Floats:
 
 def angle_between(first: Floats, second: Floats) -> Floats:
     """The angle between two rotations in radians, the short way round."""
-    return length(to_rotation_vector(multiply(inverse(first), second)))
+    return length(to_rotation_vector(relative(first, second)))
 
 
 def swing_twist(rotations: Floats, axis: Floats) -> tuple[Floats, Floats]:

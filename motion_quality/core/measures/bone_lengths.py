@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ..math.arrays import Floats, length
@@ -24,6 +26,9 @@ def errors(subject: Subject) -> dict[int, Floats]:
         if parent == skeleton.parents[bone] and skeleton.stretchy.isdisjoint((bone, parent)):
             lengths = length(motion.positions[:, bone] - motion.positions[:, parent])
             rest = float(length(skeleton.rest[bone] - skeleton.rest[parent])) * body.scale
-            is_at_rest = np.mean(np.abs(lengths - rest) < AT_REST_CM) > AT_REST_SHARE
-            found[bone] = lengths - (rest if is_at_rest else np.median(lengths))
+            found[bone] = lengths - motion.overall(("length", bone), partial(_true_length, lengths, rest))
     return dict(sorted(found.items()))
+
+
+def _true_length(lengths: Floats, rest: float) -> float:
+    return rest if np.mean(np.abs(lengths - rest) < AT_REST_CM) > AT_REST_SHARE else float(np.median(lengths))

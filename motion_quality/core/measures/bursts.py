@@ -37,7 +37,11 @@ def find(subject: Subject) -> dict[int, list[Burst]]:
     """By bone, for those that have any."""
     motion, channels, found = subject.motion, subject.local_motion, {}
     for channel, bone in enumerate(channels.bones if len(motion) > 3 else ()):
-        steps = np.hstack([np.degrees(motion.own_steps[:, bone]), np.diff(channels.paths[:, channel, 3:], axis=0)])
+        steps = np.empty((len(motion) - 1, 6), order="F")
+        steps[:, :3], steps[:, 3:] = (
+            np.degrees(motion.own_steps[:, bone]),
+            np.diff(channels.paths[:, channel, 3:], axis=0),
+        )
         if length(steps).max() * frame_stride(motion.rate) < LEAST_DEG / 2:
             continue
         bursts = list(_abrupt(subject, bone, steps))

@@ -38,6 +38,8 @@ def find(subject: Subject, channel: int, limit: float) -> list[Jump]:
         return []  # too slow to jump, as most of a face is
     contrasts = subject.profile.step_contrast, subject.profile.spike_contrast
     least = np.repeat([max(limit, MIN_ANGLE_RAD * channels.levers[channel]), limit], 3)
+    if not subject.cycle and length(2 * stride**2 * channels.sharpest[channel] / least) <= 1:
+        return []  # too smooth to jump, at either rate and at its ends
     longer, lead = _looped(path, subject)
     found = (replace(j, span=spans.shifted(j.span, -lead)) for j in _jumps(longer, least, rate, STANDS_OUT, contrasts))
     jumps = [jump for jump in found if jump.span.start >= 0 and jump.span.stop <= len(path)]

@@ -80,10 +80,12 @@ def of_jump(subject: Subject, channel: int, jump: slice, parts: Sequence[slice])
 
 def without_jumps(path: Floats, jumps: Sequence[slice]) -> Floats:
     """The (N, K) path as it would go on across each of these spans at the speed beside it."""
+    if not jumps:
+        return path
     steps = np.diff(path, axis=0)
     at = np.arange(len(steps))
     sound = at[~spans.to_mask((slice(each.start, each.stop - 1) for each in jumps), len(steps))]
-    if not jumps or not len(sound):
+    if not len(sound):
         return path
     return np.cumsum(np.concatenate([path[:1], signals.interpolated(at, sound, steps[sound])]), axis=0)
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import Floats, cross, length, stacked, unit
+from ..math.arrays import Floats, batches, cross, length, median, of_bones, unit
 from .motion import Motion
 
 HELD_CM_S = 0.3  # slower than any live capture of a moving body, and faster than rounding
@@ -38,7 +38,19 @@ class LocalMotion:
     @cached_property
     def moves(self) -> Floats:
         """(N - 1, bones) cm from each sample to the next."""
-        return stacked([length(np.diff(self.paths[:, at], axis=0)) for at in range(len(self.bones))])
+        moves = np.empty((len(self.paths) - 1, len(self.bones)), order="F")
+        for part in batches(len(self.bones), len(self.paths)):
+            moves[:, part] = length(np.diff(self.paths[:, part], axis=0))
+        return moves
+
+    @cached_property
+    def sharpest(self) -> Floats:
+        """(bones, 6) the greatest change from one step to the next, in cm. It rules most bones out at a glance."""
+        sharpest = np.empty((len(self.bones), 6))
+        for part in batches(len(self.bones), len(self.paths)):
+            changes = np.diff(self.paths[:, part], 2, axis=0)
+            sharpest[part] = np.abs(changes, out=changes).max(axis=0, initial=0)
+        return sharpest
 
     def seen(self, channel: int, span: slice) -> Floats:
         """(samples, points, 3) world points on the bone's skin and at the far end of what it carries.
@@ -78,24 +90,24 @@ def find_local_motion(motion: Motion) -> LocalMotion:
             ends[:, below[bone]],
         )
         offsets = quaternion.unrotate(rotations[:, [bone]], points - positions[:, [bone]])
-        distances = np.median(length(offsets), axis=0)
+        distances = median(length(offsets))
         carried.append([below[bone][index] for index in np.argsort(-distances, kind="stable")[:FARTHEST_JOINTS]])
         axis = unit(offsets[:, np.argmax(distances)].mean(axis=0))
         shells[at] = np.clip(SHELL_REACH_SHARE * distances.max(), MIN_SHELL_CM, SHELL_CM)
         levers[at] = max(distances.max(), shells[at])
-        twist_lever = max(np.median(length(cross(offsets, axis)), axis=0).max(), shells[at])
+        twist_lever = max(median(length(cross(offsets, axis))).max(), shells[at])
         weights[at] = np.eye(3) * levers[at] + np.outer(axis, axis) * (twist_lever - levers[at])
     return LocalMotion(motion, bones, _paths(motion, bones, weights), levers, shells, carried, weights)
 
 
 def _paths(motion: Motion, bones: list[int], weights: Floats) -> Floats:
     paths = np.zeros((len(motion), len(bones), 6), order="F")
-    for at, bone in enumerate(bones):
-        local_position = motion.positions[:, bone]
-        if (parent := motion.parents[bone]) >= 0:
-            local_position = quaternion.unrotate(
-                motion.rotations[:, parent], local_position - motion.positions[:, parent]
-            )
-        np.cumsum((weights[at] @ motion.own_steps[:, bone].T).T, axis=0, out=paths[1:, at, :3])
-        paths[:, at, 3:] = local_position - local_position[0]
+    for part in batches(len(bones), len(motion)):
+        parents = np.array([motion.parents[bone] for bone in bones[part]])
+        heads, above = of_bones(motion.positions, bones[part]), np.maximum(parents, 0).tolist()
+        places = quaternion.unrotate(of_bones(motion.rotations, above), heads - of_bones(motion.positions, above))
+        places[:, parents < 0] = heads[:, parents < 0]
+        turns = weights[part] @ of_bones(motion.own_steps, bones[part]).transpose(1, 2, 0).astype(float)
+        np.cumsum(turns.transpose(2, 0, 1), axis=0, out=paths[1:, part, :3])
+        np.subtract(places, places[0], out=paths[:, part, 3:])
     return paths

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from ..body import names, up_and_scale
 from ..body.model import Body
 from ..data.clip import Clip
 from ..math import kinematics, quaternion, signals
-from ..math.arrays import TINY, UP, Floats, length, unit
+from ..math.arrays import TINY, UP, Floats, batches, length, of_bones, unit
 from .mass import center_of_mass
 
 GRAVITY_M_S2 = 9.81
 GUESSED_TIP_CM = 15.0  # the length of a head or hand where the skeleton ends at its joint
 SMOOTHING_S = 0.02  # Gaussian sigma that quiets capture noise and keeps a heel strike
+
+Estimate = TypeVar("Estimate")
 
 
 def _mapped(poses: Floats, matrix: Floats) -> Floats:
@@ -48,6 +51,13 @@ class Motion:
     # Each bone whose motion is judged, parents first, with the one that it hangs from or -1: the body's carriers, its
     # members, and the deforming bones that have no place in it.
     parents: Mapping[int, int]
+    given: Mapping[Hashable, Any] = field(default_factory=dict)  # for an excerpt, the estimates of the whole clip
+    estimates: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def overall(self, key: Hashable, estimate: Callable[[], Estimate]) -> Estimate:
+        """What takes the whole clip to estimate, such as the floor. An excerpt is given it, and so is judged alike."""
+        self.estimates[key] = self.given[key] if key in self.given else estimate()
+        return self.estimates[key]
 
     @classmethod
     def of(cls, clip: Clip, body: Body) -> Motion:
@@ -94,19 +104,23 @@ class Motion:
     def own_rotations(self) -> Floats:
         """(N, B, 4) each bone's rotation relative to the bone that it hangs from in the body."""
         own = np.empty(self.rotations.shape, order="F")
-        for bone in range(own.shape[1]):
-            turn, parent = self.rotations[:, bone], self.parents.get(bone, -1)
-            own[:, bone] = (
-                quaternion.multiply(quaternion.inverse(self.rotations[:, parent]), turn) if parent >= 0 else turn
-            )
+        for part in batches(own.shape[1], len(self)):
+            own[:, part] = self._own_rotations(range(own.shape[1])[part])
+        return own
+
+    def _own_rotations(self, bones: Sequence[int]) -> Floats:
+        parents, turns = [self.parents.get(bone, -1) for bone in bones], of_bones(self.rotations, bones)
+        own = quaternion.relative(of_bones(self.rotations, np.maximum(parents, 0).tolist()), turns)
+        own[:, np.less(parents, 0)] = turns[:, np.less(parents, 0)]
         return own
 
     @cached_property
     def own_steps(self) -> Floats:
         """(N - 1, B, 3) those rotations' turns from each sample to the next; zero for a bone that is not judged."""
         steps = np.zeros((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
-        for bone in self.parents:
-            steps[:, bone] = quaternion.steps(self.own_rotations[:, bone])
+        judged = sorted(self.parents)
+        for part in batches(len(judged), len(self)):
+            steps[:, judged[part]] = quaternion.steps(of_bones(self.own_rotations, judged[part]))
         return steps
 
     def lineage(self, bone: int) -> list[int]:

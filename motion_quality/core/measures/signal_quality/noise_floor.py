@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...math import quaternion, signals
-from ...math.arrays import TINY, Floats, dot, length, unit
+from ...math.arrays import TINY, Floats, Ints, batches, dot, length, of_bones, unit
 from ...subject import Subject
 
 ORDER = 6  # of the difference; even at 30 Hz it leaves little of a calm body's motion
@@ -29,10 +31,31 @@ class Noise:
     """Noise in radians about each axis, with a column for each of `LocalMotion.bones` and one for the body's travel."""
 
     bones: tuple[int, ...]
-    wobbles: Floats  # (N, columns, 3) as large as the noise, and next to nothing for smooth motion
-    sizes: Floats  # (N, columns)
-    bends: Floats  # (N, columns) the size of the second difference, as white noise would need to be to give it
+    turns: Floats  # (N - 1, B, 3) from each sample to the next, for all of the skeleton's bones
+    travel: Floats  # (N - 1, 3) likewise
     levers: Floats  # (columns,) mm at the end of the chain for each radian
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """(N, columns)"""
+        return self._measured(lambda steps: sizes_of(wobbles_of(steps)))
+
+    @cached_property
+    def wobbles(self) -> Floats:
+        """(N, columns, 3) as large as the noise, and next to nothing for smooth motion."""
+        return self._measured(wobbles_of, 3)
+
+    @cached_property
+    def bends(self) -> Floats:
+        """(N, columns) the size of the second difference, as white noise would need to be to give it."""
+        return self._measured(lambda steps: sizes_of(_padded(np.diff(steps, axis=0), [0], [-1])) / math.sqrt(6))
+
+    def _measured(self, measure: Callable[[Floats], Floats], *width: int) -> Floats:
+        result = np.empty((len(self.turns) + 1, len(self.bones), *width), np.float32, order="F")
+        for part in batches(len(self.bones) - 1, len(result)):
+            result[:, part] = measure(of_bones(self.turns, self.bones[part]).astype(float))
+        result[:, -1] = measure(self.travel)
+        return result
 
     def levels(self, span: slice) -> Floats:
         return levels_of(self.sizes[span]).astype(float)
@@ -48,7 +71,14 @@ class Noise:
 def wobbles_of(steps: Floats) -> Floats:
     """High-pass filters the (N - 1, ...) steps of a motion to (N, ...), scaled so that white noise keeps its size."""
     inner = np.diff(steps, ORDER - 1, axis=0) / GAIN
-    return np.pad(inner, [(ORDER // 2, ORDER // 2)] + [(0, 0)] * (steps.ndim - 1), mode="reflect")
+    rows = np.pad(np.arange(len(inner)), ORDER // 2, mode="reflect")
+    return _padded(inner, rows[: ORDER // 2], rows[-ORDER // 2 :])
+
+
+def _padded(values: Floats, before: Sequence[int] | Ints, after: Sequence[int] | Ints) -> Floats:
+    """The values with copies of these rows at their ends, in Fortran's order."""
+    padded = np.empty((len(before) + len(values) + len(after), *values.shape[1:]), values.dtype, order="F")
+    return np.concatenate([values[before], values, values[after]], out=padded)
 
 
 def sizes_of(wobbles: Floats) -> Floats:
@@ -68,19 +98,10 @@ def find(subject: Subject) -> Noise:
     """Measures the noise on every bone. The clip must have at least FEWEST_SAMPLES."""
     motion, channels, bones = subject.motion, subject.local_motion, subject.local_motion.bones
     places = channels.paths[:, : len(subject.body.tree.carriers) + 1, 3:]
-    root = int(np.argmax(length(np.diff(places, ORDER, axis=0)).mean(axis=0)))
-    columns = [*(motion.own_steps[:, bone] for bone in bones), np.diff(places[:, root], axis=0) / TRAVEL_LEVER_CM]
-    wobbles = np.empty((len(motion), len(columns), 3), np.float32, order="F")
-    sizes, bends = (np.empty(wobbles.shape[:2], np.float32, order="F") for _ in range(2))
-    for at, steps in enumerate(columns):
-        wobbles[:, at] = own = wobbles_of(steps := steps.astype(float))
-        sizes[:, at] = sizes_of(own)
-        bends[:, at] = sizes_of(
-            np.concatenate([(own := np.diff(steps, axis=0).T)[:, :1], own, own[:, -1:]], 1).T
-        ) / math.sqrt(6)
+    root = motion.overall("traveling bone", lambda: int(np.argmax(length(np.diff(places, ORDER, axis=0)).mean(axis=0))))
     # A turn moves the end of a chain about two axes, and travel moves it along three.
     levers = np.append(math.sqrt(2) * channels.levers, math.sqrt(3) * TRAVEL_LEVER_CM) * 10
-    return Noise((*bones, bones[root]), wobbles, sizes, bends, levers)
+    return Noise((*bones, bones[root]), motion.own_steps, np.diff(places[:, root], axis=0) / TRAVEL_LEVER_CM, levers)
 
 
 def in_world(subject: Subject, bone: int, span: slice) -> float:
