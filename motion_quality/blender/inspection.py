@@ -44,6 +44,7 @@ def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
     if reading := take.reading:
         faults = tuple(fault for fault in clip.faults if not (reading.is_curved and fault.kind == "straight"))
         clip = replace(clip, keying=reading.keying or clip.keying, faults=faults, notes=(*clip.notes, *reading.notes))
+        clip = replace(clip, lead_s=reading.lead_s, title=reading.title)
     return replace(clip, notes=(*clip.notes, *take.notes))
 
 

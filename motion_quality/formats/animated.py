@@ -40,6 +40,8 @@ class Reading:
     keying: Keying | None = None  # None if the imported keys tell
     is_curved: bool = False  # whether it has cubic keys, which the copy holds as linear ones
     notes: tuple[str, ...] = ()
+    lead_s: float = 0.0  # the time of its first key, in a format whose players start at zero
+    title: str = ""  # the file's name, if it holds no other animation
 
 
 class CurveName(NamedTuple):

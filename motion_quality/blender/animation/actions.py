@@ -128,7 +128,7 @@ def active_track(rig: bpy.types.Object) -> Track | None:
 
 def lacks_slot(rig: bpy.types.Object) -> bool:
     track = track_of(rig.animation_data)
-    return bool(rig.pose and track and track.slot is None and len(getattr(track.action, "slots", ())))
+    return bool(getattr(rig, "pose", None) and track and track.slot is None and len(getattr(track.action, "slots", ())))
 
 
 def playing_nla_tracks(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:

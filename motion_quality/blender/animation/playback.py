@@ -11,7 +11,7 @@ from ...core.data.clip import Keying
 from ...core.data.errors import InputError
 from ...core.math.arrays import Floats
 from ..keys.keys import CONSTANT, LINEAR
-from . import actions
+from . import actions, carriers, repeats
 from .actions import Track
 
 NLA_NAME = "NLA"  # stands for the action's name where only strips play
@@ -53,7 +53,7 @@ def why_slot_is_empty(rig: bpy.types.Object) -> str | None:
 
 def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = None) -> Floats:
     """The scene frames to sample, for the given track alone or for all that plays on the rig."""
-    keys, ends = [], []
+    keys, ends, is_alone = [], [], track is not None
     if track is None:
         if reason := why_not_animated(rig):
             raise InputError(reason)
@@ -68,6 +68,8 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
             ends = [track.action.frame_start, track.action.frame_end]
         else:
             ends += [keys[-1][0], keys[-1][-1]]
+            if not is_alone and (carried := carried_frames(rig, track)):
+                ends += carried
     if not np.isfinite(ends).all() or max(ends) - min(ends) > MOST_SAMPLES:
         raise InputError(f"The keys of '{rig.name}' span more than {MOST_SAMPLES:,} frames")
     densest = max(keys, key=len)
@@ -75,6 +77,26 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
     if _has_ik(rig) and keying([track] if track else list(actions.playing_tracks(rig))) == "splined":
         densest = densest[:1]
     return timing.sample_frames(densest, min(ends), max(ends), fps)
+
+
+def carried_frames(rig: bpy.types.Object, track: Track) -> tuple[float, float] | None:
+    """The frames over which a path or a parent carries the rig, if the track repeats all the while."""
+    return moving if (moving := carriers.moving_frames(rig)) and repeats.repeated_range(track) else None
+
+
+def why_laps_are_left(rig: bpy.types.Object, frames: Floats) -> str | None:
+    """Names the laps of a carried cycle that its action's manual range leaves out."""
+    track = actions.active_track(rig)
+    if (
+        not track
+        or not (carried := carried_frames(rig, track))
+        or frames[0] - 1 < carried[0] < carried[1] < frames[-1] + 1
+    ):
+        return None
+    return (
+        f"The cycle is carried from frame {carried[0]:g} to {carried[1]:g}, but only its manual frame range was "
+        "checked; switch that off to check every lap"
+    )
 
 
 def _has_ik(rig: bpy.types.Object) -> bool:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -58,6 +58,8 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
             (_import_fbx if is_fbx else _import_gltf)(str(source.absolute()))
             if is_fbx and readings is not None:
                 _free_bones()
+    if readings and len(readings) == 1:
+        readings = [replace(readings[0], title=path.stem)]
     notes = (UNPARSED_NOTE,) if readings is None else ()
     return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes)
 

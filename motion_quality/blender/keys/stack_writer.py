@@ -138,10 +138,12 @@ def _likeness(values: Floats, change: Floats) -> float:
 def _stretches(times: Floats, change: Floats, loop: tuple[float, float] | None) -> Iterator[tuple[Floats, Floats]]:
     """Yields the change as runs of rising action frames.
 
-    A frame that plays several times gets the mean, and a loop's two ends move together.
+    A frame that plays several times gets the mean, and a loop's two ends move together, unless the change is
+    that of exactly one lap, as in closing its seam.
     """
     step = float(np.median(np.abs(np.diff(times)))) if len(times) > 1 else 1.0
-    if loop and (np.abs(np.diff(times)) > (loop[1] - loop[0]) / 2).any():
+    is_one_lap = loop and len(times) > 2 and np.abs(times[[0, -2]] - loop).max() < SAME_KEY_FRAMES and not change[-1]
+    if loop and (np.abs(np.diff(times[:-1] if is_one_lap else times)) > (loop[1] - loop[0]) / 2).any():
         at_seam = np.abs(times[:, None] - loop).min(axis=1) < SAME_KEY_FRAMES
         times, change = np.append(times, sum(loop) - times[at_seam]), np.append(change, change[at_seam])
     order = np.argsort(times)

@@ -16,13 +16,12 @@ from ...core.data.curves import flips, invalid, rescaling
 from ...core.data.curves.model import Curves, Fault
 from ...core.math import spans
 from ...core.math.arrays import Floats
-from ..animation import actions, layers
+from ..animation import actions, layers, repeats
 from ..animation.actions import Track
 from ..animation.layers import Layer
 from ..keys.keys import CONSTANT, LINEAR
 from ..rig.channels import WIDTHS, rotation_of
 
-CYCLING_SHARE = 0.5  # of the curves that move; a Cycles modifier on fewer repeats a detail, and not the clip
 STRAIGHT_SHARE = 0.9  # of the keys; with fewer that are linear, Blender rounds the curves off itself
 
 
@@ -126,8 +125,6 @@ def looping(rig: bpy.types.Object, track: Track | None) -> Looping | None:
     tracks = [track] if track else list(dict.fromkeys(actions.playing_tracks(rig)))
     if len(tracks) != 1:
         return None
-    moving = [curve for curve in _playing(tracks[0]) if len(curve.keyframe_points) > 1]
-    modifiers: list[Any] = [m for curve in moving for m in curve.modifiers if m.type == "CYCLES" and not m.mute]
-    if sum(each.mode_after.startswith("REPEAT") for each in modifiers) > CYCLING_SHARE * len(moving):
+    if repeats.repeated_range(tracks[0]):
         return "repeated"
     return "marked" if tracks[0].action.use_cyclic else None

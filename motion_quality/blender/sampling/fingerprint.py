@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.config.settings import Settings
 from ...core.data.errors import InputError
-from ..animation import actions, playback
+from ..animation import actions, carriers, playback
 from ..animation.actions import Track
 from ..storage import stored
 from . import key_memory, meshes, skin
@@ -55,6 +55,8 @@ def of(
     for mover in _movers(rig):
         parts += _animation(mover, keys)
         parts += _held_values(mover)
+        parts += _path(mover, keys)
+    parts += filter(None, [carriers.moving_frames(rig)])
     parts += _scenery(scene, rig, settings, keys)
     return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
@@ -94,6 +96,17 @@ def _movers(rig: bpy.types.Object) -> list[bpy.types.Object]:
         targets = [getattr(c, name, None) for c in constraints for name in ("target", "pole_target")]
         found += [other for other in dict.fromkeys([each.parent, *targets]) if other and other not in found]
     return found
+
+
+def _path(mover: Any, keys: Callable[[Track], str]) -> Iterator[object]:
+    """The shape and the timing of a curve that is followed."""
+    if mover.type != "CURVE":
+        return
+    yield mover.data.path_duration, mover.data.twist_mode
+    yield from _animation(mover.data, keys)
+    for spline in list(mover.data.splines)[:1]:
+        yield spline.use_cyclic_u, [(point.co[:], point.tilt) for point in (*spline.points, *spline.bezier_points)]
+        yield [(point.handle_left[:], point.handle_right[:]) for point in spline.bezier_points]
 
 
 def _owners(mover: bpy.types.Object) -> list[Any]:

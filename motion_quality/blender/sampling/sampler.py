@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.config import size_limits
 from ...core.config.settings import Settings, unknown_name
+from ...core.data import timing
 from ...core.data.clip import Clip, Skeleton
 from ...core.data.curves import invalid
 from ...core.data.curves.model import INVALID
@@ -19,7 +20,7 @@ from ...core.data.errors import InputError
 from ...core.data.scenery import Path, Scenery
 from ...core.math import kinematics, quaternion, rigid
 from ...core.math.arrays import TINY, Floats, length
-from ..animation import actions, layers, playback
+from ..animation import actions, carriers, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
@@ -63,11 +64,14 @@ class Sampler:
         self._notes = [NO_SLOT_NOTE] if track is None and actions.lacks_slot(rig) else []
         if track is None and (note := playback.why_slot_is_empty(rig)):
             self._notes.append(note)
+        if track is None and (note := playback.why_laps_are_left(rig, self.frames)):
+            self._notes.append(note)
         played = [track] if track else actions.playing_tracks(rig)
 
         self._keying = playback.keying(played)
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
         self._looping = curve_reading.looping(rig, track)
+        self._lap = repeats.first_lap(layers.of(rig, track, self.frames), self.frames)
         self._stretchy = frozenset(map(self._names.index, Dependencies(rig, ()).stretchy()))
         self._poses = body_poses.of(scene, rig, self._order, may_reuse=track is not None)
         self._done = 0
@@ -196,7 +200,13 @@ class Sampler:
             scenery=scenery,
             faults=self._faults,
             looping=self._looping,
+            lap=self._lap if self._is_led(rig) else None,
         )
+
+    def _is_led(self, rig: bpy.types.Object) -> bool:
+        """Whether the armature object moves by something other than the keys of one lap."""
+        is_longer = bool(self._lap and self._lap[1] - self._lap[0] < np.ptp(self.frames) - timing.SAME_KEY_FRAMES)
+        return bool(np.ptp(self._origins, axis=0).any() and (is_longer or carriers.moving_frames(rig)))
 
 
 def sample(

@@ -243,6 +243,7 @@ class Analysis:
             unit=check.unit,
             message=hit.message,
             fixes=tuple(fix.id for fix in fixes.offered(self.subject, check.id, hit)),
+            tools=hit.tools,
             bones=tuple(skeleton.names[bone] for bone in hit.bones),
             confidence=math.floor(100 * hit.confidence + 1e-6) / 100,
             cause=hit.cause.id if hit.cause else None,

@@ -11,6 +11,7 @@ from ..contact.model import Contact
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
+from ..measures import skids
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
@@ -69,8 +70,11 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         span = spans.shifted(run, contact.span.start)
         worst = span.start + int(np.argmax(length(slip[run])))
         message = f"Slides {distance:.1f} cm while {'planted' if is_foot else 'it bears the body'}"
+        is_skid = is_foot and subject.cached(skids.find, contact.limb)[span].any()
+        if is_skid:
+            message = f"Skids {distance:.1f} cm while planted, as the flat foot swivels"
         bones = limb.chain[limb.upper : limb.chain.index(contact.bone) + 1]
-        is_scoot = is_foot and _is_scoot(subject, contact, slip, run, distance)
+        is_scoot = is_foot and not is_skid and _is_scoot(subject, contact, slip, run, distance)
         if is_scoot:
             message = f"Scoots {distance:.1f} cm in one quick move, as a performer does"
         is_carried = is_foot and _ground_may_move(subject, span, distance)
@@ -111,11 +115,12 @@ def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice, dist
 
 def _judged_slip(subject: Subject, contact: Contact) -> Floats:
     """Returns the slip where the part has to hold still. Stepped blocking does not slide, nor does a floating foot."""
-    is_exempt = subject.blocking[contact.span]
+    is_exempt, slip = subject.blocking[contact.span], contact.loaded_slip
     if contact.part == "foot":
+        slip = skids.seen_slip(subject, contact)
         heights = subject.soles[contact.limb].heights[contact.span].min(axis=1)
         is_exempt = is_exempt | (heights - subject.ground.highest[contact.span, contact.limb] > AIR_CM)
-    return np.where(is_exempt[:, None], 0, contact.loaded_slip)
+    return np.where(is_exempt[:, None], 0, slip)
 
 
 def slide_of(subject: Subject, contact: Contact) -> float:
@@ -171,7 +176,9 @@ CHECK = Check(
     finds="A foot that moves over the ground while it is planted",
     method=(
         "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball measures "
-        "zero. Landing and lift-off are left out, as is a foot that is unweighted and shuffled while another carries "
+        "zero. A flat, loaded foot that swivels while neither heel nor ball holds still skids, and is measured at the "
+        "one that goes further. "
+        "Landing and lift-off are left out, as is a foot that is unweighted and shuffled while another carries "
         "the body, and a dancer's scoot. The value is the greatest distance across that point's path. An in-place "
         "cycle is measured against the ground speed that its feet imply. A hand that bears the body is judged alike, "
         "at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared `speed` or "

@@ -37,3 +37,4 @@ class Hit:
     faults: tuple[Fault, ...] = ()  # the faults of the stored curves that cause it
     confidence: float = 1.0  # from 0 to 1: how sure the check is that this is a defect
     cause: Cause | None = None
+    tools: tuple[str, ...] = ()  # remedies that make a new action, and so are no fixes, such as "make_loop"

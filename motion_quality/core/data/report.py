@@ -39,6 +39,7 @@ class Finding:
     confidence: float = 1.0  # from 0 to 1; under 0.5 it is a note
     cause: str | None = None  # the id of the cause that it names, such as "frame_rate"
     symptom_of: str | None = None  # the id of the cause that it follows from
+    tools: tuple[str, ...] = ()  # remedies that make a new action, such as "make_loop"
 
 
 def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:

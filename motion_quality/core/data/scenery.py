@@ -71,6 +71,14 @@ class Prop(Protocol):
         """(N, K) how deep (N, K, 3) points lie; negative outside, and -inf well beyond `reach`."""
 
 
+@dataclass(frozen=True)
+class Pacing:
+    """The armature follows a path, whose timing a fix can change."""
+
+    room: float  # how far the path leads on from where the clip starts; infinite for a closed one
+    is_shared: bool  # other objects keep the same time, and would change with it
+
+
 @dataclass(frozen=True, eq=False)
 class Scenery:
     origin: Path  # of the armature object
@@ -79,3 +87,4 @@ class Scenery:
     surfaces: tuple[Surface, ...] = ()
     is_ground_chosen: bool = False  # by the user; otherwise the surfaces are only candidates
     props: tuple[Prop, ...] = ()
+    pacing: Pacing | None = None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..math import quaternion, signals
-from ..math.arrays import TINY, Floats, dot, flat, length
+from ..math import periodic, quaternion, signals, spans
+from ..math.arrays import TINY, Floats, dot, flat, length, unit
+from ..measures import route
 from ..measures import seam as seams
 from ..measures.seam import Seam
 from ..posing import limb_ik
@@ -18,20 +19,58 @@ KINK_S = 0.25  # on each side of the seam, at most: where the two speeds are led
 LEAST_SWING_S = 0.1  # a foot that is off the ground for less takes its gap evenly
 
 
-def plan(subject: Subject, _request: Request) -> Pose:
-    motion, tree = subject.motion, subject.body.tree
-    if len(motion) < seams.FEWEST_SAMPLES:
+def plan(subject: Subject, request: Request) -> Pose:
+    lap, rows = subject.cached(route.lap_of)
+    if len(lap.motion) < seams.FEWEST_SAMPLES:
         raise CannotFix("The clip is too short to loop")
-    seam, pose, at = subject.cached(seams.find), Pose(subject, slice(0, len(motion))), np.arange(len(motion))
-    if seam.doubled is not None:
-        shown = np.linspace(seam.doubled == 0, at[-1] - (seam.doubled != 0), len(at))
-        for bone in subject.local_motion.bones:
-            path = pose.path(bone)
-            kept = np.delete(path, seam.doubled, axis=0)
-            pose.set_path(bone, signals.splined(kept, shown - shown[0]))
-        pose.remark = "slowed the clip by the doubled frame"
-        return pose
+    seam = lap.cached(seams.find)
+    closed = (
+        _unhitched(lap, seam) if request.hit.kind == "hitch" else _unheld(lap, seam) if seam.held else _led(lap, seam)
+    )
+    if lap is subject:
+        return closed
+    pose, changes = Pose(subject, rows), closed.changes(1)
+    turns = route.carrier_poses(subject)[1][rows]
+    for bone in (each for each in changes if subject.effective_parents[each] < 0):
+        changes[bone][:, 3:] = quaternion.rotate(
+            quaternion.multiply(turns, quaternion.inverse(turns[0])), changes[bone][:, 3:]
+        )
+    pose.apply(changes)
+    pose.exact, pose.remark = closed.exact, closed.remark
+    return pose
 
+
+def _unheld(subject: Subject, seam: Seam) -> Pose:
+    assert seam.held
+    pose, count = Pose(subject, slice(0, len(subject.motion))), spans.size(seam.held)
+    for bone in subject.local_motion.bones:
+        kept = np.delete(pose.path(bone), seam.held, axis=0)
+        pose.set_path(bone, signals.splined(kept, np.linspace(0, len(kept) - 1, len(pose))))
+    pose.remark = f"slowed the clip by the doubled {'frame' if count == 1 else 'frames'}"
+    return pose
+
+
+def _unhitched(subject: Subject, seam: Seam) -> Pose:
+    """Replaces the last samples by a curve into the next lap."""
+    pose, top = Pose(subject, slice(0, len(subject.motion))), subject.body.tree.members[0]
+    sound = len(pose) - seams.hitch_samples(subject) - 1
+    for bone in subject.body.tree.members:
+        position, rotation = pose.world(bone) if bone == top else pose.local(bone)
+        turn, shift = (seam.turn, seam.shift) if bone == top else (quaternion.IDENTITY, np.zeros(3))
+        rotation = quaternion.continuous(rotation)
+        following = quaternion.multiply(turn, rotation[:2])
+        following *= np.sign(dot(following[0], rotation[sound - 1]) + TINY)
+        first, second = np.concatenate([quaternion.rotate(turn, position[:2]) + shift, following], axis=1)
+        path = np.concatenate([position, rotation], axis=1)[:sound]
+        path = periodic.bridged(path, first, second - first, len(pose) - sound + seam.lag)[: len(pose)]
+        (pose.set_world if bone == top else pose.set_local)(bone, path[:, :3], unit(path[:, 3:]))
+    pose.remark = "bridged its last frames"
+    return pose
+
+
+def _led(subject: Subject, seam: Seam) -> Pose:
+    motion, tree = subject.motion, subject.body.tree
+    pose, at = Pose(subject, slice(0, len(motion))), np.arange(len(motion))
     ankles = [limb_ik.end_of(pose, leg.limb) for leg in subject.body.legs]
     last = at[-1] + seam.lag
     share = signals.ease(at, max(last - motion.samples(SPREAD_S), 0), last, is_gentle=True)
@@ -121,7 +160,8 @@ FIX = Fix(
     method=(
         "Spreads each bone's gap over the last 2 s, and leads the two speeds at the seam to one within a quarter "
         "of a second on each side. The body keeps its travel, and a foot makes up its gap while it swings. A "
-        "doubled frame is taken out, and the rest slowed to fill the time."
+        "doubled frame is taken out, and the rest slowed to fill the time. A hitch is bridged. A walk that was cut "
+        "a few frames short is better served by Make Loop, which adds them."
     ),
     checks=("loop_seam",),
     plan=plan,

@@ -22,7 +22,7 @@ HOLD_S = 3.0  # the weight of a planted foot; with more, the root would take on 
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
-    if subject.terrain.is_shaped:
+    if subject.terrain.is_shaped or _repeats_in_place(subject):
         return None
     if hit.kind in ("stride", "root_motion"):
         return 0
@@ -37,8 +37,15 @@ def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
     )
 
 
+def _repeats_in_place(subject: Subject) -> bool:
+    """Whether travel that is added to the action would be lost at the end of each lap, with a jump of the body."""
+    return bool(subject.clip.lap or (subject.clip.looping == "repeated" and subject.ground.velocity.any()))
+
+
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
+    if _repeats_in_place(subject):
+        raise CannotFix("The cycle repeats in place, so its body would jump back on every lap; use Root Motion")
     motion, hit, whole = subject.motion, request.hit, slice(0, len(subject.motion))
     is_missing = (hit.kind == "root_motion" or not request.is_flagged) and missing_travel(subject) is not None
     error = None if is_missing else subject.cached(stride_error)

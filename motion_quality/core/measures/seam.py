@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import UP, Floats, flat, length
+from ..math.arrays import TINY, UP, Floats, Mask, flat, length
 from ..subject import Subject
 
 FEWEST_SAMPLES = 6
@@ -15,6 +15,12 @@ CLIMB_CM = 12.0  # a body that ends this much higher or lower, feet and all, cli
 FRAME_RATE_HZ = 30.0  # speeds are compared as the way made in one frame at this rate
 USUAL_TIMES = 1.5  # the clip's own sharpest change of speed, on that bone or its twin, may be this much at the seam
 HELD_SHARE = 0.1  # a step that is less than this share of its neighbors is a doubled frame
+HELD_S = 0.2  # a pose that is held for longer is a pause, and no stutter
+HITCH_S = 0.1  # before the end, where the checks for pops lack the motion that follows
+HITCH_TIMES = 2.0  # a change of speed there may be this many times that bone's or its twin's sharpest elsewhere
+HITCH_SHARE = 0.25  # of the whole body's sharpest, which hides a smaller one on a calm bone
+MISSING_S = 0.3  # about a quarter of a stride; the motion of a longer gap cannot be told from its two sides
+MISSING_SHARE = 0.6  # of the gap: what may be left of it once the motion has run on for the missing time
 LEAST_STEP_CM_S = 15.0  # among slower neighbors, a doubled frame is not seen
 
 
@@ -26,8 +32,9 @@ class Seam:
     gaps: Floats  # (bones,) cm between the two poses, for each of `LocalMotion.bones`
     own_gaps: Floats  # the same for each bone's own channels
     kinks: Floats  # (bones,) cm a frame by which its speed changes more than anywhere else
-    doubled: int | None  # a sample that only repeats its neighbor
+    held: slice | None  # the samples at one end that only repeat their neighbor
     step: float  # cm that the fastest joint should have moved there
+    hitches: Floats  # (bones,) cm by which a jolt in the last samples passes those in the rest of the clip
 
 
 def find(subject: Subject) -> Seam:
@@ -83,11 +90,10 @@ def _with_lag(subject: Subject, lag: int) -> Seam:
     own[channels.bones.index(top)] = gaps[np.isin(channels.bones, [top, *tree.children[top]])].max() * 2
 
     sizes = length(np.diff(points[:, is_solid] - hips[:, None], axis=0)).max(axis=1)
-    ring = np.concatenate(
-        [sizes[-2:], [float(length(points[0] - hips[0] - points[-1] + hips[-1]).max())] * lag, sizes[:2]]
-    )
-    doubled, step = _doubled(ring, lag, len(motion), motion.rate)
-    return Seam(turn, shift, lag, gaps, own * is_solid, _kinks(subject, lag) * is_solid, doubled, step)
+    across = [float(length(points[0] - hips[0] - points[-1] + hips[-1]).max())] * lag
+    held, step = _held(sizes, across, motion.samples(HELD_S, 2), motion.rate)
+    kinks, hitches = _kinks(subject, lag, is_solid)
+    return Seam(turn, shift, lag, gaps, own * is_solid, kinks, held, step, hitches)
 
 
 def _standing_travel(subject: Subject) -> Floats | None:
@@ -100,27 +106,49 @@ def _standing_travel(subject: Subject) -> Floats | None:
     return least if length(least) > CLIMB_CM else np.zeros(3)
 
 
-def _doubled(ring: Floats, lag: int, count: int, rate: float) -> tuple[int | None, float]:
-    """Finds a sample that repeats its neighbor, from the sizes of the steps around the seam."""
-    for at, sample in ((1, count - 1), (2 + lag, 0)):
-        around = float(min(ring[at - 1], ring[at + 1]))
-        if ring[at] < HELD_SHARE * around and around * rate > LEAST_STEP_CM_S:
-            return sample, around
+def _held(sizes: Floats, across: list[float], most: int, rate: float) -> tuple[slice | None, float]:
+    """Finds the samples at either end that repeat their neighbor, from the sizes of the steps."""
+    for own, is_last in ((sizes[::-1], True), (sizes, False)):
+        beyond = across[0] if across else own[-1]
+        for count in range(1, min(most, len(own) // 3) + 1):
+            around = float(min(own[count], beyond))
+            if own[:count].max() < HELD_SHARE * around and around * rate > LEAST_STEP_CM_S:
+                return slice(len(own) + 1 - count, len(own) + 1) if is_last else slice(0, count), around * count
     return None, 0.0
 
 
-def _kinks(subject: Subject, lag: int) -> Floats:
+def hitch_samples(subject: Subject) -> int:
+    """How many of the last samples may hold a hitch."""
+    return min(subject.motion.samples(HITCH_S, 3), (len(subject.motion) - 1) // 4)
+
+
+def _kinks(subject: Subject, lag: int, is_solid: Mask) -> tuple[Floats, Floats]:
+    """The kinks and the hitches. A hitch must not count as the clip's usual motion."""
     channels, rate = subject.local_motion, subject.motion.rate
     steps = np.diff(channels.paths, axis=0)
     # The body's travel turns with it; only its speed and its rise have to meet.
     top = channels.bones.index(subject.body.tree.members[0])
     travel = np.diff(subject.motion.positions[:, channels.bones[top]], axis=0)
     steps[:, top, 3:] = np.stack([length(flat(travel)), np.zeros(len(travel)), travel[:, 2]], axis=1)
-    changes = length(np.diff(steps, axis=0)).max(axis=0)
+    jolts, last = length(np.diff(steps, axis=0)) * is_solid, hitch_samples(subject)
+    changes = jolts[:-last].max(axis=0)
     usual, limbs = changes.copy(), subject.body.limbs
     for first, second in zip(limbs[::2], limbs[1::2], strict=False):
         for twins in zip(first.bones, second.bones, strict=False):
             own = [channels.bones.index(bone) for bone in twins]
             usual[own] = changes[own].max()
-    across = steps[0] - steps[-1]
-    return np.maximum(length(across) - USUAL_TIMES * (1 + lag) * usual, 0) * rate / FRAME_RATE_HZ
+    hitches = np.maximum(jolts[-last:] - HITCH_TIMES * np.maximum(usual, HITCH_SHARE * usual.max()), 0)
+    kinks = length(steps[0] - steps[-1]) - USUAL_TIMES * (1 + lag) * np.maximum(usual, jolts[-last:].max(axis=0))
+    return np.maximum(kinks, 0) * is_solid * rate / FRAME_RATE_HZ, hitches.max(axis=0)
+
+
+def missing_samples(subject: Subject) -> int:
+    """How many more samples a clip would need to reach its first pose, if it was cut just short of that; else zero."""
+    motion, hips = subject.motion, subject.motion.positions[:, subject.body.tree.members[:1]]
+    points = (motion.positions[:, list(subject.body.main_bones)] - flat(hips)).reshape(len(motion), -1)
+    reach = min(motion.samples(1 / FRAME_RATE_HZ), len(motion) // 3)
+    pace = (points[-1] - points[-1 - reach] + points[reach] - points[0]) / (2 * reach)
+    gap, most = points[0] - points[-1], min(motion.samples(MISSING_S), len(motion) // 3)
+    count = round(float(gap @ pace / max(pace @ pace, TINY)))
+    is_ahead = length(gap - count * pace) < MISSING_SHARE * length(gap)
+    return count if is_ahead and reach < count <= most else 0

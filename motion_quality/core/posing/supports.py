@@ -13,6 +13,7 @@ from ..contact.model import Contact, Part
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import signals, spans
 from ..math.arrays import UP, Floats, Mask, dot, flat, length
+from ..measures import skids
 from ..subject import Subject
 from .targets import Point
 
@@ -114,7 +115,9 @@ def _foot(subject: Subject, foot: int) -> Support:
     slips = flat(np.diff(paths, axis=0) - (under[:-1] + under[1:]) / (2 * motion.rate))
     heights = sole.heights + (paths - sole.points)[..., 2]
     is_bearing, is_touching = _states(subject, [each for each in subject.footfalls if each.limb == foot])
-    shares, flatness = _roll(subject, sole.heights, flat(sole.velocities - ground.velocity), is_touching)
+    is_skid = subject.cached(skids.find, foot)
+    is_skid = spans.to_mask((each for each in spans.runs(is_touching) if is_skid[each].any()), len(motion))
+    shares, flatness = _roll(subject, sole.heights, flat(sole.velocities - ground.velocity), is_touching, is_skid)
     return Support(
         "foot",
         sole.leg.limb,
@@ -131,8 +134,8 @@ def _foot(subject: Subject, foot: int) -> Support:
     )
 
 
-def _roll(subject: Subject, heights: Floats, velocities: Floats, is_down: Mask) -> tuple[Floats, Floats]:
-    """The shares of heel, ball and toe tip, and the flatness."""
+def _roll(subject: Subject, heights: Floats, velocities: Floats, is_down: Mask, is_skid: Mask) -> tuple[Floats, Floats]:
+    """The shares of heel, ball and toe tip, and the flatness. A skid's swivel is no pivot, and is not kept."""
     on_heel, on_toe = (signals.ease(heights[:, BALL] - heights[:, part], *TILT_CM) for part in (HEEL, TOE))
     is_flat = (1 - signals.ease(np.abs(heights[:, HEEL] - heights[:, BALL]), *TILT_CM)) * is_down
     swivel = velocities[:, HEEL] - velocities[:, BALL]
@@ -140,6 +143,7 @@ def _roll(subject: Subject, heights: Floats, velocities: Floats, is_down: Mask) 
     for run in spans.runs((is_flat > 0) & (pivoting < 1)):
         turned = length(np.ptp(np.cumsum(swivel[run] * is_flat[run, None], axis=0), axis=0)) / subject.motion.rate
         pivoting[run] = np.maximum(pivoting[run], signals.ease(turned, *SWIVEL_CM))
+    pivoting[is_skid] = 0
     on_heel = np.maximum(on_heel, is_flat * pivoting * _stillest(velocities[:, BALL], swivel))
     on_toe = on_toe * (1 - on_heel)
     return np.stack([on_heel, 1 - on_heel - on_toe, on_toe], axis=1), is_flat * (1 - pivoting)

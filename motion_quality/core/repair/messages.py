@@ -16,10 +16,13 @@ from .harm.model import Change
 from .verify import Attempt, Verdict
 
 TIE_SHARE = 0.999  # bones that move as one differ only by rounding
+MAKE_LOOP_OFFER = "Make Loop, or the command loop, can give the clip the length that it needs"
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bool) -> Repair:
     parts = _achieved(attempt, verdict, before.subject) if is_kept else _objections(attempt, verdict)
+    if attempt.request.hit.tools and (verdict.harm or not is_kept):
+        parts.append(MAKE_LOOP_OFFER)
     return Repair(
         **before.place(attempt.check, attempt.request.hit),
         fix=attempt.fix.id,
@@ -34,6 +37,7 @@ def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bo
 
 
 def refused(analysis: Analysis, check: Check, hit: Hit, fix: Fix, reason: str) -> Repair:
+    reason = f"{reason}; {MAKE_LOOP_OFFER}" if hit.tools else reason
     return Repair(**analysis.place(check, hit), fix=fix.id, status="refused", message=reason)
 
 

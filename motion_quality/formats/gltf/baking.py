@@ -40,9 +40,10 @@ def bake(container: Container, parents: list[int], animations: list[Animation]) 
             for target in animation.channels
             if target[0] in moved and target[1] in DEFAULTS
         }
+        lead_s = max(min((float(curve.times[0]) for curve in curves.values() if len(curve.times)), default=0), 0)
         is_curved, is_splined = _bake(animation, curves, set(joints), is_compressed)
         name = str(animation.data.get("name") or f"Anim_{at}")
-        readings.append(Reading(name, "splined" if is_splined else None, is_curved, notes))
+        readings.append(Reading(name, "splined" if is_splined else None, is_curved, notes, lead_s))
         # Only the nodes' transforms matter here, and importers differ in which pointers they follow.
         for node, path in curves:
             animation.channels[node, path]["target"] = {"node": node, "path": path}

@@ -1,0 +1,69 @@
+"""The example's walk as a cycle, paths to carry it, and what its feet do in the pose that Blender evaluates."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+import scenes
+from example import gait
+from keyed import heads, wander
+from motion_quality.blender.animation import actions
+
+LAP = round(30 * gait.CYCLE_S)
+SPEED = gait.STRIDE_M / gait.CYCLE_S
+
+
+def in_place(walk):
+    return replace(walk, root=walk.root * [1, 0, 1])
+
+
+def repeated(target):
+    for each in actions.active_track(target).curves:
+        each.modifiers.new("CYCLES")
+    return target
+
+
+def cycle(walk=None):
+    return repeated(scenes.build(scenes.bones_of(in_place(walk or gait.walk(30, gait.CYCLE_S)))))
+
+
+def on_a_path(follower, laps=3, turn=0.0, pace=1.0, timing="keys", spare=1.5):
+    """The path turns by these degrees in the second lap, and is `spare` times as long as the laps' strides."""
+    scene, size = bpy.context.scene, spare * laps * gait.STRIDE_M
+    along = np.linspace(0, size, 301)
+    heading = np.radians(turn) * np.clip((along[:-1] / gait.STRIDE_M - 1) / 1.2, 0, 1)
+    steps = np.stack([np.sin(heading), -np.cos(heading), 0 * heading], axis=1) * along[1]
+    line = bpy.data.curves.new("Path", "CURVE")
+    line.dimensions, line.twist_mode, line.use_path, line.path_duration = "3D", "Z_UP", True, round(spare * laps * LAP)
+    points = line.splines.new("POLY").points
+    points.add(len(steps))
+    points.foreach_set("co", np.pad(np.cumsum(steps, axis=0), ((1, 0), (0, 1))).ravel())
+    follow = follower.constraints.new("FOLLOW_PATH")
+    follow.target, follow.use_curve_follow = bpy.data.objects.new("Path", line), True
+    follow.forward_axis, follow.use_fixed_location = "TRACK_NEGATIVE_Y", timing == "factor"
+    scene.collection.objects.link(follow.target)
+    scene.frame_end = laps * LAP + 1
+    owner, name, scale = (
+        (follow, "offset_factor", 1 / line.path_duration) if timing == "factor" else (line, "eval_time", 1)
+    )
+    for frame in (1, scene.frame_end):
+        setattr(owner, name, (frame - 1) * pace * scale)
+        owner.keyframe_insert(name, frame=frame)
+    curve = actions.track_of(owner.id_data.animation_data).curve_collection.find(owner.path_from_id(name))
+    curve.keyframe_points[0].interpolation = "BEZIER" if timing == "eased" else "LINEAR"
+    if timing == "modifier":  # as Animate Path makes it
+        curve.keyframe_points.clear()
+        curve.modifiers.new("GENERATOR").coefficients = -pace, pace
+    return follower
+
+
+def slides(rig, laps=3, first=1, belt=0.0):
+    """In cm, how far each ball moves while it bears, or each ankle while the foot lies flat, whichever is more."""
+    frames = first + np.arange(laps * LAP + 1)
+    points = heads(rig, frames, ["Toe.L", "Toe.R", "Foot.L", "Foot.R"]) - np.outer(frames * belt / 30, gait.Y)[:, None]
+    starts = np.arange(2 * laps - 1) * LAP // 2
+    parts = (4, 21, 0), (4, 13, 2)
+    return np.array(
+        [max(wander(points[at + a : at + b, k + step % 2]) for a, b, k in parts) for step, at in enumerate(starts)]
+    )
