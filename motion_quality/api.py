@@ -29,6 +29,7 @@ from .core.data.report import (
     FrameRange,
     Measurements,
     Repair,
+    ReviewNote,
 )
 from .core.fixes.base import BLEND_S
 from .core.repair.options import FixOptions
@@ -56,6 +57,7 @@ __all__ = [
     "InputError",
     "Measurements",
     "Repair",
+    "ReviewNote",
     "Settings",
     "check",
     "check_armature",

@@ -18,7 +18,7 @@ from .io import clips, importers
 from .io.clips import Take
 from .rig import attribution
 from .sampling import sampler
-from .storage import stored
+from .storage import stored, stored_review
 
 UNSAVED_SCENE = "(unsaved scene)"
 
@@ -49,7 +49,8 @@ def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
 
 
 def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured: bool = True) -> ClipReport:
-    return attribution.with_controls(scene, take, analysis.subject, analysis.report(is_measured))
+    report = attribution.with_controls(scene, take, analysis.subject, analysis.report(is_measured))
+    return stored_review.applied(take.rig, take.track, report)
 
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Finish | None = None) -> ClipReport:

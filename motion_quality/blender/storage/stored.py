@@ -41,10 +41,12 @@ class MotionQualityAction(bpy.types.PropertyGroup):
     journal: StringProperty(description="The fixes, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
     original: StringProperty(description="The keys before any fix, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
     marks: StringProperty(description="The artist's marks, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
+    review: StringProperty(description="Notes and done marks, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
 
 
 class MotionQualityRig(bpy.types.PropertyGroup):
     marks: StringProperty(description="The marks of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
+    review: StringProperty(description="The review of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
     up: EnumProperty(
         name="Up Axis",
         description="World axis that points up",

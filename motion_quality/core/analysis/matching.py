@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..checks.base import Check
 from ..config import ignores
 from ..data.hit import Hit
+from ..math import spans
 from ..subject import Subject
 
 SAME_TIME_SHARE = 0.5  # of a finding that must lie within the earlier ones
@@ -75,3 +76,17 @@ def is_ignored(subject: Subject, check: Check, hit: Hit) -> bool:
         for span in ignores.ignored_spans(clip, subject.settings, check.id, hit.bone)
     )
     return is_known(check, own, marked, subject.motion.samples(SLACK_S)) or is_known(check, own, ruled, 0)
+
+
+def reason_to_ignore(subject: Subject, check: Check, hit: Hit) -> str | None:
+    """The reason that was given for ignoring the hit: that of the latest mark on it, or else that of a setting."""
+    clip = subject.clip
+    bone = None if hit.bone is None else clip.skeleton.names[hit.bone]
+    named = Occurrence(bone, tuple(clip.skeleton.names[each] for each in hit.bones), 0, 0, None)
+    for mark in reversed(clip.marks):
+        if mark.check == check.id and mark.reason:
+            span = clip.span(mark.frame_start, mark.frame_end)
+            if spans.shared(span, hit.span) > 0 and concerns_same_bones(named, Occurrence(mark.bone, (), 0, 0, None)):
+                return mark.reason
+    rules = ignores.rules(clip, subject.settings, check.id, hit.bone)
+    return next((reason for span, reason in rules if reason and spans.shared(span, hit.span) > 0), None)

@@ -73,7 +73,12 @@ class Analysis:
     def report(self, is_measured: bool = True) -> ClipReport:
         clip = self.subject.clip
         found = self._findings()
-        ignored = [self.finding(c, hit) for c in self._checks for hit in self.hits(c) if self._is_ignored(c, hit)]
+        ignored = [
+            replace(self.finding(check, hit), reason=self._reason_to_ignore(check, hit))
+            for check in self._checks
+            for hit in self.hits(check)
+            if self._is_ignored(check, hit)
+        ]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
             profile, game_share = self.subject.profile.id, self.subject.profile.game_share
@@ -177,15 +182,21 @@ class Analysis:
     def _is_ignored(self, check: Check, hit: Hit) -> bool:
         """Ignoring a cause ignores its symptoms."""
         return matching.is_ignored(self.subject, check, hit) or bool(
-            self._cause_among(self._ignored_causes, check, hit)
+            self._cause_among((cause for _, cause in self._ignored_causes), check, hit)
         )
 
+    def _reason_to_ignore(self, check: Check, hit: Hit) -> str | None:
+        """The hit's own reason, or else that of its ignored cause."""
+        causes = (each for each in self._ignored_causes if self._cause_among([each[1]], check, hit))
+        reasons = (matching.reason_to_ignore(self.subject, *each) for each in ((check, hit), *causes))
+        return next(filter(None, reasons), None)
+
     @cached_property
-    def _ignored_causes(self) -> list[Hit]:
+    def _ignored_causes(self) -> list[tuple[Check, Hit]]:
         subject = self.subject
         named = {mark.check for mark in subject.clip.marks} | {each["check"] for each in subject.settings.ignore or ()}
         return [
-            hit
+            (check, hit)
             for check in self._checks
             if check.id in named
             for hit in self.hits(check)

@@ -20,9 +20,14 @@ def ignored_samples(clip: Clip, settings: Settings, check: str, bone: int) -> Ma
 
 def ignored_spans(clip: Clip, settings: Settings, check: str, bone: int | None) -> list[slice]:
     """Where the settings ignore this check on this bone, or on the whole body."""
+    return [span for span, _ in rules(clip, settings, check, bone)]
+
+
+def rules(clip: Clip, settings: Settings, check: str, bone: int | None) -> list[tuple[slice, str | None]]:
+    """The samples and the reason of each setting that ignores this check on this bone."""
     name = "" if bone is None else clip.skeleton.names[bone]
     return [
-        clip.span(*each.get("frames", (-np.inf, np.inf)))
+        (clip.span(*each.get("frames", (-np.inf, np.inf))), each.get("reason"))
         for each in settings.ignore or ()
         if each["check"] == check and (name == each.get("bone") or fnmatchcase(name, each.get("bone", "*")))
     ]

@@ -32,7 +32,7 @@ class Settings:
     speed: the m/s that the clip is meant for, which its feet must imply.
     root_motion: whether the body is meant to travel, or to stay in place.
     severities: by a check's id, the severity of all its findings.
-    ignore: findings to ignore. Each has a "check", and may have a "bone" pattern and two "frames".
+    ignore: findings to ignore. Each has a "check", and may have a "bone" pattern, two "frames" and a "reason".
     up: the axis that points up, such as "Z" or "-Y".
     unit: meters per unit of the clip.
     leg_length: hip to knee to ankle in the clip's units; it scales every limit.

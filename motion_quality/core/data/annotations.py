@@ -1,4 +1,4 @@
-"""What the user has marked on a clip, in scene frames: ignored findings and corrected contacts."""
+"""What the user has marked on a clip, in scene frames: ignored findings, corrected contacts, and a review."""
 
 from __future__ import annotations
 
@@ -18,3 +18,19 @@ class Mark:
     frame_end: float
     check: str | None = None  # of an ignored finding
     value: float | None = None  # as it was when ignored
+    reason: str | None = None  # why it is meant
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewMark:
+    """A note of the user's own, or a finding that was marked as done. Neither changes what is found."""
+
+    id: str
+    kind: Literal["note", "done"]
+    bone: str | None
+    frame_start: float
+    frame_end: float
+    text: str = ""  # of a note
+    done: bool = False  # whether a note was dealt with
+    check: str | None = None  # of a finding
+    value: float | None = None  # as it was when marked

@@ -40,6 +40,8 @@ class Finding:
     cause: str | None = None  # the id of the cause that it names, such as "frame_rate"
     symptom_of: str | None = None  # the id of the cause that it follows from
     tools: tuple[str, ...] = ()  # remedies that make a new action, such as "make_loop"
+    done: bool = False  # someone has marked it as dealt with; it counts all the same
+    reason: str | None = None  # why it is ignored
 
 
 def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
@@ -61,6 +63,18 @@ def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
 
 def finding_order(finding: Finding) -> tuple[float, str, str]:
     return finding.frame_start, finding.check, finding.bone or ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewNote:
+    """What someone wrote about a bone and some frames. A repeating strip shows one note, by its id, on each lap."""
+
+    id: str
+    bone: str | None  # None for the whole body
+    frame_start: float
+    frame_end: float
+    text: str
+    done: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,6 +201,7 @@ class ClipReport:
     measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
     accepted: tuple[Finding, ...] = ()  # by a baseline
     excerpts: tuple[Excerpt, ...] = ()
+    review_notes: tuple[ReviewNote, ...] = ()
 
 
 def has_crash(clip: ClipReport) -> bool:

@@ -147,7 +147,7 @@ def _section(data: dict[str, Any], keys: Mapping[str, str]) -> _Section:
             raise InputError(f"'{key}' must be {keys[key]}")
     own = {key: value for key, value in data.items() if key in _OF_A_CLIP}
     if keys is _IGNORE:
-        own = {"ignore": [{key: data[key] for key in ("check", "bone", "frames") if key in data}]}
+        own = {"ignore": [{key: data[key] for key in ("check", "bone", "frames", "reason") if key in data}]}
     for check, limit in own.get("limits", {}).items():
         if not _is(_NUMBER, limit):
             raise InputError(f"'{check}' under [limits] must be {_NUMBER}")

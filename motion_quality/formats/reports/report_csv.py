@@ -26,6 +26,8 @@ COLUMNS = (
     "confidence",
     "cause",
     "symptom_of",
+    "done",
+    "reason",
 )
 RANGE_COLUMNS = ("path", "armature", "action", "frame_start", "frame_end")
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -54,7 +56,8 @@ def _rows(file: FileReport) -> Iterator[dict[str, object]]:
             for key, own in clip.checks.items()
             if own.reason
         ]
-        for row in rows or [{"status": "passed"}]:
+        notes = [vars(each) | {"status": "review note", "message": each.text} for each in clip.review_notes]
+        for row in (rows or [{"status": "passed"}]) + notes:
             yield {"path": file.path, "armature": clip.armature, "action": clip.action} | row
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from ...core.data.report import SEVERITIES, ClipReport, FileReport, Finding, Severity
-from .report_text import WHOLE_BODY, frame_range, printable, with_limit
+from ...core.data.report import SEVERITIES, ClipReport, FileReport, Finding, ReviewNote, Severity
+from .report_text import WHOLE_BODY, as_reviewed, frame_range, printable
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -22,6 +22,8 @@ def chunks(files: Iterable[FileReport], fail_on: Severity) -> Iterator[str]:
             case.append(_element("error" if file.error else "skipped", message=file.error or "It holds no animation"))
         suite.set("tests", str(len(suite)))
         suite.attrib |= {name: str(len(suite.findall(f"*/{tag}"))) for name, tag in _COUNTED.items()}
+        if review := [line for clip in file.clips for line in _review(clip)]:
+            ElementTree.SubElement(suite, "system-out").text = "\n".join(map(printable, review))
         ElementTree.indent(suite)
         yield ElementTree.tostring(suite, encoding="us-ascii").decode() + "\n"
     yield "</testsuites>\n"
@@ -35,8 +37,17 @@ def _element(tag: str, findings: Iterable[Finding] = (), **attributes: str) -> E
 
 
 def _line(finding: Finding) -> str:
-    bone = finding.bone or WHOLE_BODY.lower()
-    return f"{finding.severity}, {bone}, frames {frame_range(finding)}: {with_limit(finding)}"
+    return f"{finding.severity}, {_placed(finding)}"
+
+
+def _placed(item: Finding | ReviewNote) -> str:
+    return f"{item.bone or WHOLE_BODY.lower()}, frames {frame_range(item)}: {as_reviewed(item)}"
+
+
+def _review(clip: ClipReport) -> Iterator[str]:
+    """The review notes and the ignored findings, which are no test cases."""
+    yield from (f"{clip.armature} > {clip.action}: review note, {_placed(each)}" for each in clip.review_notes)
+    yield from (f"{clip.armature} > {clip.action}: ignored {each.check}, {_placed(each)}" for each in clip.ignored)
 
 
 def _cases(path: str, clip: ClipReport, fail_on: Severity) -> Iterator[Element]:

@@ -8,7 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...core.checks import CHECKS
 from ...core.data.annotations import Mark
-from ...core.data.report import ClipReport, FileReport, Finding, Measurements, Repair, symptoms_by_leader, with_unit
+from ...core.data.report import (
+    ClipReport,
+    FileReport,
+    Finding,
+    Measurements,
+    Repair,
+    ReviewNote,
+    symptoms_by_leader,
+    with_unit,
+)
 
 WHOLE_BODY = "Whole Body"
 
@@ -39,7 +48,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def frame_range(item: Finding | ClipReport | Repair | Mark, decimals: int = 2) -> str:
+def frame_range(item: Finding | ClipReport | Repair | Mark | ReviewNote, decimals: int = 2) -> str:
     start, end = (f"{round(frame, decimals) + 0:.10g}" for frame in (item.frame_start, item.frame_end))
     return start if start == end else f"{start}{' to ' if item.frame_start < 0 else '-'}{end}"
 
@@ -49,6 +58,13 @@ def with_limit(finding: Finding) -> str:
     # A message in centimeters has no use for a limit in degrees.
     has_limit = has_limit and (finding.unit != "°" or "°" in finding.message)
     return finding.message + (f" (limit {with_unit(f'{finding.limit:g}', finding.unit)})" if has_limit else "")
+
+
+def as_reviewed(item: Finding | ReviewNote) -> str:
+    """A finding's message or a note's text, with what the review says of it."""
+    if isinstance(item, ReviewNote):
+        return item.text + (" [done]" if item.done else "")
+    return with_limit(item) + (" [done]" if item.done else "") + (f" [reason: {item.reason}]" if item.reason else "")
 
 
 def check_summary(clip: ClipReport) -> str:
@@ -102,6 +118,10 @@ def _file_lines(file: FileReport) -> Iterator[str]:
             (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
         ]
         rows += [*_finding_rows(clip.findings), *_finding_rows(clip.ignored, "ignored")]
+        rows += [
+            ("review", frame_range(note), "note", note.bone or WHOLE_BODY.lower(), as_reviewed(note))
+            for note in clip.review_notes
+        ]
         yield from aligned(rows, "    ")
         yield from (f"    {status} {', '.join(ids)}: {reason}" for (status, reason), ids in unchecked(clip).items())
         if clip.body and clip.body.ground:
@@ -120,7 +140,7 @@ def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Ite
 
     def row(own: Finding, indent: str = "", more: str = "") -> tuple[str, ...]:
         bone = own.bone or WHOLE_BODY.lower()
-        return indent + (status or own.severity), frame_range(own), own.check, bone, with_limit(own) + more
+        return indent + (status or own.severity), frame_range(own), own.check, bone, as_reviewed(own) + more
 
     for leader, symptoms in symptoms_by_leader(findings).items():
         yield row(findings[leader], more=f"; this explains {counted(len(symptoms), 'finding')}:" if symptoms else "")
