@@ -11,6 +11,7 @@ from pathlib import Path
 from environment import ROOT
 
 SHIPPED = (".py", ".css", ".js", ".json")
+PIP_ONLY = ("__main__.py", "batch/cluster.py")  # the extensions platform allows no network use and no threads
 
 
 def build(folder: Path = ROOT / "dist") -> Path:
@@ -18,6 +19,7 @@ def build(folder: Path = ROOT / "dist") -> Path:
     manifest, package = ROOT / "blender_manifest.toml", ROOT / "motion_quality"
     declared = tomllib.loads(manifest.read_text(encoding="utf-8"))
     files = {path.relative_to(package).as_posix(): path for path in package.rglob("*") if path.suffix in SHIPPED}
+    files = {name: path for name, path in files.items() if name not in PIP_ONLY}
     files |= {path.name: path for path in (manifest, ROOT / "LICENSE")}
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / f"motion_quality-{declared['version']}.zip"

@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+import build
 from motion_quality.cli.main import main
 
 settings.register_profile(
@@ -33,6 +34,12 @@ def extension(scene):
     for field in chosen.bl_rna.properties:
         chosen.property_unset(field.identifier)
     motion_quality.unregister()
+
+
+@pytest.fixture(scope="session")
+def archive(tmp_path_factory):
+    """The built extension."""
+    return build.build(tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import sys
 import zlib
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from ..core.data.errors import InputError
 from ..formats import output
 from ..formats.decoding import decoded
 from .jobs import Job, Outcome
-from .worker import LAUNCHER_VARIABLE
+from .launching import LAUNCHER_VARIABLE, is_blender_program
 
 
 class Cache:
@@ -71,8 +70,11 @@ def _code() -> str:
 def _blender() -> str:
     if launcher := os.environ.get(LAUNCHER_VARIABLE):
         return f"{launcher} {os.path.exists(launcher) and os.path.getmtime(launcher)}"
-    bpy = sys.modules.get("bpy")
-    return bpy.app.version_string if bpy and bpy.app.binary_path else _wheel()
+    if is_blender_program():
+        import bpy
+
+        return bpy.app.version_string
+    return _wheel()
 
 
 @cache

@@ -1,4 +1,7 @@
-"""Runs jobs on a Dask cluster whose machines see the files under the same paths."""
+"""Runs jobs on a Dask cluster whose machines see the files under the same paths.
+
+The extension is built without this module, since it uses the network and threads.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +40,7 @@ def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbo
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'motion-quality[cluster]'") from None
+        raise InputError('--scheduler needs Dask. In the source folder, run: pip install ".[cluster]"') from None
     logging.getLogger("distributed").setLevel(logging.INFO if verbose else logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)

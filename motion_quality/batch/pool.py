@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import queue
-import threading
 from collections.abc import Generator, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, closing
 
+from . import child
 from .jobs import Job, Outcome
-from .worker import Worker
-
-POLL_S = 0.2  # on Windows, Ctrl+C does not end a wait
+from .worker import Waiting, Worker
 
 Numbered = tuple[int, Job]
 Results = Generator[tuple[int, Outcome], None, None]
@@ -21,42 +18,22 @@ def results(jobs: Iterable[Numbered], count: int, timeout: float | None, verbose
 
     With one worker and no time limit, files that need no Blender are read in this process.
     """
-    workers, waiting, lock = [Worker(verbose) for _ in range(count)], iter(jobs), threading.Lock()
-    done, is_stopped = queue.Queue[tuple[int, Outcome] | BaseException | None](2 * count), threading.Event()
+    waiting, done = iter(jobs), list[tuple[int, Outcome]]()
 
-    def serve(worker: Worker) -> None:
-        try:
-            while not is_stopped.is_set():
-                with lock:
-                    numbered = next(waiting, None)
-                if numbered is None:
-                    break
-                done.put((numbered[0], worker.run(numbered[1], timeout)))
-        except BaseException as error:
-            done.put(error)
-        finally:
-            worker.close()
-            done.put(None)
+    def serve(worker: Worker) -> Waiting[None]:
+        for at, job in waiting:
+            done.append((at, (yield from worker.running(job, timeout))))
 
-    threads = [threading.Thread(target=serve, args=(each,), daemon=True) for each in workers]
-    try:
+    with ExitStack() as cleanup:
+        workers = [cleanup.enter_context(closing(Worker(verbose))) for _ in range(count)]
         if count == 1 and timeout is None:
             yield from ((at, workers[0].run(job) if job.needs_blender else job.run()) for at, job in waiting)
             return
-        for thread in threads:
-            thread.start()
-        while count:
-            with suppress(queue.Empty):
-                if isinstance(each := done.get(timeout=POLL_S), BaseException):
-                    raise each
-                if each is None:
-                    count -= 1
-                else:
-                    yield each
-    finally:
-        is_stopped.set()
-        for worker in workers:
-            worker.close()
-        while any(thread.is_alive() for thread in threads):  # each removes its killed worker's drafts
-            with suppress(queue.Empty):
-                done.get(timeout=POLL_S / 20)
+        busy = [serve(each) for each in workers]
+        while busy:
+            awaited = {each: own for each in busy if (own := next(each, None))}
+            busy = list(awaited)
+            yield from done
+            done.clear()
+            if awaited:
+                child.wait(awaited.values())

@@ -19,7 +19,7 @@ from ..core.data.errors import InputError
 from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lacks_required
 from ..core.repair.options import FixOptions
 from ..formats import registry
-from . import cluster, outputs, pool
+from . import outputs, pool
 from .cache import Cache
 from .inputs import Input, Search
 from .jobs import Job, Outcome, guarded
@@ -140,6 +140,8 @@ class Run:
 
     def _results(self, waiting: list[pool.Numbered]) -> pool.Results:
         if self.scheduler:
+            from . import cluster  # only the pip package has it
+
             return cluster.results(waiting, self.scheduler, self.timeout, self.verbose)
         return pool.results(waiting, min(self.jobs, len(waiting)), self.timeout, self.verbose)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import logging
 import os
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import TextIO
 
 
@@ -16,7 +19,28 @@ def claim_stdout(verbose: bool) -> TextIO:
     sys.stdout.flush()
     own = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
     os.dup2(2 if verbose else os.open(os.devnull, os.O_WRONLY), 1)
+    # In a Windows console, the old object would go on writing to what is no console now, and raise.
+    sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)
     return own
+
+
+def claim_stdin() -> TextIO:
+    """Returns the real stdin. A script in a .blend that reads its own finds it empty."""
+    own = os.fdopen(os.dup(0), encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return own
+
+
+def write(stream: TextIO, text: Iterable[str]) -> None:
+    """Writes and flushes. A reader that has gone, as under `| head`, is no error; others raise OSError."""
+    try:
+        stream.writelines(text)
+        stream.flush()
+    except OSError as error:
+        with suppress(OSError):  # the flush at exit must not fail again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if error.errno != errno.EPIPE and not (sys.platform == "win32" and error.errno == errno.EINVAL):
+            raise
 
 
 def show_tracebacks() -> None:

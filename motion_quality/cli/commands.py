@@ -6,13 +6,13 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 from .. import api
-from ..batch import auditing, jobs, machine, run
+from ..batch import auditing, jobs, machine, run, streams
 from ..batch.comparing import CompareJob, Source
 from ..batch.projects import Projects
 from ..batch.run import Run
@@ -158,7 +158,7 @@ class Command:
                 progress=(lambda _: None) if options.quiet else meter,
             )
         for path in projects.save():
-            print(report_text.printable(f"Wrote the baseline {path}"), file=sys.stderr)
+            streams.write(sys.stderr, [report_text.printable(f"Wrote the baseline {path}"), "\n"])
 
     def _written(self, files: Sequence[FileReport], shard: tuple[int, int] | None = None) -> Iterable[str]:
         writers: dict[str, Callable[[], Iterable[str]]] = {
@@ -194,13 +194,9 @@ class Command:
 
     def _print(self, text: Iterable[str]) -> None:
         try:
-            self.stdout.writelines(text)
-            self.stdout.flush()
+            streams.write(self.stdout, text)
         except OSError as error:
-            with suppress(OSError):  # the flush at exit must not fail again
-                os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
-            if not isinstance(error, BrokenPipeError):  # as under `| head`
-                raise InputError(f"The report cannot be printed: {error.strerror}") from error
+            raise InputError(f"The report cannot be printed: {error.strerror}") from error
 
 
 def _open_scene(running: Run, with_excerpts: bool) -> list[FileReport]:

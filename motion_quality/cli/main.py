@@ -7,15 +7,13 @@ import io
 import logging
 import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import TextIO
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from ..batch import run, streams
 from ..core.data.errors import InputError
 from ..formats.reports.report_text import printable
-from . import arguments
+from . import arguments, handover
 from .commands import Command
 
 log = logging.getLogger(__name__)
@@ -25,24 +23,28 @@ INTERRUPTED = 130  # the shell's status for Ctrl+C
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The entry point of the command `motion-quality`."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    return _run(arguments.parser("motion-quality").parse_args(argv), sys.stdout, in_blender=False)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a file or a pipe would get Windows' legacy code page
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+    options = arguments.parser("motion-quality").parse_args(argv)
+    return _run(options, getattr(Command(options, sys.stdout, in_blender=False), options.command))
 
 
 def main_in_blender(argv: Sequence[str]) -> int:
     """The entry point of `blender -c motion_quality`."""
     options = arguments.parser("blender -b -c motion_quality").parse_args(argv)
     with streams.claim_stdout(getattr(options, "verbose", False)) as stdout:
-        return _run(options, stdout, in_blender=True)
+        if getattr(options, "scheduler", None) and options.paths:
+            return _run(options, lambda: handover.to_pip_package(argv, stdout))
+        return _run(options, getattr(Command(options, stdout, in_blender=True), options.command))
 
 
-def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
+def _run(options: argparse.Namespace, command: Callable[[], int]) -> int:
     if getattr(options, "verbose", False):
         streams.show_tracebacks()
     try:
         with _interruptible():
-            return int(getattr(Command(options, stdout, in_blender), options.command)())
+            return command()
     except InputError as error:
         print(f"motion-quality: {printable(str(error))}", file=sys.stderr)
         return run.FAILED
@@ -58,8 +60,9 @@ def _run(options: argparse.Namespace, stdout: TextIO, in_blender: bool) -> int:
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """Turns Ctrl+C and SIGTERM into KeyboardInterrupt, also within Blender, so that a stopped run cleans up."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    before = {}
+    with suppress(ValueError):  # only the main thread gets signals
+        before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:

@@ -6,6 +6,7 @@ import shutil
 import time
 from typing import TextIO
 
+from ..batch import streams
 from ..batch.run import Progress
 from ..formats.reports.report_text import printable, tally
 
@@ -27,7 +28,7 @@ class Meter:
             return
         if not self._is_terminal:
             words = f"not inspected: {report.error}" if report.error else tally(report.clips)
-            print(printable(f"[{step.done}/{step.total}{left}] {report.path}: {words}"), file=self._stream, flush=True)
+            streams.write(self._stream, [printable(f"[{step.done}/{step.total}{left}] {report.path}: {words}"), "\n"])
         elif now - self._drawn > REDRAW_S:
             filled, self._drawn = round(BAR_CHARACTERS * (step.share or 0)), now
             self._draw(f"[{'#' * filled:-<{BAR_CHARACTERS}}] {step.done}/{step.total} files{left}")

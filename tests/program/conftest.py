@@ -4,13 +4,7 @@ import os
 
 import pytest
 
-import build
 from in_window import Blender
-
-
-@pytest.fixture(scope="session")
-def archive(tmp_path_factory):
-    return build.build(tmp_path_factory.mktemp("dist"))
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,16 @@
 """The extension as a pipeline installs and calls it."""
 
 import json
+import os
 import shutil
+import sys
 import tomllib
 
 import pytest
+from distributed import LocalCluster
 
 from example import gait
-from walks import EXAMPLE, EXAMPLE_FINDINGS, kinds_in_json, write_bvh, write_library
+from walks import EXAMPLE, EXAMPLE_FINDINGS, ROOT, kinds_in_json, write_bvh, write_library
 
 pytestmark = pytest.mark.program
 
@@ -43,6 +46,18 @@ def test_workers_run_under_blender_too(blender, tmp_path):
     done = blender("-b", "-c", "motion_quality", "audit", tmp_path, EXAMPLE, "--jobs", 2, "--output", tmp_path / "out")
     assert (done.returncode, "in 5 clips" in done.stdout) == (1, True), done.stdout + done.stderr
     assert "function player" in (tmp_path / "out" / "index.html").read_text()
+
+
+def test_a_run_on_a_cluster_goes_to_the_pip_package(blender, tmp_path):
+    take, command = write_bvh(tmp_path / "walk.bvh", gait.walk(30, 2)), tmp_path / "motion-quality"
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None) as own:
+        call = "-b", "-c", "motion_quality", "check", take, "--format", "json", "--scheduler", own.scheduler_address
+        done = blender(*call, MOTION_QUALITY_COMMAND=str(command))
+        assert (done.returncode, 'pip install ".[cluster]"' in done.stderr) == (2, True), done.stderr
+        command.write_text(f'#!/bin/sh\nPYTHONPATH="{ROOT}" exec "{sys.executable}" -m motion_quality "$@"')
+        command.chmod(0o755)
+        done = blender(*call, PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+        assert (done.returncode, found(done), own.scheduler.n_tasks) == (0, [], 1), done.stderr
 
 
 def test_exit_statuses(blender, tmp_path):

@@ -1,0 +1,12 @@
+"""The script that a worker runs, in Python or in Blender.
+
+It stands in for the package, so the worker loads this very copy, wherever and under whichever name it is installed.
+"""
+
+from importlib import import_module
+from pathlib import Path
+
+if __name__ == "__main__":
+    __path__ = [str(Path(__file__).parents[1])]
+    __version__ = import_module(".__init__", __name__).__version__
+    import_module(".batch.serving", __name__).serve()
