@@ -38,8 +38,8 @@ def ensure(wanted: Sequence[str], name: str = ".venv") -> Path:
         if not (present := installed()).issuperset(wanted):
             print(f"Setting up {folder}; Blender's wheel is about 400 MB.", file=sys.stderr)
             if not present:
-                _step([sys.executable, "-m", "venv", str(folder)])
-            _step([str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *wanted])
+                step([sys.executable, "-m", "venv", str(folder)])
+            step([str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *wanted])
             record.write_text("\n".join(sorted({*present, *wanted})), encoding="utf-8")
     return python
 
@@ -61,7 +61,7 @@ def run(python: Path, arguments: Sequence[str]) -> NoReturn:
     os.execve(python, command, variables)
 
 
-def _step(command: list[str]) -> None:
+def step(command: list[str]) -> None:
     if subprocess.call(command, stdout=sys.stderr):
         print(f"Set-up failed at: {' '.join(command)}", file=sys.stderr)
         sys.exit(SETUP_FAILED)

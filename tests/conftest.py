@@ -12,6 +12,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+collect_ignore = [] if sys.platform == "win32" else ["windows"]  # `scripts/test.py --wine` runs them
+
 
 @pytest.fixture
 def scene():

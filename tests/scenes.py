@@ -158,3 +158,19 @@ def assert_found_and_fixed(make, expected, bones, within_cm=1.0, frames=None):
     errors = [100 * length(pose - poses[0]).max() for pose in (poses[1], heads(rig, frames, bones))]
     assert errors[1] < within_cm < errors[0] / 2, errors
     return rig, before
+
+
+def textured_box(texture):
+    """A prop whose material names the image by a relative path."""
+    texture.parent.mkdir(parents=True, exist_ok=True)
+    image = bpy.data.images.new("wood", 2, 2)
+    image.filepath_raw = str(texture)
+    image.save()
+    material = bpy.data.materials.new("Wood")
+    if not material.node_tree:
+        material.use_nodes = True
+    node = material.node_tree.nodes.new("ShaderNodeTexImage")
+    node.image = bpy.data.images.load(str(texture))
+    material.node_tree.links.new(node.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs[0])
+    floor().data.materials.append(material)
+    return node.image

@@ -6,10 +6,33 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+from packaging.requirements import Requirement
+
+import environment
 from example import defects, gait
 from walks import EXAMPLE, ROOT, write_bvh
 
 WITHOUT_BPY = "import sys; sys.modules['bpy'] = None; from motion_quality.cli.main import main; sys.exit(main())"
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "pythons"),
+    [
+        ("linux", "x86_64", ["3.11", "3.13"]),
+        ("linux", "aarch64", []),
+        ("darwin", "arm64", ["3.11", "3.13"]),
+        ("darwin", "x86_64", ["3.11"]),
+        ("win32", "AMD64", ["3.11", "3.13"]),
+        ("win32", "ARM64", ["3.11", "3.13"]),
+        ("freebsd14", "amd64", []),
+    ],
+)
+def test_pip_asks_for_blender_only_where_it_has_a_wheel(system, machine, pythons):
+    markers = [each.marker for each in map(Requirement, environment.requirements()) if each.name == "bpy"]
+    where = {"sys_platform": system, "platform_machine": machine}
+    versions = ("3.11", "3.12", "3.13", "3.14")
+    assert [own for own in versions for each in markers if each.evaluate(where | {"python_version": own})] == pythons
 
 
 def test_the_wheel_has_all_it_needs_and_without_blender_explains_the_rest(tmp_path):

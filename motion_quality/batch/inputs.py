@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..formats import output, registry
+from .typed_paths import Spelling
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Search:
 
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self._folders: set[Path] = set()  # the real paths of all that were searched
-        found = {str(each.path): each for path in paths for each in self._expanded(Path(path))}
+        spelling = Spelling()
+        found = {str(each.path): each for path in paths for each in self._expanded(spelling.of(Path(path)))}
         self.inputs = [each for _, each in sorted(found.items())]
 
     def reaches(self, path: Path) -> bool:

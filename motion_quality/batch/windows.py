@@ -35,9 +35,7 @@ class Group:
     def end(self) -> None:
         _kernel.TerminateJobObject(self._job, 1)
         for member in self._members:
-            _kernel.TerminateProcess(
-                member, 1
-            )  # one that another job holds may have failed to join
+            _kernel.TerminateProcess(member, 1)  # one that another job holds may have failed to join
             _kernel.WaitForSingleObject(member, END_MS)
             _kernel.CloseHandle(member)
         _kernel.CloseHandle(self._job)

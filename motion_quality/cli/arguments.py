@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import re
+from typing import Any
 
 from .. import __version__
+from ..batch import typed_paths
 from ..core.audit.ranges import MARGIN_S, SHORTEST_S
 from ..core.body.up_and_scale import UNITS
 from ..core.config.profiles import PROFILES
@@ -23,6 +25,11 @@ BONE_OPTIONS = {
     "hands": "bones that start at the wrists",
     "spine": "first and last bone of the spine",
 }
+
+
+class _Paths(argparse.Action):
+    def __call__(self, _parser: Any, options: argparse.Namespace, values: Any, _option: str | None = None) -> None:
+        setattr(options, self.dest, typed_paths.expanded(values))
 
 
 def parser(program: str) -> argparse.ArgumentParser:
@@ -81,7 +88,9 @@ def parser(program: str) -> argparse.ArgumentParser:
     _add_running(audit, with_baseline=True)
 
     merge = commands.add_parser("merge", help="join the reports of shards", epilog=check.epilog, allow_abbrev=False)
-    merge.add_argument("reports", nargs="+", metavar="REPORT", help="a JSON report, or an audit's folder")
+    merge.add_argument(
+        "reports", nargs="+", action=_Paths, metavar="REPORT", help="a JSON report, or an audit's folder"
+    )
     merge.add_argument("--format", choices=(*REPORT_FORMATS, "audit"), default="text")
     merge.add_argument("--output", metavar="PATH", help="a file instead of stdout; for an audit, its folder")
     _add_fail_on(merge)
@@ -123,7 +132,7 @@ def _add_repairing(command: argparse.ArgumentParser) -> None:
 
 def _add_paths(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "paths", nargs="*", metavar="PATH", help="a BVH, FBX, glTF, VRM, USD or .blend file, or a folder"
+        "paths", nargs="*", action=_Paths, metavar="PATH", help="a BVH, FBX, glTF, VRM, USD or .blend file, or a folder"
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +27,12 @@ class Destination:
         if os.path.isabs(name) or (content := output.digest(source)) is None or output.digest(copy) == content:
             return name
         if not copy.is_relative_to(os.path.realpath(self.root)):
-            return self._name_of(Path(os.path.realpath(source)))
+            with suppress(ValueError):
+                return self._name_of(Path(os.path.realpath(source)))
+            # No relative path leads to another drive, so the file goes beside the written one.
+            copy = Path(os.path.realpath(self.path.parent), name := source.name)
+            if output.digest(copy) == content:
+                return name
         if os.path.lexists(copy):
             copy = copy.with_stem(f"{copy.stem[: output.KEPT_CHARACTERS]}-{content[:DIGEST_CHARACTERS]}")
             name = self._name_of(copy)

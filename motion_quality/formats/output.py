@@ -61,7 +61,7 @@ def digest(path: str | Path) -> str | None:
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         file.writelines([text] if isinstance(text, str) else text)
 
 

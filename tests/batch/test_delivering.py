@@ -41,22 +41,6 @@ def save(path):
     return path
 
 
-def textured_box(texture):
-    """A prop whose material names the image by a relative path."""
-    texture.parent.mkdir(parents=True, exist_ok=True)
-    image = bpy.data.images.new("wood", 2, 2)
-    image.filepath_raw = str(texture)
-    image.save()
-    material = bpy.data.materials.new("Wood")
-    if not material.node_tree:
-        material.use_nodes = True
-    node = material.node_tree.nodes.new("ShaderNodeTexImage")
-    node.image = bpy.data.images.load(str(texture))
-    material.node_tree.links.new(node.outputs[0], material.node_tree.nodes["Principled BSDF"].inputs[0])
-    scenes.floor().data.materials.append(material)
-    return node.image
-
-
 @pytest.mark.parametrize("failure", ["action", "timeout", "damage", "crashed check"])
 def test_a_failed_rerun_keeps_the_earlier_output(run, tmp_path, monkeypatch, failure):
     source, target = write_bvh(tmp_path / "take.bvh", SPIKED), tmp_path / "out" / "take.bvh"
@@ -149,7 +133,7 @@ def test_each_rig_is_checked_and_fixed_once_in_its_own_scene(scene, tmp_path):
 def test_a_blend_keeps_its_workspaces_and_finds_its_textures(scene, tmp_path, is_animated):
     if is_animated:
         character.rig(SPIKED)
-    textured_box(texture := tmp_path / "in" / "maps" / "wood.png").filepath = "//maps/wood.png"
+    scenes.textured_box(texture := tmp_path / "in" / "maps" / "wood.png").filepath = "//maps/wood.png"
     bpy.data.workspaces[0].name = "Mine"
     source, target = save(tmp_path / "in" / "a.blend"), tmp_path / "out" / "deep" / "a.blend"
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -176,7 +160,7 @@ def named_by(path):
 def test_a_gltf_takes_its_buffer_and_textures_along_on_every_run(scene, tmp_path, is_animated):
     if is_animated:
         character.skin(character.rig(SPIKED))
-    textured_box(tmp_path / "wood.png")
+    scenes.textured_box(tmp_path / "wood.png")
     source, target = tmp_path / "in" / "models" / "a b.gltf", tmp_path / "out" / "models" / "a b.gltf"
     source.parent.mkdir(parents=True)
     bpy.ops.export_scene.gltf(filepath=str(source), export_format="GLTF_SEPARATE", export_texture_dir="../maps")
@@ -194,7 +178,7 @@ def test_a_gltf_takes_its_buffer_and_textures_along_on_every_run(scene, tmp_path
 
 
 def test_an_fbx_takes_its_textures_along_and_replaces_no_other_file(scene, tmp_path):
-    textured_box(texture := tmp_path / "in" / "maps" / "wood.png")
+    scenes.textured_box(texture := tmp_path / "in" / "maps" / "wood.png")
     bpy.ops.export_scene.fbx(filepath=str(source := tmp_path / "in" / "a.fbx"), path_mode="RELATIVE")
     (tmp_path / "out" / "maps").mkdir(parents=True)
     (other := tmp_path / "out" / "maps" / "wood.png").write_text("another")

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ...core.audit.baseline import Entry
@@ -26,7 +29,16 @@ class Baseline:
         return self.files.get(self.name_of(file), [])
 
     def name_of(self, file: str) -> str:
-        return settings_file.relative(Path(file), self.path.parent)
+        """The file's key. One in another letter case serves if it names the same file."""
+        name = settings_file.relative(Path(file), self.path.parent)
+        if name not in self.files and (known := self._by_lowercase.get(name.lower())):
+            with suppress(OSError):
+                return known if os.path.samefile(self.path.parent / known, file) else name
+        return name
+
+    @cached_property
+    def _by_lowercase(self) -> dict[str, str]:
+        return {name.lower(): name for name in self.files}
 
 
 def read(path: Path) -> Baseline:

@@ -9,7 +9,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -79,16 +79,18 @@ def relative(file: Path, folder: Path) -> str:
 
 
 def matches(path: str, pattern: str) -> bool:
-    """Matches as .gitignore does: a pattern without a slash holds at any depth, and a folder's for all in it."""
+    """Matches as .gitignore does: a pattern without a slash holds at any depth, and a folder's for all in it.
+
+    On Windows, letter case does not count.
+    """
     parts, wanted = path.split("/"), pattern.removeprefix("./").strip("/").split("/")
     reached = {0} if "/" in pattern.rstrip("/") else set(range(len(parts)))
     for own in wanted:
         if own == "**":
             reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
         else:
-            reached = {
-                at + 1 for at in reached if at < len(parts) and (parts[at] == own or fnmatchcase(parts[at], own))
-            }
+            forms = own, glob.escape(own)  # a name always means itself, whatever brackets it has
+            reached = {at + 1 for at in reached if at < len(parts) and any(fnmatch(parts[at], each) for each in forms)}
     return bool(reached)
 
 
