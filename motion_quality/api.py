@@ -115,6 +115,7 @@ def fix(
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
     blend: float = BLEND_S,
+    layer: bool | None = None,
     armature: str | None = None,
     action: str | None = None,
     all_actions: bool = False,
@@ -128,13 +129,16 @@ def fix(
     output: a file for one file, else a folder; None for a dry run.
     frames: fix only findings within this first and last frame.
     strength, blend: the share of each correction, and the seconds in which it blends in and out.
+    layer: in a .blend, write to an NLA layer and leave the action untouched; None does as chosen in the panel.
     config, jobs, timeout, cache: as for `check`.
     """
     selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
     running = Run(
         selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
     )
-    return list(running.fix(_listed(paths), FixOptions(frames=frames, strength=strength, blend=blend), output))
+    return list(
+        running.fix(_listed(paths), FixOptions(frames=frames, strength=strength, blend=blend, layer=layer), output)
+    )
 
 
 def fix_armature(
@@ -145,12 +149,13 @@ def fix_armature(
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
     blend: float = BLEND_S,
+    layer: bool | None = None,
 ) -> ClipReport:
     """Fix All on an armature object in the running Blender. The panel can revert each fix. Raises InputError."""
     from .blender import repairing
     from .blender.io import clips
 
-    order = FixOptions(frames=frames, strength=strength, blend=blend)
+    order = FixOptions(frames=frames, strength=strength, blend=blend, layer=layer)
     return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), order)
 
 
@@ -162,6 +167,7 @@ def clean(
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
     keep_path: bool = False,
+    layer: bool | None = None,
     armature: str | None = None,
     action: str | None = None,
     all_actions: bool = False,
@@ -182,7 +188,7 @@ def clean(
     running = Run(
         selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
     )
-    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path)
+    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path, layer=layer)
     return list(running.fix(_listed(paths), options, output))
 
 
@@ -194,12 +200,13 @@ def clean_armature(
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
     keep_path: bool = False,
+    layer: bool | None = None,
 ) -> ClipReport:
     """Clean Up Take on an armature object in the running Blender. The panel can revert it. Raises InputError."""
     from .blender import repairing
     from .blender.io import clips
 
-    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path)
+    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path, layer=layer)
     return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), options)
 
 

@@ -17,6 +17,7 @@ from ..core.fixes.base import CannotFix
 from ..core.repair import ghosts
 from ..core.repair.options import FixOptions
 from ..core.repair.session import Session
+from ..core.repair.steps import Steps, finished, within
 from . import inspection
 from .animation import actions
 from .io.clips import Take
@@ -34,13 +35,26 @@ class Outcome:
     original: Figure | None  # the pose from before
 
 
-Work = Callable[[Session], list[Repair]]
+Work = Callable[[Session], Steps[list[Repair]]]
+WORK_SHARE = 0.9  # of the progress; the last analysis takes the rest
 
 
-def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_measured: bool = True) -> Outcome:
-    """Runs the work on the take's curves, and records its fixes. If it raises, the keys are as they were.
+def writes_to_layer(rig: bpy.types.Object) -> bool:
+    return bool(stored.of(rig).fix_into == "LAYER")
 
-    `before` is the analysis of the take as it plays now.
+
+def repair(
+    scene: bpy.types.Scene,
+    take: Take,
+    before: Analysis,
+    work: Work,
+    is_measured: bool = True,
+    layer: bool | None = None,
+) -> Steps[Outcome]:
+    """Runs the work on the take's curves, and records its fixes. If it raises or is closed, the keys are as they were.
+
+    `before` is the analysis of the take as it plays now. `layer` overrules the rig's own choice of where to write.
+    Between the steps, nothing else may change the rig or its animation.
     """
     changed: list[actions.Track] = []
 
@@ -48,27 +62,31 @@ def repair(scene: bpy.types.Scene, take: Take, before: Analysis, work: Work, is_
         journal.record(take.rig, list(zip(session.kept, applied, strict=True)))
         changed.extend(change.address.track for changes in applied for change in changes)
 
-    with SceneDraft(scene, take, before.subject.clip) as draft:
+    with SceneDraft(scene, take, before.subject.clip, writes_to_layer(take.rig) if layer is None else layer) as draft:
         session = Session(draft, before.subject.settings, before)
-        repairs = work(session)
-        report = replace(inspection.reported(scene, take, session.analysis, is_measured), repairs=tuple(repairs))
+        repairs = yield from within(work(session), 0, WORK_SHARE)
+        for done in session.analysis.steps():
+            yield WORK_SHARE + (1 - WORK_SHARE) * done
+        report = replace(inspection.reported(scene, draft.take, session.analysis, is_measured), repairs=tuple(repairs))
         draft.keep(record)
+    if layer and any(track.is_fix_layer for track in changed):
+        stored.of(take.rig).fix_into = "LAYER"
     users = {each.name for track in set(changed) for each in actions.users(track) if each != take.rig}
     shared = f"The action is shared, so this also changes {', '.join(map(repr, sorted(users)))}" if users else None
     return Outcome(session.analysis, report, shared, ghosts.original(session.analysis.subject, before.subject.clip))
 
 
-def repair_nearby(scene: bpy.types.Scene, take: Take, window: Window, work: Work) -> Outcome:
+def repair_nearby(
+    scene: bpy.types.Scene, take: Take, window: Window, work: Work, layer: bool | None = None
+) -> Steps[Outcome]:
     """As `repair`, but analyzes only a window. Raises NotNearbyError, with nothing changed, if that is unsafe."""
     curves = (curve for track in actions.playing_tracks(take.rig) for curve in track.curves)
-    if actions.playing_strips(take.rig) or any(
-        len(each.modifiers) for each in curves
-    ):  # the same keys may play elsewhere
-        raise NotNearbyError
+    if actions.playing_strips(take.rig) or any(len(each.modifiers) for each in curves):
+        raise NotNearbyError  # the same keys may play elsewhere
 
-    def confirmed(session: Session) -> list[Repair]:
+    def confirmed(session: Session) -> Steps[list[Repair]]:
         try:
-            repairs = work(session)
+            repairs = yield from work(session)
         except CannotFix as reason:
             raise NotNearbyError from reason
         if not all(fixes.FIXES[each.fix].is_local for each in repairs):
@@ -76,7 +94,7 @@ def repair_nearby(scene: bpy.types.Scene, take: Take, window: Window, work: Work
         window.confirm(session.analysis)
         return repairs
 
-    outcome = repair(scene, take, window.analysis, confirmed, is_measured=False)
+    outcome = yield from repair(scene, take, window.analysis, confirmed, is_measured=False, layer=layer)
     analysis, report = window.spliced(outcome.analysis, outcome.report)
     return replace(outcome, analysis=analysis, report=report)
 
@@ -85,5 +103,5 @@ def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOp
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take, given)
         before = Analysis(inspection.sampled(scene, take, settings), settings)
-        outcome = repair(scene, take, before, options.carry_out)
+        outcome = finished(repair(scene, take, before, options.steps, layer=options.layer))
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

@@ -16,9 +16,11 @@ from ..core.fixes.base import CannotFix
 from ..core.math import quaternion, signals, spans
 from ..core.math.arrays import TINY, Floats, Ints, Mask, length
 from ..core.posing.pose import LEVER_CM, Goals
-from .animation import layers
+from ..core.repair.steps import Steps, finished, within
+from .animation import actions, layers, playback
+from .animation.actions import Track
 from .io.clips import Take
-from .keys import curve_repair, stack_writer
+from .keys import curve_repair, fix_layer, stack_writer
 from .keys.curves import Change, Edit
 from .rig import ik_slack, probe_rig, probing, snapshot
 from .rig.channels import Channel
@@ -36,6 +38,7 @@ MOST_ROUNDS = 8  # of correcting what is left; plain bones need one
 PROGRESS_SHARE = 0.85  # of the misfit; a round that leaves more is the last
 CAUTIOUS_SHARE = 0.4  # of a step, on the samples where the last one overshot
 ECHO_CM = 0.3  # a larger move outside the goals means that the changed keys play there too
+PORTION_SAMPLES = 32  # posed in one step of the work; a full Rigify rig takes a third of a second for them
 
 Stepper = Callable[[Snapshot], dict[Channel, Floats]]
 _Progress = tuple[Snapshot, dict[Channel, Floats]]  # the best pose so far, and the changes of the channels behind it
@@ -54,24 +57,48 @@ class _Step:
 class SceneDraft:
     """The draft of a rig in a scene. It is a context manager that on exit undoes all that was not kept."""
 
-    def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip) -> None:
+    def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip, on_layer: bool = False) -> None:
         assert take.rig.pose
-        self._scene, self._take = scene, take
+        self._scene, self._take, self._on_layer = scene, take, on_layer
+        self._layer: Track | None = None  # the fix layer, once goals have gone there
         self._clip = clip.copy()
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
-        self._stack = layers.of(take.rig, take.track, clip.frames)
-        self._tracks = [layer.track for layer in self._stack]
-        self._dependencies = Dependencies(take.rig, self._tracks)
         self._steps: list[_Step] = []
-        self._cleanup = ExitStack()
-        self._probe_rig: probe_rig.ProbeRig | None = None
+        self._cleanup, self._tidying = ExitStack(), ExitStack()
 
     def __enter__(self) -> SceneDraft:
-        self._stage = self._cleanup.enter_context(stage.staged(self._scene, self._take.rig, self._take.track))
+        self._set_stage()
         return self
 
+    def _set_stage(self) -> None:
+        rig, track = self._take.rig, self._take.track
+        self._stack = layers.of(rig, track, self._clip.frames)
+        self._tracks = [layer.track for layer in self._stack] + ([self._layer] if self._layer else [])
+        self._dependencies = Dependencies(rig, self._tracks)
+        self._probe_rig: probe_rig.ProbeRig | None = None
+        self._stage = self._cleanup.enter_context(stage.staged(self._scene, rig, track))
+
+    def _open_layer(self) -> None:
+        rig, track = self._take.rig, self._take.track
+        if track and actions.source_tracks(rig) != [track]:
+            raise CannotFix(f"A layer needs '{track.action.name}' to play on '{rig.name}', and nothing else")
+        whole = np.union1d(playback.frames_to_sample(rig, self._clip.fps), self._clip.frames)  # that may be a window
+        self._layer = fix_layer.opened(self._scene, rig, whole)
+        self._tidying.callback(fix_layer.tidy, rig, fix_layer.paths(self._layer))
+        self._take = replace(self._take, track=None)
+        self._cleanup.close()  # a stand-in for the rig would lack the layer
+        self._set_stage()
+        self._stack = [each for each in self._stack if each.track != self._layer]
+        self._stack.append(layers.of_strip(fix_layer.strip_of(rig), self._clip.frames))
+        self._layer_ends = layers.of_strip(fix_layer.strip_of(rig), whole[[0, -1]]).times
+
+    @property
+    def take(self) -> Take:
+        """An action that got a layer is from then on taken as it plays in the scene."""
+        return self._take
+
     def __exit__(self, *_: object) -> None:
-        with self._cleanup:
+        with self._tidying, self._cleanup:
             while self._steps:
                 self.undo()
 
@@ -94,44 +121,55 @@ class SceneDraft:
         edit.undo()
         self._stage.rig.update_tag()  # a channel whose curve is gone would keep its last value
 
-    def apply(self, goals: Goals, reach: float) -> Mask:
+    def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
         rows = spans.clipped(spans.widened(goals.span, 1), len(self._clip.frames))
         mends, edit, clip = Edit(), Edit(), self._clip
+        if self._on_layer and goals.mends:
+            raise CannotFix("This is a fault of the action's own keys, which no layer can mend; write to the action")
+        if (self._on_layer or goals.on_layer) and not self._layer:
+            self._open_layer()
         try:
             for fault in goals.mends:
                 curve_repair.mend(mends, self._take.rig, self._stack, clip.frames, clip.fps, fault)
-            now = self._snapshot(rows)
+            now = yield from within(self._snapshot(rows), 0, 0.2)
             if not goals.mends:
                 if not np.isfinite(now.matrices).all():
                     raise CannotFix("The curves hold invalid values here; interpolate across them first")
-                now = self._pose(edit, GoalError.of(goals, rows, now.poses, reach), rows, now)
+                now = yield from within(
+                    self._pose(edit, GoalError.of(goals, rows, now.poses, reach), rows, now), 0.2, 1
+                )
             return self._note(mends, edit, goals, rows, now, reach)
         except BaseException:
             self._take_back(edit)
             self._take_back(mends)
             raise
 
-    def _snapshot(self, rows: slice | Ints) -> Snapshot:
+    def _snapshot(self, rows: slice | Ints) -> Steps[Snapshot]:
+        frames, parts = self._clip.frames[rows], []
         with suppress(NotPlainError):
-            poses = PlainPoses(self._take.rig, self._take.track, self._clip.frames[rows])
+            poses = PlainPoses(self._take.rig, self._take.track, frames)
             return poses.snapshot(self._clip.skeleton.names, self._clip.skeleton.parents)
-        return snapshot.take(self._stage, self._clip.frames[rows], self._order)
+        for first in range(0, len(frames), PORTION_SAMPLES):
+            parts.append(snapshot.take(self._stage, frames[first : first + PORTION_SAMPLES], self._order))
+            yield first / len(frames)
+        return snapshot.joined(parts)
 
-    def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Snapshot:
+    def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
         """Keys the bones themselves if that reaches the goals, and else the controls that move them."""
         direct = Direct(self._take.rig, self._clip.skeleton, self._dependencies, error)
         now = start
         if direct.applies(start):
-            now, _ = self._approach(edit, direct.step, error, rows, start, (start, {}))
+            now, _ = yield from self._approach(edit, direct.step, error, rows, start, (start, {}))
         if not self._dependencies.is_plain and (now is start or error.worst(now.poses) > NEAR_CM):
             self._take_back(edit)
             progress: _Progress = (start, {})
             if slack := ik_slack.taken_up(self._take.rig, self._clip.skeleton.names, error, start):
-                progress = self._approach(edit, self._prober(slack, slack.bones, start), slack, rows, start, progress)
+                step = self._prober(slack, slack.bones, start)
+                progress = yield from self._approach(edit, step, slack, rows, start, progress)
             now = progress[0]
             if not slack or error.worst(now.poses) > NEAR_CM:
-                moved = [bone for bone in error.bones if bone in error.goals.bones]
-                now, _ = self._approach(edit, self._prober(error, moved, now), error, rows, start, progress)
+                step = self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
+                now, _ = yield from self._approach(edit, step, error, rows, start, progress)
         if error.is_missed(start.poses, now.poses):
             raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
         return now
@@ -144,16 +182,16 @@ class SceneDraft:
 
     def _approach(
         self, edit: Edit, step: Stepper, error: GoalError, rows: slice, start: Snapshot, progress: _Progress
-    ) -> _Progress:
+    ) -> Steps[_Progress]:
         """Steps towards the goals. Each round writes the whole correction anew, so that no needless keys gather."""
         (best, changes), is_written = progress, True
         shares = spans.to_mask([error.inner], len(start.frames)).astype(float)
-        for _ in range(MOST_ROUNDS):
-            tried = dict(changes)
+        for at in range(MOST_ROUNDS):
+            tried, left_over = dict(changes), 0.5**at  # each round takes half of the progress that is left
             for channel, values in step(best).items():
                 tried[channel] = tried.get(channel, 0) + (values - best.values(channel)) * shares[:, None]
-            self._write(edit, tried, error, rows, start)
-            now = self._snapshot(rows)
+            yield from within(self._write(edit, tried, error, rows, start), 1 - left_over, 1 - 0.75 * left_over)
+            now = yield from within(self._snapshot(rows), 1 - 0.75 * left_over, 1 - 0.5 * left_over)
             was, is_now = (np.linalg.norm(error.errors(each.poses), axis=(1, 2)) for each in (best, now))
             left = np.linalg.norm(is_now) / max(float(np.linalg.norm(was)), TINY)
             if is_written := bool(left < 1):
@@ -164,20 +202,25 @@ class SceneDraft:
             if (left > PROGRESS_SHARE and not overshot.any()) or error.worst(best.poses) < REACHED_CM:
                 break
         if not is_written:
-            self._write(edit, changes, error, rows, start)
+            yield from within(self._write(edit, changes, error, rows, start), 1, 1)
         return best, changes
 
     def _write(
         self, edit: Edit, changes: dict[Channel, Floats], error: GoalError, rows: slice, start: Snapshot
-    ) -> None:
+    ) -> Steps[None]:
         self._take_back(edit)
-        for channel, change in changes.items():
+        for at, (channel, change) in enumerate(changes.items()):
+            yield at / len(changes)
             levers = {"location": start.unit_length(channel.bone) * error.scale, "rotation_quaternion": 2 * LEVER_CM}
             tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
             correction = stack_writer.Correction(
                 channel.path(), channel.label(), rows, start.values(channel), change, tolerance
             )
-            stack_writer.write(edit, self._stack, correction)
+            if self._on_layer or error.goals.on_layer:
+                rig, keying = self._take.rig, self._clip.keying
+                stack_writer.write_offsets(edit, rig, self._stack[-1], correction, self._layer_ends, keying)
+            else:
+                stack_writer.write(edit, self._stack, correction)
 
     def _obstacle(self, error: GoalError, rows: slice, now: Snapshot, changed: list[int]) -> str:
         names, dependencies = self._clip.skeleton.names, self._dependencies
@@ -187,7 +230,7 @@ class SceneDraft:
         if followers := sorted(dependencies.upstream(own) & set(dependencies.outside)):
             followed = dependencies.outside[followers[0]]
             return f"'{followers[0]}' follows the object '{followed}'; fix that object's animation"
-        playing = [layer for layer in self._stack if layer.influence[rows].any()]
+        playing = [layer for layer in self._stack if layer.influence[rows].any() and not layer.track.is_fix_layer]
         if any(layer.loop for layer in playing):
             return "The action repeats, and its repeats need different edits"
         if not playing or all(layer.is_held[rows].any() or not layer.influence[rows].all() for layer in playing):
@@ -214,7 +257,7 @@ class SceneDraft:
                 clip, faults=curve_reading.faults(self._take.rig, self._stack, clip.frames, clip.fps)
             )
         if (others := np.flatnonzero(shown & ~own)).size:
-            clip.positions[others], clip.rotations[others] = self._snapshot(others).poses
+            clip.positions[others], clip.rotations[others] = finished(self._snapshot(others)).poses
         clip.positions[rows], clip.rotations[rows] = now.poses
         # Where values are still invalid, the poses stay as they were bridged.
         invalid = (clip.span_of(each) for each in clip.faults if each.kind in INVALID)

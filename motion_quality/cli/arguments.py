@@ -125,6 +125,11 @@ def _add_repairing(command: argparse.ArgumentParser) -> None:
     command.add_argument("--frames", type=_frames, metavar="A-B", help="fix only these frames")
     command.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
     command.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
+    command.add_argument(
+        "--layer",
+        action=argparse.BooleanOptionalAction,
+        help="in a .blend, write to an NLA layer and leave the action untouched (default: as chosen in the panel)",
+    )
     _add_paths(command)
     _add_shared(command, ("text", "json"))
     _add_running(command, with_baseline=False)

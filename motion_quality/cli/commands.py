@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -67,7 +67,7 @@ class Command:
         options = self.options
         if not options.output and not options.dry_run:
             raise InputError("Name the result with --output, or try the fixes with --dry-run")
-        target = None if options.dry_run else options.output
+        target, order = None if options.dry_run else options.output, replace(order, layer=options.layer)
         with self._running() as running:
             files = (
                 running.fix(options.paths, order, target)

@@ -19,6 +19,7 @@ from .operators import (
     navigate,
     picking,
     project,
+    stepping,
 )
 from .overlay import cache
 from .panels import finding_list, fix_buttons, overrides, sidebar
@@ -58,7 +59,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    analyze.stop()
+    stepping.stop()
     looping.end()
     cache.stop()
     markers.unregister()

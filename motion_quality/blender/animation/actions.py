@@ -10,9 +10,11 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math.arrays import Floats, Ints
 from ..sampling import key_memory
 
+LAYER_PROPERTY = "motion_quality_layer"  # marks the action of a fix layer; docs/formats.md describes it
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 
 
@@ -47,6 +49,11 @@ class Track:
     @property
     def curves(self) -> list[bpy.types.FCurve]:
         return list(self.curve_collection or ())
+
+    @property
+    def is_fix_layer(self) -> bool:
+        """Whether it holds the offsets of fixes, and is no animation by itself."""
+        return self.action.get(LAYER_PROPERTY) is not None
 
     @property
     def has_keys(self) -> bool:
@@ -98,6 +105,16 @@ def track_of(user: Any) -> Track | None:
     return Track(user.action, getattr(user, "action_slot", None)) if user and user.action else None
 
 
+def new_track(name: str, user: str) -> Track:
+    """A new, empty action for the object of this name."""
+    action: Any = bpy.data.actions.new(name)
+    if not hasattr(action, "slots"):
+        return Track(action)
+    slot = action.slots.new("OBJECT", user)
+    action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
+    return Track(action, slot)
+
+
 def tracks_of(action: bpy.types.Action) -> list[Track]:
     return [Track(action, slot) for slot in getattr(action, "slots", [None])]
 
@@ -121,9 +138,32 @@ def users(track: Track) -> list[bpy.types.Object]:
 
 
 def active_track(rig: bpy.types.Object) -> Track | None:
-    """The track of the active action. If no slot is assigned, the one that fits the rig is taken."""
-    track = track_of(rig.animation_data)
+    """The track of the active action, also while that is pushed down under a fix layer.
+
+    If no slot is assigned, the one that fits the rig is taken.
+    """
+    track = track_of(rig.animation_data) or track_of(pushed_strip(rig))
     return (_best_fit(rig, track.action, None) or track) if track and lacks_slot(rig) else track
+
+
+def fix_strips(rig: bpy.types.Object) -> list[bpy.types.NlaStrip]:
+    """The strips of the fix layers, from the bottom up, whether they play or not."""
+    nla_tracks: Any = rig.animation_data.nla_tracks if rig.animation_data else ()
+    return [s for each in nla_tracks for s in each.strips if s.action and LAYER_PROPERTY in s.action]
+
+
+def pushed_strip(rig: bpy.types.Object) -> bpy.types.NlaStrip | None:
+    """The strip of the action that a fix layer pushed down, for as long as it plays as an active action would."""
+    data, layers = rig.animation_data, fix_strips(rig)
+    top: Any = layers[-1].action if layers else None
+    if not data or data.action or not top or not top[LAYER_PROPERTY].get("pushed_down"):
+        return None
+    others = (list(each.strips) for each in playing_nla_tracks(rig)[::-1])
+    strips = next((each for each in others if each and each[0] not in layers), [])
+    if len(strips) != 1 or (strip := strips[0]).mute or not strip.action:
+        return None
+    is_retimed = abs(strip.frame_start - strip.action_frame_start) > SAME_KEY_FRAMES or strip.use_animated_time
+    return None if is_retimed or strip.use_reverse or (strip.scale, strip.repeat) != (1, 1) else strip
 
 
 def lacks_slot(rig: bpy.types.Object) -> bool:
@@ -159,7 +199,16 @@ def active_is_on_top(rig: bpy.types.Object) -> bool:
 
 
 def playing_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
-    """The unmuted strips that have keys."""
+    """The unmuted strips that have keys, but for fix layers and the active action that they pushed down."""
+    pushed = pushed_strip(rig)
+    return [(strip, track) for strip, track in _unmuted(rig) if strip != pushed and not track.is_fix_layer]
+
+
+def playing_fix_strips(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
+    return [(strip, track) for strip, track in _unmuted(rig) if track.is_fix_layer]
+
+
+def _unmuted(rig: bpy.types.Object) -> list[tuple[bpy.types.NlaStrip, Track]]:
     strips = (strip for nla_track in playing_nla_tracks(rig) for strip in action_strips(nla_track.strips))
     return [(strip, track) for strip in strips if (track := track_of(strip)) and track.has_keys]
 
@@ -171,14 +220,20 @@ def action_strips(strips: Any) -> Iterator[bpy.types.NlaStrip]:
 
 
 def playing_tracks(rig: bpy.types.Object) -> list[Track]:
-    """Every track that moves the rig in the scene, the active one first."""
+    """Every track that moves the rig in the scene, the active one first and the fix layers last."""
+    return source_tracks(rig) + [track for _, track in playing_fix_strips(rig)]
+
+
+def source_tracks(rig: bpy.types.Object) -> list[Track]:
+    """The tracks that move the rig in the scene, without the fix layers."""
     active = active_track(rig)
-    return ([active] if active and active.has_keys else []) + [track for _, track in playing_strips(rig)]
+    own = [active] if active and active.has_keys and not active.is_fix_layer else []
+    return own + [track for _, track in playing_strips(rig)]
 
 
 def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | None:
     """The action's curves for this rig, if most of the bones that they key are the rig's."""
-    return _best_fit(rig, action, track_of(rig.animation_data))
+    return None if Track(action).is_fix_layer else _best_fit(rig, action, active_track(rig))
 
 
 def _best_fit(rig: bpy.types.Object, action: bpy.types.Action, assigned: Track | None) -> Track | None:

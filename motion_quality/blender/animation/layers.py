@@ -32,7 +32,7 @@ class Layer:
 def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer]:
     """The layers that play on the rig, from the bottom of the stack up. With a track, only that one plays."""
     data, never = rig.animation_data, np.zeros(len(frames), bool)
-    strips = [] if track else actions.playing_strips(rig)
+    strips = [] if track else actions.playing_strips(rig) + actions.playing_fix_strips(rig)
     track = track or actions.active_track(rig)
     if not strips:
         return [Layer(track, frames, np.ones(len(frames)), never)] if track and track.has_keys else []
@@ -42,7 +42,7 @@ def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer
         for nla_track in actions.playing_nla_tracks(rig)
         for layer in _of_strips(list(nla_track.strips), frames, ~never, never)
     ]
-    if track and track.has_keys and actions.active_is_on_top(rig):
+    if track and track.has_keys and data.action and actions.active_is_on_top(rig):
         first, last = track.key_frames()[[0, -1]]  # over strips, Blender ignores the manual range
         plays = {"NOTHING": (frames >= first) & (frames <= last), "HOLD_FORWARD": frames >= first}
         influence = data.action_influence * plays.get(data.action_extrapolation, ~never)
@@ -73,6 +73,14 @@ def _of_strips(strips: Sequence[bpy.types.NlaStrip], frames: Floats, shows: Mask
             loop = (strip.action_frame_start, strip.action_frame_end) if strip.repeat > 1 else None
             layers.append(Layer(track, _times(strip, within), influence, is_held | holds, strip.blend_type, loop))
     return layers
+
+
+def of_strip(strip: Any, frames: Floats) -> Layer:
+    """The layer of a strip that is alone in its NLA track, even while it has no keys."""
+    within, track = np.clip(frames, strip.frame_start, strip.frame_end), actions.track_of(strip)
+    assert track
+    is_held = np.abs(within - frames) > SAME_KEY_FRAMES
+    return Layer(track, _times(strip, within), _influence(strip, within), is_held, strip.blend_type)
 
 
 def _meta_times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:

@@ -107,7 +107,8 @@ def _has_ik(rig: bpy.types.Object) -> bool:
 def keying(tracks: list[Track]) -> Keying:
     """How the tracks were keyed. Sparse linear keys count as baked, since exporters thin out baked curves."""
     kinds: list[Keying] = []
-    curves = [curve for track in tracks for curve in track.curves if len(curve.keyframe_points) > 1]
+    sources = (track for track in tracks if not track.is_fix_layer)
+    curves = [curve for track in sources for curve in track.curves if len(curve.keyframe_points) > 1]
     for curve in curves[:: len(curves) // CURVES_READ + 1]:
         points = actions.key_points(curve)
         if np.ptp(points[:, 1]) > 0:

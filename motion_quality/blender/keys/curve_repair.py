@@ -22,7 +22,7 @@ from .stack_writer import insist_on_editable
 def mend(edit: Edit, rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float, fault: Fault) -> None:
     """Rewrites the keys behind a fault in each layer that plays it. `frames` are the stack's samples."""
     rows = (frames > fault.frame_start - SAME_KEY_FRAMES) & (frames < fault.frame_end + SAME_KEY_FRAMES)
-    for layer in (layer for layer in stack if layer.plays_keys[rows].any()):
+    for layer in (layer for layer in stack if layer.plays_keys[rows].any() and not layer.track.is_fix_layer):
         for channel in list(curve_reading.channels(rig, layer.track, fps)):
             if fault.kind == "straight":
                 _round_off(edit, layer, channel)

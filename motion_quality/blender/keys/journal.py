@@ -73,7 +73,7 @@ def _save(action: bpy.types.Action, data: dict[str, Any]) -> None:
 def why_closed(action: bpy.types.Action) -> str | None:
     """Why no fix can be added to the action."""
     if action.library or action.override_library:
-        return f"The action '{action.name}' is linked from another file; make it local, or fix it there"
+        return f"The action '{action.name}' is linked from another file; write the fixes to a layer, or make it local"
     try:
         return (
             f"'{action.name}' shows its keys from before the fixes; switch to After"
@@ -93,7 +93,7 @@ def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]]) 
     changed = {change.address for _, changes in fixes for change in changes}
     tracks = list(dict.fromkeys(change.address.track for _, changes in fixes for change in changes))
     journals = {track.action: _load(track.action) for track in tracks}
-    unsaved = [track for track in tracks if not entries(track) or not original.is_kept(track)]
+    unsaved = [e for e in tracks if not e.is_fix_layer and (not entries(e) or not original.is_kept(e))]
     number, last = max(known, default=0), None
     for repair, changes in fixes:
         if repair is not last:

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math.arrays import Floats, Mask
 from . import keys as key_arrays
-from .keys import ALIGNED, AUTOMATIC, BEZIER, CONSTANT, FREE, KEY, LINEAR, Keys, frames, places
+from .keys import ALIGNED, AUTO_CLAMPED, AUTOMATIC, BEZIER, CONSTANT, FREE, GENERATED, KEY, LINEAR, Keys, frames, places
 
 DENSE_STEPS = 1.5  # a curve with no wider gap than this, in samples, is baked and gets no new key
 HANDLE_SHARE = 1 / 3  # of the gap to the next key; this makes a segment a plain cubic
@@ -26,6 +26,7 @@ def corrected(
     """Adds the change at these rising frames, and returns the keys that the curve then holds.
 
     The curve holds `keys` now; if there are none, its value is `held`. Keys beyond the change stay bit for bit.
+    With no tolerance, each frame gets a key.
     """
     step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
 
@@ -44,7 +45,25 @@ def corrected(
     if _is_dense(frames(keys), times, step):
         return key_arrays.settle(curve, moved, is_moved, keys)
     with _unmodified(curve):
+        if not tolerance:
+            return _baked(curve, moved, is_moved, times, change)
         return _Fit(curve, keys, times, step, change_at(times), held).refined(moved, is_moved, tolerance)
+
+
+def _baked(curve: bpy.types.FCurve, moved: Keys, is_moved: Mask, times: Floats, change: Floats) -> Keys:
+    """Adds a key on each frame that has none. A stepped curve gets one only where its value changes."""
+    is_free = places(times, frames(moved)) < 0
+    new = np.zeros(np.count_nonzero(is_free), KEY)
+    values = change[is_free] + list(map(curve.evaluate, times[is_free].tolist()))
+    new["co"] = new["handle_left"] = new["handle_right"] = np.stack([times[is_free], values], axis=1)
+    new["handle_left_type"] = new["handle_right_type"] = AUTO_CLAMPED
+    is_stepped = len(moved) and (moved["interpolation"] == CONSTANT).all()
+    new["type"], new["interpolation"] = GENERATED, CONSTANT if is_stepped else LINEAR
+    keys = key_arrays.in_order(moved, new)
+    if is_stepped:
+        keys = keys[(places(frames(keys), frames(new)) < 0) | (np.diff(keys["co"][:, 1], prepend=np.inf) != 0)]
+    is_loose = places(frames(keys), frames(moved)[~is_moved]) < 0
+    return key_arrays.settle(curve, keys, is_loose)
 
 
 def _is_dense(at: Floats, times: Floats, step: float) -> bool:
@@ -139,7 +158,7 @@ class _Fit:
         new = np.zeros(np.count_nonzero(added), KEY)
         new["co"] = np.stack([self._grid, self._wanted], axis=1)[added]
         new["handle_left_type"] = new["handle_right_type"] = ALIGNED
-        new["interpolation"] = self._interpolations(added)
+        new["type"], new["interpolation"] = GENERATED, self._interpolations(added)
         keys = key_arrays.in_order(moved, new)
         at = frames(keys)
         is_new = places(at, frames(moved)) < 0

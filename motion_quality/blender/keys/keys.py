@@ -30,6 +30,8 @@ NO_KEYS: Keys = np.zeros(0, KEY)
 # Blender's numbers, which its files store too.
 CONSTANT, LINEAR, BEZIER = 0, 1, 2
 FREE, ALIGNED, AUTOMATIC = 0, 3, (1, 4)
+AUTO_CLAMPED = 4
+GENERATED = 5  # the type of a key that a tool set
 
 
 def read(curve: bpy.types.FCurve) -> Keys:

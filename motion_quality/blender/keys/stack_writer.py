@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
+from ...core.data.clip import Keying
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.fixes.base import CannotFix
 from ...core.math import quaternion
 from ...core.math.arrays import TINY, Floats, Mask, dot
 from ..animation import layers
 from ..animation.layers import Layer
-from . import journal
+from . import fix_layer, journal
 from .curves import Address, Edit
 
 LEAST_GAIN = 0.2  # a layer that shows less would need keys five times as far off as the fault
@@ -32,28 +33,45 @@ class Correction:
     change: Floats  # (n, k) zero on the first and last row, unless the clip ends there
     tolerance: float
 
+    @property
+    def is_needed(self) -> Mask:
+        return np.abs(self.change).max(axis=1) > ROUNDING_SHARE * self.tolerance
+
 
 def write(edit: Edit, stack: list[Layer], correction: Correction) -> None:
-    is_needed = np.abs(correction.change).max(axis=1) > ROUNDING_SHARE * correction.tolerance
-    if not is_needed.any():
-        return
-    for layer, change in _shares(stack, correction, is_needed):
-        plays = layer.plays_keys[correction.rows]
-        is_whole = (
-            correction.path.endswith("quaternion") and np.abs(change[plays]).max(initial=0) > correction.tolerance
-        )
-        for index, column in enumerate(change.T):
-            address = Address(layer.track, correction.path, index)
-            curve, column = address.find(), np.where(np.abs(column) > ROUNDING_SHARE * correction.tolerance, column, 0)
-            size = np.abs(column[plays]).max(initial=0)
-            is_baked = curve is not None and len(curve.keyframe_points) >= plays.sum()
-            if size <= (0 if is_baked else correction.tolerance) and not (is_whole and curve is None):
-                continue
-            insist_on_editable(address, curve, correction.label)
-            times, loop = layers.own_times(curve, layer)
-            held = _unkeyed(layer, correction)[index]
-            for stretch in _stretches(times[correction.rows][plays], column[plays], loop):
-                edit.add(address, *stretch, correction.tolerance, float(held))
+    """Changes the actions of the stack, and none of its fix layers."""
+    if (is_needed := correction.is_needed).any():
+        for layer, change in _shares(stack, correction, is_needed):
+            _write_change(edit, layer, correction, change, is_baked=False)
+
+
+def write_offsets(
+    edit: Edit, owner: bpy.types.Object, layer: Layer, correction: Correction, ends: Floats, keying: Keying
+) -> None:
+    """Changes the fix layer on top of the stack, with keys of the kind that the clip has.
+
+    `ends` are the clip's first and last frame, in the layer's own time.
+    """
+    if correction.is_needed.any():
+        fix_layer.prepare(owner, layer.track, correction.path, ends, keying)
+        _write_change(edit, layer, correction, _in_layer(layer, correction, is_blended=True), keying != "splined")
+
+
+def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floats, is_baked: bool) -> None:
+    plays = layer.plays_keys[correction.rows]
+    is_whole = correction.path.endswith("quaternion") and np.abs(change[plays]).max(initial=0) > correction.tolerance
+    for index, column in enumerate(change.T):
+        address = Address(layer.track, correction.path, index)
+        curve, column = address.find(), np.where(np.abs(column) > ROUNDING_SHARE * correction.tolerance, column, 0)
+        size = np.abs(column[plays]).max(initial=0)
+        has_keys = is_baked or (curve is not None and len(curve.keyframe_points) >= plays.sum())
+        if size <= (0 if has_keys else correction.tolerance) and not (is_whole and curve is None):
+            continue
+        insist_on_editable(address, curve, correction.label)
+        times, loop = layers.own_times(curve, layer)
+        held, tolerance = float(_unkeyed(layer, correction)[index]), 0 if is_baked else correction.tolerance
+        for stretch in _stretches(times[correction.rows][plays], column[plays], loop):
+            edit.add(address, *stretch, tolerance, held)
 
 
 def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:
@@ -76,10 +94,12 @@ def _shares(stack: list[Layer], correction: Correction, is_needed: Mask) -> list
     """
     rows = correction.rows
     playing = [layer for layer in stack if layer.influence[rows][is_needed].any()]
+    is_under_offsets = any(layer.track.is_fix_layer and any(_curves(layer, correction)) for layer in playing)
+    playing = [layer for layer in playing if not layer.track.is_fix_layer]
     keyed = [layer for layer in playing if any(_curves(layer, correction))]
     gains = _gains(keyed or playing, rows)
     gains = {layer: gain for layer, gain in gains.items() if gain[is_needed].any()}
-    changes = {layer: _in_layer(layer, correction, len(gains) > 1) for layer in gains}
+    changes = {layer: _in_layer(layer, correction, is_under_offsets or len(gains) > 1) for layer in gains}
     if len(gains) > 1:
         likeness = {layer: _likeness(_values(layer, correction), changes[layer]) for layer in gains}
         culprit = max(likeness, key=likeness.__getitem__)

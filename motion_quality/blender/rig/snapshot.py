@@ -49,3 +49,9 @@ def take(stage: Stage, frames: Floats, order: Sequence[int]) -> Snapshot:
         name: each.reshape(len(frames), len(order), -1)[:, order].astype(float) for name, each in flat.items()
     }
     return Snapshot(frames, np.array(matrices)[:, order], properties)
+
+
+def joined(parts: Sequence[Snapshot]) -> Snapshot:
+    properties = {name: np.concatenate([each.properties[name] for each in parts]) for name in WIDTHS}
+    frames, matrices = (np.concatenate([getattr(each, name) for each in parts]) for name in ("frames", "matrices"))
+    return Snapshot(frames, matrices, properties)

@@ -79,7 +79,7 @@ def _read(
 def faults(rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float) -> tuple[Fault, ...]:
     """The faults of the stored curves, at each scene frame on which they play."""
     found: list[Fault] = []
-    for track in dict.fromkeys(layer.track for layer in stack):
+    for track in dict.fromkeys(layer.track for layer in stack if not layer.track.is_fix_layer):
         own = [layer for layer in stack if layer.track == track]
         for each in channels(rig, track, fps):
             for fault in (f for kind in (invalid, flips, rescaling) for f in kind.find(each.bone, each.curves)):
@@ -122,7 +122,7 @@ def _of_whole_action(rig: bpy.types.Object, layer: Layer, frames: Floats) -> Ite
 
 def looping(rig: bpy.types.Object, track: Track | None) -> Looping | None:
     """How an action that plays alone is set to loop; None if it is not, or if several play."""
-    tracks = [track] if track else list(dict.fromkeys(actions.playing_tracks(rig)))
+    tracks = [track] if track else list(dict.fromkeys(actions.source_tracks(rig)))
     if len(tracks) != 1:
         return None
     if repeats.repeated_range(tracks[0]):

@@ -124,6 +124,12 @@ def _animation(mover: bpy.types.Object, keys: Callable[[Track], str]) -> Iterato
             yield [list(_plain_values(modifier)) for modifier in curve.modifiers]
     for strip, _ in actions.playing_strips(mover):
         yield list(_plain_values(strip, skip=("influence", "strip_time")))
+    for strip, _ in actions.playing_fix_strips(mover):
+        weight = strip.fcurves.find("influence")
+        yield list(_plain_values(strip, skip=("influence", "strip_time")))
+        yield of_curve(weight) if weight and len(weight.keyframe_points) else strip.influence
+    if pushed := actions.pushed_strip(mover):
+        yield list(_plain_values(pushed, skip=("influence", "strip_time")))
     yield [(curve.data_path, curve.mute, curve.driver and curve.driver.expression) for curve in data.drivers]
 
 

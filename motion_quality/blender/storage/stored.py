@@ -97,6 +97,15 @@ class MotionQualityRig(bpy.types.PropertyGroup):
         update=_changed,
         **_OVERRIDABLE,
     )
+    fix_into: EnumProperty(
+        name="Write To",
+        description="Where fixes and Clean Up put their keys",
+        items=[
+            ("ACTION", "Action", "Change the action's own keys", 0),
+            ("LAYER", "Layer", "Key offsets on an NLA layer of their own, and leave the action untouched", 1),
+        ],
+        **_OVERRIDABLE,
+    )
     use_unit: BoolProperty(name="Override Unit", update=_changed, **_OVERRIDABLE)
     unit: FloatProperty(
         name="Unit",

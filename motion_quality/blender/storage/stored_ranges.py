@@ -78,7 +78,7 @@ class Record(Generic[Item]):
     def add(self, rig: bpy.types.Object, frames: Floats, mark: Item) -> None:
         """Saves a mark that is given in scene time. Each of its frames goes to the action that shows most there."""
         frames = frames[(frames > mark.frame_start - SAME_KEY_FRAMES) & (frames < mark.frame_end + SAME_KEY_FRAMES)]
-        stack = layers.of(rig, None, frames)
+        stack = [layer for layer in layers.of(rig, None, frames) if not layer.track.is_fix_layer]
         if not len(frames) or not stack:
             raise InputError(f"The animation has no frame from {mark.frame_start:g} to {mark.frame_end:g}")
         owners, covered = np.zeros(len(frames), int), np.zeros(len(frames), bool)

@@ -30,6 +30,7 @@ class Goals:
     remark: str = ""  # what the user should know besides
     mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
     is_posed: bool = True  # False if the mends are all
+    on_layer: bool = False  # in a scene, they go to a fix layer even if the user chose to change the action
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         """The poses of all bones within the span, with these goals in place."""

@@ -1,12 +1,12 @@
 """Clean Up Take: bridges glitches, takes out noise, and then makes all contacts hold at once.
 
-The stages work on a copy of the clip in memory, and the draft gets only their sum. So a rig is posed once, the user
-reverts one entry, and canceling has nothing to take back.
+The stages work on a copy of the clip in memory, and the draft gets only their sum. So a rig is posed once, and the
+user reverts one entry.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..analysis.run import Analysis
@@ -20,7 +20,9 @@ from . import clean_up_report, planning
 from .clean_up_stages import Stages
 from .fix_all import Scope, fix_all
 from .session import Session
+from .steps import Steps, within
 
+PLANNING_SHARE = 0.7  # of the progress; writing the keys takes the rest
 LEAST_CM = 0.2  # no one sees a smaller change, so it is not worth rewriting the keys
 CURVE_CHECKS = ("invalid_value", "rotation_flip")  # their fixes mend the stored curves, which a copy does not have
 
@@ -45,7 +47,7 @@ class Plan:
             raise CannotFix("It takes at least three frames of the animation to clean up")
         self.stages = Stages(analysis, self.span, options.strength, options.keep_path)
 
-    def steps(self) -> Iterator[float]:
+    def steps(self) -> Steps[None]:
         """Yields the share done."""
         yield from self.stages.run()
         self.goals = self._goals()
@@ -66,19 +68,17 @@ class Plan:
         return goals if max(shift, turn * LEVER_CM) > LEAST_CM else None
 
 
-def clean_up(session: Session, options: CleanOptions, plan: Plan | None = None) -> list[Repair]:
-    """Returns its one repair, or none for a take that needs no change. `plan` is a finished one of the same take."""
+def clean_up(session: Session, options: CleanOptions) -> Steps[list[Repair]]:
+    """Returns its one repair, or none for a take that needs no change."""
     before, already = session.analysis, len(session.kept)
     try:
         if before.subject.clip.faults:
             frames = (options.frames[0], options.frames[1]) if options.frames else None
-            fix_all(session, Scope(checks=CURVE_CHECKS, frames=frames), Tuning(), lambda _done: None)
-        if plan is None or session.kept[already:]:
-            plan = Plan(session.analysis, options)
-            for _ in plan.steps():
-                pass
+            yield from within(fix_all(session, Scope(checks=CURVE_CHECKS, frames=frames), Tuning()), 0, 0)
+        plan = Plan(session.analysis, options)
+        yield from within(plan.steps(), 0, PLANNING_SHARE)
         if plan.goals:
-            session.apply(plan.goals)
+            yield from within(session.applying(plan.goals), PLANNING_SHARE, 1)
     except CannotFix as reason:
         return [*session.kept[already:], clean_up_report.refused(before, options.frames, str(reason))]
     mends = len(session.kept) - already

@@ -13,14 +13,18 @@ from ..fixes.base import CannotFix
 from ..math import rigid, spans
 from ..math.arrays import Floats, Mask
 from ..posing.pose import Goals
+from .steps import Steps
 
 
 class Draft(Protocol):
     def clip(self) -> Clip:
         """Returns a copy of the clip as it plays now."""
 
-    def apply(self, goals: Goals, reach: float) -> Mask:
-        """Returns the samples that changed. Raises CannotFix, and then changes nothing. `reach` is a leg's length."""
+    def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
+        """Returns the samples that changed. `reach` is a leg's length.
+
+        If it raises CannotFix, or is closed before its end, it changes nothing.
+        """
 
     def undo(self) -> None:
         """Takes back the last goals that are still applied."""
@@ -35,6 +39,10 @@ class ArrayDraft:
 
     def clip(self) -> Clip:
         return self._clip.copy()
+
+    def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
+        yield 0.0
+        return self.apply(goals, reach)
 
     def apply(self, goals: Goals, reach: float) -> Mask:
         skeleton, before = self._clip.skeleton, self._poses(goals.span)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..math.arrays import Mask
 from . import messages
 from .failures import Failures, Task
 from .session import Failure, Session
+from .steps import Steps, within
 from .verify import Attempt
 
 MOST_SWEEPS = 8  # over all findings; it ends sooner, once a sweep changes nothing
@@ -37,9 +38,9 @@ class Scope:
     frames: tuple[float, float] | None = None
 
 
-def fix_all(session: Session, scope: Scope, tuning: Tuning, progress: Callable[[float], None]) -> list[Repair]:
+def fix_all(session: Session, scope: Scope, tuning: Tuning) -> Steps[list[Repair]]:
     """The fixes that were applied, in their order, then why each finding that is left stayed."""
-    return _Run(session, scope, tuning).run(progress)
+    return _Run(session, scope, tuning).run()
 
 
 class _Run:
@@ -61,17 +62,20 @@ class _Run:
             near = (spans.widened(hit.span, margin) for _, hit in self._findings(self._checks))
             self._region = spans.to_mask(near, len(self._region))
 
-    def run(self, progress: Callable[[float], None]) -> list[Repair]:
+    def run(self) -> Steps[list[Repair]]:
         already = len(self._session.kept)
         for sweep in range(MOST_SWEEPS):
             kept = len(self._session.kept)
             self._failures.reopen()
             for at, fix in enumerate(fixes.FIXES.values()):
-                progress(1 - 0.25**sweep * (1 - 0.75 * at / len(fixes.FIXES)))
+                start, end = (1 - 0.25**sweep * (1 - 0.75 * each / len(fixes.FIXES)) for each in (at, at + 1))
                 for _ in range(MOST_ROUNDS):
+                    yield start
                     if not (tasks := self._waiting(fix)):
                         break
-                    self._round(tasks)
+                    reached = start + 0.75 * (end - start)
+                    yield from within(self._round(tasks), start, reached)
+                    start = reached
             if len(self._session.kept) == kept:
                 break
             self._session.settle()
@@ -121,17 +125,18 @@ class _Run:
         depths = (len(self._session.analysis.subject.body.tree.lineage(bone)) for bone in task.hit.bones)
         return min(depths, default=0) if task.check.group == "Time" else 0, -task.check.severity_ratio(task.hit.value)
 
-    def _round(self, tasks: list[Task]) -> None:
+    def _round(self, tasks: list[Task]) -> Steps[None]:
         """Applies the tasks that do no harm, and keeps those that one analysis then shows to have helped."""
         attempts = dict[Attempt, Task]()
-        for task in tasks:
+        for at, task in enumerate(tasks):
             if not any(self._must_wait(task, attempt) for attempt in attempts):
-                outcome = self._attempt(task)
+                outcome = yield from within(self._attempt(task), at / len(tasks), (at + 1) / len(tasks))
                 if isinstance(outcome, Attempt):
                     attempts[outcome] = task
                 else:
                     self._failures.add(task, outcome.repair)
-        for attempt, repair in self._session.keep_good().items():
+        judged = yield from within(self._session.keeping_good(), 1, 1)
+        for attempt, repair in judged.items():
             if repair.status != "applied":
                 self._failures.add(attempts[attempt], repair)
                 continue
@@ -139,9 +144,9 @@ class _Run:
             if self._tuning.strength < 1:
                 self._spent.append(attempts[attempt])
 
-    def _attempt(self, task: Task) -> Attempt | Failure:
+    def _attempt(self, task: Task) -> Steps[Attempt | Failure]:
         """Harm beside the finding comes of the blend: a longer one is gentler, and a shorter one reaches less."""
-        first = self._session.attempt(task.fix, task.check, Request(task.hit, self._tuning))
+        first = yield from self._session.attempting(task.fix, task.check, Request(task.hit, self._tuning))
         if isinstance(first, Attempt) or not first.harm or not task.fix.is_local:
             return first
         is_inside = task.hit.span.start <= first.harm.worst < task.hit.span.stop
@@ -149,7 +154,8 @@ class _Run:
         is_near_miss = first.harm.excess < BLEND_GAIN_SHARE * first.harm.after
         if (is_inside and not task.hit.is_sudden) or not is_near_miss or blend == self._tuning.blend:
             return first
-        second = self._session.attempt(task.fix, task.check, Request(task.hit, replace(self._tuning, blend=blend)))
+        request = Request(task.hit, replace(self._tuning, blend=blend))
+        second = yield from self._session.attempting(task.fix, task.check, request)
         return second if isinstance(second, Attempt) else first
 
     def _must_wait(self, task: Task, pending: Attempt) -> bool:

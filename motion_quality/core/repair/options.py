@@ -11,6 +11,7 @@ from ..fixes.base import BLEND_S, Tuning
 from .clean_up import CleanOptions, clean_up
 from .fix_all import Scope, fix_all
 from .session import Session
+from .steps import Steps, finished
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,7 @@ class FixOptions:
     blend: float = BLEND_S
     is_clean_up: bool = False  # instead of Fix All
     keep_path: bool = False  # in a clean-up
+    layer: bool | None = None  # in a scene, whether to write to a fix layer; None leaves it to the armature's setting
 
     def __post_init__(self) -> None:
         Tuning(strength=self.strength, blend=self.blend)
@@ -28,7 +30,10 @@ class FixOptions:
             raise InputError(f"The frames must be a first and a last one, in that order, not {tuple(self.frames)}")
 
     def carry_out(self, session: Session) -> list[Repair]:
+        return finished(self.steps(session))
+
+    def steps(self, session: Session) -> Steps[list[Repair]]:
         if self.is_clean_up:
             return clean_up(session, CleanOptions(frames=self.frames, strength=self.strength, keep_path=self.keep_path))
         scope = Scope(frames=(self.frames[0], self.frames[1]) if self.frames else None)
-        return fix_all(session, scope, Tuning(strength=self.strength, blend=self.blend), lambda _done: None)
+        return fix_all(session, scope, Tuning(strength=self.strength, blend=self.blend))

@@ -26,6 +26,7 @@ from .draft import Draft
 from .harm import Harm, acceleration, distance, flight, footing
 from .harm.model import Change, worst_first
 from .harm.origin import Origin
+from .steps import Steps, finished, within
 from .verify import Attempt
 
 MOST_SPARINGS = 3  # times that a fix is taken back from where it does harm; each can uncover another place
@@ -50,7 +51,11 @@ class Session:
 
     def fix(self, fix: Fix, check: Check, request: Request) -> Repair:
         """One fix that the user asked for, which is kept even if it does harm. Raises CannotFix."""
-        before, attempt = self.analysis, self._attempted(fix, check, request)
+        return finished(self.fixing(fix, check, request))
+
+    def fixing(self, fix: Fix, check: Check, request: Request) -> Steps[Repair]:
+        before = self.analysis
+        attempt = yield from self._attempted(fix, check, request)
         after = Revision(before, self._draft.clip(), attempt.changed)
         verdict = verify.judge(attempt, before, after)
         if attempt.echoes and verdict.harm:
@@ -60,17 +65,20 @@ class Session:
         self.kept.append(messages.written_up(attempt, verdict, before, is_kept=True))
         return self.kept[-1]
 
-    def apply(self, goals: Goals) -> None:
+    def applying(self, goals: Goals) -> Steps[None]:
         """Applies goals that were verified elsewhere; the caller adds their entry to `kept`. Raises CannotFix."""
         before = self.analysis
-        changed = self._draft.apply(goals, before.subject.body.leg_length)
+        changed = yield from self._draft.applying(goals, before.subject.body.leg_length)
         self.analysis = Revision(before, self._draft.clip(), changed)
         self._origin = Origin.of(self.analysis.subject)
 
     def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Failure:
         """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""
+        return finished(self.attempting(fix, check, request))
+
+    def attempting(self, fix: Fix, check: Check, request: Request) -> Steps[Attempt | Failure]:
         try:
-            attempt = self._attempted(fix, check, request)
+            attempt = yield from self._attempted(fix, check, request)
         except CannotFix as reason:
             return Failure(messages.refused(self.analysis, check, request.hit, fix, str(reason)), None)
         if attempt.harms:
@@ -86,16 +94,22 @@ class Session:
         An attempt that is worth making again gets no entry: one that was planned on top of a failed one, or one
         that can leave out the frames where it failed.
         """
+        return finished(self.keeping_good())
+
+    def keeping_good(self) -> Steps[dict[Attempt, Repair]]:
         before, failed = self.analysis, dict[Attempt, Repair]()
         while self.pending:
             changed = np.any([each.changed for each in self.pending], axis=0)
             keeps_ground = all(each.check.reads_own_motion for each in self.pending)
             after = Revision(before, self._draft.clip(), changed, is_provisional=True, keeps_ground=keeps_ground)
-            verdicts = {each: verify.judge(each, before, after) for each in self.pending}
+            verdicts: dict[Attempt, verify.Verdict] = {}
+            for each in self.pending:
+                yield len(verdicts) / len(self.pending)
+                verdicts[each] = verify.judge(each, before, after)
             repairs = {each: messages.written_up(each, own, before, own.is_good) for each, own in verdicts.items()}
             if bad := [each for each in self.pending if not verdicts[each].is_good]:
                 failed |= {each: repairs[each] for each in bad if not self._can_spare(each, verdicts[each].spoiled)}
-                self._take_back(bad)
+                yield from within(self._take_back(bad), 1, 1)
             else:
                 self._accept(self.pending, after)
                 self.kept += repairs.values()
@@ -114,22 +128,23 @@ class Session:
         subject = self.analysis.subject
         self.analysis = Revision(self.analysis, subject.clip, np.zeros(len(subject.motion), bool))
 
-    def _attempted(self, fix: Fix, check: Check, request: Request) -> Attempt:
+    def _attempted(self, fix: Fix, check: Check, request: Request) -> Steps[Attempt]:
         """Applies the fix in the least harmful way that it has."""
         subject = self._posed()
         pose = planning.pose_for(subject, fix, request)
         can_skip, known = self._can_skip(fix, request), self._spoiled.get(fix.id)
         goals = planning.spared(pose, known) if can_skip and known else None
-        best = self._applied(subject, fix, check, request, goals or planning.goals_of(pose, fix))
+        best = yield from self._applied(subject, fix, check, request, goals or planning.goals_of(pose, fix))
         if best.harms and fix.second_plan and not pose.is_last_resort:
             with suppress(CannotFix):
-                best = self._better(
+                best = yield from self._better(
                     best, subject, planning.goals_for(subject, replace(fix, plan=fix.second_plan), request)
                 )
         for _ in range(MOST_SPARINGS if can_skip else 0):
             if not best.harms or not (goals := planning.spared(pose, [each.span for each in best.harms])):
                 break
-            earlier, best = best, self._better(best, subject, goals)
+            earlier = best
+            best = yield from self._better(best, subject, goals)
             if best is earlier:
                 break
         return best
@@ -146,15 +161,15 @@ class Session:
         known += new
         return bool(new)
 
-    def _better(self, applied: Attempt, subject: Subject, goals: Goals) -> Attempt:
+    def _better(self, applied: Attempt, subject: Subject, goals: Goals) -> Steps[Attempt]:
         """Replaces the applied attempt by these goals, if they do less harm."""
         self._draft.undo()
         with suppress(CannotFix):
-            other = self._applied(subject, applied.fix, applied.check, applied.request, goals)
+            other = yield from self._applied(subject, applied.fix, applied.check, applied.request, goals)
             if sum(each.excess for each in other.harms) < sum(each.excess for each in applied.harms):
                 return other
             self._draft.undo()
-        self._draft.apply(applied.goals, subject.body.leg_length)
+        yield from self._draft.applying(applied.goals, subject.body.leg_length)
         return applied
 
     def _posed(self) -> Subject:
@@ -166,8 +181,8 @@ class Session:
         vars(posed).update(clip=clip, motion=Motion.of(clip, subject.body))
         return posed
 
-    def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Attempt:
-        changed = self._draft.apply(goals, subject.body.leg_length)
+    def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Steps[Attempt]:
+        changed = yield from self._draft.applying(goals, subject.body.leg_length)
         mended = verify.defects_of(subject, fix, request.hit, changed & ~spans.to_mask([goals.span], len(changed)))
         defects = reduce(or_, (each.mended for each in self.pending), mended)
         own = Change.of(subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
@@ -188,7 +203,7 @@ class Session:
         defects = reduce(or_, (each.mended for each in attempts), origin.defects)
         self._origin, self.analysis = replace(origin, defects=defects), after
 
-    def _take_back(self, bad: list[Attempt]) -> None:
+    def _take_back(self, bad: list[Attempt]) -> Steps[None]:
         """Undoes these and all after them, then applies again those that do not build on what is gone."""
         first = self.pending.index(bad[0])
         later, gone = self.pending[first:], list[Attempt]()
@@ -200,7 +215,7 @@ class Session:
                 gone.append(attempt)
                 continue
             try:
-                self._draft.apply(attempt.goals, self.analysis.subject.body.leg_length)
+                yield from self._draft.applying(attempt.goals, self.analysis.subject.body.leg_length)
                 self.pending.append(attempt)
             except CannotFix:
                 gone.append(attempt)

@@ -116,7 +116,7 @@ def why_not(context: bpy.types.Context) -> str | None:
         return "Select an armature, or a mesh that it deforms"
     if rig.mode == "EDIT":
         return "Leave Edit Mode first"
-    return "An analysis or a clean-up is running" if _running else playback.why_not_animated(rig)
+    return "Wait for the running work, or cancel it with Esc" if _running else playback.why_not_animated(rig)
 
 
 class MOTION_QUALITY_OT_analyze(bpy.types.Operator):

@@ -20,10 +20,12 @@ from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
 from ...core.repair import clean_up_report, requests
 from ...core.repair.fix_all import Scope, fix_all
 from ...core.repair.session import Session
+from ...core.repair.steps import Steps
 from ...formats.reports.report_text import repair_tally, tally
 from ..state import current, options, results, rows
-from . import editing, navigate
-from .editing import Editing, Ranged
+from . import editing, navigate, stepping
+from .editing import Ranged
+from .stepping import Stepping
 
 _FIXES = [(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values()]
 _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
@@ -35,16 +37,38 @@ def described(repair: Repair) -> str:
     return f"{labels.get(repair.fix, repair.fix)}: {repair.message}"
 
 
-def _repaired(context: bpy.types.Context, work: Work, near: tuple[float, float] | None) -> Outcome:
+def _repaired(context: bpy.types.Context, work: Work, near: tuple[float, float] | None, layer: bool) -> Steps[Outcome]:
     (scene, rig), before = current.target(context), current.analysis(context)
-    known = results.shown(context)
+    take, known = Take(rig, None), results.shown(context)
     if near and known and not known.is_stale:
         with suppress(NotNearbyError):
-            return repairing.repair_nearby(scene, Take(rig, None), Window.around(before, known.report, near), work)
-    return repairing.repair(scene, Take(rig, None), before, work)
+            window = Window.around(before, known.report, near)
+            return (yield from repairing.repair_nearby(scene, take, window, work, layer))
+    return (yield from repairing.repair(scene, take, before, work, layer=layer))
 
 
-class _Fixing(Editing):
+class Repairing(Stepping):
+    """An operator that writes fixes, to the action or to a layer."""
+
+    layer: BoolProperty(
+        name="On a Layer",
+        description="Key offsets on an NLA layer of their own, and leave the action untouched",
+        options={"SKIP_SAVE"},
+    )
+
+    def repaired(
+        self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None
+    ) -> Steps[Outcome]:
+        """Does the work, and shows the findings that are left."""
+        if not self.properties.is_property_set("layer"):
+            self.layer = repairing.writes_to_layer(current.target(context)[1])
+        outcome = yield from _repaired(context, work, near, self.layer)
+        result = current.publish(context, outcome.analysis, outcome.report)
+        result.shared, result.original = outcome.shared, outcome.original
+        return outcome
+
+
+class _Fixing(Repairing):
     strength: FloatProperty(
         name="Strength",
         description="Share of the correction to apply. Above 1, only smoothing gets stronger",
@@ -69,15 +93,10 @@ class _Fixing(Editing):
     def tuning(self) -> Tuning:
         return Tuning(strength=self.strength, blend=self.blend)
 
-    def carry_out(self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None) -> set[Any]:
-        assert context.window_manager
-        context.window_manager.progress_begin(0, 1)
-        try:
-            outcome = _repaired(context, work, near)
-        finally:
-            context.window_manager.progress_end()
-        result = current.publish(context, outcome.analysis, outcome.report)
-        result.shared, result.original = outcome.shared, outcome.original
+    def carry_out(
+        self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None
+    ) -> Steps[set[Any]]:
+        outcome = yield from self.repaired(context, work, near)
         repairs = outcome.report.repairs
         summary = (
             described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"
@@ -109,24 +128,24 @@ class MOTION_QUALITY_OT_fix(_Fixing):
             return fix.does
         return "Apply the finding's best fix" + (", and show the next finding" if properties.go_on else "")
 
-    def edit(self, context: bpy.types.Context) -> set[Any]:
+    def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         if not self.finding_check:
             finding = editing.finding_at(context, self.index)
             self.finding_check, self.finding_bone = finding.check, finding.bone or ""
             self.finding_frames = finding.frame_start, finding.frame_end
         upcoming = _upcoming(context)
-        status = self.carry_out(context, self._work, near=self.finding_frames[:])
+        status = yield from self.carry_out(context, self._work, near=self.finding_frames[:])
         if self.go_on:
             _show_first_of(context, upcoming)
         return status
 
-    def _work(self, session: Session) -> list[Repair]:
+    def _work(self, session: Session) -> Steps[list[Repair]]:
         check, (start, end) = checks.named(self.finding_check), self.finding_frames
         hit = requests.finding(session.analysis, check, self.finding_bone or None, (start, end))
         offered = fixes.offered(session.analysis.subject, check.id, hit)
         if not (suited := [fix for fix in offered if self.fix in ("BEST", fix.id)]):
             raise InputError(f"This finding takes {' or '.join(fix.label for fix in offered) or 'no fix'}")
-        return [session.fix(suited[0], check, Request(hit, self.tuning))]
+        return [(yield from session.fixing(suited[0], check, Request(hit, self.tuning)))]
 
 
 def _upcoming(context: bpy.types.Context) -> list[Finding]:
@@ -180,23 +199,25 @@ class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):
         self.layout.use_property_split = True
         for name in ("strength", "blend", "kind", "only_selected", *["frame_start", "frame_end"] * self.only_selected):
             self.layout.prop(self, name)
+        self.layout.prop(self, "layer")
 
-    def edit(self, context: bpy.types.Context) -> set[Any]:
-        manager, bones = context.window_manager, bone_selection.selected(current.target(context)[1])
-        assert manager
-        if self.only_selected and not bones:
+    def shown_steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
+        return stepping.analyzed(context, self.steps(context))
+
+    def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
+        if self.only_selected and not bone_selection.selected(current.target(context)[1]):
             raise InputError("Select the bones to fix in Pose Mode")
 
-        def work(session: Session) -> list[Repair]:
+        def work(session: Session) -> Steps[list[Repair]]:
             scope = Scope(checks=None if self.kind == "ALL" else [self.kind])
             if self.only_selected:
                 frames = self.frames(context)
                 scope = replace(
                     scope, frames=frames, bones=current.selected_bones(context, session.analysis.subject, frames)
                 )
-            return fix_all(session, scope, self.tuning, manager.progress_update)
+            return fix_all(session, scope, self.tuning)
 
-        return self.carry_out(context, work)
+        return (yield from self.carry_out(context, work))
 
 
 class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
@@ -216,20 +237,20 @@ class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
     def draw(self, context: bpy.types.Context) -> None:
         assert self.layout and context.scene
         self.layout.use_property_split = True
-        for name in ("fix", "strength", "blend", "frame_start", "frame_end"):
+        for name in ("fix", "strength", "blend", "frame_start", "frame_end", "layer"):
             self.layout.prop(self, name)
         if self.fix == "lock_foot":
             self.layout.prop_search(self, "prop", context.scene, "objects")
             if (prop := context.scene.objects.get(self.prop)) and prop.pose:
                 self.layout.prop_search(self, "prop_bone", prop.pose, "bones")
 
-    def edit(self, context: bpy.types.Context) -> set[Any]:
+    def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         (scene, rig), fix, frames = current.target(context), fixes.FIXES[self.fix], self.frames(context)
         bones = bone_selection.selected(rig)
         if not bones and fix.needs_bones:
             raise InputError("Select the bones to fix in Pose Mode")
 
-        def work(session: Session) -> list[Repair]:
+        def work(session: Session) -> Steps[list[Repair]]:
             subject, prop = session.analysis.subject, None
             if self.prop and fix.id == "lock_foot":
                 prop = sampler.path_of(scene, self.prop, self.prop_bone, subject.clip.frames)
@@ -239,9 +260,9 @@ class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
                 is_flagged=False,
                 prop=prop,
             )
-            return [session.fix(fix, checks.named(fix.checks[0]), request)]
+            return [(yield from session.fixing(fix, checks.named(fix.checks[0]), request))]
 
-        return self.carry_out(context, work)
+        return (yield from self.carry_out(context, work))
 
 
 CLASSES = (MOTION_QUALITY_OT_fix, MOTION_QUALITY_OT_fix_all, MOTION_QUALITY_OT_fix_range)

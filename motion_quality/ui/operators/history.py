@@ -8,7 +8,7 @@ import bpy
 from bpy.props import EnumProperty, IntProperty
 
 from ...blender.animation import actions
-from ...blender.keys import journal
+from ...blender.keys import fix_layer, journal
 from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
@@ -80,6 +80,8 @@ class MOTION_QUALITY_OT_revert(Editing):
             raise InputError(f"The action has no fix {self.number}")
         with _refusing():
             journal.revert(rig, _fixed_tracks(rig), self.number or None)
+        if (layer := actions.track_of(fix_layer.strip_of(rig))) and not journal.entries(layer):
+            fix_layer.tidy(rig)
         current.refresh(context)
 
 
