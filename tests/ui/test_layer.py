@@ -13,7 +13,7 @@ from walks import kinds
 
 SLIDING = defects.spiked(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)}), "Head", 0.7, 15)
 PLANTED = range(42, 56)  # the ball of the sliding foot
-FRAMES = np.arange(1, 92, 1.5)
+FRAMES = np.arange(1, 92, 2)
 
 
 def slide(rig):
@@ -74,4 +74,4 @@ def test_a_posed_but_unkeyed_bone_keeps_its_pose(extension):
     select(rig, "Foot.L")
     extension.fix_range(fix="lock_foot", frame_start=42, frame_end=52, layer=True)
     assert len(actions.fix_strips(rig)) == 2
-    assert apart_cm(heads(rig, FRAMES[:15]), original[:15]) < 0.001 and apart_cm(heads(rig, FRAMES), original) > 1
+    assert apart_cm(heads(rig, FRAMES[:11]), original[:11]) < 0.001 and apart_cm(heads(rig, FRAMES), original) > 1

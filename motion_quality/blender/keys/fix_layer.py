@@ -20,6 +20,7 @@ from ..animation.actions import LAYER_PROPERTY, Track
 from . import journal
 from . import keys as key_arrays
 from .curves import Address
+from .keys import BEZIER
 
 FORMAT = 1
 _INTERPOLATIONS: dict[Keying, Any] = {"baked": "LINEAR", "splined": "BEZIER", "stepped": "CONSTANT"}
@@ -189,10 +190,13 @@ def prepare(owner: bpy.types.Object, track: Track, path: str, ends: Floats, keyi
     below = _source_curves(owner, path)
     for index, value in enumerate(values):
         if not (address := Address(track, path, index)).find():
-            curve = address.make()
+            curve, source = address.make(), below.get(index) or _longest_curve(owner)
+            # Offsets cancel a spike also between the frames only if they are interpolated as it is.
+            is_rounded = keying == "baked" and source and BEZIER in actions.key_options(source, "interpolation")
+            interpolation = _INTERPOLATIONS["splined" if is_rounded else keying]
             for frame in ends:
-                curve.keyframe_points.insert(frame, value).interpolation = _INTERPOLATIONS[keying]
-            _repeat_with(curve, below.get(index) or _longest_curve(owner))
+                curve.keyframe_points.insert(frame, value).interpolation = interpolation
+            _repeat_with(curve, source)
 
 
 def _longest_curve(owner: bpy.types.Object) -> bpy.types.FCurve | None:

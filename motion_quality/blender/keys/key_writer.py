@@ -57,10 +57,10 @@ def _baked(curve: bpy.types.FCurve, moved: Keys, is_moved: Mask, times: Floats, 
     values = change[is_free] + list(map(curve.evaluate, times[is_free].tolist()))
     new["co"] = new["handle_left"] = new["handle_right"] = np.stack([times[is_free], values], axis=1)
     new["handle_left_type"] = new["handle_right_type"] = AUTO_CLAMPED
-    is_stepped = len(moved) and (moved["interpolation"] == CONSTANT).all()
-    new["type"], new["interpolation"] = GENERATED, CONSTANT if is_stepped else LINEAR
+    interpolation = moved["interpolation"][0] if len(moved) else LINEAR
+    new["type"], new["interpolation"] = GENERATED, interpolation
     keys = key_arrays.in_order(moved, new)
-    if is_stepped:
+    if interpolation == CONSTANT:
         keys = keys[(places(frames(keys), frames(new)) < 0) | (np.diff(keys["co"][:, 1], prepend=np.inf) != 0)]
     is_loose = places(frames(keys), frames(moved)[~is_moved]) < 0
     return key_arrays.settle(curve, keys, is_loose)
