@@ -15,7 +15,7 @@ from ...blender.sampling import sampler
 from ...core import checks, fixes
 from ...core.analysis.window import NotNearbyError, Window
 from ...core.data.errors import InputError
-from ...core.data.report import Finding, Repair
+from ...core.data.report import Repair
 from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
 from ...core.repair import clean_up_report, requests
 from ...core.repair.fix_all import Scope, fix_all
@@ -133,10 +133,9 @@ class MOTION_QUALITY_OT_fix(_Fixing):
             finding = editing.finding_at(context, self.index)
             self.finding_check, self.finding_bone = finding.check, finding.bone or ""
             self.finding_frames = finding.frame_start, finding.frame_end
-        upcoming = _upcoming(context)
         status = yield from self.carry_out(context, self._work, near=self.finding_frames[:])
         if self.go_on:
-            _show_first_of(context, upcoming)
+            _show_next_defect(context)
         return status
 
     def _work(self, session: Session) -> Steps[list[Repair]]:
@@ -148,31 +147,11 @@ class MOTION_QUALITY_OT_fix(_Fixing):
         return [(yield from session.fixing(suited[0], check, Request(hit, self.tuning)))]
 
 
-def _upcoming(context: bpy.types.Context) -> list[Finding]:
-    """The listed defects after the selected one, and then those before it."""
-    if not (result := results.shown(context)):
-        return []
-    order = rows.listed(result, options.listing(context))
-    at = order.index(result.active) + 1 if result.active is not None and result.active in order else 0
-    ring = (result.report.findings[each] for each in order[at:] + order[:at])
-    return [each for each in ring if each.severity != "info"]
-
-
-def _show_first_of(context: bpy.types.Context, earlier: list[Finding]) -> None:
-    """Shows the first of these findings that is still there; a fix may have removed some or moved their ends."""
+def _show_next_defect(context: bpy.types.Context) -> None:
     result = results.shown(context)
     assert result
-    order, findings = rows.listed(result, options.listing(context)), result.report.findings
-    still = (
-        at
-        for old in earlier
-        for at in order
-        if (findings[at].check, findings[at].bone) == (old.check, old.bone)
-        and findings[at].frame_start <= old.frame_end
-        and findings[at].frame_end >= old.frame_start
-    )
-    if order:
-        navigate.show(context, next(still, order[0]))
+    if order := rows.onward(result, options.listing(context)):
+        navigate.show(context, next((at for at in order if result.report.findings[at].severity != "info"), order[0]))
 
 
 class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):

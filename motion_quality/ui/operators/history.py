@@ -100,12 +100,6 @@ class MOTION_QUALITY_OT_restore_original(Editing):
 CLASSES = (MOTION_QUALITY_OT_show_fixes, MOTION_QUALITY_OT_revert, MOTION_QUALITY_OT_restore_original)
 
 
-def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object) -> None:
-    row, is_before = layout.row(align=True), shows_before(rig)
-    row.operator("motion_quality.show_fixes", text="Before", depress=is_before).state = "BEFORE"
-    row.operator("motion_quality.show_fixes", text="After", depress=not is_before).state = "AFTER"
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if not (listed := entries(current.target(context)[1])):
         text.paragraph(layout, context, "Fixes are listed here, and saved with the action")

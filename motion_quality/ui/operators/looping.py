@@ -95,16 +95,16 @@ class MOTION_QUALITY_OT_loop_finding(bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         result = results.shown(context)
-        return workspace.unless(cls, None if is_on(context) or (result and result.finding) else "Select a finding")
+        return workspace.unless(cls, None if is_on(context) or (result and result.place) else "Select a finding")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         scene, result, was_on = context.scene, results.shown(context), is_on(context, self.slow)
         assert scene
         end()
-        if not was_on and result and result.finding:
+        if not was_on and result and result.place:
             preview = scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end
             _loops.append(_Loop(scene.session_uid, *preview, scene.frame_float, self.slow))
-            move_to(scene, result.finding, result.report.fps)
+            move_to(scene, result.place, result.report.fps)
         if not bpy.app.background and context.screen and _is_playing() != is_on(context, slow=False):
             bpy.ops.screen.animation_play()
         if is_on(context, slow=True):

@@ -82,9 +82,7 @@ class MOTION_QUALITY_OT_step_finding(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         result = results.shown(context)
         assert result
-        order = rows.listed(result, options.listing(context))[:: 1 if self.direction == "NEXT" else -1]
-        at = order.index(result.active) + 1 if result.active is not None and result.active in order else 0
-        show(context, order[at % len(order)])
+        show(context, rows.onward(result, options.listing(context), self.direction == "PREVIOUS")[0])
         return {"FINISHED"}
 
 

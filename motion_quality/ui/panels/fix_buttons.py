@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bpy
 
+from ...blender.storage import stored
 from ...core.data.report import Finding
 from ...core.fixes import FIXES
 from ...formats.reports.report_text import repair_tally
@@ -56,13 +57,23 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
     row = layout.row()
     row.scale_y = 1.2
     row.operator("motion_quality.clean_up", icon="BRUSH_DATA")
+    split = layout.split(factor=0.3)
+    split.label(text="Write To")
+    split.row().prop(stored.of(current.target(context)[1]), "fix_into", expand=True)
     if result and not result.is_stale and (repairs := result.report.repairs):
         summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
         text.paragraph(layout, context, summary, "CHECKMARK" if repairs[0].status == "applied" else "CANCEL")
         if result.shared:
             text.paragraph(layout, context, result.shared, "LINKED")
-    if history.entries(rig := current.target(context)[1]):
-        history.draw_switch(layout, rig)
+
+
+def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object, result: Result | None) -> None:
+    """Before and After are there from the first analysis on, so that the first fix does not move the list."""
+    if (has_fixes := bool(history.entries(rig))) or result:
+        row, is_before = layout.row(align=True), history.shows_before(rig)
+        row.enabled = has_fixes
+        row.operator("motion_quality.show_fixes", text="Before", depress=is_before).state = "BEFORE"
+        row.operator("motion_quality.show_fixes", text="After", depress=has_fixes and not is_before).state = "AFTER"
 
 
 def draw_for_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

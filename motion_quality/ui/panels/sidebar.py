@@ -47,11 +47,13 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         button.operator("motion_quality.analyze", icon="FILE_REFRESH" if result else "VIEWZOOM")
         if reason:
             text.paragraph(layout, context, reason, "INFO")
+    if rig:  # above all that a switch makes longer or shorter
+        fix_buttons.draw_switch(layout, rig, result)
     if result and result.is_stale:
         warning = layout.row()
         warning.alert = True
         warning.label(text="Out of Date", icon="TIME")
-    if result and result.report.findings:
+    if result and (result.report.findings or result.place):
         finding_list.draw(layout, context, result)
         _draw_finding(layout, context, result)
     if rig:

@@ -36,12 +36,29 @@ class Result:
     shared: str | None = None  # who else plays the action that the last fix changed
     is_stale: bool = False
     active: int | None = None  # index into the findings
+    gone: Finding | None = None  # the one that was selected until a fix, an edit or Ignore took it away
     collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups
     expanded: set[int] = field(default_factory=set)  # the causes whose symptoms are listed
 
     @property
     def finding(self) -> Finding | None:
         return None if self.active is None else self.report.findings[self.active]
+
+    @property
+    def place(self) -> Finding | None:
+        """Where the user is in the list: at the selected finding, or where that was."""
+        return self.finding or self.gone
+
+    def go_on_from(self, earlier: Result) -> None:
+        """Takes over the user's place in the list."""
+        if (old := earlier.place) and earlier is not self:
+            shared = {
+                at: min(each.frame_end, old.frame_end) - max(each.frame_start, old.frame_start)
+                for at, each in enumerate(self.report.findings)
+                if (each.check, each.bone) == (old.check, old.bone)
+            }
+            self.active = max((at for at in shared if shared[at] >= 0), key=shared.__getitem__, default=None)
+            self.gone = old if self.active is None else None
 
 
 _states: dict[Key, list[Result]] = {}  # the last is on show
@@ -85,6 +102,8 @@ def remember(
         state.analysis = state.original = None
     earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
     result.compared = next((each.compared for each in _states.get(key, ()) if each.fingerprint == digest), None)
+    if key in _states:
+        result.go_on_from(_states[key][-1])
     _states[key] = [*earlier, result][-KEPT_STATES:]
     return result
 
@@ -100,6 +119,7 @@ def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
         digest = ""
     states.sort(key=lambda state: state.fingerprint == digest)
     states[-1].is_stale = states[-1].fingerprint != digest
+    states[-1].go_on_from(before[0])
     return before != (states[-1], states[-1].is_stale)
 
 

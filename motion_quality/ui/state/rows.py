@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ...core.checks import CHECKS
-from ...core.data.report import SEVERITIES, Finding, symptoms_by_leader
+from ...core.data.report import SEVERITIES, Finding, finding_order, symptoms_by_leader
 from ...formats.reports.report_text import WHOLE_BODY
 from .results import Result
 
@@ -80,6 +80,20 @@ def listed(result: Result, listing: Listing) -> list[int]:
     """The findings that pass the filter, in the list's order."""
     nested = (each for group in groups(result, listing) for each in _nested(result, group).items())
     return [at for leader, symptoms in nested for at in (leader, *symptoms)]
+
+
+def onward(result: Result, listing: Listing, is_backwards: bool = False) -> list[int]:
+    """The listed findings, starting after the user's place and going round, even if the finding there is gone."""
+    own = result.active
+    if own is None and result.gone:  # it is listed as if it were still there, to see between which others it lay
+        findings = result.report.findings
+        own = sum(finding_order(each) < finding_order(result.gone) for each in findings)
+        report = replace(result.report, findings=(*findings[:own], result.gone, *findings[own:]))
+        order = onward(Result(report, "", active=own), listing, is_backwards)
+        return [at - (at > own) for at in order if at != own]
+    order = listed(result, listing)[:: -1 if is_backwards else 1]
+    start = order.index(own) + 1 if own is not None and own in order else 0
+    return order[start:] + order[:start]
 
 
 def rows(result: Result, listing: Listing) -> list[Row]:
