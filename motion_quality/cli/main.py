@@ -46,14 +46,14 @@ def _run(options: argparse.Namespace, command: Callable[[], int]) -> int:
         with _interruptible():
             return command()
     except InputError as error:
-        print(f"motion-quality: {printable(str(error))}", file=sys.stderr)
+        streams.write(sys.stderr, [f"motion-quality: {printable(str(error))}\n"])
         return run.FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:  # Python would exit with 1, which means findings
         log.debug("The command crashed", exc_info=True)
         cause = printable(f"{type(error).__name__}: {error}")
-        print(f"motion-quality: The command crashed ({cause}); --verbose shows where", file=sys.stderr)
+        streams.write(sys.stderr, [f"motion-quality: The command crashed ({cause}); --verbose shows where\n"])
         return run.FAILED
 
 

@@ -71,8 +71,8 @@ def test_workers_check_and_fix_side_by_side(run, tmp_path):
 
 
 def test_importers_may_print_in_a_console(scene, tmp_path):
-    character.rig(SPIKED)
-    bpy.ops.export_scene.fbx(filepath=str(take := tmp_path / "a.fbx"))
+    character.skin(character.rig(SPIKED))
+    bpy.ops.export_scene.gltf(filepath=str(take := tmp_path / "a.glb"))
     call = "compare", take, take, "--format", "json", "--output", tmp_path / "compared.json"
     # The process gets a console of its own, which has no window.
     status = subprocess.call(
