@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from . import overlay
+from . import overlay, preferences
 from .operators import (
     analyze,
     cleaning,
@@ -20,9 +20,10 @@ from .operators import (
     picking,
     project,
     stepping,
+    review,
 )
 from .overlay import cache
-from .panels import finding_list, fix_buttons, overrides, sidebar
+from .panels import finding_list, fix_buttons, overrides, pie, sidebar
 from .state import options, results, watch
 
 _MODULES = (
@@ -37,6 +38,9 @@ _MODULES = (
     cleaning,
     history,
     marks,
+    review,
+    pie,
+    preferences,
     fix_buttons,
     overrides,
     export,
@@ -56,12 +60,14 @@ def register() -> None:
     overlay.register()
     picking.register()
     markers.register()
+    preferences.register()
 
 
 def unregister() -> None:
     stepping.stop()
     looping.end()
     cache.stop()
+    preferences.unregister()
     markers.unregister()
     picking.unregister()
     overlay.unregister()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from typing import Any
 
 import blf
@@ -21,17 +22,40 @@ def use_widget_font(context: bpy.types.Context, share: float = 1.0) -> None:
     blf.size(0, context.preferences.ui_styles[0].widget.points * ui_scale(context) * share)
 
 
+def width_of(text: str) -> float:
+    """In pixels, in the font that was last chosen."""
+    return blf.dimensions(0, text)[0]
+
+
+def elided(text: str, width: float, kept: int = 0) -> str:
+    """The text, cut to fit the width. Its last `kept` characters stay."""
+    if width_of(text) <= width:
+        return text
+    head, tail = text[: len(text) - kept], text[len(text) - kept :]
+    fitting = bisect.bisect(range(1, len(head)), width, key=lambda count: width_of(f"{head[:count]}\u2026{tail}"))
+    return f"{head[:fitting].rstrip()}\u2026{tail}" if fitting else ""
+
+
+def wrapped(text: str, width: float) -> list[str]:
+    """The text in lines of this width. A word that is wider, as a sentence is in Chinese, is broken."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and width_of(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+            continue
+        while len(word) > 1 and width_of(word) > width:
+            count = max(bisect.bisect([word[:end] for end in range(1, len(word))], width, key=width_of), 1)
+            lines.append(word[:count])
+            word = word[count:]
+        lines.append(word)
+    return lines
+
+
 def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: Any = "NONE") -> None:
     assert context.region
     use_widget_font(context)
     width = context.region.width - (MARGINS_PX + (0 if icon == "NONE" else ICON_PX)) * ui_scale(context)
-    lines: list[str] = []
-    for word in text.split():
-        if lines and blf.dimensions(0, f"{lines[-1]} {word}")[0] <= width:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
     column = layout.column(align=True)
     column.scale_y = 0.85
-    for at, line in enumerate(lines):
+    for at, line in enumerate(wrapped(text, width)):
         column.label(text=line, icon="BLANK1" if at and icon != "NONE" else icon, translate=False)

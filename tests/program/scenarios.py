@@ -175,7 +175,7 @@ def editors():
 
     graph, seen["clicks"] = ui.region("FCURVES"), []
     with ui.within("FCURVES"):
-        lanes = ui.module("ui.overlay.lane_layout").lanes_for(bpy.context, ui.result().report)
+        lanes = ui.module("ui.overlay.lane_layout").lanes_for(bpy.context, ui.result())
     on_lane = lanes.floor_of("freeze") + lanes.height // 2
     for frame, y in ((120, on_lane), (120, graph.height - 10), (210, on_lane)):
         yield from ui.press("LEFTMOUSE", graph.x + graph.view2d.view_to_region(frame, 0, clip=False)[0], graph.y + y)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..checks import CHECKS, is_local
 from ..data.report import SEVERITIES, ClipReport, Excerpt, Finding
-from ..math import quaternion
+from ..drawing.sketch import far_end
 from ..math.arrays import flat
 from ..subject import Subject
 
@@ -28,10 +28,10 @@ def of(subject: Subject, report: ClipReport) -> tuple[Excerpt, ...]:
     for each in sorted(report.findings, key=badness, reverse=True) if report.body else ():
         if each.severity != "info" and is_local(report, each):
             worst.setdefault(each.check, each)
-    return tuple(_excerpt(subject, report, each) for each in list(worst.values())[:MOST])
+    return tuple(around(subject, report, each) for each in list(worst.values())[:MOST])
 
 
-def _excerpt(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
+def around(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
     motion, body, names = subject.motion, subject.body, subject.clip.skeleton.names
     step, center = max(round(motion.rate / RATE_HZ), 1), subject.clip.span(finding.frame_worst, np.inf).start
     rows = center + step * np.arange(-(reach := motion.samples(AROUND_S) // step), reach + 1)
@@ -44,7 +44,7 @@ def _excerpt(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
     parents = [next((place[up] for up in body.tree.lineage(b) if up != b and up in place), -1) for b in bones]
     ends = [bone for at, bone in enumerate(bones) if at not in parents]
     positions = motion.positions[rows]
-    tips = positions[:, ends] + quaternion.rotate(motion.rotations[rows][:, ends], motion.tips[ends])
+    tips = np.stack([far_end(motion, bone, rows) for bone in ends], axis=1)
     points = np.concatenate([positions[:, bones], tips], axis=1) - flat(motion.positions[center, bones[0]])
     assert report.body
     points[..., 2] -= points[..., 2].min() if report.body.floor is None else report.body.floor * body.scale

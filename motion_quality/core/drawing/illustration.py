@@ -9,11 +9,11 @@ from ..anatomy.capsules import Capsule
 from ..contact.soles import BALL, HEEL, TOE
 from ..data.report import Finding, with_unit
 from ..math import quaternion, spans
-from ..math.arrays import UP, Floats, flat, unit
+from ..math.arrays import UP, Floats, flat, length, unit
 from ..measures.flights import true_arc
 from ..measures.support_polygon import outline
 from ..subject import Subject
-from .sketch import Figure, Ink, Sketch, ball, joined, ring
+from .sketch import Figure, Ink, Sketch, ball, far_end, joined, ring
 
 TRAIL_LEAD_S = 0.15  # of sound motion on each side of a trail, to tell the defect by
 LONGEST_TRAIL_S = 3.0  # around the worst frame; a longer trail hides itself
@@ -45,6 +45,18 @@ class Pen:
     def label(self, point: Floats) -> None:
         value = self.finding.value
         self.sketch.labels.append((self._placed(point), with_unit(f"{value:.{int(value < 20)}f}", self.finding.unit)))
+
+
+def bone(subject: Subject, name: str | None) -> Figure | None:
+    """One line along a bone. One that has no length to speak of gets a stub, so that it shows."""
+    motion, names = subject.motion, subject.clip.skeleton.names
+    if name not in names:
+        return None
+    own = names.index(name)
+    head, end = motion.positions[:, own], far_end(motion, own)
+    if np.median(length(end - head)) < MARK_CM:
+        end = motion.place(own, np.array([0, 2 * MARK_CM, 0]))
+    return Figure.of(motion, subject.clip.frames, np.stack([head, end], axis=1)[:, None])
 
 
 def footprint(subject: Subject, foot: int, sample: int) -> Floats:
@@ -145,7 +157,7 @@ def trail(pen: Pen) -> None:
     own = slice(max(pen.span.start, around.start), min(pen.span.stop, around.stop))
     rows, channels = spans.clipped(spans.widened(own, motion.samples(TRAIL_LEAD_S)), len(motion)), subject.local_motion
     far = channels.carried[channels.bones.index(pen.bone)][0] if pen.bone in channels.bones else pen.bone
-    path = motion.positions[:, far] if subject.body.tree.children[far] else motion.place(far, motion.tips[far])
+    path = motion.positions[:, far] if subject.body.tree.children[far] else far_end(motion, far)
     pen.draw(joined(path[rows]), "plain")
     pen.draw(joined(path[spans.widened(own, 1)]))
     pen.draw(ring(path[own], FRAME_MARK_CM, (0, 2), 4))

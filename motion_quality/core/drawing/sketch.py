@@ -8,11 +8,13 @@ from typing import Literal
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import Floats, Ints
+from ..math.arrays import TINY, Floats, Ints, length
 from ..motion.motion import Motion
 
 Color = tuple[float, ...]
 Ink = Literal["defect", "true", "plain"]
+
+LONGEST_TIP_CM = 30.0  # a head's length; a last bone is drawn no longer than this, or than its parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +45,23 @@ class Sketch:
     labels: list[tuple[Floats, str]] = field(default_factory=list)
 
 
+def far_end(motion: Motion, bone: int, rows: slice | Ints = slice(None)) -> Floats:
+    """(n, 3) where a bone is drawn to: the next joint, or else its tip. Importers guess tails, and often wildly."""
+    tree = motion.body.tree
+    if tree.children[bone]:
+        return motion.positions[rows, tree.main_chain(bone)[1]]
+    most = max(tree.links[bone] * motion.body.scale, LONGEST_TIP_CM)
+    tip = motion.tips[bone] * min(most / max(float(length(motion.tips[bone])), TINY), 1)
+    return motion.positions[rows, bone] + quaternion.rotate(motion.rotations[rows, bone], tip)
+
+
 def figure_of(motion: Motion, rows: slice | Ints) -> Floats:
     """A stick figure as (n, lines, 2, 3): a line from each joint to its parent, and one along each last bone."""
     tree, bones = motion.body.tree, motion.solid_bones
     ends = [bone for bone in bones if not tree.children[bone]]
     positions = motion.positions[rows]
     links = np.stack([positions[:, bones[1:]], positions[:, [tree.parents[bone] for bone in bones[1:]]]], axis=2)
-    tips = positions[:, ends] + quaternion.rotate(motion.rotations[rows][:, ends], motion.tips[ends])
+    tips = np.stack([far_end(motion, bone, rows) for bone in ends], axis=1)
     return np.concatenate([links, np.stack([positions[:, ends], tips], axis=2)], axis=1)
 
 

@@ -1,13 +1,15 @@
 """Findings as timeline markers, for those who open the file without the extension."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 
-from ..overlay import lane_layout
-from ..state import options, results, rows, workspace
+from ..overlay import bars
+from ..state import current, options, results, rows, workspace
+from ..state.results import Result
 
 
 def ours(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
@@ -16,15 +18,29 @@ def ours(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
     return [each for each in markers if each.motion_quality and each.motion_quality == each.name and not each.camera]
 
 
-def _remove(scene: bpy.types.Scene) -> None:
-    for marker in ours(scene):
-        scene.timeline_markers.remove(marker)
+def _owner(marker: Any) -> str:
+    return str(marker.motion_quality_armature)
+
+
+def _of_rig(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.TimelineMarker]:
+    """The rig's markers. In a scene with no other character, that is all of ours, whatever it was called then."""
+    is_alone = workspace.characters(scene) in ([], [rig])
+    return [each for each in ours(scene) if is_alone or _owner(each) == rig.name]
+
+
+def _wanted(context: bpy.types.Context, result: Result) -> Iterator[tuple[str, int]]:
+    """The name and the frame of a marker for each listed finding and each note, unless it is done."""
+    for finding in (result.report.findings[at] for at in bars.painted(result, options.listing(context))):
+        if not finding.done:
+            bone = rows.bone_name(finding.bone) if finding.bone else ""
+            yield f"{rows.kind(finding.check)} {bone}".strip(), math.floor(finding.frame_start)
+    yield from ((note.text, math.floor(note.frame_start)) for note in result.report.review_notes if not note.done)
 
 
 class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
     bl_idname = "motion_quality.add_markers"
     bl_label = "Add Markers"
-    bl_description = "Put a timeline marker at the start of each listed finding, in place of those added before"
+    bl_description = "Put a timeline marker at each listed finding and note, in place of this character's earlier ones"
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
@@ -32,13 +48,17 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
         return workspace.unless(cls, results.why_not_current(context))
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        scene, result = context.scene, results.shown(context)
-        assert scene and result
-        _remove(scene)
-        for finding in (result.report.findings[at] for at in lane_layout.painted(result, options.listing(context))):
-            name = f"{rows.kind(finding.check)} {(finding.bone or '').rpartition(':')[2]}".strip()
-            marker: Any = scene.timeline_markers.new(name, frame=math.floor(finding.frame_start))
-            marker.motion_quality, marker.select = marker.name, False
+        (scene, rig), result = current.target(context), results.shown(context)
+        assert result
+        wanted, prefix = list(_wanted(context, result)), f"{rig.name}: " * (len(workspace.characters(scene)) > 1)
+        # A marker from before its character was renamed, or from 0.2.0, is known by its name and frame.
+        orphans = (each for each in ours(scene) if _owner(each) not in scene.objects)
+        same = [each for each in orphans if (each.name.removeprefix(f"{_owner(each)}: "), each.frame) in wanted]
+        for old in dict.fromkeys([*_of_rig(scene, rig), *same]):
+            scene.timeline_markers.remove(old)
+        for name, frame in wanted:
+            marker: Any = scene.timeline_markers.new(prefix + name, frame=frame)
+            marker.motion_quality, marker.motion_quality_armature, marker.select = marker.name, rig.name, False
         workspace.redraw()
         return {"FINISHED"}
 
@@ -46,16 +66,24 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
 class MOTION_QUALITY_OT_remove_markers(bpy.types.Operator):
     bl_idname = "motion_quality.remove_markers"
     bl_label = "Remove Markers"
-    bl_description = "Remove the markers that were added for findings, and no others"
     bl_options = {"REGISTER", "UNDO"}
+
+    only_active: BoolProperty(name="Only Active", description="Keep other characters' markers", options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        whose = "this character's" if properties.only_active else "every character's"
+        return f"Remove the markers that were added for {whose} findings, and no others"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return workspace.unless(cls, None if context.scene and ours(context.scene) else "No markers were added")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        assert context.scene
-        _remove(context.scene)
+        scene, rig = context.scene, workspace.active_rig(context)
+        assert scene
+        for marker in (_of_rig(scene, rig) if rig else []) if self.only_active else ours(scene):
+            scene.timeline_markers.remove(marker)
         workspace.redraw()
         return {"FINISHED"}
 
@@ -66,8 +94,9 @@ CLASSES = (MOTION_QUALITY_OT_add_markers, MOTION_QUALITY_OT_remove_markers)
 def register() -> None:
     owners: Any = bpy.types
     owners.TimelineMarker.motion_quality = StringProperty(description="The name that it was given", options={"HIDDEN"})
+    owners.TimelineMarker.motion_quality_armature = StringProperty(description="Whose it is", options={"HIDDEN"})
 
 
 def unregister() -> None:
     owners: Any = bpy.types
-    del owners.TimelineMarker.motion_quality
+    del owners.TimelineMarker.motion_quality, owners.TimelineMarker.motion_quality_armature

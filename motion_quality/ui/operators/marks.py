@@ -16,7 +16,7 @@ from ...core.subject import Subject
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
 from ..state import current, options, rows
-from . import editing, project
+from . import editing, project, review
 from .editing import Editing, Ranged
 
 PAGE_ROWS = 10
@@ -41,11 +41,30 @@ class MOTION_QUALITY_OT_ignore(Editing):
         options={"SKIP_SAVE"},
     )
 
+    reason: StringProperty(
+        name="Reason",
+        description="Why it is meant; the reports give it",
+        maxlen=review.MOST_CHARACTERS,
+        options={"SKIP_SAVE", "TEXTEDIT_UPDATE"},
+    )
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        try:
+            finding = editing.finding_at(context, self.index)
+        except InputError:
+            return self.execute(context)  # which says what is missing
+        title = f"Ignore {rows.kind(finding.check)}, {rows.bone_name(finding.bone)}, {frame_range(finding, 0)}"
+        return review.ask(self, context, title, "Ignore")
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        review.draw_text_field(self, "reason", "Why is it meant? (optional)")
+
     def edit(self, context: bpy.types.Context) -> None:
         finding = editing.finding_at(context, self.index)
         same = {name: getattr(finding, name) for name in ("bone", "frame_start", "frame_end", "check", "value")}
         with current.remarking(context) as clip:
-            stored_marks.add(current.target(context)[1], clip.frames, Mark(kind="ignore", **same))
+            mark = Mark(kind="ignore", reason=self.reason.strip() or None, **same)
+            stored_marks.add(current.target(context)[1], clip.frames, mark)
 
 
 class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
@@ -129,14 +148,14 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     for action, (label, _) in _EDITS.items():
         grid.operator("motion_quality.edit_contact", text=label).action = action
     try:
-        listed = list(enumerate(stored_marks.saved(current.target(context)[1])))
+        saved = enumerate(stored_marks.saved(current.target(context)[1]))
+        listed = [(index, each) for index, each in saved if each.mark.kind != "ignore"]  # those are under Review
     except InputError as error:
         text.paragraph(layout, context, str(error), "ERROR")
         return
     column = layout.column(align=True)
     for index, each in listed[options.page(column, context, "marks_page", len(listed), PAGE_ROWS)]:
         mark, row = each.mark, column.row()
-        what = rows.kind(mark.check) if mark.check else mark.kind.title()
-        label = f"{what}, {mark.bone or WHOLE_BODY}, {frame_range(mark, 0)}"
-        row.label(text=label, icon="HIDE_ON" if mark.kind == "ignore" else "MOD_DYNAMICPAINT", translate=False)
+        label = f"{mark.kind.title()}, {mark.bone or WHOLE_BODY}, {frame_range(mark, 0)}"
+        row.label(text=label, icon="MOD_DYNAMICPAINT", translate=False)
         row.operator("motion_quality.remove_mark", text="", icon="X", emboss=False).index = index

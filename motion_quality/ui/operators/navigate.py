@@ -1,12 +1,15 @@
 """Going to a finding: its frame, its control and its curves."""
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, IntProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ...blender.rig import bone_selection
-from ..state import curves, options, results, rows, workspace
+from ...core.data.report import Finding
+from ..state import current, curves, options, results, rows, view, workspace
 from . import looping
 
 
@@ -19,19 +22,37 @@ def show(context: bpy.types.Context, index: int) -> None:
     }
     if looping.is_on(context):
         looping.move_to(scene, finding, result.report.fps)
-    if finding.control:
-        bone_selection.select_only(context, rig, finding.control)
-    workspace.go_to(scene, finding.frame_worst)
-    # Without a window, editors have no size to zoom.
-    for window, area in () if bpy.app.background else workspace.areas("GRAPH_EDITOR", "DOPESHEET_EDITOR"):
-        region = next(region for region in area.regions if region.type == "WINDOW")
-        if window.scene == scene and area.ui_type != "DRIVERS":
-            with context.temp_override(window=window, area=area, region=region):
-                if area.type == "GRAPH_EDITOR":
-                    curves.frame_finding(bpy.context, rig, result, finding)
-                else:
-                    curves.pan_to(region, finding.frame_worst)
+    _go(context, finding.frame_worst if scene.show_subframe else whole_frame_of(finding), finding.control, finding.bone)
+    for _ in _editors(context, "GRAPH_EDITOR"):
+        curves.frame_finding(bpy.context, rig, result, finding)
+
+
+def whole_frame_of(finding: Finding) -> int:
+    """The whole frame within the finding that is nearest to its worst, or else the nearest outside it."""
+    nearest, first, last = round(finding.frame_worst), math.ceil(finding.frame_start), math.floor(finding.frame_end)
+    return min(max(nearest, first), last) if first <= last else nearest
+
+
+def _go(context: bpy.types.Context, frame: float, control: str | None, bone: str | None) -> None:
+    """Selects the control, goes to the frame, and brings that and the bone into view."""
+    (scene, rig), result = current.target(context), results.shown(context)
+    if control:
+        bone_selection.select_only(context, rig, control)
+    workspace.go_to(scene, frame)
+    for region in _editors(context, "GRAPH_EDITOR", "DOPESHEET_EDITOR"):
+        curves.pan_to(region, frame)
+    if options.of(context).frame_view and result and result.report.body:
+        view.frame(scene, rig, result.report.body, bone)
     workspace.redraw()
+
+
+def _editors(context: bpy.types.Context, *kinds: str) -> Iterator[bpy.types.Region]:
+    """Makes each of these editors the context in turn. Without a window, they have no size to zoom."""
+    for window, area in () if bpy.app.background else workspace.areas(*kinds):
+        region = next(region for region in area.regions if region.type == "WINDOW")
+        if window.scene == context.scene and area.ui_type != "DRIVERS":
+            with context.temp_override(window=window, area=area, region=region):
+                yield region
 
 
 def _why_no_findings(context: bpy.types.Context) -> str | None:
@@ -44,10 +65,16 @@ def _why_no_findings(context: bpy.types.Context) -> str | None:
 class MOTION_QUALITY_OT_show_finding(bpy.types.Operator):
     bl_idname = "motion_quality.show_finding"
     bl_label = "Show Finding"
-    bl_description = "Jump to a finding's worst frame and select its control"
     bl_options = {"UNDO"}
 
     index: IntProperty(name="Index", description="The finding's place in the report", min=0)
+    exact: BoolProperty(name="Exact", description="Switch Show Subframes on", options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        if properties.exact:
+            return "Switch Show Subframes on, and jump between the frames. A key that you set then lands there too"
+        return "Jump to a finding's worst frame and select its control"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -59,6 +86,8 @@ class MOTION_QUALITY_OT_show_finding(bpy.types.Operator):
         if self.index >= len(result.report.findings):
             self.report({"ERROR"}, f"There is no finding {self.index}; the last is {len(result.report.findings) - 1}")
             return {"CANCELLED"}
+        if self.exact:
+            current.target(context)[0].show_subframe = True
         show(context, self.index)
         return {"FINISHED"}
 
@@ -86,4 +115,45 @@ class MOTION_QUALITY_OT_step_finding(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_show_finding, MOTION_QUALITY_OT_step_finding)
+class MOTION_QUALITY_OT_show_place(bpy.types.Operator):
+    bl_idname = "motion_quality.show_place"
+    bl_label = "Show"
+    bl_description = "Jump to this frame and select the bone"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    frame: FloatProperty()
+    bone: StringProperty()
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return results.shown(context) is not None
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        _go(context, self.frame, self.bone, self.bone)
+        return {"FINISHED"}
+
+
+class MOTION_QUALITY_OT_fit_curves(bpy.types.Operator):
+    bl_idname = "motion_quality.fit_curves"
+    bl_label = "Make Room for Plots"
+    bl_description = "Zoom the Graph Editors so that the plots cover no curve"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return results.shown(context) is not None
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        rig, result = current.target(context)[1], results.shown(context)
+        assert result
+        for _ in _editors(context, "GRAPH_EDITOR"):
+            curves.fit_in_view(bpy.context, rig, result)
+        return {"FINISHED"}
+
+
+CLASSES = (
+    MOTION_QUALITY_OT_show_finding,
+    MOTION_QUALITY_OT_step_finding,
+    MOTION_QUALITY_OT_show_place,
+    MOTION_QUALITY_OT_fit_curves,
+)

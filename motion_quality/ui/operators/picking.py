@@ -5,28 +5,28 @@ from typing import Any
 import bpy
 
 from .. import text
-from ..overlay import lane_layout
-from ..overlay.lanes import bars_of
+from ..overlay import lane_layout, lanes
+from ..overlay.bars import Bar
 from ..state import options, results
-from . import navigate
 
 SLACK_PX = 2  # beside a bar, at a UI scale of 1
-KEYMAPS = {"Dopesheet": "DOPESHEET_EDITOR", "Graph Editor": "GRAPH_EDITOR"}
+KEYMAPS = {"Dopesheet": "DOPESHEET_EDITOR", "Graph Editor": "GRAPH_EDITOR", "Time Scrub": "EMPTY"}
 
 _bound: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
 
 
-def finding_under(context: bpy.types.Context, x: float, y: float) -> int | None:
-    """The finding whose bar is under the pointer. Where bars overlap, the shortest wins."""
+def bar_under(context: bpy.types.Context, x: float, y: float) -> Bar | None:
+    """The bar under the pointer. Where bars overlap, the shortest wins."""
     result = results.shown(context)
     if not result or not options.of(context).show_lanes or not lane_layout.has_time(context):
         return None
-    lanes, slack = lane_layout.lanes_for(context, result.report), SLACK_PX * text.ui_scale(context)
-    listed = lane_layout.painted(result, options.listing(context))
-    listed = [at for at in listed if 0 <= y - lanes.floor_of(result.report.findings[at].check) < lanes.height]
-    bars = bars_of(context, result, listed, lanes) if listed else {}
-    widths = {at: right - left for at, (left, _, right, _) in bars.items() if left - slack <= x <= right + slack}
-    return min(widths, key=widths.__getitem__, default=None)
+    layout, slack = lane_layout.lanes_for(context, result), SLACK_PX * text.ui_scale(context)
+    under = [
+        (right - left, bar)
+        for bar, (left, _, right, _) in reversed(lanes.in_view(context, result, layout))
+        if left - slack <= x <= right + slack and 0 <= y - layout.floor_of(bar.lane) < layout.height
+    ]
+    return min(under, key=lambda each: each[0])[1] if under else None
 
 
 class MOTION_QUALITY_OT_pick(bpy.types.Operator):
@@ -36,9 +36,9 @@ class MOTION_QUALITY_OT_pick(bpy.types.Operator):
     bl_options = {"UNDO", "INTERNAL"}
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
-        if (index := finding_under(context, event.mouse_region_x, event.mouse_region_y)) is None:
+        if not (bar := bar_under(context, event.mouse_region_x, event.mouse_region_y)) or not bar.show:
             return {"PASS_THROUGH"}
-        navigate.show(context, index)
+        bar.show(context)
         return {"FINISHED"}
 
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import bpy
 
-from .. import text
 from ..state import options, results, workspace
-from . import contacts, highlights, lane_layout, lanes, paint, plots, viewport
+from . import bars, contacts, highlights, labels, lane_layout, lanes, paint, plots, viewport
 
 _handles: list[tuple[Any, object]] = []
 
@@ -18,16 +17,15 @@ def _draw() -> None:
     rig, result = workspace.active_rig(context), results.shown(context)
     if not rig or not result or not context.region or not lane_layout.has_time(context):
         return
-    chosen, listed = options.of(context), lane_layout.painted(result, options.listing(context))
-    top = round(context.region.height - lane_layout.RULER_PX * text.ui_scale(context))
+    chosen, layout = options.of(context), lane_layout.lanes_for(context, result)
+    strips = lane_layout.strips_for(context, result, layout)
     with paint.blending():
-        if chosen.show_curves and context.area and context.area.type == "GRAPH_EDITOR":
-            highlights.draw(context, rig, result, listed)
-        if chosen.show_contacts:
-            top = contacts.draw(context, result, top)
-        plots.draw(context, rig, result, top)
-        if chosen.show_lanes and listed:
-            lanes.draw(context, result, listed, chosen.show_legend)
+        if chosen.show_curves and lane_layout.is_graph(context):
+            highlights.draw(context, rig, result, bars.painted(result, options.listing(context)))
+        contacts.draw(context, result, strips)
+        plots.draw(context, rig, result, strips)
+        if chosen.show_lanes and layout.kinds:
+            lanes.draw(context, result, layout, chosen.show_legend)
 
 
 def register() -> None:
@@ -35,7 +33,7 @@ def register() -> None:
         (bpy.types.SpaceDopeSheetEditor, _draw, "POST_PIXEL"),
         (bpy.types.SpaceGraphEditor, _draw, "POST_PIXEL"),
         (bpy.types.SpaceView3D, viewport.draw, "POST_VIEW"),
-        (bpy.types.SpaceView3D, viewport.draw_labels, "POST_PIXEL"),
+        (bpy.types.SpaceView3D, labels.draw, "POST_PIXEL"),
     ):
         _handles.append((space, space.draw_handler_add(draw, (), "WINDOW", stage)))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import blf
 import bpy
 import numpy as np
 
@@ -10,19 +9,17 @@ from .. import text
 from ..state.results import Result
 from . import colors, lane_layout, legend, paint
 
-ROW_PX = 14  # at a UI scale of 1; fits the foot's name
 BAR_ALPHA = 0.45
 
 
-def draw(context: bpy.types.Context, result: Result, top: int) -> int:
-    """Draws the contact bars, and returns the height down to which they reach."""
+def draw(context: bpy.types.Context, result: Result, strips: lane_layout.Strips) -> None:
     region, report, scale = context.region, result.report, text.ui_scale(context)
     assert region
     feet, (backing, ink) = report.body.feet if report.body else (), colors.backing_and_ink(context)
-    height, floor = round(ROW_PX * scale), lane_layout.lanes_for(context, report).top
+    height, top, start = strips.foot_height, strips.top, lane_layout.text_start(context)
     alpha, half_step = BAR_ALPHA * (colors.STALE_ALPHA if result.is_stale else 1), report.fps / report.sample_rate / 2
     text.use_widget_font(context, legend.FONT_SHARE)
-    for foot in feet[: max(top - floor, 0) // height]:
+    for foot in feet[: strips.feet]:
         bottom = top = top - height
         paint.boxes([(0, bottom, region.width, bottom + height)], backing, paint.BACKING_ALPHA)
         for part, low in (("toe", bottom + 1), ("heel", bottom + height // 2)):
@@ -33,6 +30,5 @@ def draw(context: bpy.types.Context, result: Result, top: int) -> int:
             edges = np.clip(paint.frames_to_pixels(region, frames), 0, region.width)
             paint.boxes([(left, low, right, low + height // 2 - 1) for left, right in edges], ink, alpha)
         name, padding = foot.rpartition(":")[2], legend.PADDING_PX * scale
-        paint.boxes([(0, bottom, blf.dimensions(0, name)[0] + 2 * padding, bottom + height)], backing, 1)
-        paint.label(name, padding, bottom + height / 2 - legend.BASELINE_PX * scale, ink)
-    return top
+        paint.boxes([(start, bottom, start + text.width_of(name) + 2 * padding, bottom + height)], backing, 1)
+        paint.label(name, start + padding, bottom + height / 2 - legend.BASELINE_PX * scale, ink)

@@ -1,4 +1,4 @@
-"""Where the lanes lie in an animation editor."""
+"""Where the lanes and the strips under the ruler lie in an animation editor."""
 
 from __future__ import annotations
 
@@ -6,20 +6,26 @@ from dataclasses import dataclass
 
 import bpy
 
-from ...core.checks import CHECKS
-from ...core.data.report import ClipReport, Finding
 from .. import text
-from ..state import rows
+from ..state import options
 from ..state.results import Result
+from . import bars
 
 # Pixels at a UI scale of 1.
 RULER_PX = 23
+SUMMARY_PX = 20  # the row of keys under the ruler
 SCROLLBAR_PX = 15
 MARKERS_PX = 42
+AXIS_PX = 52  # the values along the left edge of the Graph Editor
 LEGEND_PX = 16
-LANE_PX = (6, 11)  # in a lower lane, a warning's thin bar would not show
+LANE_PX = (6, 12)  # in a lower lane, a warning's thin bar would not show
 SHARED_LANE_PX = 12
-MOST_SHARE = 0.2  # of an editor's height; the lanes shrink towards it
+RULER_LANE_PX = (-3, 5)  # around the ruler's lower edge, which is free of both its numbers and the keys
+FOOT_PX = 14  # a row of contacts fits the foot's name
+PLOT_PX = (14, 48)  # the least that fits its title, and the most
+PLOTS_SHARE = 0.35  # of the free height; the curves need the rest
+USUAL_SHARE = 0.25  # of an editor's height; the lanes shrink towards it
+MOST_SHARE = 0.4  # if they still take more, they share one lane
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,8 @@ class Lanes:
     kinds: list[str]  # top to bottom
     bottom: int
     height: int  # of each
-    is_shared: bool  # the editor is too low for a lane each, as the default Timeline is
+    is_shared: bool  # the editor is too low for a lane each
+    is_on_ruler: bool = False  # it is too low even for one, as the default Timeline is
 
     @property
     def top(self) -> int:
@@ -37,35 +44,71 @@ class Lanes:
         return self.bottom if self.is_shared else self.top - (self.kinds.index(kind) + 1) * self.height
 
 
-def is_painted(report: ClipReport, finding: Finding) -> bool:
-    """Whether a finding gets a bar. A note on the whole clip does not, since it marks no place."""
-    return finding.severity != "info" or (finding.frame_start, finding.frame_end) != (
-        report.frame_start,
-        report.frame_end,
-    )
-
-
-def painted(result: Result, listing: rows.Listing) -> list[int]:
-    return [at for at in rows.listed(result, listing) if is_painted(result.report, result.report.findings[at])]
-
-
 def has_time(context: bpy.types.Context) -> bool:
     """Whether the editor's horizontal axis is time, which in the Drivers editor it is not."""
     return bool(context.area and context.area.ui_type in ("TIMELINE", "DOPESHEET", "FCURVES"))
 
 
-def lanes_for(context: bpy.types.Context, report: ClipReport) -> Lanes:
-    """Lays out a lane for each kind that was found, above the scrollbar and any markers."""
+def is_graph(context: bpy.types.Context) -> bool:
+    return bool(context.area and context.area.type == "GRAPH_EDITOR")
+
+
+def under_ruler(context: bpy.types.Context) -> int:
+    assert context.region
+    return round(context.region.height - RULER_PX * text.ui_scale(context))
+
+
+def ceiling(context: bpy.types.Context) -> int:
+    """The height above which nothing may be covered: the ruler, and a Dope Sheet's first row of keys."""
+    return under_ruler(context) - (0 if is_graph(context) else round(SUMMARY_PX * text.ui_scale(context)))
+
+
+def text_start(context: bpy.types.Context) -> int:
+    """Where a label at the left edge is clear of the axis."""
+    return round(AXIS_PX * text.ui_scale(context)) if is_graph(context) else 0
+
+
+def lanes_for(context: bpy.types.Context, result: Result) -> Lanes:
+    """Lays out a lane for each kind that was found, clear of the scrollbar, the markers and the summary's keys."""
     assert context.region and context.scene
-    present, scale = {each.check for each in report.findings if is_painted(report, each)}, text.ui_scale(context)
-    kinds = [check for check in dict.fromkeys([*CHECKS, *sorted(present)]) if check in present]
+    kinds, scale, whole = bars.lanes_in(context, result), text.ui_scale(context), context.region.height
     has_markers = getattr(context.space_data, "show_markers", False) and len(context.scene.timeline_markers)
     bottom = round((MARKERS_PX if has_markers else SCROLLBAR_PX) * scale)
-    ceiling = round(context.region.height - RULER_PX * scale)
-    height = int(
-        min(max(MOST_SHARE * context.region.height / max(len(kinds), 1), LANE_PX[0] * scale), LANE_PX[1] * scale)
-    )
-    if bottom + len(kinds) * height + LEGEND_PX * scale <= ceiling:
+    room = ceiling(context) - bottom
+    height = int(min(max(USUAL_SHARE * whole / max(len(kinds), 1), LANE_PX[0] * scale), LANE_PX[1] * scale))
+    if len(kinds) * height <= min(room - LEGEND_PX * scale, MOST_SHARE * whole):
         return Lanes(kinds, bottom, height, is_shared=False)
-    height = round(SHARED_LANE_PX * scale)
-    return Lanes(kinds, max(min(bottom, ceiling - height), 0), height, is_shared=True)
+    if (height := round(SHARED_LANE_PX * scale)) <= room:
+        return Lanes(kinds, bottom, height, is_shared=True)
+    low, high = (round(each * scale) for each in RULER_LANE_PX)
+    return Lanes(kinds, under_ruler(context) + low, high - low, is_shared=True, is_on_ruler=True)
+
+
+@dataclass(frozen=True)
+class Strips:
+    """The band under the ruler: a row for each foot's contacts, and then the plots."""
+
+    top: int
+    feet: int  # how many fit
+    foot_height: int
+    plots: int  # how many fit
+    plot_height: int
+
+    @property
+    def plots_top(self) -> int:
+        return self.top - self.feet * self.foot_height
+
+    @property
+    def bottom(self) -> int:
+        return self.plots_top - self.plots * self.plot_height
+
+
+def strips_for(context: bpy.types.Context, result: Result, lanes: Lanes) -> Strips:
+    chosen, scale, top = options.of(context), text.ui_scale(context), ceiling(context)
+    floor = lanes.top + (0 if lanes.is_shared else round(LEGEND_PX * scale))
+    room, foot_height = max(top - floor, 0), round(FOOT_PX * scale)
+    feet = min(len(result.report.body.feet) if result.report.body and chosen.show_contacts else 0, room // foot_height)
+    room -= feet * foot_height
+    wanted = bool(chosen.show_comparison and result.compared and not result.is_stale) + 2 * (chosen.plots != "NONE")
+    height = round(min(max(PLOTS_SHARE * room / max(wanted, 1), PLOT_PX[0] * scale), PLOT_PX[1] * scale))
+    return Strips(top, feet, foot_height, min(wanted, room // height), height)

@@ -11,6 +11,7 @@ import bpy
 import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
+from numpy.typing import ArrayLike
 
 from ...core.math.arrays import Floats
 from .colors import Color
@@ -50,12 +51,13 @@ def boxes(shapes: Sequence[Box] | Floats, rgb: Color, alpha: float) -> None:
     batch_for_shader(shader, "TRIS", {"pos": _vertices(corners.reshape(-1, 2))}).draw(shader)
 
 
-def outline(shape: Box, width: float, rgb: Color, alpha: float) -> None:
-    """Draws a line just outside the box."""
-    left, bottom, right, top = shape
-    sides = [(left - width, bottom, left, top), (right, bottom, right + width, top)]
-    ends = [(left - width, edge, right + width, edge + width) for edge in (bottom - width, top)]
-    boxes([*sides, *ends], rgb, alpha)
+def outlines(shapes: Sequence[Box] | Floats, width: float, rgb: Color, alpha: float) -> None:
+    """Draws a line just outside each box."""
+    edges: list[Box] = []
+    for left, bottom, right, top in shapes:
+        edges += [(left - width, bottom, left, top), (right, bottom, right + width, top)]
+        edges += [(left - width, edge, right + width, edge + width) for edge in (bottom - width, top)]
+    boxes(edges, rgb, alpha)
 
 
 def label(text: str, x: float, y: float, rgb: Color) -> None:
@@ -65,7 +67,7 @@ def label(text: str, x: float, y: float, rgb: Color) -> None:
     gpu.state.blend_set("ALPHA")  # drawing text switches it off
 
 
-def line(region: bpy.types.Region, points: Floats, width: float, rgb: Color, alpha: float) -> None:
+def line(region: bpy.types.Region, points: ArrayLike, width: float, rgb: Color, alpha: float) -> None:
     _stroke(region, "LINE_STRIP", np.pad(points, ((0, 0), (0, 1))), width, (*rgb[:3], alpha))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import blf
 import bpy
 import numpy as np
 
@@ -17,8 +16,7 @@ from ..state.results import Result
 from . import cache, colors, lane_layout, legend, paint
 from .colors import Color
 
-STRIP_PX = (14, 64)  # at a UI scale of 1: the least that fits its title, and the most
-MOST_SHARE = 0.5  # of the free height; the keys need the rest
+BACKING_ALPHA = 0.25  # a curve that runs under a plot stays in sight
 HEADROOM = 1.15
 LIMIT_REACH = 8.0  # times the largest value; the plot would be flat under a limit further up
 LINE_PX = 1.5
@@ -31,7 +29,7 @@ def _of_bone(analysis: Analysis, name: str, is_angular: bool) -> tuple[Plot, ...
     return derivatives.plots(analysis.subject, names.index(name), is_angular)
 
 
-def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, top: int) -> None:
+def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, band: lane_layout.Strips) -> None:
     chosen, strips = options.of(context), list[tuple[str, Plot, Color]]()
     if chosen.show_comparison and result.compared and not result.is_stale:
         frames, values = result.compared.figures[0].frames, result.compared.comparison.curves["position"]
@@ -40,11 +38,8 @@ def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, top:
     if chosen.plots != "NONE" and (bone := rig.data.bones.active):
         own = cache.wanted(result, _of_bone, bone.name, chosen.plots == "ANGULAR") or ()
         strips += [(f"{bone.name.rpartition(':')[2]} ", *each) for each in zip(own, colors.PLOTS, strict=False)]
-    floor, scale = lane_layout.lanes_for(context, result.report).top, text.ui_scale(context)
-    height = round(np.clip(MOST_SHARE * (top - floor) / max(len(strips), 1), *np.multiply(STRIP_PX, scale)))
-    for at, (owner, plot, rgb) in enumerate(strips, 1):
-        if top - at * height >= floor:
-            _draw_strip(context, owner, plot, rgb, top - at * height, height)
+    for at, (owner, plot, rgb) in enumerate(strips[: band.plots], 1):
+        _draw_strip(context, owner, plot, rgb, band.plots_top - at * band.plot_height, band.plot_height)
 
 
 def _draw_strip(context: bpy.types.Context, owner: str, plot: Plot, rgb: Color, bottom: int, height: int) -> None:
@@ -57,7 +52,7 @@ def _draw_strip(context: bpy.types.Context, owner: str, plot: Plot, rgb: Color, 
     most = float(values.max())
     limit = plot.limit if plot.limit and plot.limit < LIMIT_REACH * most else None
     per_unit = (height - 2) / (HEADROOM * max(most, limit or 0) or 1)
-    paint.boxes([(0, bottom, region.width, bottom + height - 1)], backing, paint.BACKING_ALPHA)
+    paint.boxes([(0, bottom, region.width, bottom + height - 1)], backing, BACKING_ALPHA)
     points = np.stack([paint.frames_to_pixels(region, frames), bottom + 1 + values * per_unit], axis=1)
     paint.line(region, points, LINE_PX * scale, rgb, 1)
     if limit:
@@ -67,6 +62,7 @@ def _draw_strip(context: bpy.types.Context, owner: str, plot: Plot, rgb: Color, 
     title = f"{owner}{plot.title}: up to {amount(most, plot.unit)}"
     title += f"; {plot.limit_title} {amount(plot.limit, plot.unit)}" if plot.limit else ""
     text.use_widget_font(context, legend.FONT_SHARE)
-    padding, low = legend.PADDING_PX * scale, bottom + height - STRIP_PX[0] * scale
-    paint.boxes([(0, low, blf.dimensions(0, title)[0] + 2 * padding, bottom + height - 1)], backing, 0.7)
-    paint.label(title, padding, low + legend.BASELINE_PX * scale, ink)
+    padding, low = legend.PADDING_PX * scale, bottom + height - lane_layout.PLOT_PX[0] * scale
+    start = lane_layout.text_start(context)
+    paint.boxes([(start, low, start + text.width_of(title) + 2 * padding, bottom + height - 1)], backing, 0.7)
+    paint.label(title, start + padding, low + legend.BASELINE_PX * scale, ink)

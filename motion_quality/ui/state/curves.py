@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import bpy
 import numpy as np
@@ -24,6 +25,7 @@ SPARSE_KEYS = 50  # between so few keys a curve may overshoot them visibly
 VIEW_MARGIN = 0.1  # of the curves' height, left free above and below
 IDLE_W = 0.9  # a quaternion's W beyond this only echoes the others, and would flatten them in the view
 VIEW_S = 0.5  # shown before and after a finding, at least
+MOST_FITTED = 200  # curves; reading more would stall the click
 ZOOM_ROUNDS = 3  # zooming takes whole pixels, so a great change of scale needs repeating
 
 
@@ -93,17 +95,43 @@ def offending(plots: dict[str, list[Plot]], finding: Finding) -> list[Plot]:
 
 def frame_finding(context: bpy.types.Context, rig: bpy.types.Object, result: Result, finding: Finding) -> None:
     """Zooms the context's Graph Editor to the finding's curves. The selection of keys stays as it is."""
-    report, region, scale = result.report, context.region, text.ui_scale(context)
-    assert region
+    report = result.report
     margin = max(VIEW_S * report.fps, (finding.frame_end - finding.frame_start) / 2)
     start, end, step = finding.frame_start - margin, finding.frame_end + margin, report.fps / report.sample_rate
-    shown = [plot.points(start, end, step)[:, 1] for plot in offending(visible_plots(context, rig), finding)]
-    if shown:
-        low, high = float(np.min(shown)), float(np.max(shown))
+    shown = (plot.points(start, end, step)[:, 1] for plot in offending(visible_plots(context, rig), finding))
+    _zoom(context, result, np.concatenate([[], *shown]), start, end)
+
+
+def fit_in_view(context: bpy.types.Context, rig: bpy.types.Object, result: Result) -> None:
+    """Moves the curves of the context's Graph Editor out from under the plots and the lanes, if any are there."""
+    region, above = context.region, _free_band(context, result)[1]
+    assert region
+    (start, low), (end, high) = (region.view2d.region_to_view(*at) for at in ((0, 0), (region.width, region.height)))
+    per_pixel, step = (high - low) / region.height, (end - start) / region.width
+    every = (plot for own in visible_plots(context, rig).values() for plot in own)
+    values = np.concatenate([[], *(plot.points(start, end, step)[:, 1] for plot in islice(every, MOST_FITTED))])
+    values = values[(values > low) & (values < high)]
+    if len(values) and values.max() > high - above * per_pixel:
+        _zoom(context, result, values, start, end)
+
+
+def _free_band(context: bpy.types.Context, result: Result) -> tuple[float, float]:
+    """The pixels that the overlays take at the bottom and at the top."""
+    assert context.region
+    lanes = lane_layout.lanes_for(context, result)
+    above = context.region.height - lane_layout.strips_for(context, result, lanes).bottom
+    return 0 if lanes.is_on_ruler else lanes.top + lane_layout.LEGEND_PX * text.ui_scale(context), above
+
+
+def _zoom(context: bpy.types.Context, result: Result, values: Floats, start: float, end: float) -> None:
+    """Shows these frames, with the values between the overlays. Without values, the height stays as it is."""
+    region = context.region
+    assert region
+    if len(values):
+        low, high = float(values.min()), float(values.max())
         room = max(VIEW_MARGIN * (high - low), math.sqrt(FLAT))
-        lanes = lane_layout.lanes_for(context, report)
-        below, above = lanes.top + lane_layout.LEGEND_PX * scale, lane_layout.RULER_PX * scale
-        per_pixel = (high - low + 2 * room) / max(region.height - below - above, region.height / 3)
+        below, above = _free_band(context, result)
+        per_pixel = (high - low + 2 * room) / max(region.height - below - above, region.height / 5)
         low, high = low - room - below * per_pixel, high + room + above * per_pixel
     else:
         low, high = (region.view2d.region_to_view(0, y)[1] for y in (0, region.height))

@@ -25,6 +25,13 @@ def _redraw(_options: object, _context: bpy.types.Context) -> None:
     workspace.redraw()
 
 
+def _fit_curves(chosen: Any, _context: bpy.types.Context) -> None:
+    operators: Any = bpy.ops
+    if (chosen.plots != "NONE" or chosen.show_contacts) and operators.motion_quality.fit_curves.poll():
+        operators.motion_quality.fit_curves()
+    workspace.redraw()
+
+
 _COLOR: dict[str, Any] = {"subtype": "COLOR_GAMMA", "min": 0, "max": 1, "update": _redraw}
 
 
@@ -99,9 +106,15 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     show_curves: BoolProperty(
         name="F-Curves", description="Highlight the flagged stretch of each F-Curve", default=True, update=_redraw
     )
-    show_contacts: BoolProperty(name="Contacts", description="Paint when each heel and toe is down", update=_redraw)
+    show_contacts: BoolProperty(name="Contacts", description="Paint when each heel and toe is down", update=_fit_curves)
     show_sketch: BoolProperty(
         name="Defect", description="Draw the selected finding in the 3D Viewport", default=True, update=_redraw
+    )
+    show_review: BoolProperty(
+        name="Review Notes", description="Write notes and reasons at their bones", default=True, update=_redraw
+    )
+    frame_view: BoolProperty(
+        name="Frame in 3D View", description="Center the 3D Viewport on each finding that you go to"
     )
     show_footprints: BoolProperty(
         name="Footprints", description="Draw the contacts near the current frame", default=True, update=_redraw
@@ -119,7 +132,7 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
             ("LINEAR", "Linear", "Plot the speed and acceleration of the active bone's far end"),
             ("ANGULAR", "Angular", "Plot how fast the active bone turns, and how that changes"),
         ],
-        update=_redraw,
+        update=_fit_curves,
     )
     slow_speed: FloatProperty(
         name="Slow Motion", description="Share of full speed", default=0.25, min=0.02, max=1, subtype="FACTOR"
@@ -148,6 +161,8 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     library_search: StringProperty(
         name="Filter", description="By file, action, kind or bone", options={"TEXTEDIT_UPDATE"}
     )
+    notes_page: IntProperty(name="Page", default=1, min=1)
+    ignored_page: IntProperty(name="Page", default=1, min=1)
     marks_page: IntProperty(name="Page", default=1, min=1)
 
 

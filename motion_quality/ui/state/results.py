@@ -35,6 +35,7 @@ class Result:
     compared: Compared | None = None
     shared: str | None = None  # who else plays the action that the last fix changed
     is_stale: bool = False
+    review: tuple[bytes, ...] = ()  # the saved notes and done marks that the report was last given
     active: int | None = None  # index into the findings
     gone: Finding | None = None  # the one that was selected until a fix, an edit or Ignore took it away
     collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups

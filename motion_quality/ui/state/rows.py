@@ -48,6 +48,11 @@ def place(finding: Finding) -> str:
     return finding.bone or WHOLE_BODY
 
 
+def bone_name(bone: str | None) -> str:
+    """A bone's name without its namespace, which would fill a row."""
+    return (bone or WHOLE_BODY).rpartition(":")[2]
+
+
 @lru_cache(maxsize=4)
 def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
     """The findings in their groups, with notes last. Without grouping, there is one group with no title."""

@@ -7,7 +7,7 @@ from bpy.app.handlers import persistent
 
 from ...blender.storage import stored
 from ..operators import looping
-from . import options, results, saving, workspace
+from . import options, results, review, saving, workspace
 
 SETTLE_S = 0.2  # a drag sends an update a frame; the comparison waits for a pause this long
 
@@ -17,7 +17,7 @@ def recheck() -> None:
     pairs = [(window.scene, window.view_layer) for window, _ in workspace.areas(*workspace.EDITORS)]
     for scene, layer in {*pairs, (context.scene, context.view_layer)}:
         rig = workspace.rig_of(layer.objects.active) if scene and layer else None
-        if scene and rig and results.recheck(scene, rig):
+        if scene and rig and any([results.recheck(scene, rig), review.refresh(rig)]):
             workspace.redraw()
     options.make_room()
 

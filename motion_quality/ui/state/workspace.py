@@ -8,6 +8,8 @@ from typing import Any
 
 import bpy
 
+from ...blender.animation import playback
+
 EDITORS = ("VIEW_3D", "GRAPH_EDITOR", "DOPESHEET_EDITOR")
 
 
@@ -20,6 +22,11 @@ def rig_of(each: bpy.types.Object | None) -> bpy.types.Object | None:
     while each and each.type != "ARMATURE":
         each = each.find_armature() or each.parent
     return each
+
+
+def characters(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """The scene's animated armatures."""
+    return [each for each in scene.objects if each.type == "ARMATURE" and not playback.why_not_animated(each)]
 
 
 def by_uid(collection: Any, uid: int) -> Any:

@@ -1,0 +1,214 @@
+"""A review: notes of one's own, done marks, and the reasons for ignoring."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, IntProperty, StringProperty
+
+from ...blender.rig import bone_selection
+from ...blender.storage import stored_marks, stored_review
+from ...core.analysis import review as reviewed
+from ...core.config.settings import unknown_name
+from ...core.data.annotations import ReviewMark
+from ...core.data.errors import InputError
+from ...core.data.report import ClipReport, ReviewNote
+from ..state import current, results, review, workspace
+from . import analyze, editing
+from .editing import Editing
+
+DIALOG_PX = 380
+MOST_CHARACTERS = 1000  # of a note or a reason
+_HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
+
+
+def ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str, confirm: str) -> set[Any]:
+    """Opens the operator's dialog. Without a window there is nobody to ask."""
+    assert context.window_manager
+    if bpy.app.background:
+        return operator.execute(context)
+    return context.window_manager.invoke_props_dialog(operator, width=DIALOG_PX, title=title, confirm_text=confirm)
+
+
+def draw_text_field(operator: bpy.types.Operator, name: str, placeholder: str) -> None:
+    """Draws a dialog's field, ready for typing."""
+    assert operator.layout
+    row = operator.layout.row()
+    row.activate_init = True
+    row.prop(operator, name, text="", placeholder=placeholder)
+
+
+class _Reviewing(Editing):
+    """An operator that changes the review. It needs findings to show it in, though not current ones."""
+
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        reason = analyze.why_not(context) or (None if results.shown(context) else "Analyze the action first")
+        return workspace.unless(cls, reason)
+
+    def edit(self, context: bpy.types.Context) -> None:
+        rig, result = current.target(context)[1], results.shown(context)
+        assert result
+        self.change(context, rig, result.report)
+        review.refresh(rig)
+        workspace.redraw()
+
+    def change(self, context: bpy.types.Context, rig: bpy.types.Object, report: ClipReport) -> None:
+        raise NotImplementedError
+
+
+def _note_with(report: ClipReport, note_id: str) -> ReviewNote:
+    if not (note := next((each for each in report.review_notes if each.id == note_id), None)):
+        raise InputError(f"The action has no note with the id '{note_id}'")
+    return note
+
+
+class MOTION_QUALITY_OT_note(_Reviewing):
+    bl_idname = "motion_quality.note"
+    bl_label = "Add Note"
+
+    text: StringProperty(name="Note", maxlen=MOST_CHARACTERS, options={"SKIP_SAVE", "TEXTEDIT_UPDATE"})
+    bone: StringProperty(name="Bone", description="Leave it empty for the whole body", options={"SKIP_SAVE"})
+    frame_start: IntProperty(name="Start", description="First frame", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="Last frame", options={"SKIP_SAVE"})
+    id: StringProperty(description="The note to change; a new one if empty", **_HIDDEN)
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        if properties.id:
+            return "Change this note"
+        return "Write a note on the active bone, for the preview range or the current frame"
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        result = results.shown(context)
+        assert result
+        try:
+            self._fill_in(context, result.report)
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return ask(self, context, "Edit Note" if self.id else "Add Note", "Save")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        assert self.layout
+        draw_text_field(self, "text", "What should change here?")
+        self.layout.prop_search(self, "bone", current.target(context)[1].pose, "bones", text="")
+        row = self.layout.row(align=True)
+        row.prop(self, "frame_start")
+        row.prop(self, "frame_end")
+
+    def _fill_in(self, context: bpy.types.Context, report: ClipReport) -> dict[str, object]:
+        """Gives what was not set the note's own value, or else that of the selection and the playhead.
+
+        Returns those values.
+        """
+        (scene, rig), active = current.target(context), context.active_pose_bone
+        if self.id:
+            note = _note_with(report, self.id)
+            usual = note.text, note.bone or "", math.floor(note.frame_start), math.ceil(note.frame_end)
+        else:
+            bone = active.name if active and active.name in bone_selection.selected(rig) else ""
+            usual = "", bone, *(current.chosen_frames(scene) or (scene.frame_current, scene.frame_current))
+        values: dict[str, object] = dict(zip(("text", "bone", "frame_start", "frame_end"), usual, strict=True))
+        for name, value in values.items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
+        return values
+
+    def change(self, context: bpy.types.Context, rig: bpy.types.Object, report: ClipReport) -> None:
+        assert rig.pose
+        before = self._fill_in(context, report)
+        if not (words := self.text.strip()):
+            raise InputError("The note has no text")
+        if self.bone and self.bone != before["bone"] and self.bone not in rig.pose.bones:
+            raise unknown_name("bone", self.bone, [bone.name for bone in rig.pose.bones])
+        old = stored_review.with_id(rig, self.id)
+        if old and (self.frame_start, self.frame_end) == (before["frame_start"], before["frame_end"]):
+            for part in old:
+                stored_review.RECORD.change(part, text=words, bone=self.bone or None)
+            return
+        start, end = sorted((self.frame_start, self.frame_end))
+        mark = (
+            old[0].mark
+            if old
+            else ReviewMark(id=stored_review.new_id(), kind="note", bone=None, frame_start=0, frame_end=0)
+        )
+        stored_review.add(
+            rig, report, replace(mark, bone=self.bone or None, frame_start=start, frame_end=end, text=words)
+        )
+        stored_review.RECORD.remove(*old)
+
+
+class MOTION_QUALITY_OT_remove_note(_Reviewing):
+    bl_idname = "motion_quality.remove_note"
+    bl_label = "Remove Note"
+    bl_description = "Remove this note"
+
+    id: StringProperty(description="The note's id, as in the report", **_HIDDEN)
+
+    def change(self, _context: bpy.types.Context, rig: bpy.types.Object, report: ClipReport) -> None:
+        stored_review.RECORD.remove(*stored_review.with_id(rig, _note_with(report, self.id).id))
+
+
+class MOTION_QUALITY_OT_mark_done(_Reviewing):
+    bl_idname = "motion_quality.mark_done"
+    bl_label = "Mark as Done"
+
+    index: IntProperty(
+        description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **_HIDDEN
+    )
+    id: StringProperty(description="The id of a note, to mark in place of a finding", **_HIDDEN)
+    done: BoolProperty(name="Done", description="Off to open it again", default=True, options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        if not properties.done:
+            return "Take the done mark off"
+        return "Mark this note as done" if properties.id else "Mark as dealt with. It still counts, but Next skips it"
+
+    def change(self, context: bpy.types.Context, rig: bpy.types.Object, report: ClipReport) -> None:
+        if self.id:
+            for part in stored_review.with_id(rig, _note_with(report, self.id).id):
+                stored_review.RECORD.change(part, done=self.done)
+            return
+        finding = editing.finding_at(context, self.index)
+        marks = reviewed.done_marks(report, finding, stored_review.in_scene(rig, None, report))
+        if not self.done:
+            stored_review.RECORD.remove(*stored_review.with_id(rig, *(each.id for each in marks)))
+        elif not marks:
+            same = {name: getattr(finding, name) for name in ("bone", "frame_start", "frame_end", "check", "value")}
+            stored_review.add(rig, report, ReviewMark(id=stored_review.new_id(), kind="done", **same))
+
+
+class MOTION_QUALITY_OT_set_reason(Editing):
+    bl_idname = "motion_quality.set_reason"
+    bl_label = "Edit Reason"
+    bl_description = "Say why this finding is ignored"
+    bl_options = {"UNDO"}
+
+    index: IntProperty(description="The mark's place in the list", min=0, **_HIDDEN)
+    reason: StringProperty(name="Reason", maxlen=MOST_CHARACTERS, options={"SKIP_SAVE", "TEXTEDIT_UPDATE"})
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        return ask(self, context, self.bl_label, "Save")
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        draw_text_field(self, "reason", "Why is it meant?")
+
+    def edit(self, context: bpy.types.Context) -> None:
+        listed = list(stored_marks.saved(current.target(context)[1]))
+        if self.index >= len(listed) or listed[self.index].mark.kind != "ignore":
+            raise InputError(f"The mark {self.index} is no ignored finding")
+        with current.remarking(context):
+            stored_marks.change(listed[self.index], reason=self.reason.strip() or None)
+
+
+CLASSES = (
+    MOTION_QUALITY_OT_note,
+    MOTION_QUALITY_OT_remove_note,
+    MOTION_QUALITY_OT_mark_done,
+    MOTION_QUALITY_OT_set_reason,
+)

@@ -1,0 +1,107 @@
+"""What the lanes show: a bar for each finding, and for whatever else has frames."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import bpy
+
+from ...core.checks import CHECKS
+from ...core.data.report import ClipReport, Finding
+from ..state import options, rows
+from ..state.results import Result
+from . import colors
+from .colors import Color
+
+HEIGHTS = {"error": 1.0, "warning": 0.55, "info": 0.2}  # of the lane, so that severity needs no color
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    lane: str  # a check's id, or a key of LANES
+    frame_start: float
+    frame_end: float
+    height: float = HEIGHTS["warning"]  # as a share of the lane
+    label: str = ""  # written beside the bar, where there is room
+    is_active: bool = False
+    is_settled: bool = False  # it is done, and so painted faintly
+    show: Callable[[bpy.types.Context], object] | None = None  # what a click on it does
+
+
+# The name and the color of each lane that is no check's. They lie under those of the checks.
+LANES: dict[str, tuple[str, Color]] = {
+    "ignored": ("Ignored", colors.IGNORED),
+    "review_note": ("Review Note", colors.REVIEW_NOTE),
+}
+
+
+def name_of(lane: str) -> str:
+    return LANES[lane][0] if lane in LANES else rows.kind(lane)
+
+
+def color_of(lane: str) -> Color:
+    return LANES[lane][1] if lane in LANES else colors.of_kind(lane)
+
+
+def is_painted(report: ClipReport, finding: Finding) -> bool:
+    """Whether a finding gets a bar. A note on the whole clip does not, since it marks no place."""
+    is_whole = (finding.frame_start, finding.frame_end) == (report.frame_start, report.frame_end)
+    return finding.severity != "info" or not is_whole
+
+
+def painted(result: Result, listing: rows.Listing) -> list[int]:
+    return [at for at in rows.listed(result, listing) if is_painted(result.report, result.report.findings[at])]
+
+
+def _call(name: str, _context: bpy.types.Context, **properties: object) -> None:
+    operators: Any = bpy.ops
+    getattr(operators.motion_quality, name)(**properties)
+
+
+def _of_review(_context: bpy.types.Context, result: Result) -> Iterator[Bar]:
+    for each in (each for each in result.report.ignored if is_painted(result.report, each)):
+        words = ": ".join(filter(None, [rows.kind(each.check), each.reason]))
+        show = partial(_call, "show_place", frame=each.frame_worst, bone=each.control or "")
+        yield Bar("ignored", each.frame_start, each.frame_end, label=words, show=show)
+    for note in result.report.review_notes:
+        show = partial(_call, "show_place", frame=note.frame_start, bone=note.bone or "")
+        yield Bar("review_note", note.frame_start, note.frame_end, 1.0, note.text, is_settled=note.done, show=show)
+
+
+# What gives the bars of LANES. Each is called on every redraw.
+SOURCES: list[Callable[[bpy.types.Context, Result], Iterable[Bar]]] = [_of_review]
+
+
+def of_others(context: bpy.types.Context, result: Result) -> list[Bar]:
+    return [bar for source in SOURCES for bar in source(context, result)]
+
+
+def of(context: bpy.types.Context, result: Result) -> list[Bar]:
+    """Every bar. The findings that pass the list's filter come last, and so lie on top in a shared lane."""
+    return of_others(context, result) + _of_findings(result, result.review, options.listing(context), result.active)
+
+
+@lru_cache(maxsize=2)
+def _of_findings(result: Result, _review: object, listing: rows.Listing, active: int | None) -> list[Bar]:
+    return [
+        Bar(
+            (each := result.report.findings[at]).check,
+            each.frame_start,
+            each.frame_end,
+            HEIGHTS[each.severity],
+            is_active=at == active,
+            is_settled=each.done,
+            show=partial(_call, "show_finding", index=at),
+        )
+        for at in painted(result, listing)
+    ]
+
+
+def lanes_in(context: bpy.types.Context, result: Result) -> list[str]:
+    """The lanes from top to bottom. The filter does not change them, so that they keep their places."""
+    present = {each.check for each in result.report.findings if is_painted(result.report, each)}
+    present |= {bar.lane for bar in of_others(context, result)}
+    return [lane for lane in dict.fromkeys([*CHECKS, *sorted(present - set(LANES)), *LANES]) if lane in present]
