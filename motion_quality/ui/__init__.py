@@ -7,6 +7,7 @@ import bpy
 from . import overlay, preferences
 from .operators import (
     analyze,
+    analyze_many,
     cleaning,
     comparing,
     export,
@@ -19,8 +20,9 @@ from .operators import (
     navigate,
     picking,
     project,
-    stepping,
     review,
+    review_page,
+    stepping,
 )
 from .overlay import cache
 from .panels import finding_list, fix_buttons, overrides, pie, sidebar
@@ -39,6 +41,8 @@ _MODULES = (
     history,
     marks,
     review,
+    review_page,
+    analyze_many,
     pie,
     preferences,
     fix_buttons,

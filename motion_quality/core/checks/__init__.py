@@ -57,6 +57,11 @@ def enabled(settings: Settings) -> list[Check]:
     return [check for check in CHECKS.values() if check.id in wanted and check.id not in settings.skip]
 
 
+def label_of(check_id: str) -> str:
+    """The one name that people see. A file saved by a later release may hold checks that this one lacks."""
+    return CHECKS[check_id].label if check_id in CHECKS else check_id.replace("_", " ").title()
+
+
 def color_of(check_id: str) -> Color:
     """A file saved by a later release may hold checks that this one lacks."""
     return CHECKS[check_id].color if check_id in CHECKS else GRAY

@@ -47,16 +47,16 @@ class Pen:
         self.sketch.labels.append((self._placed(point), with_unit(f"{value:.{int(value < 20)}f}", self.finding.unit)))
 
 
-def bone(subject: Subject, name: str | None) -> Figure | None:
+def bone(subject: Subject, name: str | None, rows: slice = slice(None)) -> Figure | None:
     """One line along a bone. One that has no length to speak of gets a stub, so that it shows."""
     motion, names = subject.motion, subject.clip.skeleton.names
     if name not in names:
         return None
     own = names.index(name)
-    head, end = motion.positions[:, own], far_end(motion, own)
+    head, end = motion.positions[rows, own], far_end(motion, own, rows)
     if np.median(length(end - head)) < MARK_CM:
-        end = motion.place(own, np.array([0, 2 * MARK_CM, 0]))
-    return Figure.of(motion, subject.clip.frames, np.stack([head, end], axis=1)[:, None])
+        end = motion.place(own, np.array([0, 2 * MARK_CM, 0]))[rows]
+    return Figure.of(motion, subject.clip.frames[rows], np.stack([head, end], axis=1)[:, None])
 
 
 def footprint(subject: Subject, foot: int, sample: int) -> Floats:

@@ -20,6 +20,7 @@ from ...core.data.report import (
 )
 
 WHOLE_BODY = "Whole Body"
+SEVERITY_NOUNS = {"error": "Error", "warning": "Warning", "info": "Note"}
 
 
 def dumps(files: Sequence[FileReport]) -> str:

@@ -1,6 +1,7 @@
-"""The findings of many clips: every action of a rig, or a batch report. A click goes to the file and the frame."""
+"""The findings of many clips: a rig's actions, a scene's characters, or a batch report. A click goes there."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,19 +11,16 @@ from typing import Any
 import bpy
 from bpy.props import IntProperty, StringProperty
 
-from ...batch import jobs
-from ...blender import inspection
 from ...blender.animation import actions
 from ...blender.io import clips, importers
 from ...core.audit.excerpts import badness
-from ...core.config.selection import Selection
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, FileReport, Finding, has_crash
 from ...formats.reports import report_json, report_text
 from .. import text
 from ..panels import finding_list
 from ..state import current, options, rows, workspace
-from . import analyze, navigate, project
+from . import analyze, navigate
 
 PAGE_ROWS = 10
 SETTLE_S = 0.3
@@ -34,6 +32,7 @@ class Entry:
     clip: ClipReport | None
     finding: Finding | None  # None for a file or a clip that was not inspected in full
     words: str
+    icon: Any = "QUESTION"
 
 
 @dataclass(eq=False)
@@ -41,6 +40,7 @@ class Library:
     summary: str = ""
     folder: Path | None = None  # of the report
     entries: list[Entry] = field(default_factory=list)
+    is_scene: bool = False  # its clips are the scene's characters as they play
     imported: tuple[str, int] = ("", 0)  # the file that the scene was imported from, and that scene's UID
 
 
@@ -54,45 +54,32 @@ def forget() -> None:
         bpy.app.timers.unregister(_return_to_panel)
 
 
-def _show(context: bpy.types.Context, files: list[FileReport], folder: Path | None) -> str:
+def show(
+    context: bpy.types.Context,
+    files: list[FileReport],
+    folder: Path | None = None,
+    is_scene: bool = False,
+    canceled: int = 0,
+) -> str:
+    """Lists the findings, the worst first, and returns their summary. `canceled` clips were not reached."""
     entries = [Entry(file.path, None, None, file.error) for file in files if file.error]
     clips_ = [(file.path, clip) for file in files for clip in file.clips]
     entries += [Entry(path, clip, None, "A check crashed") for path, clip in clips_ if has_crash(clip)]
+    if is_scene:
+        entries += [Entry(path, clip, None, _counts(clip), "ARMATURE_DATA") for path, clip in clips_]
     found = [(path, clip, each) for path, clip in clips_ for each in clip.findings if each.severity != "info"]
     for path, clip, each in sorted(found, key=lambda own: badness(own[2]), reverse=True):
-        entries.append(Entry(path, clip, each, f"{rows.kind(each.check)}, {(each.bone or 'Body').rpartition(':')[2]}"))
-    _shown[0], options.of(context).library_page = Library(report_text.totals(files), folder, entries), 1
+        words = f"{rows.kind(each.check)}, {rows.bone_name(each.bone)}, {rows.size(each)}"
+        entries.append(Entry(path, clip, each, words, finding_list.SEVERITY_ICONS[each.severity]))
+    summary = report_text.totals(files) + (f"; canceled with {canceled} more to go" if canceled else "")
+    _shown[0], options.of(context).library_page = Library(summary, folder, entries, is_scene=is_scene), 1
     workspace.redraw()
-    return _shown[0].summary
+    return summary
 
 
-class MOTION_QUALITY_OT_analyze_all(bpy.types.Operator):
-    bl_idname = "motion_quality.analyze_all"
-    bl_label = "All Actions"
-    bl_description = "Analyze every action that fits the active character, and list their warnings and errors"
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        rig = workspace.active_rig(context)
-        return workspace.unless(cls, None if rig and rig.mode != "EDIT" else analyze.why_not(context))
-
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        (scene, rig), manager, files = current.target(context), context.window_manager, list[FileReport]()
-        assert manager
-        try:
-            takes, settings = clips.scene_takes(Selection(rig.name, all_actions=True)), project.ruled()
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        manager.progress_begin(0, len(takes))
-        for take in takes:
-            name = inspection.action_of(take)
-            file = jobs.guarded(name, lambda: [inspection.check_take(scene, take, settings)])  # noqa: B023 - run at once
-            files.append(file if file.error else FileReport(path=bpy.data.filepath, clips=file.clips))
-            manager.progress_update(len(files))
-        manager.progress_end()
-        self.report({"INFO"}, _show(context, files, None))
-        return {"FINISHED"}
+def _counts(clip: ClipReport) -> str:
+    counts = Counter(each.severity for each in clip.findings)
+    return f"{report_text.counted(counts['error'], 'error')}, {report_text.counted(counts['warning'], 'warning')}"
 
 
 class MOTION_QUALITY_OT_open_report(bpy.types.Operator):
@@ -111,7 +98,7 @@ class MOTION_QUALITY_OT_open_report(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         path = Path(bpy.path.abspath(self.filepath)).absolute()
         try:
-            self.report({"INFO"}, _show(context, report_json.read(path)[0], path.parent))
+            self.report({"INFO"}, show(context, report_json.read(path)[0], path.parent))
         except InputError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -147,7 +134,7 @@ class MOTION_QUALITY_OT_go_to_entry(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_analyze_all, MOTION_QUALITY_OT_open_report, MOTION_QUALITY_OT_go_to_entry)
+CLASSES = (MOTION_QUALITY_OT_open_report, MOTION_QUALITY_OT_go_to_entry)
 
 
 def _located(entry: Entry) -> Path | None:
@@ -226,9 +213,11 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
         raise InputError(f"The scene has no armature '{clip.armature}'")
     if context.object and context.object != rig and context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+    for other in layer.objects.selected:  # or they would all enter Pose Mode
+        other.select_set(other == rig)
     layer.objects.active = rig
     action, playing = bpy.data.actions.get(clip.action), actions.active_track(rig)
-    if action and (track := actions.fitting_track(rig, action)) and track != playing:
+    if action and not _shown[0].is_scene and (track := actions.fitting_track(rig, action)) and track != playing:
         if playing and not is_imported and playing.action.users == 1:
             playing.action.use_fake_user = True  # or saving would drop it
         data = rig.animation_data_create()
@@ -242,14 +231,27 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
 
 @lru_cache(maxsize=1)
 def _listed(library: Library, words: str) -> list[int]:
-    every = (f"{each.path} {each.clip and each.clip.action} {each.words}".lower() for each in library.entries)
+    every = (
+        f"{each.path} {_title(library, each)} {each.clip and each.clip.action} {each.words}".lower()
+        for each in library.entries
+    )
     return [at for at, own in enumerate(every) if all(word in own for word in words.lower().split())]
+
+
+def _title(library: Library, entry: Entry) -> str:
+    """What tells the entry's clip from the others: its file, its character or its action."""
+    if library.folder or not entry.clip:
+        return Path(entry.path).stem if library.folder else entry.path
+    return entry.clip.armature if library.is_scene else entry.clip.action.rpartition("|")[2]
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     library, chosen, row = _shown[0], options.of(context), layout.row(align=True)
     row.operator("motion_quality.analyze_all", icon="ACTION")
-    row.operator("motion_quality.open_report", icon="FILEBROWSER")
+    row.operator("motion_quality.analyze_scene", icon="COMMUNITY")
+    layout.operator("motion_quality.open_report", icon="FILEBROWSER")
+    if (progress := analyze.progress()) is not None:
+        layout.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
     if not library.summary:
         return
     text.paragraph(layout, context, library.summary)
@@ -257,8 +259,6 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     listed, column = _listed(library, chosen.library_search), layout.column(align=True)
     for at in listed[options.page(layout, context, "library_page", len(listed), PAGE_ROWS)]:
         entry = library.entries[at]
-        name = entry.clip.action.rpartition("|")[2] if entry.clip and not library.folder else Path(entry.path).stem
-        split = column.split(factor=0.38, align=True)
-        split.label(text=name, translate=False)
-        icon: Any = finding_list.SEVERITY_ICONS[entry.finding.severity] if entry.finding else "QUESTION"
-        split.operator("motion_quality.go_to_entry", text=entry.words, icon=icon, translate=False).index = at
+        split = column.split(factor=0.28, align=True)
+        split.label(text=_title(library, entry), translate=False)
+        split.operator("motion_quality.go_to_entry", text=entry.words, icon=entry.icon, translate=False).index = at

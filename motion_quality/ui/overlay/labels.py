@@ -39,8 +39,8 @@ def draw() -> None:
             said[bone] += [(line, rgb) for line in text.wrapped(words, NOTE_WIDTH_PX * text.ui_scale(context))]
         for bone, lines in said.items():
             posed = rig.pose.bones.get(bone or (result.report.body.spine[0] if result.report.body else ""))
-            point = rig.matrix_world @ (posed.head if posed else Vector())
-            _draw_lines(context, point, lines[:MOST_LINES], is_above=False)
+            head = rig.matrix_world @ (posed.head if posed else Vector())
+            _draw_lines(context, head, lines[:MOST_LINES], is_above=False)
 
 
 def _said_at(report: ClipReport, frame: float) -> Iterator[tuple[str | None, str, Color]]:

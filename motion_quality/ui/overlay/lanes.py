@@ -55,7 +55,7 @@ def in_view(context: bpy.types.Context, result: Result, lanes: Lanes) -> list[tu
     edges = paint.frames_to_pixels(region, frames)
     shortfall = np.maximum(LEAST_BAR_PX * text.ui_scale(context) - (edges[:, 1] - edges[:, 0]), 0) / 2
     edges = np.clip(edges + shortfall[:, None] * [-1, 1], -region.width, 2 * region.width)
-    floors, placed = {kind: lanes.floor_of(kind) for kind in lanes.kinds}, []
+    floors, placed = {kind: lanes.floor_of(kind) for kind in lanes.kinds}, list[tuple[Bar, Box]]()
     for bar, (left, right) in zip(every, edges.tolist(), strict=True):
         if right >= 0 and left <= region.width:
             tall = max(round(lanes.height * bar.height), 1)

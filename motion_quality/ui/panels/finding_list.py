@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any
 
 import bpy
 
-from ...formats.reports.report_text import counted, frame_range
+from ...core.data.report import Finding
+from ...formats.reports.report_text import SEVERITY_NOUNS, counted, frame_range
 from .. import text
 from ..operators import looping
 from ..overlay import colors
@@ -15,10 +17,15 @@ from ..state import options, results, rows
 from ..state.results import Result
 
 SEVERITY_ICONS: dict[str, Any] = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
-SEVERITY_NOUNS = {"error": "Error", "warning": "Warning", "info": "Note"}
 DOT_UNITS = 0.5  # of a row's height: the lane's color
 SYMPTOM_INDENT = 2.0  # in the widths of a separator
-NARROW_PX = 340  # in a narrower sidebar a row has room for its first frame only
+# Pixels at a UI scale of 1.
+UNIT_PX = 20  # a row's height
+SYMPTOM_INDENT_PX = 12
+NARROW_PX = 380  # in a narrower sidebar a row has room for its first frame only
+ROW_MARGINS_PX = 100  # of the sidebar's width: its tabs, the list's frame and scrollbar, the dot and the icon
+SIZE_PX = 42  # the least width of the last column, so that the frames before it line up
+CELL_PADDING_PX = 4
 LIST_ROWS = (3, 8)  # the list grows with its content between these
 
 
@@ -51,31 +58,49 @@ class MOTION_QUALITY_UL_findings(bpy.types.UIList):
             return
         if isinstance(row, rows.Symptoms):
             line, arrow = layout.row(align=True), "DOWNARROW_HLT" if rows.is_open(result, row) else "RIGHTARROW"
-            line.label(icon="BLANK1")
-            line.label(text=counted(len(row.members), "Symptom"), icon=arrow, translate=False)
-            return
-        finding, group = result.report.findings[row], options.of(context).group
-        size = f"{finding.value:.2g} {finding.unit}" if finding.value < 10 else f"{finding.value:.0f} {finding.unit}"
-        bone = (finding.bone or "Body").rpartition(":")[2]  # a namespace would fill the column
-        first, second = {"KIND": (bone, size), "BONE": (rows.kind(finding.check), size)}.get(
-            group, (rows.kind(finding.check), bone)
-        )
-        if finding.cause and group == "NONE":
-            first = finding.cause.replace("_", " ").title()
-        line = layout.row(align=True)
-        if finding.symptom_of:
             line.separator(factor=SYMPTOM_INDENT)
-        dot = line.row()
-        dot.ui_units_x = DOT_UNITS
-        dot.template_node_socket(color=(*colors.of_kind(finding.check), 1))
-        is_narrow = bool(context.region and context.region.width < NARROW_PX * text.ui_scale(context))
-        split = line.split(factor=0.46 if is_narrow else 0.42, align=True)
-        split.label(text=first, icon=SEVERITY_ICONS[finding.severity], translate=False)
-        rest = split.split(factor=0.66 if is_narrow else 0.52, align=True)
-        rest.label(text=second, translate=False)
-        frames = rest.row()
-        frames.alignment = "RIGHT"
-        frames.label(text=f"{finding.frame_start:.0f}" if is_narrow else frame_range(finding, decimals=0))
+            cause = (result.report.findings[row.leader].cause or "").replace("_", " ")
+            line.label(text=f"{counted(len(row.members), 'symptom')} of the {cause}", icon=arrow, translate=False)
+            return
+        _draw_row(layout, context, result.report.findings[row])
+
+
+def _draw_row(layout: bpy.types.UILayout, context: bpy.types.Context, finding: Finding) -> None:
+    """The check's name, the frame and the size are always whole. The bone gets the room that is left."""
+    assert context.region
+    scale, group = text.ui_scale(context), options.of(context).group
+    text.use_widget_font(context)
+    line = layout.row(align=True)
+    line.active = layout.active and not finding.done
+    if finding.symptom_of:
+        line.separator(factor=SYMPTOM_INDENT)
+    dot = line.row()
+    dot.ui_units_x = DOT_UNITS
+    dot.template_node_socket(color=(*colors.of_kind(finding.check), 1))
+    is_narrow = context.region.width < NARROW_PX * scale
+    cells = f"{finding.frame_start:.0f}" if is_narrow else frame_range(finding, decimals=0), rows.size(finding)
+    widths = [
+        max(text.width_of(each) / scale + CELL_PADDING_PX, least)
+        for each, least in zip(cells, (0, SIZE_PX), strict=True)
+    ]
+    words = "" if group == "KIND" else rows.kind(finding.check)
+    if group == "KIND" or (finding.bone and group != "BONE"):
+        taken = ROW_MARGINS_PX + sum(widths) + SYMPTOM_INDENT_PX * bool(finding.symptom_of)
+        words += "  " * bool(words)
+        words += _fitted(rows.bone_name(finding.bone), context.region.width - taken * scale - text.width_of(words))
+    icon: Any = "CHECKMARK" if finding.done else SEVERITY_ICONS[finding.severity]
+    line.label(text=words.rstrip(), icon=icon, translate=False)
+    for words, width in zip(cells, widths, strict=True):
+        cell = line.row(align=True)
+        cell.alignment, cell.ui_units_x = "RIGHT", width / UNIT_PX
+        cell.label(text=words, translate=False)
+
+
+def _fitted(bone: str, width: float) -> str:
+    """A bone's name in this many pixels. Its side is the last thing to go."""
+    if text.width_of(bone) > width:
+        bone = re.sub(r"^(L)eft[ _]?|^(R)ight[ _]?", r"\1\2 ", bone)
+    return text.elided(bone, width, kept=int(bool(re.search(r"[._ ][LRlr]$", bone))))
 
 
 CLASSES = (MOTION_QUALITY_UL_findings,)
@@ -86,7 +111,8 @@ def _rows(context: bpy.types.Context) -> list[rows.Row]:
     return rows.rows(result, options.listing(context)) if result else []
 
 
-def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, room: float) -> None:
+    """Draws the list with its switches. `room` is the height that it may take, in pixels at a UI scale of 1."""
     chosen, counts = options.of(context), Counter[str](finding.severity for finding in result.report.findings)
     toggles = layout.row(align=True)
     toggles.active = not result.is_stale
@@ -100,11 +126,16 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     tools.separator()
     tools.prop(chosen, "worst_first", text="", icon="SORT_DESC")
     tools.prop(chosen, "surest_first", text="", icon="CHECKMARK")
-    height = min(max(len(_rows(context)), LIST_ROWS[0]), LIST_ROWS[1])
-    layout.template_list("MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height)
+    height = max(min(len(_rows(context)), int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
+    layout.template_list(
+        "MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height, maxrows=height
+    )
 
+
+def draw_walk(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     walk = layout.row(align=True)
-    walk.operator("motion_quality.step_finding", text="Previous").direction = "PREVIOUS"
+    walk.operator("motion_quality.step_finding", text="", icon="TRIA_LEFT").direction = "PREVIOUS"
     walk.operator("motion_quality.step_finding", text="Next").direction = "NEXT"
     for label, slow in (("Loop", False), ("Slow", True)):
         walk.operator("motion_quality.loop_finding", text=label, depress=looping.is_on(context, slow)).slow = slow
+    walk.prop(options.of(context), "frame_view", text="", icon="ZOOM_SELECTED")

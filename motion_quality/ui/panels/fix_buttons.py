@@ -12,6 +12,7 @@ from .. import text
 from ..operators import fixing, history
 from ..state import current, options, results, rows
 from ..state.results import Result
+from . import review_list
 
 
 class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
@@ -35,17 +36,21 @@ def _fixable(result: Result | None) -> list[Finding]:
 
 
 def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
+    row = layout.row(align=True)
+    for fix in (FIXES[each] for each in finding.fixes if each in FIXES):
+        row.operator("motion_quality.fix", text=fix.label).fix = fix.id
+    if not finding.fixes:
+        row.label(text="It has no automatic fix")
+    row = layout.row(align=True)
+    button = row.row(align=True)
+    button.enabled = bool(finding.fixes)
+    button.operator("motion_quality.fix", text="Fix and Next").go_on = True
+    row.operator("motion_quality.ignore", text="Ignore")
+    review_list.draw_done(row, finding.done)
     place = finding.check, finding.bone, finding.frame_start
     for repair in result.report.repairs:
         if repair.status != "applied" and (repair.check, repair.bone, repair.frame_start) == place:
             text.paragraph(layout, context, fixing.described(repair), "CANCEL")
-    row = layout.row(align=True)
-    for fix in (FIXES[each] for each in finding.fixes if each in FIXES):
-        row.operator("motion_quality.fix", text=fix.label).fix = fix.id
-    row = layout.row(align=True)
-    if finding.fixes:
-        row.operator("motion_quality.fix", text="Fix and Next").go_on = True
-    row.operator("motion_quality.ignore", text="Ignore")
 
 
 def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result | None) -> None:

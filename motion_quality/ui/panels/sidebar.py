@@ -11,27 +11,56 @@ from ...blender.animation import playback
 from ...blender.storage import stored
 from ...core.checks import CHECKS
 from ...core.config.profiles import PROFILES
+from ...core.data.report import has_crash
 from ...formats.reports.report_text import (
     check_summary,
     counted,
-    frame_range,
     skipped_contact_checks,
     unchecked,
-    with_limit,
 )
-from .. import text
-from ..operators import analyze, comparing, history, library, marks, project
+from .. import preferences, text
+from ..operators import analyze, comparing, history, library, marks, project, review_page
 from ..state import options, results, rows, workspace
 from ..state.results import Result
-from . import finding_list, fix_buttons, measurements, overrides
+from . import finding_box, finding_list, fix_buttons, measurements, overrides, review_list
 
 Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
+# Pixels at a UI scale of 1.
+LOW_PX = 440  # in a lower sidebar, the selected finding's buttons would lie out of sight under the list
+BESIDE_LIST_PX = 380  # all that must show with the list, down to those buttons and two lines of the message
 STATUS_ICONS: dict[str, Any] = {"passed": "CHECKMARK", "found": "ERROR", "skipped": "QUESTION", "crashed": "CANCEL"}
 
 
 def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    """In a low sidebar, such as the Dope Sheet's, the buttons come before the list, so that they need no scrolling."""
+    assert context.region
     rig, result = workspace.active_rig(context), results.shown(context)
-    reason, progress = analyze.why_not(context), analyze.progress()
+    height = context.region.height / text.ui_scale(context)
+    listed = result if result and (result.report.findings or result.place) else None
+    if not (is_low := height < LOW_PX):
+        _draw_character(layout, rig, result)
+    _draw_analyze(layout, context, result, is_low)
+    if rig:  # above all that a switch makes longer or shorter
+        fix_buttons.draw_switch(layout, rig, result)
+    if listed and is_low:
+        finding_list.draw_walk(layout, context)
+        finding_box.draw(layout, context, listed)
+    if result:
+        _draw_verdict(layout, result)
+    if listed:
+        finding_list.draw(layout, context, listed, height - (0 if is_low else BESIDE_LIST_PX))
+    if listed and not is_low:
+        finding_list.draw_walk(layout, context)
+        finding_box.draw(layout, context, listed)
+    if rig:
+        fix_buttons.draw_for_clip(layout, context, result)
+    if is_low:
+        _draw_character(layout, rig, result)
+    if result:
+        _draw_outcome(layout, context, result)
+
+
+def _draw_character(layout: bpy.types.UILayout, rig: bpy.types.Object | None, result: Result | None) -> None:
     if rig and not playback.why_not_animated(rig):
         layout.label(text=f"{rig.name}  >  {playback.action_name(rig)}", icon="ARMATURE_DATA", translate=False)
         own, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
@@ -39,49 +68,46 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         layout.prop_menu_enum(
             own, "profile", text=label or f"Profile: {layout.enum_item_name(own, 'profile', own.profile)}"
         )
-    button = layout.row()
-    button.scale_y = 1.4
-    if progress is not None:
-        button.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
-    else:
-        button.operator("motion_quality.analyze", icon="FILE_REFRESH" if result else "VIEWZOOM")
-        if reason:
-            text.paragraph(layout, context, reason, "INFO")
-    if rig:  # above all that a switch makes longer or shorter
-        fix_buttons.draw_switch(layout, rig, result)
-    if result and result.is_stale:
-        warning = layout.row()
-        warning.alert = True
-        warning.label(text="Out of Date", icon="TIME")
-    if result and (result.report.findings or result.place):
-        finding_list.draw(layout, context, result)
-        _draw_finding(layout, context, result)
-    if rig:
-        fix_buttons.draw_for_clip(layout, context, result)
-    if result:
-        _draw_outcome(layout, context, result)
 
 
-def _draw_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
-    if not (finding := result.finding):
+def _draw_analyze(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result | None, is_low: bool) -> None:
+    """The button itself says Out of Date, so that no row comes and goes with each edit."""
+    assert context.scene
+    row = layout.row(align=True)
+    row.scale_y = 1 if is_low else 1.4
+    if (progress := analyze.progress()) is not None:
+        row.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
         return
-    box = layout.box()
-    box.active = not result.is_stale
-    text.paragraph(box, context, with_limit(finding), finding_list.SEVERITY_ICONS[finding.severity])
-    keyed = f", keyed by {finding.control}" if finding.bone and finding.control != finding.bone else ""
-    frames = "frame" if finding.frame_start == finding.frame_end else "frames"
-    text.paragraph(box, context, f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}", "BONE_DATA")
-    box.label(text=f"Confidence: {finding.confidence:.0%}", icon="BLANK1")
-    fix_buttons.draw_for_finding(box, context, result, finding)
+    button = row.row(align=True)
+    button.alert = bool(result and result.is_stale)
+    words = "Out of Date: Analyze" if button.alert else "Analyze Action"
+    button.operator("motion_quality.analyze", text=words, icon="FILE_REFRESH" if result else "VIEWZOOM")
+    if len(workspace.characters(context.scene)) > 1:
+        row.operator("motion_quality.analyze_scene", text="", icon="COMMUNITY")
+    if reason := analyze.why_not(context):
+        text.paragraph(layout, context, reason, "INFO")
+
+
+def _draw_verdict(layout: bpy.types.UILayout, result: Result) -> None:
+    """What a short list means. It stands above the list, since the details below may be out of sight."""
+    report, row = result.report, layout.row()
+    row.active = not result.is_stale
+    if has_crash(report):
+        row.label(text="A check crashed; see below", icon="CANCEL")
+    elif skipped_contact_checks(report):
+        row.label(text="Contacts were not fully checked", icon="QUESTION")
+    elif not unchecked(report) and all(each.severity == "info" for each in report.findings):
+        row.label(text="No defects found", icon="CHECKMARK")
+
+
+def _draw_review(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    review_page.draw(layout, context)
+    review_list.draw(layout, context)
 
 
 def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
     report, column = result.report, layout.column()
     column.active = not result.is_stale
-    if not unchecked(report) and all(each.severity == "info" for each in report.findings):
-        column.label(text="No defects found", icon="CHECKMARK")
-    elif skipped_contact_checks(report):
-        column.label(text="Contacts were not fully checked", icon="QUESTION")
     switched_off = len(set(CHECKS) - set(report.checks))
     text.paragraph(
         column, context, f"Checks: {check_summary(report)}" + (f", {switched_off} off" if switched_off else "")
@@ -130,14 +156,15 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
 
 def _draw_overlay(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     chosen, row = options.of(context), layout.row()
-    for names in (("lanes", "legend", "curves", "contacts"), ("sketch", "ghost", "footprints")):
+    for names in (("lanes", "legend", "curves", "contacts"), ("sketch", "ghost", "footprints", "review")):
         column = row.column()
         for name in names:
             column.prop(chosen, f"show_{name}")
     layout.label(text="Speed and Acceleration")
     layout.row().prop(chosen, "plots", expand=True)
     layout.prop(chosen, "slow_speed")
-    text.paragraph(layout, context, "A tall bar is an error, a thin one a warning")
+    text.paragraph(layout, context, "A tall bar is an error, a thin one a warning, a hollow one done")
+    preferences.draw_shortcuts(layout, context)
 
 
 def _draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> None:
@@ -146,10 +173,12 @@ def _draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> Non
     row.operator("motion_quality.export_report", text="Text", icon="EXPORT").format = "TEXT"
     row = layout.row(align=True)
     row.operator("motion_quality.add_markers", icon="MARKER_HLT")
-    row.operator("motion_quality.remove_markers", text="", icon="X")
+    row.operator("motion_quality.remove_markers", text="", icon="X").only_active = True
+    row.operator("motion_quality.remove_markers", text="", icon="TRASH")
 
 
 _SUBPANELS: dict[str, tuple[str, Draw]] = {
+    "review": ("Review", _draw_review),
     "range": ("Fix Selected Bones", fix_buttons.draw_for_range),
     "fixes": ("Applied Fixes", history.draw),
     "marks": ("Contacts & Marks", marks.draw),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ...core.checks import CHECKS
-from ...core.data.report import SEVERITIES, Finding, finding_order, symptoms_by_leader
+from ...core.checks import CHECKS, label_of
+from ...core.data.report import SEVERITIES, Finding, finding_order, symptoms_by_leader, with_unit
 from ...formats.reports.report_text import WHOLE_BODY
 from .results import Result
 
@@ -39,9 +39,13 @@ class Symptoms:
 Row = Group | Symptoms | int  # a heading, or a finding's index
 
 
-def kind(check_id: str) -> str:
-    """A check's label. A file saved by a later release may hold checks that this one lacks."""
-    return CHECKS[check_id].label if check_id in CHECKS else check_id.replace("_", " ").title()
+kind = label_of
+
+
+def size(finding: Finding) -> str:
+    """The finding's value with its unit, in two or three digits. One that measures nothing has none."""
+    number = f"{finding.value:.2g}" if 0.01 <= finding.value < 9.95 else f"{finding.value:.0f}"
+    return with_unit(number, finding.unit).strip() if finding.value else ""
 
 
 def place(finding: Finding) -> str:
@@ -88,7 +92,10 @@ def listed(result: Result, listing: Listing) -> list[int]:
 
 
 def onward(result: Result, listing: Listing, is_backwards: bool = False) -> list[int]:
-    """The listed findings, starting after the user's place and going round, even if the finding there is gone."""
+    """The listed findings, starting after the user's place and going round, even if the finding there is gone.
+
+    Those that are done are passed over while any other is left.
+    """
     own = result.active
     if own is None and result.gone:  # it is listed as if it were still there, to see between which others it lay
         findings = result.report.findings
@@ -98,7 +105,8 @@ def onward(result: Result, listing: Listing, is_backwards: bool = False) -> list
         return [at - (at > own) for at in order if at != own]
     order = listed(result, listing)[:: -1 if is_backwards else 1]
     start = order.index(own) + 1 if own is not None and own in order else 0
-    return order[start:] + order[:start]
+    order = order[start:] + order[:start]
+    return [at for at in order if not result.report.findings[at].done] or order
 
 
 def rows(result: Result, listing: Listing) -> list[Row]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ....core.checks import label_of
 from ....core.compare.report import QUANTITIES, Comparison
 from ..comparison_text import all_notes, amount, by_origin, played, sides, summary, verdict
 from ..report_text import WHOLE_BODY, frame_range, with_limit
@@ -18,7 +19,7 @@ def dumps(comparison: Comparison) -> str:
         *(f'<p class="soft">{text(each)}.</p>' for each in all_notes(comparison)),
     ]
     for origin, findings in by_origin(comparison).items():
-        rows = [(f.severity, frame_range(f), f.check, f.bone or WHOLE_BODY, with_limit(f)) for f in findings]
+        rows = [(f.severity, frame_range(f), label_of(f.check), f.bone or WHOLE_BODY, with_limit(f)) for f in findings]
         if rows:
             body += [f"<h2>{origin.title()}</h2>", table(("Severity", "Frames", "Check", "Bone", "Finding"), rows)]
 

@@ -1,6 +1,7 @@
 // The table of clips and its plots. Names only ever become text nodes.
 
 const PAGE_ROWS = 50, STRIP = [520, 32], BAR_HEIGHTS = [0.15, 0.55, 1], SEVERITIES = ["Note", "Warning", "Error"];
+const NOTE_COLOR = "#edd173";
 const byId = (id) => document.getElementById(id);
 const { checks, clips, excerpts } = JSON.parse(byId("data").textContent);
 const labelOf = (check) => checks[check]?.[0] ?? check;
@@ -13,15 +14,16 @@ clips.forEach((clip, at) => {
     { check, severity, start, end, bone, message, confidence, leader, at, excerpt: excerpts[`${clip.at}/${at}`] }));
   [, clip.warnings, clip.errors] = SEVERITIES.map((_, at) => clip.findings.filter((each) => each.severity === at).length);
   clip.words = [clip.path, clip.armature, clip.action, ...new Set(clip.findings.map((each) => each.bone))].join("\n").toLowerCase();
-  clip.badness = clip.error ? 2 : clip.flagged ?? -1;
 });
+// Sorting is stable, so among clips that lose the same time, those with more errors and warnings come first.
+clips.sort((a, b) => b.errors - a.errors || b.warnings - a.warnings);
 
 const groups = [...new Set(clips.map((clip) => clip.group).filter(Boolean))].sort((a, b) => a - b);
 const COLUMNS = [
   ["Clip", "path"], ...(groups.length ? [["Group", "group"]] : []), ["Length", "seconds"],
-  ["Errors", "errors"], ["Warnings", "warnings"], ["Flagged", "badness"], ["Defects"],
+  ["Errors", "errors"], ["Warnings", "warnings"], ["Lost to defects", "lost"], ["Flagged", "flagged"], ["Defects"],
 ];
-const view = { key: "badness", sign: -1, first: 0 };
+const view = { key: "lost", sign: -1, first: 0 };
 
 function strip(clip) {
   const [width, height] = STRIP, canvas = element("canvas", { width, height }), pen = canvas.getContext("2d");
@@ -32,6 +34,8 @@ function strip(clip) {
     pen.fillStyle = colorOf(each.check);
     pen.fillRect((each.start - first) * perFrame, (height - tall) / 2, Math.max((each.end - each.start + 1) * perFrame, 3), tall);
   }
+  pen.fillStyle = NOTE_COLOR;
+  for (const [start, end] of clip.review) pen.fillRect((start - first) * perFrame, 0, Math.max((end - start + 1) * perFrame, 3), height / 5);
   return canvas;
 }
 
@@ -57,20 +61,22 @@ function detail(clip) {
     return row;
   });
   playable[0]?.onclick();
+  const review = clip.review.map(([, , words]) => element("p", {}, element("b", {}, "Review note: "), words));
   const notes = clip.notes.map((note) => element("p", { className: "soft" }, note));
-  const content = element("div", { className: "detail" }, element("div", {}, element("table", {}, ...rows), ...notes), stage);
+  const content = element("div", { className: "detail" }, element("div", {}, ...review, element("table", {}, ...rows), ...notes), stage);
   return element("tr", {}, element("td", { colSpan: COLUMNS.length }, content));
 }
 
 function rowOf(clip) {
-  const name = element("td", {}, clip.path, element("div", { className: "soft" }, clip.frames ? `${clip.armature} > ${clip.action}` : ""));
+  const names = [...new Set([clip.armature, clip.action])].filter((each) => each && !clip.path.includes(each));
+  const name = element("td", {}, clip.path, element("div", { className: "soft" }, names.join(" > ")));
   const row = element("tr", { className: "clip", tabIndex: 0 }, name);
   if (!clip.frames) {
-    row.append(element("td", { colSpan: COLUMNS.length - 1, className: clip.error ? "failed" : "soft" }, clip.error || "No animation"));
+    row.append(element("td", { colSpan: COLUMNS.length - 1, className: "soft" }, "No animation"));
     return row;
   }
   const flagged = clip.error ? element("span", { className: "failed" }, clip.error) : percent(clip.flagged);
-  const cells = [...(groups.length ? [clip.group] : []), `${clip.seconds.toFixed(1)} s`, clip.errors, clip.warnings, flagged, strip(clip)];
+  const cells = [...(groups.length ? [clip.group] : []), `${clip.seconds.toFixed(1)} s`, clip.errors, clip.warnings, `${clip.lost.toFixed(1)} s`, flagged, strip(clip)];
   row.append(...cells.map((cell) => element("td", {}, cell)));
   let opened;
   row.onclick = () => (opened?.isConnected ? opened.remove() : row.after((opened = detail(clip))));

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import heapq
-import json
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ....core.audit import excerpts, ranges
 from ....core.audit.survey import Survey
-from ....core.checks import CHECKS
-from ....core.data.report import SEVERITIES, ClipReport, FileReport, Finding, has_crash, symptoms_by_leader
+from ....core.checks import CHECKS, label_of
+from ....core.data.report import SEVERITIES, ClipReport, FileReport, Finding, ReviewNote, has_crash, symptoms_by_leader
 from .. import report_text
 from .. import survey as survey_tables
 from ..report_text import printable
@@ -20,31 +20,64 @@ MOST_EXCERPTS = 300  # about 3 MB
 MOST_ROWS = 500  # of a table of the survey; report.json has all
 OPEN_ROWS = 12  # a longer table starts folded
 
-_BODY = """
-<div class="plots"><div><h2>Clips with a warning, by check</h2><div id="by-check"></div></div>
-<div><h2>Clips by their share of flagged frames</h2><div id="by-share"></div></div></div>
-<h2>Clips</h2>
+LEADING = ("Time lost", "Kept, with a warning on the whole clip")  # the survey's tables that come before the clips
+
+_BY_CHECK = '<div><h2>Clips with a warning, by check</h2><div id="by-check"></div></div>'
+_CLIPS = """
+<h2>Clips, the worst first</h2>
 <div class="tools"><input id="search" type="search" placeholder="Filter by file, action or bone" aria-label="Filter">
 <select id="check" aria-label="Check"></select><select id="severity" aria-label="Severity"></select>
 <select id="group" aria-label="Group"></select><span id="count" class="soft"></span>
 <button id="previous">Previous</button><button id="next">Next</button></div>
 <table id="clips"><thead><tr></tr></thead><tbody></tbody></table>
-<noscript>The table of clips needs JavaScript.</noscript>"""
+<noscript>The table of clips needs JavaScript.</noscript>
+<details><summary>Clips by their share of flagged frames</summary><div id="by-share"></div></details>"""
+
+
+def _shared_folder(paths: Sequence[str]) -> str:
+    """The folder that holds all of these, with its last separator. A report may come from another system."""
+    shared = os.path.commonprefix(list(paths))  # noqa: RUF071 - it is cut at a separator below
+    return shared[: max(shared.rfind("/"), shared.rfind("\\")) + 1]
+
+
+def _table(table: survey_tables.Table, folder: str) -> str:
+    """A table with its paths counted from the shared folder, and its checks by their names."""
+
+    def cell(head: str, value: str) -> str:
+        if head in ("Folder", "File"):
+            return "." if folder and value == folder[:-1] else value.removeprefix(folder)
+        return label_of(value) if head in ("Cause", "Check") else value
+
+    heads, rows = table
+    more = f'<p class="soft">And {len(rows) - MOST_ROWS} more in the JSON report</p>' if len(rows) > MOST_ROWS else ""
+    return page.table(heads, (list(map(cell, heads, row)) for row in rows[:MOST_ROWS])) + more
+
+
+def _overview(files: Sequence[FileReport], survey: Survey | None, folder: str, unread: list[Any]) -> Iterator[str]:
+    """All but the data: first what the defects cost, then the clips that cost most, and then the rest."""
+    yield page.head("Motion Quality Audit" if survey else "Motion Quality Report")
+    yield f'<p class="soft">In {page.text(folder)}</p>' if folder else ""
+    yield f'<p class="headline">{page.text(survey_tables.headline(survey))}</p>' if survey else ""
+    link = ' <a class="failed" href="#unread">Which, and why</a>' if unread else ""
+    yield f"<p>{page.text(report_text.totals(files))}.{link}</p>"
+    tables = survey_tables.tables(survey) if survey else {}
+    leading = (f"<h2>{title}</h2>{_table(tables.pop(title), folder)}" for title in LEADING if title in tables)
+    first = next(leading, "")
+    yield f'<div class="plots">{first and f"<div>{first}</div>"}<div>{_BY_CHECK}{"".join(leading)}</div></div>{_CLIPS}'
+    for title, table in tables.items():
+        state = " open" if len(table[1]) <= OPEN_ROWS else ""
+        yield f"<details{state}><summary>{page.text(title)} ({len(table[1])})</summary>"
+        yield f"{_table(table, folder)}</details>"
+    if unread:
+        yield f'<h2 id="unread">Not inspected ({len(unread)})</h2>{_table((("File", "Why"), unread), folder)}'
 
 
 def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterator[str]:
-    yield page.head("Motion Quality Audit" if survey else "Motion Quality Report")
-    yield f"<p>{page.text(report_text.totals(files))}</p>"
-    if survey:
-        yield f"<p>{page.text(survey_tables.headline(survey))}</p>"
-        for title, (heads, rows) in survey_tables.tables(survey).items():
-            left = len(rows) - MOST_ROWS
-            more = f'<p class="soft">And {left} more in report.json</p>' if left > 0 else ""
-            state = " open" if len(rows) <= OPEN_ROWS else ""
-            yield f"<details{state}><summary>{page.text(title)} ({len(rows)})</summary>"
-            yield f"{page.table(heads, rows[:MOST_ROWS])}{more}</details>"
+    errors = [(file.path, file.error) for file in files]
+    folder, cutting = _shared_folder([path for path, _ in errors]), survey.cutting if survey else ranges.Cutting()
+    yield from _overview(files, survey, folder, [each for each in errors if each[1]])
     checks = {key: [each.label, [round(255 * part) for part in each.color]] for key, each in CHECKS.items()}
-    yield f'{_BODY}<script id="data" type="application/json">{{"checks":{_embedded(checks)},"clips":['
+    yield f'<script id="data" type="application/json">{{"checks":{page.embedded(checks)},"clips":['
     groups = {
         (each.path, each.armature, each.action): number
         for number, own in enumerate(survey.groups.values() if survey else (), 1)
@@ -52,24 +85,17 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
     }
     worst: list[tuple[Any, ...]] = []  # a heap; each clip's worst finding comes before any clip's second
     count = 0
-    for file in files:
+    for file in (file for file in files if not file.error):
         for clip in file.clips or (None,):
-            row = _row(clip) | {"group": groups.get((file.path, clip.armature, clip.action))} if clip else {}
-            yield ("," if count else "") + _embedded(
-                {"path": printable(file.path), "error": printable(file.error or "")} | row
-            )
+            row = _row(clip, cutting) | {"group": groups.get((file.path, clip.armature, clip.action))} if clip else {}
+            yield ("," if count else "") + page.embedded({"path": printable(file.path.removeprefix(folder))} | row)
             for rank, (at, badness, own) in enumerate(_playable(clip) if clip else ()):
                 (heapq.heappush if len(worst) < MOST_EXCERPTS else heapq.heappushpop)(
                     worst, (-rank, badness, -count, at, own)
                 )
             count += 1
-    yield f'],"excerpts":{_embedded({f"{-clip}/{at}": own for *_, clip, at, own in worst})}}}</script>'
+    yield f'],"excerpts":{page.embedded({f"{-clip}/{at}": own for *_, clip, at, own in worst})}}}</script>'
     yield f"<script>{page.asset('player.js')}{page.asset('library.js')}</script>{page.FOOT}"
-
-
-def _embedded(data: object) -> str:
-    """JSON for a script element, escaped so that no name can end the script or open a comment."""
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _playable(clip: ClipReport) -> Iterator[tuple[int, object, dict[str, Any]]]:
@@ -81,11 +107,11 @@ def _playable(clip: ClipReport) -> Iterator[tuple[int, object, dict[str, Any]]]:
             yield found[0], excerpts.badness(found[1]), vars(own)
 
 
-def _row(clip: ClipReport) -> dict[str, Any]:
+def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
     leaders = {at: leader for leader, symptoms in symptoms_by_leader(clip.findings).items() for at in symptoms}
 
     def finding(at: int, own: Finding) -> list[object]:
-        words = printable(own.bone or report_text.WHOLE_BODY), printable(report_text.with_limit(own))
+        words = printable(own.bone or report_text.WHOLE_BODY), printable(report_text.as_reviewed(own))
         return [
             own.check,
             SEVERITIES.index(own.severity),
@@ -96,9 +122,14 @@ def _row(clip: ClipReport) -> dict[str, Any]:
             leaders.get(at),
         ]
 
-    notes = [f"{', '.join(ids)} {status}: {reason}" for (status, reason), ids in report_text.unchecked(clip).items()]
-    others = {"accepted by the baseline": clip.accepted, "ignored": clip.ignored}
-    notes += [f"{report_text.counted(len(own), 'finding')} {how}" for how, own in others.items() if own]
+    def placed(own: Finding | ReviewNote) -> str:
+        return f"{own.bone or report_text.WHOLE_BODY}, {report_text.frame_range(own)}: {report_text.as_reviewed(own)}"
+
+    unchecked = report_text.unchecked(clip).items()
+    notes = [f"{', '.join(map(label_of, ids))} {status}: {reason}" for (status, reason), ids in unchecked]
+    notes += [f"Ignored: {label_of(each.check)}, {placed(each)}" for each in clip.ignored]
+    if clip.accepted:
+        notes.append(f"{report_text.counted(len(clip.accepted), 'finding')} accepted by the baseline")
     return {
         "armature": printable(clip.armature),
         "action": printable(clip.action),
@@ -106,6 +137,8 @@ def _row(clip: ClipReport) -> dict[str, Any]:
         "fps": clip.fps,
         "seconds": round(ranges.seconds_of(clip), 2),
         "flagged": round(1 - ranges.cut(clip, ranges.Cutting(0, 0)).kept / ranges.seconds_of(clip), 3),
+        "lost": round(ranges.cut(clip, ranges.Cutting(cutting.margin, 0)).lost.total(), 2),
+        "review": [[each.frame_start, each.frame_end, printable(placed(each))] for each in clip.review_notes],
         "findings": [finding(at, each) for at, each in enumerate(clip.findings)],
         "notes": [printable(each) for each in (*notes, *clip.notes)],
         **({"error": "A check crashed"} if has_crash(clip) else {}),

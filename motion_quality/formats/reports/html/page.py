@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,6 +17,11 @@ FOOT = (
 
 def text(value: object) -> str:
     return html.escape(printable(str(value))).encode("ascii", "xmlcharrefreplace").decode()
+
+
+def embedded(data: object) -> str:
+    """JSON for a script element, escaped so that no name can end the script or open a comment."""
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def asset(name: str) -> str:

@@ -30,7 +30,7 @@ def lines(title: str, frames: Floats, curves: dict[str, Floats]) -> str:
     """An SVG line plot. Each curve's name is also its CSS class."""
     top = max(float(each.max()) for each in curves.values()) * 1.05 or 1
     xs = LEFT + (frames - frames[0]) / (np.ptp(frames) or 1) * (WIDTH - LEFT - 8)
-    parts = [f'<text class="title" x="{LEFT}" y="14">{text(title)}</text>', *_frame_axis(frames, xs, HEIGHT - 6)]
+    parts = [f'<text class="title" x="{LEFT}" y="14">{text(title)}</text>', *frame_axis(frames, xs, HEIGHT - 6)]
 
     def y(values: Floats) -> Floats:
         return np.interp(values, [0, top], [HEIGHT - BOTTOM, TOP])
@@ -52,7 +52,7 @@ def heat_map(names: Sequence[str], frames: Floats, values: Floats) -> str:
     """A heat map of (names, frames) values, in which larger values have a stronger color."""
     xs = NAMES_WIDTH + (frames - frames[0]) / (np.ptp(frames) or 1) * (MAP_WIDTH - NAMES_WIDTH - 20)
     height, top = ROW * len(names) + BOTTOM, float(values.max()) or 1
-    parts = list(_frame_axis(frames, xs, height - 6))
+    parts = list(frame_axis(frames, xs, height - 6))
     for row, (name, own) in enumerate(zip(names, values, strict=True)):
         places, peaks = signals.peaks(xs, own, MAP_COLUMNS)
         widths = np.diff(places, append=places[-1] + (np.ptp(xs) / len(places) or ROW))
@@ -65,6 +65,6 @@ def heat_map(names: Sequence[str], frames: Floats, values: Floats) -> str:
     return f'<svg viewBox="0 0 {MAP_WIDTH} {height}" role="img" shape-rendering="crispEdges">{"".join(parts)}</svg>'
 
 
-def _frame_axis(frames: Floats, xs: Floats, y: float) -> Iterator[str]:
+def frame_axis(frames: Floats, xs: Floats, y: float) -> Iterator[str]:
     for frame in ticks(frames[0], frames[-1], 8):
         yield f'<text x="{np.interp(frame, frames, xs):.1f}" y="{y}" text-anchor="middle">{frame:g}</text>'

@@ -1,0 +1,109 @@
+"""Analyzes every action of a character, or every character of the scene. The library lists the findings."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import bpy
+
+from ...batch import jobs
+from ...blender import inspection
+from ...blender.io import clips
+from ...blender.io.clips import Take
+from ...blender.sampling.sampler import Sampler
+from ...core.analysis.run import Analysis
+from ...core.config.selection import Selection
+from ...core.config.settings import Settings
+from ...core.data.report import ClipReport, FileReport
+from ...core.repair.steps import Steps, within
+from ..state import current, workspace
+from . import analyze, library, project
+from .stepping import Stepping
+
+log = logging.getLogger(__name__)
+
+Job = tuple[str, Callable[[], Steps[ClipReport]]]  # a clip's name, and its analysis
+
+
+def _of_take(scene: bpy.types.Scene, take: Take, given: Settings) -> Steps[ClipReport]:
+    (settings, notes), sampler = inspection.settings_for(scene, take, given), Sampler(scene, take.rig, take.track)
+    while sampler.progress < 1:
+        sampler.advance(scene, take.rig, take.track, seconds=analyze.PORTION_S)
+        yield analyze.SAMPLING_SHARE * sampler.progress
+    analysis = Analysis(sampler.clip(scene, take.rig, settings), settings)
+    for done in analysis.steps():
+        yield analyze.SAMPLING_SHARE + (1 - analyze.SAMPLING_SHARE) * done
+    report = inspection.reported(scene, take, analysis)
+    return replace(report, notes=(*report.notes, *take.notes, *notes))
+
+
+def _of_character(scene: bpy.types.Scene, rig: bpy.types.Object) -> Steps[ClipReport]:
+    """The analysis of Analyze Action, so that the character's own panel shows it."""
+    run = analyze.Run(scene, rig)
+    while run.report is None:
+        run.advance(analyze.PORTION_S)
+        yield run.progress
+    return run.report
+
+
+class _AnalyzingMany(Stepping):
+    verb = "Analyzing"
+    bl_options = set()
+
+    def listed(self, context: bpy.types.Context, every: list[Job], is_scene: bool) -> Steps[set[Any]]:
+        """One clip's failure does not stop the others. After Esc, the clips that were finished stay listed."""
+        files = list[FileReport]()
+        try:
+            for at, (name, work) in enumerate(every):
+                try:
+                    report = yield from within(work(), at / len(every), (at + 1) / len(every))
+                    files.append(FileReport(path=bpy.data.filepath, clips=(report,)))
+                except Exception as error:
+                    log.debug("Analyzing %s failed", name, exc_info=True)
+                    files.append(FileReport(path=name, error=jobs.cause_of(error)))
+        finally:
+            summary = library.show(context, files, is_scene=is_scene, canceled=len(every) - len(files))
+        self.report({"INFO"}, summary)
+        return {"FINISHED"}
+
+
+class MOTION_QUALITY_OT_analyze_all(_AnalyzingMany):
+    bl_idname = "motion_quality.analyze_all"
+    bl_label = "All Actions"
+    bl_description = "Analyze every action that fits the active character, and list their warnings and errors"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        rig = workspace.active_rig(context)
+        is_ready = rig and rig.mode != "EDIT" and analyze.progress() is None  # it need not play an action now
+        return workspace.unless(cls, None if is_ready else analyze.why_not(context))
+
+    def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
+        scene, rig = current.target(context)
+        takes, settings = clips.scene_takes(Selection(rig.name, all_actions=True)), project.ruled()
+        every: list[Job] = [(inspection.action_of(take), partial(_of_take, scene, take, settings)) for take in takes]
+        return (yield from self.listed(context, every, is_scene=False))
+
+
+class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
+    bl_idname = "motion_quality.analyze_scene"
+    bl_label = "Whole Scene"
+    bl_description = "Analyze every animated character of the scene, and list them under Motion Library"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if analyze.progress() is not None or context.mode == "EDIT_ARMATURE":
+            return workspace.unless(cls, "Leave Edit Mode, and wait for the running work")
+        has_any = context.scene and workspace.characters(context.scene)
+        return workspace.unless(cls, None if has_any else "The scene has no animated armature")
+
+    def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
+        assert context.scene
+        rigs = sorted(workspace.characters(context.scene), key=lambda rig: rig.name)
+        every: list[Job] = [(rig.name, partial(_of_character, context.scene, rig)) for rig in rigs]
+        return (yield from self.listed(context, every, is_scene=True))
+
+
+CLASSES = (MOTION_QUALITY_OT_analyze_all, MOTION_QUALITY_OT_analyze_scene)

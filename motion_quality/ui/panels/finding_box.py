@@ -1,0 +1,36 @@
+"""The box of the selected finding. Its buttons come first, so that they stay under the mouse from one to the next."""
+
+from __future__ import annotations
+
+import bpy
+
+from ...core.data.report import Finding
+from ...formats.reports.report_text import frame_range, with_limit
+from .. import text
+from ..operators import navigate
+from ..state import rows
+from ..state.results import Result
+from . import finding_list, fix_buttons
+
+
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
+    if not (finding := result.finding):
+        return
+    box = layout.box().column()
+    box.active = not result.is_stale
+    fix_buttons.draw_for_finding(box, context, result, finding)
+    words = f"{rows.kind(finding.check)}: {with_limit(finding)}"
+    text.paragraph(box, context, words, finding_list.SEVERITY_ICONS[finding.severity])
+    keyed = f", keyed by {finding.control}" if finding.bone and finding.control != finding.bone else ""
+    frames = "frame" if finding.frame_start == finding.frame_end else "frames"
+    place = f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}"
+    text.paragraph(box, context, f"{place}. Confidence {finding.confidence:.0%}", "BONE_DATA")
+    _draw_subframe(box, context, result, finding)
+
+
+def _draw_subframe(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
+    """Offers the way to a finding that no whole frame shows."""
+    is_between = not finding.frame_start <= navigate.whole_frame_of(finding) <= finding.frame_end
+    if is_between and context.scene and not context.scene.show_subframe:
+        button = layout.operator("motion_quality.show_finding", text=f"Show Subframe {finding.frame_worst:g}")
+        button.index, button.exact = result.active, True
