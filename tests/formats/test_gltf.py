@@ -148,6 +148,11 @@ def without_skin(document):
         node.pop("skin", None), node.pop("mesh", None)
 
 
+def with_a_skin_for_the_head(document):
+    without_skin(document)
+    document["skins"] = [{"joints": [[node.get("name") for node in document["nodes"]].index("Head")]}]
+
+
 def by_pointer(document):
     document["extensionsUsed"] = ["KHR_animation_pointer"]
     for channel in document["animations"][0]["channels"]:
@@ -163,7 +168,8 @@ def with_unknown_textures(document):
 
 @pytest.mark.parametrize(
     ("change", "suffix"),
-    [(without_skin, ".glb"), (without_skin, ".vrma"), (by_pointer, ".glb"), (with_unknown_textures, ".glb")],
+    [(without_skin, ".vrma")]
+    + [(change, ".glb") for change in (without_skin, with_a_skin_for_the_head, by_pointer, with_unknown_textures)],
 )
 def test_files_that_the_importer_alone_cannot_take_are_checked_and_fixed(walks, tmp_path, change, suffix):
     file = Gltf(walks["spiked"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +46,8 @@ def build(clip: Clip, poses: Poses, chosen: Collection[int] = ()) -> Tree:
         set(bones) if is_skinned is None else _shown(parents, bones, {*np.flatnonzero(is_skinned).tolist(), *chosen})
     )
     is_far = is_loose | (links > NEAR_BODY)
-    top, carriers = _find_top([p if b in shown else -1 for b, p in enumerate(parents)], sorted(shown), links, is_far)
+    shown_parents = [parent if bone in shown else -1 for bone, parent in enumerate(parents)]
+    top, carriers = _find_top(shown_parents, sorted(shown), links, is_far, skeleton.names)
     strays = {bone: NEAR_JOINT for bone in bones if parents[bone] in carriers and bone not in (top, *carriers)}
     strays |= {bone: NEAR_BODY for bone in bones if parents[bone] < 0 and bone not in (top, *carriers)}
     for bone in (top, *carriers, *strays):
@@ -122,7 +123,9 @@ def _seen_from(heads: Floats, origins: Floats, frames: Floats, extent: float) ->
     return usual, np.percentile(length(local - usual), 90, axis=0)
 
 
-def _find_top(parents: list[int], bones: list[int], links: Floats, is_far: Mask) -> tuple[int, list[int]]:
+def _find_top(
+    parents: list[int], bones: list[int], links: Floats, is_far: Mask, bone_names: Sequence[str]
+) -> tuple[int, list[int]]:
     """The body's first bone, and the roots above it that only carry it."""
     children = kinematics.children_of(parents)
     counts, sizes, reach = np.ones(len(parents), int), np.zeros(len(parents)), np.zeros(len(parents))
@@ -136,6 +139,10 @@ def _find_top(parents: list[int], bones: list[int], links: Floats, is_far: Mask)
         alike = (b for b in among if counts[b] == counts[bone] and abs(sizes[b] - sizes[bone]) <= TWIN_SHARE * sizes[b])
         return any(other != bone for other in alike)
 
+    def is_limb(bone: int) -> bool:
+        is_named = counts[bone] > 1 and names.limb_joint(bone_names[bone]) == 0  # its foot may be an IK control
+        return bool(is_named or (counts[bone] > 2 and reach[bone] > NEAR_BODY))
+
     roots = [bone for bone in bones if parents[bone] < 0]
     trunk = [max(roots, key=lambda bone: counts[bone])]
     if 2 * counts[trunk[0]] <= len(bones):
@@ -145,7 +152,7 @@ def _find_top(parents: list[int], bones: list[int], links: Floats, is_far: Mask)
         largest = max(children[trunk[-1]], key=lambda child: counts[child])
         others = [child for child in children[trunk[-1]] if child != largest]
         is_joined = not is_far[largest] and any(counts[child] > 1 and not is_far[child] for child in others)
-        has_limbs = sum(counts[child] > 2 and reach[child] > NEAR_BODY for child in others) > 1
+        has_limbs = sum(map(is_limb, others)) > 1
         if is_joined or has_limbs or 2 * counts[largest] <= counts[trunk[0]]:
             break
         trunk.append(largest)

@@ -119,16 +119,19 @@ def further_legs(
     return [limb for pair in pairs if is_leg(pair) for limb in pair]
 
 
-def with_foot(tree: Tree, limb: Limb, upward: Floats, at_rest: bool, is_foot: bool, toes: Sequence[int] | None) -> Leg:
-    """The foot is the first bone from the limb's end on that starts near the ground, unless that end `is_foot`."""
+def with_foot(
+    tree: Tree, limb: Limb, upward: Floats, at_rest: bool, known: int | None, toes: Sequence[int] | None
+) -> Leg:
+    """Unless its place in the chain is `known`, the foot is the first bone from the limb's end on near the ground."""
     heights = (_at_rest(tree, limb)[None] if at_rest else limb.joints(tree))[:, limb.end :] @ upward
 
     def is_low(floor: Floats) -> Mask:
         return np.percentile(heights - floor[:, None], 25, axis=0) < NEAR_GROUND_LEGS * limb.length
 
-    if limb.end == len(limb.chain) or (tree.has_true_tips and not is_foot and not is_low(heights[:, -1])[:-1].any()):
+    stands_on_tip = tree.has_true_tips and known is None and not is_low(heights[:, -1])[:-1].any()
+    if limb.end == len(limb.chain) or stands_on_tip:
         return Leg(limb, limb.chain[-1], None, has_ankle=False)
-    at = limb.end if is_foot else limb.end + int(np.argmax(is_low(heights[:, :-1].min(axis=1))[:-1]))
+    at = known or limb.end + int(np.argmax(is_low(heights[:, :-1].min(axis=1))[:-1]))
     foot = limb.chain[at]
     if toes is None:
         distances = np.median(length(tree.heads - tree.heads[:, [foot]]), axis=0)
@@ -136,11 +139,17 @@ def with_foot(tree: Tree, limb: Limb, upward: Floats, at_rest: bool, is_foot: bo
     return Leg(limb, foot, next((toe for toe in toes if foot in tree.lineage(toe)[1:]), None), has_ankle=True)
 
 
-def ends_in_foot(limb: Limb, bone_names: Sequence[str]) -> bool:
-    """A chibi's ankle is as high as a bird's hock; only the name tells them apart."""
-    is_foot = [names.suggests(bone_names[bone], names.FOOT) for bone in limb.chain[limb.end :]]
-    is_end = [names.suggests(bone_names[bone], names.END) for bone in limb.chain[limb.end :]]
-    return is_foot[:1] == [True] and (is_foot[1:2] != [True] or is_end[1])
+def named_foot(limb: Limb, bone_names: Sequence[str]) -> int | None:
+    """Returns the place in the chain of the foot, if the limb's end or the next bone alone is named so.
+
+    A chibi's ankle is as high as a bird's hock, and the hock of a bird that sits is as low as an ankle.
+    """
+    named = [
+        at
+        for at, bone in enumerate(limb.chain[limb.end : limb.end + 2], limb.end)
+        if names.suggests(bone_names[bone], names.FOOT) and not names.suggests(bone_names[bone], names.END)
+    ]
+    return named[0] if len(named) == 1 else None
 
 
 def length_of(tree: Tree, leg: Leg) -> float:

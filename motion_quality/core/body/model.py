@@ -71,10 +71,10 @@ def find_body(clip: Clip, settings: Settings) -> Body:
         standing = [*standing, *leg_parts.further_legs(tree, bone_names, pairs, standing, upward, at_rest)]
     arms = _arms(bone_names, _apart_from(standing, pairs), len(standing)) if chosen.arms is None else chosen.arms
 
-    def is_foot(limb: Limb) -> bool:
-        return bool(settings.feet) or (len(standing) <= 2 and leg_parts.ends_in_foot(limb, bone_names))
+    def foot_of(limb: Limb) -> int | None:
+        return limb.end if settings.feet else leg_parts.named_foot(limb, bone_names) if len(standing) <= 2 else None
 
-    legs = tuple(leg_parts.with_foot(tree, limb, upward, at_rest, is_foot(limb), chosen.toes) for limb in standing)
+    legs = tuple(leg_parts.with_foot(tree, limb, upward, at_rest, foot_of(limb), chosen.toes) for limb in standing)
     spine = trunk.find_spine(tree, bone_names, standing, arms, chosen.spine)
     ends = [*spine, *(arm.end_bone for arm in arms), *(leg.limb.chain[-1] for leg in legs)]
     tree = hierarchy.with_loose(tree, poses, {bone for end in ends for bone in tree.lineage(end)})

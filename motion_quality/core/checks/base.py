@@ -19,7 +19,9 @@ from ..math.arrays import TINY, Floats
 from ..subject import Subject
 
 TALLEST_CM = 230.0  # body-scaled; no adult with a hat is taller
+SOLID_WEIGHT = 0.99  # of a vertex on its one bone; skin that bends at a joint shares its vertices
 GRAY = (0.6, 0.6, 0.6)
+JOLT_S = 0.05  # a smoothed sole still moves this long around a pop or a freeze
 PAUSE_S = 0.2  # a shorter break does not end a finding
 
 
@@ -88,6 +90,15 @@ def reaches(subject: Subject, cause: Hit, bones: Iterable[int]) -> bool:
     """Whether the defect moves any of these bones."""
     above = {*subject.body.tree.carriers, *(bone for each in bones for bone in subject.motion.lineage(each))}
     return cause.bone is None or bool(above.intersection(cause.bones))
+
+
+def is_mechanical(subject: Subject, bone: int) -> bool:
+    """Whether an animator moves the bone as a solid part, as on a robot. It may then twist and hinge any way."""
+    if not (skin := subject.skin_points) or not subject.profile.is_keyframed:
+        return False
+    is_own, is_solid = (skin.bones == bone).any(axis=1), skin.weights[:, 0] > SOLID_WEIGHT
+    is_at_joint = is_own & (skin.bones == subject.body.tree.parents[bone]).any(axis=1)
+    return bool(is_own.any() and np.median(is_solid[is_own]) and is_solid[is_at_joint].all())
 
 
 def stretches_over(subject: Subject, values: Floats, limit: float) -> Iterator[tuple[slice, int]]:

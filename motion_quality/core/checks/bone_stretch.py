@@ -16,6 +16,7 @@ from .grouping import one_per_defect
 EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share of the limit
 PAUSE_S = 0.3  # a shorter break does not end a finding
 SMEAR_S = 0.2  # animators stretch a limb for a few frames of a fast move; that is a note
+ALIKE_SHARE = 0.2  # the two halves of a keyed stride differ by less
 ERROR_TIMES = 2.0  # a sole lies further out than the joint
 
 
@@ -43,8 +44,19 @@ def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iter
             message = f"{above[0]} is {change}, because of this bone's scale"
         is_brief = np.count_nonzero(np.abs(error[span]) > limit) <= subject.motion.samples(SMEAR_S)
         bones = (joint,) if bone == joint else (bone, joint)
-        is_smear = is_brief and subject.profile.is_keyframed
+        is_smear = subject.profile.is_keyframed and (is_brief or _twin_does_too(subject, joint, float(error[worst])))
         yield Hit(bone, span, worst, size, message, bones, ERROR_TIMES * size, is_note=is_smear, faults=faults)
+
+
+def _twin_does_too(subject: Subject, joint: int, size: float) -> bool:
+    """Returns whether the other side's limb stretches alike, as in the stride of a cartoon."""
+    limbs, found = subject.body.limbs, subject.cached(errors)
+    for at, limb in enumerate(limbs[: len(limbs) // 2 * 2]):
+        twin = limbs[at ^ 1]
+        if joint in limb.bones and len(limb.bones) == len(twin.bones):
+            other = found.get(twin.bones[limb.bones.index(joint)], np.zeros(1))
+            return bool(np.isclose((other * np.sign(size)).max(), abs(size), rtol=ALIKE_SHARE))
+    return False
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -62,7 +74,7 @@ CHECK = Check(
         "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "
         "never has that. The finding names the bone whose place or scale does it. Bones that a constraint or "
         "driver may stretch are left out, as are all but the limbs in hand-made motion. There, a stretch of up to "
-        "0.2 s is a note."
+        "0.2 s is a note, as is one that both sides share."
     ),
     false_alarms="Squash and stretch that was baked into the keys; the game and stylized profiles allow for it.",
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",

@@ -84,14 +84,22 @@ def _is_placed(subject: Subject, limit: float) -> bool:
     """Returns whether the height is meant: the rest pose stands there too, or the body climbed up to it.
 
     A large offset is a convention of the file, such as an origin in the hips. A take on unseen steps may never
-    come down to the floor.
+    come down to the floor. A game puts the origin of a character who sits in its seat.
     """
     floor = subject.ground.floor
     if abs(floor_offset(subject)[0]) > CONVENTION_CM or subject.ground.has_steps:
         return True
+    if subject.profile.is_keyframed and (is_airborne(subject) or _sits(subject)):
+        return True
     if floor.rest_level is not None and abs(floor.level - floor.rest_level) < limit:
         return True
     return any(not each.is_on_ground for each in subject.leans)
+
+
+def _sits(subject: Subject) -> bool:
+    """Returns whether the hips come down to a seat at height zero, with the feet below it."""
+    hips = subject.motion.positions[:, subject.body.legs[0].limb.root, 2]
+    return bool(floor_offset(subject)[0] < -hips.min() < 0)
 
 
 CHECK = Check(

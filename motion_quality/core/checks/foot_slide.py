@@ -12,10 +12,11 @@ from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
 from ..measures import skids
+from ..measures.height import is_airborne
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
-from .base import Check, Hit, need_legs, need_samples, reaches
+from .base import JOLT_S, Check, Hit, need_legs, need_samples, reaches
 
 MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
 MOVING_SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
@@ -26,13 +27,14 @@ EASING_SHARE = 0.4  # of either speed: a finding reaches out for as long as the 
 EASING_S = 0.1  # and at most this far
 PAUSE_S = 0.15  # a shorter pause does not end a slide
 SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
-JOLT_S = 0.05  # the smoothed sole still moves this long around a pop or a freeze, which is no slide
 HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a sole
 SCOOT_CM = 5.0  # a longer move along the ground is seen as a slide, whatever was meant
 SCOOT_S = 0.15  # at over half of its top speed; a fault drifts, and a performer's shift of the foot is quick
 SCOOT_SHARE = 0.25  # of that speed: the most that the foot which carries the body may move
 STRIDE_CM = 15.0  # feet that move together by less are no part of a stride
 TOGETHER_SHARE = 0.35  # of their way: how much such feet may differ, and how far the body may go along
+LEAP_CM = 25.0  # of the center's height; a gallop rises less, and a cartoon's run does it on every step
+COLLAPSE_S = 0.6  # a standing body falls to the ground in about this time
 CHUG_S = 0.11  # a captured foot that moves this briefly between two still plants is thrown there by the body
 CHUG_CM = 12.0  # and no further than this
 AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
@@ -70,34 +72,60 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         span = spans.shifted(run, contact.span.start)
         worst = span.start + int(np.argmax(length(slip[run])))
         message = f"Slides {distance:.1f} cm while {'planted' if is_foot else 'it bears the body'}"
-        is_skid = is_foot and subject.cached(skids.find, contact.limb)[span].any()
-        if is_skid:
+        if is_foot and subject.cached(skids.find, contact.limb)[span].any():
             message = f"Skids {distance:.1f} cm while planted, as the flat foot swivels"
         bones = limb.chain[limb.upper : limb.chain.index(contact.bone) + 1]
-        is_scoot = is_foot and not is_skid and _is_scoot(subject, contact, slip, run, distance)
-        if is_scoot:
-            message = f"Scoots {distance:.1f} cm in one quick move, as a performer does"
-        is_carried = is_foot and _ground_may_move(subject, span, distance)
-        if is_carried:
-            message = f"All planted feet move {distance:.1f} cm together, so a game has to carry the body along"
+        note = _excuse(subject, contact, slip, run, distance) if is_foot else ""
         # The ground speed of a keyed cycle is only inferred, and a game may blend it with others.
         is_mild = subject.profile.is_keyframed and bool(subject.ground.velocity.any())
-        hit = Hit(contact.bone, span, worst, distance, message, bones, is_note=is_scoot or is_carried, is_mild=is_mild)
+        hit = Hit(contact.bone, span, worst, distance, note or message, bones, is_note=bool(note), is_mild=is_mild)
         yield replace(hit, confidence=contact.confidence)
 
 
-def _ground_may_move(subject: Subject, span: slice, distance: float) -> bool:
-    """Returns whether the feet move as one under a keyed body that stays in place, as in a stop."""
-    down = subject.feet_down[span]
-    if not subject.profile.is_keyframed or subject.terrain.meshes or np.mean(down.sum(axis=1) > 1) < 0.5:
-        return False
-    motion, is_planted = subject.motion, down.mean(axis=0) > 0.5
-    moves = subject.ground.slips[span][:, is_planted].sum(axis=0) / motion.rate
-    hips = flat(motion.positions[:, subject.body.tree.members[0]])
-    is_as_one = len(moves) > 1 and length(moves - moves.mean(axis=0)).max() < TOGETHER_SHARE * distance
-    return bool(
-        is_as_one and distance > STRIDE_CM and length(hips[span][-1] - hips[span][0]) < TOGETHER_SHARE * distance
+def _excuse(subject: Subject, contact: Contact, slip: Floats, run: slice, distance: float) -> str:
+    """Returns the message of a slide that is probably meant, and else nothing."""
+    span = spans.shifted(run, contact.span.start)
+    if _ground_may_move(subject, span, distance):
+        return f"Moves {distance:.1f} cm with all that is planted, so a game has to carry the body along"
+    if _collapses(subject, span):
+        return f"Slips {distance:.1f} cm from under a body that falls to the ground"
+    if not subject.cached(skids.find, contact.limb)[span].any() and _is_scoot(subject, contact, slip, run, distance):
+        return f"Scoots {distance:.1f} cm in one quick move, as a performer does"
+    return ""
+
+
+def _collapses(subject: Subject, span: slice) -> bool:
+    """Returns whether a keyed body goes down during the slide, and lands on its trunk soon after."""
+    motion = subject.motion
+    landings = (each.span.start for each in subject.leans if each.is_on_ground and each.part in ("seat", "back"))
+    return subject.profile.is_keyframed and any(
+        span.start < at < span.stop + motion.samples(COLLAPSE_S)
+        and motion.center[span.start, 2] - motion.center[at, 2] > LEAP_CM
+        for at in landings
     )
+
+
+def _ground_may_move(subject: Subject, span: slice, distance: float) -> bool:
+    """Returns whether a game may carry this keyed body so that the foot holds, as in a start, a turn or a landing.
+
+    Only a steady gait shows how fast the ground goes by. Otherwise, a slide is sure where the planted feet disagree.
+    """
+    if not subject.profile.is_keyframed or subject.terrain.meshes:
+        return False
+    motion, is_moving = subject.motion, subject.ground.velocity.any()
+    if is_airborne(subject) or (is_moving and _is_leap(motion)):
+        return True
+    moves = subject.ground.slips[span][:, subject.feet_down[span].mean(axis=0) > 0.5].sum(axis=0) / motion.rate
+    hips = flat(motion.positions[span, subject.body.tree.members[0]])
+    is_as_one = len(moves) > is_moving and length(moves - moves.mean(axis=0)).max() < TOGETHER_SHARE * distance
+    return bool(is_as_one and distance > STRIDE_CM and length(hips[-1] - hips[0]) < TOGETHER_SHARE * distance)
+
+
+def _is_leap(motion: Motion) -> bool:
+    """Returns whether the body goes far up or down just once, as in a jump or a roll, which has no steady speed."""
+    heights = motion.center[:, 2]
+    is_high = heights > heights.max() - np.ptp(heights) / 3
+    return bool(np.ptp(heights) > LEAP_CM and np.count_nonzero(np.diff(is_high)) <= 2)
 
 
 def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice, distance: float) -> bool:
@@ -184,7 +212,9 @@ CHECK = Check(
         "at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared `speed` or "
         "`root_motion` that the clip does not have is one finding, with the slide that each footfall would get. A root "
         "that never travels, or travels too far or too little for the stride, is one finding that leads the slides it "
-        "causes."
+        "causes. In a hand-made clip that stays in place and is no steady gait, such as a start, a turn or a jump, a "
+        "slide that a game could undo by moving the body is a note, as is a foot that slips from under a falling "
+        "body."
     ),
     false_alarms="Slides that are meant: a moonwalk, skating, a skid, a ride on something that is not in the scene.",
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",

@@ -13,7 +13,7 @@ from ..math.arrays import Floats
 from ..measures.doubt import unless_absurd
 from ..measures.height import is_airborne
 from ..subject import Subject
-from .base import Check, Hit, need_legs
+from .base import JOLT_S, Check, Hit, need_legs, reaches
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
 ANKLE_CM = 7.0  # a flat foot's ankle is at most this far above its ball
@@ -24,17 +24,22 @@ ABSURD_CM = 45.0  # above the knee; no capture or retarget is this far off
 SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 
-def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     if is_airborne(subject) and subject.profile.is_keyframed:
         return
     motion, names = subject.motion, subject.clip.skeleton.names
     bones, parts, depths = subject.cached(_depths)
     deepest = depths.max(axis=1)
+    # A stray pose must not lend its depth to the frames around it.
+    jolts = [hit.span for hit in causes if hit.is_sudden and reaches(subject, hit, subject.body.tree.members[:1])]
+    calm = np.where(
+        spans.to_mask((spans.widened(each, motion.samples(JOLT_S)) for each in jolts), len(motion)), 0, deepest
+    )
     for run in spans.runs(spans.close_gaps(deepest > EDGE_SHARE * limit, motion.samples(PAUSE_S))):
-        if np.count_nonzero(deepest[run] > limit) < min(motion.samples(SHORTEST_S), len(motion)):
+        if np.count_nonzero(calm[run] > limit) < min(motion.samples(SHORTEST_S), len(motion)):
             continue
-        worst = run.start + int(np.argmax(deepest[run]))
+        worst = run.start + int(np.argmax(calm[run]))
         bone, depth = bones[np.argmax(depths[worst])], float(deepest[worst])
         under = depths[run].max(axis=0) > max(limit, depth / 2)
         shown = tuple(dict.fromkeys(int(each) for each in bones[under]))

@@ -13,7 +13,7 @@ from ..math import quaternion, signals, spans
 from ..math.arrays import Floats, Mask, length
 from ..measures import ik_targets
 from ..subject import Subject
-from .base import Check, Hit, need_person, stretches_over
+from .base import Check, Hit, is_mechanical, need_person, stretches_over
 
 BENT_SIDEWAYS_DEG = 35.0  # more at a right angle, where a sideways bend looks like a turn of the hip or shoulder
 ERROR_DEG = 30.0
@@ -78,7 +78,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             message = (
                 f"The {joint} bends {abs(np.degrees(angle[worst])):.0f}° {way}, {beyond[worst].max():.0f}° too far"
             )
-            yield Hit(hinge.bone, span, worst, float(beyond[worst].max()), message, (hinge.bone,), kind="hinge")
+            hit = Hit(hinge.bone, span, worst, float(beyond[worst].max()), message, (hinge.bone,), kind="hinge")
+            yield replace(hit, is_note=not hinge.is_knee and is_mechanical(subject, hinge.bone))
         sizes = snaps(subject, hinge)
         for span in spans.runs(spans.close_gaps(sizes > limit, subject.motion.samples(STRIDE_S))):
             worst = span.start + int(np.argmax(sizes[span]))
@@ -97,7 +98,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             size, way = float(beyond[worst].max()), "bends" if beyond[worst].argmax() == 0 else "twists"
             message = f"The {section.name} {way} {size:.0f}° further than a person's can"
             is_drawn = subject.profile.is_keyframed and size < ERROR_DEG  # animators overshoot on purpose
-            yield Hit(bone, span, worst, size, message, section.bones, is_note=is_drawn, kind="trunk")
+            is_note = is_drawn or is_mechanical(subject, bone)
+            yield Hit(bone, span, worst, size, message, section.bones, is_note=is_note, kind="trunk")
 
 
 def _lasting(subject: Subject, beyond: Floats, limit: float) -> list[tuple[slice, int]]:
@@ -126,8 +128,9 @@ CHECK = Check(
         "From the rest pose, the spine may bend 110 degrees "
         "forwards, 70 back and 60 aside, and twist 65; the neck 80, 85, 60 and 90. A knee snaps if it turns over 13 "
         "degrees in its last thirtieth of a second before it locks straight. In hand-made motion that is a note, "
-        "unless the planted foot also misses its IK target; so is a trunk less than 30 degrees beyond its range. The "
-        "value is the excess. Only bodies that are built like a person's are judged."
+        "unless the planted foot also misses its IK target; so is a trunk less than 30 degrees beyond its range, "
+        "and the elbow or trunk of a robot or doll of solid parts. The value is the excess. Only bodies "
+        "that are built like a person's are judged."
     ),
     false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",
     advice="Ease the joint back. If a knee snaps in every step, the IK target is out of reach: lower the hips.",

@@ -104,8 +104,8 @@ def _of_bone(subject: Subject, noise: Noise, column: int, span: slice, limit: fl
     value = angle * float(noise.levers[column])
     if value <= limit or seen < least_angle(limit) or (angle > JITTER_RAD and value > JITTER_MM):
         return None
-    changes = length(np.diff(subject.motion.own_steps[span, bone], axis=0))
-    if not is_travel and np.percentile(changes, STEADY_PERCENTILE) < STEADY_SHARE * angle:
+    steps = noise.travel[span] if is_travel else subject.motion.own_steps[span, bone]
+    if np.percentile(length(np.diff(steps, axis=0)), STEADY_PERCENTILE) < STEADY_SHARE * angle:
         return None
     cause = (
         "Noise on its place moves the body"

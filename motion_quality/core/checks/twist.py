@@ -9,7 +9,7 @@ import numpy as np
 from ..anatomy import humanoid, limb_twist
 from ..anatomy.limb_twist import Segment
 from ..subject import Subject
-from .base import Check, Hit, NotApplicable, need_person, stretches_over
+from .base import Check, Hit, NotApplicable, is_mechanical, need_person, stretches_over
 
 IDLE_SHARE = 0.93  # of the whole twist; a twist bone that leaves this much to one joint does not follow
 IDLE_LIMITS = 0.7  # times the limit; skin that is weighted to such a bone is twisted over a shorter stretch
@@ -34,11 +34,13 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             parts = ("upper arm", "forearm", "wrist") if is_arm else ("thigh", "shin", "ankle")
             part, size = parts[0 if segment.is_upper else 2 if bone == segment.limb.end_bone else 1], degrees[worst]
             message = f"The {part} is twisted by {size:.0f}°"
-            if is_idle[worst]:
+            if is_solid := is_mechanical(subject, bone):
+                message += ", which does not harm a solid part"
+            elif is_idle[worst]:
                 message += f", and {subject.clip.skeleton.names[segment.twist_bones[-1]]} does not follow"
             else:
                 message += f", which leaves its skin {np.cos(np.radians(min(size, 180)) / 2):.0%} of its width"
-            is_note = not is_idle[worst] and _may_be_natural(subject, segment, worst, limit)
+            is_note = is_solid or (not is_idle[worst] and _may_be_natural(subject, segment, worst, limit))
             yield Hit(bone, span, worst, float(size), message, (*segment.bones, *segment.helpers), is_note=is_note)
 
 
@@ -71,9 +73,9 @@ CHECK = Check(
         "pose is no body. The value is the largest part of a limb's twist that falls between two of its bones, "
         "twist bones included. Where those of a forearm or shin take none of it, 70 % of the limit counts. It "
         "needs no mesh. It is a note where a performer could hold the limb so (a raised upper arm or thigh under 150 "
-        "degrees, or under 1.3 times the limit without a mesh)."
+        "degrees, or under 1.3 times the limit without a mesh), and on the solid parts of a hand-made robot or doll."
     ),
-    false_alarms="Dual-quaternion skinning, rigid parts, and twist bones that the game engine drives.",
+    false_alarms="Dual-quaternion skinning, and twist bones that the game engine drives.",
     advice="Spread the twist along the limb, or give the rig twist bones.",
     unit="°",
     limit=105.0,

@@ -73,4 +73,6 @@ def refined_velocity(feet: Feet, down: Mask, velocity: Floats) -> Floats:
     """Returns the velocity at which the usual footfall ends where it began. A rolling foot hides some at first."""
     cores = [(settled(feet, foot, run), foot) for foot, own in enumerate(down.T) for run in spans.runs(own)]
     slips = [feet.slips[span, foot].mean(axis=0) for span, foot in cores if spans.size(span)]
+    # A foot that is dragged through its swing goes against the ground, and shows nothing of its speed.
+    slips = [slip for slip in slips if (velocity + slip) @ velocity > 0]
     return velocity + np.median(slips, axis=0) if slips else velocity

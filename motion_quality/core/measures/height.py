@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..body import names
 from ..contact.clearance import hand_gap
 from ..contact.floor import SOLE_ABOVE_FLOOR_CM
 from ..math import spans
@@ -12,6 +13,8 @@ from ..subject import Subject
 
 FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
 REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest pose
+# Legs that flail or paddle look like those of a walk in place; only the action's name tells them apart.
+IN_THE_AIR = frozenset({"fall", "falling", "fly", "flying", "swim", "swimming", "hover", "hovering", "airborne"})
 
 
 def gap(subject: Subject) -> Floats:
@@ -26,7 +29,9 @@ def is_airborne(subject: Subject) -> bool:
     floor = subject.ground.floor
     if any(lean.part != "hand" or not floor.is_touched for lean in subject.leans if lean.is_on_ground):
         return False
-    is_borne = floor.is_stood_on or subject.ground.velocity.any() or subject.terrain.meshes
+    is_stepping = bool(subject.ground.velocity.any())
+    is_flailing = is_stepping and names.suggests(subject.clip.action, IN_THE_AIR)
+    is_borne = subject.terrain.meshes or ((floor.is_stood_on or is_stepping) and not is_flailing)
     return not floor.is_touched or (subject.profile.is_keyframed and not is_borne)
 
 

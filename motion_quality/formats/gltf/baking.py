@@ -25,9 +25,10 @@ def bake(container: Container, parents: list[int], animations: list[Animation]) 
     for at, node in enumerate(document.get("nodes", ())):
         node["extras"] = {animated.NODE_PROPERTY: at}
     moved = {node for each in animations for node, path in each.channels if path in DEFAULTS and node >= 0}
-    if not document.get("skins") and (joints := _joints(document, parents, moved)):
-        document["skins"] = [{"joints": joints}]
     joints = [joint for skin in document.get("skins", ()) for joint in skin["joints"]]
+    if unskinned := _unskinned_joints(document, parents, moved.difference(joints), joints):
+        document.setdefault("skins", []).append({"joints": unskinned})
+        joints += unskinned
     is_compressed = any(name.endswith("meshopt_compression") for name in document.get("extensionsRequired", ()))
     notes = (NO_MESH_NOTE,) if is_compressed and document.get("meshes") else ()
     _drop_textures(document)
@@ -73,10 +74,15 @@ def _bake(
     return len(cubic) > animated.CURVED_SHARE * len(moving), len(sparse) > animated.CURVED_SHARE * len(moving)
 
 
-def _joints(document: dict[str, Any], parents: list[int], moved: set[int]) -> list[int]:
-    """For a file without a skin: the nodes of each tree that moves as a skeleton does, but for its rigid parts."""
+def _unskinned_joints(document: dict[str, Any], parents: list[int], moved: set[int], skinned: list[int]) -> list[int]:
+    """The nodes of each tree that moves as a skeleton does, but for its rigid parts.
+
+    A file of animation alone has no skin, or one for the face only. Beside a skin, any other tree is a prop.
+    """
     moving_above = [[e for e in kinematics.lineage(parents, node) if e in moved] for node in range(len(parents))]
     tops = {above[-1] for above in moving_above if len(above) >= LEAST_NESTED}
+    if skinned:
+        tops &= {node for joint in skinned for node in moving_above[joint]}
     return [
         at
         for at, (node, above) in enumerate(zip(document.get("nodes", ()), moving_above, strict=True))

@@ -122,6 +122,20 @@ def test_a_bird_is_no_humanoid(disguise, source):
     assert not body_of(disguise(clip)).is_humanoid
 
 
+def test_a_bird_that_sits_on_its_hocks_still_stands_on_its_feet():
+    legs = [(0.06, 0.1, 0.48), (0.07, -0.1, 0.3), (0.07, 0.1, 0.06), (0.07, -0.06, 0.03), (0.07, -0.14, 0.01)]
+    clip = clip_of(skeletons.bird() | pair("Hips", ["Thigh", "Calf", "HorseLink", "Foot"], legs), "bvh")
+    assert feet_of(clip, lambda clip: clip) == sided("Foot")
+    assert not body_of(clip).is_humanoid
+
+
+def test_legs_whose_feet_are_controls_hang_from_a_pelvis_that_lies_far_from_them():
+    bones = {name: bone for name, bone in person().items() if not name.startswith("Toe")}
+    bones["Hips"] = None, np.array([0, -0.7, 0.98]), bones["Hips"][2]
+    bones |= {name: (None, *bones[name][1:]) for name in ("Foot.L", "Foot.R")}
+    assert feet_of(clip_of(bones, "skinned", sway=0.02), lambda clip: clip) == sided("Foot")
+
+
 @SOURCES
 @DISGUISES
 def test_a_person_who_bends_over_with_hands_on_the_floor_is_one(disguise, source):

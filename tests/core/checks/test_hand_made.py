@@ -1,0 +1,131 @@
+"""What animators do on purpose is no warning, and its twin that is a mistake is one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import motions
+import skeletons
+from example.gait import Y, Z, ease
+from motion_quality.core.analysis.run import analyze
+from motion_quality.core.config.settings import Settings
+from motions import clock, in_a_scene, person, stand
+
+
+def severities(clip, check, action="Action", **settings):
+    report = analyze(replace(clip, action=action), Settings(only=[check], **settings))
+    assert report.checks[check].status in ("passed", "found")
+    return {"info" if each.severity == "info" else "warning" for each in report.findings}
+
+
+def keyed(clip):
+    return in_a_scene(clip, keying="splined")
+
+
+@pytest.mark.parametrize(("lift", "expected"), [(0.12, "info"), (0.0, "warning")])
+def test_the_one_planted_foot_of_a_start_may_move_but_not_beside_a_still_one(lift, expected):
+    times = clock(2)
+    up = ease(times, 0.4, 0.6) - ease(times, 1.3, 1.5)
+    sides = {"L": np.outer(0.22 * ease(times, 0.7, 1.2), Y), "R": np.outer(lift * up, Z)}
+    hips, ankles = stand(times, sides=sides)
+    assert severities(keyed(person(times, hips - 0.05 * Z, ankles)), "foot_slide") == {expected}
+
+
+def test_the_same_move_is_a_slide_in_capture():
+    times = clock(2)
+    up = ease(times, 0.4, 0.6) - ease(times, 1.3, 1.5)
+    hips, ankles = stand(times, sides={"L": np.outer(0.22 * ease(times, 0.7, 1.2), Y), "R": np.outer(0.12 * up, Z)})
+    assert severities(person(times, hips - 0.05 * Z, ankles), "foot_slide") == {"warning"}
+
+
+def walk_in_place(unevenness=0.0):
+    """Its feet go by at a speed that swings by this share."""
+    walk = motions.in_place(motions.walk([0.0] * 4, rate=240))
+    seconds = np.arange(0, 2.4, 1 / 30)
+    rows = np.round(240 * (seconds + unevenness * np.sin(2 * np.pi * seconds / 0.6) * 0.6 / (2 * np.pi))).astype(int)
+    poses = {"positions": walk.positions[rows], "rotations": walk.rotations[rows]}
+    return keyed(replace(walk, fps=30.0, frames=np.arange(1.0, len(rows) + 1), **poses))
+
+
+def test_uneven_steps_slide_in_a_walk_but_not_in_a_fall():
+    assert "warning" in severities(walk_in_place(0.9), "foot_slide", "Walk")
+    assert "warning" not in severities(walk_in_place(0.9), "foot_slide", "Falling_Loop")
+
+
+def test_a_jump_from_a_walk_has_no_steady_speed():
+    clip = walk_in_place(0.9)
+    flown = np.clip((clip.frames - 1) / clip.fps - 0.9, 0, 0.6)
+    assert "warning" not in severities(motions.raised(clip, motions.GRAVITY * flown * (0.6 - flown) / 2), "foot_slide")
+
+
+def test_a_foot_that_is_dragged_forward_does_not_cancel_the_ground_speed():
+    times = clock(4.8)
+    plants = {side: motions.gait_plants(side, 8, 1.2, 0.72, 0.8) for side in "LR"}
+    ankles = {"L": motions.steps(times, plants["L"]), "R": motions.steps(times, plants["R"], lift=0)}
+    clip = motions.in_place(person(times, np.outer(-times * 0.8 / 1.2, Y) + 0.9 * Z, ankles))
+    assert analyze(keyed(clip), Settings(only=["foot_slide"])).body.ground_speed == pytest.approx(0.8 / 1.2, rel=0.1)
+
+
+@pytest.mark.parametrize(("seat", "expected"), [(0.08, "info"), (0.4, "warning")])
+def test_the_origin_of_a_character_who_sits_may_be_the_seat(seat, expected):
+    times = clock(2)
+    hips, ankles = stand(times, sides=dict.fromkeys("LR", -0.4 * Y))
+    sitting = person(times, hips - 0.4 * Z, ankles)
+    assert severities(keyed(motions.raised(sitting, np.full(len(times), seat - 0.48))), "floor_offset") == {expected}
+
+
+@pytest.mark.parametrize(("sides", "expected"), [("LR", "info"), ("L", "warning")])
+def test_a_stretch_that_both_legs_share_is_a_style(sides, expected):
+    times = clock(3)
+    clip = person(times, *stand(times))
+    for start, side in enumerate(sides):
+        below = [clip.skeleton.names.index(f"{name}.{side}") for name in ("Foot", "Toe")]
+        stretch = ease(times, start + 0.2, start + 0.3) - ease(times, start + 0.9, start + 1.0)
+        clip.positions[:, below] += np.outer(0.25 * stretch, Y)[:, None]
+    assert severities(keyed(clip), "bone_stretch") == {expected}
+
+
+def twisted_forearm(is_blended):
+    turns = {"Forearm.L": (np.radians(170), 0, 0)}
+    clip = skeletons.clip_of(skeletons.person(), "skinned", turns, sway=0.02)
+    skin, names = clip.scenery.skin, clip.skeleton.names
+    bones, weights = np.repeat(skin.bones, 2, axis=1), np.tile([1.0, 0.0], (len(skin.bones), 1))
+    if is_blended:
+        elbow = names.index("Forearm.L")
+        bones[elbow, 1], weights[elbow] = names.index("UpperArm.L"), 0.5
+    return replace(
+        clip, keying="splined", scenery=replace(clip.scenery, skin=replace(skin, bones=bones, weights=weights))
+    )
+
+
+def test_twist_collapses_skin_but_not_solid_parts():
+    assert severities(twisted_forearm(is_blended=True), "twist") == {"warning"}
+    assert severities(twisted_forearm(is_blended=False), "twist") == {"info"}
+
+
+def test_a_foot_may_slip_from_under_a_keyed_body_that_falls():
+    clip = motions.fall()
+    times = (clip.frames - 1) / clip.fps
+    slipping = motions.moved(clip, np.outer(-0.1 * ease(times, 1.0, 1.4), Y))
+    assert severities(keyed(slipping), "foot_slide") == {"info"}
+    early = motions.moved(clip, np.outer(-0.1 * ease(times, 0.2, 0.6), Y))
+    assert severities(keyed(early), "foot_slide") == {"warning"}
+
+
+def test_the_corners_of_linear_keys_on_the_root_are_no_noise():
+    times = clock(1.25, 24)
+    keys = np.arange(0, len(times) + 4, 4)
+    bob = np.interp(np.arange(len(times)), keys, 0.07 * (np.arange(len(keys)) % 2))
+    clip = person(times, *stand(times))
+    assert severities(in_a_scene(motions.raised(clip, bob)), "noise") == set()
+    shaken = motions.moved(clip, np.random.default_rng(1).normal(0, 0.002, (len(times), 3)))
+    assert severities(in_a_scene(shaken), "noise") == {"warning"}
+
+
+def test_a_stray_pose_does_not_deepen_the_penetration_beside_it():
+    times = clock(5)
+    sink = 0.045 * (ease(times, 1, 1.3) - ease(times, 2.2, 2.5))
+    sink[50] += 0.15
+    report = analyze(person(times, *stand(times, -sink)), Settings(only=["ground_penetration"]))
+    assert [each.value for each in report.findings] == [pytest.approx(4.5, abs=0.5)]
