@@ -137,7 +137,16 @@ def test_smoothing_leaves_out_the_frames_where_it_would_do_harm():
     session, jitter = Session(ArrayDraft(before), Settings()), checks.named("jitter")
     request = Request(session.analysis.hits(jitter)[0], Tuning())
     repair = session.fix(replace(fixes.FIXES["smooth_range"], plan=plan), jitter, request)
-    assert repair.message.endswith("left out the frames where it would do harm") and repair.after < repair.before / 3
+    assert repair.message.endswith("left out the frames where it would do harm")
+    # Only the frames that were left out still shake, and the result says so.
+    (left,) = session.analysis.hits(jitter)
+    assert left.span.stop - left.span.start < 30 and repair.after == pytest.approx(left.value, abs=0.01)
+    head = NAMES.index("Head")
+    was, now = (
+        np.abs(np.diff(clip.rotations[:, head], 2, axis=0)).sum(axis=1)[np.r_[35:75, 105:145]].mean()
+        for clip in (before, session.analysis.subject.clip)
+    )
+    assert now < was / 3
     hand = NAMES.index("Hand.R")
     assert session.analysis.subject.clip.positions[:, hand] == pytest.approx(before.positions[:, hand], abs=1e-6)
 
