@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from . import overlay, preferences
+from . import live, overlay, preferences
 from .operators import (
     analyze,
     analyze_many,
@@ -61,6 +61,7 @@ def register() -> None:
             bpy.utils.register_class(cls)
     options.register()
     watch.register()
+    live.register()
     overlay.register()
     picking.register()
     markers.register()
@@ -75,6 +76,7 @@ def unregister() -> None:
     markers.unregister()
     picking.unregister()
     overlay.unregister()
+    live.unregister()
     watch.unregister()
     options.unregister()
     for module in reversed(_MODULES):

@@ -116,6 +116,8 @@ def rigify(_folder: Path) -> Iterator[Figure]:
             np.column_stack([turns[:, at, 0], quaternion.unrotate(axes, turns[:, at, 1:])]),
         )
         if control != "head":
+            if not (bone := rig.data.bones[control]).use_local_location:
+                axes = np.array(bone.parent.matrix_local.to_quaternion())
             _key(rig, control, "location", quaternion.unrotate(axes, positions[:, at] - np.array(home)))
     motion_quality.register()
     # On both sides, since a shared machine's speed drifts over these minutes.

@@ -62,6 +62,7 @@ def inspect():
     yield from ui.show_frames("FCURVES", -10, 370)
     yield from ui.screenshot("light")
 
+    bpy.context.window_manager.motion_quality.live = False
     with ui.within("VIEW_3D"):
         bpy.ops.ed.undo_push()
         curves()[5].keyframe_points[20].co.y += 0.1

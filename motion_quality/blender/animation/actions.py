@@ -42,6 +42,11 @@ class Track:
     def slot_handle(self) -> int:
         return int(self.slot.handle) if self.slot else 0
 
+    @property
+    def key(self) -> tuple[int, int]:
+        """Names the track across undo."""
+        return self.action.session_uid, self.slot_handle
+
     def is_slot(self, handle: int) -> bool:
         """Whether a saved handle means this track."""
         return track_by_handle(self.action, handle) == self

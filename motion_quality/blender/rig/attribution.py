@@ -17,7 +17,7 @@ from ...core.math.rigid import Poses
 from ...core.subject import Subject
 from ..animation import actions
 from ..io.clips import Take
-from ..sampling import stage
+from ..sampling import stage, trimming
 from . import probe_rig, probing, snapshot
 from .channels import Channel
 from .dependencies import Dependencies
@@ -121,7 +121,8 @@ def _prober(scene: bpy.types.Scene, take: Take, subject: Subject) -> Iterator[_P
         yield None
         return
     order = [take.rig.pose.bones.find(name) for name in subject.clip.skeleton.names]
-    with stage.staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as own:
+    staged = trimming.staged if trimming.is_possible(take.rig) else stage.staged
+    with staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as own:
         yield _Prober(subject, take, dependencies, played, own, order)
 
 

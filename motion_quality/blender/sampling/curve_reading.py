@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,8 +33,10 @@ class Channel:
     resting: Floats
 
 
-def channels(rig: bpy.types.Object, track: Track, fps: float) -> Iterator[Channel]:
-    """The track's transform channels that play on the rig."""
+def channels(
+    rig: bpy.types.Object, track: Track, fps: float, bones: Container[str | None] | None = None
+) -> Iterator[Channel]:
+    """The track's transform channels that play on the rig, or on these of its bones."""
     assert rig.pose
     grouped: dict[tuple[str | None, str], dict[int, bpy.types.FCurve]] = {}
     for curve in _playing(track):
@@ -42,6 +44,8 @@ def channels(rig: bpy.types.Object, track: Track, fps: float) -> Iterator[Channe
         if name in WIDTHS and curve.array_index < WIDTHS[name] and (bone is None or bone in rig.pose.bones):
             grouped.setdefault((bone, name), {})[curve.array_index] = curve
     for (bone, name), parts in grouped.items():
+        if bones is not None and bone not in bones:
+            continue
         owner: Any = rig if bone is None else rig.pose.bones[bone]
         used = rotation_of(0, owner)
         if not name.startswith("rotation") or name == used.property:
@@ -76,12 +80,14 @@ def _read(
         yield Channel(bone, Curves(name, frames, values, fps, order, is_held), {i: parts[i] for i in indices}, resting)
 
 
-def faults(rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float) -> tuple[Fault, ...]:
-    """The faults of the stored curves, at each scene frame on which they play."""
+def faults(
+    rig: bpy.types.Object, stack: list[Layer], frames: Floats, fps: float, bones: Container[str | None] | None = None
+) -> tuple[Fault, ...]:
+    """The faults of the stored curves, at each scene frame on which they play. `bones` limits the channels read."""
     found: list[Fault] = []
     for track in dict.fromkeys(layer.track for layer in stack if not layer.track.is_fix_layer):
         own = [layer for layer in stack if layer.track == track]
-        for each in channels(rig, track, fps):
+        for each in channels(rig, track, fps, bones):
             for fault in (f for kind in (invalid, flips, rescaling) for f in kind.find(each.bone, each.curves)):
                 found += (f for layer in own for f in _in_scene(fault, each, layer, frames))
         for layer in own:

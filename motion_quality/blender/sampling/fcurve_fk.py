@@ -36,12 +36,13 @@ class NotPlainError(Exception):
 class PlainPoses:
     """Forward kinematics on the rig's curves. Making it and reading it both may raise NotPlainError."""
 
-    def __init__(self, rig: Any, track: Track | None, frames: Floats) -> None:
+    def __init__(self, rig: Any, track: Track | None, frames: Floats, clip_samples: int = 0) -> None:
+        """A few frames of a clip of `clip_samples` are read as all of it is."""
         played = track or actions.active_track(rig)
         keys = max((len(curve.keyframe_points) for curve in played.curves), default=0) if played else 0
         if (
             played is None
-            or max(len(frames), keys / KEYS_A_SAMPLE) < FEWEST_SAMPLES
+            or max(len(frames), clip_samples, keys / KEYS_A_SAMPLE) < FEWEST_SAMPLES
             or not _is_plain(rig, track is not None)
         ):
             raise NotPlainError

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
+from weakref import WeakValueDictionary
 
 import bpy
 import numpy as np
 
 from ...core.config.settings import Settings
 from ...core.data.errors import InputError
+from ...core.math.arrays import Floats, Ints
 from ..animation import actions, carriers, playback
 from ..animation.actions import Track
 from ..storage import stored
@@ -22,13 +25,53 @@ MOST_VERTICES = 2_000_000  # read after each edit; this takes about 10 ms
 TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 KEPT_DIGESTS = 20_000  # of curves; a few megabytes
 _digests: dict[tuple[int, int] | None, bytes] = {}
+_POINTS = ("co", "handle_left", "handle_right")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with its bits well mixed
 _ONLY_SHOWN = frozenset({"active", "select", "show_expanded", "lock", "name", "rna_type", "is_override_data"})
 _PLAYBACK = ("use_nla", "use_tweak_mode", "action_influence", "action_blend_type", "action_extrapolation")
 
 
-def of_keys(track: Track) -> str:
-    """A digest of a track's keys. It is the costly part, which callers may keep until the action changes."""
-    return blake2b(b"".join(map(of_curve, track.curves)), digest_size=16).hexdigest()
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """Enough of a curve's keys to tell later which of them changed."""
+
+    digest: bytes
+    points: Floats  # (K, 2) frames and values
+    sums: Ints  # (K,) a checksum of each key, with its handles
+
+    @property
+    def frames(self) -> Floats:
+        return self.points[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    digest: str  # of everything
+    beside_keys: str  # of everything but `keys`
+    keys: dict[tuple[int, int], tuple[Keys, ...]]  # of each track that moves the rig, by `Track.key`
+
+
+_keys: WeakValueDictionary[bytes, Keys] = WeakValueDictionary()
+
+
+def keys_of(track: Track) -> tuple[Keys, ...]:
+    """The keys of each curve. It is the costly part, which callers may keep until the action changes."""
+    return tuple(map(_keys_of_curve, track.curves))
+
+
+def _keys_of_curve(curve: bpy.types.FCurve) -> Keys:
+    if (keys := _keys.get(digest := of_curve(curve))) is None:
+        points = [actions.key_points(curve, each) for each in _POINTS]
+        sums = np.zeros(len(curve.keyframe_points), np.uint64)
+        for part in (*(each.view(np.uint64)[: len(sums), 0] for each in points), *_options(curve)):
+            sums = (sums ^ part.astype(np.uint64)) * _MIXER
+            sums ^= sums >> np.uint64(32)
+        _keys[digest] = keys = Keys(digest, points[0][: len(sums)], sums.astype(np.uint32))
+    return keys
+
+
+def _options(curve: bpy.types.FCurve) -> Iterator[Ints]:
+    return (actions.key_options(curve, each) for each in ("interpolation", "easing"))
 
 
 def of_curve(curve: bpy.types.FCurve) -> bytes:
@@ -43,22 +86,50 @@ def of_curve(curve: bpy.types.FCurve) -> bytes:
 
 
 def _read(curve: bpy.types.FCurve) -> Iterator[bytes]:
-    yield from (actions.key_points(curve, each).tobytes() for each in ("co", "handle_left", "handle_right"))
-    yield from (actions.key_options(curve, each).tobytes() for each in ("interpolation", "easing"))
+    yield from (actions.key_points(curve, each).tobytes() for each in _POINTS)
+    yield from (each.tobytes() for each in _options(curve))
 
 
-def of(
-    scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings, keys: Callable[[Track], str] = of_keys
-) -> str:
+def of(scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings) -> str:
+    return state_of(scene, rig, settings).digest
+
+
+def state_of(
+    scene: bpy.types.Scene,
+    rig: bpy.types.Object,
+    settings: Settings,
+    read: Callable[[Track], tuple[Keys, ...]] = keys_of,
+) -> State:
+    own: dict[tuple[int, int], tuple[Keys, ...]] = {}
+
+    def keys(track: Track) -> str:
+        return _joined(read(track))
+
+    def own_keys(track: Track) -> str:
+        own[track.key] = read(track)
+        return _OwnDigest(_joined(own[track.key]))
+
     parts: list[object] = [playback.scene_fps(scene), scene.unit_settings.scale_length, _described(settings)]
     parts += [stored.of(holder).marks for holder in (rig, *(track.action for track in actions.playing_tracks(rig)))]
-    for mover in _movers(rig):
-        parts += _animation(mover, keys)
+    for mover in movers(rig):
+        parts += _animation(mover, own_keys)
         parts += _held_values(mover)
         parts += _path(mover, keys)
     parts += filter(None, [carriers.moving_frames(rig)])
     parts += _scenery(scene, rig, settings, keys)
-    return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+    others = [each[1:] if isinstance(each, tuple) and isinstance(each[0], _OwnDigest) else each for each in parts]
+    digest, beside_keys = (blake2b(repr(each).encode(), digest_size=16).hexdigest() for each in (parts, others))
+    return State(digest, beside_keys, own)
+
+
+class _OwnDigest(str):
+    """Marks the digest of a track that moves the rig. Its `repr` is that of any string."""
+
+    __slots__ = ()
+
+
+def _joined(keys: tuple[Keys, ...]) -> str:
+    return blake2b(b"".join(each.digest for each in keys), digest_size=16).hexdigest()
 
 
 def _described(settings: Settings) -> dict[str, object]:
@@ -77,7 +148,7 @@ def _scenery(
         ground = []
     for each in ground:
         if meshes.may_move(each):
-            yield [(*_animation(mover, keys), *_held_values(mover)) for mover in _movers(each)]
+            yield [(*_animation(mover, keys), *_held_values(mover)) for mover in movers(each)]
         else:
             yield (np.round(np.array(each.matrix_world, float), DECIMALS - 1) + 0.0).tolist()
     for each in (*skin.meshes_of(scene, rig), *ground):
@@ -88,7 +159,7 @@ def _scenery(
                 yield float(skin.vertices_of(mesh).sum(dtype=float))
 
 
-def _movers(rig: bpy.types.Object) -> list[bpy.types.Object]:
+def movers(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """The rig, and the objects that it follows as a child or by constraints."""
     found = [rig]
     for each in found:

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
-from contextlib import suppress
-from typing import Any
 
 import bpy
 import numpy as np
@@ -16,20 +13,17 @@ from ...core.data import timing
 from ...core.data.clip import Clip, Skeleton
 from ...core.data.curves import invalid
 from ...core.data.curves.model import INVALID
-from ...core.data.errors import InputError
 from ...core.data.scenery import Path, Scenery
 from ...core.math import kinematics, quaternion, rigid
-from ...core.math.arrays import TINY, Floats, length
+from ...core.math.arrays import TINY, Floats, length, median
 from ..animation import actions, carriers, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
 from . import body_poses, curve_reading, meshes, skin
-from .fcurve_fk import NotPlainError, PlainPoses
-from .stage import staged, staged_alone
+from .pose_reader import PoseReader, bone_order
+from .stage import staged_alone
 
-BATCH_SAMPLES = 64  # poses converted at once: enough for numpy, little memory
-STAGING_TIMES = 10  # a portion lasts this many times as long as setting its stage, or as was asked for
 GLITCH_SHARE = 0.25  # of the clip; a bone with a scale of zero for longer is hidden
 BLOCKED_SCRIPTS_NOTE = "Blender blocked this file's scripts, so drivers that need them may pose it wrongly"
 NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; the one that fits was taken"
@@ -40,8 +34,8 @@ class Sampler:
 
     def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> None:
         """Without a track, the rig is sampled as it plays in the scene."""
-        if not rig.pose or not rig.pose.bones:
-            raise InputError(f"'{rig.name}' has no bones")
+        order, self._parents = bone_order(rig)
+        assert rig.pose
         self.fps = playback.scene_fps(scene)
         self.frames = playback.frames_to_sample(rig, self.fps, track)
         self._armature = rig.name
@@ -50,13 +44,9 @@ class Sampler:
         with stored.readable():
             self._marks = stored_marks.in_scene(rig, track, self.frames)
 
-        bones = list(rig.pose.bones)
-        place = {bone.name: at for at, bone in enumerate(bones)}
-        parents = [place[bone.parent.name] if bone.parent else -1 for bone in bones]
-        self._order = kinematics.parents_first(parents)
-        self._parents = kinematics.reindexed(parents, self._order)
         size_limits.refuse_beyond(self._parents, len(self.frames))
-        bones = [bones[at] for at in self._order]
+        every = list(rig.pose.bones)
+        bones = [every[at] for at in order]
         self._names = tuple(bone.name for bone in bones)
         self._deforms = tuple(bone.bone.use_deform for bone in bones)
         self._lengths = np.array([bone.bone.length for bone in bones])
@@ -73,71 +63,23 @@ class Sampler:
         self._looping = curve_reading.looping(rig, track)
         self._lap = repeats.first_lap(layers.of(rig, track, self.frames), self.frames)
         self._stretchy = frozenset(map(self._names.index, Dependencies(rig, ()).stretchy()))
-        self._poses = body_poses.of(scene, rig, self._order, may_reuse=track is not None)
-        self._done = 0
-        self._origins = np.empty((len(self.frames), 4, 4))
-        self._positions = np.empty((len(self.frames), len(bones), 3), order="F")
-        self._rotations = np.empty((len(self.frames), len(bones), 4), order="F")
-        self._scales = np.empty((len(self.frames), len(bones)), np.float32, order="F")
-        self._may_be_plain = True
+        self._poses = body_poses.of(scene, rig, order, may_reuse=track is not None)
+        self._reader = PoseReader(rig, self.frames)
 
     @property
     def progress(self) -> float:
-        return self._done / len(self.frames)
+        return self._reader.progress
 
     def advance(
         self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, seconds: float = math.inf
     ) -> None:
         """Samples for about this many seconds. Each call must pass the same scene, rig and track."""
-        if not rig.pose or len(rig.pose.bones) != len(self._names):
-            raise InputError(f"The bones of '{rig.name}' changed during the analysis")
-        if self._may_be_plain:
-            self._may_be_plain = False
-            with suppress(NotPlainError):
-                self._read(PlainPoses(rig, track, self.frames))
-                return
-        start = time.perf_counter()
-        with staged(scene, rig, track) as stage:
-            stage.evaluated(self.frames[min(self._done, len(self.frames) - 1)])
-            # Setting the stage copies the action and builds the rig's graph, which must not outweigh the work.
-            deadline = start + max(seconds, STAGING_TIMES * min(time.perf_counter() - start, seconds))
-            columns = np.empty((BATCH_SAMPLES, 16 * len(self._names)), np.float32)
-            while self.progress < 1:
-                for row, frame in enumerate(self.frames[self._done : self._done + BATCH_SAMPLES]):
-                    played: Any = stage.evaluated(frame)
-                    self._origins[self._done + row] = played.matrix_world
-                    played.pose.bones.foreach_get("matrix", columns[row])
-                    if time.perf_counter() > deadline:
-                        break
-                self._store(columns[: row + 1].reshape(row + 1, -1, 4, 4))
-                if time.perf_counter() > deadline:
-                    break
-
-    def _read(self, poses: PlainPoses) -> None:
-        for bone, (axes, origin) in enumerate(poses.bones(self._names, self._parents)):
-            matrices = np.moveaxis(axes, 2, 0)
-            self._positions[:, bone], self._rotations[:, bone] = origin.T, quaternion.from_matrix(matrices)
-            self._scales[:, bone] = length(matrices[..., 1])
-        axes, origin = poses.origin()
-        self._origins[:] = np.eye(4)
-        self._origins[:, :3, :3], self._origins[:, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
-        self._done = len(self.frames)
-
-    def _store(self, columns: Floats) -> None:
-        """Adds (n, B, 4, 4) pose matrices, given by columns in the rig's space and bone order, to the clip."""
-        rows = slice(self._done, self._done + len(columns))
-        origins = self._origins[rows, :3].transpose(0, 2, 1)
-        with np.errstate(invalid="ignore"):
-            x, y, places = (
-                np.asfortranarray(columns[:, self._order, axis].astype(float) @ origins) for axis in (0, 1, 3)
-            )
-        x, y, places = (np.where(np.isfinite(each), each, np.nan) for each in (x, y, places))  # or sums would warn
-        self._positions[rows], self._rotations[rows], self._scales[rows] = places, quaternion.from_axes(x, y), length(y)
-        self._done = rows.stop
+        self._reader.advance(scene, rig, track, seconds)
 
     def _bridge_invalid(self) -> None:
         """Interpolates across poses that are not finite, so that the other checks can judge the rest of the clip."""
-        broken = ~(np.isfinite(self._positions).all(axis=2) & np.isfinite(self._rotations).all(axis=2))
+        read = self._reader
+        broken = ~(np.isfinite(read.positions).all(axis=2) & np.isfinite(read.rotations).all(axis=2))
         for fault in (each for each in self._faults if each.kind in INVALID):
             rows = (self.frames >= fault.frame_start) & (self.frames <= fault.frame_end)
             is_glitch = rows.sum() < max(GLITCH_SHARE * len(rows), 2)
@@ -145,33 +87,33 @@ class Sampler:
                 broken[rows, self._names.index(fault.bone) if fault.bone else slice(None)] = True
         if not broken.any():
             return
-        is_placed = np.isfinite(self._origins).all(axis=(1, 2))
-        self._origins[~is_placed] = self._origins[is_placed][0] if is_placed.any() else np.eye(4)
-        rest = (self._origins[0] @ self._rest)[:, :3, 3]
-        invalid.bridge_poses(self._parents, self._positions, self._rotations, broken, rest)
+        is_placed = np.isfinite(read.origins).all(axis=(1, 2))
+        read.origins[~is_placed] = read.origins[is_placed][0] if is_placed.any() else np.eye(4)
+        rest = (read.origins[0] @ self._rest)[:, :3, 3]
+        invalid.bridge_poses(self._parents, read.positions, read.rotations, broken, rest)
         for bone in range(len(self._names)):
             is_bad = broken[:, kinematics.lineage(self._parents, bone)].any(axis=1)
-            self._scales[is_bad, bone] = 1 if is_bad.all() else np.median(self._scales[~is_bad, bone])
+            read.scales[is_bad, bone] = 1 if is_bad.all() else np.median(read.scales[~is_bad, bone])
 
     def clip(self, scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings | None = None) -> Clip:
         assert self.progress == 1
-        settings = settings or Settings()
+        settings, read = settings or Settings(), self._reader
         self._bridge_invalid()
-        rest, scales = self._origins[0] @ self._rest, np.median(self._scales, axis=0)
+        rest, scales = read.origins[0] @ self._rest, np.array([median(own) for own in read.scales.T])
         tips = np.outer(self._lengths * scales, [0, 1, 0])
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
-        hidden = (self._scales < TINY).any(axis=0)
+        hidden = (read.scales < TINY).any(axis=0)
         shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
         notes = [*self._notes, BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else list(self._notes)
         sizes = scales / np.maximum(length(rest[:, :3, 1]), TINY)
         objects = meshes.objects_for(scene, settings.ground)
         scenery = Scenery(
-            origin=Path.of(self.frames, self._origins),
+            origin=Path.of(self.frames, read.origins),
             is_carried=bool(rig.parent or len(rig.constraints)),
-            skin=skin.of(scene, rig, self._names, self._origins[0], sizes),
-            surfaces=meshes.read(scene, objects, self.frames, self._positions),
+            skin=skin.of(scene, rig, self._names, read.origins[0], sizes),
+            surfaces=meshes.read(scene, objects, self.frames, read.positions),
             is_ground_chosen=settings.ground is not None,
-            props=meshes.read(scene, meshes.named(scene, settings.props or (), "prop"), self.frames, self._positions),
+            props=meshes.read(scene, meshes.named(scene, settings.props or (), "prop"), self.frames, read.positions),
         )
         if hidden.any():
             notes.append("Not inspected, for a scale of zero: " + ", ".join(np.array(self._names)[hidden]))
@@ -190,8 +132,8 @@ class Sampler:
             ),
             fps=self.fps,
             frames=self.frames,
-            positions=self._positions,
-            rotations=self._rotations,
+            positions=read.positions,
+            rotations=read.rotations,
             usual_up="Z",
             stated_unit=self._stated_unit,
             notes=tuple(notes),
@@ -206,7 +148,7 @@ class Sampler:
     def _is_led(self, rig: bpy.types.Object) -> bool:
         """Whether the armature object moves by something other than the keys of one lap."""
         is_longer = bool(self._lap and self._lap[1] - self._lap[0] < np.ptp(self.frames) - timing.SAME_KEY_FRAMES)
-        return bool(np.ptp(self._origins, axis=0).any() and (is_longer or carriers.moving_frames(rig)))
+        return bool(np.ptp(self._reader.origins, axis=0).any() and (is_longer or carriers.moving_frames(rig)))
 
 
 def sample(

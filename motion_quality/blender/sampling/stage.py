@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
@@ -69,21 +70,37 @@ def paths_of(scene: bpy.types.Scene, objects: list[bpy.types.Object], frames: Fl
 @contextmanager
 def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> Iterator[Stage]:
     with ExitStack() as cleanup:
-        assert isinstance(rig.data, bpy.types.Armature)
-        # Blender does not pose a rig that is disabled or in Rest Position.
-        is_unposed = rig.data.pose_position == "REST" or rig.data.is_editmode
-        if track or actions.lacks_slot(rig) or rig.hide_viewport or is_unposed:
-            rig = _stand_in(rig, track, is_unposed, cleanup)
+        if track or actions.lacks_slot(rig) or rig.hide_viewport or _is_unposed(rig):
+            rig = stand_in(rig, track, cleanup, has_own_data=_is_unposed(rig))
         yield cleanup.enter_context(staged_alone(scene, rig))
 
 
-def _stand_in(rig: bpy.types.Object, track: Track | None, is_unposed: bool, cleanup: ExitStack) -> bpy.types.Object:
+def drivers_of(owner: Any) -> list[Any]:
+    return list(owner.animation_data.drivers) if owner.animation_data else []
+
+
+def targets_of(driver: Any) -> list[Any]:
+    """What the variables of a driver's curve read."""
+    return [target for variable in driver.driver.variables for target in variable.targets]
+
+
+def _is_unposed(rig: bpy.types.Object) -> bool:
+    """Blender does not pose a rig that is in Rest Position or in Edit Mode."""
+    assert isinstance(rig.data, bpy.types.Armature)
+    return rig.data.pose_position == "REST" or rig.data.is_editmode
+
+
+def stand_in(rig: bpy.types.Object, track: Track | None, cleanup: ExitStack, has_own_data: bool) -> bpy.types.Object:
+    """A copy that Blender poses, with the track alone if one is given."""
     copy = rig.copy()
-    if is_unposed:
+    if has_own_data:
         assert isinstance(rig.data, bpy.types.Armature)
         copy.data = data = rig.data.copy()
         data.pose_position = "POSE"
         cleanup.callback(bpy.data.armatures.remove, data)
+        for target in (target for owner in (copy, data) for curve in drivers_of(owner) for target in targets_of(curve)):
+            if target.id in (rig, rig.data):
+                target.id = copy if target.id == rig else data
     cleanup.callback(bpy.data.objects.remove, copy)
     copy.hide_viewport = False
     if track:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.clip import Clip, Poses, Skeleton
 from ..math import kinematics, quaternion
-from ..math.arrays import TINY, Floats, Mask, dot, length, unit
+from ..math.arrays import TINY, Floats, Mask, dot, length, median, percentile, unit
 from . import names
 from .tips import ALONG_COSINE, LONGEST_BONE, extent_of, find_tips, skinned_bones
 from .tree import Tree
@@ -55,7 +55,7 @@ def build(clip: Clip, poses: Poses, chosen: Collection[int] = ()) -> Tree:
     needed = {kinematics.lineage(parents, bone)[-1] for bone in chosen} - {top}
     strays = {b: near for b, near in strays.items() if b in shown or names.limb_joint(skeleton.names[b]) == 2}
     strays |= dict.fromkeys(sorted(needed - set(carriers)), np.inf)
-    costs = {bone: _costs(bone, strays, parents, poses, skeleton, tips, extent) for bone in strays}
+    costs = {bone: _costs(bone, strays, bones, parents, poses, skeleton, tips, extent) for bone in strays}
     _adopt(parents, top, costs)
 
     members = [bone for bone in kinematics.parents_first(parents) if kinematics.lineage(parents, bone)[-1] == top]
@@ -119,8 +119,8 @@ def _shown(parents: list[int], bones: list[int], skinned: set[int]) -> set[int]:
 def _seen_from(heads: Floats, origins: Floats, frames: Floats, extent: float) -> tuple[Floats, Floats]:
     """Where the heads usually lie in other bones' frames, and how far they stray from there, in extents."""
     local = quaternion.unrotate(frames, heads - origins) / extent
-    usual = np.median(local, axis=0)
-    return usual, np.percentile(length(local - usual), 90, axis=0)
+    usual = median(local)
+    return usual, percentile(length(local - usual), 90)
 
 
 def _find_top(
@@ -164,6 +164,7 @@ def _find_top(
 def _costs(
     stray: int,
     strays: dict[int, float],
+    bones: list[int],
     parents: list[int],
     poses: Poses,
     skeleton: Skeleton,
@@ -180,7 +181,8 @@ def _costs(
         is_in_line = dot(unit(offsets), unit(skeleton.tips)) > ALONG_COSINE
         return length(offsets - along[:, None] * tips), along, is_leaf & is_in_line & (length(offsets) < LONGEST_BONE)
 
-    offsets, wobble = _seen_from(heads[:, [stray]], heads, poses.rotations, extent)
+    offsets, wobble = np.zeros(tips.shape), np.full(len(tips), np.inf)  # most of a control rig is no candidate
+    offsets[bones], wobble[bones] = _seen_from(heads[:, [stray]], heads[:, bones], poses.rotations[:, bones], extent)
     distance, along, continues = fit(offsets)
     fits = (wobble < LOOSE_WOBBLE) & ((distance < strays[stray]) | continues)
     if skeleton.rest_rotations is not None:

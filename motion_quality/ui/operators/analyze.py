@@ -12,7 +12,6 @@ import bpy
 from ...blender import inspection
 from ...blender.animation import playback
 from ...blender.io.clips import Take
-from ...blender.sampling import fingerprint
 from ...blender.sampling.sampler import Sampler
 from ...core import checks
 from ...core.analysis.run import Analysis
@@ -36,7 +35,7 @@ class Run:
         if not checks.enabled(self._settings):
             raise InputError("Every check is switched off")
         self._scene_uid, self._key = scene.session_uid, results.key_of(rig)
-        self._fingerprint = fingerprint.of(scene, rig, self._settings)
+        self._fingerprint = results.fingerprint_now(scene, rig)
         self._sampler = Sampler(scene, rig)
         self._steps = self._work()
         self.progress, self._portion = 0.0, PORTION_S

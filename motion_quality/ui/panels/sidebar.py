@@ -18,7 +18,7 @@ from ...formats.reports.report_text import (
     skipped_contact_checks,
     unchecked,
 )
-from .. import preferences, text
+from .. import live, preferences, text
 from ..operators import analyze, comparing, history, library, marks, project, review_page
 from ..state import options, results, rows, workspace
 from ..state.results import Result
@@ -79,9 +79,14 @@ def _draw_analyze(layout: bpy.types.UILayout, context: bpy.types.Context, result
         row.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
         return
     button = row.row(align=True)
-    button.alert = bool(result and result.is_stale)
-    words = "Out of Date: Analyze" if button.alert else "Analyze Action"
+    is_updating = live.is_updating(context)
+    button.alert = bool(result and result.is_stale and not is_updating)
+    words = "Updating..." if is_updating else "Out of Date: Analyze" if button.alert else "Analyze Action"
     button.operator("motion_quality.analyze", text=words, icon="FILE_REFRESH" if result else "VIEWZOOM")
+    if result:
+        row.prop(
+            options.of(context), "live", text="", icon="RADIOBUT_ON" if options.of(context).live else "RADIOBUT_OFF"
+        )
     if len(workspace.characters(context.scene)) > 1:
         row.operator("motion_quality.analyze_scene", text="", icon="COMMUNITY")
     if reason := analyze.why_not(context):

@@ -1,5 +1,6 @@
 """How findings are shown. These live on the window manager: they are neither saved nor undone."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -19,6 +20,7 @@ from ..overlay import colors
 from . import results, rows, workspace
 
 _clicked: list[int] = []  # a setter may not run operators, so it leaves the finding for the update
+live_listeners: list[Callable[[], None]] = []
 
 
 def _redraw(_options: object, _context: bpy.types.Context) -> None:
@@ -67,6 +69,12 @@ def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
     workspace.redraw()
 
 
+def _switched_live(_options: object, _context: bpy.types.Context) -> None:
+    for listener in live_listeners:
+        listener()
+    workspace.redraw()
+
+
 class MotionQualityRow(bpy.types.PropertyGroup):
     """Blender's list needs an item for each row; what the row shows comes from the results."""
 
@@ -79,6 +87,12 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         get=_active_row,
         set=_click_row,
         update=_show_clicked,
+    )
+    live: BoolProperty(
+        name="Live",
+        description="Update the findings a moment after each edit, once the action has been analyzed",
+        default=True,
+        update=_switched_live,
     )
     show_error: BoolProperty(name="Errors", description="List what anyone would see", default=True, update=_redraw)
     show_warning: BoolProperty(

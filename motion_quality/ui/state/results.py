@@ -11,6 +11,7 @@ import bpy
 from ...blender.animation import actions
 from ...blender.animation.actions import Track
 from ...blender.sampling import fingerprint
+from ...blender.sampling.fingerprint import State
 from ...core.analysis.run import Analysis
 from ...core.compare.compare import Compared
 from ...core.data.errors import InputError
@@ -36,6 +37,7 @@ class Result:
     shared: str | None = None  # who else plays the action that the last fix changed
     is_stale: bool = False
     review: tuple[bytes, ...] = ()  # the saved notes and done marks that the report was last given
+    state: State | None = None  # of the scene when it was current, from which Live tells what was edited
     active: int | None = None  # index into the findings
     gone: Finding | None = None  # the one that was selected until a fix, an edit or Ignore took it away
     collapsed: set[str] = field(default_factory=set)  # titles of the list's closed groups
@@ -63,11 +65,12 @@ class Result:
 
 
 _states: dict[Key, list[Result]] = {}  # the last is on show
-_key_digests: dict[tuple[int, int], str] = {}
+_scenes: dict[Key, State] = {}  # as last compared
+_kept_keys: dict[tuple[int, int], tuple[fingerprint.Keys, ...]] = {}
 
 
 def _track_key(track: Track | None) -> tuple[int, int]:
-    return (track.action.session_uid, track.slot_handle) if track else (0, 0)
+    return track.key if track else (0, 0)
 
 
 def key_of(rig: bpy.types.Object, track: Track | None = None) -> Key:
@@ -115,30 +118,45 @@ def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
         return False
     before = states[-1], states[-1].is_stale
     try:
-        digest = fingerprint.of(scene, rig, project.settings(scene, rig), _kept_key_digest)
+        now = _scenes[key_of(rig)] = fingerprint.state_of(scene, rig, project.settings(scene, rig), _keys_of)
+        digest = now.digest
     except InputError:  # the settings file is broken, which the next analysis says
+        _scenes.pop(key_of(rig), None)
         digest = ""
     states.sort(key=lambda state: state.fingerprint == digest)
     states[-1].is_stale = states[-1].fingerprint != digest
     states[-1].go_on_from(before[0])
+    if digest and not states[-1].is_stale:
+        states[-1].state = now
     return before != (states[-1], states[-1].is_stale)
+
+
+def scene_state(rig: bpy.types.Object) -> State | None:
+    """What the last `recheck` of the rig saw."""
+    return _scenes.get(key_of(rig))
+
+
+def last_analyzed(rig: bpy.types.Object) -> Result | None:
+    """The latest result that still has its poses, whether or not it is on show."""
+    return next((each for each in reversed(_states.get(key_of(rig), ())) if each.analysis and each.state), None)
 
 
 def fingerprint_now(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:
     keys_changed()
-    return fingerprint.of(scene, rig, project.settings(scene, rig), _kept_key_digest)
+    return fingerprint.state_of(scene, rig, project.settings(scene, rig), _keys_of).digest
 
 
-def _kept_key_digest(track: Track) -> str:
-    if (key := _track_key(track)) not in _key_digests:
-        _key_digests[key] = fingerprint.of_keys(track)
-    return _key_digests[key]
+def _keys_of(track: Track) -> tuple[fingerprint.Keys, ...]:
+    if track.key not in _kept_keys:
+        _kept_keys[track.key] = fingerprint.keys_of(track)
+    return _kept_keys[track.key]
 
 
 def keys_changed() -> None:
-    _key_digests.clear()
+    _kept_keys.clear()
 
 
 def forget_all() -> None:
     _states.clear()
+    _scenes.clear()
     keys_changed()

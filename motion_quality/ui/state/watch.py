@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import bpy
 from bpy.app.handlers import persistent
 
@@ -10,6 +12,8 @@ from ..operators import looping
 from . import options, results, review, saving, workspace
 
 SETTLE_S = 0.2  # a drag sends an update a frame; the comparison waits for a pause this long
+
+listeners: list[Callable[[], None]] = []  # called after each comparison
 
 
 def recheck() -> None:
@@ -20,6 +24,8 @@ def recheck() -> None:
         if scene and rig and any([results.recheck(scene, rig), review.refresh(rig)]):
             workspace.redraw()
     options.make_room()
+    for listener in listeners:
+        listener()
 
 
 def recheck_soon() -> None:

@@ -1,0 +1,71 @@
+"""Brings a clip up to date after an edit of keys, by sampling only the frames that the edit reaches."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ...core.data.clip import Clip
+from ...core.data.curves.model import INVALID, Fault
+from ...core.data.scenery import Path
+from ...core.math.arrays import TINY, length
+from ..animation import actions, layers, playback
+from . import curve_reading, meshes
+from .edits import Edit, NotLocalError
+from .pose_reader import PoseReader
+
+MOST_SHARE = 0.5  # of the clip; a wider edit may change a bone's usual size, and is sampled whole as quickly
+STRAY_SHARE = meshes.NEAR_SHARE / 2  # of the body's size: a joint that moves further may meet a mesh that was not read
+
+
+class Resampler:
+    """Works in portions, as a `Sampler` does. Each method may raise NotLocalError."""
+
+    def __init__(self, rig: bpy.types.Object, clip: Clip, edit: Edit) -> None:
+        if edit.changed.mean() > MOST_SHARE or edit.changed[0]:  # the scenery is placed by the first frame
+            raise NotLocalError
+        if clip.lap or (clip.looping and None in edit.keyed):  # the edit may start or stop its being carried
+            raise NotLocalError
+        if playback.keying(actions.playing_tracks(rig)) != clip.keying:
+            raise NotLocalError
+        if edit.is_retimed and not np.array_equal(playback.frames_to_sample(rig, clip.fps), clip.frames):
+            raise NotLocalError
+        self._clip = replace(clip, faults=_faults(rig, clip, edit), looping=curve_reading.looping(rig, None))
+        if any(each.kind in INVALID for each in (*clip.faults, *self._clip.faults)):
+            raise NotLocalError  # poses are bridged across those, from frames that the edit does not reach
+        self._rows = np.flatnonzero(edit.changed)
+        posed = None if None in edit.keyed else set(filter(None, edit.keyed))
+        self._poses = PoseReader(rig, clip.frames[self._rows], posed, len(clip.frames))
+
+    @property
+    def progress(self) -> float:
+        return self._poses.progress if len(self._rows) else 1.0
+
+    def advance(self, scene: bpy.types.Scene, rig: bpy.types.Object, seconds: float = math.inf) -> None:
+        self._poses.advance(scene, rig, seconds=seconds)
+
+    def clip(self) -> Clip:
+        old, poses, bones = self._clip, self._poses, self._poses.bones
+        assert self.progress == 1 and old.scenery
+        cells, positions = (self._rows[:, None], bones), poses.positions[:, bones]
+        is_near = length(positions - old.positions[cells]) < STRAY_SHARE * length(np.ptp(old.positions[0], axis=0))
+        is_valid = (poses.scales[:, bones] >= TINY) & np.isfinite(poses.rotations[:, bones]).all(axis=2)
+        if not (is_near & is_valid).all():
+            raise NotLocalError
+        origins = old.scenery.origin.at(old.frames)
+        origins[self._rows] = poses.origins
+        is_placed_alike = np.array_equal(poses.origins, old.scenery.origin.at(poses.frames))
+        scenery = old.scenery if is_placed_alike else replace(old.scenery, origin=Path.of(old.frames, origins))
+        new_positions, new_rotations = old.positions.copy("F"), old.rotations.copy("F")
+        new_positions[cells], new_rotations[cells] = positions, poses.rotations[:, bones]
+        return replace(old, positions=new_positions, rotations=new_rotations, scenery=scenery)
+
+
+def _faults(rig: bpy.types.Object, clip: Clip, edit: Edit) -> tuple[Fault, ...]:
+    """The clip's faults, with those of the edited bones' curves found anew."""
+    found = curve_reading.faults(rig, layers.of(rig, None, clip.frames), clip.frames, clip.fps, edit.keyed)
+    kept = (each for each in clip.faults if each.channel and each.bone not in edit.keyed)
+    return (*kept, *found)
