@@ -16,6 +16,7 @@ from .core.analysis.run import analyze
 from .core.compare.report import BoneComparison, Comparison, Difference
 from .core.config.selection import Selection
 from .core.config.settings import Settings
+from .core.cycles.options import LONGEST_S, SHORTEST_S, LoopOptions, RootOptions
 from .core.data import array_clip
 from .core.data.errors import InputError
 from .core.data.report import (
@@ -23,10 +24,12 @@ from .core.data.report import (
     CheckResult,
     ClipReport,
     Contact,
+    Conversion,
     FileReport,
     Finding,
     Footfall,
     FrameRange,
+    LoopRange,
     Measurements,
     Repair,
     ReviewNote,
@@ -49,12 +52,14 @@ __all__ = [
     "ClipReport",
     "Comparison",
     "Contact",
+    "Conversion",
     "Difference",
     "FileReport",
     "Finding",
     "Footfall",
     "FrameRange",
     "InputError",
+    "LoopRange",
     "Measurements",
     "Repair",
     "ReviewNote",
@@ -68,8 +73,13 @@ __all__ = [
     "compare",
     "compare_armatures",
     "explain",
+    "find_loops",
     "fix",
     "fix_armature",
+    "make_loop",
+    "make_loop_armature",
+    "root_motion",
+    "root_motion_armature",
     "to_html",
     "to_json",
     "to_text",
@@ -208,6 +218,113 @@ def clean_armature(
 
     options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path, layer=layer)
     return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), options)
+
+
+def make_loop(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    output: str | os.PathLike[str] | None,
+    rank: int = 1,
+    frames: tuple[float, float] | None = None,
+    shortest: float = SHORTEST_S,
+    longest: float = LONGEST_S,
+    settings: Settings | None = None,
+    armature: str | None = None,
+    action: str | None = None,
+    all_actions: bool = False,
+    config: PathLike | None = None,
+    jobs: int = 1,
+    timeout: float | None = None,
+) -> list[FileReport]:
+    """Make Loop on files and folders, as the command `loop` does. Each report is that of the loop, with `conversion`.
+
+    rank: which range to take, counted from the best. `conversion.ranges` lists them all, also in a dry run.
+    frames: a range to take instead, whose last frame is like its first.
+    shortest, longest: the seconds that a loop may last.
+    The other arguments are those of `fix`.
+    """
+    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
+    running = Run(selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout)
+    loop = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest)
+    return list(running.fix(_listed(paths), FixOptions(loop=loop), output))
+
+
+def find_loops(
+    armature: bpy.types.Object,
+    *,
+    shortest: float = SHORTEST_S,
+    longest: float = LONGEST_S,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+) -> list[LoopRange]:
+    """The ranges of an armature's take that loop best, the least seam error first. Raises InputError."""
+    from .blender.cycles import converting
+    from .blender.io import clips
+
+    options = LoopOptions(shortest=shortest, longest=longest)
+    return converting.loops_in(*clips.take_of(armature, action), _in_project(settings), options)
+
+
+def make_loop_armature(
+    armature: bpy.types.Object,
+    *,
+    rank: int = 1,
+    frames: tuple[float, float] | None = None,
+    shortest: float = SHORTEST_S,
+    longest: float = LONGEST_S,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+) -> ClipReport:
+    """Make Loop in the running Blender. The report is that of the new action, and names it. Raises InputError.
+
+    The armature then plays the new action, unless it was made from another `action` than the active one.
+    """
+    from .blender.cycles import converting
+    from .blender.io import clips
+
+    options = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest)
+    return converting.convert_take(*clips.take_of(armature, action), _in_project(settings), options)
+
+
+def root_motion(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    output: str | os.PathLike[str] | None,
+    to: str,
+    bone: str | None = None,
+    settings: Settings | None = None,
+    armature: str | None = None,
+    action: str | None = None,
+    all_actions: bool = False,
+    config: PathLike | None = None,
+    jobs: int = 1,
+    timeout: float | None = None,
+) -> list[FileReport]:
+    """Root Motion on files and folders, as the command `root-motion` does. Each report's `conversion` has the speed.
+
+    to: "in_place", "root", or for a .blend "object".
+    bone: the root bone, if it is not the one at the top of the rig.
+    The other arguments are those of `fix`.
+    """
+    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
+    running = Run(selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout)
+    return list(running.fix(_listed(paths), FixOptions(root_motion=RootOptions(to=to, bone=bone)), output))
+
+
+def root_motion_armature(
+    armature: bpy.types.Object,
+    *,
+    to: str,
+    bone: str | None = None,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+) -> ClipReport:
+    """Root Motion in the running Blender. It makes a new action as `make_loop_armature` does. Raises InputError."""
+    from .blender.cycles import converting
+    from .blender.io import clips
+
+    options = RootOptions(to=to, bone=bone)
+    return converting.convert_take(*clips.take_of(armature, action), _in_project(settings), options)
 
 
 def check_armature(

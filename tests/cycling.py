@@ -9,6 +9,7 @@ import scenes
 from example import gait
 from keyed import heads, wander
 from motion_quality.blender.animation import actions
+from motion_quality.core.math import quaternion
 
 LAP = round(30 * gait.CYCLE_S)
 SPEED = gait.STRIDE_M / gait.CYCLE_S
@@ -67,3 +68,35 @@ def slides(rig, laps=3, first=1, belt=0.0):
     return np.array(
         [max(wander(points[at + a : at + b, k + step % 2]) for a, b, k in parts) for step, at in enumerate(starts)]
     )
+
+
+def with_root(walk):
+    return {"Root": scenes.Bone(None, np.zeros(3), 0.3 * gait.Y, options={"use_deform": False})} | {
+        name: replace(bone, parent=bone.parent or "Root") for name, bone in scenes.bones_of(walk).items()
+    }
+
+
+def ik_rig(walk, has_empties=False):
+    """Its legs reach for two control bones under the root, or for two empties under the armature."""
+    bones = with_root(walk)
+    for side in gait.SIDES:
+        foot = bones[f"Foot.{side}"]
+        bones[f"Target.{side}"] = replace(foot, parent="Root", options={"use_deform": False})
+    rig = scenes.build(bones)
+    for side in gait.SIDES:
+        target, name = rig, f"Target.{side}"
+        if has_empties:
+            target, moves = bpy.data.objects.new(name, None), scenes.move_of(bones[name])
+            bpy.context.scene.collection.objects.link(target)
+            matrices = moves @ np.array(rig.data.bones[name].matrix_local)
+            target.parent, target.rotation_mode, name = rig, "QUATERNION", ""
+            scenes.key(target, "location", matrices[:, :3, 3])
+            scenes.key(
+                target, "rotation_quaternion", quaternion.continuous(quaternion.from_matrix(matrices[:, :3, :3]))
+            )
+        chain, turn = (
+            rig.pose.bones[f"{a}.{side}"].constraints.new(b) for a, b in (("Shin", "IK"), ("Foot", "COPY_ROTATION"))
+        )
+        chain.target, chain.subtarget, chain.chain_count, chain.use_stretch = target, name, 2, False
+        turn.target, turn.subtarget = target, name
+    return rig

@@ -42,11 +42,11 @@ def fix_scenes(selection: Selection, settings: Settings, options: FixOptions) ->
     if options.output is None:
         return reports
     verifying.require_no_crash(reports, options.output)
-    notes, was_blocked = _version_notes(), bpy.app.autoexec_fail
+    notes, was_blocked = version_notes(), bpy.app.autoexec_fail
     fixed = {at: _sampled(take) for at, take in enumerate(takes) if _is_changed(reports[at])}
     changed = {curve for _, curve in _fixed_curves() - earlier}
     with output.drafting(options.output, ".blend") as draft:
-        _save_copy(draft, options.output)
+        save_copy(draft, options.output)
         importers.load(draft, selection.run_scripts)
         verifying.require_curves(_curve_digests(), curves, changed)
         written = clips.scene_takes(selection)
@@ -61,14 +61,14 @@ def fix_scenes(selection: Selection, settings: Settings, options: FixOptions) ->
 def copy_blend(path: Path, destination: Destination) -> None:
     """Writes a .blend unfixed. It keeps its bytes, unless Blender has to rewrite its relative paths."""
     importers.load(path, with_ui=True)
-    if any(each.startswith("//") for each in bpy.utils.blend_paths(local=True)) and not _version_notes():
+    if any(each.startswith("//") for each in bpy.utils.blend_paths(local=True)) and not version_notes():
         with output.drafting(str(destination.path), ".blend") as draft:
-            _save_copy(draft, str(destination.path))
+            save_copy(draft, str(destination.path))
     else:
         outputs.copy(path, destination)
 
 
-def _save_copy(draft: Path, target: str) -> None:
+def save_copy(draft: Path, target: str) -> None:
     # Saving drops what has no user, and a file can open with such actions.
     for action in bpy.data.actions:
         if not action.users and not action.library:
@@ -79,7 +79,7 @@ def _save_copy(draft: Path, target: str) -> None:
         raise InputError(f"The result cannot be written to {target}: {str(error).strip()}") from error
 
 
-def _version_notes() -> list[str]:
+def version_notes() -> list[str]:
     if tuple(bpy.data.version)[:2] <= tuple(bpy.app.version)[:2]:
         return []
     made = ".".join(map(str, tuple(bpy.data.version)[:2]))

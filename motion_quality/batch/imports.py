@@ -69,7 +69,7 @@ def _copied(path: Path, selection: Selection, settings: Settings, destination: D
     return [replace(report, notes=(*report.notes, note)) for report in reports]
 
 
-def _curves(path: Path) -> animated.File:
+def curves_of(path: Path) -> animated.File:
     opener = registry.of(path).curves
     assert opener
     try:
@@ -82,7 +82,7 @@ def _curves(path: Path) -> animated.File:
 
 def _write(path: Path, fixes: dict[int, _Fix], draft: Path, destination: Destination) -> dict[int, str]:
     """Writes the draft, unless a fix cannot be carried into the file. Then it returns that clip with the reason."""
-    file, changed = _curves(path), set[tuple[int, int]]()
+    file, changed = curves_of(path), set[tuple[int, int]]()
     original = file.digests()
     for at, fix in fixes.items():
         if fix.origin is None:
@@ -94,7 +94,7 @@ def _write(path: Path, fixes: dict[int, _Fix], draft: Path, destination: Destina
         changed.update((fix.origin.animation, node) for node in nodes)
     file.carry_companions(destination)
     file.write(draft)
-    written = _curves(draft).digests()
+    written = curves_of(draft).digests()
     verifying.require_curves(written, original, {name for name in (*written, *original) if name[:2] in changed})
     return {}
 

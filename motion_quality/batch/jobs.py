@@ -21,7 +21,7 @@ from ..core.repair.options import FixOptions
 from ..formats import registry
 from ..formats.companions import Destination
 from ..formats.reports import report_json
-from . import native, outputs
+from . import converting, native, outputs
 from .trimming import Trimming
 
 log = logging.getLogger(__name__)
@@ -91,8 +91,11 @@ class Job:
             return self.with_copy(self.failed(cause_of(error)), self._copy)
 
     def with_copy(self, failure: Outcome, copy: Callable[[], None]) -> Outcome:
-        """Every input is written, even one whose job failed, but that never replaces an earlier output."""
-        if self.target and not os.path.lexists(self.target):
+        """Every input is written, even one whose job failed, but that never replaces an earlier output.
+
+        A copy would pass for a loop or for a converted clip, so those commands write none.
+        """
+        if self.target and not (self.options and self.options.conversion) and not os.path.lexists(self.target):
             with suppress(InputError):  # the job's own error is the one to report
                 copy()
                 return Outcome(replace(failure.report, output=self.target))
@@ -117,8 +120,19 @@ class Job:
             return importers.libraries()
         return [str(each) for path in (self.path, self.target) if path for each in outputs.companions(Path(path))]
 
+    def _converted(self, path: Path, options: converting.Options) -> list[ClipReport]:
+        if not self.needs_blender:
+            return converting.native_file(path, self.selection, self.settings, options, self.target)
+        from . import converting_in_blender
+
+        if registry.of(path) is registry.BLEND:
+            return converting_in_blender.blend_file(path, self.selection, self.settings, options, self.target)
+        return converting_in_blender.imported_file(path, self.selection, self.settings, options, self.destination)
+
     def _clips(self, written: list[str]) -> list[ClipReport]:
         path = Path(self.path)
+        if self.options and self.options.conversion:
+            return self._converted(path, self.options.conversion)
         if self.options and not self.needs_blender:
             return native.fix_file(path, self.selection, self.settings, self.options)
         document = None if self.needs_blender else native.read(path)

@@ -154,7 +154,7 @@ def _size(path: Path) -> int:
 
 def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> FileReport:
     from ..blender import inspection
-    from . import blends
+    from . import blends, converting_in_blender
 
     name = inspection.open_path()
     selection, settings = running.selection, running.projects.settings(Path(name), running.settings)
@@ -162,7 +162,10 @@ def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> Fil
         source = Path(name).with_suffix(".blend")
         is_file = registry.find(target) is not None
         target = str(outputs.single(source, Path(target) if is_file else Path(target, source.name)))
-    report = guarded(name, lambda: blends.fix_scenes(selection, settings, replace(options, output=target)))
+    if conversion := options.conversion:
+        report = guarded(name, lambda: converting_in_blender.open_scenes(selection, settings, conversion, target))
+    else:
+        report = guarded(name, lambda: blends.fix_scenes(selection, settings, replace(options, output=target)))
     return replace(report, output=None if report.error else target)
 
 

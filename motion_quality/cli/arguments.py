@@ -13,6 +13,7 @@ from ..core.body.up_and_scale import UNITS
 from ..core.config.profiles import PROFILES
 from ..core.config.selection import Selection
 from ..core.config.settings import AXES, Settings
+from ..core.cycles import options as loops
 from ..core.data.report import SEVERITIES
 from ..core.fixes.base import BLEND_S
 
@@ -71,6 +72,8 @@ def parser(program: str) -> argparse.ArgumentParser:
     clean.add_argument("--keep-path", action="store_true", help="leave the root's path along the ground as it is")
     _add_repairing(clean)
 
+    _add_cycles(commands, fix.epilog)
+
     audit = commands.add_parser(
         "audit",
         help="survey a data set",
@@ -118,6 +121,39 @@ def parser(program: str) -> argparse.ArgumentParser:
         "check", nargs="?", metavar="CHECK", help="a check's or a fix's id; without it, all are listed"
     )
     return top
+
+
+def _add_cycles(commands: Any, epilog: str | None) -> None:
+    loop = commands.add_parser(
+        "loop",
+        help="make loops from takes",
+        description="Ranks the ranges of a take that loop best, and writes one that loops in pose, speed and contacts.",
+        epilog=epilog,
+        allow_abbrev=False,
+    )
+    which = loop.add_mutually_exclusive_group()
+    which.add_argument("--rank", type=int, default=1, metavar="N", help="take the Nth best range (default 1)")
+    which.add_argument("--frames", type=_frames, metavar="A-B", help="take this range, whose frame B is like A")
+    for name, seconds in (("shortest", loops.SHORTEST_S), ("longest", loops.LONGEST_S)):
+        loop.add_argument(f"--{name}", type=float, default=seconds, metavar="SECONDS", help=f"(default {seconds:g})")
+
+    root = commands.add_parser(
+        "root-motion",
+        help="convert between in place and traveling",
+        description="Takes a clip's travel out, or gives it the travel that its feet imply, and reports its speed.",
+        epilog=epilog,
+        allow_abbrev=False,
+    )
+    destinations = [each.replace("_", "-") for each in loops.DESTINATIONS]
+    root.add_argument("--to", choices=destinations, required=True, help="where the travel goes")
+    root.add_argument("--bone", metavar="NAME", help="the root bone (default: the one at the top of the rig)")
+    for command in (loop, root):
+        command.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
+        command.add_argument("--dry-run", action="store_true", help="report what would be made, and write nothing")
+        command.set_defaults(layer=None)
+        _add_paths(command)
+        _add_shared(command, ("text", "json"))
+        _add_running(command, with_baseline=False)
 
 
 def _add_repairing(command: argparse.ArgumentParser) -> None:

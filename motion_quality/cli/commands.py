@@ -21,6 +21,7 @@ from ..core import checks
 from ..core.audit.ranges import Cutting
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
+from ..core.cycles.options import LoopOptions, RootOptions
 from ..core.data.errors import InputError
 from ..core.data.report import FileReport
 from ..core.repair.options import FixOptions
@@ -63,6 +64,15 @@ class Command:
             FixOptions(frames=own.frames, strength=own.strength, is_clean_up=True, keep_path=own.keep_path)
         )
 
+    def loop(self) -> int:
+        own = self.options
+        loop = LoopOptions(rank=own.rank, frames=own.frames, shortest=own.shortest, longest=own.longest)
+        return self._repair(FixOptions(loop=loop))
+
+    def root_motion(self) -> int:
+        own = self.options
+        return self._repair(FixOptions(root_motion=RootOptions(to=own.to.replace("-", "_"), bone=own.bone)))
+
     def _repair(self, order: FixOptions) -> int:
         options = self.options
         if not options.output and not options.dry_run:
@@ -75,7 +85,7 @@ class Command:
                 else [run.fix_open_scene(running, order, target)]
             )
         self._print(self._written(files, options.shard))
-        return run.exit_status(files, options.fail_on, options.frames)
+        return run.exit_status(files, options.fail_on, order.frames)
 
     def audit(self) -> int:
         options, folder = self.options, Path(self.options.output)

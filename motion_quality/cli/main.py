@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # a file or a pipe would get Windows' legacy code page
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     options = arguments.parser("motion-quality").parse_args(argv)
-    return _run(options, getattr(Command(options, sys.stdout, in_blender=False), options.command))
+    return _run(options, getattr(Command(options, sys.stdout, in_blender=False), options.command.replace("-", "_")))
 
 
 def main_in_blender(argv: Sequence[str]) -> int:
@@ -36,7 +36,7 @@ def main_in_blender(argv: Sequence[str]) -> int:
     with streams.claim_stdout(getattr(options, "verbose", False)) as stdout:
         if getattr(options, "scheduler", None) and options.paths:
             return _run(options, lambda: handover.to_pip_package(argv, stdout))
-        return _run(options, getattr(Command(options, stdout, in_blender=True), options.command))
+        return _run(options, getattr(Command(options, stdout, in_blender=True), options.command.replace("-", "_")))
 
 
 def _run(options: argparse.Namespace, command: Callable[[], int]) -> int:

@@ -133,6 +133,9 @@ class File(Protocol):
 
     def animations(self) -> Sequence[Animation]: ...
 
+    def cut(self, animation: int, old: Floats, new: Floats) -> None:
+        """Leaves an animation only linear keys at the new times, with the values that it has at the old ones."""
+
     def digests(self) -> dict[CurveName, bytes]:
         """A digest of every curve in the file."""
 

@@ -63,7 +63,7 @@ def _seam(lap: Subject, limit: float, is_cycle: bool) -> Iterator[Hit]:
         message = f"It hitches by {hitch:.1f} cm in its last frames"
     elif gap > limit and not lap.blocking[-2:].any():
         value, own, message = gap, seam.own_gaps, f"The end misses the start by {gap:.1f} cm"
-        if missing := seams.missing_samples(lap):
+        if (missing := seams.shortfall(lap, slice(0, count))[0]) > lap.motion.samples(1 / seams.FRAME_RATE_HZ):
             frames = f"{missing * lap.clip.fps / lap.motion.rate:.2g}"
             message, tools = f"{message}, as it was cut about {frames} frames short", MAKE_LOOP
     elif kink > limit and is_cycle and is_splined:

@@ -182,6 +182,33 @@ class Excerpt:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoopRange:
+    """A range of a take that can be made to loop, and how much its two ends differ before that is done."""
+
+    frame_start: float
+    frame_end: float  # the frame that is like the first, or the last one that is kept
+    added_frames: float  # made up after it, for a take that was cut short
+    seam_cm: float  # by which ranges are ranked: pose, speed, contacts, turn and added frames together
+    pose_cm: float  # the root mean square over the main joints
+    speed_cm_s: float
+    turn_deg: float  # that is taken out
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversion:
+    """What Make Loop or Root Motion made of a clip."""
+
+    kind: str  # "loop", or where the travel went: "in_place", "root" or "object"
+    source: str  # the action that it was made from
+    message: str
+    speed: float  # m/s of the body, or of the ground under one that stays in place
+    distance: float  # meters
+    bone: str | None = None  # that got the travel
+    range: LoopRange | None = None  # that was looped
+    ranges: tuple[LoopRange, ...] = ()  # all that were found, the best first
+
+
+@dataclass(frozen=True, kw_only=True)
 class ClipReport:
     armature: str
     action: str
@@ -201,6 +228,7 @@ class ClipReport:
     measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
     accepted: tuple[Finding, ...] = ()  # by a baseline
     excerpts: tuple[Excerpt, ...] = ()
+    conversion: Conversion | None = None  # after Make Loop or Root Motion; the rest is then about the result
     review_notes: tuple[ReviewNote, ...] = ()
 
 

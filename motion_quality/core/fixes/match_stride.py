@@ -54,14 +54,14 @@ def plan(subject: Subject, request: Request) -> Pose:
         is_wrong &= ~ignored_samples(subject.clip, subject.settings, "foot_slide", leg.foot)
     if error is None:
         treadmill = subject.ground.velocity / motion.rate if is_missing else np.zeros(3)
-        offsets = _from_feet(subject, is_wrong, np.tile(treadmill, (len(motion) - 1, 1)))
+        offsets = travel_from_feet(subject, is_wrong, np.tile(treadmill, (len(motion) - 1, 1)))
         done = "rebuilt the travel from the feet, which " if is_missing else ""
     else:
         error = _fitted_error(subject)
         eased = motion.smooth(is_wrong.astype(float), request.tuning.blend / 3)
         path = flat(motion.smooth(motion.positions[:, subject.body.tree.members[0]]))
         offsets = -error * np.cumsum(np.diff(path, axis=0, prepend=path[:1]) * eased[:, None], axis=0)
-        offsets = offsets + _from_feet(subject, is_wrong, np.diff(offsets, axis=0))
+        offsets = offsets + travel_from_feet(subject, is_wrong, np.diff(offsets, axis=0))
         done = f"scaled the travel to {1 - error:.0%}, which "
     if length(offsets).max() < LEAST_CM:
         raise CannotFix("The feet do not slide along with the body here; use Lock Foot")
@@ -83,7 +83,7 @@ def _fitted_error(subject: Subject) -> float:
     return signals.weighted_median(dot(slide, travel) / np.maximum(dot(travel, travel), TINY), length(travel))
 
 
-def _from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
+def travel_from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
     """(N, 3) the shift of the body that holds its planted feet still where it is wrong. Later frames keep the last.
 
     `added` (N - 1, 3) counts as slip too: the steps of a treadmill that is to stop, or of a correction made already.

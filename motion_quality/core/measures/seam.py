@@ -142,13 +142,16 @@ def _kinks(subject: Subject, lag: int, is_solid: Mask) -> tuple[Floats, Floats]:
     return np.maximum(kinks, 0) * is_solid * rate / FRAME_RATE_HZ, hitches.max(axis=0)
 
 
-def missing_samples(subject: Subject) -> int:
-    """How many more samples a clip would need to reach its first pose, if it was cut just short of that; else zero."""
-    motion, hips = subject.motion, subject.motion.positions[:, subject.body.tree.members[:1]]
-    points = (motion.positions[:, list(subject.body.main_bones)] - flat(hips)).reshape(len(motion), -1)
-    reach = min(motion.samples(1 / FRAME_RATE_HZ), len(motion) // 3)
+def shortfall(subject: Subject, rows: slice) -> tuple[int, float]:
+    """How many more samples these would need to reach their first pose, if they were cut just short of it; else zero.
+
+    Also returns the cm by which the motion would miss that pose even then, as the root mean square over the joints.
+    """
+    motion, joints = subject.motion, list(subject.body.main_bones)
+    points = motion.positions[rows][:, joints] - flat(motion.positions[rows][:, subject.body.tree.members[:1]])
+    points, reach = points.reshape(len(points), -1), min(motion.samples(1 / FRAME_RATE_HZ), len(points) // 3)
     pace = (points[-1] - points[-1 - reach] + points[reach] - points[0]) / (2 * reach)
-    gap, most = points[0] - points[-1], min(motion.samples(MISSING_S), len(motion) // 3)
+    gap, most = points[0] - points[-1], min(motion.samples(MISSING_S), len(points) // 3)
     count = round(float(gap @ pace / max(pace @ pace, TINY)))
-    is_ahead = length(gap - count * pace) < MISSING_SHARE * length(gap)
-    return count if is_ahead and reach < count <= most else 0
+    miss = float(length(gap - count * pace))
+    return count if miss < MISSING_SHARE * length(gap) and 0 < count <= most else 0, miss / len(joints) ** 0.5

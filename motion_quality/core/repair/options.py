@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..cycles.options import LoopOptions, RootOptions
 from ..data.errors import InputError
 from ..data.report import Repair
 from ..fixes.base import BLEND_S, Tuning
@@ -23,6 +24,12 @@ class FixOptions:
     is_clean_up: bool = False  # instead of Fix All
     keep_path: bool = False  # in a clean-up
     layer: bool | None = None  # in a scene, whether to write to a fix layer; None leaves it to the armature's setting
+    loop: LoopOptions | None = None  # Make Loop instead of any fix
+    root_motion: RootOptions | None = None  # or Root Motion
+
+    @property
+    def conversion(self) -> LoopOptions | RootOptions | None:
+        return self.loop or self.root_motion
 
     def __post_init__(self) -> None:
         Tuning(strength=self.strength, blend=self.blend)

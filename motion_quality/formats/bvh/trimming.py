@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -20,9 +20,14 @@ _ORDER = (1, 0, 2)  # which BVH lists backwards, as Z X Y
 
 def trimmed(document: Document, span: slice) -> bytes:
     """A BVH with the file's own header, and its rows within the span."""
+    return of_rows(document, range(len(document.rows))[span])
+
+
+def of_rows(document: Document, chosen: Iterable[int]) -> bytes:
+    """A BVH with the file's own header, and these of its rows."""
     encoding = wide_encoding(document.data) or "latin-1"
     parts = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
-    rows = [parts[2 * (line - 1)] + parts[1] for line in document.row_lines[span]]
+    rows = [parts[2 * (document.row_lines[row] - 1)] + parts[1] for row in chosen]
     head = "".join(parts[: 2 * (document.row_lines[0] - 1)])
     head = re.sub(r"(?is)(.*[\r\n]\s*frames\s*:?\s*)\S+", lambda found: f"{found[1]}{len(rows)}", head, count=1)
     return (head + "".join(rows)).encode(encoding, errors="surrogatepass")

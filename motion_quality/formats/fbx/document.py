@@ -5,9 +5,13 @@ from __future__ import annotations
 from hashlib import blake2b
 from pathlib import Path
 
+import numpy as np
+
+from ...core.math.arrays import Floats
 from ..animated import CurveName, Reading
 from ..companions import Destination
 from . import baking, records
+from .curve import Curve
 from .objects import Objects
 from .records import Record
 from .take import Take
@@ -20,6 +24,26 @@ class File:
 
     def animations(self) -> list[Take]:
         return [Take(self.objects, stack) for stack in self.objects.all("AnimationStack")]
+
+    def cut(self, animation: int, old: Floats, new: Floats) -> None:
+        objects, take = self.objects, self.animations()[animation]
+        for group in (group for layer in take.layers for group in layer.groups):
+            for axis in objects.axes(group):
+                if curve := objects.curve(group, axis):
+                    objects.put_curve(group, axis, Curve.linear(new, curve.at(old)))
+        # Players take a take's length from these, and not from its keys.
+        start, stop = (np.int64(round(time * objects.timing.ticks)) for time in new[[0, -1]])
+        times = {
+            f"{kind}{end}": at for kind in ("Local", "Reference") for end, at in (("Start", start), ("Stop", stop))
+        }
+        kept = [each for each in take.stack.first("Properties70").children if each.values[0] not in times]
+        take.stack.put("Properties70")
+        own = take.stack.first("Properties70")
+        own.children = kept + [Record("P", [name, "KTime", "Time", "", at]) for name, at in times.items()]
+        for listed in objects.document.root.first("Takes").all("Take"):
+            if listed.values == [objects.document.name_of(take.stack)]:
+                listed.put("LocalTime", start, stop)
+                listed.put("ReferenceTime", start, stop)
 
     def digests(self) -> dict[CurveName, bytes]:
         objects, digests = self.objects, {}

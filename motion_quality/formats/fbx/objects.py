@@ -98,6 +98,10 @@ class Objects:
         links = root.first("Connections")
         links.children = [link for link in links.children if gone.isdisjoint(link.values[1:3])]
 
+    def axes(self, group: Record) -> list[str]:
+        """The properties of a curve node that something hangs from."""
+        return [name for _, name in self._links.get(group.values[0], ())]
+
     def curve(self, group: Record, axis: str) -> Curve | None:
         """The keys of one axis of a curve node; None if it has none."""
         for record in self.linked(group, "AnimationCurve", axis)[:1]:

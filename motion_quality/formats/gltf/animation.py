@@ -115,6 +115,27 @@ class Animation:
                     values[:, 1] = invalid.bridged(curves, np.array(DEFAULTS[path], float))
                     self.store(node, path, Curve(curve.times, values, curve.interpolation))
 
+    def cut(self, old: Floats, new: Floats) -> None:
+        samplers: list[dict[str, Any]] = []
+        for (node, path), channel in self.channels.items():
+            sampler = self.data["samplers"][channel["sampler"]]
+            kind = sampler.get("interpolation", "LINEAR")
+            if node >= 0 and path in DEFAULTS:
+                values = self.curve(node, path).at(old)
+                values = quaternion.continuous(unit(values)) if path == "rotation" else values
+            else:  # morph weights, or a property of a material
+                times, stored = (self._container.read(sampler[part]) for part in ("input", "output"))
+                keyed = stored.reshape(len(times), 3 if kind == CUBIC else 1, -1)[:, int(kind == CUBIC)]
+                values = signals.interpolated(old, times[:, 0], keyed).reshape(-1, stored.shape[1])
+            is_stepped = kind == "STEP" and path not in DEFAULTS
+            made = {"input": samplers[0]["input"] if samplers else self._container.add(new[:, None])}
+            samplers.append(
+                made | {"output": self._container.add(values), "interpolation": "STEP" if is_stepped else "LINEAR"}
+            )
+        for at, channel in enumerate(self.channels.values()):
+            channel["sampler"] = at
+        self.data |= {"samplers": samplers, "channels": list(self.channels.values())}
+
     def round_off(self, node: int, step: float, fps: float) -> None:
         for path in (path for path in DEFAULTS if (node, path) in self.channels):
             curve = self.curve(node, path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hashlib import blake2b
 from pathlib import Path
 
+from ...core.math.arrays import Floats
 from ..animated import CurveName, Reading, require_tree
 from ..companions import Destination
 from . import baking
@@ -24,6 +25,9 @@ class File:
 
     def animations(self) -> list[Animation]:
         return [Animation(self._container, each) for each in self._container.json.get("animations", ())]
+
+    def cut(self, animation: int, old: Floats, new: Floats) -> None:
+        self.animations()[animation].cut(old, new)
 
     def digests(self) -> dict[CurveName, bytes]:
         container, digests = self._container, {}

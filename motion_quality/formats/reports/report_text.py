@@ -10,8 +10,10 @@ from ...core.checks import CHECKS
 from ...core.data.annotations import Mark
 from ...core.data.report import (
     ClipReport,
+    Conversion,
     FileReport,
     Finding,
+    LoopRange,
     Measurements,
     Repair,
     ReviewNote,
@@ -49,7 +51,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def frame_range(item: Finding | ClipReport | Repair | Mark | ReviewNote, decimals: int = 2) -> str:
+def frame_range(item: Finding | ClipReport | Repair | LoopRange | Mark | ReviewNote, decimals: int = 2) -> str:
     start, end = (f"{round(frame, decimals) + 0:.10g}" for frame in (item.frame_start, item.frame_end))
     return start if start == end else f"{start}{' to ' if item.frame_start < 0 else '-'}{end}"
 
@@ -115,6 +117,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
     for clip in file.clips:
         played = f"frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
         yield f"  {clip.armature} > {clip.action}, {played}, profile {clip.profile}"
+        yield from _conversion_lines(clip.conversion) if clip.conversion else ()
         rows: list[tuple[str, ...]] = [
             (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
         ]
@@ -134,6 +137,20 @@ def _file_lines(file: FileReport) -> Iterator[str]:
             figures = measured(clip.measurements, with_published=False)
             yield "    measured: " + ", ".join(f"{label.lower()} {value}" for label, value in figures.items())
         yield f"    checks: {check_summary(clip)}"
+
+
+def _conversion_lines(conversion: Conversion) -> Iterator[str]:
+    yield f"    {conversion.message}"
+    rows = [
+        (
+            f"rank {rank}",
+            frame_range(each) + (f" +{each.added_frames:g}" if each.added_frames else ""),
+            f"seam {each.seam_cm:.2f} cm",
+            f"(pose {each.pose_cm:.1f} cm, speed {each.speed_cm_s:.0f} cm/s, turn {each.turn_deg:.0f}°)",
+        )
+        for rank, each in enumerate(conversion.ranges, 1)
+    ]
+    yield from aligned(rows, "      ")
 
 
 def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Iterator[tuple[str, ...]]:

@@ -39,7 +39,9 @@ def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, res
     row = layout.row(align=True)
     for fix in (FIXES[each] for each in finding.fixes if each in FIXES):
         row.operator("motion_quality.fix", text=fix.label).fix = fix.id
-    if not finding.fixes:
+    for tool in finding.tools:
+        row.operator(f"motion_quality.{tool}")
+    if not finding.fixes and not finding.tools:
         row.label(text="It has no automatic fix")
     row = layout.row(align=True)
     button = row.row(align=True)

@@ -14,8 +14,9 @@ from ...blender.sampling import fingerprint
 from ...blender.sampling.fingerprint import State
 from ...core.analysis.run import Analysis
 from ...core.compare.compare import Compared
+from ...core.cycles.options import LoopOptions
 from ...core.data.errors import InputError
-from ...core.data.report import ClipReport, Finding
+from ...core.data.report import ClipReport, Finding, LoopRange
 from ...core.drawing.sketch import Figure
 from ..operators import project
 from . import workspace
@@ -35,6 +36,7 @@ class Result:
     original: Figure | None = None  # the pose from before the fix that led here
     compared: Compared | None = None
     shared: str | None = None  # who else plays the action that the last fix changed
+    loops: tuple[LoopOptions, tuple[LoopRange, ...]] | None = None  # what Find Loops was asked for, and found
     is_stale: bool = False
     review: tuple[bytes, ...] = ()  # the saved notes and done marks that the report was last given
     state: State | None = None  # of the scene when it was current, from which Live tells what was edited

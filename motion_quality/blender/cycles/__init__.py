@@ -1,0 +1,1 @@
+"""Makes loops and converts root motion as new actions."""

@@ -1,0 +1,146 @@
+"""What making a loop and converting root motion share: a new action that plays a clip that was worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.data.clip import Clip
+from ...core.data.errors import CannotFix, InputError
+from ...core.math import quaternion
+from ...core.math.arrays import Floats, length
+from ...core.posing.pose import Goals
+from ...core.repair.steps import Steps
+from ...core.subject import Subject
+from ..animation import actions, carriers, repeats
+from ..animation.actions import Track
+from ..io.clips import Take
+from ..keys.curves import Address
+from ..keys.keys import CONSTANT, LINEAR
+from ..rig import snapshot
+from ..rig.dependencies import Dependencies
+from ..sampling import stage
+from ..scene_draft import NEAR_CM, REACHED_CM, SceneDraft
+
+Channels = dict[str, Floats]  # by path, (N, width)
+
+
+def tracks_of(take: Take) -> list[Track]:
+    return [take.track] if take.track else actions.playing_tracks(take.rig)
+
+
+def require_own_motion(take: Take) -> None:
+    """Raises InputError if the rig's motion is not all in its own actions, so that no one action can hold it."""
+    rig = take.rig
+    if rig.library:
+        raise InputError(f"'{rig.name}' is linked from another file; give it a library override")
+    if rig.animation_data and rig.animation_data.use_tweak_mode:
+        raise InputError("Leave the NLA's Tweak Mode first")
+    if carriers.moving_frames(rig):
+        carrier = carriers.of(rig)[0].name
+        raise InputError(f"'{rig.name}' is carried by '{carrier}'; bake that motion into its action, or detach it")
+    for bone, name in Dependencies(rig, ()).outside.items():
+        if actions.playing_tracks(bpy.data.objects[name]):
+            raise InputError(f"'{bone}' follows the animated object '{name}'; bake that motion into the action first")
+
+
+@contextmanager
+def drafted(track: Track) -> Iterator[Track]:
+    """Deletes the new action again unless the block succeeds."""
+    try:
+        yield track
+    except BaseException:
+        bpy.data.actions.remove(track.action)
+        raise
+
+
+def played(scene: bpy.types.Scene, take: Take, frames: Floats) -> Channels:
+    """The values of every keyed property on these frames, with all strips and layers blended."""
+    rows: dict[str, list[Any]] = {}
+    for path in dict.fromkeys(curve.data_path for track in tracks_of(take) for curve in track.curves):
+        with suppress(ValueError):  # a curve of something that is gone
+            if not isinstance(take.rig.path_resolve(path), str):
+                rows[path] = []
+    with stage.staged(scene, take.rig, take.track) as staged:
+        for frame in frames:
+            rig = staged.evaluated(frame)
+            for path, own in rows.items():
+                own.append(np.array(rig.path_resolve(path), float).ravel())
+    values = {path: np.array(own) for path, own in rows.items()}
+    return {path: quaternion.continuous(own) if path.endswith("quaternion") else own for path, own in values.items()}
+
+
+def write(track: Track, rig: bpy.types.Object, frames: Floats, channels: Mapping[str, Floats]) -> None:
+    """Gives these channels a key on every frame, and no other."""
+    for path, values in channels.items():
+        interpolation = CONSTANT if isinstance(rig.path_resolve(path), int) else LINEAR
+        for index, column in enumerate(values.T):
+            points = Address(track, path, index).make().keyframe_points
+            points.clear()
+            points.add(len(frames))
+            points.foreach_set("co", np.stack([frames, column], axis=1).astype(np.float32).ravel())
+            points.foreach_set("interpolation", np.full(len(frames), interpolation, np.int32))
+            points.handles_recalc()
+    track.action.update_tag()
+
+
+def posed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> Steps[tuple[str, ...]]:
+    """Corrects the take's action until the body has the wanted poses. Returns a note if a rig cannot do that."""
+    assert take.rig.pose and take.track
+    body, skeleton, keyed = subject.body, wanted.skeleton, take.track.keyed_bones()
+    is_listed: list[bool] = []
+    for bone, (name, parent) in enumerate(zip(skeleton.names, skeleton.parents, strict=True)):
+        is_listed.append(name in keyed or bone in body.tree.members or (parent >= 0 and is_listed[parent]))
+    bones = tuple(np.flatnonzero(is_listed).tolist())
+    ends = {*body.spine, *(limb.end_bone for limb in body.limbs)}
+    ends |= {bone for leg in body.legs for bone in (leg.foot, leg.toe) if bone is not None}
+    poses = wanted.positions[:, bones], wanted.rotations[:, bones]
+    goals = Goals(slice(0, len(wanted.frames)), bones, *poses, frozenset(ends), body.tree.members)
+    with stage.staged(scene, take.rig, take.track) as staged:
+        now = snapshot.take(staged, wanted.frames, [take.rig.pose.bones.find(name) for name in skeleton.names]).poses
+
+    def miss(positions: Floats) -> float:
+        return float(length(positions - wanted.positions)[:, list(ends)].max()) * body.scale
+
+    if miss(now[0]) < REACHED_CM:
+        return ()
+    with SceneDraft(scene, take, replace(wanted, positions=now[0], rotations=now[1], faults=())) as draft:
+        reason = "The rig's controls cannot do more"
+        try:
+            yield from draft.applying(goals, body.leg_length)
+        except CannotFix as error:
+            reason = str(error)
+        draft.keep(lambda _changes: None)
+        left = miss(draft.clip().positions)
+    return (f"The pose is up to {left:.1f} cm off that in which the feet hold. {reason}",) if left > NEAR_CM else ()
+
+
+def repeat(track: Track, traveling: Collection[str]) -> None:
+    """Makes every curve repeat. Those of these paths go on from where they end."""
+    for curve in track.curves:
+        if not repeats.is_repeated(curve) and not len(curve.modifiers):
+            curve.modifiers.new("CYCLES")
+        cycles: Any = next((each for each in curve.modifiers if each.type == "CYCLES"), None)
+        if cycles and (curve.data_path in traveling or curve.data_path.endswith("location")):
+            cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET" if curve.data_path in traveling else "REPEAT"
+
+
+def play(take: Take, track: Track) -> tuple[str, ...]:
+    """Keeps the new action, and plays it in place of what played. Returns a note if the NLA had to be switched off."""
+    rig = take.rig
+    track.action.use_fake_user = True
+    if take.track and take.track != actions.active_track(rig):
+        return ()
+    data: Any = rig.animation_data
+    has_strips, used_nla = bool(actions.playing_strips(rig) or actions.playing_fix_strips(rig)), data.use_nla
+    if data.action and not data.action.library:
+        data.action.use_fake_user = True
+    actions.assign(rig, track)
+    data.use_nla = used_nla and not has_strips
+    rig.update_tag()
+    return ("The NLA was switched off, so that the new action plays alone",) if has_strips else ()

@@ -1,0 +1,99 @@
+"""Writes a clip with its travel taken out or added as a new action. One that was keyed by hand keeps its keys."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.body.up_and_scale import axis_vector
+from ...core.cycles.root_motion import Travel
+from ...core.data.errors import InputError
+from ...core.data.timing import SAME_KEY_FRAMES
+from ...core.math import kinematics
+from ...core.math.arrays import Floats, length
+from ...core.repair.steps import Steps
+from ...core.subject import Subject
+from ..animation import actions, layers, repeats
+from ..animation.actions import Track
+from ..io.clips import Take
+from ..keys import stack_writer
+from ..keys.curves import Edit
+from ..rig.dependencies import Dependencies
+from ..storage import stored
+from . import movers, new_action
+from .movers import Mover
+
+TOLERANCE_CM = 0.03  # of the travel between sparse keys; a rig's controls each miss it their own way
+
+
+def written(
+    scene: bpy.types.Scene, take: Take, subject: Subject, travel: Travel
+) -> Steps[tuple[Track, tuple[str, ...]]]:
+    """The new action, with notes for the user. If this raises or is closed, there is none."""
+    clip, rig = subject.clip, take.rig
+    name = f"{clip.action} {'Root Motion' if travel.added.any() else 'In Place'}"
+    with new_action.drafted(_copied(scene, take, clip.frames, name)) as track:
+        own, roots = (
+            Take(rig, track),
+            {clip.skeleton.names[e] for e in kinematics.lineage(clip.skeleton.parents, travel.root)},
+        )
+        roots -= {clip.skeleton.names[bone] for bone in subject.body.tree.members}
+        is_repeated, up = bool(repeats.repeated_range(track)), axis_vector(subject.body.up)
+        keyed = {curve.data_path for curve in track.curves}
+        for mover in movers.of(scene, own, clip.frames, keyed) if travel.removed.any() else ():
+            if mover.bone is None or mover.bone in roots:
+                _shift(own, subject, mover, np.outer(mover.moves @ up, up) - mover.moves)
+            elif mover.carries(travel.removed):
+                _shift(own, subject, mover, -travel.removed)
+        carrying = _carrying(own, subject, travel) if travel.added.any() else []
+        for mover in movers.of(scene, own, clip.frames, carrying):
+            _shift(own, subject, mover, travel.added)
+        notes = yield from new_action.posed(scene, own, subject, travel.clip)
+        if is_repeated:
+            new_action.repeat(track, carrying)
+    return track, notes
+
+
+def _copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Track:
+    """A copy of the action if that alone plays, from its first key to its last. Anything else is baked."""
+    first, *others = new_action.tracks_of(take)
+    is_alone = not others and (take.track or not actions.playing_strips(take.rig))
+    if not is_alone or np.abs(first.key_frames()[[0, -1]] - frames[[0, -1]]).max() > SAME_KEY_FRAMES:
+        channels = new_action.played(scene, take, frames)
+        new_action.write(track := actions.new_track(name, take.rig.name), take.rig, frames, channels)
+        return track
+    action = first.action.copy()
+    action.name = name
+    stored.of(action).journal = stored.of(action).original = b""
+    copy = actions.track_by_handle(action, first.slot_handle)
+    assert copy
+    return copy
+
+
+def _carrying(take: Take, subject: Subject, travel: Travel) -> list[str]:
+    """The paths that get the travel: the object's, or the root's and those of the controls that hang from nothing."""
+    if travel.report.kind == "object":
+        return [movers.OBJECT]
+    assert take.rig.pose and take.track
+    bones: Any = take.rig.pose.bones
+    root, keyed = bones[subject.clip.skeleton.names[travel.root]], take.track.keyed_bones()
+    dependencies = Dependencies(take.rig, [take.track])
+    above = set(root.parent_recursive)
+    loose = [each for each in bones if each == root or not (each.parent or each in above)]
+    used = keyed | dependencies.upstream([subject.clip.skeleton.names[each] for each in subject.body.tree.members])
+    # A root that is constrained follows a control, which is among these.
+    free = [e for e in loose if e.name in used and e.name not in dependencies.constrained and not e.bone.use_connect]
+    if dependencies.upstream([root.name]).isdisjoint(each.name for each in free):
+        raise InputError(f"'{root.name}' is connected or constrained, so it cannot travel; choose another root bone")
+    return [each.path_from_id("location") for each in free]
+
+
+def _shift(take: Take, subject: Subject, mover: Mover, shifts: Floats) -> None:
+    frames, unit = subject.clip.frames, float(np.median(length(mover.axes[..., 0]))) * subject.body.scale
+    label = f"location of '{mover.bone or take.rig.name}'"
+    correction = stack_writer.Correction(
+        mover.path, label, slice(0, len(frames)), mover.values, mover.change(shifts), TOLERANCE_CM / unit
+    )
+    stack_writer.write(Edit(), layers.of(take.rig, take.track, frames), correction)

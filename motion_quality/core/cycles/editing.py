@@ -1,0 +1,69 @@
+"""What Make Loop and Root Motion both do to a clip."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.clip import Clip
+from ..math import periodic, quaternion
+from ..math.arrays import Floats, Mask, length
+from ..motion.cycle import Cycle, unrolled
+from ..posing import planting
+from ..posing.pose import LEVER_CM, Pose
+from ..subject import Subject
+
+STILL_CM = 0.01  # a bone that moves less in the whole take is not animated
+SETTLING_S = 1.5  # of laps before and after the one that is planted; the solver's ends reach no further
+
+
+def moving_bones(subject: Subject) -> Mask:
+    """(B,) the bones that go with the body. A root that lies still on the floor does not."""
+    motion = subject.motion
+    turns = quaternion.angle_between(motion.rotations, motion.rotations[:1]).max(axis=0)
+    is_moving = np.maximum(length(np.ptp(motion.positions, axis=0)), turns * LEVER_CM) > STILL_CM
+    is_moving[list(subject.body.tree.members)] = True
+    return is_moving
+
+
+def with_poses(subject: Subject, positions: Floats, rotations: Floats, frames: Floats | None = None) -> Subject:
+    """The same body in other poses, given in the terms of `Motion`, and away from any ground mesh."""
+    clip, (places, turns) = subject.clip, subject.motion.to_clip_space(positions, rotations)
+    scenery = clip.scenery and replace(clip.scenery, surfaces=(), props=(), is_ground_chosen=False, is_carried=False)
+    clip = replace(clip, positions=places, rotations=turns, scenery=scenery)
+    if frames is not None:
+        clip = replace(clip, frames=frames, marks=(), faults=(), lead_s=0.0)
+    return Subject(clip, subject.pinned_settings, subject.body)
+
+
+def planted(subject: Subject, cycle: Cycle | None, least_cm: float) -> Clip:
+    """The clip with each footfall held that slides by more than the least. A cycle stays one."""
+    if not subject.body.legs:
+        return subject.clip
+    longer, offset, count = subject, 0, len(subject.motion)
+    if cycle:
+        repeats = math.ceil(subject.motion.samples(SETTLING_S) / cycle.period)
+        longer = Subject(unrolled(subject.clip, subject.motion, cycle, repeats), subject.settings, subject.body)
+        offset = repeats * cycle.period
+    solved = Pose(longer, slice(0, len(longer.motion)))
+    feet = planting.feet_of(solved)
+    errors = [planting.slides(foot, planting.loaded_slip(foot), least_cm) for foot in feet]
+    if not any(each.any() for each in errors):
+        return subject.clip
+    planting.plant(solved, feet, errors)
+    changes, pose = solved.changes(1), Pose(subject, slice(0, count))
+    if cycle:
+        lap = slice(offset, offset + cycle.period + 1)
+        changes = {bone: periodic.closed(each[lap], np.zeros(6))[:count] for bone, each in changes.items()}
+    pose.apply(changes)
+    clip = subject.clip.copy()
+    if goals := pose.goals():
+        rows = goals.span
+        clip.positions[rows], clip.rotations[rows] = goals.over(clip.positions[rows], clip.rotations[rows])
+    return clip
+
+
+def meters(subject: Subject, cm: float) -> float:
+    return cm * subject.body.unit / subject.body.scale

@@ -1,0 +1,83 @@
+"""Root Motion, judged on the pose that Blender evaluates."""
+
+import json
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import pytest
+
+import cycling
+import scenes
+from cycling import LAP, SPEED
+from example import gait
+from keyed import heads
+from motion_quality import api
+from motion_quality.core.data.errors import InputError
+from motion_quality.formats.bvh import reader
+from walks import write_bvh
+
+CYCLE = gait.walk(30, gait.CYCLE_S)
+RIGS = {"plain": lambda walk: scenes.build(cycling.with_root(walk)), "controls": cycling.ik_rig}
+
+
+@pytest.mark.parametrize(("kind", "to"), [("plain", "ROOT"), ("plain", "OBJECT"), ("controls", "ROOT")])
+def test_a_cycle_travels_on_every_lap_and_comes_back_in_place(extension, kind, to):
+    rig = cycling.repeated(RIGS[kind](cycling.in_place(CYCLE)))
+    source, before = rig.animation_data.action, heads(rig, range(1, 2 * LAP), gait.NAMES)
+    assert cycling.slides(rig, 1).min() > 40
+    extension.root_motion(to=to)
+    assert rig.animation_data.action != source and source.use_fake_user and cycling.slides(rig, 2).max() < 0.7
+    assert heads(rig, [2 * LAP + 1], ["Root"])[0, 0] == pytest.approx(-2 * gait.STRIDE_M * gait.Y, abs=0.02)
+    assert (rig.location.length > 2) == (to == "OBJECT")
+    report = api.root_motion_armature(rig, to="in_place")
+    assert report.conversion.speed == pytest.approx(SPEED, rel=0.01)
+    assert np.abs(heads(rig, range(1, 2 * LAP), gait.NAMES) - before).max() < 0.003
+
+
+@pytest.mark.parametrize("kind", RIGS)
+def test_the_travel_of_the_hips_goes_to_the_root_and_no_joint_moves(scene, kind):
+    rig, frames = RIGS[kind](gait.walk(30, 2)), range(1, 62)
+    before = heads(rig, frames, gait.NAMES)
+    report = api.root_motion_armature(rig, to="root")
+    assert (report.conversion.bone, report.conversion.speed) == ("Root", pytest.approx(SPEED, rel=0.01))
+    assert np.abs(heads(rig, frames, gait.NAMES) - before).max() < 0.002
+    assert heads(rig, [61], ["Root"])[0, 0, 1] == pytest.approx(-2 * SPEED, rel=0.01)
+
+
+def test_feet_that_move_unevenly_are_planted(scene):
+    uneven = {side: lambda times: np.outer(0.02 * np.sin(4 * np.pi * times / gait.CYCLE_S), gait.Y) for side in "LR"}
+    walk = gait.walk(30, gait.CYCLE_S, uneven)
+    rig = cycling.repeated(RIGS["plain"](cycling.in_place(walk)))
+    assert cycling.slides(rig, 1, belt=SPEED).min() > 3
+    api.root_motion_armature(rig, to="root")
+    assert cycling.slides(rig, 2).max() < 1.2
+
+
+def test_the_stride_is_fitted_to_a_declared_speed(scene):
+    rig = cycling.repeated(RIGS["plain"](cycling.in_place(CYCLE)))
+    api.root_motion_armature(rig, to="root", settings=api.Settings(speed=0.85))
+    assert heads(rig, [61], ["Root"])[0, 0, 1] == pytest.approx(-1.7, abs=0.01) and cycling.slides(rig, 2).max() < 1.5
+
+
+def test_a_clip_that_goes_nowhere_is_left_alone(scene):
+    rig = RIGS["plain"](replace(CYCLE, root=CYCLE.root[[8] * 20], turns=CYCLE.turns[[8] * 20]))
+    for to in ("in_place", "root"):
+        assert "nothing was changed" in api.root_motion_armature(rig, to=to).conversion.message
+    with pytest.raises(InputError, match="does not carry the body"):
+        api.root_motion_armature(rig, to="root", bone="Head")
+    with pytest.raises(InputError, match="is carried by 'Path'"):
+        api.root_motion_armature(cycling.on_a_path(rig), to="root")
+    assert len([each for each in bpy.data.actions if each.name.startswith("Rig")]) == 1
+
+
+def test_a_file_goes_in_place_and_back(tmp_path, run):
+    paths = [write_bvh(tmp_path / "a.bvh", gait.walk(30, 3)), tmp_path / "b.bvh", tmp_path / "c.bvh"]
+    for source, target, to in zip(paths, paths[1:], ("in-place", "root"), strict=False):
+        status, out, _ = run("root-motion", source, "--to", to, "--output", target, "--format", "json")
+        speed = json.loads(out)["files"][0]["clips"][0]["conversion"]["speed"]
+        assert (status, speed) == (0, pytest.approx(SPEED, rel=0.02))
+    first, still, last = (reader.read(path).clip.positions for path in paths)
+    way = np.ptp(first[:, 0], axis=0).max()
+    assert np.ptp(still[:, 0], axis=0).max() < 0.02 * way and np.abs(last - first).max() < 0.01 * way
+    assert run("root-motion", paths[1], "--to", "object", "--dry-run")[0] == 2
