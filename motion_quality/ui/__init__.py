@@ -26,7 +26,7 @@ from .operators import (
     stepping,
 )
 from .overlay import cache
-from .panels import finding_list, fix_buttons, overrides, pie, sidebar
+from .panels import characters, finding_list, fix_buttons, overrides, pie, sidebar
 from .state import options, results, watch
 
 _MODULES = (
@@ -45,6 +45,7 @@ _MODULES = (
     review,
     review_page,
     analyze_many,
+    characters,
     pie,
     preferences,
     fix_buttons,

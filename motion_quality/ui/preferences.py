@@ -9,12 +9,12 @@ PACKAGE = __name__.rpartition(".ui.")[0]
 KEYMAP = "Frames"  # Blender gives it to the 3D Viewport and to every animation editor
 # Each is pressed with Shift and Alt, and is free in the Blender and the Industry Compatible keymaps.
 SHORTCUTS: dict[str, tuple[str, str, dict[str, str]]] = {
-    "Pie Menu": ("Q", "wm.call_menu_pie", {"name": "MOTION_QUALITY_MT_pie"}),
+    "Pie Menu": ("D", "wm.call_menu_pie", {"name": "MOTION_QUALITY_MT_pie"}),
     "Next": ("PERIOD", "motion_quality.step_finding", {"direction": "NEXT"}),
     "Previous": ("COMMA", "motion_quality.step_finding", {"direction": "PREVIOUS"}),
-    "Fix": ("X", "motion_quality.fix", {}),
-    "Ignore": ("K", "motion_quality.ignore", {}),
-    "Before/After": ("V", "motion_quality.before_after", {}),
+    "Fix": ("F", "motion_quality.fix", {}),
+    "Ignore": ("X", "motion_quality.ignore", {}),
+    "Before/After": ("B", "motion_quality.before_after", {}),
 }
 
 _bound: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []

@@ -29,7 +29,8 @@ def window():
 
 
 def area(ui_type):
-    return next(each for each in window().screen.areas if each.ui_type == ui_type)
+    """The largest editor of this kind."""
+    return max((each for each in window().screen.areas if each.ui_type == ui_type), key=lambda a: a.width * a.height)
 
 
 def region(ui_type, kind="WINDOW"):
@@ -84,10 +85,39 @@ def find_button(command, across=0.5, ui_type="VIEW_3D"):
     raise AssertionError(f"There is no button for {command}")
 
 
-def click_button(command, across=0.5):
-    place = yield from find_button(command, across)
+def click_button(command, across=0.5, ui_type="VIEW_3D"):
+    place = yield from find_button(command, across, ui_type)
     yield from press("LEFTMOUSE", *place)
     return place
+
+
+def type_text(words, x, y):
+    """Types into the field that has the focus, and confirms its dialog."""
+    for letter in words:
+        window().event_simulate(
+            "SPACE" if letter == " " else letter.upper(), "PRESS", unicode=letter, x=int(x), y=int(y)
+        )
+        window().event_simulate("SPACE" if letter == " " else letter.upper(), "RELEASE", x=int(x), y=int(y))
+    yield from settle()
+    yield from tap("RET", x, y)
+
+
+def tap(key, x, y, **modifiers):
+    """Presses a key without moving the mouse."""
+    for value in ("PRESS", "RELEASE"):
+        window().event_simulate(key, value, x=int(x), y=int(y), **modifiers)
+    yield from settle()
+
+
+def place_in(ui_type, frame, y):
+    """The window's pixel at a frame and a height of an animation editor."""
+    shown = region(ui_type)
+    return shown.x + shown.view2d.view_to_region(frame, 0, clip=False)[0], shown.y + y
+
+
+def lanes_in(ui_type):
+    with within(ui_type):
+        return module("ui.overlay.lane_layout").lanes_for(bpy.context, result())
 
 
 def split(ui_type, factor, into):

@@ -13,7 +13,7 @@ from . import illustration
 from .sketch import Ink, Sketch, figure_of
 
 AROUND_BONE_CM = 65.0  # shows the limb and some of the trunk, while a slide of 3 cm is still plain
-AROUND_BODY_CM = 22.0  # beyond the joints, for the skin
+AROUND_BODY_CM = 25.0  # beyond the joints and the labels, for the skin and the sketch
 AZIMUTHS = np.radians(np.arange(22.5, 360, 45))  # none looks along an axis, where limbs hide each other
 TILT, FLOOR_TILT = np.radians([14.0, 32.0])  # the second is for a sketch that lies flat
 TILE_CM = 25.0
@@ -62,7 +62,7 @@ def of(subject: Subject, bone: str | None, frame: float, sketch: Sketch) -> Pict
         return motion.to_clip_space(points, quaternion.IDENTITY)[0]
 
     joints, drawn = figure.reshape(-1, 3), upright(np.concatenate([np.zeros((0, 2, 3)), *(each for each, _ in lines)]))
-    spots = np.concatenate([upright(marked), *(upright(point) for point, _ in sketch.labels)]) if own else joints
+    spots = np.concatenate([upright(marked) if own else joints, *(upright(point) for point, _ in sketch.labels)])
     center = (spots.min(axis=0) + spots.max(axis=0)) / 2
     reach = float(length(spots - center).max()) + AROUND_BODY_CM
     radius = max(reach, AROUND_BONE_CM)

@@ -20,6 +20,7 @@ from . import harm
 from .clean_up_stages import Stages
 
 ID, LABEL = "clean_up", "Clean Up Take"
+HARM_START = "but it does"  # the part of the message that names harm, which the panel sets apart
 CHECK = "foot_slide"  # a repair names the check whose unit its `before` and `after` have
 
 
@@ -53,7 +54,7 @@ def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int) ->
     parts.append(f"moved the root at most {root:.1f} cm")
     if harms := harm.find(old, new.clip, span, stages.unsound[: len(old.motion)]):
         others = f", and does harm in {len(harms) - 1} more places" if len(harms) > 2 else ""
-        parts.append(f"but it does {harms[0].described(old)}{others}")
+        parts.append(f"{HARM_START} {harms[0].described(old)}{others}")
     message = "; ".join(parts)
     return Repair(
         **_place((before.frame(span.start), before.frame(span.stop - 1))),

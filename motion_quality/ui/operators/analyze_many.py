@@ -90,7 +90,7 @@ class MOTION_QUALITY_OT_analyze_all(_AnalyzingMany):
 class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
     bl_idname = "motion_quality.analyze_scene"
     bl_label = "Whole Scene"
-    bl_description = "Analyze every animated character of the scene, and list them under Motion Library"
+    bl_description = "Analyze every animated character of the scene, and list all findings under Motion Library"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -101,7 +101,7 @@ class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         assert context.scene
-        rigs = sorted(workspace.characters(context.scene), key=lambda rig: rig.name)
+        rigs = workspace.characters(context.scene)
         every: list[Job] = [(rig.name, partial(_of_character, context.scene, rig)) for rig in rigs]
         return (yield from self.listed(context, every, is_scene=True))
 

@@ -211,11 +211,7 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
     rig = next((each for each in rigs if each.name == clip.armature), rigs[0] if len(rigs) == 1 else None)
     if rig is None:
         raise InputError(f"The scene has no armature '{clip.armature}'")
-    if context.object and context.object != rig and context.object.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    for other in layer.objects.selected:  # or they would all enter Pose Mode
-        other.select_set(other == rig)
-    layer.objects.active = rig
+    workspace.activate(context, rig)
     action, playing = bpy.data.actions.get(clip.action), actions.active_track(rig)
     if action and not _shown[0].is_scene and (track := actions.fitting_track(rig, action)) and track != playing:
         if playing and not is_imported and playing.action.users == 1:

@@ -50,14 +50,14 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         (scene, rig), result = current.target(context), results.shown(context)
         assert result
-        wanted, prefix = list(_wanted(context, result)), f"{rig.name}: " * (len(workspace.characters(scene)) > 1)
+        wanted, suffix = list(_wanted(context, result)), f" ({rig.name})" * (len(workspace.characters(scene)) > 1)
         # A marker from before its character was renamed, or from 0.2.0, is known by its name and frame.
         orphans = (each for each in ours(scene) if _owner(each) not in scene.objects)
-        same = [each for each in orphans if (each.name.removeprefix(f"{_owner(each)}: "), each.frame) in wanted]
+        same = [each for each in orphans if (each.name.removesuffix(f" ({_owner(each)})"), each.frame) in wanted]
         for old in dict.fromkeys([*_of_rig(scene, rig), *same]):
             scene.timeline_markers.remove(old)
         for name, frame in wanted:
-            marker: Any = scene.timeline_markers.new(prefix + name, frame=frame)
+            marker: Any = scene.timeline_markers.new(name + suffix, frame=frame)
             marker.motion_quality, marker.motion_quality_armature, marker.select = marker.name, rig.name, False
         workspace.redraw()
         return {"FINISHED"}

@@ -36,6 +36,8 @@ def renderer(scene: bpy.types.Scene, rig: bpy.types.Object) -> Iterator[Render]:
         yield lambda _camera, _frame: None
         return
     with staged_alone(scene, rig, *meshes) as stage:
+        look: Any = stage.scene.view_settings
+        look.view_transform = "Standard"  # as Solid shading has in a window
         yield lambda camera, frame: _encoded(_pixels(stage, area, camera, frame))
 
 

@@ -25,6 +25,9 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     frames = "frame" if finding.frame_start == finding.frame_end else "frames"
     place = f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}"
     text.paragraph(box, context, f"{place}. Confidence {finding.confidence:.0%}", "BONE_DATA")
+    if finding.symptom_of:
+        cause = finding.symptom_of.replace("_", " ")
+        text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")
     _draw_subframe(box, context, result, finding)
 
 

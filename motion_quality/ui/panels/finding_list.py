@@ -22,9 +22,8 @@ SYMPTOM_INDENT = 2.0  # in the widths of a separator
 # Pixels at a UI scale of 1.
 UNIT_PX = 20  # a row's height
 SYMPTOM_INDENT_PX = 12
-NARROW_PX = 380  # in a narrower sidebar a row has room for its first frame only
-ROW_MARGINS_PX = 100  # of the sidebar's width: its tabs, the list's frame and scrollbar, the dot and the icon
-SIZE_PX = 42  # the least width of the last column, so that the frames before it line up
+ROW_MARGINS_PX = 112  # of the sidebar's width: its tabs, the list's frame and scrollbar, the dot and the icon
+SIZE_PX = 40  # the least width of the last column, so that the frames before it line up
 CELL_PADDING_PX = 4
 LIST_ROWS = (3, 8)  # the list grows with its content between these
 
@@ -66,9 +65,8 @@ class MOTION_QUALITY_UL_findings(bpy.types.UIList):
 
 
 def _draw_row(layout: bpy.types.UILayout, context: bpy.types.Context, finding: Finding) -> None:
-    """The check's name, the frame and the size are always whole. The bone gets the room that is left."""
     assert context.region
-    scale, group = text.ui_scale(context), options.of(context).group
+    scale = text.ui_scale(context)
     text.use_widget_font(context)
     line = layout.row(align=True)
     line.active = layout.active and not finding.done
@@ -77,30 +75,34 @@ def _draw_row(layout: bpy.types.UILayout, context: bpy.types.Context, finding: F
     dot = line.row()
     dot.ui_units_x = DOT_UNITS
     dot.template_node_socket(color=(*colors.of_kind(finding.check), 1))
-    is_narrow = context.region.width < NARROW_PX * scale
-    cells = f"{finding.frame_start:.0f}" if is_narrow else frame_range(finding, decimals=0), rows.size(finding)
-    widths = [
-        max(text.width_of(each) / scale + CELL_PADDING_PX, least)
-        for each, least in zip(cells, (0, SIZE_PX), strict=True)
-    ]
-    words = "" if group == "KIND" else rows.kind(finding.check)
-    if group == "KIND" or (finding.bone and group != "BONE"):
-        taken = ROW_MARGINS_PX + sum(widths) + SYMPTOM_INDENT_PX * bool(finding.symptom_of)
-        words += "  " * bool(words)
-        words += _fitted(rows.bone_name(finding.bone), context.region.width - taken * scale - text.width_of(words))
+    room = context.region.width - (ROW_MARGINS_PX + SYMPTOM_INDENT_PX * bool(finding.symptom_of)) * scale
+    words, *cells = texts_of(finding, options.of(context).group, room, scale)
     icon: Any = "CHECKMARK" if finding.done else SEVERITY_ICONS[finding.severity]
-    line.label(text=words.rstrip(), icon=icon, translate=False)
-    for words, width in zip(cells, widths, strict=True):
+    line.label(text=words, icon=icon, translate=False)
+    for words, width in zip(cells, _widths(cells, scale), strict=True):
         cell = line.row(align=True)
-        cell.alignment, cell.ui_units_x = "RIGHT", width / UNIT_PX
+        cell.alignment, cell.ui_units_x = "RIGHT", width / (UNIT_PX * scale)
         cell.label(text=words, translate=False)
 
 
-def _fitted(bone: str, width: float) -> str:
-    """A bone's name in this many pixels. Its side is the last thing to go."""
-    if text.width_of(bone) > width:
-        bone = re.sub(r"^(L)eft[ _]?|^(R)ight[ _]?", r"\1\2 ", bone)
-    return text.elided(bone, width, kept=int(bool(re.search(r"[._ ][LRlr]$", bone))))
+def texts_of(finding: Finding, group: str, room: float, scale: float) -> tuple[str, ...]:
+    """What a row says in this many pixels: the check and the bone, the frames if they fit, and the size.
+
+    The check's name and the size are always whole. The frames give way before the bone is cut, and its side stays.
+    """
+    name, size = "" if group == "KIND" else rows.kind(finding.check), rows.size(finding)
+    bone = rows.bone_name(finding.bone) if group == "KIND" or (finding.bone and group != "BONE") else ""
+    short, first = re.sub(r"^(L)eft[ _]?|^(R)ight[ _]?", r"\1\2 ", bone), f"{finding.frame_start:.0f}"
+    for own, frames in ((bone, frame_range(finding, decimals=0)), (bone, first), (short, first)):
+        if text.width_of(words := f"{name}  {own}".strip()) + sum(_widths([frames, size], scale)) <= room:
+            return words, frames, size
+    left = room - sum(_widths([size], scale)) - text.width_of(f"{name}  ")
+    return f"{name}  {text.elided(short, left, kept=int(bool(re.search(r'[._ ][LRlr]$', short))))}".strip(), size
+
+
+def _widths(cells: list[str], scale: float) -> list[float]:
+    widths = [text.width_of(each) + CELL_PADDING_PX * scale for each in cells]
+    return [*widths[:-1], max(widths[-1], SIZE_PX * scale)] if len(cells) > 1 else widths
 
 
 CLASSES = (MOTION_QUALITY_UL_findings,)
@@ -134,7 +136,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result,
 
 def draw_walk(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     walk = layout.row(align=True)
-    walk.operator("motion_quality.step_finding", text="", icon="TRIA_LEFT").direction = "PREVIOUS"
+    walk.operator("motion_quality.step_finding", text="Prev").direction = "PREVIOUS"
     walk.operator("motion_quality.step_finding", text="Next").direction = "NEXT"
     for label, slow in (("Loop", False), ("Slow", True)):
         walk.operator("motion_quality.loop_finding", text=label, depress=looping.is_on(context, slow)).slow = slow

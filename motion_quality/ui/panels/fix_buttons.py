@@ -5,8 +5,9 @@ from __future__ import annotations
 import bpy
 
 from ...blender.storage import stored
-from ...core.data.report import Finding
+from ...core.data.report import Finding, Repair
 from ...core.fixes import FIXES
+from ...core.repair import clean_up_report
 from ...formats.reports.report_text import repair_tally
 from .. import text
 from ..operators import fixing, history
@@ -68,10 +69,24 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
     split.label(text="Write To")
     split.row().prop(stored.of(current.target(context)[1]), "fix_into", expand=True)
     if result and not result.is_stale and (repairs := result.report.repairs):
-        summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
-        text.paragraph(layout, context, summary, "CHECKMARK" if repairs[0].status == "applied" else "CANCEL")
+        if repairs[-1].fix == clean_up_report.ID and repairs[-1].status == "applied":
+            _draw_clean_up(layout.box().column(align=True), context, repairs[-1])
+        else:
+            summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
+            is_applied = any(each.status == "applied" for each in repairs)
+            text.paragraph(layout, context, summary, "CHECKMARK" if is_applied else "CANCEL")
         if result.shared:
             text.paragraph(layout, context, result.shared, "LINKED")
+
+
+def _draw_clean_up(layout: bpy.types.UILayout, context: bpy.types.Context, repair: Repair) -> None:
+    """The report with a line for each part. Any harm comes first, so that it does not hide behind a tick."""
+    parts = repair.message.split("; ")
+    harms = [each for each in parts if each.startswith(clean_up_report.HARM_START)]
+    layout.label(text=clean_up_report.LABEL, icon="ERROR" if harms else "CHECKMARK")
+    for part in (*harms, *(each for each in parts if each not in harms)):
+        words = part.removeprefix("but ")
+        text.paragraph(layout, context, words[0].upper() + words[1:], "ERROR" if part in harms else "DOT")
 
 
 def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object, result: Result | None) -> None:

@@ -22,7 +22,7 @@ from .. import live, preferences, text
 from ..operators import analyze, comparing, cycles, history, library, marks, project, review_page
 from ..state import options, results, rows, workspace
 from ..state.results import Result
-from . import finding_box, finding_list, fix_buttons, measurements, overrides, review_list
+from . import characters, finding_box, finding_list, fix_buttons, measurements, overrides, review_list
 
 Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
 # Pixels at a UI scale of 1.
@@ -38,7 +38,7 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     height = context.region.height / text.ui_scale(context)
     listed = result if result and (result.report.findings or result.place) else None
     if not (is_low := height < LOW_PX):
-        _draw_character(layout, rig, result)
+        _draw_character(layout, context, rig, result)
     _draw_analyze(layout, context, result, is_low)
     if rig:  # above all that a switch makes longer or shorter
         fix_buttons.draw_switch(layout, rig, result)
@@ -55,14 +55,16 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if rig:
         fix_buttons.draw_for_clip(layout, context, result)
     if is_low:
-        _draw_character(layout, rig, result)
+        _draw_character(layout, context, rig, result)
     if result:
         _draw_outcome(layout, context, result)
 
 
-def _draw_character(layout: bpy.types.UILayout, rig: bpy.types.Object | None, result: Result | None) -> None:
+def _draw_character(
+    layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object | None, result: Result | None
+) -> None:
     if rig and not playback.why_not_animated(rig):
-        layout.label(text=f"{rig.name}  >  {playback.action_name(rig)}", icon="ARMATURE_DATA", translate=False)
+        characters.draw(layout, context, rig)
         own, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
         label = f"Profile: {chosen.label} (Automatic)" if chosen and own.profile == "AUTO" else None
         layout.prop_menu_enum(

@@ -11,8 +11,8 @@ from mathutils import Vector
 from ...core.data.report import BodyReport
 from . import workspace
 
-AROUND_BONE = 0.7  # leg lengths that show on each side of a bone: its limb, and the floor under a foot
-AROUND_BODY = 0.35  # leg lengths around the ends of the limbs and the spine
+AROUND_BONE = 1.0  # leg lengths that show on each side of a bone: its limb, and the floor under a foot
+AROUND_BODY = 0.6  # leg lengths around the ends of the limbs and the spine
 SENSOR_MM = 72.0  # across the longer side of a viewport
 
 

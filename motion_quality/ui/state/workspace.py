@@ -26,7 +26,20 @@ def rig_of(each: bpy.types.Object | None) -> bpy.types.Object | None:
 
 def characters(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The scene's animated armatures."""
-    return [each for each in scene.objects if each.type == "ARMATURE" and not playback.why_not_animated(each)]
+    rigs = (each for each in scene.objects if each.type == "ARMATURE" and not playback.why_not_animated(each))
+    return sorted(rigs, key=lambda rig: rig.name)
+
+
+def activate(context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    """Makes a rig the active object and the only selected one, since all that are selected enter Pose Mode."""
+    assert context.view_layer
+    objects = context.view_layer.objects
+    if objects.active and objects.active != rig and objects.active.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for other in list(objects.selected):
+        other.select_set(False)
+    objects.active = rig
+    rig.select_set(True)
 
 
 def by_uid(collection: Any, uid: int) -> Any:
