@@ -47,11 +47,11 @@ def notes():
     scene, history = bpy.context.scene, ui.module("ui.operators.history")
     yield from ui.open_sidebar()
     yield from ui.show_frames("TIMELINE", -10, 370)
-    yield from ui.click_button("motion_quality.analyze(")
+    yield from ui.click_button("motion_quality.analyze(", below=100)
     yield from ui.until(ui.result)
 
     ui.look_at((20, 20, 0), 3)
-    x, y = yield from ui.find_button("direction='NEXT'", across=0.35)
+    x, y = yield from ui.find_button("direction='NEXT'", across=0.35, below=350)
     sidebar = ui.region("VIEW_3D", "UI")
     yield from ui.press("LEFTMOUSE", x, y)
     seen["unframed"] = list(ui.area("VIEW_3D").spaces.active.region_3d.view_location)
@@ -59,11 +59,14 @@ def notes():
     yield from ui.press("LEFTMOUSE", x, y)
     (yield from ui.screenshot("framed"))["bone"] = ui.pixel_of(head_of("Forearm.R"))
 
-    yield from ui.click_button("mark_done", across=0.93)
+    yield from ui.click_button("mark_done", across=0.93, below=400)
     seen["done"] = [each.check for each in ui.result().report.findings if each.done]
     yield from ui.press("LEFTMOUSE", x, y)
-    place = yield from ui.click_button("motion_quality.ignore", across=0.7)
-    yield from ui.type_text("soft sand", *place)
+    yield from ui.click_button("motion_quality.ignore", across=0.7, below=400)
+    place = yield from ui.find_button("remove_mark", across=0.93, below=380)
+    yield from ui.press("LEFTMOUSE", x, place[1] - 24)
+    yield from ui.type_text("soft sand", x, place[1] - 24)
+    yield from ui.screenshot("reason")
     seen["ignored"] = [(each.check, each.reason) for each in ui.result().report.ignored]
 
     lanes = ui.lanes_in("TIMELINE")
@@ -81,8 +84,8 @@ def notes():
         seen["keys"].append(selected())
 
     yield from from_pie("Note")
-    yield from ui.screenshot("dialog")
     yield from ui.type_text("too sudden", *middle())
+    yield from ui.tap("RET", *middle())
     seen["notes"] = [asdict(each) for each in ui.result().report.review_notes]
     seen["pie"] = []
     for entry in ("Previous", "Fix", "Before", "Before", "Next", "Next", "Ignore"):
@@ -90,7 +93,6 @@ def notes():
         seen["pie"].append(
             (selected(), len(history.entries(bpy.context.object)), history.shows_before(bpy.context.object))
         )
-    yield from ui.tap("RET", *middle())
     seen["ignored by the pie"] = [(each.check, each.reason) for each in ui.result().report.ignored]
 
     bpy.ops.motion_quality.add_markers()
@@ -160,14 +162,14 @@ def characters():
     yield from ui.settle(8)
     yield from ui.open_sidebar()
     yield from ui.open_sidebar("DOPESHEET", "Motion Quality")
-    yield from ui.click_button("analyze_scene", across=0.94)
+    yield from ui.click_button("analyze_scene", across=0.94, below=100)
     yield from ui.until(lambda: library._shown[0].summary)
     seen["scene"] = [len(ui.module("ui.state.results").of(rig).report.findings) for rig in (hero, twin)]
 
     chosen().search, chosen().frame_view = "pop", True
     yield from ui.click_button("direction='NEXT'", 0.35, "DOPESHEET")
     seen["subframe"] = [ui.result().finding.frame_worst, scene.frame_float]
-    yield from ui.click_button("exact=True")
+    yield from ui.click_button("exact=True", below=330)
     seen["subframe"] += [scene.frame_float, scene.show_subframe]
     chosen().search, scene.show_subframe = "slide", False
     yield from ui.click_button("direction='NEXT'", 0.35, "DOPESHEET")
@@ -200,7 +202,7 @@ def characters():
     seen["markers"] = [[each.name for each in scene.timeline_markers]]
     bpy.types.MOTION_QUALITY_PT_view_3d.draw = main
     sidebar = ui.region("VIEW_3D", "UI")
-    x, y = yield from ui.find_button("motion_quality.analyze(")
+    x, y = yield from ui.find_button("motion_quality.analyze(", below=100)
     yield from ui.press("LEFTMOUSE", x, y + 52)
     yield from ui.screenshot("menu")
     yield from ui.tap("TWO", x, y + 52)

@@ -18,6 +18,7 @@ PACKAGE = "bl_ext.user_default.motion_quality"
 PATIENCE_S = 60
 OUTPUT = Path(os.environ["SCENARIO_OUTPUT"])
 seen = {}  # what the scenario observed, for the test to judge
+_buttons = {}  # the height at which each was last found
 
 
 def module(name):
@@ -71,28 +72,32 @@ def press(key, x, y, **modifiers):
     yield from settle()
 
 
-def find_button(command, across=0.5, ui_type="VIEW_3D"):
-    """Moves down the sidebar until the operator's button is under the mouse, and returns that place."""
+def find_button(command, across=0.5, ui_type="VIEW_3D", below=30):
+    """Moves down the sidebar until the operator's button is under the mouse, and returns that place.
+
+    Each move costs a redraw, so it starts `below` pixels under the top, and first tries where the button last was.
+    """
     sidebar = region(ui_type, "UI")
-    x = sidebar.x + across * (sidebar.width - 30)
-    for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -14):
+    x, last = sidebar.x + across * (sidebar.width - 30), _buttons.get((command, ui_type))
+    for y in [last] * bool(last) + list(range(sidebar.y + sidebar.height - below, sidebar.y, -17)):
         yield from move(x, y)
         with within(ui_type, "UI"):
             if bpy.ops.ui.copy_python_command_button.poll():
                 bpy.ops.ui.copy_python_command_button()
                 if command in bpy.context.window_manager.clipboard:
+                    _buttons[command, ui_type] = y
                     return x, y
     raise AssertionError(f"There is no button for {command}")
 
 
-def click_button(command, across=0.5, ui_type="VIEW_3D"):
-    place = yield from find_button(command, across, ui_type)
+def click_button(command, across=0.5, ui_type="VIEW_3D", below=30):
+    place = yield from find_button(command, across, ui_type, below)
     yield from press("LEFTMOUSE", *place)
     return place
 
 
 def type_text(words, x, y):
-    """Types into the field that has the focus, and confirms its dialog."""
+    """Types into the field that has the focus, and presses Enter."""
     for letter in words:
         window().event_simulate(
             "SPACE" if letter == " " else letter.upper(), "PRESS", unicode=letter, x=int(x), y=int(y)
@@ -189,6 +194,7 @@ def run(scenario):
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0
+    preferences.system.viewport_aa = "OFF"  # a software renderer takes long over it
 
     def tick():
         try:

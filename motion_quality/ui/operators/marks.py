@@ -15,7 +15,7 @@ from ...core.data.report import ClipReport
 from ...core.subject import Subject
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
-from ..state import current, options, rows
+from ..state import current, options
 from . import editing, project, review
 from .editing import Editing, Ranged
 
@@ -45,19 +45,8 @@ class MOTION_QUALITY_OT_ignore(Editing):
         name="Reason",
         description="Why it is meant; the reports give it",
         maxlen=review.MOST_CHARACTERS,
-        options={"SKIP_SAVE", "TEXTEDIT_UPDATE"},
+        options={"SKIP_SAVE"},
     )
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        try:
-            finding = editing.finding_at(context, self.index)
-        except InputError:
-            return self.execute(context)  # which says what is missing
-        title = f"Ignore {rows.kind(finding.check)}, {rows.bone_name(finding.bone)}, {frame_range(finding, 0)}"
-        return review.ask(self, context, title, "Ignore")
-
-    def draw(self, _context: bpy.types.Context) -> None:
-        review.draw_text_field(self, "reason", "Why is it meant? (optional)")
 
     def edit(self, context: bpy.types.Context) -> None:
         finding = editing.finding_at(context, self.index)

@@ -23,7 +23,7 @@ MOST_CHARACTERS = 1000  # of a note or a reason
 _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
-def ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str, confirm: str) -> set[Any]:
+def _ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str, confirm: str) -> set[Any]:
     """Opens the operator's dialog. Without a window there is nobody to ask."""
     assert context.window_manager
     if bpy.app.background:
@@ -31,7 +31,7 @@ def ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str, co
     return context.window_manager.invoke_props_dialog(operator, width=DIALOG_PX, title=title, confirm_text=confirm)
 
 
-def draw_text_field(operator: bpy.types.Operator, name: str, placeholder: str) -> None:
+def _draw_text_field(operator: bpy.types.Operator, name: str, placeholder: str) -> None:
     """Draws a dialog's field, ready for typing."""
     assert operator.layout
     row = operator.layout.row()
@@ -66,6 +66,14 @@ def _note_with(report: ClipReport, note_id: str) -> ReviewNote:
     return note
 
 
+def _usual_frames(context: bpy.types.Context) -> tuple[int, int]:
+    """The preview range, or else the selected finding's frames if the playhead is there, or else the playhead's."""
+    scene, result = current.target(context)[0], results.shown(context)
+    now, finding = scene.frame_current, result.finding if result else None
+    own = (math.floor(finding.frame_start), math.ceil(finding.frame_end)) if finding else (now, now)
+    return current.chosen_frames(scene) or (own if own[0] <= now <= own[1] else (now, now))
+
+
 class MOTION_QUALITY_OT_note(_Reviewing):
     bl_idname = "motion_quality.note"
     bl_label = "Add Note"
@@ -80,7 +88,7 @@ class MOTION_QUALITY_OT_note(_Reviewing):
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
         if properties.id:
             return "Change this note"
-        return "Write a note on the active bone, for the preview range or the current frame"
+        return "Write a note on the active bone, for the preview range, the selected finding or the current frame"
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         result = results.shown(context)
@@ -90,11 +98,11 @@ class MOTION_QUALITY_OT_note(_Reviewing):
         except InputError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        return ask(self, context, "Edit Note" if self.id else "Add Note", "Save")
+        return _ask(self, context, "Edit Note" if self.id else "Add Note", "Save")
 
     def draw(self, context: bpy.types.Context) -> None:
         assert self.layout
-        draw_text_field(self, "text", "What should change here?")
+        _draw_text_field(self, "text", "What should change here?")
         self.layout.prop_search(self, "bone", current.target(context)[1].pose, "bones", text="")
         row = self.layout.row(align=True)
         row.prop(self, "frame_start")
@@ -105,13 +113,13 @@ class MOTION_QUALITY_OT_note(_Reviewing):
 
         Returns those values.
         """
-        (scene, rig), active = current.target(context), context.active_pose_bone
+        rig, active = current.target(context)[1], context.active_pose_bone
         if self.id:
             note = _note_with(report, self.id)
             usual = note.text, note.bone or "", math.floor(note.frame_start), math.ceil(note.frame_end)
         else:
             bone = active.name if active and active.name in bone_selection.selected(rig) else ""
-            usual = "", bone, *(current.chosen_frames(scene) or (scene.frame_current, scene.frame_current))
+            usual = "", bone, *_usual_frames(context)
         values: dict[str, object] = dict(zip(("text", "bone", "frame_start", "frame_end"), usual, strict=True))
         for name, value in values.items():
             if not self.properties.is_property_set(name):
@@ -193,17 +201,22 @@ class MOTION_QUALITY_OT_set_reason(Editing):
     reason: StringProperty(name="Reason", maxlen=MOST_CHARACTERS, options={"SKIP_SAVE", "TEXTEDIT_UPDATE"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        return ask(self, context, self.bl_label, "Save")
+        return _ask(self, context, self.bl_label, "Save")
 
     def draw(self, _context: bpy.types.Context) -> None:
-        draw_text_field(self, "reason", "Why is it meant?")
+        _draw_text_field(self, "reason", "Why is it meant?")
 
     def edit(self, context: bpy.types.Context) -> None:
         listed = list(stored_marks.saved(current.target(context)[1]))
         if self.index >= len(listed) or listed[self.index].mark.kind != "ignore":
             raise InputError(f"The mark {self.index} is no ignored finding")
+        own = listed[self.index].mark
         with current.remarking(context):
-            stored_marks.change(listed[self.index], reason=self.reason.strip() or None)
+            # A finding across the seam of a repeat was saved in two parts.
+            for part in (
+                e for e in listed if (e.mark.check, e.mark.bone, e.mark.value) == (own.check, own.bone, own.value)
+            ):
+                stored_marks.change(part, reason=self.reason.strip() or None)
 
 
 CLASSES = (

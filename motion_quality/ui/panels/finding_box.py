@@ -8,13 +8,14 @@ from ...core.data.report import Finding
 from ...formats.reports.report_text import frame_range, with_limit
 from .. import text
 from ..operators import navigate
-from ..state import rows
+from ..state import options, review, rows
 from ..state.results import Result
 from . import finding_list, fix_buttons
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
     if not (finding := result.finding):
+        _draw_ignored(layout, context, result)
         return
     box = layout.box().column()
     box.active = not result.is_stale
@@ -29,6 +30,16 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
         cause = finding.symptom_of.replace("_", " ")
         text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")
     _draw_subframe(box, context, result, finding)
+
+
+def _draw_ignored(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
+    """Asks for the reason after Ignore, in a field and not a dialog, so that Ignore stays one click."""
+    if result.gone and (own := review.just_ignored(context)):
+        box = layout.box().column()
+        row = box.row()
+        row.label(text=f"{rows.kind(result.gone.check)} is ignored", icon="HIDE_ON")
+        row.operator("motion_quality.remove_mark", text="", icon="LOOP_BACK", emboss=False).index = own[0]
+        box.prop(options.of(context), "reason", text="", placeholder="Why is it meant?")
 
 
 def _draw_subframe(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:

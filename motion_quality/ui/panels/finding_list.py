@@ -23,7 +23,8 @@ SYMPTOM_INDENT = 2.0  # in the widths of a separator
 UNIT_PX = 20  # a row's height
 SYMPTOM_INDENT_PX = 12
 ROW_MARGINS_PX = 112  # of the sidebar's width: its tabs, the list's frame and scrollbar, the dot and the icon
-SIZE_PX = 40  # the least width of the last column, so that the frames before it line up
+WIDE_ROW_PX = 260  # a narrower row gives the first frame only
+SIZE_PX = 42  # the least width of the last column, so that the frames before it line up
 CELL_PADDING_PX = 4
 LIST_ROWS = (3, 8)  # the list grows with its content between these
 
@@ -79,8 +80,9 @@ def _draw_row(layout: bpy.types.UILayout, context: bpy.types.Context, finding: F
     words, *cells = texts_of(finding, options.of(context).group, room, scale)
     icon: Any = "CHECKMARK" if finding.done else SEVERITY_ICONS[finding.severity]
     line.label(text=words, icon=icon, translate=False)
-    for words, width in zip(cells, _widths(cells, scale), strict=True):
+    for at, (words, width) in enumerate(zip(cells, _widths(cells, scale), strict=True), 1):
         cell = line.row(align=True)
+        cell.active = line.active and at == len(cells)  # gray frames do not run into the size
         cell.alignment, cell.ui_units_x = "RIGHT", width / (UNIT_PX * scale)
         cell.label(text=words, translate=False)
 
@@ -93,7 +95,8 @@ def texts_of(finding: Finding, group: str, room: float, scale: float) -> tuple[s
     name, size = "" if group == "KIND" else rows.kind(finding.check), rows.size(finding)
     bone = rows.bone_name(finding.bone) if group == "KIND" or (finding.bone and group != "BONE") else ""
     short, first = re.sub(r"^(L)eft[ _]?|^(R)ight[ _]?", r"\1\2 ", bone), f"{finding.frame_start:.0f}"
-    for own, frames in ((bone, frame_range(finding, decimals=0)), (bone, first), (short, first)):
+    whole = frame_range(finding, decimals=0) if room >= WIDE_ROW_PX * scale else first
+    for own, frames in ((bone, whole), (bone, first), (short, first)):
         if text.width_of(words := f"{name}  {own}".strip()) + sum(_widths([frames, size], scale)) <= room:
             return words, frames, size
     left = room - sum(_widths([size], scale)) - text.width_of(f"{name}  ")

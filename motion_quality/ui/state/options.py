@@ -17,9 +17,10 @@ from bpy.props import (
 
 from ...core.data.report import SEVERITIES
 from ..overlay import colors
-from . import results, rows, workspace
+from . import results, review, rows, workspace
 
 _clicked: list[int] = []  # a setter may not run operators, so it leaves the finding for the update
+_typed: list[str] = []  # and likewise a reason
 live_listeners: list[Callable[[], None]] = []
 
 
@@ -75,6 +76,20 @@ def _switched_live(_options: object, _context: bpy.types.Context) -> None:
     workspace.redraw()
 
 
+def _reason(_options: object) -> str:
+    return own[1] if (own := review.just_ignored(bpy.context)) else ""
+
+
+def _type_reason(_options: object, words: str) -> None:
+    _typed[:] = [words]
+
+
+def _save_reason(_options: object, context: bpy.types.Context) -> None:
+    operators: Any = bpy.ops
+    if _typed and (own := review.just_ignored(context)) and operators.motion_quality.set_reason.poll():
+        operators.motion_quality.set_reason("EXEC_DEFAULT", True, index=own[0], reason=_typed.pop())
+
+
 class MotionQualityRow(bpy.types.PropertyGroup):
     """Blender's list needs an item for each row; what the row shows comes from the results."""
 
@@ -93,6 +108,13 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         description="Update the findings a moment after each edit, once the action has been analyzed",
         default=True,
         update=_switched_live,
+    )
+    reason: StringProperty(
+        name="Reason",
+        description="Why the finding is meant. The reports give it",
+        get=_reason,
+        set=_type_reason,
+        update=_save_reason,
     )
     show_error: BoolProperty(name="Errors", description="List what anyone would see", default=True, update=_redraw)
     show_warning: BoolProperty(

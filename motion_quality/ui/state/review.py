@@ -4,8 +4,22 @@ from __future__ import annotations
 
 import bpy
 
-from ...blender.storage import stored_review
-from . import results
+from ...blender.storage import stored_marks, stored_review
+from ...core.data.errors import InputError
+from . import results, workspace
+
+
+def just_ignored(context: bpy.types.Context) -> tuple[int, str] | None:
+    """If the user's place in the list is a finding that they ignored: its mark's index, and the reason so far."""
+    rig, result = workspace.active_rig(context), results.shown(context)
+    if not rig or not result or result.finding or not (gone := result.gone):
+        return None
+    try:
+        marks = [each.mark for each in stored_marks.saved(rig)]
+    except InputError:  # the Review panel says so
+        return None
+    own = (at for at, e in enumerate(marks) if (e.check, e.bone, e.value) == (gone.check, gone.bone, gone.value))
+    return next(((at, marks[at].reason or "") for at in own), None)
 
 
 def refresh(rig: bpy.types.Object) -> bool:
