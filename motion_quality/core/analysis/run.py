@@ -32,7 +32,7 @@ from ..data.report import (
 )
 from ..math import spans
 from ..math.arrays import length
-from ..measures.height import is_airborne
+from ..measures.height import hovering_feet, is_airborne
 from ..metrics import own as own_metrics
 from ..subject import Subject
 from . import confidence, matching
@@ -300,6 +300,9 @@ class Analysis:
             notes.append(RIDING_NOTE)
         if is_airborne(self.subject):
             notes.append(AIRBORNE_NOTE)
+        for bone, gap in hovering_feet(self.subject):
+            name = self.subject.clip.skeleton.names[bone]
+            notes.append(f"{name} stays about {gap:.0f} cm above the ground; if it should stand, mark it as planted")
         if speed := self._body().ground_speed:
             notes.append(f"The body stays in place, so its feet are judged against a ground speed of {speed:.2f} m/s")
         return tuple(notes)

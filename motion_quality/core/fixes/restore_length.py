@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..math.arrays import length, unit
+from ..math.arrays import Floats, length, unit
 from ..measures import bone_lengths
 from ..posing import limb_ik, planted_feet
 from ..posing.pose import Pose
@@ -14,15 +14,21 @@ from .base import Fix, Request, blended
 STOOD_CM = 1.0  # a foot that a stretch leaves further off the ground did not stand there because of it
 
 
+def restore(pose: Pose, bone: int, shares: Floats) -> None:
+    """Takes these (n,) shares of its error out of the joint's distance from its parent."""
+    position, rotation = pose.local(bone)
+    error = pose.subject.cached(bone_lengths.errors)[bone][pose.window]
+    pose.set_local(bone, position - unit(position) * (error * shares)[:, None], rotation)
+
+
 def plan(subject: Subject, request: Request) -> Pose:
     hit, tree = request.hit, subject.body.tree
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose, legs = Pose(subject, window), subject.body.legs
     ankles = [limb_ik.end_of(pose, leg.limb) for leg in legs]
-    for bone, error in subject.cached(bone_lengths.errors).items():
+    for bone in subject.cached(bone_lengths.errors):
         if bone in hit.bones or (hit.faults and hit.bone in tree.lineage(bone)):
-            position, rotation = pose.local(bone)
-            pose.set_local(bone, position - unit(position) * (error[window] * fade)[:, None], rotation)
+            restore(pose, bone, fade)
     pose.mends = hit.faults
     # A leg may have stretched to reach the ground, or have pushed its foot off it.
     wanted = {}

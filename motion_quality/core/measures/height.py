@@ -12,6 +12,7 @@ from ..math.arrays import Floats, Mask
 from ..subject import Subject
 
 FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
+HOVER_S, HOVER_CM = 3.0, 12.0  # no one holds a foot up this long and this low; a capture system has shortened the leg
 REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest pose
 # Legs that flail or paddle look like those of a walk in place; only the action's name tells them apart.
 IN_THE_AIR = frozenset({"fall", "falling", "fly", "flying", "swim", "swimming", "hover", "hovering", "airborne"})
@@ -33,6 +34,16 @@ def is_airborne(subject: Subject) -> bool:
     is_flailing = is_stepping and names.suggests(subject.clip.action, IN_THE_AIR)
     is_borne = subject.terrain.meshes or ((floor.is_stood_on or is_stepping) and not is_flailing)
     return not floor.is_touched or (subject.profile.is_keyframed and not is_borne)
+
+
+def hovering_feet(subject: Subject) -> list[tuple[int, float]]:
+    """Returns each foot that stays just above the ground while another stands, with its usual gap in cm."""
+    down = subject.feet_down
+    if not down.any() or len(down) < subject.motion.samples(HOVER_S):
+        return []
+    gaps = [float(np.median(sole.height - subject.ground.under[:, at])) for at, sole in enumerate(subject.soles)]
+    feet = zip(subject.body.legs, down.T, gaps, strict=True)
+    return [(leg.foot, gap) for leg, own, gap in feet if not own.any() and 0 < gap < HOVER_CM]
 
 
 def in_flight(subject: Subject) -> Mask:

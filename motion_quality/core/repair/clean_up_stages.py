@@ -73,6 +73,7 @@ class Stages:
         stages = [
             self._mend("rest_pose", fixes.remove_frame.FIX),
             *(self._mend(check) for check in GLITCHES),
+            self._restore_lengths(),
             self._denoise(),
             *(self._mend(check) for check in HIDDEN_BY_NOISE),
         ]
@@ -195,6 +196,26 @@ class Stages:
                 self._is_rough |= bool(hit.cause) or check_id == "foot_slide"
                 return True
         return False
+
+    def _restore_lengths(self) -> Iterator[float]:
+        """Gives each bone of a capture one length. A depth camera measures it anew in every frame."""
+        subject = self._now.subject
+        bones = {bone for hit in self._hits("bone_stretch") if not hit.faults for bone in hit.bones}
+        if subject.profile.is_keyframed or not (bones := bones - subject.clip.skeleton.unshiftable):
+            return
+        spared = list[Harm]()
+        for tries in range(MOST_TRIES):
+            pose = Pose(subject, self._rows)
+            for bone in sorted(bones):
+                own = [each.span for each in spared if bone in kinematics.lineage(subject.effective_parents, each.bone)]
+                places = [*self._outside, *spans.runs(self._ignored("bone_stretch", bone)), *own]
+                fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
+            if not (jolts := self._jolts(clip := self._posed(pose))):
+                self._take(pose, clip)
+                self.remarks.append(f"gave {len(bones)} {'bone its' if len(bones) == 1 else 'bones their'} length back")
+                return
+            spared += jolts
+            yield tries / MOST_TRIES
 
     def _denoise(self) -> Iterator[float]:
         if not self._enabled.isdisjoint(NOISES):

@@ -412,3 +412,11 @@ def test_contacts_hold_on_a_take_that_trembles_swims_and_drifts(seed):
     assert np.mean(true.feet_down == found.feet_down) > 0.92
     assert [len(spans.runs(each)) for each in found.feet_down.T] == [len(spans.runs(each)) for each in true.feet_down.T]
     assert not len(found.ground.steps)
+
+
+@pytest.mark.parametrize(("height", "is_named"), [(0.0, False), (0.07, True), (0.3, False)])
+def test_a_foot_that_hovers_throughout_is_named(height, is_named):
+    times = clock(4)
+    notes = report(person(times, *stand(times, sides={"L": height * Z}))).notes
+    assert any(note.startswith("Foot.L stays about 7 cm above the ground") for note in notes) == is_named
+    assert len(notes) == is_named

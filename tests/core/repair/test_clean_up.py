@@ -159,3 +159,15 @@ def test_a_range_without_frames_is_refused():
     before, after, (repair,) = cleaned(from_video(SOUND), frames=(900, 950))
     assert (repair.status, "three frames" in repair.message) == ("refused", True)
     assert np.array_equal(after.positions, before.positions)
+
+
+def test_bones_whose_length_wanders_get_one_length():
+    before, (elbow, wrist) = clip_of(SOUND), (gait.NAMES.index(name) for name in ("Forearm.L", "Hand.L"))
+    forearm = before.positions[:, wrist] - before.positions[:, elbow]
+    before.positions[:, wrist] += forearm * 0.15 * np.sin(2 * SOUND.times)[:, None]
+    session = Session(ArrayDraft(before), Settings())
+    (repair,) = FixOptions(is_clean_up=True).carry_out(session)
+    after = session.analysis.subject.clip.positions
+    lengths = np.linalg.norm(after[:, wrist] - after[:, elbow], axis=1)
+    assert lengths == pytest.approx(np.linalg.norm(forearm, axis=1), rel=0.005)
+    assert "gave 1 bone its length back" in repair.message
