@@ -29,6 +29,7 @@ from .core.data.report import (
     Finding,
     Footfall,
     FrameRange,
+    Grip,
     LoopRange,
     Measurements,
     Repair,
@@ -36,6 +37,7 @@ from .core.data.report import (
 )
 from .core.fixes.base import BLEND_S
 from .core.repair.options import FixOptions
+from .core.repair.restoring import Restoring
 from .formats.reports import comparison_json, comparison_text, report_json, report_text
 from .formats.reports import reference as reference_pages
 from .formats.reports.html import comparison as comparison_html
@@ -58,6 +60,7 @@ __all__ = [
     "Finding",
     "Footfall",
     "FrameRange",
+    "Grip",
     "InputError",
     "LoopRange",
     "Measurements",
@@ -78,6 +81,7 @@ __all__ = [
     "fix_armature",
     "make_loop",
     "make_loop_armature",
+    "mark_grip",
     "root_motion",
     "root_motion_armature",
     "to_html",
@@ -126,6 +130,7 @@ def fix(
     strength: float = 1.0,
     blend: float = BLEND_S,
     layer: bool | None = None,
+    reference: PathLike | None = None,
     armature: str | None = None,
     action: str | None = None,
     all_actions: bool = False,
@@ -140,15 +145,16 @@ def fix(
     frames: fix only findings within this first and last frame.
     strength, blend: the share of each correction, and the seconds in which it blends in and out.
     layer: in a .blend, write to an NLA layer and leave the action untouched; None does as chosen in the panel.
+    reference: a file from before the step that made these; the contacts and touches that they lost are restored.
     config, jobs, timeout, cache: as for `check`.
     """
     selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
     running = Run(
         selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
     )
-    return list(
-        running.fix(_listed(paths), FixOptions(frames=frames, strength=strength, blend=blend, layer=layer), output)
-    )
+    earlier = None if reference is None else os.fspath(reference)
+    options = FixOptions(frames=frames, strength=strength, blend=blend, layer=layer, reference=earlier)
+    return list(running.fix(_listed(paths), options, output))
 
 
 def fix_armature(
@@ -160,12 +166,20 @@ def fix_armature(
     strength: float = 1.0,
     blend: float = BLEND_S,
     layer: bool | None = None,
+    reference: bpy.types.Object | None = None,
+    reference_action: bpy.types.Action | None = None,
 ) -> ClipReport:
-    """Fix All on an armature object in the running Blender. The panel can revert each fix. Raises InputError."""
-    from .blender import repairing
+    """Fix All on an armature object in the running Blender. The panel can revert each fix. Raises InputError.
+
+    reference, reference_action: an armature, an action or both, whose contacts and touches are restored too.
+    """
+    from .blender import comparing, repairing
     from .blender.io import clips
 
     order = FixOptions(frames=frames, strength=strength, blend=blend, layer=layer)
+    if reference or reference_action:
+        earlier = comparing.subject_of(*clips.take_of(reference or armature, reference_action), _in_project(settings))
+        order = Restoring(**vars(order), references=[earlier])
     return repairing.fix_take(*clips.take_of(armature, action), _in_project(settings), order)
 
 
@@ -338,6 +352,28 @@ def check_armature(
     from .blender.io import clips
 
     return inspection.check_take(*clips.take_of(armature, action), _in_project(settings))
+
+
+def mark_grip(
+    armature: bpy.types.Object,
+    hand: str,
+    *,
+    frames: tuple[float, float],
+    prop: bpy.types.Object | None = None,
+    prop_bone: str | None = None,
+    held: bool = True,
+) -> None:
+    """Marks on the armature's action that a hand holds something on these frames. Raises InputError.
+
+    prop, prop_bone: the object that is held, and its bone; without them, it is the other hand.
+    held: False marks that it does not hold that, which trims or removes a grip.
+    """
+    from .blender import comparing
+    from .blender.io import clips
+    from .blender.storage import stored_grips
+
+    subject = comparing.subject_of(*clips.take_of(armature, None), _in_project(None))
+    stored_grips.mark(armature, subject, hand, frames, (prop, prop_bone), held)
 
 
 def _in_project(settings: Settings | None) -> Settings:

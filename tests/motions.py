@@ -46,7 +46,7 @@ def posed(bones, times, root, limbs, turn=None):
                 reached[lower] = quaternion.between(unit(second), unit(target - middle))
                 reached[end] = quaternion.IDENTITY if end_turn is None else end_turn
         world[:, bone] = reached.get(bone, world[:, parent])
-    skeleton = Skeleton(tuple(names), parents, heads, tails - heads, (True,) * len(names), tuple(names))
+    skeleton = Skeleton(tuple(names), parents, heads, tails - heads, (True,) * len(names))
     rate = round(1 / (times[1] - times[0]))
     return Clip("Rig", "Motion", skeleton, float(rate), np.arange(1.0, count + 1), positions, world, "Z")
 

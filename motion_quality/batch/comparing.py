@@ -16,8 +16,10 @@ from ..core.compare.compare import Compared, Side, compare
 from ..core.config.selection import Selection
 from ..core.config.settings import Rule, Settings, for_action, pin, with_rules
 from ..core.data.errors import InputError
+from ..core.data.expected import Expected
 from ..core.drawing.sketch import Figure
 from ..formats import registry
+from ..formats.decoding import decoded
 from ..formats.reports import comparison_json
 from . import native
 from .inputs import Search
@@ -44,7 +46,7 @@ class CompareJob:
     candidate: Source
     settings: Settings
     with_curves: bool = False
-    figures_path: str | None = None  # an .npz for the stick figures, which are too large for a reply
+    figures_path: str | None = None  # an .npz for the stick figures and contacts, which are too large for a reply
 
     @property
     def needs_blender(self) -> bool:
@@ -82,8 +84,15 @@ class CompareJob:
             return {"failure": str(error)}
         if self.figures_path:
             first, second = compared.figures
-            np.savez(self.figures_path, frames=first.frames, reference=first.lines, candidate=second.lines)
+            contacts = json.dumps([vars(each) for each in compared.expected]).encode()
+            lines: dict[str, Any] = {"reference": first.lines, "candidate": second.lines}
+            np.savez(self.figures_path, frames=first.frames, expected=np.frombuffer(contacts, np.uint8), **lines)
         return comparison_json.to_dict(compared.comparison)
+
+    def expected(self) -> tuple[Expected, ...]:
+        assert self.figures_path
+        with np.load(self.figures_path) as saved:
+            return tuple(decoded(Expected, each) for each in json.loads(saved["expected"].tobytes()))
 
     def figures(self) -> tuple[Figure, Figure]:
         assert self.figures_path

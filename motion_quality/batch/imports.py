@@ -43,7 +43,13 @@ def fix_file(
         repairs = options.carry_out(session)
         if session.kept:
             subject = session.analysis.subject
-            fixes[len(reports)] = _Fix(take.origin, clip, subject.clip, subject.body.leg_length, own)
+            fixes[len(reports)] = _Fix(
+                take.origin,
+                clip,
+                subject.clip,
+                subject.body.leg_length,
+                replace(own, _expected=subject.settings._expected),
+            )
         reports.append(replace(session.analysis.report(), repairs=tuple(repairs)))
     verifying.require_no_crash(reports, options.output)
     with output.drafting(options.output, path.suffix) as draft:

@@ -21,7 +21,7 @@ from ..core.repair.options import FixOptions
 from ..formats import registry
 from ..formats.companions import Destination
 from ..formats.reports import report_json
-from . import converting, native, outputs
+from . import converting, native, outputs, references
 from .trimming import Trimming
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,11 @@ class Job:
 
     @property
     def needs_blender(self) -> bool:
-        return registry.needs_blender(self.path)
+        return any(registry.needs_blender(each) for each in (self.path, self.reference) if each)
+
+    @property
+    def reference(self) -> str | None:
+        return self.options.reference if self.options else None
 
     @property
     def target(self) -> str | None:
@@ -62,6 +66,7 @@ class Job:
     def absolute(self) -> Job:
         """The job with absolute paths, for a process with another working directory."""
         options = self.options and replace(self.options, output=self.target and os.path.abspath(self.target))
+        options = options and replace(options, reference=self.reference and os.path.abspath(self.reference))
         trimming = self.trimming and replace(self.trimming, folder=os.path.abspath(self.trimming.folder))
         folder = self.output_folder and os.path.abspath(self.output_folder)
         return replace(self, path=os.path.abspath(self.path), options=options, trimming=trimming, output_folder=folder)
@@ -133,9 +138,14 @@ class Job:
         path = Path(self.path)
         if self.options and self.options.conversion:
             return self._converted(path, self.options.conversion)
-        if self.options and not self.needs_blender:
-            return native.fix_file(path, self.selection, self.settings, self.options)
-        document = None if self.needs_blender else native.read(path)
+        options, is_native = self.options, not registry.needs_blender(path)
+        if options and options.reference:
+            written.append(options.reference)
+            is_single = is_native or self.selection.action is not None
+            options = references.restoring(options, self.selection, self.settings, is_single)
+        if options and is_native:
+            return native.fix_file(path, self.selection, self.settings, options)
+        document = native.read(path) if is_native else None
         if self.trimming:
             self.trimming.clear()
 
@@ -148,10 +158,10 @@ class Job:
             from ..blender import inspection
             from . import blends, imports
 
-            if self.options and registry.of(path) is registry.BLEND:
-                return blends.fix_file(path, self.selection, self.settings, self.options)
-            if self.options:
-                return imports.fix_file(path, self.selection, self.settings, self.options, self.destination)
+            if options and registry.of(path) is registry.BLEND:
+                return blends.fix_file(path, self.selection, self.settings, options)
+            if options:
+                return imports.fix_file(path, self.selection, self.settings, options, self.destination)
             return inspection.check_file(path, self.selection, self.settings, finish)
         clips = native.selected(document, self.selection)
         if not self.trimming:

@@ -19,7 +19,7 @@ from ..core.data.errors import InputError
 from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lacks_required
 from ..core.repair.options import FixOptions
 from ..formats import registry
-from . import outputs, pool
+from . import outputs, pool, references
 from .cache import Cache
 from .inputs import Input, Search
 from .jobs import Job, Outcome, guarded
@@ -80,6 +80,8 @@ class Run:
         """Fixes the files and writes them to `target`, a file or a folder. With None, it writes nothing."""
         search = Search(paths)
         found = self._included(search)
+        if options.reference is not None:
+            references.require(options.reference, [])
         if target is None:
             return self._carried_out([(each, self._job(each, options=options)) for each in found])
         folder, ledger = Path(target), None
@@ -91,6 +93,8 @@ class Run:
             if not found and self._included(search):
                 raise InputError(f"There is nothing to fix but the earlier outputs in {folder}")
             targets = outputs.in_folder(found, folder, ledger)
+        if options.reference:
+            references.require(options.reference, targets)
         work = [
             (each, self._job(each, options=replace(options, output=str(path)), output_folder=str(folder)))
             for each, path in zip(found, targets, strict=True)
@@ -156,6 +160,8 @@ def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> Fil
     from ..blender import inspection
     from . import blends, converting_in_blender
 
+    if options.reference is not None:
+        raise InputError("--reference takes files; name the saved scene")
     name = inspection.open_path()
     selection, settings = running.selection, running.projects.settings(Path(name), running.settings)
     if target is not None:

@@ -74,4 +74,4 @@ def _copy(rig: bpy.types.Object) -> Iterator[tuple[Source, Path]]:
 def _in_worker(job: CompareJob, folder: Path) -> Compared:
     job = replace(job, figures_path=str(folder / "figures.npz"))
     with closing(Worker()) as worker:
-        return Compared(worker.compare(job), job.figures())
+        return Compared(worker.compare(job), job.figures(), job.expected())

@@ -12,11 +12,17 @@ from ..core.compare.compare import Side
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
 from ..core.data.errors import InputError
+from ..core.subject import Subject
 from . import inspection
 from .io import clips, importers
 from .io.clips import Take
 
 MOST_NAMED = 6  # of a file's clips
+
+
+def subject_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Subject:
+    settings, _ = inspection.settings_for(scene, take, given)
+    return Subject(inspection.sampled(scene, take, settings), settings)
 
 
 def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:

@@ -60,6 +60,7 @@ def parser(program: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
+    fix.add_argument("--reference", metavar="FILE", help="also restore the contacts and touches that this file has")
     _add_repairing(fix)
 
     clean = commands.add_parser(

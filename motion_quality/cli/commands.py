@@ -56,7 +56,8 @@ class Command:
 
     def fix(self) -> int:
         options = self.options
-        return self._repair(FixOptions(frames=options.frames, strength=options.strength, blend=options.blend))
+        tuning = {"frames": options.frames, "strength": options.strength, "blend": options.blend}
+        return self._repair(FixOptions(**tuning, reference=options.reference))
 
     def clean(self) -> int:
         own = self.options

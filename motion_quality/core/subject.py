@@ -126,7 +126,7 @@ class Subject:
         said = np.zeros((len(self.motion), len(self.body.legs)), np.int8)
         feet = [self.clip.skeleton.names[leg.foot] for leg in self.body.legs]
         for mark in self.clip.marks:
-            if mark.kind != "ignore" and mark.bone in feet:
+            if mark.kind in ("planted", "lifted") and mark.bone in feet:
                 span = self.clip.span(mark.frame_start, mark.frame_end)
                 said[span, feet.index(mark.bone)] = 1 if mark.kind == "planted" else -1
         return said

@@ -18,7 +18,7 @@ from ...core.math.arrays import Floats, Ints
 from ..animation import actions, carriers, playback
 from ..animation.actions import Track
 from ..storage import stored
-from . import key_memory, meshes, skin
+from . import company, items, key_memory, meshes, skin
 
 DECIMALS = 5  # a file's matrices are worked out anew when it opens, and may differ beyond this
 MOST_VERTICES = 2_000_000  # read after each edit; this takes about 10 ms
@@ -117,6 +117,7 @@ def state_of(
         parts += _path(mover, keys)
     parts += filter(None, [carriers.moving_frames(rig)])
     parts += _scenery(scene, rig, settings, keys)
+    parts += _company(scene, rig, keys)
     others = [each[1:] if isinstance(each, tuple) and isinstance(each[0], _OwnDigest) else each for each in parts]
     digest, beside_keys = (blake2b(repr(each).encode(), digest_size=16).hexdigest() for each in (parts, others))
     return State(digest, beside_keys, own)
@@ -157,6 +158,14 @@ def _scenery(
             if 0 < len(mesh.vertices) <= left:
                 left -= len(mesh.vertices)
                 yield float(skin.vertices_of(mesh).sum(dtype=float))
+
+
+def _company(scene: bpy.types.Scene, rig: bpy.types.Object, keys: Callable[[Track], str]) -> Iterator[object]:
+    """The other characters, and what the hands may hold. The rig itself is left out, though they may follow it."""
+    worn = (each for each in items.candidates(scene) if not each.find_armature() and each.parent)
+    marked = (scene.objects.get(name) for name in items.marked(rig))
+    for each in (*company.other_rigs(scene, rig), *worn, *filter(None, marked)):
+        yield each.name, [(*_animation(e, keys), *_held_values(e)) for e in movers(each) if e != rig]
 
 
 def movers(rig: bpy.types.Object) -> list[bpy.types.Object]:

@@ -109,11 +109,12 @@ def _candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     def is_scenery(each: bpy.types.Object | None) -> bool:
         return each is None or (each.type != "ARMATURE" and not each.find_armature() and is_scenery(each.parent))
 
-    def is_shown(each: bpy.types.Object) -> bool:
-        layer = bpy.context.view_layer if scene == bpy.context.scene else None
-        return each.visible_get(view_layer=layer or scene.view_layers[0])
+    return [each for each in _solids(scene.objects) if is_scenery(each) and is_shown(scene, each)]
 
-    return [each for each in _solids(scene.objects) if is_scenery(each) and is_shown(each)]
+
+def is_shown(scene: bpy.types.Scene, each: bpy.types.Object) -> bool:
+    layer = bpy.context.view_layer if scene == bpy.context.scene else None
+    return each.visible_get(view_layer=layer or scene.view_layers[0])
 
 
 def named(scene: bpy.types.Scene, names: Sequence[str], role: str) -> list[bpy.types.Object]:
@@ -166,7 +167,7 @@ def _parts(depsgraph: Any, objects: set[bpy.types.Object]) -> list[tuple[bpy.typ
     parts = []
     for each in depsgraph.object_instances:
         owner, source = (each.parent if each.is_instance else each.object).original, each.object.original
-        is_shown = owner in objects and (owner.instance_collection or not each.is_instance)
-        if is_shown and source.type == each.object.type == "MESH" and len(each.object.data.polygons):
+        is_wanted = owner in objects and (owner.instance_collection or not each.is_instance)
+        if is_wanted and source.type == each.object.type == "MESH" and len(each.object.data.polygons):
             parts.append((owner, source, np.array(each.matrix_world, float)))
     return parts

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -13,14 +15,16 @@ from ...core.data import timing
 from ...core.data.clip import Clip, Skeleton
 from ...core.data.curves import invalid
 from ...core.data.curves.model import INVALID
+from ...core.data.errors import InputError
 from ...core.data.scenery import Path, Scenery
 from ...core.math import kinematics, quaternion, rigid
 from ...core.math.arrays import TINY, Floats, length, median
+from ...core.repair.steps import Steps, finished
 from ..animation import actions, carriers, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
-from . import body_poses, curve_reading, meshes, skin
+from . import body_poses, company, curve_reading, items, meshes, skin
 from .pose_reader import PoseReader, bone_order
 from .stage import staged_alone
 
@@ -32,12 +36,14 @@ NO_SLOT_NOTE = "No slot of the action is assigned, so Blender does not play it; 
 class Sampler:
     """Collects a clip in portions. It keeps no Blender data between them, so it can be dropped at any time."""
 
-    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None) -> None:
-        """Without a track, the rig is sampled as it plays in the scene."""
+    def __init__(
+        self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, frames: Floats | None = None
+    ) -> None:
+        """Without a track, the rig is sampled as it plays in the scene. `frames` are taken instead of its own."""
         order, self._parents = bone_order(rig)
         assert rig.pose
         self.fps = playback.scene_fps(scene)
-        self.frames = playback.frames_to_sample(rig, self.fps, track)
+        self.frames = playback.frames_to_sample(rig, self.fps, track) if frames is None else frames
         self._armature = rig.name
         self._action = track.action.name if track else playback.action_name(rig)
         self._stated_unit = scene.unit_settings.scale_length
@@ -156,7 +162,40 @@ def sample(
 ) -> Clip:
     sampler = Sampler(scene, rig, track)
     sampler.advance(scene, rig, track)
-    return sampler.clip(scene, rig, settings)
+    return finished(accompanied(lambda: (scene, rig), track, sampler.clip(scene, rig, settings)))
+
+
+def accompanied(
+    target: Callable[[], tuple[bpy.types.Scene, bpy.types.Object]],
+    track: Track | None,
+    clip: Clip,
+    seconds: float = math.inf,
+) -> Steps[Clip]:
+    """The clip with the characters and the props that come near it. `target` is asked anew after each step."""
+    scene, rig = target()
+    # An action that is only tried on the rig has nothing to do with what the others play.
+    is_in_scene = track is None or track == actions.active_track(rig)
+    others = company.other_rigs(scene, rig) if is_in_scene else []
+    near = [(each.name, rows) for each, rows in company.near(scene, others, clip.frames, clip.positions)]
+    partners, notes = [], list(clip.notes)
+    for at, (name, rows) in enumerate(near):
+        try:
+            sampler = Sampler(*_named(target()[0], name), frames=clip.frames[rows])
+            while sampler.progress < 1:
+                sampler.advance(*_named(target()[0], name), seconds=seconds)
+                yield (at + sampler.progress) / len(near)
+            partners.append(sampler.clip(*_named(target()[0], name), Settings(ground=())))
+        except InputError as error:
+            notes.append(f"Collisions with '{name}' were not checked: {error}")
+    assert clip.scenery
+    held = items.read(*target(), clip.skeleton.names, clip.frames, clip.positions, clip.marks, is_in_scene)
+    return replace(clip, partners=tuple(partners), scenery=replace(clip.scenery, items=held), notes=tuple(notes))
+
+
+def _named(scene: bpy.types.Scene, name: str) -> tuple[bpy.types.Scene, bpy.types.Object]:
+    if not (found := scene.objects.get(name)):
+        raise unknown_name("object", name, scene.objects.keys())
+    return scene, found
 
 
 def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tuple[Floats, Floats]:

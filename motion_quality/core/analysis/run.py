@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import math
 from collections.abc import Collection, Iterable, Iterator
@@ -19,6 +20,7 @@ from ..config.profiles import MOCAP
 from ..config.settings import Settings
 from ..data.clip import Clip
 from ..data.errors import InputError
+from ..data.expected import Expected
 from ..data.report import (
     BodyReport,
     CheckResult,
@@ -26,6 +28,7 @@ from ..data.report import (
     Contact,
     Finding,
     FrameRange,
+    Grip,
     Measurements,
     finding_order,
     plain_frame,
@@ -35,6 +38,7 @@ from ..math.arrays import length
 from ..measures.height import hovering_feet, is_airborne
 from ..metrics import own as own_metrics
 from ..subject import Subject
+from ..touch import grips, partners
 from . import confidence, matching
 
 log = logging.getLogger(__name__)
@@ -59,6 +63,14 @@ class Analysis:
         self._hits: dict[str, list[Hit]] = {}
         self._causes: dict[str, list[Hit]] = {}
         self._failures: dict[str, CheckResult] = {}
+
+    def expecting(self, contacts: tuple[Expected, ...]) -> Analysis:
+        """An analysis of the same clip, which should have these contacts. It shares the body and the ground."""
+        subject = copy.copy(self.subject)
+        vars(subject).update(settings=replace(subject.settings, _expected=contacts), _derived={})
+        analysis = Analysis(subject.clip, subject.settings, settled=self.settled)
+        analysis.subject = subject
+        return analysis
 
     def steps(self) -> Iterator[float]:
         """Runs the checks, yielding the share done after each."""
@@ -93,6 +105,11 @@ class Analysis:
         except Exception as error:
             log.debug("Measuring crashed", exc_info=True)
             measurements, notes = None, (*notes, f"The measurements could not be taken: {_described(error)}")
+        try:
+            held, notes = (self._grips(), (*notes, *self._touch_notes())) if body else ((), notes)
+        except Exception as error:
+            log.debug("Finding the grips crashed", exc_info=True)
+            held, notes = (), (*notes, f"The grips could not be worked out: {_described(error)}")
         return ClipReport(
             armature=clip.armature,
             action=clip.action,
@@ -105,6 +122,7 @@ class Analysis:
                 for check_id, findings in found.items()
             },
             contacts=contacts,
+            grips=held,
             findings=tuple(sorted((f for each in found.values() for f in each), key=finding_order)),
             body=body,
             notes=(*clip.notes, *notes),
@@ -258,6 +276,8 @@ class Analysis:
             bones=tuple(skeleton.names[bone] for bone in hit.bones),
             confidence=math.floor(100 * hit.confidence + 1e-6) / 100,
             cause=hit.cause.id if hit.cause else None,
+            other=hit.other,
+            other_bone=hit.other_bone,
         )
 
     def _contacts(self) -> tuple[Contact, ...]:
@@ -271,6 +291,23 @@ class Analysis:
             )
             for contact in self.subject.contacts
         )
+
+    def _grips(self) -> tuple[Grip, ...]:
+        return tuple(
+            Grip(
+                bone=self.subject.clip.skeleton.names[grip.hand],
+                other=grip.anchor.name,
+                other_bone=grip.anchor.name_of_bone,
+                **vars(self._range(grip.span)),
+            )
+            for grip in grips.find(self.subject)
+        )
+
+    def _touch_notes(self) -> Iterator[str]:
+        for name in partners.doubles(self.subject):
+            yield f"'{name}' stands inside this character, so it is taken for another version of it, not for a partner"
+        for name in grips.unknown_marks(self.subject):
+            yield f"A marked grip was not checked, since '{name}' is not there to hold"
 
     def _body(self) -> BodyReport:
         body, names = self.subject.body, self.subject.clip.skeleton.names

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -46,22 +47,38 @@ class Capsule:
 
 
 @dataclass(frozen=True, eq=False)
+class PartnerCapsule:
+    """A capsule of another character, in the terms of this one's `Motion`."""
+
+    name: str  # of that character
+    bone: str
+    kind: Literal["trunk", "arm", "leg"]
+    radius: float
+    frames: Floats  # (M,)
+    line: Line  # on those frames
+
+    def line_at(self, frames: Floats) -> Line:
+        rows = np.interp(frames, self.frames, np.arange(len(self.frames))).round().astype(int)
+        return self.line[0][rows], self.line[1][rows]
+
+
+@dataclass(frozen=True, eq=False)
 class Pair:
     mover: Capsule
-    obstacle: Capsule | Prop
+    obstacle: Capsule | PartnerCapsule | Prop
     allowed: float = 0.0  # cm by which they overlap in the rest pose
 
 
 def find(subject: Subject) -> list[Pair]:
     """The pairs to test: each limb against the trunk, the head, the other leg and props. Arms may cross."""
-    body, scenery = subject.body, subject.clip.scenery
+    body, scenery, every = subject.body, subject.clip.scenery, subject.cached(of_body)
     limbs = [limb for limb in body.limbs if limb.end < len(limb.chain)]
-    own = {limb: [_fitted(subject, each)[0] for each in _of_limb(subject, limb)] for limb in limbs}
+    own = {limb: [each for each in every if each.limb == limb] for limb in limbs}
     pairs = [Pair(each, prop) for prop in (scenery.props if scenery else ()) for limb in limbs for each in own[limb]]
     if not subject.cached(humanoid.find):
         return pairs
     first, second = (own[leg.limb] for leg in body.legs)
-    trunk = [each for capsule in _of_trunk(subject) for each in _fitted(subject, capsule)]
+    trunk = [each for each in every if not each.limb]
     pairs += [Pair(a, b) for a in first for b in second]
     for mover in (each for arm in body.arms if arm in own for each in own[arm]):
         obstacles = [*trunk, first[0], second[0]] if mover.part else [each for each in trunk if each.part < 2]
@@ -74,6 +91,14 @@ def find(subject: Subject) -> list[Pair]:
         replace(p, allowed=max(d, 0)) if isinstance(p.obstacle, Capsule) else p
         for p, d in zip(pairs, overlaps, strict=True)
     ]
+
+
+def of_body(subject: Subject) -> list[Capsule]:
+    """The capsules of the limbs, and those of a person's trunk and head."""
+    limbs = (limb for limb in subject.body.limbs if limb.end < len(limb.chain))
+    plain = [each for limb in limbs for each in _of_limb(subject, limb)]
+    plain += _of_trunk(subject) if subject.cached(humanoid.find) else []
+    return [each for capsule in plain for each in _fitted(subject, capsule)]
 
 
 def _of_limb(subject: Subject, limb: Limb) -> list[Capsule]:
@@ -177,6 +202,8 @@ def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Float
         line = start + shift * (FREE_SHARE if pair.mover.part == 0 else 1), end + shift
         if isinstance(pair.obstacle, Capsule):
             result[:, at] = pair.obstacle.radius - length(np.subtract(*nearest(line, lines[pair.obstacle])))
+        elif isinstance(pair.obstacle, PartnerCapsule):
+            result[:, at] = pair.obstacle.radius - length(np.subtract(*nearest(line, pair.obstacle.line_at(frames))))
         else:
             grip = GRIP_CM if pair.mover.part == 2 else 0
             result[:, at] = _in_prop(subject, pair.obstacle, line, frames) - grip

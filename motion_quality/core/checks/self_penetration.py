@@ -45,7 +45,9 @@ def _bones(limb: Limb) -> tuple[int, ...]:
     return limb.chain[limb.upper : limb.end + 1]
 
 
-def _at_fault(subject: Subject, pair: Pair, span: slice) -> tuple[Capsule, Capsule | capsules.Prop]:
+def _at_fault(
+    subject: Subject, pair: Pair, span: slice
+) -> tuple[Capsule, Capsule | capsules.PartnerCapsule | capsules.Prop]:
     """The capsule to blame, then the other. Of two legs, it is the one that swings."""
     legs: list[Limb | None] = [leg.limb for leg in subject.body.legs]
     if isinstance(pair.obstacle, Capsule) and pair.mover.limb in legs and pair.obstacle.limb in legs:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..analysis.run import Analysis
-from ..data.report import ClipReport, Finding, plain_frame
+from ..data.expected import Expected
+from ..data.report import CheckResult, ClipReport, Finding, finding_order, plain_frame
 from ..drawing.sketch import Figure, figure_of
 from ..math import quaternion, signals
 from ..math.arrays import TINY, Floats, dot, length, unit
 from ..measures.signal_quality import noise_floor
-from . import blame
+from . import blame, contacts
 from .alignment import Alignment, align
 from .pairing import pair
 from .report import BoneComparison, Comparison, Difference
@@ -36,6 +37,7 @@ class Side:
 class Compared:
     comparison: Comparison
     figures: tuple[Figure, Figure]  # the reference and the candidate, in the space and time of one of them
+    expected: tuple[Expected, ...] = ()  # the reference's contacts, if the candidate has lost any of them
 
 
 def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_in_reference: bool = False) -> Compared:
@@ -66,6 +68,11 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
         noise = round(noise_floor.at_worst_joint(first, slice(None))[1] / 10, DECIMALS)
     is_within = noise is not None and 0 < round(float(errors["position"].mean(axis=0).max()), DECIMALS) <= noise
     introduced, inherited, removed = blame.sort(reference.analysis, candidate.analysis, pairing, aligned.offset)
+    expected = contacts.expected(first, second, pairing, aligned)
+    losses = contacts.lost(candidate.analysis, expected)
+    if unreported := [each for each in losses if not contacts.is_reported(each, introduced)]:
+        introduced += unreported
+        candidate = replace(candidate, report=_with_findings(candidate.report, unreported))
     comparison = Comparison(
         reference=reference.report,
         candidate=candidate.report,
@@ -82,7 +89,13 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
         removed=_as_in(reference.report, removed),
         notes=(*pairing.notes, *aligned.notes, *_notes(reference.report, candidate.report, aligned.rate, is_within)),
     )
-    return Compared(comparison, _figures(reference, candidate, aligned, shown_in_reference))
+    figures = _figures(reference, candidate, aligned, shown_in_reference)
+    return Compared(comparison, figures, expected if losses and not shown_in_reference else ())
+
+
+def _with_findings(report: ClipReport, more: list[Finding]) -> ClipReport:
+    checks = report.checks | {each.check: CheckResult(status="found") for each in more}
+    return replace(report, checks=checks, findings=tuple(sorted((*report.findings, *more), key=finding_order)))
 
 
 def _as_rigged(side: Side, other: Side) -> Side:

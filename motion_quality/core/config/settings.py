@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..data.errors import InputError
+from ..data.expected import Expected
 from ..data.report import SEVERITIES, Severity
 from .profiles import PROFILES
 
@@ -65,6 +66,7 @@ class Settings:
     ignore: Sequence[Mapping[str, Any]] | None = None
     _blend: tuple[str, float] | None = field(default=None, repr=False)  # an earlier automatic choice; see `pin`
     _rules: Sequence[Rule] | None = field(default=None, repr=False)
+    _expected: tuple[Expected, ...] | None = field(default=None, repr=False)  # the contacts of a reference
 
     def __post_init__(self) -> None:
         for name in ("only", "skip", "require", "ground", "props", "legs", "feet", "toes", "hands", "spine"):

@@ -1,11 +1,11 @@
-"""What the user has marked on a clip, in scene frames: ignored findings, corrected contacts, and a review."""
+"""What the user has marked on a clip, in scene frames: ignored findings, corrected contacts and grips, and a review."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Literal
 
-MarkKind = Literal["ignore", "planted", "lifted"]
+MarkKind = Literal["ignore", "planted", "lifted", "held", "released"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +19,8 @@ class Mark:
     check: str | None = None  # of an ignored finding
     value: float | None = None  # as it was when ignored
     reason: str | None = None  # why it is meant
+    other: str | None = None  # what a grip holds: an object, or the other hand's bone
+    other_bone: str | None = None  # of that object
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -73,6 +73,7 @@ class Clip:
     lap: tuple[float, float] | None = None  # the frames of one lap, if a cycle repeats while its armature is carried
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip
+    partners: tuple[Clip, ...] = ()  # the other characters in the same space, each on some or all of these frames
 
     def __post_init__(self) -> None:
         for name in ("positions", "rotations"):

@@ -42,6 +42,8 @@ class Finding:
     tools: tuple[str, ...] = ()  # remedies that make a new action, such as "make_loop"
     done: bool = False  # someone has marked it as dealt with; it counts all the same
     reason: str | None = None  # why it is ignored
+    other: str | None = None  # the second party: a character, a prop, or another bone of this body
+    other_bone: str | None = None  # of that character or prop
 
 
 def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
@@ -123,6 +125,17 @@ class Contact:
     heel: tuple[FrameRange, ...]
     toe: tuple[FrameRange, ...]
     confidence: float = 1.0  # from 0 to 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grip:
+    """The time for which a hand holds something."""
+
+    bone: str
+    other: str  # a prop, a character, or the other hand's bone
+    other_bone: str | None  # of that prop or character
+    frame_start: float
+    frame_end: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +243,7 @@ class ClipReport:
     excerpts: tuple[Excerpt, ...] = ()
     conversion: Conversion | None = None  # after Make Loop or Root Motion; the rest is then about the result
     review_notes: tuple[ReviewNote, ...] = ()
+    grips: tuple[Grip, ...] = ()
 
 
 def has_crash(clip: ClipReport) -> bool:

@@ -80,6 +80,17 @@ class Pacing:
 
 
 @dataclass(frozen=True, eq=False)
+class Item:
+    """Something that a hand may hold."""
+
+    name: str
+    bone: str | None  # of that object, if it is a rig
+    path: Path  # in the frame of its carrier, or else in the clip's space
+    carrier: int | None = None  # the character's own bone that it follows
+    shape: Prop | None = None  # in the item's own frame, without its scale; None if only a mark says that it is held
+
+
+@dataclass(frozen=True, eq=False)
 class Scenery:
     origin: Path  # of the armature object
     is_carried: bool = False  # by a parent or a constraint
@@ -88,3 +99,4 @@ class Scenery:
     is_ground_chosen: bool = False  # by the user; otherwise the surfaces are only candidates
     props: tuple[Prop, ...] = ()
     pacing: Pacing | None = None
+    items: tuple[Item, ...] = ()

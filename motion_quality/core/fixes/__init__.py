@@ -18,11 +18,13 @@ from . import (
     lock_foot,
     match_stride,
     move_to_floor,
+    pin_grip,
     push_out,
     remove_bias,
     remove_frame,
     remove_pop,
     resample,
+    restore_contacts,
     restore_length,
     smooth_range,
     smooth_rounding,
@@ -56,6 +58,8 @@ FIXES: dict[str, Fix] = {
         match_stride.FIX,
         push_out.FIX,
         lock_foot.FIX,
+        pin_grip.FIX,
+        restore_contacts.FIX,
         close_loop.FIX,
     )
 }

@@ -61,6 +61,7 @@ class Fix:
     can_skip: bool = False  # it is still right when it leaves out the frames where it would do harm
     is_local: bool = True  # False if all that follows the finding moves too
     adds_up: bool = True  # corrections that meet across a loop's seam are summed; if not, the larger holds
+    keeps_touches: bool = True  # False if it sets the touches itself, or if the old pose shows none that are real
     takes_range: bool = True  # False if it needs a finding
     takes_notes: bool = False  # its button shows on a note too; Fix All passes over those
 

@@ -16,6 +16,7 @@ from ..motion.motion import Motion
 from ..posing import limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject
+from ..touch import collisions
 from .base import CannotFix, Fix, Request, blended
 
 LEFT_SHARE = 0.45  # of the limit: the limb still touches afterwards
@@ -25,12 +26,21 @@ ALONG_COSINE = 0.6  # a limb cannot be pushed along its own length
 ROUNDS = 3  # the limb turns as it moves, so a push needs correcting
 EDGE_WEIGHT = 2.0  # of the push that is needed as the limb goes in and comes out, against the largest
 SMOOTHING_S = 0.07  # Gaussian sigma of the push
+NO_LIMB = {  # by the kind of a collision that no limb of this character can end
+    "trunk": "No limb can make room: the paths of '{own}' and '{other}' must change",
+    "passive": "The limb is one of '{other}'; push it out on that character",
+}
 _DIRECTIONS = unit(np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)], float))
 
 
 def plan(subject: Subject, request: Request) -> Pose:
+    if request.hit.other and request.hit.kind != "limb":
+        raise CannotFix(NO_LIMB[request.hit.kind].format(own=subject.clip.armature, other=request.hit.other))
     limb = next((limb for limb in subject.body.limbs if set(limb.bones).intersection(request.hit.bones)), None)
     pairs = [own for pair in subject.cached(capsules.find) for own in _seen_by(limb, pair)]
+    # A finding within the body leaves a hug as tight as it is.
+    if limb and (request.hit.other or not request.is_flagged):
+        pairs += collisions.pairs_of(subject, limb)
     if limb is None or not pairs:
         raise CannotFix("Select a bone of an arm or a leg")
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
@@ -125,12 +135,13 @@ def _push(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:
 FIX = Fix(
     id="push_out",
     label="Push Out",
-    does="Move the limb out of the body or the prop by IK",
+    does="Move the limb out of the body, the prop or the other character by IK",
     method=(
         "Chooses one direction for the whole finding, the one that needs the least push, and moves the hand or foot "
-        "along it until the limb only touches. The elbow or knee swivels to follow. A planted foot stays."
+        "along it until the limb only touches. The elbow or knee swivels to follow. A planted foot stays. "
+        "Where two trunks collide, it says that the paths must change."
     ),
-    checks=("self_penetration",),
+    checks=("self_penetration", "collision"),
     plan=plan,
     needs_bones=True,
     adds_up=False,

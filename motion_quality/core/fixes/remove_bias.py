@@ -46,6 +46,7 @@ FIX = Fix(
     ),
     checks=("rest_pose",),
     plan=plan,
+    keeps_touches=False,
     rank=lambda _subject, _check, hit: 0 if hit.kind == "bias" else None,
     is_local=False,
     takes_range=False,

@@ -77,6 +77,11 @@ def moving_max(values: Floats, reach: int) -> Floats:
     return result
 
 
+def moving_range(values: Floats, reach: int) -> Floats:
+    """(N,) the diagonal of the box that (N, K) points fill over `reach` samples on each side."""
+    return np.sqrt(sum((moving_max(column, reach) + moving_max(-column, reach)) ** 2 for column in values.T))
+
+
 def interpolated(at: Floats | Ints, known: Floats | Ints, values: Floats) -> Floats:
     """`np.interp` for each column of (N, K) values."""
     return np.stack([np.interp(at, known, column) for column in values.T], axis=1)

@@ -19,10 +19,12 @@ from ..math import kinematics, signals, spans
 from ..math.arrays import UP, Floats, Mask, flat, length
 from ..measures.height import floor_offset
 from ..motion.cycle import unrolled
-from ..posing import denoising, footwork, limb_ik, solver, supports
+from ..posing import denoising, footwork, limb_ik, solver, supports, touching
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..subject import Subject
+from ..touch import grips
+from ..touch.keeping import Intent
 from . import harm, planning
 from .draft import ArrayDraft
 from .harm import Harm, acceleration
@@ -84,6 +86,7 @@ class Stages:
                 *(self._ground(is_again=at > 0) for at in range(MOST_SOLVES)),
             ]
             stages.append(self._place())
+        stages.append(self._keep_touches())
         for at, stage in enumerate(stages):
             yield from ((at + done) / len(stages) for done in stage)
             yield (at + 1) / len(stages)
@@ -178,7 +181,7 @@ class Stages:
             return
         if self._move("floor_offset", fixes.move_to_floor.FIX):
             yield 0.5
-        if not self._keep_path and not self._loops_in_place:
+        if not (self._keep_path or self._loops_in_place or self._holds_on):
             self._has_strayed = self._move("foot_slide", fixes.match_stride.FIX)
 
     def _move(self, check_id: str, fix: Fix) -> bool:
@@ -312,6 +315,19 @@ class Stages:
         self._take(pose, self._posed(pose))
         yield 1.0
 
+    def _keep_touches(self) -> Iterator[float]:
+        """Brings the hands back to what they touched before all stages."""
+        if self._edited:
+            pose = Pose(self._now.subject, self._rows)
+            touching.keep_touches(pose, self._original, Intent(self._defects.unsound, smooths=True))
+            self._take(pose, self._posed(pose))
+        yield 1.0
+
+    @property
+    def _holds_on(self) -> bool:
+        """Whether a hand holds a partner or a loose prop, from which the body must not be moved away."""
+        return any(each.anchor.carrier is None for each in grips.find(self._original))
+
     @property
     def _can_shift(self) -> bool:
         subject = self._original
@@ -323,6 +339,7 @@ class Stages:
         travel = height = solver.LOCKED
         if self._can_shift:
             is_bound = not self._is_whole or self._loops_in_place or supports.is_tied_to_place(subject)
+            is_bound = is_bound or self._holds_on
             travel = solver.LOCKED if self._keep_path else solver.TETHERED if is_bound else solver.FREE
             height = solver.FREE
         limbs = supports.limbs_of(found, pose.window)

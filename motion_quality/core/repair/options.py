@@ -24,6 +24,7 @@ class FixOptions:
     is_clean_up: bool = False  # instead of Fix All
     keep_path: bool = False  # in a clean-up
     layer: bool | None = None  # in a scene, whether to write to a fix layer; None leaves it to the armature's setting
+    reference: str | None = None  # the file from which lost contacts are restored
     loop: LoopOptions | None = None  # Make Loop instead of any fix
     root_motion: RootOptions | None = None  # or Root Motion
 

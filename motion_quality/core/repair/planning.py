@@ -13,8 +13,11 @@ from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length
 from ..motion.blocking import held_steps, moving_bones
 from ..motion.cycle import Cycle, unrolled
+from ..posing import touching
 from ..posing.pose import Goals, Pose
 from ..subject import Subject
+from ..touch.keeping import Intent
+from . import verify
 
 UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
 SPARING_S = 0.1  # over which a fix fades out before frames that it leaves alone
@@ -36,8 +39,26 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
     if fix.is_local and at_end and request.prop is None and not pose.mends and (cycle := subject.cycle):
         pose = _looped(subject, fix, request, cycle)
+    if not pose.mends and (intent := intent_of(subject, fix, request)):
+        touching.keep_touches(pose, subject, intent)
     scale(pose, request.tuning.strength)
     return pose
+
+
+def intent_of(subject: Subject, fix: Fix, request: Request) -> Intent | None:
+    """What the fix has to leave of the touches. None if it sets them itself, as a pin that the user asks for does."""
+    check, hit = CHECKS[fix.checks[0]], request.hit
+    if not fix.keeps_touches or hit.faults or (check.group == "Contact" and not request.is_flagged):
+        return None
+    leads = [] if check.reads_own_motion else [a.end_bone for a in subject.body.arms if set(a.bones) & set(hit.bones)]
+    # A chosen range is bridged or replaced because the user holds it for wrong, unless it is only smoothed.
+    is_replaced = not request.is_flagged and check.reads_own_motion and not fix.can_skip
+    unsound = verify.defects_of(subject, fix, hit).unsound | spans.to_mask(
+        [hit.span] * is_replaced, len(subject.motion)
+    )
+    if check.id == "loop_seam":
+        return Intent(np.zeros(len(unsound), bool), closes_loop=True)
+    return Intent(unsound, keeps_claps=not is_replaced, smooths=check.reads_own_motion, leads=leads)
 
 
 def scale(pose: Pose, strength: float) -> None:

@@ -15,6 +15,7 @@ from ..analysis.incremental import Revision
 from ..analysis.run import Analysis
 from ..checks.base import Check
 from ..config.settings import Settings
+from ..data.expected import Expected
 from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
@@ -23,7 +24,7 @@ from ..posing.pose import Goals
 from ..subject import Subject
 from . import messages, planning, verify
 from .draft import Draft
-from .harm import Harm, acceleration, distance, flight, footing
+from .harm import Harm, acceleration, distance, flight, footing, parting
 from .harm.model import Change, worst_first
 from .harm.origin import Origin
 from .steps import Steps, finished, within
@@ -48,6 +49,11 @@ class Session:
         self.pending: list[Attempt] = []  # applied since the analysis, and not yet judged by it
         self._origin = Origin.of(self.analysis.subject)
         self._spoiled: dict[str, list[slice]] = {}  # by fix, where an attempt of it gave a pose a new finding
+
+    def expect(self, contacts: tuple[Expected, ...]) -> None:
+        """From here on, the clip should have these contacts of a reference."""
+        self.analysis = self.analysis.expecting(contacts)
+        self._origin = Origin.of(self.analysis.subject)
 
     def fix(self, fix: Fix, check: Check, request: Request) -> Repair:
         """One fix that the user asked for, which is kept even if it does harm. Raises CannotFix."""
@@ -193,6 +199,8 @@ class Session:
             *flight.worsened(change),
             *distance.worsened(own, goals.bones, verify.defect_cm(check, request, own), not fix.is_local),
         ]
+        if intent := planning.intent_of(subject, fix, request):
+            harms += parting.worsened(own, intent)
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
         return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(own, check, goals))
 

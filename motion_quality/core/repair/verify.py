@@ -27,7 +27,7 @@ BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and
 CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the fix to be its cause
 CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
 # Accelerations and footing say nothing about the shape of a pose, so these checks' own values are its measures.
-POSE_CHECKS = ("self_penetration", "joint_limit", "twist", "bone_stretch", "loop_seam")
+POSE_CHECKS = ("self_penetration", "collision", "joint_limit", "twist", "bone_stretch", "loop_seam")
 
 
 @dataclass(frozen=True, eq=False)

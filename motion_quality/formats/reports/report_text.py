@@ -13,6 +13,7 @@ from ...core.data.report import (
     Conversion,
     FileReport,
     Finding,
+    Grip,
     LoopRange,
     Measurements,
     Repair,
@@ -51,7 +52,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def frame_range(item: Finding | ClipReport | Repair | LoopRange | Mark | ReviewNote, decimals: int = 2) -> str:
+def frame_range(item: Finding | ClipReport | Repair | LoopRange | Grip | Mark | ReviewNote, decimals: int = 2) -> str:
     start, end = (f"{round(frame, decimals) + 0:.10g}" for frame in (item.frame_start, item.frame_end))
     return start if start == end else f"{start}{' to ' if item.frame_start < 0 else '-'}{end}"
 

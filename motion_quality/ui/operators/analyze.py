@@ -12,11 +12,12 @@ import bpy
 from ...blender import inspection
 from ...blender.animation import playback
 from ...blender.io.clips import Take
-from ...blender.sampling.sampler import Sampler
+from ...blender.sampling.sampler import Sampler, accompanied
 from ...core import checks
 from ...core.analysis.run import Analysis
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, has_crash
+from ...core.repair.steps import within
 from ...formats.reports.report_text import tally
 from ..state import results, watch, workspace
 from . import project
@@ -59,7 +60,9 @@ class Run:
         while self._sampler.progress < 1:
             self._sampler.advance(*self._target(), seconds=self._portion)
             yield SAMPLING_SHARE * self._sampler.progress
-        analysis = Analysis(self._sampler.clip(*self._target(), self._settings), self._settings)
+        alone = self._sampler.clip(*self._target(), self._settings)
+        clip = yield from within(accompanied(self._target, None, alone, self._portion), SAMPLING_SHARE, SAMPLING_SHARE)
+        analysis = Analysis(clip, self._settings)
         for done in analysis.steps():
             yield SAMPLING_SHARE + (1 - SAMPLING_SHARE) * done
         scene, rig = self._target()

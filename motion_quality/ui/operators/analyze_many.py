@@ -12,7 +12,7 @@ from ...batch import jobs
 from ...blender import inspection
 from ...blender.io import clips
 from ...blender.io.clips import Take
-from ...blender.sampling.sampler import Sampler
+from ...blender.sampling.sampler import Sampler, accompanied
 from ...core.analysis.run import Analysis
 from ...core.config.selection import Selection
 from ...core.config.settings import Settings
@@ -32,7 +32,8 @@ def _of_take(scene: bpy.types.Scene, take: Take, given: Settings) -> Steps[ClipR
     while sampler.progress < 1:
         sampler.advance(scene, take.rig, take.track, seconds=analyze.PORTION_S)
         yield analyze.SAMPLING_SHARE * sampler.progress
-    analysis = Analysis(sampler.clip(scene, take.rig, settings), settings)
+    gathering = accompanied(lambda: (scene, take.rig), take.track, sampler.clip(scene, take.rig, settings))
+    analysis = Analysis((yield from within(gathering, analyze.SAMPLING_SHARE, analyze.SAMPLING_SHARE)), settings)
     for done in analysis.steps():
         yield analyze.SAMPLING_SHARE + (1 - analyze.SAMPLING_SHARE) * done
     report = inspection.reported(scene, take, analysis)

@@ -152,6 +152,8 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, compar
     row.operator("motion_quality.show_difference", text="Worst Frame").frame = worst
     row.prop(chosen, "show_comparison", toggle=1)
     row.operator("motion_quality.export_report", text="HTML").format = "COMPARISON"
+    if compared.expected:
+        layout.operator("motion_quality.restore_contacts", icon="SNAP_ON")
     for origin, findings in comparison_text.by_origin(comparison).items():
         defects, column = [each for each in findings if each.severity != "info"], layout.column(align=True)
         if defects:

@@ -14,6 +14,7 @@ from ...blender.rig import bone_selection
 from ...blender.sampling import sampler
 from ...core import checks, fixes
 from ...core.analysis.window import NotNearbyError, Window
+from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 from ...core.data.report import Repair
 from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
@@ -68,7 +69,7 @@ class Repairing(Stepping):
         return outcome
 
 
-class _Fixing(Repairing):
+class Fixing(Repairing):
     strength: FloatProperty(
         name="Strength",
         description="Share of the correction to apply. Above 1, only smoothing gets stronger",
@@ -106,7 +107,7 @@ class _Fixing(Repairing):
         return {"FINISHED"}
 
 
-class MOTION_QUALITY_OT_fix(_Fixing):
+class MOTION_QUALITY_OT_fix(Fixing):
     bl_idname = "motion_quality.fix"
     bl_label = "Fix Finding"
 
@@ -154,7 +155,7 @@ def _show_next_defect(context: bpy.types.Context) -> None:
         navigate.show(context, next((at for at in order if result.report.findings[at].severity != "info"), order[0]))
 
 
-class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):
+class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
     bl_idname = "motion_quality.fix_all"
     bl_label = "Fix All"
     bl_description = (
@@ -199,7 +200,7 @@ class MOTION_QUALITY_OT_fix_all(_Fixing, Ranged):
         return (yield from self.carry_out(context, work))
 
 
-class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
+class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
     bl_idname = "motion_quality.fix_range"
     bl_label = "Fix Range"
 
@@ -208,6 +209,7 @@ class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
     )
     prop: StringProperty(name="Prop", description="Object that Lock Foot pins the limb to", options={"SKIP_SAVE"})
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object", options={"SKIP_SAVE"})
+    bone: StringProperty(description="The bone to fix instead of the selected ones", **_HIDDEN)
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
@@ -225,16 +227,18 @@ class MOTION_QUALITY_OT_fix_range(_Fixing, Ranged):
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         (scene, rig), fix, frames = current.target(context), fixes.FIXES[self.fix], self.frames(context)
-        bones = bone_selection.selected(rig)
-        if not bones and fix.needs_bones:
+        if not (self.bone or bone_selection.selected(rig)) and fix.needs_bones:
             raise InputError("Select the bones to fix in Pose Mode")
 
         def work(session: Session) -> Steps[list[Repair]]:
             subject, prop = session.analysis.subject, None
             if self.prop and fix.id == "lock_foot":
                 prop = sampler.path_of(scene, self.prop, self.prop_bone, subject.clip.frames)
+            if self.bone and self.bone not in subject.clip.skeleton.names:
+                raise unknown_name("bone", self.bone, subject.clip.skeleton.names)
+            bones = {self.bone} if self.bone else current.selected_bones(context, subject, frames)
             request = Request(
-                requests.chosen_range(subject, current.selected_bones(context, subject, frames), frames),
+                requests.chosen_range(subject, bones, frames),
                 self.tuning,
                 is_flagged=False,
                 prop=prop,

@@ -103,13 +103,20 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
         start, end = min(own, key=lambda each: max(each[0] - now, now - each[1]), default=(1, 0))
         if start > end or (self.action == "REMOVE" and not start <= now <= end):
             raise InputError(f"'{foot}' has no contact at frame {now:g}")
-        if self.action == "REMOVE":
-            return "lifted", start, end
-        if now == (start if self.action == "START" else end):
-            raise InputError(f"The contact {self.action.lower()}s at frame {now:g} already")
-        if self.action == "START":
-            return ("planted", now, start) if now < start else ("lifted", start, min(now - step, end))
-        return ("planted", end, now) if now > end else ("lifted", max(now + step, start), end)
+        is_planted, start, end = trimmed("contact", self.action, (start, end), now, step)
+        return "planted" if is_planted else "lifted", start, end
+
+
+def trimmed(what: str, action: str, frames: tuple[float, float], now: float, step: float) -> tuple[bool, float, float]:
+    """Whether frames are added to a contact or a grip, and which, to REMOVE it or to let it START or END now."""
+    start, end = frames
+    if action == "REMOVE":
+        return False, start, end
+    if now == (start if action == "START" else end):
+        raise InputError(f"The {what} {action.lower()}s at frame {now:g} already")
+    if action == "START":
+        return (True, now, start) if now < start else (False, start, min(now - step, end))
+    return (True, end, now) if now > end else (False, max(now + step, start), end)
 
 
 class MOTION_QUALITY_OT_remove_mark(Editing):

@@ -33,6 +33,7 @@ class Bar:
 
 # The name and the color of each lane that is no check's. They lie under those of the checks.
 LANES: dict[str, tuple[str, Color]] = {
+    "grip": ("Grip", CHECKS["lost_grip"].color),
     "ignored": ("Ignored", colors.IGNORED),
     "review_note": ("Review Note", colors.REVIEW_NOTE),
 }
@@ -71,8 +72,14 @@ def _of_review(_context: bpy.types.Context, result: Result) -> Iterator[Bar]:
         yield Bar("review_note", note.frame_start, note.frame_end, 1.0, note.text, is_settled=note.done, show=show)
 
 
+def _of_grips(context: bpy.types.Context, result: Result) -> Iterator[Bar]:
+    for grip in result.report.grips if options.of(context).show_contacts else ():
+        show = partial(_call, "show_place", frame=grip.frame_start, bone=grip.bone)
+        yield Bar("grip", grip.frame_start, grip.frame_end, label=f"{grip.bone} on {grip.other}", show=show)
+
+
 # What gives the bars of LANES. Each is called on every redraw.
-SOURCES: list[Callable[[bpy.types.Context, Result], Iterable[Bar]]] = [_of_review]
+SOURCES: list[Callable[[bpy.types.Context, Result], Iterable[Bar]]] = [_of_grips, _of_review]
 
 
 def of_others(context: bpy.types.Context, result: Result) -> list[Bar]:

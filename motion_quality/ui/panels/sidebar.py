@@ -19,7 +19,7 @@ from ...formats.reports.report_text import (
     unchecked,
 )
 from .. import live, preferences, text
-from ..operators import analyze, comparing, cycles, history, library, marks, project, review_page
+from ..operators import analyze, comparing, cycles, gripping, history, library, marks, project, review_page
 from ..state import options, results, rows, workspace
 from ..state.results import Result
 from . import characters, finding_box, finding_list, fix_buttons, measurements, overrides, review_list
@@ -189,6 +189,7 @@ _SUBPANELS: dict[str, tuple[str, Draw]] = {
     "range": ("Fix Selected Bones", fix_buttons.draw_for_range),
     "fixes": ("Applied Fixes", history.draw),
     "marks": ("Contacts & Marks", marks.draw),
+    "grips": ("Grips", gripping.draw),
     "cycles": ("Loop & Root Motion", cycles.draw),
     "compare": ("Compare", comparing.draw),
     "checks": ("Checks", _draw_checks),

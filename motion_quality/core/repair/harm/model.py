@@ -21,7 +21,7 @@ EDGE_S = 0.05  # a difference shows an edit this far outside it
 CONTEXT_S = NEAR_S + 2 * EDGE_S  # read on each side of an edit
 MOVED_CM = 0.01  # Blender's own poses differ by less from those worked out from the curves
 
-Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "flight", "distance"]
+Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "flight", "distance", "parted"]
 
 _SENTENCES: dict[Kind, str] = {
     "jolt": "jolt {bone} by {after:.1f} cm at frame {frame:g}",
@@ -29,6 +29,7 @@ _SENTENCES: dict[Kind, str] = {
     "sinking": "sink {bone} {after:.1f} cm into the ground at frame {frame:g}",
     "hovering": "lift the planted {bone} {after:.1f} cm off the ground at frame {frame:g}",
     "softened": "soften the impact of {bone} at frame {frame:g}",
+    "parted": "take {bone} {after:.1f} cm off what it touches at frame {frame:g}",
     "flight": "take the body {after:.1f} cm off its arc in the air at frame {frame:g}",
     "distance": "move {bone} by {after:.1f} cm at frame {frame:g}, for a defect of {before:.1f} cm",
 }

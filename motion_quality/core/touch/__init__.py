@@ -1,0 +1,1 @@
+"""What a character touches beside the ground: itself, props and other characters."""

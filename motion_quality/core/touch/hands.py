@@ -1,0 +1,48 @@
+"""Where a hand's palm is."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..body.limbs import Limb
+from ..math import quaternion
+from ..math.arrays import Floats, length, unit
+from ..motion.motion import Motion
+from ..subject import Subject
+
+PALM_CM = 8.0  # from the wrist to the middle of what the hand closes around
+SHORTEST_CM = 2.0  # a joint that is nearer to the wrist shows no direction
+POSES_READ = 50  # spread over the clip; fingers hardly move at their roots
+
+
+def arms_of(subject: Subject) -> list[Limb]:
+    """The arms that end in a hand."""
+    return [arm for arm in subject.body.arms if arm.end < len(arm.chain)]
+
+
+def palm_of(subject: Subject, hand: int) -> Floats:
+    """(3,) the palm in the hand's own frame."""
+    return subject.cached(_palm, hand)
+
+
+def palms(subject: Subject, hand: int, poses: Motion | None = None) -> Floats:
+    """(N, 3) the palm in the clip, or in other poses of its body."""
+    return (poses or subject.motion).place(hand, palm_of(subject, hand))
+
+
+def _palm(subject: Subject, hand: int) -> Floats:
+    motion, tree = subject.motion, subject.body.tree
+    rows = slice(None, None, len(motion) // POSES_READ + 1)
+
+    def seen(bone: int) -> Floats:
+        away = motion.positions[rows, bone] - motion.positions[rows, hand]
+        return np.median(quaternion.unrotate(motion.rotations[rows, hand], away), axis=0)
+
+    fingers = [place for place in map(seen, tree.children[hand]) if length(place) > SHORTEST_CM]
+    # A single child may be a thumb or a weapon's socket, so the bone's own tip goes first.
+    if len(fingers) < 2 and length(motion.tips[hand]) > SHORTEST_CM:
+        fingers = [motion.tips[hand]]
+    if not fingers:
+        arm = next(each for each in subject.body.arms if each.end_bone == hand)
+        fingers = [-seen(arm.chain[arm.middle])]
+    return PALM_CM * unit(np.sum(fingers, axis=0))
