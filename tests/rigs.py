@@ -1,11 +1,14 @@
 """Control rigs that play the example's walk, and creatures that walk."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 
 import scenes
 from example import gait
 from example.gait import Y, Z
+from motion_quality.blender.animation import actions
 from scenes import Bone
 
 
@@ -43,6 +46,57 @@ def rigify(walk, fk_from=None):
                 scenes.key_basis(rig, control.name, np.array(bases, float))
         scenes.key(rig, 'pose.bones["thigh_parent.L"]["IK_FK"]', walk.times * 30 + 1 >= fk_from, interpolation=0)
     return rig
+
+
+def ik_rig(walk, hips=0.0, target=0.0):
+    """Each foot follows a control. `hips` and `target` are (N,) meters up, the latter for the left control."""
+    bones = scenes.bones_of(walk)
+    raised = scenes.bones_of(replace(walk, root=walk.root + np.outer(hips, Z)))
+    for side in gait.SIDES:
+        foot, knee = bones[f"Foot.{side}"], bones[f"Shin.{side}"].head - 0.03 * Y
+        places = foot.positions + np.outer(target, Z) * (side == "L")
+        raised[f"IK.{side}"] = replace(foot, parent=None, positions=places, options={"use_deform": False})
+        for name in ("Thigh", "Shin", "Foot", "Toe"):
+            raised[f"{name}.{side}"] = replace(raised[f"{name}.{side}"], positions=None)
+        raised[f"Thigh.{side}"] = replace(raised[f"Thigh.{side}"], tail=knee)
+        raised[f"Shin.{side}"] = replace(raised[f"Shin.{side}"], head=knee)
+    rig = scenes.build(raised)
+    for side in gait.SIDES:
+        for name, kind in (("Shin", "IK"), ("Foot", "COPY_ROTATION")):
+            constraint = rig.pose.bones[f"{name}.{side}"].constraints.new(kind)
+            constraint.target, constraint.subtarget = rig, f"IK.{side}"
+        rig.pose.bones[f"Shin.{side}"].constraints[0].chain_count = 2
+    return rig
+
+
+def hand_keyed(poses, interpolation="BEZIER"):
+    """An IK rig with only these keys: by bone and frame, meters from its rest place in the world."""
+    rig = ik_rig(gait.walk(30, 0.1))
+    track = actions.active_track(rig)
+    for curve in track.curves:
+        track.curve_collection.remove(curve)
+    for bone in rig.pose.bones:
+        bone.matrix_basis.identity()
+    for name, places in poses.items():
+        for frame, place in places.items():
+            (bone := rig.pose.bones[name]).location = place @ np.array(bone.bone.matrix_local)[:3, :3]
+            for channel in ("location", "rotation_quaternion"):
+                bone.keyframe_insert(channel, frame=frame)
+    for key in (key for curve in track.curves for key in curve.keyframe_points):
+        key.interpolation = interpolation
+    return rig
+
+
+def hand_keyed_walk(drift, **options):
+    """Each footfall is two keys. The left foot's second, from frame 33 to 51, drifts by these meters."""
+    poses = {"Hips": {frame: -0.5 * Y * (frame - 1) / 32 - 0.07 * Z for frame in range(1, 114, 8)}}
+    for side, first in (("L", 1), ("R", -15)):
+        places = poses[f"IK.{side}"] = {}
+        for frame in range(first, 114, 32):
+            place = -0.5 * Y * (frame + 8) / 32
+            places |= {frame: place, frame + 18: place + drift * (frame == 33), frame + 25: place - 0.25 * Y + 0.09 * Z}
+        poses[f"IK.{side}"] = {frame: place for frame, place in places.items() if 1 <= frame <= 113}
+    return hand_keyed(poses, **options)
 
 
 # By pair of legs: hip, knee, hock and the paw on the ground, on the left side; then the way that the knee points.

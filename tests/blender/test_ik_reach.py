@@ -1,38 +1,16 @@
 """An IK leg whose target is out of reach: its knee pops, and a fix has to move the target itself."""
 
-from dataclasses import replace
 
 import bpy  # noqa: F401 - bmesh can only be imported after it
 import numpy as np
 
-import scenes
 from example import defects, gait
-from example.gait import Y, Z, ease
+from example.gait import Z, ease
 from keyed import all_keys, changed_bones, heads, thin_out
 from motion_quality import api
 from poses import standing
+from rigs import ik_rig
 from walks import defects_in
-
-
-def ik_rig(walk, hips=0.0, target=0.0):
-    """Each foot follows a control. `hips` and `target` are (N,) meters up, the latter for the left control."""
-    bones = scenes.bones_of(walk)
-    raised = scenes.bones_of(replace(walk, root=walk.root + np.outer(hips, Z)))
-    for side in gait.SIDES:
-        foot, knee = bones[f"Foot.{side}"], bones[f"Shin.{side}"].head - 0.03 * Y
-        places = foot.positions + np.outer(target, Z) * (side == "L")
-        raised[f"IK.{side}"] = replace(foot, parent=None, positions=places, options={"use_deform": False})
-        for name in ("Thigh", "Shin", "Foot", "Toe"):
-            raised[f"{name}.{side}"] = replace(raised[f"{name}.{side}"], positions=None)
-        raised[f"Thigh.{side}"] = replace(raised[f"Thigh.{side}"], tail=knee)
-        raised[f"Shin.{side}"] = replace(raised[f"Shin.{side}"], head=knee)
-    rig = scenes.build(raised)
-    for side in gait.SIDES:
-        for name, kind in (("Shin", "IK"), ("Foot", "COPY_ROTATION")):
-            constraint = rig.pose.bones[f"{name}.{side}"].constraints.new(kind)
-            constraint.target, constraint.subtarget = rig, f"IK.{side}"
-        rig.pose.bones[f"Shin.{side}"].constraints[0].chain_count = 2
-    return rig
 
 
 def too_high(walk):
