@@ -78,8 +78,9 @@ def hand_keyed(poses, interpolation="BEZIER"):
     for bone in rig.pose.bones:
         bone.matrix_basis.identity()
     for name, places in poses.items():
+        bone = rig.pose.bones[name]
         for frame, place in places.items():
-            (bone := rig.pose.bones[name]).location = place @ np.array(bone.bone.matrix_local)[:3, :3]
+            bone.location = place @ np.array(bone.bone.matrix_local)[:3, :3]
             for channel in ("location", "rotation_quaternion"):
                 bone.keyframe_insert(channel, frame=frame)
     for key in (key for curve in track.curves for key in curve.keyframe_points):

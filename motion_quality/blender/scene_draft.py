@@ -15,7 +15,7 @@ from ..core.data.curves.model import INVALID, Fault
 from ..core.fixes.base import CannotFix
 from ..core.math import quaternion, signals, spans
 from ..core.math.arrays import TINY, Floats, Ints, Mask, length
-from ..core.posing.pose import LEVER_CM, Goals
+from ..core.posing.pose import LEVER_CM, Goals, KeyFit
 from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
@@ -54,6 +54,15 @@ class _Step:
     mends: Edit  # made before the edit
 
 
+@dataclass(frozen=True, eq=False)
+class _Solved:
+    """The changes of the channels that reach some goals, which need not be sought again for another fit."""
+
+    positions: Floats  # the goals' own array
+    steps: list[_Step]  # those that were applied then
+    changes: dict[Channel, Floats]
+
+
 class SceneDraft:
     """The draft of a rig in a scene. It is a context manager that on exit undoes all that was not kept."""
 
@@ -64,6 +73,7 @@ class SceneDraft:
         self._clip = clip.copy()
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
         self._steps: list[_Step] = []
+        self._solved: _Solved | None = None
         self._cleanup, self._tidying = ExitStack(), ExitStack()
 
     def __enter__(self) -> SceneDraft:
@@ -110,6 +120,12 @@ class SceneDraft:
     def clip(self) -> Clip:
         return self._clip.copy()
 
+    @property
+    def is_hand_keyed(self) -> bool:
+        step = self._steps[-1]
+        is_layered = any(address.track.is_fix_layer for address in step.edit.reach())
+        return step.edit.is_hand_keyed and not is_layered and self._clip.keying != "stepped"
+
     def undo(self) -> None:
         step = self._steps.pop()
         self._take_back(step.edit)
@@ -155,24 +171,34 @@ class SceneDraft:
         return snapshot.joined(parts)
 
     def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
+        goals, known = error.goals, self._solved
+        if not known or known.positions is not goals.positions or known.steps != self._steps:
+            now, changes = yield from self._solve(edit, error, rows, start)
+            known = self._solved = _Solved(goals.positions, list(self._steps), changes)
+            if goals.fit == "exact":
+                return now
+        yield from self._write(edit, known.changes, error, rows, start, goals.fit)
+        return (yield from self._snapshot(rows))
+
+    def _solve(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[_Progress]:
         """Keys the bones themselves if that reaches the goals, and else the controls that move them."""
         direct = Direct(self._take.rig, self._clip.skeleton, self._dependencies, error)
-        now = start
+        now, changes = start, dict[Channel, Floats]()
         if direct.applies(start):
-            now, _ = yield from self._approach(edit, direct.step, error, rows, start, (start, {}))
+            now, changes = yield from self._approach(edit, direct.step, error, rows, start, (start, {}))
         if not self._dependencies.is_plain and (now is start or error.worst(now.poses) > NEAR_CM):
             self._take_back(edit)
             progress: _Progress = (start, {})
             if slack := ik_slack.taken_up(self._take.rig, self._clip.skeleton.names, error, start):
                 step = self._prober(slack, slack.bones, start)
                 progress = yield from self._approach(edit, step, slack, rows, start, progress)
-            now = progress[0]
+            now, changes = progress
             if not slack or error.worst(now.poses) > NEAR_CM:
                 step = self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
-                now, _ = yield from self._approach(edit, step, error, rows, start, progress)
+                now, changes = yield from self._approach(edit, step, error, rows, start, progress)
         if error.is_missed(start.poses, now.poses):
             raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
-        return now
+        return now, changes
 
     def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Stepper:
         if not self._probe_rig:
@@ -206,15 +232,22 @@ class SceneDraft:
         return best, changes
 
     def _write(
-        self, edit: Edit, changes: dict[Channel, Floats], error: GoalError, rows: slice, start: Snapshot
+        self,
+        edit: Edit,
+        changes: dict[Channel, Floats],
+        error: GoalError,
+        rows: slice,
+        start: Snapshot,
+        fit: KeyFit = "exact",
     ) -> Steps[None]:
         self._take_back(edit)
+        is_planted = spans.to_mask([error.goals.planted], rows.stop)[rows]
         for at, (channel, change) in enumerate(changes.items()):
             yield at / len(changes)
             levers = {"location": start.unit_length(channel.bone) * error.scale, "rotation_quaternion": 2 * LEVER_CM}
             tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
             correction = stack_writer.Correction(
-                channel.path(), channel.label(), rows, start.values(channel), change, tolerance
+                channel.path(), channel.label(), rows, start.values(channel), change, tolerance, fit, is_planted
             )
             if self._on_layer or error.goals.on_layer:
                 rig, keying = self._take.rig, self._clip.keying

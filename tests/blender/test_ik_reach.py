@@ -1,6 +1,5 @@
 """An IK leg whose target is out of reach: its knee pops, and a fix has to move the target itself."""
 
-
 import bpy  # noqa: F401 - bmesh can only be imported after it
 import numpy as np
 

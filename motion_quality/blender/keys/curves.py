@@ -10,9 +10,9 @@ import numpy as np
 from ...core.math.arrays import Floats, Mask
 from ..animation import actions
 from ..animation.actions import Track
-from . import key_writer
+from . import key_writer, own_keys
 from . import keys as key_arrays
-from .keys import NO_KEYS, Keys
+from .keys import NO_KEYS, Keys, frames
 from .patches import Patch
 
 
@@ -73,15 +73,33 @@ class Edit:
 
     def __init__(self) -> None:
         self._curves: dict[Address, _Edited] = {}
+        self.is_hand_keyed = False  # whether a curve that it changed has frames without a key there
 
-    def add(self, address: Address, times: Floats, change: Floats, tolerance: float, held: float) -> None:
+    def add(
+        self,
+        address: Address,
+        times: Floats,
+        change: Floats,
+        tolerance: float,
+        held: float,
+        own: own_keys.Manner | None = None,
+    ) -> None:
+        """Adds a change to a curve. With `own`, a hand-keyed one gets no new key, and no curve is made."""
+        if own and not address.find():
+            return
         if address not in self._curves:
             self._curves[address] = _Edited(before := address.read(), before, held)
         edited = self._curves[address]
         present, edited.after = edited.after, None
         assert present is not None
-        edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
-        edited.changes.append(np.stack([times, change], axis=1))
+        is_sparse = bool(tolerance and len(present)) and not key_writer.is_dense(frames(present), times)
+        if is_sparse and own:
+            edited.after, made = own_keys.corrected(address.make(), present, times, change, tolerance, own)
+        else:
+            edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
+            made = np.stack([times, change], axis=1)
+        edited.changes.append(made)
+        self.is_hand_keyed |= is_sparse
         address.track.action.update_tag()
 
     def put(self, address: Address, keys: Keys, is_loose: Mask, held: float) -> None:
@@ -91,10 +109,11 @@ class Edit:
         edited.after = None
         edited.after = key_arrays.settle(address.make(), keys, is_loose)
         change = np.nan_to_num(keys["co"][:, 1] - present["co"][:, 1], posinf=0, neginf=0)
-        edited.changes.append(np.stack([key_arrays.frames(keys), change], axis=1))
+        edited.changes.append(np.stack([frames(keys), change], axis=1))
         address.track.action.update_tag()
 
     def undo(self) -> None:
+        self.is_hand_keyed = False
         while self._curves:
             address, edited = self._curves.popitem()
             address.write(edited.before, edited.after)
@@ -115,9 +134,14 @@ class Edit:
         reach = {}
         for address, edited in self._curves.items():
             times = np.concatenate(edited.changes)[:, 0]
-            at = key_arrays.frames(edited.before)
-            reach[address] = (
+            at = frames(edited.before)
+            first, last = (
                 max(at[at <= times.min()], default=times.min()),
                 min(at[at >= times.max()], default=times.max()),
             )
+            # A curve holds the values of its first and last key for ever.
+            assert edited.after is not None
+            ends = (each["co"][[0, -1], 1] if len(each) else edited.held for each in (edited.before, edited.after))
+            is_first_moved, is_last_moved = np.not_equal(*ends)
+            reach[address] = (-np.inf if is_first_moved else first, np.inf if is_last_moved else last)
         return reach

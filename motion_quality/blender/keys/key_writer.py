@@ -28,26 +28,19 @@ def corrected(
     The curve holds `keys` now; if there are none, its value is `held`. Keys beyond the change stay bit for bit.
     With no tolerance, each frame gets a key.
     """
-    step = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
-
-    def change_at(at: Floats) -> Floats:
-        ends = [times[0] - step], [times[-1] + step]
-        nearest = places(at, times)
-        between = np.interp(at, np.concatenate([ends[0], times, ends[1]]), np.pad(change, 1))
-        return np.where(nearest >= 0, change[nearest], between)
-
-    moved, is_moved = keys.copy(), change_at(frames(keys)) != 0
+    step, moves = step_of(times), change_at(frames(keys), times, change)
+    moved, is_moved = keys.copy(), moves != 0
     for name in key_arrays.POINTS:
         # Beyond the clip's ends there is no slope to follow.
         at = np.clip(keys[name][is_moved, 0].astype(float), times[0], times[-1]) if name != "co" else None
-        moved[name][is_moved, 1] += change_at(frames(keys)[is_moved] if at is None else at)
+        moved[name][is_moved, 1] += moves[is_moved] if at is None else change_at(at, times, change)
     _realign(moved, is_moved)
-    if _is_dense(frames(keys), times, step):
+    if is_dense(frames(keys), times):
         return key_arrays.settle(curve, moved, is_moved, keys)
-    with _unmodified(curve):
+    with unmodified(curve):
         if not tolerance:
             return _baked(curve, moved, is_moved, times, change)
-        return _Fit(curve, keys, times, step, change_at(times), held).refined(moved, is_moved, tolerance)
+        return _Fit(curve, keys, times, step, change, held).refined(moved, is_moved, tolerance)
 
 
 def _baked(curve: bpy.types.FCurve, moved: Keys, is_moved: Mask, times: Floats, change: Floats) -> Keys:
@@ -66,7 +59,20 @@ def _baked(curve: bpy.types.FCurve, moved: Keys, is_moved: Mask, times: Floats, 
     return key_arrays.settle(curve, keys, is_loose)
 
 
-def _is_dense(at: Floats, times: Floats, step: float) -> bool:
+def step_of(times: Floats) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+
+
+def change_at(at: Floats, times: Floats, change: Floats) -> Floats:
+    """The change on other frames. It runs out within a step beyond its own."""
+    step, nearest = step_of(times), places(at, times)
+    between = np.interp(at, np.concatenate([[times[0] - step], times, [times[-1] + step]]), np.pad(change, 1))
+    return np.where(nearest >= 0, change[nearest], between)
+
+
+def is_dense(at: Floats, times: Floats) -> bool:
+    """Whether keys on these frames are baked all over the times."""
+    step = step_of(times)
     first, last = np.searchsorted(at, [times[0] + step / 2, times[-1] - step / 2])
     return bool(first > 0 and last < len(at) and np.diff(at[first - 1 : last + 1]).max(initial=0) < DENSE_STEPS * step)
 
@@ -81,7 +87,7 @@ def _realign(keys: Keys, chosen: Mask) -> None:
 
 
 @contextmanager
-def _unmodified(curve: bpy.types.FCurve) -> Iterator[None]:
+def unmodified(curve: bpy.types.FCurve) -> Iterator[None]:
     playing = [modifier for modifier in curve.modifiers if not modifier.mute]
     for modifier in playing:
         modifier.mute = True

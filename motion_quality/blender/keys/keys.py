@@ -29,8 +29,8 @@ NO_KEYS: Keys = np.zeros(0, KEY)
 
 # Blender's numbers, which its files store too.
 CONSTANT, LINEAR, BEZIER = 0, 1, 2
-FREE, ALIGNED, AUTOMATIC = 0, 3, (1, 4)
-AUTO_CLAMPED = 4
+FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
+AUTOMATIC = (AUTO, AUTO_CLAMPED)
 GENERATED = 5  # the type of a key that a tool set
 
 

@@ -29,9 +29,15 @@ class Draft(Protocol):
     def undo(self) -> None:
         """Takes back the last goals that are still applied."""
 
+    @property
+    def is_hand_keyed(self) -> bool:
+        """Whether the last goals changed hand-keyed curves, so that their `fit` makes a difference."""
+
 
 class ArrayDraft:
     """The draft of a skeleton that nothing but its own channels moves, as in an exported file."""
+
+    is_hand_keyed = False
 
     def __init__(self, clip: Clip) -> None:
         self._clip = clip.copy()

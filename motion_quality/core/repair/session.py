@@ -20,7 +20,7 @@ from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
 from ..motion.motion import Motion
-from ..posing.pose import Goals
+from ..posing.pose import Goals, KeyFit
 from ..subject import Subject
 from . import messages, planning, verify
 from .draft import Draft
@@ -30,6 +30,7 @@ from .harm.origin import Origin
 from .steps import Steps, finished, within
 from .verify import Attempt
 
+OWN_KEY_FITS: tuple[KeyFit, ...] = ("holds", "keys", "handles")  # the one that changes less comes first
 MOST_SPARINGS = 3  # times that a fix is taken back from where it does harm; each can uncover another place
 LEAST_SPARED_S = 1.0  # of a finding; sparing frames of a shorter one would leave it as it is
 
@@ -153,7 +154,26 @@ class Session:
             best = yield from self._better(best, subject, goals)
             if best is earlier:
                 break
-        return best
+        return (yield from self._with_own_keys(best, subject)) if self._draft.is_hand_keyed else best
+
+    def _with_own_keys(self, exact: Attempt, subject: Subject) -> Steps[Attempt]:
+        """Replaces the applied attempt by one that adds no key, if that also takes the defect away and does no harm."""
+        check, request, before = exact.check, exact.request, self.analysis
+        if request.prop is not None or check.lower_is_worse:  # no check measures whether those worked
+            return exact
+        self._draft.undo()
+        holds = check.group == "Contact" and request.tuning.strength >= 1
+        goals = replace(exact.goals, planted=request.hit.span) if holds else exact.goals
+        for fit in OWN_KEY_FITS if holds else OWN_KEY_FITS[1:]:
+            attempt = yield from self._applied(subject, exact.fix, check, request, replace(goals, fit=fit))
+            if not attempt.harms:
+                changed = np.any([each.changed for each in (*self.pending, attempt)], axis=0)
+                after = Revision(before, self._draft.clip(), changed, is_provisional=True)
+                if verify.is_as_good_as_gone(attempt, before, after):
+                    return attempt
+            self._draft.undo()
+        yield from self._draft.applying(exact.goals, subject.body.leg_length)
+        return exact
 
     def _can_skip(self, fix: Fix, request: Request) -> bool:
         return fix.can_skip and spans.size(request.hit.span) >= self.analysis.subject.motion.samples(LEAST_SPARED_S)

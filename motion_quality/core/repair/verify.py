@@ -24,6 +24,7 @@ from .harm import Harm, acceleration
 from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
+TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth new keys among an animator's own
 CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the fix to be its cause
 CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
 # Accelerations and footing say nothing about the shape of a pose, so these checks' own values are its measures.
@@ -85,6 +86,13 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
         harm=harm,
         spoiled=tuple(span for _, span in spoiled),
     )
+
+
+def is_as_good_as_gone(attempt: Attempt, before: Analysis, after: Analysis) -> bool:
+    """Whether the attempt passes, and leaves no more of its defect than its strength means to, but for a trace."""
+    verdict, strength = judge(attempt, before, after), min(attempt.request.tuning.strength, 1)
+    trace = TRACE_SHARE * min(attempt.check.limit_for(before.subject), verdict.before)
+    return verdict.is_good and verdict.after is not None and verdict.after <= (1 - strength) * verdict.before + trace
 
 
 def defects_of(subject: Subject, fix: Fix, hit: Hit, echoes: Mask | bool = False) -> Defects:

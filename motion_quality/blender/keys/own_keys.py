@@ -1,0 +1,180 @@
+"""Corrects a hand-keyed curve as its animator would: with the keys that it has, as nearly as those allow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ...core.data.timing import SAME_KEY_FRAMES
+from ...core.math.arrays import Floats, Mask, length
+from ...core.posing.pose import KeyFit
+from . import key_writer
+from . import keys as key_arrays
+from .keys import ALIGNED, AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, FREE, POINTS, VECTOR, Keys, frames
+
+SLACK_TOLERANCES = 3.0  # a key is not worth moving by fewer tolerances than this, which is 3 mm
+STILLED_SPEED_SHARE = 2 / 3  # of a planted limb's speed; a fix that leaves less means it to stand still
+STILLED_SHARE = 0.35  # of the frames between two keys: if a fix stills as many, they are meant to be one pose
+ANCHOR_SHARE = 0.35  # of a hold's drift: a key that near to the wanted level stays, and the others come to it
+BLEND_WEIGHT = 0.05  # of a sample that the fix leaves as it is, against the one that it moves most
+WORTH_SHARE = 0.5  # of the error; handles that leave more are not worth taking out of Blender's hands
+MOST_SHAPED = 40  # keys whose handles are fitted at once; the work grows with the square
+
+
+@dataclass(frozen=True, eq=False)
+class Manner:
+    """How a change is to be keyed."""
+
+    fit: KeyFit
+    stilled: Floats  # the rising frames on which the change stops the channel; its curves must agree on that
+
+
+def stilled_rows(values: Floats, change: Floats) -> Mask:
+    """(n,) whether the change takes much from the step to each sample of a channel's (n, k) values."""
+    old, new = (length(np.diff(each, axis=0, prepend=each[:1])) for each in (values, values + change))
+    return new < STILLED_SPEED_SHARE * old
+
+
+def corrected(
+    curve: bpy.types.FCurve, keys: Keys, times: Floats, change: Floats, tolerance: float, manner: Manner
+) -> tuple[Keys, Floats]:
+    """Returns the keys that the curve then holds, and (n, 2) frames with what was really added there.
+
+    "holds" makes two keys equal and flat where the change stills the drift between them, and moves a hold as one.
+    "keys" also moves the other keys among these rising frames, and "handles" turns their handles besides.
+    """
+    with key_writer.unmodified(curve):
+        fit = _Fit(curve, keys, times, change, tolerance, manner.stilled)
+        result = fit.with_holds(moves_others=manner.fit != "holds")
+        return fit.written(fit.with_handles(result) if manner.fit == "handles" else result)
+
+
+class _Fit:
+    def __init__(
+        self, curve: bpy.types.FCurve, keys: Keys, times: Floats, change: Floats, tolerance: float, stilled: Floats
+    ) -> None:
+        self._curve, self._keys, self._slack = curve, keys, SLACK_TOLERANCES * tolerance
+        self._at = at = frames(keys)
+        step = key_writer.step_of(times)
+        self._moves = key_writer.change_at(at, times, change)
+        changing = times[change != 0] if change.any() else times
+        first = max(int(np.searchsorted(at, changing[0] + SAME_KEY_FRAMES)) - 1, 0)
+        last = min(int(np.searchsorted(at, changing[-1] - SAME_KEY_FRAMES)), len(at) - 1)
+        self._open = range(first, last + 1)  # the keys within the change, and one on either side
+        # Changing one of those reshapes the segment beyond it.
+        start, end = min(at[max(first - 1, 0)], times[0]), max(at[min(last + 1, len(at) - 1)], times[-1])
+        before = np.arange(times[0] - step, start - step + SAME_KEY_FRAMES, -step)[::-1]
+        after = np.arange(times[-1] + step, end + step - SAME_KEY_FRAMES, step)
+        self._grid, self._change = np.concatenate([before, times, after]), np.pad(change, (len(before), len(after)))
+        self._old = self._values()
+        self._wanted = self._old + self._change
+        self._is_stilled = key_arrays.places(self._grid, stilled) >= 0
+        self._is_held = np.zeros(len(keys), bool)
+
+    def _values(self) -> Floats:
+        return np.array(list(map(self._curve.evaluate, self._grid.tolist())))
+
+    def _settled(self, keys: Keys) -> Keys:
+        is_loose = self._is_held | (keys.view(f"V{keys.itemsize}") != self._keys.view(f"V{keys.itemsize}"))
+        return key_arrays.settle(self._curve, keys, is_loose)
+
+    def written(self, keys: Keys) -> tuple[Keys, Floats]:
+        keys = self._settled(keys)
+        return keys, np.stack([self._grid, self._values() - self._old], axis=1)
+
+    def with_holds(self, moves_others: bool) -> Keys:
+        old = self._keys["co"][:, 1].astype(float)
+        values = old + np.where((np.abs(self._moves) > self._slack) & moves_others, self._moves, 0)
+        holds = self._holds()
+        for members, level in holds:
+            own = old[members]
+            nearest = own[np.argmin(np.abs(own - level))]
+            values[members] = nearest if self._is_near(nearest, level, members) else level
+            self._is_held[members] = True
+        keys = self._keys.copy()
+        for name in POINTS[1:]:
+            keys[name][:, 1] += values - old
+        keys["co"][:, 1] = values
+        for members, _ in holds:
+            _flatten(keys, members)
+        return keys
+
+    def _holds(self) -> list[tuple[slice, float]]:
+        """The runs of keys that are to be equal, each with its level."""
+        holds: list[tuple[slice, list[float]]] = []
+        for key in self._open[:-1]:
+            if (level := self._level(key)) is None:
+                continue
+            if not holds or holds[-1][0].stop != key + 1:
+                holds.append((slice(key, key + 2), [level]))
+            elif self._is_near(level, holds[-1][1][-1], slice(holds[-1][0].start, key + 2)):
+                holds[-1] = slice(holds[-1][0].start, key + 2), [*holds[-1][1], level]
+        return [(members, float(np.median(levels))) for members, levels in holds]
+
+    def _is_near(self, level: float, other: float, members: slice) -> bool:
+        return bool(abs(level - other) <= max(ANCHOR_SHARE * np.ptp(self._keys["co"][members, 1]), self._slack))
+
+    def _level(self, key: int) -> float | None:
+        """The value at which the segment after this key is to stand still, if it is."""
+        rows = (self._grid > self._at[key] - SAME_KEY_FRAMES) & (self._grid < self._at[key + 1] + SAME_KEY_FRAMES)
+        if rows.sum() < 2 or self._keys["interpolation"][key] == CONSTANT:
+            return None
+        old, wanted = self._old[rows], self._wanted[rows]
+        if np.ptp(old) <= self._slack:  # a hold stays one, if most of it is moved alike
+            level = float(np.median(wanted))
+            return level if np.median(np.abs(wanted - level)) <= self._slack else None
+        is_stilled = self._is_stilled[rows]
+        return float(np.median(wanted[is_stilled])) if is_stilled.mean() > STILLED_SHARE else None
+
+    def with_handles(self, keys: Keys) -> Keys:
+        """Fits values and slopes by least squares. With its handles' frames fixed, a curve is linear in both."""
+        free = [key for key in self._open if not self._is_held[key]]
+        if not free or len(free) > MOST_SHAPED:
+            return keys
+        start = self._settled(keys)
+        now, is_bezier = self._values(), start["interpolation"] == BEZIER
+        unknowns = [(key, False) for key in free if self._moves[key]]
+        unknowns += [(key, True) for key in free if is_bezier[max(key - 1, 0) : key + 1].any()]
+        weights = BLEND_WEIGHT + np.abs(self._change) / max(float(np.abs(self._change).max()), self._slack)
+        errors, effects = (self._wanted - now) * weights, []
+        if not unknowns or np.abs(errors).max() <= self._slack:
+            return keys
+        for unknown in unknowns:
+            key_arrays.write(self._curve, _nudged(start, *unknown, 1.0))
+            effects.append((self._values() - now) * weights)
+        matrix = np.stack(effects, axis=1)
+        amounts = np.linalg.lstsq(matrix, errors, rcond=BLEND_WEIGHT**2)[0]
+        amounts[np.abs(matrix / weights[:, None] * amounts).max(axis=0) <= self._slack] = 0
+        if np.linalg.norm(errors - matrix @ amounts) > WORTH_SHARE * np.linalg.norm(errors):
+            return keys
+        for (key, is_slope), amount in zip(unknowns, amounts, strict=True):
+            if amount:
+                start = _nudged(start, key, is_slope, amount)
+                _take_over(start, key)
+        return start
+
+
+def _flatten(keys: Keys, members: slice) -> None:
+    """Levels the handles within a run of equal keys. An aligned or automatic handle takes its opposite along."""
+    for key in range(members.start, members.stop):
+        for name, is_inner in (("handle_left", key > members.start), ("handle_right", key < members.stop - 1)):
+            kind = keys[f"{name}_type"][key]
+            if is_inner or kind in (ALIGNED, AUTO):
+                keys[name][key, 1] = keys["co"][key, 1]
+                keys[f"{name}_type"][key] = AUTO_CLAMPED if kind == AUTO else kind
+
+
+def _nudged(keys: Keys, key: int, is_slope: bool, amount: float) -> Keys:
+    """The keys with one of them raised, or with its handles turned by this much a frame."""
+    keys = keys.copy()
+    for name in POINTS:
+        keys[name][key, 1] += amount * (keys[name][key, 0] - keys["co"][key, 0] if is_slope else 1)
+    return keys
+
+
+def _take_over(keys: Keys, key: int) -> None:
+    """Makes handles that Blender would work out anew keep their slope."""
+    for name in ("handle_left_type", "handle_right_type"):
+        keys[name][key] = FREE if keys[name][key] in (FREE, VECTOR) else ALIGNED
