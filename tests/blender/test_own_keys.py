@@ -4,9 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from example import character, defects, gait
 from example.gait import X, Y, Z
-from keyed import all_keys, as_bytes, changed, curve, heads, thin_out, wander
+from keyed import all_keys, as_bytes, changed, curve, heads, select, wander
 from motion_quality import api
 from motion_quality.blender.keys import keys
 from rigs import hand_keyed, hand_keyed_walk
@@ -70,12 +69,10 @@ def test_half_a_lock_moves_the_key_half_way(extension):
 
 
 def test_keys_that_must_be_added_are_of_the_generated_type(extension):
-    thin_out(rig := character.rig(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)})), 5)
+    rig = standing({1: 0 * X, 60: 0.3 * Z})
     before = all_keys(rig)
-    extension.fix_all(kind="foot_slide")
-    kinds_by_age = {True: set(), False: set()}
-    for (_, path, index), old in before.items():
-        own = curve(rig, path.split('"')[1], path.rpartition(".")[2], index)
-        for key in own.keyframe_points:
-            kinds_by_age[key.co.x in keys.frames(old)].add(key.type)
-    assert kinds_by_age == {True: {"KEYFRAME"}, False: {"GENERATED"}}
+    select(rig, "Foot.L")
+    extension.fix_range(fix="lock_foot", frame_start=25, frame_end=32)
+    assert wander(heads(rig, range(26, 32), ["Foot.L"])[:, 0]) < 0.4
+    types = {(key.co.x in (1, 60), key.type) for key in curve(rig, "IK.L", "location", 2).keyframe_points}
+    assert types == {(True, "KEYFRAME"), (False, "GENERATED")} and before.keys() == all_keys(rig).keys()
