@@ -95,7 +95,9 @@ def _sampled(take: Take) -> Clip:
 
 
 def _local_tracks() -> list[actions.Track]:
-    return [track for action in bpy.data.actions if not action.library for track in actions.tracks_of(action)]
+    """Fix layers are left out: a fix makes them, and they are verified by the poses."""
+    local = (track for action in bpy.data.actions if not action.library for track in actions.tracks_of(action))
+    return [track for track in local if not track.is_fix_layer]
 
 
 def _curve_digests() -> dict[tuple[str, int, str, int], bytes]:

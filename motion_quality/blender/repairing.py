@@ -50,16 +50,18 @@ def repair(
     work: Work,
     is_measured: bool = True,
     layer: bool | None = None,
+    strength: float = 1.0,
 ) -> Steps[Outcome]:
     """Runs the work on the take's curves, and records its fixes. If it raises or is closed, the keys are as they were.
 
     `before` is the analysis of the take as it plays now. `layer` overrules the rig's own choice of where to write.
+    `strength` is the work's own, which the record keeps so that it can be changed later.
     Between the steps, nothing else may change the rig or its animation.
     """
     changed: list[actions.Track] = []
 
     def record(applied: list[list[Change]]) -> None:
-        journal.record(take.rig, list(zip(session.kept, applied, strict=True)))
+        journal.record(take.rig, list(zip(session.kept, applied, strict=True)), strength)
         changed.extend(change.address.track for changes in applied for change in changes)
 
     with SceneDraft(scene, take, before.subject.clip, writes_to_layer(take.rig) if layer is None else layer) as draft:
@@ -77,7 +79,7 @@ def repair(
 
 
 def repair_nearby(
-    scene: bpy.types.Scene, take: Take, window: Window, work: Work, layer: bool | None = None
+    scene: bpy.types.Scene, take: Take, window: Window, work: Work, layer: bool | None = None, strength: float = 1.0
 ) -> Steps[Outcome]:
     """As `repair`, but analyzes only a window. Raises NotNearbyError, with nothing changed, if that is unsafe."""
     curves = (curve for track in actions.playing_tracks(take.rig) for curve in track.curves)
@@ -94,7 +96,9 @@ def repair_nearby(
         window.confirm(session.analysis)
         return repairs
 
-    outcome = yield from repair(scene, take, window.analysis, confirmed, is_measured=False, layer=layer)
+    outcome = yield from repair(
+        scene, take, window.analysis, confirmed, is_measured=False, layer=layer, strength=strength
+    )
     analysis, report = window.spliced(outcome.analysis, outcome.report)
     return replace(outcome, analysis=analysis, report=report)
 
@@ -103,5 +107,5 @@ def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOp
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take, given)
         before = Analysis(inspection.sampled(scene, take, settings), settings)
-        outcome = finished(repair(scene, take, before, options.steps, layer=options.layer))
+        outcome = finished(repair(scene, take, before, options.steps, layer=options.layer, strength=options.strength))
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

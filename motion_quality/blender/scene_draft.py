@@ -15,7 +15,7 @@ from ..core.data.curves.model import INVALID, Fault
 from ..core.fixes.base import CannotFix
 from ..core.math import quaternion, signals, spans
 from ..core.math.arrays import TINY, Floats, Ints, Mask, length
-from ..core.posing.pose import LEVER_CM, Goals, KeyFit
+from ..core.posing.pose import LEVER_CM, Goals, OwnKeys
 from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
@@ -56,7 +56,7 @@ class _Step:
 
 @dataclass(frozen=True, eq=False)
 class _Solved:
-    """The changes of the channels that reach some goals, which need not be sought again for another fit."""
+    """The changes of the channels that reach some goals, which need not be sought again to key them otherwise."""
 
     positions: Floats  # the goals' own array
     steps: list[_Step]  # those that were applied then
@@ -175,9 +175,9 @@ class SceneDraft:
         if not known or known.positions is not goals.positions or known.steps != self._steps:
             now, changes = yield from self._solve(edit, error, rows, start)
             known = self._solved = _Solved(goals.positions, list(self._steps), changes)
-            if goals.fit == "exact":
+            if not goals.own_keys:
                 return now
-        yield from self._write(edit, known.changes, error, rows, start, goals.fit)
+        yield from self._write(edit, known.changes, error, rows, start, goals.own_keys)
         return (yield from self._snapshot(rows))
 
     def _solve(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[_Progress]:
@@ -238,16 +238,15 @@ class SceneDraft:
         error: GoalError,
         rows: slice,
         start: Snapshot,
-        fit: KeyFit = "exact",
+        own: OwnKeys | None = None,
     ) -> Steps[None]:
         self._take_back(edit)
-        is_planted = spans.to_mask([error.goals.planted], rows.stop)[rows]
         for at, (channel, change) in enumerate(changes.items()):
             yield at / len(changes)
             levers = {"location": start.unit_length(channel.bone) * error.scale, "rotation_quaternion": 2 * LEVER_CM}
             tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
             correction = stack_writer.Correction(
-                channel.path(), channel.label(), rows, start.values(channel), change, tolerance, fit, is_planted
+                channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own
             )
             if self._on_layer or error.goals.on_layer:
                 rig, keying = self._take.rig, self._clip.keying

@@ -27,7 +27,7 @@ from .operators import (
     stepping,
 )
 from .overlay import cache
-from .panels import characters, finding_list, fix_buttons, overrides, pie, sidebar
+from .panels import applied_list, characters, finding_list, fix_buttons, overrides, pie, sidebar
 from .state import options, results, watch
 
 _MODULES = (
@@ -56,6 +56,7 @@ _MODULES = (
     project,
     library,
     finding_list,
+    applied_list,
     sidebar,
 )
 
@@ -65,6 +66,7 @@ def register() -> None:
         for cls in module.CLASSES:
             bpy.utils.register_class(cls)
     options.register()
+    applied_list.register()
     watch.register()
     live.register()
     overlay.register()
@@ -83,6 +85,7 @@ def unregister() -> None:
     overlay.unregister()
     live.unregister()
     watch.unregister()
+    applied_list.unregister()
     options.unregister()
     for module in reversed(_MODULES):
         for cls in reversed(module.CLASSES):

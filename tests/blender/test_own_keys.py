@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from example.gait import X, Y, Z
-from keyed import all_keys, as_bytes, changed, curve, heads, select, wander
+from keyed import all_keys, as_bytes, changed, curve, heads, wander
 from motion_quality import api
+from motion_quality.blender.animation import actions
 from motion_quality.blender.keys import keys
+from motion_quality.blender.keys.curves import Address, Edit
 from rigs import hand_keyed, hand_keyed_walk
 from walks import kinds
 
@@ -68,11 +70,9 @@ def test_half_a_lock_moves_the_key_half_way(extension):
     assert wander(heads(rig, [33, 51], ["Foot.L"])[:, 0]) == pytest.approx(3.5, abs=0.5)
 
 
-def test_keys_that_must_be_added_are_of_the_generated_type(extension):
-    rig = standing({1: 0 * X, 60: 0.3 * Z})
-    before = all_keys(rig)
-    select(rig, "Foot.L")
-    extension.fix_range(fix="lock_foot", frame_start=25, frame_end=32)
-    assert wander(heads(rig, range(26, 32), ["Foot.L"])[:, 0]) < 0.4
-    types = {(key.co.x in (1, 60), key.type) for key in curve(rig, "IK.L", "location", 2).keyframe_points}
-    assert types == {(True, "KEYFRAME"), (False, "GENERATED")} and before.keys() == all_keys(rig).keys()
+def test_keys_that_must_be_added_are_of_the_generated_type(scene):
+    own = curve(rig := standing({1: 0 * X, 60: 0.3 * X}), "IK.L", "location", 0)
+    address = Address(actions.active_track(rig), own.data_path, 0)
+    Edit().add(address, np.arange(20.0, 31), 0.05 * np.sin(np.linspace(0, np.pi, 11)).round(6) ** 2, 1e-3, 0.0)
+    types = {(key.co.x in (1, 60), key.type) for key in own.keyframe_points}
+    assert types == {(True, "KEYFRAME"), (False, "GENERATED")}

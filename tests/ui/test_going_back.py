@@ -87,9 +87,9 @@ def as_of_0_2_0(rig):
     saved = stored.of(rig.animation_data.action)
     data = json.loads(saved.journal)
     for entry in data["fixes"]:
-        del entry["witnesses"], entry["bones"]
+        del entry["witnesses"], entry["bones"], entry["run"], entry["made_at"], entry["frames"]
         for curve in entry["curves"]:
-            del curve["landmarks"], curve["edited"]
+            del curve["landmarks"], curve["edited"], curve["tolerance"]
     saved.journal, saved.original = json.dumps(data).encode(), b""
 
 
@@ -152,7 +152,7 @@ def show(rig, is_before):
 
 
 def revert(rig, number=None):
-    journal.revert(rig, actions.playing_tracks(rig), number)
+    journal.revert(rig, actions.playing_tracks(rig), number and [number])
 
 
 @pytest.mark.parametrize("while_before", [False, True])

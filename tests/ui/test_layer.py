@@ -8,7 +8,9 @@ from example import character, defects, gait
 from keyed import as_bytes, heads, select, thin_out, wander
 from motion_quality import api
 from motion_quality.blender.animation import actions
+from motion_quality.blender.io import exporters
 from motion_quality.blender.keys import fix_layer, keys
+from motion_quality.ui.operators import history
 from walks import kinds
 
 SLIDING = defects.spiked(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)}), "Head", 0.7, 15)
@@ -28,7 +30,7 @@ def apart_cm(first, second):
     return 100 * np.linalg.norm(first - second, axis=2).max()
 
 
-@pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
+@pytest.mark.parametrize("mode", ["QUATERNION", "AXIS_ANGLE"])
 def test_a_layer_plays_as_a_fix_in_the_action_does_and_leaves_that_untouched(extension, mode):
     rig = character.rig(SLIDING, rotation_mode=mode)
     source, original = actions.active_track(rig), heads(rig, FRAMES)
@@ -58,7 +60,7 @@ def test_a_layer_plays_as_a_fix_in_the_action_does_and_leaves_that_untouched(ext
 
 
 def test_a_hand_keyed_action_gets_a_layer_with_few_keys(extension):
-    thin_out(rig := character.rig(SLIDING), 3)
+    thin_out(rig := character.rig(SLIDING, rotation_mode="ZXY"), 3)
     extension.fix_all(layer=True, kind="foot_slide")
     counts = [len(each.keyframe_points) for each in actions.track_of(fix_layer.strip_of(rig)).curves]
     assert slide(rig) < 1 and max(counts) < 14
@@ -73,5 +75,98 @@ def test_a_posed_but_unkeyed_bone_keeps_its_pose(extension):
     original = heads(rig, FRAMES)
     select(rig, "Foot.L")
     extension.fix_range(fix="lock_foot", frame_start=42, frame_end=52, layer=True)
-    assert len(actions.fix_strips(rig)) == 2
+    assert [each.name for each in rig.animation_data.nla_tracks] == ["Walk Fixes Unkeyed Pose", "Walk", "Walk Fixes"]
     assert apart_cm(heads(rig, FRAMES[:11]), original[:11]) < 0.001 and apart_cm(heads(rig, FRAMES), original) > 1
+    extension.merge_layer()
+    assert apart_cm(heads(rig, FRAMES[:11]), original[:11]) < 0.001 and len(bpy.data.actions) == 1
+    extension.revert()
+    assert apart_cm(heads(rig, FRAMES), original) < 0.001
+
+
+def test_merging_down_keeps_the_pose_at_the_layers_weight_and_can_be_reverted(extension):
+    rig = character.rig(SLIDING)
+    source = actions.active_track(rig)
+    untouched = keys_of(source)
+    extension.fix_all(layer=True, kind="foot_slide")
+    fix_layer.strip_of(rig).influence = 0.6
+    with pytest.raises(RuntimeError, match="set its weight to 1"):
+        extension.fix(index=[each.check for each in api.check_armature(rig).findings].index("pop"))
+    shown = heads(rig, FRAMES)
+    extension.merge_layer()
+    assert apart_cm(heads(rig, FRAMES), shown) < 0.01
+    assert (rig.animation_data.action, len(rig.animation_data.nla_tracks)) == (source.action, 0)
+    assert [each.repair.fix for each in history.entries(rig)] == ["merged_layer"]
+    extension.revert()
+    assert keys_of(source) == untouched
+
+
+def test_a_linked_character_is_fixed_saved_checked_and_merged_into_a_copy(extension, tmp_path, run):
+    bpy.data.libraries.write(library := str(tmp_path / "library.blend"), {character.rig(SLIDING)})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(library, link=True) as (_, loaded):
+        loaded.objects = ["Mannequin"]
+    bpy.context.scene.collection.objects.link(loaded.objects[0])
+    bpy.context.view_layer.objects.active = loaded.objects[0].override_create(remap_local_usages=True)
+    bpy.context.scene.render.fps = 30
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    assert run("fix", tmp_path / "shot.blend", "--layer", "--output", tmp_path / "fixed.blend")[0] == 0
+    assert [len(each.clips) for each in api.check(tmp_path / "fixed.blend", all_actions=True)] == [1]
+
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "fixed.blend"))
+    rig = bpy.context.object
+    shown = heads(rig, FRAMES)
+    assert slide(rig) < 0.5 and actions.active_track(rig).action.library and len(history.entries(rig)) == 2
+    extension.merge_layer()
+    assert apart_cm(heads(rig, FRAMES), shown) < 0.01 and not rig.animation_data.action.library
+
+
+@pytest.mark.parametrize("suffix", [".fbx", ".glb"])
+def test_an_export_with_the_layers_options_has_the_fixes(extension, scene, tmp_path, suffix):
+    character.skin(rig := character.rig(SLIDING))
+    extension.fix_all(layer=True)
+    exporters.export(path := tmp_path / f"walk{suffix}", rig.name, (), {})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.render.fps = 30
+    (bpy.ops.import_scene.fbx if suffix == ".fbx" else bpy.ops.import_scene.gltf)(filepath=str(path))
+    imported = next(each for each in bpy.data.objects if each.pose)
+    assert wander(heads(imported, PLANTED[1:], ["Toe.L"])[:, 0]) < 0.5 and len(bpy.data.actions) == 1
+
+
+def test_a_layer_over_a_repeating_strip_fixes_one_lap_and_merges_by_baking(extension):
+    rig = character.rig(defects.spiked(gait.walk(30, 1.2), "Head", 0.6, 15))
+    data = rig.animation_data
+    data.nla_tracks.new().strips.new("Walk", 1, data.action).repeat, data.action = 2, None
+    frames = [19, 55]
+
+    def nods():
+        return [heads(rig, [frame]).size and rig.pose.bones["Head"].rotation_quaternion.angle for frame in frames]
+
+    select(rig, "Head")
+    before = nods()
+    extension.fix_range(fix="remove_pop", frame_start=54, frame_end=56, layer=True)
+    after = nods()
+    assert after[0] == pytest.approx(before[0], abs=1e-4) and after[1] < before[1] / 3
+    extension.merge_layer()
+    assert nods() == pytest.approx(after, abs=1e-3) and data.action.name.endswith("Merged")
+
+
+def test_a_layer_repeats_with_a_cycle(extension, scene):
+    walk = defects.spiked(gait.walk(30, 1.2), "Head", 0.6, 15)
+    rig = character.rig(walk)
+    for each in actions.active_track(rig).curves:
+        each.modifiers.new("CYCLES").mode_after = "REPEAT_OFFSET"
+    scene.frame_end = 120
+    hips = heads(rig, [100], ["Hips"])
+    extension.fix_all(layer=True, kind="pop")
+    assert heads(rig, [100], ["Hips"]) == pytest.approx(hips, abs=1e-5)
+    heads(rig, [19 + 2 * 36])
+    assert rig.pose.bones["Head"].rotation_quaternion.angle < np.radians(5)
+
+
+def test_a_run_that_fixes_nothing_leaves_no_layer(extension):
+    rig = character.rig(SLIDING)
+    rig.pose.bones["Head"].lock_rotation = [True] * 3
+    rig.animation_data.use_nla = False
+    extension.fix_all(layer=True, kind="pop")
+    data = rig.animation_data
+    assert (len(data.nla_tracks), len(bpy.data.actions), data.use_nla, bool(data.action)) == (0, 1, False, True)

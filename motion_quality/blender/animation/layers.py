@@ -92,7 +92,7 @@ def _meta_times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
 
 def _own_curve(strip: Any, name: str, frames: Floats) -> Floats:
     curve = strip.fcurves.find(name)
-    if curve and len(curve.keyframe_points):
+    if curve and len(curve.keyframe_points) and not curve.mute:
         return np.array([curve.evaluate(frame) for frame in frames])
     return np.full(len(frames), getattr(strip, name))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import bpy
 
 from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
+from ..animation import actions, playback
 from ..sampling import skin
 
 SUFFIXES = {"FBX": ".fbx", "GLTF": ".glb"}
@@ -35,11 +37,24 @@ _OVERRULED = {
         "export_materials": "NONE",
     },
 }
+# Blender's exporters write each action or strip on its own, unless they are told to bake the scene.
+WITH_LAYERS: dict[str, dict[str, Any]] = {
+    ".fbx": {"bake_anim": True, "bake_anim_use_nla_strips": False, "bake_anim_use_all_actions": False},
+    ".glb": {"export_animations": True, "export_animation_mode": "SCENE", "export_anim_scene_split_object": False},
+}
 _UNREAD = ("rna_type", "filepath", "filter_glob", "check_existing", "will_save_settings", "ui_tab")
 
 
+def operator_id(suffix: str) -> str:
+    return f"export_scene.{_OPERATORS[suffix]}"
+
+
+def is_enabled(suffix: str) -> bool:
+    return _OPERATORS[suffix] in dir(bpy.ops.export_scene)
+
+
 def _operator(suffix: str) -> Any:
-    if _OPERATORS[suffix] not in dir(bpy.ops.export_scene):
+    if not is_enabled(suffix):
         raise InputError(f"Blender's {_OPERATORS[suffix].upper()} exporter is switched off in the preferences")
     return getattr(bpy.ops.export_scene, _OPERATORS[suffix])
 
@@ -48,7 +63,7 @@ def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
     """The options of the last export as JSON values, on top of any that glTF remembers in the scene."""
     assert context.window_manager and context.scene
     fields = {each.identifier: each for each in _operator(suffix).get_rna_type().properties}
-    last: Any = context.window_manager.operator_properties_last(f"export_scene.{_OPERATORS[suffix]}")
+    last: Any = context.window_manager.operator_properties_last(operator_id(suffix))
     remembered = dict(context.scene.get("glTF2ExportSettings", {})) if suffix == ".glb" else {}
     given = remembered | {
         name: getattr(last, name) for name in fields if name not in _UNREAD and last.is_property_set(name)
@@ -64,7 +79,10 @@ def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
 
 
 def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any]) -> None:
-    """Exports one character of the open scene with what it stands on. This changes the selection."""
+    """Exports one character of the open scene with what it stands on. This changes the scene.
+
+    One with a fix layer is baked as it plays, as the layer's own export buttons do it.
+    """
     context, operator = bpy.context, _operator(path.suffix)
     assert context.scene and context.view_layer
     known = [each.identifier for each in operator.get_rna_type().properties]
@@ -86,6 +104,10 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
     context.view_layer.objects.active = rig
     given = {name: set(value) if isinstance(value, list) else value for name, value in options.items()}
     given |= {name: value for name, value in _OVERRULED[_OPERATORS[path.suffix]].items() if name in known}
+    if actions.playing_fix_strips(rig):
+        frames = playback.frames_to_sample(rig, playback.scene_fps(context.scene))
+        context.scene.frame_start, context.scene.frame_end = math.floor(frames[0]), math.ceil(frames[-1])
+        given |= WITH_LAYERS[path.suffix]
     try:
         operator(**given | {"filepath": str(path)})
     except (RuntimeError, TypeError) as error:

@@ -58,6 +58,8 @@ class Change:
     patch: Patch
     held: float  # the channel's value while it has no curve
     was_edited: bool = False  # since the fix; Blender then worked out all automatic handles anew, and so must we
+    tolerance: float | None = None  # with which it was keyed; None for one that has no strength, such as an unrolling
+    whole: Patch | None = None  # as it was first made, while the patch is that at another strength
 
 
 @dataclass
@@ -66,6 +68,7 @@ class _Edited:
     after: Keys | None  # None while it is being written
     held: float
     changes: list[Floats] = field(default_factory=list)
+    tolerance: float | None = None
 
 
 class Edit:
@@ -99,6 +102,7 @@ class Edit:
             edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
             made = np.stack([times, change], axis=1)
         edited.changes.append(made)
+        edited.tolerance = tolerance
         self.is_hand_keyed |= is_sparse
         address.track.action.update_tag()
 
@@ -126,7 +130,7 @@ class Edit:
             points = np.concatenate(edited.changes)
             patch = Patch.between(edited.before, edited.after, points[np.argsort(points[:, 0])])
             if len(patch.after):
-                changes.append(Change(address, patch, edited.held))
+                changes.append(Change(address, patch, edited.held, tolerance=edited.tolerance))
         return changes
 
     def reach(self) -> dict[Address, tuple[float, float]]:
@@ -142,6 +146,6 @@ class Edit:
             # A curve holds the values of its first and last key for ever.
             assert edited.after is not None
             ends = (each["co"][[0, -1], 1] if len(each) else edited.held for each in (edited.before, edited.after))
-            is_first_moved, is_last_moved = np.not_equal(*ends)
+            is_first_moved, is_last_moved = np.not_equal(next(ends), next(ends))
             reach[address] = (-np.inf if is_first_moved else first, np.inf if is_last_moved else last)
         return reach

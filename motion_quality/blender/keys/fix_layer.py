@@ -5,7 +5,8 @@ Blender plays the active action over all strips, so that action is pushed down w
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -49,7 +50,7 @@ def is_on_top(owner: Any, strip: bpy.types.NlaStrip) -> bool:
     return not (active and active.has_keys) and all(each.mute or not len(each.strips) for each in above)
 
 
-def why_closed(owner: bpy.types.Object) -> str | None:
+def why_closed(owner: bpy.types.Object, needs_full_weight: bool = True) -> str | None:
     """Why no fix can be written to a layer of the object."""
     data, strip = owner.animation_data, strip_of(owner)
     if owner.library:
@@ -67,7 +68,8 @@ def why_closed(owner: bpy.types.Object) -> str | None:
     if strip.mute or _nla_track_of(owner, strip).mute or not data.use_nla:
         return f"The layer '{strip.name}' is muted"
     weight = strip.fcurves.find("influence")
-    if strip.influence < 1 or (weight and len(weight.keyframe_points)) or strip.blend_type != "COMBINE":
+    is_partial = strip.influence < 1 or (weight and len(weight.keyframe_points)) or strip.blend_type != "COMBINE"
+    if is_partial and needs_full_weight:
         return f"The layer '{strip.name}' does not play in full; set its weight to 1, or merge it down"
     return None
 
@@ -226,17 +228,47 @@ def _hold(owner: Any, path: str) -> None:
     except ValueError:  # a curve of a bone that is gone
         return
     for index in (int(at) for at in np.flatnonzero(values != neutral(owner, path)) if at not in keyed):
-        if not _held_strip(owner):
-            layer, nla_tracks = strip_of(owner), owner.animation_data.nla_tracks
-            assert layer
-            made = actions.new_track(f"{layer.name} Unkeyed Pose", owner.name)
-            made.action[LAYER_PROPERTY] = {"format": FORMAT, "is_held": True}
-            below = nla_tracks[list(nla_tracks).index(_nla_track_of(owner, layer)) - 1]
-            _cover(_new_strip(nla_tracks.new(prev=below), made), layer.frame_start, layer.frame_end)
-        track = actions.track_of(strip := _held_strip(owner))
+        track = actions.track_of(strip := _held_strip(owner) or _new_held_strip(owner))
         assert track
         if not (address := Address(track, path, index)).find():
             address.make().keyframe_points.insert(strip.frame_start, values[index])
+
+
+def _new_held_strip(owner: Any) -> Any:
+    """It lies under the action, so that keys which are set there later show. Blender adds no track at the bottom."""
+    layer, pushed, nla_tracks = strip_of(owner), actions.pushed_strip(owner), owner.animation_data.nla_tracks
+    assert layer
+    made = actions.new_track(f"{layer.name} Unkeyed Pose", owner.name)
+    made.action[LAYER_PROPERTY] = {"format": FORMAT, "is_held": True}
+    below = (
+        _nla_track_of(owner, pushed) if pushed else nla_tracks[list(nla_tracks).index(_nla_track_of(owner, layer)) - 1]
+    )
+    strip = _new_strip(own := nla_tracks.new(prev=below), made)
+    _cover(strip, layer.frame_start, layer.frame_end)
+    if pushed and (source := actions.track_of(pushed)):
+        again = _new_strip(raised := nla_tracks.new(prev=own), source)
+        _cover(again, pushed.frame_start, pushed.frame_end)
+        for name in ("blend_type", "extrapolation", "use_sync_length"):
+            setattr(again, name, getattr(pushed, name))
+        if pushed.use_animated_influence:
+            _set_weight(again, pushed.influence)
+        nla_tracks.remove(below)
+        raised.name = again.name = source.action.name
+    return strip
+
+
+@contextmanager
+def without_needless_holds(owner: bpy.types.Object) -> Iterator[None]:
+    """Mutes the held values of channels that have got keys since, which they might cover."""
+    held = actions.track_of(_held_strip(owner))
+    curves = [e for e in (held.curves if held else ()) if e.array_index in _source_curves(owner, e.data_path)]
+    for curve in curves:
+        curve.mute = True
+    try:
+        yield
+    finally:
+        for curve in curves:
+            curve.mute = False
 
 
 def paths(track: Track) -> set[str]:

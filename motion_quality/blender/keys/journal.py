@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -35,12 +35,17 @@ class Entry:
     repair: Repair
     track: Track
     curves: tuple[tuple[str, int], ...]  # the path and index of each that it changed
+    run: int  # the same for the fixes that one click made; 0 for those of 0.2.0
+    strength: float | None  # None if it cannot be changed
+    share: float  # of the fix as it was first made, which its `repair` describes
+    frames: tuple[float, float, float] | None  # of the action: its first, its last, and that of its largest change
 
 
 def entries(track: Track) -> list[Entry]:
     """The track's fixes, the oldest first."""
     listed = _listing(stored.of(track.action).journal)[1]
-    return [Entry(number, repair, track, curves) for number, repair, slot, curves in listed if track.is_slot(slot)]
+    slots = {slot: track.is_slot(slot) for slot in {slot for slot, _ in listed}}
+    return [Entry(track=track, **fields) for slot, fields in listed if slots[slot]]
 
 
 def shows_before(action: bpy.types.Action) -> bool:
@@ -48,14 +53,24 @@ def shows_before(action: bpy.types.Action) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _listing(text: bytes) -> tuple[bool, list[tuple[int, Repair, int, Any]]]:
-    """Whether Before shows, and the list of fixes. Drawing asks for this, so it is cached and never fails."""
+def _listing(text: bytes) -> tuple[bool, list[tuple[int, dict[str, Any]]]]:
+    """Whether Before shows, and each fix's slot and fields. Drawing asks for this, so it is cached and never fails."""
+
+    def fields(entry: dict[str, Any]) -> dict[str, Any]:
+        has_strength, share = any("tolerance" in each for each in entry["curves"]), entry.get("share", 1.0)
+        return {
+            "id": entry["id"],
+            "repair": Repair(**entry["repair"]),
+            "curves": tuple((each["path"], each["index"]) for each in entry["curves"]),
+            "run": entry.get("run", 0),
+            "strength": share * entry.get("made_at", 1.0) if has_strength else None,
+            "share": share,
+            "frames": tuple(entry["frames"]) if entry.get("frames") else None,
+        }
+
     try:
         data = stored.parsed(text, FORMAT, "fixes")
-        return bool(data.get("before")), [
-            (e["id"], Repair(**e["repair"]), e["slot"], tuple((c["path"], c["index"]) for c in e["curves"]))
-            for e in data.get("fixes", ())
-        ]
+        return bool(data.get("before")), [(entry["slot"], fields(entry)) for entry in data.get("fixes", ())]
     except (InputError, KeyError, TypeError):
         return False, []
 
@@ -84,17 +99,18 @@ def why_closed(action: bpy.types.Action) -> str | None:
         return str(error)
 
 
-def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]]) -> None:
-    """Adds fixes that were just made on this rig to the journals of their actions.
+def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]], strength: float = 1.0) -> None:
+    """Adds fixes that one run just made on this rig, at this strength, to the journals of their actions.
 
     Steps that come with the same Repair object get one number, so they are listed and reverted as one fix.
     """
-    known = (number for action in bpy.data.actions for number, *_ in _listing(stored.of(action).journal)[1])
+    known = (fields["id"] for action in bpy.data.actions for _, fields in _listing(stored.of(action).journal)[1])
     changed = {change.address for _, changes in fixes for change in changes}
     tracks = list(dict.fromkeys(change.address.track for _, changes in fixes for change in changes))
     journals = {track.action: _load(track.action) for track in tracks}
     unsaved = [e for e in tracks if not e.is_fix_layer and (not entries(e) or not original.is_kept(e))]
     number, last = max(known, default=0), None
+    common = {"run": number + 1, "made_at": min(strength, 1.0)}
     for repair, changes in fixes:
         if repair is not last:
             number, last = number + 1, repair
@@ -105,7 +121,7 @@ def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]]) 
                 witnesses = [replay.witness(shown, shown.read(), own)] if shown else []
                 step = Step(number, own, witnesses, bone_names.rests(rig, (e.address.path for e in own + witnesses)))
                 entry = {"id": number, "slot": track.slot_handle, "repair": asdict(repair)}
-                journals[track.action]["fixes"].append(entry | _encoded(step))
+                journals[track.action]["fixes"].append(entry | common | _encoded(step))
     for track in unsaved:
         with suppress(CannotFollowError):  # a journal of 0.2.0, whose keys were edited beyond following
             original.keep(track, rig, _without_fixes(rig, track, journals[track.action]))
@@ -123,31 +139,48 @@ def show(rig: bpy.types.Object, tracks: Sequence[Track], is_before: bool) -> Non
     session.write()
 
 
-def revert(rig: bpy.types.Object, tracks: Sequence[Track], chosen: int | None) -> None:
-    """Takes back one fix by its id, or all of the tracks', and keeps what was edited since.
+def revert(rig: bpy.types.Object, tracks: Sequence[Track], chosen: Collection[int] | None) -> None:
+    """Takes back some fixes by their ids, or all of the tracks', and keeps what was edited since.
 
     Raises InputError, and then has changed nothing.
     """
+    _rework(rig, tracks, chosen, strength=None)
+    for track in (track for track in tracks if not entries(track)):
+        original.forget(track)
+
+
+def set_strength(rig: bpy.types.Object, tracks: Sequence[Track], chosen: Collection[int], strength: float) -> None:
+    """Makes some fixes again at another strength. Raises InputError, and then has changed nothing."""
+    _rework(rig, tracks, chosen, strength)
+
+
+def _rework(
+    rig: bpy.types.Object, tracks: Sequence[Track], ids: Collection[int] | None, strength: float | None
+) -> None:
+    """Gives fixes a strength, or with None removes them. Later ones were made on top of them, and are made again."""
     session = _Session(rig, tracks)
     for track in tracks:
         action, data = track.action, session.journals[track.action]
         own = [entry for entry in data["fixes"] if track.is_slot(entry["slot"])]
-        gone = [entry for entry in own if chosen in (None, entry["id"])]
-        later = own[own.index(gone[0]) :] if gone else []
-        kept = [entry for entry in later if entry not in gone]
-        # The later fixes were made on top of the one that goes, so they are made again without it.
+        is_chosen = [ids is None or entry["id"] in ids for entry in own]
+        if not any(is_chosen):
+            continue
+        first = is_chosen.index(True)
+        chosen = [entry for entry, is_own in zip(own, is_chosen, strict=True) if is_own]
+        gone = {id(entry) for entry in chosen if strength is None}
+        kept = [entry for entry in own[first:] if id(entry) not in gone]
         if not data["before"]:
-            session.follow(action, later, is_backwards=True)
-            session.play(action, kept, is_backwards=False)
+            session.follow(action, own[first:], is_backwards=True)
         elif kept:
             session.follow(action, own, is_backwards=False)
-            session.play(action, later, is_backwards=True)
-            session.play(action, kept, is_backwards=False)
-            session.play(action, [entry for entry in own if entry not in gone], is_backwards=True)
-        data["fixes"] = [entry for entry in data["fixes"] if entry not in gone]
+            session.take_back(action, own[first:])
+        for entry in chosen if strength is not None else ():
+            entry["share"] = strength / entry.get("made_at", 1.0)
+        session.remake(action, kept)
+        if data["before"] and kept:
+            session.take_back(action, own[:first] + kept)
+        data["fixes"] = [entry for entry in data["fixes"] if id(entry) not in gone]
     session.write()
-    for track in (track for track in tracks if not entries(track)):
-        original.forget(track)
 
 
 def restore_original(rig: bpy.types.Object, track: Track) -> bpy.types.Action:
@@ -188,10 +221,13 @@ class _Session:
             played = self.replay.follow(step, guides)
             entry |= _encoded(played.reversed() if is_backwards else played)
 
-    def play(self, action: bpy.types.Action, fixes: list[dict[str, Any]], is_backwards: bool) -> None:
-        for entry, step in _steps(action, fixes, is_backwards):
-            played = self.replay.play(step)
-            entry |= _encoded(played.reversed() if is_backwards else played)
+    def take_back(self, action: bpy.types.Action, fixes: list[dict[str, Any]]) -> None:
+        for entry, step in _steps(action, fixes, is_backwards=True):
+            entry |= _encoded(self.replay.play(step).reversed())
+
+    def remake(self, action: bpy.types.Action, fixes: list[dict[str, Any]]) -> None:
+        for entry, step in _steps(action, fixes, is_backwards=False):
+            entry |= _encoded(self.replay.remake(step))
 
     def write(self) -> None:
         self.replay.write()
@@ -209,28 +245,38 @@ def _steps(
 
 
 def _encoded(step: Step) -> dict[str, Any]:
-    def curve(change: Change) -> dict[str, Any]:
-        arrays = vars(change.patch) | {"change": change.patch.change.astype("<f8")}
-        packed = {name: stored.packed(each.tobytes()) for name, each in arrays.items()}
-        own = {"path": change.address.path, "index": change.address.index, "held": change.held}
-        return own | {"edited": change.was_edited} | packed
+    def packed(patch: Patch) -> dict[str, str]:
+        arrays = vars(patch) | {"change": patch.change.astype("<f8")}
+        return {name: stored.packed(each.tobytes()) for name, each in arrays.items()}
 
+    def curve(change: Change) -> dict[str, Any]:
+        own = {"path": change.address.path, "index": change.address.index, "held": change.held}
+        more = {"tolerance": change.tolerance, "whole": change.whole and packed(change.whole)}
+        more = {name: value for name, value in more.items() if value is not None}
+        return own | {"edited": change.was_edited} | packed(change.patch) | more
+
+    points = np.concatenate([np.zeros((0, 2)), *((each.whole or each.patch).change for each in step.changes)])
+    changed = points[points[:, 1] != 0, 0]
     return {
         "curves": list(map(curve, step.changes)),
         "witnesses": list(map(curve, step.witnesses)),
         "bones": step.rests,
+        "frames": [changed.min(), changed.max(), points[np.abs(points[:, 1]).argmax(), 0]] if len(changed) else None,
     }
 
 
 def _decoded(track: Track, entry: dict[str, Any]) -> Step:
-    def change(data: dict[str, Any]) -> Change:
+    def patch(data: dict[str, Any]) -> Patch:
         before, after = (np.frombuffer(stored.unpacked(data[name]), KEY) for name in ("before", "after"))
         landmarks = np.frombuffer(stored.unpacked(data["landmarks"]), KEY) if "landmarks" in data else NO_KEYS
-        patch = Patch(before, after, np.frombuffer(stored.unpacked(data["change"]), "<2f8"), landmarks)
-        return Change(Address(track, data["path"], data["index"]), patch, data["held"], data.get("edited", False))
+        return Patch(before, after, np.frombuffer(stored.unpacked(data["change"]), "<2f8"), landmarks)
+
+    def change(data: dict[str, Any]) -> Change:
+        address, whole = Address(track, data["path"], data["index"]), patch(data["whole"]) if "whole" in data else None
+        return Change(address, patch(data), data["held"], data.get("edited", False), data.get("tolerance"), whole)
 
     try:
-        witnesses = list(map(change, entry.get("witnesses", ())))
-        return Step(entry["id"], list(map(change, entry["curves"])), witnesses, entry.get("bones", {}))
+        changes, witnesses = list(map(change, entry["curves"])), list(map(change, entry.get("witnesses", ())))
+        return Step(entry["id"], changes, witnesses, entry.get("bones", {}), entry.get("share", 1.0))
     except (KeyError, ValueError, TypeError, zlib.error) as error:
         raise InputError(f"The saved fixes of '{track.action.name}' are damaged") from error

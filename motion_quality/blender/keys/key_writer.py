@@ -38,9 +38,20 @@ def corrected(
     if is_dense(frames(keys), times):
         return key_arrays.settle(curve, moved, is_moved, keys)
     with unmodified(curve):
-        if not tolerance:
+        if not tolerance and not _cuts_a_bend(keys, times):
             return _baked(curve, moved, is_moved, times, change)
         return _Fit(curve, keys, times, step, change, held).refined(moved, is_moved, tolerance)
+
+
+def _cuts_a_bend(keys: Keys, times: Floats) -> bool:
+    """Whether the times start or end within a long, curved segment, whose rest a new key would reshape."""
+    at = frames(keys)
+    for key in np.searchsorted(at, times[[0, -1]][places(times[[0, -1]], at) < 0]) - 1:
+        if 0 <= key < len(keys) - 1 and at[key + 1] - at[key] > DENSE_STEPS * step_of(times):
+            heights = [keys["co"][key], keys["handle_right"][key], keys["handle_left"][key + 1], keys["co"][key + 1]]
+            if keys["interpolation"][key] >= BEZIER and np.ptp(heights, axis=0)[1] > 0:
+                return True
+    return False
 
 
 def _baked(curve: bpy.types.FCurve, moved: Keys, is_moved: Mask, times: Floats, change: Floats) -> Keys:

@@ -78,6 +78,14 @@ def frames(keys: Keys) -> Floats:
     return keys["co"][:, 0].astype(float)
 
 
+def mixed(start: Keys, end: Keys, share: float) -> Keys:
+    """The keys at this share of the way between two versions of them."""
+    keys = end.copy()
+    for name in POINTS if share != 1 else ():
+        keys[name] = start[name] + share * (end[name].astype(float) - start[name])
+    return keys
+
+
 def in_order(*parts: Keys) -> Keys:
     keys = np.concatenate(parts)
     return keys[np.argsort(frames(keys), kind="stable")]

@@ -29,6 +29,7 @@ class Manner:
 
     fit: KeyFit
     stilled: Floats  # the rising frames on which the change stops the channel; its curves must agree on that
+    strength: float  # of the change; a part of a fix is that part of the way to the keys of the whole
 
 
 def stilled_rows(values: Floats, change: Floats) -> Mask:
@@ -46,9 +47,10 @@ def corrected(
     "keys" also moves the other keys among these rising frames, and "handles" turns their handles besides.
     """
     with key_writer.unmodified(curve):
-        fit = _Fit(curve, keys, times, change, tolerance, manner.stilled)
+        fit = _Fit(curve, keys, times, change / manner.strength, tolerance, manner.stilled)
         result = fit.with_holds(moves_others=manner.fit != "holds")
-        return fit.written(fit.with_handles(result) if manner.fit == "handles" else result)
+        result = fit.with_handles(result) if manner.fit == "handles" else result
+        return fit.written(key_arrays.mixed(keys, result, manner.strength))
 
 
 class _Fit:

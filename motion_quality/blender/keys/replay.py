@@ -11,7 +11,7 @@ import numpy as np
 from ...core.data.errors import InputError
 from ..animation import actions
 from ..animation.actions import Track
-from . import bone_names, recognition
+from . import bone_names, recognition, remaking
 from .bone_names import Rests
 from .curves import Address, Change
 from .keys import Keys
@@ -26,6 +26,10 @@ Curves = list[tuple[Patch, Keys]]
 class CannotFollowError(InputError):
     """The keys were edited in a way that leaves open what they would be with or without a fix."""
 
+    def __init__(self, message: str, is_on_layer: bool) -> None:
+        super().__init__(message)
+        self.is_on_layer = is_on_layer
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -35,6 +39,7 @@ class Step:
     changes: list[Change]
     witnesses: list[Change]  # curves that it did not change, which show how the action was retimed
     rests: Rests
+    share: float = 1.0  # of the fix as it was first made
 
     def reversed(self) -> Step:
         return replace(self, changes=[replace(each, patch=each.patch.reversed()) for each in self.changes])
@@ -79,7 +84,8 @@ class Replay:
         except LostError as error:
             bone, channel = actions.bone_of_path(path := changes[error.curve].address.path) or (None, path)
             label = f"{channel.partition('_')[0]} keys of " + (f"'{bone}'" if bone else "the object")
-            raise CannotFollowError(f"The {label} {error} since fix {step.number}") from error
+            is_on_layer = changes[error.curve].address.track.is_fix_layer
+            raise CannotFollowError(f"The {label} {error} since fix {step.number}", is_on_layer) from error
         return self._played(replace(step, changes=changes, witnesses=witnesses), matches)
 
     def _exists(self, address: Address) -> bool:
@@ -100,8 +106,17 @@ class Replay:
         return {name: others.pop() for name, others in found.items() if len(others) == 1}
 
     def play(self, step: Step) -> Step:
-        """Plays a step that was just followed, so that only other fixes can have changed its keys since."""
+        """Takes back a step that was just made. It must be given reversed."""
         return self._played(step, [Match(each.patch, self.keys(each.address), UNMOVED) for each in step.changes])
+
+    def remake(self, step: Step) -> Step:
+        """Makes a step at its share, after it was taken back; other fixes may have changed its keys meanwhile."""
+        changes = []
+        for change in step.changes:
+            self._keys[change.address], remade = remaking.remade(change, self.keys(change.address), step.share)
+            self._held[change.address] = change.held
+            changes.append(remade)
+        return self._recorded(step, changes)
 
     def _played(self, step: Step, matches: Sequence[Match]) -> Step:
         changes = []
@@ -115,11 +130,16 @@ class Replay:
                 or (len(keys) and len(match.patch.after) and not len(match.patch.landmarks))
             ):
                 self._edited.add(address)
-            if not (patch := Patch.between(keys, self._keys[address], match.patch.change)).is_empty:
-                changes.append(replace(change, patch=patch, was_edited=address in self._edited))
+            patch = Patch.between(keys, self._keys[address], match.patch.change)
+            changes.append(replace(change, patch=patch, whole=change.whole and change.whole.retimed(match.retiming)))
+        return self._recorded(step, changes)
+
+    def _recorded(self, step: Step, played: list[Change]) -> Step:
+        """The step with these changes, and with its witnesses and bones as they are now."""
+        changes = [replace(e, was_edited=e.address in self._edited) for e in played if e.whole or not e.patch.is_empty]
         witnesses = [witness(each.address, self.keys(each.address), changes) for each in step.witnesses if changes]
         rests = bone_names.rests(self._rig, (each.address.path for each in (*changes, *witnesses)))
-        return Step(step.number, changes, [each for each in witnesses if len(each.patch.landmarks)], rests)
+        return replace(step, changes=changes, witnesses=[e for e in witnesses if len(e.patch.landmarks)], rests=rests)
 
     def write(self) -> None:
         for address, keys in self.changed.items():

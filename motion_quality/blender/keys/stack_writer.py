@@ -11,9 +11,9 @@ import numpy as np
 from ...core.data.clip import Keying
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.fixes.base import CannotFix
-from ...core.math import quaternion
+from ...core.math import quaternion, spans
 from ...core.math.arrays import TINY, Floats, Mask, dot
-from ...core.posing.pose import KeyFit
+from ...core.posing.pose import OwnKeys
 from ..animation import layers
 from ..animation.layers import Layer
 from . import fix_layer, journal, own_keys
@@ -33,8 +33,7 @@ class Correction:
     values: Floats  # (n, k) as they play now
     change: Floats  # (n, k) zero on the first and last row, unless the clip ends there
     tolerance: float
-    fit: KeyFit = "exact"
-    is_planted: Mask | bool = False  # (n,) where keys that it slows down are meant as a hold
+    own_keys: OwnKeys | None = None
 
     @property
     def is_needed(self) -> Mask:
@@ -63,7 +62,6 @@ def write_offsets(
 def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floats, is_baked: bool) -> None:
     plays = layer.plays_keys[correction.rows]
     is_whole = correction.path.endswith("quaternion") and np.abs(change[plays]).max(initial=0) > correction.tolerance
-    is_stilled = own_keys.stilled_rows(correction.values, correction.change) & correction.is_planted
     for index, column in enumerate(change.T):
         address = Address(layer.track, correction.path, index)
         curve, column = address.find(), np.where(np.abs(column) > ROUNDING_SHARE * correction.tolerance, column, 0)
@@ -74,13 +72,16 @@ def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floa
         insist_on_editable(address, curve, correction.label)
         times, loop = layers.own_times(curve, layer)
         held, tolerance = float(_unkeyed(layer, correction)[index]), 0 if is_baked else correction.tolerance
-        own = (
-            own_keys.Manner(correction.fit, np.sort(times[correction.rows][is_stilled]))
-            if correction.fit != "exact"
-            else None
-        )
         for stretch in _stretches(times[correction.rows][plays], column[plays], loop):
-            edit.add(address, *stretch, tolerance, held, own)
+            edit.add(address, *stretch, tolerance, held, _manner(correction, times))
+
+
+def _manner(correction: Correction, times: Floats) -> own_keys.Manner | None:
+    if not (own := correction.own_keys):
+        return None
+    is_planted = spans.to_mask([own.planted] if own.planted else [], correction.rows.stop)[correction.rows]
+    is_stilled = own_keys.stilled_rows(correction.values, correction.change / own.strength) & is_planted
+    return own_keys.Manner(own.fit, np.sort(times[correction.rows][is_stilled]), own.strength)
 
 
 def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:

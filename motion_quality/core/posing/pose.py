@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -17,9 +17,16 @@ from ..subject import Subject
 UNMOVED_CM = 1e-4  # less is rounding
 LEVER_CM = 50.0  # a turn counts as the distance that it moves something this far away
 
-# How hand-keyed curves take goals: as nearly as their holds, all their keys, or also their handles allow,
-# or exactly, with new keys.
-KeyFit = Literal["holds", "keys", "handles", "exact"]
+KeyFit = Literal["holds", "keys", "handles"]  # what may change: the holds, all keys, or their handles too
+
+
+@dataclass(frozen=True)
+class OwnKeys:
+    """Has hand-keyed curves take goals as nearly as their own keys allow, and not exactly with new ones."""
+
+    fit: KeyFit
+    planted: slice | None  # the samples where keys that the goals slow down are meant as a hold
+    strength: float  # the share of the fix that the goals are
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +42,7 @@ class Goals:
     remark: str = ""  # what the user should know besides
     mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
     is_posed: bool = True  # False if the mends are all
-    fit: KeyFit = "exact"
-    planted: slice = field(default_factory=lambda: slice(0, 0))  # where keys that they slow down are meant as a hold
+    own_keys: OwnKeys | None = None
     on_layer: bool = False  # in a scene, they go to a fix layer even if the user chose to change the action
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:

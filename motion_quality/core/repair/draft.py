@@ -31,7 +31,7 @@ class Draft(Protocol):
 
     @property
     def is_hand_keyed(self) -> bool:
-        """Whether the last goals changed hand-keyed curves, so that their `fit` makes a difference."""
+        """Whether the last goals changed hand-keyed curves, so that `Goals.own_keys` makes a difference."""
 
 
 class ArrayDraft:

@@ -20,7 +20,7 @@ from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
 from ..motion.motion import Motion
-from ..posing.pose import Goals, KeyFit
+from ..posing.pose import Goals, KeyFit, OwnKeys
 from ..subject import Subject
 from . import messages, planning, verify
 from .draft import Draft
@@ -162,10 +162,10 @@ class Session:
         if request.prop is not None or check.lower_is_worse:  # no check measures whether those worked
             return exact
         self._draft.undo()
-        holds = check.group == "Contact" and request.tuning.strength >= 1
-        goals = replace(exact.goals, planted=request.hit.span) if holds else exact.goals
-        for fit in OWN_KEY_FITS if holds else OWN_KEY_FITS[1:]:
-            attempt = yield from self._applied(subject, exact.fix, check, request, replace(goals, fit=fit))
+        planted = request.hit.span if check.group == "Contact" else None
+        for fit in OWN_KEY_FITS if planted else OWN_KEY_FITS[1:]:
+            goals = replace(exact.goals, own_keys=OwnKeys(fit, planted, min(request.tuning.strength, 1)))
+            attempt = yield from self._applied(subject, exact.fix, check, request, goals)
             if not attempt.harms:
                 changed = np.any([each.changed for each in (*self.pending, attempt)], axis=0)
                 after = Revision(before, self._draft.clip(), changed, is_provisional=True)

@@ -18,12 +18,12 @@ from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 from ...core.data.report import Repair
 from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
-from ...core.repair import clean_up_report, requests
+from ...core.repair import requests
 from ...core.repair.fix_all import Scope, fix_all
 from ...core.repair.session import Session
 from ...core.repair.steps import Steps
 from ...formats.reports.report_text import repair_tally, tally
-from ..state import current, options, results, rows
+from ..state import applied, current, options, results, rows
 from . import editing, navigate, stepping
 from .editing import Ranged
 from .stepping import Stepping
@@ -33,19 +33,19 @@ _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
 def described(repair: Repair) -> str:
-    """A repair in words. A file saved by a later release may name a fix that this one lacks."""
-    labels = {fix.id: fix.label for fix in fixes.FIXES.values()} | {clean_up_report.ID: clean_up_report.LABEL}
-    return f"{labels.get(repair.fix, repair.fix)}: {repair.message}"
+    return f"{applied.label(repair.fix)}: {repair.message}"
 
 
-def _repaired(context: bpy.types.Context, work: Work, near: tuple[float, float] | None, layer: bool) -> Steps[Outcome]:
+def _repaired(
+    context: bpy.types.Context, work: Work, near: tuple[float, float] | None, layer: bool, strength: float
+) -> Steps[Outcome]:
     (scene, rig), before = current.target(context), current.analysis(context)
     take, known = Take(rig, None), results.shown(context)
     if near and known and not known.is_stale:
         with suppress(NotNearbyError):
             window = Window.around(before, known.report, near)
-            return (yield from repairing.repair_nearby(scene, take, window, work, layer))
-    return (yield from repairing.repair(scene, take, before, work, layer=layer))
+            return (yield from repairing.repair_nearby(scene, take, window, work, layer, strength))
+    return (yield from repairing.repair(scene, take, before, work, layer=layer, strength=strength))
 
 
 class Repairing(Stepping):
@@ -63,9 +63,10 @@ class Repairing(Stepping):
         """Does the work, and shows the findings that are left."""
         if not self.properties.is_property_set("layer"):
             self.layer = repairing.writes_to_layer(current.target(context)[1])
-        outcome = yield from _repaired(context, work, near, self.layer)
+        outcome = yield from _repaired(context, work, near, self.layer, self.properties.strength)
         result = current.publish(context, outcome.analysis, outcome.report)
         result.shared, result.original = outcome.shared, outcome.original
+        applied.choose()
         return outcome
 
 

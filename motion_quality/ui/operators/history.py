@@ -1,39 +1,31 @@
-"""The fixes that an action carries: their list, Before and After, and reverting."""
+"""The operators on applied fixes: Before and After, strength, reverting, and merging their layer."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, IntProperty
+from bpy.props import EnumProperty, FloatProperty, IntProperty
 
 from ...blender.animation import actions
-from ...blender.keys import fix_layer, journal
+from ...blender.keys import fix_layer, journal, merging
+from ...blender.keys.journal import Entry
 from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
-from ...formats.reports.report_text import WHOLE_BODY, frame_range
-from .. import text
-from ..state import current, options
-from . import fixing
+from ..state import applied, current, results, workspace
+from ..state.applied import entries as entries
+from . import navigate
 from .editing import Editing
-
-PAGE_ROWS = 6  # Fix All on a markerless take leaves hundreds
-
-
-def entries(rig: bpy.types.Object) -> list[journal.Entry]:
-    """The rig's fixes, the newest first. A fix that changed several actions is listed once."""
-    every = {entry.id: entry for track in actions.playing_tracks(rig) for entry in journal.entries(track)}
-    return [every[number] for number in sorted(every, reverse=True)]
 
 
 def shows_before(rig: bpy.types.Object) -> bool:
-    return any(journal.shows_before(track.action) for track in actions.playing_tracks(rig))
+    return any(journal.shows_before(track.action) for track in applied.tracks(rig))
 
 
 def _fixed_tracks(rig: bpy.types.Object) -> list[actions.Track]:
-    tracks = [track for track in dict.fromkeys(actions.playing_tracks(rig)) if journal.entries(track)]
+    tracks = [track for track in applied.tracks(rig) if journal.entries(track)]
     if not tracks:
-        reasons = (journal.why_closed(track.action) for track in actions.playing_tracks(rig))
+        reasons = (journal.why_closed(track.action) for track in applied.tracks(rig))
         raise InputError(next(filter(None, reasons), "The action has no fixes"))
     return tracks
 
@@ -43,7 +35,8 @@ def _refusing() -> Iterator[None]:
     try:
         yield
     except CannotFollowError as error:
-        raise InputError(f"{error}, so nothing was changed. Undo that edit, or use Original as New Action") from error
+        way_out = "mute the layer" if error.is_on_layer else "use Original as New Action"
+        raise InputError(f"{error}, so nothing was changed. Undo that edit, or {way_out}") from error
 
 
 class MOTION_QUALITY_OT_show_fixes(Editing):
@@ -63,26 +56,87 @@ class MOTION_QUALITY_OT_show_fixes(Editing):
         current.refresh(context)
 
 
-class MOTION_QUALITY_OT_revert(Editing):
-    bl_idname = "motion_quality.revert"
-    bl_label = "Revert Fix"
+class _OnFixes(Editing):
     bl_options = {"UNDO"}
 
     number: IntProperty(name="Number", description="Of the fix, as listed; 0 for all", min=0, options={"SKIP_SAVE"})
+    run: IntProperty(
+        name="Run", description="Of the run, as listed; -1 for all", default=-1, min=-1, options={"SKIP_SAVE"}
+    )
+
+    def named(self, rig: bpy.types.Object) -> list[Entry]:
+        own = [each for each in entries(rig) if self.number in (0, each.id) and self.run in (-1, each.run)]
+        if not own and (self.number or self.run >= 0):
+            raise InputError(
+                f"The action has no fix {self.number}" if self.number else f"The action has no run {self.run}"
+            )
+        return own
+
+
+class MOTION_QUALITY_OT_revert(_OnFixes):
+    bl_idname = "motion_quality.revert"
+    bl_label = "Revert Fix"
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
-        return f"Take back {'this fix' if properties.number else 'every fix'}, and keep your own edits"
+        which = "this fix" if properties.number else "the fixes of this run" if properties.run >= 0 else "every fix"
+        return f"Take back {which}, and keep your own edits"
 
     def edit(self, context: bpy.types.Context) -> None:
         rig = current.target(context)[1]
-        if self.number and self.number not in (entry.id for entry in entries(rig)):
-            raise InputError(f"The action has no fix {self.number}")
+        numbers = {each.id for each in self.named(rig)}
         with _refusing():
-            journal.revert(rig, _fixed_tracks(rig), self.number or None)
+            journal.revert(rig, _fixed_tracks(rig), numbers)
         if (layer := actions.track_of(fix_layer.strip_of(rig))) and not journal.entries(layer):
             fix_layer.tidy(rig)
         current.refresh(context)
+
+
+def why_no_strength(chosen: list[Entry]) -> str | None:
+    if any(each.strength is not None for each in chosen):
+        return None
+    if all(each.run for each in chosen):
+        return "A repair of the keys themselves is all or nothing, so it has no strength"
+    return "Version 0.2.0 saved too little about a fix to change its strength"
+
+
+def set_strength(rig: bpy.types.Object, chosen: list[Entry], strength: float) -> None:
+    """Raises InputError, and then has changed nothing."""
+    tracks = _fixed_tracks(rig)
+    if reason := why_no_strength(chosen):
+        raise InputError(reason)
+    with _refusing():
+        journal.set_strength(rig, tracks, {each.id for each in chosen if each.strength is not None}, strength)
+
+
+class MOTION_QUALITY_OT_set_strength(_OnFixes):
+    bl_idname = "motion_quality.set_strength"
+    bl_label = "Set Strength of Fix"
+    bl_description = "Change how much of an applied fix plays"
+
+    strength: FloatProperty(name="Strength", default=1.0, min=0.0, max=1.0, subtype="FACTOR", options={"SKIP_SAVE"})
+
+    def edit(self, context: bpy.types.Context) -> None:
+        rig = current.target(context)[1]
+        set_strength(rig, self.named(rig), self.strength)
+        current.refresh(context)
+
+
+class MOTION_QUALITY_OT_show_fix(_OnFixes):
+    bl_idname = "motion_quality.show_fix"
+    bl_label = "Show Fix"
+    bl_description = "Jump to where a fix changed most, and select a bone that it keyed"
+
+    def edit(self, context: bpy.types.Context) -> None:
+        scene, rig = current.target(context)
+        if not (own := self.named(rig)[:1]):
+            raise InputError("The action has no fixes")
+        applied.choose(number=own[0].id)
+        # Of a strip's repeats, the one that is nearest to the playhead.
+        peaks = (round(each.frame_peak) for each in applied.places(scene, rig, own)[own[0].id])
+        frame = min(peaks, key=lambda peak: abs(peak - scene.frame_current), default=scene.frame_current)
+        navigate.go(context, frame, applied.control(own[0]), own[0].repair.bone)
+        workspace.redraw()
 
 
 class MOTION_QUALITY_OT_restore_original(Editing):
@@ -93,24 +147,32 @@ class MOTION_QUALITY_OT_restore_original(Editing):
 
     def edit(self, context: bpy.types.Context) -> None:
         rig = current.target(context)[1]
-        names = ", ".join(f"'{journal.restore_original(rig, track).name}'" for track in _fixed_tracks(rig))
+        if not (tracks := [track for track in _fixed_tracks(rig) if not track.is_fix_layer]):
+            raise InputError("The fixes are on a layer, so the action itself is the original")
+        names = ", ".join(f"'{journal.restore_original(rig, track).name}'" for track in tracks)
         self.report({"INFO"}, f"The original keys are in {names}")
 
 
-CLASSES = (MOTION_QUALITY_OT_show_fixes, MOTION_QUALITY_OT_revert, MOTION_QUALITY_OT_restore_original)
+class MOTION_QUALITY_OT_merge_layer(Editing):
+    bl_idname = "motion_quality.merge_layer"
+    bl_label = "Merge Down"
+    bl_description = "Put the fix layer into the action at its present weight. A linked action is copied first"
+    bl_options = {"UNDO"}
+
+    def edit(self, context: bpy.types.Context) -> None:
+        was_analyzed = results.shown(context) is not None
+        self.report({"INFO"}, merging.merge_down(*current.target(context)))
+        applied.choose()
+        if was_analyzed and not current.result(context):  # it may be another action now
+            current.publish(context, current.analysis(context))
+        workspace.redraw()
 
 
-def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    if not (listed := entries(current.target(context)[1])):
-        text.paragraph(layout, context, "Fixes are listed here, and saved with the action")
-        return
-    for entry in listed[options.page(layout, context, "fixes_page", len(listed), PAGE_ROWS)]:
-        box = layout.box().column(align=True)
-        row = box.row()
-        row.label(
-            text=f"{entry.id}. {entry.repair.bone or WHOLE_BODY}, {frame_range(entry.repair, 0)}", translate=False
-        )
-        row.operator("motion_quality.revert", text="", icon="LOOP_BACK", emboss=False).number = entry.id
-        text.paragraph(box, context, fixing.described(entry.repair))
-    layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")
-    layout.operator("motion_quality.restore_original", icon="DUPLICATE")
+CLASSES = (
+    MOTION_QUALITY_OT_show_fixes,
+    MOTION_QUALITY_OT_revert,
+    MOTION_QUALITY_OT_set_strength,
+    MOTION_QUALITY_OT_show_fix,
+    MOTION_QUALITY_OT_restore_original,
+    MOTION_QUALITY_OT_merge_layer,
+)

@@ -22,7 +22,7 @@ def show(context: bpy.types.Context, index: int) -> None:
     }
     if looping.is_on(context):
         looping.move_to(scene, finding, result.report.fps)
-    _go(context, finding.frame_worst if scene.show_subframe else whole_frame_of(finding), finding.control, finding.bone)
+    go(context, finding.frame_worst if scene.show_subframe else whole_frame_of(finding), finding.control, finding.bone)
     for _ in _editors(context, "GRAPH_EDITOR"):
         curves.frame_finding(bpy.context, rig, result, finding)
 
@@ -33,7 +33,7 @@ def whole_frame_of(finding: Finding) -> int:
     return min(max(nearest, first), last) if first <= last else nearest
 
 
-def _go(context: bpy.types.Context, frame: float, control: str | None, bone: str | None) -> None:
+def go(context: bpy.types.Context, frame: float, control: str | None, bone: str | None) -> None:
     """Selects the control, goes to the frame, and brings that and the bone into view."""
     (scene, rig), result = current.target(context), results.shown(context)
     if control:
@@ -129,7 +129,7 @@ class MOTION_QUALITY_OT_show_place(bpy.types.Operator):
         return results.shown(context) is not None
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        _go(context, self.frame, self.bone, self.bone)
+        go(context, self.frame, self.bone, self.bone)
         return {"FINISHED"}
 
 

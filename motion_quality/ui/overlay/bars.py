@@ -11,7 +11,7 @@ import bpy
 
 from ...core.checks import CHECKS
 from ...core.data.report import ClipReport, Finding
-from ..state import options, rows
+from ..state import applied, options, rows, workspace
 from ..state.results import Result
 from . import colors
 from .colors import Color
@@ -36,6 +36,7 @@ LANES: dict[str, tuple[str, Color]] = {
     "grip": ("Grip", CHECKS["lost_grip"].color),
     "ignored": ("Ignored", colors.IGNORED),
     "review_note": ("Review Note", colors.REVIEW_NOTE),
+    "applied_fix": ("Applied Fix", colors.APPLIED_FIX),
 }
 
 
@@ -78,8 +79,22 @@ def _of_grips(context: bpy.types.Context, result: Result) -> Iterator[Bar]:
         yield Bar("grip", grip.frame_start, grip.frame_end, label=f"{grip.bone} on {grip.other}", show=show)
 
 
+def _of_fixes(context: bpy.types.Context, result: Result) -> Iterator[Bar]:
+    rig = workspace.active_rig(context)
+    if not rig or not context.scene or not (listed := applied.entries(rig)):
+        return
+    key = "applied_fix", *((each.id, each.frames) for each in listed)
+    if key not in result.drawings:
+        result.drawings[key] = applied.places(context.scene, rig, listed)
+    for entry in listed:
+        show, is_active = partial(_call, "show_fix", number=entry.id), entry.id == applied.choice.number
+        for place in result.drawings[key][entry.id]:
+            ends = place.frame_start, place.frame_end
+            yield Bar("applied_fix", *ends, is_active=is_active, is_settled=entry.strength == 0, show=show)
+
+
 # What gives the bars of LANES. Each is called on every redraw.
-SOURCES: list[Callable[[bpy.types.Context, Result], Iterable[Bar]]] = [_of_grips, _of_review]
+SOURCES: list[Callable[[bpy.types.Context, Result], Iterable[Bar]]] = [_of_grips, _of_review, _of_fixes]
 
 
 def of_others(context: bpy.types.Context, result: Result) -> list[Bar]:

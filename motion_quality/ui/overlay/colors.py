@@ -13,6 +13,7 @@ REFERENCE, CANDIDATE = (1.0, 0.15, 0.15), (0.15, 0.95, 0.2)
 TRUE, PLAIN = (1.0, 1.0, 1.0), (0.62, 0.66, 0.72)  # how it should be, and what is only there for context
 FIXED, ORIGINAL = (0.3, 1.0, 0.4), (1.0, 0.35, 0.3)
 IGNORED, REVIEW_NOTE = (0.45, 0.47, 0.5), (0.98, 0.96, 0.8)
+APPLIED_FIX = (0.35, 0.78, 0.5)  # no defect is green
 PLOTS = (0.35, 0.75, 1.0), (1.0, 0.78, 0.3)
 STALE_ALPHA = 0.25
 LIGHT_THEME = 0.4  # a background brighter than this needs dark ink

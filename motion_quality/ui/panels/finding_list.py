@@ -94,13 +94,23 @@ def texts_of(finding: Finding, group: str, room: float, scale: float) -> tuple[s
     """
     name, size = "" if group == "KIND" else rows.kind(finding.check), rows.size(finding)
     bone = rows.bone_name(finding.bone) if group == "KIND" or (finding.bone and group != "BONE") else ""
-    short, first = re.sub(r"^(L)eft[ _]?|^(R)ight[ _]?", r"\1\2 ", bone), f"{finding.frame_start:.0f}"
+    short, first = _shortened(bone), f"{finding.frame_start:.0f}"
     whole = frame_range(finding, decimals=0) if room >= WIDE_ROW_PX * scale else first
     for own, frames in ((bone, whole), (bone, first), (short, first)):
         if text.width_of(words := f"{name}  {own}".strip()) + sum(_widths([frames, size], scale)) <= room:
             return words, frames, size
     left = room - sum(_widths([size], scale)) - text.width_of(f"{name}  ")
-    return f"{name}  {text.elided(short, left, kept=int(bool(re.search(r'[._ ][LRlr]$', short))))}".strip(), size
+    return f"{name}  {fitted(short, left)}".strip(), size
+
+
+def _shortened(bone: str) -> str:
+    return re.sub(r"^(L)eft[ _]?|^(R)ight[ _]?", r"\1\2 ", bone)
+
+
+def fitted(bone: str, width: float) -> str:
+    """A bone's name in this many pixels. Its side is the last thing to go."""
+    bone = _shortened(bone) if text.width_of(bone) > width else bone
+    return text.elided(bone, width, kept=int(bool(re.search(r"[._ ][LRlr]$", bone))))
 
 
 def _widths(cells: list[str], scale: float) -> list[float]:

@@ -19,10 +19,10 @@ from ...formats.reports.report_text import (
     unchecked,
 )
 from .. import live, preferences, text
-from ..operators import analyze, comparing, cycles, gripping, history, library, marks, project, review_page
+from ..operators import analyze, comparing, cycles, gripping, library, marks, project, review_page
 from ..state import options, results, rows, workspace
 from ..state.results import Result
-from . import characters, finding_box, finding_list, fix_buttons, measurements, overrides, review_list
+from . import applied_list, characters, finding_box, finding_list, fix_buttons, measurements, overrides, review_list
 
 Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
 # Pixels at a UI scale of 1.
@@ -187,7 +187,7 @@ def _draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> Non
 _SUBPANELS: dict[str, tuple[str, Draw]] = {
     "review": ("Review", _draw_review),
     "range": ("Fix Selected Bones", fix_buttons.draw_for_range),
-    "fixes": ("Applied Fixes", history.draw),
+    "fixes": ("Applied Fixes", applied_list.draw),
     "marks": ("Contacts & Marks", marks.draw),
     "grips": ("Grips", gripping.draw),
     "cycles": ("Loop & Root Motion", cycles.draw),

@@ -192,7 +192,6 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     candidate_color: FloatVectorProperty(name="Candidate", default=colors.CANDIDATE, **_COLOR)
     prop: StringProperty(name="Prop", description="Object to pin the selected hand to")
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object")
-    fixes_page: IntProperty(name="Page", default=1, min=1)
     library_page: IntProperty(name="Page", default=1, min=1)
     library_search: StringProperty(
         name="Filter", description="By file, action, kind or bone", options={"TEXTEDIT_UPDATE"}

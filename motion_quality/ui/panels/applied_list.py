@@ -1,0 +1,266 @@
+"""The list of applied fixes, the strength of the chosen ones, and the fix layer."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from ...blender.io import exporters
+from ...blender.keys import fix_layer
+from ...blender.keys.journal import Entry
+from ...core.data.errors import InputError
+from ...formats.reports.report_text import WHOLE_BODY, frame_range
+from .. import text
+from ..operators import analyze, fixing, history
+from ..overlay import colors
+from ..state import applied, current, results, rows, watch, workspace
+from . import finding_list
+
+LIST_ROWS = 8
+FRAME_UNITS, MOVED_UNITS = 1.6, 2.3  # the widths of the last columns, in a row's height
+ROW_MARGINS_PX = 160  # of the sidebar's width, at a UI scale of 1: its tabs, the list's frame, and those columns
+
+_drawn: list[applied.Row] = []  # Blender asks for each row on its own, and a long record is slow to read
+_clicked: list[int] = []  # a setter may not run operators, so it leaves the fix for the update
+
+
+def _entries() -> list[Entry]:
+    rig = workspace.active_rig(bpy.context)
+    return applied.entries(rig) if rig else []
+
+
+def _rows(listed: list[Entry]) -> list[applied.Row]:
+    own = _options()
+    return applied.rows(listed, own.search, own.by_run, own.furthest_first)
+
+
+def _options() -> Any:
+    manager: Any = bpy.context.window_manager
+    return manager.motion_quality_fixes
+
+
+def _redraw(_options: object, _context: bpy.types.Context) -> None:
+    workspace.redraw()
+
+
+def _active_row(_options: object) -> int:
+    own = applied.chosen(listed := _entries())
+    return next((at for at, row in enumerate(_rows(listed)) if applied.is_chosen(row, own)), -1)
+
+
+def _click_row(_options: object, at: int) -> None:
+    if 0 <= at < len(shown := _rows(_entries())):
+        if isinstance(row := shown[at], applied.Run):
+            applied.choose(run=row.id)
+        else:
+            _clicked[:] = [row.id]
+
+
+def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
+    operators: Any = bpy.ops
+    if _clicked and operators.motion_quality.show_fix.poll():
+        operators.motion_quality.show_fix("EXEC_DEFAULT", True, number=_clicked.pop())
+    workspace.redraw()
+
+
+def _strength(_scene: object) -> float:
+    own = [each.strength for each in applied.chosen(_entries()) if each.strength is not None]
+    return sum(own) / len(own) if own else 1.0
+
+
+def _set_strength(_scene: object, strength: float) -> None:
+    """The pose follows the drag. The findings follow as they do after any other edit."""
+    applied.choice.refusal = ""
+    try:
+        history.set_strength(current.target(bpy.context)[1], applied.chosen(_entries()), strength)
+    except InputError as error:
+        applied.choice.refusal = str(error)
+    results.keys_changed()
+    watch.recheck_soon()
+    workspace.redraw()
+
+
+class MotionQualityFixRow(bpy.types.PropertyGroup):
+    """Blender's list needs an item for each row; what the row shows comes from the action's record."""
+
+
+class MotionQualityFixes(bpy.types.PropertyGroup):
+    rows: CollectionProperty(type=MotionQualityFixRow)
+    active_row: IntProperty(
+        name="Fix",
+        description="Jump to this fix and select a bone that it keyed",
+        get=_active_row,
+        set=_click_row,
+        update=_show_clicked,
+    )
+    search: StringProperty(
+        name="Filter", description="List only these bones or fixes", options={"TEXTEDIT_UPDATE"}, update=_redraw
+    )
+    by_run: BoolProperty(name="By Run", description="Group the fixes that one click made", default=True, update=_redraw)
+    furthest_first: BoolProperty(
+        name="Furthest First", description="Sort by how far each fix moved the pose", update=_redraw
+    )
+
+
+class MOTION_QUALITY_OT_fold_run(bpy.types.Operator):
+    bl_idname = "motion_quality.fold_run"
+    bl_label = "Fold Run"
+    bl_description = "Show or hide the fixes of this run"
+    bl_options = {"INTERNAL"}
+
+    run: IntProperty()
+
+    def execute(self, _context: bpy.types.Context) -> set[Any]:
+        applied.choice.collapsed ^= {self.run}
+        workspace.redraw()
+        return {"FINISHED"}
+
+
+class MOTION_QUALITY_UL_fixes(bpy.types.UIList):
+    def filter_items(self, context: bpy.types.Context, data: Any, property: str) -> Any:
+        count = len(_drawn)
+        return [self.bitflag_filter_item if at < count else 0 for at in range(len(getattr(data, property)))], []
+
+    def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
+        layout.label(text="Filter with the field above the list")
+
+    def draw_item(
+        self,
+        context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        data: Any,
+        item: Any,
+        icon: int | None,
+        active_data: Any,
+        active_property: str | None,
+        index: int | None = 0,
+        flt_flag: int | None = 0,
+    ) -> None:
+        line = layout.row(align=True)
+        if isinstance(row := _drawn[index or 0], applied.Run):
+            arrow: Any = "RIGHTARROW" if row.id in applied.choice.collapsed else "DOWNARROW_HLT"
+            line.operator("motion_quality.fold_run", text="", icon=arrow, emboss=False).run = row.id
+            line.label(text=f"{row.title} ({len(row.members)})", translate=False)
+            _cell(line, _centimeters(max(map(applied.moved_cm, row.members))), MOVED_UNITS)
+        else:
+            _draw_row(line, context, row)
+
+
+def _draw_row(line: bpy.types.UILayout, context: bpy.types.Context, entry: Entry) -> None:
+    assert context.region
+    line.active = entry.strength != 0
+    dot = line.row()
+    dot.ui_units_x = finding_list.DOT_UNITS
+    dot.template_node_socket(color=(*colors.of_kind(entry.repair.check), 1))
+    text.use_widget_font(context)
+    words = applied.label(entry.repair.fix)
+    if entry.repair.bone:
+        room = context.region.width - ROW_MARGINS_PX * text.ui_scale(context) - text.width_of(f"{words}  ")
+        words += f"  {finding_list.fitted(rows.bone_name(entry.repair.bone), room)}"
+    line.label(text=words.rstrip(), translate=False)
+    _cell(line, f"{entry.repair.frame_start:.0f}", FRAME_UNITS)
+    _cell(line, _centimeters(applied.moved_cm(entry)), MOVED_UNITS)
+
+
+def _centimeters(moved: float) -> str:
+    return f"{moved:.1f} cm" if moved < 10 else f"{moved:.0f} cm"
+
+
+def _cell(line: bpy.types.UILayout, words: str, units: float) -> None:
+    cell = line.row(align=True)
+    cell.alignment, cell.ui_units_x = "RIGHT", units
+    cell.label(text=words, translate=False)
+
+
+def _make_room() -> None:
+    items = _options().rows
+    for _ in range(2 * len(_entries()) - len(items)):
+        items.add()
+    workspace.redraw()
+
+
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    rig, own = current.target(context)[1], _options()
+    if not (listed := applied.entries(rig)):
+        text.paragraph(layout, context, "Fixes are listed here, and saved with the action")
+        return
+    _drawn[:] = _rows(listed)
+    if len(own.rows) < len(_drawn) and not bpy.app.timers.is_registered(_make_room):  # drawing may not add items
+        bpy.app.timers.register(_make_room)
+    tools = layout.row(align=True)
+    tools.prop(own, "search", text="", icon="VIEWZOOM")
+    tools.separator()
+    tools.prop(own, "by_run", text="", icon="OUTLINER")
+    tools.prop(own, "furthest_first", text="", icon="SORT_DESC")
+    height = max(min(len(_drawn), LIST_ROWS), 2)
+    layout.template_list("MOTION_QUALITY_UL_fixes", "", own, "rows", own, "active_row", rows=height, maxrows=height)
+    _draw_chosen(layout.box(), context, applied.chosen(listed))
+    layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")
+    if any(not each.track.is_fix_layer for each in listed):
+        layout.operator("motion_quality.restore_original", icon="DUPLICATE")
+
+
+def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, chosen: list[Entry]) -> None:
+    row, first = box.row(align=True), chosen[0]
+    slider = row.row(align=True)
+    reason = history.why_no_strength(chosen)
+    slider.enabled = not reason and not analyze.why_not(context)
+    slider.prop(context.scene, "motion_quality_strength", slider=True)
+    button = row.operator("motion_quality.revert", text="", icon="LOOP_BACK")
+    if len(chosen) > 1:
+        button.run = first.run
+        text.paragraph(box, context, f"All {len(chosen)} fixes of this run")
+    else:
+        button.number = first.id
+        frames = "frame" if first.repair.frame_start == first.repair.frame_end else "frames"
+        where = f"{first.repair.bone or WHOLE_BODY}, {frames} {frame_range(first.repair, 0)}"
+        text.paragraph(box, context, f"{first.id}. {where}" + ", on the layer" * first.track.is_fix_layer)
+        as_made = f"As made, at {first.strength / first.share:.2g}: " if first.strength and first.share != 1 else ""
+        text.paragraph(box, context, as_made + fixing.described(first.repair))
+    if words := applied.choice.refusal or reason:
+        text.paragraph(box, context, words, "CANCEL" if applied.choice.refusal else "INFO")
+
+
+def draw_layer(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object) -> None:
+    if not (strip := fix_layer.strip_of(rig)):
+        return
+    column = layout.column(align=True)
+    row = column.row(align=True)
+    row.prop(strip, "influence", text="Weight", slider=True)
+    row.operator("motion_quality.merge_layer", text="Merge Down")
+    row = column.row(align=True)
+    for name, suffix in (("FBX", ".fbx"), ("glTF", ".glb")):
+        if exporters.is_enabled(suffix):
+            button = row.operator(exporters.operator_id(suffix), text=f"Export {name}", icon="EXPORT")
+            for option, value in exporters.WITH_LAYERS[suffix].items():
+                setattr(button, option, value)
+    text.paragraph(layout, context, "Exports by action or strip leave the layer out; these bake the scene", "INFO")
+
+
+CLASSES = (MotionQualityFixRow, MotionQualityFixes, MOTION_QUALITY_OT_fold_run, MOTION_QUALITY_UL_fixes)
+
+
+def register() -> None:
+    owners: Any = bpy.types
+    owners.WindowManager.motion_quality_fixes = PointerProperty(type=MotionQualityFixes)
+    # It stores nothing. It is the scene's, since Blender makes no undo step of a drag on the window manager's.
+    owners.Scene.motion_quality_strength = FloatProperty(
+        name="Strength",
+        description="Share of the chosen fixes that plays",
+        min=0,
+        max=1,
+        default=1,
+        subtype="FACTOR",
+        options=set(),
+        get=_strength,
+        set=_set_strength,
+    )
+
+
+def unregister() -> None:
+    if bpy.app.timers.is_registered(_make_room):
+        bpy.app.timers.unregister(_make_room)
+    _drawn.clear()
+    applied.choose()
+    owners: Any = bpy.types
+    del owners.WindowManager.motion_quality_fixes, owners.Scene.motion_quality_strength
