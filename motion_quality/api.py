@@ -8,16 +8,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .batch import arrays
+from .batch.arrays import FixedArrays
 from .batch.comparing import CompareJob, Source
 from .batch.projects import PathLike, Projects, of_open_file
 from .batch.run import Run
 from .batch.worker import Worker
 from .core.analysis.run import analyze
+from .core.audit import ranges
 from .core.compare.report import BoneComparison, Comparison, Difference
 from .core.config.selection import Selection
 from .core.config.settings import Settings
 from .core.cycles.options import LONGEST_S, SHORTEST_S, LoopOptions, RootOptions
 from .core.data import array_clip
+from .core.data.array_clip import Arrays
 from .core.data.errors import InputError
 from .core.data.report import (
     BodyReport,
@@ -45,9 +49,11 @@ from .formats.reports.html import library
 
 if TYPE_CHECKING:
     import bpy
-    from numpy.typing import ArrayLike
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
 
 __all__ = [
+    "Arrays",
     "BodyReport",
     "BoneComparison",
     "CheckResult",
@@ -58,6 +64,7 @@ __all__ = [
     "Difference",
     "FileReport",
     "Finding",
+    "FixedArrays",
     "Footfall",
     "FrameRange",
     "Grip",
@@ -73,12 +80,15 @@ __all__ = [
     "check_export",
     "clean",
     "clean_armature",
+    "clean_arrays",
     "compare",
     "compare_armatures",
+    "compare_arrays",
     "explain",
     "find_loops",
     "fix",
     "fix_armature",
+    "fix_arrays",
     "make_loop",
     "make_loop_armature",
     "mark_grip",
@@ -87,7 +97,10 @@ __all__ = [
     "to_html",
     "to_json",
     "to_text",
+    "usable_frames",
 ]
+
+Results = FileReport | ClipReport | FixedArrays | Sequence[FileReport | ClipReport | FixedArrays]
 
 
 def check(
@@ -105,7 +118,7 @@ def check(
 ) -> list[FileReport]:
     """Checks files and folders, as the command `check` does. A file that cannot be read gets an `error`.
 
-    Formats other than BVH open in a second Blender, so the caller's scene is left alone.
+    Formats other than BVH and research data open in a second Blender, so the caller's scene is left alone.
 
     config, baseline: files to take instead of the nearest motion-quality.toml and the baseline it names; "" for none.
     jobs, timeout, cache: the workers, the seconds that one file may take, and a folder that keeps results.
@@ -403,6 +416,63 @@ def check_arrays(
     return analyze(array_clip.from_arrays(parents, rate, offsets, rotations, positions, names), settings or Settings())
 
 
+def fix_arrays(
+    parents: Sequence[int],
+    *,
+    rate: float,
+    offsets: ArrayLike | None = None,
+    rotations: ArrayLike | None = None,
+    positions: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    settings: Settings | None = None,
+    frames: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    blend: float = BLEND_S,
+) -> FixedArrays:
+    """Fix All on the arrays of `check_arrays`, which stay as they are. Raises InputError.
+
+    The result has new `rotations` and `positions` in the same form, and their `report`, with its `repairs`.
+    """
+    motion = Arrays(parents, rate=rate, offsets=offsets, rotations=rotations, positions=positions, names=names)
+    return arrays.fixed(motion, settings or Settings(), FixOptions(frames=frames, strength=strength, blend=blend))
+
+
+def clean_arrays(
+    parents: Sequence[int],
+    *,
+    rate: float,
+    offsets: ArrayLike | None = None,
+    rotations: ArrayLike | None = None,
+    positions: ArrayLike | None = None,
+    names: Sequence[str] | None = None,
+    settings: Settings | None = None,
+    frames: tuple[float, float] | None = None,
+    strength: float = 1.0,
+    keep_path: bool = False,
+) -> FixedArrays:
+    """Clean Up Take on the arrays of `check_arrays`. The result is as that of `fix_arrays`. Raises InputError."""
+    motion = Arrays(parents, rate=rate, offsets=offsets, rotations=rotations, positions=positions, names=names)
+    options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path)
+    return arrays.fixed(motion, settings or Settings(), options)
+
+
+def compare_arrays(
+    reference: Arrays, candidate: Arrays, *, settings: Settings | None = None, curves: bool = False
+) -> Comparison:
+    """Compares two motions, of which either may be the result of a fix. Raises InputError."""
+    return arrays.compared(reference, candidate, settings or Settings(), curves)
+
+
+def usable_frames(
+    clip: ClipReport | FixedArrays, *, margin: float = ranges.MARGIN_S, min_length: float = ranges.SHORTEST_S
+) -> NDArray[np.bool_]:
+    """For each sample of a clip, whether it lies in one of the clean ranges that `audit` lists.
+
+    margin, min_length: the seconds that are left out around each warning, and that a range lasts at least.
+    """
+    return ranges.usable(clip.report if isinstance(clip, FixedArrays) else clip, ranges.Cutting(margin, min_length))
+
+
 def compare(
     reference: str | os.PathLike[str],
     candidate: str | os.PathLike[str],
@@ -469,16 +539,28 @@ def explain(check: str | None = None) -> str:
     return reference_pages.explain(check)
 
 
-def to_json(files: Sequence[FileReport] | Comparison) -> str:
+def _as_files(results: Results) -> Sequence[FileReport]:
+    """A clip that comes from no file stands under its armature's name."""
+
+    def as_file(own: FileReport | ClipReport | FixedArrays) -> FileReport:
+        own = own.report if isinstance(own, FixedArrays) else own
+        return FileReport(path=own.armature, clips=(own,)) if isinstance(own, ClipReport) else own
+
+    return (
+        [as_file(results)] if isinstance(results, FileReport | ClipReport | FixedArrays) else [*map(as_file, results)]
+    )
+
+
+def to_json(files: Results | Comparison) -> str:
     """The document that `check` or `compare` prints with `--format json`."""
-    return comparison_json.dumps(files) if isinstance(files, Comparison) else report_json.dumps(files)
+    return comparison_json.dumps(files) if isinstance(files, Comparison) else report_json.dumps(_as_files(files))
 
 
-def to_text(files: Sequence[FileReport] | Comparison) -> str:
+def to_text(files: Results | Comparison) -> str:
     """What `check` or `compare` prints. Its wording may change; parse the JSON instead."""
-    return comparison_text.dumps(files) if isinstance(files, Comparison) else report_text.dumps(files)
+    return comparison_text.dumps(files) if isinstance(files, Comparison) else report_text.dumps(_as_files(files))
 
 
-def to_html(files: Sequence[FileReport] | Comparison) -> str:
+def to_html(files: Results | Comparison) -> str:
     """One page that works offline. A comparison that was made with `curves` shows each bone's."""
-    return comparison_html.dumps(files) if isinstance(files, Comparison) else "".join(library.chunks(files))
+    return comparison_html.dumps(files) if isinstance(files, Comparison) else "".join(library.chunks(_as_files(files)))

@@ -37,6 +37,7 @@ def write(folder: Path, files: Sequence[FileReport], cutting: Cutting, shard: tu
     try:
         output.write_text(folder / "report.json", report_json.chunks(files if shard else without_excerpts(files), more))
         output.write_text(folder / "clean_ranges.csv", report_csv.ranges(seen.members))
+        output.write_text(folder / "measurements.csv", report_csv.measurements(seen.measurements))
         output.write_text(folder / "index.html", library.chunks(files, seen))
     except OSError as error:
         raise InputError(f"The audit cannot be written to the folder {folder}: {error.strerror}") from error

@@ -112,11 +112,11 @@ def _side(role: str, source: Source, settings: Settings, like: str | None = None
             from ..blender import comparing
 
             return comparing.side_of_file(path, source.selection, settings, like)
-        document = native.read(path)
+        document = native.read(path, settings)
         # A file's only clip is the one meant, whatever name was given for the other file's.
         clips = native.selected(document, source.selection if len(document.clips) > 1 else Selection())
         if len(clips) > 1:
-            raise InputError(f"It holds {len(clips)} clips; name one by its action")
+            raise InputError(f"It holds {len(clips)} clips, such as '{clips[0].action}'; name one by its action")
         analysis = Analysis(clips[0], for_action(settings, clips[0].action))
         return Side(analysis, analysis.report())
     except (InputError, OSError) as error:

@@ -82,17 +82,17 @@ def left_as_it_is(report: ClipReport, reason: InputError) -> ClipReport:
 def native_file(
     path: Path, selection: Selection, settings: Settings, options: Options, target: str | None
 ) -> list[ClipReport]:
-    document, file_format = native.read(path), registry.of(path)
+    document, file_format = native.read(path, settings), registry.of(path)
     if file_format.write is None or (isinstance(options, LoopOptions) and not isinstance(document, bvh.Document)):
         raise unwritable(path)
     plans = {clip: planned(clip, settings, options) for clip in native.selected(document, selection)}
     clips = [(plans[c].clip, plans[c].leg_length) if c in plans else (c, 1.0) for c in document.clips]
     sources = document.clips
     if isinstance(document, bvh.Document) and (rows := plans[document.clip].rows) is not None:
-        document = bvh.parse(trimming.of_rows(document, rows.tolist()), path.stem)
+        document = bvh.parse(trimming.of_rows(document, rows.tolist()), path.stem, document.clip.fps)
     with output.drafting(target, path.suffix) as draft:
         draft.write_bytes(file_format.write(document, clips))
-        written = zip(sources, native.read(draft).clips, strict=True)
+        written = zip(sources, native.read_back(path, document, draft, settings).clips, strict=True)
         reports = [plans[source].verified(own) for source, own in written if source in plans]
         verifying.require_no_crash(reports, target)
     return reports

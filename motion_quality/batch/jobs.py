@@ -82,15 +82,20 @@ class Job:
 
     def run(self) -> Outcome:
         """Does the work in this process. A job that needs Blender replaces the open scene."""
-        written: list[str] = [self.target] if self.target else []
+        needs: list[str] = []
         try:
             try:
-                report = FileReport(path=self.path, clips=tuple(self._clips(written)), output=self.target)
+                clips, target = self._work(needs)
+                report = FileReport(path=self.path, clips=tuple(clips), output=target)
             except NotAnimatedError as error:
+                cause, note = (str(error), None) if self.requires_animation else (None, str(error))
+                report = FileReport(path=self.path, error=cause, note=note)
+                if registry.of(self.path) is registry.RESEARCH:  # it may be damaged, or lack a file beside it
+                    return self.with_copy(Outcome(report), self._copy)
                 self._copy()
-                cause = str(error) if self.requires_animation else None
-                report = FileReport(path=self.path, error=cause, output=self.target)
-            return Outcome(report, None if any(map(has_crash, report.clips)) else (*self._linked(), *written))
+                report = replace(report, output=self.target)
+            needs += [report.output] if report.output else []
+            return Outcome(report, None if any(map(has_crash, report.clips)) else (*self._linked(), *needs))
         except Exception as error:
             log.debug("Reading %s failed", self.path, exc_info=True)
             return self.with_copy(self.failed(cause_of(error)), self._copy)
@@ -134,18 +139,27 @@ class Job:
             return converting_in_blender.blend_file(path, self.selection, self.settings, options, self.target)
         return converting_in_blender.imported_file(path, self.selection, self.settings, options, self.destination)
 
-    def _clips(self, written: list[str]) -> list[ClipReport]:
-        path = Path(self.path)
+    def _work(self, needs: list[str]) -> tuple[list[ClipReport], str | None]:
+        """The reports, and the file that a fix wrote. Other files that are read or written are added to `needs`."""
         if self.options and self.options.conversion:
-            return self._converted(path, self.options.conversion)
-        options, is_native = self.options, not registry.needs_blender(path)
+            return self._converted(Path(self.path), self.options.conversion), self.target
+        options, is_native = self.options, not registry.needs_blender(self.path)
         if options and options.reference:
-            written.append(options.reference)
+            needs.append(options.reference)
             is_single = is_native or self.selection.action is not None
             options = references.restoring(options, self.selection, self.settings, is_single)
         if options and is_native:
-            return native.fix_file(path, self.selection, self.settings, options)
-        document = native.read(path) if is_native else None
+            return native.fix_file(Path(self.path), self._read(needs), self.selection, self.settings, options)
+        return self._clips(options, needs), self.target
+
+    def _read(self, needs: list[str]) -> registry.Document:
+        document = native.read(Path(self.path), self.settings)
+        needs += map(str, document.needs)
+        return document
+
+    def _clips(self, options: FixOptions | None, written: list[str]) -> list[ClipReport]:
+        path = Path(self.path)
+        document = None if registry.needs_blender(path) else self._read(written)
         if self.trimming:
             self.trimming.clear()
 

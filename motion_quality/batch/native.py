@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..core.analysis.run import analyze
@@ -15,13 +17,21 @@ from ..core.repair.draft import ArrayDraft
 from ..core.repair.options import FixOptions
 from ..core.repair.session import Session
 from ..formats import output, registry
+from ..formats.research import plain
+from ..formats.research.stored import LayoutError
 from . import verifying
 
 
-def read(path: Path) -> registry.Document:
+def read(path: Path, settings: Settings) -> registry.Document:
     reader = registry.of(path).read
     assert reader
-    return reader(path)
+    return reader(path, for_action(settings, path.stem))
+
+
+def read_back(path: Path, document: registry.Document, draft: Path, settings: Settings) -> registry.Document:
+    """Reads the draft of a changed file as the file itself was read."""
+    reader = registry.of(path).read_back
+    return reader(document, draft) if reader else read(draft, settings)
 
 
 def selected(document: registry.Document, selection: Selection) -> list[Clip]:
@@ -35,10 +45,12 @@ def selected(document: registry.Document, selection: Selection) -> list[Clip]:
     return clips
 
 
-def fix_file(path: Path, selection: Selection, settings: Settings, options: FixOptions) -> list[ClipReport]:
-    """Each report is that of the clip as it was read back from the written file."""
-    document, file_format = read(path), registry.of(path)
-    if file_format.write is None:
+def fix_file(
+    path: Path, document: registry.Document, selection: Selection, settings: Settings, options: FixOptions
+) -> tuple[list[ClipReport], str | None]:
+    """The reports, each of the clip as it was read back, and the file that was written."""
+    file_format = registry.of(path)
+    if (write := file_format.write) is None:
         raise InputError(f"{file_format.name} can be checked, but not written")
     sessions = {
         clip: Session(ArrayDraft(clip), for_action(settings, clip.action)) for clip in selected(document, selection)
@@ -47,14 +59,37 @@ def fix_file(path: Path, selection: Selection, settings: Settings, options: FixO
     subjects = {clip: session.analysis.subject for clip, session in sessions.items()}
     # A clip that was not selected does not move, so any leg length serves.
     fixed = [(subjects[c].clip, subjects[c].body.leg_length) if c in subjects else (c, 1.0) for c in document.clips]
-    reports = []
-    with output.drafting(options.output, path.suffix) as draft:
-        draft.write_bytes(file_format.write(document, fixed))
-        for original, (clip, leg_length), written in zip(document.clips, fixed, read(draft).clips, strict=True):
-            verifying.require_poses(written, clip, original, leg_length)
-            if session := sessions.get(original):
-                written = replace(written, armature=clip.armature, action=clip.action)
-                report = analyze(written, subjects[original].settings) if session.kept else session.analysis.report()
-                reports.append(replace(report, repairs=repairs[original]))
-        verifying.require_no_crash(reports, options.output)
-    return reports
+
+    def delivered(
+        target: str | None, suffix: str, data: bytes, reader: Callable[[Path, Settings], registry.Document], *notes: str
+    ) -> tuple[list[ClipReport], str | None]:
+        reports = []
+        with output.drafting(target, suffix) as draft:
+            draft.write_bytes(data)
+            for original, (clip, leg_length), written in zip(
+                document.clips, fixed, reader(draft, settings).clips, strict=True
+            ):
+                verifying.require_poses(written, clip, original, leg_length)
+                if session := sessions.get(original):
+                    written = replace(written, armature=clip.armature, action=clip.action)
+                    if notes:  # the plain layout says less of the body than the input's did
+                        written = replace(written, skeleton=clip.skeleton, usual_up=clip.usual_up, notes=clip.notes)
+                    own = analyze(written, subjects[original].settings) if session.kept else session.analysis.report()
+                    reports.append(replace(own, repairs=repairs[original], notes=(*own.notes, *notes)))
+            verifying.require_no_crash(reports, target)
+        return reports, target
+
+    try:
+        return delivered(options.output, path.suffix, write(document, fixed), partial(read_back, path, document))
+    except (LayoutError, verifying.NotAsReportedError) as error:
+        if file_format is not registry.RESEARCH:
+            raise
+        cause = str(error) if isinstance(error, LayoutError) else "its numbers are too coarse, or share their storage"
+    note = f"The result is written as a plain .npz. The file's own layout cannot hold it, since {cause}"
+    target = options.output and plain_name(options.output)
+    return delivered(target, ".npz", plain.write([clip for clip, _ in fixed]), read, note)
+
+
+def plain_name(target: str) -> str:
+    """Where a result goes that its input's layout cannot hold. The old suffix stays, so that no two names meet."""
+    return target if target.lower().endswith(".npz") else f"{target}.npz"

@@ -36,7 +36,10 @@ def restoring(options: FixOptions, selection: Selection, settings: Settings, is_
 
 def _subjects(path: Path, selection: Selection, settings: Settings) -> list[Subject]:
     if not registry.needs_blender(path):
-        return [Subject(e, for_action(settings, e.action)) for e in native.selected(native.read(path), Selection())]
+        return [
+            Subject(e, for_action(settings, e.action))
+            for e in native.selected(native.read(path, settings), Selection())
+        ]
     from ..blender import comparing
     from ..blender.io import clips, importers
 

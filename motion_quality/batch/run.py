@@ -19,7 +19,7 @@ from ..core.data.errors import InputError
 from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lacks_required
 from ..core.repair.options import FixOptions
 from ..formats import registry
-from . import outputs, pool, references
+from . import native, outputs, pool, references
 from .cache import Cache
 from .inputs import Input, Search
 from .jobs import Job, Outcome, guarded
@@ -118,7 +118,10 @@ class Run:
             source, job = work[at]
             if outcome.report.error and not outcome.report.output and not source.problem:  # its worker may have died
                 outcome = job.with_copy(outcome, job.copy_without_blender)
-            report = replace(outcome.report, path=job.path, output=outcome.report.output and job.target)
+            written = outcome.report.output and job.target
+            if written and Path(outcome.report.output or "").suffix != Path(written).suffix:
+                written = native.plain_name(written)
+            report = replace(outcome.report, path=job.path, output=written)
             if ledger and report.output:
                 ledger.add(Path(report.output))
             if cache and at in keys:

@@ -38,6 +38,7 @@ def require_poses(written: Clip, fixed: Clip, original: Clip, leg_length: float)
         shifts = length(written.positions[rows, bone] - fixed.positions[:, bone]) / leg_length
         turns = quaternion.multiply(written.rotations[rows, bone], quaternion.inverse(fixed.rotations[:, bone]))
         degrees = np.degrees(2 * length(turns[:, 1:]))
+        degrees *= fixed.skeleton.shows_twist  # joint positions keep no rotations
         if (is_off := is_valid & ((shifts > SAME_PLACE_LEGS) | (degrees > SAME_TURN_DEG))).any():
             raise NotAsReportedError(
                 f"As written, '{fixed.skeleton.names[bone]}' would not have its fixed pose "

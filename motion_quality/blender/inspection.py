@@ -21,6 +21,7 @@ from .sampling import sampler
 from .storage import stored, stored_review
 
 UNSAVED_SCENE = "(unsaved scene)"
+OWN_RATE_NOTE = "The given rate holds for research files and BVH; this clip plays at the rate of its scene"
 
 Finish = Callable[[Analysis, ClipReport], ClipReport]  # what else is wanted of a clip while its poses are at hand
 
@@ -45,7 +46,7 @@ def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
         faults = tuple(fault for fault in clip.faults if not (reading.is_curved and fault.kind == "straight"))
         clip = replace(clip, keying=reading.keying or clip.keying, faults=faults, notes=(*clip.notes, *reading.notes))
         clip = replace(clip, lead_s=reading.lead_s, title=reading.title)
-    return replace(clip, notes=(*clip.notes, *take.notes))
+    return replace(clip, notes=(*clip.notes, *take.notes, *([OWN_RATE_NOTE] if settings.rate else [])))
 
 
 def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured: bool = True) -> ClipReport:

@@ -83,7 +83,7 @@ def parser(program: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     audit.add_argument(
-        "--output", metavar="DIR", required=True, help="for index.html, report.json and clean_ranges.csv"
+        "--output", metavar="DIR", required=True, help="for index.html, report.json and the tables as CSV"
     )
     audit.add_argument("--trim", action="store_true", help="also write the clean ranges as BVH, into DIR/clean")
     _add_cutting(audit)
@@ -174,7 +174,11 @@ def _add_repairing(command: argparse.ArgumentParser) -> None:
 
 def _add_paths(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "paths", nargs="*", action=_Paths, metavar="PATH", help="a BVH, FBX, glTF, VRM, USD or .blend file, or a folder"
+        "paths",
+        nargs="*",
+        action=_Paths,
+        metavar="PATH",
+        help="a BVH, FBX, glTF, VRM, USD, .blend or research file, or a folder",
     )
 
 
@@ -234,11 +238,13 @@ def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> N
     clips.add_argument("--armature", metavar="NAME", help="take just this armature")
     clips.add_argument("--action", metavar="NAME", help="take just this action")
     clips.add_argument("--all-actions", action="store_true", help="in a .blend, take every action that fits")
+    clips.add_argument("--rate", type=float, metavar="HZ", help="of research files and BVH, in place of their own")
 
     body = command.add_argument_group("body", "Each is worked out from the clip unless given.")
     body.add_argument("--up", type=str.upper, choices=AXES, help="the up axis; write a negative one as --up=-Y")
     body.add_argument("--unit", type=_unit, help=f"{', '.join(UNITS)}, or meters per unit")
     body.add_argument("--leg-length", type=float, metavar="LENGTH", help="hip to knee to ankle, in the file's unit")
+    body.add_argument("--body-model", metavar="PATH", help="your SMPL, SMPL-H or SMPL-X model, or a folder of them")
     body.add_argument("--floor", type=float, metavar="HEIGHT", help="of a flat floor, in the file's unit")
     body.add_argument(
         "--ground",
@@ -272,6 +278,8 @@ def settings(options: argparse.Namespace) -> Settings:
                 "unit",
                 "leg_length",
                 "floor",
+                "rate",
+                "body_model",
                 *BONE_OPTIONS,
             )
         },

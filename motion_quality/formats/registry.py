@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from ..core.config.settings import Settings
 from ..core.data.clip import Clip
 from . import animated
 from .bvh import reader as bvh_reader
 from .bvh import writer as bvh_writer
 from .fbx import document as fbx
 from .gltf import document as gltf
+from .research import document as research
 
 # What reading a damaged FBX or glTF file raises.
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error, zlib.error)
@@ -28,15 +30,21 @@ class Document(Protocol):
     @property
     def clips(self) -> Sequence[Clip]: ...
 
+    @property
+    def needs(self) -> Sequence[Path]:
+        """The other files that it was read with."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
     name: str  # as it reads after "cannot be read as"
     suffixes: tuple[str, ...]
     # Reads the file without Blender. None for a format that Blender opens.
-    read: Callable[[Path], Document] | None = None
+    read: Callable[[Path, Settings], Document] | None = None
     # Takes what `read` gave, and each of its clips as fixed with its leg length. Returns the new file.
     write: Callable[[Any, Sequence[tuple[Clip, float]]], bytes] | None = None
+    # Takes what `read` gave, and reads the new file with the same guesses. None for a format that needs none.
+    read_back: Callable[[Any, Path], Document] | None = None
     # Opens the file's own curves, for a format that Blender imports and that a fix edits in place.
     curves: Callable[[Path], animated.File] | None = None
     # Whether such files often hold something else, so that one without motion is passed over in a folder.
@@ -54,8 +62,16 @@ VRM = Format(name="VRM", suffixes=(".vrm",), curves=gltf.File)
 VRMA = Format(name="VRM animation", suffixes=(".vrma",), curves=gltf.File, is_general=True)
 USD = Format(name="USD", suffixes=(".usd", ".usda", ".usdc", ".usdz"), is_general=True)
 BLEND = Format(name="a Blender file", suffixes=(".blend",))
+RESEARCH = Format(
+    name="research data",
+    suffixes=(".smpl", ".npz", ".npy", ".pkl", ".pt"),
+    read=research.read,
+    write=research.write,
+    read_back=research.read_back,
+    is_general=True,
+)
 
-FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, VRMA, USD, BLEND) for suffix in each.suffixes}
+FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, VRMA, USD, BLEND, RESEARCH) for suffix in each.suffixes}
 
 
 def find(path: str | os.PathLike[str]) -> Format | None:

@@ -15,6 +15,7 @@ from .operators import (
     fixing,
     gripping,
     history,
+    importing,
     library,
     looping,
     markers,
@@ -54,6 +55,7 @@ _MODULES = (
     overrides,
     export,
     project,
+    importing,
     library,
     finding_list,
     applied_list,
@@ -72,6 +74,7 @@ def register() -> None:
     overlay.register()
     picking.register()
     markers.register()
+    importing.register()
     preferences.register()
 
 
@@ -80,6 +83,7 @@ def unregister() -> None:
     looping.end()
     cache.stop()
     preferences.unregister()
+    importing.unregister()
     markers.unregister()
     picking.unregister()
     overlay.unregister()

@@ -10,6 +10,7 @@ from pathlib import Path
 from example import defects, gait
 from example.bvh import bvh_text
 from motion_quality.batch import native
+from motion_quality.batch.jobs import Job
 from motion_quality.core.analysis.run import analyze
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.config.settings import Settings
@@ -27,13 +28,13 @@ def cost(folder: Path, takes: Path | None = None) -> Iterator[Figure]:
         checking = seconds(partial(_check, path), clock=time.process_time)
         for command in ("fix", "clean"):
             options = FixOptions(output=str(folder / "repaired.bvh"), is_clean_up=command == "clean")
-            own = seconds(partial(native.fix_file, path, Selection(), Settings(), options), 1, time.process_time)
+            own = seconds(Job(str(path), Selection(), Settings(), options).run, 1, time.process_time)
             detail = f"{own:.2f} s against {checking:.2f} s"
             yield Figure(f"{command} of {path.stem}, in checks", own / checking, MOST_CHECKS, detail, is_most=True)
 
 
 def _check(path: Path) -> None:
-    for clip in native.read(path).clips:
+    for clip in native.read(path, Settings()).clips:
         analyze(clip, Settings())
 
 

@@ -49,7 +49,7 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
         with _reading(path):
             _import_usd(path)
         return Opened(_scene(), is_imported=True)
-    _clear()
+    clear()
     is_fbx = file_format is registry.FBX
     with TemporaryDirectory() as folder:
         readings = _prepared(path, copy := Path(folder, path.name))
@@ -77,13 +77,13 @@ def _prepared(path: Path, copy: Path) -> list[Reading] | None:
         return None
 
 
-def _clear() -> None:
+def clear() -> None:
     """Opens an empty scene. Unlike factory settings, this keeps the user's preferences and this extension."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
 
 
-def _set_rate(rate: float) -> None:
-    render = _scene().render
+def set_rate(scene: bpy.types.Scene, rate: float) -> None:
+    render = scene.render
     render.fps = max(round(rate), 1)
     render.fps_base = render.fps / rate
 
@@ -193,7 +193,7 @@ def _import_gltf(filepath: str) -> None:
     fps = playback.scene_fps(_scene())
     rate = timing.authored_rate(max((track.key_frames() for track in _tracks()), key=len, default=np.zeros(0)), fps)
     if rate != fps:
-        _set_rate(rate)
+        set_rate(_scene(), rate)
         _scale_keys(rate / fps, 0)
 
 
@@ -206,7 +206,7 @@ def _import_usd(path: Path) -> None:
         raise InputError("This build of Blender cannot read USD")
 
     def last_key(source: Path, **options: Any) -> float:
-        _clear()
+        clear()
         with in_a_window():
             _finish(bpy.ops.wm.usd_import(filepath=str(source), import_materials=False, **options))
         posing = (track for track in _tracks() if track.keyed_bones())
@@ -218,20 +218,7 @@ def _import_usd(path: Path) -> None:
         (above := Path(folder, "above.usda")).write_text(layer, encoding="utf-8")
         seconds = last_key(above, import_meshes=False) / USD_MEASURING_RATE
     if (codes := last_key(path.absolute())) and seconds:
-        _set_rate(round(codes / seconds, 3))
-
-
-def load_bvh(path: Path, up: str, unit: float) -> bpy.types.Scene:
-    """Imports a BVH for viewing. Checks use our own reader, which takes far more files."""
-    _clear()
-    axes: dict[str, Any] = {"axis_up": up, "axis_forward": "Y" if up.endswith("Z") else "-Z"}
-    try:
-        with in_a_window():
-            _finish(bpy.ops.import_anim.bvh(filepath=str(path), global_scale=unit, update_scene_fps=True, **axes))
-    except RuntimeError as error:
-        raise InputError(f"Blender cannot import this BVH: {_cause(error, str(path))}") from error
-    assert bpy.context.scene
-    return bpy.context.scene
+        set_rate(_scene(), round(codes / seconds, 3))
 
 
 def in_a_window() -> Any:

@@ -48,6 +48,7 @@ class Sampler:
         self._action = track.action.name if track else playback.action_name(rig)
         self._stated_unit = scene.unit_settings.scale_length
         with stored.readable():
+            self._shows_twist, self._drifts = not stored.of(rig).is_from_joints, stored.of(rig).drifts
             self._marks = stored_marks.in_scene(rig, track, self.frames)
 
         size_limits.refuse_beyond(self._parents, len(self.frames))
@@ -134,6 +135,7 @@ class Sampler:
                 shown,
                 rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
                 stretchy=self._stretchy,
+                shows_twist=self._shows_twist,
                 poses=self._poses,
             ),
             fps=self.fps,
@@ -148,6 +150,7 @@ class Sampler:
             scenery=scenery,
             faults=self._faults,
             looping=self._looping,
+            drifts=self._drifts,
             lap=self._lap if self._is_led(rig) else None,
         )
 

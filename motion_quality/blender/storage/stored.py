@@ -47,6 +47,8 @@ class MotionQualityAction(bpy.types.PropertyGroup):
 class MotionQualityRig(bpy.types.PropertyGroup):
     marks: StringProperty(description="The marks of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
     review: StringProperty(description="The review of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
+    is_from_joints: BoolProperty(description="Imported from joint positions, so its twist is a guess", **_OVERRIDABLE)
+    drifts: BoolProperty(description="Estimated from video, so small rises are no steps", **_OVERRIDABLE)
     up: EnumProperty(
         name="Up Axis",
         description="World axis that points up",

@@ -13,12 +13,13 @@ from ..math.arrays import Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import humanoid
-from .humanoid import FORWARD, Humanoid
+from .humanoid import FORWARD, LEFT, Humanoid
 
 BENT_SINE = math.sin(math.radians(15))  # a straighter joint does not show its hinge
 WELL_BENT_SINE = math.sin(math.radians(30))  # nor does a knee, whose own bow may be half of this
 KNEE_COSINE = math.cos(math.radians(40))  # a knee's hinge lies this near to where the rest pose or the foot puts it
 ELBOW_COSINE = -0.5  # an elbow whose hinge is further than this from the rest pose's bends backwards
+BACKWARDS_COSINE = -0.6  # of joint positions alone; a knee that is less plainly reversed may be turned out or bowed
 # Degrees backwards and sideways. Skeletons put a joint a little off its true axis, an elbow more than a knee.
 KNEE_DEG, ELBOW_DEG = (10.0, 22.0), (15.0, 32.0)
 REFINEMENTS = 3  # each leaves out the poses that lie far off the hinge
@@ -85,8 +86,11 @@ def _hinge(subject: Subject, person: Humanoid, limb: Limb, foot: int | None) -> 
     axis = quaternion.rotate(motion.rotations[:, limb.chain[limb.middle - 1]], own)
     if not subject.clip.skeleton.shows_twist:  # the bone may be turned any way about its length
         planes = np.cross(upper, lower)
-        toes = planes if foot is None else np.cross(humanoid.toes_direction(subject, foot), lower)
-        axis = np.where(length(planes)[:, None] > 1e-3, planes * np.sign(dot(planes, toes))[:, None], axis)
+        if foot is not None:  # a knee bends backwards only where both the toes and the hips say so
+            toes = np.cross(humanoid.toes_direction(subject, foot), lower)
+            hips = person.axis(motion, subject.body.spine[0], LEFT)
+            planes[np.maximum(dot(unit(planes), toes), dot(unit(planes), hips)) < BACKWARDS_COSINE] *= -1
+        axis = np.where(length(planes)[:, None] > 1e-3, planes, axis)
     axis = unit(axis - dot(axis, upper)[:, None] * upper)
     bend = np.arctan2(dot(np.cross(axis, upper), lower), dot(upper, lower))
     # Folded all the way, a joint is past half a turn, and not backwards.

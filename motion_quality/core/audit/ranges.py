@@ -48,7 +48,7 @@ def warnings_of(clip: ClipReport) -> list[Finding]:
 
 def cut(clip: ClipReport, cutting: Cutting) -> Cut:
     rate, warnings = clip.sample_rate, warnings_of(clip)
-    frames = np.linspace(clip.frame_start, clip.frame_end, max(round(seconds_of(clip) * rate), 1)).round(3)
+    frames = _frames(clip)
     if has_crash(clip):
         return Cut([], 0, Counter({CRASHED: len(frames) / rate}), set())
     causes: dict[str, Mask] = {}
@@ -67,6 +67,19 @@ def cut(clip: ClipReport, cutting: Cutting) -> Cut:
         Counter(lost),
         {each.check for each in warnings if not is_local(clip, each)},
     )
+
+
+def usable(clip: ClipReport, cutting: Cutting) -> Mask:
+    """(N,) which of the clip's samples lie in its clean ranges."""
+    frames = _frames(clip)
+    return spans.to_mask(
+        (slice(*np.searchsorted(frames, [start, end]) + np.arange(2)) for start, end in cut(clip, cutting).ranges),
+        len(frames),
+    )
+
+
+def _frames(clip: ClipReport) -> Floats:
+    return np.linspace(clip.frame_start, clip.frame_end, max(round(seconds_of(clip) * clip.sample_rate), 1)).round(3)
 
 
 def _span(frames: Floats, finding: Finding) -> slice:

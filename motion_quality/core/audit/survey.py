@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from ..body import up_and_scale
 from ..body.signature import NO_BIPED
 from ..data.report import ClipReport, FileReport
-from . import ranges
+from . import figures, ranges
 from .ranges import Cut, Cutting
 
 FLOOR_GAP_CM = 4.0  # body-scaled; the floors of one stage's takes lie closer to each other
@@ -39,6 +39,7 @@ class Member:
     floor_cm: float | None
     warnings: int
     cut: Cut
+    measured: figures.Measured
 
 
 @dataclass
@@ -70,6 +71,7 @@ class Survey:
     groups: dict[Setup, list[Member]]  # the largest first
     folders: dict[str, Tally]  # the worst first
     outliers: list[tuple[Member, str]]  # with how it differs
+    measurements: list[figures.Row]
 
 
 Key = TypeVar("Key", bound=Hashable)
@@ -80,7 +82,8 @@ def survey(files: Iterable[FileReport], cutting: Cutting) -> Survey:
     groups = dict(sorted(_groups(members), key=lambda each: (-len(each[1]), each[0])))
     folders = {name: tally(own) for name, own in _by(members, lambda each: os.path.dirname(each.path) or ".").items()}
     ranked = dict(sorted(folders.items(), key=lambda each: (-each[1].lost_share, each[0])))
-    return Survey(cutting, members, tally(members), groups, ranked, list(_outliers(groups)))
+    measurements = figures.by_folder(each.measured for each in members)
+    return Survey(cutting, members, tally(members), groups, ranked, list(_outliers(groups)), measurements)
 
 
 def tally(members: Sequence[Member]) -> Tally:
@@ -96,9 +99,8 @@ def _member(path: str, clip: ClipReport, cutting: Cutting) -> Member:
     setup = Setup(body.skeleton, body.rest_pose, rate, "", body.up, "") if body else Setup("?", "?", rate, "", "?", "")
     floor = body.floor * up_and_scale.REFERENCE_LEG_CM / body.leg_length if body and body.floor is not None else None
     warnings = len(ranges.warnings_of(clip))
-    return Member(
-        path, clip.armature, clip.action, setup, body.unit if body else 1, floor, warnings, ranges.cut(clip, cutting)
-    )
+    cut, measured = ranges.cut(clip, cutting), figures.Measured(path, ranges.seconds_of(clip), figures.of_clip(clip))
+    return Member(path, clip.armature, clip.action, setup, body.unit if body else 1, floor, warnings, cut, measured)
 
 
 def _by(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:

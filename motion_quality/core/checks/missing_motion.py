@@ -32,6 +32,8 @@ class _Part:
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if not (parts := _parts(subject)):
         raise NotApplicable("No hands or feet were found")
+    if not subject.motion.shows_twist:
+        raise NotApplicable("The joints' places alone do not show how hands and toes turn")
     need_samples(subject, 3)
     motion = subject.motion
     if subject.profile.is_keyframed or not _is_busy(subject, [part.carrier for part in parts], slice(None)):

@@ -19,6 +19,9 @@ from .base import Check, Hit, need_samples
 BLOCK_S = 2.0  # noise lasts this long; what is shorter is jitter
 BLOCK_SAMPLES = 56  # and no fewer give a steady reading
 BRISK_HZ = 50.0  # at a lower rate, brisk motion looks like noise, unless that is alike on every axis
+# Under this rate, a body's own motion reaches the highest frequency that the samples hold. Clean capture that is
+# taken down to 20 Hz reads as up to three times the least noise.
+SLOW_HZ, SLOW_TIMES = 23.0, 3.0
 WEAKEST_SHARE = 0.68  # of the least noise, on the calmest axis
 STEADY_RATIO = 2.3  # between the loud and the calm fifth of one bone's samples; white noise has 1.6
 OWN_SHARE = 0.6  # of a bone's acceleration that its noise must account for; with less it may be the motion's own
@@ -42,6 +45,7 @@ def _candidates(subject: Subject, limit: float) -> Iterator[Hit]:
     if subject.clip.keying != "baked" or subject.blocking.any():
         return
     noise, count, least = subject.cached(noise_floor.find), len(subject.motion), least_angle(limit)
+    least *= SLOW_TIMES if subject.motion.rate < SLOW_HZ else 1
     size = min(subject.motion.samples(BLOCK_S, BLOCK_SAMPLES), count)
     on_most, on_bones = np.zeros(count, bool), np.zeros(noise.sizes.shape, bool)
     for start in np.linspace(0, count - size, math.ceil(2 * (count - size) / size) + 1).round().astype(int):
@@ -82,7 +86,9 @@ def _noisy(subject: Subject, noise: Noise, block: slice, least: float) -> tuple[
         is_noisy &= noise.weakest(block) > WEAKEST_SHARE * least
     loud = np.percentile(noise.sizes[block], 100 - noise_floor.CALM_PERCENTILE, axis=0)
     is_sure = is_noisy & (loud < STEADY_RATIO * noise_floor.CALM_SHARE * levels)
-    is_sure &= levels > OWN_SHARE * np.median(noise.bends[block], axis=0)
+    is_sure &= (is_own := levels > OWN_SHARE * np.median(noise.bends[block], axis=0))
+    if subject.motion.rate < SLOW_HZ:
+        is_noisy &= is_own
     is_common = is_noisy[main].sum() > max(main.sum() / 2, len(subject.body.main_bones) / 4)
     return bool(is_common), is_sure
 
@@ -162,7 +168,8 @@ CHECK = Check(
     method=(
         "Takes the sixth difference of each bone's own rotation, and of the body's travel, and reads its size in "
         "the calmest fifth of every 2 s, between the impacts. From 0.08 degrees on that is noise; 0.001 on a "
-        "quaternion is 0.115. Under 50 Hz it must show on the calmest axis too. The value is how far it moves "
+        "quaternion is 0.115. Under 50 Hz it must show on the calmest axis too, and under 23 Hz be three times as "
+        "large and outweigh the motion's own acceleration. The value is how far it moves "
         "the end of the chain, and noise that the motion there hides does not count. "
         "Noise on most joints is one finding, and takes in the slight jitter that it "
         "causes. Noise that was smoothed or resampled afterwards is left to the jitter check."

@@ -19,7 +19,7 @@ THROW_STEPS = 2.5  # the errors of a chain's joints together reach this many ste
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_samples(subject, rounding.FEWEST_VALUES)
     whole, channels = slice(0, len(subject.motion)), subject.local_motion
-    if found := subject.cached(rounding.find):
+    if subject.motion.shows_twist and (found := subject.cached(rounding.find)):
         grid, levers = found.grid, channels.levers[[channels.bones.index(bone) for bone in found.bones]]
         value, bits = 10 * grid.angle * float(levers.max()), math.log2(4 / grid.angle)
         message = (

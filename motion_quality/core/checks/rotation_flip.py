@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from ..data.curves.model import FLIPS, Fault
 from ..math import spans
 from ..subject import Subject
-from .base import Check, Hit
+from .base import Check, Hit, NotApplicable
 
 PAUSE_S = 0.2  # flips of one bone that lie closer are one
 WORDS = {"sign_flip": "rotation changes its sign", "wrap": "angle wraps by a full turn", "gimbal": "angles flip"}
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    clip = subject.clip
+    if not (clip := subject.clip).skeleton.shows_twist:
+        raise NotApplicable("The joints' places alone hold no rotations")
     flips = [fault for fault in clip.faults if fault.kind in FLIPS and fault.size > limit]
     if customary := [fault for fault in flips if fault.is_customary]:
         bones = tuple(sorted({clip.skeleton.names.index(fault.bone or "") for fault in customary}))

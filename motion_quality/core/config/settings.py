@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -15,6 +16,7 @@ from ..data.report import SEVERITIES, Severity
 from .profiles import PROFILES
 
 AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+RATES_HZ = (0.01, 100_000)  # a rate outside these is a typing or unit mistake
 
 Rule = tuple[str, Mapping[str, Any]]  # a pattern of action names, and the settings for those
 
@@ -41,6 +43,8 @@ class Settings:
     feet, hands: the bones that start at the ankles and at the wrists. An empty list means none.
     legs, toes: the thigh and toe bones, each matched to the foot on its own chain.
     spine: the first and last bone of the spine, such as ("Hips", "Head").
+    rate: the samples per second of a research file or a BVH, in place of its own or a guessed one.
+    body_model: an SMPL, SMPL-H or SMPL-X model file, or a folder of them, in place of guessed proportions.
     """
 
     only: Sequence[str] | None = None
@@ -64,6 +68,8 @@ class Settings:
     root_motion: bool | None = None
     severities: Mapping[str, Severity] | None = None
     ignore: Sequence[Mapping[str, Any]] | None = None
+    rate: float | None = None
+    body_model: str | os.PathLike[str] | None = None
     _blend: tuple[str, float] | None = field(default=None, repr=False)  # an earlier automatic choice; see `pin`
     _rules: Sequence[Rule] | None = field(default=None, repr=False)
     _expected: tuple[Expected, ...] | None = field(default=None, repr=False)  # the contacts of a reference
@@ -83,6 +89,10 @@ class Settings:
         for check, severity in (self.severities or {}).items():
             if severity not in SEVERITIES:
                 raise InputError(f"The severity of {check} must be one of {', '.join(SEVERITIES)}, not '{severity}'")
+        if self.rate is not None and not RATES_HZ[0] <= self.rate <= RATES_HZ[1]:
+            raise InputError(f"The rate must be between {RATES_HZ[0]:g} and {RATES_HZ[1]:,} Hz, not {self.rate}")
+        if self.body_model:  # a worker may have another working directory
+            object.__setattr__(self, "body_model", os.path.abspath(os.path.expanduser(self.body_model)))
         if self.speed is not None and not 0 <= self.speed < math.inf:
             raise InputError(f"The speed must be zero or more, not {self.speed}")
         if not all(isinstance(each, Mapping) and "check" in each for each in self.ignore or ()):

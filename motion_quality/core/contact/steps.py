@@ -55,6 +55,8 @@ def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, is_flat: bo
     surfaces = np.zeros(len(rests))
     if slope is None:
         steps = _believed(rises, STEP_CM + feet.height_noise)
+        if feet.motion.drifts:  # an estimate from video gains or loses some centimeters with each hop
+            steps *= np.abs(rises) > STAIR_CM
         is_off = (np.abs(heights) > OFF_FLOOR_CM) & ~is_known
         for run in spans.runs(is_off):
             carried = max(rest.climb for rest in rests[spans.widened(run, 1)]) - feet.height_noise

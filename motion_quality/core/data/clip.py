@@ -70,6 +70,7 @@ class Clip:
     scenery: Scenery | None = None  # for a clip from a scene
     faults: tuple[Fault, ...] = ()  # of the stored curves; the poses are bridged across invalid values
     looping: Looping | None = None
+    drifts: bool = False  # the body's place is summed from estimated steps, as from video, so its height wanders
     lap: tuple[float, float] | None = None  # the frames of one lap, if a cycle repeats while its armature is carried
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip

@@ -260,3 +260,4 @@ class FileReport:
     error: str | None = None  # why the file could not be read; there are no clips then
     clips: tuple[ClipReport, ...] = ()
     output: str | None = None  # the file that a fix wrote
+    note: str | None = None  # why a file that need hold no motion was passed over

@@ -58,5 +58,12 @@ def authored_rate(keys: Floats, fps: float) -> float:
     return next((rate for rate in COMMON_RATES_HZ if _on_grid(keys * rate / fps)), fps)
 
 
+def replaced_rate(stated: float, given: float | None) -> tuple[str, ...]:
+    """The note on a rate that the user has set to another than the file's."""
+    if given in (None, stated):
+        return ()
+    return (f"The file says {stated:g} Hz, and is read at the given {given:g} Hz",)
+
+
 def _on_grid(steps: Floats) -> bool:
     return len(steps) == 0 or bool(np.mean(np.abs(steps - np.round(steps)) < ON_GRID_STEPS) >= BAKED_SHARE)

@@ -11,6 +11,7 @@ from .arrays import Floats, length, unit
 
 # Sine of the least angle between two child offsets that fixes their parent's twist.
 MIN_SPREAD_SINE = 0.2
+COINCIDENT_SHARE = 0.01  # of the longest bone; the direction of a shorter one is lost in rounding
 
 
 def children_of(parents: Sequence[int]) -> list[list[int]]:
@@ -57,10 +58,20 @@ def forward(parents: Sequence[int], offsets: Floats, rotations: Floats) -> tuple
     return positions, world
 
 
+def _joints_beyond(parents: Sequence[int], positions: Floats) -> list[list[int]]:
+    """Each bone's children. One that starts at its parent's head shows no direction, and gives way to its own."""
+    sizes = length(positions - positions[:, list(parents)]).mean(axis=0)
+    beyond: list[list[int]] = [[] for _ in parents]
+    for bone, parent in reversed(list(enumerate(parents))):
+        if parent >= 0:
+            beyond[parent][:0] = [bone] if sizes[bone] > COINCIDENT_SHARE * sizes[1:].max() else beyond[bone]
+    return beyond
+
+
 def rotations_from_positions(parents: Sequence[int], positions: Floats) -> Floats:
     """(N, B, 4) world rotations that aim each bone at its children. Unseen twist follows the parent."""
     world = np.tile(quaternion.IDENTITY, (*positions.shape[:2], 1))
-    for bone, children in enumerate(children_of(parents)):
+    for bone, children in enumerate(_joints_beyond(parents, positions)):
         if parents[bone] >= 0:
             world[:, bone] = world[:, parents[bone]]
         if not children:

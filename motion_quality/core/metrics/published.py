@@ -12,6 +12,7 @@ LOW_M = 0.05  # both skate ratios take a toe under this for planted
 GMD_FPS, GMD_M_S, GMD_REACH = 20, 0.5, 2  # the mean is over five frames
 KIMODO_M_S = 0.2
 PHYSDIFF_TOLERANCE_M = 0.005
+STABLEMOTION_FPS, STABLEMOTION_FACTOR = 20, 0.3048 / 10  # its code converts from feet, although its data is in meters
 EDGE_FPS, EDGE_FACTOR = 30, 1e4
 
 
@@ -19,9 +20,8 @@ def metrics(subject: Subject) -> dict[str, float | None]:
     """Returns each metric by name, or None for one that needs something that the clip lacks."""
     motion, body = subject.motion, subject.body
     meters, result = body.unit / body.scale, dict[str, float | None]()
-    if len(motion) > 3:
-        jerks = [length(np.diff(motion.positions[:, bone], 3, axis=0)).mean() for bone in motion.solid_bones]
-        result["stablemotion_jitter"] = float(np.mean(jerks)) * meters * motion.rate**3 / 10
+    if (jitter := _jitter(subject)) is not None:
+        result["stablemotion_jitter"] = jitter * meters
     if not body.legs:
         return result
     ground = subject.ground
@@ -43,6 +43,21 @@ def metrics(subject: Subject) -> dict[str, float | None]:
         places = np.concatenate([motion.positions[:, joints] * meters, toes], axis=1)
         result["edge_pfc"] = _pfc(_at_rate(places, motion.rate, EDGE_FPS))
     return result
+
+
+def _jitter(subject: Subject) -> float | None:
+    """StableMotion's, in body-scaled cm for meters. It takes SMPL's 22 joints: trunk and limbs, without fingers."""
+    motion, body = subject.motion, subject.body
+    ends = (*body.main_bones, *(leg.toe for leg in body.legs if leg.toe is not None))
+    joints = sorted({bone for end in ends for bone in body.tree.lineage(end)})
+    at = np.arange(0, len(motion) - 1 + 1e-6, motion.rate / STABLEMOTION_FPS)
+    if min(len(at), len(motion)) < 4:
+        return None
+    # A cubic through the four nearest samples. Straight lines would put corners in, and those are jerk.
+    first = np.clip(at.astype(int) - 1, 0, len(motion) - 4)
+    weights = np.vander(at - first, 4) @ np.linalg.inv(np.vander(np.arange(4.0)))
+    places = np.einsum("nk,nkjc->njc", weights, motion.positions[:, joints][first[:, None] + np.arange(4)])
+    return float(length(np.diff(places, 3, axis=0)).mean()) * STABLEMOTION_FPS**3 * STABLEMOTION_FACTOR
 
 
 def _at_rate(values: Floats, rate: float, wanted: float) -> Floats:

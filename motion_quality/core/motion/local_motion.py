@@ -61,7 +61,8 @@ class LocalMotion:
         bones = [bone] * 3 + self.carried[channel]
         local = np.concatenate([np.eye(3) * self.shells[channel], motion.tips[self.carried[channel]]])
         points = motion.positions[span][:, bones] + quaternion.rotate(motion.rotations[span][:, bones], local)
-        return points[:, 3:] if bone in motion.body.tree.carriers else points
+        # A carrier has no skin, and that of a bone whose twist is guessed turns as the guess does.
+        return points[:, 3:] if bone in motion.body.tree.carriers or not motion.shows_twist else points
 
 
 def find_local_motion(motion: Motion) -> LocalMotion:

@@ -51,6 +51,8 @@ class Motion:
     # Each bone whose motion is judged, parents first, with the one that it hangs from or -1: the body's carriers, its
     # members, and the deforming bones that have no place in it.
     parents: Mapping[int, int]
+    shows_twist: bool = field(default=True, kw_only=True)  # False where the rotations are guessed from the joints
+    drifts: bool = field(default=False, kw_only=True)  # see `Clip`
     given: Mapping[Hashable, Any] = field(default_factory=dict)  # for an excerpt, the estimates of the whole clip
     estimates: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
@@ -71,7 +73,10 @@ class Motion:
             if not body.tree.children[bone] and length(tips[bone]) < TINY and (parent := body.tree.parents[bone]) >= 0:
                 onward = quaternion.unrotate(rotations[:, bone], positions[:, bone] - positions[:, parent])
                 tips[bone] = unit(np.median(onward, axis=0)) * GUESSED_TIP_CM
-        return cls(body, clip.sample_rate, positions, rotations, tips, _judged_bones(clip, body))
+        parents, shows_twist = _judged_bones(clip, body), clip.skeleton.shows_twist
+        return cls(
+            body, clip.sample_rate, positions, rotations, tips, parents, shows_twist=shows_twist, drifts=clip.drifts
+        )
 
     def from_clip_space(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         upright = quaternion.between(up_and_scale.axis_vector(self.body.up), UP)

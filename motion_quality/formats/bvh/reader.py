@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from ...core.config import size_limits
+from ...core.config.settings import RATES_HZ, Settings
+from ...core.data import timing
 from ...core.data.clip import Clip, Skeleton
 from ...core.data.curves import flips, invalid
 from ...core.data.curves.model import Curves, Fault
@@ -25,7 +27,6 @@ CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation", "sc
 # Frame times are printed to few digits. A rate this near a whole number (as a share of it) is that number;
 # NTSC rates lie 0.001 away and are kept.
 WHOLE_RATE_TOLERANCE = 0.0005
-RATES_HZ = (0.01, 100_000)  # a frame time outside these is a typing or unit mistake
 PAST_TURN_RAD = math.radians(45)  # by which an edit may have moved an angle out of its one turn
 POLE_SINE = 0.85  # of the middle angle: a fast limb passes its pole from this far off between two rows
 MOST_BYTES = 2**30  # an hour of 65 bones at 120 Hz takes 0.8 of it
@@ -67,16 +68,20 @@ class Document:
     def clips(self) -> tuple[Clip]:
         return (self.clip,)
 
+    @property
+    def needs(self) -> tuple[()]:
+        return ()
 
-def read(path: Path) -> Document:
+
+def read(path: Path, settings: Settings | None = None) -> Document:
     with path.open("rb") as file:
         data = b"" if (size := os.fstat(file.fileno()).st_size) > MOST_BYTES else file.read(size or MOST_BYTES + 1)
     if max(size, len(data)) > MOST_BYTES:
         raise InputError(f"The file is larger than {MOST_BYTES >> 20:,} MB, the most that is read; split the take")
-    return parse(data, path.stem)
+    return parse(data, path.stem, settings.rate if settings else None)
 
 
-def parse(data: bytes, name: str) -> Document:
+def parse(data: bytes, name: str, given_rate: float | None = None) -> Document:
     if not (start := "".join(_lines(data[:GLANCE_BYTES])) or "".join(_lines(data[:LEADING_BLANK_BYTES]))):
         raise InputError("The file is empty")
     if not start.upper().startswith("HIERARCHY"):
@@ -99,6 +104,8 @@ def parse(data: bytes, name: str) -> Document:
     if (is_huge := np.isfinite(rows) & (np.abs(rows) > LARGEST)).any():
         row, column = np.argwhere(is_huge)[0]
         raise InputError(f"Line {row_lines[row]} has {rows[row, column]:g}, which is no place or angle")
+    notes += timing.replaced_rate(rate, given_rate)
+    rate = given_rate or rate
     if stated_count != len(rows):
         notes.append(f"The header says {stated_count} frames, but {len(rows)} were read")
 
@@ -241,8 +248,11 @@ def _motion_header(lines: list[Line]) -> tuple[int, float]:
     count, frame_time = values
     if not 1 / RATES_HZ[1] <= frame_time <= 1 / RATES_HZ[0]:
         raise InputError(f"Line {lines[1][0]} gives a frame time of {frame_time:g}, so the rate is unknown")
-    rate = 1 / frame_time
-    return int(count), float(round(rate)) if abs(rate - round(rate)) < WHOLE_RATE_TOLERANCE * rate else rate
+    return int(count), whole_if_near(1 / frame_time)
+
+
+def whole_if_near(rate: float) -> float:
+    return float(round(rate)) if abs(rate - round(rate)) < WHOLE_RATE_TOLERANCE * rate else rate
 
 
 def _rows(lines: list[Line], width: int) -> tuple[Floats, list[str]]:

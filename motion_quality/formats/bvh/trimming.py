@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ...core.anatomy.standing import standing_rest
 from ...core.data.clip import Clip
 from ...core.math import euler, kinematics, quaternion
 from ...core.math.arrays import Floats, length
@@ -42,8 +43,7 @@ def converted(subject: Subject, span: slice) -> bytes:
         positions, rotations = motion.from_clip_space(positions, rotations)
         return quaternion.rotate(_Y_UP, positions) * size, quaternion.multiply(_Y_UP, rotations)
 
-    assert clip.skeleton.rest_rotations is not None
-    rest, resting = placed(clip.skeleton.rest, clip.skeleton.rest_rotations)
+    rest, resting = placed(*standing_rest(subject))
     positions, rotations = placed(clip.positions[span], clip.rotations[span])
     rotations = quaternion.multiply(rotations, quaternion.inverse(resting))
     tips = quaternion.rotate(resting, motion.tips) * size

@@ -26,8 +26,8 @@ _NAMES, _NUMBER, _TEXT, _SWITCH = "a list of names", "a number", "a text", "true
 _TABLE, _TABLES, _PATTERNS, _FRAMES = "a table", "a list of tables", "one or more patterns", "a first and a last frame"
 _OF_A_CLIP = {
     **dict.fromkeys(("only", "skip", "require", "ground", "props", "legs", "feet", "toes", "hands", "spine"), _NAMES),
-    **dict.fromkeys(("unit", "leg_length", "floor", "speed"), _NUMBER),
-    **dict.fromkeys(("profile", "up"), _TEXT),
+    **dict.fromkeys(("unit", "leg_length", "floor", "speed", "rate"), _NUMBER),
+    **dict.fromkeys(("profile", "up", "body_model"), _TEXT),
     **dict.fromkeys(("loop", "root_motion"), _SWITCH),
     **dict.fromkeys(("limits", "severities"), _TABLE),
 }
@@ -126,6 +126,8 @@ def parse(text: str, path: Path) -> Project:
             sections += [_numbered(name, at, each, keys) for at, each in enumerate(data.get(name, ()), 1)]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
+    for own in (each.settings for each in sections if each.settings.get("body_model")):
+        own["body_model"] = os.path.abspath(path.parent / os.path.expanduser(own["body_model"]))
     baseline = path.parent / data["baseline"] if data.get("baseline") else None
     return Project(path, tuple(sections), tuple(_patterns(data.get("exclude", []))), baseline)
 
@@ -158,8 +160,9 @@ def _section(data: dict[str, Any], keys: Mapping[str, str]) -> _Section:
     running = {check.id for check in checks.enabled(Settings(**own))}
     if own.pop("only", None) is not None:  # as `only`, it would also ask for the fixes of pose and physics
         own["skip"] = [check for check in checks.CHECKS if check not in running]
-    if "action" in data and "require_animation" in data:
-        raise InputError("'require_animation' holds for files, so it takes no 'action'")
+    for key in ("require_animation", "rate", "body_model"):
+        if "action" in data and key in data:
+            raise InputError(f"'{key}' holds for files, so it takes no 'action'")
     actions = data.get("action", "*")
     # An action's own name always means that action, whatever brackets it has.
     actions = [

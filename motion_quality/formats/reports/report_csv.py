@@ -1,4 +1,4 @@
-"""Findings and clean ranges as CSV."""
+"""Findings, clean ranges and measurements as CSV."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
+from ...core.audit import figures
 from ...core.audit.survey import Member
 from ...core.data.report import FileReport
 from .report_text import printable
@@ -44,10 +45,20 @@ def ranges(members: Iterable[Member]) -> Iterator[str]:
     yield from (_line((each.path, each.armature, each.action, *own)) for each in members for own in each.cut.ranges)
 
 
+def measurements(rows: Iterable[figures.Row]) -> Iterator[str]:
+    names = (*figures.OWN, *figures.PUBLISHED)
+    yield _line(("folder", "clips", "seconds", *names, *(f"{name}_sd" for name in names)))
+    for row in rows:
+        own = [row.figures.get(name) for name in names]
+        means, spreads = [each and each.mean for each in own], [each and each.sd for each in own]
+        yield _line((row.folder, row.clips, round(row.seconds, 3), *means, *spreads))
+
+
 def _rows(file: FileReport) -> Iterator[dict[str, object]]:
     """A file's rows. Each file and clip gets at least one, and so does each check that did not run."""
     if not file.clips:
-        yield {"path": file.path, "status": "unread" if file.error else "no animation", "message": file.error}
+        status = "unread" if file.error else "no animation"
+        yield {"path": file.path, "status": status, "message": file.error or file.note}
     for clip in file.clips:
         kinds = {"found": clip.findings, "accepted": clip.accepted, "ignored": clip.ignored}
         rows = [vars(each) | {"status": status} for status, own in kinds.items() for each in own]

@@ -50,7 +50,7 @@ def read(path: Path) -> tuple[list[FileReport], dict[str, Any]]:
 
 
 def file_to_dict(file: FileReport) -> dict[str, Any]:
-    written = {} if file.output is None else {"output": file.output}
+    written = {key: own for key, own in (("output", file.output), ("note", file.note)) if own is not None}
     return {"path": file.path, **written, "error": file.error, "clips": [clip_to_dict(clip) for clip in file.clips]}
 
 

@@ -19,7 +19,8 @@ def chunks(files: Iterable[FileReport], fail_on: Severity) -> Iterator[str]:
         suite.extend(case for clip in file.clips for case in _cases(file.path, clip, fail_on))
         if not file.clips:
             suite.append(case := _element("testcase", classname=file.path, name="read"))
-            case.append(_element("error" if file.error else "skipped", message=file.error or "It holds no animation"))
+            message = file.error or file.note or "It holds no animation"
+            case.append(_element("error" if file.error else "skipped", message=message))
         suite.set("tests", str(len(suite)))
         suite.attrib |= {name: str(len(suite.findall(f"*/{tag}"))) for name, tag in _COUNTED.items()}
         if review := [line for clip in file.clips for line in _review(clip)]:

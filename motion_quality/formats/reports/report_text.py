@@ -114,7 +114,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
     if file.error:
         yield f"  not inspected: {file.error}"
     elif not file.clips:
-        yield "  no animation"
+        yield "  no animation" + (f", so passed over: {file.note}" if file.note else "")
     for clip in file.clips:
         played = f"frames {frame_range(clip)} at {clip.sample_rate:g} Hz"
         yield f"  {clip.armature} > {clip.action}, {played}, profile {clip.profile}"
@@ -175,10 +175,13 @@ def totals(files: Iterable[FileReport]) -> str:
     counts, repairs = Counter[str](), list[Repair]()
     for file in files:
         counts.update(_counts(file.clips), clips=len(file.clips), unread=int(file.error is not None))
+        counts.update(passed_over=int(file.note is not None))
         repairs += (repair for clip in file.clips for repair in clip.repairs)
     found = _worded(counts, f" in {counted(counts['clips'], 'clip')}")
     if repairs:
         found = f"{repair_tally(repairs)}; left: {found}"
+    if counts["passed_over"]:
+        found += f"; {counted(counts['passed_over'], 'file')} without motion passed over"
     return f"{found}; {counted(counts['unread'], 'file')} not inspected" if counts["unread"] else found
 
 

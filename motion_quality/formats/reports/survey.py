@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ...core.audit import figures
 from ...core.audit.survey import Member, Survey, Tally, tally
 from .report_text import aligned, printable
 
@@ -20,6 +21,15 @@ def to_dict(survey: Survey) -> dict[str, Any]:
         "shortest_s": survey.cutting.shortest,
         "total": _tally(survey.total),
         "folders": [{"path": path, **_tally(own)} for path, own in survey.folders.items()],
+        "measurements": [
+            {
+                "path": row.folder,
+                "clips": row.clips,
+                "seconds": round(row.seconds, 3),
+                **{name: vars(own) for name, own in row.figures.items()},
+            }
+            for row in survey.measurements
+        ],
         "groups": [
             {**setup._asdict(), **_tally(tally(own)), "members": [_named(each) for each in own]}
             for setup, own in survey.groups.items()
@@ -80,6 +90,8 @@ def tables(survey: Survey) -> dict[str, Table]:
             ("Folder", *_TALLY_HEADS),
             [(path, *cells(own)) for path, own in survey.folders.items()],
         ),
+        "Measurements by folder, as means of the clips": _figures(survey, figures.OWN),
+        "Published metrics by folder": _figures(survey, figures.PUBLISHED),
         "Setups": (
             ("Group", "Skeleton", "Rest pose", "Rate", "Unit", "Up", "Floor", *_TALLY_HEADS, "Such as"),
             [
@@ -90,6 +102,20 @@ def tables(survey: Survey) -> dict[str, Table]:
         "Outliers": (("File", "Action", "Has"), [(each.path, each.action, how) for each, how in survey.outliers]),
     }
     return {title: own for title, own in every.items() if own[1]}
+
+
+def _figures(survey: Survey, names: Sequence[str]) -> Table:
+    """Without the figures that no clip has."""
+    names = [name for name in names if any(name in row.figures for row in survey.measurements)]
+    rows: list[Sequence[str]] = [
+        (
+            row.folder,
+            str(row.clips),
+            *(f"{row.figures[name].mean:.4g}" if name in row.figures else "-" for name in names),
+        )
+        for row in survey.measurements
+    ]
+    return ("Folder", "Clips", *names), rows if names else []
 
 
 def lines(survey: Survey) -> Iterator[str]:

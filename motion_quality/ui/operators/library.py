@@ -12,15 +12,17 @@ import bpy
 from bpy.props import IntProperty, StringProperty
 
 from ...blender.animation import actions
-from ...blender.io import clips, importers
+from ...blender.io import clips, importers, motion_data
 from ...core.audit.excerpts import badness
+from ...core.config.settings import Settings, for_action
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, FileReport, Finding, has_crash
+from ...formats import registry
 from ...formats.reports import report_json, report_text
 from .. import text
 from ..panels import finding_list
 from ..state import current, options, rows, workspace
-from . import analyze, navigate
+from . import analyze, importing, navigate
 
 PAGE_ROWS = 10
 SETTLE_S = 0.3
@@ -144,11 +146,27 @@ def _located(entry: Entry) -> Path | None:
     return next((each / name for each in starts if os.path.isfile(each / name)), None)
 
 
+def _source(path: Path | None, clip: ClipReport | None) -> str:
+    """What is imported for a clip: its file, or of a file that we read ourselves, that clip alone."""
+    return f"{path} > {clip.action}" if path and clip and not registry.needs_blender(path) else str(path)
+
+
+def _imported(path: Path, clip: ClipReport) -> bpy.types.Scene:
+    """Opens a new scene with the clip, read as the report read it."""
+    up, unit = (clip.body.up, clip.body.unit) if clip.body else (None, None)
+    found, settings = importing.read(path, Settings(rate=clip.fps, up=up, unit=unit, profile=clip.profile), clip.action)
+    importers.clear()
+    with importers.in_a_window():
+        motion_data.add(bpy.context, found[0], for_action(settings, clip.action))
+    assert bpy.context.scene
+    return bpy.context.scene
+
+
 def _is_open(entry: Entry) -> bool:
     path, scene = _located(entry), bpy.context.scene
     if not _shown[0].folder and entry.path in ("", bpy.data.filepath):
         return True
-    is_imported = bool(scene and _shown[0].imported == (str(path), scene.session_uid))
+    is_imported = bool(scene and _shown[0].imported == (_source(path, entry.clip), scene.session_uid))
     return is_imported or bool(path and bpy.data.filepath and path.resolve() == Path(bpy.data.filepath).resolve())
 
 
@@ -158,11 +176,8 @@ def _go_to(entry: Entry) -> None:
     if not _is_open(entry):
         if not (path := _located(entry)):
             raise InputError(f"There is no file {entry.path} in the report's folder or above it")
-        if path.suffix.lower() == ".bvh":
-            scene = importers.load_bvh(path, *((clip.body.up, clip.body.unit) if clip.body else ("Y", 1.0)))
-        else:
-            scene = importers.load(path).scene
-        _shown[0].imported = str(path), scene.session_uid
+        scene = importers.load(path).scene if registry.needs_blender(path) else _imported(path, clip)
+        _shown[0].imported = _source(path, clip), scene.session_uid
         if path.suffix.lower() != ".blend":
             scene.frame_start, scene.frame_end = int(clip.frame_start), int(clip.frame_end)
         if not bpy.app.background:

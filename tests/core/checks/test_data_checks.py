@@ -208,7 +208,7 @@ def test_pfc_and_jitter_of_a_body_with_a_steady_jerk():
     still = standing(30, 2)
     travel = still.times**3 / 6  # a jerk of 1 m/s³
     own = check(replace(still, root=still.root + np.outer(travel, gait.Y)), unit=1).measurements
-    assert own.stablemotion_jitter == pytest.approx(0.1, rel=1e-3)
+    assert own.stablemotion_jitter == pytest.approx(0.03048, abs=1e-4)
     pushes, steps = np.diff(travel, 2), np.diff(travel)[1:]
     assert own.edge_pfc == pytest.approx(1e4 * np.mean(pushes / pushes.max() * steps**2), rel=1e-3)
 

@@ -1,0 +1,53 @@
+"""Fixes and compares plain arrays, in this process and without Blender."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.analysis.run import Analysis, analyze
+from ..core.compare.compare import Side, compare
+from ..core.compare.report import Comparison
+from ..core.config.settings import Settings, pin
+from ..core.data import array_clip
+from ..core.data.array_clip import Arrays
+from ..core.data.report import ClipReport
+from ..core.math.arrays import Floats
+from ..core.repair.draft import ArrayDraft
+from ..core.repair.options import FixOptions
+from ..core.repair.session import Session
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FixedArrays(Arrays):
+    """The fixed motion, in the form and the order of bones that it was given in, with the report on it."""
+
+    rotations: Floats | None
+    positions: Floats
+    report: ClipReport
+
+
+def fixed(arrays: Arrays, settings: Settings, options: FixOptions) -> FixedArrays:
+    """The given arrays stay as they are, and every value that no fix changes is returned exactly."""
+    session = Session(ArrayDraft(clip := array_clip.to_clip(arrays)), settings)
+    repairs = tuple(options.carry_out(session))
+    changes, rotations = array_clip.changes(arrays.parents, clip, session.analysis.subject.clip), None
+    if arrays.rotations is not None:
+        turns = array_clip.signed_like(changes.rotations, arrays.rotations)
+        rotations = np.where(changes.is_turned[..., None], turns, np.asarray(arrays.rotations, float))
+    given = changes.positions if arrays.positions is None else np.asarray(arrays.positions, float)
+    positions = np.where(changes.is_moved[..., None], changes.positions, given)
+    result = replace(arrays, rotations=rotations, positions=positions)
+    report = analyze(array_clip.to_clip(result), settings) if session.kept else session.analysis.report()
+    return FixedArrays(**vars(result), report=replace(report, repairs=repairs))
+
+
+def compared(reference: Arrays, candidate: Arrays, settings: Settings, with_curves: bool) -> Comparison:
+    def side(arrays: Arrays, action: str, own: Settings) -> Side:
+        analysis = Analysis(replace(array_clip.to_clip(arrays), action=action), own)
+        return Side(analysis, analysis.report())
+
+    first = side(reference, "reference", settings)
+    second = side(candidate, "candidate", replace(settings, **pin(first.report.profile, first.report.game_share)))
+    return compare(first, second, with_curves).comparison

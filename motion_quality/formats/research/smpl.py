@@ -1,0 +1,198 @@
+"""Poses of SMPL, SMPL-H and SMPL-X: each joint's rotation on its parent, and the body's translation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.data import array_clip
+from ...core.data.clip import Clip
+from ...core.data.errors import InputError
+from ...core.math import quaternion
+from ...core.math.arrays import Floats, Mask, length, unit
+from . import proportions, skeletons
+from .reading import VIDEO_HZ, Entry, Reading, Take, as_array, named, numbers, rate_of, single
+from .skeletons import BODY, SMPL, SMPL_H, SMPL_X, Joints
+from .stored import Array
+
+WHOLE_KEYS = ("poses", "smpl_poses", "pose_world", "pose", "fullpose", "pose_aa", "bodyPose")
+TRAVEL_KEYS = ("trans_world", "trans", "transl", "smpl_trans", "bodyTranslation", "root_trans", "trans_orig")
+SHAPE_KEYS = ("betas", "shapeParameters", "smpl_betas", "beta")
+_FACE, _HANDS = SMPL_X.names[22:25], SMPL_X.names[25:]
+# The keys that hold some of the joints, with the sets of joints that each may hold.
+PART_KEYS = {
+    ("root_orient", "global_orient"): [BODY.names[:1]],
+    ("pose_body", "body_pose"): [BODY.names[1:], SMPL.names[1:]],
+    ("pose_hand",): [_HANDS],
+    ("left_hand_pose", "leftHandPose"): [_HANDS[:15]],
+    ("right_hand_pose", "rightHandPose"): [_HANDS[15:]],
+    ("headPose",): [_FACE],
+    ("pose_jaw", "jaw_pose"): [_FACE[:1]],
+    ("pose_eye",): [_FACE[1:]],
+    ("leye_pose",): [_FACE[1:2]],
+    ("reye_pose",): [_FACE[2:]],
+}
+CODEC_FAMILIES: dict[object, Joints] = {0: SMPL, 1: SMPL_H, 2: SMPL_X, 3: SMPL_X}  # 3 is SUPR, which is built alike
+CODEC_GENDERS: dict[object, str] = {1: "male", 2: "female"}
+GVHMR_KEY = "smpl_params_global"
+AIST_HZ = 60.0
+MOTION_X_WIDTH = 322
+MOTION_X = {"root_orient": (0, 3), "pose_body": (3, 66), "pose_hand": (66, 156), "pose_jaw": (156, 159)}
+MOTION_X |= {"trans": (309, 312), "betas": (312, 322)}
+SHAPED = 0.5  # the length of a body's shape coefficients, under which it is the average one
+UPRIGHT_COSINE = 0.7
+LYING_M = (-0.15, 0.7)  # all joints of a body that lies on the floor are between these heights
+LYING_PELVIS_M = 0.06  # and its pelvis is above this one
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """An array with the rotations of some joints, as axis times angle or as matrices."""
+
+    array: Array
+    names: tuple[str, ...]
+    is_matrix: bool
+
+    def read(self) -> Floats:
+        """(N, joints, 3)"""
+        values = numbers(self.array)
+        if self.is_matrix:
+            return quaternion.to_rotation_vector(quaternion.from_matrix(values.reshape(len(values), -1, 3, 3)))
+        return values.reshape(len(values), -1, 3)
+
+    def store(self, turns: Floats, where: Mask) -> None:
+        if self.is_matrix:
+            self.array.store(quaternion.to_matrix(turns), where[..., None, None])
+            return
+        # Of the vectors that give one rotation, the one nearest to the old keeps the curves continuous.
+        short, old = quaternion.to_rotation_vector(turns), np.nan_to_num(self.read())
+        laps = np.round((np.sum(old * unit(short), axis=-1) - length(short)) / math.tau)
+        self.array.store(short + unit(short) * (laps * math.tau)[..., None], where[..., None])
+
+
+def motion_x(reading: Reading, entry: Entry, name: str, array: Array) -> list[Take]:
+    """Motion-X keeps the parts of SMPL-X side by side in one array."""
+    if len(array.shape) != 2 or array.shape[1] != MOTION_X_WIDTH:
+        return []
+    return takes(reading, Entry(name, {key: array[:, slice(*own)] for key, own in MOTION_X.items()}, entry))
+
+
+def takes(reading: Reading, entry: Entry) -> list[Take]:
+    if (version := single(entry.get("smplVersion"))) is not None and version not in CODEC_FAMILIES:
+        raise InputError("The file is for SKEL or SMPL++, whose joints are not those of SMPL")
+    if not (parts := _parts(reading, entry)):
+        return []
+    if (count := parts[0].array.shape[0]) < 2:
+        reading.doubts.append("it holds a single pose")
+        return []
+    held = {name for part in parts for name in part.names}
+    if SMPL.names[-1] in held:  # which has no fingers
+        parts, held = [each for each in parts if set(each.names) <= set(SMPL.names)], set(SMPL.names)
+    layout = next((each for each in (BODY, SMPL, SMPL_H) if held <= set(each.names)), SMPL_X)
+    is_gvhmr = entry.name.endswith(GVHMR_KEY)
+    is_from_video = is_gvhmr or entry.key("trans_world") is not None  # the second is WHAM's
+    family = SMPL_X if is_gvhmr else CODEC_FAMILIES.get(version, layout)
+    reading.reserve((joints := skeletons.subset(layout, held)).parents, count)
+    vectors = np.empty((count, len(joints.names), 3))
+    for part in reversed(parts):
+        vectors[:, [joints.names.index(name) for name in part.names]] = part.read()
+    moving, scaling = _travel(entry, count)
+    travel = numbers(moving).reshape(count, 3) / scaling if moving else np.zeros((count, 3))
+
+    is_aist = entry.key("smpl_scaling") is not None
+    rate, notes = rate_of(reading, entry, *((AIST_HZ, "AIST++") if is_aist else (VIDEO_HZ, "video")))
+    gender, betas = _gender(entry), _betas(entry)
+    if reading.settings.body_model:
+        body = proportions.of_model(reading, joints, family, gender, betas)
+    else:
+        # Generators use the average body, and there a stride that does not fit it is a true defect.
+        if entry.name not in reading.known:
+            is_shaped = np.linalg.norm(betas) > SHAPED
+            reading.known[entry.name] = proportions.size_shown(gender, vectors, travel, rate) if is_shaped else 1.0
+        body = proportions.guessed(joints, family, gender, reading.known[entry.name])
+    if not moving:
+        notes += ("The file holds no translation, so the body stays in one place",)
+
+    turns, pelvis = quaternion.from_rotation_vector(vectors), body.offsets[0]
+    clip = array_clip.from_arrays(joints.parents, rate, body.offsets, turns, travel + pelvis, joints.names)
+    clip = array_clip.rigid_below(clip, 1 if moving else 0)
+    skeleton = replace(clip.skeleton, tips=body.tips[array_clip.order_of(joints.parents)])
+    clip = replace(clip, skeleton=skeleton, usual_up=_usual_up(entry, clip), drifts=is_from_video)
+
+    def store(fixed: Clip) -> None:
+        changes = array_clip.changes(joints.parents, clip, fixed)
+        assert changes.rotations is not None
+        for part in parts:
+            columns = [joints.names.index(name) for name in part.names]
+            part.store(changes.rotations[:, columns], changes.is_turned[:, columns])
+        if moving:
+            moving.store((changes.positions - pelvis) * scaling, changes.is_moved[:, None])
+
+    return [Take(named(clip, entry.name, (*notes, body.note)), store)]
+
+
+def _part(array: Array | None, choices: list[tuple[str, ...]]) -> _Part | None:
+    """The array as the rotations of whichever of these sets of joints its shape fits."""
+    for own in (array, array[0]) if array and len(array.shape) > 2 and array.shape[0] == 1 else (array,):
+        for names in choices if own else ():
+            count, shape = len(names), own.shape[1:] if own else ()
+            is_matrix = shape == (count, 3, 3) or (count == 1 and shape == (3, 3))
+            if own and (is_matrix or shape in ((3 * count,), (count, 3))):
+                return _Part(own, names, is_matrix)
+    return None
+
+
+def _parts(reading: Reading, entry: Entry) -> list[_Part]:
+    """Every array that holds rotations, the one that counts first. None unless they make a whole body."""
+    whole = _part(entry.array(*WHOLE_KEYS), [each.names for each in skeletons.BY_COUNT.values()])
+    found = (whole, *(_part(entry.array(*keys), choices) for keys, choices in PART_KEYS.items()))
+    parts = [each for each in found if each]
+    if not {name for part in parts for name in part.names} >= set(BODY.names):
+        if (array := entry.array(*WHOLE_KEYS)) and entry.key(*TRAVEL_KEYS):
+            reading.doubts.append(f"'{entry.key(*WHOLE_KEYS)}' has the shape {array.shape}, which is not SMPL's")
+        return []
+    count = parts[0].array.shape[0]
+    parts = [each for each in parts if each.array.shape[0] == count]  # a hand may have one pose for the whole take
+    if not {name for part in parts for name in part.names} >= set(BODY.names):
+        raise InputError("The rotations of the root and of the body differ in their number of frames")
+    return parts
+
+
+def _travel(entry: Entry, count: int) -> tuple[Array | None, float]:
+    """The array of translations, and what it is divided by for meters."""
+    if entry.get(*TRAVEL_KEYS) is None:
+        return None, 1.0
+    array = entry.array(*TRAVEL_KEYS)
+    if not array or [size for size in array.shape if size != 1] != [count, 3]:
+        found = f"has the shape {array.shape}" if array else "holds no numbers"
+        raise InputError(f"'{entry.key(*TRAVEL_KEYS)}' {found}, and the poses need ({count}, 3)")
+    scaling = single(entry.get("smpl_scaling")) if entry.key("smpl_scaling") else 1.0
+    if not isinstance(scaling, int | float) or not 1e-6 < scaling < 1e6:
+        raise InputError("'smpl_scaling' must be one number above zero")
+    return array, scaling
+
+
+def _gender(entry: Entry) -> str:
+    value = single(entry.inherited("gender"))
+    if not isinstance(value, str):
+        return CODEC_GENDERS.get(value, "neutral") if entry.key("smplVersion") else "neutral"
+    # Some converters saved the text of bytes, as "b'male'".
+    return {"m": "male", "f": "female"}.get(value.strip().lower().removeprefix("b'")[:1], "neutral")
+
+
+def _betas(entry: Entry) -> Floats:
+    if not (array := as_array(entry.inherited(*SHAPE_KEYS))) or not array.shape or not array.size:
+        return np.zeros(0)
+    return np.median(np.nan_to_num(numbers(array)).reshape(-1, array.shape[-1]), axis=0)
+
+
+def _usual_up(entry: Entry, clip: Clip) -> str:
+    """AMASS has Z up and the others Y, but many programs write Y up under the keys of AMASS."""
+    if not entry.key("poses", "pose_aa", "pose_body") or not entry.key("trans", "trans_orig"):
+        return "Y"
+    is_along_y = quaternion.rotate(clip.rotations[:, 0], np.array([0.0, 1.0, 0.0]))[:, 1].mean() > UPRIGHT_COSINE
+    low, high = np.percentile(clip.positions[..., 2], (1, 99))
+    lies = LYING_M[0] < low and high < LYING_M[1] and clip.positions[:, 0, 2].min() > LYING_PELVIS_M
+    return "Y" if is_along_y and not lies else "Z"

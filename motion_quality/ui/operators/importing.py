@@ -1,0 +1,115 @@
+"""File > Import > Motion Data, and dropping such a file on the window."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import CollectionProperty, FloatProperty, StringProperty
+
+from ...batch import jobs, native
+from ...batch.projects import Projects
+from ...blender.io import motion_data
+from ...core.config.selection import Selection
+from ...core.config.settings import RATES_HZ, Settings, for_action
+from ...core.data.clip import Clip
+from ...core.data.errors import InputError
+from ...formats import registry
+
+SUFFIXES = [suffix for suffix, each in registry.FORMATS.items() if not each.needs_blender]
+MOST_CLIPS = 12  # of one file; each is an armature, and a generator's batch may hold thousands
+
+
+def read(path: Path, given: Settings, action: str | None) -> tuple[list[Clip], Settings]:
+    """The file's clips, and the settings with those of its project. Raises InputError."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"The file is of none of these kinds: {', '.join(SUFFIXES)}")
+    settings = Projects(baseline="").settings(path, given)
+    try:
+        return native.selected(native.read(path, settings), Selection(action=action)), settings
+    except (OSError, MemoryError) as error:
+        raise InputError(jobs.cause_of(error)) from error
+
+
+def _add(context: bpy.types.Context, clips: list[Clip], settings: Settings) -> list[str]:
+    """Returns what the user should know."""
+    for clip in clips[:MOST_CLIPS]:
+        motion_data.add(context, clip, for_action(settings, clip.action))
+    notes = list(dict.fromkeys(note for clip in clips[:MOST_CLIPS] for note in clip.notes))
+    if len(clips) > MOST_CLIPS:
+        notes.append(f"Of {len(clips)} clips, the first {MOST_CLIPS} were imported; Clip names another")
+    return [note.replace("--rate", "Rate").replace("--body-model", "Body Model") for note in notes]
+
+
+class MOTION_QUALITY_OT_import_motion(bpy.types.Operator):
+    bl_idname = "motion_quality.import_motion"
+    bl_label = "Import Motion Data"
+    bl_description = "Import AMASS, SMPL, HumanML3D or generated motion, or a BVH at its true rate, as an armature"
+    bl_options = {"REGISTER", "UNDO"}
+
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
+    directory: StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
+    filter_glob: StringProperty(default=";".join(f"*{each}" for each in SUFFIXES), options={"HIDDEN"})
+    rate: FloatProperty(
+        name="Rate",
+        description="Samples a second. With 0, the file's own rate is taken, or else the usual one of its kind",
+        min=0,
+        max=RATES_HZ[1],
+        soft_max=240,
+        step=100,
+        options={"SKIP_SAVE"},
+    )
+    body_model: StringProperty(
+        name="Body Model",
+        description="Your SMPL model's file or folder, for the true proportions instead of average ones",
+    )
+    action: StringProperty(name="Clip", description="Of a file with several, the one to import", options={"SKIP_SAVE"})
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        if self.filepath or self.directory:  # it was dropped
+            return self.execute(context)
+        assert context.window_manager
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        chosen = [Path(bpy.path.abspath(self.directory), each.name) for each in self.files if each.name]
+        count = 0
+        for path in chosen or [Path(bpy.path.abspath(self.filepath))]:
+            try:
+                model = bpy.path.abspath(self.body_model) if self.body_model else None
+                notes = _add(
+                    context, *read(path, Settings(rate=self.rate or None, body_model=model), self.action or None)
+                )
+            except InputError as error:
+                self.report({"WARNING" if len(chosen) > 1 else "ERROR"}, f"{path.name}: {error}")
+                continue
+            count += 1
+            self.report({"INFO"}, ". ".join([f"Imported {path.name}", *notes]))
+        return {"FINISHED" if count else "CANCELLED"}
+
+
+class MOTION_QUALITY_FH_motion(bpy.types.FileHandler):
+    bl_idname = "MOTION_QUALITY_FH_motion"
+    bl_label = "Motion Data"
+    bl_import_operator = MOTION_QUALITY_OT_import_motion.bl_idname
+    bl_file_extensions = ";".join(SUFFIXES)
+
+    @classmethod
+    def poll_drop(cls, context: bpy.types.Context) -> bool:
+        return bool(context.area and context.area.type in ("VIEW_3D", "OUTLINER", "DOPESHEET_EDITOR", "GRAPH_EDITOR"))
+
+
+CLASSES = (MOTION_QUALITY_OT_import_motion, MOTION_QUALITY_FH_motion)
+
+
+def _draw_entry(menu: Any, _context: bpy.types.Context) -> None:
+    menu.layout.operator(MOTION_QUALITY_OT_import_motion.bl_idname, text="Motion Data (.npz/.npy/.pkl/.pt/.smpl/.bvh)")
+
+
+def register() -> None:
+    bpy.types.TOPBAR_MT_file_import.append(_draw_entry)
+
+
+def unregister() -> None:
+    bpy.types.TOPBAR_MT_file_import.remove(_draw_entry)
