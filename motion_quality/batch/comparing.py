@@ -12,11 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..core.analysis.run import Analysis
-from ..core.compare.compare import Compared, Side, compare
+from ..core.compare.compare import Compared, Side, compare, compare_export
+from ..core.compare.report import Comparison
 from ..core.config.selection import Selection
 from ..core.config.settings import Rule, Settings, for_action, pin, with_rules
+from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.expected import Expected
+from ..core.data.report import SEVERITIES, has_crash, lacks_required
 from ..core.drawing.sketch import Figure
 from ..formats import registry
 from ..formats.decoding import decoded
@@ -64,6 +67,8 @@ class CompareJob:
             raise InputError(cause_of(error)) from error
 
     def _compared(self) -> Compared:
+        if (pairs := self._batches()) is not None:
+            return pairs
         reference = _side("reference", self.reference, self.settings)
         if is_export := self.candidate.export_options is not None:
             from ..blender.io import exporters
@@ -75,7 +80,30 @@ class CompareJob:
         # One profile for both, or a change of format would change the limits.
         settings = replace(self.settings, **pin(reference.report.profile, reference.report.game_share))
         candidate = _side("export" if is_export else "candidate", self.candidate, settings, reference.report.action)
-        return compare(reference, candidate, self.with_curves, shown_in_reference=is_export)
+        return (compare_export if is_export else compare)(reference, candidate, self.with_curves)
+
+    def _batches(self) -> Compared | None:
+        """Of two research files with several clips of the same names, the pair that came out worst. Else None."""
+        sources = self.reference, self.candidate
+        if any(registry.find(each.path) is not registry.RESEARCH or each.selection.action for each in sources):
+            return None
+        settings = [_settings_of(each, self.settings) for each in sources]
+        try:
+            first, second = (native.read(Path(e.path), own).clips for e, own in zip(sources, settings, strict=True))
+        except (InputError, OSError):
+            return None  # reading each side says which file is at fault
+        originals = {clip.action: clip for clip in first}
+        if len(first) < 2 or originals.keys() != {clip.action for clip in second}:
+            return None
+
+        def compared(clip: Clip) -> Compared:
+            sides = _native_side(originals[clip.action], settings[0]), _native_side(clip, settings[1])
+            return compare(*sides, self.with_curves)
+
+        worst = max(map(compared, second), key=lambda each: _badness(each.comparison))
+        name = worst.comparison.candidate.action
+        note = f"Of {len(first)} pairs of clips, '{name}' came out worst; --action names another"
+        return replace(worst, comparison=replace(worst.comparison, notes=(note, *worst.comparison.notes)))
 
     def reply(self) -> dict[str, Any]:
         try:
@@ -100,9 +128,24 @@ class CompareJob:
             return Figure(saved["frames"], saved["reference"]), Figure(saved["frames"], saved["candidate"])
 
 
+def _badness(comparison: Comparison) -> tuple[bool, int, float]:
+    """In the order of the exit status that it gives, and then by the distance."""
+    has_failed = any(has_crash(each) or lacks_required(each) for each in (comparison.reference, comparison.candidate))
+    severity = max((SEVERITIES.index(each.severity) for each in comparison.introduced), default=-1)
+    return has_failed, severity, comparison.differences["position"].max
+
+
+def _settings_of(source: Source, settings: Settings) -> Settings:
+    return settings if source.rules is None else with_rules(settings, source.rules)
+
+
+def _native_side(clip: Clip, settings: Settings) -> Side:
+    analysis = Analysis(clip, for_action(settings, clip.action))
+    return Side(analysis, analysis.report())
+
+
 def _side(role: str, source: Source, settings: Settings, like: str | None = None) -> Side:
-    path = Path(source.path)
-    settings = settings if source.rules is None else with_rules(settings, source.rules)
+    path, settings = Path(source.path), _settings_of(source, settings)
     try:
         if path.is_dir():
             raise InputError("It is a folder, and a comparison takes two files")
@@ -117,7 +160,6 @@ def _side(role: str, source: Source, settings: Settings, like: str | None = None
         clips = native.selected(document, source.selection if len(document.clips) > 1 else Selection())
         if len(clips) > 1:
             raise InputError(f"It holds {len(clips)} clips, such as '{clips[0].action}'; name one by its action")
-        analysis = Analysis(clips[0], for_action(settings, clips[0].action))
-        return Side(analysis, analysis.report())
+        return _native_side(clips[0], settings)
     except (InputError, OSError) as error:
         raise InputError(f"The {role} '{path.name}': {cause_of(error)}") from error

@@ -81,3 +81,21 @@ def test_an_audit_tabulates_each_generator(tmp_path, run):
 def test_the_folders_of_the_table(paths, folders):
     rows = figures.by_folder(figures.Measured(path, 1, {}) for path in paths)
     assert [row.folder.replace("\\", "/") for row in rows] == folders
+
+
+def test_of_two_batches_the_worst_pair_is_compared(tmp_path):
+    sound = made.joints_of(*made.smpl_walk(20, 3))
+    np.save(tmp_path / "before.npy", np.stack([sound, sound, JOINTS]))
+    np.save(tmp_path / "after.npy", np.stack([sound, JOINTS, JOINTS]))
+    comparison = api.compare(tmp_path / "before.npy", tmp_path / "after.npy")
+    assert (
+        "foot_slide" in [each.check for each in comparison.introduced] and "'1' came out worst" in comparison.notes[0]
+    )
+
+
+def test_two_people_of_one_file_are_partners(tmp_path):
+    passing = JOINTS[::-1] + np.array([0.05, 0, 0])  # one walks through the other
+    for names, collide in ((("person1", "person2"), True), (("truth", "sample"), False)):
+        np.savez(path := tmp_path / "pair.npz", **dict(zip(names, (JOINTS, passing), strict=True)))
+        clip = api.check(path, settings=api.Settings(only=["collision"]))[0].clips[0]
+        assert (clip.checks["collision"].status == "found") == collide

@@ -64,7 +64,7 @@ def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types
     if is_first:
         importers.set_rate(scene, clip.fps)
         scene.frame_start, scene.frame_end = 1, len(clip.frames)
-    _key(rig, names, clip, placed, 1 + (clip.frames - 1) * round(playback.scene_fps(scene) / clip.fps, 6))
+    _key(rig, names, clip, placed, 1.0 + (clip.frames - 1.0) * round(playback.scene_fps(scene) / clip.fps, 6))
     with stored.readable():
         own = stored.of(rig)
         # In a scene, a short action would otherwise be taken for a game's.
@@ -97,7 +97,9 @@ def _reaches(clip: Clip, spine: tuple[int, ...], heads: Floats, tips: Floats) ->
         children = [each for each in children if each in spine] or children
         reach = heads[children].mean(axis=0) - heads[bone] if children else tips[bone]
         shortest = SHORTEST_LEGS * REFERENCE_LEG_CM
-        reaches[bone] = reach if length(reach) > shortest else unit(onward) * max(LEAF_SHARE * length(onward), shortest)
+        reaches[bone] = (
+            reach if length(reach) > shortest else unit(onward) * np.maximum(LEAF_SHARE * length(onward), shortest)
+        )
     return reaches
 
 

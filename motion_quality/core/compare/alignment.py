@@ -45,7 +45,7 @@ class Alignment:
 
 def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment:
     notes, rates = list[str](), (reference.motion.rate, candidate.motion.rate)
-    offset, rate = _offset(reference, candidate, pairing), min(rates)
+    offset, rate = offset_between(reference, candidate, pairing), min(rates)
     lengths = [(len(each.motion) - 1) / each.motion.rate for each in (reference, candidate)]
     # On the samples of the coarser clip, which has none to spare.
     times = (
@@ -107,7 +107,7 @@ def _side(subject: Subject, bones: list[int], times: Floats) -> Side:
     return Side(samples, positions, unit(rotations))
 
 
-def _offset(reference: Subject, candidate: Subject, pairing: Pairing) -> float:
+def offset_between(reference: Subject, candidate: Subject, pairing: Pairing) -> float:
     """The seconds between the clips' starts. It is zero unless the shorter is clearly a later part of the longer."""
     subjects, bones = (reference, candidate), (pairing.reference, pairing.candidate)
     lengths = [(len(each.motion) - 1) / each.motion.rate for each in subjects]

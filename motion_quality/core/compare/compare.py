@@ -17,6 +17,7 @@ from . import blame, contacts
 from .alignment import Alignment, align
 from .pairing import pair
 from .report import BoneComparison, Comparison, Difference
+from .transplant import transplanted
 
 DECIMALS = 3
 SHELL_CM = 3.0  # ACL measures the error on points this far from each joint
@@ -38,6 +39,16 @@ class Compared:
     comparison: Comparison
     figures: tuple[Figure, Figure]  # the reference and the candidate, in the space and time of one of them
     expected: tuple[Expected, ...] = ()  # the reference's contacts, if the candidate has lost any of them
+
+
+def compare_export(original: Side, export: Side, with_curves: bool = False) -> Compared:
+    """Compares a character with its export, which is judged as the same body in the same scene."""
+    subject, notes = original.analysis.subject, list[str]()
+    if found := transplanted(subject, export.analysis.subject.clip):
+        analysis, notes = Analysis(found[0], subject.pinned_settings, subject.body), found[1]
+        export = Side(analysis, analysis.report())
+    compared = compare(original, export, with_curves, shown_in_reference=True)
+    return replace(compared, comparison=replace(compared.comparison, notes=(*notes, *compared.comparison.notes)))
 
 
 def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_in_reference: bool = False) -> Compared:

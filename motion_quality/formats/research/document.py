@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from .reading import Entry, Reading, Take, as_array
 from .stored import Array
 
 DEEPEST = 4  # dictionaries and lists around a motion
+PERSON = re.compile(r"person_?\d")  # as InterHuman names the people who share one space
 LONGEST_KEY = 120  # characters of a key in a clip's name
 
 
@@ -30,7 +32,11 @@ class Document:
     def clips(self) -> list[Clip]:
         """A file's only clip is named after the file, and one of several by its keys or its number."""
         stem, is_alone = self.reading.path.stem, len(self.takes) == 1
-        return [replace(e.clip, armature=stem, action=stem if is_alone else e.clip.action) for e in self.takes]
+        clips = [replace(e.clip, armature=stem, action=stem if is_alone else e.clip.action) for e in self.takes]
+        if not all(PERSON.fullmatch(each.action) for each in clips) or len({len(each.frames) for each in clips}) > 1:
+            return clips
+        people = [replace(each, armature=each.action) for each in clips]
+        return [replace(each, partners=tuple(other for other in people if other is not each)) for each in people]
 
     @property
     def needs(self) -> list[Path]:

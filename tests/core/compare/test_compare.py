@@ -100,6 +100,15 @@ def test_an_fbx_export_with_simplify(scene):
     assert blamed(simplified) == (["foot_slide", "ground_penetration"], [], [])
 
 
+def test_an_export_is_judged_as_the_body_that_it_came_from(scene):
+    character.skin(rig := character.rig(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)})))
+    for mesh in rig.children:  # an export applies this, and so has soles that are 6 cm thicker
+        mesh.modifiers.new("Boots", "DISPLACE").strength = 0.12
+    comparison = api.check_export(rig, options={"bake_anim_simplify_factor": 0, "global_scale": 2.0})
+    assert blamed(comparison) == ([], ["foot_slide"], []) and "2 times the size" in comparison.notes[0]
+    assert comparison.candidate.body.floor == pytest.approx(comparison.reference.body.floor, abs=1e-3)
+
+
 def test_a_gltf_export_and_a_wrong_option(scene):
     rig = character.rig(SLIDING)
     comparison = api.check_export(rig, format="GLTF", options={})
