@@ -125,11 +125,11 @@ def test_invalid_keys_are_left_to_blender(scene):
 
 def test_keys_in_memory_are_those_that_blender_gives(scene, monkeypatch):
     track = actions.active_track(character.rig(WALK))
-    curve, digests = track.curves[4], [[each.digest for each in fingerprint.keys_of(track)]]
+    curve, digests = track.curves[4], [tuple(each.digest for each in fingerprint.keys_of(track))]
     key = curve.keyframe_points[77]
     for name, value in {"interpolation": "ELASTIC", "easing": "EASE_OUT", "handle_left": (70, 3)}.items():
         setattr(key, name, value)
-        digests.append([each.digest for each in fingerprint.keys_of(track)])
+        digests.append(tuple(each.digest for each in fingerprint.keys_of(track)))
     assert key_memory.view(curve) is not None and len(set(digests)) == 4
     monkeypatch.setattr(key_memory, "FEWEST_KEYS", np.inf)
-    assert key_memory.view(curve) is None and [each.digest for each in fingerprint.keys_of(track)] == digests[-1]
+    assert key_memory.view(curve) is None and tuple(each.digest for each in fingerprint.keys_of(track)) == digests[-1]

@@ -131,7 +131,7 @@ def test_a_control_of_a_rigify_rig(extension, scene, frames_read):
     rig = rigs.rigify(gait.walk(30, 2))
     extension.analyze()
     frames_read.clear()
-    keyed.curve(rig, "foot_ik.L", "location", 0).keyframe_points[30].co_ui.y += 0.1
+    keyed.curve(rig, "foot_ik.L", "location", 0).keyframe_points[25].co_ui.y += 0.25
     result = settle()
     assert frames_read == [1]
     assert [each.control for each in result.report.findings if each.check == "pop"] == ["foot_ik.L"]

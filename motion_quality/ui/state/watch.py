@@ -43,6 +43,13 @@ def _updated(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 
 
 @persistent
+def _played(*_: object) -> None:
+    """An edit during playback may be evaluated along with the next frame, and then sends no update."""
+    results.keys_changed()
+    recheck_soon()
+
+
+@persistent
 def _undone(*_: object) -> None:
     results.keys_changed()
     recheck()
@@ -69,6 +76,7 @@ def _restore() -> None:
 
 _HANDLERS = {
     "depsgraph_update_post": _updated,
+    "animation_playback_post": _played,
     "undo_post": _undone,
     "redo_post": _undone,
     "save_pre": _saving,
