@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Measures speed and memory as ratios within one run. Name parts to run only those; `playback` needs BLENDER."""
+"""Measures speed and memory as ratios within one run.
+
+Name parts to run only those. `growth` runs only when it is named, and `playback` needs BLENDER.
+"""
 
 import sys
 

@@ -19,6 +19,7 @@ PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "length": commands.length,
     "repairs": lambda folder: repairs.cost(folder, options.takes),
     "library": commands.library,
+    "growth": commands.growth,
     "playback": playback.frame_rate,
 }
 
@@ -26,7 +27,8 @@ parser = argparse.ArgumentParser(prog="benchmark.py")
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument("--takes", type=Path, metavar="FOLDER", help="BVH files for `repairs`, instead of a generated take")
 options: argparse.Namespace = parser.parse_args()
-chosen = options.parts or [name for name in PARTS if name != "playback" or "BLENDER" in os.environ]
+left_out = {"growth"} if "BLENDER" in os.environ else {"growth", "playback"}  # the first takes minutes by itself
+chosen = options.parts or [name for name in PARTS if name not in left_out]
 if not set(chosen) <= set(PARTS):
     parser.error(f"the parts are {', '.join(PARTS)}")
 stdout, has_missed = streams.claim_stdout(verbose=False), False

@@ -37,17 +37,17 @@ def bvh(folder: Path) -> Iterator[Figure]:
         "check of a BVH, against Blender's importer",
         seconds(lambda: imported(path), 1),
         seconds(lambda: check(folder, path)),
-        3,
+        5,
     )
 
 
 def length(folder: Path) -> Iterator[Figure]:
     short, long, peaks = take(folder), take(folder, 10 * FRAMES), list[float]()
-    once, tenfold = seconds(lambda: check(folder, short)), seconds(lambda: peaks.append(check(folder, long)), 2)
+    once, tenfold = seconds(lambda: check(folder, short)), seconds(lambda: peaks.append(check(folder, long)), 1)
     yield Figure(
         "Time for ten times the frames", tenfold / once, 12, f"{tenfold:.1f} s against {once:.2f} s", is_most=True
     )
-    yield Figure("Its memory in GB", max(peaks) / 1024, 2, "", is_most=True)
+    yield Figure("Its memory in GiB", max(peaks) / 1024, 1, "", is_most=True)
 
 
 def _copies(folder: Path, count: int, frames: int) -> Path:
@@ -63,6 +63,9 @@ def library(folder: Path) -> Iterator[Figure]:
     two = seconds(lambda: check(folder, takes, "--jobs", 2, "--cache", cache), 1)
     yield faster("Two workers, against one", one, two, 1.7)
     yield faster("A cached run, against the first", two, seconds(lambda: check(folder, takes, "--cache", cache)), 10)
+
+
+def growth(folder: Path) -> Iterator[Figure]:
     (few, small), (many, large) = (
         (check(folder, _copies(folder, count, 120)), (folder / "report.json").stat().st_size / 2**20)
         for count in (200, 2000)

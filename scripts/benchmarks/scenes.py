@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ import motion_quality
 from example import capture, gait
 from motion_quality.blender.animation import actions
 from motion_quality.core.math import quaternion
-from motion_quality.ui.state import results
+from motion_quality.ui import live
+from motion_quality.ui.state import results, watch
 
 from .measuring import FRAMES, Figure, faster, seconds, take
 
 VERTICES = 50_000
-SLOW_LOOP_FRAMES = 1000  # of a loop that takes minutes, the rest is extrapolated
+SLOW_LOOP_FRAMES = 500  # of a loop that takes minutes, the rest is extrapolated
+EDIT = 0.05  # radians or meters
 _blender: Any = bpy
 
 
@@ -29,11 +32,12 @@ def imported(path: Path) -> Any:
 
 
 def loop_seconds(rig: Any, frames: int = FRAMES, tries: int = 2) -> float:
+    """The time for all frames, from so many that are spread over the clip."""
     poses = np.empty((frames, 16 * len(rig.pose.bones)), np.float32)
 
     def step() -> None:
         for row in range(frames):
-            _blender.context.scene.frame_set(row + 1)
+            _blender.context.scene.frame_set(row * FRAMES // frames + 1)
             rig.pose.bones.foreach_get("matrix", poses[row])
 
     return seconds(step, tries) * FRAMES / frames
@@ -62,13 +66,36 @@ def add_skin(rig: Any) -> None:
     _blender.context.scene.collection.objects.link(skin)
 
 
+def edit_seconds(rig: Any, bone: str, name: str) -> float:
+    """What Live takes from noticing that one key has moved until the findings are on show: the median of five keys."""
+    track, taken = actions.active_track(rig), []
+    assert track
+    curve = track.curve_collection.find(rig.pose.bones[bone].path_from_id(name), index=0)
+
+    def update() -> None:
+        watch.recheck()
+        while live.tick() is not None:
+            pass
+
+    for at in np.linspace(0, FRAMES, 7, dtype=int)[1:-1].tolist():
+        curve.keyframe_points[at].co_ui.y += EDIT
+        _blender.context.view_layer.update()
+        bpy.app.timers.unregister(watch.recheck)  # timers do not run here
+        taken.append(seconds(update, 1))
+        result = results.shown(bpy.context)
+        assert result and not result.is_stale
+    return statistics.median(taken)
+
+
 def baked(folder: Path) -> Iterator[Figure]:
     rig, operators = imported(take(folder)), _blender.ops.motion_quality
-    loop = loop_seconds(rig, tries=3)
+    loop = loop_seconds(rig)
     start = seconds(motion_quality.register, 1)
     yield Figure("Playback with the add-on on, over off", loop / loop_seconds(rig), 0.9, f"enabled in {start:.2f} s")
     whole = seconds(operators.analyze)
-    yield faster("Analysis of a baked action", loop, whole, 1)
+    yield faster("Analysis of a baked action", loop, whole, 3)
+    yield faster("One edit, against that analysis", whole, edit_seconds(rig, "Foot.L", "rotation_euler"), 8)
+    operators.analyze()
 
     def fix(check: str) -> float:
         result = results.shown(bpy.context)
@@ -79,7 +106,7 @@ def baked(folder: Path) -> Iterator[Figure]:
     slowest = max(min(fix(check) for _ in range(2)) for check in ("foot_slide", "pop", "jitter"))
     yield faster("One fix, against that analysis", whole, slowest, 3)
     add_skin(rig)
-    yield faster("Analysis with a skin", loop_seconds(rig, SLOW_LOOP_FRAMES), seconds(operators.analyze), 8)
+    yield faster("Analysis with a skin", loop_seconds(rig, SLOW_LOOP_FRAMES), seconds(operators.analyze), 20)
     motion_quality.unregister()
 
 
@@ -120,8 +147,9 @@ def rigify(_folder: Path) -> Iterator[Figure]:
                 axes = np.array(bone.parent.matrix_local.to_quaternion())
             _key(rig, control, "location", quaternion.unrotate(axes, positions[:, at] - np.array(home)))
     motion_quality.register()
-    # On both sides, since a shared machine's speed drifts over these minutes.
-    before, own = loop_seconds(rig, FRAMES // 3, 1), seconds(_blender.ops.motion_quality.analyze, 1)
-    after = loop_seconds(rig, FRAMES // 3, 1)
-    yield faster("Analysis of a Rigify rig", (before + after) / 2, own, 0.7)
+    # On both sides, since a shared machine's speed drifts meanwhile.
+    before, own = loop_seconds(rig, FRAMES // 10, 1), seconds(_blender.ops.motion_quality.analyze, 1)
+    after = loop_seconds(rig, FRAMES // 10, 1)
+    yield faster("Analysis of a Rigify rig", (before + after) / 2, own, 1.5)
+    yield faster("One edit, against that analysis", own, edit_seconds(rig, "foot_ik.L", "location"), 8)
     motion_quality.unregister()
