@@ -64,11 +64,11 @@ def fixed(check, walk, size=1, **settings):
     repairs = FixOptions().carry_out(session)
     assert repairs and {each.status for each in repairs} == {"applied"}, repairs
     after = session.analysis.subject.clip
-    was, left = (
-        {each.check for each in analyze(clip, Settings(**settings)).findings if each.severity != "info"}
-        for clip in (before, after)
-    )
-    assert left <= was - {check}, left
+
+    def warned(clip):
+        return {each.check for each in analyze(clip, Settings(**settings)).findings if each.severity != "info"}
+
+    assert not (left := warned(after)) or left <= warned(before) - {check}, left
     return before, after
 
 

@@ -138,7 +138,10 @@ def moved(bone, positions):
 
 
 def warnings_of(rig, **settings):
-    report = api.check_armature(rig, settings=api.Settings(**settings))
+    return warnings_in(api.check_armature(rig, settings=api.Settings(**settings)))
+
+
+def warnings_in(report):
     assert "crashed" not in [each.status for each in report.checks.values()], report.checks
     return [(each.check, each.bone) for each in report.findings if each.severity != "info"]
 
@@ -150,7 +153,7 @@ def assert_found_and_fixed(make, expected, bones, within_cm=1.0, frames=None):
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         rig = make(damaged)
         before = api.check_armature(rig)
-        assert warnings_of(rig) == expected * damaged, before.findings
+        assert warnings_in(before) == expected * damaged, before.findings
         frames = np.arange(before.frame_start, before.frame_end + 1) if frames is None else frames
         poses.append(heads(rig, frames, bones))
     report = api.fix_armature(rig)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import bmesh
@@ -95,9 +96,18 @@ def _key(target: bpy.types.Object, bone: bpy.types.PoseBone, channel: str, frame
         curve.update()
 
 
+@cache
+def _sphere() -> tuple[list[tuple[float, ...]], list[list[int]]]:
+    """Points and faces. Blender is slow to add a sphere to a mesh that has others."""
+    shape = bmesh.new()
+    bmesh.ops.create_uvsphere(shape, u_segments=16, v_segments=12, radius=1)
+    shape.verts.index_update()
+    return [tuple(each.co) for each in shape.verts], [[each.index for each in face.verts] for face in shape.faces]
+
+
 def skin(armature: bpy.types.Object) -> bpy.types.Object:
     """A wooden-doll body, each part weighted to its bone."""
-    shapes = bmesh.new()
+    shapes, (points, faces) = bmesh.new(), _sphere()
     weights = shapes.verts.layers.deform.verify()
     for at, name in enumerate(gait.NAMES):
         head, tail = Vector(gait.HEADS[at]), Vector(gait.TAILS[at])
@@ -108,7 +118,10 @@ def skin(armature: bpy.types.Object) -> bpy.types.Object:
             Matrix.Translation((head + tail) / 2)
             @ Vector((0, 0, 1)).rotation_difference(tail - head).to_matrix().to_4x4()
         )
-        for vertex in bmesh.ops.create_uvsphere(shapes, u_segments=16, v_segments=12, radius=1)["verts"]:
+        vertices = [shapes.verts.new(each) for each in points]
+        for face in faces:
+            shapes.faces.new([vertices[each] for each in face])
+        for vertex in vertices:
             x, y, z = vertex.co
             plump = (1 + taper * z) / max(1 - z * z, 1e-3) ** 0.2
             vertex.co = place @ Vector(

@@ -46,10 +46,10 @@ def test_a_fix_takes_its_finding_away_and_changes_no_key_further_than_half_a_sec
     assert kinds(report()) == kinds(api.check_armature(rig)) == EXAMPLE_FINDINGS[:index] + EXAMPLE_FINDINGS[index + 1 :]
     (repair,) = report().repairs
     assert (repair.fix, repair.before) == (finding.fixes[0], finding.value) and repair.after < finding.limit / 2
-    frames = np.concatenate(list(changed(before, all_keys(rig)).values()))
+    frames = np.concatenate(list(changed(before, after := all_keys(rig)).values()))
     last = PLANTED[-1] + 2 if finding.check == "foot_slide" else finding.frame_end
     assert finding.frame_start - 15 <= frames.min() <= frames.max() <= last + 15
-    assert all(np.array_equal(each["co"][:, 0], all_keys(rig)[address]["co"][:, 0]) for address, each in before.items())
+    assert all(np.array_equal(each["co"][:, 0], after[address]["co"][:, 0]) for address, each in before.items())
 
 
 @pytest.mark.parametrize("mode", ["QUATERNION", "XYZ", "ZXY", "YZX", "AXIS_ANGLE"])

@@ -111,14 +111,16 @@ def find(subject: Subject) -> Rounding | None:
     rows, spaces = np.unique(np.linspace(0, len(clip.frames) - 1, SAMPLES_TRIED).astype(int)), _spaces(clip)
     best: tuple[int, Grid, tuple[Floats, Floats]] | None = None
     for space in spaces:
-        stored, glimpses = _stored(clip, main, rows, *space), dict[object, Floats]()
+        stored, glimpses, wholes = _stored(clip, main, rows, *space), dict[object, Floats](), dict[object, Floats]()
         is_moving = quaternion.angle_between(stored, stored[0]).max(axis=0) > HELD_RAD
         for grid in GRIDS:
             if (key := grid.order or grid) not in glimpses:
                 glimpses[key] = _values(grid, stored[:: len(stored) // SAMPLES_GLIMPSED + 1, is_moving])
             if not ((grid.misses(glimpses[key]) < ON_GRID).mean(axis=0) > 1 / 2).any():
                 continue
-            chances = _chances(grid, _values(grid, stored))
+            if key not in wholes:
+                wholes[key] = _values(grid, stored[:, is_moving])  # a bone that keeps still proves no grid
+            chances = _chances(grid, wholes[key])
             is_common = len(chances) >= max(COMMON_SHARE * is_moving.sum(), 2)
             if (is_common or min(chances, default=1) < LONE_CHANCE) and (count := len(chances)) > (
                 best[0] if best else 0
