@@ -39,7 +39,8 @@ def ensure(wanted: Sequence[str], name: str = ".venv") -> Path:
             print(f"Setting up {folder}; Blender's wheel is about 400 MB.", file=sys.stderr)
             if not present:
                 step([sys.executable, "-m", "venv", str(folder)])
-            step([str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *wanted])
+            options = ["--quiet", "--disable-pip-version-check", "--no-compile"]  # most modules are never loaded
+            step([str(python), "-m", "pip", "install", *options, *wanted])
             record.write_text("\n".join(sorted({*present, *wanted})), encoding="utf-8")
     return python
 

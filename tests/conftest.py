@@ -1,10 +1,13 @@
 import os
 import sys
+from importlib import metadata
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import build
+from motion_quality.batch.worker import Worker
 from motion_quality.cli.main import main
 
 settings.register_profile(
@@ -44,6 +47,30 @@ def archive(tmp_path_factory):
     return build.build(tmp_path_factory.mktemp("dist"))
 
 
+@pytest.fixture(scope="session")
+def idle_workers():
+    yield (workers := [])
+    for each in workers:
+        each.close()
+
+
+@pytest.fixture
+def warm_workers(idle_workers, monkeypatch):
+    """Keeps the real workers from one call to the next, which saves a second of starting Blender each time.
+
+    It is not for tests of starting and stopping, nor for those that change the folder or the environment.
+    """
+
+    def borrowed(_verbose=False):
+        own = idle_workers.pop() if idle_workers else Worker()
+        return SimpleNamespace(
+            run=own.run, running=own.running, compare=own.compare, close=lambda: idle_workers.append(own)
+        )
+
+    for module in ("api", "batch.pool", "batch.scene_comparing", "cli.commands"):
+        monkeypatch.setattr(f"motion_quality.{module}.Worker", borrowed)
+
+
 @pytest.fixture
 def run(capsys):
     """The command line in this process. Gives its status, stdout and stderr."""
@@ -53,6 +80,30 @@ def run(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        is_core = item.path.is_relative_to(config.rootpath / "tests" / "core")
+        if is_core and {"scene", "warm_workers"}.isdisjoint(item.fixturenames):
+            item.add_marker("no_blender")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_handlecrashitem(crashitem, report, sched):
+    """The 4.2 wheel has crashed within its own glTF exporter, on a test that passes when it is repeated.
+
+    So there, one crash in a run gets a second try, and the summary counts it as `retried`.
+    """
+    if metadata.version("bpy").startswith("4.2.") and not _retried:
+        _retried.append(crashitem)
+        sched.mark_test_pending(crashitem)
+        report.outcome = "retried"
+
+
+def pytest_report_teststatus(report):
+    return ("retried", "R", "RETRIED") if report.outcome == "retried" else None
 
 
 def pytest_sessionfinish(session, exitstatus):
@@ -69,3 +120,4 @@ def pytest_unconfigure(config):
 
 
 _STATUS = pytest.StashKey[int]()
+_retried = []

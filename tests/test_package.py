@@ -13,6 +13,8 @@ import environment
 from example import defects, gait
 from walks import EXAMPLE, ROOT, write_bvh
 
+pytestmark = pytest.mark.no_blender
+
 WITHOUT_BPY = "import sys; sys.modules['bpy'] = None; from motion_quality.cli.main import main; sys.exit(main())"
 
 

@@ -7,6 +7,8 @@ import zipfile
 
 import pytest
 
+pytestmark = pytest.mark.no_blender
+
 THREADS = {"threading", "_thread", "queue", "concurrent", "multiprocessing", "asyncio"}
 NETWORK = {"socket", "socketserver", "ssl", "http", "urllib.request", "ftplib", "smtplib", "xmlrpc", "webbrowser"}
 IMPORT_STATE = {"sys.modules", "sys.path", "sys.meta_path", "sys.path_hooks", "site"}

@@ -11,6 +11,8 @@ from motion_quality import api
 from spoiled import TOES, drifting, from_video, slides
 from walks import write_bvh
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 SPOILED = drifting(from_video(gait.walk(30, 4)), height=0)
 
 

@@ -157,6 +157,7 @@ def named_by(path):
 
 
 @pytest.mark.parametrize("is_animated", [True, False])
+@pytest.mark.usefixtures("warm_workers")
 def test_a_gltf_takes_its_buffer_and_textures_along_on_every_run(scene, tmp_path, is_animated):
     if is_animated:
         character.skin(character.rig(SPIKED))

@@ -16,6 +16,8 @@ from motion_quality.formats.fbx import records as fbx_records
 from motion_quality.formats.gltf.container import Container
 from walks import EXAMPLE, defects_in, kinds, write_bvh
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 DAMAGED = defects.raised(
     defects.spiked(gait.walk(30, 5, {"L": defects.slide("L", 1, 0.06)}), "Head", 4, 15), 2.9, 3.1, -0.06
 )

@@ -62,6 +62,7 @@ def test_exit_status(run, tmp_path, walk, options, status):
     assert run("check", write_bvh(tmp_path / "walk.bvh", walk), *options)[0] == status
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_unreadable_files_get_a_sentence_and_the_others_still_run(run, tmp_path):
     for name in ("a.bvh", "b.fbx", "c.glb", "d.blend", "notes.txt"):
         (tmp_path / name).write_text("junk")
@@ -100,6 +101,7 @@ def test_explain(run, check):
 
 
 @pytest.mark.parametrize("rate", [25, 120])
+@pytest.mark.usefixtures("warm_workers")
 def test_exports_are_read_at_their_true_rate(scene, tmp_path, rate):
     character.skin(character.rig(defects.spiked(gait.walk(rate, 3), "Forearm.L", 1, 15)))
     bpy.ops.export_scene.fbx(filepath=str(tmp_path / "a.fbx"), bake_anim_simplify_factor=0)
@@ -114,6 +116,7 @@ def test_exports_are_read_at_their_true_rate(scene, tmp_path, rate):
     assert "Mannequin" in bpy.data.objects  # the caller's scene is still open
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_choosing_clips_in_a_blend(scene, tmp_path):
     character.rig(SOUND, "Hero").animation_data.action.name = "Sound"
     character.rig(SPIKED, "Villain").animation_data.action.name = "Spiked"
@@ -128,6 +131,7 @@ def test_choosing_clips_in_a_blend(scene, tmp_path):
     assert "did you mean 'Hero'" in api.check(path, armature="hero")[0].error
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_file_without_animation_is_an_error(scene, tmp_path):
     character.rig(SOUND).animation_data_clear()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "still.blend"))

@@ -10,6 +10,8 @@ import pytest
 from example import gait
 from walks import start, write_bvh, write_library
 
+pytestmark = pytest.mark.no_blender
+
 
 def test_wildcards_are_expanded(run, tmp_path):
     first, second = write_library(folder := tmp_path / "takes [old]", 2)

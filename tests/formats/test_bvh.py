@@ -17,6 +17,8 @@ from motion_quality.core.math import quaternion
 from motion_quality.formats.bvh import reader as bvh
 from motion_quality.formats.bvh import writer
 
+pytestmark = pytest.mark.no_blender
+
 WALK = gait.walk(30, 0.3)
 TEXT = bvh_text(WALK)
 

@@ -76,6 +76,7 @@ def test_severities_bones_and_what_fix_leaves(tmp_path):
     assert ({each.severity for each in defects_in(clip)}, clip.repairs, clip.body.hands) == ({"info"}, (), ())
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_excluded_paths_and_files_without_animation(scene, run, tmp_path):
     configured(tmp_path, 'exclude = ["wip"]', "takes/wip/walk.bvh")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "takes" / "chair.blend"))
@@ -143,6 +144,7 @@ def test_writing_changes_its_keys_and_keeps_the_rest(tmp_path, old):
     assert all(each in path.read_text() for each in ("# agreed in review", "# Limits\n[", "# strict") if each in old)
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_the_panel_reads_and_writes_the_same_file(extension, scene, tmp_path):
     (tmp_path / settings_file.NAME).write_text(STUDIO)
     rig = character.rig(SPIKED)
@@ -202,6 +204,7 @@ def test_accepting_a_part_keeps_the_rest_and_never_hides_an_unread_file(run, tmp
     assert run("check", first, "--accept", "--baseline", second)[0] == 2 and second.read_text() == "junk"
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_baseline_pins_the_profile(scene, run, tmp_path):
     def profile(seconds, **more):
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
@@ -214,6 +217,7 @@ def test_a_baseline_pins_the_profile(scene, run, tmp_path):
     assert (profile(6), profile(6, baseline=tmp_path / "known.json")) == ("mocap", "game")
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_baseline_keeps_limits_that_lie_between_two_profiles(scene, run, tmp_path):
     character.rig(gait.walk(30, 2.6))
     bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "a.blend"))

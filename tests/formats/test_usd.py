@@ -11,6 +11,8 @@ from keyed import heads
 from motion_quality import api
 from walks import kinds, write_bvh
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 POP = [("pop", "Head")]
 
 

@@ -151,6 +151,7 @@ def test_undo_brings_the_matching_results_back(rig, extension):
     assert not first.is_stale
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_results_and_settings_survive_saving_and_headless_runs_honor_them(rig, extension, scene, tmp_path):
     scene.motion_quality.use_jitter, scene.motion_quality.limit_pop = False, 20
     extension.analyze()

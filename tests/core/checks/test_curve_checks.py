@@ -164,6 +164,7 @@ def test_invalid_values_in_arrays_and_bvh(rate, size, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
+@pytest.mark.usefixtures("warm_workers")
 def test_an_invalid_key_in_an_export(scene, tmp_path, suffix):
     rig, path = character.rig(SOUND), tmp_path / f"a.{suffix}"
     scenes.key(rig, 'pose.bones["Forearm.L"].scale', np.where((FRAMES == 60)[:, None], 0.0, np.ones(3)))
@@ -207,6 +208,7 @@ def test_a_rig_that_is_made_to_stretch_may(scene):
     assert api.check_armature(rig).checks["bone_stretch"].status == "passed"
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_linear_keys_that_are_rarer_than_frames_are_rounded_off(scene, tmp_path):
     rig, frames = character.rig(gait.walk(15, 6), key_step=4), np.arange(5, 350)
     assert warnings_of(rig) == []
@@ -226,6 +228,7 @@ def test_linear_keys_that_are_rarer_than_frames_are_rounded_off(scene, tmp_path)
 
 @pytest.mark.parametrize("name", ["three decimals", "a mantissa of 7 bits"])
 @pytest.mark.parametrize("way", ["channels", "bvh", "glb", "fbx"])
+@pytest.mark.usefixtures("warm_workers")
 def test_rounding_shows_after_an_import(scene, tmp_path, name, way):
     walk = noisy(gait.walk(60, 6), 1e-4)
     if way == "bvh":

@@ -56,6 +56,7 @@ def punching(walk):
     return defects.turned(walk, "Forearm.R", np.outer(flick, -50 * X))
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_clip_against_itself_gives_zero():
     comparison = api.compare(EXAMPLE, EXAMPLE)
     assert {each.max for each in comparison.differences.values()} == {0}
@@ -91,6 +92,7 @@ def test_a_gaussian_filter_over_a_sharp_hand_movement(tmp_path):
     assert of_files(tmp_path, smoothed, sharp).detail_lost is None
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_an_fbx_export_with_simplify(scene):
     rig = character.rig(SLIDING)
     exact, simplified = (api.check_export(rig, options={"bake_anim_simplify_factor": each}) for each in (0, 100))
@@ -100,6 +102,7 @@ def test_an_fbx_export_with_simplify(scene):
     assert blamed(simplified) == (["foot_slide", "ground_penetration"], [], [])
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_an_export_is_judged_as_the_body_that_it_came_from(scene):
     character.skin(rig := character.rig(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)})))
     for mesh in rig.children:  # an export applies this, and so has soles that are 6 cm thicker
@@ -109,6 +112,7 @@ def test_an_export_is_judged_as_the_body_that_it_came_from(scene):
     assert comparison.candidate.body.floor == pytest.approx(comparison.reference.body.floor, abs=1e-3)
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_gltf_export_and_a_wrong_option(scene):
     rig = character.rig(SLIDING)
     comparison = api.check_export(rig, format="GLTF", options={})
@@ -159,6 +163,7 @@ def test_a_difference_under_the_references_noise_is_said():
     assert [compared(noisy, biased(noisy, "Spine", each * X)).is_within_noise for each in (0.02, 5)] == [True, False]
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_the_command_its_formats_and_exit_statuses(run, tmp_path):
     sound, sliding = write_bvh(tmp_path / "a.bvh", gait.walk(60, 6)), write_bvh(tmp_path / "<b>.bvh", SLIDING)
     status, out, _ = run("compare", sound, sliding, "--format", "json")
@@ -191,6 +196,7 @@ def test_a_finding_whose_bone_only_carries_the_fault_is_inherited():
 
 
 @pytest.mark.parametrize("form", ["FBX", "GLTF"])
+@pytest.mark.usefixtures("warm_workers")
 def test_the_export_of_a_control_rig_is_judged_on_its_deforming_bones(scene, form):
     rig = rigify(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.07)}))
     scene.frame_end = 91

@@ -45,7 +45,7 @@ def stairs(damage=0.0, with_mesh=True):
     )
 
 
-def test_a_foot_in_a_stair():
+def test_a_foot_in_a_stair(scene):
     _, before = assert_found_and_fixed(
         lambda bad: stairs(0.06 * bad), [("ground_penetration", "Foot.L")], ["Toe.L"], 1.5, PLANTED
     )
@@ -66,7 +66,7 @@ def test_unseen_stairs_are_no_floating_and_no_foot_is_pulled_down(scene):
         (defects.raised(SOUND, 1.3, 2.1, 0.1, blend=0.3), [("floating", None)]),
     ],
 )
-def test_a_slope(walk, expected):
+def test_a_slope(scene, walk, expected):
     def make(damaged):
         bones, ground = scenes.bones_of(walk if damaged else SOUND), scenes.floor()
         tilt = quaternion.from_rotation_vector(np.array([-0.2, 0.15, 0]))
@@ -80,7 +80,7 @@ def test_a_slope(walk, expected):
     assert_found_and_fixed(make, expected, ["Toe.L"], within_cm=2.8 if expected != SLIDE else 1, frames=PLANTED)
 
 
-def test_rolling_terrain():
+def test_rolling_terrain(scene):
     def height(y):
         return 0.15 * np.sin(1.1 * y)
 
@@ -106,7 +106,7 @@ def test_rolling_terrain():
 
 
 @pytest.mark.parametrize("is_seen", [True, False])
-def test_a_moving_platform_or_an_unseen_carrier(is_seen):
+def test_a_moving_platform_or_an_unseen_carrier(scene, is_seen):
     def make(damaged):
         rig = character.rig(SLIDING if damaged else SOUND)
         rig.parent = carrier = scenes.floor() if is_seen else bpy.data.objects.new("Cart", None)
@@ -124,7 +124,7 @@ def test_a_foot_that_stays_while_its_platform_moves_slides(scene):
 
 
 @pytest.mark.parametrize("way", ["parent", "path"])
-def test_a_cycle_that_is_carried_along(way):
+def test_a_cycle_that_is_carried_along(scene, way):
     def make(damaged):
         walk = SLIDING if damaged else SOUND
         rig = character.rig(replace(walk, root=walk.root * [1, 0, 1]))
@@ -146,7 +146,7 @@ def test_a_cycle_that_is_carried_along(way):
 
 
 @pytest.mark.parametrize("way", ["object", "keys"])
-def test_kilometers_from_the_origin(way):
+def test_kilometers_from_the_origin(scene, way):
     def make(damaged):
         walk, far = SLIDING if damaged else SOUND, np.array([3000.0, -4000, 0])
         rig = character.rig(replace(walk, root=walk.root + far * (way == "keys")))
@@ -158,7 +158,7 @@ def test_kilometers_from_the_origin(way):
 
 @pytest.mark.parametrize("height", [-0.07, 0.07])
 @pytest.mark.parametrize("ground", [None, 1.5])
-def test_floor_offset(height, ground):
+def test_floor_offset(scene, height, ground):
     def make(damaged):
         rig = character.rig(replace(SOUND, root=SOUND.root + height * damaged * Z))
         if ground:
@@ -279,7 +279,7 @@ def posture(kind, height=0.0, slide=0.0):
         ("lie", {"Hips", "Chest"}),
     ],
 )
-def test_hands_knees_seat_and_back_bear_the_body(kind, bearing):
+def test_hands_knees_seat_and_back_bear_the_body(scene, kind, bearing):
     _, before = assert_found_and_fixed(
         lambda bad: posture(kind, 0.2 * bad), [("floating", None)], ["Hips"], within_cm=6
     )
@@ -287,5 +287,5 @@ def test_hands_knees_seat_and_back_bear_the_body(kind, bearing):
 
 
 @pytest.mark.parametrize("kind", ["crawl", "handstand"])
-def test_a_hand_that_slides_under_the_body(kind):
+def test_a_hand_that_slides_under_the_body(scene, kind):
     assert_found_and_fixed(lambda bad: posture(kind, slide=0.08 * bad), [("foot_slide", "Hand.L")], ["Hand.L"])
