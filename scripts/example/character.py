@@ -102,7 +102,7 @@ def _sphere() -> tuple[list[tuple[float, ...]], list[list[int]]]:
     shape = bmesh.new()
     bmesh.ops.create_uvsphere(shape, u_segments=16, v_segments=12, radius=1)
     shape.verts.index_update()
-    return [tuple(each.co) for each in shape.verts], [[each.index for each in face.verts] for face in shape.faces]
+    return [each.co.to_tuple() for each in shape.verts], [[each.index for each in face.verts] for face in shape.faces]
 
 
 def skin(armature: bpy.types.Object) -> bpy.types.Object:
@@ -121,8 +121,7 @@ def skin(armature: bpy.types.Object) -> bpy.types.Object:
         vertices = [shapes.verts.new(each) for each in points]
         for face in faces:
             shapes.faces.new([vertices[each] for each in face])
-        for vertex in vertices:
-            x, y, z = vertex.co
+        for vertex, (x, y, z) in zip(vertices, points, strict=True):
             plump = (1 + taper * z) / max(1 - z * z, 1e-3) ** 0.2
             vertex.co = place @ Vector(
                 (x * width * plump, y * depth * plump, z * ((tail - head).length / 2 + OVERLAP_M))

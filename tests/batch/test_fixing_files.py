@@ -132,8 +132,7 @@ def test_exports_keep_their_skeleton_rate_clips_and_skin(scene, tmp_path):
 
     fixed = api.fix(source, output=out)
     assert [applied(file) for file in fixed] == [FIXES] * len(fixed)
-    checked = api.check([source, out])
-    for before, after in zip(checked[: len(fixed)], checked[len(fixed) :], strict=True):
+    for before, after in zip(api.check(source, settings=api.Settings(only=["pop"])), api.check(out), strict=True):
         facts = [[(c.action, c.fps, c.frame_start, c.frame_end, c.body.feet) for c in f.clips] for f in (before, after)]
         assert (facts[1], len(facts[0])) == (facts[0], 2)
         assert [kinds(clip) for clip in after.clips] == [[], []]
