@@ -118,7 +118,7 @@ def skin(armature: bpy.types.Object) -> bpy.types.Object:
             Matrix.Translation((head + tail) / 2)
             @ Vector((0, 0, 1)).rotation_difference(tail - head).to_matrix().to_4x4()
         )
-        vertices = [shapes.verts.new(each) for each in points]
+        vertices: list[Any] = [shapes.verts.new(each) for each in points]
         for face in faces:
             shapes.faces.new([vertices[each] for each in face])
         for vertex, (x, y, z) in zip(vertices, points, strict=True):
