@@ -16,6 +16,7 @@ from .operators import (
     gripping,
     history,
     importing,
+    layering,
     library,
     looping,
     markers,
@@ -43,6 +44,7 @@ _MODULES = (
     fixing,
     cleaning,
     history,
+    layering,
     marks,
     review,
     review_page,
@@ -69,6 +71,7 @@ def register() -> None:
             bpy.utils.register_class(cls)
     options.register()
     applied_list.register()
+    layering.register()
     watch.register()
     live.register()
     overlay.register()
@@ -89,6 +92,7 @@ def unregister() -> None:
     overlay.unregister()
     live.unregister()
     watch.unregister()
+    layering.unregister()
     applied_list.unregister()
     options.unregister()
     for module in reversed(_MODULES):

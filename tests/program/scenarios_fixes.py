@@ -63,7 +63,7 @@ def depth_of(place):
 def drag(x, y, pixels):
     yield from ui.move(x, y)
     ui.window().event_simulate("LEFTMOUSE", "PRESS", x=int(x), y=int(y))
-    for share in (0.3, 0.6, 1):
+    for share in (0.05, 0.5, 1):
         yield from ui.move(x + share * pixels, y)
     ui.window().event_simulate("LEFTMOUSE", "RELEASE", x=int(x + pixels), y=int(y))
     yield from ui.settle()
@@ -125,7 +125,7 @@ def applied():
     seen["jumped"] = scene.frame_current, bpy.context.active_pose_bone.name
     slider = yield from find_field("motion_quality_strength", across=0.7, below=depth_of((x, y)) + len(rows) * ROW_PX)
     seen["slides"] = [slide()]
-    yield from drag(*slider, -120)
+    yield from drag(*slider, -130)
     seen["slides"].append(slide())
     seen["strength"] = scene.motion_quality_strength
     yield from ui.until(lambda: not ui.result().is_stale)
@@ -158,7 +158,7 @@ def layer():
     seen["slides"], seen["untouched"] = [slide()], source() == untouched
     yield from ui.split("VIEW_3D", 0.2, "NLA_EDITOR")
     yield from ui.screenshot("layer")
-    yield from drag(*(yield from find_field("influence", across=0.35, below=250)), -50)
+    yield from drag(*(yield from find_field("influence", across=0.35, below=250)), -55)
     seen["weight"] = ui.module("blender.keys.fix_layer").strip_of(bpy.context.object).influence
     seen["slides"].append(slide())
     yield from ui.until(lambda: not ui.result().is_stale)

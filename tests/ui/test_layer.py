@@ -170,3 +170,22 @@ def test_a_run_that_fixes_nothing_leaves_no_layer(extension):
     extension.fix_all(layer=True, kind="pop")
     data = rig.animation_data
     assert (len(data.nla_tracks), len(bpy.data.actions), data.use_nla, bool(data.action)) == (0, 1, False, True)
+
+
+def test_the_action_and_the_layer_can_be_keyed_and_the_fixes_stay(extension, scene):
+    def key_hips(which, frame):
+        extension.edit_keys(which=which)
+        start = heads(rig, [frame], ["Hips"])[0, 0]
+        rig.pose.bones["Hips"].location.y += 0.01
+        rig.pose.bones["Hips"].keyframe_insert("location", frame=frame)
+        name, playing = rig.animation_data.action.name, len(actions.playing_fix_strips(rig))
+        extension.edit_keys(which=which)
+        return name, playing, round(100 * (heads(rig, [frame], ["Hips"])[0, 0] - start)[2], 2)
+
+    rig = character.rig(SLIDING)
+    extension.fix_all(layer=True, kind="foot_slide")
+    assert key_hips("ACTION", 10) == ("Walk", 0, 1)
+    assert slide(rig) < 0.5
+    assert key_hips("LAYER", 80) == ("Walk Fixes", 1, 1)
+    extension.revert()  # the animator's key keeps the layer there
+    assert slide(rig) > 5 and fix_layer.strip_of(rig) and not rig.animation_data.action

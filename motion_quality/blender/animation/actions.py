@@ -147,7 +147,7 @@ def active_track(rig: bpy.types.Object) -> Track | None:
 
     If no slot is assigned, the one that fits the rig is taken.
     """
-    track = track_of(rig.animation_data) or track_of(pushed_strip(rig))
+    track = track_of(pushed_strip(rig)) or track_of(rig.animation_data)
     return (_best_fit(rig, track.action, None) or track) if track and lacks_slot(rig) else track
 
 
@@ -161,7 +161,8 @@ def pushed_strip(rig: bpy.types.Object) -> bpy.types.NlaStrip | None:
     """The strip of the action that a fix layer pushed down, for as long as it plays as an active action would."""
     data, layers = rig.animation_data, fix_strips(rig)
     top: Any = layers[-1].action if layers else None
-    if not data or data.action or not top or not top[LAYER_PROPERTY].get("pushed_down"):
+    is_covered = data and data.action and not (data.use_tweak_mode and data.action == top)
+    if is_covered or not top or not top[LAYER_PROPERTY].get("pushed_down"):
         return None
     others = (list(each.strips) for each in playing_nla_tracks(rig)[::-1])
     strips = next((each for each in others if each and each[0] not in layers), [])
@@ -183,12 +184,9 @@ def playing_nla_tracks(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
         return []
     nla_tracks = list(data.nla_tracks)
     if data.use_tweak_mode:
-        tweaked = [
-            at
-            for at, nla_track in enumerate(nla_tracks)
-            for s in nla_track.strips
-            if s.active and s.action == data.action
-        ]
+        # A script cannot make a strip active; Blender then tweaks the selected one.
+        own = [(at, s) for at, each in enumerate(nla_tracks) for s in each.strips if s.action == data.action]
+        tweaked = [at for at, strip in own if strip.active] or [at for at, strip in own if strip.select]
         nla_tracks = nla_tracks[: tweaked[0] + 1] if tweaked else nla_tracks
     return [nla_track for nla_track in nla_tracks if nla_track.is_solo] or [
         nla_track for nla_track in nla_tracks if not nla_track.mute

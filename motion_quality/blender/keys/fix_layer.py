@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ...core.data.clip import Keying
-from ...core.data.errors import CannotFix
+from ...core.data.errors import CannotFix, InputError
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math.arrays import Floats
 from ..animation import actions
@@ -56,7 +56,7 @@ def why_closed(owner: bpy.types.Object, needs_full_weight: bool = True) -> str |
     if owner.library:
         return f"'{owner.name}' is linked from another file; give it a library override, which can hold a layer"
     if data and data.use_tweak_mode:
-        return "Leave the NLA's Tweak Mode first"
+        return "Leave the NLA's Tweak Mode first, which Edit Action and Edit Layer switch"
     if data and data.use_nla and any(each.is_solo for each in data.nla_tracks):
         return "An NLA track is soloed, so a layer would not play"
     if shown := next((e for e in actions.playing_tracks(owner) if journal.shows_before(e.action)), None):
@@ -164,6 +164,22 @@ def _set_weight(strip: Any, weight: float) -> None:
     strip.use_animated_influence = True
     strip.fcurves.find("influence").keyframe_points.clear()
     strip.influence = weight
+
+
+def tweak(owner: Any, is_layer: bool | None) -> None:
+    """Enters Tweak Mode on the layer, or on the action that it pushed down, or with None leaves it."""
+    data = owner.animation_data
+    if data:
+        data.use_tweak_mode = False
+    if is_layer is None:
+        return
+    if not (strip := strip_of(owner) if is_layer else actions.pushed_strip(owner)):
+        raise InputError("No one action lies under a fix layer; choose a strip in the NLA Editor, and press Tab")
+    for each in (each for nla_track in data.nla_tracks for each in nla_track.strips):
+        each.select = each == strip
+    data.nla_tracks.active = _nla_track_of(owner, strip)
+    data.use_tweak_mode = True
+    owner.update_tag(refresh={"TIME"})
 
 
 def neutral(owner: bpy.types.Object, path: str) -> Floats:

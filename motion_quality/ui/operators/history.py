@@ -1,4 +1,4 @@
-"""The operators on applied fixes: Before and After, strength, reverting, and merging their layer."""
+"""The operators on applied fixes: Before and After, strength, and reverting."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,11 +8,11 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, IntProperty
 
 from ...blender.animation import actions
-from ...blender.keys import fix_layer, journal, merging
+from ...blender.keys import fix_layer, journal
 from ...blender.keys.journal import Entry
 from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
-from ..state import applied, current, results, workspace
+from ..state import applied, current, workspace
 from ..state.applied import entries as entries
 from . import navigate
 from .editing import Editing
@@ -153,26 +153,10 @@ class MOTION_QUALITY_OT_restore_original(Editing):
         self.report({"INFO"}, f"The original keys are in {names}")
 
 
-class MOTION_QUALITY_OT_merge_layer(Editing):
-    bl_idname = "motion_quality.merge_layer"
-    bl_label = "Merge Down"
-    bl_description = "Put the fix layer into the action at its present weight. A linked action is copied first"
-    bl_options = {"UNDO"}
-
-    def edit(self, context: bpy.types.Context) -> None:
-        was_analyzed = results.shown(context) is not None
-        self.report({"INFO"}, merging.merge_down(*current.target(context)))
-        applied.choose()
-        if was_analyzed and not current.result(context):  # it may be another action now
-            current.publish(context, current.analysis(context))
-        workspace.redraw()
-
-
 CLASSES = (
     MOTION_QUALITY_OT_show_fixes,
     MOTION_QUALITY_OT_revert,
     MOTION_QUALITY_OT_set_strength,
     MOTION_QUALITY_OT_show_fix,
     MOTION_QUALITY_OT_restore_original,
-    MOTION_QUALITY_OT_merge_layer,
 )

@@ -1,12 +1,10 @@
-"""The list of applied fixes, the strength of the chosen ones, and the fix layer."""
+"""The list of applied fixes, and the strength of the chosen ones."""
 
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from ...blender.io import exporters
-from ...blender.keys import fix_layer
 from ...blender.keys.journal import Entry
 from ...core.data.errors import InputError
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
@@ -18,7 +16,7 @@ from . import finding_list
 
 LIST_ROWS = 8
 FRAME_UNITS, MOVED_UNITS = 1.6, 2.3  # the widths of the last columns, in a row's height
-ROW_MARGINS_PX = 160  # of the sidebar's width, at a UI scale of 1: its tabs, the list's frame, and those columns
+ROW_MARGINS_PX = 164  # of the sidebar's width, at a UI scale of 1: its tabs, the list's frame, and those columns
 
 _drawn: list[applied.Row] = []  # Blender asks for each row on its own, and a long record is slow to read
 _clicked: list[int] = []  # a setter may not run operators, so it leaves the fix for the update
@@ -152,6 +150,7 @@ def _draw_row(line: bpy.types.UILayout, context: bpy.types.Context, entry: Entry
     dot = line.row()
     dot.ui_units_x = finding_list.DOT_UNITS
     dot.template_node_socket(color=(*colors.of_kind(entry.repair.check), 1))
+    line.separator(factor=0.6)
     text.use_widget_font(context)
     words = applied.label(entry.repair.fix)
     if entry.repair.bone:
@@ -215,26 +214,10 @@ def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, chosen: li
         frames = "frame" if first.repair.frame_start == first.repair.frame_end else "frames"
         where = f"{first.repair.bone or WHOLE_BODY}, {frames} {frame_range(first.repair, 0)}"
         text.paragraph(box, context, f"{first.id}. {where}" + ", on the layer" * first.track.is_fix_layer)
-        as_made = f"As made, at {first.strength / first.share:.2g}: " if first.strength and first.share != 1 else ""
-        text.paragraph(box, context, as_made + fixing.described(first.repair))
+        as_made = f" (at strength {first.strength / first.share:.2g})" if first.strength and first.share != 1 else ""
+        text.paragraph(box, context, fixing.described(first.repair) + as_made)
     if words := applied.choice.refusal or reason:
         text.paragraph(box, context, words, "CANCEL" if applied.choice.refusal else "INFO")
-
-
-def draw_layer(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object) -> None:
-    if not (strip := fix_layer.strip_of(rig)):
-        return
-    column = layout.column(align=True)
-    row = column.row(align=True)
-    row.prop(strip, "influence", text="Weight", slider=True)
-    row.operator("motion_quality.merge_layer", text="Merge Down")
-    row = column.row(align=True)
-    for name, suffix in (("FBX", ".fbx"), ("glTF", ".glb")):
-        if exporters.is_enabled(suffix):
-            button = row.operator(exporters.operator_id(suffix), text=f"Export {name}", icon="EXPORT")
-            for option, value in exporters.WITH_LAYERS[suffix].items():
-                setattr(button, option, value)
-    text.paragraph(layout, context, "Exports by action or strip leave the layer out; these bake the scene", "INFO")
 
 
 CLASSES = (MotionQualityFixRow, MotionQualityFixes, MOTION_QUALITY_OT_fold_run, MOTION_QUALITY_UL_fixes)

@@ -10,10 +10,10 @@ from ...core.fixes import FIXES
 from ...core.repair import clean_up_report
 from ...formats.reports.report_text import repair_tally
 from .. import text
-from ..operators import fixing, history
+from ..operators import fixing, history, layering
 from ..state import current, options, results, rows
 from ..state.results import Result
-from . import applied_list, review_list
+from . import review_list
 
 
 class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
@@ -68,7 +68,7 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
     split = layout.split(factor=0.3)
     split.label(text="Write To")
     split.row().prop(stored.of(current.target(context)[1]), "fix_into", expand=True)
-    applied_list.draw_layer(layout, context, current.target(context)[1])
+    layering.draw(layout, context, current.target(context)[1])
     if result and not result.is_stale and (repairs := result.report.repairs):
         if repairs[-1].fix == clean_up_report.ID and repairs[-1].status == "applied":
             _draw_clean_up(layout.box().column(align=True), context, repairs[-1])

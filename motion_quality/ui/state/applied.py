@@ -27,7 +27,7 @@ class Run:
 
     @property
     def title(self) -> str:
-        return f"Fix All, run {self.id}" if self.id else "Earlier fixes"
+        return "Fix All" if self.id else "Earlier Fixes"
 
 
 Row = Run | Entry
