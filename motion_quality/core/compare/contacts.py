@@ -19,7 +19,7 @@ from ..touch.touches import Touch
 from .alignment import Alignment, align
 from .pairing import Pairing, pair
 
-STILL_CM_S = 6.0  # a joint that is slower over the ground holds its place
+STILL_CM_S = 10.0  # a joint that is slower over the ground holds its place
 STILL_S = 0.15  # for at least this long; less is the turn of a roll
 MEETING_CM = 9.0  # between two palms; further apart, they may only be near
 DECIMALS = 5
@@ -119,7 +119,7 @@ class _Carrier:
             kind, other = "hand", self._name(anchor.carrier)
             places = self._palms(hand)[rows] - self._palms(anchor.carrier)[rows]
             gap = length(anchors.seen_from(reference, hand, anchor, touch.span)).min()
-            if not touch.is_grip and gap > MEETING_CM:
+            if not touch.is_grip and gap > MEETING_CM * hands.size_of(reference):
                 return
         else:
             seen = anchors.seen_from(reference, hand, anchor, slice(None))

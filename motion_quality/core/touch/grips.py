@@ -155,16 +155,18 @@ class _Search:
 
     @cached_property
     def _may_touch(self) -> Mask:
-        anchor, is_near = self._anchor, np.zeros(len(self._seen), bool)
+        anchor, is_near, size = self._anchor, np.zeros(len(self._seen), bool), hands.size_of(self._subject)
         if anchor.kind != "prop":
-            is_near[anchor.span] = length(self._seen[anchor.span]) < (WIDEST_CM if self._is_bare else ON_HAND_CM)
+            is_near[anchor.span] = length(self._seen[anchor.span]) < (WIDEST_CM if self._is_bare else ON_HAND_CM * size)
         elif anchor.item and anchor.item.shape:
             # A mesh is asked point by point, so only for a few of the samples on which the hand is calm.
             scale, rows = self._subject.body.scale, np.flatnonzero(self._is_calm)
             asked, frames = rows[:: self._reach], self._subject.clip.frames
             if len(asked):
-                depths = anchor.item.shape.depths(frames[asked], self._seen[asked, None] / scale, ON_PROP_CM / scale)
-                is_near[rows] = np.repeat(depths[:, 0] * scale > -ON_PROP_CM, self._reach)[: len(rows)]
+                reach = ON_PROP_CM * size / scale
+                depths = anchor.item.shape.depths(frames[asked], self._seen[asked, None] / scale, reach)[:, 0]
+                # An open mesh has no inside, so a point that seems to lie deep in it is far from it.
+                is_near[rows] = np.repeat((depths > -reach) & (depths < 2 * reach), self._reach)[: len(rows)]
         return is_near
 
     @cached_property

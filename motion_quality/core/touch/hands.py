@@ -11,6 +11,8 @@ from ..motion.motion import Motion
 from ..subject import Subject
 
 PALM_CM = 8.0  # from the wrist to the middle of what the hand closes around
+SKIN_CM = 12.0  # from the wrist, within which half of the skin of an adult's hand lies
+WORN_SHARE = 0.5  # of the arm; skin that is further from the wrist is a weapon
 SHORTEST_CM = 2.0  # a joint that is nearer to the wrist shows no direction
 POSES_READ = 50  # spread over the clip; fingers hardly move at their roots
 
@@ -45,4 +47,22 @@ def _palm(subject: Subject, hand: int) -> Floats:
     if not fingers:
         arm = next(each for each in subject.body.arms if each.end_bone == hand)
         fingers = [-seen(arm.chain[arm.middle])]
-    return PALM_CM * unit(np.sum(fingers, axis=0))
+    return PALM_CM * size_of(subject) * unit(np.sum(fingers, axis=0))
+
+
+def size_of(subject: Subject) -> float:
+    """How many times an adult's size the hands are, which only a skin shows. A cartoon's may be three times that."""
+    return subject.cached(_size)
+
+
+def _size(subject: Subject) -> float:
+    skin, skeleton, sizes = subject.skin_points, subject.clip.skeleton, []
+    for arm in arms_of(subject) if skin else ():
+        assert skin
+        own = [bone for bone in subject.body.tree.members if arm.end_bone in subject.body.tree.lineage(bone)]
+        wrist = subject.motion.from_clip_space(skeleton.rest[arm.end_bone], quaternion.IDENTITY)[0]
+        distances = length(skin.rest[np.isin(skin.owners, own)] - wrist)
+        if len(near := distances[distances < WORN_SHARE * arm.length * subject.body.scale]):
+            sizes.append(float(np.median(near)) / SKIN_CM)
+    # What one hand carries makes it seem larger.
+    return max(min(sizes, default=1.0), 1.0)

@@ -76,13 +76,20 @@ def _find(subject: Subject) -> list[Touch]:
                 ways = (
                     hands.palms(subject, arm.end_bone) - anchor.placed(anchors.world_of(subject.motion), slice(None))[0]
                 )
-                add(arm.end_bone, anchor, subject.motion.smooth(length(ways)) < grips.ON_HAND_CM)
+                add(
+                    arm.end_bone,
+                    anchor,
+                    subject.motion.smooth(length(ways)) < grips.ON_HAND_CM * hands.size_of(subject),
+                )
                 claps += [Touch(arm.end_bone, anchor, slice(at, at + 1), True) for at in _claps(subject, anchor, ways)]
     for arm in arms if subject.body.is_humanoid else ():
         is_raised = ~_hangs(subject, arm)
         for anchor in subject.cached(parts_of_body) if is_raised.any() else ():
             add(
-                arm.end_bone, anchor, is_raised & (gaps_to_body(subject, arm.end_bone, anchor.capsules)[0] < ON_BODY_CM)
+                arm.end_bone,
+                anchor,
+                is_raised
+                & (gaps_to_body(subject, arm.end_bone, anchor.capsules)[0] < ON_BODY_CM * hands.size_of(subject)),
             )
     return [*found, *claps]
 
@@ -105,7 +112,7 @@ def _rests(subject: Subject, hand: int, anchor: Anchor, is_near: Mask) -> list[s
 def _claps(subject: Subject, anchor: Anchor, ways: Floats) -> Iterator[int]:
     """The samples on which two hands are nearest, between closing and parting again on the same side."""
     reach, step, gaps = subject.motion.samples(CLAP_S, 2), subject.motion.samples(CLAP_S / 3), length(ways)
-    is_nearest = (gaps <= -signals.moving_max(-gaps, reach)) & (gaps < grips.ON_HAND_CM)
+    is_nearest = (gaps <= -signals.moving_max(-gaps, reach)) & (gaps < grips.ON_HAND_CM * hands.size_of(subject))
     for at in (run.start for run in spans.runs(is_nearest & spans.to_mask([anchor.span], len(gaps)))):
         sides = [side[: reach // step + 1] for side in (ways[at::-step], ways[at::step]) if len(side) > reach // step]
         rises = [np.diff(length(side)) for side in sides]
