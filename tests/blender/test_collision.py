@@ -86,3 +86,18 @@ def test_moving_a_partner_puts_the_findings_out_of_date(extension):
     assert "collision" in [each.check for each in current.result(bpy.context).report.findings]
     second.location.x = 2
     assert current.result(bpy.context) is None
+
+
+def test_a_take_that_does_not_play_is_checked_against_the_partner_in_the_same_take():
+    first, second = passing(0.08)
+    for rig in (first, second):
+        action = rig.animation_data.action
+        action.name, action.use_fake_user, rig.animation_data.action = f"{rig.name}|Meet", True, None
+
+    def others():
+        report = api.check_armature(first, action=bpy.data.actions["A|Meet"], settings=api.Settings(only=["collision"]))
+        return [each.other for each in report.findings]
+
+    assert others() == ["B"]
+    action.name = "B|Alone"
+    assert others() == []

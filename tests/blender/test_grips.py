@@ -7,7 +7,7 @@ import pytest
 import scenes
 from example.gait import X, Y, Z, ease
 from holding import FRAMES, SWING, TIMES, both, bump, clapping, clip_of, fixed, found, palms, rig_of, slip_cm, staff
-from keyed import all_keys, changed_bones, select
+from keyed import all_keys, changed_bones, heads, select
 from motion_quality import api
 from motion_quality.core.analysis.run import analyze
 from motion_quality.ui.state import results
@@ -29,6 +29,10 @@ def holder(kind, off):
     return rig
 
 
+def report_of(rig):
+    return api.check_armature(rig, settings=api.Settings(only=["lost_grip"]))
+
+
 def grips_of(report):
     return [(each.bone, each.other, each.frame_start, each.frame_end) for each in report.grips]
 
@@ -43,7 +47,7 @@ def grips_of(report):
     ],
 )
 def test_a_sound_grip_is_listed_and_passes(kind, held):
-    report = api.check_armature(holder(kind, 0), settings=api.Settings(only=["lost_grip"]))
+    report = report_of(holder(kind, 0))
     assert (grips_of(report), report.findings) == ([(*each, 1, 121) for each in held], ())
 
 
@@ -91,7 +95,7 @@ def test_hands_that_hold_nothing_lose_no_grip(clip):
     ids=["reload", "regrip"],
 )
 def test_letting_go_of_a_weapon_and_taking_it_again_are_two_grips(off, count):
-    report = api.check_armature(holder("weapon", off), settings=api.Settings(only=["lost_grip"]))
+    report = report_of(holder("weapon", off))
     assert (len(report.grips), report.findings) == (count, ())
 
 
@@ -116,7 +120,7 @@ def test_a_grip_out_of_reach_is_refused(extension):
     assert not changed_bones(keys, all_keys(rig))
 
 
-def test_a_grip_is_added_trimmed_pinned_and_removed(extension, tmp_path, run):
+def test_a_grip_is_added_trimmed_pinned_and_removed(extension, tmp_path):
     rig, scene = rig_of(clip_of(np.array([0.2, -0.25, 1.2]) + SWING / 2, (-0.3, 0, 0.95))), bpy.context.scene
     scene.collection.objects.link(bpy.data.objects.new("Handle", None))
     select(rig, "Hand.L")
@@ -129,8 +133,9 @@ def test_a_grip_is_added_trimmed_pinned_and_removed(extension, tmp_path, run):
         extension.edit_grip(action=action)
     assert grips_of(results.shown(bpy.context).report) == [("Hand.L", "Handle", 30, 80)]
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "held.blend"))
-    status, text, _ = run("check", tmp_path / "held.blend", "--only", "lost_grip")
-    assert status == 1 and "from its grip on 'Handle'" in text
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "held.blend"))
+    rig, scene = bpy.data.objects["Rig"], bpy.context.scene
+    assert [each.other for each in found(rig, "lost_grip")] == ["Handle"]
 
     before = palms(rig)[:, 0]
     extension.fix_range(fix="pin_grip", bone="Hand.L", frame_start=30, frame_end=80)
@@ -139,7 +144,7 @@ def test_a_grip_is_added_trimmed_pinned_and_removed(extension, tmp_path, run):
     assert after[(FRAMES < 20) | (FRAMES > 90)] == pytest.approx(before[(FRAMES < 20) | (FRAMES > 90)], abs=0.01)
 
     bpy.data.objects["Handle"].name = "Knob"
-    assert any("'Handle' is not there" in note for note in api.check_armature(rig).notes)
+    assert any("'Handle' is not there" in note for note in report_of(rig).notes)
     bpy.data.objects["Knob"].name = "Handle"
     scene.frame_set(50)
     extension.edit_grip(action="REMOVE")
@@ -152,4 +157,47 @@ def test_a_script_marks_two_hands_that_hold_still_and_releases_them():
     api.mark_grip(rig, "Hand.L", frames=(1, 121))
     assert [(each.bone, each.other) for each in found(rig, "lost_grip")] == [("Hand.L", "Hand.R")]
     api.mark_grip(rig, "Hand.R", frames=(40, 121), held=False)
-    assert grips_of(api.check_armature(rig)) == [("Hand.L", "Hand.R", 1, 39)]
+    assert grips_of(report_of(rig)) == [("Hand.L", "Hand.R", 1, 39)]
+
+
+def skinned(rig):
+    return scenes.worn(rig, "Hand.R", (-1.02, -0.4, 1.41), (-0.78, 0.4, 1.45))
+
+
+def constrained(rig):
+    bar = staff(rig, 0 * SWING)
+    bpy.context.scene.frame_set(1)
+    bar.animation_data_clear()
+    tie = bar.constraints.new("CHILD_OF")
+    tie.target, tie.subtarget, tie.inverse_matrix = rig, "Hand.R", rig.pose.bones["Hand.R"].matrix.inverted()
+    return bar
+
+
+def with_a_rig_of_its_own(_rig):
+    gun = scenes.build({"Body": scenes.moved(scenes.Bone(None, 0 * X, X), SWING)}, "Gun")
+    return scenes.worn(gun, "Body", (-0.4, -0.35, 1.18), (0.4, -0.31, 1.22))
+
+
+@pytest.mark.parametrize("attach", [skinned, constrained, with_a_rig_of_its_own])
+def test_a_weapon_is_held_however_it_is_attached(attach):
+    rig = holder("unseen", STRAYS["comes off and back"])
+    name = attach(rig).name
+    assert [(each.bone, each.other) for each in found(rig, "lost_grip")] == [("Hand.L", name)]
+
+
+def test_a_grip_is_pinned_by_the_control_of_an_ik_arm():
+    rig = holder("weapon", STRAYS["comes off and back"])
+    before = palms(rig)
+    wrists = heads(rig, FRAMES, ["Hand.L"])[:, 0]
+    bpy.ops.object.mode_set(mode="EDIT")
+    control = rig.data.edit_bones.new("IK.L")
+    control.head, control.tail, control.use_deform = (0, 0, 0), (0, 0.1, 0), False
+    bpy.ops.object.mode_set(mode="OBJECT")
+    scenes.key(rig, 'pose.bones["IK.L"].location', wrists)
+    chain = rig.pose.bones["Forearm.L"].constraints.new("IK")
+    chain.target, chain.subtarget, chain.chain_count = rig, "IK.L", 2
+    keys = all_keys(rig)
+    fixed(rig, "lost_grip")
+    assert "IK.L" in changed_bones(keys, all_keys(rig))
+    after = palms(rig)
+    assert slip_cm(after[:, 0], after[:, 1]) < 1 < 6 < slip_cm(before[:, 0], before[:, 1])

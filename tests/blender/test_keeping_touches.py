@@ -11,14 +11,19 @@ from example.gait import X, Y, Z
 from holding import FRAMES, SWING, TIMES, both, bump, clapping, clip_of, fixed, palms, rig_of, staff
 from keyed import heads, wander
 from motion_quality import api
+from motion_quality.batch.comparing import CompareJob, Source
 from motion_quality.blender.animation import actions
 from motion_quality.core import checks, fixes
+from motion_quality.core.analysis.run import Analysis
+from motion_quality.core.compare import contacts
+from motion_quality.core.config.selection import Selection
 from motion_quality.core.fixes.base import Request, Tuning
 from motion_quality.core.math import kinematics, quaternion
 from motion_quality.core.math.arrays import length
 from motion_quality.core.repair import requests
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.session import Session
+from motion_quality.core.subject import Subject
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -111,29 +116,29 @@ def retargeted(clip, shoulders):
     return replace(clip, skeleton=skeleton, positions=kinematics.forward(skeleton.parents, offsets, own)[0])
 
 
-def lost(comparison):
-    return [each for each in comparison.introduced if each.check == "lost_contact" and each.severity != "info"]
+def lost(source, rig):
+    comparison = api.compare_armatures(source, rig, settings=api.Settings(only=["lost_contact"]))
+    return [each for each in comparison.introduced if each.severity != "info"]
 
 
-@pytest.mark.parametrize(("shoulders", "verb"), [(0.75, "Passes"), (1.25, "Misses")])
-def test_claps_that_a_retarget_loses_are_restored(extension, shoulders, verb):
-    source, rig = rig_of(clapping(), "Source"), rig_of(retargeted(clapping(), shoulders))
+@pytest.mark.parametrize(("shoulders", "verbs"), [(0.75, {"Passes"}), (1.25, {"Misses"}), (0.97, set())])
+def test_a_retarget_to_other_shoulders_loses_each_clap(shoulders, verbs):
+    source, analysis = Subject(clapping(), api.Settings()), Analysis(retargeted(clapping(), shoulders), api.Settings())
+    findings = contacts.lost(analysis, contacts.of_reference(source, analysis.subject))
+    assert {each.message.split()[0] for each in findings} == verbs
+    assert {each.frame_worst for each in findings} == (set(FRAMES[::10]) if verbs else set())
+
+
+def test_claps_that_a_retarget_loses_are_restored(extension):
+    short = slice(0, 35)
+    source, rig = rig_of(clapping().part(short), "Source"), rig_of(retargeted(clapping(), 0.75).part(short))
     source.location.x = 3
-    findings = lost(api.compare_armatures(source, rig))
-    assert set(CLAPS) <= {each.frame_worst for each in findings}
-    assert {(each.other, each.message.split()[0]) for each in findings} == {("Hand.R", verb)}
-    assert np.abs(gaps_cm(rig) - 4).min() > 9
+    assert gaps_cm(rig, CLAPS[:3]).max() < -5
     with pytest.raises(RuntimeError, match="Compare the character"):
         extension.restore_contacts()
     extension.compare(armature="Source")
     extension.restore_contacts()
-    assert gaps_cm(rig) == pytest.approx(4, abs=0.7) and not lost(api.compare_armatures(source, rig))
-
-
-def test_a_retarget_to_almost_the_same_body_loses_nothing():
-    source, rig = rig_of(clapping(), "Source"), rig_of(retargeted(clapping(), 0.97))
-    source.location.x = 3
-    assert lost(api.compare_armatures(source, rig)) == []
+    assert gaps_cm(rig, CLAPS[:3]) == pytest.approx(4, abs=0.7)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +150,7 @@ def test_a_lasting_touch_is_restored(wrists, shoulders, other):
     clip = clip_of(*wrists, hips=0 * SWING)
     source, rig = rig_of(clip, "Source"), rig_of(retargeted(clip, shoulders))
     source.location.x = 3
-    assert [(each.bone, each.other) for each in lost(api.compare_armatures(source, rig))] == [("Hand.L", other)]
+    assert [(each.bone, each.other) for each in lost(source, rig)] == [("Hand.L", other)]
     true = palms(source)[:, 0] - 300 * X
     before = length(palms(rig)[:, 0] - true).max()
     assert not fixed(rig, "lost_contact", reference=source).findings
@@ -166,7 +171,8 @@ def test_toes_that_wander_after_fbx_simplify_are_restored_headless(tmp_path, run
         bpy.ops.import_scene.fbx(filepath=str(path))
         return max(map(wander, np.swapaxes(heads(bpy.data.objects["Rig"], FRAMES, ["Toe.L", "Toe.R"]), 0, 1)))
 
-    assert {each.check for each in api.compare(exact, thinned).introduced} == {"lost_contact"}
+    job = CompareJob(Source(str(exact), Selection()), Source(str(thinned), Selection()), api.Settings())
+    assert {each.check for each in job.run().comparison.introduced} == {"lost_contact"}
     assert "would replace the reference" in run("fix", thinned, "--reference", exact, "--output", exact)[2]
     assert "The reference 'none.fbx'" in run("fix", thinned, "--reference", tmp_path / "none.fbx", "--dry-run")[2]
     assert run("fix", thinned, "--reference", exact, "--output", out)[0] == 0

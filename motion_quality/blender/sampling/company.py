@@ -9,7 +9,8 @@ import numpy as np
 
 from ...core.math import spans
 from ...core.math.arrays import Floats, length
-from ..animation import playback
+from ..animation import actions, playback
+from ..animation.actions import Track
 from . import meshes, skin, stage
 
 GLANCE_S = 0.25  # between the frames on which it is asked who is near
@@ -24,6 +25,21 @@ def other_rigs(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.
 
     rigs = (each for each in scene.objects if each != rig and each.pose and len(each.pose.bones))
     return sorted((e for e in rigs if not playback.why_not_animated(e) and is_seen(e)), key=lambda each: each.name)
+
+
+def in_same_take(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track) -> Iterator[tuple[str, Track]]:
+    """The other armatures that have a part in the take of a track which does not play, by name, each with its track.
+
+    Importers give them a slot of the same action, or an action that is named "Armature|Take" alike.
+    """
+    owner, _, take = track.action.name.partition("|")
+    for other in (each for each in scene.objects if each.pose and each != rig):
+        alike = bpy.data.actions.get(f"{other.name}|{take}") if take and owner == rig.name else None
+        slots = (
+            e for e in actions.tracks_of(track.action) if e != track and e.slot and e.slot.name_display == other.name
+        )
+        if own := actions.fitting_track(other, alike) if alike else next(slots, None):
+            yield other.name, own
 
 
 def near(

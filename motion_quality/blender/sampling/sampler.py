@@ -178,14 +178,18 @@ def accompanied(
     scene, rig = target()
     # An action that is only tried on the rig has nothing to do with what the others play.
     is_in_scene = track is None or track == actions.active_track(rig)
-    others = company.other_rigs(scene, rig) if is_in_scene else []
-    near = [(each.name, rows) for each, rows in company.near(scene, others, clip.frames, clip.positions)]
+    near: list[tuple[str, Track | None, slice]]
+    if track and not is_in_scene:
+        near = [(name, own, slice(None)) for name, own in company.in_same_take(scene, rig, track)]
+    else:
+        others = company.near(scene, company.other_rigs(scene, rig), clip.frames, clip.positions)
+        near = [(each.name, None, rows) for each, rows in others]
     partners, notes = [], list(clip.notes)
-    for at, (name, rows) in enumerate(near):
+    for at, (name, own, rows) in enumerate(near):
         try:
-            sampler = Sampler(*_named(target()[0], name), frames=clip.frames[rows])
+            sampler = Sampler(*_named(target()[0], name), own, clip.frames[rows])
             while sampler.progress < 1:
-                sampler.advance(*_named(target()[0], name), seconds=seconds)
+                sampler.advance(*_named(target()[0], name), own, seconds)
                 yield (at + sampler.progress) / len(near)
             partners.append(sampler.clip(*_named(target()[0], name), Settings(ground=())))
         except InputError as error:

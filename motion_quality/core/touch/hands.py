@@ -62,7 +62,7 @@ def _size(subject: Subject) -> float:
         own = [bone for bone in subject.body.tree.members if arm.end_bone in subject.body.tree.lineage(bone)]
         wrist = subject.motion.from_clip_space(skeleton.rest[arm.end_bone], quaternion.IDENTITY)[0]
         distances = length(skin.rest[np.isin(skin.owners, own)] - wrist)
-        if len(near := distances[distances < WORN_SHARE * arm.length * subject.body.scale]):
-            sizes.append(float(np.median(near)) / SKIN_CM)
+        near = distances[distances < WORN_SHARE * arm.length * subject.body.scale]
+        sizes.append(float(np.median(near)) / SKIN_CM if len(near) else 1.0)
     # What one hand carries makes it seem larger.
     return max(min(sizes, default=1.0), 1.0)
