@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("scene")
 LEFT_ARM = {"UpperArm.L", "Forearm.L", "Hand.L"}
 STRAYS = {
     "comes off and back": np.outer(bump(1.5, 2.5), -0.07 * Z),
+    "slips along and back": np.outer(bump(1.5, 2.5), 0.08 * X),
     "creeps along": np.outer(ease(TIMES, 1, 3.6), 0.07 * X),
     "comes off for good": np.outer(ease(TIMES, 1.5, 1.8), -0.09 * Z),
 }
@@ -201,3 +202,9 @@ def test_a_grip_is_pinned_by_the_control_of_an_ik_arm():
     assert "IK.L" in changed_bones(keys, all_keys(rig))
     after = palms(rig)
     assert slip_cm(after[:, 0], after[:, 1]) < 1 < 6 < slip_cm(before[:, 0], before[:, 1])
+
+
+def test_a_removed_grip_on_a_weapon_does_not_return_as_one_on_the_other_hand():
+    rig = holder("weapon", STRAYS["slips along and back"])
+    api.mark_grip(rig, "Hand.L", frames=(1, 121), prop=bpy.data.objects["Staff"], held=False)
+    assert report_of(rig).grips == ()

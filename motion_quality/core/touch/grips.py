@@ -99,13 +99,16 @@ def _find(subject: Subject) -> list[Grip]:
         # Two bare hands each find a grip on the other, of which the one that strays is kept.
         return not grip.is_marked, is_bare, grip.anchor.kind != "prop", -is_bare * round(own_share(subject, grip), 1)
 
-    kept: list[Grip] = []
+    kept, count, least = list[Grip](), len(subject.motion), subject.motion.samples(SETTLED_S)
     for grip in sorted(found, key=rank):
-        busy = {grip.hand, grip.anchor.carrier if grip.anchor.kind == "hand" else None}
-        if not any(
-            each.hand in busy and 2 * spans.shared(each.span, grip.span) > spans.size(grip.span) for each in kept
-        ):
+        is_bare = grip.anchor.kind == "hand"
+        own = (grip.hand, grip.anchor.carrier) if is_bare else (grip.hand,)
+        is_busy = spans.to_mask((each.span for each in kept if each.hand in own), count)
+        if grip.is_marked or not is_busy[grip.span].any():
             kept.append(grip)
+        elif not is_bare:  # hands that hold a prop only seem to hold each other
+            free = spans.long_runs(spans.to_mask([grip.span], count) & ~is_busy, least)
+            kept += [replace(grip, span=run) for run in free]
     return sorted(kept, key=lambda grip: (grip.span.start, grip.hand))
 
 
@@ -115,8 +118,8 @@ def _with_marks(subject: Subject, hand: int, anchor: Anchor, found: list[Grip]) 
     is_held, is_marked, is_edited = spans.to_mask((each.span for each in found), count), np.zeros(count, bool), False
     for mark in (each for each in clip.marks if each.kind in ("held", "released")):
         is_own = (mark.bone, mark.other, mark.other_bone) == own
-        is_mirrored = anchor.kind == "hand" and (mark.other, mark.bone, mark.other_bone) == own
-        if is_own or (is_mirrored and mark.kind == "released"):
+        # Either of two hands that lets go of anything does not hold the other instead.
+        if is_own or (anchor.kind == "hand" and mark.kind == "released" and mark.bone in own[:2]):
             span, is_edited = clip.span(mark.frame_start, mark.frame_end), True
             is_held[span] = is_marked[span] = mark.kind == "held"
     if not is_edited:
@@ -206,7 +209,7 @@ class _Search:
         longest, stop = self._subject.motion.samples(LONGEST_STRAY_S), start + 1
         away = length(self._seen[start : self._anchor.span.stop] - place)
         away = away[: spans.leading(away < MOST_STRAY_CM)]
-        is_calm, reached = self._is_calm[start : start + len(away)], start
+        is_calm, reached, has_moved = self._is_calm[start : start + len(away)], start, False
         for run in spans.runs(is_calm):
             rows = spans.shifted(run, start)
             if rows.start > reached and (
@@ -214,19 +217,21 @@ class _Search:
             ):
                 break
             back = np.flatnonzero(away[run] < IN_PLACE_CM)
-            if len(back):
-                stop = rows.start + int(back[-1]) + 1
-            elif self._may_touch[rows].mean() > 0.5 and self._anchor.kind == "prop" and self._is_regrip(rows):
+            if len(back) and has_moved and rows.start + back[0] - stop > longest:
                 break
+            if len(back):
+                stop, has_moved = rows.start + int(back[-1]) + 1, False
+            else:
+                has_moved |= self._is_regrip(rows)
             astray, is_leaving = slice(max(stop, rows.start), rows.stop), rows.stop == start + len(away)
-            if self._follows(astray) and not (is_leaving and rows.stop < self._anchor.span.stop):
+            if not has_moved and self._follows(astray) and not (is_leaving and rows.stop < self._anchor.span.stop):
                 stop = rows.stop
             reached = rows.stop
         return stop
 
     def _is_regrip(self, rows: slice) -> bool:
-        """Whether the hand holds firmly at another place, having moved there briskly."""
-        return bool((self._wobble[rows] < FIRM_CM).mean() > 0.5)
+        """Whether the hand holds firmly at another place on a prop. That is a new grip, unless it soon comes back."""
+        return self._anchor.kind == "prop" and bool((self._may_touch & (self._wobble < FIRM_CM))[rows].mean() > 0.5)
 
     def _rests(self, since: int, until: slice) -> bool:
         """Whether a loose prop lies still between two calm runs, so that it needs no hand."""
