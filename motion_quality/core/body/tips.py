@@ -28,7 +28,11 @@ def skinned_bones(skeleton: Skeleton, skin: Skin | None) -> Mask | None:
     covered, whole = (
         extent_of(skeleton.rest[None, bones]) for bones in (is_skinned, np.array(skeleton.deforms) | is_skinned)
     )
-    return is_skinned if covered > SKINNED_SHARE * whole else None
+    in_legs = np.array([names.suggests(name, names.THIGH | names.SHIN) for name in skeleton.names])
+    lacks_legs = in_legs.any() and not any(
+        names.suggests(skeleton.names[at], names.LEG) for at in np.unique(skin.bones)
+    )
+    return is_skinned if covered > SKINNED_SHARE * whole and not lacks_legs else None
 
 
 def extent_of(heads: Floats) -> float:

@@ -7,16 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..anatomy import hinges, trunk
+from ..anatomy import hinges, humanoid, trunk
 from ..anatomy.hinges import ELBOW_DEG, KNEE_DEG, Hinge
 from ..math import quaternion, signals, spans
-from ..math.arrays import Floats, Mask, length
+from ..math.arrays import Floats, Mask, length, unit
 from ..measures import ik_targets
 from ..subject import Subject
 from .base import Check, Hit, is_mechanical, need_person, stretches_over
 
 BENT_SIDEWAYS_DEG = 35.0  # more at a right angle, where a sideways bend looks like a turn of the hip or shoulder
 ERROR_DEG = 30.0
+SUPPLE_DEG = 10.0  # beyond the usual range; a dancer goes this far, so in capture it is a note
 STRAIGHT_DEG = 3.0  # a knee that stops within this of straight, or of its straightest, has run out of reach
 STRAIGHTEST_DEG = 12.0  # a rig may end a knee's travel this early
 SNAP_RATE_HZ = 30.0  # a snap is measured as the turn in one frame at this rate
@@ -75,11 +76,13 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         beyond, joint = excess(hinge), "knee" if hinge.is_knee else "elbow"
         for span, worst in _lasting(subject, beyond, limit):
             way, angle = ("backwards", hinge.bend) if beyond[worst].argmax() == 0 else ("sideways", hinge.side)
-            message = (
-                f"The {joint} bends {abs(np.degrees(angle[worst])):.0f}° {way}, {beyond[worst].max():.0f}° too far"
-            )
-            hit = Hit(hinge.bone, span, worst, float(beyond[worst].max()), message, (hinge.bone,), kind="hinge")
-            yield replace(hit, is_note=not hinge.is_knee and is_mechanical(subject, hinge.bone))
+            size = float(beyond[worst].max())
+            message = f"The {joint} bends {abs(np.degrees(angle[worst])):.0f}° {way}, {size:.0f}° too far"
+            if hinge.is_knee and _is_rolled(subject, hinge, worst):
+                message += ": the joints lie right, but the thigh is rolled about its length, which a mesh shows"
+            is_supple = not subject.profile.is_keyframed and size < SUPPLE_DEG
+            is_note = is_supple or (not hinge.is_knee and is_mechanical(subject, hinge.bone))
+            yield Hit(hinge.bone, span, worst, size, message, (hinge.bone,), is_note=is_note, kind="hinge")
         sizes = snaps(subject, hinge)
         for span in spans.runs(spans.close_gaps(sizes > limit, subject.motion.samples(STRIDE_S))):
             worst = span.start + int(np.argmax(sizes[span]))
@@ -97,9 +100,17 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             bone = section.bones[int(np.argmax(quaternion.angle_between(own[worst], section.neutral)))]
             size, way = float(beyond[worst].max()), "bends" if beyond[worst].argmax() == 0 else "twists"
             message = f"The {section.name} {way} {size:.0f}° further than a person's can"
-            is_drawn = subject.profile.is_keyframed and size < ERROR_DEG  # animators overshoot on purpose
-            is_note = is_drawn or is_mechanical(subject, bone)
+            most = ERROR_DEG if subject.profile.is_keyframed else SUPPLE_DEG  # animators overshoot on purpose
+            is_note = size < most or is_mechanical(subject, bone)
             yield Hit(bone, span, worst, size, message, section.bones, is_note=is_note, kind="trunk")
+
+
+def _is_rolled(subject: Subject, hinge: Hinge, sample: int) -> bool:
+    """Whether the knee bends the way that the hips face, so that only the thigh's rotation is wrong."""
+    person, rows = subject.cached(humanoid.find), slice(sample, sample + 1)
+    assert person
+    plane = unit(np.cross(hinge.upper[sample], hinge.lower(hinge.bend[rows], hinge.side[rows], rows)[0]))
+    return bool(plane @ person.axis(subject.motion, subject.body.spine[0], humanoid.LEFT)[sample] > hinges.KNEE_COSINE)
 
 
 def _lasting(subject: Subject, beyond: Floats, limit: float) -> list[tuple[slice, int]]:
@@ -129,7 +140,8 @@ CHECK = Check(
         "forwards, 70 back and 60 aside, and twist 65; the neck 80, 85, 60 and 90. A knee snaps if it turns over 13 "
         "degrees in its last thirtieth of a second before it locks straight. In hand-made motion that is a note, "
         "unless the planted foot also misses its IK target; so is a trunk less than 30 degrees beyond its range, "
-        "and the elbow or trunk of a robot or doll of solid parts. The value is the excess. Only bodies "
+        "and the elbow or trunk of a robot or doll of solid parts. In capture, under 10 degrees too far is a note. "
+        "The value is the excess. Only bodies "
         "that are built like a person's are judged."
     ),
     false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",

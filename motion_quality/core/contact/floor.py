@@ -86,7 +86,8 @@ def find_floor(
     low = float(np.percentile(heights.min(axis=1), LOW_PERCENTILE))
     if rest_level is not None and known is not None and not (is_firm and abs(level - rest_level) < NEAR_CM):
         gap, touches = low - rest_level, bearing & (np.abs(flats.max(axis=2) - rest_level) < LEVEL_BAND_CM)
-        is_reached = abs(gap) < NEAR_CM or touches.any(axis=1).mean() > FIRM_SHARE
+        # Feet that stand firmly on a higher level are off the floor, unless they also come right down to it.
+        is_reached = abs(gap) < (LEVEL_BAND_CM if is_firm else NEAR_CM) or touches.any(axis=1).mean() > FIRM_SHARE
         if is_reached or (not is_firm and (is_skinned or gap > -DEEPEST_CM)):
             return Floor(rest_level, known, True, False, gap < NEAR_CM, bool((touches & still).any()), rest_level)
     if not is_firm and level > low + DEEPEST_CM:

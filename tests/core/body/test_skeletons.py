@@ -235,3 +235,11 @@ def test_any_bone_may_be_chosen(deforms):
     assert feet_of(clip) == []
     assert feet_of(clip, feet=("IK_c.L", "IK_c.R")) == sided("IK_c")
     assert feet_of(clip, legs=("IK_a.L", "IK_a.R")) == sided("IK_c")
+
+
+def test_a_skin_on_the_upper_body_alone_does_not_hide_the_legs():
+    clip = clip_of(person(), "skinned")
+    skin = clip.scenery.skin
+    kept = skin.rest[:, 2] > 1
+    upper = replace(skin, rest=skin.rest[kept], bones=skin.bones[kept], weights=skin.weights[kept])
+    assert feet_of(replace(clip, scenery=replace(clip.scenery, skin=upper)), lambda clip: clip) == sided("Foot")

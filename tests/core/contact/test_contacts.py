@@ -420,3 +420,9 @@ def test_a_foot_that_hovers_throughout_is_named(height, is_named):
     notes = report(person(times, *stand(times, sides={"L": height * Z}))).notes
     assert any(note.startswith("Foot.L stays about 7 cm above the ground") for note in notes) == is_named
     assert len(notes) == is_named
+
+
+def test_a_take_that_stands_above_its_rest_pose_is_one_offset():
+    times = clock(6)
+    lift = 0.07 - 0.02 * (ease(times, 1, 1.3) - ease(times, 1.9, 2.2))
+    assert kinds(motions.in_a_scene(person(times, *stand(times, lift)))) == {"floor_offset"}
