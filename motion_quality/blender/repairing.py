@@ -21,7 +21,7 @@ from ..core.repair.steps import Steps, finished, within
 from . import inspection
 from .animation import actions
 from .io.clips import Take
-from .keys import journal
+from .keys import journal, outside
 from .keys.curves import Change
 from .scene_draft import SceneDraft
 from .storage import stored
@@ -73,7 +73,8 @@ def repair(
         draft.keep(record)
     if layer and any(track.is_fix_layer for track in changed):
         stored.of(take.rig).fix_into = "LAYER"
-    users = {each.name for track in set(changed) for each in actions.users(track) if each != take.rig}
+    users = {each.name for track in set(changed) for each in actions.users(track)}
+    users -= {each.name for each in (take.rig, *outside.owners(take.rig))}
     shared = f"The action is shared, so this also changes {', '.join(map(repr, sorted(users)))}" if users else None
     return Outcome(session.analysis, report, shared, ghosts.original(session.analysis.subject, before.subject.clip))
 

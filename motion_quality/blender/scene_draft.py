@@ -12,6 +12,7 @@ import numpy as np
 from ..core.body.up_and_scale import REFERENCE_LEG_CM
 from ..core.data.clip import Clip
 from ..core.data.curves.model import INVALID, Fault
+from ..core.data.scenery import Path, Scenery
 from ..core.fixes.base import CannotFix
 from ..core.math import quaternion, signals, spans
 from ..core.math.arrays import TINY, Floats, Ints, Mask, length
@@ -20,9 +21,9 @@ from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
 from .io.clips import Take
-from .keys import curve_repair, fix_layer, stack_writer
+from .keys import curve_repair, fix_layer, outside, stack_writer
 from .keys.curves import Change, Edit
-from .rig import ik_slack, probe_rig, probing, snapshot
+from .rig import ik_seeds, ik_slack, probe_rig, probing, snapshot
 from .rig.channels import Channel
 from .rig.dependencies import Dependencies
 from .rig.direct import Direct
@@ -51,7 +52,9 @@ class _Step:
     positions: Floats  # of those rows before it
     rotations: Floats
     faults: tuple[Fault, ...]
-    mends: Edit  # made before the edit
+    mends: Edit  # made before the edit, also on other objects
+    scenery: Scenery | None
+    was_layered: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,7 @@ class SceneDraft:
         step = self._steps.pop()
         self._take_back(step.edit)
         self._take_back(step.mends)
-        self._clip = replace(self._clip, faults=step.faults)
+        self._clip = replace(self._clip, faults=step.faults, scenery=step.scenery, is_layered=step.was_layered)
         self._clip.positions[step.rows], self._clip.rotations[step.rows] = step.positions, step.rotations
 
     def _take_back(self, edit: Edit) -> None:
@@ -142,18 +145,20 @@ class SceneDraft:
         mends, edit, clip = Edit(), Edit(), self._clip
         if self._on_layer and goals.mends:
             raise CannotFix("This is a fault of the action's own keys, which no layer can mend; write to the action")
-        if (self._on_layer or goals.on_layer) and not self._layer:
+        is_offset = goals.travel is not None and outside.is_timed_on_layer(self._take.rig)
+        if (self._on_layer or goals.on_layer or is_offset) and not self._layer:
             self._open_layer()
         try:
             for fault in goals.mends:
                 curve_repair.mend(mends, self._take.rig, self._stack, clip.frames, clip.fps, fault)
+            if goals.travel is not None:
+                self._outside.retime(mends, goals.travel, REFERENCE_LEG_CM / reach)
             now = yield from within(self._snapshot(rows), 0, 0.2)
-            if not goals.mends:
+            if not goals.mends and goals.travel is None:
                 if not np.isfinite(now.matrices).all():
                     raise CannotFix("The curves hold invalid values here; interpolate across them first")
-                now = yield from within(
-                    self._pose(edit, GoalError.of(goals, rows, now.poses, reach), rows, now), 0.2, 1
-                )
+                error = GoalError.of(goals, rows, now.poses, reach)
+                now = yield from within(self._reach(mends, edit, error, rows, now), 0.2, 1)
             return self._note(mends, edit, goals, rows, now, reach)
         except BaseException:
             self._take_back(edit)
@@ -169,6 +174,24 @@ class SceneDraft:
             parts.append(snapshot.take(self._stage, frames[first : first + PORTION_SAMPLES], self._order))
             yield first / len(frames)
         return snapshot.joined(parts)
+
+    @property
+    def _outside(self) -> outside.Writer:
+        return outside.Writer(self._scene, self._take.rig, self._clip, self._tidying)
+
+    def _reach(self, others: Edit, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
+        """Moves the objects that the limbs reach for, and poses the rig for what is left."""
+        on_layer = self._on_layer or error.goals.on_layer
+        if not self._outside.move_targets(others, self._stage, error, rows, start, on_layer):
+            return (yield from self._pose(edit, error, rows, start))
+        now = yield from within(self._snapshot(rows), 0, 0.2)
+        try:
+            return now if error.worst(now.poses) < NEAR_CM else (yield from self._pose(edit, error, rows, now))
+        except CannotFix:
+            if error.is_missed(start.poses, now.poses):
+                raise
+            self._take_back(edit)
+            return now
 
     def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
         goals, known = error.goals, self._solved
@@ -196,6 +219,11 @@ class SceneDraft:
             if not slack or error.worst(now.poses) > NEAR_CM:
                 step = self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
                 now, changes = yield from self._approach(edit, step, error, rows, start, progress)
+            if seeds := ik_seeds.changes(self._take.rig, self._clip.skeleton, error, start, now):
+                yield from self._write(edit, seeds, error, rows, start)
+                now = yield from self._snapshot(rows)
+                step = self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
+                now, changes = yield from self._approach(edit, step, error, rows, start, (now, seeds))
         if error.is_missed(start.poses, now.poses):
             raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
         return now, changes
@@ -283,7 +311,21 @@ class SceneDraft:
             for layer in (layer for layer in self._stack if layer.track == address.track):
                 times, _ = layers.own_times(address.find(), layer)
                 shown |= (layer.influence > 0) & (times >= first) & (times <= last)
-        step = _Step(edit, np.flatnonzero(shown), clip.positions[shown], clip.rotations[shown], clip.faults, mends)
+        step = _Step(
+            edit,
+            np.flatnonzero(shown),
+            clip.positions[shown],
+            clip.rotations[shown],
+            clip.faults,
+            mends,
+            clip.scenery,
+            clip.is_layered,
+        )
+        if goals.is_posed and (self._on_layer or goals.on_layer):
+            clip = self._clip = replace(clip, is_layered=True)
+        if goals.travel is not None and clip.scenery:
+            origins = np.array([np.array(self._stage.evaluated(frame).matrix_world, float) for frame in clip.frames])
+            clip = self._clip = replace(clip, scenery=replace(clip.scenery, origin=Path.of(clip.frames, origins)))
         if goals.mends or clip.faults:
             clip = self._clip = replace(
                 clip, faults=curve_reading.faults(self._take.rig, self._stack, clip.frames, clip.fps)

@@ -40,12 +40,13 @@ def test_a_skid_in_a_later_lap_has_the_size_that_blender_shows(scene):
     assert "Skids" in worst.message and true > 8 and worst.value == pytest.approx(true, rel=0.25)
 
 
-def test_laps_beyond_a_manual_range_get_a_note(scene):
-    rig = cycling.on_a_path(cycling.cycle())
+def test_laps_beyond_a_manual_range_get_a_note_and_no_fix(scene):
+    rig = cycling.on_a_path(cycling.cycle(), pace=0.75)
     action = rig.animation_data.action
     action.use_frame_range, action.frame_start, action.frame_end = True, 1, LAP + 1
     report, _ = found(rig)
     assert report.frame_end == LAP + 1 and any("every lap" in note for note in report.notes)
+    assert {each.status for each in api.fix_armature(rig, settings=SLIDES).repairs} == {"refused"}
 
 
 @pytest.mark.parametrize(

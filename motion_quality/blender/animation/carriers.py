@@ -12,7 +12,6 @@ from ...core.math.arrays import Floats
 from . import actions
 
 PATH_TIME = "eval_time"
-PATH_OFFSETS = ("offset", "offset_factor")  # of a Follow Path constraint
 _MOVING = ("location", "rotation_", "delta_", "constraints[", "pose.bones[", PATH_TIME)
 
 
@@ -55,10 +54,15 @@ def _ends(owner: Any, shown: Floats) -> Iterator[float]:
             yield from keys[[0, -1], 0]
         if curve.extrapolation != "CONSTANT" or any(not each.mute for each in curve.modifiers):
             values = np.array([curve.evaluate(frame) for frame in shown])
-            if curve.data_path == PATH_TIME and not is_closed(owner):
+            if curve.data_path == PATH_TIME and stops_at_ends(owner):
                 values = np.clip(values, 0, owner.path_duration)
             if len(moves := np.flatnonzero(np.diff(values))):
                 yield from (shown[moves[0]], shown[moves[-1] + 1])
+
+
+def stops_at_ends(path: Any) -> bool:
+    """Whether what follows a path's curve data by its time waits at the ends. Otherwise it goes straight on."""
+    return bool(path.use_path_clamp and not is_closed(path))
 
 
 def is_closed(path: Any) -> bool:

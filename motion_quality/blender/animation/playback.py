@@ -84,18 +84,16 @@ def carried_frames(rig: bpy.types.Object, track: Track) -> tuple[float, float] |
     return moving if (moving := carriers.moving_frames(rig)) and repeats.repeated_range(track) else None
 
 
-def why_laps_are_left(rig: bpy.types.Object, frames: Floats) -> str | None:
-    """Names the laps of a carried cycle that its action's manual range leaves out."""
-    track = actions.active_track(rig)
-    if (
-        not track
-        or not (carried := carried_frames(rig, track))
-        or frames[0] - 1 < carried[0] < carried[1] < frames[-1] + 1
-    ):
+def why_laps_are_left(rig: bpy.types.Object, track: Track | None, frames: Floats) -> str | None:
+    """Names the laps of a carried cycle that these frames leave out."""
+    played = track or actions.active_track(rig)
+    carried = carried_frames(rig, played) if played else None
+    if not carried or frames[0] - 1 < carried[0] < carried[1] < frames[-1] + 1:
         return None
+    remedy = "check the armature as it plays" if track else "switch off the action's manual frame range"
     return (
-        f"The cycle is carried from frame {carried[0]:g} to {carried[1]:g}, but only its manual frame range was "
-        "checked; switch that off to check every lap"
+        f"The cycle is carried from frame {carried[0]:g} to {carried[1]:g}, but only {frames[0]:g} to {frames[-1]:g} "
+        f"were checked; {remedy} to check every lap"
     )
 
 

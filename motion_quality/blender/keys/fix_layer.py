@@ -186,7 +186,8 @@ def neutral(owner: bpy.types.Object, path: str) -> Floats:
     """The values of a transform channel with which a layer changes nothing."""
     holder, _, name = path.rpartition(".")
     struct: Any = owner.path_resolve(holder) if holder else owner
-    defaults = np.array(struct.bl_rna.properties[name].default_array, float)
+    field = struct.bl_rna.properties[name]
+    defaults = np.array(field.default_array if field.is_array else [field.default], float)
     return 0 * defaults if name == "rotation_axis_angle" else defaults  # which the NLA adds up from zero
 
 
@@ -240,7 +241,7 @@ def _held_strip(owner: bpy.types.Object) -> Any:
 def _hold(owner: Any, path: str) -> None:
     """Keeps the value of a channel that is posed but not keyed, which the NLA would reset, in a strip of its own."""
     try:
-        values, keyed = np.array(owner.path_resolve(path)), _source_curves(owner, path)
+        values, keyed = np.atleast_1d(owner.path_resolve(path)), _source_curves(owner, path)
     except ValueError:  # a curve of a bone that is gone
         return
     for index in (int(at) for at in np.flatnonzero(values != neutral(owner, path)) if at not in keyed):
@@ -322,12 +323,20 @@ def _release(owner: Any, track: Track, gone: Collection[str]) -> None:
         own, keyed = Address(held, path, index).find() if held else None, _source_curves(owner, path)
         if index not in keyed:
             try:
-                owner.path_resolve(path)[index] = own.evaluate(0) if own else neutral(owner, path)[index]
+                _set(owner, path, index, own.evaluate(0) if own else neutral(owner, path)[index])
             except (ValueError, KeyError, AttributeError, TypeError):  # not a transform, or its bone is gone
                 continue
         if held and own and not keyed:
             Address(held, path, index).write(key_arrays.NO_KEYS)
     track.action.update_tag()
+
+
+def _set(owner: Any, path: str, index: int, value: float) -> None:
+    if isinstance(owner.path_resolve(path), float):
+        holder, _, name = path.rpartition(".")
+        setattr(owner.path_resolve(holder), name, value)
+    else:
+        owner.path_resolve(path)[index] = value
 
 
 def remove(owner: Any) -> None:

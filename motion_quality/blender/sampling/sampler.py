@@ -20,7 +20,7 @@ from ...core.data.scenery import Path, Scenery
 from ...core.math import kinematics, quaternion, rigid
 from ...core.math.arrays import TINY, Floats, length, median
 from ...core.repair.steps import Steps, finished
-from ..animation import actions, carriers, layers, playback, repeats
+from ..animation import actions, carriers, following, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
@@ -61,15 +61,20 @@ class Sampler:
         self._notes = [NO_SLOT_NOTE] if track is None and actions.lacks_slot(rig) else []
         if track is None and (note := playback.why_slot_is_empty(rig)):
             self._notes.append(note)
-        if track is None and (note := playback.why_laps_are_left(rig, self.frames)):
-            self._notes.append(note)
+        self._laps_left = playback.why_laps_are_left(rig, track, self.frames)
+        self._notes += filter(None, [self._laps_left])
         played = [track] if track else actions.playing_tracks(rig)
 
         self._keying = playback.keying(played)
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
         self._looping = curve_reading.looping(rig, track)
         self._lap = repeats.first_lap(layers.of(rig, track, self.frames), self.frames)
-        self._stretchy = frozenset(map(self._names.index, Dependencies(rig, ()).stretchy()))
+        dependencies = Dependencies(rig, ())
+        followed = [bpy.data.objects[name] for name in dependencies.outside.values()] + [rig] * (track is None)
+        layered = (track for each in followed for _, track in actions.playing_fix_strips(each))
+        paths = (curve.data_path for each in layered for curve in each.curves)
+        self._is_layered = any(not path.startswith("constraints") for path in paths)  # a path's timing changes no pose
+        self._stretchy = frozenset(map(self._names.index, dependencies.stretchy()))
         self._poses = body_poses.of(scene, rig, order, may_reuse=track is not None)
         self._reader = PoseReader(rig, self.frames)
 
@@ -119,6 +124,7 @@ class Sampler:
             is_carried=bool(rig.parent or len(rig.constraints)),
             skin=skin.of(scene, rig, self._names, read.origins[0], sizes),
             surfaces=meshes.read(scene, objects, self.frames, read.positions),
+            pacing=following.pacing(scene, rig, self.frames),
             is_ground_chosen=settings.ground is not None,
             props=meshes.read(scene, meshes.named(scene, settings.props or (), "prop"), self.frames, read.positions),
         )
@@ -151,6 +157,8 @@ class Sampler:
             faults=self._faults,
             looping=self._looping,
             drifts=self._drifts,
+            has_more_laps=bool(self._laps_left),
+            is_layered=self._is_layered,
             lap=self._lap if self._is_led(rig) else None,
         )
 

@@ -56,7 +56,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
                 slip[spans.clipped(spans.shifted(around, -contact.span.start), len(slip))] = 0
         hits += _hits(subject, contact, slip, limit)
     yield from hits
-    yield from travel.causes(subject, [hit for hit in hits if not hit.is_note])
+    yield from travel.causes(subject, [hit for hit in hits if not hit.is_note], limit)
     yield from travel.against_declared(subject, limit)
 
 

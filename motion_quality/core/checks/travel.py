@@ -10,19 +10,27 @@ from ..contact.ground_speed import SLOWEST_CM_S
 from ..data.hit import Cause
 from ..math import spans
 from ..math.arrays import flat, length
+from ..measures import route
 from ..measures.travel_error import LEAST_FOOTFALLS, missing_travel, stride_error
 from ..subject import Subject
 from .base import Hit
 
+EVEN_SHARE = 0.1  # of the stride's speed; a path whose speed varies by less runs evenly
 IN_PLACE_CM = 30.0  # from start to end; a lunge or a shift of weight stays within this
 
 
-def causes(subject: Subject, slides: list[Hit]) -> Iterator[Hit]:
+def causes(subject: Subject, slides: list[Hit], limit: float) -> Iterator[Hit]:
     """Yields the one fault that is behind many slides, if there is one. Its value is the usual slide."""
     if len(slides) < LEAST_FOOTFALLS:
         return
     body = subject.body
-    if (missing := missing_travel(subject)) is not None:
+    if found := subject.cached(route.find):
+        if found.pace_slide < limit:
+            return
+        least, most = (f"{each / found.stride_speed:.0%}" for each in np.percentile(found.speeds, [1, 99]))
+        pace = most if np.ptp(found.speeds) < EVEN_SHARE * found.stride_speed else f"{least} to {most}"
+        cause, message = "stride", f"The cycle is carried at {pace} of the speed of its feet"
+    elif (missing := missing_travel(subject)) is not None:
         meters = missing * body.unit / body.scale
         cause, message = "root_motion", f"The root never travels, though the feet would carry it {meters:.1f} m"
     elif (error := stride_error(subject)) is not None:

@@ -72,6 +72,8 @@ class Clip:
     looping: Looping | None = None
     drifts: bool = False  # the body's place is summed from estimated steps, as from video, so its height wanders
     lap: tuple[float, float] | None = None  # the frames of one lap, if a cycle repeats while its armature is carried
+    has_more_laps: bool = False  # that cycle is also carried beyond the frames of the clip
+    is_layered: bool = False  # a fix layer plays, so that the laps of such a cycle may differ
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip
     partners: tuple[Clip, ...] = ()  # the other characters in the same space, each on some or all of these frames

@@ -76,7 +76,6 @@ class Pacing:
     """The armature follows a path, whose timing a fix can change."""
 
     room: float  # how far the path leads on from where the clip starts; infinite for a closed one
-    is_shared: bool  # other objects keep the same time, and would change with it
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,9 +16,11 @@ from . import (
     interpolate_across,
     lift_to_ground,
     lock_foot,
+    match_path,
     match_stride,
     move_to_floor,
     pin_grip,
+    plant_feet,
     push_out,
     remove_bias,
     remove_frame,
@@ -55,7 +57,9 @@ FIXES: dict[str, Fix] = {
         drop_to_ground.FIX,
         lift_to_ground.FIX,
         correct_arc.FIX,
+        match_path.FIX,
         match_stride.FIX,
+        plant_feet.FIX,
         push_out.FIX,
         lock_foot.FIX,
         pin_grip.FIX,
@@ -63,6 +67,14 @@ FIXES: dict[str, Fix] = {
         close_loop.FIX,
     )
 }
+
+
+def in_order(subject: Subject) -> list[Fix]:
+    """As Fix All takes them. A carried cycle is closed before its contacts get a layer, which hides its seam."""
+    order = list(FIXES.values())
+    if subject.clip.lap:
+        order.insert(order.index(move_to_floor.FIX), order.pop(order.index(close_loop.FIX)))
+    return order
 
 
 def named(fix_id: str) -> Fix:

@@ -8,8 +8,9 @@ from ..config.ignores import ignored_samples
 from ..data.hit import Hit
 from ..math import signals, spans
 from ..math.arrays import TINY, Floats, Mask, dot, flat, length
+from ..measures import route
 from ..measures.travel_error import missing_travel, shared_slip, stride_error
-from ..posing import solver, supports
+from ..posing import planting, solver, supports
 from ..posing.pose import Pose
 from ..posing.targets import Hold
 from ..subject import Subject
@@ -22,6 +23,8 @@ HOLD_S = 3.0  # the weight of a planted foot; with more, the root would take on 
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
+    if subject.cached(route.find):
+        return 1 if hit.kind == "stride" else None
     if subject.terrain.is_shaped or _repeats_in_place(subject):
         return None
     if hit.kind in ("stride", "root_motion"):
@@ -44,6 +47,8 @@ def _repeats_in_place(subject: Subject) -> bool:
 
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
+    if subject.cached(route.find):
+        return planting.on_route(subject)
     if _repeats_in_place(subject):
         raise CannotFix("The cycle repeats in place, so its body would jump back on every lap; use Root Motion")
     motion, hit, whole = subject.motion, request.hit, slice(0, len(subject.motion))
@@ -115,12 +120,13 @@ def _traveling_root(subject: Subject) -> int:
 FIX = Fix(
     id="match_stride",
     label="Match Stride",
-    does="Correct the body's travel to fit its steps. This moves the end position",
+    does="Correct the body's travel to fit its steps, which moves the end position. On a path, fit the steps",
     method=(
         "Where the footfalls all slide by the same share of the body's travel, as after a retarget, scales the "
         "travel over the whole clip and takes out what drift is left. "
         "Where the root never travels, rebuilds its travel from the planted feet. "
-        "Otherwise takes the drift that the planted feet share out of the root. No joint turns."
+        "Otherwise takes the drift that the planted feet share out of the root. No joint turns. "
+        "A cycle on a path keeps that path, and gets a longer or shorter stride on a layer, as in Plant Feet."
     ),
     checks=("foot_slide",),
     plan=plan,

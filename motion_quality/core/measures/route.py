@@ -10,8 +10,10 @@ import numpy as np
 from ..data.clip import Clip
 from ..data.scenery import Path
 from ..math import quaternion, rigid, spans
-from ..math.arrays import Floats, length
+from ..math.arrays import Floats, dot, length, unit
 from ..subject import Subject
+
+AHEAD_SHARE = 0.5  # of the carrier's way must lie where the feet are heading; otherwise the cycle does not walk it
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,10 @@ def find(subject: Subject) -> Route | None:
     if not scenery or len(scenery.origin.frames) < 2 or not (clip.lap or scenery.pacing) or not subject.body.legs:
         return None
     own = Subject(uncarried(clip), replace(subject.pinned_settings, floor=None), subject.body)
-    if not own.ground.velocity.any():
-        return None
-    return Route(own, *carrier_poses(subject))
+    places, turns = carrier_poses(subject)
+    ahead = quaternion.rotate(turns[:-1], quaternion.unrotate(turns[0], -unit(own.ground.velocity)))
+    steps = np.diff(places, axis=0)
+    return Route(own, places, turns) if dot(steps, ahead).sum() > AHEAD_SHARE * length(steps).sum() else None
 
 
 def carrier_poses(subject: Subject) -> rigid.Poses:

@@ -7,13 +7,14 @@ import numpy as np
 from ..contact.model import Contact
 from ..contact.soles import BALL, HALF_WIDTH_CM, HEEL
 from ..math import spans
-from ..math.arrays import Floats, Mask, flat, length
+from ..math.arrays import TINY, Floats, Mask, flat, length
 from ..subject import Subject
 
 FLAT_CM = 1.25  # heel and ball are both down while their heights differ by less
 LEVEL_CM = 0.3  # a sole this near the level on which it bears is on the ground
 SWIVEL_RAD_S = 0.15  # a planted foot in good capture turns more slowly
 SWIVEL_CM = 2.0  # of the heel against the ball; less is a slide like any other
+SWIVEL_SHARE = 0.25  # of the slide; a foot that turns less than this only sweeps along
 SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
 KEYED_PIVOT_CM = 1.0  # the point that an animator pivots a foot on moves by less
 CAPTURED_PIVOT_CM = 3.0  # and a performer's by less than this, since a skeleton shows the sole only roughly
@@ -26,7 +27,7 @@ def find(subject: Subject, foot: int) -> Mask:
         return np.zeros(len(motion), bool)
     velocities = motion.smooth(flat(sole.velocities - subject.ground.velocity), SMOOTHING_S)
     swivels = length(velocities[:, HEEL] - velocities[:, BALL])
-    spins = swivels / length(sole.points[:, HEEL] - sole.points[:, BALL])
+    spins = swivels / np.maximum(length(sole.points[:, HEEL] - sole.points[:, BALL]), TINY)
     is_flat = subject.feet_down[:, foot] & (np.abs(sole.heights[:, HEEL] - sole.heights[:, BALL]) < FLAT_CM)
     # A foot may pivot about any point of its width, and pass from heel to ball as it does.
     pivots = np.maximum(length(velocities).min(axis=1) - HALF_WIDTH_CM * spins, 0)
@@ -35,7 +36,7 @@ def find(subject: Subject, foot: int) -> Mask:
     for run in spans.runs(is_flat & (spins > SWIVEL_RAD_S)):
         is_loaded = subject.feet_bearing[run, foot]
         swivel, slide = (each[run] @ is_loaded / motion.rate for each in (swivels, pivots))
-        if swivel > SWIVEL_CM and slide > most:
+        if swivel > max(SWIVEL_CM, SWIVEL_SHARE * slide) and slide > most:
             # A keyed foot that skids from its landing on only seems to be settling, as a performer's is.
             is_level = heights[run] < np.median(heights[run][is_loaded]) + LEVEL_CM
             is_skid[run] = is_loaded | (is_level & subject.profile.is_keyframed)

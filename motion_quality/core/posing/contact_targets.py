@@ -18,6 +18,7 @@ HOLD_S = 4.0  # the weight of a firm hold, which leaves about a hundredth of a f
 HOLD_TIMES = 2.0  # or this many times the contact's length, so that a long stand cannot creep
 LOOSE_S = 0.1  # the weight for a foot that shuffles, or that only rests on the ground
 HEEL_SHARE = 0.25  # of those weights for the heel of a flat foot, which only turning the foot can hold
+SKID_SHARE = 1.5  # and for that of a foot that skids, which has to be turned by tens of degrees
 PLACE = 8.0  # the weight of where a contact lies; it gives way only if the limb cannot reach
 STANDING = 8.0  # the weight of a flat foot's height; it follows an error of up to two waves a second
 ROLLING = 2.0  # that of a raised heel, a hand, a knee or the seat, whose depth of flesh is only estimated
@@ -45,7 +46,7 @@ def holding(
     if support.part == "foot":
         flatness = support.flatness[window]
         swivel = (support.slips[steps, HEEL] - support.slip[steps]) * (flatness[:-1] * turning)[:, None]
-        weights = HEEL_SHARE * weights * flatness**2
+        weights = np.where(support.is_skid[window], SKID_SHARE, HEEL_SHARE) * weights * flatness**2
         targets.append(Hold((points[HEEL],), np.ones((len(weights), 1)), -(errors + swivel), weights))
     return targets
 

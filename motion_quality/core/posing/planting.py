@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..math import spans
-from ..math.arrays import Floats, length
+from ..config.ignores import ignored_samples
+from ..data.errors import CannotFix
+from ..math import quaternion, spans
+from ..math.arrays import Floats, flat, length
+from ..measures import route
+from ..subject import Subject
 from . import contact_targets, solver, supports
 from .pose import Pose
 from .supports import Support
 from .targets import Target
+
+CARRIED_SLIDE_CM = 1.0  # a footfall on a path that slides by less gets no keys
+BODY_CM = 0.3  # a smaller move of the hips is not worth a word
+MOST_BODY_CM = 15.0  # hips that are moved further make another walk of it
 
 
 def feet_of(pose: Pose) -> list[Support]:
@@ -48,3 +57,29 @@ def plant(pose: Pose, feet: Sequence[Support], errors: Sequence[Floats]) -> solv
     limbs, free = supports.limbs_of([*feet, *others], window), np.ones(len(pose), bool)
     freedom = solver.Freedom(limbs=limbs, travel=solver.RELUCTANT, height=solver.RELUCTANT, free=free)
     return solver.solve(pose, targets, freedom)
+
+
+def on_route(subject: Subject) -> Pose:
+    """Plants the feet of a cycle that is carried, on a layer. Raises CannotFix.
+
+    A foot that its carrier drags along hardly looks planted, so the contacts are those of the cycle by itself.
+    """
+    found, pose = subject.cached(route.find), Pose(subject, slice(0, len(subject.motion)))
+    assert found
+    feet, errors = [], []
+    for foot, own in zip(feet_of(pose), supports.find(found.own), strict=False):
+        states = {name: getattr(own, name) for name in ("shares", "flatness", "is_bearing", "is_touching")}
+        slips = foot.slips + subject.ground.velocity / subject.motion.rate
+        feet.append(foot := replace(foot, slips=slips, is_skid=own.is_touching, _windows={}, **states))
+        # As it lands and lifts, a foot keeps the motion that the cycle gives it, and loses only the carrier's.
+        landing = quaternion.rotate(found.turns[:-1], quaternion.unrotate(found.turns[0], own.slip - loaded_slip(own)))
+        is_ignored = ignored_samples(subject.clip, subject.settings, "foot_slide", foot.bone)[:-1, None]
+        errors.append(slides(foot, np.where(is_ignored, 0, foot.slip - flat(landing)), CARRIED_SLIDE_CM))
+    moved = float(length(plant(pose, feet, errors).shift).max())
+    if moved > MOST_BODY_CM:
+        raise CannotFix(f"The stride is out of reach: the hips would have to move {moved:.0f} cm; use Match Path")
+    count = sum(len(spans.runs(each.any(axis=1))) for each in errors)
+    pose.remark = f"planted {count} {'footfall' if count == 1 else 'footfalls'} on a layer"
+    pose.remark += f", and moved the hips by {moved:.1f} cm" if moved > BODY_CM else ""
+    pose.on_layer = True
+    return pose

@@ -41,9 +41,10 @@ class Goals:
     body: tuple[int, ...]  # the bones that the viewer sees, moved or not
     remark: str = ""  # what the user should know besides
     mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
-    is_posed: bool = True  # False if the mends are all
+    is_posed: bool = True  # False if the mends, or the travel, are all
     own_keys: OwnKeys | None = None
     on_layer: bool = False  # in a scene, they go to a fix layer even if the user chose to change the action
+    travel: Floats | None = None  # (N,) how far along its path the armature is to be, which stands in for the poses
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         """The poses of all bones within the span, with these goals in place."""
@@ -61,6 +62,8 @@ class Pose:
         self.remark = ""
         self.is_last_resort = False  # its fix has no other plan left to try
         self.mends: tuple[Fault, ...] = ()
+        self.travel: Floats | None = None  # as in `Goals`
+        self.on_layer = subject.clip.lap is not None  # each lap of a carried cycle needs a correction of its own
         self._leaders = subject.effective_parents
         self._edits: dict[int, tuple[Floats, Floats]] = {}
 
@@ -153,7 +156,7 @@ class Pose:
         sizes = [np.maximum(length(c[:, :3]) * LEVER_CM, length(c[:, 3:])) for c in self.changes(1).values()]
         moving = np.flatnonzero(np.max([np.zeros(len(self)), *sizes], axis=0) > UNMOVED_CM)
         if not len(moving):
-            return self._only_mends() if self.mends else None
+            return self._unposed() if self.mends or self.travel is not None else None
         edited = {bone for bone, size in zip(self._edits, sizes, strict=True) if size.max() > UNMOVED_CM}
         poses: dict[int, tuple[Floats, Floats]] = {}
         for bone in kinematics.parents_first(self._leaders):
@@ -172,10 +175,22 @@ class Pose:
             self.subject.body.tree.members,
             self.remark,
             self.mends,
+            on_layer=self.on_layer and not self.mends,
         )
 
-    def _only_mends(self) -> Goals:
+    def _unposed(self) -> Goals:
         clip, members = self.subject.clip, self.subject.body.tree.members
         bones = tuple(self.exact) or members
         positions, rotations = (each[self.window][:, bones] for each in (clip.positions, clip.rotations))
-        return Goals(self.window, bones, positions, rotations, frozenset(), members, self.remark, self.mends, False)
+        return Goals(
+            self.window,
+            bones,
+            positions,
+            rotations,
+            frozenset(),
+            members,
+            self.remark,
+            self.mends,
+            False,
+            travel=self.travel,
+        )

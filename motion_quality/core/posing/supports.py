@@ -41,6 +41,7 @@ class Support:
     normals: Floats  # (N, 3) the height above the ground that a centimeter along each axis gains
     shares: Floats  # (N, points) which point bears
     flatness: Floats  # (N,) 1 where it lies flat and does not pivot, so that all of it stays
+    is_skid: Mask  # (N,) the footfalls in which it swivels as it slides
     is_bearing: Mask  # (N,) where it bears weight
     is_touching: Mask  # (N,) also where it only rests on the ground
     _windows: dict[tuple[int, int], tuple[Point, ...]] = field(default_factory=dict)
@@ -129,6 +130,7 @@ def _foot(subject: Subject, foot: int) -> Support:
         _normals(subject, paths[:, BALL]),
         shares,
         flatness,
+        is_skid,
         is_bearing,
         is_touching,
     )
@@ -178,6 +180,7 @@ def _other(subject: Subject, part: Part, index: int, bone: int) -> Support:
         _normals(subject, paths[:, 0]),
         shares,
         np.zeros(len(motion)),
+        np.zeros(len(motion), bool),
         *_states(subject, [each for each in subject.leans if each.bone == bone]),
     )
 

@@ -62,10 +62,12 @@ class Failures:
             entry.is_open = entry.is_outdated and entry.tries < MOST_TRIES
 
     def _own(self, task: Task) -> list[_Entry]:
-        return self._entries.setdefault((task.fix.id, task.check.id, task.hit.bone), [])
+        return self._entries.setdefault((task.fix.id, task.check.id, None if task.fix.is_whole else task.hit.bone), [])
 
     def _find(self, task: Task) -> _Entry | None:
         span = task.hit.span
+        if task.fix.is_whole:
+            return next(iter(self._own(task)), None)
         for entry in self._own(task):
             if spans.shared(entry.hit.span, span) >= SAME_TIME_SHARE * spans.size(spans.hull((entry.hit.span, span))):
                 return entry

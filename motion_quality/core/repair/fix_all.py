@@ -55,7 +55,7 @@ class _Run:
         ]
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[Task] = []  # applied in part; fixing what they leave would overrule the strength
-        self._failures = Failures()
+        self._failures, self._order = Failures(), fixes.in_order(subject)
         self._region: Mask = np.ones(len(subject.motion), bool)
         if scope != Scope() or subject.settings.only is not None:
             margin = subject.motion.samples(FOLLOW_UP_S)
@@ -67,7 +67,7 @@ class _Run:
         for sweep in range(MOST_SWEEPS):
             kept = len(self._session.kept)
             self._failures.reopen()
-            for at, fix in enumerate(fixes.FIXES.values()):
+            for at, fix in enumerate(self._order):
                 start, end = (1 - 0.25**sweep * (1 - 0.75 * each / len(fixes.FIXES)) for each in (at, at + 1))
                 for _ in range(MOST_ROUNDS):
                     yield start
@@ -115,7 +115,7 @@ class _Run:
             self._session.refit()
         findings = self._findings(checks)
         untried = (next((t for t in self._options(*each) if not self._failures.reason(t)), None) for each in findings)
-        order = list(fixes.FIXES.values())
+        order = self._order
         return sorted(
             (task for task in untried if task and order.index(task.fix) <= order.index(fix)), key=self._urgency
         )

@@ -34,6 +34,10 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
     """The fix's plan at the requested strength. Raises CannotFix."""
     if not request.is_flagged and not fix.takes_range:
         raise CannotFix(f"{fix.label} works on a finding, and not on a range")
+    if subject.clip.has_more_laps and fix.checks[0] == "foot_slide":
+        raise CannotFix(
+            "Only some laps of this carried cycle were checked, and fixing those would make the others jump"
+        )
     request = replace(request, limit=CHECKS[fix.checks[0]].limit_for(subject))
     pose = fix.plan(subject, request)
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
@@ -41,6 +45,7 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
         pose = _looped(subject, fix, request, cycle)
     if not pose.mends and (intent := intent_of(subject, fix, request)):
         touching.keep_touches(pose, subject, intent)
+    pose.on_layer &= CHECKS[fix.checks[0]].group == "Contact"  # any other fault is the cycle's own, on every lap
     scale(pose, request.tuning.strength)
     return pose
 

@@ -222,6 +222,8 @@ class Session:
         if intent := planning.intent_of(subject, fix, request):
             harms += parting.worsened(own, intent)
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
+        if goals.travel is not None:  # a path's turns only fall on other footfalls, which are planted next
+            harms = [each for each in harms if each.kind != "slide"]
         return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(own, check, goals))
 
     def _accept(self, attempts: Sequence[Attempt], after: Analysis) -> None:

@@ -8,7 +8,7 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, IntProperty
 
 from ...blender.animation import actions
-from ...blender.keys import fix_layer, journal
+from ...blender.keys import fix_layer, journal, outside
 from ...blender.keys.journal import Entry
 from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
@@ -87,8 +87,9 @@ class MOTION_QUALITY_OT_revert(_OnFixes):
         numbers = {each.id for each in self.named(rig)}
         with _refusing():
             journal.revert(rig, _fixed_tracks(rig), numbers)
-        if (layer := actions.track_of(fix_layer.strip_of(rig))) and not journal.entries(layer):
-            fix_layer.tidy(rig)
+        for owner in (rig, *outside.owners(rig)):
+            if (layer := actions.track_of(fix_layer.strip_of(owner))) and not journal.entries(layer):
+                fix_layer.tidy(owner)
         current.refresh(context)
 
 

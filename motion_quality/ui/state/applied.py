@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...blender.animation import actions, layers, playback
-from ...blender.keys import journal, merging
+from ...blender.keys import journal, merging, outside
 from ...blender.keys.journal import Entry
 from ...core import fixes
 from ...core.data.timing import SAME_KEY_FRAMES
@@ -57,7 +57,7 @@ def label(fix: str) -> str:
 
 def tracks(rig: bpy.types.Object) -> list[actions.Track]:
     """The tracks that may hold the rig's fixes."""
-    return list(dict.fromkeys(actions.playing_tracks(rig)))
+    return list(dict.fromkeys(outside.tracks(rig)))
 
 
 def entries(rig: bpy.types.Object) -> list[Entry]:

@@ -1,0 +1,158 @@
+"""Writes fixes to the other objects that move a rig: the timing of its path, and the targets of its limbs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.data.clip import Clip
+from ...core.data.errors import CannotFix
+from ...core.math import quaternion, rigid
+from ...core.math.arrays import Floats, length
+from ...core.posing.pose import LEVER_CM
+from ..animation import actions, carriers, following, layers
+from ..animation.actions import Track
+from ..rig.channels import rotation_of
+from ..rig.dependencies import Dependencies
+from ..rig.goal_error import GoalError
+from ..rig.snapshot import Snapshot
+from ..sampling.stage import Stage
+from . import fix_layer, stack_writer
+from .curves import Edit
+from .stack_writer import Correction
+
+TOLERANCE_CM = 0.1  # as for a bone's own keys
+MARKING_CM = 25.0  # a target this near a hand or a foot places it, even from the heel or the toe
+_PLACING = ("IK", "COPY_LOCATION", "COPY_TRANSFORMS")
+_TURNING = ("COPY_ROTATION", "COPY_TRANSFORMS")
+
+
+def owners(rig: bpy.types.Object) -> list[bpy.types.Object]:
+    """The objects that a fix of the rig may have keyed. Another armature has fixes of its own."""
+    found = [*carriers.of(rig), *(target for _, _, target in _targets(rig))]
+    return [each for each in dict.fromkeys(found) if not each.pose]
+
+
+def tracks(rig: bpy.types.Object) -> list[Track]:
+    """All that may hold the rig's fixes: what plays on it, on those objects, and on its path."""
+    paths: list[Any] = [each.data for each in carriers.of(rig) if each.type == "CURVE"]
+    return [track for each in (rig, *owners(rig), *paths) for track in actions.playing_tracks(each)]
+
+
+def is_timed_on_layer(rig: bpy.types.Object) -> bool:
+    """Whether a change of its path's timing goes to the rig's own layer."""
+    return bool((found := following.of(rig)) and found.follower == rig and not found.own_time)
+
+
+def _targets(rig: Any) -> Iterator[tuple[str, Any, bpy.types.Object]]:
+    """Yields each bone with a constraint of it that follows another object as a whole, and that object."""
+    for bone in rig.pose.bones:
+        for each in bone.constraints:
+            if each.enabled and each.type in (*_PLACING, *_TURNING) and each.target and not each.target.pose:
+                yield bone.name, each, each.target
+
+
+@dataclass(frozen=True, eq=False)
+class Writer:
+    scene: bpy.types.Scene
+    rig: bpy.types.Object
+    clip: Clip
+    tidying: ExitStack  # takes what removes a layer that stays empty
+
+    def retime(self, edit: Edit, travel: Floats, scale: float) -> None:
+        """Makes the rig get (N,) so far along its path. `scale` is the cm of one unit.
+
+        The path's own keys are changed if they time this rig alone. Otherwise its constraint is keyed, on a layer.
+        """
+        found, frames, rows = following.of(self.rig), self.clip.frames, slice(0, len(travel))
+        assert found and self.clip.scenery
+        times, offsets = found.timing(self.scene, frames)
+        shares, stops = found.shares(times, offsets), not found.is_fixed and carriers.stops_at_ends(found.path.data)
+        shown = np.clip(shares, 0, 1) if stops else shares
+        # The way that the rig really goes also holds for a path that is scaled unevenly.
+        way = length(np.diff(self.clip.scenery.origin.at(frames)[:, :3, 3], axis=0)).sum()
+        size = way / np.abs(np.diff(shown)).sum()
+        change = shown[0] + np.sign(shares[-1] - shares[0]) * travel / size - shares
+        unit = 1 if found.is_fixed else found.path.data.path_duration
+        tolerance = unit * TOLERANCE_CM / (size * scale)
+        if track := found.own_time:
+            correction = Correction(
+                carriers.PATH_TIME, "path's time", rows, times[:, None], unit * change[:, None], tolerance
+            )
+            stack_writer.write(edit, layers.of(found.path.data, track, frames), correction)
+            return
+        name, sign = ("offset_factor", 1) if found.is_fixed else ("offset", -1)
+        path, change = found.constraint.path_from_id(name), sign * unit * change[:, None]
+        self._write(
+            edit, found.follower, Correction(path, "path's offset", rows, offsets[:, None], change, tolerance), True
+        )
+
+    def move_targets(
+        self, edit: Edit, stage: Stage, error: GoalError, rows: slice, now: Snapshot, on_layer: bool
+    ) -> bool:
+        """Moves each animated target along with the hand or foot that it places. Returns whether there was one."""
+        names, exact = self.clip.skeleton.names, sorted(error.goals.exact.intersection(error.goals.bones))
+        upstream = (
+            Dependencies(self.rig, ()).upstream([names[bone] for bone in exact]) if any(_targets(self.rig)) else ()
+        )
+        used = [(own, target) for bone, own, target in _targets(self.rig) if bone in upstream]
+        placing = dict.fromkeys(
+            target for own, target in used if own.type in _PLACING and actions.playing_tracks(target)
+        )
+        turning = {target for own, target in used if own.type in _TURNING or (own.type == "IK" and own.use_rotation)}
+        corrections = []
+        for target in placing:
+            channel = rotation_of(0, target)  # type: ignore[arg-type]
+            worlds, bases, places, angles = _played(stage, target, now.frames, channel.property)
+            distances = np.median(length(now.poses[0][:, exact] - worlds[:, None, :3, 3]), axis=0) * error.scale
+            if distances.min() > MARKING_CM:
+                continue
+            bone, spaces = exact[int(np.argmin(distances))], worlds @ np.linalg.pinv(bases)
+            was, wanted = (rigid.matrices(each[0][:, bone], each[1][:, bone]) for each in (now.poses, error.poses))
+            shift, turn = rigid.seen_in(spaces, wanted @ np.linalg.inv(was), places)
+            unit = float(np.median(length(spaces[:, :3, 0]))) * error.scale
+            corrections.append((target, "location", places, shift, TOLERANCE_CM / unit))
+            if target in turning and quaternion.angle_between(turn, quaternion.IDENTITY).any():
+                change = channel.turned(angles, turn) - angles
+                corrections.append((target, channel.property, angles, change, TOLERANCE_CM / (2 * LEVER_CM)))
+        for target, path, values, change, tolerance in corrections:
+            label = f"{path.partition('_')[0]} of '{target.name}'"
+            self._write(edit, target, Correction(path, label, rows, values, change, tolerance), on_layer)
+        return bool(corrections)
+
+    def _write(self, edit: Edit, owner: bpy.types.Object, correction: Correction, on_layer: bool) -> None:
+        frames = self.clip.frames
+        if not correction.is_needed.any():
+            return
+        if not on_layer:
+            stack_writer.write(edit, layers.of(owner, None, frames), correction)
+            return
+        if owner != self.rig and not actions.playing_tracks(owner) and np.any(correction.values):
+            raise CannotFix(f"'{owner.name}' has no animation for a layer to lie on; key its {correction.label} once")
+        self.tidying.callback(fix_layer.tidy, owner, fix_layer.paths(fix_layer.opened(self.scene, owner, frames)))
+        layer = layers.of_strip(fix_layer.strip_of(owner), frames)
+        stack_writer.write_offsets(
+            edit,
+            owner,
+            layer,
+            correction,
+            layer.times[[0, -1]],
+            "splined" if correction.values.shape[1] == 1 else self.clip.keying,
+        )
+
+
+def _played(stage: Stage, target: bpy.types.Object, frames: Floats, rotation: str) -> list[Floats]:
+    """The object's matrices in the world and its own, its location and its rotation, on these frames."""
+    rows = []
+    for frame in frames:
+        stage.evaluated(frame)
+        own = stage.current(target)
+        rows.append(
+            [np.array(getattr(own, name), float) for name in ("matrix_world", "matrix_basis", "location", rotation)]
+        )
+    return [np.array(each) for each in zip(*rows, strict=True)]

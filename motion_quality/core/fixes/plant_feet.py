@@ -1,0 +1,40 @@
+"""Plants every footfall of a cycle that a path carries, on a layer."""
+
+from __future__ import annotations
+
+from ..data.hit import Hit
+from ..measures import route, skids
+from ..posing import planting
+from ..posing.pose import Pose
+from ..subject import Subject
+from .base import Fix, Request
+
+
+def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
+    """A plain slide of a clip that does not repeat is a fault of its own keys, for Lock Foot."""
+    feet = [leg.foot for leg in subject.body.legs]
+    if hit.bone is None or hit.bone not in feet or not subject.cached(route.find):
+        return None
+    return 0 if subject.clip.lap or subject.cached(skids.find, feet.index(hit.bone))[hit.span].any() else None
+
+
+def plan(subject: Subject, _request: Request) -> Pose:
+    return planting.on_route(subject)
+
+
+FIX = Fix(
+    id="plant_feet",
+    label="Plant Feet",
+    does="Hold every footfall of the cycle on its path, on a layer that leaves the cycle as it is",
+    method=(
+        "Takes the contacts from the cycle without its path, and holds each footfall in the middle of its slide, "
+        "swivel included. The legs do it, and the hips move only where they cannot reach. Footfalls that slide by "
+        "less than 1 cm are left alone."
+    ),
+    checks=("foot_slide",),
+    plan=plan,
+    rank=rank,
+    is_local=False,
+    is_whole=True,
+    takes_range=False,
+)
