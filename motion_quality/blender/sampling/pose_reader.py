@@ -109,7 +109,9 @@ class PoseReader:
         place = {name: at for at, name in enumerate((*self.names, riders.OBJECT))}
         watcher = bpy.data.objects.new("Motion Quality Watcher", None)
         cleanup.callback(bpy.data.objects.remove, watcher)
-        riders.leave_out(stage.scene, stage.rig, (name for name in self.names if name not in found), watcher)
+        # Some bone has to be watched, or not even the object is evaluated.
+        needed = [name for name in self.names if name not in found] or self.names[:1]
+        riders.leave_out(stage.scene, stage.rig, needed, watcher)
         return _Riding({place[bone]: place[carrier] for bone, carrier in found.items()}, matrices[..., :3])
 
     def _read(self, poses: PlainPoses) -> None:

@@ -122,6 +122,5 @@ def leave_out(scene: bpy.types.Scene, rig: bpy.types.Object, needed: Iterable[st
     for name in needed:
         target = constraint.targets.new()
         target.target, target.subtarget = rig, name
-    watcher.parent = rig
     scene.collection.objects.link(watcher)
     scene.collection.objects.unlink(rig)
