@@ -17,6 +17,7 @@ from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action
 from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport, FileReport, has_crash
+from ..core.math import derived
 from ..core.repair.options import FixOptions
 from ..formats import registry
 from ..formats.companions import Destination
@@ -181,7 +182,15 @@ class Job:
         if not self.trimming:
             document = None  # a BVH's text and rows are a fifth of the memory
         analyses = (Analysis(clip, for_action(self.settings, clip.action)) for clip in clips)
-        return [finish(analysis, analysis.report()) for analysis in analyses]
+        return [finish(analysis, analysis.report()) for analysis in map(_lean, analyses)]
+
+
+def _lean(analysis: Analysis) -> Analysis:
+    """Nothing edits a clip that is only checked, so it need not be held both as it was read and as it is judged."""
+    if derived.is_worthwhile((subject := analysis.subject).clip.positions):
+        with suppress(Exception):  # the analysis meets the same error, and reports it
+            subject.motion.absorb(subject.clip)
+    return analysis
 
 
 def with_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:

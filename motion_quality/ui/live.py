@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ from ..blender.sampling import edits
 from ..blender.sampling.edits import NotLocalError
 from ..blender.sampling.fingerprint import State
 from ..blender.sampling.resampler import Resampler
-from ..blender.sampling.sampler import Sampler
+from ..blender.sampling.sampler import Sampler, accompanied
 from ..blender.storage import stored_review
 from ..core import checks
 from ..core.analysis import excerpt
@@ -27,6 +27,7 @@ from ..core.config.settings import Settings
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport
+from ..core.repair.steps import Steps
 from .operators import analyze, looping, project
 from .state import current, options, results, watch, workspace
 
@@ -46,7 +47,7 @@ class _Update:
 
     key: results.Key
     digest: str
-    steps: Iterator[None] | None  # None once it has failed, so that it is not tried again
+    steps: Iterator[float] | None  # None once it has failed, so that it is not tried again
 
 
 _updates: list[_Update] = []  # at most one
@@ -111,7 +112,7 @@ def _reported(analysis: Analysis, is_measured: bool = False) -> ClipReport:
     return inspection.reported(scene, Take(rig, None), analysis, is_measured)
 
 
-def _steps(state: State) -> Iterator[None]:
+def _steps(state: State) -> Iterator[float]:
     """Samples what the edit reaches and analyzes that, or as much more as it takes to find what Analyze would."""
     settings, earlier = project.settings(*_target()), results.last_analyzed(_target()[1])
     if not checks.enabled(settings):
@@ -121,27 +122,27 @@ def _steps(state: State) -> Iterator[None]:
             raise NotLocalError
         known, old = earlier.analysis, earlier.analysis.subject.clip
         edit = edits.between(earlier.state, state, _target()[1], old.frames)
-        sampler = Resampler(_target()[1], old, edit)
+        sampler = Resampler(*_target(), old, edit)
         yield from _sampling(sampler)
         clip = sampler.clip()
-        yield
+        yield 1
         with suppress(NotNearbyError):
             _publish(state, *excerpt.updated(known, earlier.report, clip, edit.changed, _reported))
             return
     except NotLocalError:
         clip = yield from _whole_clip(settings)
     analysis = Analysis(clip, settings)
-    yield from (None for _ in analysis.steps())
+    yield from analysis.steps()
     _publish(state, analysis, _reported(analysis))
 
 
-def _sampling(sampler: Sampler | Resampler) -> Iterator[None]:
+def _sampling(sampler: Sampler | Resampler) -> Iterator[float]:
     while sampler.progress < 1:
-        yield
+        yield sampler.progress
         sampler.advance(*_target(), seconds=SLICE_S)
 
 
-def _whole_clip(settings: Settings) -> Generator[None, None, Clip]:
+def _whole_clip(settings: Settings) -> Steps[Clip]:
     (scene, rig), shown = _target(), results.shown(bpy.context)
     assert shown
     frames = playback.frames_to_sample(rig, playback.scene_fps(scene))
@@ -149,8 +150,8 @@ def _whole_clip(settings: Settings) -> Generator[None, None, Clip]:
         raise InputError("The action has grown too much to be analyzed unasked")
     sampler = Sampler(scene, rig)
     yield from _sampling(sampler)
-    yield
-    return sampler.clip(*_target(), settings)
+    yield 1
+    return (yield from accompanied(_target, None, sampler.clip(*_target(), settings), SLICE_S))
 
 
 def _publish(state: State, analysis: Analysis, report: ClipReport) -> None:

@@ -157,6 +157,16 @@ def test_it_can_be_switched_off_and_follows_other_changes_than_keys(extension, s
     assert "invalid_value" in [each.check for each in settle().report.findings]
 
 
+def test_another_character_is_still_collided_with_after_a_whole_update(extension, scene):
+    other, rig = walker(2), walker(2)
+    other.location.x = 2
+    extension.analyze()
+    other.location.x = 0.2
+    result = settle()
+    assert "collision" in [each.check for each in result.report.findings]
+    assert_as_analyzed(scene, rig, result)
+
+
 def test_an_edit_during_an_update_starts_it_over_and_a_failure_is_not_tried_again(extension, scene, monkeypatch):
     rig = walker(5)
     extension.analyze()

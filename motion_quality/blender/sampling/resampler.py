@@ -13,7 +13,7 @@ from ...core.data.curves.model import INVALID, Fault
 from ...core.data.scenery import Path
 from ...core.math.arrays import TINY, length
 from ..animation import actions, layers, playback
-from . import curve_reading, meshes
+from . import company, curve_reading, fingerprint, meshes
 from .edits import Edit, NotLocalError
 from .pose_reader import PoseReader
 
@@ -24,10 +24,12 @@ STRAY_SHARE = meshes.NEAR_SHARE / 2  # of the body's size: a joint that moves fu
 class Resampler:
     """Works in portions, as a `Sampler` does. Each method may raise NotLocalError."""
 
-    def __init__(self, rig: bpy.types.Object, clip: Clip, edit: Edit) -> None:
+    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> None:
         if edit.changed.mean() > MOST_SHARE or edit.changed[0]:  # the scenery is placed by the first frame
             raise NotLocalError
         if clip.lap or (clip.looping and None in edit.keyed):  # the edit may start or stop its being carried
+            raise NotLocalError
+        if _moves_others(scene, rig, clip, edit):
             raise NotLocalError
         if playback.keying(actions.playing_tracks(rig)) != clip.keying:
             raise NotLocalError
@@ -62,6 +64,14 @@ class Resampler:
         new_positions, new_rotations = old.positions.copy("F"), old.rotations.copy("F")
         new_positions[cells], new_rotations[cells] = positions, poses.rotations[:, bones]
         return replace(old, positions=new_positions, rotations=new_rotations, scenery=scenery)
+
+
+def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> bool:
+    """Whether the edit may move a partner, or a thing that is not fixed to one of the rig's bones."""
+    held = clip.scenery.items if clip.scenery else ()
+    if any(None in edit.keyed if each.carrier is None else len(each.path.frames) > 1 for each in held):
+        return True
+    return any(rig in fingerprint.movers(other) for other in company.other_rigs(scene, rig))
 
 
 def _faults(rig: bpy.types.Object, clip: Clip, edit: Edit) -> tuple[Fault, ...]:

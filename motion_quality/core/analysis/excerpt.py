@@ -117,6 +117,9 @@ def _checked(
     own, clip = written(excerpt), excerpt.subject.clip
     if _is_uneven(excerpt.subject) or excerpt.subject.blocking.any() or any(each.cause for each in own.findings):
         raise NotNearbyError
+    # What a hand holds is told from all of its time near the thing.
+    if own.grips or any(map(is_reached, report.grips)):
+        raise NotNearbyError
     if excerpt.differs or any(each.reason != report.checks[key].reason for key, each in own.checks.items()):
         raise _CutShortError
     start = own.frame_start + EDGE_S * clip.fps * (own.frame_start > report.frame_start)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..data.scenery import Prop
-from ..math import quaternion
+from ..math import derived, quaternion
 from ..math.arrays import TINY, Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import posed_at_rest
@@ -196,7 +196,7 @@ def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Float
     lines: dict[Capsule, Line] = {}
     for capsule in {each for pair in pairs for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)}:
         lines[capsule] = line_of(subject, capsule, poses)
-    result = np.empty((len(poses), len(pairs)), order="F")
+    result = np.empty((len(poses), len(pairs)), derived.precision(poses.positions), order="F")
     for at, pair in enumerate(pairs):
         start, end = lines[pair.mover]
         line = start + shift * (FREE_SHARE if pair.mover.part == 0 else 1), end + shift

@@ -60,8 +60,13 @@ def _dropouts(path: Floats, is_held: Mask, rate: float, moves: Floats | None) ->
         ]
     ):
         return []
-    steps = np.diff(path, axis=0).reshape(len(is_held), -1, order="F")
-    return [run for run in runs if _is_dropout(steps, run, rate, moves is not None)]
+    dropouts, margin = [], max(round(LEAD_IN_S * rate), 2) + 1
+    for run in runs:
+        around = spans.widened(run, margin)
+        steps = np.diff(path[around], axis=0)
+        if _is_dropout(steps.reshape(len(steps), -1), spans.shifted(run, -around.start), rate, moves is not None):
+            dropouts.append(run)
+    return dropouts
 
 
 def _is_dropout(steps: Floats, run: slice, rate: float, is_bone: bool) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..contact.soles import BALL, HEEL, TOE
 from ..drawing import illustration
-from ..math import spans
+from ..math import derived, spans
 from ..math.arrays import Floats
 from ..measures.doubt import unless_absurd
 from ..measures.height import is_airborne
@@ -78,7 +78,11 @@ def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
     roots = [*(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)]
     bones = [bone for bone, _ in points]
     parts = [next((root for root in roots if root in body.tree.lineage(bone)), -1) for bone in bones]
-    return np.array(bones), np.array(parts), np.stack([depth for _, depth in points], axis=1)
+    return (
+        np.array(bones),
+        np.array(parts),
+        np.array([depth for _, depth in points], derived.precision(subject.motion.positions)).T,
+    )
 
 
 CHECK = Check(

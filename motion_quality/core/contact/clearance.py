@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import TINY, Floats, dot, length
+from ..math.arrays import TINY, Floats, dot, length, stacked
 from ..motion.motion import Motion
 from ..motion.rest_pose import SkinPoints
 from .soles import Sole
@@ -34,7 +34,8 @@ class Clearance:
 
     def over(self, highest: Floats, lowest: Floats) -> Clearance:
         """Returns the same against a ground whose (N,) level is known to lie between these two."""
-        gaps, joint_gaps = (each - highest[:, None] for each in (self.gaps, self.joint_gaps))
+        gaps = self.gaps - highest[:, None]
+        joint_gaps = gaps if self.joint_gaps is self.gaps else self.joint_gaps - highest[:, None]
         return Clearance(self.bones, gaps, joint_gaps, self.depths + lowest[:, None], self.velocities)
 
 
@@ -55,17 +56,22 @@ def find_clearance(motion: Motion, soles: list[Sole], terrain: Terrain, skin: Sk
         heights = np.where(reading.is_covered, reading.heights, terrain_under(soles)[:, None])
         return points[..., 2] - heights, reading.velocities
 
-    joints, velocities = above_terrain(motion.smooth(motion.positions[:, bones]))
+    if terrain.surfaces:
+        joints, velocities = above_terrain(motion.smooth(motion.positions[:, bones]))
+    else:
+        joints = stacked([motion.smooth(motion.positions[:, bone, 2]) for bone in bones])
+        velocities = np.broadcast_to(0.0, (*joints.shape, 3))
     hands = {arm.end_bone for arm in body.arms}
     flesh = np.array([TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in bones])
     lowest = joints - flesh + [FINGER_THINNER_CM if hands & {*tree.lineage(bone)[1:]} else 0 for bone in bones]
-    by_joints = lowest.copy("F")
+    by_joints = lowest
     if skin and (groups := _own_skin(motion, skin, bones)):
+        lowest = lowest.copy("F")
         heights, _ = above_terrain(motion.smooth(skin.lowest(list(groups.values()), is_placed=bool(terrain.surfaces))))
         at = [bones.index(bone) for bone in groups]
         lowest[:, at] = np.minimum(lowest[:, at], heights)
         joints[:, at] = np.minimum(joints[:, at], heights + SKIN_GIVE_CM)
-    return Clearance(bones, lowest, by_joints, -joints, velocities)
+    return Clearance(bones, lowest, by_joints, np.negative(joints, out=joints), velocities)
 
 
 def terrain_under(soles: list[Sole]) -> Floats:

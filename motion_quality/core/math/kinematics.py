@@ -48,9 +48,11 @@ def lineage(parents: Sequence[int], bone: int) -> list[int]:
     return line
 
 
-def forward(parents: Sequence[int], offsets: Floats, rotations: Floats) -> tuple[Floats, Floats]:
+def forward(
+    parents: Sequence[int], offsets: Floats, rotations: Floats, in_place: bool = False
+) -> tuple[Floats, Floats]:
     """World positions and rotations from (N, B, 3) offsets and (N, B, 4) rotations in the parent's frame."""
-    positions, world = np.array(offsets, float, order="F"), np.array(rotations, float, order="F")
+    positions, world = (each if in_place else np.array(each, float, order="F") for each in (offsets, rotations))
     for bone, parent in enumerate(parents):
         if parent >= 0:
             positions[:, bone] = positions[:, parent] + quaternion.rotate(world[:, parent], offsets[:, bone])

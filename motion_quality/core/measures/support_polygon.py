@@ -34,7 +34,8 @@ def _edges(subject: Subject) -> Floats:
     edges = np.full((len(motion), HEADINGS), -np.inf)
     for sole, under, is_planted in zip(subject.soles, subject.ground.highest.T, subject.feet_down.T, strict=True):
         down = is_planted | (sole.height - under < NEAR_CM)
-        edges[down] = np.maximum(edges[down], (sole.points[down, :, :2] @ headings).max(axis=1) + SOLE_CM)
+        for point in np.swapaxes(sole.points[..., :2], 0, 1):
+            np.maximum(edges, point @ headings + SOLE_CM, out=edges, where=down[:, None])
     for lean in subject.leans:
         own = motion.positions[lean.span, lean.bone, :2] @ headings + BEARING_CM
         edges[lean.span] = np.maximum(edges[lean.span], own)

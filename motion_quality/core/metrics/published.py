@@ -56,8 +56,13 @@ def _jitter(subject: Subject) -> float | None:
     # A cubic through the four nearest samples. Straight lines would put corners in, and those are jerk.
     first = np.clip(at.astype(int) - 1, 0, len(motion) - 4)
     weights = np.vander(at - first, 4) @ np.linalg.inv(np.vander(np.arange(4.0)))
-    places = np.einsum("nk,nkjc->njc", weights, motion.positions[:, joints][first[:, None] + np.arange(4)])
-    return float(length(np.diff(places, 3, axis=0)).mean()) * STABLEMOTION_FPS**3 * STABLEMOTION_FACTOR
+    near = first[:, None] + np.arange(4)
+    places = (np.einsum("nk,nkc->nc", weights, motion.positions[near, joint]) for joint in joints)
+    return (
+        float(np.mean([length(np.diff(each, 3, axis=0)) for each in places]))
+        * STABLEMOTION_FPS**3
+        * STABLEMOTION_FACTOR
+    )
 
 
 def _at_rate(values: Floats, rate: float, wanted: float) -> Floats:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..math import quaternion
+from ..math import derived, quaternion
 from ..math.arrays import Floats, batches, cross, length, median, of_bones, unit
 from .motion import Motion
 
@@ -18,6 +18,8 @@ HELD_CM_S = 0.3  # slower than any live capture of a moving body, and faster tha
 SHELL_CM = 6.0  # skin lies about this far from a limb's bone, so even a twist moves something
 SHELL_REACH_SHARE = 0.5  # a finger is thinner: its skin lies within this share of its reach
 MIN_SHELL_CM = 2.0
+# What the arithmetic leaves on a bone that keeps its place on its parent: in cm, and in its numbers' smallest steps.
+ROUNDING_CM, ROUNDING_STEPS = 1e-8, 16
 FARTHEST_JOINTS = 3  # of a bone's descendants, these few show its motion best
 
 
@@ -38,7 +40,7 @@ class LocalMotion:
     @cached_property
     def moves(self) -> Floats:
         """(N - 1, bones) cm from each sample to the next."""
-        moves = np.empty((len(self.paths) - 1, len(self.bones)), order="F")
+        moves = np.empty((len(self.paths) - 1, len(self.bones)), derived.precision(self.paths), order="F")
         for part in batches(len(self.bones), len(self.paths)):
             moves[:, part] = length(np.diff(self.paths[:, part], axis=0))
         return moves
@@ -110,5 +112,9 @@ def _paths(motion: Motion, bones: list[int], weights: Floats) -> Floats:
         places[:, parents < 0] = heads[:, parents < 0]
         turns = weights[part] @ of_bones(motion.own_steps, bones[part]).transpose(1, 2, 0).astype(float)
         np.cumsum(turns.transpose(2, 0, 1), axis=0, out=paths[1:, part, :3])
-        np.subtract(places, places[0], out=paths[:, part, 3:])
+        rounding = max(ROUNDING_CM, ROUNDING_STEPS * np.finfo(motion.rotations.dtype).eps * np.abs(places[0]).max())
+        places -= places[0]
+        # Most bones only turn. Memory that is never written takes no room.
+        if np.abs(places).max() > rounding:
+            paths[:, part, 3:] = places
     return paths

@@ -12,7 +12,7 @@ import numpy as np
 from ..body import names, up_and_scale
 from ..body.model import Body
 from ..data.clip import Clip
-from ..math import kinematics, quaternion, signals
+from ..math import derived, kinematics, quaternion, signals
 from ..math.arrays import TINY, UP, Floats, batches, length, of_bones, unit
 from .mass import center_of_mass
 
@@ -86,6 +86,17 @@ class Motion:
         back = quaternion.inverse(quaternion.between(up_and_scale.axis_vector(self.body.up), UP))
         return quaternion.rotate(back, positions) / self.body.scale, quaternion.multiply(back, rotations)
 
+    def absorb(self, clip: Clip) -> None:
+        """Frees the poses of the clip that this was made from. They are converted back wherever they are read."""
+        vars(self).update(rotations=self.rotations.astype(derived.precision(self.rotations), copy=False))
+        places, turns = self.positions, self.rotations
+        back = quaternion.inverse(quaternion.between(up_and_scale.axis_vector(self.body.up), UP))
+        axes, product = quaternion.rotate(back, np.eye(3)) / self.body.scale, quaternion.multiply(back, np.eye(4))
+        vars(clip).update(
+            positions=derived.array(places.shape, lambda rows, bones: places[rows, bones] @ axes),
+            rotations=derived.array(turns.shape, lambda rows, bones: turns[rows, bones] @ product),
+        )
+
     def __len__(self) -> int:
         return len(self.positions)
 
@@ -108,10 +119,18 @@ class Motion:
     @cached_property
     def own_rotations(self) -> Floats:
         """(N, B, 4) each bone's rotation relative to the bone that it hangs from in the body."""
+        if derived.is_worthwhile(self.rotations):
+            return derived.array(self.rotations.shape, self._own_rotations_at)
         own = np.empty(self.rotations.shape, order="F")
         for part in batches(own.shape[1], len(self)):
             own[:, part] = self._own_rotations(range(own.shape[1])[part])
         return own
+
+    def _own_rotations_at(self, rows: Any, bones: Any) -> Floats:
+        parents = np.array([self.parents.get(bone, -1) for bone in range(self.rotations.shape[1])])[bones]
+        turns = self.rotations[rows, bones]
+        above = self.rotations[rows][..., parents, :] if isinstance(bones, slice) else self.rotations[rows, parents]
+        return np.where((parents < 0)[..., None], turns, quaternion.relative(above, turns))
 
     def _own_rotations(self, bones: Sequence[int]) -> Floats:
         parents, turns = [self.parents.get(bone, -1) for bone in bones], of_bones(self.rotations, bones)
@@ -123,9 +142,10 @@ class Motion:
     def own_steps(self) -> Floats:
         """(N - 1, B, 3) those rotations' turns from each sample to the next; zero for a bone that is not judged."""
         steps = np.zeros((len(self) - 1, self.rotations.shape[1], 3), np.float32, order="F")
-        judged = sorted(self.parents)
+        judged, is_long = sorted(self.parents), derived.is_worthwhile(self.rotations)
         for part in batches(len(judged), len(self)):
-            steps[:, judged[part]] = quaternion.steps(of_bones(self.own_rotations, judged[part]))
+            own = self._own_rotations(judged[part]) if is_long else of_bones(self.own_rotations, judged[part])
+            steps[:, judged[part]] = quaternion.steps(own)
         return steps
 
     def lineage(self, bone: int) -> list[int]:

@@ -121,7 +121,7 @@ def parse(data: bytes, name: str, given_rate: float | None = None) -> Document:
     places, turns = local_poses(joints, rows)
     for bone, stretch in stretches(joints, rows, turns).items():
         places[:, bone] = np.einsum("nij,nj->ni", stretch, places[:, bone])
-    positions, rotations = kinematics.forward(parents, places, turns)
+    positions, rotations = kinematics.forward(parents, places, turns, in_place=True)
     offsets, tips = np.array([[joint.offset for joint in joints]]), np.array([joint.tip for joint in joints])
     rest, _ = kinematics.forward(parents, offsets, np.tile(quaternion.IDENTITY, (1, len(joints), 1)))
     unturnable, unshiftable = (

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from example import character, defects, gait
+from example.bvh import bvh_text
 from keyed import all_keys, changed_bones
 from motion_quality import api
+from motion_quality.core.math import derived
 from motion_quality.ui.state import results
 from walks import kinds
 
@@ -50,3 +52,14 @@ def test_a_fix_that_reaches_further_is_made_on_the_whole_clip(extension):
     extension.analyze()
     result = fix(extension, "foot_slide")
     assert result.report.measurements and places(result.report.findings) == places(api.check_armature(rig).findings)
+
+
+def test_a_clip_that_is_too_long_to_hold_twice_has_the_same_findings(run, tmp_path, monkeypatch):
+    (path := tmp_path / "walk.bvh").write_text(bvh_text(defects.example()))
+    usual = json.loads(run("check", path, "--format", "json")[1])["files"][0]["clips"][0]
+    monkeypatch.setattr(derived, "LEAN_BONE_SAMPLES", 100)
+    lean = json.loads(run("check", path, "--format", "json")[1])["files"][0]["clips"][0]
+    assert len(usual["findings"]) > 5
+    assert [lean[key] for key in ("findings", "checks", "contacts", "body")] == [
+        usual[key] for key in ("findings", "checks", "contacts", "body")
+    ]

@@ -157,9 +157,9 @@ def _spaces(clip: Clip) -> list[tuple[Floats, Floats]]:
 
 
 def _stored(clip: Clip, bones: list[int], rows: slice | np.ndarray, before: Floats, after: Floats) -> Floats:
-    parents, rotations = np.array(clip.skeleton.parents)[bones], clip.rotations[rows]
-    frames = np.where((parents < 0)[:, None], quaternion.IDENTITY, quaternion.inverse(rotations[:, parents]))
-    own = quaternion.multiply(frames, rotations[:, bones])
+    parents, at = np.array(clip.skeleton.parents)[bones], rows if isinstance(rows, slice) else rows[:, None]
+    frames = np.where((parents < 0)[:, None], quaternion.IDENTITY, quaternion.inverse(clip.rotations[at, parents]))
+    own = quaternion.multiply(frames, clip.rotations[at, bones])
     return quaternion.multiply(quaternion.multiply(before[bones], own), after[bones])
 
 

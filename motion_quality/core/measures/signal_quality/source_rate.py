@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ...math import signals
-from ...math.arrays import TINY, Floats, length
+from ...math.arrays import TINY, Floats, length, stacked
 from ...subject import Subject
 
 Fill = Literal["repeated", "straight", "smooth"]
@@ -42,12 +42,11 @@ class Source:
 
 def find(subject: Subject) -> Source | None:
     channels, rate = subject.local_motion, subject.motion.rate
-    paths = channels.paths[:, [channels.bones.index(bone) for bone in subject.body.main_bones]]
+    paths, main = channels.paths, [channels.bones.index(bone) for bone in subject.body.main_bones]
     for fill, order in ORDERS.items():
         if len(paths) < order + 2 * FEWEST_KEYS:
             return None
-        differences = np.diff(paths, order, axis=0)
-        sizes = length(differences)
+        sizes = stacked([length(np.diff(paths[:, at], order, axis=0)) for at in main])
         usual = signals.moving_mean(sizes, max(round(LEVELING_S * rate), 2))
         is_live = usual > max(float(usual.max()) * 1e-4, 1e-5)
         weights = is_live / np.maximum(usual, TINY)
@@ -56,7 +55,7 @@ def find(subject: Subject) -> Source | None:
         start = max(min(busiest - SAMPLES_FITTED // 2, len(beat) - SAMPLES_FITTED), 0)
         at = np.arange(len(beat)) + order / 2
         rows = slice(start, start + SAMPLES_FITTED)
-        leveled = differences[rows] * weights[rows, :, None]
+        leveled = np.diff(paths[start : rows.stop + order, main], order, axis=0) * weights[rows, :, None]
         for period in _periods(beat, rate):
             first = float(np.angle((beat - beat.mean()) @ np.exp(2j * np.pi * at / period))) / math.tau * period
             if _fits(leveled.reshape(len(at[rows]), -1), at[rows] - first, period, order):
