@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ..drawing import illustration
 from ..math import derived, spans
 from ..math.arrays import Floats
 from ..measures.doubt import unless_absurd
-from ..measures.height import is_airborne
+from ..measures.height import floor_offset, is_airborne
 from ..subject import Subject
 from .base import JOLT_S, Check, Hit, need_legs, reaches
 
@@ -47,6 +48,9 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             hit = Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
         else:
             hit = Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
+            # In a take that stands too high, a toe that dips below the soles is still in the air.
+            if any(bone == leg.toe for leg in subject.body.legs) and depth < floor_offset(subject)[0]:
+                hit = replace(hit, message=f"Dips {depth:.1f} cm below the level that the feet stand on", is_note=True)
         yield unless_absurd(subject, hit, ABSURD_CM)
 
 

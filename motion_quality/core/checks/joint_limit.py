@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..anatomy import hinges, humanoid, trunk
+from ..anatomy import hinges, trunk
 from ..anatomy.hinges import ELBOW_DEG, KNEE_DEG, Hinge
 from ..math import quaternion, signals, spans
-from ..math.arrays import Floats, Mask, length, unit
+from ..math.arrays import Floats, Mask, length
 from ..measures import ik_targets
 from ..subject import Subject
 from .base import Check, Hit, is_mechanical, need_person, stretches_over
@@ -78,8 +78,6 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             way, angle = ("backwards", hinge.bend) if beyond[worst].argmax() == 0 else ("sideways", hinge.side)
             size = float(beyond[worst].max())
             message = f"The {joint} bends {abs(np.degrees(angle[worst])):.0f}° {way}, {size:.0f}° too far"
-            if hinge.is_knee and _is_rolled(subject, hinge, worst):
-                message += ": the joints lie right, but the thigh is rolled about its length, which a mesh shows"
             is_supple = not subject.profile.is_keyframed and size < SUPPLE_DEG
             is_note = is_supple or (not hinge.is_knee and is_mechanical(subject, hinge.bone))
             yield Hit(hinge.bone, span, worst, size, message, (hinge.bone,), is_note=is_note, kind="hinge")
@@ -103,14 +101,6 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             most = ERROR_DEG if subject.profile.is_keyframed else SUPPLE_DEG  # animators overshoot on purpose
             is_note = size < most or is_mechanical(subject, bone)
             yield Hit(bone, span, worst, size, message, section.bones, is_note=is_note, kind="trunk")
-
-
-def _is_rolled(subject: Subject, hinge: Hinge, sample: int) -> bool:
-    """Whether the knee bends the way that the hips face, so that only the thigh's rotation is wrong."""
-    person, rows = subject.cached(humanoid.find), slice(sample, sample + 1)
-    assert person
-    plane = unit(np.cross(hinge.upper[sample], hinge.lower(hinge.bend[rows], hinge.side[rows], rows)[0]))
-    return bool(plane @ person.axis(subject.motion, subject.body.spine[0], humanoid.LEFT)[sample] > hinges.KNEE_COSINE)
 
 
 def _lasting(subject: Subject, beyond: Floats, limit: float) -> list[tuple[slice, int]]:

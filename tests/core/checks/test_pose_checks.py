@@ -341,20 +341,7 @@ def test_lifting_a_sunken_body_is_kept_over_a_slide_and_snaps_no_knee(moment):
     assert found("ground_penetration", after) == found("joint_limit", after) == []
 
 
-def test_a_supple_knee_is_a_note_and_a_rolled_thigh_is_named():
-    def findings(walk):
-        return analyze(clip_of(walk), Settings(only=["joint_limit"])).findings
-
-    assert [each.severity for each in findings(bent(lifted_leg(60), "Shin.L", -18 * X))] == ["info"]
-    (backwards,) = findings(bent(lifted_leg(60), "Shin.L", -50 * X))
-    assert "rolled" not in backwards.message
-    clip = clip_of(bent(lifted_leg(60), "Shin.L", 50 * X))
-    thigh, shin = (gait.NAMES.index(name) for name in ("Thigh.L", "Shin.L"))
-    times = (clip.frames - 1) / clip.fps
-    along = unit(clip.positions[:, shin] - clip.positions[:, thigh])
-    along *= (ease(times, 0.2, 0.9) - ease(times, 2.1, 2.8))[:, None]
-    clip.rotations[:, thigh] = quaternion.multiply(
-        quaternion.from_rotation_vector(np.pi * along), clip.rotations[:, thigh]
-    )
-    (rolled,) = analyze(clip, Settings(only=["joint_limit"])).findings
-    assert "the thigh is rolled" in rolled.message
+@pytest.mark.parametrize(("degrees", "severity"), [(18, "info"), (25, "warning")])
+def test_a_knee_as_supple_as_a_dancers_is_a_note(degrees, severity):
+    report = analyze(clip_of(bent(lifted_leg(60), "Shin.L", -degrees * X)), Settings(only=["joint_limit"]))
+    assert [each.severity for each in report.findings] == [severity]
