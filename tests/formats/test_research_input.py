@@ -60,6 +60,7 @@ def test_a_pickle_runs_nothing(tmp_path, wrap):
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (npz(**AMASS)[:-200], "damaged or cut short"),
         (npy(made.joints_of(POSES, TRANS))[:-8], "ends too early"),
+        (npy(made.joints_of(POSES, TRANS)).replace(b"\n", b"\r\n"), "line ends"),
         (npz(**AMASS | {"trans": TRANS[1:]}), "'trans' has the shape (10, 3), and the poses need (11, 3)"),
         (npz(**AMASS | {"trans": TRANS * 1e200}), "no place or angle"),
         (npz(**AMASS, mocap_framerate=0), "gives its rate as '0"),

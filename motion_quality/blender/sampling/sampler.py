@@ -112,7 +112,7 @@ class Sampler:
         settings, read = settings or Settings(), self._reader
         self._bridge_invalid()
         rest, scales = read.origins[0] @ self._rest, np.array([median(own) for own in read.scales.T])
-        tips = np.outer(self._lengths * scales, [0, 1, 0])
+        tips = np.outer(self._lengths * scales * self._shows_twist, [0, 1, 0])  # joints alone give no bone an end
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
         hidden = (read.scales < TINY).any(axis=0)
         shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))

@@ -21,7 +21,12 @@ def standing_rest(subject: Subject) -> tuple[Floats, Floats]:
         return skeleton.rest, skeleton.rest_rotations
     if not skeleton.shows_twist:
         sample = _calmest_stand(subject)
-        return clip.positions[sample], clip.rotations[sample]
+        heads = clip.positions[sample].copy()
+        for bone, parent in enumerate(skeleton.parents):
+            if parent >= 0:  # with the bone's usual length
+                along = unit(clip.positions[sample, bone] - clip.positions[sample, parent])
+                heads[bone] = heads[parent] + along * length(skeleton.rest[bone] - skeleton.rest[parent])
+        return heads, clip.rotations[sample]
     # SMPL rests with Y up, even where its motion has Z up.
     turn = quaternion.IDENTITY
     if body.legs:

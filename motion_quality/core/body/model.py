@@ -64,9 +64,9 @@ def find_body(clip: Clip, settings: Settings) -> Body:
     others = named or [limb for pair in pairs for limb in pair if len(pairs) > 2]
     up = settings.up or up_and_scale.find_up(clip, tree, standing and [*standing, *others])
     upward = up_and_scale.axis_vector(up)
-    at_rest = (
-        bool(standing) and clip.skeleton.rest_rotations is not None and leg_parts.rest_stands(tree, standing, upward)
-    )
+    # A rig that was made from joint positions rests in a frame of its motion, whose feet need not be flat.
+    is_modeled = clip.skeleton.rest_rotations is not None and clip.skeleton.shows_twist
+    at_rest = bool(standing) and is_modeled and leg_parts.rest_stands(tree, standing, upward)
     if standing and chosen.legs is None:
         standing = [*standing, *leg_parts.further_legs(tree, bone_names, pairs, standing, upward, at_rest)]
     arms = _arms(bone_names, _apart_from(standing, pairs), len(standing)) if chosen.arms is None else chosen.arms

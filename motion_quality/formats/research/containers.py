@@ -96,6 +96,8 @@ def _npy(file: IO[bytes], blob: Blob) -> Any:
     is_first = np.lib.format.read_magic(head) == (1, 0)
     header = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
     shape, is_fortran, dtype = header(head)
+    if head.getvalue()[head.tell() - 1 : head.tell() + 1] == b"\r\n":  # every value after it would be read askew
+        raise InputError("The file's line ends were converted as if it were text; copy it again as binary")
     if dtype.hasobject:
         return pickles.load(blob, head.tell())
     return Array.at(Place(blob, head.tell()), shape, dtype, is_fortran)

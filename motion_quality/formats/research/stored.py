@@ -124,6 +124,8 @@ class Array:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self._view(False), dtype)
 
+    __iter__ = None  # or a pickle could make Python walk through any number of rows that take no room
+
     def __getitem__(self, index: Any) -> Array:
         return self._seen(lambda values: values[index])
 

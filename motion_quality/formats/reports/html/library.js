@@ -72,7 +72,7 @@ function rowOf(clip) {
   const name = element("td", {}, clip.path, element("div", { className: "soft" }, names.join(" > ")));
   const row = element("tr", { className: "clip", tabIndex: 0 }, name);
   if (!clip.frames) {
-    row.append(element("td", { colSpan: COLUMNS.length - 1, className: "soft" }, "No animation"));
+    row.append(element("td", { colSpan: COLUMNS.length - 1, className: "soft" }, clip.why || "No animation"));
     return row;
   }
   const flagged = clip.error ? element("span", { className: "failed" }, clip.error) : percent(clip.flagged);

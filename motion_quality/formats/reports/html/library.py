@@ -88,6 +88,7 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
     for file in (file for file in files if not file.error):
         for clip in file.clips or (None,):
             row = _row(clip, cutting) | {"group": groups.get((file.path, clip.armature, clip.action))} if clip else {}
+            row |= {"why": printable(file.note)} if file.note else {}
             yield ("," if count else "") + page.embedded({"path": printable(file.path.removeprefix(folder))} | row)
             for rank, (at, badness, own) in enumerate(_playable(clip) if clip else ()):
                 (heapq.heappush if len(worst) < MOST_EXCERPTS else heapq.heappushpop)(
