@@ -147,7 +147,7 @@ def viewport():
     yield from show("pop", "Hips", 4)
     scene = bpy.context.scene
     before = scene.frame_float, scene.use_preview_range
-    place = yield from ui.click_button("slow=True", across=0.87)
+    place = yield from ui.click_button("slow=True", across=0.78)
     seen["slow"] = [scene.frame_float]
     yield from ui.settle()
     seen["slow"].append(scene.frame_float)

@@ -66,7 +66,6 @@ def notes():
     place = yield from ui.find_button("remove_mark", across=0.93, below=380)
     yield from ui.press("LEFTMOUSE", x, place[1] - 24)
     yield from ui.type_text("soft sand", x, place[1] - 24)
-    yield from ui.screenshot("reason")
     seen["ignored"] = [(each.check, each.reason) for each in ui.result().report.ignored]
 
     lanes = ui.lanes_in("TIMELINE")
@@ -142,10 +141,10 @@ def as_imported(rig):
 def canceled(command, across):
     """Presses Esc once the first clip is through. Returns the progress until then."""
     analyze = ui.module("ui.operators.analyze")
-    usual, analyze.PORTION_S = analyze.PORTION_S, 1e-4
+    usual, analyze.PORTION_S = analyze.PORTION_S, 0.02
     place = yield from ui.click_button(command, across)
-    while (progress := analyze.progress()) <= 0.5:
-        yield
+    yield from ui.until(lambda: analyze.progress() > 0.5, ticks=0)
+    progress = analyze.progress()
     yield from ui.tap("ESC", *place)
     analyze.PORTION_S = usual
     return progress, analyze.progress(), ui.module("ui.operators.library")._shown[0].summary
@@ -158,6 +157,7 @@ def characters():
     twin = hero.copy()
     twin.name, twin.location.x, twin.animation_data.action = "Twin", 30, hero.animation_data.action.copy()
     scene.collection.objects.link(twin)
+    twin.select_set(False)
     ui.window().workspace = bpy.data.workspaces["Animation"]
     yield from ui.settle(8)
     yield from ui.open_sidebar()
@@ -201,18 +201,16 @@ def characters():
     yield from ui.click_button("add_markers")
     seen["markers"] = [[each.name for each in scene.timeline_markers]]
     bpy.types.MOTION_QUALITY_PT_view_3d.draw = main
-    sidebar = ui.region("VIEW_3D", "UI")
     x, y = yield from ui.find_button("motion_quality.analyze(", below=100)
     yield from ui.press("LEFTMOUSE", x, y + 52)
-    yield from ui.screenshot("menu")
     yield from ui.tap("TWO", x, y + 52)
     seen["active"] = bpy.context.object.name, [each.name for each in bpy.context.selected_objects]
     ui.show_panels("report")
+    yield from ui.until(lambda: not ui.result().is_stale)
     yield from ui.click_button("add_markers")
     seen["markers"].append([each.name for each in scene.timeline_markers])
 
-    bpy.utils.unregister_class(bpy.types.MOTION_QUALITY_PT_view_3d)
-    sidebar.tag_redraw()
+    bpy.types.MOTION_QUALITY_PT_view_3d.draw = lambda self, context: library.draw(self.layout, context)
     seen["all actions"] = yield from canceled("analyze_all", 0.25)
     seen["whole scene"] = yield from canceled("analyze_scene", 0.75)
     yield from ui.screenshot("library")

@@ -7,13 +7,16 @@ import re
 import subprocess
 from dataclasses import replace
 
+import bpy
 import pytest
 
 from example import defects, gait
 from motion_quality import api
+from motion_quality.batch import auditing
 from motion_quality.batch.run import Run
+from motion_quality.core.audit.ranges import Cutting
 from motion_quality.core.config.selection import Selection
-from walks import write_bvh
+from walks import EXAMPLE, write_bvh
 
 pytestmark = pytest.mark.program
 HOSTILE = '<img src=x onerror="document.title=1"></script>'
@@ -49,7 +52,12 @@ def seen(tmp_path_factory):
     sound, spiked = Run(selection=Selection(), settings=api.Settings()).check(paths, with_excerpts=True)
     files = [replace(sound, path=f"take{at:05}") for at in range(9999)]
     files.append(replace(spiked, path="worst", clips=(replace(spiked.clips[0], action=HOSTILE),)))
-    (folder / "page.html").write_text(api.to_html(files).replace("</body>", f"<script>{VISIT}</script></body>"))
+    return visited(api.to_html(files), VISIT, folder)
+
+
+def visited(page, script, folder):
+    """What the script leaves in the page's body."""
+    (folder / "page.html").write_text(page.replace("</body>", f"<script>{script}</script></body>"))
     command = ["chromium", "--headless", "--disable-gpu", *OFFLINE, f"--user-data-dir={folder / 'user'}", "--dump-dom"]
     command += ["--no-sandbox"] * (os.geteuid() == 0)  # it does not start as root otherwise
     done = subprocess.run([*command, (folder / "page.html").as_uri()], capture_output=True, text=True, timeout=300)
@@ -70,3 +78,31 @@ def test_sorting_paging_and_filtering(seen):
 
 def test_names_stay_text_and_nothing_is_fetched(seen):
     assert (seen["filtered"][1], seen["fetched"]) == (f"b > {HOSTILE}", [0, 0])
+
+
+def test_an_audit_leads_with_the_time_lost_and_the_clips_that_lose_most(tmp_path):
+    takes = tmp_path / "deep" / "takes"
+    write_bvh(takes / "brief.bvh", defects.shaken(gait.walk(30, 1.2), "Forearm.R", 0, 1.2, 3))
+    write_bvh(takes / "day" / "long.bvh", defects.shaken(gait.walk(30, 8), "Forearm.R", 2, 5, 3))
+    (takes / "broken.bvh").write_text("nothing")
+    auditing.write(tmp_path, api.check(takes, settings=api.Settings(only=["jitter"])), Cutting())
+    read = """const texts = (rule) => [...document.querySelectorAll(rule)].map((each) => each.innerText.trim());
+    const seen = [texts("h2"), texts(".clip td:first-child"), document.body.innerText];
+    document.body.replaceChildren(JSON.stringify(seen));"""
+    heads, clips, words = visited((tmp_path / "index.html").read_text(), read, tmp_path)
+    assert (heads[0], heads[-1]) == ("Time lost", "Not inspected (1)")
+    assert clips == ["day/long.bvh", "brief.bvh"]
+    assert words.count(str(takes)) == 1 and set(re.findall(r"\b[Jj]itter\b", words)) == {"Jitter"}
+
+
+def test_a_reviews_card_plays_and_its_note_stays_text(extension, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(EXAMPLE))
+    extension.analyze()
+    extension.note(text=HOSTILE)
+    extension.write_review(filepath=str(tmp_path / "review.html"))
+    play = """document.querySelector(".play").click();
+    const card = document.querySelector("article:has(.play)"), note = document.querySelector("article").lastChild;
+    const shown = ["canvas", "svg"].map((tag) => card.querySelector(tag).checkVisibility());
+    const fetched = performance.getEntriesByType("resource").length + document.images.length;
+    document.body.replaceChildren(JSON.stringify([shown, note.innerText, fetched]));"""
+    assert visited((tmp_path / "review.html").read_text(), play, tmp_path) == [[True, False], HOSTILE, 0]

@@ -1,5 +1,6 @@
 """Drives a real Blender window from inside it. A scenario is a generator that yields whenever Blender should run."""
 
+import faulthandler
 import importlib
 import json
 import math
@@ -51,12 +52,12 @@ def settle(ticks=4):
         yield
 
 
-def until(condition):
+def until(condition, ticks=4):
     deadline = time.monotonic() + PATIENCE_S
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         yield
-    yield from settle()
+    yield from settle(ticks)
 
 
 def move(x, y):
@@ -194,9 +195,11 @@ def run(scenario):
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0
+    preferences.view.pie_tap_timeout = 1000  # or on a busy machine a tap counts as a hold, and closes the pie
     preferences.system.viewport_aa = "OFF"  # a software renderer takes long over it
 
     def tick():
+        faulthandler.dump_traceback_later(2 * PATIENCE_S, exit=True)  # if Blender hangs, say where
         try:
             next(scenario)
             return 0.02

@@ -91,7 +91,8 @@ class MOTION_QUALITY_OT_write_review(Stepping):
         report, subject = result.report, current.analysis(context).subject
         items = [(title, item) for title, own in review.sections(report).items() for item in own]
         cards: dict[str, list[Card]] = {}
-        with portrait.renderer(scene, rig) as render:
+        others = {each.other for each in (*report.findings, *report.ignored) if each.other}
+        with portrait.renderer(scene, rig, others) as render:
             for at, (title, item) in enumerate(items):
                 cards.setdefault(title, []).append(_card(subject, report, item, render if at < MOST_RENDERED else None))
                 yield (at + 1) / len(items)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,15 @@ Render = Callable[[Camera, float], bytes | None]
 
 
 @contextmanager
-def renderer(scene: bpy.types.Scene, rig: bpy.types.Object) -> Iterator[Render]:
-    """Yields a function from a camera and a frame to a WebP. Without a mesh or a 3D Viewport it returns None."""
-    own = [each for each in {*skin.meshes_of(scene, rig), *rig.children_recursive} if each.type == "MESH"]
-    meshes = [each for each in own if each.visible_get()]
+def renderer(scene: bpy.types.Scene, rig: bpy.types.Object, others: Iterable[str]) -> Iterator[Render]:
+    """Yields a function from a camera and a frame to a WebP. Without a mesh or a 3D Viewport it returns None.
+
+    `others` names the props and characters to show with it. The rest of the scene could only hide it.
+    """
+    cast = [rig, *filter(None, map(scene.objects.get, others))]
+    worn = (mesh for each in cast if each.pose for mesh in skin.meshes_of(scene, each))
+    parts = {*cast, *worn, *(child for each in cast for child in each.children_recursive)}
+    meshes = [each for each in parts if each.type == "MESH" and each.visible_get()]
     area = None if bpy.app.background else next((area for _, area in workspace.areas("VIEW_3D")), None)
     armature: Any = rig.data
     if not meshes or not area or rig.hide_viewport or armature.pose_position == "REST":

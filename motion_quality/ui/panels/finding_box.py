@@ -25,7 +25,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     keyed = f", keyed by {finding.control}" if finding.bone and finding.control != finding.bone else ""
     frames = "frame" if finding.frame_start == finding.frame_end else "frames"
     place = f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}"
-    text.paragraph(box, context, f"{place}. Confidence {finding.confidence:.0%}", "BONE_DATA")
+    text.paragraph(box, context, place, "BONE_DATA")
+    text.paragraph(box, context, f"Confidence {finding.confidence:.0%}", "BLANK1")
     if finding.symptom_of:
         cause = finding.symptom_of.replace("_", " ")
         text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")

@@ -158,7 +158,9 @@ def _timeline(clip: ClipReport, cards: dict[str, list[Card]], numbers: dict[Card
         middle = LANE * row + LANE / 2
         parts.append(f'<text x="{NAMES_WIDTH - 8}" y="{middle + 4}" text-anchor="end">{text(name)}</text>')
         parts.append(f'<line x1="{xs[0]}" x2="{xs[1]}" y1="{middle}" y2="{middle}"/>')
-        parts += [_bar(card, numbers[card], np.interp(_ends(card.item), ends, xs), middle) for card in own]
+        parts += [
+            _bar(card, numbers[card], np.interp(_ends(card.item), ends, xs), middle, name == "Ignored") for card in own
+        ]
     height = LANE * len(lanes) + plots.BOTTOM
     parts += plots.frame_axis(ends, xs, height - 6)
     label = f"A timeline of {counted(len(numbers), 'card')}"
@@ -169,10 +171,10 @@ def _ends(item: Item) -> Sequence[float]:
     return item.frame_start, item.frame_end + 1
 
 
-def _bar(card: Card, number: int, xs: Floats, middle: float) -> str:
+def _bar(card: Card, number: int, xs: Floats, middle: float, is_ignored: bool) -> str:
     item = card.item
     tall = BAR_HEIGHTS[item.severity if isinstance(item, Finding) else "warning"]
     shape = f'x="{xs[0]:.1f}" y="{middle - tall / 2}" width="{max(xs[1] - xs[0], 4):.1f}" height="{tall}"'
-    style = f"fill: {_css(item)}; opacity: {0.35 if item.done else 1}"
+    style = f"fill: {_css(item)}; opacity: {0.3 if item.done or is_ignored else 1}"
     title = f"<title>{number}. {text(report_text.as_reviewed(item))}</title>"
     return f'<a href="#card-{number}"><rect {shape} style="{style}">{title}</rect></a>'
