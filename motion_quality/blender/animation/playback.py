@@ -110,9 +110,9 @@ def keying(tracks: list[Track]) -> Keying:
     for curve in curves[:: len(curves) // CURVES_READ + 1]:
         points = actions.key_points(curve)
         if np.ptp(points[:, 1]) > 0:
-            usual = np.bincount(actions.key_options(curve, "interpolation")).argmax()
             is_sparse = len(points) < SPARSE_SHARE * (np.ptp(points[:, 0]) + 1) + 1
-            kinds.append("baked" if not is_sparse or usual == LINEAR else "stepped" if usual == CONSTANT else "splined")
+            usual = np.bincount(actions.key_options(curve, "interpolation")).argmax() if is_sparse else LINEAR
+            kinds.append("baked" if usual == LINEAR else "stepped" if usual == CONSTANT else "splined")
     if kinds.count("baked") >= (1 - HAND_KEYED_SHARE) * len(kinds):
         return "baked"
     return "stepped" if kinds.count("stepped") > kinds.count("splined") else "splined"

@@ -19,6 +19,7 @@ from ..rig.snapshot import Snapshot
 FEWEST_SAMPLES = 400  # a shorter clip is stepped through as quickly
 KEYS_A_SAMPLE = 5  # Blender copies an action to play it, which takes a sample's time for so many keys on each curve
 SHORTEST = 1e-6  # of a quaternion or an axis; Blender has its own ways with less
+SAME_SIZE = 5e-7  # of the products of an object's axes: what single precision leaves of an even scale
 _NO_DELTA = {
     "location": (0, 0, 0),
     "rotation_euler": (0, 0, 0),
@@ -76,10 +77,39 @@ class PlainPoses:
         placed, last_child = {-1: self.origin()}, {parent: at for at, parent in enumerate(parents)}
         for at, (name, parent) in enumerate(zip(names, parents, strict=True)):
             bone = self._rig.pose.bones[name]
-            rest = bone.bone
-            head = np.array(rest.head, float) + np.array([0, rest.parent.length if rest.parent else 0, 0])
-            offset = np.array(rest.matrix, float)[..., None], head[:, None]
+            offset = np.array(bone.bone.matrix, float)[..., None], _head(bone.bone)[:, None]
             own = _times(placed[parent], _times(offset, self._basis(bone, name)))
+            if last_child[parent] == at:
+                del placed[parent]
+            if at in last_child:
+                placed[at] = own
+            yield own
+
+    def rigid(self, names: Sequence[str], parents: Sequence[int]) -> Iterator[tuple[Floats, Floats, Floats]] | None:
+        """Each bone's (N, 3) head, (N, 4) rotation and (N,) size, in half the time; None if any is stretched."""
+        axes, origin = self.origin()
+        sizes = [self._values(self._rig.pose.bones[name], name, "scale") for name in names]
+        products = np.einsum("ji...,jk...->...ik", axes, axes)
+        is_even = np.abs(products - products[:, :1, :1] * np.eye(3)).max() < SAME_SIZE * products[:, 0, 0].min()
+        if not is_even or np.linalg.det(axes.T).min() <= 0 or any(e.min() <= 0 or (e != e[:, :1]).any() for e in sizes):
+            return None
+        top = origin.T, quaternion.from_matrix(np.moveaxis(axes, 2, 0)), np.sqrt(products[:, 0, 0])
+        return self._rigid(names, parents, [each[:, 0] for each in sizes], top)
+
+    def _rigid(
+        self, names: Sequence[str], parents: Sequence[int], sizes: list[Floats], top: tuple[Floats, Floats, Floats]
+    ) -> Iterator[tuple[Floats, Floats, Floats]]:
+        placed, last_child = {-1: top}, {parent: at for at, parent in enumerate(parents)}
+        for at, (name, parent) in enumerate(zip(names, parents, strict=True)):
+            bone, (place, turn, size) = self._rig.pose.bones[name], placed[parent]
+            rest = np.array(bone.bone.matrix, float)
+            head = _head(bone.bone) + (rest @ self._place(bone, name)).T
+            turned = quaternion.multiply(quaternion.from_matrix(rest), self._rotations(bone, name))
+            own = (
+                place + quaternion.rotate(turn, head * size[:, None]),
+                quaternion.multiply(turn, turned),
+                size * sizes[at],
+            )
             if last_child[parent] == at:
                 del placed[parent]
             if at in last_child:
@@ -101,15 +131,20 @@ class PlainPoses:
         return Snapshot(self._scene_frames, matrices, values)
 
     def _basis(self, owner: Any, bone: str | None) -> Placed:
+        axes = np.moveaxis(quaternion.to_matrix(self._rotations(owner, bone)), 0, 2)
+        return axes * self._values(owner, bone, "scale").T, self._place(owner, bone)
+
+    def _place(self, owner: Any, bone: str | None) -> Floats:
+        is_attached = bone is not None and owner.bone.use_connect
+        return np.zeros((3, 1)) if is_attached else self._values(owner, bone, "location").T
+
+    def _rotations(self, owner: Any, bone: str | None) -> Floats:
         channel = rotation_of(0, owner)
         values = self._values(owner, bone, channel.property)
         direction = values[:, 1:] if channel.property == "rotation_axis_angle" else values
         if not channel.order and length(direction).min() < SHORTEST:
             raise NotPlainError
-        axes = np.moveaxis(quaternion.to_matrix(channel.rotations(values)), 0, 2)
-        is_attached = bone is not None and owner.bone.use_connect
-        place = np.zeros((3, 1)) if is_attached else self._values(owner, bone, "location").T
-        return axes * self._values(owner, bone, "scale").T, place
+        return channel.rotations(values)
 
     def _values(self, owner: Any, bone: str | None, name: str) -> Floats:
         held = owner.bl_rna.properties[name].default_array if bone in self._reset else getattr(owner, name)
@@ -145,6 +180,11 @@ class PlainPoses:
             )
         values[~is_known] = list(map(curve.evaluate, frames[~is_known].tolist()))
         return values
+
+
+def _head(rest: Any) -> Floats:
+    """In the parent's frame, in the rest pose."""
+    return np.array(rest.head, float) + np.array([0, rest.parent.length if rest.parent else 0, 0])
 
 
 def _fixed(matrix: Any) -> Placed:

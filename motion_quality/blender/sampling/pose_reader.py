@@ -116,11 +116,13 @@ class PoseReader:
 
     def _read(self, poses: PlainPoses) -> None:
         bones = self.bones if self._posed is None else self._reached(self._posed)
-        placed = poses.bones([self.names[bone] for bone in bones], kinematics.reindexed(self.parents, bones))
-        for bone, (axes, origin) in zip(bones, placed, strict=True):
-            matrices = np.moveaxis(axes, 2, 0)
-            self.positions[:, bone], self.rotations[:, bone] = origin.T, quaternion.from_matrix(matrices)
-            self.scales[:, bone] = length(matrices[..., 1])
+        tree = [self.names[bone] for bone in bones], kinematics.reindexed(self.parents, bones)
+        placed = poses.rigid(*tree) or (
+            (origin.T, quaternion.from_matrix(np.moveaxis(axes, 2, 0)), length(axes[:, 1].T))
+            for axes, origin in poses.bones(*tree)
+        )
+        for bone, pose in zip(bones, placed, strict=True):
+            self.positions[:, bone], self.rotations[:, bone], self.scales[:, bone] = pose
         axes, origin = poses.origin()
         self.origins[:] = np.eye(4)
         self.origins[:, :3, :3], self.origins[:, :3, 3] = np.moveaxis(axes, 2, 0), origin.T

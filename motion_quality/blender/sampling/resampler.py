@@ -35,8 +35,8 @@ class Resampler:
             raise NotLocalError
         if edit.is_retimed and not np.array_equal(playback.frames_to_sample(rig, clip.fps), clip.frames):
             raise NotLocalError
-        self._clip = replace(clip, faults=_faults(rig, clip, edit), looping=curve_reading.looping(rig, None))
-        if any(each.kind in INVALID for each in (*clip.faults, *self._clip.faults)):
+        self._clip, self._faults, self._looping = clip, _faults(rig, clip, edit), curve_reading.looping(rig, None)
+        if any(each.kind in INVALID for each in (*clip.faults, *self._faults)):
             raise NotLocalError  # poses are bridged across those, from frames that the edit does not reach
         self._rows = np.flatnonzero(edit.changed)
         posed = None if None in edit.keyed else set(filter(None, edit.keyed))
@@ -63,7 +63,14 @@ class Resampler:
         scenery = old.scenery if is_placed_alike else replace(old.scenery, origin=Path.of(old.frames, origins))
         new_positions, new_rotations = old.positions.copy("F"), old.rotations.copy("F")
         new_positions[cells], new_rotations[cells] = positions, poses.rotations[:, bones]
-        return replace(old, positions=new_positions, rotations=new_rotations, scenery=scenery)
+        return replace(
+            old,
+            positions=new_positions,
+            rotations=new_rotations,
+            scenery=scenery,
+            faults=self._faults,
+            looping=self._looping,
+        )
 
 
 def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> bool:

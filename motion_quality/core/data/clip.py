@@ -81,8 +81,10 @@ class Clip:
     def __post_init__(self) -> None:
         for name in ("positions", "rotations"):
             object.__setattr__(self, name, np.asfortranarray(getattr(self, name)))
-        if not (np.isfinite(self.positions).all() and np.isfinite(self.rotations).all()):
-            broken = ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))
+        with np.errstate(invalid="ignore", over="ignore"):
+            if np.isfinite(self.positions.sum() + self.rotations.sum()):  # the quickest way to tell
+                return
+        if (broken := ~(np.isfinite(self.positions).all(axis=2) & np.isfinite(self.rotations).all(axis=2))).any():
             sample, bone = np.argwhere(broken)[0]
             name, frame = self.skeleton.names[bone], self.frames[sample]
             raise InputError(f"The pose of '{name}' is not a finite number at frame {frame:g}")

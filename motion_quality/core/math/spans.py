@@ -12,7 +12,7 @@ from .arrays import Mask
 def runs(mask: Mask) -> list[slice]:
     padded = np.zeros(len(mask) + 2, bool)
     padded[1:-1] = mask
-    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
     return list(map(slice, edges[::2], edges[1::2]))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import spans
-from ..math.arrays import Floats, dot, length
+from ..math.arrays import Floats, Ints, dot, length
 from ..subject import Subject
 from .visibility import frame_stride
 
@@ -21,6 +21,7 @@ REVERSAL_COSINE = -0.7  # a jump speeds up and at once slows down; an impact doe
 MIN_ANGLE_RAD = math.radians(2.0)  # a smaller turn passes unseen, however long the lever
 PARTNER_SHARE = 0.45  # a smaller jump right beside a pop is the motion's own, and no part of it
 RESAMPLED_STANDS_OUT = 5.0  # at the rate of playback, where the fine reading has already seen a smooth curve
+MOST_OWN_SAMPLES = 4  # that one pop disturbs
 MAX_CLUSTER_SHARE = 0.5  # with more of the neighborhood jumping, it is jitter
 
 
@@ -83,7 +84,7 @@ def _jumps(
     is_jump = (length(vectors / least) > 1) & (dot(into, out_of) < REVERSAL_COSINE * sizes[:-1] * sizes[1:])
     reach = max(round(NEIGHBORHOOD_S * rate), 4)
     leaps = length(vectors)
-    for at in np.flatnonzero(is_jump):
+    for at in _likely(np.flatnonzero(is_jump), sizes, leaps, reach, stands_out, min(contrasts)):
         size = float(leaps[at])
         is_end = at in (0, len(steps) - 1)
         if is_end and min(size, float(length(steps[at]))) < END_STANDS_OUT * np.percentile(sizes[2:-2], 98):
@@ -98,9 +99,21 @@ def _jumps(
         returns = any(is_jump[k] and leaps[k] > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
         peak = around[own].max() if returns else size
         contrast = contrasts[returns]
-        is_alone = spans.size(own) <= 4 and peak > contrast * stands_out * np.delete(around, np.s_[own]).max(initial=0)
+        is_alone = spans.size(own) <= MOST_OWN_SAMPLES and peak > contrast * stands_out * np.delete(
+            around, np.s_[own]
+        ).max(initial=0)
         calm = around[~spans.to_mask(runs, len(around))]
         if is_alone or (
             calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > contrast * CLUSTER_STANDS_OUT * calm.max()
         ):
             yield Jump(slice(int(at), int(at) + 2), vectors[at])
+
+
+def _likely(found: Ints, sizes: Floats, leaps: Floats, reach: int, stands_out: float, contrast: float) -> Ints:
+    """Leaves out, all at once, the candidates that cannot stand out however their neighbors are grouped."""
+    rows = found[:, None] + np.arange(-reach, reach + 2)
+    ordered = np.sort(sizes[np.clip(rows, 0, len(sizes) - 1)], axis=1)
+    may_be_alone = ordered[:, -1] > contrast * stands_out * ordered[:, -1 - MOST_OWN_SAMPLES]
+    calm = ordered[:, int((1 - MAX_CLUSTER_SHARE) * rows.shape[1])]
+    is_near_end = (rows[:, 0] < 0) | (rows[:, -1] >= len(sizes))
+    return found[may_be_alone | (leaps[found] > contrast * CLUSTER_STANDS_OUT * calm) | is_near_end]

@@ -68,7 +68,8 @@ class Run:
         scene, rig = self._target()
         self.report = inspection.reported(scene, Take(rig, None), analysis)
         results.remember(rig, self._key, self.report, self._fingerprint, analysis)
-        results.keys_changed()
+        if self._portion < float("inf"):  # the user may have edited between two portions
+            results.keys_changed()
         watch.recheck()
         yield 1.0
 
