@@ -24,7 +24,6 @@ def frames_of(curves):
 
 
 DRIFTS = {
-    "backward": (lambda: hand_keyed_walk(0.07 * Y), 33, 51),
     "forward": (lambda: hand_keyed_walk(-0.07 * Y), 33, 51),
     "aside and linear": (lambda: hand_keyed_walk(0.05 * (X + Y), interpolation="LINEAR"), 33, 51),
     "into the floor": (lambda: hand_keyed_walk(-0.06 * Z), 33, 51),

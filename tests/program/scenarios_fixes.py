@@ -134,6 +134,11 @@ def applied():
     yield from ui.press("Z", *over_viewport(), ctrl=True)
     seen["slides"].append(slide())
 
+    yield from ui.press("LEFTMOUSE", x - 120, y - 8 - (seen["rows"].index(None) + 1) * ROW_PX)
+    yield from drag(*slider, -130)  # a whole run has too many curves to follow the drag
+    yield from ui.until(lambda: max(each.strength for each in entries()[:5]) < 1)
+    seen["run's strengths"] = [each.strength for each in entries()], scene.motion_quality_strength
+
     lanes = ui.lanes_in("TIMELINE")
     yield from ui.press("LEFTMOUSE", *ui.place_in("TIMELINE", 175, lanes.floor_of("applied_fix") + lanes.height // 2))
     seen["picked"] = [each.repair.fix for each in ui.module("ui.state.applied").chosen(entries())]

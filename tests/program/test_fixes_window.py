@@ -58,6 +58,11 @@ def test_a_drag_changes_the_strength_and_is_one_undo_step(applied):
     assert seen["slides"] == pytest.approx([0, 6 * (1 - seen["strength"]), 0], abs=0.5)
 
 
+def test_a_runs_heading_dials_all_of_its_fixes(applied):
+    strengths, shown = applied[0]["run's strengths"]
+    assert shown < 0.6 and strengths == pytest.approx([shown] * 5 + [1])
+
+
 def test_fixes_have_a_lane_where_a_click_chooses_one_to_revert(applied):
     seen, folder = applied
     shown = seen["fixed"]["editors"]["TIMELINE"]

@@ -13,9 +13,9 @@ from motion_quality.blender.keys import fix_layer, keys
 from motion_quality.ui.operators import history
 from walks import kinds
 
-SLIDING = defects.spiked(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)}), "Head", 0.7, 15)
+SLIDING = defects.spiked(gait.walk(30, 2.4, {"L": defects.slide("L", 1, 0.06)}), "Head", 0.7, 15)
 PLANTED = range(42, 56)  # the ball of the sliding foot
-FRAMES = np.arange(1, 92, 2)
+FRAMES = np.arange(1, 74, 2)
 
 
 def slide(rig):
@@ -42,7 +42,7 @@ def test_a_layer_plays_as_a_fix_in_the_action_does_and_leaves_that_untouched(ext
     assert keys_of(source) == untouched and not source.action.motion_quality.journal
     assert apart_cm(heads(rig, FRAMES), in_action) < 0.1 and apart_cm(original, in_action) > 4
     report = api.check_armature(rig)
-    assert (kinds(report), report.action, report.frame_end) == ([], source.action.name, 91)
+    assert (kinds(report), report.action, report.frame_end) == ([], source.action.name, 73)
 
     strip = fix_layer.strip_of(rig)
     strip.influence = 0.5
@@ -186,6 +186,6 @@ def test_the_action_and_the_layer_can_be_keyed_and_the_fixes_stay(extension, sce
     extension.fix_all(layer=True, kind="foot_slide")
     assert key_hips("ACTION", 10) == ("Walk", 0, 1)
     assert slide(rig) < 0.5
-    assert key_hips("LAYER", 80) == ("Walk Fixes", 1, 1)
+    assert key_hips("LAYER", 20) == ("Walk Fixes", 1, 1)
     extension.revert()  # the animator's key keeps the layer there
     assert slide(rig) > 5 and fix_layer.strip_of(rig) and not rig.animation_data.action

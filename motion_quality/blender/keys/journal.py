@@ -169,16 +169,16 @@ def _rework(
         chosen = [entry for entry, is_own in zip(own, is_chosen, strict=True) if is_own]
         gone = {id(entry) for entry in chosen if strength is None}
         kept = [entry for entry in own[first:] if id(entry) not in gone]
-        if not data["before"]:
-            session.follow(action, own[first:], is_backwards=True)
-        elif kept:
-            session.follow(action, own, is_backwards=False)
-            session.take_back(action, own[first:])
         for entry in chosen if strength is not None else ():
             entry["share"] = strength / entry.get("made_at", 1.0)
-        session.remake(action, kept)
         if data["before"] and kept:
+            session.follow(action, own, is_backwards=False)
+            session.take_back(action, own[first:])
+            session.remake(action, kept)
             session.take_back(action, own[:first] + kept)
+        elif not data["before"] and not session.redo_curves_of(chosen, action, own[first:], gone):
+            session.follow(action, own[first:], is_backwards=True)
+            session.remake(action, kept)
         data["fixes"] = [entry for entry in data["fixes"] if id(entry) not in gone]
     session.write()
 
@@ -228,6 +228,32 @@ class _Session:
     def remake(self, action: bpy.types.Action, fixes: list[dict[str, Any]]) -> None:
         for entry, step in _steps(action, fixes, is_backwards=False):
             entry |= _encoded(self.replay.remake(step))
+
+    def redo_curves_of(
+        self, chosen: list[dict[str, Any]], action: bpy.types.Action, fixes: list[dict[str, Any]], gone: set[int]
+    ) -> bool:
+        """A short cut among many fixes: takes them back and makes them again only on the curves of the chosen ones.
+
+        Returns False, having done nothing, unless those curves are as the fixes left them.
+        """
+
+        def is_own(curve: dict[str, Any]) -> bool:
+            return (curve["path"], curve["index"]) in own
+
+        own = {(curve["path"], curve["index"]) for entry in chosen for curve in entry["curves"]}
+        if any(is_own(curve) for entry in fixes for curve in entry.get("witnesses", ())):
+            return False
+        parts = [entry | {"curves": list(filter(is_own, entry["curves"])), "witnesses": []} for entry in fixes]
+        replay, self.replay = self.replay, self.replay.copy()
+        with suppress(CannotFollowError):
+            self.follow(action, parts, is_backwards=True)
+            if self.replay.is_untouched and all(is_own(curve) for part in parts for curve in part["curves"]):
+                self.remake(action, [part for entry, part in zip(fixes, parts, strict=True) if id(entry) not in gone])
+                for entry, part in zip(fixes, parts, strict=True):
+                    entry["curves"] = [curve for curve in entry["curves"] if not is_own(curve)] + part["curves"]
+                return True
+        self.replay = replay
+        return False
 
     def write(self) -> None:
         self.replay.write()

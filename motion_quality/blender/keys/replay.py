@@ -51,6 +51,12 @@ class Replay:
         self._keys: dict[Address, Keys] = {}
         self._held: dict[Address, float] = {}  # of the curves that changed
         self._edited: set[Address] = set()
+        self.is_untouched = True  # whether all keys so far were found just as the fixes left them
+
+    def copy(self) -> Replay:
+        other = Replay(self._rig)
+        other._keys, other._held, other._edited = dict(self._keys), dict(self._held), set(self._edited)
+        return other
 
     def keys(self, address: Address) -> Keys:
         if address not in self._keys:
@@ -123,6 +129,7 @@ class Replay:
         for change, match in zip(step.changes, matches, strict=True):
             address, keys = change.address, self.keys(change.address)
             self._keys[address], self._held[address] = match.patch.applied(keys, match.offset), change.held
+            self.is_untouched &= match.is_untouched
             # Without landmarks, an edit beside the patch would not show.
             if (
                 change.was_edited

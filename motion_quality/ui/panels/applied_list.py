@@ -15,10 +15,13 @@ from ..state import applied, current, results, rows, watch, workspace
 from . import finding_list
 
 LIST_ROWS = 8
+FLUENT_CURVES = 40  # changes of a curve that a new strength has to make again; so many take a fifth of a second
+PAUSE_S = 0.25  # of the hand, after which more than those are made
 FRAME_UNITS, MOVED_UNITS = 1.6, 2.3  # the widths of the last columns, in a row's height
 ROW_MARGINS_PX = 164  # of the sidebar's width, at a UI scale of 1: its tabs, the list's frame, and those columns
 
 _drawn: list[applied.Row] = []  # Blender asks for each row on its own, and a long record is slow to read
+_dragged: list[float] = []  # the slider's strength, until it is applied
 _clicked: list[int] = []  # a setter may not run operators, so it leaves the fix for the update
 
 
@@ -62,20 +65,45 @@ def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
 
 
 def _strength(_scene: object) -> float:
-    own = [each.strength for each in applied.chosen(_entries()) if each.strength is not None]
+    is_waiting = bpy.app.timers.is_registered(_after_pause)  # loading a file drops the timer
+    own = (
+        _dragged
+        if is_waiting and _dragged
+        else [each.strength for each in applied.chosen(_entries()) if each.strength is not None]
+    )
     return sum(own) / len(own) if own else 1.0
 
 
 def _set_strength(_scene: object, strength: float) -> None:
-    """The pose follows the drag. The findings follow as they do after any other edit."""
-    applied.choice.refusal = ""
+    """The pose follows the drag. Where that would stall the slider, it follows once the hand rests."""
+    chosen = applied.chosen(listed := _entries())
+    own, first = {curve for each in chosen for curve in each.curves}, min((each.id for each in chosen), default=0)
+    _dragged[:] = [strength]
+    if bpy.app.timers.is_registered(_after_pause):
+        bpy.app.timers.unregister(_after_pause)
+    if bpy.app.background or sum(len(own.intersection(e.curves)) for e in listed if e.id >= first) <= FLUENT_CURVES:
+        _apply_strength()
+    else:
+        bpy.app.timers.register(_after_pause, first_interval=PAUSE_S)
+
+
+def _after_pause() -> None:
+    if _apply_strength():
+        bpy.ops.ed.undo_push(message="Strength")
+
+
+def _apply_strength() -> bool:
+    """Returns whether it changed the keys. The findings follow as they do after any other edit."""
+    strength, applied.choice.refusal = _dragged.pop(), analyze.why_not(bpy.context) or ""
     try:
-        history.set_strength(current.target(bpy.context)[1], applied.chosen(_entries()), strength)
+        if not applied.choice.refusal:
+            history.set_strength(current.target(bpy.context)[1], applied.chosen(_entries()), strength)
     except InputError as error:
         applied.choice.refusal = str(error)
     results.keys_changed()
     watch.recheck_soon()
     workspace.redraw()
+    return not applied.choice.refusal
 
 
 class MotionQualityFixRow(bpy.types.PropertyGroup):
@@ -241,9 +269,10 @@ def register() -> None:
 
 
 def unregister() -> None:
-    if bpy.app.timers.is_registered(_make_room):
-        bpy.app.timers.unregister(_make_room)
+    for timer in filter(bpy.app.timers.is_registered, (_make_room, _after_pause)):
+        bpy.app.timers.unregister(timer)
     _drawn.clear()
+    _dragged.clear()
     applied.choose()
     owners: Any = bpy.types
     del owners.WindowManager.motion_quality_fixes, owners.Scene.motion_quality_strength
