@@ -39,6 +39,7 @@ MOST_ROUNDS = 8  # of correcting what is left; plain bones need one
 PROGRESS_SHARE = 0.85  # of the misfit; a round that leaves more is the last
 CAUTIOUS_SHARE = 0.4  # of a step, on the samples where the last one overshot
 ECHO_CM = 0.3  # a larger move outside the goals means that the changed keys play there too
+PROBING_SHARE = 0.6  # of the progress on a control rig, for finding out what its controls do
 PORTION_SAMPLES = 32  # posed in one step of the work; a full Rigify rig takes a third of a second for them
 
 Stepper = Callable[[Snapshot], dict[Channel, Floats]]
@@ -213,26 +214,32 @@ class SceneDraft:
             self._take_back(edit)
             progress: _Progress = (start, {})
             if slack := ik_slack.taken_up(self._take.rig, self._clip.skeleton.names, error, start):
-                step = self._prober(slack, slack.bones, start)
-                progress = yield from self._approach(edit, step, slack, rows, start, progress)
+                step = yield from self._prober(slack, slack.bones, start)
+                progress = yield from within(self._approach(edit, step, slack, rows, start, progress), PROBING_SHARE, 1)
             now, changes = progress
             if not slack or error.worst(now.poses) > NEAR_CM:
-                step = self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
-                now, changes = yield from self._approach(edit, step, error, rows, start, progress)
+                step = yield from self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
+                now, changes = yield from within(
+                    self._approach(edit, step, error, rows, start, progress), PROBING_SHARE, 1
+                )
             if seeds := ik_seeds.changes(self._take.rig, self._clip.skeleton, error, start, now):
                 yield from self._write(edit, seeds, error, rows, start)
                 now = yield from self._snapshot(rows)
-                step = self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
-                now, changes = yield from self._approach(edit, step, error, rows, start, (now, seeds))
+                step = yield from self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
+                now, changes = yield from within(
+                    self._approach(edit, step, error, rows, start, (now, seeds)), PROBING_SHARE, 1
+                )
         if error.is_missed(start.poses, now.poses):
             raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
         return now, changes
 
-    def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Stepper:
+    def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Steps[Stepper]:
         if not self._probe_rig:
             self._probe_rig = self._cleanup.enter_context(probe_rig.of(self._stage, self._tracks, self._order))
         among = probing.candidates(self._take.rig, self._dependencies, self._clip.skeleton.names, moved)
-        return probing.Probing(self._probe_rig, self._clip, self._dependencies, error, now, among).step
+        prober = probing.Probing(self._probe_rig, error, now)
+        yield from within(prober.prepared(self._clip, self._dependencies, among), 0, PROBING_SHARE)
+        return prober.step
 
     def _approach(
         self, edit: Edit, step: Stepper, error: GoalError, rows: slice, start: Snapshot, progress: _Progress

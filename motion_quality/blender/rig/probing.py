@@ -11,6 +11,7 @@ import numpy as np
 from ...core.data.clip import Clip
 from ...core.math import sparse_fit
 from ...core.math.arrays import Floats, Ints, length
+from ...core.repair.steps import Steps, within
 from . import channels
 from .channels import Channel
 from .dependencies import Dependencies
@@ -46,24 +47,20 @@ def unit_of(channel: Channel, now: Snapshot, scale: float) -> float:
 
 
 class Probing:
-    def __init__(
-        self,
-        probe: ProbeRig,
-        clip: Clip,
-        dependencies: Dependencies,
-        error: GoalError,
-        now: Snapshot,
-        among: list[Channel],
-    ) -> None:
+    def __init__(self, probe: ProbeRig, error: GoalError, now: Snapshot) -> None:
         self._probe_rig, self._error, self._start = probe, error, now
-        errors = error.errors(now.poses).reshape(len(now.frames), -1)
-        switches = self._switches()
+
+    def prepared(self, clip: Clip, dependencies: Dependencies, among: list[Channel]) -> Steps[None]:
+        """Chooses among these channels, and measures what each of the chosen does. It must come before `step`."""
+        now = self._start
+        errors = self._error.errors(now.poses).reshape(len(now.frames), -1)
+        switches = yield from within(self._switches(), 0, 0.1)
         rows = _telling_rows(length(errors), switches)
         keyed = [each for each in among if (each.name, each.property) in dependencies.keyed]
         effects: dict[Channel, Floats] = {}
         self._channels: list[Channel] = []
         for tried in (keyed, [each for each in among if each not in keyed]):
-            effects |= self._effects(tried, rows)
+            effects |= yield from within(self._effects(tried, rows), 0.1, 0.3)
             costs = [1.0 if each in keyed else UNKEYED_COST for each in effects]
             chosen, left = sparse_fit.fewest(list(effects.values()), errors[rows], costs)
             self._channels = [list(effects)[at] for at in chosen]
@@ -72,14 +69,16 @@ class Probing:
 
         stride = max(round(PROBE_S * clip.sample_rate), len(errors) // MOST_PROBES, 1)
         self._rows = np.unique([*range(0, len(errors), stride), len(errors) - 1, *switches]).astype(int)
-        self._probed = list(self._effects(self._channels, self._rows).values())
+        probed = yield from within(self._effects(self._channels, self._rows), 0.3, 1)
+        self._probed = list(probed.values())
 
-    def _switches(self) -> Ints:
+    def _switches(self) -> Steps[Ints]:
         """The rows on either side of a change of a switch, such as that from IK to FK."""
-        settings = [
-            {path: value for path, value in self._probe_rig.settings_at(frame).items() if path.startswith("pose.")}
-            for frame in self._start.frames
-        ]
+        settings: list[dict[str, object]] = []
+        for frame in self._start.frames:
+            yield len(settings) / len(self._start.frames)
+            every = self._probe_rig.settings_at(frame)
+            settings.append({path: value for path, value in every.items() if path.startswith("pose.")})
         changes = np.flatnonzero([a != b for a, b in pairwise(settings)])
         changes = changes[:: len(changes) // MOST_PROBES + 1]
         return np.union1d(changes, changes + 1)
@@ -87,12 +86,13 @@ class Probing:
     def _unit(self, channel: Channel) -> float:
         return unit_of(channel, self._start, self._error.scale)
 
-    def _effects(self, tried: list[Channel], rows: Ints) -> dict[Channel, Floats]:
+    def _effects(self, tried: list[Channel], rows: Ints) -> Steps[dict[Channel, Floats]]:
         """By channel, (rows, errors, 3): the change of the pose for each cm along each axis."""
         effects = {each: np.zeros((len(rows), 6 * len(self._error.bones), 3)) for each in tried}
         for at, row in enumerate(rows if tried else ()):
             pose = self._probe_rig.pose_at(self._start.frames[row])
             for channel, axis in ((each, axis) for each in tried for axis in range(3) if not each.locks[axis]):
+                yield at / len(rows)
                 nudge = np.eye(3)[[axis]] * NUDGE_CM * self._unit(channel)
                 nudged = self._probe_rig.tried({channel: channel.nudged(self._probe_rig.values(channel), nudge)})
                 effects[channel][at, :, axis] = self._error.difference(pose, nudged).ravel() / NUDGE_CM
