@@ -12,7 +12,9 @@ from cycling import LAP
 from example import defects, gait
 from keyed import heads, wander
 from motion_quality import api
+from motion_quality.blender import inspection
 from motion_quality.blender.animation import actions
+from motion_quality.core.config.selection import Selection
 from motion_quality.core.math import quaternion
 from walks import check, write_bvh
 
@@ -115,9 +117,6 @@ def test_a_clip_that_is_named_a_loop_gets_a_note(tmp_path, name, notes):
 
 
 def test_a_first_key_later_than_zero_stalls_an_engine(scene, tmp_path):
-    from motion_quality.blender import inspection
-    from motion_quality.core.config.selection import Selection
-
     assert actions.active_track(cycling.cycle()).key_frames()[0] == 1
     for is_sound in (True, False):
         bpy.ops.export_scene.gltf(filepath=str(tmp_path / f"{is_sound}.glb"), export_anim_slide_to_zero=is_sound)

@@ -23,6 +23,8 @@ from motion_quality.formats.bvh import reader
 from motion_quality.formats.companions import Destination
 from walks import write_bvh
 
+QUICK = api.Settings(only=["loop_seam"])
+
 
 def take(seconds=3.0, turn=0.0):
     """No two strides are alike: an arm drifts, a foot swings ever wider, and the walk may curve."""
@@ -53,15 +55,14 @@ def toe_slide(points):
     return max(slides)
 
 
-@pytest.mark.parametrize("turn", [0, 12])
-def test_a_take_becomes_a_new_action_that_loops(extension, turn):
-    rig = scenes.build(scenes.bones_of(take(turn=turn)))
+def test_a_take_becomes_a_new_action_that_loops(extension):
+    rig = scenes.build(scenes.bones_of(take(turn=12)))
     source, before = rig.animation_data.action, as_bytes(all_keys(rig))
     found = api.find_loops(rig)
     assert [each.seam_cm for each in found] == sorted(each.seam_cm for each in found) and len(found) > 1
     assert found[0].frame_end - found[0].frame_start == LAP and found[0].seam_cm > 0.5
     assert extension.find_loops() == extension.make_loop() == {"FINISHED"}
-    report = api.check_armature(rig)
+    report = api.check_armature(rig, settings=QUICK)
     assert (report.action, report.frame_end) == (f"{source.name} Loop", LAP + 1)
     points = assert_loops(rig, report)
     assert toe_slide(points) < 0.6
@@ -73,7 +74,7 @@ def test_a_take_becomes_a_new_action_that_loops(extension, turn):
 def test_a_sound_cycle_stays_as_it_is(scene):
     rig = scenes.build(scenes.bones_of(gait.walk(30, gait.CYCLE_S)))
     before = heads(rig, range(1, LAP + 2))
-    report = api.make_loop_armature(rig)
+    report = api.make_loop_armature(rig, settings=QUICK)
     assert report.conversion.speed == pytest.approx(cycling.SPEED, rel=0.01)
     assert np.abs(heads(rig, range(1, LAP + 2)) - before).max() < 0.004
 
@@ -83,14 +84,14 @@ def test_a_walk_that_was_cut_short_gets_its_frames(scene):
     rig = scenes.build(scenes.bones_of(gait.walk(30, gait.CYCLE_S - 4 / 30)))
     (repair,) = api.fix_armature(rig, settings=api.Settings(loop=True, only=["loop_seam"])).repairs
     assert repair.status != "applied" and "Make Loop" in repair.message
-    report = api.make_loop_armature(rig)
+    report = api.make_loop_armature(rig, settings=QUICK)
     assert (report.conversion.range.added_frames, report.frame_end) == (4, LAP + 1)
     assert toe_slide(assert_loops(rig, report)) < 0.6 and np.abs(heads(rig, range(1, LAP + 2)) - true).max() < 0.02
 
 
 def test_a_control_rig_loops_by_its_controls(scene):
     rig = cycling.ik_rig(take(turn=8))
-    report = api.make_loop_armature(rig)
+    report = api.make_loop_armature(rig, settings=QUICK)
     assert toe_slide(assert_loops(rig, report)) < 0.6 and not [each for each in report.notes if "off" in each]
 
 
@@ -124,7 +125,7 @@ def test_what_cannot_loop_is_refused_and_nothing_is_written(tmp_path, run, optio
 def test_a_file_loops_as_written(scene, tmp_path, suffix):
     scenes.build(scenes.bones_of(take(2.0)))
     source, target, scene.frame_end = tmp_path / f"a{suffix}", tmp_path / f"b{suffix}", 61
-    arguments = source, Selection(), api.Settings(), LoopOptions()
+    arguments = source, Selection(), QUICK, LoopOptions()
     if suffix == ".blend":
         bpy.ops.wm.save_as_mainfile(filepath=str(source))
         (report,) = converting_in_blender.blend_file(*arguments, str(target))

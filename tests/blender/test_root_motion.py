@@ -18,6 +18,7 @@ from motion_quality.formats.bvh import reader
 from walks import write_bvh
 
 CYCLE = gait.walk(30, gait.CYCLE_S)
+QUICK = api.Settings(only=["foot_slide"])
 RIGS = {"plain": lambda walk: scenes.build(cycling.with_root(walk)), "controls": cycling.ik_rig}
 
 
@@ -30,7 +31,7 @@ def test_a_cycle_travels_on_every_lap_and_comes_back_in_place(extension, kind, t
     assert rig.animation_data.action != source and source.use_fake_user and cycling.slides(rig, 2).max() < 0.7
     assert heads(rig, [2 * LAP + 1], ["Root"])[0, 0] == pytest.approx(-2 * gait.STRIDE_M * gait.Y, abs=0.02)
     assert (rig.location.length > 2) == (to == "OBJECT")
-    report = api.root_motion_armature(rig, to="in_place")
+    report = api.root_motion_armature(rig, to="in_place", settings=QUICK)
     assert report.conversion.speed == pytest.approx(SPEED, rel=0.01)
     assert np.abs(heads(rig, range(1, 2 * LAP), gait.NAMES) - before).max() < 0.003
 
@@ -39,7 +40,7 @@ def test_a_cycle_travels_on_every_lap_and_comes_back_in_place(extension, kind, t
 def test_the_travel_of_the_hips_goes_to_the_root_and_no_joint_moves(scene, kind):
     rig, frames = RIGS[kind](gait.walk(30, 2)), range(1, 62)
     before = heads(rig, frames, gait.NAMES)
-    report = api.root_motion_armature(rig, to="root")
+    report = api.root_motion_armature(rig, to="root", settings=QUICK)
     assert (report.conversion.bone, report.conversion.speed) == ("Root", pytest.approx(SPEED, rel=0.01))
     assert np.abs(heads(rig, frames, gait.NAMES) - before).max() < 0.002
     assert heads(rig, [61], ["Root"])[0, 0, 1] == pytest.approx(-2 * SPEED, rel=0.01)
@@ -50,7 +51,7 @@ def test_feet_that_move_unevenly_are_planted(scene):
     walk = gait.walk(30, gait.CYCLE_S, uneven)
     rig = cycling.repeated(RIGS["plain"](cycling.in_place(walk)))
     assert cycling.slides(rig, 1, belt=SPEED).min() > 3
-    api.root_motion_armature(rig, to="root")
+    api.root_motion_armature(rig, to="root", settings=QUICK)
     assert cycling.slides(rig, 2).max() < 1.2
 
 
@@ -63,12 +64,23 @@ def test_the_stride_is_fitted_to_a_declared_speed(scene):
 def test_a_clip_that_goes_nowhere_is_left_alone(scene):
     rig = RIGS["plain"](replace(CYCLE, root=CYCLE.root[[8] * 20], turns=CYCLE.turns[[8] * 20]))
     for to in ("in_place", "root"):
-        assert "nothing was changed" in api.root_motion_armature(rig, to=to).conversion.message
+        assert "nothing was changed" in api.root_motion_armature(rig, to=to, settings=QUICK).conversion.message
     with pytest.raises(InputError, match="does not carry the body"):
         api.root_motion_armature(rig, to="root", bone="Head")
     with pytest.raises(InputError, match="is carried by 'Path'"):
         api.root_motion_armature(cycling.on_a_path(rig), to="root")
     assert len([each for each in bpy.data.actions if each.name.startswith("Rig")]) == 1
+
+
+def test_a_take_that_stops_and_goes_on_gets_its_path_back(scene):
+    walk, frames = gait.walk(30, 3), range(1, 132)
+    rows = np.concatenate([np.arange(48), np.full(40, 48), np.arange(48, 91)])
+    rig = RIGS["plain"](replace(walk, root=walk.root[rows], turns=walk.turns[rows]))
+    before = heads(rig, frames, ["Hips"])
+    assert "a mean of" in api.root_motion_armature(rig, to="in_place", settings=QUICK).conversion.message
+    assert np.ptp(heads(rig, frames, ["Hips"]), axis=0).max() < 0.35
+    api.root_motion_armature(rig, to="root", settings=QUICK)
+    assert np.abs(heads(rig, frames, ["Hips"]) - before).max() < 0.15
 
 
 def test_a_file_goes_in_place_and_back(tmp_path, run):

@@ -11,7 +11,7 @@ from ..contact.model import Contact
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
-from ..measures import skids
+from ..measures import route, skids
 from ..measures.height import is_airborne
 from ..motion.motion import Motion
 from ..subject import Subject
@@ -157,6 +157,8 @@ def slide_of(subject: Subject, contact: Contact) -> float:
 
 
 def measure(subject: Subject, hit: Hit) -> float:
+    if hit.kind == "stride" and (found := subject.cached(route.find)):
+        return found.pace_slide  # the skids in its turns are findings of their own
     distances = [0.0]
     for contact in subject.contacts:
         if contact.part in ("foot", "hand") and spans.shared(contact.span, hit.span):

@@ -75,16 +75,13 @@ def _root(subject: Subject, options: RootOptions) -> int:
 def _own_travel(subject: Subject) -> Floats:
     """(N, 3) from the first sample on; zero for a clip that stays in place."""
     hips = flat(subject.motion.positions[:, subject.body.tree.members[0]])
-    is_on_treadmill = bool(subject.body.legs) and subject.ground.velocity.any()
-    is_cycle = subject.cycle is not None and length(hips[-1] - hips[0]) > STEP_CM
-    if is_on_treadmill or not (is_cycle or length(np.ptp(hips, axis=0)) > IN_PLACE_CM):
+    if subject.body.legs and subject.ground.velocity.any():
         return 0 * hips
-    if subject.cycle and not subject.cycle.turn[3]:
-        return np.outer(np.arange(len(hips)) / subject.cycle.period, flat(subject.cycle.shift))
-    if (even := _even(hips, IN_PLACE_CM)) is not None:
-        return even
-    path = subject.motion.smooth(hips, PATH_S)
-    return path - path[0]
+    if subject.cycle and not subject.cycle.turn[3] and length(shift := flat(subject.cycle.shift)) > STEP_CM:
+        return np.outer(np.arange(len(hips)) / subject.cycle.period, shift)
+    if (path := _even(hips, IN_PLACE_CM)) is None:
+        path = subject.motion.smooth(hips, PATH_S)
+    return (path - path[0]) * (length(np.ptp(path, axis=0)) > IN_PLACE_CM)
 
 
 def _even(path: Floats, most_cm: float) -> Floats | None:
