@@ -1,15 +1,19 @@
 """Two characters that pass through each other."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
 
+import motions
 import scenes
 from example import gait
 from example.gait import X, Y
 from holding import FRAMES, bump, clip_of, fixed, found, rig_of
 from keyed import all_keys, as_bytes, heads
 from motion_quality import api
+from motion_quality.core.analysis.run import analyze
 from motion_quality.core.math.arrays import length
 from motion_quality.ui.state import current
 
@@ -101,3 +105,12 @@ def test_a_take_that_does_not_play_is_checked_against_the_partner_in_the_same_ta
     assert others() == ["B"]
     action.name = "B|Alone"
     assert others() == []
+
+
+@pytest.mark.parametrize(("height", "others"), [(0.0, []), (0.45, ["Rig"])])
+def test_a_dog_passes_a_person_s_feet_but_not_through_its_trunk(height, others):
+    dog, person = motions.trot(), clip_of(*HANGING)
+    middle = dog.positions[len(dog.frames) // 2, 0] * (X + Y) + 0.5 * X * (not height)
+    person = replace(person, positions=person.positions + middle - height * gait.Z)
+    report = analyze(replace(dog, partners=(person,)), api.Settings(only=["collision"]))
+    assert report.checks["collision"].reason is None and sorted({each.other for each in report.findings}) == others

@@ -67,9 +67,12 @@ def test_a_lost_grip_is_found_and_pinned(kind, stray):
     assert slip_cm(after[:, 0], after[:, 1]) < 1 and changed_bones(keys, all_keys(rig)) <= LEFT_ARM
 
 
-def test_the_hand_that_strays_is_the_one_at_fault():
+@pytest.mark.parametrize("way", [-0.07 * Z, -0.07 * X])
+def test_the_hand_that_strays_is_the_one_at_fault(way):
     left, right = both(0.05)
-    (finding,) = analyze(clip_of(left, right + STRAYS["comes off and back"]), api.Settings(only=["lost_grip"])).findings
+    (finding,) = analyze(
+        clip_of(left, right + np.outer(bump(1.5, 2.5), way)), api.Settings(only=["lost_grip"])
+    ).findings
     assert (finding.bone, finding.other) == ("Hand.R", "Hand.L")
 
 
@@ -80,8 +83,9 @@ def test_the_hand_that_strays_is_the_one_at_fault():
         clip_of(*both(0.06, np.outer(bump(1.5, 2.5), 0.1 * X), 0 * SWING)),
         clip_of(*both(0.06, np.outer(0.15 * np.sin(4 * TIMES), Z), 0 * SWING)),
         clip_of(*both(0.05, np.outer(ease(TIMES, 2, 2.6), 0.2 * X - 0.25 * Z + 0.15 * Y))),
+        clip_of(*both(np.outer(0.3 + 0.14 * bump(1.5, 2.5), np.ones(3)))),
     ],
-    ids=["clap", "rest near each other and gesture", "pass", "let go"],
+    ids=["clap", "rest near each other and gesture", "pass", "let go", "swing alike and spread"],
 )
 def test_hands_that_hold_nothing_lose_no_grip(clip):
     assert analyze(clip, api.Settings(only=["lost_grip"])).findings == ()

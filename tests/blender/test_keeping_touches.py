@@ -157,6 +157,7 @@ def test_a_lasting_touch_is_restored(wrists, shoulders, other):
     assert length(palms(rig)[:, 0] - true).max() < before / 3
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_toes_that_wander_after_fbx_simplify_are_restored_headless(tmp_path, run):
     sway = np.outer(0.03 * np.sin(np.pi * TIMES / 2), X) + np.outer(0.02 * np.cos(np.pi * TIMES / 2), Y) - 0.02 * Z
     rig_of(clip_of((0.26, 0, 0.95), (-0.26, 0, 0.95), hips=sway))

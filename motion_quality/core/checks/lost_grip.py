@@ -10,17 +10,20 @@ from ..data.hit import DOUBTFUL
 from ..drawing.illustration import MARK_CM, Pen
 from ..drawing.sketch import ball, joined
 from ..math import spans
+from ..math.arrays import length
 from ..subject import Subject
-from ..touch import grips, hands
+from ..touch import anchors, grips, hands
 from ..touch.grips import Grip
 from .base import Check, Hit, stretches_over
 
+EVEN_SHARE = 0.2  # of a slip; two hands whose parts in it are this near to a half each part on purpose
+ALONG_SHARE = 0.7  # of a slip, by which the distance between two hands changes as they open or close
 BLAMELESS_SHARE = 0.25  # of a slip; a hand with less part in it is left behind by its partner's
 BLAMELESS_CONFIDENCE = 0.8 * DOUBTFUL  # that makes it a note, since the partner has the warning
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    for grip in grips.find(subject):
+    for grip in (each for each in grips.find(subject) if not _is_gesture(subject, each)):
         slips, anchor = grips.slips(subject, grip), grip.anchor
         arm = next(each for each in subject.body.arms if each.end_bone == grip.hand)
         for span, worst in stretches_over(subject, slips, min(grips.IN_PLACE_CM, limit)):
@@ -40,6 +43,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
                 other=anchor.name,
                 other_bone=anchor.name_of_bone,
             )
+
+
+def _is_gesture(subject: Subject, grip: Grip) -> bool:
+    """Two empty hands that swing alike seem to hold something. They part evenly, where a hand that slips goes alone."""
+    if grip.anchor.kind != "hand" or grip.is_marked:
+        return False
+    spread = np.ptp(length(anchors.seen_from(subject, grip.hand, grip.anchor, grip.span)))
+    is_along = spread > ALONG_SHARE * grips.slips(subject, grip).max()
+    return bool(is_along and abs(grips.own_share(subject, grip) - 0.5) < EVEN_SHARE)
 
 
 def _is_left_behind(subject: Subject, grip: Grip) -> bool:
@@ -74,7 +86,8 @@ CHECK = Check(
         "A grip starts where a palm stays on something for 0.4 s: on a mesh that moves or that the other hand "
         "carries, on a partner's hand, or at one place beside the other hand while both move 15 cm against the chest. "
         "It goes on through a stray of up to 20 cm if the hand comes back within 1.5 s, or keeps following the thing. "
-        "The value is how far the palm is from the place that it took, in the frame of what it holds. You can add, "
+        "The value is how far the palm is from the place that it took, in the frame of what it holds. Two empty "
+        "hands that part evenly make a gesture. You can add, "
         "trim and remove grips."
     ),
     false_alarms="A hand that is meant to slide, as along an axe's handle or on a pump gun. Remove or trim that grip.",

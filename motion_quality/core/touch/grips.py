@@ -31,7 +31,7 @@ CARRIED_CM = 15.0  # a thing that goes this far with the hand is held, and not o
 MOST_STRAY_CM = 20.0  # a hand that goes further has let go
 LONGEST_STRAY_S = 1.5  # and so has one that is away for longer without following
 LEAST_HELD_SHARE = 0.3  # of a grip, in place; a hand that is there less works on the thing, as on a guitar
-BLAME_S = 0.06  # Gaussian sigma of the accelerations that tell which of two hands strays
+BLAME_S = 0.06  # Gaussian sigma of the quick changes of pace that tell which of two hands strays
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +72,9 @@ def own_share(subject: Subject, grip: Grip) -> float:
     motion, away = subject.motion, misses(subject, grip)
     if length(away).max() < IN_PLACE_CM:
         return 0.5
+    # A high difference keeps the start and the end of a slip, and little of the swing that both hands share.
     palm, slip = (
-        signals.difference(motion.smooth(each, BLAME_S), 2)
+        signals.difference(motion.smooth(each, BLAME_S), 4, motion.samples(BLAME_S))
         for each in (hands.palms(subject, grip.hand)[grip.span], -away)
     )
     return float(dot(palm, slip).sum() / max(dot(slip, slip).sum(), TINY))
