@@ -91,7 +91,7 @@ def test_an_audit_leads_with_the_time_lost_and_the_clips_that_lose_most(tmp_path
     document.body.replaceChildren(JSON.stringify(seen));"""
     heads, clips, words = visited((tmp_path / "index.html").read_text(), read, tmp_path)
     assert (heads[0], heads[-1]) == ("Time lost", "Not inspected (1)")
-    assert clips == ["day/long.bvh", "brief.bvh"]
+    assert clips == ["long.bvh\nday", "brief.bvh"]
     assert words.count(str(takes)) == 1 and set(re.findall(r"\b[Jj]itter\b", words)) == {"Jitter"}
 
 

@@ -25,7 +25,7 @@ FOOT_PX = 14  # a row of contacts fits the foot's name
 PLOT_PX = (14, 48)  # the least that fits its title, and the most
 PLOTS_SHARE = 0.35  # of the free height; the curves need the rest
 USUAL_SHARE = 0.25  # of an editor's height; the lanes shrink towards it
-MOST_SHARE = 0.4  # if they still take more, they share one lane
+MOST_SHARE = 0.4  # if they still take more, they share one lane; beside the plots they get half as much
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ def lanes_for(context: bpy.types.Context, result: Result) -> Lanes:
     bottom = round((MARKERS_PX if has_markers else SCROLLBAR_PX) * scale)
     room = ceiling(context) - bottom
     height = int(min(max(USUAL_SHARE * whole / max(len(kinds), 1), LANE_PX[0] * scale), LANE_PX[1] * scale))
-    if len(kinds) * height <= min(room - LEGEND_PX * scale, MOST_SHARE * whole):
+    most = MOST_SHARE * whole / (1 if options.of(context).plots == "NONE" else 2)
+    if len(kinds) * height <= min(room - LEGEND_PX * scale, most):
         return Lanes(kinds, bottom, height, is_shared=False)
     if (height := round(SHARED_LANE_PX * scale)) <= room:
         return Lanes(kinds, bottom, height, is_shared=True)

@@ -69,7 +69,9 @@ function detail(clip) {
 
 function rowOf(clip) {
   const names = [...new Set([clip.armature, clip.action])].filter((each) => each && !clip.path.includes(each));
-  const name = element("td", {}, clip.path, element("div", { className: "soft" }, names.join(" > ")));
+  const [, folder, file] = clip.path.match(/^(?:(.*)[/\\])?(.*)$/s);
+  const place = [folder, names.join(" > ")].filter(Boolean).join(", ");
+  const name = element("td", {}, file, element("div", { className: "soft" }, place));
   const row = element("tr", { className: "clip", tabIndex: 0 }, name);
   if (!clip.frames) {
     row.append(element("td", { colSpan: COLUMNS.length - 1, className: "soft" }, clip.why || "No animation"));

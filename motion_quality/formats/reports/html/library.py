@@ -74,7 +74,8 @@ def _overview(files: Sequence[FileReport], survey: Survey | None, folder: str, u
 
 def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterator[str]:
     errors = [(file.path, file.error) for file in files]
-    folder, cutting = _shared_folder([path for path, _ in errors]), survey.cutting if survey else ranges.Cutting()
+    read = [path for path, error in errors if not error]  # a mistyped path would leave nothing shared
+    folder, cutting = _shared_folder(read), survey.cutting if survey else ranges.Cutting()
     yield from _overview(files, survey, folder, [each for each in errors if each[1]])
     checks = {key: [each.label, [round(255 * part) for part in each.color]] for key, each in CHECKS.items()}
     yield f'<script id="data" type="application/json">{{"checks":{page.embedded(checks)},"clips":['
