@@ -7,6 +7,7 @@ import bpy
 import pytest
 
 from motion_quality import api
+from motion_quality.blender.storage import stored_marks
 from motion_quality.formats.reports import report_json
 from motion_quality.ui.operators import history
 from motion_quality.ui.state import results
@@ -39,3 +40,41 @@ def test_settings_a_baseline_and_a_report(release):
     assert [each.check for each in clip.ignored] == ["pop", "freeze"] and "twist" not in clip.checks
     (saved,), _ = report_json.read(release / "report.json")
     assert kinds(saved.clips[0]) == [LEFT[0], LEFT[2]]
+
+
+SINCE_0_3 = [each for each in RELEASES if (each / "layered.blend").exists()]
+
+
+@pytest.mark.parametrize("release", SINCE_0_3, ids=lambda each: each.name)
+def test_a_blend_keeps_its_review_grips_and_markers(extension, tmp_path, release):
+    bpy.ops.wm.open_mainfile(filepath=str(shutil.copy(release / "walk.blend", tmp_path)))
+    rig = bpy.context.object
+    for report in (results.shown(bpy.context).report, api.check_armature(rig)):
+        notes = [(each.bone, each.frame_start, each.frame_end, each.text) for each in report.review_notes]
+        assert notes == [("Hand.R", 80, 100, "Swing the arm later")]
+        assert ([each.check for each in report.findings if each.done], report.ignored[0].reason) == (
+            ["floating"],
+            "A flinch",
+        )
+    grips = [(each.mark.kind, each.mark.other) for each in stored_marks.saved(rig) if each.mark.bone == "Hand.L"]
+    assert grips == [("held", "Hand.R"), ("released", "Hand.R")]
+    assert [each.motion_quality_armature for each in bpy.context.scene.timeline_markers] == ["Mannequin"] * 3
+
+
+@pytest.mark.parametrize("release", SINCE_0_3, ids=lambda each: each.name)
+def test_a_blend_keeps_a_fixs_strength_and_its_layer(extension, tmp_path, release):
+    def pops():
+        found = api.check_armature(rig, settings=api.Settings(only=["pop"])).findings
+        return {each.bone: each.value for each in found}
+
+    bpy.ops.wm.open_mainfile(filepath=str(shutil.copy(release / "layered.blend", tmp_path)))
+    rig = bpy.context.object
+    assert (rig.motion_quality.fix_into, len(history.entries(rig))) == ("LAYER", 2)
+    halved = pops()
+    extension.set_strength(number=1, strength=1)
+    assert (list(halved), pops()) == (["Head"], {})
+    extension.revert()
+    assert list(whole := pops()) == ["Head", "Forearm.R"] and whole["Head"] == pytest.approx(
+        2 * halved["Head"], rel=0.05
+    )
+    assert not rig.animation_data.nla_tracks

@@ -71,7 +71,9 @@ def show(
         entries += [Entry(path, clip, None, _counts(clip), "ARMATURE_DATA") for path, clip in clips_]
     found = [(path, clip, each) for path, clip in clips_ for each in clip.findings if each.severity != "info"]
     for path, clip, each in sorted(found, key=lambda own: badness(own[2]), reverse=True):
-        words = ", ".join(filter(None, [rows.kind(each.check), each.bone and rows.bone_name(each.bone), rows.size(each)]))
+        words = ", ".join(
+            filter(None, [rows.kind(each.check), each.bone and rows.bone_name(each.bone), rows.size(each)])
+        )
         entries.append(Entry(path, clip, each, words, finding_list.SEVERITY_ICONS[each.severity]))
     summary = report_text.totals(files) + (f"; canceled with {canceled} more to go" if canceled else "")
     _shown[0], options.of(context).library_page = Library(summary, folder, entries, is_scene=is_scene), 1
