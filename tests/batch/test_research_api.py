@@ -68,7 +68,9 @@ def test_an_audit_tabulates_each_generator(tmp_path, run):
     jerks = [np.linalg.norm(np.diff(each, 3, axis=0), axis=2) * 20**3 / 10 * 0.3048 for each in (JOINTS, shaky)]
     wanted = [np.concatenate(jerks).mean(), jerks[1].mean()]
     assert [float(row["stablemotion_jitter"]) for row in rows[:2]] == pytest.approx(wanted, rel=1e-3)
-    (first, *_) = json.loads((tmp_path / "audit" / "report.json").read_text())["audit"]["measurements"]
+    audit = json.loads((tmp_path / "audit" / "report.json").read_text())["audit"]
+    first = audit["measurements"][0]
+    assert {each["rest_pose"] for each in audit["groups"]} == {"joints only"}
     assert first["gmd_skate_ratio"]["mean"] == float(rows[0]["gmd_skate_ratio"]) and "edge_pfc" in out
     trimmed = made.clips_in(next((tmp_path / "audit" / "clean" / "a" / "0").rglob("*.bvh")))[0]
     assert np.allclose(made.joints_in(trimmed), 100 * JOINTS, atol=0.01)

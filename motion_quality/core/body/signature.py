@@ -29,6 +29,8 @@ def rest_pose_of(skeleton: Skeleton, body: Body) -> str:
     rest = skeleton.rest
     if len(body.legs) != 2 or not body.arms:
         return NO_BIPED
+    if not skeleton.shows_twist:
+        return "joints only"
     legs = [rest_up(body.tree, leg.limb) for leg in body.legs]
     up = unit(legs[0] + legs[1])
     arms = np.array([unit(rest[arm.end_bone] - rest[arm.chain[arm.upper]]) for arm in body.arms])

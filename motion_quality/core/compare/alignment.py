@@ -84,6 +84,8 @@ def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment
         rotations = quaternion.multiply(rotations, np.array([quaternion.usual(each) for each in offsets]))
         notes.append(
             "The rest poses differ: positions include the other proportions, and a constant turn of a bone is not seen"
+            if reference.motion.shows_twist and candidate.motion.shows_twist
+            else "Of joint positions alone, the rotations are only estimates, without twist"
         )
     if is_stated and not is_one_size:
         notes.append(f"The candidate is {sizes[1] / sizes[0]:.3g} times the size, which is not counted as a difference")
