@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from ..data.hit import Cause
 from ..math import spans
 from ..math.arrays import Floats
 from ..measures.bone_lengths import errors
@@ -17,6 +19,7 @@ EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share
 PAUSE_S = 0.3  # a shorter break does not end a finding
 SMEAR_S = 0.2  # animators stretch a limb for a few frames of a fast move; that is a note
 ALIKE_SHARE = 0.2  # the two halves of a keyed stride differ by less
+LEAST_WANDERING = 4  # bones, and findings; fewer are faults of their own
 ERROR_TIMES = 2.0  # a sole lies further out than the joint
 
 
@@ -25,7 +28,18 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         raise NotApplicable(
             "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone hangs from another"
         )
-    return one_per_defect(subject, [hit for bone, own in found.items() for hit in _of_joint(subject, bone, own, limit)])
+    hits = one_per_defect(subject, [hit for bone, own in found.items() for hit in _of_joint(subject, bone, own, limit)])
+    return [*_cause(subject, [hit for hit in hits if not hit.is_note and not hit.faults]), *hits]
+
+
+def _cause(subject: Subject, hits: list[Hit]) -> Iterator[Hit]:
+    """Yields one finding for a skeleton whose joints were placed one by one, as by a depth camera or a network."""
+    bones = tuple(sorted({bone for hit in hits for bone in hit.bones}))
+    if min(len(hits), len(bones)) >= LEAST_WANDERING and not subject.profile.is_keyframed:
+        worst = max(hits, key=lambda hit: hit.value)
+        message = f"The lengths of {len(bones)} bones wander, by up to {worst.value:.1f} cm"
+        span, cause = spans.hull(hit.span for hit in hits), Cause("varying_lengths", ("bone_stretch",))
+        yield replace(worst, bone=None, span=span, message=message, bones=bones, cause=cause)
 
 
 def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iterator[Hit]:
@@ -74,7 +88,7 @@ CHECK = Check(
         "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "
         "never has that. The finding names the bone whose place or scale does it. Bones that a constraint or "
         "driver may stretch are left out, as are all but the limbs in hand-made motion. There, a stretch of up to "
-        "0.2 s is a note, as is one that both sides share."
+        "0.2 s is a note, as is one that both sides share. Many bones that wander in a capture are one finding."
     ),
     false_alarms="Squash and stretch that was baked into the keys; the game and stylized profiles allow for it.",
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",

@@ -4,16 +4,20 @@ import json
 from dataclasses import replace
 
 import bpy
+import numpy as np
 import pytest
 
 from example import character, defects, gait
 from motion_quality import api
+from motion_quality.core.analysis.run import analyze
 from motion_quality.core.data.report import FileReport, symptoms_by_leader
+from motion_quality.core.math import kinematics
+from motion_quality.core.math.arrays import unit
 from motion_quality.formats.decoding import decoded
 from motion_quality.formats.reports import report_json, report_text
 from motion_quality.formats.reports.html import library
 from motion_quality.ui.state import options, results, rows
-from poses import jumping, standing
+from poses import clip_of, jumping, standing
 from walks import check, defects_in, write_bvh
 
 SLOW = replace(defects.spiked(jumping(30, 1, [1, 1]), "Head", 0.5, 15), rate=24)
@@ -110,3 +114,16 @@ def test_require_refuses_a_check_that_cannot_run(run, tmp_path):
     ):
         status, _, error = run("check", path, *flags)
         assert status == 2 and words in error
+
+
+def test_bones_that_all_wander_in_length_are_one_finding():
+    clip = clip_of(standing(30, 6))
+    for at, name in enumerate(("Hand.L", "Hand.R", "Forearm.L", "Forearm.R")):
+        bone = clip.skeleton.names.index(name)
+        along = unit(clip.positions[:, bone] - clip.positions[:, clip.skeleton.parents[bone]])
+        below = [each for each in range(len(gait.NAMES)) if bone in kinematics.lineage(clip.skeleton.parents, each)]
+        bump = np.exp(-((((clip.frames - 1) / clip.fps - 0.7 - 1.5 * at) / 0.2) ** 2))
+        clip.positions[:, below] += (0.04 * bump[:, None] * along)[:, None]
+    findings = analyze(clip, api.Settings(only=["bone_stretch"])).findings
+    assert [each.cause for each in findings if not each.symptom_of] == ["varying_lengths"]
+    assert len(findings) == 5
