@@ -1,4 +1,4 @@
-"""Plays a scenario of tests/program in a real Blender window, with the built extension installed."""
+"""Plays a scenario of tests/program in a real Blender window, with the built extension installed, or opens a page."""
 
 from __future__ import annotations
 
@@ -13,6 +13,16 @@ from environment import ROOT
 PATIENCE_S = 300
 SCREEN = ("1920", "1080")
 SCENARIOS = ROOT / "tests" / "program"
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+
+
+def browse(page: Path, *options: str) -> str:
+    """Opens a page in headless Chromium, and returns what that prints."""
+    command = ["chromium", "--headless", "--disable-gpu", *OFFLINE, f"--user-data-dir={page.parent / 'chromium'}"]
+    command += ["--no-sandbox"] * (os.geteuid() == 0)  # it does not start as root otherwise
+    return subprocess.run(
+        [*command, *options, page.as_uri()], capture_output=True, text=True, timeout=PATIENCE_S
+    ).stdout
 
 
 class Blender:

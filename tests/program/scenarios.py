@@ -11,7 +11,7 @@ import bpy
 
 sys.path.insert(0, str(Path(__file__).parent))
 import window as ui
-from window import seen
+from window import head_of, seen
 
 OVERLAYS = ("sketch", "ghost", "footprints", "contacts", "comparison", "legend", "curves")
 
@@ -105,11 +105,6 @@ def fix():
     seen["keys"].append(keys())
     seen["after undo"] = kinds(), ui.result().is_stale, bpy.context.mode
     yield from ui.screenshot("undone")
-
-
-def head_of(bone):
-    rig = bpy.context.object
-    return rig.matrix_world @ rig.pose.bones[bone].head
 
 
 def only(*shown):
@@ -218,42 +213,6 @@ def library():
     ui.show_panels("compare")
     yield from ui.screenshot("export")
     seen["export"] = ui.result().compared.comparison.differences["position"].max
-
-
-def pictures():
-    """For the docs."""
-    chosen, original = bpy.context.window_manager.motion_quality, bpy.context.object.animation_data.action.copy()
-    original.name = "Walk, as imported"
-    yield from ui.open_sidebar()
-    yield from ui.show_frames("TIMELINE", -10, 370)
-    bpy.ops.motion_quality.analyze()
-    yield from show("foot_slide", "Foot.L", 1.3)
-    ui.look_at(head_of("Foot.L"), 1.3, turn=15, tilt=55)
-    bpy.context.scene.frame_set(52)
-    yield from shot_at("slide", "Foot.L")
-    only("ghost", "legend")
-    yield from shot_at("ghost", "Foot.L")
-    bpy.ops.motion_quality.fix()
-    yield from shot_at("fixed", "Foot.L")
-
-    yield from ui.split("VIEW_3D", 0.38, "FCURVES")
-    ui.area("FCURVES").spaces.active.show_region_ui = False
-    only("sketch", "legend", "curves", "contacts", "footprints")
-    chosen.plots = "LINEAR"
-    bpy.ops.motion_quality.revert()
-    yield from show("jitter", "Hips", 3.2)
-    ui.look_at(head_of("Hips"), 3.2, turn=-60, tilt=80)
-    yield from ui.show_frames("FCURVES", -10, 370)
-    yield from shot_at("panel", "Hips")
-
-    bpy.ops.motion_quality.fix_all()
-    chosen.plots, chosen.reference_action = "NONE", original.name
-    bpy.ops.motion_quality.compare(action=original.name)
-    bpy.context.scene.frame_set(285)
-    ui.look_at(head_of("Hips"), 3.6, turn=-60, tilt=80)
-    only("comparison")
-    ui.show_panels("compare")
-    yield from shot_at("compare", "Hips")
 
 
 def playback():

@@ -10,7 +10,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent))
 import window as ui
-from window import seen
+from window import head_of, seen
 
 SHORTCUT = {"shift": True, "alt": True}
 PIE = {"Next": (1, 0), "Previous": (-1, 0), "Fix": (0, 1), "Ignore": (0, -1), "Before": (-1, 1), "Note": (-1, -1)}
@@ -34,11 +34,6 @@ def from_pie(entry):
     yield from ui.press("D", x, y, **SHORTCUT)
     yield from ui.press("LEFTMOUSE", x + 110 * PIE[entry][0], y + 110 * PIE[entry][1])
     yield from ui.until(lambda: ui.module("ui.operators.analyze").progress() is None)
-
-
-def head_of(bone):
-    rig = bpy.context.object
-    return rig.matrix_world @ rig.pose.bones[bone].head
 
 
 def notes():

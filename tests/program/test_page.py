@@ -2,15 +2,14 @@
 
 import html
 import json
-import os
 import re
-import subprocess
 from dataclasses import replace
 
 import bpy
 import pytest
 
 from example import defects, gait
+from in_window import browse
 from motion_quality import api
 from motion_quality.batch import auditing
 from motion_quality.batch.run import Run
@@ -20,7 +19,6 @@ from walks import EXAMPLE, write_bvh
 
 pytestmark = pytest.mark.program
 HOSTILE = '<img src=x onerror="document.title=1"></script>'
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 VISIT = """
 const seen = {}, names = () => [...document.querySelectorAll(".clip")].map((row) => row.cells[0].firstChild.data);
@@ -58,10 +56,8 @@ def seen(tmp_path_factory):
 def visited(page, script, folder):
     """What the script leaves in the page's body."""
     (folder / "page.html").write_text(page.replace("</body>", f"<script>{script}</script></body>"))
-    command = ["chromium", "--headless", "--disable-gpu", *OFFLINE, f"--user-data-dir={folder / 'user'}", "--dump-dom"]
-    command += ["--no-sandbox"] * (os.geteuid() == 0)  # it does not start as root otherwise
-    done = subprocess.run([*command, (folder / "page.html").as_uri()], capture_output=True, text=True, timeout=300)
-    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.DOTALL)[1]))
+    shown = browse(folder / "page.html", "--dump-dom")
+    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", shown, re.DOTALL)[1]))
 
 
 def test_ten_thousand_clips_show_a_page_with_the_worst_first(seen):

@@ -169,6 +169,11 @@ def look_at(point, distance, turn=50, tilt=72):
     view.view_rotation = Euler((math.radians(tilt), 0, math.radians(turn))).to_quaternion()
 
 
+def head_of(bone):
+    rig = bpy.context.object
+    return rig.matrix_world @ rig.pose.bones[bone].head
+
+
 def pixel_of(point):
     """In the 3D Viewport."""
     return location_3d_to_region_2d(region("VIEW_3D"), area("VIEW_3D").spaces.active.region_3d, point)[:]
