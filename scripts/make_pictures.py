@@ -18,7 +18,7 @@ PICTURES = {
     "pie": (["pie"], VIEWPORT),
     "fixed": (["fixed"], EDITORS),
     "review": (["review"], EDITORS),
-    "review-page": (["page"], "1160x1330+20+0"),
+    "review-page": (["page"], "1160x1365+20+0"),
     "compare": (["compare"], EDITORS),
 }
 

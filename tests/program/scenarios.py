@@ -181,7 +181,7 @@ def editors():
     bpy.ops.motion_quality.fix_all(kind="ground_penetration")
     bpy.ops.motion_quality.compare(action=original.name)
     bpy.context.scene.frame_set(138)
-    ui.look_at(head_of("Hips"), 4)
+    ui.look_at(head_of("Hips"), 5.5)
     yield from ui.show_frames("FCURVES", 100, 230)
     only("comparison")
     yield from ui.screenshot("compared")

@@ -102,7 +102,7 @@ def of_others(context: bpy.types.Context, result: Result) -> list[Bar]:
 
 
 def of(context: bpy.types.Context, result: Result) -> list[Bar]:
-    """Every bar. The findings that pass the list's filter come last, and so lie on top in a shared lane."""
+    """Every bar, of the findings only those that pass the list's filter."""
     return of_others(context, result) + _of_findings(result, result.review, options.listing(context), result.active)
 
 

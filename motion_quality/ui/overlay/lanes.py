@@ -37,7 +37,8 @@ def draw(context: bpy.types.Context, result: Result, lanes: Lanes, with_legend: 
     alike = defaultdict[tuple[str, bool], list[Box]](list)
     for bar, shape in placed:
         alike[bar.lane, bar.is_settled].append(shape)
-    for (lane, is_settled), shapes in alike.items():
+    # In a shared lane, a bar over the whole clip must not hide the short ones.
+    for (lane, is_settled), shapes in sorted(alike.items(), key=lambda each: min(e[0] - e[2] for e in each[1])):
         paint.boxes(shapes, bars.color_of(lane), alpha * (SETTLED_ALPHA if is_settled else 1))
         if is_settled:
             paint.outlines(np.add(shapes, [line, line, -line, -line]), line, bars.color_of(lane), alpha)

@@ -16,7 +16,7 @@ from ..state.results import Result
 from . import cache, colors, lane_layout, legend, paint
 from .colors import Color
 
-BACKING_ALPHA = 0.25  # a curve that runs under a plot stays in sight
+GRAPH_BACKING_ALPHA = 0.25  # a curve that runs under a plot stays in sight; rows of keys would drown the plot
 HEADROOM = 1.15
 LIMIT_REACH = 8.0  # times the largest value; the plot would be flat under a limit further up
 LINE_PX = 1.5
@@ -52,7 +52,8 @@ def _draw_strip(context: bpy.types.Context, owner: str, plot: Plot, rgb: Color, 
     most = float(values.max())
     limit = plot.limit if plot.limit and plot.limit < LIMIT_REACH * most else None
     per_unit = (height - 2) / (HEADROOM * max(most, limit or 0) or 1)
-    paint.boxes([(0, bottom, region.width, bottom + height - 1)], backing, BACKING_ALPHA)
+    alpha = GRAPH_BACKING_ALPHA if lane_layout.is_graph(context) else paint.BACKING_ALPHA
+    paint.boxes([(0, bottom, region.width, bottom + height - 1)], backing, alpha)
     points = np.stack([paint.frames_to_pixels(region, frames), bottom + 1 + values * per_unit], axis=1)
     paint.line(region, points, LINE_PX * scale, rgb, 1)
     if limit:
