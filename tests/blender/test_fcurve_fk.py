@@ -133,3 +133,15 @@ def test_keys_in_memory_are_those_that_blender_gives(scene, monkeypatch):
     assert key_memory.view(curve) is not None and len(set(digests)) == 4
     monkeypatch.setattr(key_memory, "FEWEST_KEYS", np.inf)
     assert key_memory.view(curve) is None and tuple(each.digest for each in fingerprint.keys_of(track)) == digests[-1]
+
+
+def test_mirroring_only_the_handles_of_a_key_changes_a_long_curves_digest(scene):
+    scene.collection.objects.link(holder := bpy.data.objects.new("Holder", None))
+    scenes.key(holder, "location", np.zeros((300, 3)), interpolation=2)
+    curve, digests = actions.active_track(holder).curves[0], set()
+    key = curve.keyframe_points[100]
+    key.handle_left_type = key.handle_right_type = "FREE"
+    for slope in (0.5, -0.5):
+        key.handle_left.y, key.handle_right.y = -slope, slope
+        digests.add(fingerprint.of_curve(curve))
+    assert key_memory.view(curve) is not None and len(digests) == 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -24,7 +23,7 @@ DECIMALS = 5  # a file's matrices are worked out anew when it opens, and may dif
 MOST_VERTICES = 2_000_000  # read after each edit; this takes about 10 ms
 TRANSFORMS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 KEPT_DIGESTS = 20_000  # of curves; a few megabytes
-_digests: dict[tuple[int, int] | None, bytes] = {}
+_digests: dict[tuple[int, ...] | None, bytes] = {}
 _POINTS = ("co", "handle_left", "handle_right")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with its bits well mixed
 _ONLY_SHOWN = frozenset({"active", "select", "show_expanded", "lock", "name", "rna_type", "is_override_data"})
@@ -77,7 +76,7 @@ def _options(curve: bpy.types.FCurve) -> Iterator[Ints]:
 def of_curve(curve: bpy.types.FCurve) -> bytes:
     """A digest of a curve's keys. For a long curve it is cached under a checksum of its memory."""
     keys = key_memory.view(curve)
-    glance = None if keys is None else (len(keys), zlib.crc32(keys.view(np.uint8).data))
+    glance = None if keys is None else key_memory.checksum(keys)
     if not glance or glance not in _digests:
         if len(_digests) > KEPT_DIGESTS:
             _digests.clear()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import zlib
+from functools import cache
 from typing import Any
 
 import bpy
@@ -37,3 +39,20 @@ def view(curve: bpy.types.FCurve) -> np.ndarray | None:
     memory = (ctypes.c_char * (count * KEY_BYTES)).from_address(first.as_pointer())
     found = np.frombuffer(memoryview(memory).toreadonly(), _KEY)
     return found if tuple(found["co"][-1].tolist()) == last.co[:] else None
+
+
+def checksum(keys: np.ndarray) -> tuple[int, int, int]:
+    """Of a `view`, as quickly as memory can be read, which is over twice as quickly as a CRC of it all.
+
+    It sums the 64-bit words with random odd weights. Two changes of only a word's highest bit would cancel there, and
+    that bit is the sign of a handle's value, so those signs get a CRC.
+    """
+    words, weights = keys.view(np.uint64), _weights(len(keys).bit_length())
+    signs = np.signbit([keys["handle_left"][:, 1], keys["handle_right"][:, 1]])
+    return len(keys), int(words @ weights[: len(words)]), zlib.crc32(np.packbits(signs).data)
+
+
+@cache
+def _weights(bits: int) -> np.ndarray:
+    """For a curve of fewer than 2 ** bits keys."""
+    return np.random.default_rng(0).integers(2**64, size=KEY_BYTES // 8 << bits, dtype=np.uint64) | np.uint64(1)

@@ -58,7 +58,11 @@ class Tree:
         return float(max(self.reach[self.members[0]], *(sum(sorted(each)[-2:]) for each in branches)))
 
     def lineage(self, bone: int) -> list[int]:
-        return kinematics.lineage(self.parents, bone)
+        return self._lineages[bone].copy() if bone >= 0 else []
+
+    @cached_property
+    def _lineages(self) -> list[list[int]]:
+        return [kinematics.lineage(self.parents, bone) for bone in range(len(self.parents))]
 
     def fork(self, first: int, second: int) -> int:
         """The nearest bone that both hang from."""

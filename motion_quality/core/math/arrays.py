@@ -36,12 +36,12 @@ def stacked(parts: Sequence[Any]) -> Floats:
 
 
 def by_bone(work: Callable[..., Floats]) -> Callable[..., Floats]:
-    """Makes a function take long (N, B, K) arrays one bone at a time, which keeps the work in the CPU's cache."""
+    """Makes a function of one or two arrays take long (N, B, K) arrays bone by bone, within the CPU's cache."""
 
     @wraps(work)
     def split(*arrays: Floats) -> Floats:
-        largest = max(arrays, key=np.size)
-        if np.size(largest) < CACHED_VALUES or max(map(np.ndim, arrays)) != 3 or len(largest) < LONG_SAMPLES:
+        largest = arrays[0] if arrays[0].size > arrays[-1].size else arrays[-1]
+        if largest.size < CACHED_VALUES or max(map(np.ndim, arrays)) != 3 or len(largest) < LONG_SAMPLES:
             return work(*arrays)
         count, bones = np.broadcast_shapes(*(np.shape(each)[:-1] for each in arrays))
         whole = [np.broadcast_to(each, (count, bones, np.shape(each)[-1])) for each in arrays]

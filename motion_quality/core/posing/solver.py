@@ -185,6 +185,8 @@ class Problem:
         misses = np.einsum("mi,mi->m", axes, effect.moves) - shift.distances[self._rows]
         if shift.is_least:
             weights = np.where(misses < 0, weights, 0)
+            if not weights.any():
+                return
         slopes = np.einsum("mi,mik->mk", axes * weights[:, None], effect.slopes)
         equations.add_row(effect.limb, slopes[:, None], (misses * weights)[:, None])
 
