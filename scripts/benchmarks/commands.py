@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from environment import ROOT
 
 from .measuring import FRAMES, Figure, faster, seconds, take
 from .scenes import imported
@@ -33,6 +36,7 @@ def check(folder: Path, *arguments: object) -> float:
 
 def bvh(folder: Path) -> Iterator[Figure]:
     path = take(folder)
+    compileall.compile_dir(ROOT / "motion_quality", quiet=1)  # as an installation does
     yield faster(
         "check of a BVH, against Blender's importer",
         seconds(lambda: imported(path), 1),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -15,6 +16,7 @@ from ...core.math.arrays import Floats, Ints
 from ..sampling import key_memory
 
 LAYER_PROPERTY = "motion_quality_layer"  # marks the action of a fix layer; docs/formats.md describes it
+KEPT_PATHS = 20_000  # every pass over the curves asks for the same ones
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 
 
@@ -100,6 +102,7 @@ def bone_channel(curve: bpy.types.FCurve) -> tuple[str, str] | None:
     return bone_of_path(curve.data_path)
 
 
+@lru_cache(KEPT_PATHS)
 def bone_of_path(path: str) -> tuple[str, str] | None:
     match = _BONE_PATH.fullmatch(path)
     return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None

@@ -108,9 +108,9 @@ def keying(tracks: list[Track]) -> Keying:
     sources = (track for track in tracks if not track.is_fix_layer)
     curves = [curve for track in sources for curve in track.curves if len(curve.keyframe_points) > 1]
     for curve in curves[:: len(curves) // CURVES_READ + 1]:
-        points = actions.key_points(curve)
-        if np.ptp(points[:, 1]) > 0:
-            is_sparse = len(points) < SPARSE_SHARE * (np.ptp(points[:, 0]) + 1) + 1
+        keys = curve.keyframe_points
+        if keys[0].co.y != keys[1].co.y or np.ptp(actions.key_points(curve)[:, 1]) > 0:
+            is_sparse = len(keys) < SPARSE_SHARE * (keys[-1].co.x - keys[0].co.x + 1) + 1
             usual = np.bincount(actions.key_options(curve, "interpolation")).argmax() if is_sparse else LINEAR
             kinds.append("baked" if usual == LINEAR else "stepped" if usual == CONSTANT else "splined")
     if kinds.count("baked") >= (1 - HAND_KEYED_SHARE) * len(kinds):

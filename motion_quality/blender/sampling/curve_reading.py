@@ -41,11 +41,11 @@ def channels(
     grouped: dict[tuple[str | None, str], dict[int, bpy.types.FCurve]] = {}
     for curve in _playing(track):
         bone, name = actions.bone_channel(curve) or (None, curve.data_path)
+        if bones is not None and bone not in bones:
+            continue
         if name in WIDTHS and curve.array_index < WIDTHS[name] and (bone is None or bone in rig.pose.bones):
             grouped.setdefault((bone, name), {})[curve.array_index] = curve
     for (bone, name), parts in grouped.items():
-        if bones is not None and bone not in bones:
-            continue
         owner: Any = rig if bone is None else rig.pose.bones[bone]
         used = rotation_of(0, owner)
         if not name.startswith("rotation") or name == used.property:

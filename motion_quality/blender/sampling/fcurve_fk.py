@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..animation.actions import Track
 from ..keys.keys import LINEAR
 from ..rig.channels import WIDTHS, rotation_of
 from ..rig.snapshot import Snapshot
+from . import key_memory
 
 FEWEST_SAMPLES = 400  # a shorter clip is stepped through as quickly
 KEYS_A_SAMPLE = 5  # Blender copies an action to play it, which takes a sample's time for so many keys on each curve
@@ -163,10 +165,12 @@ class PlainPoses:
         frames, values = self._frames, np.empty(len(self._frames), np.float32)
         is_known = np.zeros(len(frames), bool)
         if len(curve.keyframe_points) and not len(curve.modifiers):
-            times, keyed = actions.key_points(curve).T
-            rows = slice(first := int(np.searchsorted(times, frames[0])), first + len(frames))
+            keys = key_memory.view(curve)  # a few frames of a long curve need no copy of it all
+            times, keyed = (actions.key_points(curve) if keys is None else keys["co"]).T
+            rows = slice(first := bisect_left(times, frames[0]), first + len(frames))
             if np.array_equal(times[rows], frames):
-                return keyed[rows]
+                return keyed[rows].copy()
+            times, keyed = times.copy(), keyed.copy()
             if not (np.isfinite(keyed).all() and (np.diff(times) > 0).all()):
                 raise NotPlainError
             before = np.maximum(np.searchsorted(times, frames, "right") - 1, 0)

@@ -10,7 +10,10 @@ from .arrays import Floats, Mask
 def decode(evidence: Floats, change_cost: float) -> Mask:
     """Returns the (N,) mask with the largest sum of evidence, less the cost of each change between true and false."""
     # The best sequence changes only where the evidence changes its sign, so each run of one sign is a single step.
-    starts = np.flatnonzero(np.diff(evidence > 0, prepend=~(evidence[:1] > 0)))
+    is_for = evidence > 0
+    starts = np.concatenate([[0], (is_for[1:] != is_for[:-1]).nonzero()[0] + 1])[: len(evidence)]
+    if len(starts) == 1:
+        return np.full(len(evidence), evidence.sum() > 0)
     leads, lead = [], 0.0  # how far the best sequence that ends in true is ahead of the best that ends in false
     for total in np.add.reduceat(evidence, starts).tolist():
         lead = min(max(lead, -change_cost), change_cost) + total

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from ..data.clip import Clip
 from ..math import quaternion
-from ..math.arrays import Floats, Ints
+from ..math.arrays import UP, Floats, Ints, of_bones
 from .motion import Motion
 
 BATCH_SAMPLES = 2048  # of skin placed at once; bounds the memory
@@ -67,26 +66,35 @@ class SkinPoints:
 
     def lowest(self, groups: list[Ints], is_placed: bool) -> Floats:
         """(N, groups, 3) the lowest of each group of points. Unless `is_placed`, only its height is worked out."""
-        chosen, motion = np.concatenate(groups), self.motion
-        used, places = np.unique(self.bones[chosen], return_inverse=True)
-        blend = np.zeros((len(used), 4, len(chosen)))
-        weighted = (
-            np.concatenate([self.local[chosen], np.ones((*self.bones[chosen].shape, 1))], 2)
-            * self.weights[chosen, :, None]
-        )
-        for bones, shares in zip(places.reshape(len(chosen), -1).T, np.swapaxes(weighted, 0, 1), strict=True):
-            blend[bones, :, np.arange(len(chosen))] += shares
-        blend, ends = blend.reshape(-1, len(chosen)), np.cumsum([0, *map(len, groups)])
-        result = np.zeros((len(motion), len(groups), 3))
+        motion, result = self.motion, np.zeros((len(self.motion), len(groups), 3), order="F")
+        # The points of one bone follow only a few others, so each such part is a small product of matrices.
+        parts = [
+            [self._part(each[self.owners[each] == bone]) for bone in np.unique(self.owners[each])] for each in groups
+        ]
+        used = np.unique(self.bones[np.concatenate(groups)])
         for start in range(0, len(motion), BATCH_SAMPLES):
             rows = slice(start, start + BATCH_SAMPLES)
-            for axis in (2, 1, 0) if is_placed else (2,):
-                along = quaternion.unrotate(motion.rotations[rows][:, used], np.eye(3)[axis])
-                values = (
-                    np.concatenate([along, motion.positions[rows][:, used, axis, None]], 2).reshape(len(along), -1)
-                    @ blend
-                )
-                if axis == 2:
-                    picks = np.stack([a + values[:, a:b].argmin(axis=1) for a, b in pairwise(ends)], axis=1)
-                result[rows, :, axis] = np.take_along_axis(values, picks, axis=1)
+            places, turns = motion.positions[rows], motion.rotations[rows]
+            rises = np.empty((places.shape[1], 4, len(places)))  # each bone's row of its matrix that gives heights
+            rises[used, :3] = quaternion.unrotate(of_bones(turns, used.tolist()), UP).transpose(1, 2, 0)
+            rises[used, 3] = places[:, used, 2].T
+            for at, own in enumerate(parts):
+                heights = np.concatenate([blend @ rises[bones].reshape(-1, len(places)) for _, bones, blend in own])
+                if not is_placed:
+                    result[rows, at, 2] = heights.min(axis=0)
+                    continue
+                points = np.concatenate([each for each, _, _ in own])[heights.argmin(axis=0)]
+                cells = np.arange(len(places))[:, None], self.bones[points]
+                placed = places[cells] + quaternion.rotate(turns[cells], self.local[points])
+                result[rows, at] = (placed * self.weights[points, :, None]).sum(axis=1)
         return result
+
+    def _part(self, points: Ints) -> tuple[Ints, Ints, Floats]:
+        """The points, the bones that they follow, and (points, 4 * bones) weights on those bones' matrices."""
+        used, columns = np.unique(self.bones[points], return_inverse=True)
+        weighted = (
+            np.pad(self.local[points], ((0, 0), (0, 0), (0, 1)), constant_values=1) * self.weights[points, :, None]
+        )
+        blend = np.zeros((len(points), len(used), 4))
+        np.add.at(blend, (np.arange(len(points))[:, None], columns.reshape(len(points), -1)), weighted)
+        return points, used, blend.reshape(len(points), -1)
