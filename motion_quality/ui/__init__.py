@@ -29,7 +29,7 @@ from .operators import (
     stepping,
 )
 from .overlay import cache
-from .panels import applied_list, characters, finding_list, fix_buttons, overrides, pie, sidebar
+from .panels import applied_list, bone_display, characters, finding_list, fix_buttons, overrides, pie, sidebar
 from .state import options, results, watch
 
 _MODULES = (
@@ -50,6 +50,7 @@ _MODULES = (
     review_page,
     analyze_many,
     characters,
+    bone_display,
     pie,
     preferences,
     gripping,

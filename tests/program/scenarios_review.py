@@ -130,7 +130,7 @@ def as_imported(rig):
         for bone in rig.data.edit_bones:
             bone.length *= 100
         bpy.ops.object.mode_set(mode="OBJECT")
-    rig.data.display_type = "WIRE"
+    rig.data.display_type = "OCTAHEDRAL"
 
 
 def canceled(command, across):
@@ -169,6 +169,8 @@ def characters():
     chosen().search, scene.show_subframe = "slide", False
     yield from ui.click_button("direction='NEXT'", 0.35, "DOPESHEET")
     chosen().search = ""
+    yield from ui.click_button("show_sticks", below=400)
+    seen["bones"] = hero.data.display_type
     yield from ui.settle(6)
     yield from ui.screenshot("tails")
     yield from ui.click_button("fix='lock_foot'", 0.25, "DOPESHEET")

@@ -96,6 +96,7 @@ def test_the_dope_sheets_sidebar_shows_the_fix_button(cast):
 def test_enormous_tails_do_not_flood_the_viewport(cast):
     pixels = picture(cast, "tails", "VIEW_3D")[0]
     is_tinted, is_ghost = pixels @ [1, 0, -1] > 0.45, colored(cast, "tails", "VIEW_3D", colors.FIXED)[0]
+    assert cast[0]["bones"] == "STICK"
     assert 0 < is_tinted.mean() < 0.01 and 0 < is_ghost.mean() < 0.01
 
 

@@ -19,7 +19,7 @@ from motion_quality.core.drawing import illustration, picture
 from motion_quality.formats.reports import report_csv, report_junit
 from motion_quality.ui import text
 from motion_quality.ui.operators import library
-from motion_quality.ui.panels import finding_list
+from motion_quality.ui.panels import bone_display, finding_list
 from motion_quality.ui.state import options, results, watch
 from poses import clip_of
 
@@ -218,6 +218,10 @@ def test_a_bone_with_an_enormous_tail_is_drawn_to_the_next_joint(rig, extension)
         bone.length *= 100
     bpy.ops.object.mode_set(mode="OBJECT")
     extension.analyze()
+    rig.data.display_type = "OCTAHEDRAL"
+    assert bone_display.hides_character(rig, report().body)
+    extension.show_sticks()
+    assert not bone_display.hides_character(rig, report().body) and not results.shown(bpy.context).is_stale
     subject = results.shown(bpy.context).analysis.subject
     lengths = {
         b.name: np.linalg.norm(np.diff(illustration.bone(subject, b.name).at(1)[0], axis=0)) for b in rig.data.bones

@@ -10,7 +10,7 @@ from .. import text
 from ..operators import navigate
 from ..state import options, review, rows
 from ..state.results import Result
-from . import finding_list, fix_buttons
+from . import bone_display, finding_list, fix_buttons
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
@@ -31,6 +31,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
         cause = finding.symptom_of.replace("_", " ")
         text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")
     _draw_subframe(box, context, result, finding)
+    bone_display.draw(box, context, result.report.body)
 
 
 def _draw_ignored(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
