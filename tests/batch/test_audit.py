@@ -16,6 +16,7 @@ from example import character, defects, gait
 from example.bvh import bvh_text
 from motion_quality import api
 from motion_quality.core.audit import ranges
+from motion_quality.core.checks import CHECKS
 from motion_quality.formats.bvh import reader as bvh
 from motion_quality.ui.operators import library
 from motion_quality.ui.state import results
@@ -55,7 +56,7 @@ def test_junit_has_a_case_for_each_check(run, mixed):
         ("0", "1"),
         ("0", "0"),
     ]
-    assert len(sound) == 22 and "</script>" in popped.find("*/failure").text
+    assert len(sound) == len(CHECKS) and "</script>" in popped.find("*/failure").text
     assert "<failure" not in run("check", mixed, "--format", "junit", "--fail-on", "error")[1]
 
 
