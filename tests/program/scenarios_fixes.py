@@ -61,11 +61,12 @@ def depth_of(place):
 
 
 def drag(x, y, pixels):
+    """Drags a slider to the left. The first two moves only tell Blender that it is a drag."""
     yield from ui.move(x, y)
     ui.window().event_simulate("LEFTMOUSE", "PRESS", x=int(x), y=int(y))
-    for share in (0.05, 0.5, 1):
-        yield from ui.move(x + share * pixels, y)
-    ui.window().event_simulate("LEFTMOUSE", "RELEASE", x=int(x + pixels), y=int(y))
+    for offset in (20, 40, 40 + pixels):
+        yield from ui.move(x - offset, y)
+    ui.window().event_simulate("LEFTMOUSE", "RELEASE", x=int(x - offset), y=int(y))
     yield from ui.settle()
 
 
@@ -110,7 +111,7 @@ def applied():
 
     fix_all = yield from ui.find_button("motion_quality.fix_all(", below=depth_of(fix))
     yield from canceled("fixing", fix_all)
-    yield from ui.click_button("motion_quality.fix_all(")
+    yield from ui.press("LEFTMOUSE", *fix_all)
     yield from idle()
     seen["runs"] = [each.run for each in entries()]
     yield from ui.screenshot("fixed")
@@ -125,7 +126,7 @@ def applied():
     seen["jumped"] = scene.frame_current, bpy.context.active_pose_bone.name
     slider = yield from find_field("motion_quality_strength", across=0.7, below=depth_of((x, y)) + len(rows) * ROW_PX)
     seen["slides"] = [slide()]
-    yield from drag(*slider, -130)
+    yield from drag(*slider, 130)
     seen["slides"].append(slide())
     seen["strength"] = scene.motion_quality_strength
     yield from ui.until(lambda: not ui.result().is_stale)
@@ -135,9 +136,9 @@ def applied():
     seen["slides"].append(slide())
 
     yield from ui.press("LEFTMOUSE", x - 120, y - 8 - (seen["rows"].index(None) + 1) * ROW_PX)
-    yield from drag(*slider, -130)  # a whole run has too many curves to follow the drag
+    yield from drag(*slider, 130)  # a whole run has too many curves to follow the drag
     yield from ui.until(lambda: max(each.strength for each in entries()[:5]) < 1)
-    seen["run's strengths"] = [each.strength for each in entries()], scene.motion_quality_strength
+    seen["run's strengths"] = [each.strength for each in entries()], bpy.context.scene.motion_quality_strength
 
     lanes = ui.lanes_in("TIMELINE")
     yield from ui.press("LEFTMOUSE", *ui.place_in("TIMELINE", 175, lanes.floor_of("applied_fix") + lanes.height // 2))
@@ -161,18 +162,20 @@ def layer():
     yield from ui.until(entries)
     yield from idle()
     seen["slides"], seen["untouched"] = [slide()], source() == untouched
-    yield from ui.split("VIEW_3D", 0.2, "NLA_EDITOR")
     yield from ui.screenshot("layer")
-    yield from drag(*(yield from find_field("influence", across=0.35, below=250)), -55)
+    yield from drag(*(weight := (yield from find_field("influence", across=0.35, below=top))), 55)
     seen["weight"] = ui.module("blender.keys.fix_layer").strip_of(bpy.context.object).influence
     seen["slides"].append(slide())
     yield from ui.until(lambda: not ui.result().is_stale)
-    yield from ui.click_button("motion_quality.merge_layer", across=0.75, below=250)
+    yield from ui.click_button("motion_quality.merge_layer", across=0.75, below=depth_of(weight))
     data = bpy.context.object.animation_data
     seen["slides"].append(slide())
     seen["merged"] = data.action.name == action, len(data.nla_tracks), source() == untouched
     yield from ui.press("Z", *over_viewport(), ctrl=True)
     seen["undone"] = len(bpy.context.object.animation_data.nla_tracks), source() == untouched
+    yield from ui.click_button("which='LAYER'", across=0.75, below=depth_of(weight))
+    seen["edited"] = bpy.context.object.animation_data.action.name, ui.result() is not None
+    yield from ui.screenshot("editing")
     yield from hand_keyed()
 
 
@@ -188,7 +191,6 @@ def hand_keyed():
         bpy.data.batch_remove(list(bpy.data.objects))
         rig = hand_keyed_walk(0.07 * Y)
         bpy.ops.motion_quality.analyze()
-    ui.area("NLA_EDITOR").ui_type = "FCURVES"
     seen["own keys"] = [own()]
     walk = yield from ui.click_button("direction='NEXT'", across=0.3, below=200)
     yield from ui.click_button("fix='lock_foot'", across=0.25, below=depth_of(walk))

@@ -80,6 +80,7 @@ def test_a_layer_leaves_the_action_has_a_weight_and_merges_down(layered):
         weighted, abs=0.01
     )
     assert (layered["merged"], layered["undone"]) == ([True, 0, False], [2, True])
+    assert layered["edited"] == ["Walk Fixes", True]
 
 
 def test_a_click_makes_two_hand_set_keys_equal(layered):

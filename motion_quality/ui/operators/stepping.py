@@ -12,8 +12,9 @@ from . import analyze
 from .editing import Editing
 
 ANALYSIS_SHARE = 0.3  # of the progress bar, if the take has to be analyzed first
-# The view can be moved meanwhile. Any other input might change or save keys that are half written.
-_VIEW_EVENTS = ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE", "MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER", "WINDOW")
+# The view can be moved meanwhile. Any other input might change or save keys that are half written, and a
+# button that the mouse came over while it was disabled would stay so until the mouse leaves it.
+_VIEW_EVENTS = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER", "WINDOW")
 _INTERRUPTIONS = ("undo_pre", "redo_pre", "save_pre", "load_pre")  # which another window or a script can cause
 
 
