@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from motion_quality.ui.overlay import colors
+from pixels import colored
 from walks import EXAMPLE
 
 pytestmark = pytest.mark.program
@@ -64,12 +64,9 @@ def test_a_runs_heading_dials_all_of_its_fixes(applied):
 
 
 def test_fixes_have_a_lane_where_a_click_chooses_one_to_revert(applied):
-    seen, folder = applied
-    shown = seen["fixed"]["editors"]["TIMELINE"]
-    x, y, width, height = shown["box"]
-    pixels = np.array(Image.open(folder / "fixed.png").convert("RGB"))[::-1][y : y + height, x : x + width] / 255
-    is_painted = (np.abs(pixels - colors.APPLIED_FIX).max(axis=2) < 0.03).sum(axis=0) >= 3
-    assert np.interp([50, 175, 20], np.linspace(*shown["frames"], width), is_painted).tolist() == [1, 1, 0]
+    seen, _ = applied
+    is_green, frames = colored(applied, "fixed", "TIMELINE", colors.APPLIED_FIX, 0.03)
+    assert np.interp([50, 175, 20], frames, is_green.sum(axis=0) >= 3).tolist() == [1, 1, 0]
     assert seen["picked"] == ["remove_pop"] and len(seen["left"]) == 5 and "remove_pop" not in seen["left"]
 
 
