@@ -8,6 +8,7 @@ import pytest
 
 from motion_quality import api
 from motion_quality.blender.storage import stored_marks
+from motion_quality.formats.config import settings_file
 from motion_quality.formats.reports import report_json
 from motion_quality.ui.operators import history
 from motion_quality.ui.state import results
@@ -33,6 +34,7 @@ def test_a_blend_keeps_its_findings_fixes_marks_and_settings(extension, tmp_path
 @pytest.mark.parametrize(
     "release", [each for each in RELEASES if (each / "report.json").exists()], ids=lambda each: each.name
 )
+@pytest.mark.usefixtures("warm_workers")
 def test_settings_a_baseline_and_a_report(release):
     (clip,) = api.check(release / "walk.blend")[0].clips
     accepted = {each.check: each for each in clip.accepted}
@@ -43,6 +45,17 @@ def test_settings_a_baseline_and_a_report(release):
 
 
 SINCE_0_3 = [each for each in RELEASES if (each / "layered.blend").exists()]
+
+
+@pytest.mark.parametrize("release", SINCE_0_3, ids=lambda each: each.name)
+def test_settings_for_research_data_and_a_reports_review(release):
+    rules = settings_file.read(release / "motion-quality.toml").rules(release / "generated" / "a.npy")
+    research = {key: value for _, own in rules for key, value in own.items()}
+    assert (research["rate"], Path(research["body_model"])) == (20, release / "models" / "smpl")
+    (clip,) = report_json.read(release / "report.json")[0][0].clips
+    assert [each.text for each in clip.review_notes] == ["Swing the arm later"]
+    assert [each.check for each in clip.findings if each.done] == ["floating"]
+    assert [each.reason for each in clip.ignored] == ["A flinch", "A held beat"]
 
 
 @pytest.mark.parametrize("release", SINCE_0_3, ids=lambda each: each.name)

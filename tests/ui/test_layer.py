@@ -100,6 +100,7 @@ def test_merging_down_keeps_the_pose_at_the_layers_weight_and_can_be_reverted(ex
     assert keys_of(source) == untouched
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_linked_character_is_fixed_saved_checked_and_merged_into_a_copy(extension, tmp_path, run):
     bpy.data.libraries.write(library := str(tmp_path / "library.blend"), {character.rig(SLIDING)})
     bpy.ops.wm.read_homefile(use_empty=True)
