@@ -203,8 +203,8 @@ def test_a_blend_that_reads_back_wrong_is_not_delivered(scene, tmp_path, monkeyp
         save_copy(*arguments)
 
     character.rig(SPIKED)
-    source, save_copy = save(tmp_path / "a.blend"), blends._save_copy
+    source, save_copy = save(tmp_path / "a.blend"), blends.save_copy
     target = Path(shutil.copy(source, tmp_path / "b.blend"))
-    monkeypatch.setattr(blends, "_save_copy", careless)
+    monkeypatch.setattr(blends, "save_copy", careless)
     assert said in fixed_here(source, target).error
     assert (target.read_bytes(), len(os.listdir(tmp_path))) == (source.read_bytes(), 2)
