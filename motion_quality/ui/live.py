@@ -120,15 +120,16 @@ def _steps(state: State) -> Iterator[float]:
     try:
         if not (earlier and earlier.analysis and earlier.state):
             raise NotLocalError
-        known, old = earlier.analysis, earlier.analysis.subject.clip
-        edit = edits.between(earlier.state, state, _target()[1], old.frames)
+        known, old = earlier.analysis, excerpt.clip_of(earlier.analysis)
+        edit = edits.between(earlier.state, state, _target()[1], old.base.frames)
         sampler = Resampler(*_target(), old, edit)
         yield from _sampling(sampler)
-        clip = sampler.clip()
+        patched = sampler.clip()
         yield 1
         with suppress(NotNearbyError):
-            _publish(state, *excerpt.updated(known, earlier.report, clip, edit.changed, _reported))
+            _publish(state, *excerpt.updated(known, earlier.report, patched, edit.changed, _reported))
             return
+        clip = patched.whole()
     except NotLocalError:
         clip = yield from _whole_clip(settings)
     analysis = Analysis(clip, settings)

@@ -10,9 +10,12 @@ import scenes
 from example import defects, gait
 from motion_quality.blender.animation import actions
 from motion_quality.blender.sampling import edits, fingerprint, pose_reader, sampler
+from motion_quality.core import checks
+from motion_quality.core.analysis import excerpt
 from motion_quality.core.analysis.excerpt import Spliced
 from motion_quality.core.analysis.run import Analysis
 from motion_quality.core.config.settings import Settings
+from motion_quality.core.drawing import illustration
 from motion_quality.ui import live
 from motion_quality.ui.state import results, watch
 
@@ -94,10 +97,15 @@ def test_after_each_random_edit_of_a_long_take_the_findings_are_those_of_a_whole
         frames_read.clear()
         result = settle()
         assert sum(frames_read) < 30
+        frames, prints = excerpt.footprints(result.analysis)
+        drawn = [checks.illustrate(excerpt.subject_of(result.analysis, f), f) for f in result.report.findings]
+        is_spared = "subject" not in vars(result.analysis)
         assert_as_analyzed(scene, rig, result)
-        spliced += isinstance(result.analysis, Spliced)
+        spliced += is_spared and isinstance(result.analysis, Spliced)
         seen.add(result.report.findings)
-    assert spliced >= 5 and len(seen) > 2
+    true_frames, true_prints = illustration.footprints(result.analysis.subject)
+    assert np.abs(prints[np.argsort(frames[:, 0])] - true_prints[np.argsort(true_frames[:, 0])]).max() < 1e-3
+    assert any(each.lines for each in drawn) and spliced >= 5 and len(seen) > 2
 
 
 @pytest.mark.parametrize("playing", ["alone", "extrapolated", "cycles", "strip"])

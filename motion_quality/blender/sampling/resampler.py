@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.data.clip import Clip
 from ...core.data.curves.model import INVALID, Fault
+from ...core.data.patched import Patch, PatchedClip
 from ...core.data.scenery import Path
 from ...core.math.arrays import TINY, length
 from ..animation import actions, layers, playback
@@ -24,7 +25,8 @@ STRAY_SHARE = meshes.NEAR_SHARE / 2  # of the body's size: a joint that moves fu
 class Resampler:
     """Works in portions, as a `Sampler` does. Each method may raise NotLocalError."""
 
-    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> None:
+    def __init__(self, scene: bpy.types.Scene, rig: bpy.types.Object, earlier: PatchedClip, edit: Edit) -> None:
+        clip, self._patches = earlier.base, earlier.patches
         if edit.changed.mean() > MOST_SHARE or edit.changed[0]:  # the scenery is placed by the first frame
             raise NotLocalError
         if clip.lap or (clip.looping and None in edit.keyed):  # the edit may start or stop its being carried
@@ -49,7 +51,7 @@ class Resampler:
     def advance(self, scene: bpy.types.Scene, rig: bpy.types.Object, seconds: float = math.inf) -> None:
         self._poses.advance(scene, rig, seconds=seconds)
 
-    def clip(self) -> Clip:
+    def clip(self) -> PatchedClip:
         old, poses, bones = self._clip, self._poses, self._poses.bones
         assert self.progress == 1 and old.scenery
         cells, positions = (self._rows[:, None], bones), poses.positions[:, bones]
@@ -57,20 +59,13 @@ class Resampler:
         is_valid = (poses.scales[:, bones] >= TINY) & np.isfinite(poses.rotations[:, bones]).all(axis=2)
         if not (is_near & is_valid).all():
             raise NotLocalError
-        origins = old.scenery.origin.at(old.frames)
-        origins[self._rows] = poses.origins
-        is_placed_alike = np.array_equal(poses.origins, old.scenery.origin.at(poses.frames))
-        scenery = old.scenery if is_placed_alike else replace(old.scenery, origin=Path.of(old.frames, origins))
-        new_positions, new_rotations = old.positions.copy("F"), old.rotations.copy("F")
-        new_positions[cells], new_rotations[cells] = positions, poses.rotations[:, bones]
-        return replace(
-            old,
-            positions=new_positions,
-            rotations=new_rotations,
-            scenery=scenery,
-            faults=self._faults,
-            looping=self._looping,
-        )
+        scenery = old.scenery
+        if not np.array_equal(poses.origins, scenery.origin.at(poses.frames)):
+            origins = scenery.origin.at(old.frames)
+            origins[self._rows] = poses.origins
+            scenery = replace(scenery, origin=Path.of(old.frames, origins))
+        base = replace(old, scenery=scenery, faults=self._faults, looping=self._looping)
+        return PatchedClip(base, (*self._patches, Patch(self._rows, bones, positions, poses.rotations[:, bones])))
 
 
 def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> bool:

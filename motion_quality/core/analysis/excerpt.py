@@ -12,13 +12,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ..anatomy import capsules, humanoid, trunk
 from ..checks.base import Check
 from ..data.clip import Clip
 from ..data.hit import Hit
+from ..data.patched import PatchedClip
 from ..data.report import CheckResult, ClipReport, Contact, Finding
+from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import Mask
+from ..math.arrays import Floats, Mask
 from ..motion.cycle import Cycle
 from ..motion.local_motion import LocalMotion
 from ..motion.motion import Motion
@@ -32,6 +36,7 @@ EDGE_S = 1.0  # at a cut end, checks see less than they do in the whole clip
 MARGINS_S = (1.75, 6.0)  # tried in turn, beyond the findings and contacts that the edit reaches
 MOST_SHARE = 0.25  # of the clip, for all excerpts together; with more, a whole analysis takes little longer
 MOST_EXCERPTS = 4  # each has a fixed cost
+MOST_EDITS = 50  # in a row; each keeps its excerpt, and the estimates of the whole clip grow old
 _TIMELESS = (humanoid.find, capsules.find, trunk.find)  # these describe the body, and hold nothing for each sample
 
 
@@ -59,55 +64,107 @@ class _Overall:
         return cls(subject, hits, analysis._failures)
 
 
+@dataclass(frozen=True, eq=False)
+class _Splice:
+    frames: tuple[float, float]  # all that touches these was taken from the excerpt
+    subject: Subject
+
+    def reaches(self, start: Any, end: Any) -> Any:
+        return (end >= self.frames[0]) & (start <= self.frames[1])
+
+
 class Spliced(Analysis):
     """The analysis of a clip whose report was spliced. It runs only if something else asks it to, such as a fix."""
 
-    def __init__(self, clip: Clip, overall: _Overall, edited: Mask) -> None:
-        super().__init__(clip, overall.subject.settings, overall.subject.body)
-        self.overall, self.edited = overall, edited
+    def __init__(self, clip: PatchedClip, overall: _Overall, splices: tuple[_Splice, ...]) -> None:
+        super().__init__(clip.base, overall.subject.settings)
+        del self.subject
+        self.clip, self.overall, self.splices = clip, overall, splices
+
+    @cached_property
+    def subject(self) -> Subject:  # type: ignore[override]
+        return Subject(self.clip.whole(), self.overall.subject.settings, self.overall.subject.body)
+
+
+def clip_of(analysis: Analysis) -> PatchedClip:
+    return analysis.clip if isinstance(analysis, Spliced) else PatchedClip(analysis.subject.clip)
+
+
+def subject_of(analysis: Analysis, finding: Finding) -> Subject:
+    """The subject in which the finding was found, which need not work out anything anew to draw it."""
+    if not isinstance(analysis, Spliced):
+        return analysis.subject
+    ends = finding.frame_start, finding.frame_end
+    if spans.size(_span(analysis.clip.base, finding)) == len(analysis.clip.base.frames):
+        return analysis.overall.subject
+    subject = next((each.subject for each in analysis.splices[::-1] if each.reaches(*ends)), analysis.overall.subject)
+    return subject if subject.clip.frames[0] <= ends[0] and ends[1] <= subject.clip.frames[-1] else analysis.subject
+
+
+def footprints(analysis: Analysis) -> tuple[Floats, Floats]:
+    """As `illustration.footprints`, spliced as the contacts were."""
+    if not isinstance(analysis, Spliced):
+        return analysis.subject.cached(illustration.footprints)
+    drawn = analysis.overall.subject.cached(illustration.footprints)
+    for splice in analysis.splices:
+        own = splice.subject.cached(illustration.footprints)
+        is_kept, is_new = ~splice.reaches(*drawn[0].T), splice.reaches(*own[0].T)
+        frames, prints = (np.concatenate([old[is_kept], new[is_new]]) for old, new in zip(drawn, own, strict=True))
+        drawn = frames, prints
+    return drawn
 
 
 def updated(
-    earlier: Analysis, report: ClipReport, clip: Clip, changed: Mask, written: Callable[[Analysis], ClipReport]
+    earlier: Analysis, report: ClipReport, clip: PatchedClip, changed: Mask, written: Callable[[Analysis], ClipReport]
 ) -> tuple[Analysis, ClipReport]:
     """The analysis and the report of `clip`, which differs from the earlier one on the (N,) `changed` samples.
 
     `written` makes an excerpt's report. The result has no measurements. Raises NotNearbyError.
     """
-    overall = earlier.overall if isinstance(earlier, Spliced) else _Overall.of(earlier)
-    edited = changed | earlier.edited if isinstance(earlier, Spliced) else changed
-    reach = round(REACH_S * clip.sample_rate)
-    near = spans.to_mask((spans.widened(run, reach) for run in spans.runs(changed)), len(changed))
-    zones = spans.runs(spans.close_gaps(near, round(2 * MARGINS_S[-1] * clip.sample_rate)))
+    overall, splices = (
+        (earlier.overall, earlier.splices) if isinstance(earlier, Spliced) else (_Overall.of(earlier), ())
+    )
+    rate, edited = clip.base.sample_rate, np.unique(np.concatenate([each.rows for each in clip.patches]))
+    near = spans.to_mask((spans.widened(run, round(REACH_S * rate)) for run in spans.runs(changed)), len(changed))
+    zones = spans.runs(spans.close_gaps(near, round(2 * MARGINS_S[-1] * rate)))
     # A check judges a clip's first and last frames against all of it.
-    if not report.body or near[[0, -1]].any() or edited.mean() > WIDE_SHARE or len(zones) > MOST_EXCERPTS:
+    if not report.body or near[[0, -1]].any() or len(zones) > MOST_EXCERPTS:
+        raise NotNearbyError
+    if len(edited) > WIDE_SHARE * len(changed) or len(clip.patches) > MOST_EDITS:
         raise NotNearbyError
     for zone in zones:
-        report = _updated(overall, report, clip, zone, MOST_SHARE * len(changed) / len(zones), written)
-    return Spliced(clip, overall, edited), report
+        report, splice = _updated(overall, report, clip, zone, MOST_SHARE * len(changed) / len(zones), written)
+        splices += (splice,)
+    return Spliced(clip, overall, splices), report
 
 
 def _updated(
-    overall: _Overall, report: ClipReport, clip: Clip, zone: slice, most: float, written: Callable[..., ClipReport]
-) -> ClipReport:
-    frames = clip.frames[zone][[0, -1]].tolist()
+    overall: _Overall,
+    report: ClipReport,
+    clip: PatchedClip,
+    zone: slice,
+    most: float,
+    written: Callable[..., ClipReport],
+) -> tuple[ClipReport, _Splice]:
+    start, end = clip.base.frames[zone][[0, -1]].tolist()
 
     def is_reached(each: Finding | Contact) -> bool:
-        return each.frame_end >= frames[0] and each.frame_start <= frames[1]
+        return each.frame_end >= start and each.frame_start <= end
 
-    reached = spans.hull([zone, *(_span(clip, each) for each in _local(report) if is_reached(each))])
+    reached = spans.hull([zone, *(_span(clip.base, each) for each in _local(report) if is_reached(each))])
     for margin in MARGINS_S:
-        rows = spans.clipped(spans.widened(reached, round(margin * clip.sample_rate)), len(clip.frames))
+        rows = spans.clipped(spans.widened(reached, round(margin * clip.base.sample_rate)), len(clip.base.frames))
         if spans.size(rows) > most:
             raise NotNearbyError
         try:
-            own = _checked(_Excerpt(overall, clip, rows), report, written, is_reached)
+            own = _checked(excerpt := _Excerpt(overall, clip.part(rows)), report, written, is_reached)
             break
         except _CutShortError:
             continue
     else:
         raise NotNearbyError
-    return merged(report, own, lambda each: is_reached(each) and not _is_whole(each, report, own))
+    spliced = merged(report, own, lambda each: is_reached(each) and not _is_whole(each, report, own))
+    return spliced, _Splice((start, end), excerpt.subject)
 
 
 def _checked(
@@ -139,9 +196,9 @@ def _checked(
 class _Excerpt(Analysis):
     """Keeps the verdicts on the whole clip, and notes whether it would give others."""
 
-    def __init__(self, overall: _Overall, clip: Clip, rows: slice) -> None:
+    def __init__(self, overall: _Overall, clip: Clip) -> None:
         whole = overall.subject
-        super().__init__(clip.part(rows), whole.pinned_settings, whole.body)
+        super().__init__(clip, whole.pinned_settings, whole.body)
         timeless = {(derive,): whole.cached(derive) for derive in _TIMELESS}
         self.subject = _Seconds(self.subject.clip, whole.pinned_settings, whole.body, timeless, whole=whole)
         self._overall, self.differs = overall, False

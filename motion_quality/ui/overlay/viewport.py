@@ -7,6 +7,7 @@ import numpy as np
 from mathutils import Vector
 
 from ...core import checks
+from ...core.analysis import excerpt
 from ...core.analysis.run import Analysis
 from ...core.data.report import Finding
 from ...core.drawing import illustration
@@ -30,11 +31,7 @@ _BONE = np.array([(end, _WAIST[at - 1], _WAIST[at]) for at in range(4) for end i
 
 
 def sketch(analysis: Analysis, finding: Finding) -> Sketch:
-    return checks.illustrate(analysis.subject, finding)
-
-
-def _footprints(analysis: Analysis) -> tuple[Floats, Floats]:
-    return illustration.footprints(analysis.subject)
+    return checks.illustrate(excerpt.subject_of(analysis, finding), finding)
 
 
 def _bone(analysis: Analysis, name: str | None) -> Figure | None:
@@ -52,7 +49,7 @@ def draw() -> None:
     chosen, finding = options.of(context), result.finding
     with paint.blending():
         # Footprints alone are not worth sampling a file that was just opened.
-        if chosen.show_footprints and result.analysis and (prints := cache.wanted(result, _footprints)):
+        if chosen.show_footprints and result.analysis and (prints := cache.wanted(result, excerpt.footprints)):
             _draw_footprints(context, *prints, result.report.fps)
         if chosen.show_comparison and result.compared:
             reference, candidate = result.compared.figures
