@@ -24,6 +24,7 @@ SPIKE_S = 0.1  # a jump that is undone within this time is one spike
 # Times the motion around it that a jump must reach. A body does lurch, but it never goes there and straight back.
 STEP_MASKING, SPIKE_MASKING = 1.7, 0.6
 QUICK_STEP_MASKING = 1.1  # for a step in less than half a frame of playback, which is too quick for a lurch
+CUT_TIMES = 8.0  # a quick step that stands this far out of the samples around it is a cut; an impact rings out
 AT_END_CONFIDENCE = 0.4  # a game's clip may start or end with a snap, such as a recoil, that the engine blends
 THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
 
@@ -69,6 +70,8 @@ def _of_jumps(subject: Subject, channel: int, jumps: list[Jump]) -> Hit:
     span, worst, message = event, largest.span.stop - 1, f"Jumps {size:.1f} cm in one frame"
     is_quick = 2 * (spans.size(largest.span) - 1) < visibility.frame_stride(subject.motion.rate)
     contrast = seen.contrast / ((QUICK_STEP_MASKING if is_quick else STEP_MASKING) * subject.profile.step_contrast)
+    if is_quick and not subject.profile.is_keyframed and all(leg.toe != bone for leg in subject.body.legs):
+        contrast = max(contrast, largest.standing_out / CUT_TIMES)
     if _returns(jumps) and seen.returns:  # a knee that passes through straight returns too, but its foot goes on
         span, worst, contrast = spans.widened(event, -1), jumps[0].span.stop - 1, seen.contrast / SPIKE_MASKING
         message = f"Spikes by {size:.1f} cm and returns"
@@ -187,7 +190,8 @@ CHECK = Check(
         "times any other acceleration within 0.2 s. Turns under 2 degrees are ignored. The jump must also show in the "
         "world, above the changes of speed around it, so an impact or a take-off does not count. A bone that is off "
         "course for up to ten frames is one finding, and so is all that jumps together. In capture, a turn of 45 "
-        "degrees in a thirtieth of a second on the trunk, or 90 on a limb, counts however rough the motion is. The "
+        "degrees in a thirtieth of a second on the trunk, or 90 on a limb, counts however rough the motion is, and "
+        "so does a cut between two samples of a fast capture that is 8 times any acceleration near it. The "
         "value is how far the end of the bone's chain is thrown. Stepped blocking gets one note instead."
     ),
     false_alarms="Cuts, teleports, and cartoon snaps of a single frame.",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import spans
-from ..math.arrays import Floats, Ints, dot, length
+from ..math.arrays import TINY, Floats, Ints, dot, length
 from ..subject import Subject
 from .visibility import frame_stride
 
@@ -29,6 +29,7 @@ MAX_CLUSTER_SHARE = 0.5  # with more of the neighborhood jumping, it is jitter
 class Jump:
     span: slice  # the samples before and after
     vector: Floats  # (6,) beyond the motion around it
+    standing_out: float = 0.0  # times the greatest acceleration near it, if it was seen at the clip's own rate
 
 
 def find(subject: Subject, channel: int, limit: float) -> list[Jump]:
@@ -99,14 +100,13 @@ def _jumps(
         returns = any(is_jump[k] and leaps[k] > size / 2 for k in (at - 1, at + 1) if 0 <= k < len(steps))
         peak = around[own].max() if returns else size
         contrast = contrasts[returns]
-        is_alone = spans.size(own) <= MOST_OWN_SAMPLES and peak > contrast * stands_out * np.delete(
-            around, np.s_[own]
-        ).max(initial=0)
+        others = float(np.delete(around, np.s_[own]).max(initial=0))
+        is_alone = spans.size(own) <= MOST_OWN_SAMPLES and peak > contrast * stands_out * others
         calm = around[~spans.to_mask(runs, len(around))]
         if is_alone or (
             calm.size > (1 - MAX_CLUSTER_SHARE) * len(around) and size > contrast * CLUSTER_STANDS_OUT * calm.max()
         ):
-            yield Jump(slice(int(at), int(at) + 2), vectors[at])
+            yield Jump(slice(int(at), int(at) + 2), vectors[at], size / max(others, TINY) if is_alone else 0.0)
 
 
 def _likely(found: Ints, sizes: Floats, leaps: Floats, reach: int, stands_out: float, contrast: float) -> Ints:

@@ -131,3 +131,10 @@ def test_a_deforming_bone_outside_the_body_is_judged_unless_it_is_a_helper(name,
     assert [each.bone for each in defects_in(analyze(clip, Settings()))] == expected
     if expected:
         assert np.ptp(at(fixed("pop", clip)[1], name), axis=0).max() < 0.1
+
+
+def test_a_cut_between_two_quick_samples_is_a_pop_even_on_a_swinging_foot():
+    walk = gait.walk(120, 4)
+    (found_pop,) = defects_in(check(defects.stepped(walk, "Foot.L", 2.02, 7), only=["pop"]))
+    assert (found_pop.bone, found_pop.severity) == ("Foot.L", "warning")
+    assert not check(walk, only=["pop"]).findings
