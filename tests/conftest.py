@@ -92,11 +92,11 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_handlecrashitem(crashitem, report, sched):
-    """The 4.2 wheel has crashed within its own glTF exporter, on a test that passes when it is repeated.
+    """Late in a long run, the 4.2 wheel can crash where its own glTF exporter sets the window's scene.
 
-    So there, one crash in a run gets a second try, and the summary counts it as `retried`.
+    So there, a test that crashes gets one more try in a new process, and the summary counts it as `retried`.
     """
-    if metadata.version("bpy").startswith("4.2.") and not _retried:
+    if metadata.version("bpy").startswith("4.2.") and crashitem not in _retried:
         _retried.append(crashitem)
         sched.mark_test_pending(crashitem)
         report.outcome = "retried"

@@ -86,6 +86,12 @@ def fit(
     whole = path[-2]
     chain_names = [bone_names[bone] for bone in chain][: len(path)]
     roles = [names.limb_joint(name) for name in chain_names]
+    if 1 in roles and 2 not in roles:  # without a hand, the fingers start at the wrist
+        onward = range(roles.index(1) + 1, len(roles))
+        if finger := next(
+            (at for at in onward if roles[at] is None and names.suggests(chain_names[at], names.FINGER)), 0
+        ):
+            roles[finger] = 2
     named = tuple(roles.index(joint) if joint in roles else None for joint in range(3))
     is_rigid = _is_rigid(chords, chain_names)
     is_chosen = upper is not None or end is not None

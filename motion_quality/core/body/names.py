@@ -13,6 +13,7 @@ FOOT = frozenset({"foot", "ankle"})
 UPPER_ARM = frozenset({"upperarm", "uparm", "armupper", "humerus"})
 FOREARM = frozenset({"forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"})
 HAND = frozenset({"hand", "wrist"})
+FINGER = frozenset({"finger", "thumb", "index", "middle", "ring", "pinky"})
 LIMB_JOINTS = (THIGH | UPPER_ARM, SHIN | FOREARM, FOOT | HAND)
 
 LEG = THIGH | SHIN | FOOT | {"leg", "toe", "toes"}

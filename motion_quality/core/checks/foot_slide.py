@@ -35,6 +35,7 @@ STRIDE_CM = 15.0  # feet that move together by less are no part of a stride
 TOGETHER_SHARE = 0.35  # of their way: how much such feet may differ, and how far the body may go along
 LEAP_CM = 25.0  # of the center's height; a gallop rises less, and a cartoon's run does it on every step
 COLLAPSE_S = 0.6  # a standing body falls to the ground in about this time
+KICK_CM_S = 200.0  # no fault moves a planted foot this fast
 CHUG_S = 0.11  # a captured foot that moves this briefly between two still plants is thrown there by the body
 CHUG_CM = 12.0  # and no further than this
 AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
@@ -87,11 +88,24 @@ def _excuse(subject: Subject, contact: Contact, slip: Floats, run: slice, distan
     span = spans.shifted(run, contact.span.start)
     if _ground_may_move(subject, span, distance):
         return f"Moves {distance:.1f} cm with all that is planted, so a game has to carry the body along"
+    if _is_swung(subject, contact, span):
+        return f"Is swung {distance:.1f} cm along the ground, while another foot carries the body"
     if _collapses(subject, span):
         return f"Slips {distance:.1f} cm from under a body that falls to the ground"
     if not subject.cached(skids.find, contact.limb)[span].any() and _is_scoot(subject, contact, slip, run, distance):
         return f"Scoots {distance:.1f} cm in one quick move, as a performer does"
     return ""
+
+
+def _is_swung(subject: Subject, contact: Contact, span: slice) -> bool:
+    """Returns whether a keyed foot skims the ground at the speed of a kick beside a still one, and then leaves it."""
+    speed = float(length(subject.ground.slips[span, contact.limb]).max())
+    others = np.delete(np.where(subject.feet_down[span], length(subject.ground.slips[span]), np.inf), contact.limb, 1)
+    leaves = contact.span.stop - span.stop <= subject.motion.samples(EASING_S) and contact.span.stop < len(
+        subject.motion
+    )
+    is_beside = np.median(others.min(axis=1, initial=np.inf)) < SCOOT_SHARE**2 * speed
+    return bool(subject.profile.is_keyframed and speed > KICK_CM_S and leaves and is_beside)
 
 
 def _collapses(subject: Subject, span: slice) -> bool:

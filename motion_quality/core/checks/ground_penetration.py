@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
+from ..contact.sole_shape import THICKNESS_CM
 from ..contact.soles import BALL, HEEL, TOE
 from ..drawing import illustration
 from ..math import derived, spans
 from ..math.arrays import Floats
 from ..measures.doubt import unless_absurd
-from ..measures.height import floor_offset, is_airborne
+from ..measures.height import is_airborne
 from ..subject import Subject
-from .base import JOLT_S, Check, Hit, need_legs, reaches
+from .base import JOLT_S, Check, Hit, need_legs, need_samples, reaches
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
 ANKLE_CM = 7.0  # a flat foot's ankle is at most this far above its ball
 TOE_ALLOWANCE_CM = 2.0  # real toes bend against the ground more than captured ones do
 EDGE_SHARE = 0.5  # a finding reaches as far as the depth stays above this share of the limit
 PAUSE_S = 0.1  # a shorter break does not end a finding
+RAISED_CM = 20.0  # soles that stand higher are on something, and height zero says nothing
 ABSURD_CM = 45.0  # above the knee; no capture or retarget is this far off
 SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 
 def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
+    if subject.settings.floor is None and not subject.terrain.surfaces and not subject.rest_pose:
+        need_samples(subject, 3)  # to infer the floor from
     if is_airborne(subject) and subject.profile.is_keyframed:
         return
     motion, names = subject.motion, subject.clip.skeleton.names
@@ -48,9 +51,6 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             hit = Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
         else:
             hit = Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
-            # In a take that stands too high, a toe that dips below the soles is still in the air.
-            if any(bone == leg.toe for leg in subject.body.legs) and depth < floor_offset(subject)[0]:
-                hit = replace(hit, message=f"Dips {depth:.1f} cm below the level that the feet stand on", is_note=True)
         yield unless_absurd(subject, hit, ABSURD_CM)
 
 
@@ -63,13 +63,15 @@ def measure(subject: Subject, hit: Hit) -> float:
 def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
     """Each tested point's bone, its limb (-1 for the trunk), and (N, points) depths."""
     ground, body = subject.ground, subject.body
-    points = []
+    # Where the soles stand well above height zero, a heel or a toe that dips below them is still in the air.
+    is_raised = not subject.terrain.surfaces and subject.settings.floor is None and ground.floor.level < RAISED_CM
+    room, points = (ground.floor.level - THICKNESS_CM) * is_raised, []
     for foot, sole in enumerate(subject.soles):
         depths = ground.lowest[:, [foot]] - sole.heights
         toe = sole.leg.foot if sole.leg.toe is None else sole.leg.toe
         # Without a toe joint, the tip of the foot is its toe. A foot that goes under flat has no excuse.
         allowances = HEEL_ALLOWANCE_CM, TOE_ALLOWANCE_CM * (sole.leg.toe is None), TOE_ALLOWANCE_CM
-        allowed = np.maximum(depths - allowances, depths[:, [HEEL, BALL]].min(axis=1, keepdims=True))
+        allowed = np.maximum(depths - np.maximum(allowances, room), depths[:, [HEEL, BALL]].min(axis=1, keepdims=True))
         if not sole.is_skinned:
             depths = depths - TOE_ALLOWANCE_CM if sole.shape.is_point else allowed
             # A dancer who is mostly on tiptoe gets too deep a heel, so the ankle has to confirm it.
@@ -97,7 +99,8 @@ CHECK = Check(
     finds="A foot, or any other joint, under the ground",
     method=(
         "Compares heel, ball and toe with the level that the feet stand on elsewhere in the clip, and every other "
-        "joint with the surface below that. An inferred heel is allowed 1.5 cm more and the toe 2 cm. With a skinned "
+        "joint with the surface below that. An inferred heel is allowed 1.5 cm more and the toe 2 cm, or as much "
+        "as keeps them above height zero. With a skinned "
         "mesh the sole is the mesh's, and the rest of its surface may give by 6 cm. Where several limbs go under "
         "together, the finding is the whole body's. A body that hangs from its hands is not judged. More than 45 cm "
         "under an inferred ground is taken for a misread ground, and has no fix."

@@ -25,6 +25,7 @@ SPIKE_S = 0.1  # a jump that is undone within this time is one spike
 STEP_MASKING, SPIKE_MASKING = 1.7, 0.6
 QUICK_STEP_MASKING = 1.1  # for a step in less than half a frame of playback, which is too quick for a lurch
 CUT_TIMES = 8.0  # a quick step that stands this far out of the samples around it is a cut; an impact rings out
+CREATURE_BRISKNESS = 2.0  # a galloping dog flicks its paw this much more quickly than a person can a foot
 AT_END_CONFIDENCE = 0.4  # a game's clip may start or end with a snap, such as a recoil, that the engine blends
 THROW_MARGIN = 1.5  # a sole lies further out than the joints that the size is measured on
 
@@ -96,6 +97,8 @@ def _of_burst(subject: Subject, channel: int, burst: Burst) -> Hit:
         message += ", faster than a body can move"
     if burst.impossibility > 1 and not subject.profile.is_keyframed:
         contrast = max(contrast, burst.impossibility**2)
+    if count > 1 and not subject.body.is_humanoid and any(bone in leg.limb.bones for leg in subject.body.legs):
+        contrast /= CREATURE_BRISKNESS
     worst = min(burst.worst, span.stop - 1)
     return Hit(
         bone,

@@ -110,6 +110,8 @@ def _at_rest(soles: list[Sole], rest_pose: RestPose | None) -> tuple[float | Non
         )
     if is_skinned and level < rest_pose.origin + THICKNESS_CM - LEVEL_BAND_CM:
         return THICKNESS_CM, level  # it was modeled a little below its origin
+    if level < rest_pose.origin + SOLE_ABOVE_FLOOR_CM[0]:
+        return None, None  # an importer took the first frame for the rest pose
     thickness = THICKNESS_CM if is_skinned else level - rest_pose.origin
     return thickness, rest_pose.origin + thickness
 

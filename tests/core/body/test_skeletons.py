@@ -243,3 +243,12 @@ def test_a_skin_on_the_upper_body_alone_does_not_hide_the_legs():
     kept = skin.rest[:, 2] > 1
     upper = replace(skin, rest=skin.rest[kept], bones=skin.bones[kept], weights=skin.weights[kept])
     assert feet_of(replace(clip, scenery=replace(clip.scenery, skin=upper)), lambda clip: clip) == sided("Foot")
+
+
+def test_fingers_that_grow_from_the_forearm_start_at_the_wrist():
+    bones = {name: bone for name, bone in person().items() if not name.startswith("Hand")}
+    for side, sign in (("L", 1), ("R", -1)):
+        places = [(sign * x, 0, 1.43) for x in (0.66, 0.76, 0.86)]
+        bones |= chain(f"Forearm.{side}", [f"Middle1.{side}", f"Middle2.{side}"], places)
+    clip = clip_of(bones, "skinned", sway=0.01)
+    assert [clip.skeleton.names[arm.end_bone] for arm in body_of(clip).arms] == ["Middle1.L", "Middle1.R"]

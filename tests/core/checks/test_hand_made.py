@@ -129,3 +129,18 @@ def test_a_stray_pose_does_not_deepen_the_penetration_beside_it():
     sink[50] += 0.15
     report = analyze(person(times, *stand(times, -sink)), Settings(only=["ground_penetration"]))
     assert [each.value for each in report.findings] == [pytest.approx(4.5, abs=0.5)]
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.25, "info"), (0.9, "warning")])
+def test_the_wind_up_of_a_kick_may_skim_the_ground(seconds, expected):
+    times = clock(2.5)
+    swing = np.outer(0.5 * ease(times, 1.5 - seconds, 1.5), Y) + np.outer(0.3 * ease(times, 1.5, 1.7), Z)
+    hips, ankles = stand(times, sides={"L": swing})
+    assert severities(keyed(person(times, hips - 0.2 * Z, ankles)), "foot_slide") == {expected}
+
+
+def test_a_first_frame_below_the_origin_that_an_importer_took_for_the_rest_pose_shows_no_floor():
+    times = clock(5)
+    clip = in_a_scene(person(times, *stand(times, 0.04)), origin=0.07)
+    bare = replace(clip, scenery=replace(clip.scenery, skin=None))
+    assert severities(bare, "floor_offset") == severities(bare, "floating") == set()

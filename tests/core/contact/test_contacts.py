@@ -428,10 +428,10 @@ def test_a_take_that_stands_above_its_rest_pose_is_one_offset():
     assert kinds(motions.in_a_scene(person(times, *stand(times, lift)))) == {"floor_offset"}
 
 
-@pytest.mark.parametrize(("height", "expected"), [(0.0, "warning"), (0.15, "info")])
+@pytest.mark.parametrize(("height", "expected"), [(0.0, ["warning"]), (0.15, [])])
 def test_a_toe_that_dips_in_a_take_that_stands_too_high_is_in_the_air(height, expected):
     times = clock(4)
     clip = person(times, *stand(times, height))
     dip = ease(times, 1, 1.3) - ease(times, 2, 2.3)
     clip.rotations[:, clip.skeleton.names.index("Toe.L")] = gait.about(X, 1.4 * dip)
-    assert [each.severity for each in report(clip).findings if each.check == "ground_penetration"] == [expected]
+    assert [each.severity for each in report(clip).findings if each.check == "ground_penetration"] == expected
