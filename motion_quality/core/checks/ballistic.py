@@ -50,8 +50,14 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             continue
         middle = (jump.span.start + jump.span.stop) // 2
         may_fly = subject.profile.is_keyframed and not subject.body.is_humanoid
+        is_note = may_fly or (wrong > limit and _is_of_unknown_size(subject))
         root = subject.body.tree.members[:1]
-        yield Hit(None, jump.span, middle, max(wrong, steering), message, root, is_note=may_fly)
+        yield Hit(None, jump.span, middle, max(wrong, steering), message, root, is_note=is_note)
+
+
+def _is_of_unknown_size(subject: Subject) -> bool:
+    """Whether it is a creature whose file states no unit. It was then given a person's size, and gravity with it."""
+    return not subject.body.is_humanoid and not (subject.settings.unit or subject.clip.stated_unit)
 
 
 def _wrong_rate(subject: Subject, limit: float) -> Hit | None:
@@ -71,6 +77,7 @@ def _wrong_rate(subject: Subject, limit: float) -> Hit | None:
         100 * (1 - share),
         f"{message}; {_explanation(subject, common.fall)}",
         subject.body.tree.members[:1],
+        is_note=_is_of_unknown_size(subject),
         is_fixable=False,
         confidence=1 - DOUBTFUL ** (1 + common.count),
         cause=WRONG_RATE,

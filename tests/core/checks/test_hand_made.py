@@ -144,3 +144,12 @@ def test_a_first_frame_below_the_origin_that_an_importer_took_for_the_rest_pose_
     clip = in_a_scene(person(times, *stand(times, 0.04)), origin=0.07)
     bare = replace(clip, scenery=replace(clip.scenery, skin=None))
     assert severities(bare, "floor_offset") == severities(bare, "floating") == set()
+
+
+def test_how_fast_a_creature_falls_says_nothing_until_its_size_is_known():
+    times, dog = clock(2.5, 60), skeletons.dog()
+    flown = np.clip(times - 1, 0, 0.5)
+    root = dog["Hips"][1] + np.outer(3 * motions.GRAVITY * flown * (0.5 - flown) / 2, Z)
+    clip = motions.posed(dog, times, root, {})
+    assert severities(clip, "ballistic") == {"info"}
+    assert severities(clip, "ballistic", unit=1.0) == {"warning"}
