@@ -79,7 +79,7 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
         noise = round(noise_floor.at_worst_joint(first, slice(None))[1] / 10, DECIMALS)
     is_within = noise is not None and 0 < round(float(errors["position"].mean(axis=0).max()), DECIMALS) <= noise
     introduced, inherited, removed = blame.sort(reference.analysis, candidate.analysis, pairing, aligned.offset)
-    expected = contacts.expected(first, second, pairing, aligned)
+    expected = contacts.expected(first, second, pairing, aligned, removed)
     losses = contacts.lost(candidate.analysis, expected)
     if unreported := [each for each in losses if not contacts.is_reported(each, introduced)]:
         introduced += unreported

@@ -24,6 +24,7 @@ STILL_S = 0.15  # for at least this long; less is the turn of a roll
 MEETING_CM = 9.0  # between two palms; further apart, they may only be near
 DECIMALS = 5
 MOVE_ALL_BELOW = ("pop", "jitter", "freeze", "noise", "quantization")
+SPOIL_A_PLANT = ("foot_slide", "floating", "ground_penetration")
 FOOT_CAUSES = ("foot_slide", "floating", "ground_penetration", "floor_offset", *MOVE_ALL_BELOW)
 
 
@@ -55,9 +56,13 @@ def is_reported(loss: Finding, introduced: Iterable[Finding]) -> bool:
     )
 
 
-def expected(reference: Subject, candidate: Subject, pairing: Pairing, aligned: Alignment) -> tuple[Expected, ...]:
+def expected(
+    reference: Subject, candidate: Subject, pairing: Pairing, aligned: Alignment, removed: Iterable[Finding] = ()
+) -> tuple[Expected, ...]:
+    """`removed` are the reference's defects that the candidate lacks. A plant that one of them spoiled is no loss."""
+    mended = [each for each in removed if each.check in SPOIL_A_PLANT and each.severity != "info"]
     carrier = _Carrier(reference, candidate, pairing, aligned)
-    return (*carrier.plants(), *(each for touch in touches.find(reference) for each in carrier.touch(touch)))
+    return (*carrier.plants(mended), *(each for touch in touches.find(reference) for each in carrier.touch(touch)))
 
 
 class _Carrier:
@@ -74,7 +79,7 @@ class _Carrier:
         """Where the common times lie within a span of the reference."""
         return spans.to_mask([span], len(self._reference.motion))[self._rows]
 
-    def plants(self) -> Iterator[Expected]:
+    def plants(self, mended: list[Finding]) -> Iterator[Expected]:
         reference, candidate, side = self._reference, self._candidate, self._aligned.reference
         if not reference.body.legs or not candidate.body.legs:
             return
@@ -90,6 +95,9 @@ class _Carrier:
             if bone not in still:
                 velocity = reference.motion.velocity(reference.motion.positions[:, bone]) - reference.ground.velocity
                 still[bone] = (length(velocity) < STILL_CM_S)[self._rows]
+            own = (each for each in mended if each.bone in (None, reference.clip.skeleton.names[end]))
+            if any(spans.shared(reference.clip.span(e.frame_start, e.frame_end), contact.span) for e in own):
+                continue
             least = max(round(STILL_S * self._aligned.rate), 3)
             for run in spans.long_runs(still[bone] & self._common(contact.span), least):
                 yield Expected(
