@@ -88,7 +88,7 @@ CHECK = Check(
     id="collision",
     label="Collision",
     group="Contact",
-    color=(0.85, 0.4, 0.75),
+    color=(0.55, 0.3, 0.15),
     finds="Two characters of a scene that pass through each other, or a limb of one inside the other",
     method=(
         "Gives both the capsules of Self Penetration, which fit the skin or else a slim adult, and measures their "

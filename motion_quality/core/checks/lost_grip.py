@@ -80,7 +80,7 @@ CHECK = Check(
     id="lost_grip",
     label="Lost Grip",
     group="Contact",
-    color=(0.8, 0.62, 0.42),
+    color=(1.0, 0.72, 0.85),
     finds="A hand that slips on what it holds, or comes off it: a prop, the other hand or a partner's hand",
     method=(
         "A grip starts where a palm stays on something for 0.4 s: on a mesh that moves or that the other hand "
