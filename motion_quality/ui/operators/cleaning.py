@@ -3,10 +3,9 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty
+from bpy.props import BoolProperty
 
 from ...core.data.errors import InputError
-from ...core.fixes.base import MOST_STRENGTH
 from ...core.repair.clean_up import CleanOptions, clean_up
 from ...core.repair.steps import Steps
 from . import fixing, stepping
@@ -22,16 +21,6 @@ class MOTION_QUALITY_OT_clean_up(fixing.Repairing, Ranged):
         "For capture in which every frame is a little wrong"
     )
 
-    strength: FloatProperty(
-        name="Strength",
-        description="Share of the correction to apply. Above 1, only smoothing gets stronger",
-        default=1.0,
-        min=0.0,
-        max=MOST_STRENGTH,
-        soft_max=1.0,
-        subtype="FACTOR",
-        options={"SKIP_SAVE"},
-    )
     keep_path: BoolProperty(
         name="Keep Root Path",
         description="Leave the root's path along the ground as it is, so that the limbs alone hold the contacts",

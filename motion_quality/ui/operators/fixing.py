@@ -57,6 +57,17 @@ class Repairing(Stepping):
         options={"SKIP_SAVE"},
     )
 
+    strength: FloatProperty(
+        name="Strength",
+        description="Share of the correction to apply. Above 1, only smoothing gets stronger",
+        default=1.0,
+        min=0.0,
+        max=MOST_STRENGTH,
+        soft_max=1.0,
+        subtype="FACTOR",
+        options={"SKIP_SAVE"},
+    )
+
     def repaired(
         self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None
     ) -> Steps[Outcome]:
@@ -71,16 +82,6 @@ class Repairing(Stepping):
 
 
 class Fixing(Repairing):
-    strength: FloatProperty(
-        name="Strength",
-        description="Share of the correction to apply. Above 1, only smoothing gets stronger",
-        default=1.0,
-        min=0.0,
-        max=MOST_STRENGTH,
-        soft_max=1.0,
-        subtype="FACTOR",
-        options={"SKIP_SAVE"},
-    )
     blend: FloatProperty(
         name="Blend",
         description="Seconds in which the correction comes in and goes out",
