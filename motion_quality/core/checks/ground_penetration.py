@@ -45,7 +45,8 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             continue
         worst = run.start + int(np.argmax(calm[run]))
         bone, depth = bones[np.argmax(depths[worst])], float(deepest[worst])
-        under = depths[run].max(axis=0) > max(limit, depth / 2)
+        # Once something is under, every dip shows how much of the body went down, wherever height zero lies.
+        under = subject.cached(_dips)[2][run].max(axis=0) > max(limit, depth / 2)
         shown = tuple(dict.fromkeys(int(each) for each in bones[under]))
         if len(set(parts[under])) > 1:
             hit = Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
@@ -61,11 +62,15 @@ def measure(subject: Subject, hit: Hit) -> float:
 
 
 def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
-    """Each tested point's bone, its limb (-1 for the trunk), and (N, points) depths."""
-    ground, body = subject.ground, subject.body
-    # Where the soles stand well above height zero, a heel or a toe that dips below them is still in the air.
-    is_raised = not subject.terrain.surfaces and subject.settings.floor is None and ground.floor.level < RAISED_CM
-    room, points = (ground.floor.level - THICKNESS_CM) * is_raised, []
+    """Returns the dips that count. Where the soles stand above height zero, a heel or toe has room below them."""
+    level = subject.ground.floor.level
+    is_raised = not subject.terrain.surfaces and subject.settings.floor is None and THICKNESS_CM < level < RAISED_CM
+    return _dips(subject, level - THICKNESS_CM) if is_raised else subject.cached(_dips)
+
+
+def _dips(subject: Subject, room: float = 0.0) -> tuple[np.ndarray, np.ndarray, Floats]:
+    """Returns each tested point's bone, its limb (-1 for the trunk), and (N, points) depths below the soles' level."""
+    ground, body, points = subject.ground, subject.body, []
     for foot, sole in enumerate(subject.soles):
         depths = ground.lowest[:, [foot]] - sole.heights
         toe = sole.leg.foot if sole.leg.toe is None else sole.leg.toe

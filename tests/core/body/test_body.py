@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from hypothesis import example as with_example
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -43,6 +44,7 @@ def test_unit_and_up_axis(scale, unit):
 
 
 @given(st.floats(0, 2 * np.pi), st.sampled_from([1, 17, 100]), st.floats(-500, 500), st.floats(-2, 2), st.booleans())
+@with_example(heading=0.0, scale=1, away=0.0, height=0.125, is_y_up=False)  # heels have room, yet the body sinks
 def test_findings_do_not_depend_on_place_heading_unit_or_up_axis(heading, scale, away, height, is_y_up):
     turn, shift = quaternion.from_rotation_vector(heading * gait.Z), np.array([away, -away, height])
     if is_y_up:
