@@ -24,6 +24,7 @@ from .harm import Harm, acceleration
 from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
+BLURRED_SHARE = 0.4  # of a jump; the motion around a pop is smaller than this, so more is what is left of the pop
 TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth new keys among an animator's own
 CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the fix to be its cause
 CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
@@ -79,10 +80,12 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     share = 1 - (1 - BETTER_SHARE) * min(attempt.request.tuning.strength, 1)
     spoiled = [] if attempt.harms else list(_spoiled(attempt, before, after))
     harm = attempt.harms[0].described(before.subject) if attempt.harms else next((text for text, _ in spoiled), None)
+    is_less = _badness(left, hit.span) <= share * _badness(was, hit.span)
+    is_hidden = bool(was) and not left and _is_only_blurred(attempt, before.subject, after.subject)
     return Verdict(
         before=hit.value if attempt.request.is_flagged else check.measure(before.subject, hit),
         after=max(each.value for each in left) if left else check.measure(after.subject, hit),
-        is_better=_badness(left, hit.span) <= share * _badness(was, hit.span) and not after.has_crashed(check),
+        is_better=is_less and not is_hidden and not after.has_crashed(check),
         harm=harm,
         spoiled=tuple(span for _, span in spoiled),
     )
@@ -126,6 +129,15 @@ def _findings(attempt: Attempt, analysis: Analysis) -> list[Hit]:
         and each.kind == hit.kind
         and (each.is_note == hit.is_note or each.confidence < DOUBTFUL)
     ]
+
+
+def _is_only_blurred(attempt: Attempt, before: Subject, after: Subject) -> bool:
+    """Whether much of a jump is still there. Spread over a few samples, it escapes its check but not the viewer."""
+    check, hit = attempt.check, attempt.request.hit
+    if not hit.is_sudden or check.unit != "cm":
+        return False
+    share = 1 - (1 - BLURRED_SHARE) * min(attempt.request.tuning.strength, 1)
+    return check.measure(after, hit) > max(share * check.measure(before, hit), check.limit_for(after))
 
 
 def _badness(hits: list[Hit], span: slice) -> float:

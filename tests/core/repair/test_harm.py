@@ -158,3 +158,23 @@ def test_fix_all_leaves_a_doubtful_finding_and_says_so():
     (repair,) = FixOptions().carry_out(doubting)
     assert (repair.status, repair.fix, doubting.kept) == ("refused", "remove_pop", [])
     assert "confidence of this finding is low" in repair.message
+
+
+def test_a_fix_that_only_blurs_a_jump_until_its_check_misses_it_is_dropped():
+    def plan(subject, request):
+        pose = Pose(subject, slice(50, 70))
+        shares = np.pad([0.19, -0.19], 9)  # three fifths of the jump stay in one frame
+        pose.turn(NAMES.index("Head"), quaternion.from_rotation_vector(np.outer(shares, np.radians(20) * X)))
+        return pose
+
+    before, pop = clip_of(defects.stepped(standing(30, 4), "Head", 2, 20)), checks.named("pop")
+    blurring = replace(fixes.FIXES["smooth_range"], plan=plan)
+    forced, session = (Session(ArrayDraft(before), Settings(only=["pop"])) for _ in range(2))
+    request = Request(session.analysis.hits(pop)[0], Tuning())
+    forced.fix(blurring, pop, request)
+    assert not forced.analysis.hits(pop)
+
+    session.attempt(blurring, pop, request)
+    (repair,) = session.keep_good().values()
+    assert repair.status == "dropped" and repair.message.startswith("It would not help enough")
+    assert len(session.analysis.hits(pop)) == 1
