@@ -77,10 +77,9 @@ def rejected(attempt: Attempt, before: Analysis) -> Verdict:
 def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     check, hit = attempt.check, attempt.request.hit
     was, left = _findings(attempt, before), _findings(attempt, after)
-    share = 1 - (1 - BETTER_SHARE) * min(attempt.request.tuning.strength, 1)
     spoiled = [] if attempt.harms else list(_spoiled(attempt, before, after))
     harm = attempt.harms[0].described(before.subject) if attempt.harms else next((text for text, _ in spoiled), None)
-    is_less = _badness(left, hit.span) <= share * _badness(was, hit.span)
+    is_less = _badness(left, hit.span) <= _may_leave(attempt, BETTER_SHARE) * _badness(was, hit.span)
     is_hidden = bool(was) and not left and _is_only_blurred(attempt, before.subject, after.subject)
     return Verdict(
         before=hit.value if attempt.request.is_flagged else check.measure(before.subject, hit),
@@ -131,12 +130,17 @@ def _findings(attempt: Attempt, analysis: Analysis) -> list[Hit]:
     ]
 
 
+def _may_leave(attempt: Attempt, share: float) -> float:
+    """The share of its defect that the attempt may leave, if a fix at full strength may leave `share`."""
+    return 1 - (1 - share) * min(attempt.request.tuning.strength, 1)
+
+
 def _is_only_blurred(attempt: Attempt, before: Subject, after: Subject) -> bool:
     """Whether much of a jump is still there. Spread over a few samples, it escapes its check but not the viewer."""
     check, hit = attempt.check, attempt.request.hit
     if not hit.is_sudden or check.unit != "cm":
         return False
-    share = 1 - (1 - BLURRED_SHARE) * min(attempt.request.tuning.strength, 1)
+    share = _may_leave(attempt, BLURRED_SHARE)
     return check.measure(after, hit) > max(share * check.measure(before, hit), check.limit_for(after))
 
 
