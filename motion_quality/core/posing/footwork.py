@@ -60,11 +60,12 @@ class Footwork:
     def has_errors(self, window: slice) -> bool:
         return any(shares[window].any() for shares in (self.holding, self.grounding, self.lifting))
 
-    def targets(self, window: slice, trust: Floats) -> list[Target]:
-        """The (n,) trust scales every share."""
+    def targets(self, window: slice, holds: Floats, heights: Floats) -> list[Target]:
+        """The (N,) `holds` scales the shares of the errors along the ground, and `heights` the others."""
         targets, steps = [], slice(window.start, window.stop - 1)
         for at, support in enumerate(self.supports):
-            holding, grounding, lifting = (e[window, at] * trust for e in (self.holding, self.grounding, self.lifting))
+            holding = self.holding[window, at] * holds[window]
+            grounding, lifting = (each[window, at] * heights[window] for each in (self.grounding, self.lifting))
             errors, firmness = self.errors[steps, at] * holding[:-1, None], self.firmness[window, at]
             held = np.maximum(firmness, self.stillness[window, at])
             targets += contact_targets.holding(self.subject, support, window, errors, (holding * firmness)[:-1], held)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -121,7 +121,9 @@ class Stages:
             clip.positions[goals.span, bones], clip.rotations[goals.span, bones] = goals.positions, goals.rotations
         return clip
 
-    def _take(self, pose: Pose, clip: Clip, jolts: Iterable[Harm] = ()) -> None:
+    def _take(self, pose: Pose, clip: Clip, jolts: list[Harm] | None = None) -> None:
+        """Goes on with this clip. Its jolts are noted, so that no later stage holds back for them."""
+        jolts = self._jolts(clip) if jolts is None else jolts
         self._jolted |= spans.to_mask((each.span for each in jolts), self._count)
         if clip is not (subject := self._now.subject).clip:
             self._now = Analysis(clip, subject.pinned_settings, subject.body)
@@ -214,7 +216,7 @@ class Stages:
                 places = [*self._outside, *spans.runs(self._ignored("bone_stretch", bone)), *own]
                 fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
             if not (jolts := self._jolts(clip := self._posed(pose))):
-                self._take(pose, clip)
+                self._take(pose, clip, jolts)
                 self.remarks.append(f"gave {len(bones)} {'bone its' if len(bones) == 1 else 'bones their'} length back")
                 return
             spared += jolts
@@ -284,11 +286,12 @@ class Stages:
         work = footwork.judge(subject, found, verdicts, self._is_rough and not is_again)
         if not work.has_errors(self._rows):
             return
-        trust, reach = np.ones(self._count), subject.motion.samples(EDGE_S / 2)
+        holds, heights = np.ones((2, self._count))
+        reach = subject.motion.samples(EDGE_S / 2)
         for tries in range(MOST_TRIES):
             pose, free = solver.around(subject, self._rows)
             freedom = self._freedom(found, pose, free)
-            problem = solver.Problem(pose, work.targets(pose.window, trust[pose.window]), freedom)
+            problem = solver.Problem(pose, work.targets(pose.window, holds, heights), freedom)
             yield from ((tries + done) / MOST_TRIES for done in problem.steps())
             shift = problem.apply().shift
             self._has_strayed |= freedom.travel == solver.FREE
@@ -297,7 +300,10 @@ class Stages:
             overreach = _overreach(pose, found, shift)
             if not jolts and (overreach == 1).all():
                 break
-            trust *= overreach * self._away_from([spans.widened(each.span, reach) for each in jolts])
+            away = self._away_from([spans.widened(each.span, reach) for each in jolts])
+            holds *= overreach * away
+            # Stopping a fast foot is the usual cause of a jolt, so the heights are given up only after that.
+            heights *= overreach * away if tries else overreach
         self._take(pose, clip, jolts)
 
     def _place(self) -> Iterator[float]:

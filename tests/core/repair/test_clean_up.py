@@ -127,6 +127,28 @@ def test_a_foot_that_is_marked_as_lifted_is_not_held():
     assert slides(toes_of(cleaned(clip)[1]), 30)[1] > 5.5
 
 
+def test_a_foot_that_is_too_fast_to_stop_is_still_lifted_out_of_the_ground():
+    strike = gait.strike("L", 2)
+    early = Mark(kind="planted", bone="Foot.L", frame_start=30 * strike - 5, frame_end=30 * strike + 18)
+    sunk = replace(clip_of(defects.raised(SOUND, strike - 0.4, strike + 0.2, -0.07)), marks=(early,))
+    before, after, _ = cleaned(sunk)
+    depths = [100 * (toes_of(clip_of(SOUND))[..., 2].min() - toes_of(each)[..., 2].min()) for each in (before, after)]
+    assert depths[0] > 6.9 and depths[1] < 3
+    assert accelerations(toes_of(after), 30).max() < 1.3 * accelerations(toes_of(before), 30).max()
+
+
+def test_feet_are_planted_where_the_rebuilt_travel_starts_abruptly():
+    walk = standing(30, 6)
+    sway = 9 * (gait.ease(walk.times, 2, 2.1) - gait.ease(walk.times, 4, 4.1)) + 4 * np.sin(2 * walk.times)
+    for side, degrees in (("L", sway + 2 * np.sin(3 * walk.times)), ("R", sway)):
+        walk = defects.turned(walk, f"Thigh.{side}", np.outer(degrees, Y))
+        walk = defects.turned(walk, f"Foot.{side}", np.outer(-degrees, Y))
+    before, after, (repair,) = cleaned(walk)
+    travels = [100 * np.ptp(toes_of(each)[..., :2], axis=0).max() for each in (before, after)]
+    assert "rebuilt the travel" in repair.message
+    assert travels[0] > 20 and travels[1] < 0.3
+
+
 def test_a_cycle_in_place_stays_a_cycle_in_place():
     walk = gait.walk(30, 2 * gait.CYCLE_S, {"L": defects.slide("L", 1, 0.05)})
     travel = np.outer(walk.times, -Y * gait.STRIDE_M / gait.CYCLE_S)
