@@ -63,6 +63,9 @@ def _achieved(attempt: Attempt, verdict: Verdict, subject: Subject) -> list[str]
     # A pin to a prop is not measured by the ground's check, and no fix adds samples.
     if attempt.request.prop is None and not attempt.check.lower_is_worse:
         parts.append(_values(attempt.check, verdict))
+        if verdict.remnant:
+            first, last = (round(float(each), 3) for each in subject.clip.frames[verdict.remnant][[0, -1]])
+            parts[-1] += f", now only on frames {first:g}-{last:g}"
     if attempt.fix.is_local and attempt.goals.is_posed:
         parts.append(f"moved {_role(subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
     if attempt.goals.remark:

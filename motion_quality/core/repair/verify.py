@@ -17,7 +17,7 @@ from ..data.hit import DOUBTFUL, Hit
 from ..data.report import with_unit
 from ..fixes.base import Fix, Request
 from ..math import quaternion, spans
-from ..math.arrays import Mask, length
+from ..math.arrays import TINY, Mask, length
 from ..posing.pose import Goals
 from ..subject import Subject
 from .harm import Harm, acceleration
@@ -63,6 +63,7 @@ class Verdict:
     is_better: bool
     harm: str | None  # completes "It would"
     spoiled: tuple[slice, ...] = ()  # where the fix gives a pose a new finding
+    remnant: slice | None = None  # what `after` was measured on, if only a lesser part of the finding is left
 
     @property
     def is_good(self) -> bool:
@@ -81,12 +82,18 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     harm = attempt.harms[0].described(before.subject) if attempt.harms else next((text for text, _ in spoiled), None)
     is_less = _badness(left, hit.span) <= _may_leave(attempt, BETTER_SHARE) * _badness(was, hit.span)
     is_hidden = bool(was) and not left and _is_only_blurred(attempt, before.subject, after.subject)
+    measured, own = check.measure(before.subject, hit), [each for each in left if _is_remnant(each, hit)]
+    value = hit.value if attempt.request.is_flagged else measured
+    # A finding's value may count only what shows of a jump or a shake, so the plain measure is put on its scale.
+    scale = value / measured if measured > TINY else 1.0
+    remnant = spans.hull(each.span for each in own) if own else hit.span
     return Verdict(
-        before=hit.value if attempt.request.is_flagged else check.measure(before.subject, hit),
-        after=max(each.value for each in left) if left else check.measure(after.subject, hit),
+        before=value,
+        after=max(each.value for each in own) if own else scale * check.measure(after.subject, hit),
         is_better=is_less and not is_hidden and not after.has_crashed(check),
         harm=harm,
         spoiled=tuple(span for _, span in spoiled),
+        remnant=remnant if spans.size(remnant) < matching.SAME_TIME_SHARE * spans.size(hit.span) else None,
     )
 
 
@@ -128,6 +135,13 @@ def _findings(attempt: Attempt, analysis: Analysis) -> list[Hit]:
         and each.kind == hit.kind
         and (each.is_note == hit.is_note or each.confidence < DOUBTFUL)
     ]
+
+
+def _is_remnant(left: Hit, hit: Hit) -> bool:
+    """Whether `left` is the same defect, and not a neighbor that overlaps it or the whole body's that includes it."""
+    shorter = min(spans.size(left.span), spans.size(hit.span))
+    is_wider = left.bone is None and hit.bone is not None
+    return not is_wider and spans.shared(left.span, hit.span) >= matching.SAME_TIME_SHARE * shorter
 
 
 def _may_leave(attempt: Attempt, share: float) -> float:
