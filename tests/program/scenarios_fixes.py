@@ -60,12 +60,14 @@ def depth_of(place):
     return int(sidebar.y + sidebar.height - place[1])
 
 
-def drag(x, y, pixels):
+def drag(x, y, pixels, held_until=None):
     """Drags a slider to the left. The first two moves only tell Blender that it is a drag."""
     yield from ui.move(x, y)
     ui.window().event_simulate("LEFTMOUSE", "PRESS", x=int(x), y=int(y))
     for offset in (20, 40, 40 + pixels):
         yield from ui.move(x - offset, y)
+    if held_until:
+        yield from ui.until(held_until)
     ui.window().event_simulate("LEFTMOUSE", "RELEASE", x=int(x - offset), y=int(y))
     yield from ui.settle()
 
@@ -136,10 +138,14 @@ def applied():
     seen["slides"].append(slide())
 
     yield from ui.press("LEFTMOUSE", x - 120, y - 8 - (seen["rows"].index(None) + 1) * ROW_PX)
-    yield from drag(*slider, 130)  # a whole run has too many curves to follow the drag
-    yield from ui.until(lambda: max(each.strength for each in entries()[:5]) < 1)
+    # A whole run has too many curves to follow the drag, so it follows once the hand rests.
+    yield from drag(*slider, 130, held_until=lambda: max(each.strength for each in entries()[:5]) < 0.6)
     seen["run's strengths"] = [each.strength for each in entries()], bpy.context.scene.motion_quality_strength
+    yield from ui.press("Z", *over_viewport(), ctrl=True)
+    seen["run undone"] = [each.strength for each in entries()]
 
+    # On a shared lane, a finding that the weakened fixes left would take the click.
+    yield from ui.until(lambda: not ui.result().is_stale)
     lanes = ui.lanes_in("TIMELINE")
     yield from ui.press("LEFTMOUSE", *ui.place_in("TIMELINE", 175, lanes.floor_of("applied_fix") + lanes.height // 2))
     seen["picked"] = [each.repair.fix for each in ui.module("ui.state.applied").chosen(entries())]

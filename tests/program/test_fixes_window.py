@@ -61,6 +61,7 @@ def test_a_drag_changes_the_strength_and_is_one_undo_step(applied):
 def test_a_runs_heading_dials_all_of_its_fixes(applied):
     strengths, shown = applied[0]["run's strengths"]
     assert shown < 0.6 and strengths == pytest.approx([shown] * 5 + [1])
+    assert applied[0]["run undone"] == [1] * 6
 
 
 def test_fixes_have_a_lane_where_a_click_chooses_one_to_revert(applied):

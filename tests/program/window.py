@@ -212,6 +212,7 @@ def run(scenario):
             seen["finished"] = True
         except Exception:
             traceback.print_exc()
+            subprocess.run(["import", "-window", "root", OUTPUT / "failed.png"])  # for whoever looks for the cause
         (OUTPUT / "seen.json").write_text(json.dumps(seen))
         sys.stdout.flush()
         os._exit(0)

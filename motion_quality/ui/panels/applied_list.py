@@ -1,5 +1,6 @@
 """The list of applied fixes, and the strength of the chosen ones."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -64,7 +65,7 @@ def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
     workspace.redraw()
 
 
-def _strength(_scene: object) -> float:
+def _strength(_owner: object) -> float:
     is_waiting = bpy.app.timers.is_registered(_after_pause)  # loading a file drops the timer
     own = (
         _dragged
@@ -74,27 +75,31 @@ def _strength(_scene: object) -> float:
     return sum(own) / len(own) if own else 1.0
 
 
+def _follows_drag(chosen: list[Entry]) -> bool:
+    """Whether a new strength is made quickly enough not to stall the slider."""
+    own, first = {curve for each in chosen for curve in each.curves}, min(each.id for each in chosen)
+    return sum(len(own.intersection(each.curves)) for each in _entries() if each.id >= first) <= FLUENT_CURVES
+
+
 def _set_strength(_scene: object, strength: float) -> None:
-    """The pose follows the drag. Where that would stall the slider, it follows once the hand rests."""
-    chosen = applied.chosen(listed := _entries())
-    own, first = {curve for each in chosen for curve in each.curves}, min((each.id for each in chosen), default=0)
+    _apply_strength(strength)
+
+
+def _set_strength_after_pause(_options: object, strength: float) -> None:
     _dragged[:] = [strength]
     if bpy.app.timers.is_registered(_after_pause):
         bpy.app.timers.unregister(_after_pause)
-    if bpy.app.background or sum(len(own.intersection(e.curves)) for e in listed if e.id >= first) <= FLUENT_CURVES:
-        _apply_strength()
-    else:
-        bpy.app.timers.register(_after_pause, first_interval=PAUSE_S)
+    bpy.app.timers.register(_after_pause, first_interval=PAUSE_S)
 
 
 def _after_pause() -> None:
-    if _apply_strength():
+    if _apply_strength(_dragged.pop()):
         bpy.ops.ed.undo_push(message="Strength")
 
 
-def _apply_strength() -> bool:
+def _apply_strength(strength: float) -> bool:
     """Returns whether it changed the keys. The findings follow as they do after any other edit."""
-    strength, applied.choice.refusal = _dragged.pop(), analyze.why_not(bpy.context) or ""
+    applied.choice.refusal = analyze.why_not(bpy.context) or ""
     try:
         if not applied.choice.refusal:
             history.set_strength(current.target(bpy.context)[1], applied.chosen(_entries()), strength)
@@ -104,6 +109,25 @@ def _apply_strength() -> bool:
     watch.recheck_soon()
     workspace.redraw()
     return not applied.choice.refusal
+
+
+def _strength_slider(setter: Callable[[Any, float], None]) -> Any:
+    """A property that stores nothing.
+
+    Blender makes an undo step of a drag on the scene's, and none of one on the window manager's. So the slider that
+    sets the keys at once is the scene's, and the one that waits for a pause, and then makes its own step, is not.
+    """
+    return FloatProperty(
+        name="Strength",
+        description="Share of the chosen fixes that plays",
+        min=0,
+        max=1,
+        default=1,
+        subtype="FACTOR",
+        options=set(),
+        get=_strength,
+        set=setter,
+    )
 
 
 class MotionQualityFixRow(bpy.types.PropertyGroup):
@@ -119,6 +143,7 @@ class MotionQualityFixes(bpy.types.PropertyGroup):
         set=_click_row,
         update=_show_clicked,
     )
+    strength: _strength_slider(_set_strength_after_pause)
     search: StringProperty(
         name="Filter", description="List only these bones or fixes", options={"TEXTEDIT_UPDATE"}, update=_redraw
     )
@@ -232,7 +257,8 @@ def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, chosen: li
     slider = row.row(align=True)
     reason = history.why_no_strength(chosen)
     slider.enabled = not reason and not analyze.why_not(context)
-    slider.prop(context.scene, "motion_quality_strength", slider=True)
+    owner, name = (context.scene, "motion_quality_strength") if _follows_drag(chosen) else (_options(), "strength")
+    slider.prop(owner, name, slider=True)
     button = row.operator("motion_quality.revert", text="", icon="LOOP_BACK")
     if len(chosen) > 1:
         button.run = first.run
@@ -254,18 +280,7 @@ CLASSES = (MotionQualityFixRow, MotionQualityFixes, MOTION_QUALITY_OT_fold_run, 
 def register() -> None:
     owners: Any = bpy.types
     owners.WindowManager.motion_quality_fixes = PointerProperty(type=MotionQualityFixes)
-    # It stores nothing. It is the scene's, since Blender makes no undo step of a drag on the window manager's.
-    owners.Scene.motion_quality_strength = FloatProperty(
-        name="Strength",
-        description="Share of the chosen fixes that plays",
-        min=0,
-        max=1,
-        default=1,
-        subtype="FACTOR",
-        options=set(),
-        get=_strength,
-        set=_set_strength,
-    )
+    owners.Scene.motion_quality_strength = _strength_slider(_set_strength)
 
 
 def unregister() -> None:
