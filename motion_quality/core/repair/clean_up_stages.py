@@ -1,8 +1,8 @@
-"""The stages of Clean Up Take. Each changes a copy of the clip, and holds back wherever it would add a jolt."""
+"""The stages of Clean Up Take. Each changes a copy of the clip. Some hold back where they would add a jolt."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -121,9 +121,8 @@ class Stages:
             clip.positions[goals.span, bones], clip.rotations[goals.span, bones] = goals.positions, goals.rotations
         return clip
 
-    def _take(self, pose: Pose, clip: Clip, jolts: list[Harm] | None = None) -> None:
+    def _take(self, pose: Pose, clip: Clip, jolts: Iterable[Harm] = ()) -> None:
         """Goes on with this clip. Its jolts are noted, so that no later stage holds back for them."""
-        jolts = self._jolts(clip) if jolts is None else jolts
         self._jolted |= spans.to_mask((each.span for each in jolts), self._count)
         if clip is not (subject := self._now.subject).clip:
             self._now = Analysis(clip, subject.pinned_settings, subject.body)
@@ -174,7 +173,8 @@ class Stages:
         fade = self._away_from(self._outside)[self._rows, None]
         pose.apply({bone: change * fade for bone, change in pose.changes(1).items() if np.abs(change).max() > ROUNDING})
         self.glitches += len(session.pending)
-        self._take(pose, self._posed(pose))
+        clip = self._posed(pose)
+        self._take(pose, clip, self._jolts(clip))
 
     def _mend_causes(self) -> Iterator[float]:
         """Moves the whole take as one, where it leans, lies off its floor or lacks its travel."""
@@ -196,7 +196,7 @@ class Stages:
                 # Feet that stand too high may belong to a body that rests on something else.
                 if not hit.cause and any(each.kind == "sinking" for each in harm.find(subject, clip, self._rows)):
                     return False
-                self._take(pose, clip)
+                self._take(pose, clip, self._jolts(clip))
                 self.remarks.append(pose.remark)
                 self._is_rough |= bool(hit.cause) or check_id == "foot_slide"
                 return True
@@ -216,7 +216,7 @@ class Stages:
                 places = [*self._outside, *spans.runs(self._ignored("bone_stretch", bone)), *own]
                 fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
             if not (jolts := self._jolts(clip := self._posed(pose))):
-                self._take(pose, clip, jolts)
+                self._take(pose, clip)
                 self.remarks.append(f"gave {len(bones)} {'bone its' if len(bones) == 1 else 'bones their'} length back")
                 return
             spared += jolts

@@ -20,7 +20,7 @@ MAKE_LOOP_OFFER = "Make Loop, or the command loop, can give the clip the length 
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bool) -> Repair:
-    parts = _achieved(attempt, verdict, before.subject) if is_kept else _objections(attempt, verdict)
+    parts = _achieved(attempt, verdict, before) if is_kept else _objections(attempt, verdict)
     if attempt.request.hit.tools and (verdict.harm or not is_kept):
         parts.append(MAKE_LOOP_OFFER)
     return Repair(
@@ -58,16 +58,16 @@ def most_moved(change: Change, check: Check, goals: Goals) -> tuple[int, float]:
     return bones[own[first]], float(distances[first])
 
 
-def _achieved(attempt: Attempt, verdict: Verdict, subject: Subject) -> list[str]:
+def _achieved(attempt: Attempt, verdict: Verdict, before: Analysis) -> list[str]:
     parts = []
     # A pin to a prop is not measured by the ground's check, and no fix adds samples.
     if attempt.request.prop is None and not attempt.check.lower_is_worse:
         parts.append(_values(attempt.check, verdict))
         if verdict.remnant:
-            first, last = (round(float(each), 3) for each in subject.clip.frames[verdict.remnant][[0, -1]])
+            first, last = before.frame(verdict.remnant.start), before.frame(verdict.remnant.stop - 1)
             parts[-1] += f", now only on frames {first:g}-{last:g}"
     if attempt.fix.is_local and attempt.goals.is_posed:
-        parts.append(f"moved {_role(subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
+        parts.append(f"moved {_role(before.subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
     if attempt.goals.remark:
         parts.append(attempt.goals.remark)
     if verdict.harm:

@@ -81,15 +81,16 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     spoiled = [] if attempt.harms else list(_spoiled(attempt, before, after))
     harm = attempt.harms[0].described(before.subject) if attempt.harms else next((text for text, _ in spoiled), None)
     is_less = _badness(left, hit.span) <= _may_leave(attempt, BETTER_SHARE) * _badness(was, hit.span)
-    is_hidden = bool(was) and not left and _is_only_blurred(attempt, before.subject, after.subject)
-    measured, own = check.measure(before.subject, hit), [each for each in left if _is_remnant(each, hit)]
-    value = hit.value if attempt.request.is_flagged else measured
+    old, new = check.measure(before.subject, hit), check.measure(after.subject, hit)
+    is_hidden = bool(was) and not left and _is_only_blurred(attempt, old, new, after.subject)
+    value = hit.value if attempt.request.is_flagged else old
     # A finding's value may count only what shows of a jump or a shake, so the plain measure is put on its scale.
-    scale = value / measured if measured > TINY else 1.0
+    scale = value / old if old > TINY else 1.0
+    own = [each for each in left if _is_remnant(each, hit)]
     remnant = spans.hull(each.span for each in own) if own else hit.span
     return Verdict(
         before=value,
-        after=max(each.value for each in own) if own else scale * check.measure(after.subject, hit),
+        after=max((each.value for each in own), default=scale * new),
         is_better=is_less and not is_hidden and not after.has_crashed(check),
         harm=harm,
         spoiled=tuple(span for _, span in spoiled),
@@ -149,13 +150,12 @@ def _may_leave(attempt: Attempt, share: float) -> float:
     return 1 - (1 - share) * min(attempt.request.tuning.strength, 1)
 
 
-def _is_only_blurred(attempt: Attempt, before: Subject, after: Subject) -> bool:
+def _is_only_blurred(attempt: Attempt, old: float, new: float, after: Subject) -> bool:
     """Whether much of a jump is still there. Spread over a few samples, it escapes its check but not the viewer."""
     check, hit = attempt.check, attempt.request.hit
     if not hit.is_sudden or check.unit != "cm":
         return False
-    share = _may_leave(attempt, BLURRED_SHARE)
-    return check.measure(after, hit) > max(share * check.measure(before, hit), check.limit_for(after))
+    return new > max(_may_leave(attempt, BLURRED_SHARE) * old, check.limit_for(after))
 
 
 def _badness(hits: list[Hit], span: slice) -> float:

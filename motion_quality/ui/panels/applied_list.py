@@ -75,10 +75,10 @@ def _strength(_owner: object) -> float:
     return sum(own) / len(own) if own else 1.0
 
 
-def _follows_drag(chosen: list[Entry]) -> bool:
+def _follows_drag(chosen: list[Entry], listed: list[Entry]) -> bool:
     """Whether a new strength is made quickly enough not to stall the slider."""
     own, first = {curve for each in chosen for curve in each.curves}, min(each.id for each in chosen)
-    return sum(len(own.intersection(each.curves)) for each in _entries() if each.id >= first) <= FLUENT_CURVES
+    return sum(len(own.intersection(each.curves)) for each in listed if each.id >= first) <= FLUENT_CURVES
 
 
 def _set_strength(_scene: object, strength: float) -> None:
@@ -246,19 +246,22 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     tools.prop(own, "furthest_first", text="", icon="SORT_DESC")
     height = max(min(len(_drawn), LIST_ROWS), 2)
     layout.template_list("MOTION_QUALITY_UL_fixes", "", own, "rows", own, "active_row", rows=height, maxrows=height)
-    _draw_chosen(layout.box(), context, applied.chosen(listed))
+    _draw_chosen(layout.box(), context, listed)
     layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")
     if any(not each.track.is_fix_layer for each in listed):
         layout.operator("motion_quality.restore_original", icon="DUPLICATE")
 
 
-def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, chosen: list[Entry]) -> None:
+def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, listed: list[Entry]) -> None:
+    chosen = applied.chosen(listed)
     row, first = box.row(align=True), chosen[0]
     slider = row.row(align=True)
     reason = history.why_no_strength(chosen)
     slider.enabled = not reason and not analyze.why_not(context)
-    owner, name = (context.scene, "motion_quality_strength") if _follows_drag(chosen) else (_options(), "strength")
-    slider.prop(owner, name, slider=True)
+    if _follows_drag(chosen, listed):
+        slider.prop(context.scene, "motion_quality_strength", slider=True)
+    else:
+        slider.prop(_options(), "strength", slider=True)
     button = row.operator("motion_quality.revert", text="", icon="LOOP_BACK")
     if len(chosen) > 1:
         button.run = first.run
