@@ -10,7 +10,7 @@ from ..drawing.illustration import Pen
 from ..drawing.sketch import Color, Sketch
 from ..math import spans
 from ..subject import Subject
-from .base import GRAY, Check
+from .base import GRAY, Check, Trait
 
 # In the order of the panel and the reference page. Each module declares its CHECK.
 _MODULES = (
@@ -49,6 +49,11 @@ def named(check_id: str) -> Check:
     if check_id not in CHECKS:
         raise unknown_name("check", check_id, list(CHECKS))
     return CHECKS[check_id]
+
+
+def having(*traits: Trait) -> list[str]:
+    """Returns the ids of the checks that have any of these traits."""
+    return [check.id for check in CHECKS.values() if not set(traits).isdisjoint(check.traits)]
 
 
 def enabled(settings: Settings) -> list[Check]:

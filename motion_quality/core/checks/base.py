@@ -24,6 +24,20 @@ GRAY = (0.6, 0.6, 0.6)
 JOLT_S = 0.05  # a smoothed sole still moves this long around a pop or a freeze
 PAUSE_S = 0.2  # a shorter break does not end a finding
 
+# What kind of defect a check finds. Code outside this package asks for a trait, and never for a check's id.
+Trait = Literal[
+    "glitch",  # wrong or missing samples: Clean Up mends them first, and Find Loop avoids them
+    "shaking",  # Clean Up smooths it
+    "hidden_by_noise",  # Clean Up looks for it again after smoothing
+    "local_motion",  # in one bone's own motion, so it displaces all the bones below
+    "footing",  # a foot is not where its contact should hold it
+    "placement",  # the whole clip lies off its floor
+    "grip",  # a hand leaves what it holds
+    "pose_shape",  # the measures of harm cannot see it, so a fix that raises its value is refused
+    "curve_fault",  # in the stored curves, and not in the sampled poses
+    "seam",  # between a cycle's end and its start
+]
+
 
 class NotApplicable(Exception):  # noqa: N818 - it reports a skip, not an error
     """The anatomy or data that a check needs is missing. The message says what."""
@@ -36,6 +50,7 @@ class Check:
     id: str
     label: str  # the id in title case, so that the panel, the reports and the command line share one name
     group: Literal["Contact", "Time", "Data", "Pose", "Physics"]
+    traits: tuple[Trait, ...] = ()
     color: Color = GRAY  # a mid tone that shows on light and dark themes; never green, which reads as a pass
     finds: str
     method: str

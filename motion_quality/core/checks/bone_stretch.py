@@ -82,6 +82,7 @@ CHECK = Check(
     id="bone_stretch",
     label="Bone Stretch",
     group="Data",
+    traits=("pose_shape",),
     color=(0.62, 0.18, 0.3),
     finds="A bone of the spine or a limb whose length drifts or jumps",
     method=(

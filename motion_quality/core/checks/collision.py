@@ -88,6 +88,7 @@ CHECK = Check(
     id="collision",
     label="Collision",
     group="Contact",
+    traits=("pose_shape",),
     color=(0.55, 0.3, 0.15),
     finds="Two characters of a scene that pass through each other, or a limb of one inside the other",
     method=(

@@ -54,6 +54,7 @@ CHECK = Check(
     id="floating",
     label="Floating",
     group="Contact",
+    traits=("footing",),
     color=(0.3, 0.68, 1.0),
     finds="A body that stays in the air without falling",
     method=(

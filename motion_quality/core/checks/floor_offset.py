@@ -106,6 +106,7 @@ CHECK = Check(
     id="floor_offset",
     label="Floor Offset",
     group="Contact",
+    traits=("placement",),
     color=(0.72, 0.56, 0.42),
     finds="A whole clip that stands above or below its ground, leans, or drifts in height",
     method=(

@@ -216,6 +216,7 @@ CHECK = Check(
     id="foot_slide",
     label="Foot Slide",
     group="Contact",
+    traits=("footing",),
     color=(1.0, 0.5, 0.1),
     finds="A foot that moves over the ground while it is planted",
     method=(

@@ -104,6 +104,7 @@ CHECK = Check(
     id="freeze",
     label="Freeze",
     group="Time",
+    traits=("glitch", "local_motion"),
     color=(0.6, 0.45, 1.0),
     finds="Dropped frames: the body, or one limb, holds its pose in the midst of movement",
     method=(

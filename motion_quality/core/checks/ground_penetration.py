@@ -100,6 +100,7 @@ CHECK = Check(
     id="ground_penetration",
     label="Ground Penetration",
     group="Contact",
+    traits=("footing",),
     color=(0.96, 0.27, 0.27),
     finds="A foot, or any other joint, under the ground",
     method=(

@@ -58,6 +58,7 @@ CHECK = Check(
     id="invalid_value",
     label="Invalid Value",
     group="Data",
+    traits=("curve_fault",),
     color=(0.85, 0.1, 0.45),
     finds="NaN, infinity, a scale of zero, a quaternion of length zero, and curves for bones that do not exist",
     method=(

@@ -101,6 +101,7 @@ CHECK = Check(
     id="jitter",
     label="Jitter",
     group="Time",
+    traits=("shaking", "local_motion", "hidden_by_noise"),
     color=(0.95, 0.4, 0.85),
     finds="A bone that shakes faster than a body can",
     method=(

@@ -121,6 +121,7 @@ CHECK = Check(
     id="joint_limit",
     label="Joint Limit",
     group="Pose",
+    traits=("pose_shape",),
     color=(0.95, 0.85, 0.62),
     finds="A knee or elbow bent backwards or sideways, a neck or spine beyond human range, a knee that snaps straight",
     method=(

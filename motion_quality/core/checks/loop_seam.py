@@ -120,6 +120,7 @@ CHECK = Check(
     id="loop_seam",
     label="Loop Seam",
     group="Time",
+    traits=("pose_shape", "seam"),
     color=(0.2, 0.45, 0.95),
     finds="A loop whose end misses its start in pose or speed, or that hitches or stalls there",
     method=(

@@ -80,6 +80,7 @@ CHECK = Check(
     id="lost_grip",
     label="Lost Grip",
     group="Contact",
+    traits=("grip",),
     color=(1.0, 0.72, 0.85),
     finds="A hand that slips on what it holds, or comes off it: a prop, the other hand or a partner's hand",
     method=(

@@ -43,6 +43,7 @@ CHECK = Check(
     id="low_sample_rate",
     label="Low Sample Rate",
     group="Data",
+    traits=("glitch",),
     color=(0.45, 0.58, 0.66),
     finds="Motion that was filled in from a low rate; as a note, capture under 60 Hz",
     method=(

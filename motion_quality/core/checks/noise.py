@@ -163,6 +163,7 @@ CHECK = Check(
     id="noise",
     label="Noise",
     group="Data",
+    traits=("shaking", "local_motion"),
     color=(0.78, 0.65, 0.8),
     finds="A faint tremble that never stops, on one bone or on all",
     method=(

@@ -186,6 +186,7 @@ CHECK = Check(
     id="pop",
     label="Pop",
     group="Time",
+    traits=("glitch", "local_motion", "hidden_by_noise"),
     color=(0.98, 0.86, 0.1),
     finds="A bone that jumps: a spike that returns, a glitch of up to ten frames, or a step that lasts",
     method=(

@@ -46,6 +46,7 @@ CHECK = Check(
     id="quantization",
     label="Quantization",
     group="Data",
+    traits=("local_motion",),
     color=(0.7, 0.54, 0.12),
     finds="Rotations or travel that were rounded: to a few decimals, to half floats, or to a cut mantissa",
     method=(

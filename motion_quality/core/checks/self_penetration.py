@@ -72,6 +72,7 @@ CHECK = Check(
     id="self_penetration",
     label="Self Penetration",
     group="Contact",
+    traits=("pose_shape",),
     color=(0.98, 0.55, 0.6),
     finds="An arm inside the trunk, the head or a thigh; a leg inside the other; a limb inside a prop that you chose",
     method=(

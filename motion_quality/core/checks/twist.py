@@ -64,6 +64,7 @@ CHECK = Check(
     id="twist",
     label="Twist",
     group="Pose",
+    traits=("pose_shape",),
     color=(0.72, 0.15, 0.85),
     finds=(
         "A wrist, forearm, upper arm or leg twisted so far that skin would collapse, and twist bones that do not follow"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..analysis.run import Analysis
-from ..checks import CHECKS, enabled
+from ..checks import enabled, having, lost_contact
 from ..data.errors import InputError
 from ..data.expected import Expected, Kind, Rows
 from ..data.report import Finding
@@ -23,9 +23,6 @@ STILL_CM_S = 10.0  # a joint that is slower over the ground holds its place
 STILL_S = 0.15  # for at least this long; less is the turn of a roll
 MEETING_CM = 9.0  # between two palms; further apart, they may only be near
 DECIMALS = 5
-MOVE_ALL_BELOW = ("pop", "jitter", "freeze", "noise", "quantization")
-SPOIL_A_PLANT = ("foot_slide", "floating", "ground_penetration")
-FOOT_CAUSES = ("foot_slide", "floating", "ground_penetration", "floor_offset", *MOVE_ALL_BELOW)
 
 
 def of_reference(reference: Subject, candidate: Subject) -> tuple[Expected, ...]:
@@ -36,7 +33,7 @@ def of_reference(reference: Subject, candidate: Subject) -> tuple[Expected, ...]
 
 def lost(candidate: Analysis, wanted: tuple[Expected, ...]) -> list[Finding]:
     """A finding for each of these contacts that the candidate has lost."""
-    check, analysis = CHECKS["lost_contact"], candidate.expecting(wanted)
+    check, analysis = lost_contact.CHECK, candidate.expecting(wanted)
     hits = analysis.open_hits(check) if check in enabled(analysis.subject.settings) else []
     if analysis.has_crashed(check):
         raise InputError(f"The contacts could not be compared: {analysis.report(False).checks[check.id].reason}")
@@ -45,13 +42,14 @@ def lost(candidate: Analysis, wanted: tuple[Expected, ...]) -> list[Finding]:
 
 def is_reported(loss: Finding, introduced: Iterable[Finding]) -> bool:
     """Whether another check already warns of what lost this contact."""
-    causes = ("lost_grip",) if loss.other else FOOT_CAUSES
+    causes = having("grip") if loss.other else having("footing", "placement", "local_motion")
+    inherited = having("local_motion")
     return any(
         each.check in causes
         and each.severity != "info"
         and each.frame_start <= loss.frame_end
         and each.frame_end >= loss.frame_start
-        and (each.bone is None or each.check in MOVE_ALL_BELOW or bool({*each.bones, each.other} & {*loss.bones}))
+        and (each.bone is None or each.check in inherited or bool({*each.bones, each.other} & {*loss.bones}))
         for each in introduced
     )
 
@@ -60,7 +58,7 @@ def expected(
     reference: Subject, candidate: Subject, pairing: Pairing, aligned: Alignment, removed: Iterable[Finding] = ()
 ) -> tuple[Expected, ...]:
     """`removed` are the reference's defects that the candidate lacks. A plant that one of them spoiled is no loss."""
-    mended = [each for each in removed if each.check in SPOIL_A_PLANT and each.severity != "info"]
+    mended = [each for each in removed if each.check in having("footing") and each.severity != "info"]
     carrier = _Carrier(reference, candidate, pairing, aligned)
     return (*carrier.plants(mended), *(each for touch in touches.find(reference) for each in carrier.touch(touch)))
 

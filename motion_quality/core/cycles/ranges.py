@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..analysis.run import Analysis
-from ..checks import CHECKS
+from ..checks import CHECKS, having
 from ..data.errors import InputError
 from ..data.report import LoopRange, plain_frame
 from ..math import signals, spans
@@ -32,7 +32,6 @@ BUSY_PERCENTILE = 90  # of that: the take's own motion, as opposed to the standi
 BUSY_SHARE = 0.6  # a range must be this busy against that, and its ends against the range
 SAME_SHARE = 0.7  # of their joint span; ranges that share more are the same one
 MOST_GAP_CM = 15.0  # ends that differ more, in the mean over the joints, are different poses
-GLITCHES = ("pop", "freeze", "rest_pose")  # a loop would show such a finding on every lap
 
 
 @dataclass(frozen=True)
@@ -197,6 +196,8 @@ def _is_busy(subject: Subject, starts: Ints, ends: Ints) -> Mask:
 
 
 def _is_sound(analysis: Analysis, starts: Ints, ends: Ints) -> Mask:
-    hits = (hit for check in GLITCHES for hit in analysis.open_hits(CHECKS[check]) if not hit.is_note)
+    """Returns which ranges hold no glitch, which a loop would show on every lap."""
+    glitches = (CHECKS[check] for check in having("glitch") if not CHECKS[check].describes_recording)
+    hits = (hit for check in glitches for hit in analysis.open_hits(check) if not hit.is_note)
     sums = np.cumsum(np.pad(spans.to_mask((hit.span for hit in hits), len(analysis.subject.motion)), (1, 0)))
     return sums[ends + 1] == sums[starts]

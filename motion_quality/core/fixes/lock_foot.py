@@ -159,6 +159,7 @@ def _pin(pose: Pose, limb: Limb, request: Request) -> None:
 
 FIX = Fix(
     id="lock_foot",
+    takes_prop=True,
     label="Lock Foot",
     does="Hold the planted point of the foot until it lifts off, or pin a hand",
     method=(

@@ -48,7 +48,7 @@ def _repeats_in_place(subject: Subject) -> bool:
 def plan(subject: Subject, request: Request) -> Pose:
     need_ground(subject)
     if subject.cached(route.find):
-        return planting.on_route(subject)
+        return planting.on_route(subject, FIX.checks[0])
     if _repeats_in_place(subject):
         raise CannotFix("The cycle repeats in place, so its body would jump back on every lap; use Root Motion")
     motion, hit, whole = subject.motion, request.hit, slice(0, len(subject.motion))

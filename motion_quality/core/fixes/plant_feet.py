@@ -19,7 +19,7 @@ def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
 
 
 def plan(subject: Subject, _request: Request) -> Pose:
-    return planting.on_route(subject)
+    return planting.on_route(subject, FIX.checks[0])
 
 
 FIX = Fix(

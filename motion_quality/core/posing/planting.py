@@ -59,10 +59,11 @@ def plant(pose: Pose, feet: Sequence[Support], errors: Sequence[Floats]) -> solv
     return solver.solve(pose, targets, freedom)
 
 
-def on_route(subject: Subject) -> Pose:
+def on_route(subject: Subject, check_id: str) -> Pose:
     """Plants the feet of a cycle that is carried, on a layer. Raises CannotFix.
 
     A foot that its carrier drags along hardly looks planted, so the contacts are those of the cycle by itself.
+    Frames on which the user ignores the check are left alone.
     """
     found, pose = subject.cached(route.find), Pose(subject, slice(0, len(subject.motion)))
     assert found
@@ -73,7 +74,7 @@ def on_route(subject: Subject) -> Pose:
         feet.append(foot := replace(foot, slips=slips, is_skid=own.is_touching, _windows={}, **states))
         # As it lands and lifts, a foot keeps the motion that the cycle gives it, and loses only the carrier's.
         landing = quaternion.rotate(found.turns[:-1], quaternion.unrotate(found.turns[0], own.slip - loaded_slip(own)))
-        is_ignored = ignored_samples(subject.clip, subject.settings, "foot_slide", foot.bone)[:-1, None]
+        is_ignored = ignored_samples(subject.clip, subject.settings, check_id, foot.bone)[:-1, None]
         errors.append(slides(foot, np.where(is_ignored, 0, foot.slip - flat(landing)), CARRIED_SLIDE_CM))
     moved = float(length(plant(pose, feet, errors).shift).max())
     if moved > MOST_BODY_CM:

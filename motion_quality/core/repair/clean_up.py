@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..analysis.run import Analysis
+from ..checks import having
 from ..data.errors import CannotFix
 from ..data.report import Repair
 from ..fixes.base import Tuning
@@ -24,7 +25,6 @@ from .steps import Steps, within
 
 PLANNING_SHARE = 0.7  # of the progress; writing the keys takes the rest
 LEAST_CM = 0.2  # no one sees a smaller change, so it is not worth rewriting the keys
-CURVE_CHECKS = ("invalid_value", "rotation_flip")  # their fixes mend the stored curves, which a copy does not have
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,9 +72,9 @@ def clean_up(session: Session, options: CleanOptions) -> Steps[list[Repair]]:
     """Returns its one repair, or none for a take that needs no change."""
     before, already = session.analysis, len(session.kept)
     try:
-        if before.subject.clip.faults:
+        if before.subject.clip.faults:  # they lie in the stored curves, which the stages' copy does not have
             frames = (options.frames[0], options.frames[1]) if options.frames else None
-            yield from within(fix_all(session, Scope(checks=CURVE_CHECKS, frames=frames), Tuning()), 0, 0)
+            yield from within(fix_all(session, Scope(checks=having("curve_fault"), frames=frames), Tuning()), 0, 0)
         plan = Plan(session.analysis, options)
         yield from within(plan.steps(), 0, PLANNING_SHARE)
         if plan.goals:

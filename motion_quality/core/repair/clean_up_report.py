@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.run import Analysis
+from ..checks import foot_slide
 from ..data.report import Repair
 from ..math import quaternion, spans
 from ..math.arrays import Floats, flat, length
@@ -21,7 +22,7 @@ from .clean_up_stages import Stages
 
 ID, LABEL = "clean_up", "Clean Up Take"
 HARM_START = "but it does"  # the part of the message that names harm, which the panel sets apart
-CHECK = "foot_slide"  # a repair names the check whose unit its `before` and `after` have
+CHECK = foot_slide.CHECK.id  # a repair names the check whose unit its `before` and `after` have
 
 
 def refused(before: Analysis, frames: Sequence[float] | None, reason: str) -> Repair:

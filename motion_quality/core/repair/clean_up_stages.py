@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import checks, fixes
 from ..analysis.run import Analysis
+from ..checks import bone_stretch, floating, foot_slide, ground_penetration, having, noise
 from ..config.ignores import ignored_samples
 from ..data.clip import Clip
 from ..data.errors import CannotFix
@@ -32,10 +33,7 @@ from .harm.model import Change, Defects
 from .session import Session
 from .verify import Attempt
 
-GLITCHES = ("low_sample_rate", "freeze", "pop")  # in the order in which each can be measured
-HIDDEN_BY_NOISE = ("pop", "jitter")
-NOISES = ("noise", "jitter")
-FOOTWORK = ("foot_slide", "floating", "ground_penetration")  # as in `footwork.Verdicts`
+FOOTWORK = tuple(check.CHECK.id for check in (foot_slide, floating, ground_penetration))  # as in `footwork.Verdicts`
 EDGE_S = 0.15  # a correction fades over this time, at the ends of a range and around what it has to spare
 LOOP_S = 1.5  # of a cycle that is worked on before its start and after its end, so that both get the same change
 TREMBLE_CM_S = 6.5  # planted feet in good capture shake at under half of this
@@ -73,11 +71,10 @@ class Stages:
     def run(self) -> Iterator[float]:
         """Yields the share done."""
         stages = [
-            self._mend("rest_pose", fixes.remove_frame.FIX),
-            *(self._mend(check) for check in GLITCHES),
+            *(self._mend(check, fix) for check, fix in _in_order_of_fixes(having("glitch"))),
             self._restore_lengths(),
             self._denoise(),
-            *(self._mend(check) for check in HIDDEN_BY_NOISE),
+            *(self._mend(check, fix) for check, fix in _in_order_of_fixes(having("hidden_by_noise"))),
         ]
         if self._original.body.legs:
             stages += [
@@ -146,14 +143,15 @@ class Stages:
         near = signals.moving_max(is_spared.astype(float), edge // 2 + 1)
         return signals.ease(1 - signals.moving_mean(near, edge // 2), 0, 1, is_gentle=True)
 
-    def _mend(self, check_id: str, only: Fix | None = None) -> Iterator[float]:
-        """Gives each finding of the check its best fix, if that does no harm."""
+    def _mend(self, check_id: str, first: Fix) -> Iterator[float]:
+        """Gives each finding of the check its best fix, if that does no harm. A pose gets the `first` fix or none."""
         if not (hits := self._hits(check_id)):
             return
         subject, check = self._now.subject, checks.named(check_id)
         session = Session(draft := ArrayDraft(subject.clip), subject.settings, self._now)
         for done, hit in enumerate(hits, 1):
-            for fix in (each for each in fixes.offered(subject, check_id, hit)[:1] if only in (None, each)):
+            best = fixes.offered(subject, check_id, hit)[:1]
+            for fix in (fix for fix in best if fix is first or not check.changes_performance):
                 for blend in (BLEND_S, BLENDS_S[1]):
                     request = Request(hit, Tuning(strength=max(self._strength, 1), blend=blend))
                     if isinstance(session.attempt(fix, check, request), Attempt):
@@ -181,14 +179,14 @@ class Stages:
         self._start = self._now.subject.motion.positions[self._lead, self._original.body.tree.members[0]]
         if not self._is_whole or not self._can_shift:
             return
-        if self._move("floor_offset", fixes.move_to_floor.FIX):
+        if self._move(fixes.move_to_floor.FIX):
             yield 0.5
         if not (self._keep_path or self._loops_in_place or self._holds_on):
-            self._has_strayed = self._move("foot_slide", fixes.match_stride.FIX)
+            self._has_strayed = self._move(fixes.match_stride.FIX)
 
-    def _move(self, check_id: str, fix: Fix) -> bool:
+    def _move(self, fix: Fix) -> bool:
         """Applies the fix if it is the best for a finding, and returns whether it did."""
-        subject = self._now.subject
+        subject, check_id = self._now.subject, fix.checks[0]
         for hit in (each for each in self._hits(check_id) if fixes.offered(subject, check_id, each)[:1] == [fix]):
             with suppress(CannotFix):
                 pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
@@ -198,14 +196,14 @@ class Stages:
                     return False
                 self._take(pose, clip, self._jolts(clip))
                 self.remarks.append(pose.remark)
-                self._is_rough |= bool(hit.cause) or check_id == "foot_slide"
+                self._is_rough |= bool(hit.cause) or check_id in having("footing")
                 return True
         return False
 
     def _restore_lengths(self) -> Iterator[float]:
         """Gives each bone of a capture one length. A depth camera measures it anew in every frame."""
         subject = self._now.subject
-        bones = {bone for hit in self._hits("bone_stretch") if not hit.faults for bone in hit.bones}
+        bones = {bone for hit in self._hits(bone_stretch.CHECK.id) if not hit.faults for bone in hit.bones}
         if subject.profile.is_keyframed or not (bones := bones - subject.clip.skeleton.unshiftable):
             return
         spared = list[Harm]()
@@ -213,7 +211,7 @@ class Stages:
             pose = Pose(subject, self._rows)
             for bone in sorted(bones):
                 own = [each.span for each in spared if bone in kinematics.lineage(subject.effective_parents, each.bone)]
-                places = [*self._outside, *spans.runs(self._ignored("bone_stretch", bone)), *own]
+                places = [*self._outside, *spans.runs(self._ignored(bone_stretch.CHECK.id, bone)), *own]
                 fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
             if not (jolts := self._jolts(clip := self._posed(pose))):
                 self._take(pose, clip)
@@ -223,7 +221,7 @@ class Stages:
             yield tries / MOST_TRIES
 
     def _denoise(self) -> Iterator[float]:
-        if not self._enabled.isdisjoint(NOISES):
+        if not self._enabled.isdisjoint(having("shaking")):
             denoiser = denoising.Denoiser(self._now.subject, self._rows, self._strength)
             yield from denoiser.measure(lambda bone: not self._unsmoothed(bone)[self._rows].all())
             yield from self._smooth(denoiser)
@@ -231,7 +229,10 @@ class Stages:
     def _steady(self) -> Iterator[float]:
         """Smooths the hips and legs under which planted feet shake. Such noise looks like motion on each bone alone."""
         subject = self._now.subject
-        if self._enabled.isdisjoint(NOISES) or footwork.trembling(subject, supports.find(subject)) < TREMBLE_CM_S:
+        if (
+            self._enabled.isdisjoint(having("shaking"))
+            or footwork.trembling(subject, supports.find(subject)) < TREMBLE_CM_S
+        ):
             return
         denoiser, tree = denoising.Denoiser(subject, self._rows, self._strength), subject.body.tree
         legs = (
@@ -261,9 +262,13 @@ class Stages:
     def _unsmoothed(self, bone: int) -> Mask:
         """(N,) where the bone is as brisk as it was meant to be. Hand-keyed motion is, unless it is found noisy."""
         subject = self._original
-        is_meant = subject.blocking | np.any([self._ignored(each, bone) for each in (*NOISES, "pop")], axis=0)
+        is_meant = subject.blocking | np.any(
+            [self._ignored(each, bone) for each in having("shaking", "hidden_by_noise")], axis=0
+        )
         if subject.profile.is_keyframed or subject.clip.keying != "baked":
-            is_meant |= ~spans.to_mask((hit.span for hit in self._hits("noise") if bone in hit.bones), self._count)
+            is_meant |= ~spans.to_mask(
+                (hit.span for hit in self._hits(noise.CHECK.id) if bone in hit.bones), self._count
+            )
         return is_meant
 
     def _ignored(self, check: str, bone: int) -> Mask:
@@ -311,9 +316,10 @@ class Stages:
         subject, top, shift = self._now.subject, self._original.body.tree.members[0], np.zeros(3)
         if self._has_strayed:
             shift = flat(self._start - subject.motion.positions[self._lead, top])
-        if self._is_whole and self._edited and "floor_offset" in self._enabled and subject.ground.floor.is_firm:
-            height, limit = floor_offset(subject)[0], checks.named("floor_offset").limit_for(subject)
-            if abs(height) <= limit and not self._ignored("floor_offset", top).any():
+        check = checks.named(fixes.move_to_floor.FIX.checks[0])
+        if self._is_whole and self._edited and check.id in self._enabled and subject.ground.floor.is_firm:
+            height, limit = floor_offset(subject)[0], check.limit_for(subject)
+            if abs(height) <= limit and not self._ignored(check.id, top).any():
                 shift = shift - height * UP
         pose = Pose(subject, self._rows)
         if self._can_shift:
@@ -350,6 +356,15 @@ class Stages:
             height = solver.FREE
         limbs = supports.limbs_of(found, pose.window)
         return solver.Freedom(limbs=limbs, bends_toes=True, travel=travel, height=height, free=free)
+
+
+def _in_order_of_fixes(check_ids: list[str]) -> list[tuple[str, Fix]]:
+    """Returns each check with its first fix, in the order of Fix All, in which each can be measured."""
+    first: dict[str, Fix] = {}
+    for fix in fixes.FIXES.values():
+        if fix.checks[0] in check_ids:
+            first.setdefault(fix.checks[0], fix)
+    return list(first.items())
 
 
 def _looped(analysis: Analysis) -> tuple[Analysis, int]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..checks import CHECKS
+from ..checks import CHECKS, foot_slide
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length
@@ -34,7 +34,7 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
     """The fix's plan at the requested strength. Raises CannotFix."""
     if not request.is_flagged and not fix.takes_range:
         raise CannotFix(f"{fix.label} works on a finding, and not on a range")
-    if subject.clip.has_more_laps and fix.checks[0] == "foot_slide":
+    if subject.clip.has_more_laps and fix.checks[0] == foot_slide.CHECK.id:
         raise CannotFix(
             "Only some laps of this carried cycle were checked, and fixing those would make the others jump"
         )
@@ -61,7 +61,7 @@ def intent_of(subject: Subject, fix: Fix, request: Request) -> Intent | None:
     unsound = verify.defects_of(subject, fix, hit).unsound | spans.to_mask(
         [hit.span] * is_replaced, len(subject.motion)
     )
-    if check.id == "loop_seam":
+    if "seam" in check.traits:
         return Intent(np.zeros(len(unsound), bool), closes_loop=True)
     return Intent(unsound, keeps_claps=not is_replaced, smooths=check.reads_own_motion, leads=leads)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..analysis import matching
 from ..analysis.run import Analysis
 from ..body.up_and_scale import REFERENCE_LEG_CM
-from ..checks import CHECKS
+from ..checks import CHECKS, having
 from ..checks.base import Check
 from ..data.hit import DOUBTFUL, Hit
 from ..data.report import with_unit
@@ -28,8 +28,6 @@ BLURRED_SHARE = 0.4  # of a jump; the motion around a pop is smaller than this, 
 TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth new keys among an animator's own
 CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the fix to be its cause
 CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
-# Accelerations and footing say nothing about the shape of a pose, so these checks' own values are its measures.
-POSE_CHECKS = ("self_penetration", "collision", "joint_limit", "twist", "bone_stretch", "loop_seam")
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +163,7 @@ def _badness(hits: list[Hit], span: slice) -> float:
 def _spoiled(attempt: Attempt, before: Analysis, after: Analysis) -> Iterator[tuple[str, slice]]:
     """The findings on the moved bones whose values the fix itself has clearly raised, in words and as spans."""
     moved = set(attempt.goals.bones)
-    for check in (CHECKS[each] for each in POSE_CHECKS if each != attempt.check.id):
+    for check in (CHECKS[each] for each in having("pose_shape") if each != attempt.check.id):
         if after.has_crashed(check) and not before.has_crashed(check):
             yield f"keep {check.label} from being checked", attempt.goals.span
         for hit in after.open_hits(check):

@@ -222,7 +222,7 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
         self.layout.use_property_split = True
         for name in ("fix", "strength", "blend", "frame_start", "frame_end", "layer"):
             self.layout.prop(self, name)
-        if self.fix == "lock_foot":
+        if fixes.FIXES[self.fix].takes_prop:
             self.layout.prop_search(self, "prop", context.scene, "objects")
             if (prop := context.scene.objects.get(self.prop)) and prop.pose:
                 self.layout.prop_search(self, "prop_bone", prop.pose, "bones")
@@ -234,7 +234,7 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
 
         def work(session: Session) -> Steps[list[Repair]]:
             subject, prop = session.analysis.subject, None
-            if self.prop and fix.id == "lock_foot":
+            if self.prop and fix.takes_prop:
                 prop = sampler.path_of(scene, self.prop, self.prop_bone, subject.clip.frames)
             if self.bone and self.bone not in subject.clip.skeleton.names:
                 raise unknown_name("bone", self.bone, subject.clip.skeleton.names)

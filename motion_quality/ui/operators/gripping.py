@@ -11,6 +11,7 @@ from ...blender.storage import stored_grips
 from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 from ...core.data.report import Grip, Repair
+from ...core.fixes import pin_grip, restore_contacts
 from ...core.repair.fix_all import Scope, fix_all
 from ...core.repair.session import Session
 from ...core.repair.steps import Steps
@@ -110,7 +111,7 @@ class MOTION_QUALITY_OT_restore_contacts(Fixing):
 
         def work(session: Session) -> Steps[list[Repair]]:
             session.expect(expected)
-            return fix_all(session, Scope(checks=["lost_contact"]), self.tuning)
+            return fix_all(session, Scope(checks=restore_contacts.FIX.checks), self.tuning)
 
         return (yield from self.carry_out(context, work))
 
@@ -143,7 +144,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         row, other = column.row(), " ".join(filter(None, [grip.other, grip.other_bone]))
         row.label(text=f"{grip.bone.rpartition(':')[2]} on {other}, {frame_range(grip)}", translate=False)
         button = row.operator("motion_quality.fix_range", text="", icon="PINNED")
-        button.fix, button.bone = "pin_grip", grip.bone
+        button.fix, button.bone = pin_grip.FIX.id, grip.bone
         button.frame_start, button.frame_end = grip.frame_start, grip.frame_end
     if len(every) > len(nearest):
         text.paragraph(layout, context, f"The {len(nearest)} of {len(every)} grips that are nearest to the playhead")

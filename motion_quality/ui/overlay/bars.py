@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ...core.checks import CHECKS
+from ...core.checks import CHECKS, lost_grip
 from ...core.data.report import ClipReport, Finding
 from ..state import applied, options, rows, workspace
 from ..state.results import Result
@@ -33,7 +33,7 @@ class Bar:
 
 # The name and the color of each lane that is no check's. They lie under those of the checks.
 LANES: dict[str, tuple[str, Color]] = {
-    "grip": ("Grip", CHECKS["lost_grip"].color),
+    "grip": ("Grip", lost_grip.CHECK.color),
     "ignored": ("Ignored", colors.IGNORED),
     "review_note": ("Review Note", colors.REVIEW_NOTE),
     "applied_fix": ("Applied Fix", colors.APPLIED_FIX),

@@ -3,8 +3,10 @@
 import colorsys
 import math
 from itertools import combinations
+from typing import get_args
 
 from motion_quality.core.checks import CHECKS
+from motion_quality.core.checks.base import Trait
 
 
 def test_a_label_is_the_id_in_title_case():
@@ -18,3 +20,7 @@ def test_no_defect_is_green():
 
 def test_no_two_checks_share_a_color():
     assert [(a.id, b.id) for a, b in combinations(CHECKS.values(), 2) if math.dist(a.color, b.color) < 0.12] == []
+
+
+def test_every_trait_is_declared_by_some_check():
+    assert {trait for check in CHECKS.values() for trait in check.traits} == set(get_args(Trait))
