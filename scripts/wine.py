@@ -11,7 +11,8 @@ import environment
 
 HOME = environment.ROOT / ".venv-wine"
 PYTHON = "3.11"
-WANTED = ("bpy==4.5.*", "numpy>=1.26,<2", "tomlkit>=0.13,<1", "pytest>=8,<10", "hypothesis>=6.100,<7")
+LIBRARIES = [name for name in environment.requirements() if not name.startswith(("bpy", "numpy"))]
+WANTED = ("bpy==4.5.*", "numpy>=1.26,<2", *LIBRARIES, "pytest>=8,<10", "hypothesis>=6.100,<7")
 
 
 def run(arguments: Sequence[str]) -> int:

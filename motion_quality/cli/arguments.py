@@ -10,22 +10,14 @@ from .. import __version__
 from ..batch import typed_paths
 from ..core.audit.ranges import MARGIN_S, SHORTEST_S
 from ..core.body.up_and_scale import UNITS
-from ..core.config.profiles import PROFILES
 from ..core.config.selection import Selection
-from ..core.config.settings import AXES, Settings
+from ..core.config.settings import TABLE, Names, Setting, Settings
 from ..core.cycles import options as loops
 from ..core.data.report import SEVERITIES
 from ..core.fixes.base import BLEND_S
 
 REPORT_FORMATS = ("text", "json", "junit", "csv", "html")
 TIMEOUT_S = 1800  # a fix of a file with a hundred noisy clips takes minutes
-BONE_OPTIONS = {
-    "legs": "thigh bones",
-    "feet": "bones that start at the ankles",
-    "toes": "bones that start at the balls of the feet",
-    "hands": "bones that start at the wrists",
-    "spine": "first and last bone of the spine",
-}
 
 
 class _Paths(argparse.Action):
@@ -220,41 +212,35 @@ def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> N
     command.add_argument("--run-scripts", action="store_true", help="let a .blend that you trust run its scripts")
     command.add_argument("--verbose", action="store_true", help="show Blender's messages and any traceback")
 
-    checks = command.add_argument_group("checks")
-    checks.add_argument("--only", type=_names, action="extend", metavar="ID,ID", help="run just these checks")
-    checks.add_argument("--skip", type=_names, action="extend", metavar="ID,ID", help="leave these checks out")
-    checks.add_argument(
-        "--require", type=_names, action="extend", metavar="ID,ID", help="exit with 2 if one of these has to be skipped"
-    )
-    checks.add_argument("--limit", type=_limit, action="append", metavar="ID=VALUE", help="set a check's limit")
-    checks.add_argument("--profile", choices=list(PROFILES), help="how strictly to judge (default: from the data)")
+    groups = {
+        "checks": command.add_argument_group("checks"),
+        "clips": command.add_argument_group("clips"),
+        "body": command.add_argument_group(
+            "body",
+            f"Each is worked out from the clip unless given. A list of '' means none, --unit also takes "
+            f"{', '.join(UNITS)}, and a negative axis is written --up=-Y.",
+        ),
+    }
+    groups["clips"].add_argument("--armature", metavar="NAME", help="take just this armature")
+    groups["clips"].add_argument("--action", metavar="NAME", help="take just this action")
+    groups["clips"].add_argument("--all-actions", action="store_true", help="in a .blend, take every action that fits")
+    for name, setting in TABLE.items():
+        if setting.group:
+            flag, parsing = _option(name, setting)
+            groups[setting.group].add_argument(flag, dest=name, help=setting.meaning, **parsing)
 
-    checks.add_argument("--loop", action=argparse.BooleanOptionalAction, help="whether the clips are meant to loop")
-    checks.add_argument(
-        "--props", type=_names, action="extend", metavar="NAME,NAME", help="objects or collections to keep limbs out of"
-    )
 
-    clips = command.add_argument_group("clips")
-    clips.add_argument("--armature", metavar="NAME", help="take just this armature")
-    clips.add_argument("--action", metavar="NAME", help="take just this action")
-    clips.add_argument("--all-actions", action="store_true", help="in a .blend, take every action that fits")
-    clips.add_argument("--rate", type=float, metavar="HZ", help="of research files and BVH, in place of their own")
-
-    body = command.add_argument_group("body", "Each is worked out from the clip unless given.")
-    body.add_argument("--up", type=str.upper, choices=AXES, help="the up axis; write a negative one as --up=-Y")
-    body.add_argument("--unit", type=_unit, help=f"{', '.join(UNITS)}, or meters per unit")
-    body.add_argument("--leg-length", type=float, metavar="LENGTH", help="hip to knee to ankle, in the file's unit")
-    body.add_argument("--body-model", metavar="PATH", help="your SMPL, SMPL-H or SMPL-X model, or a folder of them")
-    body.add_argument("--floor", type=float, metavar="HEIGHT", help="of a flat floor, in the file's unit")
-    body.add_argument(
-        "--ground",
-        type=_names,
-        action="extend",
-        metavar="NAME,NAME",
-        help="objects or collections to stand on; '' for none",
-    )
-    for name, meaning in BONE_OPTIONS.items():
-        body.add_argument(f"--{name}", type=_names, action="extend", metavar="BONE,BONE", help=meaning)
+def _option(name: str, setting: Setting) -> tuple[str, dict[str, Any]]:
+    """Returns a setting's flag, and how argparse reads its value."""
+    flag = f"--{name.replace('_', '-')}"
+    if setting.kind is bool:
+        return flag, {"action": argparse.BooleanOptionalAction}
+    if setting.kind == Names:
+        return flag, {"type": _names, "action": "extend", "metavar": setting.metavar}
+    if name == "limits":
+        return "--limit", {"type": _limit, "action": "append", "metavar": setting.metavar}
+    parse = {"unit": _unit, "up": str.upper}.get(name, setting.kind)
+    return flag, {"type": parse, "choices": setting.choices or None, "metavar": setting.metavar}
 
 
 def selection(options: argparse.Namespace) -> Selection:
@@ -262,28 +248,9 @@ def selection(options: argparse.Namespace) -> Selection:
 
 
 def settings(options: argparse.Namespace) -> Settings:
-    return Settings(
-        skip=options.skip or (),
-        limits=dict(options.limit or ()),
-        **{
-            name: getattr(options, name)
-            for name in (
-                "only",
-                "require",
-                "profile",
-                "loop",
-                "props",
-                "ground",
-                "up",
-                "unit",
-                "leg_length",
-                "floor",
-                "rate",
-                "body_model",
-                *BONE_OPTIONS,
-            )
-        },
-    )
+    given = {name: getattr(options, name) for name, setting in TABLE.items() if setting.group}
+    given["limits"] = dict(given["limits"] or ())
+    return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
 def _names(text: str) -> list[str]:

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from example import character, defects, gait
 from motion_quality import api
+from motion_quality.core.checks import CHECKS
 from motion_quality.formats.config import settings_file, settings_writer
 from motion_quality.ui.state import results
 from poses import found
@@ -92,7 +93,27 @@ def test_excluded_paths_and_files_without_animation(scene, run, tmp_path):
     [("*.bvh", 1), ("b", 1), ("a/b/", 1), ("b/c.bvh", 0), ("a/*.bvh", 0), ("a/**/*.bvh", 1), ("**/c.*", 1), ("/b", 0)],
 )
 def test_path_patterns(pattern, expected):
-    assert settings_file.matches("a/b/c.bvh", pattern) == expected
+    assert settings_file.matcher([pattern])("a/b/c.bvh") == expected
+
+
+def test_a_name_means_itself_and_a_later_pattern_takes_paths_out():
+    matches = settings_file.matcher(["take[1].bvh", "#old", "./top", "wip\\*", "!wip/keep.bvh"])
+    paths = ["a/take[1].bvh", "a/take1.bvh", "#old/a.bvh", "top/a.bvh", "wip/a.bvh", "wip/keep.bvh", "a/top/a.bvh"]
+    assert [path for path in paths if not matches(path)] == ["wip/keep.bvh", "a/top/a.bvh"]
+
+
+def test_a_typed_limit_holds_under_every_profile_until_it_is_reset(extension, scene):
+    rig = character.rig(defects.spiked(SOUND, "Head", 1, 60))
+    rig.motion_quality.profile, check = "game", CHECKS["pop"]
+
+    def limit():
+        return defects_in(api.check_armature(rig, settings=api.Settings(only=["pop"])))[0].limit
+
+    assert limit() == check.profile_limits["game"]
+    scene.motion_quality.limit_pop = check.limit
+    assert limit() == check.limit
+    extension.reset_limit(check="pop")
+    assert limit() == check.profile_limits["game"]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +127,10 @@ def test_path_patterns(pattern, expected):
         ),
         ('skip = "pop"', "'skip' must be a list of names"),
         ('limits.pop = "high"', "must be a number"),
+        ("limits = 3", "'limits' must be a table"),
+        ("floor = true", "'floor' must be a number"),
+        ('footing = "water"', "one of floor, air"),
+        ('[[ignore]]\ncheck = "pop"\nframes = [9, 2]', "a first and a last frame"),
         ('severities.pop = "fatal"', "one of info, warning, error"),
         ('[[ignore]]\nbone = "Head"', "needs its 'check'"),
         ("\nloop = yes", "line 2"),

@@ -1,14 +1,18 @@
-"""What the user may choose. The defaults need no set-up."""
+"""What the user may choose. The defaults need no set-up.
+
+A setting is one field of `Settings`. Its declaration gives the docstring, the key of the settings file and the option
+of the command line, and a property of the same name on the armature sets it from the panel.
+"""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from ..data.errors import InputError
 from ..data.expected import Expected
@@ -16,91 +20,122 @@ from ..data.report import SEVERITIES, Severity
 from .profiles import PROFILES
 
 AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+FOOTINGS = ("floor", "air", "stairs", "carried", "in_place")
 RATES_HZ = (0.01, 100_000)  # a rate outside these is a typing or unit mistake
 
+Names = Sequence[str]
 Rule = tuple[str, Mapping[str, Any]]  # a pattern of action names, and the settings for those
+Demand = tuple[str, Callable[[Any], bool]]  # what a value must be, in words and as a test
+
+_FINITE: Demand = "a finite number", math.isfinite
+_POSITIVE: Demand = "a number above zero", lambda value: 0 < value < math.inf
+_NOT_NEGATIVE: Demand = "zero or more", lambda value: 0 <= value < math.inf
+_RATE: Demand = f"between {RATES_HZ[0]:g} and {RATES_HZ[1]:,} Hz", lambda value: RATES_HZ[0] <= value <= RATES_HZ[1]
+_TWO_BONES: Demand = "two bones, its first and its last", lambda value: len(value) == 2
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a field of `Settings` is described, offered and validated."""
+
+    meaning: str
+    group: Literal["checks", "clips", "body"] | None = None  # of its option in --help; None if it has no option
+    metavar: str | None = None
+    choices: Sequence[str] = ()
+    demand: Demand | None = None  # for a table, this and `choices` hold for each entry
+    is_per_file: bool = False  # it is needed to read the file, so it cannot differ between actions
+    kind: Any = None  # its type without None; `TABLE` fills this in
+
+    def validate(self, name: str, value: Any) -> None:
+        if self.kind == Names and isinstance(value, str):
+            raise InputError(f"'{name}' takes a list of names, not one string")
+        demand = (f"one of {', '.join(self.choices)}", self.choices.__contains__) if self.choices else self.demand
+        if demand is None:
+            return
+        words, is_met = demand
+        entries = {f"{name}.{key}": value[key] for key in value} if isinstance(value, Mapping) else {name: value}
+        for label, entry in entries.items():
+            if not is_met(entry):
+                raise InputError(f"'{label}' must be {words}, not {entry!r}")
+
+
+def _bones(meaning: str, demand: Demand | None = None) -> Setting:
+    return Setting(meaning, "body", "BONE,BONE", demand=demand)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Options of an analysis. A field left at None is worked out from the clip.
+    """Options of an analysis. A field left at None is worked out from the clip, and an empty list means none."""
 
-    only, skip: check ids to run, and to leave out.
-    require: check ids that must not be skipped; the command line then exits with 2.
-    limits: a check's limit by its id, in that check's unit.
-    profile: "mocap", "game", "stylized" or "dataset"; it sets the other limits.
-    ground: in a scene, the objects or collections to stand on. An empty list means none.
-    props: in a scene, the objects or collections that limbs must keep out of.
-    loop: whether the clip is meant to loop.
-    speed: the m/s that the clip is meant for, which its feet must imply.
-    root_motion: whether the body is meant to travel, or to stay in place.
-    severities: by a check's id, the severity of all its findings.
-    ignore: findings to ignore. Each has a "check", and may have a "bone" pattern, two "frames" and a "reason".
-    up: the axis that points up, such as "Z" or "-Y".
-    unit: meters per unit of the clip.
-    leg_length: hip to knee to ankle in the clip's units; it scales every limit.
-    floor: height of the floor along the up axis, in the clip's units.
-    feet, hands: the bones that start at the ankles and at the wrists. An empty list means none.
-    legs, toes: the thigh and toe bones, each matched to the foot on its own chain.
-    spine: the first and last bone of the spine, such as ("Hips", "Head").
-    rate: the samples per second of a research file or a BVH, in place of its own or a guessed one.
-    body_model: an SMPL, SMPL-H or SMPL-X model file, or a folder of them, in place of guessed proportions.
-    """
-
-    only: Sequence[str] | None = None
-    skip: Sequence[str] = ()
-    require: Sequence[str] | None = None
-    limits: Mapping[str, float] = field(default_factory=dict)
-    profile: str | None = None
-    ground: Sequence[str] | None = None
-    up: str | None = None
-    unit: float | None = None
-    leg_length: float | None = None
-    floor: float | None = None
-    legs: Sequence[str] | None = None
-    feet: Sequence[str] | None = None
-    toes: Sequence[str] | None = None
-    hands: Sequence[str] | None = None
-    spine: Sequence[str] | None = None
-    props: Sequence[str] | None = None
-    loop: bool | None = None
-    speed: float | None = None
-    root_motion: bool | None = None
-    severities: Mapping[str, Severity] | None = None
-    ignore: Sequence[Mapping[str, Any]] | None = None
-    rate: float | None = None
-    body_model: str | os.PathLike[str] | None = None
+    only: Annotated[Names | None, Setting("the checks to run", "checks", "ID,ID")] = None
+    skip: Annotated[Names, Setting("checks to leave out", "checks", "ID,ID")] = ()
+    require: Annotated[Names | None, Setting("checks whose being skipped exits with 2", "checks", "ID,ID")] = None
+    limits: Annotated[
+        Mapping[str, float], Setting("a check's limit by its id, in its unit", "checks", "ID=VALUE", demand=_POSITIVE)
+    ] = field(default_factory=dict)
+    severities: Annotated[
+        Mapping[str, Severity] | None, Setting("by a check's id, the severity of all its findings", choices=SEVERITIES)
+    ] = None
+    ignore: Annotated[
+        Sequence[Mapping[str, Any]] | None,
+        Setting('findings to ignore: each has a "check", and may have a "bone" pattern, two "frames" and a "reason"'),
+    ] = None
+    profile: Annotated[str | None, Setting("how strictly to judge", "checks", choices=tuple(PROFILES))] = None
+    loop: Annotated[bool | None, Setting("whether the clip is meant to loop", "checks")] = None
+    footing: Annotated[str | None, Setting("what bears the body", "checks", choices=FOOTINGS)] = None
+    root_motion: Annotated[bool | None, Setting("whether the body is meant to travel, or to stay in place")] = None
+    speed: Annotated[float | None, Setting("the m/s that the feet must imply", demand=_NOT_NEGATIVE)] = None
+    props: Annotated[Names | None, Setting("objects or collections to keep limbs out of", "checks", "NAME,NAME")] = None
+    rate: Annotated[
+        float | None,
+        Setting("of research files and BVH, in place of their own", "clips", "HZ", demand=_RATE, is_per_file=True),
+    ] = None
+    up: Annotated[str | None, Setting("the axis that points up", "body", choices=AXES)] = None
+    unit: Annotated[float | None, Setting("meters per unit of the clip", "body", demand=_POSITIVE)] = None
+    leg_length: Annotated[
+        float | None, Setting("hip to knee to ankle, in the clip's unit", "body", "LENGTH", demand=_POSITIVE)
+    ] = None
+    body_model: Annotated[
+        str | os.PathLike[str] | None,
+        Setting("your SMPL, SMPL-H or SMPL-X model, or a folder of them", "body", "PATH", is_per_file=True),
+    ] = None
+    floor: Annotated[
+        float | None, Setting("the height of a flat floor, in the clip's unit", "body", "HEIGHT", demand=_FINITE)
+    ] = None
+    ground: Annotated[Names | None, Setting("objects or collections to stand on", "body", "NAME,NAME")] = None
+    legs: Annotated[Names | None, _bones("the thigh bones")] = None
+    feet: Annotated[Names | None, _bones("the bones that start at the ankles")] = None
+    toes: Annotated[Names | None, _bones("the bones that start at the balls of the feet")] = None
+    hands: Annotated[Names | None, _bones("the bones that start at the wrists")] = None
+    spine: Annotated[Names | None, _bones("the first and the last bone of the spine", _TWO_BONES)] = None
+    _rules: Sequence[Rule] | None = field(default=None, repr=False)  # a project's; see `with_rules`
     _blend: tuple[str, float] | None = field(default=None, repr=False)  # an earlier automatic choice; see `pin`
-    _rules: Sequence[Rule] | None = field(default=None, repr=False)
     _expected: tuple[Expected, ...] | None = field(default=None, repr=False)  # the contacts of a reference
 
     def __post_init__(self) -> None:
-        for name in ("only", "skip", "require", "ground", "props", "legs", "feet", "toes", "hands", "spine"):
-            if isinstance(getattr(self, name), str):
-                raise InputError(f"'{name}' takes a list of names, not one string")
-        if self.profile is not None and self.profile not in PROFILES:
-            raise InputError(f"The profile must be one of {', '.join(PROFILES)}, not '{self.profile}'")
-        if self.up is not None and self.up not in AXES:
-            raise InputError(f"The up axis must be one of {', '.join(AXES)}, not '{self.up}'")
-        if self.floor is not None and not math.isfinite(self.floor):
-            raise InputError(f"The floor must be a finite height, not {self.floor}")
-        if self.spine is not None and len(self.spine) != 2:
-            raise InputError("The spine takes two bones: its first and its last")
-        for check, severity in (self.severities or {}).items():
-            if severity not in SEVERITIES:
-                raise InputError(f"The severity of {check} must be one of {', '.join(SEVERITIES)}, not '{severity}'")
-        if self.rate is not None and not RATES_HZ[0] <= self.rate <= RATES_HZ[1]:
-            raise InputError(f"The rate must be between {RATES_HZ[0]:g} and {RATES_HZ[1]:,} Hz, not {self.rate}")
+        for name, setting in TABLE.items():
+            if (value := getattr(self, name)) is not None:
+                setting.validate(name, value)
+        if not all(isinstance(entry, Mapping) and "check" in entry for entry in self.ignore or ()):
+            raise InputError("Each ignored finding needs its 'check'")
         if self.body_model:  # a worker may have another working directory
             object.__setattr__(self, "body_model", os.path.abspath(os.path.expanduser(self.body_model)))
-        if self.speed is not None and not 0 <= self.speed < math.inf:
-            raise InputError(f"The speed must be zero or more, not {self.speed}")
-        if not all(isinstance(each, Mapping) and "check" in each for each in self.ignore or ()):
-            raise InputError("Each ignored finding needs its 'check'")
-        limits = {f"limit of {check}": limit for check, limit in self.limits.items()}
-        for name, value in {"unit": self.unit, "leg length": self.leg_length, **limits}.items():
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"The {name} must be a number above zero, not {value}")
+
+
+def _declared() -> dict[str, Setting]:
+    table = {}
+    for name, hint in get_type_hints(Settings, include_extras=True).items():
+        if not name.startswith("_"):
+            kind, setting = get_args(hint)
+            table[name] = replace(setting, kind=get_args(kind)[0] if type(None) in get_args(kind) else kind)
+    return table
+
+
+TABLE = _declared()
+Settings.__doc__ = f"{Settings.__doc__}\n" + "".join(
+    f"\n{name}: {setting.meaning}{': ' if setting.choices else ''}{', '.join(setting.choices)}."
+    for name, setting in TABLE.items()
+)
 
 
 def unknown_name(kind: str, name: str, known: Sequence[str]) -> InputError:
@@ -131,7 +166,7 @@ def with_rules(given: Settings, rules: Sequence[Rule]) -> Settings:
 
 def for_action(given: Settings, action: str) -> Settings:
     ruled = Settings()
-    for pattern, own in given._rules or ():
+    for pattern, values in given._rules or ():
         if fnmatchcase(action, pattern):
-            ruled = overlaid(ruled, Settings(**own))
+            ruled = overlaid(ruled, Settings(**values))
     return overlaid(ruled, replace(given, _rules=None)) if given._rules else given

@@ -3,44 +3,41 @@
 from __future__ import annotations
 
 import glob
-import math
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from ...core import checks
 from ...core.body.up_and_scale import UNITS
-from ...core.config.settings import Rule, Settings, unknown_name
+from ...core.config.settings import TABLE, Names, Rule, Settings, unknown_name
 from ...core.data.errors import InputError
+from .validation import structured
 
 NAME = "motion-quality.toml"
 FORMAT = 1
 MOST_BYTES = 4 << 20  # some 40,000 ignored findings
 
-_NAMES, _NUMBER, _TEXT, _SWITCH = "a list of names", "a number", "a text", "true or false"
-_TABLE, _TABLES, _PATTERNS, _FRAMES = "a table", "a list of tables", "one or more patterns", "a first and a last frame"
-_OF_A_CLIP = {
-    **dict.fromkeys(("only", "skip", "require", "ground", "props", "legs", "feet", "toes", "hands", "spine"), _NAMES),
-    **dict.fromkeys(("unit", "leg_length", "floor", "speed", "rate"), _NUMBER),
-    **dict.fromkeys(("profile", "up", "body_model"), _TEXT),
-    **dict.fromkeys(("loop", "root_motion"), _SWITCH),
-    **dict.fromkeys(("limits", "severities"), _TABLE),
-}
-_WHERE = {"path": _PATTERNS, "action": _PATTERNS}
-_TOP = _OF_A_CLIP | {"format": _NUMBER, "exclude": _PATTERNS, "baseline": _TEXT, "require_animation": _SWITCH}
+# The keys of each kind of section, with their types.
+_SETTINGS = {name: setting.kind for name, setting in TABLE.items() if name != "ignore"}
+_WHERE = {"path": Names, "action": Names}
+_FINDING = {"check": str, "bone": str, "frames": Sequence[float], "reason": str}
+_TABLES = Sequence[Mapping[str, Any]]
+_TOP = _SETTINGS | {"format": float, "exclude": Names, "baseline": str, "require_animation": bool}
 _TOP |= {"override": _TABLES, "ignore": _TABLES}
-_OVERRIDE = _OF_A_CLIP | _WHERE | {"require_animation": _SWITCH}
-_IGNORE = _WHERE | {"check": _TEXT, "bone": _TEXT, "frames": _FRAMES, "reason": _TEXT}
+_OVERRIDE = _SETTINGS | _WHERE | {"require_animation": bool}
+_IGNORE = _WHERE | _FINDING
+_PER_FILE = ("require_animation", *(name for name, setting in TABLE.items() if setting.is_per_file))
+
+Matcher = Callable[[str], bool]  # takes a path from the settings file's folder
 
 
 @dataclass(frozen=True)
 class _Section:
-    paths: list[str] | None  # None for all
+    holds_for: Matcher | None  # None for all files
     actions: list[str]
     settings: dict[str, Any]
     requires_animation: bool | None = None
@@ -50,21 +47,23 @@ class _Section:
 class Project:
     path: Path | None = None
     sections: tuple[_Section, ...] = ()
-    excluded: tuple[str, ...] = ()
+    excluded: Matcher | None = None
     baseline: Path | None = None
 
     def excludes(self, file: Path) -> bool:
-        return any(matches(self._relative(file), each) for each in self.excluded)
+        return self.excluded is not None and self.excluded(self._relative(file))
 
     def rules(self, file: Path) -> list[Rule]:
-        return [(action, each.settings) for each in self._for(file) if each.settings for action in each.actions]
+        sections = (section for section in self._sections_for(file) if section.settings)
+        return [(action, section.settings) for section in sections for action in section.actions]
 
     def requires_animation(self, file: Path) -> bool:
-        return [True, *(each.requires_animation for each in self._for(file) if each.requires_animation is not None)][-1]
+        answers = [section.requires_animation for section in self._sections_for(file)]
+        return next((answer for answer in reversed(answers) if answer is not None), True)
 
-    def _for(self, file: Path) -> Iterator[_Section]:
+    def _sections_for(self, file: Path) -> Iterator[_Section]:
         name = self._relative(file)
-        return (each for each in self.sections if each.paths is None or any(matches(name, own) for own in each.paths))
+        return (section for section in self.sections if section.holds_for is None or section.holds_for(name))
 
     def _relative(self, file: Path) -> str:
         return relative(file, self.path.parent) if self.path else file.name
@@ -78,20 +77,16 @@ def relative(file: Path, folder: Path) -> str:
         return file.absolute().as_posix()
 
 
-def matches(path: str, pattern: str) -> bool:
-    """Matches as .gitignore does: a pattern without a slash holds at any depth, and a folder's for all in it.
+def matcher(patterns: Names) -> Matcher:
+    """Matches paths as .gitignore does. A name also means itself, whatever brackets it has."""
+    from pathspec import GitIgnoreSpec  # only here, since a worker may run in a Blender that lacks the bundled wheels
 
-    On Windows, letter case does not count.
-    """
-    parts, wanted = path.split("/"), pattern.removeprefix("./").strip("/").split("/")
-    reached = {0} if "/" in pattern.rstrip("/") else set(range(len(parts)))
-    for own in wanted:
-        if own == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
-        else:
-            forms = own, glob.escape(own)  # a name always means itself, whatever brackets it has
-            reached = {at + 1 for at in reached if at < len(parts) and any(fnmatch(parts[at], each) for each in forms)}
-    return bool(reached)
+    def folded(text: str) -> str:
+        return os.path.normcase(text).replace("\\", "/")  # on Windows, letter case does not count
+
+    typed = (re.sub(r"^\./", "/", folded(pattern)) for pattern in patterns)
+    spec = GitIgnoreSpec.from_lines(form for line in typed for form in (re.sub(r"^[#!]|\[", r"\\\g<0>", line), line))
+    return lambda path: spec.match_file(folded(path))
 
 
 def found_from(folder: Path) -> Path | None:
@@ -119,71 +114,58 @@ def text_of(path: Path) -> str:
 def parse(text: str, path: Path) -> Project:
     try:
         data = tomllib.loads(re.sub(r"\r+\n?", "\n", text))
-        if _is(_NUMBER, version := data.get("format", FORMAT)) and version > FORMAT:
+        if isinstance(data.get("format"), int | float) and data["format"] > FORMAT:
             raise InputError("It is for a newer Motion Quality; update this one")
-        sections = [_section(data, _TOP)]
+        top = _validated(data, _TOP)
+        sections = [_section(top, path.parent)]
         for name, keys in (("override", _OVERRIDE), ("ignore", _IGNORE)):
-            sections += [_numbered(name, at, each, keys) for at, each in enumerate(data.get(name, ()), 1)]
+            for number, table in enumerate(top.get(name, ()), 1):
+                try:
+                    sections.append(_section(_validated(table, keys), path.parent, is_ignore=keys is _IGNORE))
+                except InputError as error:
+                    raise InputError(f"[[{name}]] number {number}: {error}") from error
+        excluded = matcher(top["exclude"]) if "exclude" in top else None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
-    for own in (each.settings for each in sections if each.settings.get("body_model")):
-        own["body_model"] = os.path.abspath(path.parent / os.path.expanduser(own["body_model"]))
-    baseline = path.parent / data["baseline"] if data.get("baseline") else None
-    return Project(path, tuple(sections), tuple(_patterns(data.get("exclude", []))), baseline)
+    return Project(path, tuple(sections), excluded, path.parent / top["baseline"] if top.get("baseline") else None)
 
 
-def _numbered(name: str, number: int, data: dict[str, Any], keys: Mapping[str, str]) -> _Section:
-    try:
-        return _section(data, keys)
-    except InputError as error:
-        raise InputError(f"[[{name}]] number {number}: {error}") from error
-
-
-def _section(data: dict[str, Any], keys: Mapping[str, str]) -> _Section:
-    if isinstance(unit := data.get("unit"), str):
-        if unit.lower() not in UNITS:
-            raise unknown_name("unit", unit, list(UNITS))
-        data = data | {"unit": UNITS[unit.lower()]}
-    for key, value in data.items():
+def _validated(table: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for key, value in table.items():
         if key not in keys:
             raise unknown_name("key", key, list(keys))
-        if not _is(keys[key], value):
-            raise InputError(f"'{key}' must be {keys[key]}")
-    own = {key: value for key, value in data.items() if key in _OF_A_CLIP}
-    if keys is _IGNORE:
-        own = {"ignore": [{key: data[key] for key in ("check", "bone", "frames", "reason") if key in data}]}
-    for check, limit in own.get("limits", {}).items():
-        if not _is(_NUMBER, limit):
-            raise InputError(f"'{check}' under [limits] must be {_NUMBER}")
-    if "up" in own:
-        own["up"] = own["up"].upper()
-    running = {check.id for check in checks.enabled(Settings(**own))}
-    if own.pop("only", None) is not None:  # as `only`, it would also ask for the fixes of pose and physics
-        own["skip"] = [check for check in checks.CHECKS if check not in running]
-    for key in ("require_animation", "rate", "body_model"):
-        if "action" in data and key in data:
+        values[key] = structured(_spelled_out(key, value) if isinstance(value, str) else value, keys[key], key)
+    return values
+
+
+def _spelled_out(key: str, text: str) -> Any:
+    """Returns the value that a short form stands for: a unit's name, one pattern, or an axis in lower case."""
+    if key == "unit":
+        if text.lower() not in UNITS:
+            raise unknown_name("unit", text, list(UNITS))
+        return UNITS[text.lower()]
+    if key in ("path", "action", "exclude"):
+        return [text]
+    return text.upper() if key == "up" else text
+
+
+def _section(table: dict[str, Any], folder: Path, is_ignore: bool = False) -> _Section:
+    settings = {key: value for key, value in table.items() if key in _SETTINGS}
+    if is_ignore:
+        frames = table.get("frames", (0, 0))
+        if len(frames) != 2 or frames[0] > frames[1]:
+            raise InputError("'frames' must be a first and a last frame")
+        settings["ignore"] = [{key: value for key, value in table.items() if key in _FINDING}]
+    if settings.get("body_model"):
+        settings["body_model"] = os.path.abspath(folder / os.path.expanduser(settings["body_model"]))
+    running = {check.id for check in checks.enabled(Settings(**settings))}
+    if settings.pop("only", None) is not None:  # as `only`, it would also ask for the fixes of pose and physics
+        settings["skip"] = [check for check in checks.CHECKS if check not in running]
+    for key in _PER_FILE:
+        if "action" in table and key in table:
             raise InputError(f"'{key}' holds for files, so it takes no 'action'")
-    actions = data.get("action", "*")
-    # An action's own name always means that action, whatever brackets it has.
-    actions = [
-        form for each in ([actions] if isinstance(actions, str) else actions) for form in (each, glob.escape(each))
-    ]
-    paths = _patterns(data["path"]) if "path" in data else None
-    return _Section(paths, list(dict.fromkeys(actions)), own, data.get("require_animation"))
-
-
-def _patterns(value: str | list[str]) -> list[str]:
-    return [each.replace("\\", "/") for each in ([value] if isinstance(value, str) else value)]
-
-
-def _is(kind: str, value: Any) -> bool:
-    if kind == _NUMBER:
-        return type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value)
-    if kind == _PATTERNS:
-        return _is(_TEXT, value) or _is(_NAMES, value)
-    if each := {_NAMES: _TEXT, _TABLES: _TABLE, _FRAMES: _NUMBER}.get(kind):
-        is_list = isinstance(value, list) and all(_is(each, item) for item in value)
-        return is_list and (kind != _FRAMES or (len(value) == 2 and value[0] <= value[1]))
-    if kind == _TEXT:
-        return isinstance(value, str) and "\0" not in value
-    return isinstance(value, bool if kind == _SWITCH else dict)
+    # An action's name also means itself, whatever brackets it has.
+    actions = dict.fromkeys(form for name in table.get("action", ["*"]) for form in (name, glob.escape(name)))
+    holds_for = matcher(table["path"]) if "path" in table else None
+    return _Section(holds_for, list(actions), settings, table.get("require_animation"))
