@@ -13,7 +13,16 @@ import bpy
 from motion_quality import api
 from motion_quality.cli import arguments
 
-PANEL_ONLY = ("override", "pick", "show_place", "show_character", "fit_curves", "fold_run", "show_difference")
+PANEL_ONLY = (
+    "override",
+    "pick",
+    "show_place",
+    "show_character",
+    "fit_curves",
+    "fold_run",
+    "reset_limit",
+    "show_difference",
+)
 
 
 def lines() -> list[str]:

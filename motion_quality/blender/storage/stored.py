@@ -15,7 +15,7 @@ from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatPrope
 
 from ...core.checks import CHECKS
 from ...core.config.profiles import PROFILES
-from ...core.config.settings import AXES, Settings
+from ...core.config.settings import AXES, TABLE, Settings
 from ...core.data.errors import InputError
 
 ROLES = {"legs": "Thighs", "feet": "Feet", "toes": "Toes", "hands": "Hands", "spine": "Spine Ends"}
@@ -197,21 +197,28 @@ def unpacked(text: str) -> bytes:
 
 
 def settings(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
+    """Returns what the panel has set. A limit counts once it was typed, even if it equals the default."""
     checks, body = of(scene), of(rig)
-    limits = {check: _typed(getattr(checks, f"limit_{check}")) for check in CHECKS if CHECKS[check].limit}
-    overrides: dict[str, Any] = {name: _typed(getattr(body, name)) for name in MEASURES if getattr(body, f"use_{name}")}
-    overrides |= {role: tuple(bone.name for bone in getattr(body, role) if bone.name) or None for role in ROLES}
-    picked = {"OBJECT": body.ground_object, "COLLECTION": body.ground_collection}.get(body.ground)
+    limited = (check for check in CHECKS if CHECKS[check].limit and checks.is_property_set(f"limit_{check}"))
     return Settings(
-        profile=None if body.profile == "AUTO" else body.profile,
-        ground=(picked.name,) if picked else () if body.ground == "NONE" else None,
-        props=(body.props.name,) if body.props else None,
-        loop={"YES": True, "NO": False}.get(body.loop),
         skip=tuple(check for check in CHECKS if not getattr(checks, f"use_{check}")),
-        limits={check: limit for check, limit in limits.items() if limit != CHECKS[check].limit},
-        up=None if body.up == "AUTO" else body.up,
-        **overrides,
+        limits={check: _typed(getattr(checks, f"limit_{check}")) for check in limited},
+        **{name: _setting(body, name) for name in TABLE if name in body.bl_rna.properties},
     )
+
+
+def _setting(owner: Any, name: str) -> Any:
+    """Returns the setting that a property of the same name holds, or None if it is automatic."""
+    value, kind = getattr(owner, name), owner.bl_rna.properties[name].type
+    if name == "ground" and value != "AUTO":
+        return () if value == "NONE" else _setting(owner, f"ground_{value.lower()}")
+    if kind == "ENUM":
+        return {"AUTO": None, "YES": True, "NO": False}.get(value, value)
+    if kind == "POINTER":
+        return (value.name,) if value else None
+    if kind == "COLLECTION":
+        return tuple(bone.name for bone in value if bone.name) or None
+    return _typed(value) if getattr(owner, f"use_{name}") else None
 
 
 def _typed(value: float) -> float:

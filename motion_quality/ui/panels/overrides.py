@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty
+from bpy.props import EnumProperty, StringProperty
 
 from ...blender.storage import stored
 from ...core.body import up_and_scale
@@ -52,7 +52,22 @@ class MOTION_QUALITY_OT_override(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_override,)
+class MOTION_QUALITY_OT_reset_limit(bpy.types.Operator):
+    bl_idname = "motion_quality.reset_limit"
+    bl_label = "Reset Limit"
+    bl_description = "Let the profile set this limit again"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    check: StringProperty()
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        assert context.scene
+        stored.of(context.scene).property_unset(f"limit_{self.check}")
+        watch.recheck_soon()
+        return {"FINISHED"}
+
+
+CLASSES = (MOTION_QUALITY_OT_override, MOTION_QUALITY_OT_reset_limit)
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

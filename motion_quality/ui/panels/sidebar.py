@@ -139,7 +139,11 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
         row = split.row()
         row.active = getattr(saved, f"use_{check.id}")
         if check.limit:
-            row.prop(saved, f"limit_{check.id}", text="")
+            field = row.row(align=True)
+            field.prop(saved, f"limit_{check.id}", text="")
+            field.active = saved.is_property_set(f"limit_{check.id}")
+            if field.active:
+                field.operator("motion_quality.reset_limit", text="", icon="LOOP_BACK").check = check.id
         else:
             row.label()
         unit = row.row()
