@@ -109,7 +109,7 @@ def test_limits_scale_with_the_body():
         ({"feet": "Foot.L"}, "a list of names"),
         ({"only": ["jiter"]}, "did you mean 'jitter'"),
         ({"limits": {"pop": -1}}, "above zero"),
-        ({"up": "W"}, "up axis"),
+        ({"up": "W"}, "'up' must be one of X"),
         ({"spine": ["Hips"]}, "two bones"),
     ],
 )
