@@ -7,7 +7,6 @@ from pathlib import Path
 
 import bpy
 
-from ..core.analysis.run import Analysis
 from ..core.compare.compare import Side
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
@@ -27,7 +26,7 @@ def subject_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Subject:
 
 def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
     settings, _ = inspection.settings_for(scene, take, given)
-    analysis = Analysis(inspection.sampled(scene, take, settings), settings)
+    analysis = inspection.analyzed(scene, take, settings)
     return Side(analysis, inspection.reported(scene, take, analysis))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action, overlaid
 from ..core.data.clip import Clip
 from ..core.data.report import ClipReport
+from ..core.repair.steps import Steps, finished, within
 from .animation import playback
 from .io import clips, importers
 from .io.clips import Take
@@ -21,6 +23,7 @@ from .sampling import sampler
 from .storage import stored, stored_review
 
 UNSAVED_SCENE = "(unsaved scene)"
+SAMPLING_SHARE = 0.7  # of an analysis's progress; the checks take the rest
 OWN_RATE_NOTE = "The given rate holds for research files and BVH; this clip plays at the rate of its scene"
 
 Finish = Callable[[Analysis, ClipReport], ClipReport]  # what else is wanted of a clip while its poses are at hand
@@ -41,12 +44,33 @@ def settings_for(scene: bpy.types.Scene, take: Take, given: Settings) -> tuple[S
 
 def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
     """The take's poses, with what its file says beyond the imported keys."""
-    clip = sampler.sample(scene, take.rig, take.track, settings)
+    return _with_file_details(sampler.sample(scene, take.rig, take.track, settings), take, settings)
+
+
+def _with_file_details(clip: Clip, take: Take, settings: Settings) -> Clip:
     if reading := take.reading:
         faults = tuple(fault for fault in clip.faults if not (reading.is_curved and fault.kind == "straight"))
         clip = replace(clip, keying=reading.keying or clip.keying, faults=faults, notes=(*clip.notes, *reading.notes))
         clip = replace(clip, lead_s=reading.lead_s, title=reading.title)
     return replace(clip, notes=(*clip.notes, *take.notes, *([OWN_RATE_NOTE] if settings.rate else [])))
+
+
+def analyzing(
+    target: Callable[[], tuple[bpy.types.Scene, bpy.types.Object]],
+    take: Take,
+    settings: Settings,
+    seconds: float = math.inf,
+) -> Steps[Analysis]:
+    """Samples a take and runs the checks, in steps of about `seconds`. `target` is as for `sampler.sampling`."""
+    clip = yield from within(sampler.sampling(target, take.track, settings, seconds), 0, SAMPLING_SHARE)
+    analysis = Analysis(_with_file_details(clip, take, settings), settings)
+    for done in analysis.steps():
+        yield SAMPLING_SHARE + (1 - SAMPLING_SHARE) * done
+    return analysis
+
+
+def analyzed(scene: bpy.types.Scene, take: Take, settings: Settings) -> Analysis:
+    return finished(analyzing(lambda: (scene, take.rig), take, settings))
 
 
 def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured: bool = True) -> ClipReport:
@@ -56,7 +80,7 @@ def reported(scene: bpy.types.Scene, take: Take, analysis: Analysis, is_measured
 
 def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Finish | None = None) -> ClipReport:
     settings, notes = settings_for(scene, take, given)
-    analysis = Analysis(sampled(scene, take, settings), settings)
+    analysis = analyzed(scene, take, settings)
     report = reported(scene, take, analysis)
     report = replace(report, notes=(*report.notes, *notes))
     return finish(analysis, report) if finish else report

@@ -107,6 +107,6 @@ def repair_nearby(
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOptions) -> ClipReport:
     with stored.readable():
         settings, notes = inspection.settings_for(scene, take, given)
-        before = Analysis(inspection.sampled(scene, take, settings), settings)
+        before = inspection.analyzed(scene, take, settings)
         outcome = finished(repair(scene, take, before, options.steps, layer=options.layer, strength=options.strength))
     return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))

@@ -17,19 +17,16 @@ from ..blender.sampling import edits
 from ..blender.sampling.edits import NotLocalError
 from ..blender.sampling.fingerprint import State
 from ..blender.sampling.resampler import Resampler
-from ..blender.sampling.sampler import Sampler, accompanied
 from ..blender.storage import stored_review
-from ..core import checks
 from ..core.analysis import excerpt
 from ..core.analysis.run import Analysis
 from ..core.analysis.window import NotNearbyError
 from ..core.config.settings import Settings
-from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport
 from ..core.repair.steps import Steps
-from .operators import analyze, looping, project
-from .state import current, options, results, watch, workspace
+from .operators import looping
+from .state import current, options, results, running, watch, workspace
 
 log = logging.getLogger(__name__)
 
@@ -93,13 +90,13 @@ def _wanted(context: bpy.types.Context) -> State | None:
 
 def _is_busy(context: bpy.types.Context) -> bool:
     windows = context.window_manager.windows if context.window_manager else ()
-    running = (each.bl_idname for window in windows for each in window.modal_operators)
+    modal = (each.bl_idname for window in windows for each in window.modal_operators)
     return (
-        any(name.partition("_OT_")[0] in DRAGS for name in running)
+        any(name.partition("_OT_")[0] in DRAGS for name in modal)
         or any(window.screen.is_animation_playing or window.screen.is_scrubbing for window in windows)
         or looping.is_on(context, slow=True)
         or bpy.app.is_job_running("RENDER")
-        or analyze.why_not(context) is not None
+        or running.why_not(context) is not None
     )
 
 
@@ -114,45 +111,35 @@ def _reported(analysis: Analysis, is_measured: bool = False) -> ClipReport:
 
 def _steps(state: State) -> Iterator[float]:
     """Samples what the edit reaches and analyzes that, or as much more as it takes to find what Analyze would."""
-    settings, earlier = project.settings(*_target()), results.last_analyzed(_target()[1])
-    if not checks.enabled(settings):
-        raise InputError("Every check is switched off")
+    settings, earlier = current.settings_to_check(*_target()), results.last_analyzed(_target()[1])
     try:
         if not (earlier and earlier.analysis and earlier.state):
             raise NotLocalError
         known, old = earlier.analysis, excerpt.clip_of(earlier.analysis)
         edit = edits.between(earlier.state, state, _target()[1], old.base.frames)
         sampler = Resampler(*_target(), old, edit)
-        yield from _sampling(sampler)
+        while sampler.progress < 1:
+            yield sampler.progress
+            sampler.advance(*_target(), seconds=SLICE_S)
         patched = sampler.clip()
         yield 1
         with suppress(NotNearbyError):
             _publish(state, *excerpt.updated(known, earlier.report, patched, edit.changed, _reported))
             return
-        clip = patched.whole()
+        analysis = Analysis(patched.whole(), settings)
+        yield from analysis.steps()
     except NotLocalError:
-        clip = yield from _whole_clip(settings)
-    analysis = Analysis(clip, settings)
-    yield from analysis.steps()
+        analysis = yield from _whole_analysis(settings)
     _publish(state, analysis, _reported(analysis))
 
 
-def _sampling(sampler: Sampler | Resampler) -> Iterator[float]:
-    while sampler.progress < 1:
-        yield sampler.progress
-        sampler.advance(*_target(), seconds=SLICE_S)
-
-
-def _whole_clip(settings: Settings) -> Steps[Clip]:
+def _whole_analysis(settings: Settings) -> Steps[Analysis]:
     (scene, rig), shown = _target(), results.shown(bpy.context)
     assert shown
     frames = playback.frames_to_sample(rig, playback.scene_fps(scene))
     if frames[-1] - frames[0] > shown.report.frame_end - shown.report.frame_start + MOST_ADDED_FRAMES:
         raise InputError("The action has grown too much to be analyzed unasked")
-    sampler = Sampler(scene, rig)
-    yield from _sampling(sampler)
-    yield 1
-    return (yield from accompanied(_target, None, sampler.clip(*_target(), settings), SLICE_S))
+    return (yield from inspection.analyzing(_target, Take(rig, None), settings, SLICE_S))
 
 
 def _publish(state: State, analysis: Analysis, report: ClipReport) -> None:

@@ -247,9 +247,9 @@ def cancel():
     action.use_frame_range, action.frame_start, action.frame_end = True, 1, 200_000
     yield from ui.open_sidebar()
     place = yield from ui.click_button("motion_quality.analyze")
-    seen["progress"] = ui.module("ui.operators.analyze").progress()
+    seen["progress"] = ui.module("ui.state.running").progress()
     yield from ui.press("ESC", *place)
-    seen["after"] = ui.module("ui.operators.analyze").progress(), ui.result(), len(bpy.data.scenes)
+    seen["after"] = ui.module("ui.state.running").progress(), ui.result(), len(bpy.data.scenes)
 
 
 def clean_up():
@@ -259,20 +259,20 @@ def clean_up():
     def entries():
         return len(ui.module("ui.operators.history").entries(bpy.context.object))
 
-    analyze = ui.module("ui.operators.analyze")
-    analyze.PORTION_S = 1e-4  # one step for each redraw, so that there is time to press Esc
+    work = ui.module("ui.state.running")
+    work.PORTION_S = 1e-4  # one step for each redraw, so that there is time to press Esc
     yield from ui.open_sidebar()
     seen["keys"] = [keys()]
     place = yield from ui.click_button("motion_quality.clean_up")
-    seen["running"] = analyze.activity(), analyze.progress()
+    seen["running"] = work.activity(), work.progress()
     yield from ui.screenshot("cleaning")
     yield from ui.press("ESC", *place)
-    seen["canceled"] = analyze.progress(), entries()
+    seen["canceled"] = work.progress(), entries()
     seen["keys"].append(keys())
 
-    analyze.PORTION_S = 0.15
+    work.PORTION_S = 0.15
     yield from ui.click_button("motion_quality.clean_up")
-    yield from ui.until(lambda: analyze.progress() is None)
+    yield from ui.until(lambda: work.progress() is None)
     seen["keys"].append(keys())
     seen["result"] = entries(), [each.check for each in ui.result().report.findings if each.severity != "info"]
     yield from ui.screenshot("cleaned")

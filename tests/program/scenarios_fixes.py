@@ -33,7 +33,7 @@ def entries():
 
 
 def idle():
-    yield from ui.until(lambda: ui.module("ui.operators.analyze").progress() is None)
+    yield from ui.until(lambda: ui.module("ui.state.running").progress() is None)
 
 
 def over_viewport():
@@ -74,21 +74,20 @@ def drag(x, y, pixels, held_until=None):
 
 def canceled(name, place):
     """Starts the work, waits until keys are half written, tries to undo, and presses Esc."""
-    analyze, before = ui.module("ui.operators.analyze"), keys()
-    stepping = ui.module("ui.operators.stepping")
-    advance = stepping._Run.advance
+    work, before = ui.module("ui.state.running"), keys()
+    advance = work.Run.advance
     # The work stands still once it has changed keys, so that the clicks surely come while it is under way.
-    stepping._Run.advance = lambda run: {"RUNNING_MODAL"} if keys() != before and run.steps.gi_frame else advance(run)
-    portion, analyze.PORTION_S = analyze.PORTION_S, 0.02
+    work.Run.advance = lambda run: {"RUNNING_MODAL"} if keys() != before and run.steps.gi_frame else advance(run)
+    portion, work.PORTION_S = work.PORTION_S, 0.02
     yield from ui.press("LEFTMOUSE", *place)
     yield from ui.until(lambda: keys() != before)
     yield from ui.press("Z", *over_viewport(), ctrl=True)
-    running = analyze.activity(), analyze.progress(), keys() != before
+    running = work.activity(), work.progress(), keys() != before
     yield from ui.screenshot(name)
     yield from ui.press("ESC", *over_viewport())
-    stepping._Run.advance, analyze.PORTION_S = advance, portion
+    work.Run.advance, work.PORTION_S = advance, portion
     counts = len(bpy.data.scenes), len(bpy.data.actions), len(bpy.context.object.animation_data.nla_tracks)
-    seen[name] |= {"running": running, "after": [analyze.progress(), keys() == before, ui.result().is_stale, *counts]}
+    seen[name] |= {"running": running, "after": [work.progress(), keys() == before, ui.result().is_stale, *counts]}
 
 
 def applied():

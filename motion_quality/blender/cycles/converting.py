@@ -34,7 +34,7 @@ def converted(
         conversion, writing = travel.report, travel_action.written(scene, take, subject, travel)
     track, notes = yield from writing
     with new_action.drafted(track):
-        after = Analysis(inspection.sampled(scene, Take(take.rig, track), settings), settings)
+        after = inspection.analyzed(scene, Take(take.rig, track), settings)
         report = inspection.reported(scene, Take(take.rig, track), after)
     notes += new_action.play(take, track)
     return after, replace(report, conversion=conversion, notes=(*report.notes, *notes))
@@ -52,4 +52,4 @@ def loops_in(scene: bpy.types.Scene, take: Take, given: Settings, options: LoopO
 
 def _analysis(scene: bpy.types.Scene, take: Take, given: Settings) -> Analysis:
     settings, _ = inspection.settings_for(scene, take, given)
-    return Analysis(inspection.sampled(scene, take, settings), settings)
+    return inspection.analyzed(scene, take, settings)

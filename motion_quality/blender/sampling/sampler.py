@@ -19,7 +19,7 @@ from ...core.data.errors import InputError
 from ...core.data.scenery import Path, Scenery
 from ...core.math import kinematics, quaternion, rigid
 from ...core.math.arrays import TINY, Floats, length, median
-from ...core.repair.steps import Steps, finished
+from ...core.repair.steps import Steps, finished, within
 from ..animation import actions, carriers, following, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
@@ -171,16 +171,28 @@ class Sampler:
 def sample(
     scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, settings: Settings | None = None
 ) -> Clip:
-    sampler = Sampler(scene, rig, track)
-    sampler.advance(scene, rig, track)
-    return finished(accompanied(lambda: (scene, rig), track, sampler.clip(scene, rig, settings)))
+    return finished(sampling(lambda: (scene, rig), track, settings))
 
 
-def accompanied(
+def sampling(
+    target: Callable[[], tuple[bpy.types.Scene, bpy.types.Object]],
+    track: Track | None,
+    settings: Settings | None,
+    seconds: float = math.inf,
+) -> Steps[Clip]:
+    """Samples in steps of about `seconds`. Calls `target` again after each, since an undo invalidates its result."""
+    sampler = Sampler(*target(), track)
+    while sampler.progress < 1:
+        sampler.advance(*target(), track, seconds)
+        yield sampler.progress
+    return (yield from within(_accompanied(target, track, sampler.clip(*target(), settings), seconds), 1, 1))
+
+
+def _accompanied(
     target: Callable[[], tuple[bpy.types.Scene, bpy.types.Object]],
     track: Track | None,
     clip: Clip,
-    seconds: float = math.inf,
+    seconds: float,
 ) -> Steps[Clip]:
     """The clip with the characters and the props that come near it. `target` is asked anew after each step."""
     scene, rig = target()

@@ -12,14 +12,12 @@ from ...batch import jobs
 from ...blender import inspection
 from ...blender.io import clips
 from ...blender.io.clips import Take
-from ...blender.sampling.sampler import Sampler, accompanied
-from ...core.analysis.run import Analysis
 from ...core.config.selection import Selection
 from ...core.config.settings import Settings
 from ...core.data.report import ClipReport, FileReport
 from ...core.repair.steps import Steps, within
-from ..state import current, workspace
-from . import analyze, library, project
+from ..state import current, running, workspace
+from . import library, project
 from .stepping import Stepping
 
 log = logging.getLogger(__name__)
@@ -28,25 +26,10 @@ Job = tuple[str, Callable[[], Steps[ClipReport]]]  # a clip's name, and its anal
 
 
 def _of_take(scene: bpy.types.Scene, take: Take, given: Settings) -> Steps[ClipReport]:
-    (settings, notes), sampler = inspection.settings_for(scene, take, given), Sampler(scene, take.rig, take.track)
-    while sampler.progress < 1:
-        sampler.advance(scene, take.rig, take.track, seconds=analyze.PORTION_S)
-        yield analyze.SAMPLING_SHARE * sampler.progress
-    gathering = accompanied(lambda: (scene, take.rig), take.track, sampler.clip(scene, take.rig, settings))
-    analysis = Analysis((yield from within(gathering, analyze.SAMPLING_SHARE, analyze.SAMPLING_SHARE)), settings)
-    for done in analysis.steps():
-        yield analyze.SAMPLING_SHARE + (1 - analyze.SAMPLING_SHARE) * done
+    settings, notes = inspection.settings_for(scene, take, given)
+    analysis = yield from inspection.analyzing(lambda: (scene, take.rig), take, settings, running.PORTION_S)
     report = inspection.reported(scene, take, analysis)
-    return replace(report, notes=(*report.notes, *take.notes, *notes))
-
-
-def _of_character(scene: bpy.types.Scene, rig: bpy.types.Object) -> Steps[ClipReport]:
-    """The analysis of Analyze Action, so that the character's own panel shows it."""
-    run = analyze.Run(scene, rig)
-    while run.report is None:
-        run.advance(analyze.PORTION_S)
-        yield run.progress
-    return run.report
+    return replace(report, notes=(*report.notes, *notes))
 
 
 class _AnalyzingMany(Stepping):
@@ -78,8 +61,8 @@ class MOTION_QUALITY_OT_analyze_all(_AnalyzingMany):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         rig = workspace.active_rig(context)
-        is_ready = rig and rig.mode != "EDIT" and analyze.progress() is None  # it need not play an action now
-        return workspace.unless(cls, None if is_ready else analyze.why_not(context))
+        is_ready = rig and rig.mode != "EDIT" and running.progress() is None  # it need not play an action now
+        return workspace.unless(cls, None if is_ready else running.why_not(context))
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         scene, rig = current.target(context)
@@ -95,7 +78,7 @@ class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        if analyze.progress() is not None or context.mode == "EDIT_ARMATURE":
+        if running.progress() is not None or context.mode == "EDIT_ARMATURE":
             return workspace.unless(cls, "Leave Edit Mode, and wait for the running work")
         has_any = context.scene and workspace.characters(context.scene)
         return workspace.unless(cls, None if has_any else "The scene has no animated armature")
@@ -103,7 +86,7 @@ class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         assert context.scene
         rigs = workspace.characters(context.scene)
-        every: list[Job] = [(rig.name, partial(_of_character, context.scene, rig)) for rig in rigs]
+        every: list[Job] = [(rig.name, partial(current.analyzing, context.scene, rig)) for rig in rigs]
         return (yield from self.listed(context, every, is_scene=True))
 
 

@@ -18,8 +18,8 @@ from ...formats.reports import comparison_text
 from ...formats.reports.report_text import frame_range
 from .. import text
 from ..panels import finding_list
-from ..state import current, options, results, rows, workspace
-from . import analyze, project
+from ..state import current, options, results, rows, running, workspace
+from . import project
 
 MOST_LISTED = 8  # findings of each origin; the report has all
 _UNSAVED: dict[str, Any] = {"options": {"SKIP_SAVE"}}
@@ -28,7 +28,7 @@ _UNSAVED: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 class _Comparing(bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, analyze.why_not(context))
+        return workspace.unless(cls, running.why_not(context))
 
     def carry_out(self, context: bpy.types.Context, work: Callable[[], Compared]) -> set[Any]:
         if context.window:

@@ -9,8 +9,7 @@ from bpy.props import FloatProperty
 from ...blender.animation import playback
 from ...core.data.errors import InputError
 from ...core.data.report import Finding
-from ..state import current, results, workspace
-from . import analyze
+from ..state import current, results, running, workspace
 
 
 class Editing(bpy.types.Operator):
@@ -23,7 +22,7 @@ class Editing(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, analyze.why_not(context))
+        return workspace.unless(cls, running.why_not(context))
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         try:

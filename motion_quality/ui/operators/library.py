@@ -21,8 +21,8 @@ from ...formats import registry
 from ...formats.reports import report_json, report_text
 from .. import text
 from ..panels import finding_list
-from ..state import current, options, rows, workspace
-from . import analyze, importing, navigate
+from ..state import current, options, rows, running, workspace
+from . import importing, navigate
 
 PAGE_ROWS = 10
 SETTLE_S = 0.3
@@ -238,7 +238,7 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
         settings = data.use_nla and not is_imported, data.action_influence, data.action_blend_type
         actions.assign(rig, track)
         data.use_nla, data.action_influence, data.action_blend_type = settings
-    if reason := analyze.why_not(context):
+    if reason := running.why_not(context):
         raise InputError(reason)
 
 
@@ -263,8 +263,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     row.operator("motion_quality.analyze_all", icon="ACTION")
     row.operator("motion_quality.analyze_scene", icon="COMMUNITY")
     layout.operator("motion_quality.open_report", icon="FILEBROWSER")
-    if (progress := analyze.progress()) is not None:
-        layout.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
+    if (progress := running.progress()) is not None:
+        layout.progress(factor=progress, text=f"{running.activity()} {progress:.0%}  (Esc to Cancel)")
     if not library.summary:
         return
     text.paragraph(layout, context, library.summary)

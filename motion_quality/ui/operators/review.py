@@ -14,8 +14,8 @@ from ...core.config.settings import unknown_name
 from ...core.data.annotations import ReviewMark
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, ReviewNote
-from ..state import current, results, review, workspace
-from . import analyze, editing
+from ..state import current, results, review, running, workspace
+from . import editing
 from .editing import Editing
 
 DIALOG_PX = 380
@@ -46,7 +46,7 @@ class _Reviewing(Editing):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        reason = analyze.why_not(context) or (None if results.shown(context) else "Analyze the action first")
+        reason = running.why_not(context) or (None if results.shown(context) else "Analyze the action first")
         return workspace.unless(cls, reason)
 
     def edit(self, context: bpy.types.Context) -> None:

@@ -1,14 +1,13 @@
 """Operators whose work takes long: from a button they show progress, and Esc cancels them."""
 
-import time
 from typing import Any
 
 import bpy
 
 from ...core.data.errors import InputError
 from ...core.repair.steps import Steps, finished, within
-from ..state import current, results, watch, workspace
-from . import analyze
+from ..state import current, results, running, watch, workspace
+from ..state.running import Run
 from .editing import Editing
 
 ANALYSIS_SHARE = 0.3  # of the progress bar, if the take has to be analyzed first
@@ -18,28 +17,9 @@ _VIEW_EVENTS = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "TIMER", "WINDOW")
 _INTERRUPTIONS = ("undo_pre", "redo_pre", "save_pre", "load_pre")  # which another window or a script can cause
 
 
-class _Run:
-    def __init__(self, verb: str, steps: Steps[set[Any]]) -> None:
-        self.verb, self.steps, self.progress = verb, steps, 0.0
-
-    def advance(self) -> set[Any]:
-        """Works for one portion, and returns the operator's status."""
-        deadline = time.perf_counter() + analyze.PORTION_S
-        try:
-            while True:
-                self.progress = max(self.progress, next(self.steps))
-                if time.perf_counter() > deadline:
-                    return {"RUNNING_MODAL"}
-        except StopIteration as end:
-            return end.value or {"CANCELLED"}
-
-
-_runs: list[_Run] = []
-
-
 def interrupt(*_: object) -> None:
     """Takes back what the running operator has done so far."""
-    for run in _runs:
+    for run in running.runs:
         run.steps.close()
 
 
@@ -47,26 +27,27 @@ def stop() -> None:
     try:
         interrupt()
     finally:
-        _runs.clear()
         for handlers in (getattr(bpy.app.handlers, name) for name in _INTERRUPTIONS):
             if interrupt in handlers:
                 handlers.remove(interrupt)
-        analyze.stop()
+        while running.runs:
+            timer = running.runs.pop().timer
+            if timer and bpy.context.window_manager:
+                bpy.context.window_manager.event_timer_remove(timer)
+        workspace.redraw()
 
 
 def analyzed(context: bpy.types.Context, steps: Steps[set[Any]]) -> Steps[set[Any]]:
-    """The work, after an analysis of the active rig if that has no current one."""
+    """Runs the steps, after an analysis of the active rig if that has no current one."""
     if current.result(context):
         return (yield from steps)
-    run = analyze.Run(*current.target(context))
-    while run.report is None:
-        run.advance(analyze.PORTION_S)
-        yield ANALYSIS_SHARE * run.progress
+    yield from within(current.analyzing(*current.target(context)), 0, ANALYSIS_SHARE)
     return (yield from within(steps, ANALYSIS_SHARE, 1))
 
 
 class Stepping(Editing):
     verb = "Fixing"
+    blocks_input = True  # False for work that changes nothing and keeps no Blender data between its steps
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         """Makes the change. If it raises InputError, or is closed before its end, it has changed nothing."""
@@ -82,19 +63,23 @@ class Stepping(Editing):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         if bpy.app.background:
             return self.execute(context)
-        _runs.append(run := _Run(self.verb, self.shown_steps(context)))
-        if "RUNNING_MODAL" in (status := self._advanced()):
-            analyze.begin(context, self, run)
-            for name in _INTERRUPTIONS:
-                getattr(bpy.app.handlers, name).append(interrupt)
+        running.runs.append(run := Run(self.verb, self.shown_steps(context)))
+        status = self._advanced()
+        if "RUNNING_MODAL" in status:
+            assert context.window_manager
+            run.timer = context.window_manager.event_timer_add(0.01, window=context.window)
+            context.window_manager.modal_handler_add(self)
+            if self.blocks_input:
+                for name in _INTERRUPTIONS:
+                    getattr(bpy.app.handlers, name).append(interrupt)
         return status
 
     def modal(self, _context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if event.type == "ESC":
             interrupt()
         elif event.type != "TIMER":
-            is_harmless = event.type.startswith(_VIEW_EVENTS) and not (event.ctrl and "WHEEL" in event.type)
-            return {"PASS_THROUGH" if is_harmless else "RUNNING_MODAL"}
+            moves_view = event.type.startswith(_VIEW_EVENTS) and not (event.ctrl and "WHEEL" in event.type)
+            return {"RUNNING_MODAL" if self.blocks_input and not moves_view else "PASS_THROUGH"}
         return self._advanced()
 
     def cancel(self, _context: bpy.types.Context) -> None:
@@ -103,7 +88,9 @@ class Stepping(Editing):
     def _advanced(self) -> set[Any]:
         status = {"CANCELLED"}
         try:
-            if "CANCELLED" in (status := _runs[0].advance() if _runs else status):
+            if running.runs:
+                status = running.runs[0].advance()
+            if "CANCELLED" in status:
                 self.report({"INFO"}, f"{self.bl_label} was canceled; nothing was changed")
         except InputError as error:
             self.report({"ERROR"}, str(error))

@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 import bpy
 
 from ...core.analysis.run import Analysis
-from ..operators import analyze
-from ..state import current, results, workspace
+from ..state import current, results, running, workspace
 from ..state.results import Result
 
 log = logging.getLogger(__name__)
@@ -38,7 +37,7 @@ def wanted(result: Result, build: Callable[..., Drawing], *arguments: Hashable) 
 
 def work() -> None:
     context = bpy.context
-    while _orders and not analyze.why_not(context):
+    while _orders and not running.why_not(context):
         (build, *arguments), result = key, _ = _orders.popitem()
         if result is not results.shown(context) or result.is_stale:
             continue

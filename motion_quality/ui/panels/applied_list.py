@@ -10,9 +10,9 @@ from ...blender.keys.journal import Entry
 from ...core.data.errors import InputError
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
-from ..operators import analyze, fixing, history
+from ..operators import fixing, history
 from ..overlay import colors
-from ..state import applied, current, results, rows, watch, workspace
+from ..state import applied, current, results, rows, running, watch, workspace
 from . import finding_list
 
 LIST_ROWS = 8
@@ -99,7 +99,7 @@ def _after_pause() -> None:
 
 def _apply_strength(strength: float) -> bool:
     """Returns whether it changed the keys. The findings follow as they do after any other edit."""
-    applied.choice.refusal = analyze.why_not(bpy.context) or ""
+    applied.choice.refusal = running.why_not(bpy.context) or ""
     try:
         if not applied.choice.refusal:
             history.set_strength(current.target(bpy.context)[1], applied.chosen(_entries()), strength)
@@ -257,7 +257,7 @@ def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, listed: li
     row, first = box.row(align=True), chosen[0]
     slider = row.row(align=True)
     reason = history.why_no_strength(chosen)
-    slider.enabled = not reason and not analyze.why_not(context)
+    slider.enabled = not reason and not running.why_not(context)
     if _follows_drag(chosen, listed):
         slider.prop(context.scene, "motion_quality_strength", slider=True)
     else:

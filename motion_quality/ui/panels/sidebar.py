@@ -19,8 +19,8 @@ from ...formats.reports.report_text import (
     unchecked,
 )
 from .. import live, preferences, text
-from ..operators import analyze, comparing, cycles, gripping, library, marks, project, review_page
-from ..state import options, results, rows, workspace
+from ..operators import comparing, cycles, gripping, library, marks, project, review_page
+from ..state import options, results, rows, running, workspace
 from ..state.results import Result
 from . import applied_list, characters, finding_box, finding_list, fix_buttons, measurements, overrides, review_list
 
@@ -77,8 +77,8 @@ def _draw_analyze(layout: bpy.types.UILayout, context: bpy.types.Context, result
     assert context.scene
     row = layout.row(align=True)
     row.scale_y = 1 if is_low else 1.4
-    if (progress := analyze.progress()) is not None:
-        row.progress(factor=progress, text=f"{analyze.activity()} {progress:.0%}  (Esc to Cancel)")
+    if (progress := running.progress()) is not None:
+        row.progress(factor=progress, text=f"{running.activity()} {progress:.0%}  (Esc to Cancel)")
         return
     button = row.row(align=True)
     is_updating = live.is_updating(context)
@@ -91,7 +91,7 @@ def _draw_analyze(layout: bpy.types.UILayout, context: bpy.types.Context, result
         )
     if len(workspace.characters(context.scene)) > 1:
         row.operator("motion_quality.analyze_scene", text="", icon="COMMUNITY")
-    if reason := analyze.why_not(context):
+    if reason := running.why_not(context):
         text.paragraph(layout, context, reason, "INFO")
 
 

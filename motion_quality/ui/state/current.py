@@ -11,14 +11,17 @@ import bpy
 from ...blender import inspection
 from ...blender.io.clips import Take
 from ...blender.rig import attribution, bone_selection
-from ...blender.sampling import sampler
 from ...blender.storage import stored_marks
+from ...core import checks
 from ...core.analysis.run import Analysis
+from ...core.config.settings import Settings
 from ...core.data.clip import Clip
+from ...core.data.errors import InputError
 from ...core.data.report import ClipReport
+from ...core.repair.steps import Steps
 from ...core.subject import Subject
 from ..operators import project
-from . import results, watch, workspace
+from . import results, running, watch, workspace
 from .results import Result
 
 
@@ -40,8 +43,36 @@ def analysis(context: bpy.types.Context) -> Analysis:
     known = result(context)
     if known and known.analysis:
         return known.analysis
-    settings = project.settings(*target(context))
-    return Analysis(sampler.sample(*target(context), settings=settings), settings)
+    scene, rig = target(context)
+    return inspection.analyzed(scene, Take(rig, None), project.settings(scene, rig))
+
+
+def settings_to_check(scene: bpy.types.Scene, rig: bpy.types.Object) -> Settings:
+    """Raises InputError if the settings leave nothing to check."""
+    settings = project.settings(scene, rig)
+    if not checks.enabled(settings):
+        raise InputError("Every check is switched off")
+    return settings
+
+
+def analyzing(scene: bpy.types.Scene, rig: bpy.types.Object, seconds: float | None = None) -> Steps[ClipReport]:
+    """Analyzes the rig as it plays, and shows the findings. Between the steps the user may edit, undo or delete it."""
+    settings, digest = settings_to_check(scene, rig), results.fingerprint_now(scene, rig)
+    scene_uid, key = scene.session_uid, results.key_of(rig)
+
+    def found_again() -> tuple[bpy.types.Scene, bpy.types.Object]:
+        scene, rig = workspace.by_uid(bpy.data.scenes, scene_uid), workspace.by_uid(bpy.data.objects, key[0])
+        if not scene or not rig or results.key_of(rig) != key:
+            raise InputError("The armature or its action was removed during the analysis")
+        return scene, rig
+
+    played = yield from inspection.analyzing(found_again, Take(rig, None), settings, seconds or running.PORTION_S)
+    scene, rig = found_again()
+    report = inspection.reported(scene, Take(rig, None), played)
+    results.remember(rig, key, report, digest, played)
+    watch.recheck()
+    workspace.redraw()
+    return report
 
 
 def selected_bones(context: bpy.types.Context, subject: Subject, frames: tuple[float, float]) -> set[str]:

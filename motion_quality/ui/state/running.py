@@ -1,0 +1,56 @@
+"""The long work that an operator is doing between redraws. There is at most one at a time."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ...blender.animation import playback
+from ...core.repair.steps import Steps
+from . import workspace
+
+PORTION_S = 0.15  # of work between redraws; Esc still feels prompt
+
+
+@dataclass
+class Run:
+    verb: str  # such as "Analyzing"
+    steps: Steps[set[Any]]
+    progress: float = 0.0
+    timer: bpy.types.Timer | None = None
+
+    def advance(self) -> set[Any]:
+        """Works for one portion, and returns the operator's status."""
+        deadline = time.perf_counter() + PORTION_S
+        try:
+            while True:
+                self.progress = max(self.progress, next(self.steps))
+                if time.perf_counter() > deadline:
+                    return {"RUNNING_MODAL"}
+        except StopIteration as end:
+            return end.value or {"CANCELLED"}
+
+
+runs: list[Run] = []
+
+
+def progress() -> float | None:
+    """The share of the running work that is done, or None if nothing runs."""
+    return runs[0].progress if runs else None
+
+
+def activity() -> str:
+    return runs[0].verb
+
+
+def why_not(context: bpy.types.Context) -> str | None:
+    """Why no work can start on the active character."""
+    rig = workspace.active_rig(context)
+    if rig is None:
+        return "Select an armature, or a mesh that it deforms"
+    if rig.mode == "EDIT":
+        return "Leave Edit Mode first"
+    return "Wait for the running work, or cancel it with Esc" if runs else playback.why_not_animated(rig)
