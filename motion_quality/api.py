@@ -14,6 +14,7 @@ from .batch.comparing import CompareJob, Source
 from .batch.projects import PathLike, Projects, of_open_file
 from .batch.run import Run
 from .batch.worker import Worker
+from .core import plugins
 from .core.analysis.run import analyze
 from .core.audit import ranges
 from .core.compare.report import BoneComparison, Comparison, Difference
@@ -89,6 +90,7 @@ __all__ = [
     "fix",
     "fix_armature",
     "fix_arrays",
+    "load_plugin",
     "make_loop",
     "make_loop_armature",
     "mark_grip",
@@ -97,6 +99,7 @@ __all__ = [
     "to_html",
     "to_json",
     "to_text",
+    "unload_plugin",
     "usable_frames",
 ]
 
@@ -537,6 +540,18 @@ def check_export(
 def explain(check: str | None = None) -> str:
     """A check's method, limit and false alarms, or a fix's method; without an id, a line on each."""
     return reference_pages.explain(check)
+
+
+def load_plugin(path: str | os.PathLike[str]) -> None:
+    """Adds the checks and fixes of a Python file to all later calls and to the panel. Call it again after an edit."""
+    if not os.path.isfile(path):
+        raise InputError(f"There is no plug-in file {path}")
+    plugins.load(path)
+
+
+def unload_plugin(path: str | os.PathLike[str]) -> None:
+    """Removes what `load_plugin` added."""
+    plugins.unload(path)
 
 
 def _as_files(results: Results) -> Sequence[FileReport]:

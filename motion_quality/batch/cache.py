@@ -1,4 +1,4 @@
-"""Outcomes of earlier runs, by the file's content, the settings and the code."""
+"""Outcomes of earlier runs, by the file's content, the settings, the plug-ins and the code."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ class Cache:
         """The job's cache key. It leaves out the file's folder, so that it holds in another checkout too."""
         if (content := output.digest(job.path)) is None:
             return None
-        asked = replace(job, path=Path(job.path).name).to_json()
+        plugins = {digest: Path(path).name for path, digest in job.plugins.items()}
+        asked = replace(job, path=Path(job.path).name, plugins=plugins).to_json()
         return hashlib.sha256(
             json.dumps([content, asked, _code(), job.needs_blender and _blender()]).encode()
         ).hexdigest()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from ..core.data.errors import InputError
 from ..core.data.expected import Expected
 from ..core.data.report import SEVERITIES, has_crash, lacks_required
 from ..core.drawing.sketch import Figure
+from ..core.plugins import loaded
 from ..formats import registry
 from ..formats.decoding import decoded
 from ..formats.reports import comparison_json
@@ -50,6 +51,7 @@ class CompareJob:
     settings: Settings
     with_curves: bool = False
     figures_path: str | None = None  # an .npz for the stick figures and contacts, which are too large for a reply
+    plugins: dict[str, str] = field(default_factory=loaded)
 
     @property
     def needs_blender(self) -> bool:

@@ -7,7 +7,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..core.config.settings import Settings, for_action
 from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport, FileReport, has_crash
 from ..core.math import derived
+from ..core.plugins import loaded
 from ..core.repair.options import FixOptions
 from ..formats import registry
 from ..formats.companions import Destination
@@ -47,6 +48,7 @@ class Job:
     requires_animation: bool = True
     with_excerpts: bool = False
     trimming: Trimming | None = None
+    plugins: dict[str, str] = field(default_factory=loaded)
 
     @property
     def needs_blender(self) -> bool:

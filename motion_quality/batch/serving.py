@@ -10,6 +10,7 @@ import sys
 import traceback
 from typing import Any, NoReturn
 
+from ..core import plugins
 from ..formats import output
 from ..formats.decoding import decoded
 from . import streams
@@ -36,6 +37,7 @@ def serve() -> NoReturn:
 
 
 def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
+    plugins.load_only(job.get("compare", job)["plugins"])
     if "compare" in job:
         return decoded(CompareJob, job["compare"]).reply()
     return decoded(Job, job).run().to_dict()

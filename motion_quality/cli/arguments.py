@@ -113,6 +113,10 @@ def parser(program: str) -> argparse.ArgumentParser:
     explain.add_argument(
         "check", nargs="?", metavar="CHECK", help="a check's or a fix's id; without it, all are listed"
     )
+    for command in commands.choices.values():
+        command.add_argument(
+            "--plugin", action="append", default=[], metavar="FILE", help="add the checks and fixes of this Python file"
+        )
     return top
 
 

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from .. import api
 from ..batch import run, streams
 from ..core.data.errors import InputError
 from ..formats.reports.report_text import printable
@@ -44,6 +45,8 @@ def _run(options: argparse.Namespace, command: Callable[[], int]) -> int:
         streams.show_tracebacks()
     try:
         with _interruptible():
+            for path in options.plugin:
+                api.load_plugin(path)
             return command()
     except InputError as error:
         streams.write(sys.stderr, [f"motion-quality: {printable(str(error))}\n"])

@@ -14,6 +14,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
 
 from ...core.checks import CHECKS
+from ...core.checks.base import PLUGIN_GROUP
 from ...core.config.profiles import PROFILES
 from ...core.config.settings import AXES, TABLE, Settings
 from ...core.data.errors import InputError
@@ -146,24 +147,31 @@ for _role in ROLES:
     MotionQualityRig.__annotations__[_role] = CollectionProperty(
         type=MotionQualityBone, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
     )
-for _check in CHECKS.values():
-    MotionQualityScene.__annotations__[f"use_{_check.id}"] = BoolProperty(
-        name=_check.label, description=_check.finds, default=True, options=set(), update=_changed
-    )
-for _check in (each for each in CHECKS.values() if each.limit):
-    MotionQualityScene.__annotations__[f"limit_{_check.id}"] = FloatProperty(
-        name=f"Limit ({_check.unit})",
-        description=f"Report what {'falls below' if _check.lower_is_worse else 'exceeds'} this"
-        + (", on a body with 85 cm legs" if _check.unit.endswith("m") else "")
-        + f". {_check.limit_reason.rstrip('.')}",
-        default=_check.limit,
-        min=0.001,
-        soft_max=min(4 * max(_check.error_at, _check.limit), 20 * _check.limit),
-        step=min(round(_check.limit * 10) or 1, 100),
-        precision=2 if _check.limit < 10 else 0,
-        options=set(),
-        update=_changed,
-    )
+
+
+def add_check_properties() -> None:
+    """Gives the scene a switch and a limit for each check. Plug-ins add checks after the class is registered."""
+    shared: dict[str, Any] = {"options": set(), "update": _changed}
+    for check in CHECKS.values():
+        switch = BoolProperty(name=check.label, description=check.finds, default=True, **shared)
+        setattr(MotionQualityScene, f"use_{check.id}", switch)
+        if not check.limit:
+            continue
+        is_scaled = check.unit.endswith("m") and check.group != PLUGIN_GROUP
+        limit = FloatProperty(
+            name=f"Limit ({check.unit})",
+            description=f"Report what {'falls below' if check.lower_is_worse else 'exceeds'} this"
+            + (", on a body with 85 cm legs" if is_scaled else "")
+            + f". {check.limit_reason}".rstrip(". "),
+            default=check.limit,
+            min=0.001,
+            soft_max=min(4 * max(check.error_at, check.limit), 20 * check.limit),
+            step=min(round(check.limit * 10) or 1, 100),
+            precision=2 if check.limit < 10 else 0,
+            **shared,
+        )
+        setattr(MotionQualityScene, f"limit_{check.id}", limit)
+
 
 CLASSES = (MotionQualityBone, MotionQualityAction, MotionQualityRig, MotionQualityScene)
 
@@ -229,6 +237,7 @@ def _typed(value: float) -> float:
 def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
+    add_check_properties()
     owners: Any = bpy.types
     owners.Scene.motion_quality = PointerProperty(type=MotionQualityScene)
     owners.Action.motion_quality = PointerProperty(type=MotionQualityAction)

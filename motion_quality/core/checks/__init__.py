@@ -1,4 +1,4 @@
-"""The registry. A new check is one new file and one line here."""
+"""The registry. A new check is one new file and one line here; `core/plugins` adds those of plug-ins."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..drawing.illustration import Pen
 from ..drawing.sketch import Color, Sketch
 from ..math import spans
 from ..subject import Subject
-from .base import GRAY, Check, Trait
+from .base import GRAY, PLUGIN_GROUP, Check, Trait
 
 # In the order of the panel and the reference page. Each module declares its CHECK.
 _MODULES = (
@@ -57,12 +57,19 @@ def having(*traits: Trait) -> list[str]:
 
 
 def enabled(settings: Settings) -> list[Check]:
-    ignored = (each["check"] for each in settings.ignore or ())
+    ignored = (entry["check"] for entry in settings.ignore or ())
     listed = (settings.only, settings.skip, settings.require, settings.limits, settings.severities, ignored)
-    for check_id in (each for ids in listed for each in ids or ()):
-        named(check_id)
-    wanted = CHECKS if settings.only is None else settings.only
-    return [check for check in CHECKS.values() if check.id in wanted and check.id not in settings.skip]
+    failures = having("load_failure")
+    if not failures:  # otherwise an unknown id may be that of a check that did not load
+        for check_id in (check_id for ids in listed for check_id in ids or ()):
+            named(check_id)
+    wanted = set(CHECKS if settings.only is None else settings.only).difference(settings.skip).union(failures)
+    return [check for check in CHECKS.values() if check.id in wanted]
+
+
+def need_whole_clip(settings: Settings) -> bool:
+    """Whether a check runs that must never be given a part of a clip. A plug-in's may read any frame or key."""
+    return any(check.group == PLUGIN_GROUP for check in enabled(settings))
 
 
 def label_of(check_id: str) -> str:

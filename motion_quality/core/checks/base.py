@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ..subject import Subject
 
 TALLEST_CM = 230.0  # body-scaled; no adult with a hat is taller
 SOLID_WEIGHT = 0.99  # of a vertex on its one bone; skin that bends at a joint shares its vertices
+PLUGIN_GROUP: Final = "Plug-ins"
 GRAY = (0.6, 0.6, 0.6)
 JOLT_S = 0.05  # a smoothed sole still moves this long around a pop or a freeze
 PAUSE_S = 0.2  # a shorter break does not end a finding
@@ -36,6 +37,7 @@ Trait = Literal[
     "pose_shape",  # the measures of harm cannot see it, so a fix that raises its value is refused
     "curve_fault",  # in the stored curves, and not in the sampled poses
     "seam",  # between a cycle's end and its start
+    "load_failure",  # it stands in for a plug-in that did not load, and cannot be switched off
 ]
 
 
@@ -49,7 +51,7 @@ class Check:
 
     id: str
     label: str  # the id in title case, so that the panel, the reports and the command line share one name
-    group: Literal["Contact", "Time", "Data", "Pose", "Physics"]
+    group: Literal["Contact", "Time", "Data", "Pose", "Physics", "Plug-ins"]
     traits: tuple[Trait, ...] = ()
     color: Color = GRAY  # a mid tone that shows on light and dark themes; never green, which reads as a pass
     finds: str

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..config.settings import unknown_name
 from ..data.hit import DOUBTFUL, Hit
 from ..subject import Subject
 from . import (
@@ -75,12 +74,6 @@ def in_order(subject: Subject) -> list[Fix]:
     if subject.clip.lap:
         order.insert(order.index(move_to_floor.FIX), order.pop(order.index(close_loop.FIX)))
     return order
-
-
-def named(fix_id: str) -> Fix:
-    if fix_id not in FIXES:
-        raise unknown_name("fix", fix_id, list(FIXES))
-    return FIXES[fix_id]
 
 
 def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
