@@ -214,3 +214,13 @@ def in_a_scene(clip, origin=0.0, keying="baked"):
     skeleton = replace(skeleton, rest_rotations=np.tile(quaternion.IDENTITY, (count, 1)))
     scenery = Scenery(Path(clip.frames[:1], matrix[None]), skin=skin)
     return replace(clip, skeleton=skeleton, stated_unit=1.0, scenery=scenery, keying=keying)
+
+
+def pedal(seconds=6.4, rate=30, turns=0.6):
+    """On an exercise bicycle, at an uneven pace of about this many turns a second. The pedals pass over the floor."""
+    times, ankles = clock(seconds, rate), {}
+    angle = 2 * np.pi * turns * times + np.sin(1.7 * times)
+    for side, sign in gait.SIDES.items():
+        circle = 0.17 * sign * (np.outer(np.cos(angle), Z) - np.outer(np.sin(angle), Y))
+        ankles[side] = np.array([0.11 * sign, -0.2, ANKLE + 0.17]) + circle
+    return person(times, 0.88 * Z + np.outer(0.005 * np.sin(angle), X), ankles)

@@ -24,6 +24,8 @@ END_S = 0.1  # so little of the clip beyond a step is what is wrong, as a first 
 JOINS_TIMES = 1.5  # a bone's other changes of speed nearby; one that jumps by more with a burst is part of it
 LEAST_HELD_SAMPLES = 4  # a shorter gap has no detail that a bridge would lose
 HELD_SHARE = 0.2  # of a wrong turn: how much it may change and still count as fixed
+FLIGHT_S = 0.1  # a body that falls freely for this long is in the air
+MOST_GRAVITIES = 6.0  # the hips' acceleration in a hard landing
 SEARCH_S = 0.1  # in a range that the user chose, the longest spike that is looked for
 
 
@@ -104,6 +106,7 @@ def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
 def _without_burst(pose: Pose, path: Floats, burst: Burst, blend: int) -> Floats:
     span = spans.clipped(spans.shifted(burst.span, -pose.window.start), len(path))
     first, last, path = span.start, span.stop - 1, path.copy()
+    _refuse_flight(pose.subject, burst)
     if path[first, :4] @ path[last, :4] < 0:  # the bone has tumbled all the way round, which changes the sign
         path[last:, :4] *= -1
     steps = np.diff(path, axis=0)
@@ -111,7 +114,24 @@ def _without_burst(pose: Pose, path: Floats, burst: Burst, blend: int) -> Floats
     # Only a turn that is too fast for a body may be one that lasts.
     if not burst.impossibility or length(jump) < visibility.RETURNS_SHARE * length(path[span] - path[first]).max():
         jump = np.zeros_like(jump)
-    return _joined(pose, path, first, last, jump, blend)
+    joined = _joined(pose, path, first, last, jump, blend)
+    if _travels_soundly(pose.subject, path[:, 4:], span):
+        joined[:, 4:] = path[:, 4:]
+    return joined
+
+
+def _refuse_flight(subject: Subject, burst: Burst) -> None:
+    """Raises CannotFix for a chain of glitches around a jump. What lies between them is performance."""
+    is_chain = spans.size(burst.span) - 2 > bursts.longest(subject)
+    if is_chain and spans.long_runs(subject.falling[burst.span], subject.motion.samples(FLIGHT_S)):
+        raise CannotFix("The body is in the air between these glitches, and bridging them would erase its jump")
+
+
+def _travels_soundly(subject: Subject, places: Floats, span: slice) -> bool:
+    """Returns whether a body could take this (n, 3) path through the span, however wrongly it is turned there."""
+    stride = visibility.frame_stride(subject.motion.rate)
+    changes = length(signals.difference(places, 2, stride))[span] * (subject.motion.rate / stride) ** 2
+    return bool(changes.max() < MOST_GRAVITIES * subject.motion.gravity)
 
 
 def _with_held_detail(path: Floats, bridged: Floats, inside: slice) -> Floats:
@@ -152,7 +172,8 @@ FIX = Fix(
     does="Take out a spike or a glitch, or spread a step over the frames around it",
     method=(
         "Replaces the frames of a spike or a glitch with the motion of least jerk between their neighbors, and "
-        "changes no others. A bone that is off by one fixed turn is turned back, and keeps its motion. Of a step, "
+        "changes no others. A body that only turns wrongly keeps its travel, and a jump is never bridged. "
+        "A bone that is off by one fixed turn is turned back, and keeps its motion. Of a step, "
         "spreads only what goes beyond the bone's own speed, across the blend. A step within 0.1 s of the clip's end "
         "moves those last frames alone."
     ),

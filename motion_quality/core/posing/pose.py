@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..data.clip import Clip
 from ..data.curves.model import Fault
 from ..math import kinematics, quaternion, spans
 from ..math.arrays import Floats, length, unit
@@ -51,6 +52,12 @@ class Goals:
         positions, rotations = positions.copy(), rotations.copy()
         positions[:, self.bones], rotations[:, self.bones] = self.positions, self.rotations
         return positions, rotations
+
+    def posed(self, clip: Clip) -> Clip:
+        """Returns a copy of the clip with these goals in place."""
+        clip, bones = clip.copy(), list(self.bones)
+        clip.positions[self.span, bones], clip.rotations[self.span, bones] = self.positions, self.rotations
+        return clip
 
 
 class Pose:

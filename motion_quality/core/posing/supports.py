@@ -10,6 +10,7 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..contact.model import Contact, Part
+from ..contact.pedaling import is_pedaling
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import signals, spans
 from ..math.arrays import UP, Floats, Mask, dot, flat, length
@@ -80,6 +81,11 @@ def limbs_of(supports: Iterable[Support], window: slice) -> list[Limb]:
     """Every leg, and the arms that touch the ground within the window."""
     moving = (each for each in supports if each.part == "foot" or each.is_touching[window].any())
     return list(dict.fromkeys(each.limb for each in moving if each.limb))
+
+
+def is_carried(subject: Subject) -> bool:
+    """Returns whether something other than its feet bears the body throughout, so that they must not be planted."""
+    return is_pedaling(subject.motion)
 
 
 def is_tied_to_place(subject: Subject) -> bool:

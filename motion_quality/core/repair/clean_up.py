@@ -1,7 +1,7 @@
 """Clean Up Take: bridges glitches, takes out noise, and then makes all contacts hold at once.
 
 The stages work on a copy of the clip in memory, and the draft gets only their sum. So a rig is posed once, and the
-user reverts one entry.
+user reverts one entry. That sum is held back wherever it would do harm.
 """
 
 from __future__ import annotations
@@ -9,22 +9,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..analysis.run import Analysis
-from ..checks import having
+from ..data.curves.model import INVALID
 from ..data.errors import CannotFix
 from ..data.report import Repair
 from ..fixes.base import Tuning
 from ..math import quaternion, spans
-from ..math.arrays import length
+from ..math.arrays import Floats, length
+from ..posing import sparing
 from ..posing.pose import LEVER_CM, Goals, Pose
-from . import clean_up_report, planning
+from ..subject import Subject
+from . import clean_up_report, harm, planning
 from .clean_up_stages import Stages
 from .fix_all import Scope, fix_all
+from .harm import Harm
 from .session import Session
 from .steps import Steps, within
 
 PLANNING_SHARE = 0.7  # of the progress; writing the keys takes the rest
 LEAST_CM = 0.2  # no one sees a smaller change, so it is not worth rewriting the keys
+CURVE_CHECKS = ("invalid_value", "rotation_flip")  # their fixes mend the stored curves, which a copy does not have
+FIRST_FADE_S = 0.15  # over which the correction gives way around a place where it does harm
+FADE_GROWTH = 1.5  # from one try to the next, since a fade that is too quick does harm itself
+MOST_TRIES = 12  # the last fades take ten seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,56 +40,88 @@ class CleanOptions:
     keep_path: bool = False  # the root keeps its path along the ground
 
 
-class Plan:
-    """Works out a clean-up in steps, so that a window can stay responsive between them. It changes nothing."""
-
-    def __init__(self, analysis: Analysis, options: CleanOptions) -> None:
-        """Raises CannotFix."""
-        clip = analysis.subject.clip
-        self.before, self.options = analysis, options
-        self.goals: Goals | None = None
-        self.span = clip.span(*options.frames) if options.frames else slice(0, len(clip.frames))
-        if spans.size(self.span) < 3:
-            raise CannotFix("It takes at least three frames of the animation to clean up")
-        self.stages = Stages(analysis, self.span, options.strength, options.keep_path)
-
-    def steps(self) -> Steps[None]:
-        """Yields the share done."""
-        yield from self.stages.run()
-        self.goals = self._goals()
-
-    def _goals(self) -> Goals | None:
-        subject = self.before.subject
-        pose = Pose(subject, self.span)
-        pose.apply(self.stages.changes())
-        planning.scale(pose, self.options.strength)
-        pose.exact.update(subject.body.spine, self.stages.exact)
-        if not (goals := pose.goals()):
-            return None
-        positions, rotations = (
-            each[goals.span][:, goals.bones] for each in (subject.clip.positions, subject.clip.rotations)
-        )
-        shift = length(goals.positions - positions).max() * subject.body.scale
-        turn = quaternion.angle_between(goals.rotations, rotations).max()
-        return goals if max(shift, turn * LEVER_CM) > LEAST_CM else None
-
-
 def clean_up(session: Session, options: CleanOptions) -> Steps[list[Repair]]:
     """Returns its one repair, or none for a take that needs no change."""
     before, already = session.analysis, len(session.kept)
+    clip = before.subject.clip
+    span = clip.span(*options.frames) if options.frames else slice(0, len(clip.frames))
     try:
-        if before.subject.clip.faults:  # they lie in the stored curves, which the stages' copy does not have
-            frames = (options.frames[0], options.frames[1]) if options.frames else None
-            yield from within(fix_all(session, Scope(checks=having("curve_fault"), frames=frames), Tuning()), 0, 0)
-        plan = Plan(session.analysis, options)
-        yield from within(plan.steps(), 0, PLANNING_SHARE)
-        if plan.goals:
-            yield from within(session.applying(plan.goals), PLANNING_SHARE, 1)
+        if spans.size(span) < 3:
+            raise CannotFix("It takes at least three frames of the animation to clean up")
+        if clip.faults:
+            yield from within(fix_all(session, _curve_scope(before.subject, span), Tuning()), 0, 0)
+        stages = Stages(session.analysis, span, options.strength, options.keep_path)
+        yield from within(stages.run(), 0, PLANNING_SHARE)
+        avoided = yield from within(_apply_harmless(session, stages, options.strength), PLANNING_SHARE, 1)
     except CannotFix as reason:
         return [*session.kept[already:], clean_up_report.refused(before, options.frames, str(reason))]
-    mends = len(session.kept) - already
-    if not plan.goals and not mends:
+    mends, is_posed = len(session.kept) - already, avoided is not None
+    if not is_posed and not mends:
         return []
-    repair = clean_up_report.written_up(before, session.analysis, plan.stages, mends)
-    session.kept[already:] = [repair] * (mends + bool(plan.goals))
+    repair = clean_up_report.written_up(before, session.analysis, stages, mends, avoided or [])
+    session.kept[already:] = [repair] * (mends + is_posed)
     return [repair]
+
+
+def _curve_scope(subject: Subject, span: slice) -> Scope:
+    """The faults of the stored curves that can be mended without changing a key outside the span.
+
+    A channel's invalid keys are mended all at once, and unrolling a flip rewrites every later key.
+    """
+    clip = subject.clip
+    if spans.size(span) == len(clip.frames):
+        return Scope(checks=CURVE_CHECKS)
+    first, last = clip.frames[span][[0, -1]]
+    top = clip.skeleton.names[subject.body.tree.members[0]]
+    invalid = (fault for fault in clip.faults if fault.kind in INVALID)
+    outside = {fault.bone or top for fault in invalid if fault.frame_start < first or fault.frame_end > last}
+    return Scope(checks=["invalid_value"], bones=set(clip.skeleton.names) - outside, frames=(first, last))
+
+
+def _apply_harmless(session: Session, stages: Stages, strength: float) -> Steps[list[Harm] | None]:
+    """Applies the stages' correction, except where it does harm. Raises CannotFix if that leaves nothing.
+
+    Returns the harm that was avoided, or None if the take needs no change.
+    """
+    subject, span = session.analysis.subject, stages.span
+    changes, avoided = stages.changes(), list[Harm]()
+    for tries in range(MOST_TRIES):
+        if not (goals := _goals(subject, stages, changes, strength)):
+            break
+        # A control rig may end in other poses than those asked for, but is slow to pose. So both are measured.
+        harms = harm.find(subject, goals.posed(subject.clip), span, stages.unsound)
+        harms = harms or (yield from session.applying_unless_harmful(goals, stages.unsound))
+        if not harms:
+            return avoided
+        avoided = avoided or harms
+        changes = _held_back(subject, stages, changes, harms, FIRST_FADE_S * FADE_GROWTH**tries)
+        yield 0.0
+    if avoided:
+        raise CannotFix(f"It would {avoided[0].described(subject)}")
+    return None
+
+
+def _held_back(
+    subject: Subject, stages: Stages, changes: dict[int, Floats], harms: list[Harm], fade_s: float
+) -> dict[int, Floats]:
+    """Returns the changes with less of them around this harm."""
+    weight = sparing.away_from(subject, [found.span for found in harms], fade_s)
+    if spans.size(stages.span) < len(weight):  # the frames beside a range stay, so its correction can return to zero
+        return {bone: change * weight[stages.span, None] for bone, change in changes.items()}
+    if stages.strays:
+        slides = [found.span for found in harms if found.kind == "slide"]
+        changes = sparing.without_travel(subject, changes, sparing.away_from(subject, slides, fade_s))
+    return sparing.calmed(subject, changes, weight, fade_s / 3)
+
+
+def _goals(subject: Subject, stages: Stages, changes: dict[int, Floats], strength: float) -> Goals | None:
+    """Returns the poses that these changes give, or None if no one would see the difference."""
+    pose = Pose(subject, stages.span)
+    pose.apply(changes)
+    planning.scale(pose, strength)
+    pose.exact.update(subject.body.spine, stages.exact)
+    if not (goals := pose.goals()):
+        return None
+    shift = length(goals.positions - subject.clip.positions[goals.span][:, goals.bones]).max() * subject.body.scale
+    turn = quaternion.angle_between(goals.rotations, subject.clip.rotations[goals.span][:, goals.bones]).max()
+    return goals if max(shift, turn * LEVER_CM) > LEAST_CM else None

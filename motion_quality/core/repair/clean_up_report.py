@@ -17,11 +17,11 @@ from ..motion.motion import Motion
 from ..posing import supports
 from ..posing.supports import Support
 from ..subject import Subject
-from . import harm
 from .clean_up_stages import Stages
+from .harm import Harm
 
 ID, LABEL = "clean_up", "Clean Up Take"
-HARM_START = "but it does"  # the part of the message that names harm, which the panel sets apart
+HARM_START = "but it held back"  # starts the part of the message that the panel sets apart
 CHECK = foot_slide.CHECK.id  # a repair names the check whose unit its `before` and `after` have
 
 
@@ -33,13 +33,12 @@ def _place(frames: Sequence[float]) -> dict[str, Any]:
     return {"fix": ID, "check": CHECK, "bone": None, "frame_start": frames[0], "frame_end": frames[1]}
 
 
-def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int) -> Repair:
+def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int, avoided: list[Harm]) -> Repair:
+    """`mends` counts the mended curves, and `avoided` is the harm for which the correction was held back."""
     old, new, span = before.subject, after.subject, stages.span
     slides, noises = _slides(old, new, span), _noises(old, new, span)
     bones, top = list(old.body.main_bones), old.body.tree.members[0]
     moves = new.motion.positions[span][:, [top, *bones]] - old.motion.positions[span][:, [top, *bones]]
-    if (is_sound := ~stages.unsound[span]).any():  # a glitch is meant to move far
-        moves = moves[is_sound]
     root, joints = float(length(moves[:, 0]).max()), length(moves[:, 1:] - moves[:, :1])
     furthest = old.clip.skeleton.names[bones[int(joints.max(axis=0).argmax())]]
 
@@ -53,9 +52,9 @@ def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int) ->
     parts += stages.remarks
     parts.append(f"moved the joints {joints.mean():.1f} cm on average, {furthest} at most {joints.max():.1f} cm")
     parts.append(f"moved the root at most {root:.1f} cm")
-    if harms := harm.find(old, new.clip, span, stages.unsound[: len(old.motion)]):
-        others = f", and does harm in {len(harms) - 1} more places" if len(harms) > 2 else ""
-        parts.append(f"{HARM_START} {harms[0].described(old)}{others}")
+    if avoided:
+        others = f", and in {len(avoided) - 1} more {'place' if len(avoided) == 2 else 'places'}" if avoided[1:] else ""
+        parts.append(f"{HARM_START} where it would {avoided[0].described(old)}{others}")
     message = "; ".join(parts)
     return Repair(
         **_place((before.frame(span.start), before.frame(span.stop - 1))),

@@ -1,4 +1,4 @@
-"""The stages of Clean Up Take. Each changes a copy of the clip. Some hold back where they would add a jolt."""
+"""The stages of Clean Up Take. Each changes a copy of the clip. Some hold back where they would do harm."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..math import kinematics, signals, spans
 from ..math.arrays import UP, Floats, Mask, flat, length
 from ..measures.height import floor_offset
 from ..motion.cycle import unrolled
-from ..posing import denoising, footwork, limb_ik, solver, supports, touching
+from ..posing import denoising, footwork, limb_ik, solver, sparing, supports, touching
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..subject import Subject
@@ -28,9 +28,10 @@ from ..touch import grips
 from ..touch.keeping import Intent
 from . import harm, planning
 from .draft import ArrayDraft
-from .harm import Harm, acceleration
+from .harm import Harm, acceleration, footing
 from .harm.model import Change, Defects
 from .session import Session
+from .steps import Steps
 from .verify import Attempt
 
 FOOTWORK = tuple(check.CHECK.id for check in (foot_slide, floating, ground_penetration))  # as in `footwork.Verdicts`
@@ -49,7 +50,8 @@ class Stages:
     def __init__(self, analysis: Analysis, span: slice, strength: float, keep_path: bool) -> None:
         subject = analysis.subject
         self.span, self._strength, self._keep_path = span, strength, keep_path
-        self._is_whole = spans.size(span) == len(subject.motion)
+        self._samples = len(subject.motion)
+        self._is_whole = spans.size(span) == self._samples
         self._cycle, self._lead = subject.cycle if self._is_whole else None, 0
         if self._cycle:
             analysis, self._lead = _looped(analysis)
@@ -59,16 +61,17 @@ class Stages:
         self._count = len(self._original.motion)
         self._outside = spans.runs(~spans.to_mask([span], self._count))
         self._defects = Defects.none(self._count)
-        self._jolted = np.zeros(self._count, bool)  # where an earlier stage could not help it
+        self._harmed = np.zeros(self._count, bool)  # where an earlier stage could not help it
         self._edited: set[int] = set()
         self.exact: set[int] = set()
         self._loops_in_place = bool(self._cycle and length(self._cycle.shift) < IN_PLACE_CM)
-        self._is_rough = self._has_strayed = False
+        self._is_rough = False
+        self.strays = False  # whether the body has left its path for good
         self._start = np.zeros(3)  # of the hips, once any glitch on the first frame is gone
         self.glitches = 0
         self.remarks: list[str] = []
 
-    def run(self) -> Iterator[float]:
+    def run(self) -> Steps[None]:
         """Yields the share done."""
         stages = [
             *(self._mend(check, fix) for check, fix in _in_order_of_fixes(having("glitch"))),
@@ -76,7 +79,7 @@ class Stages:
             self._denoise(),
             *(self._mend(check, fix) for check, fix in _in_order_of_fixes(having("hidden_by_noise"))),
         ]
-        if self._original.body.legs:
+        if self._original.body.legs and not supports.is_carried(self._original):
             stages += [
                 self._steady(),
                 self._mend_causes(),
@@ -108,29 +111,28 @@ class Stages:
 
     @property
     def unsound(self) -> Mask:
-        """(N,) where the take had glitches."""
-        return self._defects.unsound[self._lead :]
+        """Returns an (N,) mask of the samples that had glitches."""
+        return self._defects.unsound[self._lead :][: self._samples]
 
     def _posed(self, pose: Pose) -> Clip:
-        clip = self._now.subject.clip
-        if goals := pose.goals():
-            clip, bones = clip.copy(), list(goals.bones)
-            clip.positions[goals.span, bones], clip.rotations[goals.span, bones] = goals.positions, goals.rotations
-        return clip
+        goals = pose.goals()
+        return goals.posed(self._now.subject.clip) if goals else self._now.subject.clip
 
-    def _take(self, pose: Pose, clip: Clip, jolts: Iterable[Harm] = ()) -> None:
-        """Goes on with this clip. Its jolts are noted, so that no later stage holds back for them."""
-        self._jolted |= spans.to_mask((each.span for each in jolts), self._count)
+    def _take(self, pose: Pose, clip: Clip, harms: Iterable[Harm] = ()) -> None:
+        """Goes on with this clip. Its harm is noted, so that no later stage holds back for it."""
+        self._harmed |= spans.to_mask((each.span for each in harms), self._count)
         if clip is not (subject := self._now.subject).clip:
             self._now = Analysis(clip, subject.pinned_settings, subject.body)
             self._edited.update(pose.edited)
             self.exact.update(pose.exact)
 
-    def _jolts(self, clip: Clip) -> list[Harm]:
+    def _new_harm(self, clip: Clip) -> list[Harm]:
+        """Returns the jolts and slides that this clip has, and that no earlier stage left."""
         if clip is self._now.subject.clip:
             return []
-        harms = acceleration.worsened(Change.of(self._original, clip, self._rows, self._defects))
-        return [each for each in harms if not self._jolted[each.worst]]
+        change = Change.of(self._original, clip, self._rows, self._defects)
+        harms = [*acceleration.worsened(change), *(each for each in footing.worsened(change) if each.kind == "slide")]
+        return [each for each in harms if not self._harmed[each.worst]]
 
     def _hits(self, check: str) -> list[Hit]:
         hits = self._now.open_hits(checks.named(check)) if check in self._enabled else []
@@ -157,22 +159,23 @@ class Stages:
                     if isinstance(session.attempt(fix, check, request), Attempt):
                         break
             yield done / len(hits)
-        if not session.pending:
+        kept = [attempt for attempt, repair in session.keep_good().items() if repair.status == "applied"]
+        if not kept:
             return
         pose, mended = (
             Pose(subject, self._rows),
             Pose(Subject(draft.clip(), subject.settings, subject.body), self._rows),
         )
-        for attempt in session.pending:
+        for attempt in kept:
             self._defects |= attempt.mended
             pose.exact |= attempt.goals.exact
-        for bone in {bone for attempt in session.pending for bone in attempt.goals.bones}:
+        for bone in {bone for attempt in kept for bone in attempt.goals.bones}:
             pose.set_local(bone, *mended.local(bone))
         fade = self._away_from(self._outside)[self._rows, None]
         pose.apply({bone: change * fade for bone, change in pose.changes(1).items() if np.abs(change).max() > ROUNDING})
-        self.glitches += len(session.pending)
+        self.glitches += len(kept)
         clip = self._posed(pose)
-        self._take(pose, clip, self._jolts(clip))
+        self._take(pose, clip, self._new_harm(clip))
 
     def _mend_causes(self) -> Iterator[float]:
         """Moves the whole take as one, where it leans, lies off its floor or lacks its travel."""
@@ -182,7 +185,7 @@ class Stages:
         if self._move(fixes.move_to_floor.FIX):
             yield 0.5
         if not (self._keep_path or self._loops_in_place or self._holds_on):
-            self._has_strayed = self._move(fixes.match_stride.FIX)
+            self.strays = self._move(fixes.match_stride.FIX)
 
     def _move(self, fix: Fix) -> bool:
         """Applies the fix if it is the best for a finding, and returns whether it did."""
@@ -191,11 +194,16 @@ class Stages:
             with suppress(CannotFix):
                 pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
                 clip = self._posed(pose)
+                if check_id == "foot_slide" and (harms := self._new_harm(clip)):
+                    weight = self._away_from([found.span for found in harms])
+                    pose.apply(sparing.without_travel(subject, pose.changes(1), weight))
+                    clip = self._posed(pose)
                 # Feet that stand too high may belong to a body that rests on something else.
                 if not hit.cause and any(each.kind == "sinking" for each in harm.find(subject, clip, self._rows)):
                     return False
-                self._take(pose, clip, self._jolts(clip))
-                self.remarks.append(pose.remark)
+                self._take(pose, clip, self._new_harm(clip))
+                # The later stages change the travel again, so the fix's own figure for the end would be wrong.
+                self.remarks.append(_travel_remark(hit) if check_id == "foot_slide" else pose.remark)
                 self._is_rough |= bool(hit.cause) or check_id in having("footing")
                 return True
         return False
@@ -213,11 +221,11 @@ class Stages:
                 own = [each.span for each in spared if bone in kinematics.lineage(subject.effective_parents, each.bone)]
                 places = [*self._outside, *spans.runs(self._ignored(bone_stretch.CHECK.id, bone)), *own]
                 fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
-            if not (jolts := self._jolts(clip := self._posed(pose))):
+            if not (harms := self._new_harm(clip := self._posed(pose))):
                 self._take(pose, clip)
                 self.remarks.append(f"gave {len(bones)} {'bone its' if len(bones) == 1 else 'bones their'} length back")
                 return
-            spared += jolts
+            spared += harms
             yield tries / MOST_TRIES
 
     def _denoise(self) -> Iterator[float]:
@@ -253,11 +261,11 @@ class Stages:
 
         for _ in range(MOST_TRIES):
             clip = self._posed(pose := denoiser.pose(allowed))
-            if not (jolts := self._jolts(clip)):
+            if not (harms := self._new_harm(clip)):
                 break
-            spared += jolts
+            spared += harms
             yield 1.0
-        self._take(pose, clip, jolts)
+        self._take(pose, clip, harms)
 
     def _unsmoothed(self, bone: int) -> Mask:
         """(N,) where the bone is as brisk as it was meant to be. Hand-keyed motion is, unless it is found noisy."""
@@ -299,22 +307,22 @@ class Stages:
             problem = solver.Problem(pose, work.targets(pose.window, holds, heights), freedom)
             yield from ((tries + done) / MOST_TRIES for done in problem.steps())
             shift = problem.apply().shift
-            self._has_strayed |= freedom.travel == solver.FREE
+            self.strays |= freedom.travel == solver.FREE
             clip = self._posed(pose)
-            jolts = self._jolts(clip)
+            harms = self._new_harm(clip)
             overreach = _overreach(pose, found, shift)
-            if not jolts and (overreach == 1).all():
+            if not harms and (overreach == 1).all():
                 break
-            away = self._away_from([spans.widened(each.span, reach) for each in jolts])
+            away = self._away_from([spans.widened(each.span, reach) for each in harms])
             holds *= overreach * away
             # Stopping a fast foot is the usual cause of a jolt, so the heights are given up only after that.
             heights *= overreach * away if tries else overreach
-        self._take(pose, clip, jolts)
+        self._take(pose, clip, harms)
 
     def _place(self) -> Iterator[float]:
         """Puts the take back where it started, and closes a gap to the floor that is too small for a finding."""
         subject, top, shift = self._now.subject, self._original.body.tree.members[0], np.zeros(3)
-        if self._has_strayed:
+        if self.strays:
             shift = flat(self._start - subject.motion.positions[self._lead, top])
         check = checks.named(fixes.move_to_floor.FIX.checks[0])
         if self._is_whole and self._edited and check.id in self._enabled and subject.ground.floor.is_firm:
@@ -365,6 +373,10 @@ def _in_order_of_fixes(check_ids: list[str]) -> list[tuple[str, Fix]]:
         if fix.checks[0] in check_ids:
             first.setdefault(fix.checks[0], fix)
     return list(first.items())
+
+
+def _travel_remark(hit: Hit) -> str:
+    return "rebuilt the travel from the feet" if hit.kind == "root_motion" else "matched the travel to the stride"
 
 
 def _looped(analysis: Analysis) -> tuple[Analysis, int]:

@@ -19,10 +19,11 @@ from ..data.expected import Expected
 from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
+from ..math.arrays import Mask
 from ..motion.motion import Motion
 from ..posing.pose import Goals, KeyFit, OwnKeys
 from ..subject import Subject
-from . import messages, planning, verify
+from . import harm, messages, planning, verify
 from .draft import Draft
 from .harm import Harm, acceleration, distance, flight, footing, parting
 from .harm.model import Change, worst_first
@@ -72,12 +73,20 @@ class Session:
         self.kept.append(messages.written_up(attempt, verdict, before, is_kept=True))
         return self.kept[-1]
 
-    def applying(self, goals: Goals) -> Steps[None]:
-        """Applies goals that were verified elsewhere; the caller adds their entry to `kept`. Raises CannotFix."""
+    def applying_unless_harmful(self, goals: Goals, unsound: Mask) -> Steps[list[Harm]]:
+        """Applies goals that belong to no finding. If they do harm, takes them back and returns that harm.
+
+        `unsound` is as in `harm.find`. The caller adds the entry to `kept`. Raises CannotFix.
+        """
         before = self.analysis
         changed = yield from self._draft.applying(goals, before.subject.body.leg_length)
-        self.analysis = Revision(before, self._draft.clip(), changed)
+        clip = self._draft.clip()
+        if harms := harm.find(before.subject, clip, goals.span, unsound):
+            self._draft.undo()
+            return harms
+        self.analysis = Revision(before, clip, changed)
         self._origin = Origin.of(self.analysis.subject)
+        return []
 
     def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Failure:
         """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""

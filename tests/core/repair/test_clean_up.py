@@ -5,14 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import motions
 from example import defects, gait
 from example.gait import X, Y, Z
+from motion_quality.core.analysis.run import analyze
 from motion_quality.core.config.settings import Settings
+from motion_quality.core.contact.pedaling import is_pedaling
 from motion_quality.core.data.annotations import Mark
+from motion_quality.core.data.curves.model import Fault
 from motion_quality.core.math import quaternion
+from motion_quality.core.repair import harm
+from motion_quality.core.repair.clean_up_stages import Stages
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Session
+from motion_quality.core.subject import Subject
 from poses import at, clip_of, jumping, standing
 from spoiled import accelerations, drifting, from_video, heights, slides, toes_of
 
@@ -193,3 +200,62 @@ def test_bones_whose_length_wanders_get_one_length():
     lengths = np.linalg.norm(after[:, wrist] - after[:, elbow], axis=1)
     assert lengths == pytest.approx(np.linalg.norm(forearm, axis=1), rel=0.005)
     assert "gave 1 bone its length back" in repair.message
+
+
+def tumbling(walk, *seconds):
+    """The pelvis snaps by 70 degrees for three frames at each of these times."""
+    degrees = sum(70.0 * ((walk.times >= start) & (walk.times < start + 3 / walk.rate)) for start in seconds)
+    return defects.turned(walk, "Hips", np.outer(degrees, X))
+
+
+@pytest.mark.parametrize("seconds", [(0.95, 1.25, 1.55), (1.12, 1.37)])
+@pytest.mark.parametrize("is_clean_up", [True, False])
+def test_a_jump_among_glitches_keeps_its_height(seconds, is_clean_up):
+    session = Session(ArrayDraft(before := clip_of(tumbling(jumping(60, 1), *seconds))), Settings())
+    assert "pop" in [finding.check for finding in analyze(before, Settings()).findings]
+    FixOptions(is_clean_up=is_clean_up).carry_out(session)
+    assert at(session.analysis.subject.clip, "Hips")[:, 2] == pytest.approx(at(before, "Hips")[:, 2], abs=1.5)
+
+
+def test_the_report_counts_how_far_a_glitch_was_moved():
+    root = SOUND.root.copy()
+    root[60] += 0.4 * X
+    before, after, (repair,) = cleaned(replace(SOUND, root=root))
+    moved = np.linalg.norm(at(after, "Hips") - at(before, "Hips"), axis=1).max()
+    assert repair.root_moved_cm == pytest.approx(moved, rel=0.02) and moved > 35
+
+
+def test_pedaling_stays_on_the_spot_and_on_its_pedals():
+    before, after, _ = cleaned(motions.pedal(6.4))
+    assert 100 * np.abs(after.positions - before.positions).max() < 0.5
+
+
+@pytest.mark.parametrize("clip", [motions.run(), motions.in_place(motions.run()), motions.walk([0, 0.2, 0.4, 0.6])])
+def test_no_gait_is_taken_for_pedaling(clip):
+    assert not is_pedaling(Subject(clip, Settings()).motion)
+
+
+@pytest.mark.parametrize("frames", [None, (20, 160)])
+def test_a_correction_is_held_back_where_it_would_do_harm(frames, monkeypatch):
+    """No stage is known to do harm on so simple a take, so their sum is given a kick."""
+    planned = Stages.changes
+
+    def kicked(stages):
+        changes = planned(stages)
+        changes[0][70, 3] += 6
+        return changes
+
+    monkeypatch.setattr(Stages, "changes", kicked)
+    before, after, (repair,) = cleaned(drifting(SOUND), frames=frames)
+    assert not harm.find(Subject(before, Settings()), after, slice(0, len(after.frames)))
+    assert accelerations(at(after, "Hips") / 100, 30).max() < accelerations(at(before, "Hips") / 100, 30).max() + 2
+    assert "held back where it would jolt" in repair.message and repair.after < 0.6 * repair.before
+
+
+def test_a_range_mends_no_key_outside_it():
+    def fault(bone, frame):
+        return Fault("not_finite", bone, "rotation_euler", frame, frame, 1)
+
+    faults = fault("Head", 50), fault("Head", 150), fault("Chest", 60)
+    _, after, _ = cleaned(replace(clip_of(SOUND), faults=faults), frames=(31, 90))
+    assert after.faults == faults[:2]
