@@ -24,7 +24,7 @@ def test_a_blend_keeps_its_findings_fixes_marks_and_settings(extension, tmp_path
     result, rig = results.shown(bpy.context), bpy.context.object
     fresh = api.check_armature(rig)
     assert kinds(result.report) == kinds(fresh) == LEFT
-    assert result.is_stale == (release.name == "0.1.0")  # which lacked most checks
+    assert result.is_stale  # that release had other checks
     assert [each.check for each in fresh.ignored] == ["pop"] and "jitter" not in fresh.checks
     assert (fresh.profile, fresh.body.leg_length, len(history.entries(rig))) == ("dataset", 0.86, 1)
     extension.revert()

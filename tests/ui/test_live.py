@@ -181,7 +181,7 @@ def test_an_edit_during_an_update_starts_it_over_and_a_failure_is_not_tried_agai
     monkeypatch.setattr(live, "SLICE_S", 0)
     for at in (20, 100):
         keyed.curve(rig, "Head").keyframe_points[at].co_ui.y += 0.2
-        results.keys_changed()
+        results.clear_cache()
         watch.recheck()
         assert live.tick() and live.tick() and live.tick() and results.shown(bpy.context).is_stale
     assert_as_analyzed(scene, rig, settle())

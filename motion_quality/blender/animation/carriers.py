@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from ...core.math.arrays import Floats
-from . import actions
+from . import actions, sources
+from .sources import Part
 
 PATH_TIME = "eval_time"
 _MOVING = ("location", "rotation_", "delta_", "constraints[", "pose.bones[", PATH_TIME)
@@ -17,11 +18,7 @@ _MOVING = ("location", "rotation_", "delta_", "constraints[", "pose.bones[", PAT
 
 def of(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """The objects that may move the rig as a whole, the nearest first."""
-    found = [rig]
-    for each in found:
-        targets = [getattr(own, "target", None) for own in each.constraints if own.enabled]
-        found += [other for other in dict.fromkeys([each.parent, *targets]) if other and other not in found]
-    return found[1:]
+    return sources.walk([rig], lambda holder: (part.owner for part in sources.placing(Part(holder))))[1:]
 
 
 def animated(rig: bpy.types.Object) -> list[Any]:

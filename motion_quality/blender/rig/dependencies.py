@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..animation import actions
+from ..animation import actions, sources
 from .channels import WIDTHS
 
 _ONLY_LIMIT = ("LIMIT_ROTATION", "LIMIT_LOCATION", "LIMIT_SCALE")
@@ -33,24 +33,20 @@ class Dependencies:
         for curve in rig.animation_data.drivers if rig.animation_data else ():
             if not curve.mute and (target := actions.bone_channel(curve)) and target[0] in self.sources:
                 self.driven |= {target} if target[1] in WIDTHS else set()
-                self.sources[target[0]].update(self._read_by(curve.driver))
+                self.sources[target[0]] |= self._bones_among(sources.inputs(curve))
 
     def _add_constraint(self, bone: bpy.types.PoseBone, constraint: Any) -> None:
         is_chain = constraint.type in ("IK", "SPLINE_IK")
         chain = [bone, *bone.parent_recursive][: (constraint.chain_count or None) if is_chain else 1]
         names = {link.name for link in chain}
-        targets = [(each.target, each.subtarget) for each in getattr(constraint, "targets", ())]
-        for role in ("", "pole_"):
-            targets.append((getattr(constraint, f"{role}target", None), getattr(constraint, f"{role}subtarget", "")))
+        targets = [part for part in sources.targets(constraint) if isinstance(part.owner, bpy.types.Object)]
         self.constrained |= names
         for name in names:
-            self.sources[name] |= names | {sub for owner, sub in targets if owner == self._rig and sub in self.sources}
-            self.outside.update((name, owner.name) for owner, _ in targets if owner and owner != self._rig)
+            self.sources[name] |= names | self._bones_among(targets)
+            self.outside.update((name, part.owner.name) for part in targets if part.owner != self._rig)
 
-    def _read_by(self, driver: Any) -> Iterable[str]:
-        for target in (target for variable in driver.variables for target in variable.targets):
-            named = (target.bone_target, *(actions.bone_of_path(target.data_path) or ())[:1])
-            yield from (name for name in named if target.id == self._rig and name in self.sources)
+    def _bones_among(self, parts: Iterable[sources.Part]) -> set[str]:
+        return {part.bone for part in parts if part.owner == self._rig and part.bone in self.sources}
 
     @property
     def is_plain(self) -> bool:
@@ -58,11 +54,7 @@ class Dependencies:
 
     def upstream(self, names: Iterable[str]) -> set[str]:
         """The bones themselves, and all that may move them."""
-        found, pending = set(names), list(names)
-        while pending:
-            pending += (new := self.sources[pending.pop()] - found)
-            found |= new
-        return found
+        return set(sources.walk(names, self.sources.__getitem__))
 
     def stretchy(self) -> set[str]:
         """The bones whose place or length a constraint or driver may change. Those of a plain IK chain only turn."""

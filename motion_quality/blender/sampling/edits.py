@@ -8,8 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.math.arrays import Floats, Mask
-from ..animation import actions, layers
-from . import fingerprint
+from ..animation import actions, layers, sources
 from .fingerprint import Keys, State
 
 ON_KEY_FRAMES = 1e-4  # this near a key, Blender takes the key's own value
@@ -31,7 +30,7 @@ def between(before: State, after: State, rig: bpy.types.Object, frames: Floats) 
     if before.beside_keys != after.beside_keys or before.keys.keys() != after.keys.keys():
         raise NotLocalError
     changed, keyed, is_retimed = np.zeros(len(frames), bool), set[str | None](), False
-    for mover in fingerprint.movers(rig):
+    for mover in (owner for owner in sources.upstream(rig) if isinstance(owner, bpy.types.Object)):
         stack = layers.of(mover, None, frames)
         for track in dict.fromkeys(actions.playing_tracks(mover)):
             old, new = before.keys[track.key], after.keys[track.key]

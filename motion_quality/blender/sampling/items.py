@@ -17,6 +17,8 @@ from ...core.data.errors import InputError
 from ...core.data.scenery import Item, Path
 from ...core.math import rigid
 from ...core.math.arrays import Floats
+from ..animation import sources
+from ..animation.sources import Part
 from ..storage import stored_marks
 from . import company, meshes, stage
 
@@ -105,19 +107,8 @@ def _thing(mesh: bpy.types.Object) -> _Thing | None:
 def _carriers(start: bpy.types.Object, bone: str | None, rig: bpy.types.Object) -> set[str]:
     """The rig's bones that an object follows, as a child or by constraints."""
     assert rig.pose
-    found, links = set[str](), [(start, bone or "")]
-    for each, own in links:
-        if each == rig:
-            found |= {own} if own in rig.pose.bones else set()
-            continue
-        line = each.pose.bones.get(own) if each.pose else None
-        owners: list[Any] = [each, *([line, *line.parent_recursive] if line else ())]
-        constraints = [c for owner in owners for c in owner.constraints if c.enabled]
-        targets = [target for c in constraints for target in getattr(c, "targets", [c])]
-        more = [(each.parent, each.parent_bone if each.parent_type == "BONE" else "")]
-        more += [(getattr(target, "target", None), getattr(target, "subtarget", "")) for target in targets]
-        links += [(other, name) for other, name in dict.fromkeys(more) if other and (other, name) not in links]
-    return found
+    parts = sources.walk([Part(start, bone or "")], lambda part: () if part.owner == rig else sources.placing(part))
+    return {part.bone for part in parts if part.owner == rig and part.bone in rig.pose.bones}
 
 
 def _is_fixed(each: bpy.types.Object | None, rig: bpy.types.Object) -> bool:

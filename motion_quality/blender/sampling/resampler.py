@@ -13,8 +13,8 @@ from ...core.data.curves.model import INVALID, Fault
 from ...core.data.patched import Patch, PatchedClip
 from ...core.data.scenery import Path
 from ...core.math.arrays import TINY, length
-from ..animation import actions, layers, playback
-from . import company, curve_reading, fingerprint, meshes
+from ..animation import actions, layers, playback, sources
+from . import company, curve_reading, meshes
 from .edits import Edit, NotLocalError
 from .pose_reader import PoseReader
 
@@ -73,7 +73,7 @@ def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edi
     held = clip.scenery.items if clip.scenery else ()
     if any(None in edit.keyed if each.carrier is None else len(each.path.frames) > 1 for each in held):
         return True
-    return any(rig in fingerprint.movers(other) for other in company.other_rigs(scene, rig))
+    return rig in sources.upstream(*company.other_rigs(scene, rig))
 
 
 def _faults(rig: bpy.types.Object, clip: Clip, edit: Edit) -> tuple[Fault, ...]:

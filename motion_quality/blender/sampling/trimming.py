@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ..animation import sources
 from ..animation.actions import Track
 from . import stage
 from .stage import Stage, drivers_of, targets_of
@@ -40,33 +41,19 @@ def staged(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = 
         yield cleanup.enter_context(stage.staged_alone(scene, copy))
 
 
-def _constraints(each: Any) -> list[Any]:
-    return [*each.constraints, *(own for bone in (each.pose.bones if each.pose else ()) for own in bone.constraints)]
-
-
 def _is_followed(rig: bpy.types.Object) -> bool:
-    """Whether any object that the rig follows depends on it, or a script drives it."""
-    found: list[Any] = [rig]
-    for each in found:
-        drivers: list[Any] = [*drivers_of(each), *(drivers_of(each.data) if getattr(each, "data", None) else ())]
-        if any(curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression for curve in drivers):
-            return True
-        sources = [target.id for curve in drivers for target in targets_of(curve)]
-        if isinstance(each, bpy.types.Object):
-            parts = [*_constraints(each), *each.modifiers]
-            parts += [target for part in parts for target in getattr(part, "targets", ())]
-            roles = ("target", "pole_target", "space_object", "object")
-            sources += [each.parent, *(getattr(part, role, None) for part in parts for role in roles)]
-        sources = [other for other in dict.fromkeys(sources) if hasattr(other, "animation_data")]
-        if each not in (rig, rig.data) and (rig in sources or rig.data in sources):
-            return True
-        found += [other for other in sources if other not in found]
-    return False
+    """Whether anything that the rig follows depends on it, or a script drives it."""
+    itself = {rig, rig.data}
+    return any(
+        any(map(sources.runs_python, sources.drivers(owner)))
+        or (owner not in itself and not itself.isdisjoint(sources.read_by(owner)))
+        for owner in sources.upstream(rig)
+    )
 
 
 def _straighten(rig: Any) -> None:
     """Takes off the widgets, and the bendy segments unless a constraint follows those of some bone."""
-    constraints = _constraints(rig)
+    constraints = [constraint for holder in sources.constraint_holders(rig) for constraint in holder.constraints]
     followed = {each.subtarget for each in constraints if getattr(each, "use_bbone_shape", False)}
     followed |= {target.subtarget for each in constraints for target in getattr(each, "targets", ())}
     bendy = set(_with_neighbors(each for each in rig.data.bones if each.bbone_segments > 1 and each.name in followed))

@@ -98,7 +98,7 @@ class Stepping(Editing):
             if "RUNNING_MODAL" not in status:
                 stop()
             if "CANCELLED" in status:
-                results.keys_changed()
+                results.clear_cache()
                 watch.recheck()
         workspace.redraw()
         return status

@@ -105,7 +105,7 @@ def _apply_strength(strength: float) -> bool:
             history.set_strength(current.target(bpy.context)[1], applied.chosen(_entries()), strength)
     except InputError as error:
         applied.choice.refusal = str(error)
-    results.keys_changed()
+    results.clear_cache()
     watch.recheck_soon()
     workspace.redraw()
     return not applied.choice.refusal

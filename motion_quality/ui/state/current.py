@@ -33,7 +33,7 @@ def target(context: bpy.types.Context) -> tuple[bpy.types.Scene, bpy.types.Objec
 
 def result(context: bpy.types.Context) -> Result | None:
     """The active rig's result, if there is one that fits the scene as it is now."""
-    results.keys_changed()
+    results.clear_cache()
     results.recheck(*target(context))
     shown = results.shown(context)
     return shown if shown and not shown.is_stale else None

@@ -68,7 +68,7 @@ class Result:
 
 _states: dict[Key, list[Result]] = {}  # the last is on show
 _scenes: dict[Key, State] = {}  # as last compared
-_kept_keys: dict[tuple[int, int], tuple[fingerprint.Keys, ...]] = {}
+cache = fingerprint.Cache()
 
 
 def _track_key(track: Track | None) -> tuple[int, int]:
@@ -120,7 +120,7 @@ def recheck(scene: bpy.types.Scene, rig: bpy.types.Object) -> bool:
         return False
     before = states[-1], states[-1].is_stale
     try:
-        now = _scenes[key_of(rig)] = fingerprint.state_of(scene, rig, project.settings(scene, rig), _keys_of)
+        now = _scenes[key_of(rig)] = fingerprint.state_of(scene, rig, project.settings(scene, rig), cache)
         digest = now.digest
     except InputError:  # the settings file is broken, which the next analysis says
         _scenes.pop(key_of(rig), None)
@@ -144,21 +144,17 @@ def last_analyzed(rig: bpy.types.Object) -> Result | None:
 
 
 def fingerprint_now(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:
-    keys_changed()
-    return fingerprint.state_of(scene, rig, project.settings(scene, rig), _keys_of).digest
+    clear_cache()
+    return fingerprint.state_of(scene, rig, project.settings(scene, rig), cache).digest
 
 
-def _keys_of(track: Track) -> tuple[fingerprint.Keys, ...]:
-    if track.key not in _kept_keys:
-        _kept_keys[track.key] = fingerprint.keys_of(track)
-    return _kept_keys[track.key]
-
-
-def keys_changed() -> None:
-    _kept_keys.clear()
+def clear_cache() -> None:
+    """Forgets what was read of the scene, where Blender may have changed it without reporting an update."""
+    for known in (cache.keys, cache.shapes, cache.poses):
+        known.clear()
 
 
 def forget_all() -> None:
     _states.clear()
     _scenes.clear()
-    keys_changed()
+    clear_cache()

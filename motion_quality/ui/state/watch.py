@@ -38,20 +38,23 @@ def recheck_soon() -> None:
 @persistent
 def _updated(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
     if depsgraph.id_type_updated("ACTION"):
-        results.keys_changed()
+        results.cache.keys.clear()
+    for update in depsgraph.updates:
+        if update.id and update.id.original:
+            results.cache.shapes.pop(update.id.original.session_uid, None)
     recheck_soon()
 
 
 @persistent
 def _played(*_: object) -> None:
     """An edit during playback may be evaluated along with the next frame, and then sends no update."""
-    results.keys_changed()
+    results.clear_cache()
     recheck_soon()
 
 
 @persistent
 def _undone(*_: object) -> None:
-    results.keys_changed()
+    results.clear_cache()
     recheck()
 
 
