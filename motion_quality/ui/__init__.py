@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import bpy
 
+from ..blender.storage import stored
+from ..core import plugins
 from . import live, overlay, preferences
 from .operators import (
     analyze,
@@ -66,7 +68,20 @@ _MODULES = (
 )
 
 
+def _show_plugins() -> None:
+    """Offers the checks and fixes that there are now, and marks the findings as out of date."""
+    stepping.stop()
+    stored.add_check_properties()
+    fixing.list_choices()
+    for cls in fixing.CLASSES:
+        bpy.utils.unregister_class(cls)
+        bpy.utils.register_class(cls)
+    results.forget_analyses()
+    watch.recheck_soon()
+
+
 def register() -> None:
+    fixing.list_choices()
     for module in _MODULES:
         for cls in module.CLASSES:
             bpy.utils.register_class(cls)
@@ -79,6 +94,7 @@ def register() -> None:
     picking.register()
     markers.register()
     importing.register()
+    plugins.listeners.append(_show_plugins)
     preferences.register()
 
 
@@ -86,6 +102,7 @@ def unregister() -> None:
     stepping.stop()
     looping.end()
     cache.stop()
+    plugins.listeners.remove(_show_plugins)
     preferences.unregister()
     importing.unregister()
     markers.unregister()

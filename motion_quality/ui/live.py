@@ -18,6 +18,7 @@ from ..blender.sampling.edits import NotLocalError
 from ..blender.sampling.fingerprint import State
 from ..blender.sampling.resampler import Resampler
 from ..blender.storage import stored_review
+from ..core import checks
 from ..core.analysis import excerpt
 from ..core.analysis.run import Analysis
 from ..core.analysis.window import NotNearbyError
@@ -113,7 +114,7 @@ def _steps(state: State) -> Iterator[float]:
     """Samples what the edit reaches and analyzes that, or as much more as it takes to find what Analyze would."""
     settings, earlier = current.settings_to_check(*_target()), results.last_analyzed(_target()[1])
     try:
-        if not (earlier and earlier.analysis and earlier.state):
+        if not (earlier and earlier.analysis and earlier.state) or checks.need_whole_clip(settings):
             raise NotLocalError
         known, old = earlier.analysis, excerpt.clip_of(earlier.analysis)
         edit = edits.between(earlier.state, state, _target()[1], old.base.frames)

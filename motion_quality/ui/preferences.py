@@ -1,9 +1,13 @@
-"""The extension's preferences, and the shortcuts that they switch on."""
+"""The extension's preferences, and the shortcuts and plug-ins that they switch on."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty
+from bpy.props import BoolProperty, StringProperty
+
+from ..core import plugins
 
 PACKAGE = __name__.rpartition(".ui.")[0]
 KEYMAP = "Frames"  # Blender gives it to the 3D Viewport and to every animation editor
@@ -18,6 +22,22 @@ SHORTCUTS: dict[str, tuple[str, str, dict[str, str]]] = {
 }
 
 _bound: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
+_loaded: list[Path] = []
+
+
+def _load_plugins(folder: str) -> None:
+    while _loaded:
+        plugins.unload(_loaded.pop())
+    if _is_absolute(folder):
+        # A folder that is missing is loaded itself, and so reads as a crashed check.
+        _loaded.extend(sorted(Path(folder).glob("[!_.]*.py")) if os.path.isdir(folder) else [Path(folder)])
+    for path in _loaded:
+        plugins.load(path)
+
+
+def _is_absolute(folder: str) -> bool:
+    """Blender reads "//" as the open file's folder, which must never choose the code that runs."""
+    return os.path.isabs(folder) and not folder.startswith("//")
 
 
 def _bind(is_on: bool) -> None:
@@ -51,7 +71,17 @@ class MotionQualityPreferences(bpy.types.AddonPreferences):
         update=lambda self, _context: _bind(self.use_shortcuts),
     )
 
+    plugin_folder: StringProperty(
+        name="Plug-in Folder",
+        description="Run each Python file in this folder, to add checks and fixes. Use only files that you trust",
+        subtype="DIR_PATH",
+        update=lambda self, _context: _load_plugins(self.plugin_folder),
+    )
+
     def draw(self, context: bpy.types.Context) -> None:
+        self.layout.prop(self, "plugin_folder")
+        if self.plugin_folder and not _is_absolute(self.plugin_folder):
+            self.layout.label(text="No plug-ins are loaded from a relative path", icon="ERROR")
         draw_shortcuts(self.layout, context)
 
 
@@ -77,8 +107,11 @@ CLASSES = (MotionQualityPreferences,)
 
 
 def register() -> None:
-    _bind(bool((chosen := of(bpy.context)) and chosen.use_shortcuts))
+    if chosen := of(bpy.context):
+        _bind(chosen.use_shortcuts)
+        _load_plugins(chosen.plugin_folder)
 
 
 def unregister() -> None:
     _bind(False)
+    _load_plugins("")

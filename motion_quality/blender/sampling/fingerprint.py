@@ -13,6 +13,7 @@ import bpy
 import numpy as np
 
 from ... import __version__
+from ...core import plugins
 from ...core.config.settings import Settings
 from ...core.data.errors import InputError
 from ...core.math.arrays import Floats, Ints
@@ -126,7 +127,7 @@ def state_of(scene: bpy.types.Scene, rig: bpy.types.Object, settings: Settings, 
     followed = [owner for owner in movers if isinstance(owner, bpy.types.Object)]
     rig_keys = {track.key: cache.keys_of(track) for owner in followed for track in actions.playing_tracks(owner)}
     parts: list[object] = [__version__, playback.scene_fps(scene), scene.unit_settings.scale_length]
-    parts += [vars(settings), carriers.moving_frames(rig)]
+    parts += [vars(settings), carriers.moving_frames(rig), *plugins.loaded().values()]
     parts += [stored.of(holder).marks for holder in (rig, *(track.action for track in actions.playing_tracks(rig)))]
     for owner in owners:
         if not isinstance(owner, bpy.types.Scene):  # of a scene, only what a driver reads counts

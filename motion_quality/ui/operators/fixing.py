@@ -28,7 +28,9 @@ from . import editing, navigate, stepping
 from .editing import Ranged
 from .stepping import Stepping
 
-_FIXES = [(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values()]
+# The items of two enum properties, which `list_choices` fills before their operators are registered.
+_FIX_ITEMS = [("BEST", "Best", "The one that suits the finding best")]
+_KIND_ITEMS = [("ALL", "All", "Every kind but those of pose and physics")]
 _HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
@@ -41,7 +43,7 @@ def _repaired(
 ) -> Steps[Outcome]:
     (scene, rig), before = current.target(context), current.analysis(context)
     take, known = Take(rig, None), results.shown(context)
-    if near and known and not known.is_stale:
+    if near and known and not known.is_stale and not checks.need_whole_clip(before.subject.settings):
         with suppress(NotNearbyError):
             window = Window.around(before, known.report, near)
             return (yield from repairing.repair_nearby(scene, take, window, work, layer, strength))
@@ -113,9 +115,7 @@ class MOTION_QUALITY_OT_fix(Fixing):
     bl_idname = "motion_quality.fix"
     bl_label = "Fix Finding"
 
-    fix: EnumProperty(
-        name="Fix", items=[("BEST", "Best", "The one that suits the finding best"), *_FIXES], options={"SKIP_SAVE"}
-    )
+    fix: EnumProperty(name="Fix", items=_FIX_ITEMS, options={"SKIP_SAVE"})
     index: IntProperty(
         description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **_HIDDEN
     )
@@ -164,14 +164,7 @@ class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
         "Apply each finding's best fix, and drop any that makes things worse. Leaves pose and physics alone"
     )
 
-    kind: EnumProperty(
-        name="Kind",
-        items=[
-            ("ALL", "All", "Every kind but those of pose and physics"),
-            *((each.id, each.label, each.finds) for each in checks.CHECKS.values()),
-        ],
-        options={"SKIP_SAVE"},
-    )
+    kind: EnumProperty(name="Kind", items=_KIND_ITEMS, options={"SKIP_SAVE"})
     only_selected: BoolProperty(
         name="Only Selected", description="Fix only the selected bones, within the frames", options={"SKIP_SAVE"}
     )
@@ -207,7 +200,9 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
     bl_label = "Fix Range"
 
     fix: EnumProperty(
-        name="Fix", items=[each for each in _FIXES if fixes.FIXES[each[0]].takes_range], default="fill_gap"
+        name="Fix",
+        items=[(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values() if fix.takes_range],
+        default="fill_gap",
     )
     prop: StringProperty(name="Prop", description="Object that Lock Foot pins the limb to", options={"SKIP_SAVE"})
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object", options={"SKIP_SAVE"})
@@ -248,6 +243,11 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
             return [(yield from session.fixing(fix, checks.named(fix.checks[0]), request))]
 
         return (yield from self.carry_out(context, work))
+
+
+def list_choices() -> None:
+    _FIX_ITEMS[1:] = [(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values()]
+    _KIND_ITEMS[1:] = [(check.id, check.label, check.finds) for check in checks.CHECKS.values()]
 
 
 CLASSES = (MOTION_QUALITY_OT_fix, MOTION_QUALITY_OT_fix_all, MOTION_QUALITY_OT_fix_range)

@@ -154,6 +154,13 @@ def clear_cache() -> None:
         known.clear()
 
 
+def forget_analyses() -> None:
+    """Keeps the findings, but not the analyses behind them, whose checks may be gone."""
+    for states in _states.values():
+        for state in states:
+            state.analysis = None
+
+
 def forget_all() -> None:
     _states.clear()
     _scenes.clear()
