@@ -8,7 +8,9 @@ from __future__ import annotations
 import json
 import logging
 import threading
+import time
 from collections.abc import Iterable
+from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 
@@ -21,18 +23,21 @@ from .worker import Worker
 
 CONNECT_S = 10
 FIRST_WORKER_S = 300  # a cluster that scales on demand takes minutes to start one
+NEXT_WORKER_S = 60  # after the last one has died; Dask restarts a worker within seconds
+POLL_S = 0.1
 IN_FLIGHT = 2000  # jobs that the scheduler holds at once
+RESUMING = "with --cache, another run resumes"
 
-_own = threading.local()
+_thread = threading.local()
 
 
 def _task(job: str, timeout: float | None, version: str) -> dict[str, Any]:
     """Runs one job on the cluster. Each thread keeps a warm process, so that a crash takes down only that."""
     if version != __version__:
         raise InputError(f"it has Motion Quality {__version__}, not {version}")
-    if not hasattr(_own, "worker"):
-        _own.worker = Worker()
-    return _own.worker.run(decoded(Job, json.loads(job)), timeout).to_dict()
+    if not hasattr(_thread, "worker"):
+        _thread.worker = Worker()
+    return _thread.worker.run(decoded(Job, json.loads(job)), timeout).to_dict()
 
 
 def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbose: bool) -> Results:
@@ -58,16 +63,24 @@ def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbo
     with client:
         try:
             submit(IN_FLIGHT)
-            client.wait_for_workers(1, timeout=FIRST_WORKER_S)
-            for future in finished:
-                at, job = running.pop(future)
-                try:
-                    outcome = decoded(Outcome, future.result())
-                except Exception as error:
-                    outcome = job.failed(f"The cluster failed on this file: {' '.join(str(error).split())[:200]}")
-                yield at, outcome
-                submit(1)
+            patience = FIRST_WORKER_S
+            while running:
+                if not finished.has_ready():
+                    client.wait_for_workers(1, timeout=patience)
+                    patience = NEXT_WORKER_S
+                    time.sleep(POLL_S)
+                for future in finished.next_batch(block=False):
+                    at, job = running.pop(future)
+                    try:
+                        outcome = decoded(Outcome, future.result())
+                    except distributed.KilledWorker:
+                        outcome = job.failed("Several of the cluster's workers died on this file")
+                    yield at, outcome
+                    submit(1)
         except TimeoutError as error:
-            raise InputError(f"The cluster at {address} has had no worker for {FIRST_WORKER_S} s") from error
-        except (OSError, distributed.client.ClosedClientError) as error:
-            raise InputError(f"The scheduler at {address} is gone; with --cache, another run resumes") from error
+            raise InputError(f"The cluster at {address} has had no worker for {patience} s; {RESUMING}") from error
+        except Exception as error:  # a job reports its file's errors in its outcome, so this is no file's fault
+            if client.status != "running" or isinstance(error, OSError | CancelledError):
+                raise InputError(f"The scheduler at {address} is gone; {RESUMING}") from error
+            cause = " ".join(str(error).split())[:200]
+            raise InputError(f"A worker of the cluster cannot take the jobs: {cause}") from error

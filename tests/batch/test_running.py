@@ -171,9 +171,10 @@ def test_shards_merge_into_the_whole_and_a_missing_one_is_refused(run, tmp_path)
     assert "more than one report" in run("merge", *parts, parts[0])[2]
 
 
-def test_a_cluster_finishes_though_a_worker_is_killed(run, tmp_path):
-    write_library(folder := tmp_path / "in", 6)
-    slow, found = hanging(folder / "slow.bvh"), tmp_path / "scheduler.json"
+@pytest.fixture
+def cluster(tmp_path):
+    """Starts a scheduler and some workers on this machine. Gives its address and the processes."""
+    found = tmp_path / "scheduler.json"
     with ExitStack() as cleanup:
 
         def dask(*arguments):
@@ -184,10 +185,33 @@ def test_a_cluster_finishes_though_a_worker_is_killed(run, tmp_path):
             cleanup.callback(process.kill)
             return process
 
-        dask("scheduler", "--port", "0")
-        workers = [dask("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
-        wait_until(lambda: found.exists() and found.read_text().endswith("}"))
-        address = json.loads(found.read_text())["address"]
+        def started(count):
+            scheduler = dask("scheduler", "--port", "0")
+            workers = [dask("worker", "--no-nanny", "--nthreads", "1") for _ in range(count)]
+            wait_until(lambda: found.exists() and found.read_text().endswith("}"))
+            return json.loads(found.read_text())["address"], scheduler, workers
+
+        yield started
+
+
+@pytest.mark.parametrize(("dies", "said"), [("worker", "has had no worker"), ("scheduler", "is gone")])
+def test_a_run_that_loses_its_cluster_ends_and_blames_no_file(cluster, tmp_path, monkeypatch, dies, said):
+    def kill_after_the_first(_step):
+        (worker if dies == "worker" else scheduler).kill()
+
+    monkeypatch.setattr("motion_quality.batch.cluster.NEXT_WORKER_S", 2)
+    monkeypatch.setattr("motion_quality.batch.cluster.IN_FLIGHT", 2)
+    address, scheduler, (worker,) = cluster(1)
+    write_library(tmp_path / "in", 4)
+    running = Run(selection=Selection(), settings=api.Settings(), scheduler=address, progress=kill_after_the_first)
+    with pytest.raises(api.InputError, match=said):
+        running.check([tmp_path / "in"])
+
+
+def test_a_cluster_finishes_though_a_worker_is_killed(cluster, tmp_path):
+    write_library(folder := tmp_path / "in", 6)
+    slow, (address, _, workers) = hanging(folder / "slow.bvh"), cluster(2)
+    with ExitStack() as cleanup:
         parent = start("check", "in", "--scheduler", address, "--format", "json", cwd=tmp_path)
         cleanup.callback(parent.kill)
         pipe = once_read(slow)
