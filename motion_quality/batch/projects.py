@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.audit import baseline
+from ..core.audit.baseline import Acceptance, applied
 from ..core.config.settings import Rule, Settings, pin, with_rules
 from ..core.data.errors import InputError
 from ..core.data.report import FileReport
@@ -31,6 +30,7 @@ class Projects:
         self._found: dict[Path, Path | None] = {}
         self._projects: dict[Path | None, Project] = {None: Project()}
         self._baselines: dict[Path, Baseline] = {}
+        self._accepted: dict[Path, list[tuple[str, Acceptance]]] = {}
 
     def of(self, file: Path) -> Project:
         if self._given:
@@ -51,23 +51,29 @@ class Projects:
         return with_rules(given, self.rules(file))
 
     def judged(self, report: FileReport) -> FileReport:
-        """The report with the findings that the baseline accepts moved to `accepted`."""
-        if not (own := self._baseline_of(Path(report.path))) or report.error:
+        """Returns the report with the findings that the baseline accepts moved to `accepted`."""
+        known = self._baseline_of(Path(report.path))
+        if known is None:
             return report
-        entries = {(each.armature, each.action): each for each in own.entries(report.path)}
+        entries = known.entries(report.path)
         if self._accepts:
-            entries |= {
-                (key := (clip.armature, clip.action)): baseline.entry_for(clip, entries.get(key))
-                for clip in report.clips
-            }
-            own.files[own.name_of(report.path)] = [entries[key] for key in sorted(entries)]
-        pairs = ((clip, entries.get((clip.armature, clip.action))) for clip in report.clips)
-        return replace(report, clips=tuple(baseline.applied(clip, entry) if entry else clip for clip, entry in pairs))
+            acceptances = [Acceptance.of(clip) for clip in report.clips]
+            self._accepted.setdefault(known.path, []).extend((report.path, accepted) for accepted in acceptances)
+            entries = [accepted.entry for accepted in acceptances]
+        by_clip = {(entry.armature, entry.action): entry for entry in entries}
+        pairs = ((clip, by_clip.get((clip.armature, clip.action))) for clip in report.clips)
+        return replace(report, clips=tuple(applied(clip, entry) if entry else clip for clip, entry in pairs))
 
-    def save(self) -> Iterable[Path]:
-        for own in self._baselines.values() if self._accepts else ():
-            baseline_file.write(own)
-        return list(self._baselines) if self._accepts else []
+    def save(self) -> list[Path]:
+        """Writes what was accepted, and returns the baselines."""
+        for path, accepted in self._accepted.items():
+            baseline_file.update(path, accepted)
+        return list(self._accepted)
+
+    def files(self) -> list[Path]:
+        """Returns the settings files and baselines that have been read so far."""
+        projects = [self._given] if self._given else self._projects.values()
+        return [*(project.path for project in projects if project.path), *self._baselines]
 
     def _baseline_of(self, file: Path) -> Baseline | None:
         path = self.of(file).baseline if self._baseline is None else Path(self._baseline) if self._baseline else None

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,8 @@ from ..core.data.errors import InputError
 
 DRAFT = "-draft"
 KEPT_CHARACTERS = 40  # of a name within a longer one; at four bytes each, that stays under the limit of 255
+LOCK_PATIENCE_S = 60  # many shards in a row, each of which holds a baseline for a second or less
+LOCK_POLL_S = 0.05
 
 _drafts: set[Path] = set()
 
@@ -49,6 +53,25 @@ def drafting(path: str | None, suffix: str) -> Iterator[Path]:
             yield draft
     except OSError as error:
         raise InputError(f"The result cannot be written to {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Lets processes take turns at updating a file, also from several machines. Raises OSError."""
+    lock, deadline = Path(f"{os.path.realpath(path)}.lock"), time.monotonic() + LOCK_PATIENCE_S
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        try:
+            lock.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise OSError(errno.EBUSY, f"another run holds it; if none does, delete {lock}") from None
+            time.sleep(LOCK_POLL_S)
+    try:
+        yield
+    finally:
+        lock.unlink(missing_ok=True)
 
 
 def digest(path: str | Path) -> str | None:

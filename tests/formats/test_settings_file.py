@@ -14,7 +14,11 @@ from hypothesis import strategies as st
 
 from example import character, defects, gait
 from motion_quality import api
+from motion_quality.batch.projects import Projects
+from motion_quality.batch.run import Run
 from motion_quality.core.checks import CHECKS
+from motion_quality.core.config.selection import Selection
+from motion_quality.formats import output
 from motion_quality.formats.config import settings_file, settings_writer
 from motion_quality.ui.state import results
 from poses import found
@@ -227,6 +231,27 @@ def test_accepting_a_part_keeps_the_rest_and_never_hides_an_unread_file(run, tmp
     assert run("check", tmp_path, "--accept")[0] == 2
     assert list(json.loads((tmp_path / "known.json").read_text())["files"]) == ["other.bvh", "takes/walk.bvh"]
     assert run("check", first, "--accept", "--baseline", second)[0] == 2 and second.read_text() == "junk"
+
+
+def test_runs_that_accept_at_once_keep_each_others_findings(run, tmp_path):
+    first, second = configured(tmp_path, 'baseline = "known.json"'), write_bvh(tmp_path / "other.bvh", SPIKED)
+    runs = [(first, ["pop"]), (first, ["jitter"]), (second, ["pop"])]
+    projects = [Projects(accepts=True) for _ in runs]
+    for project, (path, only) in zip(projects, runs, strict=True):
+        Run(selection=Selection(), settings=api.Settings(only=only), projects=project).check([path])
+    for project in projects:
+        project.save()
+    assert run("check", tmp_path, "--only", "pop")[0] == 0
+
+
+def test_a_locked_or_damaged_baseline_is_named_and_left_alone(run, tmp_path, monkeypatch):
+    path, known = configured(tmp_path, 'baseline = "known.json"'), tmp_path / "known.json"
+    monkeypatch.setattr(output, "LOCK_PATIENCE_S", 0)
+    with output.locked(known):
+        assert "known.json.lock" in run("check", path, "--accept")[2] and not known.exists()
+    assert run("check", path, "--accept")[0] == 0
+    known.write_text(known.read_text().replace('"severity": "', '"severity": "very '))
+    assert "severity' must be one of" in run("check", path, "--accept")[2]
 
 
 @pytest.mark.usefixtures("warm_workers")

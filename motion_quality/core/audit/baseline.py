@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ..analysis import matching
@@ -30,15 +31,28 @@ class Entry:
     findings: tuple[Known, ...]
 
 
-def entry_for(clip: ClipReport, earlier: Entry | None) -> Entry:
-    """Accepts the clip's findings, and keeps the earlier ones of any check that did not run."""
-    ran = {check for check, result in clip.checks.items() if result.status != "crashed"}
-    kept = [each for each in (earlier.findings if earlier else ()) if each.check not in ran]
-    own = [_known(clip, each) for each in (*clip.findings, *clip.accepted)]
-    findings = tuple(sorted(kept + own, key=lambda each: (each.start, each.check, each.bone or "")))
-    return Entry(
-        armature=clip.armature, action=clip.action, profile=clip.profile, game_share=clip.game_share, findings=findings
-    )
+@dataclass(frozen=True)
+class Acceptance:
+    """What one run accepts in one clip."""
+
+    entry: Entry
+    checks: frozenset[str]  # those that ran
+
+    @classmethod
+    def of(cls, clip: ClipReport) -> Acceptance:
+        findings = tuple(_known(clip, finding) for finding in (*clip.findings, *clip.accepted))
+        names = {name: getattr(clip, name) for name in ("armature", "action", "profile", "game_share")}
+        ran = frozenset(check for check, result in clip.checks.items() if result.status in ("passed", "found"))
+        return cls(Entry(**names, findings=findings), ran)
+
+    def over(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Returns a file's entries with this clip's replaced. The findings of a check that did not run are kept."""
+        by_clip = {(entry.armature, entry.action): entry for entry in entries}
+        key = self.entry.armature, self.entry.action
+        kept = [known for known in by_clip[key].findings if known.check not in self.checks] if key in by_clip else []
+        findings = sorted([*kept, *self.entry.findings], key=lambda known: (known.start, known.check, known.bone or ""))
+        by_clip[key] = replace(self.entry, findings=tuple(findings))
+        return [by_clip[key] for key in sorted(by_clip)]
 
 
 def applied(clip: ClipReport, entry: Entry) -> ClipReport:

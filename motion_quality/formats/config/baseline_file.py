@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ...core.audit.baseline import Entry
+from ...core.audit.baseline import Acceptance, Entry
 from ...core.config.profiles import PROFILES
 from ...core.data.errors import InputError
 from .. import output
-from ..decoding import decoded
 from . import settings_file
+from .validation import structured
 
 FORMAT = 1
 
@@ -23,9 +24,9 @@ FORMAT = 1
 @dataclass
 class Baseline:
     path: Path
-    files: dict[str, list[Entry]] = field(default_factory=dict)  # by their path from the baseline's folder
+    files: dict[str, Sequence[Entry]] = field(default_factory=dict)  # by their path from the baseline's folder
 
-    def entries(self, file: str) -> list[Entry]:
+    def entries(self, file: str) -> Sequence[Entry]:
         return self.files.get(self.name_of(file), [])
 
     def name_of(self, file: str) -> str:
@@ -44,9 +45,9 @@ class Baseline:
 def read(path: Path) -> Baseline:
     try:
         data = json.loads(path.read_bytes())
-        if data["baseline"] > FORMAT:
+        version, files = data["baseline"], data.get("files")
+        if version > FORMAT:
             raise InputError(f"The baseline {path} is from a newer Motion Quality; update this one")
-        return Baseline(path, {name: [_entry(each) for each in own] for name, own in data["files"].items()})
     except FileNotFoundError:
         raise InputError(f"There is no baseline {path}; write it with --accept") from None
     except OSError as error:
@@ -55,23 +56,34 @@ def read(path: Path) -> Baseline:
         raise
     except json.JSONDecodeError as error:
         raise InputError(f"The baseline {path} is no JSON: {error}") from error
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"The file {path} is no baseline, or is damaged") from error
-
-
-def _entry(data: dict) -> Entry:
-    findings = [each | {key: float(each[key]) for key in ("start", "end", "value")} for each in data["findings"]]
-    share = None if data.get("game_share") is None else min(max(float(data["game_share"]), 0), 1)
-    return decoded(Entry, data | {"findings": findings, "game_share": share, "profile": PROFILES[data["profile"]].id})
-
-
-def write(baseline: Baseline) -> None:
-    files = {name: [asdict(each) for each in own] for name, own in sorted(baseline.files.items())}
-    text = json.dumps({"baseline": FORMAT, "files": files}, indent=1)
-    text = re.sub(
-        r'\{\n +("check": .*?)\n +\}', lambda own: "{" + re.sub(r"\n +", " ", own[1]) + "}", text, flags=re.DOTALL
-    )
     try:
-        output.write_text(baseline.path, text + "\n")
+        baseline = Baseline(path, structured(files, dict[str, Sequence[Entry]], "files"))
+        for entry in (entry for entries in baseline.files.values() for entry in entries):
+            if entry.profile not in PROFILES or not 0 <= (entry.game_share or 0) <= 1:
+                raise InputError(f"the profile of '{entry.action}' is not known")
+    except InputError as error:
+        raise InputError(f"The baseline {path} is damaged: {error}") from error
+    return baseline
+
+
+def update(path: Path, accepted: Iterable[tuple[str, Acceptance]]) -> None:
+    """Adds what a run accepts in each file to the baseline as it is now, since other shards may have written it."""
+    try:
+        with output.locked(path):
+            baseline = read(path) if path.exists() else Baseline(path)
+            for file, acceptance in accepted:
+                baseline.files[baseline.name_of(file)] = acceptance.over(baseline.entries(file))
+            output.write_text(path, _text(baseline))
     except OSError as error:
-        raise InputError(f"The baseline cannot be written to {baseline.path}: {error.strerror}") from error
+        raise InputError(f"The baseline cannot be written to {path}: {error.strerror}") from error
+
+
+def _text(baseline: Baseline) -> str:
+    def on_one_line(finding: re.Match[str]) -> str:
+        return "{" + re.sub(r"\n +", " ", finding[1]) + "}"
+
+    files = {name: [*map(asdict, entries)] for name, entries in sorted(baseline.files.items())}
+    text = json.dumps({"baseline": FORMAT, "files": files}, indent=1)
+    return re.sub(r'\{\n +("check": .*?)\n +\}', on_one_line, text, flags=re.DOTALL) + "\n"
