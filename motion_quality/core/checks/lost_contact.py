@@ -9,10 +9,14 @@ import numpy as np
 from ..drawing import illustration
 from ..subject import Subject
 from ..touch import losses
-from .base import Check, Hit
+from .base import Check, Hit, NotApplicable
+
+NO_REFERENCE = "It needs a reference"
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
+    if subject.settings._expected is None:
+        raise NotApplicable(NO_REFERENCE)
     for loss in losses.find(subject):
         if loss.value > loss.times * limit:
             limb, expected = loss.limb, loss.expected
@@ -46,7 +50,7 @@ CHECK = Check(
         "planted joint has lost its contact if it wanders further than there by the limit, and at least twice as far, "
         "or if it stands twice the limit higher or lower than the other footfalls do. A hand has if it misses or "
         "passes the other hand or its grip by 2.5 times the limit, or leaves the body by 4 times. Without a reference "
-        "there is nothing to judge."
+        "it is skipped."
     ),
     false_alarms="A contact that the step was meant to change.",
     advice="Restore the contacts from the reference, or repeat the step with less compression or with IK on the hands.",

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...core.checks import CHECKS
+from ...core.checks.lost_contact import NO_REFERENCE
 from ...core.data.annotations import Mark
 from ...core.data.report import (
     ClipReport,
@@ -101,11 +102,14 @@ def measured(own: Measurements, with_published: bool) -> dict[str, str]:
 
 
 def unchecked(clip: ClipReport) -> dict[tuple[str, str], list[str]]:
-    """The ids of the checks that were skipped or crashed, by status and reason."""
+    """Returns the ids of the checks that were skipped or crashed, by status and reason.
+
+    Having no reference is the normal state, and saying so on every clip would bury the skips that matter.
+    """
     by_reason: dict[tuple[str, str], list[str]] = {}
-    for check, each in clip.checks.items():
-        if each.reason:
-            by_reason.setdefault((each.status, each.reason), []).append(check)
+    for check, result in clip.checks.items():
+        if result.reason and (result.required or result.reason != NO_REFERENCE):
+            by_reason.setdefault((result.status, result.reason), []).append(check)
     return by_reason
 
 
@@ -167,8 +171,8 @@ def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Ite
 
 
 def skipped_contact_checks(clip: ClipReport) -> list[str]:
-    contact = (check.id for check in CHECKS.values() if check.group == "Contact")
-    return [check for check in contact if check in clip.checks and clip.checks[check].status == "skipped"]
+    skipped = (check for (status, _), checks in unchecked(clip).items() if status == "skipped" for check in checks)
+    return [check for check in skipped if check in CHECKS and CHECKS[check].group == "Contact"]
 
 
 def totals(files: Iterable[FileReport]) -> str:
@@ -199,7 +203,7 @@ def tally(clips: Sequence[ClipReport]) -> str:
 
 def _counts(clips: Sequence[ClipReport]) -> Counter[str]:
     counts = Counter[str](finding.severity for clip in clips for finding in clip.findings)
-    counts.update(result.status for clip in clips for result in clip.checks.values())
+    counts.update(status for clip in clips for (status, _), checks in unchecked(clip).items() for _ in checks)
     counts.update("contact" for clip in clips for _ in skipped_contact_checks(clip))
     counts.update("required" for clip in clips for result in clip.checks.values() if result.required)
     counts.update("accepted" for clip in clips for each in clip.accepted if each.severity != "info")

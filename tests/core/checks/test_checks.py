@@ -24,7 +24,9 @@ def only_finding(report, check_id, bone):
 def test_a_sound_walk_passes(rate):
     report = check(gait.walk(rate))
     noted = {"missing_motion", *["low_sample_rate"] * (rate < 60)}
-    assert {check_id for check_id, result in report.checks.items() if result.status != "passed"} == noted
+    assert {check_id for check_id, result in report.checks.items() if result.status != "passed"} == noted | {
+        "lost_contact"
+    }
     assert kinds(report) == []
     assert list(report.checks) == list(checks.CHECKS)
 
