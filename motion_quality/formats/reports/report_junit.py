@@ -18,9 +18,8 @@ def chunks(files: Iterable[FileReport], fail_on: Severity) -> Iterator[str]:
         suite = _element("testsuite", name=file.path)
         suite.extend(case for clip in file.clips for case in _cases(file.path, clip, fail_on))
         if not file.clips:
-            suite.append(case := _element("testcase", classname=file.path, name="read"))
-            message = file.error or file.note or "It holds no animation"
-            case.append(_element("error" if file.error else "skipped", message=message))
+            suite.append(case := _case(file.path, "read"))
+            case.append(_verdict("error" if file.error else "skipped", file.error or file.note or "No animation"))
         suite.set("tests", str(len(suite)))
         suite.attrib |= {name: str(len(suite.findall(f"*/{tag}"))) for name, tag in _COUNTED.items()}
         if review := [line for clip in file.clips for line in _review(clip)]:
@@ -34,6 +33,18 @@ def _element(tag: str, findings: Iterable[Finding] = (), **attributes: str) -> E
     """An XML element with its control characters spelled out, since XML cannot hold them even escaped."""
     element = Element(tag, {name: printable(value) for name, value in attributes.items()})
     element.text = "\n".join(printable(_line(each)) for each in findings)
+    return element
+
+
+def _case(path: str, name: str) -> Element:
+    # Jenkins takes what follows the last dot for the class, and would show every file as "bvh".
+    return _element("testcase", classname=path.replace(".", "_"), name=name, file=path)
+
+
+def _verdict(tag: str, reason: str) -> Element:
+    """Gives the reason twice, since GitLab shows only the text and others only the message."""
+    element = _element(tag, message=reason)
+    element.text = printable(reason)
     return element
 
 
@@ -53,17 +64,14 @@ def _review(clip: ClipReport) -> Iterator[str]:
 
 def _cases(path: str, clip: ClipReport, fail_on: Severity) -> Iterator[Element]:
     for check, result in clip.checks.items():
-        case = _element("testcase", classname=path, name=f"{clip.armature} > {clip.action}: {check}", file=path)
-        own = [each for each in clip.findings if each.check == check]
-        failing = [each for each in own if SEVERITIES.index(each.severity) >= SEVERITIES.index(fail_on)]
+        case = _case(path, f"{clip.armature} > {clip.action}: {check}")
+        found = [finding for finding in clip.findings if finding.check == check]
+        failing = [finding for finding in found if SEVERITIES.index(finding.severity) >= SEVERITIES.index(fail_on)]
         if result.reason:
-            case.append(
-                _element(
-                    "skipped" if result.status == "skipped" and not result.required else "error", message=result.reason
-                )
-            )
+            is_skipped = result.status == "skipped" and not result.required
+            case.append(_verdict("skipped" if is_skipped else "error", result.reason))
         elif failing:
-            case.append(_element("failure", own, message=_line(failing[0]), type=check))
-        elif own:
-            case.append(_element("system-out", own))
+            case.append(_element("failure", found, message=_line(failing[0]), type=check))
+        elif found:
+            case.append(_element("system-out", found))
         yield case

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 from ....core.audit import excerpts, ranges
@@ -13,8 +14,8 @@ from ....core.checks import CHECKS, label_of
 from ....core.data.report import SEVERITIES, ClipReport, FileReport, Finding, ReviewNote, has_crash, symptoms_by_leader
 from .. import report_text
 from .. import survey as survey_tables
-from ..report_text import printable
 from . import page
+from .page import shareable
 
 MOST_EXCERPTS = 300  # about 3 MB
 MOST_ROWS = 500  # of a table of the survey; report.json has all
@@ -36,8 +37,16 @@ _CLIPS = """
 
 def _shared_folder(paths: Sequence[str]) -> str:
     """The folder that holds all of these, with its last separator. A report may come from another system."""
-    shared = os.path.commonprefix(list(paths))  # noqa: RUF071 - it is cut at a separator below
+    shared = os.path.commonprefix([*map(shareable, paths)])  # noqa: RUF071 - it is cut at a separator below
     return shared[: max(shared.rfind("/"), shared.rfind("\\")) + 1]
+
+
+def _within(folder: str, path: str) -> str:
+    """Returns the path from the shared folder, which is all that a page says of where a file lies."""
+    path = shareable(path)
+    if path.startswith(folder):
+        return path.removeprefix(folder)
+    return "." if path == folder[:-1] else PureWindowsPath(path).name  # which takes either separator
 
 
 def _table(table: survey_tables.Table, folder: str) -> str:
@@ -45,7 +54,7 @@ def _table(table: survey_tables.Table, folder: str) -> str:
 
     def cell(head: str, value: str) -> str:
         if head in ("Folder", "File"):
-            return "." if folder and value == folder[:-1] else value.removeprefix(folder)
+            return _within(folder, value)
         return label_of(value) if head in ("Cause", "Check") else value
 
     heads, rows = table
@@ -56,7 +65,8 @@ def _table(table: survey_tables.Table, folder: str) -> str:
 def _overview(files: Sequence[FileReport], survey: Survey | None, folder: str, unread: list[Any]) -> Iterator[str]:
     """All but the data: first what the defects cost, then the clips that cost most, and then the rest."""
     yield page.head("Motion Quality Audit" if survey else "Motion Quality Report")
-    yield f'<p class="soft">In {page.text(folder)}</p>' if folder else ""
+    name = PureWindowsPath(folder).name
+    yield f'<p class="soft">In {page.text(name)}</p>' if name else ""
     yield f'<p class="headline">{page.text(survey_tables.headline(survey))}</p>' if survey else ""
     link = ' <a class="failed" href="#unread">Which, and why</a>' if unread else ""
     yield f"<p>{page.text(report_text.totals(files))}.{link}</p>"
@@ -75,7 +85,10 @@ def _overview(files: Sequence[FileReport], survey: Survey | None, folder: str, u
 def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterator[str]:
     errors = [(file.path, file.error) for file in files]
     read = [path for path, error in errors if not error]  # a mistyped path would leave nothing shared
-    folder, cutting = _shared_folder(read), survey.cutting if survey else ranges.Cutting()
+    folder, cutting = (
+        _shared_folder(read or [path for path, _ in errors]),
+        survey.cutting if survey else ranges.Cutting(),
+    )
     yield from _overview(files, survey, folder, [each for each in errors if each[1]])
     checks = {key: [each.label, [round(255 * part) for part in each.color]] for key, each in CHECKS.items()}
     yield f'<script id="data" type="application/json">{{"checks":{page.embedded(checks)},"clips":['
@@ -89,8 +102,8 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
     for file in (file for file in files if not file.error):
         for clip in file.clips or (None,):
             row = _row(clip, cutting) | {"group": groups.get((file.path, clip.armature, clip.action))} if clip else {}
-            row |= {"why": printable(file.note)} if file.note else {}
-            yield ("," if count else "") + page.embedded({"path": printable(file.path.removeprefix(folder))} | row)
+            row |= {"why": shareable(file.note)} if file.note else {}
+            yield ("," if count else "") + page.embedded({"path": _within(folder, file.path)} | row)
             for rank, (at, badness, own) in enumerate(_playable(clip) if clip else ()):
                 (heapq.heappush if len(worst) < MOST_EXCERPTS else heapq.heappushpop)(
                     worst, (-rank, badness, -count, at, own)
@@ -113,7 +126,7 @@ def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
     leaders = {at: leader for leader, symptoms in symptoms_by_leader(clip.findings).items() for at in symptoms}
 
     def finding(at: int, own: Finding) -> list[object]:
-        words = printable(own.bone or report_text.WHOLE_BODY), printable(report_text.as_reviewed(own))
+        words = shareable(own.bone or report_text.WHOLE_BODY), shareable(report_text.as_reviewed(own))
         return [
             own.check,
             SEVERITIES.index(own.severity),
@@ -133,15 +146,15 @@ def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
     if clip.accepted:
         notes.append(f"{report_text.counted(len(clip.accepted), 'finding')} accepted by the baseline")
     return {
-        "armature": printable(clip.armature),
-        "action": printable(clip.action),
+        "armature": shareable(clip.armature),
+        "action": shareable(clip.action),
         "frames": [clip.frame_start, clip.frame_end],
         "fps": clip.fps,
         "seconds": round(ranges.seconds_of(clip), 2),
         "flagged": round(1 - ranges.cut(clip, ranges.Cutting(0, 0)).kept / ranges.seconds_of(clip), 3),
         "lost": round(ranges.cut(clip, ranges.Cutting(cutting.margin, 0)).lost.total(), 2),
-        "review": [[each.frame_start, each.frame_end, printable(placed(each))] for each in clip.review_notes],
+        "review": [[each.frame_start, each.frame_end, shareable(placed(each))] for each in clip.review_notes],
         "findings": [finding(at, each) for at, each in enumerate(clip.findings)],
-        "notes": [printable(each) for each in (*notes, *clip.notes)],
+        "notes": [shareable(each) for each in (*notes, *clip.notes)],
         **({"error": "A check crashed"} if has_crash(clip) else {}),
     }

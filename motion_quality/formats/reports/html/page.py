@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import html
 import json
+import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,8 +17,14 @@ FOOT = (
 )
 
 
+def shareable(text: str) -> str:
+    """Returns printable text with ~ for the user's home folder, since pages are sent to other people."""
+    home = os.path.expanduser("~").rstrip("/\\")
+    return printable(re.sub(rf"(?<!\w){re.escape(home)}(?![\w-])", "~", text) if home else text)
+
+
 def text(value: object) -> str:
-    return html.escape(printable(str(value))).encode("ascii", "xmlcharrefreplace").decode()
+    return html.escape(shareable(str(value))).encode("ascii", "xmlcharrefreplace").decode()
 
 
 def embedded(data: object) -> str:
