@@ -18,6 +18,7 @@ from ..formats.reports.html import library
 from .reports import Reports
 
 TRIMMED = "clean"  # the folder within an audit's
+FILES = ("report.json", "clean_ranges.csv", "measurements.csv", "index.html")
 
 
 def prepare(folder: Path) -> None:
@@ -52,11 +53,15 @@ def shard_keys(shard: tuple[int, int] | None) -> dict[str, Any]:
     return {"shard": list(shard)} if shard else {}
 
 
+def report_in(path: Path) -> Path:
+    return path / "report.json" if path.is_dir() else path
+
+
 def merged(paths: Iterable[Path]) -> Reports:
     """Joins saved reports. Raises InputError if a shard is missing, since its files would read as clean."""
     reports, shards = Reports(), set[tuple[int, int]]()
     for path in paths:
-        files, more = report_json.read(path / "report.json" if path.is_dir() else path)
+        files, more = report_json.read(report_in(path))
         match more.get("shard"):
             case [int(number), int(count)]:
                 shards.add((number, count))

@@ -42,10 +42,9 @@ class Cache:
         """The stored outcome; None if there is none, if it is damaged, or if a file that it depends on has changed."""
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, zlib.error):
             entry, folder = json.loads(zlib.decompress(self._path(key).read_bytes())), Path(job.path).parent
-            if entry["key"] == key and all(
-                output.digest(os.path.normpath(folder / name)) == own for name, own in entry["digests"].items()
-            ):
-                return decoded(Outcome, entry)
+            digests = {os.path.normpath(folder / name): digest for name, digest in entry["digests"].items()}
+            if entry["key"] == key and all(output.digest(path) == digest for path, digest in digests.items()):
+                return replace(decoded(Outcome, entry), needs=tuple(digests))
         return None
 
     def store(self, job: Job, key: str, outcome: Outcome) -> None:

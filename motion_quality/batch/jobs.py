@@ -163,8 +163,6 @@ class Job:
     def _clips(self, options: FixOptions | None, written: list[str]) -> list[ClipReport]:
         path = Path(self.path)
         document = None if registry.needs_blender(path) else self._read(written)
-        if self.trimming:
-            self.trimming.clear()
 
         def finish(analysis: Analysis, report: ClipReport) -> ClipReport:
             if self.trimming:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -68,9 +68,16 @@ def in_folder(found: list[Input], folder: Path, ledger: Ledger) -> list[Path]:
 def single(source: Path, target: Path) -> Path:
     if registry.find(source) and target.suffix.lower() != source.suffix.lower():
         raise InputError(f"A fix writes its input's format, so the output must end in {source.suffix}")
-    if _identity(source) == _identity(target):
-        raise InputError(f"The output would replace the input {target}")
+    require_apart([target], [source])
     return target
+
+
+def require_apart(outputs: Iterable[str | Path], inputs: Iterable[str | Path]) -> None:
+    """Raises InputError if an output is one of the files that are read, under whatever name."""
+    written = {_identity(Path(path)) for path in outputs}
+    for path in inputs if written else ():
+        if _identity(Path(path)) in written:
+            raise InputError(f"The output would replace the input {path}")
 
 
 def copy(source: Path, destination: Destination) -> None:

@@ -25,7 +25,7 @@ from .inputs import Input, Search
 from .jobs import Job, Outcome, guarded
 from .projects import PathLike, Projects
 from .reports import Reports
-from .trimming import Trimming, is_range
+from .trimming import Trimming, is_range, remove_stale
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 
@@ -52,6 +52,7 @@ class Run:
     shard: tuple[int, int] = (1, 1)
     verbose: bool = False
     progress: Callable[[Progress], None] = lambda _: None
+    report_files: Sequence[Path] = ()  # that the caller is going to write
 
     def __post_init__(self) -> None:
         checks.enabled(self.settings)  # a misspelt check is the call's fault, not each file's
@@ -62,19 +63,30 @@ class Run:
         found = self._included(Search(paths))
         return self._carried_out([(each, self._job(each, with_excerpts=with_excerpts)) for each in found])
 
-    def trim(self, paths: Iterable[PathLike], folder: Path, cutting: Cutting | None) -> Reports:
-        """Checks the files for an audit. With a `cutting`, it also writes their clean ranges into the folder."""
-        work, taken = [], set[str]()
-        for each in self._included(Search(paths)):
-            if each.folder and is_range(each.path, folder):
-                continue
-            name = str(each.name.with_name(each.name.name.replace(".", "_"))) if cutting and not each.problem else ""
-            while name.lower() in taken:
-                name += "_"
-            taken |= {name.lower()} - {""}
-            trimming = Trimming(str(folder / name), cutting.margin, cutting.shortest) if cutting else None
-            work.append((each, self._job(each, with_excerpts=True, trimming=trimming)))
-        return self._carried_out(work)
+    def audit(self, paths: Iterable[PathLike], folder: Path, cutting: Cutting | None) -> Reports:
+        """Checks the files. With a `cutting`, it also makes the folder hold their clean ranges, and no older ones."""
+        found = [
+            source for source in self._included(Search(paths)) if not (source.folder and is_range(source.path, folder))
+        ]
+        trimmings, taken = dict[str, Trimming](), set[str]()
+        for source in found:
+            if cutting and not source.problem:
+                name = str(source.name.with_name(source.name.name.replace(".", "_")))
+                while name.lower() in taken:
+                    name += "_"
+                taken.add(name.lower())
+                trimmings[str(source.path)] = Trimming(str(folder / name), cutting)
+        reports = self._carried_out(
+            [
+                (source, self._job(source, with_excerpts=True, trimming=trimmings.get(str(source.path))))
+                for source in found
+            ]
+        )
+        if cutting:
+            current = [path for file in reports if file.clips for path in trimmings[file.path].paths(file.clips)]
+            of_other_shards = [trimming.folder for path, trimming in trimmings.items() if not reports.has(path)]
+            remove_stale(folder, {Path(path) for path in current + of_other_shards})
+        return reports
 
     def fix(self, paths: Sequence[PathLike], options: FixOptions, target: PathLike | None) -> Reports:
         """Fixes the files and writes them to `target`, a file or a folder. With None, it writes nothing."""
@@ -111,11 +123,13 @@ class Run:
         return Job(str(source.path), self.selection, settings, requires_animation=requires_animation, **more)
 
     def _carried_out(self, work: list[tuple[Input, Job]], ledger: outputs.Ledger | None = None) -> Reports:
+        outputs.require_apart(self.report_files, self.projects.files())
         work, reports = work[self.shard[0] - 1 :: self.shard[1]], Reports()
         cache, keys, sizes = Cache(Path(self.cache)) if self.cache else None, dict[int, str](), dict[int, int]()
 
         def deliver(at: int, outcome: Outcome, share: float | None = None) -> None:
             source, job = work[at]
+            outputs.require_apart(self.report_files, outcome.needs or ())
             if outcome.report.error and not outcome.report.output and not source.problem:  # its worker may have died
                 outcome = job.with_copy(outcome, job.copy_without_blender)
             written = outcome.report.output and job.target

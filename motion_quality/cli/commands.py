@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from .. import api
-from ..batch import auditing, jobs, machine, run, streams
+from ..batch import auditing, jobs, machine, outputs, run, streams
 from ..batch.comparing import CompareJob, Source
 from ..batch.projects import Projects
 from ..batch.run import Run
@@ -44,7 +44,6 @@ class Command:
 
     def check(self) -> int:
         options = self.options
-        _refuse_animation(options.output)
         # A shard's report may be merged into a page.
         with_excerpts = options.format == "html" or (options.format == "json" and bool(options.shard))
         with self._running() as running:
@@ -96,7 +95,7 @@ class Command:
         with self._running() as running:
             auditing.prepare(folder)
             if options.paths:
-                files: Sequence[FileReport] = running.trim(
+                files: Sequence[FileReport] = running.audit(
                     options.paths, folder / auditing.TRIMMED, cutting if options.trim else None
                 )
             else:
@@ -105,9 +104,10 @@ class Command:
         return run.exit_status(files, options.fail_on)
 
     def merge(self) -> int:
-        options, files = self.options, auditing.merged(map(Path, self.options.reports))
+        options, parts = self.options, [Path(path) for path in self.options.reports]
+        outputs.require_apart(self._report_files(), map(auditing.report_in, parts))
+        files = auditing.merged(parts)
         if options.format != "audit":
-            _refuse_animation(options.output)
             self._deliver(self._written(files), options.output)
         elif options.output:
             self._write_audit(files, Cutting(options.margin, options.min_length))
@@ -117,7 +117,6 @@ class Command:
 
     def compare(self) -> int:
         options, selection = self.options, arguments.selection(self.options)
-        _refuse_animation(options.output)
         names = options.reference_armature or selection.armature, options.reference_action or selection.action
         sides = (
             (options.reference, Selection(*names, run_scripts=selection.run_scripts)),
@@ -125,6 +124,7 @@ class Command:
         )
         projects = Projects(options.config, baseline="")
         reference, candidate = (Source(path, own, rules=projects.rules(Path(path))) for path, own in sides)
+        outputs.require_apart(self._report_files(), projects.files())
         job = CompareJob(reference, candidate, self._settings(), with_curves=options.curves or options.format == "html")
         with closing(Worker(options.verbose)) as worker:
             comparison = worker.compare(job) if job.needs_blender and not self.in_blender else job.run().comparison
@@ -135,6 +135,18 @@ class Command:
         }
         self._deliver([writers[options.format](comparison)], options.output)
         return run.comparison_status(comparison, options.fail_on)
+
+    def _report_files(self) -> list[Path]:
+        """Returns the reports that this command writes."""
+        options = self.options
+        if not options.output or options.command not in ("check", "audit", "merge", "compare"):
+            return []
+        if "audit" in (options.command, options.format):
+            return [Path(options.output, name) for name in auditing.FILES]
+        outputs.require_apart([options.output], options.plugin)
+        if registry.find(options.output):
+            raise InputError(f"--output names an animation file, which the report would replace: {options.output}")
+        return [Path(options.output)]
 
     def _settings(self) -> Settings:
         settings = arguments.settings(self.options)
@@ -167,6 +179,7 @@ class Command:
                 shard=options.shard or (1, 1),
                 verbose=options.verbose,
                 progress=(lambda _: None) if options.quiet else meter,
+                report_files=self._report_files(),
             )
         for path in projects.save():
             streams.write(sys.stderr, [report_text.printable(f"Wrote the baseline {path}"), "\n"])
@@ -218,10 +231,6 @@ def _open_scene(running: Run, with_excerpts: bool) -> list[FileReport]:
         running.projects.settings(Path(path), running.settings),
         jobs.with_excerpts if with_excerpts else None,
     )
+    outputs.require_apart(running.report_files, running.projects.files())
     report = jobs.guarded(path, lambda: inspection.check_scenes(running.selection, settings, finish))
     return [running.projects.judged(report)]
-
-
-def _refuse_animation(target: str | None) -> None:
-    if target and registry.find(target):
-        raise InputError(f"--output names an animation file, which the report would replace: {target}")

@@ -60,6 +60,46 @@ def test_junit_has_a_case_for_each_check(run, mixed):
     assert "<failure" not in run("check", mixed, "--format", "junit", "--fail-on", "error")[1]
 
 
+def test_junit_gives_each_reason_as_text_and_no_suffix_as_the_class(run, mixed):
+    popped, junk, _ = ElementTree.fromstring(run("check", mixed, "--format", "junit")[1])
+    assert all(each.text == each.get("message") != "" for each in (junk.find("*/error"), popped.find("*/skipped")))
+    assert junk[0].get("classname").rpartition(".")[2].endswith("junk_bvh")
+    assert junk[0].get("file") == str(mixed / "junk.bvh")
+
+
+def test_lost_contact_is_skipped_without_a_reference_and_alarms_only_if_required(run, mixed):
+    assert api.check(mixed / "sound.bvh")[0].clips[0].checks["lost_contact"].status == "skipped"
+    assert "not fully checked" not in run("check", mixed / "sound.bvh")[1]
+    status, out, _ = run("check", mixed / "sound.bvh", "--require", "lost_contact")
+    assert (status, "needs a reference" in out) == (2, True)
+
+
+@pytest.mark.parametrize("paths", [["home/jo_doe/takes"], ["home/jo_doe"], ["home/jo_doe/gone"], ["home", "share"]])
+def test_a_page_does_not_say_where_the_home_folder_is(run, tmp_path, monkeypatch, paths):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home" / "jo_doe"))
+    for path in (home / "takes" / "a.bvh", home / "b.bvh", tmp_path / "share" / "c.bvh"):
+        write_bvh(path, gait.walk(30, 1))
+    run("audit", *(tmp_path / path for path in paths), "--output", tmp_path / "audit", "--jobs", 1, "--timeout", 0)
+    page = (tmp_path / "audit" / "index.html").read_text()
+    assert "jo_doe" not in page and ("a.bvh" in page or "gone" in page)
+
+
+def test_an_audit_removes_its_stale_ranges_and_no_other_file(run, tmp_path):
+    def trimmed(*more):
+        run("audit", tmp_path / "in", "--output", tmp_path / "audit", "--trim", "--jobs", 1, "--timeout", 0, *more)
+        return sorted(path.name for path in clean.rglob("*.bvh"))
+
+    clean, cache = tmp_path / "audit" / "clean", ("--cache", tmp_path / "cache")
+    gone, spoiled, edited, _ = (write_bvh(tmp_path / "in" / f"{name}.bvh", gait.walk(30, 2)) for name in "abcd")
+    every = [f"{name}_frames_1_61.bvh" for name in "abcd"]
+    assert trimmed(*cache) == trimmed("--shard", "2/2") == every
+    (clean / "c_bvh" / every[2]).write_text("polished")
+    (clean / "d_bvh" / "mine_frames_1_9.bvh").write_text("mine")
+    gone.unlink(), edited.unlink(), spoiled.write_text("junk")
+    assert trimmed(*cache) == [*every[2:], "mine_frames_1_9.bvh"]
+    assert sorted(path.name for path in clean.iterdir()) == ["c_bvh", "d_bvh"]
+
+
 def test_csv_has_every_file_and_no_formula(run, mixed):
     rows = list(csv.DictReader(io.StringIO(run("check", mixed, "--format", "csv")[1])))
     (pop,) = (row for row in rows if row["check"] == "pop")

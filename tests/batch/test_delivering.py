@@ -78,6 +78,24 @@ def test_an_original_in_a_searched_folder_is_never_replaced(run, tmp_path, kind)
     assert (status, "would replace the input" in err, contents(tmp_path)) == (2, True, before)
 
 
+def test_a_report_replaces_no_file_that_its_run_reads(run, tmp_path):
+    take, known, config = write_bvh(tmp_path / "a.bvh", SPIKED), tmp_path / "known.json", tmp_path / "my.toml"
+    config.write_text('baseline = "known.json"')
+    run("audit", take, "--config", config, "--accept", "--output", audit := tmp_path / "audit")
+    (tmp_path / "alias.json").symlink_to(known)
+    before = contents(tmp_path)
+    for call in (
+        ("check", take, "--config", config, "--output", tmp_path / "alias.json"),
+        ("check", take, "--config", config, "--output", config),
+        ("check", take, "--baseline", tmp_path / "new.json", "--accept", "--output", tmp_path / "new.json"),
+        ("compare", take, take, "--config", config, "--output", config),
+        ("merge", audit, "--output", audit / "report.json"),
+        ("merge", audit, "--format", "audit", "--output", audit),
+    ):
+        status, _, err = run(*call)
+        assert (status, "would replace the input" in err, contents(tmp_path)) == (2, True, before), call
+
+
 def test_earlier_outputs_among_the_inputs_are_replaced_and_the_originals_beside_them_are_fixed(tmp_path):
     source, beside = write_bvh(tmp_path / "x.bvh", SPIKED), write_bvh(tmp_path / "b" / "y.bvh", SPIKED)
     for walk in (SPIKED, SOUND):
