@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .body import sharing
 from .body.effective_parents import find_effective_parents
 from .body.model import Body, find_body
 from .config.profiles import PROFILES, Profile, blended, chosen_for
@@ -36,6 +37,8 @@ class Subject:
     clip: Clip
     settings: Settings
     known_body: Body | None = None  # from before an edit, which changes no anatomy
+    # The samples of each action; only a `character` has several.
+    action_rows: tuple[slice, ...] = field(default=(slice(None),), kw_only=True)
     _derived: dict[Any, Any] = field(default_factory=dict)
 
     def cached(self, derive: Callable[..., Derived], *arguments: Hashable) -> Derived:
@@ -70,7 +73,29 @@ class Subject:
 
     @cached_property
     def body(self) -> Body:
-        return self.known_body or find_body(self.clip, self.settings)
+        if self.known_body:
+            return self.known_body
+        if self.character is self:
+            return find_body(self.clip, self.settings)
+        return sharing.body_for(self.clip, self.character.clip, self.character.body)
+
+    @property
+    def character(self) -> Subject:
+        """The subject that all clips of the rig share, or this one if the rig has no other action.
+
+        Its samples are a few poses of each action, in no order of time. What it has `cached` serves every clip.
+        """
+        return self._shared or self
+
+    @cached_property
+    def _shared(self) -> Subject | None:
+        if not (character := self.clip.skeleton.character):
+            return None
+        variant = sharing.Variant.of(self.clip, character.poses, self.settings)
+        if variant not in character.subjects:
+            rows = tuple(character.actions.values())
+            character.subjects[variant] = Subject(variant.applied(character.poses), variant.settings, action_rows=rows)
+        return character.subjects[variant]
 
     @cached_property
     def effective_parents(self) -> tuple[int, ...]:

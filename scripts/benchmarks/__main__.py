@@ -9,12 +9,13 @@ from pathlib import Path
 
 from motion_quality.batch import streams
 
-from . import commands, playback, repairs, scenes
+from . import actions, commands, playback, repairs, scenes
 from .measuring import Figure
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "baked": scenes.baked,
     "rigify": scenes.rigify,
+    "actions": actions.many_actions,
     "bvh": commands.bvh,
     "length": commands.length,
     "repairs": lambda folder: repairs.cost(folder, options.takes),

@@ -15,6 +15,7 @@ from ...formats.animated import NODE_PROPERTY, Reading
 from ...formats.transfer import Origin
 from ..animation import actions, playback
 from ..animation.actions import Track
+from ..sampling import character
 from .importers import Opened, missing_libraries
 
 
@@ -30,6 +31,7 @@ class Take:
 def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy.types.Scene, Take]:
     if getattr(rig, "type", None) != "ARMATURE":
         raise InputError(f"'{getattr(rig, 'name', rig)}' is not an armature object")
+    character.forget()
     track = actions.fitting_track(rig, action) if action else None
     if action and not track:
         raise InputError(f"The action '{action.name}' does not key the bones of '{rig.name}'")
@@ -51,6 +53,7 @@ def scene_of(rig: bpy.types.Object) -> bpy.types.Scene:
 
 def scene_takes(selection: Selection) -> list[Take]:
     """The clips of the open file. Each rig comes once, however many scenes hold it."""
+    character.forget()
     missing = missing_libraries()
     try:
         return [replace(take, notes=(missing,) if missing else ()) for take in _scene_takes(selection)]
@@ -79,6 +82,7 @@ def takes_in(opened: Opened, selection: Selection) -> Iterator[Take]:
 
 def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
     """While a take is yielded, the objects above its rig play the same animation of the file."""
+    character.forget()
     every_rig, resting = _rigs(Selection()), opened.resting
     takes = [
         take

@@ -12,19 +12,19 @@ import numpy as np
 from ...core.config import size_limits
 from ...core.config.settings import Settings, unknown_name
 from ...core.data import timing
-from ...core.data.clip import Clip, Skeleton
+from ...core.data.clip import Clip
 from ...core.data.curves import invalid
 from ...core.data.curves.model import INVALID
 from ...core.data.errors import InputError
 from ...core.data.scenery import Path, Scenery
-from ...core.math import kinematics, quaternion, rigid
-from ...core.math.arrays import TINY, Floats, length, median
+from ...core.math import kinematics, rigid
+from ...core.math.arrays import TINY, Floats, median
 from ...core.repair.steps import Steps, finished, within
 from ..animation import actions, carriers, following, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
-from . import body_poses, company, curve_reading, items, meshes, skin
+from . import character, company, curve_reading, items, meshes
 from .pose_reader import PoseReader, bone_order
 from .stage import staged_alone
 
@@ -40,24 +40,19 @@ class Sampler:
         self, scene: bpy.types.Scene, rig: bpy.types.Object, track: Track | None = None, frames: Floats | None = None
     ) -> None:
         """Without a track, the rig is sampled as it plays in the scene. `frames` are taken instead of its own."""
-        order, self._parents = bone_order(rig)
-        assert rig.pose
+        _, self._parents = bone_order(rig)
         self.fps = playback.scene_fps(scene)
         self.frames = playback.frames_to_sample(rig, self.fps, track) if frames is None else frames
         self._armature = rig.name
         self._action = track.action.name if track else playback.action_name(rig)
         self._stated_unit = scene.unit_settings.scale_length
         with stored.readable():
-            self._shows_twist, self._drifts = not stored.of(rig).is_from_joints, stored.of(rig).drifts
+            self._drifts = stored.of(rig).drifts
             self._marks = stored_marks.in_scene(rig, track, self.frames)
 
         size_limits.refuse_beyond(self._parents, len(self.frames))
-        every = list(rig.pose.bones)
-        bones = [every[at] for at in order]
-        self._names = tuple(bone.name for bone in bones)
-        self._deforms = tuple(bone.bone.use_deform for bone in bones)
-        self._lengths = np.array([bone.bone.length for bone in bones])
-        self._rest = np.array([bone.bone.matrix_local for bone in bones], dtype=float)
+        self._model = character.model_of(scene, rig, may_reuse=track is not None)
+        self._names = self._model.names
         self._notes = [NO_SLOT_NOTE] if track is None and actions.lacks_slot(rig) else []
         if track is None and (note := playback.why_slot_is_empty(rig)):
             self._notes.append(note)
@@ -74,8 +69,6 @@ class Sampler:
         layered = (track for each in followed for _, track in actions.playing_fix_strips(each))
         paths = (curve.data_path for each in layered for curve in each.curves)
         self._is_layered = any(not path.startswith("constraints") for path in paths)  # a path's timing changes no pose
-        self._stretchy = frozenset(map(self._names.index, dependencies.stretchy()))
-        self._poses = body_poses.of(scene, rig, order, may_reuse=track is not None)
         self._reader = PoseReader(rig, self.frames)
 
     @property
@@ -101,7 +94,7 @@ class Sampler:
             return
         is_placed = np.isfinite(read.origins).all(axis=(1, 2))
         read.origins[~is_placed] = read.origins[is_placed][0] if is_placed.any() else np.eye(4)
-        rest = (read.origins[0] @ self._rest)[:, :3, 3]
+        rest = (read.origins[0] @ self._model.rest)[:, :3, 3]
         invalid.bridge_poses(self._parents, read.positions, read.rotations, broken, rest)
         for bone in range(len(self._names)):
             is_bad = broken[:, kinematics.lineage(self._parents, bone)].any(axis=1)
@@ -111,18 +104,16 @@ class Sampler:
         assert self.progress == 1
         settings, read = settings or Settings(), self._reader
         self._bridge_invalid()
-        rest, scales = read.origins[0] @ self._rest, np.array([median(own) for own in read.scales.T])
-        tips = np.outer(self._lengths * scales * self._shows_twist, [0, 1, 0])  # joints alone give no bone an end
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
         hidden = (read.scales < TINY).any(axis=0)
-        shown = tuple(bool(deforms and not gone) for deforms, gone in zip(self._deforms, hidden, strict=True))
+        scales = np.array([median(of_bone) for of_bone in read.scales.T])
+        skeleton, skin = self._model.placed(read.origins[0], scales, hidden)
         notes = [*self._notes, BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else list(self._notes)
-        sizes = scales / np.maximum(length(rest[:, :3, 1]), TINY)
         objects = meshes.objects_for(scene, settings.ground)
         scenery = Scenery(
             origin=Path.of(self.frames, read.origins),
             is_carried=bool(rig.parent or len(rig.constraints)),
-            skin=skin.of(scene, rig, self._names, read.origins[0], sizes),
+            skin=skin,
             surfaces=meshes.read(scene, objects, self.frames, read.positions),
             pacing=following.pacing(scene, rig, self.frames),
             is_ground_chosen=settings.ground is not None,
@@ -133,17 +124,7 @@ class Sampler:
         return Clip(
             armature=self._armature,
             action=self._action,
-            skeleton=Skeleton(
-                self._names,
-                self._parents,
-                rest[:, :3, 3],
-                tips,
-                shown,
-                rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
-                stretchy=self._stretchy,
-                shows_twist=self._shows_twist,
-                poses=self._poses,
-            ),
+            skeleton=skeleton,
             fps=self.fps,
             frames=self.frames,
             positions=read.positions,

@@ -42,10 +42,8 @@ def vertices_of(mesh: Any) -> Floats:
     return places.reshape(-1, 3)
 
 
-def of(
-    scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], world: Floats, scales: Floats
-) -> Skin | None:
-    """Reads the rig's skin points; None if it has no meshes. `world` is the rig's matrix for its rest pose."""
+def of(scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], up: Floats) -> Skin | None:
+    """Reads the rig's skin points; None if it has no meshes. The points and `up` are in the armature's space."""
     assert isinstance(rig.data, bpy.types.Armature)
     bones = [rig.data.bones[name] for name in names]
     deforming = {bone.name: at for at, bone in enumerate(bones) if bone.use_deform}
@@ -57,7 +55,7 @@ def of(
         places = vertices_of(mesh) @ to_rig[:3, :3].T + to_rig[:3, 3]
         is_rigid = each.parent == rig and each.parent_type == "BONE" and each.find_armature() is None
         groups = [deforming.get(group.name) for group in each.vertex_groups]
-        for vertex in _outermost(places, heads[:1] if is_rigid else heads, unit(world[2, :3])):
+        for vertex in _outermost(places, heads[:1] if is_rigid else heads, up):
             own = (
                 [(1.0, deforming.get(each.parent_bone))]
                 if is_rigid
@@ -74,7 +72,7 @@ def of(
     if not rest:
         return None
     shares = np.array(weights) / np.sum(weights, axis=1, keepdims=True)
-    return Skin(np.array(rest) @ world[:3, :3].T + world[:3, 3], np.array(indices), shares, scales)
+    return Skin(np.array(rest), np.array(indices), shares, np.ones(len(names)))
 
 
 def _to_rig(mesh: bpy.types.Object, rig: bpy.types.Object) -> Floats:

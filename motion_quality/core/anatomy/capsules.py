@@ -75,11 +75,17 @@ def find(subject: Subject) -> list[Pair]:
     limbs = [limb for limb in body.limbs if limb.end < len(limb.chain)]
     own = {limb: [each for each in every if each.limb == limb] for limb in limbs}
     pairs = [Pair(each, prop) for prop in (scenery.props if scenery else ()) for limb in limbs for each in own[limb]]
+    return pairs + subject.character.cached(_within_body)
+
+
+def _within_body(subject: Subject) -> list[Pair]:
     if not subject.cached(humanoid.find):
-        return pairs
+        return []
+    body, every = subject.body, subject.cached(of_body)
+    own = {limb: [each for each in every if each.limb == limb] for limb in body.limbs if limb.end < len(limb.chain)}
     first, second = (own[leg.limb] for leg in body.legs)
     trunk = [each for each in every if not each.limb]
-    pairs += [Pair(a, b) for a in first for b in second]
+    pairs = [Pair(a, b) for a in first for b in second]
     for mover in (each for arm in body.arms if arm in own for each in own[arm]):
         obstacles = [*trunk, first[0], second[0]] if mover.part else [each for each in trunk if each.part < 2]
         pairs += [Pair(mover, each) for each in obstacles]
@@ -95,6 +101,10 @@ def find(subject: Subject) -> list[Pair]:
 
 def of_body(subject: Subject) -> list[Capsule]:
     """The capsules of the limbs, and those of a person's trunk and head."""
+    return subject.character.cached(_of_body)
+
+
+def _of_body(subject: Subject) -> list[Capsule]:
     limbs = (limb for limb in subject.body.limbs if limb.end < len(limb.chain))
     plain = [each for limb in limbs for each in _of_limb(subject, limb)]
     plain += _of_trunk(subject) if subject.cached(humanoid.find) else []
@@ -162,11 +172,11 @@ def line_of(subject: Subject, capsule: Capsule, poses: Motion) -> Line:
         if capsule.part == 0:
             start = start + FREE_SHARE * (end - start)
     elif limb or capsule.part == 2:
-        start, end = at[:, capsule.bone], poses.place(capsule.bone, subject.cached(_reach, capsule.bone))
+        start, end = at[:, capsule.bone], poses.place(capsule.bone, subject.character.cached(_reach, capsule.bone))
         start = start if limb else end
     else:
         hips, shoulders = (at[:, [each.root for each in pair]].mean(axis=1) for pair in (body.limbs[:2], body.arms))
-        waist = (at[:, subject.cached(_waist)] + (hips + shoulders) / 2) / 2
+        waist = (at[:, subject.character.cached(_waist)] + (hips + shoulders) / 2) / 2
         rise = np.minimum(CHEST_TOP_CM / np.maximum(length(shoulders - waist), TINY), 1)[:, None]
         start, end = (hips, waist) if capsule.part == 0 else (waist, shoulders + rise * (waist - shoulders))
     shift = quaternion.rotate(poses.rotations[:, capsule.bone], capsule.offset) if capsule.offset.any() else 0

@@ -38,12 +38,13 @@ class Humanoid:
 
 def find(subject: Subject) -> Humanoid | None:
     """None for a body that is no humanoid."""
-    body, skeleton, poses = subject.body, subject.clip.skeleton, subject.motion
+    return subject.character.cached(_find)
+
+
+def _find(subject: Subject) -> Humanoid | None:
+    body, poses = subject.body, subject.motion
     if not body.is_humanoid:
         return None
-    if skeleton.poses:
-        positions, rotations = poses.from_clip_space(body.tree.heads, skeleton.poses.rotations)
-        poses = replace(poses, positions=positions, rotations=rotations)
     rest = rest_of(subject)
     # An importer that finds no bind pose takes a frame of the motion, whose feet are seldom level.
     if rest and not (stands(rest)[0] and (body.rest_stands or subject.clip.scenery is None or _is_mirrored(rest))):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..config.settings import Settings
 from ..data.clip import Clip, Poses
-from ..math.arrays import TINY, length
+from ..math.arrays import TINY
 from . import hierarchy, limbs, names, overrides, tips, trunk, up_and_scale
 from . import legs as leg_parts
 from .legs import Leg
@@ -18,8 +18,6 @@ from .limbs import Limb, Pair
 from .tree import Tree
 
 __all__ = ["Body", "Leg", "find_body"]
-
-SAME_SIZE = 0.1  # a clip whose bones are this much longer or shorter than in the others only squashes and stretches
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +29,20 @@ class Body:
     up: str
     unit: float  # meters per unit of the clip
     leg_length: float  # in the clip's units
+    height_cm: float  # the figure's, body-scaled: about 180 for an adult, and several times that for a chibi
     rest_stands: bool  # whether the rest pose shows the character standing
+    has_head: bool
     is_humanoid: bool  # built like a person, so it has heels and a person's joints
 
     @property
     def scale(self) -> float:
         """Body-scaled centimeters per unit of the clip."""
         return up_and_scale.REFERENCE_LEG_CM / self.leg_length
+
+    @property
+    def is_arms_only(self) -> bool:
+        """Whether it is a pair of first-person arms, which has no floor."""
+        return bool(self.arms) and not self.legs and not self.has_head
 
     @property
     def limbs(self) -> tuple[Limb, ...]:
@@ -51,8 +56,8 @@ class Body:
 
 
 def find_body(clip: Clip, settings: Settings) -> Body:
-    """The same for every clip of a skeleton, as it reads the poses of all of them."""
-    poses, bone_names = _poses_to_study(clip), clip.skeleton.names
+    """Works the body out from the clip's skeleton, skin and poses. `Subject.body` passes the poses of all actions."""
+    poses, bone_names = Poses.of(clip), clip.skeleton.names
     tree, chosen = overrides.tree_with(clip, poses, settings)
     candidates = limbs.candidates(tree, bone_names)
     pairs = _apart_from([*(chosen.legs or ()), *(chosen.arms or ())], limbs.pair_up(tree, bone_names, candidates))
@@ -89,24 +94,11 @@ def find_body(clip: Clip, settings: Settings) -> Body:
         up=up,
         unit=settings.unit or up_and_scale.find_unit(leg_length, clip.stated_unit),
         leg_length=leg_length,
+        height_cm=up_and_scale.find_height(clip, tree, upward) * up_and_scale.REFERENCE_LEG_CM / leg_length,
         rest_stands=at_rest,
+        has_head=trunk.has_head(tree, spine, arms),
         is_humanoid=trunk.is_humanoid(tree, legs, arms, spine, at_rest),
     )
-
-
-def _poses_to_study(clip: Clip) -> Poses:
-    """Those of all the skeleton's clips, scaled if this one plays at another size than most do."""
-    own, shared = Poses.of(clip), clip.skeleton.poses
-    if shared is None:
-        return own
-    children = [bone for bone, parent in enumerate(clip.skeleton.parents) if parent >= 0]
-    parents = [clip.skeleton.parents[bone] for bone in children]
-    sizes = [
-        np.median(length(each.positions[:, children] - each.positions[:, parents]), axis=0) for each in (own, shared)
-    ]
-    is_long = sizes[1] > TINY
-    ratio = float(np.median(sizes[0][is_long] / sizes[1][is_long])) if is_long.any() else 1.0
-    return shared if abs(ratio - 1) < SAME_SIZE else Poses(shared.positions * ratio, shared.rotations)
 
 
 def _hind_legs(clip: Clip, tree: Tree, pairs: Sequence[Pair], candidates: Sequence[Limb]) -> list[Limb]:

@@ -52,6 +52,13 @@ def _head(tree: Tree, bone_names: Sequence[str], pelvis: int, legs: Sequence[Lim
     return next((bone for bone in neck if len(tree.children[bone]) != 1), neck[-1])
 
 
+def has_head(tree: Tree, spine: Sequence[int], arms: Sequence[Limb]) -> bool:
+    """Whether the spine goes on beyond the arms, in something that is seen."""
+    if len(arms) < 2:
+        return True
+    return spine[-1] not in tree.lineage(arms[0].root) and bool(tree.reach[spine[-1]] > 0 or not tree.is_skinned)
+
+
 def is_humanoid(tree: Tree, legs: Sequence[Leg], arms: Sequence[Limb], spine: Sequence[int], rest_stands: bool) -> bool:
     """Whether the body has two legs of two segments and a foot, under an upright trunk.
 

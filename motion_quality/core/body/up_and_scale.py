@@ -9,7 +9,7 @@ import numpy as np
 
 from ..config.settings import AXES
 from ..data.clip import Clip
-from ..math.arrays import Floats, unit
+from ..math.arrays import TINY, Floats, unit
 from .legs import NEAR_GROUND_LEGS, rest_up
 from .limbs import Limb
 from .tree import Tree
@@ -25,6 +25,9 @@ MODELED_EVIDENCE = 1.0  # more for the usual axis: a skinned character is uprigh
 LEVEL_FLOOR_EVIDENCE = 1.0
 RARE_AXIS_EVIDENCE = -0.4  # X, or a negative axis
 LOW_PERCENTILE = 10  # of the lowest joint: a body that is mostly in the air comes down this often
+
+TALL_PERCENTILE = 75  # of the poses' heights; the taller ones reach up or jump
+FLATTEST_SPAN = 0.4  # of the body's span: a body that lies throughout, or a snake, is seen at this size at least
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 HUMAN_LEG_M = (0.6, 1.15)  # an older child's to a very tall adult's
@@ -60,6 +63,20 @@ def find_up(clip: Clip, tree: Tree, legs: Sequence[Limb]) -> str:
         return float(score)
 
     return max(AXES, key=evidence)
+
+
+def find_height(clip: Clip, tree: Tree, upward: Floats) -> float:
+    """The figure's height in the clip's units: of its skin at rest, or else of its joints in their tallest poses."""
+    if tree.is_skinned:
+        assert clip.scenery and clip.scenery.skin
+        skin = clip.scenery.skin
+        in_body = np.isin(skin.bones[:, 0], [bone for bone in tree.members if bone not in tree.loose])
+        if in_body.any():
+            size = np.median(skin.scales[skin.bones[in_body, 0]])
+            return max(float(np.ptp(skin.rest[in_body] @ upward) * size), TINY)
+    ends = np.concatenate([tree.heads[:, tree.members], tree.tips[:, tree.members]], axis=1)
+    tallest = float(np.percentile(np.ptp(ends @ upward, axis=1), TALL_PERCENTILE))
+    return max(tallest, FLATTEST_SPAN * tree.span, TINY)
 
 
 def find_unit(leg_length: float, stated: float | None) -> float:

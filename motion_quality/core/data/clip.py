@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,7 +49,16 @@ class Skeleton:
     rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character
     stretchy: frozenset[int] = frozenset()  # bones that the rig is made to stretch
     shows_twist: bool = True  # False where the rotations were guessed from the joints' places
-    poses: Poses | None = None  # from all of its clips, where it has several
+    character: Character | None = None  # where the rig has several actions
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    """What all the clips of one rig share. Read it through `Subject.character`."""
+
+    poses: Clip  # a few poses of each action, one action after another; its frames only count them
+    actions: Mapping[str, slice]  # each action's samples in `poses`, from its first frame to its last
+    subjects: dict[Hashable, Any] = field(default_factory=dict, init=False)  # what was worked out from the poses
 
 
 @dataclass(frozen=True, eq=False)

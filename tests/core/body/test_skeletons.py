@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import skeletons
-from motion_quality.core.body.model import find_body
 from motion_quality.core.config.settings import Settings
-from motion_quality.core.data.clip import Poses
+from motion_quality.core.data.clip import Character
+from motion_quality.core.subject import Subject
 from skeletons import chain, clip_of, nameless, pair, person, with_skeleton
 
 SOURCES = pytest.mark.parametrize("source", ["bvh", "scene", "skinned"])
@@ -51,7 +51,12 @@ CONVENTIONS = {
 
 
 def body_of(clip, **settings):
-    return find_body(clip, Settings(**settings))
+    return Subject(clip, Settings(**settings)).body
+
+
+def among(clip, others):
+    """The clip on a rig whose actions have the poses of another clip."""
+    return with_skeleton(clip, character=Character(others, {"others": slice(None)}))
 
 
 def feet_of(clip, disguise=lambda clip: clip, **settings):
@@ -213,12 +218,12 @@ def test_the_poses_of_all_clips_decide():
     """Alone, a dog that begs for a whole clip has arms."""
     standing, begging = (clip_of(skeletons.dog(), "bvh", {"Spine": (pitch, 0, 0)}) for pitch in (0, -1.4))
     assert feet_of(begging) == sided("Paw")
-    assert feet_of(with_skeleton(begging, poses=Poses.of(standing))) == sided("Hand", "Paw")
+    assert feet_of(among(begging, standing)) == sided("Hand", "Paw")
 
 
 def test_a_clip_that_plays_at_another_size_keeps_its_own():
     clip = clip_of(person())
-    large = with_skeleton(replace(clip, positions=100 * clip.positions), poses=Poses.of(clip))
+    large = among(replace(clip, positions=100 * clip.positions), clip)
     assert body_of(large).leg_length == pytest.approx(85, abs=0.1)
 
 

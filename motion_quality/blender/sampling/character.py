@@ -1,0 +1,152 @@
+"""Reads what all the clips of a rig share: its bones, its skin, and a few poses of each action that fits it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+
+from ...core.data.clip import Character, Clip, Skeleton
+from ...core.data.scenery import Path, Scenery, Skin
+from ...core.math import quaternion, rigid
+from ...core.math.arrays import TINY, Floats, Mask, length, unit
+from ..animation import actions, playback
+from ..animation.actions import Track
+from ..rig.dependencies import Dependencies
+from ..storage import stored
+from . import skin
+from .pose_reader import bone_order
+from .stage import staged, world_matrices
+
+# Setting up an action takes as long as some dozens of frames, so a rig with more bones has fewer of its actions read.
+ACTION_COUNTS = (16, 128)
+ACTIONS_TIMES_BONES = 10_000
+POSE_COUNT = 64  # from all actions together
+LEAST_POSES = 5  # of one action: both ends, and each quarter of a cycle
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A rig's bones, parents first, and its skin. Both are in the armature's space, and hold no Blender data."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    deforms: Mask  # (B,)
+    lengths: Floats  # (B,)
+    rest: Floats  # (B, 4, 4)
+    stretchy: frozenset[int]
+    shows_twist: bool
+    skin: Skin | None
+    character: Character | None = None
+
+    def placed(self, origin: Floats, scales: Floats, hidden: Mask) -> tuple[Skeleton, Skin | None]:
+        """Returns the skeleton and the skin under the object's (4, 4) matrix. `scales` are the bones' in the world."""
+        rest = origin @ self.rest
+        skeleton = Skeleton(
+            self.names,
+            self.parents,
+            rest[:, :3, 3],
+            np.outer(self.lengths * scales * self.shows_twist, np.eye(3)[1]),  # joints alone give no bone an end
+            tuple((self.deforms & ~hidden).tolist()),
+            rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
+            stretchy=self.stretchy,
+            shows_twist=self.shows_twist,
+            character=self.character,
+        )
+        if self.skin is None:
+            return skeleton, None
+        points = self.skin.rest @ origin[:3, :3].T + origin[:3, 3]
+        return skeleton, replace(self.skin, rest=points, scales=scales / np.maximum(length(rest[:, :3, 1]), TINY))
+
+
+_kept: dict[int, tuple[Hashable, Model]] = {}  # by the rig's session_uid
+
+
+def forget() -> None:
+    """Starts a new run through the actions, since the user may have edited any of them, or the skin."""
+    _kept.clear()
+
+
+def model_of(scene: bpy.types.Scene, rig: bpy.types.Object, may_reuse: bool) -> Model:
+    """With `may_reuse`, a run through a rig's actions reads the model once, and the run's fixes do not change it."""
+    assert isinstance(rig.data, bpy.types.Armature)
+    rest = np.array([rig.matrix_world, *(bone.matrix_local for bone in rig.data.bones)])
+    key = rest.tobytes(), *rig.data.bones.keys(), *(action.session_uid for action in bpy.data.actions)
+    if not may_reuse or rig.session_uid not in _kept or _kept[rig.session_uid][0] != key:
+        _kept[rig.session_uid] = key, _read(scene, rig)
+    return _kept[rig.session_uid][1]
+
+
+def _read(scene: bpy.types.Scene, rig: bpy.types.Object) -> Model:
+    order, parents = bone_order(rig)
+    assert rig.pose
+    unordered = list(rig.pose.bones)
+    bones = [unordered[index].bone for index in order]
+    names = tuple(bone.name for bone in bones)
+    with stored.readable():
+        shows_twist = not stored.of(rig).is_from_joints
+    model = Model(
+        names,
+        parents,
+        deforms=np.array([bone.use_deform for bone in bones]),
+        lengths=np.array([bone.length for bone in bones]),
+        rest=np.array([bone.matrix_local for bone in bones], float),
+        stretchy=frozenset(map(names.index, Dependencies(rig, ()).stretchy())),
+        shows_twist=shows_twist,
+        skin=skin.of(scene, rig, names, unit(np.array(rig.matrix_world, float)[2, :3])),
+    )
+    return replace(model, character=_character(scene, rig, model, order))
+
+
+def _character(scene: bpy.types.Scene, rig: bpy.types.Object, model: Model, order: list[int]) -> Character | None:
+    """None if fewer than two actions fit. `order` lists the bones' places in `pose.bones`."""
+    if len(bpy.data.actions) < 2:
+        return None
+    tracks = [track for action in bpy.data.actions if (track := actions.fitting_track(rig, action))]
+    if len(tracks) < 2:
+        return None
+    most = int(np.clip(ACTIONS_TIMES_BONES // len(order), *ACTION_COUNTS))
+    tracks = [tracks[index] for index in np.unique(np.linspace(0, len(tracks) - 1, most).round().astype(int))]
+    poses: list[Floats] = []
+    rows = {}
+    for track in tracks:
+        if read := _poses(scene, rig, track, max(POSE_COUNT // len(tracks), LEAST_POSES)):
+            rows[track.action.name] = slice(len(poses), len(poses) + len(read))
+            poses += read
+    if not rows:
+        return None
+    matrices, origins = np.array(poses)[:, order], np.array(poses)[:, -1]
+    # Actions may key the object too. The rest pose is placed where most of them start.
+    starts = origins[[span.start for span in rows.values()]]
+    origin = starts[np.argmin(np.abs(starts - np.median(starts, axis=0))[:, :3, :3].sum(axis=(1, 2)))]
+    scales = np.ma.median(np.ma.masked_less(length(matrices[..., :3, 1]), TINY), axis=0).filled(0)
+    skeleton, placed_skin = model.placed(origin, scales, np.zeros(len(order), bool))
+    frames = np.arange(len(poses), dtype=float)
+    clip = Clip(
+        rig.name,
+        "",
+        skeleton,
+        playback.scene_fps(scene),
+        frames,
+        *rigid.poses_of(matrices),
+        usual_up="Z",
+        stated_unit=scene.unit_settings.scale_length,
+        scenery=Scenery(Path.of(frames, origins), bool(rig.parent or len(rig.constraints)), placed_skin),
+    )
+    return Character(clip, rows)
+
+
+def _poses(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track, count: int) -> list[Floats]:
+    """Returns (B + 1, 4, 4) world matrices from the first frame to the last: the bones', then the object's."""
+    start, end = np.array(track.action.frame_range, float)
+    if not np.isfinite([start, end]).all():
+        return []
+    poses = []
+    with staged(scene, rig, track) as stage, np.errstate(invalid="ignore"):
+        for frame in (start, *np.linspace(start, end, count)[1:-1].round().clip(start, end), end):
+            played = stage.evaluated(frame)
+            poses.append(np.concatenate([world_matrices(played), [played.matrix_world]]))
+    # A body that spawns from nothing, or vanishes, has no pose at that moment.
+    return [pose for pose in poses if np.isfinite(pose).all() and np.median(length(pose[:-1, :3, 1])) > TINY]

@@ -1,0 +1,50 @@
+"""All Actions on a game's character, whose many short clips leave little to spread the work on the rig over."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from example import character, gait
+from motion_quality.blender import inspection
+from motion_quality.blender.animation import actions
+from motion_quality.core.config.selection import Selection
+from motion_quality.core.config.settings import Settings
+
+from .measuring import Figure, seconds
+from .scenes import add_skin
+
+ACTIONS = 75
+RATE = 30
+SECONDS = (0.6, 2.0)  # of the shortest action and the longest
+VERTICES = 7000  # of a low-poly hero with its gear
+
+
+def many_actions(_folder: Path) -> Iterator[Figure]:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    rigs: list[Any] = [character.rig(gait.walk(RATE, duration)) for duration in np.linspace(*SECONDS, ACTIONS)]
+    tracks = [track for rig in rigs if (track := actions.active_track(rig))]
+    bpy.data.batch_remove(rigs[1:])
+    rig, scene = rigs[0], rigs[0].users_scene[0]
+    add_skin(rig, VERTICES)
+    pose = np.empty(16 * len(rig.pose.bones), np.float32)
+
+    def play() -> None:
+        for track in tracks:
+            actions.assign(rig, track)
+            start, end = np.array(track.action.frame_range, float)
+            for frame in range(round(start), round(end) + 1):
+                scene.frame_set(frame)
+                rig.pose.bones.foreach_get("matrix", pose)
+
+    def analyze() -> None:
+        assert len(inspection.check_scenes(Selection(all_actions=True), Settings())) == ACTIONS
+
+    loop, analysis = (seconds(work, 2, time.process_time) for work in (play, analyze))
+    detail = f"{analysis:.2f} s against {loop:.2f} s"
+    yield Figure(f"All of {ACTIONS} short actions, over the loop", analysis / loop, 2, detail, is_most=True)

@@ -1,0 +1,45 @@
+"""The clips of one rig share one character."""
+
+import bpy
+import numpy as np
+import pytest
+
+from example import character, gait
+from motion_quality import api
+from motion_quality.blender import comparing
+from motion_quality.blender.io import clips
+from motion_quality.core.config.selection import Selection
+
+
+@pytest.fixture
+def rig(scene):
+    """A skinned mannequin with three walks."""
+    rigs = [character.rig(gait.walk(30, seconds)) for seconds in (1, 1.5, 2)]
+    bpy.data.batch_remove(rigs[1:])
+    character.skin(rigs[0])
+    return rigs[0]
+
+
+def subjects(scene):
+    takes = clips.scene_takes(Selection(all_actions=True))
+    return [comparing.subject_of(scene, take, api.Settings()) for take in takes]
+
+
+def test_all_actions_get_the_same_body(scene, rig):
+    first, *others = subjects(scene)
+    assert all(other.character is first.character and other.body is first.body for other in others)
+    assert first.body.height_cm == pytest.approx(180, abs=8)
+
+
+def test_the_character_holds_both_ends_of_each_action(scene, rig):
+    for subject in subjects(scene):
+        shared = subject.clip.skeleton.character
+        poses = shared.poses.positions[shared.actions[subject.clip.action]]
+        assert np.allclose(poses[[0, -1]], subject.clip.positions[[0, -1]], atol=1e-5)
+
+
+def test_the_next_run_sees_an_edit_of_the_skin(scene, rig):
+    before = subjects(scene)[0].body.height_cm
+    for vertex in rig.children[0].data.vertices:
+        vertex.co.z += 0.2 * (vertex.co.z > 1.7)
+    assert subjects(scene)[0].body.height_cm == pytest.approx(before + 20, abs=1)
