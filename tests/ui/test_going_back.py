@@ -17,6 +17,7 @@ from keyed import all_keys, as_bytes, thin_out
 from motion_quality.blender.animation import actions
 from motion_quality.blender.keys import journal, keys
 from motion_quality.blender.keys.curves import Address, Edit
+from motion_quality.blender.keys.replay import CannotFollowError
 from motion_quality.blender.storage import stored
 from motion_quality.core.data.report import Repair
 from motion_quality.ui.operators import history
@@ -87,10 +88,12 @@ def as_of_0_2_0(rig):
     saved = stored.of(rig.animation_data.action)
     data = json.loads(saved.journal)
     for entry in data["fixes"]:
-        del entry["witnesses"], entry["bones"], entry["run"], entry["made_at"], entry["frames"]
-        for curve in entry["curves"]:
-            del curve["landmarks"], curve["edited"], curve["tolerance"]
-    saved.journal, saved.original = json.dumps(data).encode(), b""
+        del entry["witnesses"], entry["bones"], entry["run"], entry["made_at"], entry["frames"], entry["share"]
+        entry["curves"] = [
+            {name: (curve | curve["patch"])[name] for name in ("path", "index", "held", "before", "after", "change")}
+            for curve in entry.pop("changes")
+        ]
+    saved.journal, saved.original = json.dumps(data | {"format": 1}).encode(), b""
 
 
 def bump(rig, bone, channel, first, last, size):
@@ -210,12 +213,39 @@ def test_a_record_of_0_2_0_is_followed_or_refused(rigs, edit):
     as_of_0_2_0(rig)
     for each in (rig, unfixed):
         (FOLLOWED | REFUSED)[edit](each)
-    before = state(rig)
+    before = all_keys(rig)
     try:
         revert(rig)
         assert_plays_as(rig, unfixed)
-    except journal.CannotFollowError:
-        assert state(rig) == before and edit not in ("reverse", "scale time", "shift the later part")
+    except CannotFollowError:
+        assert as_bytes(all_keys(rig)) == as_bytes(before) and history.entries(rig)
+        assert edit not in ("reverse", "scale time", "shift the later part")
+
+
+@pytest.mark.parametrize("edit", FOLLOWED)
+def test_a_record_of_0_2_0_is_migrated_on_load_and_then_followed_as_any_is(rigs, tmp_path, edit):
+    as_of_0_2_0(rigs[0])
+    before = list(as_bytes(all_keys(rigs[0])).values())
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "old.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
+    rig, unfixed = bpy.data.objects["Mannequin"], bpy.data.objects["Unfixed"]
+    assert json.loads(state(rig)[1])["format"] == 2 and list(as_bytes(all_keys(rig)).values()) == before
+    for each in (rig, unfixed):
+        FOLLOWED[edit](each)
+    revert(rig)
+    assert_plays_as(rig, unfixed)
+
+
+def test_handles_that_blender_would_not_work_out_come_back_where_a_fix_moved_every_key(extension):
+    thin_out(rig := character.rig(gait.walk(30, 1)), 10)
+    address = Address(actions.active_track(rig), 'pose.bones["Thigh.L"].rotation_quaternion', 1)
+    old = address.read()
+    old["handle_right"][:, 1] += 0.01  # as an earlier Blender's automatic handles differ
+    address.write(old)
+    (edit := Edit()).add(address, np.arange(1.0, 32), np.full(31, 0.05), 1e-3, 0.0)
+    journal.record(rig, [(REPAIR, edit.changes())])
+    revert(rig)
+    assert address.read().tobytes() == old.tobytes()
 
 
 def test_the_released_file_is_followed_and_gives_its_original(extension, tmp_path):
@@ -300,7 +330,7 @@ def test_any_mix_of_fixes_edits_undo_and_going_back(extension, seed):
                 show(rig, not history.shows_before(rig))
             elif action.startswith("revert") and numbers:
                 revert(rig, draw.choice(numbers) if action == "revert one" else None)
-        except journal.CannotFollowError:
+        except CannotFollowError:
             assert state(rig) == before
             continue
         if history.shows_before(rig) or not history.entries(rig):

@@ -1,88 +1,44 @@
-"""The fixes of an action, saved with it. docs/formats.md describes the text."""
+"""The fixes of an action, which are saved with it: recording them, taking them back and changing their strength."""
 
 from __future__ import annotations
 
-import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from functools import lru_cache
-from typing import Any
+from dataclasses import replace
 
 import bpy
-import numpy as np
 
 from ...core.data.errors import InputError
 from ...core.data.report import Repair
-from ..animation import actions
+from ..animation import actions, sources
 from ..animation.actions import Track
-from ..storage import stored
-from . import bone_names, original, replay
+from . import bone_names, journal_format, original, replay
 from .curves import Address, Change
-from .keys import KEY, NO_KEYS, Keys
-from .patches import Patch
-from .replay import CannotFollowError, Replay, Step
+from .journal_format import FORMAT, Entry, Journal, SavedChange
+from .replay import Replay, Step
 
-FORMAT = 1
-GUIDES = 3  # curves that stand in for the witnesses of an entry from 0.2.0
+GUIDES = 3  # the longest changes, which show how the keys were retimed where a fix has no witness
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One fix, or its part in one action."""
-
-    id: int  # the same in each action that the fix changed
-    repair: Repair
-    track: Track
-    curves: tuple[tuple[str, int], ...]  # the path and index of each that it changed
-    run: int  # the same for the fixes that one click made; 0 for those of 0.2.0
-    strength: float | None  # None if it cannot be changed
-    share: float  # of the fix as it was first made, which its `repair` describes
-    frames: tuple[float, float, float] | None  # of the action: its first, its last, and that of its largest change
+def _readable(action: bpy.types.Action) -> Journal:
+    """Returns an empty journal in place of one that cannot be read, since drawing must not fail."""
+    with suppress(InputError):
+        return journal_format.read(action)
+    return Journal()
 
 
 def entries(track: Track) -> list[Entry]:
     """The track's fixes, the oldest first."""
-    listed = _listing(stored.of(track.action).journal)[1]
-    slots = {slot: track.is_slot(slot) for slot in {slot for slot, _ in listed}}
-    return [Entry(track=track, **fields) for slot, fields in listed if slots[slot]]
+    return _of_track(track, _readable(track.action).fixes)
+
+
+def _of_track(track: Track, fixes: Sequence[Entry]) -> list[Entry]:
+    slots = set(filter(track.is_slot, {entry.slot for entry in fixes}))
+    return [entry for entry in fixes if entry.slot in slots]
 
 
 def shows_before(action: bpy.types.Action) -> bool:
-    return _listing(stored.of(action).journal)[0]
-
-
-@lru_cache(maxsize=8)
-def _listing(text: bytes) -> tuple[bool, list[tuple[int, dict[str, Any]]]]:
-    """Whether Before shows, and each fix's slot and fields. Drawing asks for this, so it is cached and never fails."""
-
-    def fields(entry: dict[str, Any]) -> dict[str, Any]:
-        has_strength, share = any("tolerance" in each for each in entry["curves"]), entry.get("share", 1.0)
-        return {
-            "id": entry["id"],
-            "repair": Repair(**entry["repair"]),
-            "curves": tuple((each["path"], each["index"]) for each in entry["curves"]),
-            "run": entry.get("run", 0),
-            "strength": share * entry.get("made_at", 1.0) if has_strength else None,
-            "share": share,
-            "frames": tuple(entry["frames"]) if entry.get("frames") else None,
-        }
-
-    try:
-        data = stored.parsed(text, FORMAT, "fixes")
-        return bool(data.get("before")), [(entry["slot"], fields(entry)) for entry in data.get("fixes", ())]
-    except (InputError, KeyError, TypeError):
-        return False, []
-
-
-def _load(action: bpy.types.Action) -> dict[str, Any]:
-    return {"before": False, "fixes": []} | stored.parsed(
-        stored.of(action).journal, FORMAT, f"fixes of '{action.name}'"
-    )
-
-
-def _save(action: bpy.types.Action, data: dict[str, Any]) -> None:
-    stored.of(action).journal = stored.serialized(data, FORMAT) if data["fixes"] else b""
+    return _readable(action).before
 
 
 def why_closed(action: bpy.types.Action) -> str | None:
@@ -90,13 +46,10 @@ def why_closed(action: bpy.types.Action) -> str | None:
     if action.library or action.override_library:
         return f"The action '{action.name}' is linked from another file; write the fixes to a layer, or make it local"
     try:
-        return (
-            f"'{action.name}' shows its keys from before the fixes; switch to After"
-            if _load(action)["before"]
-            else None
-        )
+        is_before = journal_format.read(action).before
     except InputError as error:
         return str(error)
+    return f"'{action.name}' shows its keys from before the fixes; switch to After" if is_before else None
 
 
 def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]], strength: float = 1.0) -> None:
@@ -104,39 +57,71 @@ def record(rig: bpy.types.Object, fixes: Sequence[tuple[Repair, list[Change]]], 
 
     Steps that come with the same Repair object get one number, so they are listed and reverted as one fix.
     """
-    known = (fields["id"] for action in bpy.data.actions for _, fields in _listing(stored.of(action).journal)[1])
+    number = max((entry.id for action in bpy.data.actions for entry in _readable(action).fixes), default=0)
+    run, last = number + 1, None
     changed = {change.address for _, changes in fixes for change in changes}
-    tracks = list(dict.fromkeys(change.address.track for _, changes in fixes for change in changes))
-    journals = {track.action: _load(track.action) for track in tracks}
-    unsaved = [e for e in tracks if not e.is_fix_layer and (not entries(e) or not original.is_kept(e))]
-    number, last = max(known, default=0), None
-    common = {"run": number + 1, "made_at": min(strength, 1.0)}
+    added: dict[Track, list[Entry]] = {}
     for repair, changes in fixes:
         if repair is not last:
             number, last = number + 1, repair
-        for track in tracks:
-            if own := [change for change in changes if change.address.track == track]:
-                ends = [frame for change in own for frame in change.patch.change[[0, -1], 0]]
-                shown = replay.moving_curve(track, changed, (min(ends), max(ends)))
-                witnesses = [replay.witness(shown, shown.read(), own)] if shown else []
-                step = Step(number, own, witnesses, bone_names.rests(rig, (e.address.path for e in own + witnesses)))
-                entry = {"id": number, "slot": track.slot_handle, "repair": asdict(repair)}
-                journals[track.action]["fixes"].append(entry | common | _encoded(step))
-    for track in unsaved:
-        with suppress(CannotFollowError):  # a journal of 0.2.0, whose keys were edited beyond following
-            original.keep(track, rig, _without_fixes(rig, track, journals[track.action]))
-    for action, data in journals.items():
-        _save(action, data)
+        for track in dict.fromkeys(change.address.track for change in changes):
+            step = Step(number, [change for change in changes if change.address.track == track], [], {})
+            entry = Entry(number, track.slot_handle, repair, run, made_at=min(strength, 1.0))
+            added.setdefault(track, []).append(entry.holding(_witnessed(rig, step, changed)))
+    for track, new in added.items():
+        if not entries(track) and not track.is_fix_layer:
+            _follow(unfixed := Replay(rig), track.action, new, is_backwards=True)
+            original.keep(track, rig, unfixed.changed)
+        journal = journal_format.read(track.action)
+        _save(rig, track.action, replace(journal, fixes=(*journal.fixes, *new)))
+
+
+def _witnessed(rig: bpy.types.Object, step: Step, changed: set[Address]) -> Step:
+    """Returns the step with what finds it again later: a curve that no fix of its run changed, and its bones."""
+    ends = [frame for change in step.changes for frame in change.patch.change[[0, -1], 0]]
+    curve = replay.moving_curve(step.changes[0].address.track, changed, (min(ends), max(ends)))
+    witnesses = [replay.witness(curve, curve.read(), step.changes)] if curve else []
+    rests = bone_names.rests(rig, (change.address.path for change in step.changes + witnesses))
+    return replace(step, witnesses=witnesses, rests=rests)
+
+
+def migrate(rig: bpy.types.Object, action: bpy.types.Action) -> None:
+    """Saves a journal of an earlier format in the present one. No key changes."""
+    journal = _readable(action)
+    if journal.format != FORMAT and not action.library:
+        _save(rig, action, journal)
+
+
+def _save(rig: bpy.types.Object, action: bpy.types.Action, journal: Journal) -> None:
+    journal_format.write(action, journal if journal.format == FORMAT else _completed(rig, action, journal))
+
+
+def _completed(rig: bpy.types.Object, action: bpy.types.Action, journal: Journal) -> Journal:
+    """Adds what a journal of format 1 may lack.
+
+    Release 0.2.0 saved only the keys that a fix replaced. Playing its fixes once gives them landmarks, and gives the
+    original keys. If the keys were edited beyond following, the fixes stay listed, and refuse to be taken back.
+    """
+    updated: dict[Entry, Entry] = {}
+    for track in actions.tracks_of(action):
+        fixes = _of_track(track, journal.fixes)
+        if all(entry.bones or entry.witnesses for entry in fixes):
+            continue
+        user = next((user for user in actions.users(track) if user.pose), rig)
+        with suppress(InputError):
+            played = _follow(keys := Replay(user), action, fixes, is_backwards=not journal.before)
+            for old, entry in zip(fixes, played, strict=True):
+                updated[old] = entry
+                if entry.changes and not entry.witnesses:
+                    updated[old] = entry.holding(_witnessed(user, entry.step(track), set(keys.changed)))
+            if not original.is_kept(track) and not track.is_fix_layer:
+                original.keep(track, user, {} if journal.before else keys.changed)
+    return replace(journal, fixes=tuple(updated.get(entry, entry) for entry in journal.fixes))
 
 
 def show(rig: bpy.types.Object, tracks: Sequence[Track], is_before: bool) -> None:
     """Switches all fixes of the tracks' actions off or on. Raises InputError, and then has changed nothing."""
-    session = _Session(rig, tracks)
-    for action, data in session.journals.items():
-        if data["before"] != is_before:
-            session.follow(action, data["fixes"], is_backwards=is_before)
-            data["before"] = is_before
-    session.write()
+    _rework(rig, tracks, lambda entry: entry, is_before)
 
 
 def revert(rig: bpy.types.Object, tracks: Sequence[Track], chosen: Collection[int] | None) -> None:
@@ -144,165 +129,114 @@ def revert(rig: bpy.types.Object, tracks: Sequence[Track], chosen: Collection[in
 
     Raises InputError, and then has changed nothing.
     """
-    _rework(rig, tracks, chosen, strength=None)
+    _rework(rig, tracks, lambda entry: None if chosen is None or entry.id in chosen else entry)
     for track in (track for track in tracks if not entries(track)):
         original.forget(track)
 
 
 def set_strength(rig: bpy.types.Object, tracks: Sequence[Track], chosen: Collection[int], strength: float) -> None:
     """Makes some fixes again at another strength. Raises InputError, and then has changed nothing."""
-    _rework(rig, tracks, chosen, strength)
+    _rework(rig, tracks, lambda entry: replace(entry, share=strength / entry.made_at) if entry.id in chosen else entry)
 
 
 def _rework(
-    rig: bpy.types.Object, tracks: Sequence[Track], ids: Collection[int] | None, strength: float | None
+    rig: bpy.types.Object,
+    tracks: Sequence[Track],
+    wanted: Callable[[Entry], Entry | None],
+    is_before: bool | None = None,
 ) -> None:
-    """Gives fixes a strength, or with None removes them. Later ones were made on top of them, and are made again."""
-    session = _Session(rig, tracks)
-    for track in tracks:
-        action, data = track.action, session.journals[track.action]
-        own = [entry for entry in data["fixes"] if track.is_slot(entry["slot"])]
-        is_chosen = [ids is None or entry["id"] in ids for entry in own]
-        if not any(is_chosen):
-            continue
-        first = is_chosen.index(True)
-        chosen = [entry for entry, is_own in zip(own, is_chosen, strict=True) if is_own]
-        gone = {id(entry) for entry in chosen if strength is None}
-        kept = [entry for entry in own[first:] if id(entry) not in gone]
-        for entry in chosen if strength is not None else ():
-            entry["share"] = strength / entry.get("made_at", 1.0)
-        if data["before"] and kept:
-            session.follow(action, own, is_backwards=False)
-            session.take_back(action, own[first:])
-            session.remake(action, kept)
-            session.take_back(action, own[:first] + kept)
-        elif not data["before"] and not session.redo_curves_of(chosen, action, own[first:], gone):
-            session.follow(action, own[first:], is_backwards=True)
-            session.remake(action, kept)
-        data["fixes"] = [entry for entry in data["fixes"] if id(entry) not in gone]
-    session.write()
+    """Takes fixes back, and applies the kept ones again. Works on copies of the keys until all has gone well.
+
+    `wanted` returns a fix of the tracks as it is, a copy with another share, or None to drop it.
+    """
+    keys, journals = Replay(rig), {}
+    for action in dict.fromkeys(track.action for track in tracks):
+        if action.library:
+            raise InputError(f"The action '{action.name}' is linked from another file")
+        migrate(rig, action)
+        journal = journal_format.read(action)
+        offered = {entry for track in tracks if track.action == action for entry in _of_track(track, journal.fixes)}
+        goals = [wanted(entry) if entry in offered else entry for entry in journal.fixes]
+        journals[action] = _reworked(keys, action, journal, goals, journal.before if is_before is None else is_before)
+    keys.write()
+    for action, journal in journals.items():
+        journal_format.write(action, journal)
+
+
+def _reworked(
+    keys: Replay, action: bpy.types.Action, journal: Journal, goals: list[Entry | None], is_before: bool
+) -> Journal:
+    """`goals` says what is to become of each of the journal's fixes."""
+    fixes = list(journal.fixes)
+    redone = _entangled(fixes, [at for at, goal in enumerate(goals) if goal is not fixes[at]])
+    kept = {at: goal.share for at in redone if (goal := goals[at])}
+    remaining = [at for at, goal in enumerate(goals) if goal]
+
+    def follow(places: Sequence[int], is_backwards: bool) -> None:
+        for at, entry in zip(places, _follow(keys, action, [fixes[at] for at in places], is_backwards), strict=True):
+            fixes[at] = entry
+
+    is_applied = not journal.before
+    if journal.before and (kept or not is_before):
+        follow(range(len(fixes)), is_backwards=False)
+        is_applied = True
+    if is_applied:
+        follow(redone, is_backwards=True)
+        for at, share in kept.items():
+            entry = replace(fixes[at], share=share)
+            track = actions.track_by_handle(action, entry.slot)
+            assert track
+            fixes[at] = entry.holding(keys.remake(entry.step(track)))
+        if is_before:
+            follow(remaining, is_backwards=True)
+    return Journal(tuple(fixes[at] for at in remaining), is_before)
+
+
+def _entangled(fixes: list[Entry], chosen: list[int]) -> list[int]:
+    """Returns the places of the chosen fixes, and of the later ones that were made on top of them, in order."""
+    changed = [_curve_names(entry, entry.changes) for entry in fixes]
+    watched = [_curve_names(entry, entry.witnesses) for entry in fixes]
+
+    def on_top(lower: int) -> list[int]:
+        later = range(lower + 1, len(fixes))
+        return [at for at in later if changed[lower] & (changed[at] | watched[at]) or watched[lower] & changed[at]]
+
+    return sorted(sources.walk(chosen, on_top))
+
+
+def _curve_names(entry: Entry, curves: Sequence[SavedChange]) -> set[tuple[object, ...]]:
+    """Names each curve by its path, and also by its bone's rest pose, since the bone may have been renamed."""
+    names: set[tuple[object, ...]] = {(entry.slot, curve.path, curve.index) for curve in curves}
+    for curve in curves:
+        if (target := actions.bone_of_path(curve.path)) and target[0] in entry.bones:
+            names.add((entry.slot, *entry.bones[target[0]], target[1], curve.index))
+    return names
+
+
+def _follow(keys: Replay, action: bpy.types.Action, fixes: list[Entry], is_backwards: bool) -> list[Entry]:
+    """Applies fixes, or takes them back, wherever their keys are now. Returns them as they were found.
+
+    Those of a deleted slot are passed over. Raises CannotFollowError.
+    """
+    steps = {
+        entry: entry.step(track)
+        for entry in fixes
+        if entry.changes and (track := actions.track_by_handle(action, entry.slot))
+    }
+    if is_backwards:
+        steps = {entry: step.reversed() for entry, step in reversed(steps.items())}
+    changes = sorted((c for step in steps.values() for c in step.changes), key=lambda change: len(change.patch.before))
+    guides = [(change.patch, keys.keys(change.address)) for change in changes[-GUIDES:]]
+    found = {}
+    for entry, step in steps.items():
+        played = keys.follow(step, guides)
+        found[entry] = entry.holding(played.reversed() if is_backwards else played)
+    return [found.get(entry, entry) for entry in fixes]
 
 
 def restore_original(rig: bpy.types.Object, track: Track) -> bpy.types.Action:
-    """A new action with the track's keys from before its first fix. Raises InputError."""
-    if not original.is_kept(track):  # 0.2.0 saved only the keys that its fixes replaced
-        try:
-            original.keep(track, rig, _without_fixes(rig, track, _load(track.action)))
-        except CannotFollowError as error:
-            raise InputError(f"{error}. That fix is from version 0.2.0, which kept no whole original") from error
+    """Returns a new action with the track's keys from before its first fix. Raises InputError."""
+    migrate(rig, track.action)
+    if not original.is_kept(track):
+        raise InputError(f"No original keys are saved with '{track.action.name}'")
     return original.restore(track, rig)
-
-
-def _without_fixes(rig: bpy.types.Object, track: Track, data: dict[str, Any]) -> dict[Address, Keys]:
-    """The keys that the changed curves would have if every fix were reverted."""
-    session = _Session(rig, [])
-    if not data["before"]:
-        own = [dict(entry) for entry in data["fixes"] if track.is_slot(entry["slot"])]
-        session.follow(track.action, own, is_backwards=True)
-    return session.replay.changed
-
-
-class _Session:
-    """Works on copies of the journals and the keys. Each entry that is played is brought up to date."""
-
-    def __init__(self, rig: bpy.types.Object, tracks: Sequence[Track]) -> None:
-        if linked := next((track.action for track in tracks if track.action.library), None):
-            raise InputError(f"The action '{linked.name}' is linked from another file")
-        self.journals, self.replay = {track.action: _load(track.action) for track in tracks}, Replay(rig)
-
-    def follow(self, action: bpy.types.Action, fixes: list[dict[str, Any]], is_backwards: bool) -> None:
-        steps = _steps(action, fixes, is_backwards)
-        # An entry of 0.2.0 has no witness, and may be a single key. The longest changes show how all were retimed.
-        longest = sorted(
-            (change for _, step in steps for change in step.changes), key=lambda change: len(change.patch.before)
-        )[-GUIDES:]
-        guides = [(change.patch, self.replay.keys(change.address)) for change in longest]
-        for entry, step in steps:
-            played = self.replay.follow(step, guides)
-            entry |= _encoded(played.reversed() if is_backwards else played)
-
-    def take_back(self, action: bpy.types.Action, fixes: list[dict[str, Any]]) -> None:
-        for entry, step in _steps(action, fixes, is_backwards=True):
-            entry |= _encoded(self.replay.play(step).reversed())
-
-    def remake(self, action: bpy.types.Action, fixes: list[dict[str, Any]]) -> None:
-        for entry, step in _steps(action, fixes, is_backwards=False):
-            entry |= _encoded(self.replay.remake(step))
-
-    def redo_curves_of(
-        self, chosen: list[dict[str, Any]], action: bpy.types.Action, fixes: list[dict[str, Any]], gone: set[int]
-    ) -> bool:
-        """A short cut among many fixes: takes them back and makes them again only on the curves of the chosen ones.
-
-        Returns False, having done nothing, unless those curves are as the fixes left them.
-        """
-
-        def is_own(curve: dict[str, Any]) -> bool:
-            return (curve["path"], curve["index"]) in own
-
-        own = {(curve["path"], curve["index"]) for entry in chosen for curve in entry["curves"]}
-        if any(is_own(curve) for entry in fixes for curve in entry.get("witnesses", ())):
-            return False
-        parts = [entry | {"curves": list(filter(is_own, entry["curves"])), "witnesses": []} for entry in fixes]
-        replay, self.replay = self.replay, self.replay.copy()
-        with suppress(CannotFollowError):
-            self.follow(action, parts, is_backwards=True)
-            if self.replay.is_untouched and all(is_own(curve) for part in parts for curve in part["curves"]):
-                self.remake(action, [part for entry, part in zip(fixes, parts, strict=True) if id(entry) not in gone])
-                for entry, part in zip(fixes, parts, strict=True):
-                    entry["curves"] = [curve for curve in entry["curves"] if not is_own(curve)] + part["curves"]
-                return True
-        self.replay = replay
-        return False
-
-    def write(self) -> None:
-        self.replay.write()
-        for action, data in self.journals.items():
-            _save(action, data)
-
-
-def _steps(
-    action: bpy.types.Action, fixes: list[dict[str, Any]], is_backwards: bool
-) -> list[tuple[dict[str, Any], Step]]:
-    """Each entry with its step, in the order and direction of playing. Those of a deleted slot are left out."""
-    steps = [(e, _decoded(track, e)) for e in fixes if (track := actions.track_by_handle(action, e["slot"]))]
-    steps = [(entry, step) for entry, step in steps if step.changes]
-    return [(entry, step.reversed()) for entry, step in steps[::-1]] if is_backwards else steps
-
-
-def _encoded(step: Step) -> dict[str, Any]:
-    def packed(patch: Patch) -> dict[str, str]:
-        arrays = vars(patch) | {"change": patch.change.astype("<f8")}
-        return {name: stored.packed(each.tobytes()) for name, each in arrays.items()}
-
-    def curve(change: Change) -> dict[str, Any]:
-        own = {"path": change.address.path, "index": change.address.index, "held": change.held}
-        more = {"tolerance": change.tolerance, "whole": change.whole and packed(change.whole)}
-        more = {name: value for name, value in more.items() if value is not None}
-        return own | {"edited": change.was_edited} | packed(change.patch) | more
-
-    points = np.concatenate([np.zeros((0, 2)), *((each.whole or each.patch).change for each in step.changes)])
-    changed = points[points[:, 1] != 0, 0]
-    return {
-        "curves": list(map(curve, step.changes)),
-        "witnesses": list(map(curve, step.witnesses)),
-        "bones": step.rests,
-        "frames": [changed.min(), changed.max(), points[np.abs(points[:, 1]).argmax(), 0]] if len(changed) else None,
-    }
-
-
-def _decoded(track: Track, entry: dict[str, Any]) -> Step:
-    def patch(data: dict[str, Any]) -> Patch:
-        before, after = (np.frombuffer(stored.unpacked(data[name]), KEY) for name in ("before", "after"))
-        landmarks = np.frombuffer(stored.unpacked(data["landmarks"]), KEY) if "landmarks" in data else NO_KEYS
-        return Patch(before, after, np.frombuffer(stored.unpacked(data["change"]), "<2f8"), landmarks)
-
-    def change(data: dict[str, Any]) -> Change:
-        address, whole = Address(track, data["path"], data["index"]), patch(data["whole"]) if "whole" in data else None
-        return Change(address, patch(data), data["held"], data.get("edited", False), data.get("tolerance"), whole)
-
-    try:
-        changes, witnesses = list(map(change, entry["curves"])), list(map(change, entry.get("witnesses", ())))
-        return Step(entry["id"], changes, witnesses, entry.get("bones", {}), entry.get("share", 1.0))
-    except (KeyError, ValueError, TypeError, zlib.error) as error:
-        raise InputError(f"The saved fixes of '{track.action.name}' are damaged") from error

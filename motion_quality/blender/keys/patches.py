@@ -42,7 +42,7 @@ class Patch:
     before: Keys  # only those that differ
     after: Keys
     change: Floats  # (points, 2) frames and what was added there, for keys that were set since
-    landmarks: Keys  # some of the keys that did not change, by which the place is found again; 0.2.0 kept none
+    landmarks: Keys  # some of the keys that did not change, by which the place is found again
 
     @classmethod
     def between(cls, before: Keys, after: Keys, change: Floats) -> Patch:

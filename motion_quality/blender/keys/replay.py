@@ -15,7 +15,7 @@ from . import bone_names, recognition, remaking
 from .bone_names import Rests
 from .curves import Address, Change
 from .keys import Keys
-from .patches import UNMOVED, Patch
+from .patches import Patch
 from .recognition import LostError, Match
 
 MOVING = 1e-3  # a millimeter, or a tenth of a degree; far more than the rounding of a key
@@ -51,12 +51,6 @@ class Replay:
         self._keys: dict[Address, Keys] = {}
         self._held: dict[Address, float] = {}  # of the curves that changed
         self._edited: set[Address] = set()
-        self.is_untouched = True  # whether all keys so far were found just as the fixes left them
-
-    def copy(self) -> Replay:
-        other = Replay(self._rig)
-        other._keys, other._held, other._edited = dict(self._keys), dict(self._held), set(self._edited)
-        return other
 
     def keys(self, address: Address) -> Keys:
         if address not in self._keys:
@@ -111,10 +105,6 @@ class Replay:
                         found.setdefault(own[0], set()).add(target[0])
         return {name: others.pop() for name, others in found.items() if len(others) == 1}
 
-    def play(self, step: Step) -> Step:
-        """Takes back a step that was just made. It must be given reversed."""
-        return self._played(step, [Match(each.patch, self.keys(each.address), UNMOVED) for each in step.changes])
-
     def remake(self, step: Step) -> Step:
         """Makes a step at its share, after it was taken back; other fixes may have changed its keys meanwhile."""
         changes = []
@@ -129,13 +119,9 @@ class Replay:
         for change, match in zip(step.changes, matches, strict=True):
             address, keys = change.address, self.keys(change.address)
             self._keys[address], self._held[address] = match.patch.applied(keys, match.offset), change.held
-            self.is_untouched &= match.is_untouched
-            # Without landmarks, an edit beside the patch would not show.
-            if (
-                change.was_edited
-                or not match.is_untouched
-                or (len(keys) and len(match.patch.after) and not len(match.patch.landmarks))
-            ):
+            # Without landmarks, an edit of the keys beside the patch would not show.
+            has_unknown_keys = not len(match.patch.landmarks) and len(keys) > len(match.patch.before)
+            if change.was_edited or not match.is_untouched or has_unknown_keys:
                 self._edited.add(address)
             patch = Patch.between(keys, self._keys[address], match.patch.change)
             changes.append(replace(change, patch=patch, whole=change.whole and change.whole.retimed(match.retiming)))

@@ -9,7 +9,7 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty
 
 from ...blender.animation import actions
 from ...blender.keys import fix_layer, journal, outside
-from ...blender.keys.journal import Entry
+from ...blender.keys.journal_format import Entry
 from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
 from ..state import applied, current, workspace
@@ -96,9 +96,7 @@ class MOTION_QUALITY_OT_revert(_OnFixes):
 def why_no_strength(chosen: list[Entry]) -> str | None:
     if any(each.strength is not None for each in chosen):
         return None
-    if all(each.run for each in chosen):
-        return "A repair of the keys themselves is all or nothing, so it has no strength"
-    return "Version 0.2.0 saved too little about a fix to change its strength"
+    return "This fix is all or nothing, so it has no strength"
 
 
 def set_strength(rig: bpy.types.Object, chosen: list[Entry], strength: float) -> None:

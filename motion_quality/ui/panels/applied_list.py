@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from ...blender.keys.journal import Entry
+from ...blender.keys.journal_format import Entry
 from ...core.data.errors import InputError
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
@@ -191,7 +191,7 @@ class MOTION_QUALITY_UL_fixes(bpy.types.UIList):
         if isinstance(row := _drawn[index or 0], applied.Run):
             arrow: Any = "RIGHTARROW" if row.id in applied.choice.collapsed else "DOWNARROW_HLT"
             line.operator("motion_quality.fold_run", text="", icon=arrow, emboss=False).run = row.id
-            line.label(text=f"{row.title} ({len(row.members)})", translate=False)
+            line.label(text=f"Fix All ({len(row.members)})", translate=False)
             _cell(line, _centimeters(max(map(applied.moved_cm, row.members))), MOVED_UNITS)
         else:
             _draw_row(line, context, row)
@@ -248,7 +248,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     layout.template_list("MOTION_QUALITY_UL_fixes", "", own, "rows", own, "active_row", rows=height, maxrows=height)
     _draw_chosen(layout.box(), context, listed)
     layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")
-    if any(not each.track.is_fix_layer for each in listed):
+    if {entry.id for entry in listed} - applied.on_layers(current.target(context)[1]):
         layout.operator("motion_quality.restore_original", icon="DUPLICATE")
 
 
@@ -270,7 +270,9 @@ def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, listed: li
         button.number = first.id
         frames = "frame" if first.repair.frame_start == first.repair.frame_end else "frames"
         where = f"{first.repair.bone or WHOLE_BODY}, {frames} {frame_range(first.repair, 0)}"
-        text.paragraph(box, context, f"{first.id}. {where}" + ", on the layer" * first.track.is_fix_layer)
+        if first.id in applied.on_layers(current.target(context)[1]):
+            where += ", on the layer"
+        text.paragraph(box, context, f"{first.id}. {where}")
         as_made = f" (at strength {first.strength / first.share:.2g})" if first.strength and first.share != 1 else ""
         text.paragraph(box, context, fixing.described(first.repair) + as_made)
     if words := applied.choice.refusal or reason:

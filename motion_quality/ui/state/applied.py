@@ -9,7 +9,7 @@ import numpy as np
 
 from ...blender.animation import actions, layers, playback
 from ...blender.keys import journal, merging, outside
-from ...blender.keys.journal import Entry
+from ...blender.keys.journal_format import Entry
 from ...core import fixes
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math import spans
@@ -24,10 +24,6 @@ class Run:
 
     id: int
     members: tuple[Entry, ...]
-
-    @property
-    def title(self) -> str:
-        return "Fix All" if self.id else "Earlier Fixes"
 
 
 Row = Run | Entry
@@ -67,6 +63,11 @@ def entries(rig: bpy.types.Object) -> list[Entry]:
         if entry.strength is not None or entry.id not in every:
             every[entry.id] = entry
     return [every[number] for number in sorted(every, reverse=True)]
+
+
+def on_layers(rig: bpy.types.Object) -> set[int]:
+    """The ids of the rig's fixes that lie on a layer."""
+    return {entry.id for track in tracks(rig) if track.is_fix_layer for entry in journal.entries(track)}
 
 
 def moved_cm(entry: Entry) -> float:
@@ -133,9 +134,10 @@ def places(scene: bpy.types.Scene, rig: bpy.types.Object, listed: list[Entry]) -
         return found
     frames = playback.frames_to_sample(rig, playback.scene_fps(scene))
     stack = layers.of(rig, None, frames)
-    for entry in (each for each in listed if each.frames and any(each.track == layer.track for layer in stack)):
+    holding = {layer: {entry.id for entry in journal.entries(layer.track)} for layer in stack}
+    for entry in (entry for entry in listed if entry.frames and any(entry.id in ids for ids in holding.values())):
         (own,), played = found[entry.id], []
-        for layer in (each for each in stack if each.track == entry.track):
+        for layer in (layer for layer in stack if entry.id in holding[layer]):
             inside = (layer.times > own.frame_start - SAME_KEY_FRAMES) & (layer.times < own.frame_end + SAME_KEY_FRAMES)
             for run in spans.runs(inside & layer.plays_keys):
                 at, peak = frames[run].tolist(), int(np.argmin(np.abs(layer.times[run] - own.frame_peak)))

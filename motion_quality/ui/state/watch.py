@@ -7,6 +7,8 @@ from collections.abc import Callable
 import bpy
 from bpy.app.handlers import persistent
 
+from ...blender.animation import actions
+from ...blender.keys import journal
 from ...blender.storage import stored
 from ..operators import looping
 from . import options, results, review, saving, workspace
@@ -72,6 +74,9 @@ def _loaded(*_: object) -> None:
 
 
 def _restore() -> None:
+    for rig in (rig for rig in bpy.data.objects if rig.pose):
+        for track in actions.playing_tracks(rig):
+            journal.migrate(rig, track.action)
     if not results.latest():
         saving.restore()
     recheck()
