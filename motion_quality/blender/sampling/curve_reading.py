@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core import plugins
 from ...core.data import timing
 from ...core.data.clip import Looping
 from ...core.data.curves import flips, invalid, rescaling
@@ -50,6 +51,15 @@ def channels(
         used = rotation_of(0, owner)
         if not name.startswith("rotation") or name == used.property:
             yield from _read(bone, name, parts, owner, used.order if name == used.property else (), fps)
+
+
+def curves_for_plugins(
+    rig: bpy.types.Object, tracks: list[Track], fps: float
+) -> tuple[tuple[str | None, Curves], ...] | None:
+    """Returns each keyed channel with its bone, or None while no plug-in is loaded that could read them."""
+    if not plugins.loaded():
+        return None
+    return tuple((channel.bone, channel.curves) for track in tracks for channel in channels(rig, track, fps))
 
 
 def _playing(track: Track) -> list[bpy.types.FCurve]:

@@ -62,6 +62,7 @@ class Sampler:
 
         self._keying = playback.keying(played)
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
+        self._curves = curve_reading.curves_for_plugins(rig, played, self.fps)
         self._looping = curve_reading.looping(rig, track)
         self._lap = repeats.first_lap(layers.of(rig, track, self.frames), self.frames)
         dependencies = Dependencies(rig, ())
@@ -136,6 +137,7 @@ class Sampler:
             keying=self._keying,
             scenery=scenery,
             faults=self._faults,
+            curves=self._curves,
             looping=self._looping,
             drifts=self._drifts,
             has_more_laps=bool(self._laps_left),

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..math.arrays import Floats
 from .annotations import Mark
-from .curves.model import Fault
+from .curves.model import Curves, Fault
 from .errors import InputError
 from .scenery import Scenery
 from .timing import SAME_KEY_FRAMES
@@ -79,6 +79,7 @@ class Clip:
     keying: Keying = "baked"
     scenery: Scenery | None = None  # for a clip from a scene
     faults: tuple[Fault, ...] = ()  # of the stored curves; the poses are bridged across invalid values
+    curves: tuple[tuple[str | None, Curves], ...] | None = None  # by bone; read only for plug-ins
     looping: Looping | None = None
     drifts: bool = False  # the body's place is summed from estimated steps, as from video, so its height wanders
     lap: tuple[float, float] | None = None  # the frames of one lap, if a cycle repeats while its armature is carried

@@ -15,7 +15,8 @@ from ..checks.base import PLUGIN_GROUP, Check, NotApplicable
 from ..config.settings import unknown_name
 from ..data.errors import CannotFix
 from ..data.hit import Hit
-from ..drawing import illustration
+from ..drawing.illustration import MARK_CM, Pen
+from ..drawing.sketch import ball
 from ..fixes import FIXES
 from ..fixes.base import Fix, Request
 from ..math import kinematics, spans
@@ -27,7 +28,6 @@ from .view import ClipView, Defect
 log = logging.getLogger(__name__)
 
 ID = re.compile("[a-z][a-z0-9_]{0,49}")  # it becomes part of a Blender property's name, which has 63 characters
-VIOLET = (0.62, 0.45, 0.9)
 LAST_RANK = 100  # on a built-in check's finding, the built-in fixes are tried first
 UNDOCUMENTED = "The plug-in does not say."
 
@@ -58,7 +58,7 @@ class Interface:
             return max((other.value for other in alike), default=0.0)
 
         fields: dict[str, Any] = dict.fromkeys(("method", "false_alarms", "advice"), UNDOCUMENTED)
-        fields |= {"label": self._label(id), "color": VIOLET, "illustrate": _illustrate, "limit_reason": ""}
+        fields |= {"label": self._label(id), "illustrate": _illustrate, "limit_reason": ""}
         fields |= {"unit": "", "limit": 0.0, "error_at": math.inf} | declared
         check = Check(id=id, group=PLUGIN_GROUP, finds=finds, detect=hits, measure=measure, **fields)
         _require_text(check.finds, check.label, check.method, check.false_alarms, check.advice)
@@ -139,6 +139,7 @@ def _pose(subject: Subject, wanted: Mapping[str, tuple[Floats, Floats]]) -> Pose
     return pose
 
 
-def _illustrate(pen: illustration.Pen) -> None:
-    if pen.finding.bone is not None:
-        illustration.trail(pen)
+def _illustrate(pen: Pen) -> None:
+    place = pen.subject.motion.positions[pen.worst, pen.bone]
+    pen.draw(ball(place, MARK_CM))
+    pen.label(place)

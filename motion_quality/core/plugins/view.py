@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..checks.base import NotApplicable
 from ..math.arrays import Floats
 from ..subject import Subject
 
@@ -47,6 +48,16 @@ class ClipView:
     def rotations(self) -> Floats:
         """(N, B, 4) wxyz."""
         return _read_only(self._subject.motion.rotations)
+
+    @cached_property
+    def keys(self) -> tuple[Keys, ...]:
+        """The keyed transform channels. Reading them skips the check for a clip that did not come from an action."""
+        if (channels := self._subject.clip.curves) is None:
+            raise NotApplicable("The clip has no F-Curves")
+        return tuple(
+            Keys(bone, curves.channel, _read_only(curves.frames), _read_only(curves.values))
+            for bone, curves in channels
+        )
 
 
 def _read_only(values: Floats) -> Floats:
