@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.analysis.run import Analysis, analyze
+from ..core.analysis.run import Analysis
 from ..core.compare.compare import Side, compare
 from ..core.compare.report import Comparison
 from ..core.config.settings import Settings, pin
@@ -14,9 +14,8 @@ from ..core.data import array_clip
 from ..core.data.array_clip import Arrays
 from ..core.data.report import ClipReport
 from ..core.math.arrays import Floats
-from ..core.repair.draft import ArrayDraft
 from ..core.repair.options import FixOptions
-from ..core.repair.session import Session
+from . import edits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,22 +29,21 @@ class FixedArrays(Arrays):
 
 def fixed(arrays: Arrays, settings: Settings, options: FixOptions) -> FixedArrays:
     """The given arrays stay as they are, and every value that no fix changes is returned exactly."""
-    session = Session(ArrayDraft(clip := array_clip.to_clip(arrays)), settings)
-    repairs = tuple(options.carry_out(session))
-    changes, rotations = array_clip.changes(arrays.parents, clip, session.analysis.subject.clip), None
+    clip = array_clip.to_clip(arrays)
+    edit = edits.of_clip(clip, settings, options)
+    changes, rotations = array_clip.changes(arrays.parents, clip, edit.change.after if edit.change else clip), None
     if arrays.rotations is not None:
         turns = array_clip.signed_like(changes.rotations, arrays.rotations)
         rotations = np.where(changes.is_turned[..., None], turns, np.asarray(arrays.rotations, float))
     given = changes.positions if arrays.positions is None else np.asarray(arrays.positions, float)
     positions = np.where(changes.is_moved[..., None], changes.positions, given)
     result = replace(arrays, rotations=rotations, positions=positions)
-    report = analyze(array_clip.to_clip(result), settings) if session.kept else session.analysis.report()
-    return FixedArrays(**vars(result), report=replace(report, repairs=repairs))
+    return FixedArrays(**vars(result), report=edit.reported(array_clip.to_clip(result)))
 
 
 def compared(reference: Arrays, candidate: Arrays, settings: Settings, with_curves: bool) -> Comparison:
-    def side(arrays: Arrays, action: str, own: Settings) -> Side:
-        analysis = Analysis(replace(array_clip.to_clip(arrays), action=action), own)
+    def side(arrays: Arrays, action: str, chosen: Settings) -> Side:
+        analysis = Analysis(replace(array_clip.to_clip(arrays), action=action), chosen)
         return Side(analysis, analysis.report())
 
     first = side(reference, "reference", settings)

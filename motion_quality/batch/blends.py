@@ -1,14 +1,17 @@
-"""Fixes a .blend or the open scene, and saves the result as a copy. Each call replaces the open scene."""
+"""A .blend, or the open scene. It is edited through its rigs, and saved as a copy with the record of its fixes."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import bpy
 
-from ..blender import inspection, repairing
+from ..blender import comparing, inspection, repairing
 from ..blender.animation import actions
+from ..blender.cycles import converting
 from ..blender.io import clips, importers
 from ..blender.io.clips import Take
 from ..blender.keys import journal
@@ -20,48 +23,103 @@ from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport
 from ..core.repair.options import FixOptions
+from ..core.subject import Subject
 from ..formats import output
 from ..formats.companions import Destination
 from . import outputs, verifying
+from .edits import Change, Edit, changes_of, refused
+from .verifying import NotAsReportedError
+
+if TYPE_CHECKING:
+    from .documents import Finish
+
+CurveName = tuple[str, int, str, int]  # action, slot, data path and index
 
 
-def fix_file(path: Path, selection: Selection, settings: Settings, options: FixOptions) -> list[ClipReport]:
-    importers.load(path, selection.run_scripts, with_ui=True)
-    return fix_scenes(selection, settings, options)
+class BlendFile:
+    """What is open in Blender. After a rewrite, the copy may be open instead."""
 
+    def __init__(self, selection: Selection, settings: Settings) -> None:
+        self.path = Path(inspection.open_path()).with_suffix(".blend")
+        self.needs: Sequence[str] = importers.libraries()
+        self._selection, self._settings = selection, settings
+        self._curves: dict[CurveName, bytes] | None = None  # the digests from before a fix
+        self._fixed: set[CurveName] = set()
+        self._results: dict[int, tuple[str, str | None]] = {}  # the armature and the action of each changed clip
 
-def fix_scenes(selection: Selection, settings: Settings, options: FixOptions) -> list[ClipReport]:
-    """Fixes the open file, and saves the result as a copy with the record of its fixes. The copy is then open."""
-    takes, curves, earlier = clips.scene_takes(selection), _curve_digests(), _fixed_curves()
-    reports = [repairing.fix_take(clips.scene_of(take.rig), take, settings, options) for take in takes]
-    # A later fix may have moved an earlier rig, through a shared action or a constraint.
-    for at, take in enumerate(takes):
-        if any(map(_is_changed, reports[at + 1 :])):
-            again = inspection.check_take(clips.scene_of(take.rig), take, settings)
-            reports[at] = replace(again, repairs=reports[at].repairs, notes=reports[at].notes)
-    if options.output is None:
-        return reports
-    verifying.require_no_crash(reports, options.output)
-    notes, was_blocked = version_notes(), bpy.app.autoexec_fail
-    fixed = {at: _sampled(take) for at, take in enumerate(takes) if _is_changed(reports[at])}
-    changed = {curve for _, curve in _fixed_curves() - earlier}
-    with output.drafting(options.output, ".blend") as draft:
-        save_copy(draft, options.output)
-        importers.load(draft, selection.run_scripts)
-        verifying.require_curves(_curve_digests(), curves, changed)
-        written = clips.scene_takes(selection)
-        for at, clip in fixed.items():
-            read_back, body = _sampled(written[at]), reports[at].body
-            # An open scene may have run scripts, which the copy is opened without.
-            if body and bpy.app.autoexec_fail == was_blocked:
-                verifying.require_poses(read_back, clip, clip, body.leg_length)
-    return [replace(report, notes=(*report.notes, *notes)) for report in reports]
+    @classmethod
+    def load(cls, path: Path, selection: Selection, settings: Settings, is_saved: bool) -> BlendFile:
+        importers.load(path, selection.run_scripts, with_ui=is_saved)
+        return cls(selection, settings)
+
+    def subjects(self) -> list[Subject]:
+        return [comparing.subject_of(clips.scene_of(take.rig), take, self._settings) for take in self._takes()]
+
+    def check(self, finish: Finish) -> list[ClipReport]:
+        return [self._checked(take, finish) for take in self._takes()]
+
+    def edit(self, options: FixOptions) -> list[Edit]:
+        takes = self._takes()
+        edits = [self._converted(take, options) for take in takes] if options.conversion else self._fix(takes, options)
+        notes = version_notes() if options.output else []
+        return [replace(edit, notes=(*edit.notes, *notes)) for edit in edits]
+
+    def write(self, edits: Sequence[Edit], draft: Path, destination: Destination) -> None:
+        save_copy(draft, str(destination.path))
+
+    def read_back(self, edits: Sequence[Edit], draft: Path) -> Iterator[tuple[int, Clip]]:
+        if self._curves is None:
+            return
+        was_blocked = bpy.app.autoexec_fail
+        importers.load(draft, self._selection.run_scripts)
+        verifying.require_curves(_curve_digests(self._curves), self._curves, self._fixed)
+        for at, change in changes_of(edits).items():
+            if bpy.app.autoexec_fail == was_blocked:
+                yield at, _sampled(_take_named(*self._results[at]))
+            else:  # an open scene may have run scripts, which the copy is opened without, so its poses prove nothing
+                yield at, change.after
+
+    def recover(self, edits: Sequence[Edit], error: NotAsReportedError) -> list[Edit]:
+        raise error
+
+    def _takes(self) -> list[Take]:
+        return clips.scene_takes(self._selection)
+
+    def _checked(self, take: Take, finish: Finish | None = None) -> ClipReport:
+        return inspection.check_take(*_as_it_is_now(take), self._settings, finish)
+
+    def _converted(self, take: Take, options: FixOptions) -> Edit:
+        assert options.conversion
+        try:
+            report = converting.convert_take(clips.scene_of(take.rig), take, self._settings, options.conversion)
+        except InputError as reason:
+            return refused(self._checked(take), reason)
+        return Edit(report=report)
+
+    def _fix(self, takes: list[Take], options: FixOptions) -> list[Edit]:
+        self._curves, earlier = _curve_digests(), _fixed_curves()
+        reports = [repairing.fix_take(*_as_it_is_now(take), self._settings, options) for take in takes]
+        self._fixed = {curve for _, curve in _fixed_curves() - earlier}
+        edits = []
+        for at, (take, report) in enumerate(zip(takes, reports, strict=True)):
+            if _is_changed(report):  # it may have become another action
+                self._results[at] = report.armature, report.action if take.track else None
+                take = replace(take, track=_take_named(*self._results[at]).track)
+            # A later fix may have moved this rig, through a shared action or a constraint.
+            if any(map(_is_changed, reports[at + 1 :])):
+                report = replace(self._checked(take), repairs=report.repairs, notes=report.notes)
+            change = None
+            if options.output and report.body and _is_changed(report):
+                clip = _sampled(take)
+                change = Change(clip, clip, report.body.leg_length, self._settings)
+            edits.append(Edit(change, report))
+        return edits
 
 
 def copy_blend(path: Path, destination: Destination) -> None:
     """Writes a .blend unfixed. It keeps its bytes, unless Blender has to rewrite its relative paths."""
     importers.load(path, with_ui=True)
-    if any(each.startswith("//") for each in bpy.utils.blend_paths(local=True)) and not version_notes():
+    if any(linked.startswith("//") for linked in bpy.utils.blend_paths(local=True)) and not version_notes():
         with output.drafting(str(destination.path), ".blend") as draft:
             save_copy(draft, str(destination.path))
     else:
@@ -86,6 +144,18 @@ def version_notes() -> list[str]:
     return [f"The file comes from Blender {made}; the copy lacks what Blender {bpy.app.version_string} cannot read"]
 
 
+def _as_it_is_now(take: Take) -> tuple[bpy.types.Scene, Take]:
+    """Returns the take with the fix layer that its action may have got since it was listed."""
+    if take.track:
+        take = replace(take, track=clips.take_of(take.rig, take.track.action)[1].track)
+    return clips.scene_of(take.rig), take
+
+
+def _take_named(armature: str, action: str | None) -> Take:
+    """Finds a take by names, which outlast reopening the file. Without an action, it is what the rig plays."""
+    return clips.take_of(bpy.data.objects[armature], bpy.data.actions[action] if action else None)[1]
+
+
 def _is_changed(report: ClipReport) -> bool:
     return any(repair.status == "applied" for repair in report.repairs)
 
@@ -100,16 +170,21 @@ def _local_tracks() -> list[actions.Track]:
     return [track for track in local if not track.is_fix_layer]
 
 
-def _curve_digests() -> dict[tuple[str, int, str, int], bytes]:
-    """A digest of each curve in the open file, by its action, slot, path and index."""
-    return {
-        (track.action.name, track.slot_handle, curve.data_path, curve.array_index): fingerprint.of_curve(curve)
-        for track in _local_tracks()
-        for curve in track.curves
-    }
+def _curve_digests(earlier: Collection[CurveName] | None = None) -> dict[CurveName, bytes]:
+    """Returns a digest of each curve in the open file.
+
+    Given the `earlier` curves, it leaves out what a fix may add: new actions, and single keys that pin a channel.
+    """
+    old_actions, digests = {name[0] for name in earlier or ()}, {}
+    for track in _local_tracks():
+        for curve in track.curves:
+            name = track.action.name, track.slot_handle, curve.data_path, curve.array_index
+            if earlier is None or name in earlier or (name[0] in old_actions and len(curve.keyframe_points) != 1):
+                digests[name] = fingerprint.of_curve(curve)
+    return digests
 
 
-def _fixed_curves() -> set[tuple[int, tuple[str, int, str, int]]]:
+def _fixed_curves() -> set[tuple[int, CurveName]]:
     """The curves that the recorded fixes name, each with the number of its fix."""
     with stored.readable():
         return {

@@ -1,81 +1,139 @@
-"""Fixes an FBX or glTF file, which Blender imports, in the file's own curves. Each call replaces the open scene."""
+"""The formats that Blender imports. FBX and glTF are edited in the file's own curves."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..blender import inspection
+import numpy as np
+
+from ..blender import comparing, inspection
 from ..blender.io import clips, importers
-from ..core.analysis.run import Analysis
+from ..blender.io.clips import Take
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
-from ..core.data.report import ClipReport, Repair
-from ..core.repair.draft import ArrayDraft
+from ..core.data.report import ClipReport
 from ..core.repair.options import FixOptions
-from ..core.repair.session import Session
-from ..formats import animated, output, registry, transfer
+from ..core.subject import Subject
+from ..formats import animated, registry, transfer
 from ..formats.companions import Destination
-from . import outputs, verifying
+from . import native, outputs, verifying
+from .edits import Change, Edit, changes_of, of_clip
+from .verifying import NotAsReportedError
+
+if TYPE_CHECKING:
+    from .documents import Finish
 
 
-@dataclass(frozen=True, eq=False)
-class _Fix:
-    origin: transfer.Origin | None
-    original: Clip
-    fixed: Clip
-    leg_length: float
-    settings: Settings
+class ImportedFile:
+    def __init__(self, path: Path, selection: Selection, settings: Settings) -> None:
+        self.path, self._selection, self._settings = path, selection, settings
+        self._opened = importers.load(path)
+        self.needs: Sequence[str] = [*map(str, outputs.companions(path)), *importers.libraries()]
+        self._origins: list[transfer.Origin | None] = []  # of each edited clip
+
+    def subjects(self) -> list[Subject]:
+        return [comparing.subject_of(self._opened.scene, take, self._settings) for take in self._takes()]
+
+    def check(self, finish: Finish) -> list[ClipReport]:
+        return [inspection.check_take(self._opened.scene, take, self._settings, finish) for take in self._takes()]
+
+    def edit(self, options: FixOptions) -> list[Edit]:
+        edits = []
+        for take in self._takes():
+            self._origins.append(take.origin)
+            edits.append(of_clip(self._sampled(take), self._settings_of(take), options))
+        animations = [origin.animation for origin in self._origins if origin]
+        if options.conversion and len(set(animations)) < len(animations):
+            raise InputError("Several armatures share an animation here; choose one with --armature")
+        return edits
+
+    def write(self, edits: Sequence[Edit], draft: Path, destination: Destination) -> None:
+        changes = changes_of(edits)
+        if not changes:
+            outputs.write_unchanged(self.path, draft, destination)
+            return
+        file = _curves_of(self.path)
+        file.carry_companions(destination)
+        if any(change.rows is not None for change in changes.values()):
+            file, changes = self._cut(file, changes, draft)
+        original, moved = file.digests(), set[tuple[int, int]]()
+        for at, change in changes.items():
+            try:
+                origin = self._origin(at)
+                nodes = transfer.transfer(file, origin, change.before, change.after, change.leg_length)
+            except InputError as error:
+                raise NotAsReportedError(str(error), {at: str(error)}) from error
+            moved.update((origin.animation, node) for node in nodes)
+        file.write(draft)
+        written = _curves_of(draft).digests()
+        verifying.require_curves(written, original, {name for name in (*written, *original) if name[:2] in moved})
+
+    def read_back(self, edits: Sequence[Edit], draft: Path) -> Iterator[tuple[int, Clip]]:
+        changes = changes_of(edits)
+        if changes:
+            self._opened = importers.load(draft)
+            for at, take in enumerate(self._takes()):
+                if at in changes and take.origin == self._origins[at]:
+                    yield at, self._sampled(take)
+
+    def recover(self, edits: Sequence[Edit], error: NotAsReportedError) -> list[Edit]:
+        """A clip whose fixes cannot be written stays as it is, so that the file's other clips are still fixed."""
+        if not error.clips or any(edit.conversion for edit in edits):
+            raise error
+        return [edit.withdrawn(error.clips[at]) if at in error.clips else edit for at, edit in enumerate(edits)]
+
+    def _cut(
+        self, file: animated.File, changes: dict[int, Change], draft: Path
+    ) -> tuple[animated.File, dict[int, Change]]:
+        """Cuts the curves of loops to their ranges. Returns that file, and the changes that are left to make in it."""
+        for at, change in changes.items():
+            origin, clip = self._origin(at), change.before
+            times = (clip.frames[change.rows] - origin.first_frame) / clip.fps
+            file.cut(origin.animation, times, np.arange(len(times)) / clip.sample_rate)
+        file.write(draft)
+        self._opened, left = importers.load(draft), {}
+        for at, take in enumerate(self._takes()):
+            if at in changes:
+                self._origins[at], cut, wanted = take.origin, self._sampled(take), changes[at].after
+                if len(cut.frames) != len(wanted.frames):
+                    raise NotAsReportedError(f"As written, '{cut.action}' would have other frames")
+                after = replace(cut, positions=wanted.positions, rotations=wanted.rotations)
+                left[at] = replace(changes[at], before=cut, after=after)
+        return _curves_of(draft), left
+
+    def _origin(self, at: int) -> transfer.Origin:
+        origin = self._origins[at]
+        if origin is None:
+            raise InputError("The clip cannot be told among the file's own curves")
+        return origin
+
+    def _takes(self) -> Iterator[Take]:
+        return clips.takes_in(self._opened, self._selection)
+
+    def _settings_of(self, take: Take) -> Settings:
+        return for_action(self._settings, inspection.action_of(take))
+
+    def _sampled(self, take: Take) -> Clip:
+        return inspection.sampled(self._opened.scene, take, self._settings_of(take))
 
 
-def fix_file(
-    path: Path, selection: Selection, settings: Settings, options: FixOptions, destination: Destination | None
-) -> list[ClipReport]:
-    """A clip whose fixes cannot be written as they were planned stays as it is, and its report says why."""
-    if registry.of(path).curves is None:
-        return _copied(path, selection, settings, destination)
-    opened, reports, fixes = importers.load(path), list[ClipReport](), dict[int, _Fix]()
-    for take in clips.takes_in(opened, selection):
-        own = for_action(settings, inspection.action_of(take))
-        session = Session(ArrayDraft(clip := inspection.sampled(opened.scene, take, own)), own)
-        repairs = options.carry_out(session)
-        if session.kept:
-            subject = session.analysis.subject
-            fixes[len(reports)] = _Fix(
-                take.origin,
-                clip,
-                subject.clip,
-                subject.body.leg_length,
-                replace(own, _expected=subject.settings._expected),
-            )
-        reports.append(replace(session.analysis.report(), repairs=tuple(repairs)))
-    verifying.require_no_crash(reports, options.output)
-    with output.drafting(options.output, path.suffix) as draft:
-        destination = destination or Destination(draft, draft.parent)
-        while fixes:
-            failures = _write(path, fixes, draft, destination)
-            written, failures = ({}, failures) if failures else _read_back(draft, selection, fixes)
-            for at, reason in failures.items():
-                fix, refused = fixes.pop(at), tuple(_refused(each, reason) for each in reports[at].repairs)
-                reports[at] = replace(Analysis(fix.original, fix.settings).report(), repairs=refused)
-            if not failures:
-                return [replace(written[at], repairs=e.repairs) if at in written else e for at, e in enumerate(reports)]
-        outputs.write_unchanged(path, draft, destination)
-    return reports
+class ReadOnlyFile(ImportedFile):
+    """A file that can only be checked. A fix copies it."""
+
+    def edit(self, options: FixOptions) -> list[Edit]:
+        if options.conversion:
+            raise native.unwritable(self.path)
+        name = registry.of(self.path).name
+        note = f"Nothing was fixed, since {name} can only be checked; fix the scene that it came from"
+        return [Edit(report=report, notes=(note,)) for report in self.check(lambda _, report: report)]
 
 
-def _copied(path: Path, selection: Selection, settings: Settings, destination: Destination | None) -> list[ClipReport]:
-    """Checks a file of a format that cannot be written, and copies it."""
-    reports = inspection.check_file(path, selection, settings)
-    if destination:
-        outputs.copy(path, destination)
-    note = f"Nothing was fixed, since {registry.of(path).name} can only be checked; fix the scene that it came from"
-    return [replace(report, notes=(*report.notes, note)) for report in reports]
-
-
-def curves_of(path: Path) -> animated.File:
+def _curves_of(path: Path) -> animated.File:
     opener = registry.of(path).curves
     assert opener
     try:
@@ -84,49 +142,3 @@ def curves_of(path: Path) -> animated.File:
         raise
     except registry.DAMAGE as error:
         raise InputError(f"The file is damaged, so its curves cannot be changed in place ({error})") from error
-
-
-def _write(path: Path, fixes: dict[int, _Fix], draft: Path, destination: Destination) -> dict[int, str]:
-    """Writes the draft, unless a fix cannot be carried into the file. Then it returns that clip with the reason."""
-    file, changed = curves_of(path), set[tuple[int, int]]()
-    original = file.digests()
-    for at, fix in fixes.items():
-        if fix.origin is None:
-            return {at: "The clip cannot be told among the file's own curves"}
-        try:
-            nodes = transfer.transfer(file, fix.origin, fix.original, fix.fixed, fix.leg_length)
-        except InputError as error:
-            return {at: str(error)}
-        changed.update((fix.origin.animation, node) for node in nodes)
-    file.carry_companions(destination)
-    file.write(draft)
-    written = curves_of(draft).digests()
-    verifying.require_curves(written, original, {name for name in (*written, *original) if name[:2] in changed})
-    return {}
-
-
-def _read_back(
-    draft: Path, selection: Selection, fixes: dict[int, _Fix]
-) -> tuple[dict[int, ClipReport], dict[int, str]]:
-    """The reports of the fixed clips as the draft has them, and the reason for each that it has wrongly."""
-    opened, reports = importers.load(draft), {}
-    failures = dict.fromkeys(fixes, "As written, the file would lack this clip")
-    for at, take in enumerate(clips.takes_in(opened, selection)):
-        if (fix := fixes.get(at)) and take.origin == fix.origin:
-            clip = inspection.sampled(opened.scene, take, fix.settings)
-            try:
-                verifying.require_poses(clip, fix.fixed, fix.original, fix.leg_length)
-            except verifying.NotAsReportedError as error:
-                failures[at] = str(error)
-                continue
-            del failures[at]
-            reports[at] = Analysis(clip, fix.settings).report()
-    return reports, failures
-
-
-def _refused(repair: Repair, reason: str) -> Repair:
-    if repair.status != "applied":
-        return repair
-    return replace(
-        repair, status="refused", message=reason, before=None, after=None, unit=None, moved_bone=None, moved_cm=None
-    )

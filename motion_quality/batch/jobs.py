@@ -14,16 +14,16 @@ from typing import Any
 from ..core.analysis.run import Analysis
 from ..core.audit import excerpts
 from ..core.config.selection import Selection
-from ..core.config.settings import Settings, for_action
+from ..core.config.settings import Settings
 from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport, FileReport, has_crash
-from ..core.math import derived
 from ..core.plugins import loaded
 from ..core.repair.options import FixOptions
 from ..formats import registry
 from ..formats.companions import Destination
 from ..formats.reports import report_json
-from . import converting, native, outputs, references
+from . import documents, outputs, references
+from .native import NativeFile
 from .trimming import Trimming
 
 log = logging.getLogger(__name__)
@@ -97,8 +97,9 @@ class Job:
                     return self.with_copy(Outcome(report), self._copy)
                 self._copy()
                 report = replace(report, output=self.target)
-            needs += [report.output] if report.output else []
-            return Outcome(report, None if any(map(has_crash, report.clips)) else (*self._linked(), *needs))
+            if report.output:
+                needs += [report.output, *map(str, outputs.companions(Path(report.output)))]
+            return Outcome(report, None if any(map(has_crash, report.clips)) else tuple(needs))
         except Exception as error:
             log.debug("Reading %s failed", self.path, exc_info=True)
             return self.with_copy(self.failed(cause_of(error)), self._copy)
@@ -126,71 +127,24 @@ class Job:
         if destination := self.destination:
             outputs.copy(Path(self.path), destination)
 
-    def _linked(self) -> list[str]:
-        if registry.of(self.path) is registry.BLEND:
-            from ..blender.io import importers
-
-            return importers.libraries()
-        return [str(each) for path in (self.path, self.target) if path for each in outputs.companions(Path(path))]
-
-    def _converted(self, path: Path, options: converting.Options) -> list[ClipReport]:
-        if not self.needs_blender:
-            return converting.native_file(path, self.selection, self.settings, options, self.target)
-        from . import converting_in_blender
-
-        if registry.of(path) is registry.BLEND:
-            return converting_in_blender.blend_file(path, self.selection, self.settings, options, self.target)
-        return converting_in_blender.imported_file(path, self.selection, self.settings, options, self.destination)
-
     def _work(self, needs: list[str]) -> tuple[list[ClipReport], str | None]:
-        """The reports, and the file that a fix wrote. Other files that are read or written are added to `needs`."""
-        if self.options and self.options.conversion:
-            return self._converted(Path(self.path), self.options.conversion), self.target
-        options, is_native = self.options, not registry.needs_blender(self.path)
+        """Returns the reports, and the file that a fix wrote. Other files that it touches go into `needs`."""
+        options = self.options
         if options and options.reference:
-            needs.append(options.reference)
-            is_single = is_native or self.selection.action is not None
-            options = references.restoring(options, self.selection, self.settings, is_single)
-        if options and is_native:
-            return native.fix_file(Path(self.path), self._read(needs), self.selection, self.settings, options)
-        return self._clips(options, needs), self.target
-
-    def _read(self, needs: list[str]) -> registry.Document:
-        document = native.read(Path(self.path), self.settings)
-        needs += map(str, document.needs)
-        return document
-
-    def _clips(self, options: FixOptions | None, written: list[str]) -> list[ClipReport]:
-        path = Path(self.path)
-        document = None if registry.needs_blender(path) else self._read(written)
+            is_single = not registry.needs_blender(self.path) or self.selection.action is not None
+            options = references.restoring(options, self.selection, self.settings, is_single, needs)
+        document = documents.opened(Path(self.path), self.selection, self.settings, is_saved=bool(self.target))
+        needs += document.needs
+        if options:
+            return documents.rewrite(document, options, self.destination)
+        parsed = document.parsed if self.trimming and isinstance(document, NativeFile) else None
 
         def finish(analysis: Analysis, report: ClipReport) -> ClipReport:
             if self.trimming:
-                written.extend(self.trimming.write(analysis.subject, report, document, written))
+                needs.extend(self.trimming.write(analysis.subject, report, parsed, needs))
             return with_excerpts(analysis, report) if self.with_excerpts else report
 
-        if document is None:
-            from ..blender import inspection
-            from . import blends, imports
-
-            if options and registry.of(path) is registry.BLEND:
-                return blends.fix_file(path, self.selection, self.settings, options)
-            if options:
-                return imports.fix_file(path, self.selection, self.settings, options, self.destination)
-            return inspection.check_file(path, self.selection, self.settings, finish)
-        clips = native.selected(document, self.selection)
-        if not self.trimming:
-            document = None  # a BVH's text and rows are a fifth of the memory
-        analyses = (Analysis(clip, for_action(self.settings, clip.action)) for clip in clips)
-        return [finish(analysis, analysis.report()) for analysis in map(_lean, analyses)]
-
-
-def _lean(analysis: Analysis) -> Analysis:
-    """Nothing edits a clip that is only checked, so it need not be held both as it was read and as it is judged."""
-    if derived.is_worthwhile((subject := analysis.subject).clip.positions):
-        with suppress(Exception):  # the analysis meets the same error, and reports it
-            subject.motion.absorb(subject.clip)
-    return analysis
+        return document.check(finish), None
 
 
 def with_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:

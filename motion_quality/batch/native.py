@@ -1,95 +1,121 @@
-"""Checks and fixes the formats that are read without Blender."""
+"""The formats that are read and written without Blender."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..core.analysis.run import analyze
+from ..core.analysis.run import Analysis
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action, unknown_name
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport
-from ..core.repair.draft import ArrayDraft
+from ..core.math import derived
 from ..core.repair.options import FixOptions
-from ..core.repair.session import Session
-from ..formats import output, registry
+from ..core.subject import Subject
+from ..formats import registry
+from ..formats.bvh import reader as bvh
+from ..formats.bvh import trimming
+from ..formats.companions import Destination
 from ..formats.research import plain
 from ..formats.research.stored import LayoutError
 from . import verifying
+from .edits import Edit, changes_of, of_clip
+from .verifying import NotAsReportedError
+
+if TYPE_CHECKING:
+    from .documents import Finish
+
+ANY_LEG_LENGTH = 1.0  # serves for a clip that does not move
 
 
-def read(path: Path, settings: Settings) -> registry.Document:
+def read(path: Path, settings: Settings) -> registry.Parsed:
     reader = registry.of(path).read
     assert reader
     return reader(path, for_action(settings, path.stem))
 
 
-def read_back(path: Path, document: registry.Document, draft: Path, settings: Settings) -> registry.Document:
-    """Reads the draft of a changed file as the file itself was read."""
-    reader = registry.of(path).read_back
-    return reader(document, draft) if reader else read(draft, settings)
-
-
-def selected(document: registry.Document, selection: Selection) -> list[Clip]:
-    if not (clips := list(document.clips)):
+def selected(parsed: registry.Parsed, selection: Selection) -> list[Clip]:
+    clips = list(parsed.clips)
+    if not clips:
         raise NotAnimatedError("The file holds no motion")
-    for kind in ("armature", "action"):
-        if (wanted := getattr(selection, kind)) is not None:
-            if wanted not in (names := [getattr(clip, kind) for clip in clips]):
-                raise unknown_name(kind, wanted, names)
-            clips = [clip for clip in clips if getattr(clip, kind) == wanted]
+    for kind, wanted in (("armature", selection.armature), ("action", selection.action)):
+        names = [getattr(clip, kind) for clip in clips]
+        if wanted is not None and wanted not in names:
+            raise unknown_name(kind, wanted, names)
+        clips = [clip for clip in clips if wanted in (None, getattr(clip, kind))]
     return clips
 
 
-def fix_file(
-    path: Path, document: registry.Document, selection: Selection, settings: Settings, options: FixOptions
-) -> tuple[list[ClipReport], str | None]:
-    """The reports, each of the clip as it was read back, and the file that was written."""
-    file_format = registry.of(path)
-    if (write := file_format.write) is None:
-        raise InputError(f"{file_format.name} can be checked, but not written")
-    sessions = {
-        clip: Session(ArrayDraft(clip), for_action(settings, clip.action)) for clip in selected(document, selection)
-    }
-    repairs = {clip: tuple(options.carry_out(session)) for clip, session in sessions.items()}
-    subjects = {clip: session.analysis.subject for clip, session in sessions.items()}
-    # A clip that was not selected does not move, so any leg length serves.
-    fixed = [(subjects[c].clip, subjects[c].body.leg_length) if c in subjects else (c, 1.0) for c in document.clips]
+def unwritable(path: Path) -> InputError:
+    name = registry.of(path).name
+    return InputError(f"This cannot be written as {name}; import the file into Blender, and do it there")
 
-    def delivered(
-        target: str | None, suffix: str, data: bytes, reader: Callable[[Path, Settings], registry.Document], *notes: str
-    ) -> tuple[list[ClipReport], str | None]:
+
+class NativeFile:
+    def __init__(self, path: Path, selection: Selection, settings: Settings) -> None:
+        self.path, self._settings, self._format = path, settings, registry.of(path)
+        self.parsed = read(path, settings)
+        self.needs: Sequence[str] = [str(need) for need in self.parsed.needs]
+        self._clips = selected(self.parsed, selection)
+        self._is_plain = False  # whether the result is written as a plain .npz, in place of the file's own layout
+
+    def subjects(self) -> list[Subject]:
+        return [Subject(clip, for_action(self._settings, clip.action)) for clip in self._clips]
+
+    def check(self, finish: Finish) -> list[ClipReport]:
+        del self.parsed  # a BVH's text and rows are a fifth of the memory
         reports = []
-        with output.drafting(target, suffix) as draft:
-            draft.write_bytes(data)
-            for original, (clip, leg_length), written in zip(
-                document.clips, fixed, reader(draft, settings).clips, strict=True
-            ):
-                verifying.require_poses(written, clip, original, leg_length)
-                if session := sessions.get(original):
-                    written = replace(written, armature=clip.armature, action=clip.action)
-                    if notes:  # the plain layout says less of the body than the input's did
-                        written = replace(written, skeleton=clip.skeleton, usual_up=clip.usual_up, notes=clip.notes)
-                    own = analyze(written, subjects[original].settings) if session.kept else session.analysis.report()
-                    reports.append(replace(own, repairs=repairs[original], notes=(*own.notes, *notes)))
-            verifying.require_no_crash(reports, target)
-        return reports, target
+        for clip in self._clips:
+            analysis = Analysis(clip, for_action(self._settings, clip.action))
+            # Nothing edits the clip, so it need not be held both as it was read and as it is judged.
+            if derived.is_worthwhile(clip.positions):
+                with suppress(Exception):  # the analysis meets the same error, and reports it
+                    analysis.subject.motion.absorb(clip)
+            reports.append(finish(analysis, analysis.report()))
+        return reports
 
-    try:
-        return delivered(options.output, path.suffix, write(document, fixed), partial(read_back, path, document))
-    except (LayoutError, verifying.NotAsReportedError) as error:
-        if file_format is not registry.RESEARCH:
-            raise
-        cause = str(error) if isinstance(error, LayoutError) else "its numbers are too coarse, or share their storage"
-    note = f"The result is written as a plain .npz. The file's own layout cannot hold it, since {cause}"
-    target = options.output and plain_name(options.output)
-    return delivered(target, ".npz", plain.write([clip for clip, _ in fixed]), read, note)
+    def edit(self, options: FixOptions) -> list[Edit]:
+        if options.loop and self._format is not registry.BVH:
+            raise unwritable(self.path)
+        return [of_clip(clip, for_action(self._settings, clip.action), options) for clip in self._clips]
 
+    def write(self, edits: Sequence[Edit], draft: Path, destination: Destination) -> None:
+        parsed, changes = self.parsed, {change.before: change for change in changes_of(edits).values()}
+        clips = [
+            (changes[clip].after, changes[clip].leg_length) if clip in changes else (clip, ANY_LEG_LENGTH)
+            for clip in parsed.clips
+        ]
+        if isinstance(parsed, bvh.Document) and changes and (rows := changes[parsed.clip].rows) is not None:
+            parsed = bvh.parse(trimming.of_rows(parsed, rows.tolist()), self.path.stem, parsed.clip.fps)
+        assert self._format.write
+        try:
+            data = plain.write([clip for clip, _ in clips]) if self._is_plain else self._format.write(parsed, clips)
+        except LayoutError as error:
+            raise NotAsReportedError(str(error)) from error
+        draft.write_bytes(data)
 
-def plain_name(target: str) -> str:
-    """Where a result goes that its input's layout cannot hold. The old suffix stays, so that no two names meet."""
-    return target if target.lower().endswith(".npz") else f"{target}.npz"
+    def read_back(self, edits: Sequence[Edit], draft: Path) -> Iterator[tuple[int, Clip]]:
+        reader = None if self._is_plain else self._format.read_back
+        written = reader(self.parsed, draft) if reader else read(draft, self._settings)
+        changed = {change.before: at for at, change in changes_of(edits).items()}
+        for original, clip in zip(self.parsed.clips, written.clips, strict=True):
+            if original not in changed:
+                verifying.require_poses(clip, original, original, ANY_LEG_LENGTH)
+                continue
+            if self._is_plain:  # that layout says less of the body than the input's did
+                clip = replace(clip, skeleton=original.skeleton, usual_up=original.usual_up, notes=original.notes)
+            yield changed[original], clip
+
+    def recover(self, edits: Sequence[Edit], error: NotAsReportedError) -> list[Edit]:
+        if self._format is not registry.RESEARCH or self._is_plain or any(edit.conversion for edit in edits):
+            raise error
+        self._is_plain, self.path = True, self.path.with_suffix(".npz")
+        is_layout = isinstance(error.__cause__, LayoutError)
+        cause = str(error) if is_layout else "its numbers are too coarse, or share their storage"
+        note = f"The result is written as a plain .npz. The file's own layout cannot hold it, since {cause}"
+        return [replace(edit, notes=(*edit.notes, note)) for edit in edits]

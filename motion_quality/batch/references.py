@@ -5,13 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from ..core.config.selection import Selection
-from ..core.config.settings import Settings, for_action
+from ..core.config.settings import Settings
 from ..core.data.errors import InputError
 from ..core.repair.options import FixOptions
 from ..core.repair.restoring import Restoring
-from ..core.subject import Subject
-from ..formats import registry
-from . import native
+from . import documents
 from .inputs import Search
 
 
@@ -24,25 +22,16 @@ def require(reference: str, outputs: list[Path]) -> None:
         raise InputError(f"The result would replace the reference '{path.name}'")
 
 
-def restoring(options: FixOptions, selection: Selection, settings: Settings, is_single: bool) -> Restoring:
-    """The options with the clips of their reference. A file that needs Blender replaces the open scene."""
+def restoring(
+    options: FixOptions, selection: Selection, settings: Settings, is_single: bool, needs: list[str]
+) -> Restoring:
+    """Returns the options with the clips of their reference, and adds the files that it reads to `needs`."""
     path = Path(options.reference or "")
+    every = Selection(all_actions=selection.all_actions or bool(selection.action), run_scripts=selection.run_scripts)
     try:
-        subjects = _subjects(path, selection, settings)
+        document = documents.opened(path, every, settings)
+        subjects = document.subjects()
     except InputError as error:
         raise InputError(f"The reference '{path.name}': {error}") from error
+    needs += [str(path), *document.needs]
     return Restoring(**vars(options), references=subjects, is_single=is_single)
-
-
-def _subjects(path: Path, selection: Selection, settings: Settings) -> list[Subject]:
-    if not registry.needs_blender(path):
-        return [
-            Subject(e, for_action(settings, e.action))
-            for e in native.selected(native.read(path, settings), Selection())
-        ]
-    from ..blender import comparing
-    from ..blender.io import clips, importers
-
-    every = Selection(all_actions=selection.all_actions or bool(selection.action), run_scripts=selection.run_scripts)
-    takes = clips.takes_in(importers.load(path, selection.run_scripts), every)
-    return [comparing.subject_of(clips.scene_of(take.rig), take, settings) for take in takes]

@@ -19,7 +19,8 @@ from ..core.data.errors import InputError
 from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lacks_required
 from ..core.repair.options import FixOptions
 from ..formats import registry
-from . import native, outputs, pool, references
+from ..formats.companions import Destination
+from . import documents, outputs, pool, references
 from .cache import Cache
 from .inputs import Input, Search
 from .jobs import Job, Outcome, guarded
@@ -133,8 +134,8 @@ class Run:
             if outcome.report.error and not outcome.report.output and not source.problem:  # its worker may have died
                 outcome = job.with_copy(outcome, job.copy_without_blender)
             written = outcome.report.output and job.target
-            if written and Path(outcome.report.output or "").suffix != Path(written).suffix:
-                written = native.plain_name(written)
+            if written and (suffix := Path(outcome.report.output or "").suffix) != Path(written).suffix:
+                written += suffix  # the result has another format than the input
             report = replace(outcome.report, path=job.path, output=written)
             if ledger and report.output:
                 ledger.add(Path(report.output))
@@ -173,22 +174,30 @@ def _size(path: Path) -> int:
     return 1
 
 
+def check_open_scene(running: Run, finish: documents.Finish) -> FileReport:
+    from ..blender import inspection
+    from .blends import BlendFile
+
+    name = inspection.open_path()
+    document = BlendFile(running.selection, running.projects.settings(Path(name), running.settings))
+    outputs.require_apart(running.report_files, running.projects.files())
+    return running.projects.judged(guarded(name, lambda: document.check(finish)))
+
+
 def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> FileReport:
     from ..blender import inspection
-    from . import blends, converting_in_blender
+    from .blends import BlendFile
 
     if options.reference is not None:
         raise InputError("--reference takes files; name the saved scene")
-    name = inspection.open_path()
-    selection, settings = running.selection, running.projects.settings(Path(name), running.settings)
+    name, destination = inspection.open_path(), None
+    document = BlendFile(running.selection, running.projects.settings(Path(name), running.settings))
     if target is not None:
-        source = Path(name).with_suffix(".blend")
-        is_file = registry.find(target) is not None
-        target = str(outputs.single(source, Path(target) if is_file else Path(target, source.name)))
-    if conversion := options.conversion:
-        report = guarded(name, lambda: converting_in_blender.open_scenes(selection, settings, conversion, target))
-    else:
-        report = guarded(name, lambda: blends.fix_scenes(selection, settings, replace(options, output=target)))
+        path = outputs.single(
+            document.path, Path(target) if registry.find(target) else Path(target, document.path.name)
+        )
+        target, destination = str(path), Destination(path, path.parent)
+    report = guarded(name, lambda: documents.rewrite(document, replace(options, output=target), destination)[0])
     return replace(report, output=None if report.error else target)
 
 

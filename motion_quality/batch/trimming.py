@@ -35,14 +35,14 @@ class Trimming:
     cutting: ranges.Cutting
 
     def write(
-        self, subject: Subject, report: ClipReport, document: registry.Document | None, taken: Collection[str]
+        self, subject: Subject, report: ClipReport, parsed: registry.Parsed | None, taken: Collection[str]
     ) -> list[str]:
         """Writes a clip's ranges under other names than the `taken` ones, and returns their paths."""
         planned = self._planned(report, taken)
         for path, frames in planned.items():
             span = subject.clip.span(*frames)
-            if isinstance(document, bvh.Document):
-                data = bvh_spans.trimmed(document, span)
+            if isinstance(parsed, bvh.Document):
+                data = bvh_spans.trimmed(parsed, span)
             else:
                 data = bvh_spans.converted(subject, span)
             with output.drafting(path, ".bvh") as draft:

@@ -22,6 +22,10 @@ SAME_TURN_DEG = 1.0  # 3 mm at the end of a hand
 class NotAsReportedError(InputError):
     """A written file differs from what its report would say."""
 
+    def __init__(self, message: str, clips: Mapping[int, str] | None = None) -> None:
+        super().__init__(message)
+        self.clips = clips or {}  # the reason by the index of each clip at fault, if it is known
+
 
 def require_poses(written: Clip, fixed: Clip, original: Clip, leg_length: float) -> None:
     """Raises NotAsReportedError unless the clip that was read back has the poses of the fixed one."""

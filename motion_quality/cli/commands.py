@@ -224,13 +224,4 @@ class Command:
 
 
 def _open_scene(running: Run, with_excerpts: bool) -> list[FileReport]:
-    from ..blender import inspection
-
-    path = inspection.open_path()
-    settings, finish = (
-        running.projects.settings(Path(path), running.settings),
-        jobs.with_excerpts if with_excerpts else None,
-    )
-    outputs.require_apart(running.report_files, running.projects.files())
-    report = jobs.guarded(path, lambda: inspection.check_scenes(running.selection, settings, finish))
-    return [running.projects.judged(report)]
+    return [run.check_open_scene(running, jobs.with_excerpts if with_excerpts else lambda _, report: report)]

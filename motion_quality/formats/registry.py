@@ -24,7 +24,7 @@ from .research import document as research
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error, zlib.error)
 
 
-class Document(Protocol):
+class Parsed(Protocol):
     """What a reader makes of a file. It also keeps whatever its writer needs."""
 
     @property
@@ -40,11 +40,11 @@ class Format:
     name: str  # as it reads after "cannot be read as"
     suffixes: tuple[str, ...]
     # Reads the file without Blender. None for a format that Blender opens.
-    read: Callable[[Path, Settings], Document] | None = None
+    read: Callable[[Path, Settings], Parsed] | None = None
     # Takes what `read` gave, and each of its clips as fixed with its leg length. Returns the new file.
     write: Callable[[Any, Sequence[tuple[Clip, float]]], bytes] | None = None
     # Takes what `read` gave, and reads the new file with the same guesses. None for a format that needs none.
-    read_back: Callable[[Any, Path], Document] | None = None
+    read_back: Callable[[Any, Path], Parsed] | None = None
     # Opens the file's own curves, for a format that Blender imports and that a fix edits in place.
     curves: Callable[[Path], animated.File] | None = None
     # Whether such files often hold something else, so that one without motion is passed over in a folder.

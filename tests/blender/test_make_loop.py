@@ -13,14 +13,14 @@ from cycling import LAP
 from example import defects, gait
 from keyed import all_keys, as_bytes, heads
 from motion_quality import api
-from motion_quality.batch import converting_in_blender
+from motion_quality.batch.jobs import Job
 from motion_quality.blender.animation import actions
 from motion_quality.blender.io import importers
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.cycles.options import LoopOptions
 from motion_quality.core.math import quaternion
+from motion_quality.core.repair.options import FixOptions
 from motion_quality.formats.bvh import reader
-from motion_quality.formats.companions import Destination
 from walks import write_bvh
 
 QUICK = api.Settings(only=["loop_seam"])
@@ -125,13 +125,13 @@ def test_what_cannot_loop_is_refused_and_nothing_is_written(tmp_path, run, optio
 def test_a_file_loops_as_written(scene, tmp_path, suffix):
     scenes.build(scenes.bones_of(take(2.0)))
     source, target, scene.frame_end = tmp_path / f"a{suffix}", tmp_path / f"b{suffix}", 61
-    arguments = source, Selection(), QUICK, LoopOptions()
     if suffix == ".blend":
         bpy.ops.wm.save_as_mainfile(filepath=str(source))
-        (report,) = converting_in_blender.blend_file(*arguments, str(target))
     else:
         (bpy.ops.export_scene.gltf if suffix == ".glb" else bpy.ops.export_scene.fbx)(filepath=str(source))
-        (report,) = converting_in_blender.imported_file(*arguments, Destination(target, tmp_path))
+    (report,) = (
+        Job(str(source), Selection(), QUICK, FixOptions(loop=LoopOptions(), output=str(target))).run().report.clips
+    )
     importers.load(target)
     rig = next(each for each in bpy.data.objects if each.pose)
     actions.assign(rig, actions.fitting_track(rig, bpy.data.actions[report.action]))
