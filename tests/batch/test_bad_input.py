@@ -22,7 +22,7 @@ from motion_quality.blender.animation import actions
 from motion_quality.core.analysis.run import analyze
 from motion_quality.core.config import size_limits
 from motion_quality.formats.bvh import reader as bvh
-from motion_quality.ui.operators.analyze import Run
+from motion_quality.ui.state import current
 from walks import EXAMPLE, kinds, start, write_bvh
 
 SPIKED = defects.spiked(gait.walk(30, 3), "Head", 1, 10)
@@ -214,8 +214,8 @@ def test_switching_off_leaves_nothing_and_on_again_works(scene):
 
 def test_deleting_the_rig_in_mid_analysis(extension, scene):
     rig = character.rig(SPIKED)
-    (analysis := Run(scene, rig)).advance(1e-4)
+    next(steps := current.analyzing(scene, rig, 1e-4))
     bpy.data.objects.remove(rig)
     with pytest.raises(api.InputError, match="removed during the analysis"):
-        analysis.advance(np.inf)
+        list(steps)
     assert len(bpy.data.scenes) == 1

@@ -10,7 +10,7 @@ from example import character, defects
 from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.blender.rig import bone_selection
-from motion_quality.ui.state import current, options, results, rows, watch
+from motion_quality.ui.state import options, results, rows, watch
 from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST, ROOT, STANDING_NOTES, defects_in, kinds
 
 DAMAGED = defects.example()
@@ -171,13 +171,6 @@ def test_saved_text_that_cannot_be_read_is_passed_over_and_kept(extension, scene
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "saved.blend"))
     assert (shown(), bpy.context.scene.motion_quality.results) == (None, text)
-
-
-def test_deleting_the_rig_in_mid_analysis(rig, scene):
-    next(steps := current.analyzing(scene, rig))
-    bpy.data.objects.remove(rig)
-    with pytest.raises(api.InputError, match="removed during the analysis"):
-        next(steps)
 
 
 def test_export(rig, extension, tmp_path):
