@@ -14,19 +14,21 @@ from ..checks.base import Check
 from ..data.hit import DOUBTFUL, Hit
 from ..data.report import Repair
 from ..fixes.base import BLENDS_S, Fix, Request, Tuning
-from ..math import spans
+from ..math import signals, spans
 from ..math.arrays import Mask
 from . import messages
-from .failures import Failures, Task
 from .session import Failure, Session
 from .steps import Steps, within
+from .tried import Task, Tried
 from .verify import Attempt
 
-MOST_SWEEPS = 8  # over all findings; it ends sooner, once a sweep changes nothing
+MOST_SWEEPS = 12  # over all findings; it ends sooner, once a sweep changes nothing
 MOST_ROUNDS = 40  # of one fix in a sweep; findings seldom lie a tenth as deep on each other
 FOLLOW_UP_S = 0.3  # a run that was narrowed fixes what turns up only this near to what it was asked for
 BLEND_GAIN_SHARE = 0.55  # of a harm: the most that another blend takes away, as a jolt falls with its square
+RETRY_S = 2.0  # a failed fix is tried again after a change this near; a footfall or a blend reaches no further
 APART_S = 0.2  # a finding this near to another's fix may have changed with it
+RETURNS = "Other fixes keep bringing this finding back"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +57,9 @@ class _Run:
         ]
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[Task] = []  # applied in part; fixing what they leave would overrule the strength
-        self._failures, self._order = Failures(), fixes.in_order(subject)
+        self._tried = Tried()
+        self._order = fixes.in_order(subject)
+        self._changed = np.zeros(len(subject.motion), bool)  # in this sweep
         self._region: Mask = np.ones(len(subject.motion), bool)
         if scope != Scope() or subject.settings.only is not None:
             margin = subject.motion.samples(FOLLOW_UP_S)
@@ -66,7 +70,7 @@ class _Run:
         already = len(self._session.kept)
         for sweep in range(MOST_SWEEPS):
             kept = len(self._session.kept)
-            self._failures.reopen()
+            self._changed[:] = False
             for at, fix in enumerate(self._order):
                 start, end = (1 - 0.25**sweep * (1 - 0.75 * each / len(fixes.FIXES)) for each in (at, at + 1))
                 for _ in range(MOST_ROUNDS):
@@ -78,7 +82,9 @@ class _Run:
                     start = reached
             if len(self._session.kept) == kept:
                 break
-            self._session.settle()
+            self._session.analyze_anew()
+            reach = self._session.analysis.subject.motion.samples(RETRY_S)
+            self._tried.forget_failures(signals.moving_max(self._changed.astype(float), reach) > 0)
         return [*self._session.kept[already:], *self._reasons(), *self._doubts()]
 
     def _chosen(self, checks: Iterable[Check]) -> Iterator[tuple[Check, Hit]]:
@@ -114,7 +120,7 @@ class _Run:
         if not all(each.reads_own_motion for each in checks):
             self._session.refit()
         findings = self._findings(checks)
-        untried = (next((t for t in self._options(*each) if not self._failures.reason(t)), None) for each in findings)
+        untried = (next((t for t in self._options(*each) if not self._tried.failure(t)), None) for each in findings)
         order = self._order
         return sorted(
             (task for task in untried if task and order.index(task.fix) <= order.index(fix)), key=self._urgency
@@ -134,18 +140,20 @@ class _Run:
                 if isinstance(outcome, Attempt):
                     attempts[outcome] = task
                 else:
-                    self._failures.add(task, outcome.repair)
+                    self._tried.add(task, outcome.repair)
         judged = yield from within(self._session.keeping_good(), 1, 1)
         for attempt, repair in judged.items():
+            self._tried.add(attempts[attempt], repair)
             if repair.status != "applied":
-                self._failures.add(attempts[attempt], repair)
                 continue
-            self._failures.note_change(attempt)
+            self._changed |= attempt.changed
             if self._tuning.strength < 1:
                 self._spent.append(attempts[attempt])
 
     def _attempt(self, task: Task) -> Steps[Attempt | Failure]:
         """Harm beside the finding comes of the blend: a longer one is gentler, and a shorter one reaches less."""
+        if self._tried.keeps_returning(task):
+            return Failure(messages.refused(self._session.analysis, task.check, task.hit, task.fix, RETURNS), None)
         first = yield from self._session.attempting(task.fix, task.check, Request(task.hit, self._tuning))
         if isinstance(first, Attempt) or not first.harm or not task.fix.is_local:
             return first
@@ -172,7 +180,7 @@ class _Run:
 
     def _reasons(self) -> Iterator[Repair]:
         for check, hit in self._findings(self._checks):
-            tried = (self._failures.reason(task) for task in self._options(check, hit))
+            tried = (self._tried.failure(task) for task in self._options(check, hit))
             if first := next((each for each in tried if each), None):
                 yield replace(first, **self._session.analysis.place(check, hit))
 

@@ -139,10 +139,12 @@ class Session:
             subject = self.analysis.subject
             self.analysis = Revision(self.analysis, subject.clip, np.zeros(len(subject.motion), bool), True)
 
-    def settle(self) -> None:
-        """From here on, the analysis runs the causes of a check again before that check."""
-        subject = self.analysis.subject
-        self.analysis = Revision(self.analysis, subject.clip, np.zeros(len(subject.motion), bool))
+    def analyze_anew(self) -> None:
+        """Drops all that the analysis took over from before the fixes, so that it finds what a new session would."""
+        self.analysis = Analysis(
+            self.analysis.subject.clip, self.analysis.subject.settings, settled=self.analysis.settled
+        )
+        self._spoiled = {}
 
     def _attempted(self, fix: Fix, check: Check, request: Request) -> Steps[Attempt]:
         """Applies the fix in the least harmful way that it has."""

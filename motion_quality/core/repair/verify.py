@@ -163,7 +163,7 @@ def _badness(hits: list[Hit], span: slice) -> float:
 def _spoiled(attempt: Attempt, before: Analysis, after: Analysis) -> Iterator[tuple[str, slice]]:
     """The findings on the moved bones whose values the fix itself has clearly raised, in words and as spans."""
     moved = set(attempt.goals.bones)
-    for check in (CHECKS[each] for each in having("pose_shape") if each != attempt.check.id):
+    for check in (CHECKS[each] for each in having("pose_shape")):
         if after.has_crashed(check) and not before.has_crashed(check):
             yield f"keep {check.label} from being checked", attempt.goals.span
         for hit in after.open_hits(check):

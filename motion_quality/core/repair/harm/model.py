@@ -101,6 +101,10 @@ class Change:
         """The same new poses, against another earlier state of the clip."""
         return replace(self, before=before, old=_part(before.motion, self.rows), defects=defects)
 
+    def undone(self) -> Change:
+        """The same samples and bones, with the poses that they had before the edit."""
+        return replace(self, after=self.before.clip, new=self.old)
+
     @cached_property
     def points(self) -> tuple[list[int], Floats, Floats]:
         """The bones of K points, and their (n, K, 3) places before and after: each moved joint and chain's end."""
