@@ -42,10 +42,15 @@ def fixed(path, *only):
     return target, report.clips
 
 
-def joints_cm(path):
-    """For each clip, (frames, bones, 3) as a check samples them."""
+def sampled(path):
+    """Each clip, as a check samples it."""
     takes = clips.takes_in(opened := importers.load(path), Selection())
-    return [100 * inspection.sampled(opened.scene, take, api.Settings()).positions for take in takes]
+    return [inspection.sampled(opened.scene, take, api.Settings()) for take in takes]
+
+
+def joints_cm(path):
+    """For each clip, (frames, bones, 3)."""
+    return [100 * clip.positions for clip in sampled(path)]
 
 
 class Gltf:
@@ -73,4 +78,4 @@ class Gltf:
 
 
 def linear(times, values):
-    return Curve(np.array(times, float), np.repeat(np.array(values, float)[:, None], 3, axis=1), "LINEAR")
+    return Curve.linear(np.array(times, float), np.array(values, float))

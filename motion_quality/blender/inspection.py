@@ -15,6 +15,7 @@ from ..core.config.settings import Settings, for_action, overlaid
 from ..core.data.clip import Clip
 from ..core.data.report import ClipReport
 from ..core.repair.steps import Steps, finished, within
+from ..formats import transfer
 from .animation import playback
 from .io import clips, importers
 from .io.clips import Take
@@ -48,9 +49,11 @@ def sampled(scene: bpy.types.Scene, take: Take, settings: Settings) -> Clip:
 
 
 def _with_file_details(clip: Clip, take: Take, settings: Settings) -> Clip:
+    if take.file and take.origin:
+        transfer.require_same_poses(take.file, take.origin, clip)
     if reading := take.reading:
-        faults = tuple(fault for fault in clip.faults if not (reading.is_curved and fault.kind == "straight"))
-        clip = replace(clip, keying=reading.keying or clip.keying, faults=faults, notes=(*clip.notes, *reading.notes))
+        faults = tuple(fault for fault in clip.faults if reading.is_linear or fault.kind != "straight")
+        clip = replace(clip, keying=reading.keying, faults=faults, notes=(*clip.notes, *reading.notes))
         clip = replace(clip, lead_s=reading.lead_s, title=reading.title)
     return replace(clip, notes=(*clip.notes, *take.notes, *([OWN_RATE_NOTE] if settings.rate else [])))
 

@@ -2,46 +2,21 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..core.config.size_limits import MOST_SAMPLES
-from ..core.data import timing
-from ..core.data.clip import Keying
 from ..core.data.errors import InputError
 from ..core.math import quaternion, signals
 from ..core.math.arrays import Floats, Mask, unit
 from .companions import Destination
+from .playing import Reading
 
-NODE_PROPERTY = "motion_quality_node"  # the custom property through which a bone tells the index of its node
 SAME_KEY_STEPS = 0.1  # of a sample's interval; float32 times stray by less
 WIDE_STEPS = 1.5  # keys further apart than this many samples have a sample between them
-CURVED_SHARE = 0.7  # of the moving curves; capture with a few curves set by hand is still capture
-ON_FRAMES_SHARE = 2 / 3  # of all keys; a clip baked at twice the frame rate has only half of them there
-SPARSE_SHARE = 0.5  # of its samples; a curve with fewer keys was not baked
-TAG = re.compile(r"~(\d+)~")
-
-
-def tag(animation: int) -> str:
-    """An animation's name during the import, by which its action is known afterwards."""
-    return f"~{animation}~"
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the copy that Blender imports cannot show of an animation."""
-
-    name: str
-    keying: Keying | None = None  # None if the imported keys tell
-    is_curved: bool = False  # whether it has cubic keys, which the copy holds as linear ones
-    notes: tuple[str, ...] = ()
-    lead_s: float = 0.0  # the time of its first key, in a format whose players start at zero
-    title: str = ""  # the file's name, if it holds no other animation
 
 
 class CurveName(NamedTuple):
@@ -95,16 +70,22 @@ class Move:
                 chosen[np.argmax(np.where(segments == segment, errors, 0))] = True
 
     def read(self, values: Floats, times: Floats) -> Floats:
-        """(N, K) values of the samples at any times. A time that is nearly a sample's is that sample's."""
+        """Interpolates (N, K) values of the samples at any times. A time that is nearly a sample's is that sample's."""
         places = np.interp(times, self.times, np.arange(len(self.times)))
         places = np.where(np.abs(places - places.round()) < SAME_KEY_STEPS, places.round(), places)
         return signals.interpolated(places, np.arange(len(values)), values)
+
+    def covers(self, times: Floats) -> Mask:
+        """Which times the move changes. Keys further than a sample outside the clip do not play, and so stay."""
+        step = np.ptp(self.times[:2]) * (1 - SAME_KEY_STEPS) if len(self.times) > 1 else np.inf
+        is_played = (times > self.times[0] - step) & (times < self.times[-1] + step)
+        return is_played & (self.read(self.is_moved[:, None].astype(float), times)[:, 0] > 0)
 
     def at(self, times: Floats) -> tuple[Floats, Floats, Mask]:
         """The shifts and turns at any times, and where there is one."""
         shifts = np.zeros((len(times), 3)) if self.shifts is None else self.read(self.shifts, times)
         turns = np.tile(quaternion.IDENTITY, (len(times), 1)) if self.turns is None else self.read(self.turns, times)
-        return shifts, unit(turns), self.read(self.is_moved[:, None].astype(float), times)[:, 0] > 0
+        return shifts, unit(turns), self.covers(times)
 
     def slopes(self, change: Floats, times: Floats) -> Floats:
         """The rate of an (N, K) change of the samples at any times; zero where nothing moves."""
@@ -148,28 +129,10 @@ class File(Protocol):
     def write(self, path: Path) -> None: ...
 
     def write_for_import(self, path: Path) -> list[Reading]:
-        """Writes a copy in which Blender's importer finds the motion as the format defines it. This spoils the object.
+        """Writes the copy that `playing` describes. This spoils the object.
 
-        Each animation is named by its `tag`, and each node has its `NODE_PROPERTY`.
+        Each animation is named by its `playing.tag`, and each node has its `playing.NODE_PROPERTY`.
         """
-
-
-def sample_times(keys: Iterable[Floats], fps: float) -> Floats:
-    """The seconds at which curves with these key times will be sampled."""
-    every = np.concatenate([np.zeros(0), *keys]) * fps
-    if not len(frames := np.unique(every)):
-        return frames
-    if not frames[-1] - frames[0] <= MOST_SAMPLES:
-        raise InputError(f"The keys of an animation span more than {MOST_SAMPLES:,} frames")
-    # Exporters add keys between the frames where a curve bends fast, which says nothing of the clip's rate.
-    is_whole = np.abs(every - every.round()) < timing.SAME_KEY_FRAMES
-    regular = every[is_whole] if is_whole.mean() > ON_FRAMES_SHARE else frames
-    return timing.sample_frames(regular, frames[0], frames[-1], fps) / fps
-
-
-def is_sparse(keys: Floats, fps: float) -> bool:
-    """Whether a curve has so few keys that they were set by hand, or thinned out."""
-    return bool(len(keys) < SPARSE_SHARE * (np.ptp(keys) * fps + 1) + 1)
 
 
 def rounded_slopes(times: Floats, leaving: Floats, arriving: Floats, step: float) -> tuple[Floats, Floats, Mask]:

@@ -1,4 +1,4 @@
-"""Carries a fix from the clip that Blender imported to the nodes of the file itself."""
+"""Compares a clip that Blender imported with the nodes of the file itself, and carries a fix over to them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..core.math.arrays import TINY, Floats, length
 from .animated import Animation, File, Move
 
 POSES_COMPARED = 16  # spread over the clip
-SAME_POSE_LEGS = 0.01  # the file's joints and Blender's agree this well, unless the importer changed the motion
+SAME_POSE_SHARE = 0.005  # of the skeleton's size; the file's joints and Blender's agree this well
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,27 @@ class Origin:
     nodes: Mapping[str, int]  # by bone name; a bone that the importer made up has none
     first_frame: float  # the frame that the importer gives to the time zero
 
+    def times(self, clip: Clip) -> Floats:
+        """The file's seconds at the clip's samples."""
+        return (clip.frames - self.first_frame) / clip.fps
+
+    def bone_nodes(self, clip: Clip) -> dict[int, int]:
+        return {bone: self.nodes[name] for bone, name in enumerate(clip.skeleton.names) if name in self.nodes}
+
+
+def require_same_poses(file: File, origin: Origin, clip: Clip) -> None:
+    """Raises InputError unless the imported clip has its joints where the file's own curves put them."""
+    if origin.nodes:
+        _to_blender(file, origin, clip)
+
 
 def transfer(file: File, origin: Origin, before: Clip, after: Clip, leg_length: float) -> set[int]:
     """Returns the nodes whose curves it changed. Raises InputError, after which the file may be half changed."""
     was, now = ((clip.positions, clip.rotations) for clip in (before, after))
     shifts, turns = rigid.own_changes(before.skeleton.parents, was, now)
     changed = rigid.changed((shifts, turns), before.positions, leg_length)
-    animation, times = file.animations()[origin.animation], (before.frames - origin.first_frame) / before.fps
-    nodes = {bone: origin.nodes[name] for bone, name in enumerate(before.skeleton.names) if name in origin.nodes}
-    to_blender = _to_blender(file, animation, nodes, before, times, leg_length)
+    animation, times, nodes = file.animations()[origin.animation], origin.times(before), origin.bone_nodes(before)
+    to_blender = _to_blender(file, origin, before)
     mended = set(before.faults) - set(after.faults)
     invalid = {fault.bone for fault in mended if fault.kind in INVALID}
     bridged = {origin.nodes[name] for name in invalid if name and name in origin.nodes}
@@ -70,29 +82,30 @@ class _Worlds:
 
     def of(self, node: int) -> Floats:
         """(N, 4, 4) the node's transform in the file's own space."""
-        for each in kinematics.lineage(self._file.parents, node)[::-1]:
-            if each not in self._known:
-                self._known[each] = self._known[self._file.parents[each]] @ self._animation.local(each, self._times)
+        for link in kinematics.lineage(self._file.parents, node)[::-1]:
+            if link not in self._known:
+                self._known[link] = self._known[self._file.parents[link]] @ self._animation.local(link, self._times)
         return self._known[node]
 
 
-def _to_blender(
-    file: File, animation: Animation, nodes: dict[int, int], clip: Clip, times: Floats, leg_length: float
-) -> Floats:
-    """(4, 4) the change of axes and unit that the importer made, measured on the joints."""
+def _to_blender(file: File, origin: Origin, clip: Clip) -> Floats:
+    """(4, 4) the change of axes and unit that the importer made, measured on the joints. Raises InputError."""
     invalid = (spans.widened(clip.span_of(fault), 1) for fault in clip.faults if fault.kind in INVALID)
     valid = np.flatnonzero(~spans.to_mask(invalid, len(clip.frames)))
     valid = valid if len(valid) else np.arange(len(clip.frames))
     rows = valid[np.unique(np.linspace(0, len(valid) - 1, POSES_COMPARED).astype(int))]
-    worlds = _Worlds(file, animation, times[rows])
-    own = np.reshape([worlds.of(node)[:, :3, 3] for node in nodes.values()], (-1, 3))
-    imported = clip.positions[rows][:, list(nodes)].swapaxes(0, 1).reshape(-1, 3)
-    if (is_placed := np.isfinite(own).all(axis=1)).any():
-        own, imported = own[is_placed], imported[is_placed]
-        change = _similarity(own, imported)
-        if np.percentile(length(own @ change[:3, :3].T - imported), 90) < SAME_POSE_LEGS * leg_length:
-            return change
-    raise InputError(f"The curves of '{clip.action}' in the file do not give the poses that Blender imports")
+    nodes = origin.bone_nodes(clip)
+    worlds = _Worlds(file, file.animations()[origin.animation], origin.times(clip)[rows])
+    stored = np.stack([worlds.of(node)[:, :3, 3] for node in nodes.values()], axis=1)
+    imported, is_placed = clip.positions[rows][:, list(nodes)], np.isfinite(stored).all(axis=2)
+    if not is_placed.any():
+        return np.eye(4)
+    change = _similarity(stored[is_placed], imported[is_placed])
+    errors = length(stored[is_placed] @ change[:3, :3].T - imported[is_placed])
+    size = max(length(np.ptp(imported, axis=1)).max(), length(clip.skeleton.tips).max())
+    if np.percentile(errors, 90) > SAME_POSE_SHARE * size:
+        raise InputError(f"Blender imports other poses for '{clip.action}' than the curves in the file give")
+    return change
 
 
 def _similarity(start: Floats, end: Floats) -> Floats:

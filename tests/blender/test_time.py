@@ -169,6 +169,26 @@ def test_stepped_blocking_is_one_note_and_a_sunken_pose_still_counts(scene):
     assert {len(each) for each in all_keys(rig).values()} == {21}
 
 
+@pytest.mark.parametrize("is_on_strip", [False, True])
+def test_a_stepped_modifier_is_sampled_on_its_steps_like_constant_keys(scene, is_on_strip):
+    rig = character.rig(defects.raised(SOUND, 1.5, 2.5, 0.1))
+    if is_on_strip:
+        data, window = rig.animation_data, bpy.context.window_manager.windows[0]
+        strip, data.action = data.nla_tracks.new().strips.new("Walk", 1, data.action), None
+        area = window.screen.areas[0]
+        area.type, strip.select = "NLA_EDITOR", True
+        rig.select_set(True)
+        with bpy.context.temp_override(window=window, area=area):
+            bpy.ops.nla.fmodifier_add(type="STEPPED", only_active=False)
+        modifiers = strip.modifiers
+    else:
+        modifiers = [fcurve.modifiers.new("STEPPED") for fcurve in actions.active_track(rig).curves]
+    for modifier in modifiers:
+        modifier.frame_step, modifier.frame_offset = 3, 1
+    assert sampler.sample(scene, rig).frames.tolist() == list(range(1, 122, 3))
+    assert {check for check, _ in warnings_of(rig)} == {"floating"}
+
+
 def test_baked_blocking_is_a_note_too():
     held = np.arange(121) // 6 * 6
     report = check(replace(SOUND, root=SOUND.root[held], turns=SOUND.turns[held]))

@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 
 from example import defects, gait
-from files import checked, export, fixed, joints_cm
+from files import checked, export, fixed, joints_cm, sampled
+from motion_quality.core.data.errors import InputError
+from motion_quality.core.math import kinematics, quaternion
+from motion_quality.formats.animated import Move
 from motion_quality.formats.fbx import records
 from motion_quality.formats.fbx.curve import Curve, Timing
 from motion_quality.formats.fbx.document import File
 from motion_quality.formats.fbx.layers import Layer
-from motion_quality.formats.fbx.objects import ROTATION, SCALING, TRANSLATION
+from motion_quality.formats.fbx.objects import ROTATION, SCALING, TRANSLATION, matrix_of, set_property
 from motion_quality.formats.fbx.records import Record
+from motion_quality.formats.fbx.take import Take
 from walks import kinds
 
 SOUND = gait.walk(30, 3)
@@ -112,10 +116,8 @@ class Edited:
             layer.put(self.names.index(bone), channel, axis, Curve.linear(np.array(times, float), column.astype(float)))
 
     def set(self, bone, name, *values):
-        own = self.objects.models[self.names.index(bone)].first("Properties70")
-        own.children = [each for each in own.children if each.values[0] != name]
         kind = ("enum", "", "") if len(values) == 1 else (name, "", "A")
-        own.children.append(Record("P", [name, *kind, *values]))
+        set_property(self.objects.models[self.names.index(bone)], name, *kind, *values)
 
     def write(self, path):
         self.file.write(path)
@@ -256,3 +258,106 @@ def test_resample_leaves_other_nodes_alone(walks, tmp_path):
     changed = {edited.names[name.node] for name in before if before[name] != after[name]}
     assert [(each.fix, each.status) for each in clip.repairs] == [("resample", "applied")]
     assert "Thigh.L" in changed and changed <= set(gait.NAMES)
+
+
+def rescale(edited, bone, size):
+    """Gives a joint a scale in its bind pose and in its keys, and moves its children so that no joint changes place."""
+    objects, node = edited.objects, edited.names.index(bone)
+    below = [other for other in range(len(edited.names)) if node in kinematics.lineage(objects.parents, other)]
+    scaling = np.diag([size, size, size, 1])
+
+    def scaled(curve, owner, channel, _):
+        factor = size if (owner, channel) == (node, SCALING) else 1
+        factor /= size if owner in below[1:] and channel == TRANSLATION else 1
+        return Curve.linear(curve.times, curve.values * factor)
+
+    edited.change(scaled)
+    edited.set(bone, SCALING, size, size, size)
+    for other in below[1:]:
+        edited.set(edited.names[other], TRANSLATION, *(edited.take.vector(other, TRANSLATION) / size).tolist())
+    for owner, cluster in objects.clusters:
+        if owner in below:
+            cluster.put("Transform", (np.linalg.inv(scaling) @ matrix_of(cluster.first("Transform"))).T.ravel())
+            cluster.put("TransformLink", (matrix_of(cluster.first("TransformLink")) @ scaling).T.ravel())
+    objects.remove(set(objects.all("Pose")))
+
+
+def without_skin(edited):
+    objects = edited.objects
+    objects.remove({*objects.all("Deformer"), *objects.all("Pose"), objects.models[edited.names.index("Body")]})
+
+
+@pytest.mark.parametrize(
+    ("bone", "size", "has_skin"),
+    [("Hips", 1.25, True), ("Hips", 100.0, False), ("Thigh.L", 0.5, True), ("Shoulder.R", -1.0, True)],
+)
+def test_a_scaled_joint_moves_no_joint_and_no_skin(walks, tmp_path, bone, size, has_skin):
+    rescale(edited := Edited(walks["spiked"]), bone, size)
+    if not has_skin:
+        without_skin(edited)
+    (scaled,), (plain,) = sampled(edited.write(tmp_path / "scaled.fbx")), sampled(walks["spiked"])
+    assert scaled.positions == pytest.approx(plain.positions, abs=1e-4)
+    assert scaled.skeleton.rest == pytest.approx(plain.skeleton.rest, abs=1e-4) or not has_skin
+    if has_skin:
+        assert scaled.scenery.skin.scales == pytest.approx(1, abs=1e-4)
+        assert np.ptp(scaled.scenery.skin.rest, axis=0) == pytest.approx(np.ptp(plain.scenery.skin.rest, axis=0), 1e-3)
+    _, (clip,) = fixed(tmp_path / "scaled.fbx", "pop", "bone_stretch")
+    assert ([repair.status for repair in clip.repairs], kinds(clip)) == (["applied"], [])
+
+
+def test_the_scale_that_a_joint_was_saved_with_does_not_play(walks, tmp_path):
+    without_skin(edited := Edited(walks["sound"]))
+    edited.set("Thigh.L", SCALING, 1.2, 1.2, 1.2)
+    source = edited.write(tmp_path / "stretched.fbx")
+    assert joints_cm(source)[0] == pytest.approx(joints_cm(walks["sound"])[0], abs=0.01)
+    assert kinds(checked(source, only=["bone_stretch"])[0]) == []
+
+
+@pytest.mark.parametrize("has_skin", [True, False])
+def test_null_nodes_that_act_as_joints(walks, tmp_path, has_skin):
+    edited = Edited(walks["spiked"])
+    for record in (*edited.objects.models, *edited.objects.all("NodeAttribute")):
+        if record.values[2] == "LimbNode":
+            record.values, record.raw = [np.int64(record.values[0]), record.values[1], "Null"], None
+    if not has_skin:
+        without_skin(edited)
+    (nulls,) = sampled(source := edited.write(tmp_path / "nulls.fbx"))
+    (plain,) = sampled(walks["spiked"])
+    bones = [nulls.skeleton.names.index(name) for name in plain.skeleton.names]
+    assert nulls.positions[:, bones] == pytest.approx(plain.positions, abs=1e-4)
+    assert bool(nulls.scenery.skin) == has_skin
+    assert [repair.status for repair in fixed(source, "pop")[1][0].repairs] == ["applied"]
+
+
+def with_span(walk, path, first_frame, last_frame):
+    edited = Edited(walk)
+    for name, frame in (("LocalStart", first_frame), ("LocalStop", last_frame)):
+        set_property(edited.take.stack, name, "KTime", "Time", "", np.int64(edited.objects.timing.ticks * frame // 30))
+    return edited.write(path)
+
+
+@pytest.mark.parametrize(
+    ("span", "frames", "found"), [((40, 80), (41, 81), []), ((0, 0), (2, 92), POP), ((0, 300), (2, 92), POP)]
+)
+def test_a_take_plays_its_span_as_far_as_it_has_keys(walks, tmp_path, span, frames, found):
+    (clip,) = checked(with_span(walks["spiked"], tmp_path / "span.fbx", *span), only=["pop"])
+    assert ((clip.frame_start, clip.frame_end), kinds(clip)) == (frames, found)
+    assert any("plays only 1.33 s to 2.67 s" in note for note in clip.notes) == (not found)
+
+
+def test_a_fix_leaves_the_keys_outside_the_span(walks, tmp_path):
+    source = with_span(walks["spiked"], tmp_path / "span.fbx", 10, 50)
+    file, head = File(source), Edited(source).names.index("Head")
+    times = np.arange(10, 51) / 30
+    turns = np.tile(quaternion.from_rotation_vector(np.array([0.1, 0, 0])), (len(times), 1))
+    before = file.animations()[0].values(head, ROTATION, every := np.arange(1, 92) / 30)
+    file.animations()[0].move(head, Move(times, None, turns, np.ones(len(times), bool), 1.0))
+    is_changed = np.abs(file.animations()[0].values(head, ROTATION, every) - before).max(axis=1) > 1e-4
+    assert every[is_changed] == pytest.approx(times)
+
+
+def test_poses_that_are_not_the_files_are_refused(walks, monkeypatch):
+    plain = Take.plain
+    monkeypatch.setattr(Take, "plain", lambda take, node, times, sizes=None: plain(take, node, times * (sizes is None)))
+    with pytest.raises(InputError, match="Blender imports other poses"):
+        sampled(walks["sound"])

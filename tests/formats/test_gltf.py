@@ -12,7 +12,7 @@ from motion_quality.batch.jobs import Job
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.math import quaternion
 from motion_quality.core.repair.options import FixOptions
-from motion_quality.formats.gltf import animation
+from motion_quality.formats.gltf import animation, meshopt
 from motion_quality.formats.gltf.animation import CUBIC, Curve
 from walks import kinds
 
@@ -227,3 +227,40 @@ def test_curves_that_are_compressed_with_meshopt(walks, tmp_path):
     file.container.write(source := tmp_path / "packed.glb")
     assert joints_cm(source)[0] == pytest.approx(joints_cm(plain)[0], abs=0.2)
     assert any("meshes are compressed" in note for note in checked(source, only=["pop"])[0].notes)
+
+
+def test_a_linear_rotation_turns_at_an_even_speed(walks, tmp_path):
+    file = Gltf(walks["sound"])
+    half = np.radians(150) / 2
+    turn = linear(np.array([1, 91]) / 30, [[0, 0, 0, 1], [0, np.sin(half), 0, np.cos(half)]])
+    source = file.write(tmp_path / "turn.glb", ("Walk", file.curves() | {(file.node("Rig0"), "rotation"): turn}))
+    turns = gait.about(gait.Z, np.radians(np.linspace(0, 150, 91)))
+    assert joints_cm(source)[0] == pytest.approx(
+        quaternion.rotate(turns[:, None], joints_cm(walks["sound"])[0]), abs=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    "retimed", [lambda times: times + 100, lambda times: times + 3000, lambda times: times.round(3)]
+)
+def test_steps_show_on_their_own_frames_however_their_times_were_rounded(walks, tmp_path, retimed):
+    file = Gltf(walks["sound"])
+    steps = {target: Curve(retimed(curve.times), curve.values, "STEP") for target, curve in file.curves().items()}
+    source = file.write(tmp_path / "steps.glb", ("Walk", steps))
+    assert joints_cm(source)[0] == pytest.approx(joints_cm(walks["sound"])[0], abs=0.01)
+
+
+# As meshoptimizer's encoder packs the values of the test below, in version 1 and at its highest level.
+PACKED_VERSION_1 = (
+    "oam5pqcVAgggggggggggggAAKg7u7u7u7u7u7u7u7u7u7u7u7u7uAAAAAAASEhISEhISEhISEhISEhISEhISEhISEhISEhISEhISEhISEhISEhIq"
+    "B7P/O3ez/zsPDw8Pd7P/O3ez/zsPDw8Pd7P/OwAAAAAPDwCdUUbVWilhTRK+SfqKZo79Pc4mNUUJfq1yIWllFYaRoiIRBmrlFqEVKrquqwcHB6rq"
+    "uq4HBwerqgAABwAAAAAAAAAA+gAAAAAAAQAAAAAAAAEiAA=="
+)
+
+
+def test_version_1_of_meshopt_with_each_kind_of_difference():
+    steps = np.arange(40)
+    columns = [steps // 3, 250 + 7 * steps + (9 * steps << 16), (7 * steps**2 % 16) << 6 | 1 << 16]
+    columns.append(steps**3 * 2654435761 % 256 + (steps % 5 << 8))
+    wanted = np.stack(columns, axis=1).astype("<u4").tobytes()
+    assert meshopt.unpacked(base64.b64decode(PACKED_VERSION_1), 40, 16, "NONE") == wanted

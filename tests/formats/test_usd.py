@@ -1,17 +1,25 @@
 """USD skeletons are checked at their true rate, and never rewritten."""
 
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
 
 import scenes
 from example import character, defects, gait
-from files import checked, fixed, joints_cm
+from files import checked, fixed, joints_cm, sampled
 from keyed import heads
 from motion_quality import api
+from motion_quality.blender.io import importers
+from motion_quality.core.math import quaternion
+from motion_quality.core.math.arrays import length
 from walks import kinds, write_bvh
 
-pytestmark = pytest.mark.usefixtures("warm_workers")
+pytestmark = [
+    pytest.mark.usefixtures("warm_workers"),
+    pytest.mark.skipif(bpy.app.version < (4, 4), reason="older bpy wheels lack USD's Python package"),
+]
 
 POP = [("pop", "Head")]
 
@@ -50,3 +58,63 @@ def test_a_prop_is_passed_over_in_a_folder_and_junk_is_not(scene, tmp_path):
     (tmp_path / "junk.usd").write_text("junk")
     write_bvh(tmp_path / "walk.bvh", gait.walk(30, 1))
     assert [(bool(each.error), len(each.clips)) for each in api.check(tmp_path)] == [(False, 0), (True, 0), (False, 1)]
+
+
+LEG = """#usda 1.0
+(
+    timeCodesPerSecond = 30
+    upAxis = "Z"
+    metersPerUnit = 1
+    {span}
+)
+def SkelRoot "Root" {{
+    def Skeleton "Leg" (prepend apiSchemas = ["SkelBindingAPI"]) {{
+        uniform token[] joints = ["Hip", "Hip/Knee", "Hip/Knee/Toe"]
+        uniform matrix4d[] restTransforms = [{rest}]
+        {bind}
+        rel skel:animationSource = </Root/Leg/Kick>
+        def SkelAnimation "Kick" {{
+            uniform token[] joints = ["Hip"]
+            quatf[] rotations.timeSamples = {{0: [(1, 0, 0, 0)], 30: [(0.5, 0.8660254, 0, 0)]}}
+            float3[] translations = [(0, 0, 1)]
+            half3[] scales = [({size}, {size}, {size})]
+        }}
+    }}
+}}
+"""
+
+
+def leg(path, size=1.0, has_bind=True, span=""):
+    """A straight leg with joints 1, 0.5 and 0.4 m high, which swings by 120 degrees between two keys."""
+
+    def matrices(sizes, heights):
+        return ", ".join(
+            f"(({s},0,0,0),(0,{s},0,0),(0,0,{s},0),(0,0,{z},1))" for s, z in zip(sizes, heights, strict=True)
+        )
+
+    bind = f"uniform matrix4d[] bindTransforms = [{matrices([size] * 3, [1, 0.5, 0.4])}]" if has_bind else ""
+    rest = matrices([size, 1, 1], [1, -0.5 / size, -0.1 / size])
+    path.write_text(LEG.format(span=span, rest=rest, bind=bind, size=size))
+    return path
+
+
+@pytest.mark.parametrize(("size", "has_bind"), [(1, True), (1.25, True), (100, True), (-1, True), (1.25, False)])
+def test_a_skeleton_plays_as_usd_defines_it(tmp_path, size, has_bind):
+    (clip,) = sampled(leg(tmp_path / "leg.usda", size, has_bind))
+    turns = gait.about(gait.X, np.radians(np.linspace(0, 120, 31)))
+    wanted = gait.Z + quaternion.rotate(turns[:, None], np.outer([0, -0.5, -0.6], gait.Z))
+    assert clip.action == "Kick" and clip.positions == pytest.approx(wanted, abs=1e-4)
+    assert length(clip.skeleton.tips[2]) == pytest.approx(0.1, abs=1e-4)
+
+
+def test_only_the_stages_time_range_plays(tmp_path):
+    (clip,) = sampled(leg(tmp_path / "leg.usda", span="startTimeCode = 5\nendTimeCode = 20"))
+    assert clip.frames.tolist() == list(range(5, 21))
+
+
+def test_the_layers_of_a_stage_are_known_and_a_missing_one_is_an_error(tmp_path):
+    layer, shot = leg(tmp_path / "leg.usda"), tmp_path / "shot.usda"
+    shot.write_text('#usda 1.0\ndef "Extra" (instanceable = true\nreferences = @./leg.usda@</Root>) {}\n')
+    assert len(sampled(shot)) == 1 and list(map(Path, importers.usd_layers(shot))) == [layer]
+    layer.unlink()
+    assert "'leg.usda' cannot be found" in api.check(tmp_path)[0].error

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 import bpy
 import numpy as np
 
@@ -58,12 +60,12 @@ def frames_to_sample(rig: bpy.types.Object, fps: float, track: Track | None = No
         if reason := why_not_animated(rig):
             raise InputError(reason)
         for strip, played in actions.playing_strips(rig):
-            keys.append(strip.frame_start + (played.key_frames() - strip.action_frame_start) * strip.scale)
+            keys.append(strip.frame_start + (_pose_frames(played, strip) - strip.action_frame_start) * strip.scale)
             ends += [strip.frame_start, strip.frame_end]
         if not ends or actions.active_is_on_top(rig):
             track = actions.active_track(rig)
     if track and track.has_keys:
-        keys.append(track.key_frames())
+        keys.append(_pose_frames(track))
         if track.action.use_frame_range and not ends:  # over strips, Blender ignores the manual range
             ends = [track.action.frame_start, track.action.frame_end]
         else:
@@ -102,6 +104,28 @@ def _has_ik(rig: bpy.types.Object) -> bool:
     return any(each.type == "IK" and each.enabled for bone in rig.pose.bones for each in bone.constraints)
 
 
+def _stepping(owner: bpy.types.FCurve | bpy.types.NlaStrip) -> tuple[float, float] | None:
+    """The step and offset of a Stepped Interpolation modifier that holds every pose for more than a frame."""
+    for modifier in owner.modifiers:
+        if isinstance(modifier, bpy.types.FModifierStepped) and not modifier.mute and modifier.frame_step > 1:
+            is_limited = modifier.use_restricted_range or modifier.use_frame_start or modifier.use_frame_end
+            return None if is_limited else (modifier.frame_step, modifier.frame_offset)
+    return None
+
+
+def _pose_frames(track: Track, strip: bpy.types.NlaStrip | None = None) -> Floats:
+    """The frames of the track's keys. Under a Stepped modifier, those of the constant keys that would play alike."""
+    frames = track.key_frames()
+    curves = [curve for curve in track.curves if len(curve.keyframe_points) > 1]
+    stepping, count = Counter(map(_stepping, curves)).most_common(1)[0] if curves else (None, 0)
+    stepping = (strip and _stepping(strip)) or (stepping if count > HAND_KEYED_SHARE * len(curves) else None)
+    if not stepping or not np.ptp(frames) <= MOST_SAMPLES:
+        return frames
+    step, offset = stepping
+    steps = np.arange(np.ceil((frames[0] - offset) / step), np.floor((frames[-1] - offset) / step) + 1)
+    return np.union1d(offset + step * steps, frames[[0, -1]])
+
+
 def keying(tracks: list[Track]) -> Keying:
     """How the tracks were keyed. Sparse linear keys count as baked, since exporters thin out baked curves."""
     kinds: list[Keying] = []
@@ -112,6 +136,7 @@ def keying(tracks: list[Track]) -> Keying:
         if keys[0].co.y != keys[1].co.y or np.ptp(actions.key_points(curve)[:, 1]) > 0:
             is_sparse = len(keys) < SPARSE_SHARE * (keys[-1].co.x - keys[0].co.x + 1) + 1
             usual = np.bincount(actions.key_options(curve, "interpolation")).argmax() if is_sparse else LINEAR
+            usual = CONSTANT if _stepping(curve) else usual
             kinds.append("baked" if usual == LINEAR else "stepped" if usual == CONSTANT else "splined")
     if kinds.count("baked") >= (1 - HAND_KEYED_SHARE) * len(kinds):
         return "baked"

@@ -11,7 +11,8 @@ import bpy
 from ...core.config.selection import Selection
 from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError, NotAnimatedError
-from ...formats.animated import NODE_PROPERTY, Reading
+from ...formats.animated import File
+from ...formats.playing import NODE_PROPERTY, Reading
 from ...formats.transfer import Origin
 from ..animation import actions, playback
 from ..animation.actions import Track
@@ -26,6 +27,7 @@ class Take:
     origin: Origin | None = None  # for a clip that was imported from a file whose own curves we can read
     reading: Reading | None = None
     notes: tuple[str, ...] = ()  # on the file that it comes from
+    file: File | None = None  # where there is an origin
 
 
 def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy.types.Scene, Take]:
@@ -107,7 +109,7 @@ def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
             bone.name: int(bone[NODE_PROPERTY]) for bone in take.rig.pose.bones if bone.get(NODE_PROPERTY) is not None
         }
         origin = None if animation is None else Origin(animation, nodes, opened.first_frame)
-        yield replace(take, origin=origin, reading=reading)
+        yield replace(take, origin=origin, reading=reading, file=opened.file)
 
 
 def _stashed(target: bpy.types.Object) -> dict[str, Track]:

@@ -6,9 +6,10 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,16 +17,15 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.data import timing
 from ...core.data.errors import InputError
 from ...formats import registry
-from ...formats.animated import TAG, Reading, tag
-from ..animation import actions, playback
+from ...formats.animated import File
+from ...formats.playing import TAG, Reading, tag
+from ..animation import actions
 
 log = logging.getLogger(__name__)
 
 FBX_FIRST_FRAME = 1.0  # where both FBX importers put the time zero
-USD_MEASURING_RATE = 1000  # time codes a second; so many that Blender merges no keys
 UNPARSED_NOTE = "The file's own curves could not be read, so cubic keys and layers count as Blender imports them"
 
 
@@ -36,6 +36,7 @@ class Opened:
     first_frame: float = 0.0  # the frame of the file's time zero
     readings: Mapping[str, tuple[int, Reading]] = field(default_factory=dict)  # by action: its animation in the file
     notes: tuple[str, ...] = ()
+    file: File | None = None  # its own curves
     resting: dict[Any, Any] = field(default_factory=dict)  # by object, its matrix from before a clip was assigned
 
 
@@ -45,23 +46,25 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
         with _reading(path):
             bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=with_ui, use_scripts=run_scripts)
         return Opened(_scene())
-    if file_format is registry.USD:
-        with _reading(path):
-            _import_usd(path)
-        return Opened(_scene(), is_imported=True)
     clear()
-    is_fbx = file_format is registry.FBX
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, in_a_window():
+        if file_format is registry.USD:
+            return _import_usd(path, Path(folder, f"{path.stem}.usdc"))
+        is_fbx = file_format is registry.FBX
         readings = _prepared(path, copy := Path(folder, path.name))
         source = path if readings is None else copy
-        with _reading(source), in_a_window():
-            (_import_fbx if is_fbx else _import_gltf)(str(source.absolute()))
-            if is_fbx and readings is not None:
-                _free_bones()
+        with _reading(source):
+            if is_fbx:
+                _import_fbx(str(source.absolute()))
+            else:
+                _import_gltf(str(source.absolute()), readings[0].fps if readings else None)
+        if is_fbx and readings is not None:
+            _edit_bones(_disconnect)
     if readings and len(readings) == 1:
         readings = [replace(readings[0], title=path.stem)]
     notes = (UNPARSED_NOTE,) if readings is None else ()
-    return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes)
+    file = registry.curves_of(path) if readings else None
+    return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file)
 
 
 def _prepared(path: Path, copy: Path) -> list[Reading] | None:
@@ -149,28 +152,32 @@ def _import_fbx(filepath: str) -> None:
             _scale_keys(1 / base, FBX_FIRST_FRAME)
 
 
-def _free_bones() -> None:
-    """Lets bones follow their keys alone. A connected bone ignores its location, and the copy has plain scales."""
+def _edit_bones(edit: Callable[[bpy.types.EditBone], None]) -> None:
     layer = bpy.context.view_layer
     assert layer
-    for rig in (each for each in layer.objects if isinstance(each.data, bpy.types.Armature)):
-        armature: Any = rig.data
-        for bone in armature.bones:
-            bone.inherit_scale = "FULL"
-        if any(bone.use_connect for bone in armature.bones):
+    for rig in layer.objects:
+        if isinstance(rig.data, bpy.types.Armature):
             layer.objects.active, rig.hide_viewport = rig, False
             bpy.ops.object.mode_set(mode="EDIT")
-            for bone in armature.edit_bones:
-                bone.use_connect = False
+            for bone in rig.data.edit_bones:
+                edit(bone)
             bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def _tracks() -> list[actions.Track]:
-    return [track for action in bpy.data.actions for track in actions.tracks_of(action)]
+def _disconnect(bone: bpy.types.EditBone) -> None:
+    """A connected bone would ignore its location keys."""
+    bone.use_connect = False
+
+
+def _copy_parent_length(bone: bpy.types.EditBone) -> None:
+    """No file says where a last bone ends. The other importers guess this length, which the core recognizes."""
+    if bone.parent and not bone.children:
+        bone.length = bone.parent.length
 
 
 def _scale_keys(factor: float, pivot: float) -> None:
-    for curve in (curve for track in _tracks() for curve in track.curves):
+    tracks = (track for action in bpy.data.actions for track in actions.tracks_of(action))
+    for curve in (curve for track in tracks for curve in track.curves):
         for attribute in ("co", "handle_left", "handle_right"):
             points = (actions.key_points(curve, attribute) - [pivot, 0]) * [factor, 1] + [pivot, 0]
             curve.keyframe_points.foreach_set(attribute, points.astype(np.float32).ravel())
@@ -183,42 +190,49 @@ def _unassign_actions(*_: object) -> None:
             each.animation_data.action = None
 
 
-def _import_gltf(filepath: str) -> None:
-    """Imports a glTF. It stores only seconds, so the scene gets the frame rate on which its keys lie."""
+def _import_gltf(filepath: str, fps: float | None) -> None:
+    """`fps` is given for a copy, whose times are frames."""
+    if fps:
+        set_rate(_scene(), 1)
     bpy.app.handlers.depsgraph_update_pre.append(_unassign_actions)
     try:
         _finish(bpy.ops.import_scene.gltf(filepath=filepath, import_pack_images=False))
     finally:
         bpy.app.handlers.depsgraph_update_pre.remove(_unassign_actions)
-    fps = playback.scene_fps(_scene())
-    rate = timing.authored_rate(max((track.key_frames() for track in _tracks()), key=len, default=np.zeros(0)), fps)
-    if rate != fps:
-        set_rate(_scene(), rate)
-        _scale_keys(rate / fps, 0)
+    if fps:
+        set_rate(_scene(), fps)
 
 
-def _import_usd(path: Path) -> None:
-    """Blender takes time codes for frames, and does not tell their rate.
+def _usd() -> Any:
+    """The module `formats.usd`, which can be imported only once Blender's own USD library is on the path."""
+    if hasattr(bpy.utils, "expose_bundled_modules"):
+        bpy.utils.expose_bundled_modules()
+    if not bpy.app.build_options.usd or not find_spec("pxr"):
+        raise InputError("This build of Blender cannot read USD; use one from blender.org, or bpy 4.4 or later")
+    from ...formats import usd
 
-    USD rescales the time of a sublayer, so a first import under a layer of known rate measures it.
-    """
-    if not bpy.app.build_options.usd:
-        raise InputError("This build of Blender cannot read USD")
+    return usd
 
-    def last_key(source: Path, **options: Any) -> float:
-        clear()
-        with in_a_window():
-            _finish(bpy.ops.wm.usd_import(filepath=str(source), import_materials=False, **options))
-        posing = (track for track in _tracks() if track.keyed_bones())
-        return max((float(np.abs(track.key_frames()).max(initial=0)) for track in posing), default=0.0)
 
-    with TemporaryDirectory() as folder:
-        asset = path.absolute().as_posix().replace("@@@", r"\@@@")
-        layer = f"#usda 1.0\n(\n    timeCodesPerSecond = {USD_MEASURING_RATE}\n    subLayers = [@@@{asset}@@@]\n)\n"
-        (above := Path(folder, "above.usda")).write_text(layer, encoding="utf-8")
-        seconds = last_key(above, import_meshes=False) / USD_MEASURING_RATE
-    if (codes := last_key(path.absolute())) and seconds:
-        set_rate(_scene(), round(codes / seconds, 3))
+def usd_layers(path: Path) -> list[str]:
+    """The other files that a USD stage is composed of, whether or not they exist."""
+    found, missing = _usd().layers(path)
+    return [*found, *missing]
+
+
+def _import_usd(path: Path, copy: Path) -> Opened:
+    rate, notes = _usd().write_for_import(path, copy)
+    with _reading(copy):
+        _finish(bpy.ops.wm.usd_import(filepath=str(copy), import_materials=False))
+    if missing := _usd().layers(path)[1]:
+        notes += (f"The stage is incomplete, since its layer '{Path(missing[0]).name}' cannot be found",)
+        if not bpy.data.actions:
+            raise InputError(notes[-1])
+    for cache in bpy.data.cache_files:  # objects read their motion as they play, when the copy is gone
+        cache.filepath = str(path.absolute())
+    _edit_bones(_copy_parent_length)
+    set_rate(_scene(), rate)
+    return Opened(_scene(), is_imported=True, notes=notes)
 
 
 def in_a_window() -> Any:

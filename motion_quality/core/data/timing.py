@@ -27,7 +27,8 @@ def baked_step(keys: Floats, fps: float) -> float | None:
     gaps = np.diff(keys)
     typical = float(np.median(gaps))
     regular = np.abs(gaps / typical - 1) < ON_GRID_STEPS
-    if typical > 1 + SAME_KEY_FRAMES and (regular.mean() < BAKED_SHARE or fps / typical < MIN_BAKED_HZ):
+    is_rare = fps / typical < MIN_BAKED_HZ * (1 - ROUNDING_SHARE)
+    if typical > 1 + SAME_KEY_FRAMES and (regular.mean() < BAKED_SHARE or is_rare):
         return None
     rate = fps / float(gaps[regular].mean() if regular.any() else typical)
     whole = next((whole for whole in (fps, round(rate)) if abs(rate - whole) < ROUNDING_SHARE * rate), rate)
@@ -53,7 +54,7 @@ def authored_rate(keys: Floats, fps: float) -> float:
     keys = distinct(keys)
     if step := baked_step(keys, fps):
         rate = fps / step
-        if _on_grid((keys - keys[0]) / step):
+        if rate > MIN_BAKED_HZ and _on_grid((keys - keys[0]) / step):
             return rate
     return next((rate for rate in COMMON_RATES_HZ if _on_grid(keys * rate / fps)), fps)
 

@@ -1,99 +1,148 @@
-"""Rewrites an FBX file's takes as one layer of linear keys each, which is all that Blender's importers read."""
+"""Turns an FBX file into the copy that Blender imports; see `formats.playing`."""
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from ...core.data.clip import Keying
 from ...core.math import kinematics
 from ...core.math.arrays import Floats
-from .. import animated
-from ..animated import Reading
-from .curve import SAME_TIME_S, Curve
-from .objects import Objects
+from .. import playing
+from ..playing import Reading
+from .curve import Curve
+from .layers import Layer
+from .objects import SCALING, TRANSLATION, Objects, matrix_of, set_property
 from .records import Record
-from .take import CHANNELS, Take
+from .take import CHANNELS, PLAIN_INHERITANCE, Take
 
-SAME_VALUE = 1e-4  # degrees, or the file's units; float32 keys differ by this much from the model's own values
+SIZE_SAMPLES = 9  # of each take, to find the usual scale of a joint that has no skin
 
 
 def bake(objects: Objects, takes: list[Take]) -> list[Reading]:
-    nodes, document = range(len(objects.models)), objects.document
-    roots = [kinematics.lineage(objects.parents, node)[-1] for node in nodes]
+    nodes, parents = range(len(objects.models)), objects.parents
     curves = [{node: [curve for *_, curve in take.keyed(node)] for node in nodes} for take in takes]
-    animated_anywhere = {node for own in curves for node in nodes if own[node]}
-    readings, baked = [], []
-    for take, own in zip(takes, curves, strict=True):
-        of_joints = [c for node in nodes if objects.is_joint(node) for c in own[node]]
-        main = of_joints or [curve for each in own.values() for curve in each]
-        times = animated.sample_times((curve.times for curve in main), objects.fps)
-        readings.append(_reading(document.name_of(take.stack), main, objects.fps))
-        playing = {roots[node] for node in nodes if own[node]}
+    keyed = {node for by_node in curves for node in nodes if by_node[node]}
+    implied = _implied_joints(objects, keyed)
+    bones = _bones(objects, implied)
+    readings, times = [], []
+    for take, by_node in zip(takes, curves, strict=True):
+        main = [c for node in bones for c in by_node[node]] or [c for node in nodes for c in by_node[node]]
+        extrapolates = any(curve.extrapolates for curve in main)
+        seconds, notes = playing.sample_times((curve.times for curve in main), objects.fps, take.span, extrapolates)
+        readings.append(Reading.of(objects.document.name_of(take.stack), main, objects.fps, notes))
+        times.append(seconds)
+
+    # All is evaluated before anything is changed.
+    rest = Take(objects, Record("AnimationStack", [None]))
+    binds, sizes = _bind_matrices(objects, bones, rest, list(zip(takes, times, strict=True)))
+    roots = [kinematics.lineage(parents, node)[-1] for node in nodes]
+    samples = []
+    for take, by_node, seconds in zip(takes, curves, times, strict=True):
+        moving_roots = {roots[node] for node in nodes if by_node[node]}
         # Blender would leave a node that this take does not key as another take posed it.
-        chosen = [n for n in nodes if roots[n] in playing and _is_misread(take, n, times, n in animated_anywhere)]
-        baked.append((times, {node: take.plain(node, times) for node in chosen}))
-    for at, (take, (times, channels)) in enumerate(zip(takes, baked, strict=True)):
-        for node, own_channels in channels.items():
-            for channel, values in own_channels.items():
-                for axis, column in enumerate(values.T):
-                    rows = slice(None) if (column != column[0]).any() else slice(1)
-                    take.layers[0].put(node, channel, axis, Curve.linear(times[rows], column[rows]))
-        for layer in take.layers[:1]:
-            if document.name_of(layer.record) == readings[at].name:  # an importer then leaves it out of the name
-                document.rename(layer.record, animated.tag(at), "AnimLayer")
-        document.rename(take.stack, animated.tag(at), "AnimStack")
-    unplayed = {each.record for take in takes for each in take.layers[1:]}
-    unplayed |= {take.layers[0].record for take in takes if take.layers and not take.playing}
-    objects.remove(unplayed | {group for take in takes for each in take.layers[1:] for group in each.groups})
-    for node, model in enumerate(objects.models):
-        if not model.all("Properties70"):
-            model.children.append(Record("Properties70", [], raw=b""))
-        model.first("Properties70").children.append(Record("P", [animated.NODE_PROPERTY, "int", "Integer", "U", node]))
+        chosen = keyed | bones | take.compensated | {node for node in nodes if take.sets(node)}
+        samples.append({n: take.plain(n, seconds, sizes) for n in sorted(chosen) if roots[n] in moving_roots})
+    resting = [rest.plain(node, np.zeros(1), sizes) for node in nodes]
+
+    objects.remove({a for node in implied for a in objects.linked(objects.models[node], "NodeAttribute")})
+    for node in implied:
+        _declare_joint(objects, node)
+    _put_binds(objects, bones, binds)
+    for node, (model, channels) in enumerate(zip(objects.models, resting, strict=True)):
+        scale = np.where(channels[SCALING] < 0, -1.0, 1.0) if node in bones else channels[SCALING]
+        set_property(model, TRANSLATION, TRANSLATION, "", "A", *channels[TRANSLATION][0].tolist())
+        set_property(model, SCALING, SCALING, "", "A", *scale[0].tolist())
+        set_property(model, "InheritType", "enum", "", "", PLAIN_INHERITANCE)
+        set_property(model, playing.NODE_PROPERTY, "int", "Integer", "U", node)
+    objects.remove({*objects.all("AnimationLayer"), *objects.all("AnimationCurveNode"), *objects.all("AnimationCurve")})
+    for at, take in enumerate(takes):
+        _put_samples(objects, take, playing.tag(at), times[at], samples[at])
     return readings
 
 
-def _is_misread(take: Take, node: int, times: Floats, is_animated_anywhere: bool) -> bool:
-    """Whether straight lines between the base layer's keys miss the node's pose at one of these times."""
-    base, keyed = take.layers[0], list(take.keyed(node))
-    if node in take.compensated or (is_animated_anywhere and not keyed):
-        return True
-    for channel in CHANNELS:
-        if any(
-            layer.group(node, channel)
-            for layer in ([base] if base.is_muted else []) + [e for e in take.playing if e is not base]
-        ):
-            return True
-        is_held = [curve is None for curve in base.curves(node, channel)]
-        if (np.abs(base.held(node, channel) - take.vector(node, channel))[is_held] > SAME_VALUE).any():
-            return True
-    return any(_needs_keys(curve, times) for *_, curve in keyed)
+def _put_samples(objects: Objects, take: Take, tag: str, times: Floats, samples: dict[int, dict[str, Floats]]) -> None:
+    """Gives the take one layer with these samples, and the tag as its name."""
+    document = objects.document
+    # Blender before 4.5 names an action after the layer too, unless that has the take's name.
+    name = next((document.name_of(layer.record) for layer in take.layers), tag)
+    label = document.label(tag if name == document.name_of(take.stack) else name, "AnimLayer")
+    layer = Layer(objects, objects.add("AnimationLayer", label, [], (take.stack, "")), is_base=True)
+    document.rename(take.stack, tag, "AnimStack")
+    for node, channel, axis in product(samples, CHANNELS, range(3)):
+        values = samples[node][channel][:, axis]
+        rows = playing.rows_to_key(values)
+        layer.put(node, channel, axis, Curve.linear(times[rows], values[rows]))
 
 
-def _needs_keys(curve: Curve, times: Floats) -> bool:
-    """Whether the curve has a key between these times, or moves at one on which it has no key."""
-    places = np.interp(curve.times, times, np.arange(len(times)))
-    if (np.abs(places - places.round()) > animated.SAME_KEY_STEPS).any():
-        return True
-    nearest = np.interp(times, curve.times, np.arange(len(curve.times))).round().astype(int)
-    between = np.abs(curve.times[nearest] - times) > SAME_TIME_S
-    with np.errstate(invalid="ignore"):
-        differences = curve.at(times[between]) - curve.values[nearest[between]]
-        steps = np.diff(curve.values)[curve.is_stepped[:-1]] if between.any() else ()
-    return bool((np.abs(np.append(differences, steps)) > SAME_VALUE).any())
+def _implied_joints(objects: Objects, keyed: set[int]) -> set[int]:
+    """The nodes that act as joints though their type is another, such as Null."""
+    kinds, parents = [model.values[2] for model in objects.models], objects.parents
+    found = {node for node, cluster in objects.clusters if len(cluster.first("Indexes").array())}
+    if not found and not any(map(objects.is_joint, range(len(kinds)))):
+        parts = {node for node, kind in enumerate(kinds) if kind != "Null" and node not in parents}
+        found = set(playing.implied_joints(parents, (), keyed, parts))
+    found = {node for node in found if kinds[node] == "Null"}
+    nulls = (node for node, kind in enumerate(kinds) if kind == "Null")
+    return {node for node in nulls if found.intersection(kinematics.lineage(parents, node))}
 
 
-def _reading(name: str, curves: list[Curve], fps: float) -> Reading:
-    moving = [curve for curve in curves if (curve.values != curve.values[0]).any()]
-    kinds = Counter[Keying]()
-    for curve in (each for each in moving if animated.is_sparse(each.times, fps)):
-        kinds[
-            "stepped" if curve.is_stepped[:-1].mean() > 0.5 else "splined" if curve.is_cubic.mean() > 0.5 else "baked"
-        ] += 1
-    is_curved = sum(curve.is_cubic.mean() > 0.5 for curve in moving) > animated.CURVED_SHARE * len(moving)
-    reading = Reading(name, "baked", bool(is_curved))
-    if kinds["stepped"] + kinds["splined"] <= animated.CURVED_SHARE * len(moving):
-        return reading
-    return replace(reading, keying="stepped" if kinds["stepped"] > kinds["splined"] else "splined", is_curved=True)
+def _bones(objects: Objects, implied: set[int]) -> set[int]:
+    """The nodes that Blender makes bones of: the joints, and whatever lies between two of them."""
+    joints = implied | {node for node, model in enumerate(objects.models) if model.values[2] in ("LimbNode", "Limb")}
+    bones = set[int]()
+    for joint in joints:
+        lineage = kinematics.lineage(objects.parents, joint)
+        bones.update(lineage[: 1 + max(at for at, node in enumerate(lineage) if node in joints)])
+    return bones
+
+
+def _declare_joint(objects: Objects, node: int) -> None:
+    """One importer goes by the model's type, and the other by its attribute's."""
+    model = objects.models[node]
+    flags = [Record("TypeFlags", ["Skeleton"])]
+    attribute = objects.add("NodeAttribute", objects.document.label("", "NodeAttribute"), flags, (model, ""))
+    for record in (model, attribute):
+        record.values, record.raw = [np.int64(record.values[0]), record.values[1], "LimbNode"], None
+
+
+def _bind_matrices(
+    objects: Objects, bones: set[int], rest: Take, played: list[tuple[Take, Floats]]
+) -> tuple[Floats, Floats]:
+    """Returns each node's (4, 4) bind matrix in the world without a bone's own scale, and that scale.
+
+    The scale is the one that the skin was bound with, or else the one that the bone usually plays with.
+    Both arrays have an extra last entry, which stands for the parent of a root.
+    """
+    binds, sizes = np.tile(np.eye(4), (len(objects.models) + 1, 1, 1)), np.ones(len(objects.models) + 1)
+    stated = objects.bind_poses | {n: matrix_of(c.first("TransformLink")) for n, c in objects.clusters if n in bones}
+    played = [(take, times[:: len(times) // SIZE_SAMPLES + 1]) for take, times in played if len(times)]
+    for node in kinematics.parents_first(objects.parents):
+        parent = objects.parents[node]
+        armature_size = playing.size_of(binds[None, parent])
+        local = np.diag([*[sizes[parent]] * 3, 1]) @ rest.local(node, np.zeros(1))[0]
+        binds[node] = stated.get(node, binds[parent] @ local)
+        if node not in bones:
+            continue
+        if node in objects.bound_sizes:
+            sizes[node] = objects.bound_sizes[node] / armature_size
+        elif played:
+            poses = np.concatenate([take.local(node, times) for take, times in played])
+            sizes[node] = sizes[parent] * playing.size_of(poses)
+        binds[node] = playing.unscaled(binds[node]) @ np.diag([*[armature_size] * 3, 1])
+    return binds, sizes
+
+
+def _put_binds(objects: Objects, bones: set[int], binds: Floats) -> None:
+    """States these bind matrices for all bones and their armatures, and leaves the skin where it was."""
+    for node, cluster in objects.clusters:
+        if node in bones:
+            mesh = matrix_of(cluster.first("TransformLink")) @ matrix_of(cluster.first("Transform"))
+            cluster.put("Transform", (np.linalg.pinv(binds[node]) @ mesh).T.ravel())
+            cluster.put("TransformLink", binds[node].T.ravel())
+    entries = [Record("Type", ["BindPose"])]
+    for node in sorted({*objects.bind_poses, *bones, *(objects.parents[bone] for bone in bones)} - {-1}):
+        fields = [Record("Node", [np.int64(objects.models[node].values[0])]), Record("Matrix", [binds[node].T.ravel()])]
+        entries.append(Record("PoseNode", [], fields, b""))
+    objects.remove(set(objects.all("Pose")))
+    objects.add("Pose", objects.document.label("", "Pose"), entries).values[2] = "BindPose"

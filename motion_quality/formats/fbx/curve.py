@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.math.arrays import TINY, Floats, Ints, Mask
 from ..animated import Move
+from ..playing import Interpolation
 from .records import Record
 
 # A key's flags describe the segment that follows it.
@@ -67,15 +68,18 @@ class Curve:
     def write(self, record: Record, timing: Timing) -> None:
         old = record.first("KeyTime").array().astype("<i8")
         ticks = np.round(self.times * timing.ticks).astype("<i8")
-        _, kept, source = np.intersect1d(self.times, old / timing.ticks, return_indices=True)
-        ticks[kept] = old[source]
+        if len(old):
+            _, kept, source = np.intersect1d(self.times, old / timing.ticks, return_indices=True)
+            ticks[kept] = old[source]
         bits = np.ascontiguousarray(self.attributes).view("<i4")
-        starts = np.flatnonzero(np.append(True, (np.diff(self.flags) != 0) | (bits[1:] != bits[:-1]).any(axis=1)))
+        is_new_kind = (self.flags[1:] != self.flags[:-1]) | (bits[1:] != bits[:-1]).any(axis=1)
+        bounds = np.array([0, *(is_new_kind.nonzero()[0] + 1), len(self.times)])
+        starts = bounds[:-1]
         record.put("KeyTime", ticks)
         record.put("KeyValueFloat", self.values.astype("<f4"))
         record.put("KeyAttrFlags", self.flags[starts].astype("<i4"))
         record.put("KeyAttrDataFloat", (self.attributes if timing.has_float_attributes else bits)[starts].ravel())
-        record.put("KeyAttrRefCount", np.diff(starts, append=len(self.times)).astype("<i4"))
+        record.put("KeyAttrRefCount", (bounds[1:] - starts).astype("<i4"))
 
     @property
     def is_stepped(self) -> Mask:
@@ -84,6 +88,22 @@ class Curve:
     @property
     def is_cubic(self) -> Mask:
         return (self.flags & _CUBIC != 0) & ~self.is_stepped
+
+    @property
+    def interpolation(self) -> Interpolation:
+        """That of most of its segments."""
+        segments = slice(max(len(self.times) - 1, 1))
+        if self.is_stepped[segments].mean() > 0.5:
+            return "STEP"
+        return "CUBICSPLINE" if self.is_cubic[segments].mean() > 0.5 else "LINEAR"
+
+    @property
+    def is_moving(self) -> bool:
+        return bool((self.values != self.values[0]).any())
+
+    @property
+    def extrapolates(self) -> bool:
+        return self.is_moving and (self.before[0], self.after[0]) != ("C", "C")
 
     @property
     def chords(self) -> Floats:
@@ -202,7 +222,7 @@ class Curve:
     def _keyed(self, times: Floats, move: Move, change: Floats) -> Curve:
         """The changed curve on keys at these times, which include its own. Keys away from the move stay."""
         source = np.maximum(np.searchsorted(self.times, times, "right") - 1, 0)
-        is_own, is_moved = self.times[source] == times, move.at(times)[2]
+        is_own, is_moved = self.times[source] == times, move.covers(times)
         values = np.where(is_own, self.values[source], self.at(times))
         values[is_moved] += move.read(change[:, None], times)[is_moved, 0]
         flags, attributes, is_cubic = self.flags[source], self.attributes[source], self._is_cubic_at(times)

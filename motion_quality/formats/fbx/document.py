@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from ...core.math.arrays import Floats
-from ..animated import CurveName, Reading
+from ..animated import CurveName
 from ..companions import Destination
+from ..playing import Reading
 from . import baking, records
 from .curve import Curve
-from .objects import Objects
+from .objects import Objects, set_property
 from .records import Record
 from .take import Take
 
@@ -36,10 +37,8 @@ class File:
         times = {
             f"{kind}{end}": at for kind in ("Local", "Reference") for end, at in (("Start", start), ("Stop", stop))
         }
-        kept = [each for each in take.stack.first("Properties70").children if each.values[0] not in times]
-        take.stack.put("Properties70")
-        own = take.stack.first("Properties70")
-        own.children = kept + [Record("P", [name, "KTime", "Time", "", at]) for name, at in times.items()]
+        for name, ticks in times.items():
+            set_property(take.stack, name, "KTime", "Time", "", ticks)
         for listed in objects.document.root.first("Takes").all("Take"):
             if listed.values == [objects.document.name_of(take.stack)]:
                 listed.put("LocalTime", start, stop)

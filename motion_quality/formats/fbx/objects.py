@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...core.data.errors import InputError
+from ...core.math.arrays import Floats
 from ..animated import require_tree
+from ..playing import size_of
 from .curve import Curve, Timing
 from .records import Document, Record
 
@@ -24,6 +26,19 @@ _RATES = (30, 120, 100, 60, 50, 48, 30, 30, 29.97, 29.97, 25, 24, 1000, 23.976, 
 
 def properties(record: Record) -> dict[str, list[Any]]:
     return {each.values[0]: each.values[4:] for each in record.first("Properties70").all("P")}
+
+
+def set_property(record: Record, name: str, *fields: Any) -> None:
+    """`fields` are the property's type, label and flags, and then its values."""
+    if not record.all("Properties70"):
+        record.children.append(Record("Properties70", [], raw=b""))
+    table = record.first("Properties70")
+    table.children = [entry for entry in table.children if entry.values[0] != name] + [Record("P", [name, *fields])]
+
+
+def matrix_of(record: Record) -> Floats:
+    """(4, 4) for column vectors; the identity if the record is empty."""
+    return values.reshape(4, 4).T.astype(float) if len(values := record.array()) else np.eye(4)
 
 
 class Objects:
@@ -55,15 +70,27 @@ class Objects:
         return float(rate if rate > 0 else _RATES[0])
 
     @cached_property
+    def _nodes(self) -> dict[int, int]:
+        """The index of each model, by its id."""
+        return {model.values[0]: node for node, model in enumerate(self.models)}
+
+    @cached_property
+    def clusters(self) -> list[tuple[int, Record]]:
+        """The parts of all skins, each with the node that it is bound to."""
+        clusters = (deformer for deformer in self.all("Deformer") if deformer.all("TransformLink"))
+        return [(self._nodes[model.values[0]], c) for c in clusters for model in self.linked(c, "Model")]
+
+    @cached_property
+    def bind_poses(self) -> dict[int, Floats]:
+        """By node, its (4, 4) matrix in the world that a bind pose states."""
+        entries = (entry for pose in self.all("Pose") if pose.values[2] == "BindPose" for entry in pose.all("PoseNode"))
+        matrices = {entry.first("Node").values[0]: matrix_of(entry.first("Matrix")) for entry in entries}
+        return {self._nodes[uid]: matrix for uid, matrix in matrices.items() if uid in self._nodes}
+
+    @cached_property
     def bound_sizes(self) -> dict[int, float]:
         """By node, its scale in the world when a skin was bound to it."""
-        nodes = {model: at for at, model in enumerate(self.models)}
-        return {
-            nodes[model]: float(np.linalg.norm(matrix[:3]))
-            for cluster in self.all("Deformer")
-            if len(matrix := cluster.first("TransformLink").array())
-            for model in self.linked(cluster, "Model")
-        }
+        return {node: size_of(matrix_of(c.first("TransformLink"))[None]) for node, c in self.clusters}
 
     def is_joint(self, node: int) -> bool:
         return node >= 0 and self.models[node].values[2] in ("LimbNode", "Limb", "Root")
@@ -92,9 +119,9 @@ class Objects:
         return record
 
     def remove(self, records: set[Record]) -> None:
-        gone, root = {each.values[0] for each in records}, self.document.root
-        self.by_id = {uid: each for uid, each in self.by_id.items() if uid not in gone}
-        root.first("Objects").children = [each for each in root.first("Objects").children if each not in records]
+        gone, root = {record.values[0] for record in records}, self.document.root
+        self.by_id = {uid: record for uid, record in self.by_id.items() if uid not in gone}
+        root.first("Objects").children = [record for record in root.first("Objects").children if record not in records]
         links = root.first("Connections")
         links.children = [link for link in links.children if gone.isdisjoint(link.values[1:3])]
 

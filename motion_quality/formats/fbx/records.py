@@ -15,6 +15,8 @@ _MAGIC = b"Kaydara FBX Binary  \0\x1a\0"
 _WIDE_VERSION = 7500  # from here on, offsets have 64 bits
 _NUMBERS = {"B": "?", "C": "b", "Z": "b", "Y": "<h", "I": "<i", "L": "<q", "F": "<f", "D": "<d"}
 _ARRAYS = {"b": "i1", "c": "u1", "i": "<i4", "l": "<i8", "f": "<f4", "d": "<f8"}
+_ARRAY_CODES = {np.dtype(kind): code.encode() for code, kind in _ARRAYS.items()}
+_UNPACKED_BYTES = 128  # a smaller array is not worth compressing
 _FOOTER_ID_BYTES, _FOOTER_END_BYTES = 16, 140  # zeros between them align the end
 _TOKEN = re.compile(rb';[^\n]*|(?P<name>[A-Za-z_][\w|-]*):(?P<values>(?:"[^"]*"|,\s*|[^"{}\n;,]+)*)|(?P<brace>[{}])')
 _VALUE = re.compile(rb'"([^"]*)"|([^\s,]+)')
@@ -33,7 +35,7 @@ class Record:
 
     def first(self, name: str) -> Record:
         """The first child of this name, or an empty record if there is none."""
-        return next(iter(self.all(name)), Record(name, []))
+        return next((child for child in self.children if child.name == name), None) or Record(name, [])
 
     def descendants(self) -> Iterator[Record]:
         for child in self.children:
@@ -142,8 +144,9 @@ def _packed(value: Any) -> bytes:
     if isinstance(value, str):
         return b"S" + struct.pack("<I", len(value.encode())) + value.encode()
     if isinstance(value, np.ndarray):
-        code, packed = next(c for c, kind in _ARRAYS.items() if value.dtype == kind), zlib.compress(value.tobytes())
-        return code.encode() + struct.pack("<III", len(value), 1, len(packed)) + packed
+        is_packed = value.nbytes > _UNPACKED_BYTES
+        data = zlib.compress(value.tobytes(), level=1) if is_packed else value.tobytes()
+        return _ARRAY_CODES[value.dtype] + struct.pack("<III", len(value), is_packed, len(data)) + data
     code = "L" if isinstance(value, np.int64) else "I" if isinstance(value, int) else "D"
     return code.encode() + struct.pack(_NUMBERS[code], value)
 

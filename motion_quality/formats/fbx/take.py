@@ -15,12 +15,14 @@ from ...core.math.arrays import TINY, Floats, length
 from ..animated import Move, rounded_slopes
 from .curve import Curve
 from .layers import Layer
-from .objects import ROTATION, SCALING, TRANSLATION, Objects
+from .objects import ROTATION, SCALING, TRANSLATION, Objects, properties
 from .records import Record
 
 CHANNELS = {TRANSLATION: "location", ROTATION: "rotation_euler", SCALING: "scale"}
 _ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")
-_BY_AXIS, _PLAIN, _COMPENSATED = 0, 1, 2  # how a node inherits scale; the last is Maya's Segment Scale Compensate
+# How a node inherits scale. The last is Maya's Segment Scale Compensate.
+_BY_AXIS, PLAIN_INHERITANCE, _COMPENSATED = 0, 1, 2
+_PIVOTS = ("RotationPivot", "RotationOffset", "ScalingPivot", "ScalingOffset")
 UNSHIFTED = 1e-5  # in the file's units; less is the rounding of a turn about a pivot
 UNSCALED = 1e-3  # a scale this near to another is the same: a millimeter on a leg
 KEY_TOLERANCE_DEG = 0.03  # of each angle; half a millimeter at the end of a leg
@@ -36,6 +38,17 @@ class Take:
         unmuted = [layer for layer in self.layers if not layer.is_muted]
         has_solo = any(layer.is_solo for layer in unmuted)
         self.playing = [layer for layer in unmuted if layer.is_solo or not has_solo or layer is self.layers[0]]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The seconds that the take plays."""
+        stated = properties(self.stack)
+        start, stop = (stated.get(name, [0])[0] / self._objects.timing.ticks for name in ("LocalStart", "LocalStop"))
+        return start, stop
+
+    def sets(self, node: int) -> bool:
+        """Whether a layer gives the node a value, with or without a curve."""
+        return any(layer.group(node, channel) for layer, channel in product(self.playing, CHANNELS))
 
     def keyed(self, node: int) -> Iterator[tuple[Layer, str, int, Curve]]:
         """The curves that move a node, each with its layer, channel and axis."""
@@ -70,6 +83,8 @@ class Take:
 
     def _pivoting(self, node: int, turns: Floats, scales: Floats) -> Floats:
         """(N, 3) how far the node's pivots and offsets move its origin from its translation."""
+        if not any(any(self._objects.properties[node].get(name, ())) for name in _PIVOTS):
+            return np.zeros(3)  # so that an invalid rotation does not spoil the translation
         pivot = self.vector(node, "RotationPivot")
         scaled = self.vector(node, "ScalingOffset") + self.vector(node, "ScalingPivot") * (1 - scales)
         return self.vector(node, "RotationOffset") + pivot + quaternion.rotate(turns, scaled - pivot)
@@ -77,19 +92,19 @@ class Take:
     def _inheritance(self, node: int) -> int:
         """As stated, unless a root joint's skin was bound with the scale of the group that it claims to ignore."""
         objects, parent = self._objects, self._objects.parents[node]
-        stated = int(objects.properties[node].get("InheritType", [_PLAIN])[0])
+        stated = int(objects.properties[node].get("InheritType", [PLAIN_INHERITANCE])[0])
         if stated != _COMPENSATED or parent < 0 or objects.is_joint(parent) or node not in objects.bound_sizes:
             return stated
         sizes = [abs(self.vector(each, SCALING)[0]) for each in kinematics.lineage(objects.parents, node)]
-        bound, inheriting = objects.bound_sizes[node], float(np.prod(sizes))
-        return _PLAIN if abs(bound - inheriting) < abs(bound - inheriting / max(sizes[1], TINY)) else stated
+        bound, inheriting = abs(objects.bound_sizes[node]), float(np.prod(sizes))
+        return PLAIN_INHERITANCE if abs(bound - inheriting) < abs(bound - inheriting / max(sizes[1], TINY)) else stated
 
     @cached_property
     def compensated(self) -> set[int]:
         """The nodes of each tree in which a scale is inherited otherwise than by multiplying matrices."""
         parents, roots = self._objects.parents, set()
         for node, parent in enumerate(parents):
-            if parent >= 0 and (inheritance := self._inheritance(node)) != _PLAIN:
+            if parent >= 0 and (inheritance := self._inheritance(node)) != PLAIN_INHERITANCE:
                 times = np.concatenate([[0], *(c.times for _, name, _, c in self.keyed(parent) if name == SCALING)])
                 sizes = np.abs(self.values(parent, SCALING, np.unique(times)))
                 if (np.abs(sizes - (1 if inheritance == _COMPENSATED else sizes[:, :1])) > UNSCALED).any():
@@ -101,7 +116,7 @@ class Take:
         shear = np.tile(np.eye(3), (len(times), 1, 1))
         sizes = inherited = np.ones((len(times), 3))
         for each in kinematics.lineage(self._objects.parents, node)[::-1] if node >= 0 else ():
-            if (inheritance := self._inheritance(each)) == _PLAIN:
+            if (inheritance := self._inheritance(each)) == PLAIN_INHERITANCE:
                 shear, inherited = shear * sizes[:, None], np.ones((len(times), 3))
             elif inheritance == _BY_AXIS:
                 inherited = sizes
@@ -111,26 +126,27 @@ class Take:
         mean = np.cbrt(np.linalg.det(scaling := shear * sizes[:, None]))[:, None]
         return mean, scaling / mean[..., None]
 
-    def plain(self, node: int, times: Floats) -> dict[str, Floats]:
-        """The node's channels for a reader that multiplies matrices, as Blender's importers do.
+    def plain(self, node: int, times: Floats, sizes: Floats | None = None) -> dict[str, Floats]:
+        """Returns the node's (N, 3) channels for a reader that multiplies matrices, as Blender's importers do.
 
         Scale compensation cannot be had that way, so scales are made even and the children's places take the rest.
+        With `sizes`, each node's scale in the world is divided by its entry there, and all origins stay in place.
         """
-        own = {channel: self.values(node, channel, times) for channel in CHANNELS}
+        translation, rotation, scale = (self.values(node, channel, times) for channel in CHANNELS)
+        parent, turns = self._objects.parents[node], self._turns(node, rotation)
+        origin = translation + self._pivoting(node, turns, scale)
         if node in self.compensated:
-            turns, (above, stretch) = (
-                self._turns(node, own[ROTATION]),
-                self._scaling(self._objects.parents[node], times),
-            )
-            places = np.einsum("nij,nj->ni", stretch, own[TRANSLATION] + self._pivoting(node, turns, own[SCALING]))
-            own[SCALING] = np.sign(own[SCALING]) * self._scaling(node, times)[0] / above
-            own[TRANSLATION] = places - self._pivoting(node, turns, own[SCALING])
-        return own
+            above, stretch = self._scaling(parent, times)
+            origin = np.einsum("nij,nj->ni", stretch, origin)
+            scale = np.sign(scale) * self._scaling(node, times)[0] / above
+        if sizes is not None:
+            origin, scale = origin * sizes[parent], scale * sizes[parent] / sizes[node]
+        return {TRANSLATION: origin - self._pivoting(node, turns, scale), ROTATION: rotation, SCALING: scale}
 
     def local(self, node: int, times: Floats) -> Floats:
-        own = self.plain(node, times)
-        turns = self._turns(node, own[ROTATION])
-        return rigid.matrices(own[TRANSLATION] + self._pivoting(node, turns, own[SCALING]), turns, own[SCALING])
+        translation, rotation, scale = self.plain(node, times).values()
+        turns = self._turns(node, rotation)
+        return rigid.matrices(translation + self._pivoting(node, turns, scale), turns, scale)
 
     def move(self, node: int, move: Move) -> None:
         (shifts, turns, _), (order, pre, _) = move.at(move.times), self._turning(node)

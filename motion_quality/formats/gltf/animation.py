@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,18 @@ import numpy as np
 from ...core.data.curves import invalid
 from ...core.data.curves.model import Curves
 from ...core.math import quaternion, rigid, signals
-from ...core.math.arrays import TINY, Floats, length, unit
+from ...core.math.arrays import TINY, Floats, Ints, length, unit
 from ..animated import Move, rounded_slopes
+from ..playing import Interpolation
 from .container import Container
 
 DEFAULTS = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
 _CHANNELS = {"translation": "location", "rotation": "rotation_quaternion", "scale": "scale"}
 _POINTER = re.compile(r"/nodes/(\d+)/(translation|rotation|scale)")
-CUBIC = "CUBICSPLINE"
+CUBIC: Interpolation = "CUBICSPLINE"
 SLOPE_S = 1e-4  # the step over which a spline's slope is measured
-SAME_KEY_SHARE = 1e-3  # of a segment; a time this near to a key is the key's
+SAME_TIME_S = 1e-5  # a time this near to a key is the key's, beside the rounding of float32
+LATE_STEP_S = 1e-3  # a step this soon after a sample belongs to it, as some exporters round times to milliseconds
 KEY_TOLERANCE = 4e-4  # of a quaternion, and in leg lengths; about half a millimeter at the end of a leg
 
 
@@ -39,28 +41,40 @@ class Curve:
 
     times: Floats
     values: Floats  # (keys, 3, width): the slope in, the value, and the slope out
-    interpolation: str
+    interpolation: Interpolation
+
+    @classmethod
+    def linear(cls, times: Floats, values: Floats) -> Curve:
+        return cls(times, np.pad(values[:, None], ((0, 0), (1, 1), (0, 0))), "LINEAR")
+
+    @property
+    def is_moving(self) -> bool:
+        return bool((self.values[:, 1] != self.values[0, 1]).any())
 
     def at(self, times: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return self._at(times)
+        slack = np.spacing(np.abs(times).astype(np.float32)) + (
+            LATE_STEP_S if self.interpolation == "STEP" else SAME_TIME_S
+        )
+        keys = np.maximum(np.searchsorted(self.times, times + slack, "right") - 1, 0)
+        values = self.values[keys, 1]
+        # On a key, its value is taken as it is, so that an invalid neighbor does not spoil it.
+        is_between = (times - self.times[keys] > slack) & (keys < len(self.times) - 1)
+        if self.interpolation != "STEP" and is_between.any():
+            with np.errstate(invalid="ignore"):
+                values[is_between] = self._interpolated(keys[is_between], times[is_between])
+        return values
 
-    def _at(self, times: Floats) -> Floats:
-        places = np.interp(times, self.times, np.arange(len(self.times)))
-        low = (places + SAME_KEY_SHARE).astype(int)  # float32 times may lie a hair after their frame
-        high, along = np.minimum(low + 1, len(self.times) - 1), np.maximum(places - low, 0)[:, None]
-        start, end = self.values[low, 1], self.values[high, 1]
-        if self.interpolation == "STEP":
-            return start
+    def _interpolated(self, keys: Ints, times: Floats) -> Floats:
+        """The values at these times, each within the segment that starts at its key."""
+        gaps = (self.times[keys + 1] - self.times[keys])[:, None]
+        along = (times - self.times[keys])[:, None] / gaps
+        start, end = self.values[keys, 1], self.values[keys + 1, 1]
         if self.interpolation == CUBIC:
-            gap = (self.times[high] - self.times[low])[:, None]
-            curved = signals.hermite(start, end, self.values[low, 2] * gap, self.values[high, 0] * gap, along)
-            return np.where(along < SAME_KEY_SHARE, start, curved)  # an invalid key spoils no other
+            return signals.hermite(start, end, self.values[keys, 2] * gaps, self.values[keys + 1, 0] * gaps, along)
         if start.shape[1] == 3:
             return start + along * (end - start)
-        return np.roll(
-            quaternion.mixed(unit(np.roll(start, 1, axis=1)), unit(np.roll(end, 1, axis=1)), along), -1, axis=1
-        )
+        turns = quaternion.mixed(unit(np.roll(start, 1, axis=1)), unit(np.roll(end, 1, axis=1)), along)
+        return np.where((start == end).all(axis=1, keepdims=True), start, np.roll(turns, -1, axis=1))
 
 
 class Animation:
@@ -86,10 +100,8 @@ class Animation:
             times, values, interpolation = np.zeros(1), np.array([self._rest(node)[path]], float), "LINEAR"
         if interpolation == CUBIC:
             return Curve(times, values.reshape(len(times), 3, -1), interpolation)
-        is_constant = (values == values[0]).all()
-        return Curve(
-            times, np.pad(values[:, None], ((0, 0), (1, 1), (0, 0))), "LINEAR" if is_constant else interpolation
-        )
+        curve = Curve.linear(times, values)
+        return replace(curve, interpolation=interpolation) if curve.is_moving else curve
 
     def local(self, node: int, times: Floats) -> Floats:
         place, turn, scale = (self.curve(node, path).at(times) for path in DEFAULTS)
@@ -203,7 +215,7 @@ class Animation:
             self.channels[node, path] = {"target": {"node": node, "path": path}}
             self.data["channels"].append(self.channels[node, path])
         channel, samplers = self.channels[node, path], self.data["samplers"]
-        if sum(each.get("sampler") == channel.get("sampler", -1) for each in self.data["channels"]) == 1:
+        if "sampler" in channel and sum(other["sampler"] == channel["sampler"] for other in self.data["channels"]) == 1:
             samplers[channel["sampler"]] = sampler
         else:
             channel["sampler"] = len(samplers)

@@ -6,8 +6,9 @@ from hashlib import blake2b
 from pathlib import Path
 
 from ...core.math.arrays import Floats
-from ..animated import CurveName, Reading, require_tree
+from ..animated import CurveName, require_tree
 from ..companions import Destination
+from ..playing import Reading
 from . import baking
 from .animation import Animation, target_of
 from .container import Container

@@ -209,8 +209,7 @@ def test_the_export_of_a_control_rig_is_judged_on_its_deforming_bones(scene, for
         each.differences["position"].max for each in comparison.bones if each.bone.startswith(("DEF-spine", "DEF-hand"))
     ]
     assert max(kept) < 0.1 and blamed(comparison)[1] == ["foot_slide"]
-    # That makes a planted toe of the FBX wander, and nothing else is new.
-    assert set(blamed(comparison)[0]) == ({"lost_contact"} if form == "FBX" else set())
+    assert blamed(comparison)[0] == []
 
 
 def test_a_footfall_that_the_reference_had_wrong_is_no_lost_contact():
