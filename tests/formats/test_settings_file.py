@@ -75,6 +75,11 @@ def test_options_go_over_the_file_and_config_replaces_it(run, tmp_path):
     assert run("check", path, "--config", tmp_path / "gone.toml")[0] == 2
 
 
+def test_a_required_check_runs_though_the_file_switches_it_off(run, tmp_path):
+    path = configured(tmp_path, 'skip = ["pop"]')
+    assert (run("check", path)[0], run("check", path, "--require", "pop")[0]) == (0, 1)
+
+
 def test_severities_bones_and_what_fix_leaves(tmp_path):
     path = configured(tmp_path, 'hands = []\nunit = "cm"\n[severities]\npop = "info"')
     (clip,) = api.fix(path, output=None)[0].clips

@@ -145,10 +145,11 @@ def unknown_name(kind: str, name: str, known: Sequence[str]) -> InputError:
 
 
 def overlaid(saved: Settings, given: Settings) -> Settings:
-    """Merges the given settings over the saved ones. Naming checks with `only` switches them on."""
+    """Merges the given settings over the saved ones. Naming checks with `only` or `require` switches them on."""
     chosen = {name: value for name, value in vars(given).items() if value is not None}
     chosen["limits"] = {**saved.limits, **given.limits}
-    chosen["skip"] = (*(saved.skip if given.only is None else ()), *given.skip)
+    switched_off = saved.skip if given.only is None else ()
+    chosen["skip"] = (*(check for check in switched_off if check not in (given.require or ())), *given.skip)
     chosen["severities"] = {**(saved.severities or {}), **(given.severities or {})} or None
     chosen["ignore"] = (*(saved.ignore or ()), *(given.ignore or ())) or None
     return replace(saved, **chosen)
