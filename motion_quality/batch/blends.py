@@ -12,7 +12,7 @@ import bpy
 from ..blender import comparing, inspection, repairing
 from ..blender.animation import actions
 from ..blender.cycles import converting
-from ..blender.io import clips, importers
+from ..blender.io import clips, importers, unplayed
 from ..blender.io.clips import Take
 from ..blender.keys import journal
 from ..blender.sampling import fingerprint, sampler
@@ -20,7 +20,7 @@ from ..blender.storage import stored
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
 from ..core.data.clip import Clip
-from ..core.data.errors import InputError
+from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport
 from ..core.repair.options import FixOptions
 from ..core.subject import Subject
@@ -28,6 +28,7 @@ from ..formats import output
 from ..formats.companions import Destination
 from . import outputs, verifying
 from .edits import Change, Edit, changes_of, refused
+from .launching import LAUNCHER_VARIABLE
 from .verifying import NotAsReportedError
 
 if TYPE_CHECKING:
@@ -41,10 +42,11 @@ class BlendFile:
 
     def __init__(self, selection: Selection, settings: Settings) -> None:
         self.path = Path(inspection.open_path()).with_suffix(".blend")
-        self.needs: Sequence[str] = importers.libraries()
+        self.needs: Sequence[str] = [*importers.libraries(), *_caches()]
         self._selection, self._settings = selection, settings
         self._curves: dict[CurveName, bytes] | None = None  # the digests from before a fix
         self._fixed: set[CurveName] = set()
+        self._stages: dict[bpy.types.Scene, str] = {}
         self._results: dict[int, tuple[str, str | None]] = {}  # the armature and the action of each changed clip
 
     @classmethod
@@ -60,11 +62,16 @@ class BlendFile:
 
     def edit(self, options: FixOptions) -> list[Edit]:
         takes = self._takes()
-        edits = [self._converted(take, options) for take in takes] if options.conversion else self._fix(takes, options)
-        notes = version_notes() if options.output else []
-        return [replace(edit, notes=(*edit.notes, *notes)) for edit in edits]
+        if options.output and _is_from_newer_blender():
+            made = ".".join(map(str, tuple(bpy.data.version)[:2]))
+            raise InputError(
+                f"The file comes from Blender {made}, and Blender {bpy.app.version_string} would drop what it cannot "
+                f"read; set {LAUNCHER_VARIABLE} to a Blender that new"
+            )
+        return [self._converted(take, options) for take in takes] if options.conversion else self._fix(takes, options)
 
     def write(self, edits: Sequence[Edit], draft: Path, destination: Destination) -> None:
+        bpy.data.batch_remove(list(self._stages))
         save_copy(draft, str(destination.path))
 
     def read_back(self, edits: Sequence[Edit], draft: Path) -> Iterator[tuple[int, Clip]]:
@@ -72,6 +79,7 @@ class BlendFile:
             return
         was_blocked = bpy.app.autoexec_fail
         importers.load(draft, self._selection.run_scripts)
+        unplayed.stage_instances()
         verifying.require_curves(_curve_digests(self._curves), self._curves, self._fixed)
         for at, change in changes_of(edits).items():
             if bpy.app.autoexec_fail == was_blocked:
@@ -83,7 +91,23 @@ class BlendFile:
         raise error
 
     def _takes(self) -> list[Take]:
-        return clips.scene_takes(self._selection)
+        """Lists the selected clips, with notes on what a reader of the report would not assume."""
+        selection, self._stages = self._selection, unplayed.stage_instances()
+        rigs = unplayed.rigs_in_scenes(selection.armature)
+        takes_all = selection.all_actions or selection.action is not None
+        unplayed.require_linked_data(rigs)
+        try:
+            takes = clips.scene_takes(selection)
+        except NotAnimatedError as error:
+            left_out = unplayed.actions_left_out(rigs, [])
+            raise NotAnimatedError(f"{error}. {left_out}" if left_out else str(error)) from error
+        for at, take in enumerate(takes):
+            if instance := self._stages.get(clips.scene_of(take.rig)):
+                note = f"It plays in the collection instance '{instance}', and was checked within that collection alone"
+                takes[at] = replace(take, notes=(*take.notes, note))
+        if not takes_all and (left_out := unplayed.actions_left_out(rigs, takes)):
+            takes[0] = replace(takes[0], notes=(*takes[0].notes, left_out))
+        return takes
 
     def _checked(self, take: Take, finish: Finish | None = None) -> ClipReport:
         return inspection.check_take(*_as_it_is_now(take), self._settings, finish)
@@ -119,7 +143,7 @@ class BlendFile:
 def copy_blend(path: Path, destination: Destination) -> None:
     """Writes a .blend unfixed. It keeps its bytes, unless Blender has to rewrite its relative paths."""
     importers.load(path, with_ui=True)
-    if any(linked.startswith("//") for linked in bpy.utils.blend_paths(local=True)) and not version_notes():
+    if any(linked.startswith("//") for linked in bpy.utils.blend_paths(local=True)) and not _is_from_newer_blender():
         with output.drafting(str(destination.path), ".blend") as draft:
             save_copy(draft, str(destination.path))
     else:
@@ -137,11 +161,13 @@ def save_copy(draft: Path, target: str) -> None:
         raise InputError(f"The result cannot be written to {target}: {str(error).strip()}") from error
 
 
-def version_notes() -> list[str]:
-    if tuple(bpy.data.version)[:2] <= tuple(bpy.app.version)[:2]:
-        return []
-    made = ".".join(map(str, tuple(bpy.data.version)[:2]))
-    return [f"The file comes from Blender {made}; the copy lacks what Blender {bpy.app.version_string} cannot read"]
+def _is_from_newer_blender() -> bool:
+    return tuple(bpy.data.version)[:2] > tuple(bpy.app.version)[:2]
+
+
+def _caches() -> list[str]:
+    """Returns the Alembic and USD files that move objects or meshes of the open file."""
+    return [bpy.path.abspath(cache.filepath, library=cache.library) for cache in bpy.data.cache_files]
 
 
 def _as_it_is_now(take: Take) -> tuple[bpy.types.Scene, Take]:

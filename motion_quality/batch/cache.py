@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import zlib
 from contextlib import suppress
 from dataclasses import replace
@@ -70,7 +71,8 @@ def _code() -> str:
 
 def _blender() -> str:
     if launcher := os.environ.get(LAUNCHER_VARIABLE):
-        return f"{launcher} {os.path.exists(launcher) and os.path.getmtime(launcher)}"
+        program = shutil.which(launcher)
+        return f"{launcher} {program and os.path.getmtime(program)}"
     if is_blender_program():
         import bpy
 

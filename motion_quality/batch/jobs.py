@@ -135,6 +135,7 @@ class Job:
             options = references.restoring(options, self.selection, self.settings, is_single, needs)
         document = documents.opened(Path(self.path), self.selection, self.settings, is_saved=bool(self.target))
         needs += document.needs
+        outputs.require_apart([self.target] if self.target else [], needs)
         if options:
             return documents.rewrite(document, options, self.destination)
         parsed = document.parsed if self.trimming and isinstance(document, NativeFile) else None

@@ -180,7 +180,7 @@ def check_open_scene(running: Run, finish: documents.Finish) -> FileReport:
 
     name = inspection.open_path()
     document = BlendFile(running.selection, running.projects.settings(Path(name), running.settings))
-    outputs.require_apart(running.report_files, running.projects.files())
+    outputs.require_apart(running.report_files, [*running.projects.files(), *document.needs])
     return running.projects.judged(guarded(name, lambda: document.check(finish)))
 
 
@@ -196,6 +196,7 @@ def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> Fil
         path = outputs.single(
             document.path, Path(target) if registry.find(target) else Path(target, document.path.name)
         )
+        outputs.require_apart([path], document.needs)
         target, destination = str(path), Destination(path, path.parent)
     report = guarded(name, lambda: documents.rewrite(document, replace(options, output=target), destination)[0])
     return replace(report, output=None if report.error else target)

@@ -57,7 +57,8 @@ def _placed(item: Finding | ReviewNote) -> str:
 
 
 def _review(clip: ClipReport) -> Iterator[str]:
-    """The review notes and the ignored findings, which are no test cases."""
+    """The notes and the ignored findings, which are no test cases."""
+    yield from (f"{clip.armature} > {clip.action}: {note}" for note in clip.notes)
     yield from (f"{clip.armature} > {clip.action}: review note, {_placed(each)}" for each in clip.review_notes)
     yield from (f"{clip.armature} > {clip.action}: ignored {each.check}, {_placed(each)}" for each in clip.ignored)
 
