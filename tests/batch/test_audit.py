@@ -72,6 +72,13 @@ def test_lost_contact_is_skipped_without_a_reference_and_alarms_only_if_required
     assert "not fully checked" not in run("check", mixed / "sound.bvh")[1]
     status, out, _ = run("check", mixed / "sound.bvh", "--require", "lost_contact")
     assert (status, "needs a reference" in out) == (2, True)
+    assert ",passed," in run("check", mixed / "sound.bvh", "--only", "pop,lost_contact", "--format", "csv")[1]
+    assert run("compare", mixed / "sound.bvh", mixed / "sound.bvh", "--require", "lost_contact")[0] == 0
+
+
+def test_a_comparison_names_the_checks_that_did_not_run(run, mixed):
+    _, out, _ = run("compare", mixed / "sound.bvh", mixed / "sound.bvh", "--only", "foot_slide", "--feet", "")
+    assert "foot_slide skipped on the candidate" in out
 
 
 @pytest.mark.parametrize("paths", [["home/jo_doe/takes"], ["home/jo_doe"], ["home/jo_doe/gone"], ["home", "share"]])

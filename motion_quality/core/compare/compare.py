@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..analysis.run import Analysis
+from ..checks import lost_contact
 from ..data.expected import Expected
 from ..data.report import CheckResult, ClipReport, Finding, finding_order, plain_frame
 from ..drawing.sketch import Figure, figure_of
@@ -81,11 +82,11 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
     introduced, inherited, removed = blame.sort(reference.analysis, candidate.analysis, pairing, aligned.offset)
     expected = contacts.expected(first, second, pairing, aligned, removed)
     losses = contacts.lost(candidate.analysis, expected)
-    if unreported := [each for each in losses if not contacts.is_reported(each, introduced)]:
-        introduced += unreported
-        candidate = replace(candidate, report=_with_findings(candidate.report, unreported))
+    unreported = [loss for loss in losses if not contacts.is_reported(loss, introduced)]
+    introduced += unreported
+    candidate = replace(candidate, report=_with_losses(candidate.report, unreported))
     comparison = Comparison(
-        reference=reference.report,
+        reference=_with_losses(reference.report, []),
         candidate=candidate.report,
         differences={key: summary(each, names) for key, each in errors.items()},
         acl_error_cm=round(_acl_error(aligned), DECIMALS),
@@ -104,8 +105,10 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
     return Compared(comparison, figures, expected if losses and not shown_in_reference else ())
 
 
-def _with_findings(report: ClipReport, more: list[Finding]) -> ClipReport:
-    checks = report.checks | {each.check: CheckResult(status="found") for each in more}
+def _with_losses(report: ClipReport, more: list[Finding]) -> ClipReport:
+    """Adds the verdict of the check that needs the reference, which each side alone has skipped."""
+    verdict = CheckResult(status="found" if more else "passed")
+    checks = {check: verdict if check == lost_contact.CHECK.id else result for check, result in report.checks.items()}
     return replace(report, checks=checks, findings=tuple(sorted((*report.findings, *more), key=finding_order)))
 
 

@@ -51,13 +51,13 @@ def summary(comparison: Comparison) -> dict[str, str]:
 
 
 def all_notes(comparison: Comparison) -> list[str]:
-    crashes = (
-        f"{', '.join(ids)} crashed on the {role}: {reason}"
+    """Returns the notes, led by the checks that did not run and so could blame nothing."""
+    gaps = (
+        f"{', '.join(checks)} {status} on the {role}: {reason}"
         for role, clip in sides(comparison).items()
-        for (status, reason), ids in unchecked(clip).items()
-        if status == "crashed"
+        for (status, reason), checks in unchecked(clip).items()
     )
-    return [*crashes, *comparison.notes]
+    return [*gaps, *comparison.notes]
 
 
 def verdict(comparison: Comparison) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from ...core.audit import figures
 from ...core.audit.survey import Member
 from ...core.data.report import FileReport
-from .report_text import printable
+from .report_text import printable, unchecked
 
 _PLACE = ("bone", "control", "frame_start", "frame_end", "frame_worst")
 COLUMNS = (
@@ -63,9 +63,9 @@ def _rows(file: FileReport) -> Iterator[dict[str, object]]:
         kinds = {"found": clip.findings, "accepted": clip.accepted, "ignored": clip.ignored}
         rows = [vars(each) | {"status": status} for status, own in kinds.items() for each in own]
         rows += [
-            {"check": key, "status": own.status, "message": own.reason}
-            for key, own in clip.checks.items()
-            if own.reason
+            {"check": check, "status": status, "message": reason}
+            for (status, reason), checks in unchecked(clip).items()
+            for check in checks
         ]
         notes = [vars(each) | {"status": "review note", "message": each.text} for each in clip.review_notes]
         for row in (rows or [{"status": "passed"}]) + notes:
