@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,9 +25,8 @@ from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport
 from ..core.repair.options import FixOptions
 from ..core.subject import Subject
-from ..formats import output
 from ..formats.companions import Destination
-from . import outputs, verifying
+from . import verifying
 from .edits import Change, Edit, changes_of, refused
 from .launching import LAUNCHER_VARIABLE
 from .verifying import NotAsReportedError
@@ -140,14 +140,13 @@ class BlendFile:
         return edits
 
 
-def copy_blend(path: Path, destination: Destination) -> None:
+def write_copy(path: Path, draft: Path, destination: Destination) -> None:
     """Writes a .blend unfixed. It keeps its bytes, unless Blender has to rewrite its relative paths."""
     importers.load(path, with_ui=True)
     if any(linked.startswith("//") for linked in bpy.utils.blend_paths(local=True)) and not _is_from_newer_blender():
-        with output.drafting(str(destination.path), ".blend") as draft:
-            save_copy(draft, str(destination.path))
+        save_copy(draft, str(destination.path))
     else:
-        outputs.copy(path, destination)
+        shutil.copyfile(path, draft)
 
 
 def save_copy(draft: Path, target: str) -> None:

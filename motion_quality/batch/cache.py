@@ -15,7 +15,6 @@ from pathlib import Path
 
 from ..core.data.errors import InputError
 from ..formats import output
-from ..formats.config.settings_file import relative
 from ..formats.decoding import decoded
 from .jobs import Job, Outcome
 from .launching import LAUNCHER_VARIABLE, is_blender_program
@@ -53,7 +52,9 @@ class Cache:
         if outcome.needs is None or self.key(job) != key:  # the file may have changed meanwhile
             return
         with suppress(OSError):
-            digests = {relative(Path(each), Path(job.path).parent): output.digest(each) for each in outcome.needs}
+            digests = {
+                output.relative(Path(each), Path(job.path).parent): output.digest(each) for each in outcome.needs
+            }
             entry = replace(outcome, needs=()).to_dict() | {"key": key, "digests": digests}
             with output.replacing(self._path(key)) as draft:
                 draft.write_bytes(zlib.compress(json.dumps(entry).encode()))

@@ -16,7 +16,7 @@ from ..core.repair.options import FixOptions
 from ..core.subject import Subject
 from ..formats import output, registry
 from ..formats.companions import Destination
-from . import verifying
+from . import outputs, verifying
 from .edits import Edit, changes_of
 from .native import NativeFile
 from .verifying import NotAsReportedError
@@ -54,7 +54,22 @@ def opened(path: Path, selection: Selection, settings: Settings, is_saved: bool 
 
     if registry.of(path) is registry.BLEND:
         return blends.BlendFile.load(path, selection, settings, is_saved)
-    return (imports.ImportedFile if registry.of(path).curves else imports.ReadOnlyFile)(path, selection, settings)
+    return (imports.UsdFile if registry.of(path) is registry.USD else imports.ImportedFile)(path, selection, settings)
+
+
+def copy(path: Path, destination: Destination) -> None:
+    """Writes a file unfixed, so that it still finds the files that it links."""
+    with output.drafting(str(destination.path), path.suffix) as draft:
+        if registry.of(path) is registry.BLEND:
+            from . import blends
+
+            blends.write_copy(path, draft, destination)
+        elif registry.of(path) is registry.USD:
+            from ..blender.io import importers
+
+            importers.usd_module().write_copy(path, draft, destination)
+        else:
+            outputs.write_unchanged(path, draft, destination)
 
 
 def rewrite(

@@ -33,7 +33,7 @@ class ImportedFile:
     def __init__(self, path: Path, selection: Selection, settings: Settings) -> None:
         self.path, self._selection, self._settings = path, selection, settings
         self._opened = importers.load(path)
-        self.needs: Sequence[str] = [*map(str, outputs.companions(path)), *importers.libraries()]
+        self.needs: Sequence[str] = [*map(str, outputs.companions(path))]
         self._origins: list[transfer.Origin | None] = []  # of each edited clip
 
     def subjects(self) -> list[Subject]:
@@ -122,14 +122,20 @@ class ImportedFile:
         return inspection.sampled(self._opened.scene, take, self._settings_of(take))
 
 
-class ReadOnlyFile(ImportedFile):
-    """A file that can only be checked. A fix copies it."""
+class UsdFile(ImportedFile):
+    """A stage can only be checked. A fix copies it."""
+
+    def __init__(self, path: Path, selection: Selection, settings: Settings) -> None:
+        super().__init__(path, selection, settings)
+        self.needs = importers.usd_layers(path)
+
+    def write(self, edits: Sequence[Edit], draft: Path, destination: Destination) -> None:
+        importers.usd_module().write_copy(self.path, draft, destination)
 
     def edit(self, options: FixOptions) -> list[Edit]:
         if options.conversion:
             raise native.unwritable(self.path)
-        name = registry.of(self.path).name
-        note = f"Nothing was fixed, since {name} can only be checked; fix the scene that it came from"
+        note = "Nothing was fixed, since USD can only be checked; fix the scene that it came from"
         return [Edit(report=report, notes=(note,)) for report in self.check(lambda _, report: report)]
 
 

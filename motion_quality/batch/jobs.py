@@ -110,18 +110,14 @@ class Job:
         A copy would pass for a loop or for a converted clip, so those commands write none.
         """
         if self.target and not (self.options and self.options.conversion) and not os.path.lexists(self.target):
-            with suppress(InputError):  # the job's own error is the one to report
+            with suppress(Exception):  # the job's own error is the one to report
                 copy()
                 return Outcome(replace(failure.report, output=self.target))
         return failure
 
     def _copy(self) -> None:
-        if (destination := self.destination) and registry.of(self.path) is registry.BLEND:
-            from . import blends
-
-            blends.copy_blend(Path(self.path), destination)
-        else:
-            self.copy_without_blender()
+        if self.destination:
+            documents.copy(Path(self.path), self.destination)
 
     def copy_without_blender(self) -> None:
         if destination := self.destination:

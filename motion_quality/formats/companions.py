@@ -41,5 +41,11 @@ class Destination:
                 shutil.copyfile(source, draft)
         return name
 
+    def keeps_name(self, folder: Path, name: str) -> bool:
+        """Whether `carry` would return the name as it is."""
+        copy = Path(os.path.realpath(self.path.parent / name))
+        is_free = copy.is_relative_to(os.path.realpath(self.root)) and copy != Path(os.path.realpath(self.path))
+        return output.digest(copy) == output.digest(folder / name) or (is_free and not os.path.lexists(copy))
+
     def _name_of(self, path: Path) -> str:
         return Path(os.path.relpath(path, os.path.realpath(self.path.parent))).as_posix()

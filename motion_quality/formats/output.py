@@ -74,6 +74,14 @@ def locked(path: Path) -> Iterator[None]:
         lock.unlink(missing_ok=True)
 
 
+def relative(file: Path, folder: Path) -> str:
+    """The file's path from the folder, with forward slashes on every system."""
+    try:
+        return Path(os.path.relpath(file, folder)).as_posix()
+    except ValueError:  # on another drive
+        return file.absolute().as_posix()
+
+
 def digest(path: str | Path) -> str | None:
     """The SHA-256 of a regular file, or None if it cannot be read."""
     with suppress(OSError):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from ..core.data.errors import InputError
 from ..core.math import quaternion, rigid
 from ..core.math.arrays import Floats, length
 from . import playing
+from .companions import Destination
+from .output import relative
 
 SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 
@@ -120,3 +124,25 @@ def _played(animation: Any, names: list[str], rest: Floats | None, codes: Floats
             if len(part):
                 values[row, joints] = np.array(part)[columns]
     return places, np.roll(turns, 1, axis=2), scales
+
+
+def write_copy(path: Path, draft: Path, destination: Destination) -> None:
+    """Writes a stage unchanged. Its layers and textures go along if all can keep their names; else it links to them."""
+    found, assets, _ = UsdUtils.ComputeAllDependencies(str(path.absolute()))
+    files = {name.partition("[")[0] for name in (*(layer.realPath for layer in found), *assets)}
+    names = [relative(Path(file), path.parent) for file in files if not os.path.samefile(file, path)]
+    if path.suffix.lower() == ".usdz" or all(destination.keeps_name(path.parent, name) for name in names):
+        for name in names:
+            destination.carry(path.parent, name)
+        shutil.copyfile(path, draft)
+        return
+
+    def relinked(asset: str) -> str:
+        file = Sdf.ComputeAssetPathRelativeToLayer(found[0], asset)
+        is_relative = os.path.isabs(file) and not os.path.isabs(asset)
+        return relative(Path(file), Path(os.path.realpath(destination.path.parent))) if is_relative else asset
+
+    layer = Sdf.Layer.OpenAsAnonymous(str(path.absolute()))
+    UsdUtils.ModifyAssetPaths(layer, relinked)
+    if not layer.Export(str(draft)):
+        raise InputError(f"The result cannot be written to {destination.path}")

@@ -118,3 +118,30 @@ def test_the_layers_of_a_stage_are_known_and_a_missing_one_is_an_error(tmp_path)
     assert len(sampled(shot)) == 1 and list(map(Path, importers.usd_layers(shot))) == [layer]
     layer.unlink()
     assert "'leg.usda' cannot be found" in api.check(tmp_path)[0].error
+
+
+def layered(folder):
+    (folder / "layers").mkdir(parents=True)
+    leg(folder / "layers" / "leg.usda")
+    (folder / "layers" / "anim.usda").write_text("#usda 1.0\n(\nsubLayers = [@leg.usda@]\n)\n")
+    (folder / "shot.usda").write_text("#usda 1.0\n(\ntimeCodesPerSecond = 30\nsubLayers = [@./layers/anim.usda@]\n)\n")
+    return folder / "shot.usda"
+
+
+def test_the_cache_follows_a_stages_layers(tmp_path):
+    shot = layered(tmp_path / "in")
+    assert api.check(shot, cache=tmp_path / "cache")[0].clips[0].action == "Kick"
+    (layer := tmp_path / "in" / "layers" / "leg.usda").write_text(layer.read_text().replace("Kick", "Stomp"))
+    assert api.check(shot, cache=tmp_path / "cache")[0].clips[0].action == "Stomp"
+
+
+@pytest.mark.parametrize("is_in_the_way", [False, True])
+def test_a_copied_stage_keeps_its_animation_and_replaces_no_layer(tmp_path, is_in_the_way):
+    shot, other = layered(tmp_path / "in"), tmp_path / "out" / "layers" / "leg.usda"
+    if is_in_the_way:
+        other.parent.mkdir(parents=True)
+        other.write_text("#usda 1.0\n")
+    api.fix(shot, output=tmp_path / "out" / "shot.usda")
+    assert api.check(tmp_path / "out" / "shot.usda")[0].clips == api.check(shot)[0].clips != ()
+    assert ("Kick" in other.read_text()) != is_in_the_way
+    assert "would replace the input" in api.fix(shot, output=tmp_path / "in" / "layers" / "anim.usda")[0].error

@@ -203,7 +203,7 @@ def _import_gltf(filepath: str, fps: float | None) -> None:
         set_rate(_scene(), fps)
 
 
-def _usd() -> Any:
+def usd_module() -> Any:
     """The module `formats.usd`, which can be imported only once Blender's own USD library is on the path."""
     if hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()
@@ -216,15 +216,15 @@ def _usd() -> Any:
 
 def usd_layers(path: Path) -> list[str]:
     """The other files that a USD stage is composed of, whether or not they exist."""
-    found, missing = _usd().layers(path)
+    found, missing = usd_module().layers(path)
     return [*found, *missing]
 
 
 def _import_usd(path: Path, copy: Path) -> Opened:
-    rate, notes = _usd().write_for_import(path, copy)
+    rate, notes = usd_module().write_for_import(path, copy)
     with _reading(copy):
         _finish(bpy.ops.wm.usd_import(filepath=str(copy), import_materials=False))
-    if missing := _usd().layers(path)[1]:
+    if missing := usd_module().layers(path)[1]:
         notes += (f"The stage is incomplete, since its layer '{Path(missing[0]).name}' cannot be found",)
         if not bpy.data.actions:
             raise InputError(notes[-1])

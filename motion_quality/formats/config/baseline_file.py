@@ -15,7 +15,6 @@ from ...core.audit.baseline import Acceptance, Entry
 from ...core.config.profiles import PROFILES
 from ...core.data.errors import InputError
 from .. import output
-from . import settings_file
 from .validation import structured
 
 FORMAT = 1
@@ -31,7 +30,7 @@ class Baseline:
 
     def name_of(self, file: str) -> str:
         """The file's key. One in another letter case serves if it names the same file."""
-        name = settings_file.relative(Path(file), self.path.parent)
+        name = output.relative(Path(file), self.path.parent)
         if name not in self.files and (known := self._by_lowercase.get(name.lower())):
             with suppress(OSError):
                 return known if os.path.samefile(self.path.parent / known, file) else name

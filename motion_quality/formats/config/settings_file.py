@@ -15,6 +15,7 @@ from ...core import checks
 from ...core.body.up_and_scale import UNITS
 from ...core.config.settings import TABLE, Names, Rule, Settings, unknown_name
 from ...core.data.errors import InputError
+from ..output import relative
 from .validation import structured
 
 NAME = "motion-quality.toml"
@@ -67,14 +68,6 @@ class Project:
 
     def _relative(self, file: Path) -> str:
         return relative(file, self.path.parent) if self.path else file.name
-
-
-def relative(file: Path, folder: Path) -> str:
-    """The file's path from the folder, with forward slashes on every system."""
-    try:
-        return Path(os.path.relpath(file, folder)).as_posix()
-    except ValueError:  # on another drive
-        return file.absolute().as_posix()
 
 
 def matcher(patterns: Names) -> Matcher:
