@@ -45,9 +45,11 @@ def side_of_file(path: Path, selection: Selection, settings: Settings, like: str
             raise
     names = [inspection.action_of(take) for take in found]
     if len(found) > 1:
-        alike = [at for at, name in enumerate(names) if name == like or name.endswith(f"|{like}")] or [
-            at for at, name in enumerate(names) if like in (*name.split("|"), name.rpartition("_")[0])
-        ]
+        alike = (
+            [at for at, name in enumerate(names) if name == like]
+            or [at for at, name in enumerate(names) if name.endswith(f"|{like}")]
+            or [at for at, name in enumerate(names) if like in (*name.split("|"), name.rpartition("_")[0])]
+        )
         if len(alike) != 1:
             listed = ", ".join(f"{t.rig.name} > {name}" for t, name in zip(found[:MOST_NAMED], names, strict=False))
             more = ", ..." if len(found) > MOST_NAMED else ""

@@ -21,7 +21,7 @@ from ..core.repair.steps import Steps, finished, within
 from . import inspection
 from .animation import actions
 from .io.clips import Take
-from .keys import journal, outside
+from .keys import fix_layer, journal, outside, unrolling
 from .keys.curves import Change
 from .scene_draft import SceneDraft
 from .storage import stored
@@ -58,25 +58,38 @@ def repair(
     `strength` is the work's own, which the record keeps so that it can be changed later.
     Between the steps, nothing else may change the rig or its animation.
     """
+    on_layer = writes_to_layer(take.rig) if layer is None else layer
+    owners = [take.rig, *outside.owners(take.rig)]
+    earlier_layers = {actions.track_of(fix_layer.strip_of(owner)) for owner in owners}
     changed: list[actions.Track] = []
+    baking_notes: list[str] = []
 
     def record(applied: list[list[Change]]) -> None:
+        layers = {owner: actions.track_of(fix_layer.strip_of(owner)) for owner in owners}
+        unasked = {owner: track for owner, track in layers.items() if track and track not in earlier_layers}
+        if not on_layer and any(change.address.track in unasked.values() for changes in applied for change in changes):
+            applied, notes = unrolling.baked(scene, take.rig, list(unasked), applied)
+            baking_notes.extend(notes)
         journal.record(take.rig, list(zip(session.kept, applied, strict=True)), strength)
         changed.extend(change.address.track for changes in applied for change in changes)
 
-    with SceneDraft(scene, take, before.subject.clip, writes_to_layer(take.rig) if layer is None else layer) as draft:
+    with SceneDraft(scene, take, before.subject.clip, on_layer) as draft:
         session = Session(draft, before.subject.settings, before)
         repairs = yield from within(work(session), 0, WORK_SHARE)
         for done in session.analysis.steps():
             yield WORK_SHARE + (1 - WORK_SHARE) * done
-        report = replace(inspection.reported(scene, draft.take, session.analysis, is_measured), repairs=tuple(repairs))
+        analysis = session.analysis
+        report = inspection.reported(scene, draft.take, analysis, is_measured)
         draft.keep(record)
+    if baking_notes:
+        analysis = inspection.analyzed(scene, replace(take, track=None), before.subject.settings)
+        report = inspection.reported(scene, replace(take, track=None), analysis, is_measured)
+    report = replace(report, repairs=tuple(repairs), notes=(*report.notes, *baking_notes))
     if layer and any(track.is_fix_layer for track in changed):
         stored.of(take.rig).fix_into = "LAYER"
-    users = {each.name for track in set(changed) for each in actions.users(track)}
-    users -= {each.name for each in (take.rig, *outside.owners(take.rig))}
+    users = {user.name for track in set(changed) for user in actions.users(track) if user not in owners}
     shared = f"The action is shared, so this also changes {', '.join(map(repr, sorted(users)))}" if users else None
-    return Outcome(session.analysis, report, shared, ghosts.original(session.analysis.subject, before.subject.clip))
+    return Outcome(analysis, report, shared, ghosts.original(session.analysis.subject, before.subject.clip))
 
 
 def repair_nearby(

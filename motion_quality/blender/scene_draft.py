@@ -23,7 +23,7 @@ from .animation.actions import Track
 from .io.clips import Take
 from .keys import curve_repair, fix_layer, outside, stack_writer
 from .keys.curves import Change, Edit
-from .rig import ik_seeds, ik_slack, probe_rig, probing, snapshot
+from .rig import completeness, ik_seeds, ik_slack, probe_rig, probing, snapshot
 from .rig.channels import Channel
 from .rig.dependencies import Dependencies
 from .rig.direct import Direct
@@ -78,6 +78,7 @@ class SceneDraft:
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
         self._steps: list[_Step] = []
         self._solved: _Solved | None = None
+        self._incomplete: dict[tuple[int, ...], str | None] = {}
         self._cleanup, self._tidying = ExitStack(), ExitStack()
 
     def __enter__(self) -> SceneDraft:
@@ -144,6 +145,8 @@ class SceneDraft:
     def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
         rows = spans.clipped(spans.widened(goals.span, 1), len(self._clip.frames))
         mends, edit, clip = Edit(), Edit(), self._clip
+        if not goals.mends and (reason := self._why_incomplete(goals.body)):
+            raise CannotFix(reason)
         if self._on_layer and goals.mends:
             raise CannotFix("This is a fault of the action's own keys, which no layer can mend; write to the action")
         is_offset = goals.travel is not None and outside.is_timed_on_layer(self._take.rig)
@@ -165,6 +168,12 @@ class SceneDraft:
             self._take_back(edit)
             self._take_back(mends)
             raise
+
+    def _why_incomplete(self, body: tuple[int, ...]) -> str | None:
+        if body not in self._incomplete:
+            names = [self._clip.skeleton.names[bone] for bone in body]
+            self._incomplete[body] = completeness.why_incomplete(self._stage, names, self._clip.frames[0])
+        return self._incomplete[body]
 
     def _snapshot(self, rows: slice | Ints) -> Steps[Snapshot]:
         frames, parts = self._clip.frames[rows], []

@@ -31,6 +31,9 @@ def test_a_cycle_travels_on_every_lap_and_comes_back_in_place(extension, kind, t
     assert rig.animation_data.action != source and source.use_fake_user and cycling.slides(rig, 2).max() < 0.7
     assert heads(rig, [2 * LAP + 1], ["Root"])[0, 0] == pytest.approx(-2 * gait.STRIDE_M * gait.Y, abs=0.02)
     assert (rig.location.length > 2) == (to == "OBJECT")
+    made, rig.animation_data.action = rig.animation_data.action, source
+    assert np.abs(heads(rig, range(1, 2 * LAP), gait.NAMES) - before).max() < 1e-5  # though it stopped 2 laps further
+    rig.animation_data.action = made
     report = api.root_motion_armature(rig, to="in_place", settings=QUICK)
     assert report.conversion.speed == pytest.approx(SPEED, rel=0.01)
     assert np.abs(heads(rig, range(1, 2 * LAP), gait.NAMES) - before).max() < 0.003
@@ -70,6 +73,15 @@ def test_a_clip_that_goes_nowhere_is_left_alone(scene):
     with pytest.raises(InputError, match="is carried by 'Path'"):
         api.root_motion_armature(cycling.on_a_path(rig), to="root")
     assert len([each for each in bpy.data.actions if each.name.startswith("Rig")]) == 1
+
+
+def test_a_root_that_only_the_new_action_moves_does_not_carry_the_kept_one_off(scene):
+    rig = scenes.build(cycling.with_root(gait.walk(30, 2)))
+    source, before = rig.animation_data.action, heads(rig, [1, 30], gait.NAMES)
+    api.root_motion_armature(rig, to="root", settings=QUICK)
+    scene.frame_set(60)
+    rig.animation_data.action = source
+    assert np.abs(heads(rig, [1, 30], gait.NAMES) - before).max() < 1e-5
 
 
 def test_a_take_that_stops_and_goes_on_gets_its_path_back(scene):

@@ -125,7 +125,8 @@ def test_a_linked_character_is_fixed_saved_checked_and_merged_into_a_copy(extens
 def test_an_export_with_the_layers_options_has_the_fixes(extension, scene, tmp_path, suffix):
     character.skin(rig := character.rig(SLIDING))
     extension.fix_all(layer=True)
-    exporters.export(path := tmp_path / f"walk{suffix}", rig.name, (), {})
+    scene.frame_end = 73
+    exporters.export(path := tmp_path / f"walk{suffix}", rig.name, (), exporters.WITH_LAYERS[suffix])
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.render.fps = 30
     (bpy.ops.import_scene.fbx if suffix == ".fbx" else bpy.ops.import_scene.gltf)(filepath=str(path))
@@ -190,3 +191,25 @@ def test_the_action_and_the_layer_can_be_keyed_and_the_fixes_stay(extension, sce
     assert key_hips("LAYER", 20) == ("Walk Fixes", 1, 1)
     extension.revert()  # the animator's key keeps the layer there
     assert slide(rig) > 5 and fix_layer.strip_of(rig) and not rig.animation_data.action
+
+
+@pytest.mark.parametrize("layer", [False, True])
+def test_the_actions_influence_counts_over_a_muted_strip(extension, layer):
+    rig = character.rig(SLIDING)
+    data = rig.animation_data
+    data.nla_tracks.new().strips.new("Old", 1, data.action.copy()).mute, data.action_influence = True, 0.6
+    before = heads(rig, FRAMES)
+    extension.fix_all(kind="pop", layer=layer)
+    heads(rig, [22])
+    assert rig.pose.bones["Head"].rotation_quaternion.angle < np.radians(3)
+    assert apart_cm(heads(rig, FRAMES[20:]), before[20:]) < 0.01
+
+
+@pytest.mark.usefixtures("warm_workers")
+@pytest.mark.parametrize(("name", "suffix"), [("FBX", ".fbx"), ("GLTF", ".glb")])
+def test_check_export_shows_that_a_plain_export_drops_the_layer(extension, scene, name, suffix):
+    character.skin(rig := character.rig(SLIDING))
+    extension.fix_all(layer=True, kind="foot_slide")
+    scene.frame_end = 73
+    plain, whole = (api.check_export(rig, format=name, options=own) for own in ({}, exporters.WITH_LAYERS[suffix]))
+    assert ("foot_slide" in [each.check for each in plain.introduced], whole.introduced) == (True, ())

@@ -196,6 +196,11 @@ def playing_nla_tracks(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
     ]
 
 
+def is_stacked(rig: bpy.types.Object) -> bool:
+    """Whether the NLA blends the active action by its influence and mode. Any strip does that, even a muted one."""
+    return any(len(nla_track.strips) for nla_track in playing_nla_tracks(rig))
+
+
 def active_is_on_top(rig: bpy.types.Object) -> bool:
     """Whether the active action plays over the strips, in scene time. In tweak mode it is a strip's."""
     data = rig.animation_data

@@ -32,9 +32,9 @@ class Layer:
 def of(rig: bpy.types.Object, track: Track | None, frames: Floats) -> list[Layer]:
     """The layers that play on the rig, from the bottom of the stack up. With a track, only that one plays."""
     data, never = rig.animation_data, np.zeros(len(frames), bool)
-    strips = [] if track else actions.playing_strips(rig) + actions.playing_fix_strips(rig)
+    is_alone = track is not None or not actions.is_stacked(rig)
     track = track or actions.active_track(rig)
-    if not strips:
+    if is_alone or not (actions.playing_strips(rig) or actions.playing_fix_strips(rig) or (data and data.action)):
         return [Layer(track, frames, np.ones(len(frames)), never)] if track and track.has_keys else []
     assert data
     layers = [

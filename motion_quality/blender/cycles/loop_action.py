@@ -18,6 +18,8 @@ from ...core.subject import Subject
 from ..animation import actions
 from ..animation.actions import Track
 from ..io.clips import Take
+from ..keys import baking
+from ..keys.baking import Channels
 from ..rig import snapshot
 from ..rig.channels import WIDTHS, rotation_of
 from ..rig.dependencies import Dependencies
@@ -25,7 +27,6 @@ from ..rig.direct import Direct
 from ..rig.goal_error import GoalError
 from ..sampling import stage
 from . import movers, new_action
-from .new_action import Channels
 
 
 def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) -> Steps[tuple[Track, tuple[str, ...]]]:
@@ -51,13 +52,13 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
             closed[path] = np.concatenate([lap[:-1], lap[:1]])
 
     with new_action.drafted(actions.new_track(f"{subject.clip.action} Loop", rig.name)) as track:
-        new_action.write(track, rig, frames, closed)
-        new_action.write(track, rig, frames, _aimed(scene, Take(rig, track), subject, loop.clip))
+        baking.write(track, rig, frames, closed)
+        baking.write(track, rig, frames, _aimed(scene, Take(rig, track), subject, loop.clip))
         notes = yield from new_action.posed(scene, Take(rig, track), subject, loop.clip)
         # A control rig meets its goals only nearly, and the least gap would add up from lap to lap.
         channels = new_action.played(scene, Take(rig, track), frames)
         closed = {path: periodic.closed(each, travels.get(path, 0 * each[0])) for path, each in channels.items()}
-        new_action.write(track, rig, frames, closed)
+        baking.write(track, rig, frames, closed)
         new_action.repeat(track, [path for path, each in travels.items() if each.any() and "quaternion" not in path])
     return track, notes
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,6 @@ import numpy as np
 
 from ...core.data.clip import Clip
 from ...core.data.errors import CannotFix, InputError
-from ...core.math import quaternion
 from ...core.math.arrays import Floats, length
 from ...core.posing.pose import Goals
 from ...core.repair.steps import Steps
@@ -20,14 +19,12 @@ from ...core.subject import Subject
 from ..animation import actions, carriers, repeats
 from ..animation.actions import Track
 from ..io.clips import Take
-from ..keys.curves import Address
-from ..keys.keys import CONSTANT, LINEAR
+from ..keys import baking
+from ..keys.baking import Channels
 from ..rig import snapshot
 from ..rig.dependencies import Dependencies
 from ..sampling import stage
 from ..scene_draft import NEAR_CM, REACHED_CM, SceneDraft
-
-Channels = dict[str, Floats]  # by path, (N, width)
 
 
 def tracks_of(take: Take) -> list[Track]:
@@ -61,32 +58,7 @@ def drafted(track: Track) -> Iterator[Track]:
 
 def played(scene: bpy.types.Scene, take: Take, frames: Floats) -> Channels:
     """The values of every keyed property on these frames, with all strips and layers blended."""
-    rows: dict[str, list[Any]] = {}
-    for path in dict.fromkeys(curve.data_path for track in tracks_of(take) for curve in track.curves):
-        with suppress(ValueError):  # a curve of something that is gone
-            if not isinstance(take.rig.path_resolve(path), str):
-                rows[path] = []
-    with stage.staged(scene, take.rig, take.track) as staged:
-        for frame in frames:
-            rig = staged.evaluated(frame)
-            for path, own in rows.items():
-                own.append(np.array(rig.path_resolve(path), float).ravel())
-    values = {path: np.array(own) for path, own in rows.items()}
-    return {path: quaternion.continuous(own) if path.endswith("quaternion") else own for path, own in values.items()}
-
-
-def write(track: Track, rig: bpy.types.Object, frames: Floats, channels: Mapping[str, Floats]) -> None:
-    """Gives these channels a key on every frame, and no other."""
-    for path, values in channels.items():
-        interpolation = CONSTANT if isinstance(rig.path_resolve(path), int) else LINEAR
-        for index, column in enumerate(values.T):
-            points = Address(track, path, index).make().keyframe_points
-            points.clear()
-            points.add(len(frames))
-            points.foreach_set("co", np.stack([frames, column], axis=1).astype(np.float32).ravel())
-            points.foreach_set("interpolation", np.full(len(frames), interpolation, np.int32))
-            points.handles_recalc()
-    track.action.update_tag()
+    return baking.without_flips(baking.played(scene, take.rig, baking.paths_of(tracks_of(take)), frames, take.track))
 
 
 def posed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> Steps[tuple[str, ...]]:
@@ -131,16 +103,9 @@ def repeat(track: Track, traveling: Collection[str]) -> None:
 
 
 def play(take: Take, track: Track) -> tuple[str, ...]:
-    """Keeps the new action, and plays it in place of what played. Returns a note if the NLA had to be switched off."""
-    rig = take.rig
+    """Keeps the new action, and plays it if its source played. Returns notes for the user."""
     track.action.use_fake_user = True
-    if take.track and take.track != actions.active_track(rig):
+    if take.track and take.track != actions.active_track(take.rig):
+        baking.pin(take.rig, [take.track], track)
         return ()
-    data: Any = rig.animation_data
-    has_strips, used_nla = bool(actions.playing_strips(rig) or actions.playing_fix_strips(rig)), data.use_nla
-    if data.action and not data.action.library:
-        data.action.use_fake_user = True
-    actions.assign(rig, track)
-    data.use_nla = used_nla and not has_strips
-    rig.update_tag()
-    return ("The NLA was switched off, so that the new action plays alone",) if has_strips else ()
+    return baking.play(take.rig, track)

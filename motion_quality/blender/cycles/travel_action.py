@@ -18,7 +18,7 @@ from ...core.subject import Subject
 from ..animation import actions, layers, repeats
 from ..animation.actions import Track
 from ..io.clips import Take
-from ..keys import stack_writer
+from ..keys import baking, stack_writer
 from ..keys.curves import Edit
 from ..rig.dependencies import Dependencies
 from ..storage import stored
@@ -59,10 +59,10 @@ def written(
 def _copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Track:
     """A copy of the action if that alone plays, from its first key to its last. Anything else is baked."""
     first, *others = new_action.tracks_of(take)
-    is_alone = not others and (take.track or not actions.playing_strips(take.rig))
+    is_alone = not others and (take.track or not actions.is_stacked(take.rig))
     if not is_alone or np.abs(first.key_frames()[[0, -1]] - frames[[0, -1]]).max() > SAME_KEY_FRAMES:
         channels = new_action.played(scene, take, frames)
-        new_action.write(track := actions.new_track(name, take.rig.name), take.rig, frames, channels)
+        baking.write(track := actions.new_track(name, take.rig.name), take.rig, frames, channels)
         return track
     action = first.action.copy()
     action.name = name

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ import bpy
 
 from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
-from ..animation import actions, playback
 from ..sampling import skin
 
 SUFFIXES = {"FBX": ".fbx", "GLTF": ".glb"}
@@ -79,10 +77,7 @@ def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
 
 
 def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any]) -> None:
-    """Exports one character of the open scene with what it stands on. This changes the scene.
-
-    One with a fix layer is baked as it plays, as the layer's own export buttons do it.
-    """
+    """Exports one character of the open scene with what it stands on. This changes the scene."""
     context, operator = bpy.context, _operator(path.suffix)
     assert context.scene and context.view_layer
     known = [each.identifier for each in operator.get_rna_type().properties]
@@ -104,10 +99,6 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
     context.view_layer.objects.active = rig
     given = {name: set(value) if isinstance(value, list) else value for name, value in options.items()}
     given |= {name: value for name, value in _OVERRULED[_OPERATORS[path.suffix]].items() if name in known}
-    if actions.playing_fix_strips(rig):
-        frames = playback.frames_to_sample(rig, playback.scene_fps(context.scene))
-        context.scene.frame_start, context.scene.frame_end = math.floor(frames[0]), math.ceil(frames[-1])
-        given |= WITH_LAYERS[path.suffix]
     try:
         operator(**given | {"filepath": str(path)})
     except (RuntimeError, TypeError) as error:

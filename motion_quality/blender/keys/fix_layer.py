@@ -96,7 +96,7 @@ def _is_in_scene_time(strip: bpy.types.NlaStrip) -> bool:
 
 
 def _added(scene: bpy.types.Scene, owner: bpy.types.Object, frames: Floats) -> bpy.types.NlaStrip:
-    source, is_alone = actions.active_track(owner), not actions.playing_strips(owner)
+    source, is_alone = actions.active_track(owner), not actions.is_stacked(owner)
     name = f"{source.action.name if source else owner.name} Fixes"
     data: Any = owner.animation_data_create()
     record: dict[str, Any] = {"format": FORMAT}

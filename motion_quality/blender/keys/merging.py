@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
@@ -14,16 +14,13 @@ from ...core.data.report import Repair
 from ...core.math.arrays import TINY, Floats, length
 from ..animation import actions, layers, playback
 from ..animation.actions import Track
-from ..sampling import stage
-from . import fix_layer, journal, stack_writer
-from .curves import Address, Edit
-from .keys import AUTO_CLAMPED, KEY, LINEAR, POINTS
+from . import baking, fix_layer, journal, stack_writer
+from .baking import Channels
+from .curves import Edit
 
 ID, LABEL = "merged_layer", "Merged Layer"
 TOLERANCE = 6e-4  # of the skeleton's size, which is a millimeter on a person, or of a radian or a quaternion
 MISSED_TOLERANCES = 5.0  # a larger difference means that the actions cannot hold what the layer does
-
-Channels = dict[str, Floats]  # by data path, (n, k) values
 
 
 def merge_down(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:
@@ -35,7 +32,7 @@ def merge_down(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:
     layer, name = actions.track_of(strip), strip.name
     assert layer
     frames = playback.frames_to_sample(rig, playback.scene_fps(scene))
-    shown, edit = _played(scene, rig, fix_layer.paths(layer), frames), Edit()
+    shown, edit = baking.played(scene, rig, fix_layer.paths(layer), frames), Edit()
     with ExitStack() as undoing:
         copied = _make_local(rig, undoing)
         undoing.callback(edit.undo)
@@ -59,21 +56,6 @@ def _mergeable(rig: bpy.types.Object) -> Any:
     if not fix_layer.is_on_top(rig, strip):
         raise InputError(f"Another action plays over '{strip.name}'; unassign or mute it first")
     return strip
-
-
-def _played(scene: bpy.types.Scene, rig: bpy.types.Object, paths: Iterable[str], frames: Floats) -> Channels:
-    """The values that Blender gives these channels, but for those that are gone or no numbers."""
-    rows: dict[str, list[Floats]] = {}
-    for path in paths:
-        with suppress(ValueError, TypeError):
-            np.array(rig.path_resolve(path), float)
-            rows[path] = []
-    with stage.staged(scene, rig) as own:
-        for frame in frames:
-            played = own.evaluated(frame)
-            for path, values in rows.items():
-                values.append(np.array(played.path_resolve(path), float, ndmin=1))
-    return {path: np.array(values) for path, values in rows.items()}
 
 
 @contextmanager
@@ -113,14 +95,14 @@ def _assign(user: Any, track: Track | None) -> None:
 def _write(edit: Edit, scene: bpy.types.Scene, rig: bpy.types.Object, frames: Floats, shown: Channels) -> bool:
     """Changes the actions so that the channels play these values, and says whether they then do."""
     stack, rows = layers.of(rig, None, frames), slice(0, len(frames))
-    for path, values in _played(scene, rig, shown, frames).items():
+    for path, values in baking.played(scene, rig, shown, frames).items():
         bone, name = actions.bone_of_path(path) or (rig.name, path)
         label, change = f"{name.partition('_')[0]} of '{bone}'", _change(path, values, shown[path])
         stack_writer.write(
             edit, stack, stack_writer.Correction(path, label, rows, values, change, _tolerance(rig, path))
         )
     with fix_layer.without_needless_holds(rig):
-        merged = _played(scene, rig, shown, frames)
+        merged = baking.played(scene, rig, shown, frames)
     return all(
         np.abs(_change(path, values, shown[path])).max() < MISSED_TOLERANCES * _tolerance(rig, path)
         for path, values in merged.items()
@@ -156,22 +138,10 @@ def _repair(layer: Track, frames: Floats) -> Repair:
     )
 
 
-def _bake(scene: bpy.types.Scene, rig: Any, frames: Floats) -> str:
-    """Assigns a new action with a key on each frame, and returns its name. The other actions are kept, muted."""
-    sources, name = actions.source_tracks(rig), f"{playback.action_name(rig)} Merged"
-    channels = _played(scene, rig, {path for e in actions.playing_tracks(rig) for path in fix_layer.paths(e)}, frames)
-    track, keys = actions.new_track(name, rig.name), np.zeros(len(frames), KEY)
-    keys["interpolation"], keys["handle_left_type"], keys["handle_right_type"] = LINEAR, AUTO_CLAMPED, AUTO_CLAMPED
-    for path, values in sorted(channels.items()):
-        for index, column in enumerate(values.T):
-            for point in POINTS:
-                keys[point] = np.stack([frames, column], axis=1)
-            (address := Address(track, path, index)).write(keys)
-            address.make().update()
+def _bake(scene: bpy.types.Scene, rig: bpy.types.Object, frames: Floats) -> str:
+    """Plays a new action with a key on each frame in place of all others, and returns its name."""
+    track = actions.new_track(f"{playback.action_name(rig)} Merged", rig.name)
+    baking.write(track, rig, frames, baking.played(scene, rig, baking.paths_of(actions.playing_tracks(rig)), frames))
     fix_layer.remove(rig)
-    if rig.animation_data.action and not sources[0].action.library:
-        sources[0].action.use_fake_user = True
-    for nla_track in rig.animation_data.nla_tracks:
-        nla_track.mute = True
-    _assign(rig.animation_data, track)
+    baking.play(rig, track)
     return track.action.name

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from idprop.types import IDPropertyGroup
 
 from ..animation import actions, sources
 
@@ -71,7 +70,7 @@ class StoredValues:
         yield [getattr(struct, name) for name in fields.scalars if name not in animated]
         yield [self._plain(getattr(struct, name), animated.get(name)) for name in fields.others]
         for name, value in sources.custom_values(struct).items():
-            if not isinstance(value, IDPropertyGroup | list):  # those are some add-on's own data, such as our findings
+            if not isinstance(value, list) and not hasattr(value, "to_dict"):  # such groups are some add-on's own data
                 yield name, self._plain(value, animated.get(name))
         for name in fields.nested:
             within = getattr(struct, name)
@@ -113,7 +112,7 @@ class StoredValues:
             return None if animated else value
         if isinstance(value, bpy.types.ID):
             return self._places.get(value)
-        if isinstance(value, bpy.types.bpy_struct | IDPropertyGroup):
+        if isinstance(value, bpy.types.bpy_struct) or hasattr(value, "to_dict"):
             return getattr(value, "name", None)
         if isinstance(value, set):
             return sorted(value)
