@@ -21,7 +21,7 @@ from ..formats import registry
 from ..formats.bvh import reader as bvh
 from ..formats.bvh import trimming
 from ..formats.companions import Destination
-from ..formats.research import plain
+from ..formats.research import document as research
 from ..formats.research.stored import LayoutError
 from . import verifying
 from .edits import Edit, changes_of, of_clip
@@ -62,7 +62,7 @@ class NativeFile:
         self.parsed = read(path, settings)
         self.needs: Sequence[str] = [str(need) for need in self.parsed.needs]
         self._clips = selected(self.parsed, selection)
-        self._is_plain = False  # whether the result is written as a plain .npz, in place of the file's own layout
+        self._npz: research.Document | None = None  # takes the result that a research file itself cannot hold
 
     def subjects(self) -> list[Subject]:
         return [Subject(clip, for_action(self._settings, clip.action)) for clip in self._clips]
@@ -94,28 +94,31 @@ class NativeFile:
             parsed = bvh.parse(trimming.of_rows(parsed, rows.tolist()), self.path.stem, parsed.clip.fps)
         assert self._format.write
         try:
-            data = plain.write([clip for clip, _ in clips]) if self._is_plain else self._format.write(parsed, clips)
+            data = self._format.write(self._npz or parsed, clips)
         except LayoutError as error:
             raise NotAsReportedError(str(error)) from error
         draft.write_bytes(data)
 
     def read_back(self, edits: Sequence[Edit], draft: Path) -> Iterator[tuple[int, Clip]]:
-        reader = None if self._is_plain else self._format.read_back
-        written = reader(self.parsed, draft) if reader else read(draft, self._settings)
+        reader = self._format.read_back
+        written = reader(self._npz or self.parsed, draft) if reader else read(draft, self._settings)
         changed = {change.before: at for at, change in changes_of(edits).items()}
         for original, clip in zip(self.parsed.clips, written.clips, strict=True):
             if original not in changed:
                 verifying.require_poses(clip, original, original, ANY_LEG_LENGTH)
                 continue
-            if self._is_plain:  # that layout says less of the body than the input's did
-                clip = replace(clip, skeleton=original.skeleton, usual_up=original.usual_up, notes=original.notes)
-            yield changed[original], clip
+            yield changed[original], replace(clip, action=original.action)
 
     def recover(self, edits: Sequence[Edit], error: NotAsReportedError) -> list[Edit]:
-        if self._format is not registry.RESEARCH or self._is_plain or any(edit.conversion for edit in edits):
+        if not isinstance(self.parsed, research.Document) or self._npz or any(edit.conversion for edit in edits):
             raise error
-        self._is_plain, self.path = True, self.path.with_suffix(".npz")
-        is_layout = isinstance(error.__cause__, LayoutError)
-        cause = str(error) if is_layout else "its numbers are too coarse, or share their storage"
-        note = f"The result is written as a plain .npz. The file's own layout cannot hold it, since {cause}"
+        self._npz = research.as_npz(self.parsed)
+        if len(self._npz.clips) != len(self.parsed.clips):
+            raise error
+        cause = str(error) if isinstance(error.__cause__, LayoutError) else "its numbers are too coarse"
+        if self.parsed.container.members is None:
+            self.path = self.path.with_suffix(".npz")
+            note = f"The result is an .npz with the same keys. The file itself cannot hold it, since {cause}"
+        else:
+            note = f"The result has its motion in 64-bit floats. The file's own cannot hold it, since {cause}"
         return [replace(edit, notes=(*edit.notes, note)) for edit in edits]

@@ -102,12 +102,41 @@ def test_a_changed_byte_never_crashes_the_reader(tmp_path, data, at, byte):
     assert np.isfinite(read.clips[0].positions).all()
 
 
-def test_in_a_folder_other_data_is_passed_over_with_a_note_and_damaged_motion_is_not(tmp_path, run):
+def test_in_a_folder_other_data_is_passed_over_with_a_note(tmp_path, run):
     (tmp_path / "walk.npz").write_bytes(npz(**AMASS))
     (tmp_path / "Mean.npy").write_bytes(npy(np.zeros(263)))
-    (tmp_path / "model.pkl").write_bytes(pickle.dumps({"step": print}))
+    weights = {"embedding.weight": np.ones((512, 263)), "filter.weight": np.ones((8, 32, 3))}
+    (tmp_path / "model.pt").write_bytes(made.torch_bytes({"step": print, "model": weights}))
     status, out, _ = run("check", tmp_path, "--only", "pop", "--jobs", 1, "--timeout", 0)
-    assert status == 0 and "2 files without motion passed over" in out and "'builtins.print'" in out
+    assert status == 0 and "2 files without motion passed over" in out
     assert run("check", tmp_path / "Mean.npy")[0] == 2
-    (tmp_path / "cut.npz").write_bytes(npz(**AMASS)[:-200])
-    assert [each.path for each in api.check(tmp_path) if each.error] == [str(tmp_path / "cut.npz")]
+
+
+ROWS = made.vectors_of(made.joints_of(POSES, TRANS))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"version https://git-lfs.github.com/spec/v1\n",
+        b"<html>Access denied</html>",
+        npz(**AMASS)[:-200],
+        npy(made.joints_of(POSES, TRANS))[:60],
+        npy((ROWS - ROWS.mean(axis=0)) / (ROWS.std(axis=0) + 1e-6)),
+        npz(posed_joints=np.ones((40, 30, 3))),
+        npz(**AMASS, dof=np.zeros((11, 23))),
+        pickle.dumps(AMASS | {"poses": range(3)}),
+    ],
+    ids=["empty", "pointer", "page", "cut", "header", "normalized", "other_skeleton", "robot", "object"],
+)
+def test_in_a_folder_a_file_that_may_hold_unread_motion_is_an_error(tmp_path, data):
+    (tmp_path / "walk.npz").write_bytes(data)
+    assert api.check(tmp_path)[0].error
+
+
+def test_motion_is_read_beside_and_within_objects_of_unknown_classes(tmp_path):
+    with made.library("lab.Take") as kind:
+        vars(take := kind()).update(AMASS, subject=kind(), hook=print)
+        (path := tmp_path / "take.pkl").write_bytes(pickle.dumps([take]))
+    assert np.allclose(made.joints_in(made.clips_in(path)[0]), made.joints_of(POSES, TRANS))

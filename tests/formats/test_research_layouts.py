@@ -1,9 +1,14 @@
 """Each layout gives the same joints, and takes a fix back with all else kept."""
 
+import copy
 import gzip
+import io
 import json
 import pickle
+import types
+import zipfile
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +62,11 @@ LAYOUTS = {
         20,
     ),
     "codec.smpl": (npz({"smplVersion": 0, "bodyPose": POSES, "bodyTranslation": TRANS, "frameRate": 20}), JOINTS, 20),
+    "codec_7.smpl": (npz({"smplVersion": 7, "bodyPose": POSES, "bodyTranslation": TRANS}), X_JOINTS, 30),
+    "named_x.npz": (npz(PARTS | {"surface_model_type": "smplx"}), X_JOINTS, 30),
+    "face_x.npz": (npz(PARTS | {"expression": np.zeros((COUNT, 10))}), X_JOINTS, 30),
+    "wham.pkl": (raw(pickle.dumps({np.int64(0): {"pose_world": padded(POSES, 24), "trans_world": TRANS}})), JOINTS, 30),
+    "actions.npy": (npy(MDM | {"motion": MDM["motion"][:, [*range(22), 20, 21]]}), JOINTS, 20),
     "aist.pkl": (
         raw(
             pickle.dumps({"smpl_poses": padded(POSES, 24), "smpl_trans": 90 * TRANS, "smpl_scaling": np.array([90.0])})
@@ -169,13 +179,74 @@ def test_normalized_vectors_need_their_statistics_and_stay_normalized(tmp_path):
     ("content", "cause"),
     [({"walk": JOINTS.tolist(), "other": JOINTS.tolist()}, "lists"), ((1000 * JOINTS).astype(int), "whole numbers")],
 )
-def test_a_layout_that_cannot_hold_the_result_gives_a_plain_npz(tmp_path, content, cause):
+def test_a_layout_that_cannot_hold_the_result_gives_an_npz(tmp_path, content, cause):
     (path := tmp_path / "walk.pkl").write_bytes(pickle.dumps(content))
     (report,) = api.fix(path, output=tmp_path / "out.pkl", settings=api.Settings(only=["foot_slide"]))
     assert report.output == str(tmp_path / "out.pkl.npz") and not (tmp_path / "out.pkl").exists()
-    assert "plain .npz" in report.clips[0].notes[-1] and cause in report.clips[0].notes[-1]
+    assert "an .npz" in report.clips[0].notes[-1] and cause in report.clips[0].notes[-1]
     clips = clips_in(tmp_path / "out.pkl.npz")
     assert len(clips) == len(report.clips) and made.slide_cm(joints_in(clips[0]) * report.clips[0].body.unit, 20) < 1
+    assert "Hz is guessed" in clips[0].notes[0]
+
+
+OTHERS = {"betas": np.zeros(10), "gender": "male", "fps": 20, "text": ["a walk"]}
+
+
+def test_half_floats_are_widened_and_all_keys_stay(tmp_path):
+    content = {"poses": padded(POSES, 24).astype("f2"), "trans": (TRANS + np.array([40, 0, 40])).astype("f2"), **OTHERS}
+    np.savez(path := tmp_path / "walk.npz", **content, meta=np.array({"a": 1}))
+    result = np.load(fixed(path, is_clean_up=True).output, allow_pickle=True)
+    assert list(result) == [*content, "meta"] and result["trans"].dtype == float and result["meta"].item() == {"a": 1}
+    assert all(np.array_equal(result[key], value) for key, value in OTHERS.items())
+
+
+def test_another_key_with_the_same_array_keeps_its_values(tmp_path):
+    poses = padded(POSES, 24)
+    (path := tmp_path / "walk.pkl").write_bytes(pickle.dumps({"poses": poses, "trans": TRANS, "raw": poses, **OTHERS}))
+    result = np.load(fixed(path, only=["foot_slide"]).output)
+    assert np.array_equal(result["raw"], poses) and made.slide_cm(made.joints_of(result["poses"], TRANS), 20) < 2
+    assert all(np.array_equal(result[key], value) for key, value in OTHERS.items())
+
+
+def test_a_key_takes_the_fix_where_it_repeated_the_pose(tmp_path):
+    poses = padded(POSES, 24)
+    seen = poses + np.pad([0.5], (0, 71))  # as from a camera
+    content = {"poses": poses, "fullpose": poses, "pose": seen, "pose_aa": poses + 0.1, "body_pose": poses[:, 3:]}
+    np.savez(path := tmp_path / "walk.npz", **content, trans=TRANS, transl=TRANS, trans_orig=TRANS + 1, fps=20)
+    read = native.read(path, api.Settings())
+    moved, turn = read.clips[0].copy(), quaternion.from_rotation_vector(np.array([0, 0.2, 0]))
+    moved.positions[:] += 0.1
+    moved.rotations[:, ::2] = quaternion.multiply(turn, moved.rotations[:, ::2])
+    result = np.load(io.BytesIO(document.write(read, [(moved, 1.0)])))
+    assert np.allclose(result["transl"], TRANS + 0.1) and np.array_equal(result["trans"], result["transl"])
+    assert np.array_equal(result["fullpose"], result["poses"]) and not np.allclose(result["poses"][:, 3:], poses[:, 3:])
+    assert all(np.array_equal(result[key][:, -69:], result["poses"][:, 3:]) for key in ("pose", "body_pose"))
+    assert np.array_equal(result["pose"][:, :3], seen[:, :3]) and np.array_equal(result["pose_aa"], poses + 0.1)
+    assert np.array_equal(result["trans_orig"], TRANS + 1)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_no_tensor_moves_within_its_file(tmp_path, is_streamed):
+    """PyTorch pads each member's header, and streams the archive, so that checksums follow the data."""
+    stream = io.BytesIO()
+    sink = types.SimpleNamespace(write=stream.write, flush=stream.flush) if is_streamed else stream
+    with zipfile.ZipFile(io.BytesIO(made.torch_bytes(GVHMR))) as source, zipfile.ZipFile(sink, "w") as padded_archive:
+        for member in source.infolist():
+            data, member.extra = source.read(member), b"FB\x05\0ZZZZZ"
+            padded_archive.writestr(copy.copy(member), data)
+    (path := tmp_path / "walk.pt").write_bytes(stream.getvalue())
+    before, after = (zipfile.ZipFile(file) for file in (path, fixed(path, only=["foot_slide"]).output))
+    assert [member.header_offset for member in before.infolist()] == [m.header_offset for m in after.infolist()]
+    assert after.testzip() is None and [m.CRC for m in before.infolist()] != [m.CRC for m in after.infolist()]
+    assert all(Path(after.filename).read_bytes().count(m.CRC.to_bytes(4, "little")) >= 2 for m in after.infolist())
+
+
+@pytest.mark.parametrize(("lift", "is_guessed"), [(0, False), (0.14, True), (0.5, False)])
+def test_a_body_that_does_not_name_its_model_is_smplx_if_it_then_stands_on_the_floor(tmp_path, lift, is_guessed):
+    np.savez(path := tmp_path / "walk.npz", **PARTS | {"transl": TRANS + np.array([0, lift, 0])})
+    (clip,) = clips_in(path)
+    assert any("SMPL-X" in note for note in clip.notes) == is_guessed
+    assert np.allclose(joints_in(clip), (X_JOINTS if is_guessed else JOINTS) + np.array([0, lift, 0]))
 
 
 @pytest.mark.parametrize("layout", ["poses", "joints", "vectors"])

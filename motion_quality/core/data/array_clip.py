@@ -105,16 +105,6 @@ def from_arrays(
     return Clip("arrays", "arrays", skeleton, float(rate), frames, heads, world, "Y", notes=notes, faults=tuple(faults))
 
 
-def of_clip(clip: Clip) -> Arrays:
-    """The arrays of a clip that was made from arrays, in its own order of bones."""
-    skeleton = clip.skeleton
-    arrays = Arrays(skeleton.parents, rate=clip.fps, positions=clip.positions, names=skeleton.names)
-    if not skeleton.shows_twist:
-        return arrays
-    offsets = _links(skeleton.parents, skeleton.rest)
-    return replace(arrays, offsets=offsets, rotations=_own_rotations(clip), positions=clip.positions[:, 0])
-
-
 def changes(parents: Sequence[int], original: Clip, fixed: Clip) -> Changes:
     """`parents` are those of the arrays. An invalid value that a fix has mended counts as changed."""
     is_moved = length(fixed.positions - original.positions) > UNCHANGED * np.ptp(original.skeleton.rest)

@@ -50,8 +50,9 @@ def read(path: Path) -> tuple[list[FileReport], dict[str, Any]]:
 
 
 def file_to_dict(file: FileReport) -> dict[str, Any]:
-    written = {key: own for key, own in (("output", file.output), ("note", file.note)) if own is not None}
-    return {"path": file.path, **written, "error": file.error, "clips": [clip_to_dict(clip) for clip in file.clips]}
+    written = {} if file.output is None else {"output": file.output}
+    clips = [clip_to_dict(clip) for clip in file.clips]
+    return {"path": file.path, **written, "note": file.note, "error": file.error, "clips": clips}
 
 
 def clip_to_dict(clip: ClipReport) -> dict[str, Any]:

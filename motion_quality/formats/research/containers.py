@@ -7,7 +7,6 @@ import gzip
 import io
 import os
 import pickle
-import re
 import struct
 import tokenize
 import zipfile
@@ -21,15 +20,16 @@ from typing import IO, Any
 
 import numpy as np
 
-from ...core.data.errors import InputError, NotAnimatedError
+from ...core.data.errors import InputError
 from . import pickles, stored
 from .stored import Array, Blob, Place
 
 NPY, ZIP, GZIP, LFS = b"\x93NUMPY", b"PK", b"\x1f\x8b", b"version https://git-lfs"
 ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")  # joblib's default compression
-MOTION_KEYS = re.compile(rb"(poses|trans|gender|betas|parents|rotations|smplVersion)\.npy|smpl_|mocap_frame|\0motion")
-GLANCE_BYTES = 4096
 HEADER_BYTES = 10_100  # numpy reads no longer header
+_LOCAL_CRC, _LOCAL_SIZES, _LOCAL_HEADER = 14, 26, 30  # places in the header of a zip's member
+_CENTRAL_CRC, _CENTRAL_SIZES, _CENTRAL_HEADER = 16, 28, 46  # and in its entry in the directory
+_HAS_DESCRIPTOR, _DESCRIPTOR = 0x8, b"PK\7\x08"  # the flag that the checksum follows the data, and its optional mark
 # What the standard library and numpy raise on damaged bytes.
 DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError, RuntimeError, SyntaxError, OSError),
@@ -41,6 +41,7 @@ DAMAGE = (
 class Container:
     content: Any
     assembled: Callable[[], bytes]  # the file, with whatever was stored in its arrays
+    members: Mapping[str, Blob] | None = None  # of an .npz, by their names in the archive
 
 
 def bytes_of(path: Path) -> bytes:
@@ -51,24 +52,23 @@ def bytes_of(path: Path) -> bytes:
 
 
 @contextmanager
-def reading(failure: type[InputError] = InputError) -> Iterator[None]:
+def reading() -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except DAMAGE as error:
         cause = "it ends too early" if isinstance(error, EOFError) or "buffer" in str(error) else str(error)[:120]
-        raise failure(f"The file is damaged or cut short ({cause})") from error
+        raise InputError(f"The file is damaged or cut short ({cause})") from error
 
 
 def opened(data: bytes) -> Container:
-    """A file that cannot be opened raises NotAnimatedError, unless its remains show that it held motion."""
     if not data:
-        raise NotAnimatedError("The file is empty")
+        raise InputError("The file is empty")
     if data.startswith(LFS):
-        raise NotAnimatedError("The file is only a Git LFS pointer; fetch it with 'git lfs pull'")
+        raise InputError("The file is only a Git LFS pointer; fetch it with 'git lfs pull'")
     blob = Blob(lambda: data)
-    with reading(InputError if MOTION_KEYS.search(data, 0, GLANCE_BYTES) else NotAnimatedError):
+    with reading():
         if data.startswith(ZIP):
             return _archive(data)
         if data.startswith(NPY):
@@ -77,7 +77,7 @@ def opened(data: bytes) -> Container:
             pack: Callable[[bytes], bytes] = partial(gzip.compress, mtime=0) if data.startswith(GZIP) else zlib.compress
             return Container(pickles.load(blob.part(0, len(data), partial(_inflated, data), pack)), blob.assembled)
         if not data.startswith((pickle.PROTO, pickle.MARK, pickle.EMPTY_DICT, pickle.EMPTY_LIST, pickle.GLOBAL)):
-            raise NotAnimatedError("The file is neither numpy's, nor a pickle, nor PyTorch's")
+            raise InputError("The file is neither numpy's, nor a pickle, nor PyTorch's")
         return Container(pickles.load(blob), blob.assembled)
 
 
@@ -104,10 +104,16 @@ def _npy(file: IO[bytes], blob: Blob) -> Any:
 
 
 class _Members(Mapping[str, Any]):
-    """The arrays of an .npz. One that is never asked for is never unpacked, even if it is a pickle."""
+    """The arrays of an .npz, nested by the slashes in their names. Each is unpacked only when it is asked for."""
 
     def __init__(self, openers: dict[str, Callable[[], Any]]) -> None:
-        self._openers = {name: cache(opener) for name, opener in openers.items()}
+        folders: dict[str, dict[str, Callable[[], Any]]] = {}
+        self._openers: dict[str, Callable[[], Any]] = {}
+        for name, opener in openers.items():
+            key, slash, rest = name.partition("/")
+            if slash:
+                folders.setdefault(key, {})[rest] = opener
+            self._openers[key] = cache(partial(_Members, folders[key]) if slash else opener)
 
     def __getitem__(self, name: str) -> Any:
         return self._openers[name]()
@@ -127,7 +133,7 @@ def _archive(data: bytes) -> Container:
     members = {each.filename: each for each in archive.infolist()}
     stored.refuse_beyond(sum(each.file_size for each in members.values()))
     if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members.values()):
-        raise NotAnimatedError("The archive is compressed in a way that numpy and PyTorch do not use")
+        raise InputError("The archive is compressed in a way that numpy and PyTorch do not use")
 
     def unpacked(name: str) -> bytes:
         with archive.open(members[name]) as file:
@@ -138,8 +144,11 @@ def _archive(data: bytes) -> Container:
             return _npy(file, blobs[name])
 
     def assembled() -> bytes:
-        if not any(blob.is_edited for blob in blobs.values()):
-            return data
+        edited = {name: blob.assembled() for name, blob in blobs.items() if blob.is_edited}
+        if all(
+            len(new) == members[name].compress_size and not members[name].compress_type for name, new in edited.items()
+        ):
+            return _patched(data, archive, edited)
         with zipfile.ZipFile(result := io.BytesIO(), "w") as written:
             for name, member in members.items():
                 written.writestr(copy.copy(member), blobs[name].assembled())
@@ -149,9 +158,22 @@ def _archive(data: bytes) -> Container:
     if main := next((name for name in members if name.endswith("/data.pkl")), None):
         folder = main.removesuffix(".pkl")
         return Container(pickles.load(blobs[main], storages=lambda key: blobs[f"{folder}/{key}"]), assembled)
-    folders: dict[str, dict[str, Callable[[], Any]]] = {"": {}}
-    for name in (name for name in members if name.endswith(".npy") and not name.startswith("__MACOSX/")):
-        folder, _, key = name.removesuffix(".npy").rpartition("/")
-        folders.setdefault(folder, {})[key] = partial(array, name)
-    top = folders.pop("")
-    return Container(_Members(top | {name: partial(_Members, own) for name, own in folders.items()}), assembled)
+    names = (name for name in members if name.endswith(".npy") and not name.startswith("__MACOSX/"))
+    return Container(_Members({name.removesuffix(".npy"): partial(array, name) for name in names}), assembled, blobs)
+
+
+def _patched(data: bytes, archive: zipfile.ZipFile, edited: Mapping[str, bytes]) -> bytes:
+    """The archive with new bytes in some uncompressed members. Nothing moves, as PyTorch counts on its own layout."""
+    result, entry = bytearray(data), archive.start_dir
+    for member in archive.infolist():
+        if (new := edited.get(member.filename)) is not None:
+            header = member.header_offset
+            start = header + _LOCAL_HEADER + sum(struct.unpack_from("<2H", data, header + _LOCAL_SIZES))
+            end = start + len(new)
+            result[start:end] = new
+            descriptor = end + len(_DESCRIPTOR) * data.startswith(_DESCRIPTOR, end)
+            local = descriptor if member.flag_bits & _HAS_DESCRIPTOR else header + _LOCAL_CRC
+            for place in (local, entry + _CENTRAL_CRC):
+                struct.pack_into("<I", result, place, zlib.crc32(new))
+        entry += _CENTRAL_HEADER + sum(struct.unpack_from("<3H", data, entry + _CENTRAL_SIZES))
+    return bytes(result)

@@ -18,6 +18,8 @@ from .stored import Array
 
 BY_COUNT = {**skeletons.BY_COUNT, len(skeletons.KIT.names): skeletons.KIT}
 USUAL_RATES = {skeletons.BODY: (20.0, "HumanML3D"), skeletons.KIT: (12.5, "KIT-ML")}
+MDM_HZ = 20.0  # also of its models for actions, which have 24 joints
+BODY_JOINTS = range(10, 200)  # fewer points are no body, and more are a mesh
 LENGTH_KEYS = ("lengths", "length", "m_lengths", "m_length")
 # An array of the right shape is a body if its legs are built like one, however badly it was generated.
 RIGID_SHARE = 0.15  # by which a thigh or shin usually strays from its length; in random numbers that is 0.28
@@ -28,12 +30,12 @@ STATISTICS_LEVELS = 3  # Mean.npy and Std.npy are looked for in the file's folde
 Store = Callable[[Floats, np.ndarray], None]  # takes the joints, and which of them moved
 
 
-def takes(reading: Reading, entry: Entry, name: str, array: Array, is_certain: bool = False) -> list[Take]:
-    """The motions in an array of any of the usual shapes. Unless it `is_certain`, they must look like a body."""
+def takes(reading: Reading, entry: Entry, name: str, array: Array, is_mdm: bool = False) -> list[Take]:
+    """The motions in an array of any of the usual shapes. Unless the file `is_mdm`'s, they must look like a body."""
     found = []
-    for index, own in _samples(entry, array):
+    for index, own in _samples(reading, entry, array):
         own_name = name if index is None else f"{name}/{index}".lstrip("/")
-        if take := _take(reading, entry, own_name, own, is_certain):
+        if take := _take(reading, entry, own_name, own, is_mdm):
             found.append(replace(take, clip=replace(take.clip, notes=(*_prompt(entry, index), *take.clip.notes))))
         elif not found:
             break
@@ -42,7 +44,7 @@ def takes(reading: Reading, entry: Entry, name: str, array: Array, is_certain: b
     return found
 
 
-def _samples(entry: Entry, array: Array) -> Iterator[tuple[int | None, Array]]:
+def _samples(reading: Reading, entry: Entry, array: Array) -> Iterator[tuple[int | None, Array]]:
     """Each motion as (frames, joints, 3) or (frames, features), with its place in a batch."""
 
     def is_motion(shape: tuple[int, ...]) -> bool:
@@ -56,6 +58,8 @@ def _samples(entry: Entry, array: Array) -> Iterator[tuple[int | None, Array]]:
         array = array.transposed(*range(len(shape) - 3), -1, -3, -2)
     is_batch = not is_motion(array.shape)
     if is_batch and not is_motion(array.shape[1:]):
+        if len(shape) in (3, 4) and shape[-3] > 1 and shape[-2] in BODY_JOINTS and shape[-1] == 3:
+            reading.doubts.append(f"the skeleton of its array of the shape {shape} is unknown; see the plain layout")
         return
     count, frames = array.shape[:2] if is_batch else (1, array.shape[0])
     stated = entry.array(*LENGTH_KEYS)
@@ -74,7 +78,7 @@ def _prompt(entry: Entry, index: int | None) -> list[str]:
     return [f"Its text is '{text[:MOST_WORDS]}'"] if isinstance(text := single(texts), str) and text else []
 
 
-def _take(reading: Reading, entry: Entry, name: str, array: Array, is_certain: bool) -> Take | None:
+def _take(reading: Reading, entry: Entry, name: str, array: Array, is_mdm: bool) -> Take | None:
     features = vectors.BY_WIDTH[array.shape[1]] if len(array.shape) == 2 else None
     joints = features.joints if features else BY_COUNT[array.shape[1]]
     reading.reserve(joints.parents, array.shape[0])
@@ -82,15 +86,16 @@ def _take(reading: Reading, entry: Entry, name: str, array: Array, is_certain: b
     # Batches are padded with zeros.
     count = int(np.flatnonzero(values.any(axis=tuple(range(1, values.ndim)))).max(initial=-1)) + 1
     if count < 2:
-        reading.doubts.append("it holds no more than a single pose")
+        reading.has_single_pose = True
         return None
     array, values = array[:count], values[:count]
-    rate, notes = rate_of(reading, entry, *USUAL_RATES.get(joints, (VIDEO_HZ, "video")))
+    usual_rate = USUAL_RATES.get(joints, (MDM_HZ, "MDM") if is_mdm else (VIDEO_HZ, "video"))
+    rate, notes = rate_of(reading, entry, *usual_rate)
     if features:
         if not (found := _of_vectors(reading, name, array, values, features)):
             return None
         positions, write, more = found
-    elif is_certain or _is_body(joints, values):
+    elif is_mdm or _is_body(joints, values):
         positions, write, more = values, lambda own, is_moved: array.store(own, is_moved[..., None]), ()
     else:
         reading.doubts.append(f"its array of the shape {array.shape} does not move as the joints of {joints.name} do")

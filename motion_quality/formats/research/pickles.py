@@ -1,6 +1,6 @@
 """Reads pickles without importing or calling anything that they name.
 
-A name on the allow-list stands for one of our own functions, which builds an `Array`, a container or an inert
+A known name stands for one of our own functions, which builds an `Array` or a container. Any other gives an inert
 `Record`. Not even numpy's own constructors are reached, since they trust their arguments.
 """
 
@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...core.data.errors import NotAnimatedError
+from ...core.data.errors import InputError
 from .stored import Array, Blob, Place
 
 MOST_READS = 10_000_000  # a few seconds' work; an array takes about 60, and a number in a list two
@@ -24,13 +24,6 @@ MOST_NESTED = 4  # pickles within pickles
 TORCH_MAGIC = 0x1950A86A20F9469CFC6C  # starts a file of PyTorch before 1.6, and each tensor in a plain pickle
 STORAGES = {"Double": "f8", "Float": "f4", "Half": "f2", "Long": "i8", "Int": "i4", "Short": "i2", "Char": "i1"}
 STORAGES |= {"Byte": "u1", "Bool": "b1", "BFloat16": "V2"}
-# Kept as inert records: what scripts save beside their arrays, and what body models are made of.
-RECORDS = re.compile(
-    r"numpy\.(ndarray|matrix|dtype)|joblib\.numpy_pickle\.NumpyArrayWrapper|argparse\.Namespace|pathlib\.[\w.]*Path"
-    r"|builtins\.(object|set|frozenset|slice|range|complex|bytearray|int|float|str)|datetime\.(date|datetime)"
-    rf"|torch\.(Size|device|float\d\d|({'|'.join(STORAGES)})Storage)|chumpy\.(ch\.Ch|reordering\.Select)"
-    r"|scipy\.sparse\.\w+\.(csc|csr|coo)_(matrix|array)"
-)
 _PYTHONS: dict[int, Callable[[Any], object]] = dict(pickle._Unpickler.dispatch)  # its steps, by their codes
 _PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 
@@ -43,6 +36,20 @@ class Record:
     arguments: list[Any] = field(default_factory=list)
     state: Any = None
     value: Any = None  # what it stands for, if it is an array
+    items: dict[Any, Any] = field(default_factory=dict)  # if its class derives from dict, list or set
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        self.items[key] = item
+
+    def append(self, item: Any) -> None:
+        self.items[len(self.items)] = item
+
+    add = append
+
+    @property
+    def content(self) -> dict[Any, Any]:
+        """Its attributes and items."""
+        return (self.state if isinstance(self.state, dict) else {}) | self.items
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return Array.__array__(self.value, dtype)
@@ -81,7 +88,7 @@ class _Stream(io.BytesIO):
     def read(self, size: int | None = -1, /) -> bytes:
         self.reads += 1
         if self.reads > MOST_READS:
-            raise NotAnimatedError("The pickle holds too many single values to be read; save them as arrays")
+            raise InputError("The pickle holds too many single values to be read; save them as arrays")
         return super().read(size)
 
 
@@ -138,12 +145,7 @@ class _Reader(pickle._Unpickler):
         return content
 
     def find_class(self, module: str, name: str) -> _Name:
-        full = f"{_PYTHON_2.get(module, module)}.{name}".replace("numpy._core", "numpy.core")
-        if full not in self._MAKERS and not RECORDS.fullmatch(full):
-            raise NotAnimatedError(
-                f"The pickle asks for '{full[:80]}'; only arrays and plain containers are read, so no code runs"
-            )
-        return _Name(full)
+        return _Name(f"{_PYTHON_2.get(module, module)}.{name}".replace("numpy._core", "numpy.core"))
 
     def persistent_load(self, pid: Any) -> tuple[Place, np.dtype[Any]]:
         dtype, key = np.dtype("<" + STORAGES[pid[1].name.removeprefix("torch.").removesuffix("Storage")]), pid[2]
@@ -203,7 +205,7 @@ class _Reader(pickle._Unpickler):
         return storage
 
     def _instance(self, kind: _Name, *_: Any) -> Any:
-        return self._MAKERS[kind.name](self) if kind.name.endswith(("dict", "Dict")) else Record(kind.name)
+        return self._MAKERS[kind.name](self) if kind.name in self._MAKERS else Record(kind.name)
 
     _MAKERS: ClassVar[dict[str, Callable[..., Any]]] = {
         "numpy.core.multiarray._reconstruct": lambda *_: Record("numpy.ndarray"),
@@ -220,7 +222,6 @@ class _Reader(pickle._Unpickler):
         "builtins.dict": lambda _: {},
         "collections.OrderedDict": lambda _, items=(): dict(items),
         "collections.defaultdict": lambda *_: {},
-        "easydict.EasyDict": lambda _: {},
     }
 
     _LEFT_OUT = (pickle.INST, pickle.OBJ, pickle.NEWOBJ_EX, pickle.EXT1, pickle.EXT2, pickle.EXT4, pickle.PERSID)

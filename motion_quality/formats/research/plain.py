@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from ...core.config import size_limits
 from ...core.data import array_clip
@@ -14,6 +10,8 @@ from ...core.data.clip import Clip
 from ...core.data.errors import InputError
 from .reading import VIDEO_HZ, Entry, Reading, Take, named, numbers, rate_of, single
 from .stored import Array
+
+POSE_KEYS = ("rotations", "positions")
 
 
 def takes(reading: Reading, entry: Entry) -> list[Take]:
@@ -50,13 +48,3 @@ def _names(value: Any) -> list[str] | None:
         raise InputError("'names' must be a list with one name for each parent")
     # MATLAB pads names with spaces.
     return value and [str(single(each)).strip() for each in value]
-
-
-def write(clips: Sequence[Clip]) -> bytes:
-    """An .npz of these clips. Of several, each has its name and a slash before its keys."""
-    content: dict[str, Any] = {}
-    for clip in clips:
-        prefix = f"{clip.action}/" if len(clips) > 1 else ""
-        content |= {prefix + key: own for key, own in vars(array_clip.of_clip(clip)).items() if own is not None}
-    np.savez(result := io.BytesIO(), **content)
-    return result.getvalue()

@@ -22,6 +22,8 @@ REFINEMENTS = 4  # which joint is the stillest depends on the size, so the two a
 SIZES = (0.85, 1.15)  # of the average; nearly all adults lie between
 AGREEING = 0.06  # half of the steps must show sizes this near each other
 SAME_SIZE = 0.04  # the average serves a body this near it, without a false slide
+BALL_M = 0.03  # the height of the ball of a foot that stands
+ON_FLOOR_M = 0.06  # average legs reach the floor this well; the origins of SMPL and SMPL-X lie 0.14 m apart
 SIZE_STEP = 0.02  # so coarse that a fixed file mostly gets the size of its original
 
 
@@ -59,14 +61,31 @@ def guessed(joints: Joints, family: Joints, gender: str, size: float) -> Proport
     return Proportions(offsets, skeletons.average_tips(joints) * scale, note)
 
 
+def _feet(gender: str, size: float, turns: Floats) -> Floats:
+    """(N, 4, 3) the ankles and balls of an SMPL body without translation. `turns` are axis times angle."""
+    count = max(FEET) + 1
+    places = np.broadcast_to(
+        guessed(skeletons.BODY, skeletons.SMPL, gender, size).offsets[:count], (len(turns), count, 3)
+    )
+    rotations = quaternion.from_rotation_vector(turns[:, :count])
+    return kinematics.forward(skeletons.BODY.parents[:count], places, rotations)[0][:, FEET]
+
+
+def family_shown(gender: str, size: float, turns: Floats, travel: Floats) -> Joints:
+    """SMPL-X if the body stands on the floor with that model's origin, and else SMPL."""
+    lowest = (_feet(gender, size, turns) + travel[:, None])[..., 1].min(axis=1)
+    lowest = (
+        lowest[np.isfinite(lowest)]
+        + (skeletons.average_pelvis(skeletons.SMPL_X) - skeletons.average_pelvis(skeletons.SMPL))[1]
+    )
+    return skeletons.SMPL_X if len(lowest) and abs(np.median(lowest) - BALL_M) < ON_FLOOR_M else skeletons.SMPL
+
+
 def size_shown(gender: str, turns: Floats, travel: Floats, rate: float) -> float:
     """The share of the average size at which planted feet stay put; 1 unless the motion clearly shows another."""
-    stride, count = max(round(STEP_S * rate), 1), max(FEET) + 1
-    turns, travel = turns[::stride, :count], travel[::stride]
-    offsets = guessed(skeletons.BODY, skeletons.BODY, gender, 1).offsets[:count]
-    places = np.broadcast_to(offsets, (len(turns), count, 3))
-    feet = kinematics.forward(skeletons.BODY.parents[:count], places, quaternion.from_rotation_vector(turns))[0]
-    sweeps, moves = np.nan_to_num(np.diff(feet[:, FEET], axis=0)), np.nan_to_num(np.diff(travel, axis=0))
+    stride = max(round(STEP_S * rate), 1)
+    feet, travel = _feet(gender, 1, turns[::stride]), travel[::stride]
+    sweeps, moves = np.nan_to_num(np.diff(feet, axis=0)), np.nan_to_num(np.diff(travel, axis=0))
     size = 1.0
     for _ in range(REFINEMENTS):
         sweep = sweeps[np.arange(len(moves)), np.argmin(length(size * sweeps + moves[:, None]), axis=1)]

@@ -41,7 +41,9 @@ class Reading:
     # By a take's name, what was worked out from its motion. A fixed file is read back with the same.
     known: dict[str, Any] = field(default_factory=dict)
     needs: set[Path] = field(default_factory=set)  # the other files that were read
-    doubts: list[str] = field(default_factory=list)  # why what looked like motion was not taken
+    has_single_pose: bool = False
+    doubts: list[str] = field(default_factory=list)  # why what looked like motion could not be read
+    is_network: bool = False  # whether it holds a network's weights, which can have the shape of a motion
     _poses: int = 0
     _clips: int = 0
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,7 +35,12 @@ PART_KEYS = {
     ("leye_pose",): [_FACE[1:2]],
     ("reye_pose",): [_FACE[2:]],
 }
-CODEC_FAMILIES: dict[object, Joints] = {0: SMPL, 1: SMPL_H, 2: SMPL_X, 3: SMPL_X}  # 3 is SUPR, which is built alike
+POSE_KEYS = (*WHOLE_KEYS, *TRAVEL_KEYS, *(key for keys in PART_KEYS for key in keys))
+CODEC_FAMILIES: dict[object, Joints] = {0: SMPL, 1: SMPL_H}  # the later models with these joints are built like SMPL-X
+MODEL_KEYS = ("surface_model_type", "model_type", "smpl_type")
+MODEL_NAMES = {"smpl": SMPL, "smplh": SMPL_H, "smplx": SMPL_X}
+FACE_KEYS = ("expression", "expr", "expressionParameters", "jaw_pose", "pose_jaw")  # only SMPL-X has a face
+SAME_VALUE = 2e-3  # radians or meters by which two keys that repeat each other may differ; a half float's rounding
 CODEC_GENDERS: dict[object, str] = {1: "male", 2: "female"}
 GVHMR_KEY = "smpl_params_global"
 AIST_HZ = 60.0
@@ -54,6 +60,9 @@ class _Part:
     array: Array
     names: tuple[str, ...]
     is_matrix: bool
+
+    def columns(self, joints: Joints) -> list[int]:
+        return [joints.names.index(name) for name in self.names]
 
     def read(self) -> Floats:
         """(N, joints, 3)"""
@@ -80,38 +89,39 @@ def motion_x(reading: Reading, entry: Entry, name: str, array: Array) -> list[Ta
 
 
 def takes(reading: Reading, entry: Entry) -> list[Take]:
-    if (version := single(entry.get("smplVersion"))) is not None and version not in CODEC_FAMILIES:
-        raise InputError("The file is for SKEL or SMPL++, whose joints are not those of SMPL")
     if not (parts := _parts(reading, entry)):
+        if entry.key("smplVersion") and entry.key("bodyPose") and not reading.has_single_pose:
+            raise InputError("The file is for a model such as SKEL or SMPL++, whose joints are not those of SMPL")
         return []
-    if (count := parts[0].array.shape[0]) < 2:
-        reading.doubts.append("it holds a single pose")
-        return []
+    count = parts[0].array.shape[0]
+    # SMPL has no fingers, and the others lack its hand joints. The key that counts first decides.
+    has_hands = any(SMPL.names[-1] in part.names for part in parts) and _HANDS[0] not in parts[0].names
+    parts = [part for part in parts if set(part.names) <= set((SMPL if has_hands else SMPL_X).names)]
     held = {name for part in parts for name in part.names}
-    if SMPL.names[-1] in held:  # which has no fingers
-        parts, held = [each for each in parts if set(each.names) <= set(SMPL.names)], set(SMPL.names)
-    layout = next((each for each in (BODY, SMPL, SMPL_H) if held <= set(each.names)), SMPL_X)
-    is_gvhmr = entry.name.endswith(GVHMR_KEY)
-    is_from_video = is_gvhmr or entry.key("trans_world") is not None  # the second is WHAM's
-    family = SMPL_X if is_gvhmr else CODEC_FAMILIES.get(version, layout)
+    layout = next((joints for joints in (BODY, SMPL, SMPL_H) if held <= set(joints.names)), SMPL_X)
+    is_from_video = entry.name.endswith(GVHMR_KEY) or entry.key("trans_world") is not None  # the second is WHAM's
     reading.reserve((joints := skeletons.subset(layout, held)).parents, count)
     vectors = np.empty((count, len(joints.names), 3))
     for part in reversed(parts):
-        vectors[:, [joints.names.index(name) for name in part.names]] = part.read()
+        vectors[:, part.columns(joints)] = part.read()
     moving, scaling = _travel(entry, count)
     travel = numbers(moving).reshape(count, 3) / scaling if moving else np.zeros((count, 3))
 
     is_aist = entry.key("smpl_scaling") is not None
     rate, notes = rate_of(reading, entry, *((AIST_HZ, "AIST++") if is_aist else (VIDEO_HZ, "video")))
     gender, betas = _gender(entry), _betas(entry)
+    family = _family(entry, layout, parts[0])
     if reading.settings.body_model:
-        body = proportions.of_model(reading, joints, family, gender, betas)
+        body = proportions.of_model(reading, joints, family or layout, gender, betas)
     else:
-        # Generators use the average body, and there a stride that does not fit it is a true defect.
         if entry.name not in reading.known:
-            is_shaped = np.linalg.norm(betas) > SHAPED
-            reading.known[entry.name] = proportions.size_shown(gender, vectors, travel, rate) if is_shaped else 1.0
-        body = proportions.guessed(joints, family, gender, reading.known[entry.name])
+            # Generators use the average body, and there a stride that does not fit it is a true defect.
+            size = proportions.size_shown(gender, vectors, travel, rate) if np.linalg.norm(betas) > SHAPED else 1.0
+            reading.known[entry.name] = size, family or proportions.family_shown(gender, size, vectors, travel)
+        size, guessed_family = reading.known[entry.name]
+        body = proportions.guessed(joints, guessed_family, gender, size)
+        if not family and guessed_family is SMPL_X:
+            notes += ("The file does not name its model; it stands on the floor as SMPL-X, so that is guessed",)
     if not moving:
         notes += ("The file holds no translation, so the body stays in one place",)
 
@@ -124,37 +134,70 @@ def takes(reading: Reading, entry: Entry) -> list[Take]:
     def store(fixed: Clip) -> None:
         changes = array_clip.changes(joints.parents, clip, fixed)
         assert changes.rotations is not None
+        # A key takes the fix only where it repeated the pose. WHAM's `pose` has the camera's view of the root.
         for part in parts:
-            columns = [joints.names.index(name) for name in part.names]
-            part.store(changes.rotations[:, columns], changes.is_turned[:, columns])
-        if moving:
-            moving.store((changes.positions - pelvis) * scaling, changes.is_moved[:, None])
+            columns = part.columns(joints)
+            repeats = _is_same(quaternion.from_rotation_vector(part.read()), turns[:, columns]).all(axis=0)
+            part.store(changes.rotations[:, columns], changes.is_turned[:, columns] & repeats)
+        for array in _arrays(entry, TRAVEL_KEYS) if moving else ():
+            if array.size == travel.size and np.allclose(
+                numbers(array).reshape(count, 3) / scaling, travel, SAME_VALUE, SAME_VALUE, equal_nan=True
+            ):
+                array.store((changes.positions - pelvis) * scaling, changes.is_moved[:, None])
 
     return [Take(named(clip, entry.name, (*notes, body.note)), store)]
 
 
-def _part(array: Array | None, choices: list[tuple[str, ...]]) -> _Part | None:
-    """The array as the rotations of whichever of these sets of joints its shape fits."""
-    for own in (array, array[0]) if array and len(array.shape) > 2 and array.shape[0] == 1 else (array,):
-        for names in choices if own else ():
-            count, shape = len(names), own.shape[1:] if own else ()
+def _is_same(first: Floats, second: Floats) -> Mask:
+    """Which rotations are the same. Two that are not numbers count as the same."""
+    return ~(quaternion.angle_between(first, second) > 2 * SAME_VALUE)
+
+
+def _family(entry: Entry, layout: Joints, main: _Part) -> Joints | None:
+    """The model that the motion is for, which sets the height of the pelvis. None if the file does not tell."""
+    if (version := single(entry.get("smplVersion"))) is not None:
+        return CODEC_FAMILIES.get(version, SMPL_X)
+    if stated := MODEL_NAMES.get(re.sub(r"[\W_]", "", str(single(entry.inherited(*MODEL_KEYS))).lower())[:5]):
+        return stated
+    if entry.name.endswith(GVHMR_KEY) or (layout is not SMPL and entry.key(*FACE_KEYS)):
+        return SMPL_X
+    # SMPL-X is often saved without its face, or with the body alone.
+    return layout if layout in (SMPL, SMPL_X) or main.names == SMPL_H.names else None
+
+
+def _arrays(entry: Entry, keys: tuple[str, ...]) -> list[Array]:
+    return [array for key in keys if (array := entry.array(key))]
+
+
+def _part(array: Array, choices: list[tuple[str, ...]]) -> _Part | None:
+    """The array as the rotations of whichever of these sets of joints its shape fits. It may be a batch of one."""
+    for frames in (array, array[0]) if len(array.shape) > 2 and array.shape[0] == 1 else (array,):
+        for names in choices:
+            count, shape = len(names), frames.shape[1:]
             is_matrix = shape == (count, 3, 3) or (count == 1 and shape == (3, 3))
-            if own and (is_matrix or shape in ((3 * count,), (count, 3))):
-                return _Part(own, names, is_matrix)
+            if is_matrix or shape in ((3 * count,), (count, 3)):
+                return _Part(frames, names, is_matrix)
     return None
 
 
 def _parts(reading: Reading, entry: Entry) -> list[_Part]:
-    """Every array that holds rotations, the one that counts first. None unless they make a whole body."""
-    whole = _part(entry.array(*WHOLE_KEYS), [each.names for each in skeletons.BY_COUNT.values()])
-    found = (whole, *(_part(entry.array(*keys), choices) for keys, choices in PART_KEYS.items()))
-    parts = [each for each in found if each]
+    """Every array that holds rotations, the one that counts first. Empty unless they make a body that moves."""
+    table = {WHOLE_KEYS: [joints.names for joints in skeletons.BY_COUNT.values()], **PART_KEYS}
+    found = (_part(array, choices) for keys, choices in table.items() for array in _arrays(entry, keys))
+    parts = [part for part in found if part]
     if not {name for part in parts for name in part.names} >= set(BODY.names):
-        if (array := entry.array(*WHOLE_KEYS)) and entry.key(*TRAVEL_KEYS):
-            reading.doubts.append(f"'{entry.key(*WHOLE_KEYS)}' has the shape {array.shape}, which is not SMPL's")
+        key = entry.key(*WHOLE_KEYS, "pose_body", "body_pose")
+        if key and (array := entry.array(key)) and entry.key(*TRAVEL_KEYS, "smplVersion"):
+            if len(array.shape) < 2 or math.prod(array.shape[:-1]) == 1 or array.shape == (len(BODY.names), 3):
+                reading.has_single_pose = True
+            else:
+                reading.doubts.append(f"'{key}' has the shape {array.shape}, which is not SMPL's")
         return []
     count = parts[0].array.shape[0]
-    parts = [each for each in parts if each.array.shape[0] == count]  # a hand may have one pose for the whole take
+    if count < 2:
+        reading.has_single_pose = True
+        return []
+    parts = [part for part in parts if part.array.shape[0] == count]  # a hand may have one pose for the whole take
     if not {name for part in parts for name in part.names} >= set(BODY.names):
         raise InputError("The rotations of the root and of the body differ in their number of frames")
     return parts

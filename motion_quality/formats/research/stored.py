@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.data.errors import InputError, NotAnimatedError
+from ...core.data.errors import InputError
 
 MOST_BYTES = 2**30  # unpacked; an hour of SMPL-X at 120 Hz takes half of it
 MOST_DIMENSIONS = 5
@@ -22,7 +22,7 @@ class LayoutError(InputError):
 
 def refuse_beyond(size: int) -> None:
     if size > MOST_BYTES:
-        raise NotAnimatedError(f"The file holds more than {MOST_BYTES >> 20:,} MB, the most that is read; split it")
+        raise InputError(f"The file holds more than {MOST_BYTES >> 20:,} MB, the most that is read; split it")
 
 
 class Blob:
@@ -73,6 +73,7 @@ class Array:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     _view: Callable[[bool], np.ndarray]  # of the values as they were read, or with True of those to write
+    _is_edited: Callable[[], bool] = bool  # whether anything was stored in the bytes that it lies in
 
     @classmethod
     def at(
@@ -84,15 +85,17 @@ class Array:
             raise ValueError("an array has no valid shape")
         strides = steps and [step * dtype.itemsize for step in steps]
 
+        is_broadcast = any(size > 1 and not step for size, step in zip(shape, steps or (), strict=False))
+
         def view(is_for_writing: bool) -> np.ndarray:
-            if is_for_writing and any(size > 1 and not step for size, step in zip(shape, steps or (), strict=False)):
+            if is_for_writing and is_broadcast:
                 raise LayoutError("an array of it stores one value for many frames")
             data = place.blob.editable() if is_for_writing else place.blob.data
             start = place.offset + skip * dtype.itemsize
             # numpy checks no bounds against an empty buffer.
             return np.ndarray(shape, dtype, data or b"\0", start, strides or None, "F" if is_fortran else "C")
 
-        return cls(shape, dtype, view)
+        return cls(shape, dtype, view, lambda: place.blob.is_edited and not is_broadcast)
 
     @classmethod
     def of_lists(cls, lists: list[Any]) -> Array | None:
@@ -134,12 +137,17 @@ class Array:
 
     def _seen(self, how: Callable[[np.ndarray], np.ndarray]) -> Array:
         shape = how(np.broadcast_to(False, self.shape)).shape
-        return Array(shape, self.dtype, lambda is_for_writing: how(self._view(is_for_writing)))
+        return Array(shape, self.dtype, lambda is_for_writing: how(self._view(is_for_writing)), self._is_edited)
 
     def read(self) -> np.ndarray:
         """A copy of the values. Numbers come as float64."""
         refuse_beyond(self.size * max(self.dtype.itemsize, 8))
         return np.array(self._view(False), float if self.is_numeric else None, order="C")
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether new values were stored in it, or in another array that shares its bytes."""
+        return self._is_edited() and self._view(True).tobytes() != self._view(False).tobytes()
 
     def store(self, values: np.ndarray, where: np.ndarray) -> None:
         """Writes the values where the mask, which broadcasts to them, is set. They may be shaped otherwise."""
