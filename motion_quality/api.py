@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .batch import arrays
 from .batch.arrays import FixedArrays
-from .batch.comparing import CompareJob, Source
+from .batch.comparing import CompareJob
 from .batch.projects import PathLike, Projects, of_open_file
 from .batch.run import Run
 from .batch.worker import Worker
@@ -103,11 +102,12 @@ __all__ = [
     "usable_frames",
 ]
 
+Paths = PathLike | Iterable[PathLike]
 Results = FileReport | ClipReport | FixedArrays | Sequence[FileReport | ClipReport | FixedArrays]
 
 
 def check(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
     settings: Settings | None = None,
     armature: str | None = None,
@@ -126,21 +126,30 @@ def check(
     config, baseline: files to take instead of the nearest motion-quality.toml and the baseline it names; "" for none.
     jobs, timeout, cache: the workers, the seconds that one file may take, and a folder that keeps results.
     """
-    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline)
-    running = Run(
-        selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
-    )
+    running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout, cache, baseline)
     return list(running.check(_listed(paths)))
 
 
-def _listed(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+def _run(
+    selection: Selection,
+    settings: Settings | None,
+    config: PathLike | None,
+    jobs: int,
+    timeout: float | None,
+    cache: PathLike | None = None,
+    baseline: PathLike | None = "",
+) -> Run:
+    return Run(selection, settings or Settings(), Projects(config, baseline), jobs, timeout, cache)
+
+
+def _listed(paths: Paths) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def fix(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
-    output: str | os.PathLike[str] | None,
+    output: PathLike | None,
     settings: Settings | None = None,
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
@@ -164,10 +173,7 @@ def fix(
     reference: a file from before the step that made these; the contacts and touches that they lost are restored.
     config, jobs, timeout, cache: as for `check`.
     """
-    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
-    running = Run(
-        selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
-    )
+    running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout, cache)
     earlier = None if reference is None else os.fspath(reference)
     options = FixOptions(frames=frames, strength=strength, blend=blend, layer=layer, reference=earlier)
     return list(running.fix(_listed(paths), options, output))
@@ -200,9 +206,9 @@ def fix_armature(
 
 
 def clean(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
-    output: str | os.PathLike[str] | None,
+    output: PathLike | None,
     settings: Settings | None = None,
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
@@ -224,10 +230,7 @@ def clean(
     keep_path: leave the root's path along the ground as it is.
     The other arguments are those of `fix`.
     """
-    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
-    running = Run(
-        selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout, cache=cache
-    )
+    running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout, cache)
     options = FixOptions(frames=frames, strength=strength, is_clean_up=True, keep_path=keep_path, layer=layer)
     return list(running.fix(_listed(paths), options, output))
 
@@ -251,9 +254,9 @@ def clean_armature(
 
 
 def make_loop(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
-    output: str | os.PathLike[str] | None,
+    output: PathLike | None,
     rank: int = 1,
     frames: tuple[float, float] | None = None,
     shortest: float = SHORTEST_S,
@@ -273,8 +276,7 @@ def make_loop(
     shortest, longest: the seconds that a loop may last.
     The other arguments are those of `fix`.
     """
-    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
-    running = Run(selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout)
+    running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout)
     loop = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest)
     return list(running.fix(_listed(paths), FixOptions(loop=loop), output))
 
@@ -317,9 +319,9 @@ def make_loop_armature(
 
 
 def root_motion(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Paths,
     *,
-    output: str | os.PathLike[str] | None,
+    output: PathLike | None,
     to: str,
     bone: str | None = None,
     settings: Settings | None = None,
@@ -336,8 +338,7 @@ def root_motion(
     bone: the root bone, if it is not the one at the top of the rig.
     The other arguments are those of `fix`.
     """
-    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
-    running = Run(selection=selection, settings=settings or Settings(), projects=projects, jobs=jobs, timeout=timeout)
+    running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout)
     return list(running.fix(_listed(paths), FixOptions(root_motion=RootOptions(to=to, bone=bone)), output))
 
 
@@ -477,8 +478,8 @@ def usable_frames(
 
 
 def compare(
-    reference: str | os.PathLike[str],
-    candidate: str | os.PathLike[str],
+    reference: PathLike,
+    candidate: PathLike,
     *,
     settings: Settings | None = None,
     armature: str | None = None,
@@ -492,10 +493,8 @@ def compare(
     armature, action: which clip of both files; reference_armature, reference_action: if the reference's is another.
     curves: also give each bone's difference on each frame.
     """
-    own = Selection(reference_armature or armature, reference_action or action)
-    sides, projects = ((reference, own), (candidate, Selection(armature, action))), Projects(baseline="")
-    first, second = (Source(os.fspath(path), each, rules=projects.rules(Path(path))) for path, each in sides)
-    job = CompareJob(first, second, settings or Settings(), curves)
+    sides = (reference, Selection(reference_armature, reference_action)), (candidate, Selection(armature, action))
+    job = CompareJob.of_files(*sides, Projects(baseline=""), settings or Settings(), curves)
     with closing(Worker()) as worker:
         return worker.compare(job) if job.needs_blender else job.run().comparison
 
@@ -542,28 +541,23 @@ def explain(check: str | None = None) -> str:
     return reference_pages.explain(check)
 
 
-def load_plugin(path: str | os.PathLike[str]) -> None:
+def load_plugin(path: PathLike) -> None:
     """Adds the checks and fixes of a Python file to all later calls and to the panel. Call it again after an edit."""
     if not os.path.isfile(path):
         raise InputError(f"There is no plug-in file {path}")
     plugins.load(path)
 
 
-def unload_plugin(path: str | os.PathLike[str]) -> None:
+def unload_plugin(path: PathLike) -> None:
     """Removes what `load_plugin` added."""
     plugins.unload(path)
 
 
 def _as_files(results: Results) -> Sequence[FileReport]:
-    """A clip that comes from no file stands under its armature's name."""
-
-    def as_file(own: FileReport | ClipReport | FixedArrays) -> FileReport:
-        own = own.report if isinstance(own, FixedArrays) else own
-        return FileReport(path=own.armature, clips=(own,)) if isinstance(own, ClipReport) else own
-
-    return (
-        [as_file(results)] if isinstance(results, FileReport | ClipReport | FixedArrays) else [*map(as_file, results)]
-    )
+    """Returns file reports. A clip that comes from no file gets its armature's name as the path."""
+    items = [results] if isinstance(results, FileReport | ClipReport | FixedArrays) else results
+    reports = (item.report if isinstance(item, FixedArrays) else item for item in items)
+    return [FileReport(path=item.armature, clips=(item,)) if isinstance(item, ClipReport) else item for item in reports]
 
 
 def to_json(files: Results | Comparison) -> str:

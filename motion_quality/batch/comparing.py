@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -26,10 +27,13 @@ from ..formats import registry
 from ..formats.decoding import decoded
 from ..formats.reports import comparison_json
 from . import native
-from .inputs import Search
+from .inputs import require_file
 from .jobs import cause_of
+from .projects import PathLike, Projects
 
 log = logging.getLogger(__name__)
+
+Chosen = tuple[PathLike, Selection]
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,19 @@ class CompareJob:
     with_curves: bool = False
     figures_path: str | None = None  # an .npz for the stick figures and contacts, which are too large for a reply
     plugins: dict[str, str] = field(default_factory=loaded)
+
+    @classmethod
+    def of_files(
+        cls, reference: Chosen, candidate: Chosen, projects: Projects, settings: Settings, with_curves: bool
+    ) -> CompareJob:
+        """Where the reference's selection names no armature or action, the candidate's holds for both."""
+        named, shared = reference[1], candidate[1]
+        selection = Selection(
+            named.armature or shared.armature, named.action or shared.action, False, shared.run_scripts
+        )
+        sides = (reference[0], selection), candidate
+        first, second = (Source(os.fspath(path), chosen, rules=projects.rules(Path(path))) for path, chosen in sides)
+        return cls(first, second, settings, with_curves)
 
     @property
     def needs_blender(self) -> bool:
@@ -148,11 +165,8 @@ def _native_side(clip: Clip, settings: Settings) -> Side:
 
 def _side(role: str, source: Source, settings: Settings, like: str | None = None) -> Side:
     path, settings = Path(source.path), _settings_of(source, settings)
+    require_file(path, role)
     try:
-        if path.is_dir():
-            raise InputError("It is a folder, and a comparison takes two files")
-        if problem := Search([path]).inputs[0].problem:
-            raise InputError(problem)
         if source.needs_blender:
             from ..blender import comparing
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.data.errors import InputError
 from ..formats import output, registry
 from .typed_paths import Spelling
 
@@ -66,6 +67,12 @@ class Search:
                 else:
                     waiting.appendleft(path)
         self._folders |= seen
+
+
+def require_file(path: Path, role: str) -> None:
+    """Raises InputError unless the path names one file of a known kind."""
+    if problem := "It is a folder, not a file" if path.is_dir() else Search([path]).inputs[0].problem:
+        raise InputError(f"The {role} '{path.name}': {problem}")
 
 
 def real(path: Path) -> Path:

@@ -19,10 +19,11 @@ from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport, FileReport, has_crash
 from ..core.plugins import loaded
 from ..core.repair.options import FixOptions
+from ..core.repair.restoring import Restoring
 from ..formats import registry
 from ..formats.companions import Destination
 from ..formats.reports import report_json
-from . import documents, outputs, references
+from . import documents, outputs
 from .native import NativeFile
 from .trimming import Trimming
 
@@ -127,8 +128,7 @@ class Job:
         """Returns the reports, and the file that a fix wrote. Other files that it touches go into `needs`."""
         options = self.options
         if options and options.reference:
-            is_single = not registry.needs_blender(self.path) or self.selection.action is not None
-            options = references.restoring(options, self.selection, self.settings, is_single, needs)
+            options = self._with_reference(options, Path(options.reference), needs)
         document = documents.opened(Path(self.path), self.selection, self.settings, is_saved=bool(self.target))
         needs += document.needs
         outputs.require_apart([self.target] if self.target else [], needs)
@@ -139,12 +139,24 @@ class Job:
         def finish(analysis: Analysis, report: ClipReport) -> ClipReport:
             if self.trimming:
                 needs.extend(self.trimming.write(analysis.subject, report, parsed, needs))
-            return with_excerpts(analysis, report) if self.with_excerpts else report
+            return add_excerpts(analysis, report) if self.with_excerpts else report
 
         return document.check(finish), None
 
+    def _with_reference(self, options: FixOptions, path: Path, needs: list[str]) -> Restoring:
+        is_named = self.selection.action is not None
+        every = Selection(all_actions=self.selection.all_actions or is_named, run_scripts=self.selection.run_scripts)
+        try:
+            document = documents.opened(path, every, self.settings)
+            subjects = document.subjects()
+        except InputError as error:
+            raise InputError(f"The reference '{path.name}': {error}") from error
+        needs += [str(path), *document.needs]
+        is_single = is_named or not registry.needs_blender(self.path)
+        return Restoring(**vars(options), references=subjects, is_single=is_single)
 
-def with_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:
+
+def add_excerpts(analysis: Analysis, report: ClipReport) -> ClipReport:
     return replace(report, excerpts=excerpts.of(analysis.subject, report))
 
 

@@ -20,10 +20,10 @@ from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lack
 from ..core.repair.options import FixOptions
 from ..formats import registry
 from ..formats.companions import Destination
-from . import documents, outputs, pool, references
+from . import documents, outputs, pool
 from .cache import Cache
-from .inputs import Input, Search
-from .jobs import Job, Outcome, guarded
+from .inputs import Input, Search, require_file
+from .jobs import Job, Outcome, add_excerpts, guarded
 from .projects import PathLike, Projects
 from .reports import Reports
 from .trimming import Trimming, is_range, remove_stale
@@ -39,7 +39,7 @@ class Progress:
     share: float | None  # of the bytes that are to be analyzed; None for a report that took no work
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Run:
     """What is asked of each file, and where the work is done."""
 
@@ -94,7 +94,7 @@ class Run:
         search = Search(paths)
         found = self._included(search)
         if options.reference is not None:
-            references.require(options.reference, [])
+            require_file(Path(options.reference), "reference")
         if target is None:
             return self._carried_out([(each, self._job(each, options=options)) for each in found])
         folder, ledger = Path(target), None
@@ -107,12 +107,38 @@ class Run:
                 raise InputError(f"There is nothing to fix but the earlier outputs in {folder}")
             targets = outputs.in_folder(found, folder, ledger)
         if options.reference:
-            references.require(options.reference, targets)
+            outputs.require_apart(targets, [options.reference])
         work = [
             (each, self._job(each, options=replace(options, output=str(path)), output_folder=str(folder)))
             for each, path in zip(found, targets, strict=True)
         ]
         return self._carried_out(work, ledger)
+
+    def check_scene(self, with_excerpts: bool) -> Sequence[FileReport]:
+        """Checks the file that is open in this Blender."""
+        name, document = self._open_scene()
+        outputs.require_apart(self.report_files, [*self.projects.files(), *document.needs])
+        finish = add_excerpts if with_excerpts else lambda _, report: report
+        return [self.projects.judged(guarded(name, lambda: document.check(finish)))]
+
+    def fix_scene(self, options: FixOptions, target: str | None) -> Sequence[FileReport]:
+        """Fixes the file that is open in this Blender, and saves it as `fix` does."""
+        if options.reference is not None:
+            raise InputError("--reference takes files; name the saved scene")
+        (name, document), destination = self._open_scene(), None
+        if target is not None:
+            path = Path(target) if registry.find(target) else Path(target, document.path.name)
+            outputs.require_apart([outputs.single(document.path, path)], document.needs)
+            options, destination = replace(options, output=str(path)), Destination(path, path.parent)
+        report = guarded(name, lambda: documents.rewrite(document, options, destination)[0])
+        return [replace(report, output=None if report.error else options.output)]
+
+    def _open_scene(self) -> tuple[str, documents.Document]:
+        from ..blender import inspection
+        from .blends import BlendFile
+
+        name = inspection.open_path()
+        return name, BlendFile(self.selection, self.projects.settings(Path(name), self.settings))
 
     def _included(self, search: Search) -> list[Input]:
         return [each for each in search.inputs if not self.projects.of(each.path).excludes(each.path)]
@@ -172,34 +198,6 @@ def _size(path: Path) -> int:
     with suppress(OSError):
         return max(os.path.getsize(path), 1)
     return 1
-
-
-def check_open_scene(running: Run, finish: documents.Finish) -> FileReport:
-    from ..blender import inspection
-    from .blends import BlendFile
-
-    name = inspection.open_path()
-    document = BlendFile(running.selection, running.projects.settings(Path(name), running.settings))
-    outputs.require_apart(running.report_files, [*running.projects.files(), *document.needs])
-    return running.projects.judged(guarded(name, lambda: document.check(finish)))
-
-
-def fix_open_scene(running: Run, options: FixOptions, target: str | None) -> FileReport:
-    from ..blender import inspection
-    from .blends import BlendFile
-
-    if options.reference is not None:
-        raise InputError("--reference takes files; name the saved scene")
-    name, destination = inspection.open_path(), None
-    document = BlendFile(running.selection, running.projects.settings(Path(name), running.settings))
-    if target is not None:
-        path = outputs.single(
-            document.path, Path(target) if registry.find(target) else Path(target, document.path.name)
-        )
-        outputs.require_apart([path], document.needs)
-        target, destination = str(path), Destination(path, path.parent)
-    report = guarded(name, lambda: documents.rewrite(document, replace(options, output=target), destination)[0])
-    return replace(report, output=None if report.error else target)
 
 
 def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence[float] | None = None) -> int:

@@ -5,19 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import bpy
 
 from ..core.analysis.run import Analysis
-from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action, overlaid
 from ..core.data.clip import Clip
 from ..core.data.report import ClipReport
 from ..core.repair.steps import Steps, finished, within
 from ..formats import transfer
 from .animation import playback
-from .io import clips, importers
 from .io.clips import Take
 from .rig import attribution
 from .sampling import sampler
@@ -87,17 +84,6 @@ def check_take(scene: bpy.types.Scene, take: Take, given: Settings, finish: Fini
     report = reported(scene, take, analysis)
     report = replace(report, notes=(*report.notes, *notes))
     return finish(analysis, report) if finish else report
-
-
-def check_scenes(selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
-    """Checks the rigs in every scene of the open file."""
-    return [check_take(clips.scene_of(take.rig), take, settings, finish) for take in clips.scene_takes(selection)]
-
-
-def check_file(path: Path, selection: Selection, settings: Settings, finish: Finish | None = None) -> list[ClipReport]:
-    """Opens the file in place of the open scene, and checks its clips."""
-    takes = clips.takes_in(importers.load(path, selection.run_scripts), selection)
-    return [check_take(clips.scene_of(take.rig), take, settings, finish) for take in takes]
 
 
 def open_path() -> str:

@@ -18,6 +18,9 @@ from ..core.fixes.base import BLEND_S
 
 REPORT_FORMATS = ("text", "json", "junit", "csv", "html")
 TIMEOUT_S = 1800  # a fix of a file with a hundred noisy clips takes minutes
+FOUND, LEFT = "0 nothing found; 1 findings", "0 nothing left; 1 findings left"
+
+Parser = argparse.ArgumentParser
 
 
 class _Paths(argparse.Action):
@@ -25,80 +28,62 @@ class _Paths(argparse.Action):
         setattr(options, self.dest, typed_paths.expanded(values))
 
 
-def parser(program: str) -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog=program, description="Finds and fixes defects in armature animation.", allow_abbrev=False
-    )
+def parser(program: str) -> Parser:
+    top = Parser(prog=program, description="Finds and fixes defects in armature animation.", allow_abbrev=False)
     top.add_argument("--version", action="version", version=f"motion-quality {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    check = commands.add_parser(
-        "check",
-        help="report the defects in files",
-        description="Reports the defects in animation files.",
-        epilog="Exit status: 0 nothing found; 1 findings; 2 a wrong call, an unread file or a crashed check.",
-        allow_abbrev=False,
-    )
-    check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
-    _add_paths(check)
-    _add_shared(check, REPORT_FORMATS)
-    _add_running(check, with_baseline=True)
+    def command(name: str, summary: str, description: str | None = None, status: str | None = None) -> Parser:
+        epilog = status and f"Exit status: {status}; 2 a wrong call, an unread file or a crashed check."
+        return commands.add_parser(name, help=summary, description=description, epilog=epilog, allow_abbrev=False)
 
-    fix = commands.add_parser(
-        "fix",
-        help="write files with their defects fixed",
-        description="Applies each finding's best fix, keeps those that every check agrees with, and writes the result.",
-        epilog="Exit status: 0 nothing left; 1 findings left; 2 a wrong call, an unread file or a crashed check.",
-        allow_abbrev=False,
-    )
+    check = command("check", "report the defects in files", "Reports the defects in animation files.", FOUND)
+    check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
+    _add_files(check, REPORT_FORMATS, with_baseline=True)
+
+    about = "Applies each finding's best fix, keeps those that every check agrees with, and writes the result."
+    fix = command("fix", "write files with their defects fixed", about, LEFT)
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
     fix.add_argument("--reference", metavar="FILE", help="also restore the contacts and touches that this file has")
     _add_repairing(fix)
 
-    clean = commands.add_parser(
-        "clean",
-        help="write cleaned-up takes",
-        description="Bridges glitches, takes out noise, makes all contacts hold at once, and writes the result.",
-        epilog=fix.epilog,
-        allow_abbrev=False,
-    )
+    about = "Bridges glitches, takes out noise, makes all contacts hold at once, and writes the result."
+    clean = command("clean", "write cleaned-up takes", about, LEFT)
     clean.add_argument("--keep-path", action="store_true", help="leave the root's path along the ground as it is")
     _add_repairing(clean)
 
-    _add_cycles(commands, fix.epilog)
+    about = "Ranks the ranges of a take that loop best, and writes one that loops in pose, speed and contacts."
+    loop = command("loop", "make loops from takes", about, LEFT)
+    which = loop.add_mutually_exclusive_group()
+    which.add_argument("--rank", type=int, default=1, metavar="N", help="take the Nth best range (default 1)")
+    which.add_argument("--frames", type=_frames, metavar="A-B", help="take this range, whose frame B is like A")
+    for name, seconds in (("shortest", loops.SHORTEST_S), ("longest", loops.LONGEST_S)):
+        loop.add_argument(f"--{name}", type=float, default=seconds, metavar="SECONDS", help=f"(default {seconds:g})")
+    _add_writing(loop)
 
-    audit = commands.add_parser(
-        "audit",
-        help="survey a data set",
-        description="Checks a data set, groups it by setup, and lists its clean ranges.",
-        epilog=check.epilog,
-        allow_abbrev=False,
-    )
-    audit.add_argument(
-        "--output", metavar="DIR", required=True, help="for index.html, report.json and the tables as CSV"
-    )
+    about = "Takes a clip's travel out, or gives it the travel that its feet imply, and reports its speed."
+    root = command("root-motion", "convert between in place and traveling", about, LEFT)
+    destinations = [name.replace("_", "-") for name in loops.DESTINATIONS]
+    root.add_argument("--to", choices=destinations, required=True, help="where the travel goes")
+    root.add_argument("--bone", metavar="NAME", help="the root bone (default: the one at the top of the rig)")
+    _add_writing(root)
+
+    about = "Checks a data set, groups it by setup, and lists its clean ranges."
+    audit = command("audit", "survey a data set", about, FOUND)
+    audit.add_argument("--output", metavar="DIR", required=True, help="for index.html, report.json and the CSV tables")
     audit.add_argument("--trim", action="store_true", help="also write the clean ranges as BVH, into DIR/clean")
     _add_cutting(audit)
-    _add_paths(audit)
-    _add_shared(audit, ("text", "json"))
-    _add_running(audit, with_baseline=True)
+    _add_files(audit, ("text", "json"), with_baseline=True)
 
-    merge = commands.add_parser("merge", help="join the reports of shards", epilog=check.epilog, allow_abbrev=False)
-    merge.add_argument(
-        "reports", nargs="+", action=_Paths, metavar="REPORT", help="a JSON report, or an audit's folder"
-    )
+    merge = command("merge", "join the reports of shards", status=FOUND)
+    merge.add_argument("reports", nargs="+", action=_Paths, metavar="REPORT", help="a JSON report or an audit's folder")
     merge.add_argument("--format", choices=(*REPORT_FORMATS, "audit"), default="text")
     merge.add_argument("--output", metavar="PATH", help="a file instead of stdout; for an audit, its folder")
     _add_fail_on(merge)
     _add_cutting(merge)
 
-    compare = commands.add_parser(
-        "compare",
-        help="show what a step did to a clip",
-        description="Measures how far a candidate is from its reference, and which defects it introduced.",
-        epilog="Exit status: 0 none introduced; 1 some; 2 a wrong call, an unread file or a crashed check.",
-        allow_abbrev=False,
-    )
+    about = "Measures how far a candidate is from its reference, and which defects it introduced."
+    compare = command("compare", "show what a step did to a clip", about, "0 none introduced; 1 some")
     compare.add_argument("reference", metavar="REFERENCE", help="the file from before the step")
     compare.add_argument("candidate", metavar="CANDIDATE", help="the file from after it")
     compare.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
@@ -106,83 +91,40 @@ def parser(program: str) -> argparse.ArgumentParser:
     for name in ("armature", "action"):
         compare.add_argument(f"--reference-{name}", metavar="NAME", help=f"if the reference's {name} is another")
     _add_shared(compare, ("text", "json", "html"))
-    for name in ("--jobs", "--cache"):  # so that one set of options serves every command
-        compare.add_argument(name, help=argparse.SUPPRESS)
 
-    explain = commands.add_parser("explain", help="describe the checks and fixes", allow_abbrev=False)
+    explain = command("explain", "describe the checks and fixes")
     explain.add_argument(
         "check", nargs="?", metavar="CHECK", help="a check's or a fix's id; without it, all are listed"
     )
-    for command in commands.choices.values():
-        command.add_argument(
+    for subparser in commands.choices.values():
+        subparser.add_argument(
             "--plugin", action="append", default=[], metavar="FILE", help="add the checks and fixes of this Python file"
         )
     return top
 
 
-def _add_cycles(commands: Any, epilog: str | None) -> None:
-    loop = commands.add_parser(
-        "loop",
-        help="make loops from takes",
-        description="Ranks the ranges of a take that loop best, and writes one that loops in pose, speed and contacts.",
-        epilog=epilog,
-        allow_abbrev=False,
-    )
-    which = loop.add_mutually_exclusive_group()
-    which.add_argument("--rank", type=int, default=1, metavar="N", help="take the Nth best range (default 1)")
-    which.add_argument("--frames", type=_frames, metavar="A-B", help="take this range, whose frame B is like A")
-    for name, seconds in (("shortest", loops.SHORTEST_S), ("longest", loops.LONGEST_S)):
-        loop.add_argument(f"--{name}", type=float, default=seconds, metavar="SECONDS", help=f"(default {seconds:g})")
-
-    root = commands.add_parser(
-        "root-motion",
-        help="convert between in place and traveling",
-        description="Takes a clip's travel out, or gives it the travel that its feet imply, and reports its speed.",
-        epilog=epilog,
-        allow_abbrev=False,
-    )
-    destinations = [each.replace("_", "-") for each in loops.DESTINATIONS]
-    root.add_argument("--to", choices=destinations, required=True, help="where the travel goes")
-    root.add_argument("--bone", metavar="NAME", help="the root bone (default: the one at the top of the rig)")
-    for command in (loop, root):
-        command.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
-        command.add_argument("--dry-run", action="store_true", help="report what would be made, and write nothing")
-        command.set_defaults(layer=None)
-        _add_paths(command)
-        _add_shared(command, ("text", "json"))
-        _add_running(command, with_baseline=False)
-
-
-def _add_repairing(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
+def _add_repairing(command: Parser) -> None:
     command.add_argument("--frames", type=_frames, metavar="A-B", help="fix only these frames")
-    command.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
     command.add_argument("--strength", type=float, default=1.0, metavar="SHARE", help="of each correction (default 1)")
     command.add_argument(
         "--layer",
         action=argparse.BooleanOptionalAction,
         help="in a .blend, write to an NLA layer and leave the action untouched (default: as chosen in the panel)",
     )
-    _add_paths(command)
-    _add_shared(command, ("text", "json"))
-    _add_running(command, with_baseline=False)
+    _add_writing(command)
 
 
-def _add_paths(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "paths",
-        nargs="*",
-        action=_Paths,
-        metavar="PATH",
-        help="a BVH, FBX, glTF, VRM, USD, .blend or research file, or a folder",
-    )
+def _add_writing(command: Parser) -> None:
+    command.add_argument("--output", metavar="PATH", help="a file for one file, else a folder; never an input")
+    command.add_argument("--dry-run", action="store_true", help="report what would change, and write nothing")
+    _add_files(command, ("text", "json"), with_baseline=False)
 
 
-def _add_fail_on(command: argparse.ArgumentParser) -> None:
+def _add_fail_on(command: Parser) -> None:
     command.add_argument("--fail-on", choices=SEVERITIES, default="warning", help="least severity that exits with 1")
 
 
-def _add_cutting(command: argparse.ArgumentParser) -> None:
+def _add_cutting(command: Parser) -> None:
     group = command.add_argument_group("clean ranges")
     group.add_argument(
         "--margin", type=float, default=MARGIN_S, metavar="SECONDS", help=f"around each warning (default {MARGIN_S})"
@@ -192,7 +134,10 @@ def _add_cutting(command: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_running(command: argparse.ArgumentParser, with_baseline: bool) -> None:
+def _add_files(command: Parser, formats: tuple[str, ...], with_baseline: bool) -> None:
+    kinds = "a BVH, FBX, glTF, VRM, USD, .blend or research file, or a folder"
+    command.add_argument("paths", nargs="*", action=_Paths, metavar="PATH", help=kinds)
+    _add_shared(command, formats)
     group = command.add_argument_group("many files")
     group.add_argument("--jobs", type=int, metavar="N", help="workers (default: the cores that fit in memory)")
     group.add_argument(
@@ -209,7 +154,7 @@ def _add_running(command: argparse.ArgumentParser, with_baseline: bool) -> None:
         command.set_defaults(baseline="", accept=False)
 
 
-def _add_shared(command: argparse.ArgumentParser, formats: tuple[str, ...]) -> None:
+def _add_shared(command: Parser, formats: tuple[str, ...]) -> None:
     command.add_argument("--format", choices=formats, default="text")
     _add_fail_on(command)
     command.add_argument("--config", metavar="FILE", help="instead of the nearest motion-quality.toml; '' for none")

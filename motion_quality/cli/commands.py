@@ -7,13 +7,13 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from .. import api
-from ..batch import auditing, jobs, machine, outputs, run, streams
-from ..batch.comparing import CompareJob, Source
+from ..batch import auditing, machine, outputs, run, streams
+from ..batch.comparing import CompareJob
 from ..batch.projects import Projects
 from ..batch.run import Run
 from ..batch.worker import Worker
@@ -47,43 +47,33 @@ class Command:
         # A shard's report may be merged into a page.
         with_excerpts = options.format == "html" or (options.format == "json" and bool(options.shard))
         with self._running() as running:
-            files = (
-                running.check(options.paths, with_excerpts) if options.paths else _open_scene(running, with_excerpts)
-            )
+            files = running.check(options.paths, with_excerpts) if options.paths else running.check_scene(with_excerpts)
         self._deliver(self._written(files, options.shard), options.output)
         return run.exit_status(files, options.fail_on)
 
     def fix(self) -> int:
-        options = self.options
-        tuning = {"frames": options.frames, "strength": options.strength, "blend": options.blend}
-        return self._repair(FixOptions(**tuning, reference=options.reference))
+        return self._repair(FixOptions(**self._given("frames", "strength", "blend", "layer", "reference")))
 
     def clean(self) -> int:
-        own = self.options
-        return self._repair(
-            FixOptions(frames=own.frames, strength=own.strength, is_clean_up=True, keep_path=own.keep_path)
-        )
+        return self._repair(FixOptions(**self._given("frames", "strength", "keep_path", "layer"), is_clean_up=True))
 
     def loop(self) -> int:
-        own = self.options
-        loop = LoopOptions(rank=own.rank, frames=own.frames, shortest=own.shortest, longest=own.longest)
-        return self._repair(FixOptions(loop=loop))
+        return self._repair(FixOptions(loop=LoopOptions(**self._given("rank", "frames", "shortest", "longest"))))
 
     def root_motion(self) -> int:
-        own = self.options
-        return self._repair(FixOptions(root_motion=RootOptions(to=own.to.replace("-", "_"), bone=own.bone)))
+        travel = RootOptions(to=self.options.to.replace("-", "_"), bone=self.options.bone)
+        return self._repair(FixOptions(root_motion=travel))
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self.options, name) for name in names}
 
     def _repair(self, order: FixOptions) -> int:
         options = self.options
         if not options.output and not options.dry_run:
             raise InputError("Name the result with --output, or try the fixes with --dry-run")
-        target, order = None if options.dry_run else options.output, replace(order, layer=options.layer)
+        target = None if options.dry_run else options.output
         with self._running() as running:
-            files = (
-                running.fix(options.paths, order, target)
-                if options.paths
-                else [run.fix_open_scene(running, order, target)]
-            )
+            files = running.fix(options.paths, order, target) if options.paths else running.fix_scene(order, target)
         self._print(self._written(files, options.shard))
         return run.exit_status(files, options.fail_on, order.frames)
 
@@ -94,12 +84,10 @@ class Command:
             raise InputError("--trim takes files; name the saved scene")
         with self._running() as running:
             auditing.prepare(folder)
-            if options.paths:
-                files: Sequence[FileReport] = running.audit(
-                    options.paths, folder / auditing.TRIMMED, cutting if options.trim else None
-                )
-            else:
-                files = _open_scene(running, with_excerpts=True)
+            trimming = folder / auditing.TRIMMED, cutting if options.trim else None
+            files = (
+                running.audit(options.paths, *trimming) if options.paths else running.check_scene(with_excerpts=True)
+            )
         self._write_audit(files, cutting, options.shard)
         return run.exit_status(files, options.fail_on)
 
@@ -116,24 +104,16 @@ class Command:
         return run.exit_status(files, options.fail_on)
 
     def compare(self) -> int:
-        options, selection = self.options, arguments.selection(self.options)
-        names = options.reference_armature or selection.armature, options.reference_action or selection.action
-        sides = (
-            (options.reference, Selection(*names, run_scripts=selection.run_scripts)),
-            (options.candidate, selection),
-        )
-        projects = Projects(options.config, baseline="")
-        reference, candidate = (Source(path, own, rules=projects.rules(Path(path))) for path, own in sides)
+        options, projects = self.options, Projects(self.options.config, baseline="")
+        reference = options.reference, Selection(options.reference_armature, options.reference_action)
+        candidate = options.candidate, arguments.selection(options)
+        with_curves = options.curves or options.format == "html"
+        job = CompareJob.of_files(reference, candidate, projects, self._settings(), with_curves)
         outputs.require_apart(self._report_files(), projects.files())
-        job = CompareJob(reference, candidate, self._settings(), with_curves=options.curves or options.format == "html")
         with closing(Worker(options.verbose)) as worker:
             comparison = worker.compare(job) if job.needs_blender and not self.in_blender else job.run().comparison
-        writers: dict[str, Callable[[api.Comparison], str]] = {
-            "text": api.to_text,
-            "json": api.to_json,
-            "html": api.to_html,
-        }
-        self._deliver([writers[options.format](comparison)], options.output)
+        write = {"text": api.to_text, "json": api.to_json, "html": api.to_html}[options.format]
+        self._deliver([write(comparison)], options.output)
         return run.comparison_status(comparison, options.fail_on)
 
     def _report_files(self) -> list[Path]:
@@ -162,9 +142,8 @@ class Command:
         if not options.paths and not self.in_blender:
             raise InputError(f"Name at least one file or folder to {options.command}")
         # Our own readers end on any file, so a single such file needs no worker to watch it.
-        is_one_native = (
-            len(paths := options.paths) == 1 and not registry.needs_blender(paths[0]) and os.path.isfile(paths[0])
-        )
+        paths = options.paths
+        is_one_native = len(paths) == 1 and not registry.needs_blender(paths[0]) and os.path.isfile(paths[0])
         timeout = options.timeout if options.timeout is not None or is_one_native else arguments.TIMEOUT_S
         projects = Projects(options.config, options.baseline, options.accept)
         with closing(Meter(sys.stderr)) as meter:
@@ -221,7 +200,3 @@ class Command:
             streams.write(self.stdout, text)
         except OSError as error:
             raise InputError(f"The report cannot be printed: {error.strerror}") from error
-
-
-def _open_scene(running: Run, with_excerpts: bool) -> list[FileReport]:
-    return [run.check_open_scene(running, jobs.with_excerpts if with_excerpts else lambda _, report: report)]

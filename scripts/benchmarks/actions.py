@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 
 from example import character, gait
-from motion_quality.blender import inspection
+from motion_quality.batch.blends import BlendFile
 from motion_quality.blender.animation import actions
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.config.settings import Settings
@@ -43,7 +43,7 @@ def many_actions(_folder: Path) -> Iterator[Figure]:
                 rig.pose.bones.foreach_get("matrix", pose)
 
     def analyze() -> None:
-        assert len(inspection.check_scenes(Selection(all_actions=True), Settings())) == ACTIONS
+        assert len(BlendFile(Selection(all_actions=True), Settings()).check(lambda _, report: report)) == ACTIONS
 
     loop, analysis = (seconds(work, 2, time.process_time) for work in (play, analyze))
     detail = f"{analysis:.2f} s against {loop:.2f} s"

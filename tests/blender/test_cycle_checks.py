@@ -10,11 +10,10 @@ import cycling
 import scenes
 from cycling import LAP
 from example import defects, gait
+from files import checked
 from keyed import heads, wander
 from motion_quality import api
-from motion_quality.blender import inspection
 from motion_quality.blender.animation import actions
-from motion_quality.core.config.selection import Selection
 from motion_quality.core.math import quaternion
 from walks import check, write_bvh
 
@@ -121,7 +120,7 @@ def test_a_first_key_later_than_zero_stalls_an_engine(scene, tmp_path):
     for is_sound in (True, False):
         bpy.ops.export_scene.gltf(filepath=str(tmp_path / f"{is_sound}.glb"), export_anim_slide_to_zero=is_sound)
     for is_sound in (True, False):
-        (clip,) = inspection.check_file(tmp_path / f"{is_sound}.glb", Selection(), replace(SLIDES, loop=True))
+        (clip,) = checked(tmp_path / f"{is_sound}.glb", only=SLIDES.only, loop=True)
         assert [(each.severity, "0.033 s" in each.message) for each in clip.findings] == [("warning", True)] * (
             not is_sound
         )

@@ -174,7 +174,7 @@ def test_toes_that_wander_after_fbx_simplify_are_restored_headless(tmp_path, run
 
     job = CompareJob(Source(str(exact), Selection()), Source(str(thinned), Selection()), api.Settings())
     assert {each.check for each in job.run().comparison.introduced} == {"lost_contact"}
-    assert "would replace the reference" in run("fix", thinned, "--reference", exact, "--output", exact)[2]
+    assert "would replace the input" in run("fix", thinned, "--reference", exact, "--output", exact)[2]
     assert "The reference 'none.fbx'" in run("fix", thinned, "--reference", tmp_path / "none.fbx", "--dry-run")[2]
     assert run("fix", thinned, "--reference", exact, "--output", out)[0] == 0
     assert wander_cm(out) < 0.3 < 1 < wander_cm(thinned)
