@@ -105,3 +105,11 @@ def test_a_file_goes_in_place_and_back(tmp_path, run):
     way = np.ptp(first[:, 0], axis=0).max()
     assert np.ptp(still[:, 0], axis=0).max() < 0.02 * way and np.abs(last - first).max() < 0.01 * way
     assert run("root-motion", paths[1], "--to", "object", "--dry-run")[0] == 2
+
+
+def test_another_player_of_the_kept_action_stays_where_it_is(scene):
+    rig = RIGS["plain"](cycling.in_place(CYCLE))
+    scene.collection.objects.link(twin := rig.copy())
+    twin.location.x = 3
+    api.root_motion_armature(rig, to="object", settings=QUICK)
+    assert heads(twin, [10], ["Root"])[0, 0] == pytest.approx([3, 0, 0])

@@ -82,7 +82,7 @@ def pin(owner: bpy.types.Object, kept: Sequence[Track], new: Track) -> None:
     Blender leaves a channel at the last value that any action gave it. Without these keys, the kept action would play
     wherever the new one stopped.
     """
-    if not kept or kept[0].action.library:
+    if not kept or kept[0].action.library or set(actions.users(kept[0])) - {owner}:  # the keys would move those too
         return
     keyed = {(curve.data_path, curve.array_index) for track in kept for curve in track.curves}
     frame = kept[0].key_frames()[0]

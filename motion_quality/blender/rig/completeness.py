@@ -12,11 +12,13 @@ from .dependencies import Dependencies
 
 
 def why_incomplete(stage: Stage, bones: Iterable[str], frame: float) -> str | None:
-    """Names a blocked driver or a missing linked object that would move these bones."""
+    """Names a blocked driver, a missing linked object or a simulation that would move these bones."""
     rig, owners = stage.rig, sources.upstream(stage.rig)
     for owner in owners:
         if owner.is_missing and isinstance(owner, bpy.types.Object):
             return f"The pose depends on '{owner.name}', which is missing from its library; relink it first"
+        if (body := getattr(owner, "rigid_body", None)) and body.type == "ACTIVE" and not body.kinematic:
+            return f"The pose depends on the rigid body '{owner.name}'; bake its simulation to keyframes first"
     scripted = [owner for owner in owners if any(map(sources.runs_python, sources.drivers(owner)))]
     if not scripted:
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +13,10 @@ import numpy as np
 
 from ...core.data.scenery import Path
 from ...core.math.arrays import Floats
-from ..animation import actions
+from ..animation import actions, sources
 from ..animation.actions import Track
+
+NAME = "Motion Quality Stage"
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,40 @@ def world_matrices(rig: bpy.types.Object) -> Floats:
 @contextmanager
 def staged_alone(scene: bpy.types.Scene, *targets: bpy.types.Object) -> Iterator[Stage]:
     """A temporary scene with only these objects. Blender also evaluates whatever they follow."""
-    stage = bpy.data.scenes.new("Motion Quality Stage")
+    readers = _scene_readers(scene, targets)
+    stage = _emptied_copy(scene) if readers else bpy.data.scenes.new(NAME)
+    named = [(reader, reader.id) for reader in readers if isinstance(reader.id, bpy.types.Scene)]
     try:
         stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
         for target in targets:
             stage.collection.objects.link(target)
+        for reader, _ in named:  # the user's scene stays on its frame
+            reader.id = stage
         yield Stage(stage, targets[0])
     finally:
+        for reader, earlier in named:
+            reader.id = earlier
         # `scenes.remove` crashes Blender where the context has no window, as under `blender -b file -c`.
         bpy.data.batch_remove([stage])
+
+
+def _scene_readers(scene: bpy.types.Scene, targets: Sequence[bpy.types.Object]) -> list[Any]:
+    """Returns the driver targets, among all that moves these objects, that read the scene by name or as the context."""
+    scenes = [other for other in bpy.data.scenes if other == scene or other.name.startswith(NAME)]  # stages may nest
+    curves = (curve for owner in sources.upstream(*targets) if owner not in scenes for curve in sources.drivers(owner))
+    variables = (variable for curve in curves for variable in curve.driver.variables)
+    return [t for variable in variables for t in variable.targets if variable.type == "CONTEXT_PROP" or t.id in scenes]
+
+
+def _emptied_copy(scene: bpy.types.Scene) -> bpy.types.Scene:
+    """Returns a scene with the same settings, custom properties and animation, but no objects."""
+    copy = scene.copy()
+    copy.name = NAME
+    for collection in list(copy.collection.children):
+        copy.collection.children.unlink(collection)
+    for member in list(copy.collection.objects):
+        copy.collection.objects.unlink(member)
+    return copy
 
 
 def paths_of(scene: bpy.types.Scene, objects: list[bpy.types.Object], frames: Floats) -> dict[bpy.types.Object, Path]:
