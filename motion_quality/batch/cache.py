@@ -53,7 +53,7 @@ class Cache:
             return
         with suppress(OSError):
             digests = {
-                output.relative(Path(each), Path(job.path).parent): output.digest(each) for each in outcome.needs
+                output.relative(Path(path), Path(job.path).parent): output.digest(path) for path in outcome.needs
             }
             entry = replace(outcome, needs=()).to_dict() | {"key": key, "digests": digests}
             with output.replacing(self._path(key)) as draft:
@@ -67,7 +67,7 @@ class Cache:
 def _code() -> str:
     """A digest of this package's source, since two checkouts of one version may judge differently."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 def _blender() -> str:

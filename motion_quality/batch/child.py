@@ -1,4 +1,4 @@
-"""A second process that is spoken to in lines. It needs no thread, since threads are unsafe in Blender."""
+"""A subprocess with a line-based protocol. It needs no thread, since threads are unsafe in Blender."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ POLL_S = 0.002  # Windows cannot wait on pipes, so there they are looked at this
 
 
 class Child:
-    """A process with all that it starts, since a launcher may be a script around Blender. Raises OSError."""
+    """A process group, since a launcher may be a script that starts Blender. Raises OSError."""
 
     def __init__(self, command: Sequence[str], variables: Mapping[str, str], verbose: bool) -> None:
         self._unread, self.has_ended = bytearray(), False
@@ -41,7 +41,7 @@ class Child:
             self._group.add(self._process.pid)
 
     def adopt(self, pid: int) -> None:
-        """Names a process that the launcher started, which on Windows may have come too early to join the group."""
+        """Adds a process that the launcher started to the group. On Windows it may have started before the group."""
         if sys.platform == "win32":
             self._group.add(pid)
 
@@ -65,7 +65,7 @@ class Child:
         if not is_whole:
             return []
         *whole, self._unread = self._unread.split(b"\n")
-        return [each.decode(errors="replace") for each in whole]
+        return [line.decode(errors="replace") for line in whole]
 
     def kill(self) -> None:
         if sys.platform == "win32":

@@ -102,13 +102,15 @@ class CompareJob:
         return (compare_export if is_export else compare)(reference, candidate, self.with_curves)
 
     def _batches(self) -> Compared | None:
-        """Of two research files with several clips of the same names, the pair that came out worst. Else None."""
+        """Compares two research files clip by clip and returns the worst pair, or None if their names do not pair."""
         sources = self.reference, self.candidate
-        if any(registry.find(each.path) is not registry.RESEARCH or each.selection.action for each in sources):
+        if any(registry.find(source.path) is not registry.RESEARCH or source.selection.action for source in sources):
             return None
-        settings = [_settings_of(each, self.settings) for each in sources]
+        settings = [_settings_of(source, self.settings) for source in sources]
         try:
-            first, second = (native.read(Path(e.path), own).clips for e, own in zip(sources, settings, strict=True))
+            first, second = (
+                native.read(Path(source.path), chosen).clips for source, chosen in zip(sources, settings, strict=True)
+            )
         except (InputError, OSError):
             return None  # reading each side says which file is at fault
         originals = {clip.action: clip for clip in first}
@@ -119,7 +121,7 @@ class CompareJob:
             sides = _native_side(originals[clip.action], settings[0]), _native_side(clip, settings[1])
             return compare(*sides, self.with_curves)
 
-        worst = max(map(compared, second), key=lambda each: _badness(each.comparison))
+        worst = max(map(compared, second), key=lambda pair: _badness(pair.comparison))
         name = worst.comparison.candidate.action
         note = f"Of {len(first)} pairs of clips, '{name}' came out worst; --action names another"
         return replace(worst, comparison=replace(worst.comparison, notes=(note, *worst.comparison.notes)))
@@ -131,7 +133,7 @@ class CompareJob:
             return {"failure": str(error)}
         if self.figures_path:
             first, second = compared.figures
-            contacts = json.dumps([vars(each) for each in compared.expected]).encode()
+            contacts = json.dumps([vars(contact) for contact in compared.expected]).encode()
             lines: dict[str, Any] = {"reference": first.lines, "candidate": second.lines}
             np.savez(self.figures_path, frames=first.frames, expected=np.frombuffer(contacts, np.uint8), **lines)
         return comparison_json.to_dict(compared.comparison)
@@ -139,7 +141,7 @@ class CompareJob:
     def expected(self) -> tuple[Expected, ...]:
         assert self.figures_path
         with np.load(self.figures_path) as saved:
-            return tuple(decoded(Expected, each) for each in json.loads(saved["expected"].tobytes()))
+            return tuple(decoded(Expected, contact) for contact in json.loads(saved["expected"].tobytes()))
 
     def figures(self) -> tuple[Figure, Figure]:
         assert self.figures_path
@@ -148,9 +150,9 @@ class CompareJob:
 
 
 def _badness(comparison: Comparison) -> tuple[bool, int, float]:
-    """In the order of the exit status that it gives, and then by the distance."""
-    has_failed = any(has_crash(each) or lacks_required(each) for each in (comparison.reference, comparison.candidate))
-    severity = max((SEVERITIES.index(each.severity) for each in comparison.introduced), default=-1)
+    """Returns a sort key: the exit status first, and then the largest distance."""
+    has_failed = any(has_crash(clip) or lacks_required(clip) for clip in (comparison.reference, comparison.candidate))
+    severity = max((SEVERITIES.index(finding.severity) for finding in comparison.introduced), default=-1)
     return has_failed, severity, comparison.differences["position"].max
 
 

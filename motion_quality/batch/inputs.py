@@ -22,7 +22,7 @@ class Input:
 
     @property
     def name(self) -> Path:
-        """What it is called in a folder of outputs."""
+        """Its relative path within an output folder."""
         return self.path.relative_to(self.folder or self.path.parent)
 
 
@@ -32,8 +32,8 @@ class Search:
     def __init__(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self._folders: set[Path] = set()  # the real paths of all that were searched
         spelling = Spelling()
-        found = {str(each.path): each for path in paths for each in self._expanded(spelling.of(Path(path)))}
-        self.inputs = [each for _, each in sorted(found.items())]
+        found = {str(source.path): source for path in paths for source in self._expanded(spelling.of(Path(path)))}
+        self.inputs = [source for _, source in sorted(found.items())]
 
     def reaches(self, path: Path) -> bool:
         """Whether the search finds a file at this path, once there is one."""
@@ -76,7 +76,7 @@ def require_file(path: Path, role: str) -> None:
 
 
 def real(path: Path) -> Path:
-    """The path without links. Unlike `Path.resolve`, this takes a link to itself."""
+    """Resolves links. Unlike `Path.resolve`, this does not raise on a link that points to itself."""
     return Path(os.path.realpath(path))
 
 

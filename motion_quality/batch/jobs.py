@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Outcome:
     report: FileReport
-    needs: tuple[str, ...] | None = None  # the other files that it holds for; None if a second try may end otherwise
+    needs: tuple[str, ...] | None = None  # the other files that it depends on; None if it must not be cached
 
     def to_dict(self) -> dict[str, Any]:
         return {"report": report_json.file_to_dict(self.report), "needs": self.needs}
@@ -53,7 +53,7 @@ class Job:
 
     @property
     def needs_blender(self) -> bool:
-        return any(registry.needs_blender(each) for each in (self.path, self.reference) if each)
+        return any(registry.needs_blender(path) for path in (self.path, self.reference) if path)
 
     @property
     def reference(self) -> str | None:
@@ -106,7 +106,7 @@ class Job:
             return self.with_copy(self.failed(cause_of(error)), self._copy)
 
     def with_copy(self, failure: Outcome, copy: Callable[[], None]) -> Outcome:
-        """Every input is written, even one whose job failed, but that never replaces an earlier output.
+        """Copies the input of a failed job to its output, unless an earlier output is there.
 
         A copy would pass for a loop or for a converted clip, so those commands write none.
         """

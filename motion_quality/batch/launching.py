@@ -35,7 +35,7 @@ def command(needs_blender: bool) -> tuple[list[str], bool]:
 
 
 def _own_program() -> list[str]:
-    """The command that started this Blender. One that came through a loader runs only through that."""
+    """Returns the command that started this Blender, including a dynamic loader if one was used."""
     import bpy
 
     with suppress(OSError):

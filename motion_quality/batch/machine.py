@@ -1,4 +1,4 @@
-"""How many workers this machine carries."""
+"""How many workers fit this machine's cores and memory."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def _numbers(path: str, after: str = "") -> list[float]:
     """The numbers after a label in a Linux system file, such as a container's limits; none on other systems."""
     with suppress(OSError):
         if found := re.search(rf"^{after}\s*([\d ]+)", Path(path).read_text(), re.MULTILINE):
-            return [float(each) for each in found[1].split()]
+            return [float(word) for word in found[1].split()]
     return []
 
 
@@ -35,6 +35,6 @@ def _memory() -> float:
     if sys.platform == "win32":
         status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX, which starts with its own size
         return float(status[2]) if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else math.inf
-    free = [1024 * each for each in _numbers("/proc/meminfo", "MemAvailable:")]
+    free = [1024 * kilobytes for kilobytes in _numbers("/proc/meminfo", "MemAvailable:")]
     limits = _numbers("/sys/fs/cgroup/memory.max") + _numbers("/sys/fs/cgroup/memory/memory.limit_in_bytes")
     return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *free, *limits])

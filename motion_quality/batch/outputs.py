@@ -17,7 +17,7 @@ LEDGER = ".motion-quality-outputs"
 
 
 class Ledger:
-    """The outputs that were written into a searched folder, where they must be told from the user's originals.
+    """Records the outputs that were written into a searched folder, to tell them from the user's originals.
 
     It is a file in the output folder with one SHA-256 a line. Lines are only appended, so shards can share it.
     """
@@ -48,21 +48,21 @@ def names_a_file(paths: Sequence[str | os.PathLike[str]], target: Path) -> bool:
 
 
 def in_folder(found: list[Input], folder: Path, ledger: Ledger) -> list[Path]:
-    """Each input's output. Raises InputError if one would replace an original or another output."""
+    """Returns the output path of each input. Raises InputError if one would replace an original or another output."""
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise InputError(f"The output of several files must be a folder, and {folder} is a file")
-    sources, taken = {_identity(each.path) for each in found}, dict[Path, Path]()
-    for each in (each for each in found if not each.problem):
-        if ledger.protects(path := folder / each.name):
+    sources, taken = {_identity(source.path) for source in found}, dict[Path, Path]()
+    for source in (source for source in found if not source.problem):
+        if ledger.protects(path := folder / source.name):
             raise InputError(
                 f"The output would replace the input {path}, which lies in a searched folder and is not known as an "
                 "earlier output; choose an output folder outside the inputs"
             )
         if _identity(path) in sources:
             raise InputError(f"The output would replace the input {path}")
-        if taken.setdefault(real(path), each.path) != each.path:
-            raise InputError(f"Both {taken[real(path)]} and {each.path} would be written to {path}")
-    return [folder / each.name for each in found]
+        if taken.setdefault(real(path), source.path) != source.path:
+            raise InputError(f"Both {taken[real(path)]} and {source.path} would be written to {path}")
+    return [folder / source.name for source in found]
 
 
 def single(source: Path, target: Path) -> Path:
@@ -87,7 +87,7 @@ def copy(source: Path, destination: Destination) -> None:
 
 
 def write_unchanged(source: Path, draft: Path, destination: Destination) -> None:
-    """The draft has the source's bytes, unless a buffer or texture gets another name where it goes."""
+    """Copies the source's bytes, or rewrites it if a buffer or texture had to be renamed at the destination."""
     if (file := registry.curves_of(source)) and file.carry_companions(destination):
         file.write(draft)
     else:

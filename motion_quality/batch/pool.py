@@ -29,9 +29,9 @@ def results(jobs: Iterable[Numbered], count: int, timeout: float | None, verbose
         if count == 1 and timeout is None:
             yield from ((at, workers[0].run(job) if job.needs_blender else job.run()) for at, job in waiting)
             return
-        busy = [serve(each) for each in workers]
+        busy = [serve(worker) for worker in workers]
         while busy:
-            awaited = {each: own for each in busy if (own := next(each, None))}
+            awaited = {task: process for task in busy if (process := next(task, None))}
             busy = list(awaited)
             yield from done
             done.clear()

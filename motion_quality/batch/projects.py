@@ -43,8 +43,9 @@ class Projects:
 
     def rules(self, file: Path) -> list[Rule]:
         """The project's rules for a file, after those by which a baseline pins each clip's profile."""
-        entries = own.entries(str(file)) if (own := self._baseline_of(file)) and not self._accepts else ()
-        pins: list[Rule] = [(glob.escape(each.action), pin(each.profile, each.game_share)) for each in entries]
+        known = self._baseline_of(file)
+        entries = known.entries(str(file)) if known and not self._accepts else ()
+        pins: list[Rule] = [(glob.escape(entry.action), pin(entry.profile, entry.game_share)) for entry in entries]
         return pins + self.of(file).rules(file)
 
     def settings(self, file: Path, given: Settings) -> Settings:

@@ -27,6 +27,6 @@ class Reports(Sequence[FileReport]):
         return len(self._packed)
 
     def __getitem__(self, at: Any) -> Any:
-        """The report at this place in the order of the paths."""
+        """Returns the report at this index, in path order."""
         self._order = self._order or sorted(self._packed)
         return pickle.loads(zlib.decompress(self._packed[self._order[at]]))

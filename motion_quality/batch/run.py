@@ -62,7 +62,7 @@ class Run:
 
     def check(self, paths: Iterable[PathLike], with_excerpts: bool = False) -> Reports:
         found = self._included(Search(paths))
-        return self._carried_out([(each, self._job(each, with_excerpts=with_excerpts)) for each in found])
+        return self._carried_out([(source, self._job(source, with_excerpts=with_excerpts)) for source in found])
 
     def audit(self, paths: Iterable[PathLike], folder: Path, cutting: Cutting | None) -> Reports:
         """Checks the files. With a `cutting`, it also makes the folder hold their clean ranges, and no older ones."""
@@ -96,21 +96,21 @@ class Run:
         if options.reference is not None:
             require_file(Path(options.reference), "reference")
         if target is None:
-            return self._carried_out([(each, self._job(each, options=options)) for each in found])
+            return self._carried_out([(source, self._job(source, options=options)) for source in found])
         folder, ledger = Path(target), None
         if outputs.names_a_file(paths, folder):
-            targets, folder = [outputs.single(each.path, folder) for each in found], folder.parent
+            targets, folder = [outputs.single(source.path, folder) for source in found], folder.parent
         else:
             ledger = outputs.Ledger(folder, search)
-            found = [each for each in found if not (each.folder and ledger.is_ours(each.path))]
+            found = [source for source in found if not (source.folder and ledger.is_ours(source.path))]
             if not found and self._included(search):
                 raise InputError(f"There is nothing to fix but the earlier outputs in {folder}")
             targets = outputs.in_folder(found, folder, ledger)
         if options.reference:
             outputs.require_apart(targets, [options.reference])
         work = [
-            (each, self._job(each, options=replace(options, output=str(path)), output_folder=str(folder)))
-            for each, path in zip(found, targets, strict=True)
+            (source, self._job(source, options=replace(options, output=str(path)), output_folder=str(folder)))
+            for source, path in zip(found, targets, strict=True)
         ]
         return self._carried_out(work, ledger)
 
@@ -141,7 +141,7 @@ class Run:
         return name, BlendFile(self.selection, self.projects.settings(Path(name), self.settings))
 
     def _included(self, search: Search) -> list[Input]:
-        return [each for each in search.inputs if not self.projects.of(each.path).excludes(each.path)]
+        return [source for source in search.inputs if not self.projects.of(source.path).excludes(source.path)]
 
     def _job(self, source: Input, **more: Any) -> Job:
         settings, project = self.projects.settings(source.path, self.settings), self.projects.of(source.path)
@@ -206,8 +206,11 @@ def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence
     for file in files:
         if file.error or any(has_crash(clip) or lacks_required(clip) for clip in file.clips):
             return FAILED
-        findings = (each for clip in file.clips for each in clip.findings)
-        if any(each.severity in failing and each.frame_end >= start and each.frame_start <= end for each in findings):
+        findings = (finding for clip in file.clips for finding in clip.findings)
+        if any(
+            finding.severity in failing and finding.frame_end >= start and finding.frame_start <= end
+            for finding in findings
+        ):
             status = FOUND
     return status
 

@@ -38,9 +38,9 @@ def takes(
 
 
 def with_file(path: Path, action: str | None, rig: bpy.types.Object, settings: Settings, with_curves: bool) -> Compared:
-    with _copy(rig) as (own, _):
+    with _copy(rig) as (copy, _):
         return _in_worker(
-            CompareJob(Source(str(path), Selection(action=action)), own, settings, with_curves), Path(own.path).parent
+            CompareJob(Source(str(path), Selection(action=action)), copy, settings, with_curves), Path(copy.path).parent
         )
 
 
@@ -51,9 +51,9 @@ def with_export(
         raise InputError(f"The format must be one of {', '.join(exporters.SUFFIXES)}, not '{file_format}'")
     options = exporters.last_options(bpy.context, suffix) if options is None else options
     options = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
-    with _copy(rig) as (own, folder):
+    with _copy(rig) as (copy, folder):
         exported = Source(str(folder / f"export{suffix}"), Selection(), options)
-        return _in_worker(CompareJob(own, exported, settings, with_curves), folder)
+        return _in_worker(CompareJob(copy, exported, settings, with_curves), folder)
 
 
 @contextmanager

@@ -17,18 +17,18 @@ def claim_stdout(verbose: bool) -> TextIO:
     Importers print from C, and Blender adds a banner at exit, so this works on file descriptors.
     """
     sys.stdout.flush()
-    own = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
+    stream = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
     os.dup2(2 if verbose else os.open(os.devnull, os.O_WRONLY), 1)
     # In a Windows console, the old object would go on writing to what is no console now, and raise.
     sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False)
-    return own
+    return stream
 
 
 def claim_stdin() -> TextIO:
     """Returns the real stdin. A script in a .blend that reads its own finds it empty."""
-    own = os.fdopen(os.dup(0), encoding="utf-8")
+    stream = os.fdopen(os.dup(0), encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    return own
+    return stream
 
 
 def write(stream: TextIO, text: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 def expanded(paths: Iterable[str]) -> list[str]:
-    """Replaces each pattern by its matches, which Windows' shells leave to the program. One without any stays."""
+    """Expands wildcards, which Windows' shells do not. A pattern without matches is kept as it is."""
     found = []
     for path in paths:
         is_pattern = ("*" in path or "?" in path) and not os.path.lexists(path)
@@ -33,7 +33,9 @@ class Spelling:
             if name != name.swapcase() and os.path.lexists(folder / name.swapcase()):  # as where case does not count
                 if folder not in self._listings:
                     names = os.listdir(folder)
-                    self._listings[folder] = {each.lower(): each for each in names} | {each: each for each in names}
+                    self._listings[folder] = {entry.lower(): entry for entry in names} | {
+                        entry: entry for entry in names
+                    }
                 listed = self._listings[folder]
                 if os.path.lexists(folder / name):
                     name = listed.get(name) or listed.get(name.lower(), name)

@@ -58,6 +58,6 @@ def require_curves(written: Mapping[Any, Any], original: Mapping[Any, Any], fixe
 
 
 def require_no_crash(reports: Iterable[ClipReport], target: str | None) -> None:
-    """A run in which a check crashed has fixed less than it should, so it replaces no earlier output."""
+    """Raises InputError if a check crashed and an earlier output exists, since this result may be worse."""
     if target and os.path.exists(target) and any(map(has_crash, reports)):
         raise InputError(f"A check crashed, so the earlier {target} was kept; the command check names the crash")

@@ -132,7 +132,7 @@ class Command:
         settings = arguments.settings(self.options)
         if not (running := {check.id for check in checks.enabled(settings)}):
             raise InputError("--only and --skip leave no check to run")
-        if left_out := [each for each in settings.require or () if each not in running]:
+        if left_out := [check for check in settings.require or () if check not in running]:
             raise InputError(f"--require names {', '.join(left_out)}, which --only or --skip leaves out")
         return settings
 

@@ -65,7 +65,7 @@ def _interruptible() -> Iterator[None]:
     """Turns Ctrl+C and SIGTERM into KeyboardInterrupt, also within Blender, so that a stopped run cleans up."""
     before = {}
     with suppress(ValueError):  # only the main thread gets signals
-        before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)}
+        before = {kind: signal.signal(kind, signal.default_int_handler) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:

@@ -1,4 +1,7 @@
-"""Turns JSON back into the dataclasses that it was made from: reports, comparisons, baselines and jobs."""
+"""Turns JSON back into the dataclasses that it was made from: reports, comparisons and jobs.
+
+It needs no library, since it also runs in a Blender that lacks the bundled wheels. It does not validate.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ Record = TypeVar("Record")
 
 
 def decoded(kind: type[Record], data: dict[str, Any]) -> Record:
-    """Keys that a later release added are passed over, and those that an earlier one lacked get their defaults.
+    """Builds the dataclass. Unknown keys are ignored, and missing ones get their defaults.
 
     Raises TypeError or AttributeError for data of another shape.
     """
@@ -22,12 +25,12 @@ def decoded(kind: type[Record], data: dict[str, Any]) -> Record:
 
 @cache
 def _decoder(kind: Any) -> Callable[[Any], Any]:
-    """The function that decodes a value of this annotation. Whatever JSON holds as it is stays as it is."""
+    """Returns the function that decodes a value of this annotation. Scalars pass through."""
     origin, arguments = get_origin(kind), get_args(kind)
     if is_dataclass(kind) and isinstance(kind, type):
         hints = get_type_hints(kind)
         parts = {field.name: _decoder(hints[field.name]) for field in fields(kind)}
-        return lambda data: kind(**{name: parts[name](each) for name, each in data.items() if name in parts})
+        return lambda data: kind(**{name: parts[name](value) for name, value in data.items() if name in parts})
     if origin is UnionType and len(arguments) == 2 and arguments[1] is NoneType:
         inner = _decoder(arguments[0])
         return lambda data: None if data is None else inner(data)
@@ -36,5 +39,5 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
         return lambda data: tuple(map(inner, data))
     if origin is dict:
         inner = _decoder(arguments[1])
-        return lambda data: {key: inner(each) for key, each in data.items()}
+        return lambda data: {key: inner(value) for key, value in data.items()}
     return lambda data: data

@@ -71,7 +71,7 @@ RESEARCH = Format(
     is_general=True,
 )
 
-FORMATS = {suffix: each for each in (BVH, FBX, GLTF, VRM, VRMA, USD, BLEND, RESEARCH) for suffix in each.suffixes}
+FORMATS = {suffix: kind for kind in (BVH, FBX, GLTF, VRM, VRMA, USD, BLEND, RESEARCH) for suffix in kind.suffixes}
 
 
 def find(path: str | os.PathLike[str]) -> Format | None:

@@ -58,26 +58,26 @@ class Acceptance:
 def applied(clip: ClipReport, entry: Entry) -> ClipReport:
     """Sets aside the findings that the entry accepts. Each accepts only one, so a second slide beside it is new."""
     left, new, accepted = list(entry.findings), list[Finding](), list[Finding]()
-    for each in clip.findings:
-        own = _known(clip, each)
+    for finding in clip.findings:
+        seen = _known(clip, finding)
         fitting = (
             known
             for known in left
-            if known.check == own.check
+            if known.check == seen.check
             and matching.is_known(
-                CHECKS[own.check], _occurrence(own, each.bones), [_occurrence(known)], matching.SLACK_S
+                CHECKS[seen.check], _occurrence(seen, finding.bones), [_occurrence(known)], matching.SLACK_S
             )
         )
         if known := min(
-            fitting, key=lambda known: (known.bone != own.bone, abs(known.start - own.start)), default=None
+            fitting, key=lambda known: (known.bone != seen.bone, abs(known.start - seen.start)), default=None
         ):
             left.remove(known)
-        (accepted if known else new).append(each)
+        (accepted if known else new).append(finding)
     return replace(clip, findings=tuple(new), accepted=tuple(accepted))
 
 
 def _known(clip: ClipReport, finding: Finding) -> Known:
-    start, end = (round((each - clip.frame_start) / clip.fps, 3) for each in (finding.frame_start, finding.frame_end))
+    start, end = (round((frame - clip.frame_start) / clip.fps, 3) for frame in (finding.frame_start, finding.frame_end))
     return Known(
         check=finding.check, severity=finding.severity, bone=finding.bone, start=start, end=end, value=finding.value
     )

@@ -25,10 +25,10 @@ def badness(finding: Finding) -> tuple[int, float]:
 
 def of(subject: Subject, report: ClipReport) -> tuple[Excerpt, ...]:
     worst: dict[str, Finding] = {}
-    for each in sorted(report.findings, key=badness, reverse=True) if report.body else ():
-        if each.severity != "info" and is_local(report, each):
-            worst.setdefault(each.check, each)
-    return tuple(around(subject, report, each) for each in list(worst.values())[:MOST])
+    for finding in sorted(report.findings, key=badness, reverse=True) if report.body else ():
+        if finding.severity != "info" and is_local(report, finding):
+            worst.setdefault(finding.check, finding)
+    return tuple(around(subject, report, finding) for finding in list(worst.values())[:MOST])
 
 
 def around(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
@@ -38,7 +38,7 @@ def around(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
     rows = rows[(rows >= 0) & (rows < len(motion))]
     bones = motion.solid_bones
     if len(bones) > MOST_POINTS and body.limbs:
-        main = {*body.main_bones, *(leg.toe for leg in body.legs), *(names.index(each) for each in finding.bones[:1])}
+        main = {*body.main_bones, *(leg.toe for leg in body.legs), *(names.index(name) for name in finding.bones[:1])}
         bones = [bone for bone in bones if bone in main]
     place = {bone: at for at, bone in enumerate(bones)}
     parents = [next((place[up] for up in body.tree.lineage(b) if up != b and up in place), -1) for b in bones]
@@ -49,7 +49,7 @@ def around(subject: Subject, report: ClipReport, finding: Finding) -> Excerpt:
     assert report.body
     points[..., 2] -= points[..., 2].min() if report.body.floor is None else report.body.floor * body.scale
     parents += [place[bone] for bone in ends]
-    faulty = {place.get(names.index(each)) for each in finding.bones} if finding.bone else set(place.values())
+    faulty = {place.get(names.index(name)) for name in finding.bones} if finding.bone else set(place.values())
     return Excerpt(
         check=finding.check,
         frame_worst=finding.frame_worst,

@@ -51,13 +51,13 @@ class Row:
 
 
 def of_clip(clip: ClipReport) -> dict[str, float]:
-    if not (own := clip.measurements):
+    if not (measured := clip.measurements):
         return {}
-    slides = [each.slide_cm for each in own.footfalls]
-    figures = vars(own) | {
+    slides = [footfall.slide_cm for footfall in measured.footfalls]
+    figures = vars(measured) | {
         "median_slide_cm": statistics.median(slides) if slides else None,
         "worst_slide_cm": max(slides, default=None),
-        "worst_noise_mm": max(own.noise_mm.values(), default=None),
+        "worst_noise_mm": max(measured.noise_mm.values(), default=None),
     }
     return {name: value for name in (*OWN, *PUBLISHED) if (value := figures[name]) is not None}
 
@@ -70,28 +70,32 @@ def by_folder(clips: Iterable[Measured]) -> list[Row]:
     """
     held: dict[PurePath, list[Measured]] = defaultdict(list)
     direct: set[PurePath] = set()
-    for each in clips:
-        direct.add(folder := PurePath(os.path.dirname(each.path)))
+    for clip in clips:
+        direct.add(folder := PurePath(os.path.dirname(clip.path)))
         for above in (folder, *folder.parents):
-            held[above].append(each)
+            held[above].append(clip)
     leading = {
-        folder.parent for folder, own in held.items() if folder.name and len(held.get(folder.parent, ())) == len(own)
+        folder.parent
+        for folder, within in held.items()
+        if folder.name and len(held.get(folder.parent, ())) == len(within)
     }
-    total = sum(len(own) for folder, own in held.items() if not folder.name)
-    shown = {folder for folder, own in held.items() if folder in direct or (folder not in leading and len(own) < total)}
+    total = sum(len(within) for folder, within in held.items() if not folder.name)
+    shown = {
+        folder for folder, within in held.items() if folder in direct or (folder not in leading and len(within) < total)
+    }
     ranked = sorted(shown, key=lambda folder: (len(shown.intersection(folder.parents)), folder))
     return [
-        Row(str(folder), len(own := held[folder]), sum(each.seconds for each in own), dict(_figures(own)))
+        Row(str(folder), len(within := held[folder]), sum(clip.seconds for clip in within), dict(_figures(within)))
         for folder in ranked
     ]
 
 
 def _figures(clips: list[Measured]) -> Iterator[tuple[str, Figure]]:
     for name in (*OWN, *PUBLISHED):
-        if own := [each for each in clips if name in each.figures]:
-            values = [each.figures[name] for each in own]
+        if having := [clip for clip in clips if name in clip.figures]:
+            values = [clip.figures[name] for clip in having]
             mean = statistics.fmean(
-                values, [max(each.seconds - UNPOOLED_S, TINY) for each in own] if name == POOLED else None
+                values, [max(clip.seconds - UNPOOLED_S, TINY) for clip in having] if name == POOLED else None
             )
             spread = statistics.stdev(values) if len(values) > 1 else 0.0
-            yield name, Figure(round(mean, DECIMALS), round(spread, DECIMALS), len(own))
+            yield name, Figure(round(mean, DECIMALS), round(spread, DECIMALS), len(having))

@@ -43,7 +43,7 @@ def seconds_of(clip: ClipReport) -> float:
 
 def warnings_of(clip: ClipReport) -> list[Finding]:
     """The warnings and errors, including those that a baseline accepts, since they are still defects."""
-    return [each for each in (*clip.findings, *clip.accepted) if each.severity != "info"]
+    return [finding for finding in (*clip.findings, *clip.accepted) if finding.severity != "info"]
 
 
 def cut(clip: ClipReport, cutting: Cutting) -> Cut:
@@ -53,24 +53,24 @@ def cut(clip: ClipReport, cutting: Cutting) -> Cut:
         return Cut([], 0, Counter({CRASHED: len(frames) / rate}), set())
     causes: dict[str, Mask] = {}
     widened = np.zeros(len(frames), bool)
-    for each in (each for each in warnings if is_local(clip, each)):
-        span = _span(frames, each)
-        causes.setdefault(each.check, np.zeros(len(frames), bool))[span] = True
+    for finding in (finding for finding in warnings if is_local(clip, finding)):
+        span = _span(frames, finding)
+        causes.setdefault(finding.check, np.zeros(len(frames), bool))[span] = True
         widened[spans.widened(span, math.ceil(cutting.margin * rate - 1e-6))] = True
     kept = spans.long_runs(~widened, max(math.ceil(cutting.shortest * rate - 1e-6), 1))
     depth = np.sum([np.zeros(len(frames)), *causes.values()], axis=0)
     causes |= {MARGINS: widened & (depth == 0), TOO_SHORT: ~widened & ~spans.to_mask(kept, len(frames))}
-    lost = {cause: float((1 / np.maximum(depth[own], 1)).sum()) / rate for cause, own in causes.items() if own.any()}
+    lost = {cause: float((1 / np.maximum(depth[mask], 1)).sum()) / rate for cause, mask in causes.items() if mask.any()}
     return Cut(
         [(plain_frame(frames[span.start]), plain_frame(frames[span.stop - 1])) for span in kept],
         sum(map(spans.size, kept)) / rate,
         Counter(lost),
-        {each.check for each in warnings if not is_local(clip, each)},
+        {finding.check for finding in warnings if not is_local(clip, finding)},
     )
 
 
 def usable(clip: ClipReport, cutting: Cutting) -> Mask:
-    """(N,) which of the clip's samples lie in its clean ranges."""
+    """Returns an (N,) mask of the samples that lie in the clip's clean ranges."""
     frames = _frames(clip)
     return spans.to_mask(
         (slice(*np.searchsorted(frames, [start, end]) + np.arange(2)) for start, end in cut(clip, cutting).ranges),

@@ -79,18 +79,20 @@ Key = TypeVar("Key", bound=Hashable)
 
 def survey(files: Iterable[FileReport], cutting: Cutting) -> Survey:
     members = [_member(file.path, clip, cutting) for file in files for clip in file.clips]
-    groups = dict(sorted(_groups(members), key=lambda each: (-len(each[1]), each[0])))
-    folders = {name: tally(own) for name, own in _by(members, lambda each: os.path.dirname(each.path) or ".").items()}
-    ranked = dict(sorted(folders.items(), key=lambda each: (-each[1].lost_share, each[0])))
-    measurements = figures.by_folder(each.measured for each in members)
+    groups = dict(sorted(_groups(members), key=lambda item: (-len(item[1]), item[0])))
+    folders = {
+        name: tally(within) for name, within in _by(members, lambda member: os.path.dirname(member.path) or ".").items()
+    }
+    ranked = dict(sorted(folders.items(), key=lambda item: (-item[1].lost_share, item[0])))
+    measurements = figures.by_folder(member.measured for member in members)
     return Survey(cutting, members, tally(members), groups, ranked, list(_outliers(groups)), measurements)
 
 
 def tally(members: Sequence[Member]) -> Tally:
-    total = Tally(len(members), sum(each.warnings for each in members), sum(each.cut.kept for each in members))
-    for each in members:
-        total.lost.update(each.cut.lost)
-        total.caveats.update(dict.fromkeys(sorted(each.cut.caveats), each.cut.kept))
+    total = Tally(len(members), sum(member.warnings for member in members), sum(member.cut.kept for member in members))
+    for member in members:
+        total.lost.update(member.cut.lost)
+        total.caveats.update(dict.fromkeys(sorted(member.cut.caveats), member.cut.kept))
     return total
 
 
@@ -105,8 +107,8 @@ def _member(path: str, clip: ClipReport, cutting: Cutting) -> Member:
 
 def _by(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
     found = defaultdict(list)
-    for each in members:
-        found[key(each)].append(each)
+    for member in members:
+        found[key(member)].append(member)
     return found
 
 
@@ -115,41 +117,41 @@ def _clusters(
 ) -> Iterator[tuple[float, list[Member]]]:
     """Splits the values into clusters at their gaps, and gives each cluster's middle value."""
     clusters: list[list[Member]] = []
-    for each in sorted(members, key=value):
-        if not clusters or is_apart(value(clusters[-1][-1]), value(each)):
+    for member in sorted(members, key=value):
+        if not clusters or is_apart(value(clusters[-1][-1]), value(member)):
             clusters.append([])
-        clusters[-1].append(each)
-    return ((value(own[len(own) // 2]), own) for own in clusters)
+        clusters[-1].append(member)
+    return ((value(cluster[len(cluster) // 2]), cluster) for cluster in clusters)
 
 
 def _groups(members: list[Member]) -> Iterator[tuple[Setup, list[Member]]]:
     """Groups clips by setup. Units and floors are clustered per skeleton, so that its groups name them alike."""
-    for kin in _by(members, lambda each: each.setup.skeleton).values():
-        units = _clusters(kin, lambda each: each.unit, lambda low, high: high > SIZE_GAP * low)
-        standing = [each for each in kin if each.floor_cm is not None]
-        floors = _clusters(standing, lambda each: each.floor_cm or 0, lambda low, high: high - low > FLOOR_GAP_CM)
-        unit_of = {id(each): up_and_scale.unit_name(unit) for unit, own in units for each in own}
-        floor_of = {id(each): f"{round(floor)} cm" for floor, own in floors for each in own}
+    for kin in _by(members, lambda member: member.setup.skeleton).values():
+        units = _clusters(kin, lambda member: member.unit, lambda low, high: high > SIZE_GAP * low)
+        standing = [member for member in kin if member.floor_cm is not None]
+        floors = _clusters(standing, lambda member: member.floor_cm or 0, lambda low, high: high - low > FLOOR_GAP_CM)
+        unit_of = {id(member): up_and_scale.unit_name(unit) for unit, cluster in units for member in cluster}
+        floor_of = {id(member): f"{round(floor)} cm" for floor, cluster in floors for member in cluster}
         # A clip in which the body only lies shows no legs, and so no pose or floor. It goes with most of its kin.
-        poses = Counter(each.setup.rest_pose for each in kin if each.setup.rest_pose != NO_BIPED)
+        poses = Counter(member.setup.rest_pose for member in kin if member.setup.rest_pose != NO_BIPED)
         pose = max(poses, key=poses.__getitem__, default=NO_BIPED)
         floor = max(counts := Counter(floor_of.values()), key=counts.__getitem__, default="none")
         groups = defaultdict(list)
-        for each in kin:
-            own = each.setup._replace(unit=unit_of[id(each)], floor=floor_of.get(id(each), floor))
-            groups[own._replace(rest_pose=pose) if own.rest_pose == NO_BIPED else own].append(each)
+        for member in kin:
+            setup = member.setup._replace(unit=unit_of[id(member)], floor=floor_of.get(id(member), floor))
+            groups[setup._replace(rest_pose=pose) if setup.rest_pose == NO_BIPED else setup].append(member)
         yield from groups.items()
 
 
 def _outliers(groups: dict[Setup, list[Member]]) -> Iterator[tuple[Member, str]]:
     usual, counts = dict[str, Setup](), Counter[str]()
-    for setup, own in groups.items():
+    for setup, members in groups.items():
         usual.setdefault(setup.skeleton, setup)
-        counts[setup.skeleton] += len(own)
+        counts[setup.skeleton] += len(members)
     ruling = [name for name, count in counts.items() if count >= ONE_SKELETON_SHARE * counts.total()]
-    for setup, own in groups.items():
+    for setup, members in groups.items():
         other = usual[ruling[0] if ruling else setup.skeleton]
-        if len(own) <= OUTLIER_SHARE * len(groups[other]):
+        if len(members) <= OUTLIER_SHARE * len(groups[other]):
             pairs = zip(Setup._fields, setup, other, strict=True)
             how = "; ".join(f"{name.replace('_', ' ')} {a} instead of {b}" for name, a, b in pairs if a != b)
-            yield from ((each, how) for each in own)
+            yield from ((member, how) for member in members)

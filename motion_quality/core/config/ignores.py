@@ -13,8 +13,8 @@ from .settings import Settings
 
 
 def ignored_samples(clip: Clip, settings: Settings, check: str, bone: int) -> Mask:
-    """(N,) where the artist ignored a finding of this check on this bone."""
-    marked = [span for own, span, _ in marks(clip, check) if own in (bone, None)]
+    """Returns an (N,) mask of the samples on which this check is ignored for this bone."""
+    marked = [span for marked_bone, span, _ in marks(clip, check) if marked_bone in (bone, None)]
     return spans.to_mask(marked + ignored_spans(clip, settings, check, bone), len(clip.frames))
 
 
@@ -27,9 +27,9 @@ def rules(clip: Clip, settings: Settings, check: str, bone: int | None) -> list[
     """The samples and the reason of each setting that ignores this check on this bone."""
     name = "" if bone is None else clip.skeleton.names[bone]
     return [
-        (clip.span(*each.get("frames", (-np.inf, np.inf))), each.get("reason"))
-        for each in settings.ignore or ()
-        if each["check"] == check and (name == each.get("bone") or fnmatchcase(name, each.get("bone", "*")))
+        (clip.span(*rule.get("frames", (-np.inf, np.inf))), rule.get("reason"))
+        for rule in settings.ignore or ()
+        if rule["check"] == check and (name == rule.get("bone") or fnmatchcase(name, rule.get("bone", "*")))
     ]
 
 

@@ -60,11 +60,11 @@ DATASET = Profile(
     meant_for="Training data, where a model would learn what a viewer overlooks",
     masking=0.5,
 )
-PROFILES = {each.id: each for each in (MOCAP, GAME, STYLIZED, DATASET)}
+PROFILES = {profile.id: profile for profile in (MOCAP, GAME, STYLIZED, DATASET)}
 
 
 def chosen_for(clip: Clip, is_cycle: bool, looks_keyframed: Callable[[], bool]) -> Profile:
-    """Where the clip's length leaves it open, the motion itself tells whether it was keyed by hand."""
+    """Chooses a profile by the clip's keying and length, and between the lengths by whether it looks hand-keyed."""
     if clip.keying != "baked":
         return STYLIZED if clip.keying == "stepped" else GAME
     if clip.scenery is None:

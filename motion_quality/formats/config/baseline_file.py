@@ -29,7 +29,7 @@ class Baseline:
         return self.files.get(self.name_of(file), [])
 
     def name_of(self, file: str) -> str:
-        """The file's key. One in another letter case serves if it names the same file."""
+        """Returns the file's key, or an existing key in another letter case that names the same file."""
         name = output.relative(Path(file), self.path.parent)
         if name not in self.files and (known := self._by_lowercase.get(name.lower())):
             with suppress(OSError):

@@ -84,7 +84,7 @@ def matcher(patterns: Names) -> Matcher:
 
 def found_from(folder: Path) -> Path | None:
     folder = Path(os.path.abspath(folder))
-    return next((each / NAME for each in (folder, *folder.parents) if os.path.isfile(each / NAME)), None)
+    return next((above / NAME for above in (folder, *folder.parents) if os.path.isfile(above / NAME)), None)
 
 
 def read(path: Path) -> Project:

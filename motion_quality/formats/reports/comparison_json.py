@@ -15,8 +15,13 @@ def dumps(comparison: Comparison) -> str:
 
 
 def to_dict(comparison: Comparison) -> dict[str, Any]:
-    own = comparison.differences["position"]
-    error = {"mean_cm": own.mean, "max_cm": own.max, "worst_bone": own.worst_bone, "worst_frame": own.worst_frame}
+    position = comparison.differences["position"]
+    error = {
+        "mean_cm": position.mean,
+        "max_cm": position.max,
+        "worst_bone": position.worst_bone,
+        "worst_frame": position.worst_frame,
+    }
     data = plain(comparison)
     first = {"error": error, **{name: data[name] for name in _SORTED}}
     clips = {name: clip_to_dict(getattr(comparison, name)) for name in ("reference", "candidate")}

@@ -11,9 +11,16 @@ def dumps(comparison: Comparison) -> str:
     lines = [f"{role}: {played(clip)}" for role, clip in sides(comparison).items()]
     lines += aligned([(label.lower(), text) for label, text in summary(comparison).items()], "  ")
     rows: list[tuple[str, ...]] = [
-        (origin, each.severity, frame_range(each), each.check, each.bone or WHOLE_BODY.lower(), with_limit(each))
+        (
+            origin,
+            finding.severity,
+            frame_range(finding),
+            finding.check,
+            finding.bone or WHOLE_BODY.lower(),
+            with_limit(finding),
+        )
         for origin, findings in by_origin(comparison).items()
-        for each in findings
+        for finding in findings
     ]
     lines += aligned(rows, "  ")
     lines += [f"  note: {note}" for note in all_notes(comparison)]
@@ -37,15 +44,17 @@ def amount(value: float, unit: str) -> str:
 
 
 def summary(comparison: Comparison) -> dict[str, str]:
-    def worst(own: Difference, unit: str) -> str:
+    def worst(difference: Difference, unit: str) -> str:
         return (
-            f"{amount(own.max, unit)} on {own.worst_bone} at frame {own.worst_frame:g}" if own.max else "no difference"
+            f"{amount(difference.max, unit)} on {difference.worst_bone} at frame {difference.worst_frame:g}"
+            if difference.max
+            else "no difference"
         )
 
     rows = {
-        name.title(): (f"mean {amount(own.mean, QUANTITIES[name])}, up to " if own.max else "")
-        + worst(own, QUANTITIES[name])
-        for name, own in comparison.differences.items()
+        name.title(): (f"mean {amount(difference.mean, QUANTITIES[name])}, up to " if difference.max else "")
+        + worst(difference, QUANTITIES[name])
+        for name, difference in comparison.differences.items()
     }
     return rows | ({"Detail Lost": f"up to {worst(lost, 'cm')}"} if (lost := comparison.detail_lost) else {})
 
@@ -62,5 +71,7 @@ def all_notes(comparison: Comparison) -> list[str]:
 
 def verdict(comparison: Comparison) -> str:
     """A summary such as "2 defects introduced, 1 inherited, 0 removed". Notes do not count."""
-    first, *others = (sum(each.severity != "info" for each in own) for own in by_origin(comparison).values())
+    first, *others = (
+        sum(finding.severity != "info" for finding in findings) for findings in by_origin(comparison).values()
+    )
     return f"{counted(first, 'defect')} introduced, {others[0]} inherited, {others[1]} removed"

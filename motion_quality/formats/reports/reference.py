@@ -16,7 +16,7 @@ TERMINAL_COLUMNS = 79
 
 
 def sections(check: Check) -> dict[str, str]:
-    limit, plain = (with_unit(f"{each:g}", check.unit) for each in (check.limit, check.error_at))
+    limit, plain = (with_unit(f"{value:g}", check.unit) for value in (check.limit, check.error_at))
     error = f"From {plain} {'down' if check.lower_is_worse else 'on'} it is an error."
     error = error if math.isfinite(check.error_at) else "It is never an error."
     result = {
@@ -75,11 +75,11 @@ def markdown() -> str:
 
 def _overview() -> str:
     """Each check's limit under each profile."""
-    rows = [["Group", "Check", *(f"`{each}`" for each in PROFILES)], ["---"] * (2 + len(PROFILES))]
+    rows = [["Group", "Check", *(f"`{profile}`" for profile in PROFILES)], ["---"] * (2 + len(PROFILES))]
     for check in checks.CHECKS.values():
         limits = (check.profile_limits.get(profile, check.limit) for profile in PROFILES)
         link = f"[`{check.id}`](#{check.label.lower().replace(' ', '-')}-{check.id})"
-        rows.append([check.group, link, *(with_unit(f"{each:g}", check.unit) if each else "" for each in limits)])
+        rows.append([check.group, link, *(with_unit(f"{limit:g}", check.unit) if limit else "" for limit in limits)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -42,15 +42,19 @@ def chunks(files: Iterable[FileReport]) -> Iterator[str]:
 
 def ranges(members: Iterable[Member]) -> Iterator[str]:
     yield _line(RANGE_COLUMNS)
-    yield from (_line((each.path, each.armature, each.action, *own)) for each in members for own in each.cut.ranges)
+    yield from (
+        _line((member.path, member.armature, member.action, *frames))
+        for member in members
+        for frames in member.cut.ranges
+    )
 
 
 def measurements(rows: Iterable[figures.Row]) -> Iterator[str]:
     names = (*figures.OWN, *figures.PUBLISHED)
     yield _line(("folder", "clips", "seconds", *names, *(f"{name}_sd" for name in names)))
     for row in rows:
-        own = [row.figures.get(name) for name in names]
-        means, spreads = [each and each.mean for each in own], [each and each.sd for each in own]
+        found = [row.figures.get(name) for name in names]
+        means, spreads = [figure and figure.mean for figure in found], [figure and figure.sd for figure in found]
         yield _line((row.folder, row.clips, round(row.seconds, 3), *means, *spreads))
 
 
@@ -61,20 +65,20 @@ def _rows(file: FileReport) -> Iterator[dict[str, object]]:
         yield {"path": file.path, "status": status, "message": file.error or file.note}
     for clip in file.clips:
         kinds = {"found": clip.findings, "accepted": clip.accepted, "ignored": clip.ignored}
-        rows = [vars(each) | {"status": status} for status, own in kinds.items() for each in own]
+        rows = [vars(finding) | {"status": status} for status, findings in kinds.items() for finding in findings]
         rows += [
             {"check": check, "status": status, "message": reason}
             for (status, reason), checks in unchecked(clip).items()
             for check in checks
         ]
-        notes = [vars(each) | {"status": "review note", "message": each.text} for each in clip.review_notes]
+        notes = [vars(note) | {"status": "review note", "message": note.text} for note in clip.review_notes]
         for row in (rows or [{"status": "passed"}]) + notes:
             yield {"path": file.path, "armature": clip.armature, "action": clip.action} | row
 
 
 def _line(cells: Iterable[object]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(_inert(each) if isinstance(each, str) else each for each in cells)
+    csv.writer(text, lineterminator="\n").writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()
 
 

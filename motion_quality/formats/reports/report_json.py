@@ -41,7 +41,7 @@ def read(path: Path) -> tuple[list[FileReport], dict[str, Any]]:
     try:
         data = json.loads(path.read_bytes())
         if data["schema"] == SCHEMA:
-            return [decoded(FileReport, each) for each in data.pop("files")], data
+            return [decoded(FileReport, file) for file in data.pop("files")], data
     except OSError as error:
         raise InputError(f"The report {path} cannot be read: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
@@ -73,4 +73,4 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, tuple | list):
         return tuple(map(plain, value))
-    return {key: plain(each) for key, each in (value if isinstance(value, dict) else vars(value)).items()}
+    return {key: plain(item) for key, item in (value if isinstance(value, dict) else vars(value)).items()}

@@ -32,7 +32,7 @@ def chunks(files: Iterable[FileReport], fail_on: Severity) -> Iterator[str]:
 def _element(tag: str, findings: Iterable[Finding] = (), **attributes: str) -> Element:
     """An XML element with its control characters spelled out, since XML cannot hold them even escaped."""
     element = Element(tag, {name: printable(value) for name, value in attributes.items()})
-    element.text = "\n".join(printable(_line(each)) for each in findings)
+    element.text = "\n".join(printable(_line(finding)) for finding in findings)
     return element
 
 
@@ -59,8 +59,8 @@ def _placed(item: Finding | ReviewNote) -> str:
 def _review(clip: ClipReport) -> Iterator[str]:
     """The notes and the ignored findings, which are no test cases."""
     yield from (f"{clip.armature} > {clip.action}: {note}" for note in clip.notes)
-    yield from (f"{clip.armature} > {clip.action}: review note, {_placed(each)}" for each in clip.review_notes)
-    yield from (f"{clip.armature} > {clip.action}: ignored {each.check}, {_placed(each)}" for each in clip.ignored)
+    yield from (f"{clip.armature} > {clip.action}: review note, {_placed(item)}" for item in clip.review_notes)
+    yield from (f"{clip.armature} > {clip.action}: ignored {item.check}, {_placed(item)}" for item in clip.ignored)
 
 
 def _cases(path: str, clip: ClipReport, fail_on: Severity) -> Iterator[Element]:

@@ -79,24 +79,24 @@ def check_summary(clip: ClipReport) -> str:
     return ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status]) or "none ran"  # type: ignore[index]
 
 
-def measured(own: Measurements, with_published: bool) -> dict[str, str]:
+def measured(figures: Measurements, with_published: bool) -> dict[str, str]:
     """The measurements that could be taken, as text by their labels."""
-    slides = [each.slide_cm for each in own.footfalls]
+    slides = [footfall.slide_cm for footfall in figures.footfalls]
     rows: list[tuple[str, float | None, str]] = [
         ("Median Slide", statistics.median(slides) if slides else None, "{:.1f} cm"),
         ("Worst Slide", max(slides, default=None), "{:.1f} cm"),
-        ("Deepest Penetration", own.deepest_penetration_cm, "{:.1f} cm"),
-        ("Worst Noise", max(own.noise_mm.values(), default=None), "{:.1f} mm"),
-        ("Effective Rate", own.effective_sample_rate, "{:.4g} Hz"),
+        ("Deepest Penetration", figures.deepest_penetration_cm, "{:.1f} cm"),
+        ("Worst Noise", max(figures.noise_mm.values(), default=None), "{:.1f} mm"),
+        ("Effective Rate", figures.effective_sample_rate, "{:.4g} Hz"),
     ]
     if with_published:
         rows += [
-            ("GMD Skate Ratio", own.gmd_skate_ratio, "{:.3f}"),
-            ("Kimodo Skate Ratio", own.kimodo_skate_ratio, "{:.3f}"),
-            ("PhysDiff Penetrate", own.physdiff_penetrate_mm, "{:.1f} mm"),
-            ("PhysDiff Float", own.physdiff_float_mm, "{:.1f} mm"),
-            ("EDGE PFC", own.edge_pfc, "{:.3f}"),
-            ("StableMotion Jitter", own.stablemotion_jitter, "{:.2f}"),
+            ("GMD Skate Ratio", figures.gmd_skate_ratio, "{:.3f}"),
+            ("Kimodo Skate Ratio", figures.kimodo_skate_ratio, "{:.3f}"),
+            ("PhysDiff Penetrate", figures.physdiff_penetrate_mm, "{:.1f} mm"),
+            ("PhysDiff Float", figures.physdiff_float_mm, "{:.1f} mm"),
+            ("EDGE PFC", figures.edge_pfc, "{:.3f}"),
+            ("StableMotion Jitter", figures.stablemotion_jitter, "{:.2f}"),
         ]
     return {label: form.format(value) for label, value, form in rows if value is not None}
 
@@ -149,11 +149,11 @@ def _conversion_lines(conversion: Conversion) -> Iterator[str]:
     rows = [
         (
             f"rank {rank}",
-            frame_range(each) + (f" +{each.added_frames:g}" if each.added_frames else ""),
-            f"seam {each.seam_cm:.2f} cm",
-            f"(pose {each.pose_cm:.1f} cm, speed {each.speed_cm_s:.0f} cm/s, turn {each.turn_deg:.0f}°)",
+            frame_range(loop) + (f" +{loop.added_frames:g}" if loop.added_frames else ""),
+            f"seam {loop.seam_cm:.2f} cm",
+            f"(pose {loop.pose_cm:.1f} cm, speed {loop.speed_cm_s:.0f} cm/s, turn {loop.turn_deg:.0f}°)",
         )
-        for rank, each in enumerate(conversion.ranges, 1)
+        for rank, loop in enumerate(conversion.ranges, 1)
     ]
     yield from aligned(rows, "      ")
 
@@ -161,9 +161,15 @@ def _conversion_lines(conversion: Conversion) -> Iterator[str]:
 def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Iterator[tuple[str, ...]]:
     """Each cause comes first, with its symptoms indented under it."""
 
-    def row(own: Finding, indent: str = "", more: str = "") -> tuple[str, ...]:
-        bone = own.bone or WHOLE_BODY.lower()
-        return indent + (status or own.severity), frame_range(own), own.check, bone, as_reviewed(own) + more
+    def row(finding: Finding, indent: str = "", more: str = "") -> tuple[str, ...]:
+        bone = finding.bone or WHOLE_BODY.lower()
+        return (
+            indent + (status or finding.severity),
+            frame_range(finding),
+            finding.check,
+            bone,
+            as_reviewed(finding) + more,
+        )
 
     for leader, symptoms in symptoms_by_leader(findings).items():
         yield row(findings[leader], more=f"; this explains {counted(len(symptoms), 'finding')}:" if symptoms else "")
@@ -206,7 +212,7 @@ def _counts(clips: Sequence[ClipReport]) -> Counter[str]:
     counts.update(status for clip in clips for (status, _), checks in unchecked(clip).items() for _ in checks)
     counts.update("contact" for clip in clips for _ in skipped_contact_checks(clip))
     counts.update("required" for clip in clips for result in clip.checks.values() if result.required)
-    counts.update("accepted" for clip in clips for each in clip.accepted if each.severity != "info")
+    counts.update("accepted" for clip in clips for finding in clip.accepted if finding.severity != "info")
     return counts
 
 

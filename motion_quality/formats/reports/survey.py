@@ -20,21 +20,21 @@ def to_dict(survey: Survey) -> dict[str, Any]:
         "margin_s": survey.cutting.margin,
         "shortest_s": survey.cutting.shortest,
         "total": _tally(survey.total),
-        "folders": [{"path": path, **_tally(own)} for path, own in survey.folders.items()],
+        "folders": [{"path": path, **_tally(total)} for path, total in survey.folders.items()],
         "measurements": [
             {
                 "path": row.folder,
                 "clips": row.clips,
                 "seconds": round(row.seconds, 3),
-                **{name: vars(own) for name, own in row.figures.items()},
+                **{name: vars(figure) for name, figure in row.figures.items()},
             }
             for row in survey.measurements
         ],
         "groups": [
-            {**setup._asdict(), **_tally(tally(own)), "members": [_named(each) for each in own]}
-            for setup, own in survey.groups.items()
+            {**setup._asdict(), **_tally(tally(members)), "members": [_named(member) for member in members]}
+            for setup, members in survey.groups.items()
         ],
-        "outliers": [{**_named(each), "reason": how} for each, how in survey.outliers],
+        "outliers": [{**_named(member), "reason": how} for member, how in survey.outliers],
     }
 
 
@@ -42,16 +42,16 @@ def _named(member: Member) -> dict[str, str]:
     return {"path": member.path, "armature": member.armature, "action": member.action}
 
 
-def _tally(own: Tally) -> dict[str, Any]:
+def _tally(total: Tally) -> dict[str, Any]:
     def hours(seconds: Mapping[str, float]) -> dict[str, float]:
-        return {cause: round(each / 3600, 6) for cause, each in sorted(seconds.items())}
+        return {cause: round(length / 3600, 6) for cause, length in sorted(seconds.items())}
 
     return {
-        "clips": own.clips,
-        "warnings": own.warnings,
-        **hours({"hours_kept": own.kept, "hours_lost": own.lost.total()}),
-        "hours_lost_by_cause": hours(own.lost),
-        "hours_kept_with_warning": hours(own.caveats),
+        "clips": total.clips,
+        "warnings": total.warnings,
+        **hours({"hours_kept": total.kept, "hours_lost": total.lost.total()}),
+        "hours_lost_by_cause": hours(total.lost),
+        "hours_kept_with_warning": hours(total.caveats),
     }
 
 
@@ -74,11 +74,13 @@ def headline(survey: Survey) -> str:
 def tables(survey: Survey) -> dict[str, Table]:
     """The audit's tables by their titles, without the empty ones."""
 
-    def cells(own: Tally) -> tuple[str, ...]:
-        return str(own.clips), duration(own.seconds), f"{own.lost_share:.0%}", f"{own.warnings_a_minute:.1f}"
+    def cells(total: Tally) -> tuple[str, ...]:
+        return str(total.clips), duration(total.seconds), f"{total.lost_share:.0%}", f"{total.warnings_a_minute:.1f}"
 
     def times(seconds: list[tuple[str, Any]]) -> list[Sequence[str]]:
-        return [(cause, duration(each), f"{each / survey.total.seconds:.1%}") for cause, each in seconds if each]
+        return [
+            (cause, duration(length), f"{length / survey.total.seconds:.1%}") for cause, length in seconds if length
+        ]
 
     every: dict[str, Table] = {
         "Time lost": (("Cause", "Length", "Of all"), times(survey.total.lost.most_common())),
@@ -88,24 +90,24 @@ def tables(survey: Survey) -> dict[str, Table]:
         ),
         "Folders, the worst first": (
             ("Folder", *_TALLY_HEADS),
-            [(path, *cells(own)) for path, own in survey.folders.items()],
+            [(path, *cells(total)) for path, total in survey.folders.items()],
         ),
         "Measurements by folder, as means of the clips": _figures(survey, figures.OWN),
         "Published metrics by folder": _figures(survey, figures.PUBLISHED),
         "Setups": (
             ("Group", "Skeleton", "Rest pose", "Rate", "Unit", "Up", "Floor", *_TALLY_HEADS, "Such as"),
             [
-                (str(number), *setup, *cells(tally(own)), own[0].action)
-                for number, (setup, own) in enumerate(survey.groups.items(), 1)
+                (str(number), *setup, *cells(tally(members)), members[0].action)
+                for number, (setup, members) in enumerate(survey.groups.items(), 1)
             ],
         ),
-        "Outliers": (("File", "Action", "Has"), [(each.path, each.action, how) for each, how in survey.outliers]),
+        "Outliers": (("File", "Action", "Has"), [(member.path, member.action, how) for member, how in survey.outliers]),
     }
-    return {title: own for title, own in every.items() if own[1]}
+    return {title: table for title, table in every.items() if table[1]}
 
 
 def _figures(survey: Survey, names: Sequence[str]) -> Table:
-    """Without the figures that no clip has."""
+    """Returns a table of these figures by folder, leaving out those that no clip has."""
     names = [name for name in names if any(name in row.figures for row in survey.measurements)]
     rows: list[Sequence[str]] = [
         (

@@ -16,7 +16,7 @@ def dumps(comparison: Comparison) -> str:
     facts = {role.title(): played(clip) for role, clip in sides(comparison).items()} | summary(comparison)
     body = [
         table((), facts.items(), "facts"),
-        *(f'<p class="soft">{text(each)}.</p>' for each in all_notes(comparison)),
+        *(f'<p class="soft">{text(note)}.</p>' for note in all_notes(comparison)),
     ]
     for origin, findings in by_origin(comparison).items():
         rows = [(f.severity, frame_range(f), label_of(f.check), f.bone or WHOLE_BODY, with_limit(f)) for f in findings]
@@ -27,14 +27,14 @@ def dumps(comparison: Comparison) -> str:
     body += ['<h2>Difference by frame</h2><div class="plots">']
     for name, unit in QUANTITIES.items():
         curves = {"worst": np.array(comparison.curves[name])}
-        curves |= {"mean": np.mean([each.curves[name] for each in bones], axis=0)} if bones[0].curves else {}
+        curves |= {"mean": np.mean([bone.curves[name] for bone in bones], axis=0)} if bones[0].curves else {}
         body.append(plots.lines(f"{name.title()} ({unit})", frames, curves))
     body.append("</div>")
     if bones[0].curves and (most := comparison.differences["position"].max):
         body.append(f"<h2>Position by bone and frame, up to {amount(most, 'cm')}</h2>")
         body.append(plots.heat_map([b.bone for b in bones], frames, np.array([b.curves["position"] for b in bones])))
 
-    worst_first = sorted(bones, key=lambda each: -each.differences["position"].max)
+    worst_first = sorted(bones, key=lambda bone: -bone.differences["position"].max)
     cells = (
         (
             b.bone,

@@ -63,7 +63,7 @@ def _table(table: survey_tables.Table, folder: str) -> str:
 
 
 def _overview(files: Sequence[FileReport], survey: Survey | None, folder: str, unread: list[Any]) -> Iterator[str]:
-    """All but the data: first what the defects cost, then the clips that cost most, and then the rest."""
+    """Yields the static part of the page: the time lost, the table of clips, and the survey's other tables."""
     yield page.head("Motion Quality Audit" if survey else "Motion Quality Report")
     name = PureWindowsPath(folder).name
     yield f'<p class="soft">In {page.text(name)}</p>' if name else ""
@@ -89,13 +89,13 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
         _shared_folder(read or [path for path, _ in errors]),
         survey.cutting if survey else ranges.Cutting(),
     )
-    yield from _overview(files, survey, folder, [each for each in errors if each[1]])
-    checks = {key: [each.label, [round(255 * part) for part in each.color]] for key, each in CHECKS.items()}
+    yield from _overview(files, survey, folder, [pair for pair in errors if pair[1]])
+    checks = {key: [check.label, [round(255 * part) for part in check.color]] for key, check in CHECKS.items()}
     yield f'<script id="data" type="application/json">{{"checks":{page.embedded(checks)},"clips":['
     groups = {
-        (each.path, each.armature, each.action): number
-        for number, own in enumerate(survey.groups.values() if survey else (), 1)
-        for each in own
+        (member.path, member.armature, member.action): number
+        for number, members in enumerate(survey.groups.values() if survey else (), 1)
+        for member in members
     }
     worst: list[tuple[Any, ...]] = []  # a heap; each clip's worst finding comes before any clip's second
     count = 0
@@ -104,45 +104,51 @@ def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterato
             row = _row(clip, cutting) | {"group": groups.get((file.path, clip.armature, clip.action))} if clip else {}
             row |= {"why": shareable(file.note)} if file.note else {}
             yield ("," if count else "") + page.embedded({"path": _within(folder, file.path)} | row)
-            for rank, (at, badness, own) in enumerate(_playable(clip) if clip else ()):
+            for rank, (at, badness, excerpt) in enumerate(_playable(clip) if clip else ()):
                 (heapq.heappush if len(worst) < MOST_EXCERPTS else heapq.heappushpop)(
-                    worst, (-rank, badness, -count, at, own)
+                    worst, (-rank, badness, -count, at, excerpt)
                 )
             count += 1
-    yield f'],"excerpts":{page.embedded({f"{-clip}/{at}": own for *_, clip, at, own in worst})}}}</script>'
+    yield f'],"excerpts":{page.embedded({f"{-clip}/{at}": excerpt for *_, clip, at, excerpt in worst})}}}</script>'
     yield f"<script>{page.asset('player.js')}{page.asset('library.js')}</script>{page.FOOT}"
 
 
 def _playable(clip: ClipReport) -> Iterator[tuple[int, object, dict[str, Any]]]:
-    for own in clip.excerpts:
-        fitting = (
-            e for e in enumerate(clip.findings) if (e[1].check, e[1].frame_worst) == (own.check, own.frame_worst)
-        )
-        if found := max(fitting, key=lambda each: excerpts.badness(each[1]), default=None):
-            yield found[0], excerpts.badness(found[1]), vars(own)
+    """Yields each excerpt with the index and the badness of the finding that it shows."""
+    for excerpt in clip.excerpts:
+        badness = {
+            at: excerpts.badness(finding)
+            for at, finding in enumerate(clip.findings)
+            if (finding.check, finding.frame_worst) == (excerpt.check, excerpt.frame_worst)
+        }
+        if badness:
+            worst = max(badness, key=badness.__getitem__)
+            yield worst, badness[worst], vars(excerpt)
 
 
 def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
     leaders = {at: leader for leader, symptoms in symptoms_by_leader(clip.findings).items() for at in symptoms}
 
-    def finding(at: int, own: Finding) -> list[object]:
-        words = shareable(own.bone or report_text.WHOLE_BODY), shareable(report_text.as_reviewed(own))
+    def finding(at: int, item: Finding) -> list[object]:
+        words = shareable(item.bone or report_text.WHOLE_BODY), shareable(report_text.as_reviewed(item))
         return [
-            own.check,
-            SEVERITIES.index(own.severity),
-            own.frame_start,
-            own.frame_end,
+            item.check,
+            SEVERITIES.index(item.severity),
+            item.frame_start,
+            item.frame_end,
             *words,
-            own.confidence,
+            item.confidence,
             leaders.get(at),
         ]
 
-    def placed(own: Finding | ReviewNote) -> str:
-        return f"{own.bone or report_text.WHOLE_BODY}, {report_text.frame_range(own)}: {report_text.as_reviewed(own)}"
+    def placed(item: Finding | ReviewNote) -> str:
+        return (
+            f"{item.bone or report_text.WHOLE_BODY}, {report_text.frame_range(item)}: {report_text.as_reviewed(item)}"
+        )
 
     unchecked = report_text.unchecked(clip).items()
     notes = [f"{', '.join(map(label_of, ids))} {status}: {reason}" for (status, reason), ids in unchecked]
-    notes += [f"Ignored: {label_of(each.check)}, {placed(each)}" for each in clip.ignored]
+    notes += [f"Ignored: {label_of(item.check)}, {placed(item)}" for item in clip.ignored]
     if clip.accepted:
         notes.append(f"{report_text.counted(len(clip.accepted), 'finding')} accepted by the baseline")
     return {
@@ -153,8 +159,8 @@ def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
         "seconds": round(ranges.seconds_of(clip), 2),
         "flagged": round(1 - ranges.cut(clip, ranges.Cutting(0, 0)).kept / ranges.seconds_of(clip), 3),
         "lost": round(ranges.cut(clip, ranges.Cutting(cutting.margin, 0)).lost.total(), 2),
-        "review": [[each.frame_start, each.frame_end, shareable(placed(each))] for each in clip.review_notes],
-        "findings": [finding(at, each) for at, each in enumerate(clip.findings)],
-        "notes": [shareable(each) for each in (*notes, *clip.notes)],
+        "review": [[item.frame_start, item.frame_end, shareable(placed(item))] for item in clip.review_notes],
+        "findings": [finding(at, item) for at, item in enumerate(clip.findings)],
+        "notes": [shareable(note) for note in (*notes, *clip.notes)],
         **({"error": "A check crashed"} if has_crash(clip) else {}),
     }

@@ -38,7 +38,7 @@ def asset(name: str) -> str:
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]], kind: str = "") -> str:
     body = "".join(f"<tr>{''.join(f'<td>{text(cell)}</td>' for cell in row)}</tr>" for row in rows)
-    head = f"<thead><tr>{''.join(f'<th>{text(each)}</th>' for each in heads)}</tr></thead>" if heads else ""
+    head = f"<thead><tr>{''.join(f'<th>{text(title)}</th>' for title in heads)}</tr></thead>" if heads else ""
     return f'<table class="{kind}">{head}<tbody>{body}</tbody></table>'
 
 

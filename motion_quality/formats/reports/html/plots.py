@@ -22,20 +22,20 @@ def ticks(low: float, high: float, count: int = 4) -> Floats:
     """Round numbers within the range."""
     rough = (high - low) / count or 1
     power = 10 ** math.floor(math.log10(rough))
-    step = next(each * power for each in (1, 2, 5, 10) if each * power >= rough)
-    return np.array([each * step for each in range(math.ceil(low / step), math.floor(high / step) + 1)], float)
+    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+    return np.array([factor * step for factor in range(math.ceil(low / step), math.floor(high / step) + 1)], float)
 
 
 def lines(title: str, frames: Floats, curves: dict[str, Floats]) -> str:
     """An SVG line plot. Each curve's name is also its CSS class."""
-    top = max(float(each.max()) for each in curves.values()) * 1.05 or 1
+    top = max(float(curve.max()) for curve in curves.values()) * 1.05 or 1
     xs = LEFT + (frames - frames[0]) / (np.ptp(frames) or 1) * (WIDTH - LEFT - 8)
     parts = [f'<text class="title" x="{LEFT}" y="14">{text(title)}</text>', *frame_axis(frames, xs, HEIGHT - 6)]
 
     def y(values: Floats) -> Floats:
         return np.interp(values, [0, top], [HEIGHT - BOTTOM, TOP])
 
-    for value, at in zip(own := ticks(0, top), y(own), strict=True):
+    for value, at in zip(marks := ticks(0, top), y(marks), strict=True):
         parts.append(f'<line x1="{LEFT}" x2="{WIDTH - 8}" y1="{at:.1f}" y2="{at:.1f}"/>')
         parts.append(f'<text x="{LEFT - 6}" y="{at + 4:.1f}" text-anchor="end">{value:,.6g}</text>')
     for at, (name, values) in enumerate(curves.items()):
@@ -53,8 +53,8 @@ def heat_map(names: Sequence[str], frames: Floats, values: Floats) -> str:
     xs = NAMES_WIDTH + (frames - frames[0]) / (np.ptp(frames) or 1) * (MAP_WIDTH - NAMES_WIDTH - 20)
     height, top = ROW * len(names) + BOTTOM, float(values.max()) or 1
     parts = list(frame_axis(frames, xs, height - 6))
-    for row, (name, own) in enumerate(zip(names, values, strict=True)):
-        places, peaks = signals.peaks(xs, own, MAP_COLUMNS)
+    for row, (name, curve) in enumerate(zip(names, values, strict=True)):
+        places, peaks = signals.peaks(xs, curve, MAP_COLUMNS)
         widths = np.diff(places, append=places[-1] + (np.ptp(xs) / len(places) or ROW))
         parts.append(f'<text x="{NAMES_WIDTH - 6}" y="{ROW * row + 11}" text-anchor="end">{text(name[-26:])}</text>')
         parts += [

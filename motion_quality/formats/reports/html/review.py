@@ -38,14 +38,16 @@ class Card:
 
 def sections(clip: ClipReport) -> dict[str, list[Item]]:
     """What the page shows under each heading. The worst come first, and symptoms follow their cause."""
-    groups = [[clip.findings[at] for at in (own, *more)] for own, more in symptoms_by_leader(clip.findings).items()]
+    groups = [
+        [clip.findings[at] for at in (leader, *more)] for leader, more in symptoms_by_leader(clip.findings).items()
+    ]
     groups.sort(key=lambda group: max(map(badness, group)), reverse=True)
-    every = [each for group in groups for each in group]
+    every = [item for group in groups for item in group]
     found: dict[str, list[Item]] = {
-        "Review notes": [each for each in clip.review_notes if not each.done],
-        "Errors and warnings": [each for each in every if not each.done and each.severity != "info"],
-        "Worth knowing": [each for each in every if not each.done and each.severity == "info"],
-        "Done": [*(each for each in clip.review_notes if each.done), *(each for each in every if each.done)],
+        "Review notes": [item for item in clip.review_notes if not item.done],
+        "Errors and warnings": [item for item in every if not item.done and item.severity != "info"],
+        "Worth knowing": [item for item in every if not item.done and item.severity == "info"],
+        "Done": [*(item for item in clip.review_notes if item.done), *(item for item in every if item.done)],
         "Ignored": list(clip.ignored),
     }
     return {title: items for title, items in found.items() if items}
@@ -53,19 +55,21 @@ def sections(clip: ClipReport) -> dict[str, list[Item]]:
 
 def chunks(source: str, clip: ClipReport, cards: dict[str, list[Card]]) -> Iterator[str]:
     """`cards` has a card for each item of `sections`."""
-    every = [card for own in cards.values() for card in own]
+    every = [card for section in cards.values() for card in section]
     numbers = {card: number for number, card in enumerate(every, 1)}
     yield page.head(f"Review of {clip.armature}, {clip.action}")
     played = f"frames {frame_range(clip)} at {clip.fps:g} fps"
     yield f'<p class="soft">{text(source)}, {played}</p><p>{text(report_text.tally([clip]))}'
-    yield "".join(f' &middot; <a href="#{_anchor(name)}">{name} ({len(own)})</a>' for name, own in cards.items())
+    yield "".join(
+        f' &middot; <a href="#{_anchor(name)}">{name} ({len(section)})</a>' for name, section in cards.items()
+    )
     yield f"</p>{_timeline(clip, cards, numbers)}"
     for (status, reason), ids in report_text.unchecked(clip).items():
         yield f'<p class="failed">{text(", ".join(map(label_of, ids)))} {status}: {text(reason)}</p>'
     yield from (f'<p class="soft">{text(note)}</p>' for note in clip.notes)
-    for title, own in cards.items():
+    for title, section in cards.items():
         yield f'<h2 id="{_anchor(title)}">{title}</h2><div class="cards">'
-        yield from (_card(clip, card, numbers[card]) for card in own)
+        yield from (_card(clip, card, numbers[card]) for card in section)
         yield "</div>"
     plays = {
         numbers[card]: [vars(card.excerpt), clip.fps, [card.item.frame_start, card.item.frame_end], _css(card.item)]
@@ -112,7 +116,7 @@ def _about(finding: Finding) -> Iterator[str]:
         yield f'<p class="reason">Ignored because: {text(finding.reason)}</p>'
     facts = [f"Confidence {finding.confidence:.0%}"]
     facts += [f"follows from the {finding.symptom_of.replace('_', ' ')}"] if finding.symptom_of else []
-    facts += [f"fix: {FIXES[each].label}" for each in finding.fixes[:1] if each in FIXES]
+    facts += [f"fix: {FIXES[fix].label}" for fix in finding.fixes[:1] if fix in FIXES]
     hint = f' title="{text(CHECKS[finding.check].finds)}"' if finding.check in CHECKS else ""
     yield f'<p class="soft"{hint}>{text("; ".join(facts))}</p>'
 
@@ -149,17 +153,18 @@ def _path(lines: Floats, color: str, width: float) -> str:
 def _timeline(clip: ClipReport, cards: dict[str, list[Card]], numbers: dict[Card, int]) -> str:
     """A lane for each kind, in which each bar leads to its card."""
     lanes: dict[str, list[Card]] = {}
-    for title, own in cards.items():
-        for card in own:
+    for title, shown in cards.items():
+        for card in shown:
             lanes.setdefault(title if title == "Ignored" else _name(card.item), []).append(card)
     ends, parts = np.array([clip.frame_start, clip.frame_end + 1]), []
     xs = np.array([NAMES_WIDTH, WIDTH - 20])
-    for row, (name, own) in enumerate(lanes.items()):
+    for row, (name, shown) in enumerate(lanes.items()):
         middle = LANE * row + LANE / 2
         parts.append(f'<text x="{NAMES_WIDTH - 8}" y="{middle + 4}" text-anchor="end">{text(name)}</text>')
         parts.append(f'<line x1="{xs[0]}" x2="{xs[1]}" y1="{middle}" y2="{middle}"/>')
         parts += [
-            _bar(card, numbers[card], np.interp(_ends(card.item), ends, xs), middle, name == "Ignored") for card in own
+            _bar(card, numbers[card], np.interp(_ends(card.item), ends, xs), middle, name == "Ignored")
+            for card in shown
         ]
     height = LANE * len(lanes) + plots.BOTTOM
     parts += plots.frame_axis(ends, xs, height - 6)
