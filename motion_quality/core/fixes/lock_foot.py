@@ -11,7 +11,8 @@ import numpy as np
 from ..body.limbs import Limb
 from ..config.ignores import ignored_samples
 from ..math import quaternion, signals, spans
-from ..math.arrays import length
+from ..math.arrays import Mask, length
+from ..measures import joins
 from ..posing import contact_targets, limb_ik, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
@@ -81,14 +82,14 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
     held = spans.hull(hold.span for hold in holds)
     stop = held.stop + math.floor(request.tuning.blend * motion.rate)
     if not needs_body:
-        pose, free = solver.around(subject, slice(held.start + bool(held.start), stop))
+        pose, free = _around(subject, slice(held.start + bool(held.start), stop))
         alone = solver.Freedom(limbs=limbs, travel=solver.LOCKED, height=solver.LOCKED, free=free)
         solution = solver.solve(pose, [each for hold in holds for each in _targets(pose, hold)], alone)
         if solution.slide < MISSED_CM and not solution.is_at_limit:
             return pose
 
     earliest = request.hit.span.start - math.floor(BLENDS_S[1] * motion.rate)
-    pose, free = solver.around(subject, slice(max(earliest, 0), stop))
+    pose, free = _around(subject, slice(max(earliest, 0), stop))
     every, pose.is_last_resort = supports.find(subject), True
     targets = [each for hold in holds for each in _targets(pose, hold)]
     for other in (each for each in every if each not in [hold.support for hold in holds]):
@@ -105,6 +106,13 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
     if moved > BODY_CM:
         pose.remark = f"moved the hips by {moved:.1f} cm"
     return pose
+
+
+def _around(subject: Subject, span: slice) -> tuple[Pose, Mask]:
+    """As `solver.around`. A pose that another action shares is not free, so the limb is held where that has it."""
+    pose, free = solver.around(subject, span)
+    shared = [join.sample for join in subject.cached(joins.find)]
+    return pose, free & ~np.isin(np.arange(pose.window.start, pose.window.stop), shared)
 
 
 def _targets(pose: Pose, hold: _Hold) -> list[Target]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from ..data.curves.model import INVALID
 from ..data.errors import CannotFix
 from ..data.report import Repair
-from ..fixes.base import Tuning
+from ..fixes.base import BLEND_S, Tuning
 from ..math import quaternion, spans
 from ..math.arrays import Floats, length
 from ..posing import sparing
@@ -118,6 +118,7 @@ def _goals(subject: Subject, stages: Stages, changes: dict[int, Floats], strengt
     """Returns the poses that these changes give, or None if no one would see the difference."""
     pose = Pose(subject, stages.span)
     pose.apply(changes)
+    planning.hold_joins(pose, BLEND_S)
     planning.scale(pose, strength)
     pose.exact.update(subject.body.spine, stages.exact)
     if not (goals := pose.goals()):

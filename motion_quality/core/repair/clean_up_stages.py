@@ -18,6 +18,7 @@ from ..data.hit import Hit
 from ..fixes.base import BLEND_S, BLENDS_S, Fix, Request, Tuning
 from ..math import kinematics, signals, spans
 from ..math.arrays import UP, Floats, Mask, flat, length
+from ..measures import joins
 from ..measures.height import floor_offset
 from ..motion.cycle import unrolled
 from ..posing import denoising, footwork, limb_ik, solver, sparing, supports, touching
@@ -52,6 +53,7 @@ class Stages:
         self.span, self._strength, self._keep_path = span, strength, keep_path
         self._samples = len(subject.motion)
         self._is_whole = spans.size(span) == self._samples
+        self._has_joins = bool(subject.cached(joins.find))
         self._cycle, self._lead = subject.cycle if self._is_whole else None, 0
         if self._cycle:
             analysis, self._lead = _looped(analysis)
@@ -180,7 +182,7 @@ class Stages:
     def _mend_causes(self) -> Iterator[float]:
         """Moves the whole take as one, where it leans, lies off its floor or lacks its travel."""
         self._start = self._now.subject.motion.positions[self._lead, self._original.body.tree.members[0]]
-        if not self._is_whole or not self._can_shift:
+        if not self._is_whole or not self._can_shift or self._has_joins:
             return
         if self._move(fixes.move_to_floor.FIX):
             yield 0.5
@@ -325,7 +327,13 @@ class Stages:
         if self.strays:
             shift = flat(self._start - subject.motion.positions[self._lead, top])
         check = checks.named(fixes.move_to_floor.FIX.checks[0])
-        if self._is_whole and self._edited and check.id in self._enabled and subject.ground.floor.is_firm:
+        if (
+            self._is_whole
+            and not self._has_joins
+            and self._edited
+            and check.id in self._enabled
+            and subject.ground.floor.is_firm
+        ):
             height, limit = floor_offset(subject)[0], check.limit_for(subject)
             if abs(height) <= limit and not self._ignored(check.id, top).any():
                 shift = shift - height * UP
@@ -359,7 +367,7 @@ class Stages:
         travel = height = solver.LOCKED
         if self._can_shift:
             is_bound = not self._is_whole or self._loops_in_place or supports.is_tied_to_place(subject)
-            is_bound = is_bound or self._holds_on
+            is_bound = is_bound or self._holds_on or self._has_joins
             travel = solver.LOCKED if self._keep_path else solver.TETHERED if is_bound else solver.FREE
             height = solver.FREE
         limbs = supports.limbs_of(found, pose.window)

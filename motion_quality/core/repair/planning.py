@@ -11,9 +11,10 @@ from ..checks import CHECKS, foot_slide
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length
+from ..measures import joins
 from ..motion.blocking import held_steps, moving_bones
 from ..motion.cycle import Cycle, unrolled
-from ..posing import touching
+from ..posing import sparing, touching
 from ..posing.pose import Goals, Pose
 from ..subject import Subject
 from ..touch.keeping import Intent
@@ -22,6 +23,8 @@ from . import verify
 UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the seam
 SPARING_S = 0.1  # over which a fix fades out before frames that it leaves alone
 LEAST_KEPT_SHARE = 0.5  # of a fix's frames; one that does harm on more is wrong
+MOST_FADED_SHARE = 0.25  # of a short clip, over which a fix fades out toward a shared pose
+ROUNDING = 1e-6  # cm or radians
 SPARED_REMARK = "left out the frames where it would do harm"
 
 
@@ -45,6 +48,8 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
         pose = _looped(subject, fix, request, cycle)
     if not pose.mends and (intent := intent_of(subject, fix, request)):
         touching.keep_touches(pose, subject, intent)
+    if fix.is_local and not pose.mends and request.hit.kind != "stray":
+        hold_joins(pose, request.tuning.blend)
     pose.on_layer &= CHECKS[fix.checks[0]].group == "Contact"  # any other fault is the cycle's own, on every lap
     scale(pose, request.tuning.strength)
     return pose
@@ -64,6 +69,20 @@ def intent_of(subject: Subject, fix: Fix, request: Request) -> Intent | None:
     if "seam" in check.traits:
         return Intent(np.zeros(len(unsound), bool), closes_loop=True)
     return Intent(unsound, keeps_claps=not is_replaced, smooths=check.reads_own_motion, leads=leads)
+
+
+def hold_joins(pose: Pose, fade_s: float) -> None:
+    """Fades the pose's changes out toward each end of the clip that another action shares, if they reach that end."""
+    subject, window = pose.subject, pose.window
+    changes = pose.changes(1)
+    ends = [join.sample for join in subject.cached(joins.find) if window.start <= join.sample < window.stop]
+    moved = [
+        end for end in ends if any(np.abs(change[end - window.start]).max() > ROUNDING for change in changes.values())
+    ]
+    if moved:
+        seconds = min(fade_s, MOST_FADED_SHARE * len(subject.motion) / subject.motion.rate)
+        weight = sparing.away_from(subject, [slice(end, end + 1) for end in moved], seconds)[window, None]
+        pose.apply({bone: change * weight for bone, change in changes.items()})
 
 
 def scale(pose: Pose, strength: float) -> None:

@@ -25,7 +25,7 @@ from ..posing.pose import Goals, KeyFit, OwnKeys
 from ..subject import Subject
 from . import harm, messages, planning, verify
 from .draft import Draft
-from .harm import Harm, acceleration, distance, flight, footing, parting
+from .harm import Harm, acceleration, distance, flight, footing, joining, parting
 from .harm.model import Change, worst_first
 from .harm.origin import Origin
 from .steps import Steps, finished, within
@@ -230,6 +230,8 @@ class Session:
             *flight.worsened(change),
             *distance.worsened(own, goals.bones, verify.defect_cm(check, request, own), not fix.is_local),
         ]
+        if request.hit.kind != "stray":  # a calibration pose is no join, although other takes have it too
+            harms += joining.worsened(own)
         if intent := planning.intent_of(subject, fix, request):
             harms += parting.worsened(own, intent)
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...data.clip import Clip
 from ...math.arrays import Mask
 from ...subject import Subject
-from . import acceleration, flight, footing
+from . import acceleration, flight, footing, joining
 from .model import Change, Defects, Harm, worst_first
 
 __all__ = ["Harm", "find"]
@@ -21,4 +21,6 @@ def find(before: Subject, after: Clip, span: slice, unsound: Mask | None = None)
     """
     defects = Defects.none(len(after.frames))
     change = Change.of(before, after, span, defects if unsound is None else replace(defects, unsound=unsound))
-    return worst_first([*acceleration.worsened(change), *footing.worsened(change), *flight.worsened(change)])
+    return worst_first(
+        harm for measure in (acceleration, footing, flight, joining) for harm in measure.worsened(change)
+    )

@@ -21,7 +21,7 @@ EDGE_S = 0.05  # a difference shows an edit this far outside it
 CONTEXT_S = NEAR_S + 2 * EDGE_S  # read on each side of an edit
 MOVED_CM = 0.01  # Blender's own poses differ by less from those worked out from the curves
 
-Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "flight", "distance", "parted"]
+Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "flight", "distance", "parted", "unjoined"]
 
 _SENTENCES: dict[Kind, str] = {
     "jolt": "jolt {bone} by {after:.1f} cm at frame {frame:g}",
@@ -30,6 +30,7 @@ _SENTENCES: dict[Kind, str] = {
     "hovering": "lift the planted {bone} {after:.1f} cm off the ground at frame {frame:g}",
     "softened": "soften the impact of {bone} at frame {frame:g}",
     "parted": "take {bone} {after:.1f} cm off what it touches at frame {frame:g}",
+    "unjoined": "move the pose that '{other}' shares by {after:.1f} cm at frame {frame:g}",
     "flight": "take the body {after:.1f} cm off its arc in the air at frame {frame:g}",
     "distance": "move {bone} by {after:.1f} cm at frame {frame:g}, for a defect of {before:.1f} cm",
 }
@@ -46,11 +47,14 @@ class Harm:
     before: float
     after: float
     excess: float  # beyond what is allowed
+    other: str = ""  # the action that shares a pose
 
     def described(self, subject: Subject) -> str:
         """Words that complete "It would", such as "jolt Hand by 3.1 cm at frame 12"."""
         bone, frame = subject.clip.skeleton.names[self.bone], round(float(subject.clip.frames[self.worst]), 3)
-        return _SENTENCES[self.kind].format(bone=bone, frame=frame, before=self.before, after=self.after)
+        return _SENTENCES[self.kind].format(
+            bone=bone, frame=frame, before=self.before, after=self.after, other=self.other
+        )
 
 
 def worst_first(harms: Iterable[Harm]) -> list[Harm]:
@@ -128,8 +132,8 @@ class Change:
         for run in spans.runs((excess > 0).any(axis=1) & is_edited):
             row, at = np.unravel_index(np.argmax(excess[run]), excess[run].shape)
             worst = run.start + int(row)
-            values = (float(each[worst, at]) for each in (old, new, excess))
-            yield Harm(kind, bones[int(at)], spans.shifted(run, first), first + worst, *values)
+            before, after, beyond = (float(values[worst, at]) for values in (old, new, excess))
+            yield Harm(kind, bones[int(at)], spans.shifted(run, first), first + worst, before, after, beyond)
 
 
 def _part(motion: Motion, rows: slice) -> Motion:
