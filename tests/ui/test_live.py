@@ -188,3 +188,18 @@ def test_an_edit_during_an_update_starts_it_over_and_a_failure_is_not_tried_agai
 
     actions.active_track(rig).curves[0].keyframe_points[-1].co_ui.x = 12_000  # a slip of the hand
     assert settle().is_stale and not live.is_updating(bpy.context) and live.tick() is None
+
+
+def test_one_fix_in_a_long_take_analyzes_only_its_seconds_and_shows_what_a_whole_analysis_would(
+    extension, scene, monkeypatch
+):
+    rig, lengths, start = walker(60.5), [], Analysis.hits
+    extension.analyze()
+    index = [finding.check for finding in results.shown(bpy.context).report.findings].index("foot_slide")
+    monkeypatch.setattr(
+        Analysis, "hits", lambda self, check: lengths.append(len(self.subject.motion)) or start(self, check)
+    )
+    extension.fix(index=index)
+    result = results.shown(bpy.context)
+    assert max(lengths) < 500 and [repair.status for repair in result.report.repairs] == ["applied"]
+    assert_as_analyzed(scene, rig, result)
