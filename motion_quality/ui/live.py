@@ -168,5 +168,4 @@ def unregister() -> None:
     watch.listeners.remove(wake)
     options.live_listeners.remove(wake)
     _updates.clear()
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
+    workspace.cancel(tick)

@@ -17,6 +17,7 @@ from ..sampling import key_memory
 
 LAYER_PROPERTY = "motion_quality_layer"  # marks the action of a fix layer; docs/formats.md describes it
 KEPT_PATHS = 20_000  # every pass over the curves asks for the same ones
+_LAST_STEP = re.compile(r'(?P<holder>.*?)(?:\.?(?P<name>\w+)|\["(?P<custom>(?:[^"\\]|\\.)*)"\])(?:\[\d+\]|\.[wxyz])*')
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 
 
@@ -52,6 +53,12 @@ class Track:
     def is_slot(self, handle: int) -> bool:
         """Whether a saved handle means this track."""
         return track_by_handle(self.action, handle) == self
+
+    def in_copy(self, action: bpy.types.Action) -> Track:
+        """Returns the same slot's track in a copy of the action."""
+        track = track_by_handle(action, self.slot_handle)
+        assert track
+        return track
 
     @property
     def curves(self) -> list[bpy.types.FCurve]:
@@ -106,6 +113,29 @@ def bone_channel(curve: bpy.types.FCurve) -> tuple[str, str] | None:
 def bone_of_path(path: str) -> tuple[str, str] | None:
     match = _BONE_PATH.fullmatch(path)
     return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None
+
+
+def property_at(owner: Any, path: str) -> tuple[Any, str, bool]:
+    """Returns the struct with the property at a data path, its name, and whether it is a custom one.
+
+    Raises ValueError if the path leads nowhere.
+    """
+    if not (match := _LAST_STEP.fullmatch(path)):
+        raise ValueError(path)
+    holder = owner.path_resolve(match["holder"]) if match["holder"] else owner
+    return holder, match["name"] or bpy.utils.unescape_identifier(match["custom"]), not match["name"]
+
+
+def set_value(owner: Any, path: str, value: Any, index: int | None = None) -> None:
+    """Sets the property at a data path, or one component if it is an array. Raises ValueError."""
+    holder, name, is_custom = property_at(owner, path)
+    present = owner.path_resolve(path)
+    if index is not None and not isinstance(present, int | float | str):
+        present[index] = value
+    elif is_custom:
+        holder[name] = value
+    else:
+        setattr(holder, name, value)
 
 
 def track_of(user: Any) -> Track | None:
@@ -260,13 +290,18 @@ def _best_fit(rig: bpy.types.Object, action: bpy.types.Action, assigned: Track |
     return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
 
 
+def set_track(user: Any, track: Track) -> None:
+    """Assigns the track's action and slot to an object's animation data, or to an NLA strip."""
+    user.action = track.action
+    if track.slot is not None:
+        user.action_slot = track.slot
+
+
 def assign(target: bpy.types.Object, track: Track) -> None:
     """Makes the track the only animation that plays on the object."""
     data = target.animation_data_create()
     assert data
     data.use_tweak_mode = False
     data.use_nla = False
-    data.action = track.action
     data.action_influence, data.action_blend_type = 1.0, "REPLACE"
-    if track.slot is not None:
-        data.action_slot = track.slot
+    set_track(data, track)

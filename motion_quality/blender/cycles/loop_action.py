@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 import numpy as np
 
@@ -86,8 +84,7 @@ def _unwound(rig: bpy.types.Object, path: str, values: Floats, own: Range) -> tu
     """A transform's values without flips, and the whole turns that they make between their ends."""
     if path.endswith("quaternion"):
         return values, whole_turn(values, own)
-    holder = path.rpartition(".")[0]
-    owner: Any = rig.path_resolve(holder) if holder else rig
+    owner = actions.property_at(rig, path)[0]
     if path.endswith("euler") and (order := rotation_of(0, owner).order):
         values = euler.unrolled(values, order)
         return values, 2 * np.pi * np.round((values[own.end] - values[own.start]) / (2 * np.pi))

@@ -67,9 +67,7 @@ def _copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Tr
     action = first.action.copy()
     action.name = name
     stored.of(action).journal = stored.of(action).original = b""
-    copy = actions.track_by_handle(action, first.slot_handle)
-    assert copy
-    return copy
+    return first.in_copy(action)
 
 
 def _carrying(take: Take, subject: Subject, travel: Travel) -> list[str]:

@@ -184,9 +184,8 @@ def tweak(owner: Any, is_layer: bool | None) -> None:
 
 def neutral(owner: bpy.types.Object, path: str) -> Floats:
     """The values of a transform channel with which a layer changes nothing."""
-    holder, _, name = path.rpartition(".")
-    struct: Any = owner.path_resolve(holder) if holder else owner
-    field = struct.bl_rna.properties[name]
+    holder, name, _ = actions.property_at(owner, path)
+    field = holder.bl_rna.properties[name]
     defaults = np.array(field.default_array if field.is_array else [field.default], float)
     return 0 * defaults if name == "rotation_axis_angle" else defaults  # which the NLA adds up from zero
 
@@ -323,20 +322,12 @@ def _release(owner: Any, track: Track, gone: Collection[str]) -> None:
         own, keyed = Address(held, path, index).find() if held else None, _source_curves(owner, path)
         if index not in keyed:
             try:
-                _set(owner, path, index, own.evaluate(0) if own else neutral(owner, path)[index])
+                actions.set_value(owner, path, own.evaluate(0) if own else neutral(owner, path)[index], index)
             except (ValueError, KeyError, AttributeError, TypeError):  # not a transform, or its bone is gone
                 continue
         if held and own and not keyed:
             Address(held, path, index).write(key_arrays.NO_KEYS)
     track.action.update_tag()
-
-
-def _set(owner: Any, path: str, index: int, value: float) -> None:
-    if isinstance(owner.path_resolve(path), float):
-        holder, _, name = path.rpartition(".")
-        setattr(owner.path_resolve(holder), name, value)
-    else:
-        owner.path_resolve(path)[index] = value
 
 
 def remove(owner: Any) -> None:
@@ -352,9 +343,7 @@ def remove(owner: Any) -> None:
     if not strip_of(owner) and (held := _held_strip(owner)):
         _delete(owner, held)
     if source:
-        data.action = source.action
-        if source.slot:
-            data.action_slot = source.slot
+        actions.set_track(data, source)
         if _SWITCHED_OFF in record:
             data.use_nla = False
             for each in data.nla_tracks:

@@ -80,16 +80,9 @@ def _make_local(rig: Any, undoing: ExitStack) -> bool:
             if track.action not in copies:
                 copies[track.action] = track.action.copy()
                 undoing.callback(bpy.data.actions.remove, copies[track.action])
-            _assign(strip, actions.track_by_handle(copies[track.action], track.slot_handle))
-            undoing.callback(_assign, strip, track)
+            actions.set_track(strip, track.in_copy(copies[track.action]))
+            undoing.callback(actions.set_track, strip, track)
     return bool(copies)
-
-
-def _assign(user: Any, track: Track | None) -> None:
-    assert track
-    user.action = track.action
-    if track.slot:
-        user.action_slot = track.slot
 
 
 def _write(edit: Edit, scene: bpy.types.Scene, rig: bpy.types.Object, frames: Floats, shown: Channels) -> bool:

@@ -10,7 +10,6 @@ import bpy
 import numpy as np
 
 from ...core.data.errors import InputError
-from ..animation import actions
 from ..animation.actions import Track
 from ..storage import stored
 from . import bone_names
@@ -85,8 +84,7 @@ def restore(track: Track, rig: bpy.types.Object) -> bpy.types.Action:
     action.use_frame_range = bool(record["range"])
     if record["range"]:
         action.frame_start, action.frame_end = record["range"]
-    copy = actions.track_by_handle(action, track.slot_handle)
-    assert copy
+    copy = track.in_copy(action)
     for path, index in {(e.data_path, e.array_index) for e in copy.curves if len(e.keyframe_points)} - set(curves):
         Address(copy, path, index).write(key_arrays.NO_KEYS)
     for (path, index), (keys, is_whole) in curves.items():

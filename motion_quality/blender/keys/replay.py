@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import bpy
@@ -168,7 +169,5 @@ def _renamed(change: Change, names: dict[str, str]) -> Change:
 def _put_back(address: Address, value: float) -> None:
     """A channel keeps the last value that its curve gave it, so it gets the one from before it had a curve."""
     for rig in actions.users(address.track):
-        try:
-            rig.path_resolve(address.path)[address.index] = value
-        except ValueError:  # this user has no such bone
-            continue
+        with suppress(ValueError):  # this user has no such bone
+            actions.set_value(rig, address.path, value, address.index)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import bpy
@@ -13,6 +13,15 @@ from .channels import WIDTHS
 _ONLY_LIMIT = ("LIMIT_ROTATION", "LIMIT_LOCATION", "LIMIT_SCALE")
 _SCALING = ("STRETCH_TO", "SPLINE_IK", "COPY_SCALE", "MAINTAIN_VOLUME")
 _PLACING = ("COPY_TRANSFORMS", "COPY_LOCATION", "ARMATURE", "CHILD_OF", "TRANSFORM", "ACTION")
+
+
+def ik_chains(rig: Any) -> Iterator[tuple[Any, list[bpy.types.PoseBone]]]:
+    """Yields each enabled IK constraint with the bones that it turns, from the tip up."""
+    for bone in rig.pose.bones:
+        for constraint in bone.constraints:
+            if constraint.type == "IK" and constraint.enabled:
+                line = [bone, *bone.parent_recursive] if constraint.use_tail else bone.parent_recursive
+                yield constraint, line[: constraint.chain_count or None]
 
 
 class Dependencies:

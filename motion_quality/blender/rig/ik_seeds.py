@@ -14,6 +14,7 @@ from ...core.math import quaternion, spans
 from ...core.math.arrays import Floats, length
 from . import channels
 from .channels import Channel
+from .dependencies import ik_chains
 from .goal_error import GoalError
 from .snapshot import Snapshot
 
@@ -26,7 +27,7 @@ def changes(rig: Any, skeleton: Skeleton, error: GoalError, start: Snapshot, now
     rest, wanted, result = skeleton.rest_rotations, error.poses[1], {}
     is_inside = spans.to_mask([error.inner], len(now.frames))[:, None]
     misses = length(now.poses[0] - error.poses[0]).max(axis=0) * error.scale
-    for chain in _without_pole(rig):
+    for chain in (chain for constraint, chain in ik_chains(rig) if not constraint.pole_target):
         links = [skeleton.names.index(each.name) for each in chain]
         if not set(links) <= set(error.goals.body) or misses[links].max() < ASTRAY_CM:
             continue
@@ -38,12 +39,3 @@ def changes(rig: Any, skeleton: Skeleton, error: GoalError, start: Snapshot, now
                 turns = quaternion.multiply(own, quaternion.inverse(channel.rotations(values)))
                 result[channel] = (channel.turned(values, turns * np.sign(turns[:, :1])) - values) * is_inside
     return result
-
-
-def _without_pole(rig: Any) -> list[list[Any]]:
-    return [
-        [bone, *bone.parent_recursive][not each.use_tail :][: each.chain_count or None]
-        for bone in rig.pose.bones
-        for each in bone.constraints
-        if each.type == "IK" and each.enabled and not each.pole_target
-    ]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.math import signals
 from ...core.math.arrays import Floats, Mask, length
+from .dependencies import ik_chains
 from .goal_error import GoalError
 from .snapshot import Snapshot
 
@@ -47,19 +47,9 @@ def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now:
 
 def _chains(rig: bpy.types.Object, names: Sequence[str], now: Snapshot) -> Iterator[tuple[int, Floats, Mask]]:
     """For each IK chain with a target on this rig: that bone, the chain's (n, 3) end, and where it is straight."""
-    assert rig.pose
-    for bone in rig.pose.bones:
-        constraint: Any
-        for constraint in bone.constraints:
-            if (
-                constraint.type == "IK"
-                and constraint.enabled
-                and constraint.target == rig
-                and constraint.subtarget in names
-            ):
-                links = [bone, *bone.parent_recursive][not constraint.use_tail :][: constraint.chain_count or None]
-                if links:
-                    tail = now.matrices[:, names.index(links[0].name), :3] @ [0, links[0].bone.length, 0, 1]
-                    joints = np.stack([tail, *(now.poses[0][:, names.index(each.name)] for each in links)], axis=1)
-                    full = length(np.diff(joints, axis=1)).sum(axis=1)
-                    yield names.index(constraint.subtarget), tail, length(tail - joints[:, -1]) > STRAIGHT_SHARE * full
+    for constraint, links in ik_chains(rig):
+        if links and constraint.target == rig and constraint.subtarget in names:
+            tail = now.matrices[:, names.index(links[0].name), :3] @ [0, links[0].bone.length, 0, 1]
+            joints = np.stack([tail, *(now.poses[0][:, names.index(link.name)] for link in links)], axis=1)
+            full = length(np.diff(joints, axis=1)).sum(axis=1)
+            yield names.index(constraint.subtarget), tail, length(tail - joints[:, -1]) > STRAIGHT_SHARE * full

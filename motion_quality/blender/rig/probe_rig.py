@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,8 +15,6 @@ from ..animation import actions
 from ..sampling import stage
 from ..sampling.stage import Stage
 from .channels import WIDTHS, Channel
-
-_LAST_STEP = re.compile(r'(.*?)(?:\["((?:[^"\\]|\\.)*)"\]|\.?(\w+))')
 
 
 class ProbeRig:
@@ -49,12 +46,7 @@ class ProbeRig:
             played.pose.bones.foreach_get(name, values)
             rig.pose.bones.foreach_set(name, values)
         for path, value in self._settings(played).items():
-            if step := _LAST_STEP.fullmatch(path):
-                owner = rig.path_resolve(step[1]) if step[1] else rig
-                if step[3]:
-                    setattr(owner, step[3], value)
-                else:
-                    owner[bpy.utils.unescape_identifier(step[2])] = value
+            actions.set_value(rig, path, value)
         self._frame = frame
         return self.tried({})
 

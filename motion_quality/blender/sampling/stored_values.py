@@ -27,7 +27,6 @@ _NESTED = frozenset({
     "splines", "points", "bezier_points", "key_blocks", "nodes", "inputs", "outputs", "links",
 })  # fmt: skip
 _NAMED = ("Bone", "ShapeKey", "Node", "NodeSocket")  # a pointer to one of these is listed by its name
-_CHANNEL = re.compile(r'(?P<holder>.*?)(?:\.?(?P<name>\w+)|\["(?P<custom>(?:[^"\\]|\\.)*)"\])(?:\[\d+\]|\.[wxyz])*')
 
 _SCALARS = (int, float, str, bytes, type(None))
 
@@ -144,9 +143,8 @@ def _fields(kind: Any) -> _Fields:
 
 def _resolved(owner: Any, path: str) -> tuple[Any, str] | None:
     """Returns the struct that holds the property at a data path, and the property's name."""
-    if match := _CHANNEL.fullmatch(path):
-        with suppress(ValueError):  # the path leads nowhere
-            holder = owner.path_resolve(match["holder"]) if match["holder"] else owner
-            if isinstance(holder, bpy.types.bpy_struct):
-                return holder, match["name"] or bpy.utils.unescape_identifier(match["custom"])
+    with suppress(ValueError):  # the path leads nowhere
+        holder, name, _ = actions.property_at(owner, path)
+        if isinstance(holder, bpy.types.bpy_struct):
+            return holder, name
     return None

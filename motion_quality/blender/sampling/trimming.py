@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..animation import sources
+from ..animation import actions, sources
 from ..animation.actions import Track
 from . import stage
 from .stage import Stage, drivers_of, targets_of
@@ -93,11 +93,7 @@ def hold_drivers(own: Stage, tracks: list[Track], frame: float) -> None:
             value = played.path_resolve(curve.data_path)
             values[curve] = value if isinstance(value, int | float | str) else value[curve.array_index]
     for curve, value in values.items():
-        path, name = curve.data_path.rsplit(".", 1)
-        if isinstance(getattr(owner := rig.path_resolve(path), name), int | float | str):
-            setattr(owner, name, value)
-        else:
-            getattr(owner, name)[curve.array_index] = value
+        actions.set_value(rig, curve.data_path, value, curve.array_index)
         rig.animation_data.drivers.remove(curve)
 
 

@@ -18,6 +18,7 @@ from ...core.data.report import ClipReport, FileReport
 from ...core.repair.steps import Steps, within
 from ..state import current, running, workspace
 from . import library, project
+from .common import unless
 from .stepping import Stepping
 
 log = logging.getLogger(__name__)
@@ -53,16 +54,24 @@ class _AnalyzingMany(Stepping):
         return {"FINISHED"}
 
 
+def _why_no_actions(context: bpy.types.Context) -> str | None:
+    rig = workspace.active_rig(context)
+    is_ready = rig and rig.mode != "EDIT" and not running.runs  # it need not play an action now
+    return None if is_ready else running.why_not(context)
+
+
+def _why_no_characters(context: bpy.types.Context) -> str | None:
+    if running.runs or context.mode == "EDIT_ARMATURE":
+        return "Leave Edit Mode, and wait for the running work"
+    return None if context.scene and workspace.characters(context.scene) else "The scene has no animated armature"
+
+
 class MOTION_QUALITY_OT_analyze_all(_AnalyzingMany):
     bl_idname = "motion_quality.analyze_all"
     bl_label = "All Actions"
     bl_description = "Analyze every action that fits the active character, and list their warnings and errors"
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        rig = workspace.active_rig(context)
-        is_ready = rig and rig.mode != "EDIT" and running.progress() is None  # it need not play an action now
-        return workspace.unless(cls, None if is_ready else running.why_not(context))
+    poll = unless(_why_no_actions)
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         scene, rig = current.target(context)
@@ -76,12 +85,7 @@ class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
     bl_label = "Whole Scene"
     bl_description = "Analyze every animated character of the scene, and list all findings under Motion Library"
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if running.progress() is not None or context.mode == "EDIT_ARMATURE":
-            return workspace.unless(cls, "Leave Edit Mode, and wait for the running work")
-        has_any = context.scene and workspace.characters(context.scene)
-        return workspace.unless(cls, None if has_any else "The scene has no animated armature")
+    poll = unless(_why_no_characters)
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         assert context.scene

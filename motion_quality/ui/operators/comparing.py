@@ -1,6 +1,5 @@
 """The Compare panel. The active character is the candidate, or the reference of its own export."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,32 +19,30 @@ from .. import text
 from ..panels import finding_list
 from ..state import current, options, results, rows, running, workspace
 from . import project
+from .common import reporting, unless
 
 MOST_LISTED = 8  # findings of each origin; the report has all
 _UNSAVED: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 
 
 class _Comparing(bpy.types.Operator):
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, running.why_not(context))
+    poll = unless(running.why_not)
 
-    def carry_out(self, context: bpy.types.Context, work: Callable[[], Compared]) -> set[Any]:
+    def compared(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> Compared:
+        raise NotImplementedError
+
+    @reporting
+    def execute(self, context: bpy.types.Context) -> None:
         if context.window:
             context.window.cursor_set("WAIT")
         try:
-            compared = work()
-            result = current.result(context) or current.publish(context, current.analysis(context))
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+            compared = self.compared(*current.target(context))
+            current.updated(context).compared = compared
         finally:
             if context.window:
                 context.window.cursor_set("DEFAULT")
-        result.compared = compared
         workspace.redraw()
         self.report({"INFO"}, comparison_text.verdict(compared.comparison))
-        return {"FINISHED"}
 
 
 class MOTION_QUALITY_OT_compare(_Comparing):
@@ -57,10 +54,7 @@ class MOTION_QUALITY_OT_compare(_Comparing):
     action: StringProperty(name="Action", description="The reference's action", **_UNSAVED)
     filepath: StringProperty(name="File", description="The reference, if it is a file", subtype="FILE_PATH", **_UNSAVED)
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        return self.carry_out(context, lambda: self._compared(*current.target(context)))
-
-    def _compared(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> Compared:
+    def compared(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> Compared:
         if self.filepath:
             return scene_comparing.with_file(
                 Path(bpy.path.abspath(self.filepath)), self.action or None, rig, project.ruled(), True
@@ -85,11 +79,8 @@ class MOTION_QUALITY_OT_check_export(_Comparing):
 
     format: EnumProperty(name="Format", items=[("FBX", "FBX", ""), ("GLTF", "glTF", "")])
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        rig = current.target(context)[1]
-        return self.carry_out(
-            context, lambda: scene_comparing.with_export(rig, self.format, None, project.ruled(), True)
-        )
+    def compared(self, _scene: bpy.types.Scene, rig: bpy.types.Object) -> Compared:
+        return scene_comparing.with_export(rig, self.format, None, project.ruled(), True)
 
 
 class MOTION_QUALITY_OT_show_difference(bpy.types.Operator):

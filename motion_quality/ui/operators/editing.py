@@ -9,7 +9,8 @@ from bpy.props import FloatProperty
 from ...blender.animation import playback
 from ...core.data.errors import InputError
 from ...core.data.report import Finding
-from ..state import current, results, running, workspace
+from ..state import current, results, running
+from .common import reporting, unless
 
 
 class Editing(bpy.types.Operator):
@@ -20,16 +21,11 @@ class Editing(bpy.types.Operator):
 
     bl_options = {"REGISTER", "UNDO"}
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, running.why_not(context))
+    poll = unless(running.why_not)
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        try:
-            return self.edit(context) or {"FINISHED"}
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+    @reporting
+    def execute(self, context: bpy.types.Context) -> set[Any] | None:
+        return self.edit(context)
 
     def edit(self, context: bpy.types.Context) -> set[Any] | None:
         """Makes the change. If it raises InputError, it has changed nothing."""

@@ -7,8 +7,10 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from ... import api
+from ...core.data.errors import InputError
 from ...formats import output
-from ..state import current, results, workspace
+from ..state import current, results
+from .common import reporting, unless
 
 SUFFIXES = {"JSON": ".json", "TEXT": ".txt", "COMPARISON": ".html"}
 
@@ -29,9 +31,7 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
         ],
     )
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, results.why_not_current(context))
+    poll = unless(results.why_not_current)
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         result = results.shown(context)
@@ -48,24 +48,21 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
         self.filepath = stem + SUFFIXES[self.format]
         return bool(self.filepath != before)
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
+    @reporting
+    def execute(self, context: bpy.types.Context) -> None:
         result = results.shown(context)
         assert result
         if not bpy.path.basename(self.filepath):
-            self.report({"ERROR"}, "Name a file for the report")
-            return {"CANCELLED"}
+            raise InputError("Name a file for the report")
         if self.format == "COMPARISON" and not result.compared:
-            self.report({"ERROR"}, "Compare the action first")
-            return {"CANCELLED"}
+            raise InputError("Compare the action first")
         self.check(context)
         path = Path(bpy.path.abspath(self.filepath))
         try:
             output.write_text(path, self._text(context, result))
         except OSError as error:
-            self.report({"ERROR"}, f"The report cannot be written to {path}: {error.strerror}")
-            return {"CANCELLED"}
+            raise InputError(f"The report cannot be written to {path}: {error.strerror}") from error
         self.report({"INFO"}, f"Saved {path.name}")
-        return {"FINISHED"}
 
     def _text(self, context: bpy.types.Context, result: results.Result) -> str:
         if self.format == "COMPARISON" and result.compared:

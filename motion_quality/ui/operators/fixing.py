@@ -25,13 +25,13 @@ from ...core.repair.steps import Steps
 from ...formats.reports.report_text import repair_tally, tally
 from ..state import applied, current, options, results, rows
 from . import editing, navigate, stepping
+from .common import HIDDEN
 from .editing import Ranged
 from .stepping import Stepping
 
 # The items of two enum properties, which `list_choices` fills before their operators are registered.
 _FIX_ITEMS = [("BEST", "Best", "The one that suits the finding best")]
 _KIND_ITEMS = [("ALL", "All", "Every kind but those of pose and physics")]
-_HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
 def described(repair: Repair) -> str:
@@ -117,13 +117,13 @@ class MOTION_QUALITY_OT_fix(Fixing):
 
     fix: EnumProperty(name="Fix", items=_FIX_ITEMS, options={"SKIP_SAVE"})
     index: IntProperty(
-        description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **_HIDDEN
+        description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **HIDDEN
     )
-    go_on: BoolProperty(description="Show the next finding afterwards", **_HIDDEN)
+    go_on: BoolProperty(description="Show the next finding afterwards", **HIDDEN)
     # Adjust Last Operation runs this again when another finding is selected.
-    finding_check: StringProperty(**_HIDDEN)
-    finding_bone: StringProperty(**_HIDDEN)
-    finding_frames: bpy.props.FloatVectorProperty(size=2, **_HIDDEN)
+    finding_check: StringProperty(**HIDDEN)
+    finding_bone: StringProperty(**HIDDEN)
+    finding_frames: bpy.props.FloatVectorProperty(size=2, **HIDDEN)
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
@@ -206,7 +206,7 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
     )
     prop: StringProperty(name="Prop", description="Object that Lock Foot pins the limb to", options={"SKIP_SAVE"})
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object", options={"SKIP_SAVE"})
-    bone: StringProperty(description="The bone to fix instead of the selected ones", **_HIDDEN)
+    bone: StringProperty(description="The bone to fix instead of the selected ones", **HIDDEN)
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:

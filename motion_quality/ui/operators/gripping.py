@@ -21,11 +21,11 @@ from ...formats.reports.report_text import frame_range
 from .. import text
 from ..state import current, options, results
 from . import marks
+from .common import HIDDEN
 from .editing import Editing, Ranged
 from .fixing import Fixing
 
 MOST_LISTED = 8  # grips, those nearest to the playhead
-_HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 _EDITS = {
     "ADD": ("Add", "Let the selected hand hold the chosen object, or else the other hand, for the preview range"),
     "REMOVE": ("Remove", "Remove the selected hand's grip at the playhead"),
@@ -39,7 +39,7 @@ class MOTION_QUALITY_OT_edit_grip(Editing, Ranged):
     bl_label = "Edit Grip"
 
     action: EnumProperty(items=[(name, *texts) for name, texts in _EDITS.items()], options={"HIDDEN"})
-    hand: StringProperty(description="The hand's bone; the selected one if empty", **_HIDDEN)
+    hand: StringProperty(description="The hand's bone; the selected one if empty", **HIDDEN)
     prop: StringProperty(
         name="Holds", description="Object that is held; the other hand if empty", options={"SKIP_SAVE"}
     )
@@ -68,10 +68,8 @@ class MOTION_QUALITY_OT_edit_grip(Editing, Ranged):
             held = scene.objects.get(self.prop), self.prop_bone
             stored_grips.mark(rig, analysis.subject, hand, self.frames(context), held)
         else:
-            report, now = (
-                (current.result(context) or current.publish(context, analysis)).report,
-                scene.frame_current_final,
-            )
+            report = (current.result(context) or current.publish(context, analysis)).report
+            now = scene.frame_current_final
             own = (each for each in report.grips if each.bone == hand or (each.other, each.other_bone) == (hand, None))
             grip = min(own, key=lambda each: _distance(each, now), default=None)
             if not grip or (self.action == "REMOVE" and _distance(grip, now) > 0):

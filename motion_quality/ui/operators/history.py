@@ -12,9 +12,10 @@ from ...blender.keys import fix_layer, journal, outside
 from ...blender.keys.journal_format import Entry
 from ...blender.keys.replay import CannotFollowError
 from ...core.data.errors import InputError
-from ..state import applied, current, workspace
+from ..state import applied, current, running, workspace
 from ..state.applied import entries as entries
 from . import navigate
+from .common import unless
 from .editing import Editing
 
 
@@ -39,6 +40,17 @@ def _refusing() -> Iterator[None]:
         raise InputError(f"{error}, so nothing was changed. Undo that edit, or {way_out}") from error
 
 
+def _show(context: bpy.types.Context, is_before: bool) -> None:
+    rig = current.target(context)[1]
+    with _refusing():
+        journal.show(rig, _fixed_tracks(rig), is_before)
+    current.refresh(context)
+
+
+def _why_no_fixes(context: bpy.types.Context) -> str | None:
+    return running.why_not(context) or (None if entries(current.target(context)[1]) else "The action has no fixes")
+
+
 class MOTION_QUALITY_OT_show_fixes(Editing):
     bl_idname = "motion_quality.show_fixes"
     bl_label = "Show Before or After"
@@ -50,10 +62,21 @@ class MOTION_QUALITY_OT_show_fixes(Editing):
     )
 
     def edit(self, context: bpy.types.Context) -> None:
-        rig = current.target(context)[1]
-        with _refusing():
-            journal.show(rig, _fixed_tracks(rig), is_before=self.state == "BEFORE")
-        current.refresh(context)
+        _show(context, is_before=self.state == "BEFORE")
+
+
+class MOTION_QUALITY_OT_before_after(Editing):
+    bl_idname = "motion_quality.before_after"
+    bl_label = "Switch Before and After"
+    bl_description = "Switch between the keys without the fixes and those with them"
+    bl_options = {"UNDO"}
+
+    poll = unless(_why_no_fixes)
+
+    def edit(self, context: bpy.types.Context) -> None:
+        is_before = not shows_before(current.target(context)[1])
+        _show(context, is_before)
+        self.report({"INFO"}, "Before the fixes" if is_before else "After the fixes")
 
 
 class _OnFixes(Editing):
@@ -154,6 +177,7 @@ class MOTION_QUALITY_OT_restore_original(Editing):
 
 CLASSES = (
     MOTION_QUALITY_OT_show_fixes,
+    MOTION_QUALITY_OT_before_after,
     MOTION_QUALITY_OT_revert,
     MOTION_QUALITY_OT_set_strength,
     MOTION_QUALITY_OT_show_fix,

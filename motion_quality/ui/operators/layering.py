@@ -25,8 +25,8 @@ class MOTION_QUALITY_OT_merge_layer(Editing):
         was_analyzed = results.shown(context) is not None
         self.report({"INFO"}, merging.merge_down(*current.target(context)))
         applied.choose()
-        if was_analyzed and not current.result(context):  # it may be another action now
-            current.publish(context, current.analysis(context))
+        if was_analyzed:  # it may be another action now
+            current.updated(context)
         workspace.redraw()
 
 

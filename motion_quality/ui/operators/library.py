@@ -23,6 +23,7 @@ from .. import text
 from ..panels import finding_list
 from ..state import current, options, rows, running, workspace
 from . import importing, navigate
+from .common import reporting
 
 PAGE_ROWS = 10
 SETTLE_S = 0.3
@@ -52,8 +53,7 @@ _shown = [Library()]
 def forget() -> None:
     _shown[0] = Library()
     _listed.cache_clear()
-    if bpy.app.timers.is_registered(_return_to_panel):
-        bpy.app.timers.unregister(_return_to_panel)
+    workspace.cancel(_return_to_panel)
 
 
 def show(
@@ -99,14 +99,10 @@ class MOTION_QUALITY_OT_open_report(bpy.types.Operator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
+    @reporting
+    def execute(self, context: bpy.types.Context) -> None:
         path = Path(bpy.path.abspath(self.filepath)).absolute()
-        try:
-            self.report({"INFO"}, show(context, report_json.read(path)[0], path.parent))
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+        self.report({"INFO"}, show(context, report_json.read(path)[0], path.parent))
 
 
 class MOTION_QUALITY_OT_go_to_entry(bpy.types.Operator):
@@ -127,15 +123,11 @@ class MOTION_QUALITY_OT_go_to_entry(bpy.types.Operator):
             return context.window_manager.invoke_confirm(self, event)
         return self.execute(context)
 
-    def execute(self, _context: bpy.types.Context) -> set[Any]:
-        try:
-            if self.index >= len(_shown[0].entries):
-                raise InputError(f"The library has no entry {self.index}")
-            _go_to(_shown[0].entries[self.index])
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+    @reporting
+    def execute(self, _context: bpy.types.Context) -> None:
+        if self.index >= len(_shown[0].entries):
+            raise InputError(f"The library has no entry {self.index}")
+        _go_to(_shown[0].entries[self.index])
 
 
 CLASSES = (MOTION_QUALITY_OT_open_report, MOTION_QUALITY_OT_go_to_entry)
@@ -186,18 +178,14 @@ def _go_to(entry: Entry) -> None:
             bpy.app.timers.register(_return_to_panel, first_interval=SETTLE_S)
     with importers.in_a_window():
         _play(bpy.context, clip, is_imported=not bpy.data.filepath and bool(_shown[0].folder))
-        result = current.result(bpy.context) or current.publish(bpy.context, current.analysis(bpy.context))
-        if wanted := entry.finding:
-            alike = {at: each for at, each in enumerate(result.report.findings) if each.check == wanted.check}
-            near = [
-                at
-                for at, each in alike.items()
-                if each.frame_start <= wanted.frame_end and each.frame_end >= wanted.frame_start
-            ]
-            if near:
-                navigate.show(bpy.context, min(near, key=lambda at: alike[at].bone != wanted.bone))
-            else:  # it was fixed since
-                workspace.go_to(current.target(bpy.context)[0], wanted.frame_worst)
+        result = current.updated(bpy.context)
+        if not entry.finding:
+            return
+        index = result.index_like(entry.finding)
+        if index is None:  # it was fixed since
+            workspace.go_to(current.target(bpy.context)[0], entry.finding.frame_worst)
+        else:
+            navigate.show(bpy.context, index)
 
 
 def _return_to_panel() -> float | None:

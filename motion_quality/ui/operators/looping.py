@@ -11,6 +11,7 @@ from bpy.props import BoolProperty
 from ...blender.animation import playback
 from ...core.data.report import Finding
 from ..state import options, results, workspace
+from .common import unless
 
 LEAD_S = 0.4  # played before and after a finding; a defect only shows against the motion around it
 TICK_S = 1 / 60
@@ -39,8 +40,7 @@ def is_on(context: bpy.types.Context, slow: bool | None = None) -> bool:
 
 
 def end() -> None:
-    if bpy.app.timers.is_registered(tick):
-        bpy.app.timers.unregister(tick)
+    workspace.cancel(tick)
     _restore()
 
 
@@ -85,6 +85,11 @@ def tick() -> float | None:
     return TICK_S
 
 
+def _why_no_loop(context: bpy.types.Context) -> str | None:
+    result = results.shown(context)
+    return None if is_on(context) or (result and result.place) else "Select a finding"
+
+
 class MOTION_QUALITY_OT_loop_finding(bpy.types.Operator):
     bl_idname = "motion_quality.loop_finding"
     bl_label = "Loop Finding"
@@ -92,10 +97,7 @@ class MOTION_QUALITY_OT_loop_finding(bpy.types.Operator):
 
     slow: BoolProperty(name="Slow Motion", options={"SKIP_SAVE"})
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        result = results.shown(context)
-        return workspace.unless(cls, None if is_on(context) or (result and result.place) else "Select a finding")
+    poll = unless(_why_no_loop)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         scene, result, was_on = context.scene, results.shown(context), is_on(context, self.slow)

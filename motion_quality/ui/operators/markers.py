@@ -10,6 +10,7 @@ from bpy.props import BoolProperty, StringProperty
 from ..overlay import bars
 from ..state import current, options, results, rows, workspace
 from ..state.results import Result
+from .common import unless
 
 
 def ours(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
@@ -43,15 +44,13 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
     bl_description = "Put a timeline marker at each listed finding and note, in place of this character's earlier ones"
     bl_options = {"REGISTER", "UNDO"}
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, results.why_not_current(context))
+    poll = unless(results.why_not_current)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         (scene, rig), result = current.target(context), results.shown(context)
         assert result
         wanted, suffix = list(_wanted(context, result)), f" ({rig.name})" * (len(workspace.characters(scene)) > 1)
-        # A marker from before its character was renamed, or from 0.2.0, is known by its name and frame.
+        # A marker from before its character was renamed, or one without an owner, is known by its name and frame.
         orphans = (each for each in ours(scene) if _owner(each) not in scene.objects)
         same = [each for each in orphans if (each.name.removesuffix(f" ({_owner(each)})"), each.frame) in wanted]
         for old in dict.fromkeys([*_of_rig(scene, rig), *same]):
@@ -75,9 +74,7 @@ class MOTION_QUALITY_OT_remove_markers(bpy.types.Operator):
         whose = "this character's" if properties.only_active else "every character's"
         return f"Remove the markers that were added for {whose} findings, and no others"
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, None if context.scene and ours(context.scene) else "No markers were added")
+    poll = unless(lambda context: None if context.scene and ours(context.scene) else "No markers were added")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         scene, rig = context.scene, workspace.active_rig(context)

@@ -11,6 +11,7 @@ from ...blender.rig import bone_selection
 from ...core.data.report import Finding
 from ..state import current, curves, options, results, rows, view, workspace
 from . import looping
+from .common import unless
 
 
 def show(context: bpy.types.Context, index: int) -> None:
@@ -57,9 +58,13 @@ def _editors(context: bpy.types.Context, *kinds: str) -> Iterator[bpy.types.Regi
 
 def _why_no_findings(context: bpy.types.Context) -> str | None:
     result = results.shown(context)
-    if result is None:
-        return "Analyze the action first"
-    return None if result.report.findings else "There are no findings"
+    return "There are no findings" if result and not result.report.findings else results.why_none(context)
+
+
+def _why_none_listed(context: bpy.types.Context) -> str | None:
+    result = results.shown(context)
+    is_listed = result and rows.listed(result, options.listing(context))
+    return _why_no_findings(context) or (None if is_listed else "The filter hides every finding")
 
 
 class MOTION_QUALITY_OT_show_finding(bpy.types.Operator):
@@ -76,9 +81,7 @@ class MOTION_QUALITY_OT_show_finding(bpy.types.Operator):
             return "Switch Show Subframes on, and jump between the frames. A key that you set then lands there too"
         return "Jump to a finding's worst frame and select its control"
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return workspace.unless(cls, _why_no_findings(context))
+    poll = unless(_why_no_findings)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         result = results.shown(context)
@@ -100,13 +103,7 @@ class MOTION_QUALITY_OT_step_finding(bpy.types.Operator):
 
     direction: EnumProperty(name="Direction", items=[("NEXT", "Next", ""), ("PREVIOUS", "Previous", "")])
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        result = results.shown(context)
-        is_listed = result and rows.listed(result, options.listing(context))
-        return workspace.unless(
-            cls, _why_no_findings(context) or (None if is_listed else "The filter hides every finding")
-        )
+    poll = unless(_why_none_listed)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         result = results.shown(context)
@@ -124,9 +121,7 @@ class MOTION_QUALITY_OT_show_place(bpy.types.Operator):
     frame: FloatProperty()
     bone: StringProperty()
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return results.shown(context) is not None
+    poll = unless(results.why_none)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         go(context, self.frame, self.bone, self.bone)
@@ -139,9 +134,7 @@ class MOTION_QUALITY_OT_fit_curves(bpy.types.Operator):
     bl_description = "Zoom the Graph Editors so that the plots cover no curve"
     bl_options = {"INTERNAL"}
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return results.shown(context) is not None
+    poll = unless(results.why_none)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         rig, result = current.target(context)[1], results.shown(context)

@@ -15,6 +15,7 @@ from ...formats.config import settings_file, settings_writer
 from ...formats.config.settings_file import Project
 from .. import text
 from ..state import workspace
+from .common import reporting, unless
 
 
 @lru_cache(maxsize=1)
@@ -43,29 +44,20 @@ class MOTION_QUALITY_OT_save_settings(bpy.types.Operator):
         "Write the profile, the switches and the changed limits into motion-quality.toml; the rest of it stays"
     )
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        reason = (
-            "Save the file first" if not bpy.data.filepath else None if workspace.active_rig(context) else "No armature"
-        )
-        return workspace.unless(cls, reason)
+    poll = unless(lambda context: workspace.why_no_rig(context) if bpy.data.filepath else "Save the file first")
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
+    @reporting
+    def execute(self, context: bpy.types.Context) -> None:
         rig, folder = workspace.active_rig(context), Path(bpy.data.filepath).parent
         assert context.scene and rig
         own = stored.settings(context.scene, rig)
-        try:
-            project = _project()
-            path = project.path or folder / settings_file.NAME
-            skipped = {*own.skip, *(project.sections[0].settings.get("skip", ()) if project.sections else ())}
-            top: dict[str, Any] = {"profile": own.profile} if own.profile else {}
-            top |= {"skip": [check for check in CHECKS if check in skipped]} if own.skip else {}
-            settings_writer.update(path, top, own.limits)
-        except InputError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        project = _project()
+        path = project.path or folder / settings_file.NAME
+        skipped = {*own.skip, *(project.sections[0].settings.get("skip", ()) if project.sections else ())}
+        top: dict[str, Any] = {"profile": own.profile} if own.profile else {}
+        top |= {"skip": [check for check in CHECKS if check in skipped]} if own.skip else {}
+        settings_writer.update(path, top, own.limits)
         self.report({"INFO"}, f"Saved {path}")
-        return {"FINISHED"}
 
 
 CLASSES = (MOTION_QUALITY_OT_save_settings,)

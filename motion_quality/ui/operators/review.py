@@ -16,11 +16,11 @@ from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, ReviewNote
 from ..state import current, results, review, running, workspace
 from . import editing
+from .common import HIDDEN, unless
 from .editing import Editing
 
 DIALOG_PX = 380
 MOST_CHARACTERS = 1000  # of a note or a reason
-_HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}
 
 
 def _ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str, confirm: str) -> set[Any]:
@@ -44,10 +44,7 @@ class _Reviewing(Editing):
 
     bl_options = {"UNDO"}
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        reason = running.why_not(context) or (None if results.shown(context) else "Analyze the action first")
-        return workspace.unless(cls, reason)
+    poll = unless(lambda context: running.why_not(context) or results.why_none(context))
 
     def edit(self, context: bpy.types.Context) -> None:
         rig, result = current.target(context)[1], results.shown(context)
@@ -82,7 +79,7 @@ class MOTION_QUALITY_OT_note(_Reviewing):
     bone: StringProperty(name="Bone", description="Leave it empty for the whole body", options={"SKIP_SAVE"})
     frame_start: IntProperty(name="Start", description="First frame", options={"SKIP_SAVE"})
     frame_end: IntProperty(name="End", description="Last frame", options={"SKIP_SAVE"})
-    id: StringProperty(description="The note to change; a new one if empty", **_HIDDEN)
+    id: StringProperty(description="The note to change; a new one if empty", **HIDDEN)
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
@@ -155,7 +152,7 @@ class MOTION_QUALITY_OT_remove_note(_Reviewing):
     bl_label = "Remove Note"
     bl_description = "Remove this note"
 
-    id: StringProperty(description="The note's id, as in the report", **_HIDDEN)
+    id: StringProperty(description="The note's id, as in the report", **HIDDEN)
 
     def change(self, _context: bpy.types.Context, rig: bpy.types.Object, report: ClipReport) -> None:
         stored_review.RECORD.remove(*stored_review.with_id(rig, _note_with(report, self.id).id))
@@ -166,9 +163,9 @@ class MOTION_QUALITY_OT_mark_done(_Reviewing):
     bl_label = "Mark as Done"
 
     index: IntProperty(
-        description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **_HIDDEN
+        description="The finding's place in the report; -1 for the selected one", default=-1, min=-1, **HIDDEN
     )
-    id: StringProperty(description="The id of a note, to mark in place of a finding", **_HIDDEN)
+    id: StringProperty(description="The id of a note, to mark in place of a finding", **HIDDEN)
     done: BoolProperty(name="Done", description="Off to open it again", default=True, options={"SKIP_SAVE"})
 
     @classmethod
@@ -197,7 +194,7 @@ class MOTION_QUALITY_OT_set_reason(Editing):
     bl_description = "Say why this finding is ignored"
     bl_options = {"UNDO"}
 
-    index: IntProperty(description="The mark's place in the list", min=0, **_HIDDEN)
+    index: IntProperty(description="The mark's place in the list", min=0, **HIDDEN)
     reason: StringProperty(name="Reason", maxlen=MOST_CHARACTERS, options={"SKIP_SAVE", "TEXTEDIT_UPDATE"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:

@@ -12,7 +12,8 @@ from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
 from ..operators import fixing, history
 from ..overlay import colors
-from ..state import applied, current, results, rows, running, watch, workspace
+from ..state import applied, current, options, results, rows, running, watch, workspace
+from ..state.workspace import redraw_on_update
 from . import finding_list
 
 LIST_ROWS = 8
@@ -39,10 +40,6 @@ def _rows(listed: list[Entry]) -> list[applied.Row]:
 def _options() -> Any:
     manager: Any = bpy.context.window_manager
     return manager.motion_quality_fixes
-
-
-def _redraw(_options: object, _context: bpy.types.Context) -> None:
-    workspace.redraw()
 
 
 def _active_row(_options: object) -> int:
@@ -87,9 +84,7 @@ def _set_strength(_scene: object, strength: float) -> None:
 
 def _set_strength_after_pause(_options: object, strength: float) -> None:
     _dragged[:] = [strength]
-    if bpy.app.timers.is_registered(_after_pause):
-        bpy.app.timers.unregister(_after_pause)
-    bpy.app.timers.register(_after_pause, first_interval=PAUSE_S)
+    workspace.call_later(_after_pause, PAUSE_S)
 
 
 def _after_pause() -> None:
@@ -130,12 +125,8 @@ def _strength_slider(setter: Callable[[Any, float], None]) -> Any:
     )
 
 
-class MotionQualityFixRow(bpy.types.PropertyGroup):
-    """Blender's list needs an item for each row; what the row shows comes from the action's record."""
-
-
 class MotionQualityFixes(bpy.types.PropertyGroup):
-    rows: CollectionProperty(type=MotionQualityFixRow)
+    rows: CollectionProperty(type=options.MotionQualityRow)
     active_row: IntProperty(
         name="Fix",
         description="Jump to this fix and select a bone that it keyed",
@@ -145,11 +136,16 @@ class MotionQualityFixes(bpy.types.PropertyGroup):
     )
     strength: _strength_slider(_set_strength_after_pause)
     search: StringProperty(
-        name="Filter", description="List only these bones or fixes", options={"TEXTEDIT_UPDATE"}, update=_redraw
+        name="Filter",
+        description="List only these bones or fixes",
+        options={"TEXTEDIT_UPDATE"},
+        update=redraw_on_update,
     )
-    by_run: BoolProperty(name="By Run", description="Group the fixes that one click made", default=True, update=_redraw)
+    by_run: BoolProperty(
+        name="By Run", description="Group the fixes that one click made", default=True, update=redraw_on_update
+    )
     furthest_first: BoolProperty(
-        name="Furthest First", description="Sort by how far each fix moved the pose", update=_redraw
+        name="Furthest First", description="Sort by how far each fix moved the pose", update=redraw_on_update
     )
 
 
@@ -167,28 +163,13 @@ class MOTION_QUALITY_OT_fold_run(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class MOTION_QUALITY_UL_fixes(bpy.types.UIList):
-    def filter_items(self, context: bpy.types.Context, data: Any, property: str) -> Any:
-        count = len(_drawn)
-        return [self.bitflag_filter_item if at < count else 0 for at in range(len(getattr(data, property)))], []
+class MOTION_QUALITY_UL_fixes(finding_list.RowList):
+    def count(self, _context: bpy.types.Context) -> int:
+        return len(_drawn)
 
-    def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
-        layout.label(text="Filter with the field above the list")
-
-    def draw_item(
-        self,
-        context: bpy.types.Context,
-        layout: bpy.types.UILayout,
-        data: Any,
-        item: Any,
-        icon: int | None,
-        active_data: Any,
-        active_property: str | None,
-        index: int | None = 0,
-        flt_flag: int | None = 0,
-    ) -> None:
+    def draw_row(self, context: bpy.types.Context, layout: bpy.types.UILayout, index: int) -> None:
         line = layout.row(align=True)
-        if isinstance(row := _drawn[index or 0], applied.Run):
+        if isinstance(row := _drawn[index], applied.Run):
             arrow: Any = "RIGHTARROW" if row.id in applied.choice.collapsed else "DOWNARROW_HLT"
             line.operator("motion_quality.fold_run", text="", icon=arrow, emboss=False).run = row.id
             line.label(text=f"Fix All ({len(row.members)})", translate=False)
@@ -279,7 +260,7 @@ def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, listed: li
         text.paragraph(box, context, words, "CANCEL" if applied.choice.refusal else "INFO")
 
 
-CLASSES = (MotionQualityFixRow, MotionQualityFixes, MOTION_QUALITY_OT_fold_run, MOTION_QUALITY_UL_fixes)
+CLASSES = (MotionQualityFixes, MOTION_QUALITY_OT_fold_run, MOTION_QUALITY_UL_fixes)
 
 
 def register() -> None:
@@ -289,8 +270,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    for timer in filter(bpy.app.timers.is_registered, (_make_room, _after_pause)):
-        bpy.app.timers.unregister(timer)
+    workspace.cancel(_make_room, _after_pause)
     _drawn.clear()
     _dragged.clear()
     applied.choose()

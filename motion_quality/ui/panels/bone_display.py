@@ -6,6 +6,7 @@ import bpy
 
 from ...core.data.report import BodyReport
 from .. import text
+from ..operators.common import unless
 from ..state import workspace
 
 LONGEST_BONE = 3.0  # in leg lengths; a foot or a spine bone that is longer is an importer's mistake
@@ -22,6 +23,11 @@ def hides_character(rig: bpy.types.Object, body: BodyReport) -> bool:
     return False
 
 
+def _why_not_editable(context: bpy.types.Context) -> str | None:
+    rig = workspace.active_rig(context)
+    return "The armature is linked" if rig and rig.data and rig.data.library else workspace.why_no_rig(context)
+
+
 class MOTION_QUALITY_OT_show_sticks(bpy.types.Operator):
     bl_idname = "motion_quality.show_sticks"
     bl_label = "Show Bones as Sticks"
@@ -30,10 +36,7 @@ class MOTION_QUALITY_OT_show_sticks(bpy.types.Operator):
     )
     bl_options = {"UNDO", "INTERNAL"}
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        rig = workspace.active_rig(context)
-        return workspace.unless(cls, None if rig and rig.data and not rig.data.library else "The armature is linked")
+    poll = unless(_why_not_editable)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         rig: Any = workspace.active_rig(context)

@@ -29,9 +29,17 @@ CELL_PADDING_PX = 4
 LIST_ROWS = (3, 8)  # the list grows with its content between these
 
 
-class MOTION_QUALITY_UL_findings(bpy.types.UIList):
+class RowList(bpy.types.UIList):
+    """A list whose items are empty, and only stand for its rows."""
+
+    def count(self, context: bpy.types.Context) -> int:
+        raise NotImplementedError
+
+    def draw_row(self, context: bpy.types.Context, layout: bpy.types.UILayout, index: int) -> None:
+        raise NotImplementedError
+
     def filter_items(self, context: bpy.types.Context, data: Any, property: str) -> Any:
-        count = len(_rows(context))
+        count = self.count(context)
         return [self.bitflag_filter_item if at < count else 0 for at in range(len(getattr(data, property)))], []
 
     def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
@@ -49,7 +57,15 @@ class MOTION_QUALITY_UL_findings(bpy.types.UIList):
         index: int | None = 0,
         flt_flag: int | None = 0,
     ) -> None:
-        result, row = results.shown(context), _rows(context)[index or 0]
+        self.draw_row(context, layout, index or 0)
+
+
+class MOTION_QUALITY_UL_findings(RowList):
+    def count(self, context: bpy.types.Context) -> int:
+        return len(_rows(context))
+
+    def draw_row(self, context: bpy.types.Context, layout: bpy.types.UILayout, index: int) -> None:
+        result, row = results.shown(context), _rows(context)[index]
         assert result
         layout.active = not result.is_stale
         if isinstance(row, rows.Group):

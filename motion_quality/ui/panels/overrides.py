@@ -9,9 +9,15 @@ from ...blender.storage import stored
 from ...core.body import up_and_scale
 from ...core.data.report import BodyReport
 from .. import text
+from ..operators.common import unless
 from ..state import results, watch, workspace
 
 MEASURE_LABELS = {"unit": "Unit", "leg_length": "Leg Length", "floor": "Floor"}
+
+
+def _why_not_editable(context: bpy.types.Context) -> str | None:
+    rig = workspace.active_rig(context)
+    return "The armature is linked" if rig and rig.library else workspace.why_no_rig(context)
 
 
 class MOTION_QUALITY_OT_override(bpy.types.Operator):
@@ -27,12 +33,7 @@ class MOTION_QUALITY_OT_override(bpy.types.Operator):
         texts = {"SET": "Set this yourself", "ADD": "Add a bone", "RESET": "Work this out from the motion again"}
         return texts[properties.action]
 
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        rig = workspace.active_rig(context)
-        return workspace.unless(
-            cls, "The armature is linked" if rig and rig.library else None if rig else "No armature"
-        )
+    poll = unless(_why_not_editable)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         rig, result = workspace.active_rig(context), results.shown(context)

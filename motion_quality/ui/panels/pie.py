@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
-
 import bpy
 
 from ...core.fixes import FIXES
@@ -50,28 +48,4 @@ def _slot(pie: bpy.types.UILayout, is_enabled: bool) -> bpy.types.UILayout:
     return row
 
 
-class MOTION_QUALITY_OT_before_after(bpy.types.Operator):
-    bl_idname = "motion_quality.before_after"
-    bl_label = "Switch Before and After"
-    bl_description = "Switch between the keys without the fixes and those with them"
-    bl_options = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        rig = workspace.active_rig(context)
-        return workspace.unless(cls, None if rig and history.entries(rig) else "The action has no fixes")
-
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        rig, operators = workspace.active_rig(context), cast(Any, bpy.ops)
-        assert rig
-        state = "AFTER" if history.shows_before(rig) else "BEFORE"
-        try:
-            operators.motion_quality.show_fixes(state=state)
-        except RuntimeError as error:  # how an operator that is called from Python refuses
-            self.report({"ERROR"}, str(error).removeprefix("Error: ").strip())
-            return {"CANCELLED"}
-        self.report({"INFO"}, f"{state.title()} the fixes")
-        return {"FINISHED"}
-
-
-CLASSES = (MOTION_QUALITY_MT_pie, MOTION_QUALITY_OT_before_after)
+CLASSES = (MOTION_QUALITY_MT_pie,)

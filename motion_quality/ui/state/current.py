@@ -90,6 +90,11 @@ def publish(context: bpy.types.Context, played: Analysis, report: ClipReport | N
     return shown
 
 
+def updated(context: bpy.types.Context) -> Result:
+    """Returns the active rig's result, after an analysis if it has no current one."""
+    return result(context) or publish(context, analysis(context))
+
+
 def measured(context: bpy.types.Context) -> ClipReport:
     """The report on show, with the measurements that a fix in a long clip leaves for later."""
     shown = results.shown(context)
@@ -101,8 +106,8 @@ def measured(context: bpy.types.Context) -> ClipReport:
 
 def refresh(context: bpy.types.Context) -> None:
     """Analyzes again after a change of keys, if the action was analyzed before."""
-    if results.shown(context) and not result(context):
-        publish(context, analysis(context))
+    if results.shown(context):
+        updated(context)
     workspace.redraw()
 
 

@@ -19,13 +19,10 @@ from ...core.data.report import SEVERITIES
 from ..overlay import colors
 from . import results, review, rows, workspace
 
+_redraw = workspace.redraw_on_update
 _clicked: list[int] = []  # a setter may not run operators, so it leaves the finding for the update
 _typed: list[str] = []  # and likewise a reason
 live_listeners: list[Callable[[], None]] = []
-
-
-def _redraw(_options: object, _context: bpy.types.Context) -> None:
-    workspace.redraw()
 
 
 def _fit_curves(chosen: Any, _context: bpy.types.Context) -> None:
@@ -91,7 +88,7 @@ def _save_reason(_options: object, context: bpy.types.Context) -> None:
 
 
 class MotionQualityRow(bpy.types.PropertyGroup):
-    """Blender's list needs an item for each row; what the row shows comes from the results."""
+    """Blender's list needs an item for each row; what the row shows is kept elsewhere."""
 
 
 class MotionQualityOptions(bpy.types.PropertyGroup):

@@ -54,16 +54,24 @@ class Result:
         """Where the user is in the list: at the selected finding, or where that was."""
         return self.finding or self.gone
 
+    def index_like(self, earlier: Finding) -> int | None:
+        """Returns the place of the finding of the same check and bone that shares the most frames with this one."""
+
+        def shared_frames(finding: Finding) -> float:
+            return min(finding.frame_end, earlier.frame_end) - max(finding.frame_start, earlier.frame_start)
+
+        ranked = [
+            (shared_frames(finding), index)
+            for index, finding in enumerate(self.report.findings)
+            if finding.check == earlier.check and shared_frames(finding) >= 0 and finding.bone == earlier.bone
+        ]
+        return max(ranked, key=lambda rank: rank[0])[1] if ranked else None
+
     def go_on_from(self, earlier: Result) -> None:
         """Takes over the user's place in the list."""
-        if (old := earlier.place) and earlier is not self:
-            shared = {
-                at: min(each.frame_end, old.frame_end) - max(each.frame_start, old.frame_start)
-                for at, each in enumerate(self.report.findings)
-                if (each.check, each.bone) == (old.check, old.bone)
-            }
-            self.active = max((at for at in shared if shared[at] >= 0), key=shared.__getitem__, default=None)
-            self.gone = old if self.active is None else None
+        if earlier.place and earlier is not self:
+            self.active = self.index_like(earlier.place)
+            self.gone = earlier.place if self.active is None else None
 
 
 _states: dict[Key, list[Result]] = {}  # the last is on show
@@ -87,6 +95,10 @@ def of(rig: bpy.types.Object | None) -> Result | None:
 
 def shown(context: bpy.types.Context) -> Result | None:
     return of(workspace.active_rig(context))
+
+
+def why_none(context: bpy.types.Context) -> str | None:
+    return None if shown(context) else "Analyze the action first"
 
 
 def why_not_current(context: bpy.types.Context) -> str | None:

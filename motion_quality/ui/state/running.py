@@ -50,7 +50,7 @@ def why_not(context: bpy.types.Context) -> str | None:
     """Why no work can start on the active character."""
     rig = workspace.active_rig(context)
     if rig is None:
-        return "Select an armature, or a mesh that it deforms"
+        return workspace.why_no_rig(context)
     if rig.mode == "EDIT":
         return "Leave Edit Mode first"
     return "Wait for the running work, or cancel it with Esc" if runs else playback.why_not_animated(rig)

@@ -31,10 +31,8 @@ def recheck() -> None:
 
 
 def recheck_soon() -> None:
-    if bpy.app.timers.is_registered(recheck):
-        bpy.app.timers.unregister(recheck)
     if results.latest():
-        bpy.app.timers.register(recheck, first_interval=SETTLE_S)
+        workspace.call_later(recheck, SETTLE_S)
 
 
 @persistent
@@ -100,9 +98,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    for timer in (recheck, _restore):
-        if bpy.app.timers.is_registered(timer):
-            bpy.app.timers.unregister(timer)
+    workspace.cancel(recheck, _restore)
     stored.listeners.remove(recheck_soon)
     for name, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)

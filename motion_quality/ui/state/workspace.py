@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import bpy
@@ -15,6 +15,10 @@ EDITORS = ("VIEW_3D", "GRAPH_EDITOR", "DOPESHEET_EDITOR")
 
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
     return rig_of(context.view_layer.objects.active) if context.view_layer else None
+
+
+def why_no_rig(context: bpy.types.Context) -> str | None:
+    return None if active_rig(context) else "Select an armature, or a mesh that it deforms"
 
 
 def rig_of(each: bpy.types.Object | None) -> bpy.types.Object | None:
@@ -64,8 +68,16 @@ def redraw() -> None:
         area.tag_redraw()
 
 
-def unless(operator: type[bpy.types.Operator], reason: str | None) -> bool:
-    """For `poll`: whether there is no reason against running. A disabled button shows the reason."""
-    if reason:
-        operator.poll_message_set(reason)
-    return not reason
+def redraw_on_update(_owner: object, _context: bpy.types.Context) -> None:
+    redraw()
+
+
+def cancel(*timers: Callable[[], float | None]) -> None:
+    for timer in filter(bpy.app.timers.is_registered, timers):
+        bpy.app.timers.unregister(timer)
+
+
+def call_later(timer: Callable[[], float | None], seconds: float) -> None:
+    """Calls the function once these seconds have passed without another call of this."""
+    cancel(timer)
+    bpy.app.timers.register(timer, first_interval=seconds)
