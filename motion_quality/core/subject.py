@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,11 +15,13 @@ from .body.model import Body, find_body
 from .config.profiles import PROFILES, Profile, blended, chosen_for
 from .config.settings import Settings, pin
 from .contact.clearance import Clearance
-from .contact.ground import Ground
+from .contact.floor import CharacterFloor, find_character_floor, origin_height
+from .contact.footing import OFF_THE_FLOOR, answer_in, is_named_for_the_air
+from .contact.ground import Ground, Site
 from .contact.model import Contact
 from .contact.soles import Sole, find_soles
 from .contact.stance import UNLOADED_SHARE
-from .contact.support import Support, find_support, load_of
+from .contact.support import Support, find_support, load_of, without_feet
 from .contact.terrain import Terrain, find_terrain
 from .data.clip import Clip
 from .math.arrays import Mask
@@ -61,6 +63,11 @@ class Subject:
     def pinned_settings(self) -> Settings:
         """The settings for an edited copy of the clip, which keep its profile."""
         return replace(self.settings, **pin(self.profile.id, self.profile.game_share))
+
+    @cached_property
+    def is_hand_keyed(self) -> bool:
+        """Whether the keys or the motion show an animator's hand. A short capture has a game's profile without it."""
+        return self.clip.keying != "baked" or (self.profile.is_keyframed and has_still_joints(self.local_motion))
 
     @cached_property
     def cycle(self) -> Cycle | None:
@@ -131,11 +138,61 @@ class Subject:
         return Terrain(self.clip, self.motion) if is_flat else find_terrain(self.clip, self.motion)
 
     @cached_property
+    def character_floor(self) -> CharacterFloor | None:
+        """The floor that the rig's clips share, at the height at which its object is as this clip starts."""
+        if not self.clip.scenery or not (floor := self.character.cached(_floor_of_character)):
+            return None
+        shared = self.clip.skeleton.character
+        rows = shared.actions.get(self.clip.action) if shared else None
+        usual = _origin_of(self.character, [rows] if rows else self.character.action_rows)
+        return replace(floor, surface=floor.surface + _origin_of(self, self.action_rows) - usual)
+
+    @property
+    def has_floor(self) -> bool:
+        """Whether there is a floor to judge against: any body with legs has one, and one without needs a skin."""
+        is_told = self.settings.floor is not None or self.terrain.surfaces
+        is_seen = self.skin_points and not self.body.is_arms_only
+        return bool(self.body.legs or (is_seen and (is_told or self.character_floor)))
+
+    @cached_property
+    def answer(self) -> str | None:
+        """The footing that the user chose, in the settings or with the action."""
+        return self.settings.footing or answer_in(self.clip)
+
+    @cached_property
     def support(self) -> Support:
-        """The ground and the contacts of a body that has legs."""
-        floor = None if self.settings.floor is None else self.settings.floor * self.body.scale
-        surroundings = self.terrain, self.rest_pose, self.skin_points
-        return find_support(self.motion, self.soles, *surroundings, self.marked_contacts, floor)
+        """The ground and the contacts of a body that `has_floor`."""
+        given, floor = self.settings.floor, self.character_floor
+        if given is not None or self.terrain.surfaces:
+            surface: float | None = (given or 0.0) * self.body.scale
+            floor = None
+        else:
+            surface = floor.surface if floor else None
+        is_keyed = self.profile.is_keyframed
+        is_named = is_keyed and not self.terrain.meshes and is_named_for_the_air(self.clip.action, self.clip.title)
+        site = Site(self.terrain, surface, given is not None, self.answer, is_named)
+        if not self.body.legs:
+            assert self.skin_points
+            return without_feet(self.motion, site, self.skin_points, floor)
+        return find_support(
+            self.motion, self.soles, site, self.rest_pose, self.skin_points, self.marked_contacts, is_keyed
+        )
+
+    @property
+    def footing(self) -> str:
+        """What bears the body: the user's answer, or else what the clip shows."""
+        return self.support.footing if self.has_floor else self.answer or "air"
+
+    @property
+    def is_off_the_floor(self) -> bool:
+        return self.footing in OFF_THE_FLOOR
+
+    @property
+    def is_footing_open(self) -> bool:
+        """Whether the floor is only assumed to bear the body, as it never stands or lies on it."""
+        floor, is_told = self.ground.floor, self.answer or self.terrain.meshes or self.settings.floor is not None
+        lies = any(lean.is_on_ground and lean.bearing.any() for lean in self.leans)
+        return floor.is_known and not (is_told or floor.is_firm or lies)
 
     @property
     def ground(self) -> Ground:
@@ -185,3 +242,15 @@ class Subject:
         for contact in self.footfalls:
             bearing[contact.span, contact.limb] = contact.bearing
         return bearing
+
+
+def _origin_of(subject: Subject, actions: Sequence[slice]) -> float:
+    """Returns the armature object's usual height as these actions start."""
+    assert subject.clip.scenery
+    starts = subject.clip.scenery.origin.at(subject.clip.frames[[rows.start or 0 for rows in actions]])
+    return float(np.median([origin_height(subject.motion, matrix) for matrix in starts]))
+
+
+def _floor_of_character(character: Subject) -> CharacterFloor | None:
+    origin = _origin_of(character, character.action_rows)
+    return find_character_floor(character.motion, character.action_rows, character.skin_points, origin)

@@ -18,7 +18,7 @@ from ..math.arrays import Mask
 from ..motion.cycle import Cycle
 from ..motion.local_motion import LocalMotion
 from ..subject import Subject
-from . import confidence
+from . import severity
 from .run import Analysis
 
 MOST_WINDOWS = 3  # each costs a fixed time for each bone, so more are slower than one pass over the clip
@@ -124,7 +124,7 @@ class Revision(Analysis):
             inner = [hit for each in found if spans.shared((hit := _shifted(each, rows.start)).span, zone)]
             if any(hit.span.start < zone.start or hit.span.stop > zone.stop for hit in inner):
                 return None
-            hits += [confidence.weighed(subject, check, hit) for hit in inner]
+            hits += [severity.weighed(subject, check, hit) for hit in inner]
         return hits
 
 

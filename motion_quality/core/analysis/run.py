@@ -35,11 +35,11 @@ from ..data.report import (
 )
 from ..math import spans
 from ..math.arrays import length
-from ..measures.height import hovering_feet, is_airborne
+from ..measures.height import hovering_feet
 from ..metrics import own as own_metrics
 from ..subject import Subject
 from ..touch import grips, partners
-from . import confidence, matching
+from . import matching, severity
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,12 @@ EXPLAINED_SHARE = 0.5  # a symptom lies at least this much within its cause
 CENTIMETERS = {"cm": 1.0, "mm": 0.1}
 STEPS_NOTE = "The feet rest at several heights, which are taken for unseen steps or terrain"
 RIDING_NOTE = "The character rides on what carries its armature, so its feet are judged against that"
-AIRBORNE_NOTE = "The feet never stand, so this is taken for a clip in the air, whose height is not judged"
+FOOTING_NOTES = {
+    "air": "It plays in the air, so its height and its feet are not judged",
+    "carried": "Something carries the body, so its height and its feet are not judged",
+    "stairs": "It plays on stairs, so each foot stands on the level that it comes to rest on",
+    "in_place": "It plays in place, so its planted feet may move together",
+}
 
 
 class Analysis:
@@ -231,7 +236,7 @@ class Analysis:
             return []
         try:
             hits = check.detect(self.subject, check.limit_for(self.subject), causes)
-            return [confidence.weighed(self.subject, check, hit) for hit in hits]
+            return [severity.weighed(self.subject, check, hit) for hit in hits]
         except NotApplicable as reason:
             self._failures[check.id] = CheckResult(
                 status="skipped", reason=str(reason), required=check.id in (self.subject.settings.require or ())
@@ -260,11 +265,9 @@ class Analysis:
 
     def finding(self, check: Check, hit: Hit) -> Finding:
         skeleton, limit = self.subject.clip.skeleton, check.limit_for(self.subject)
-        is_plain = check.severity_ratio(hit.value) >= 1 and not hit.is_mild
-        chosen = (self.subject.settings.severities or {}).get(check.id)
         return Finding(
             **self.place(check, hit),
-            severity=chosen or ("info" if hit.is_note else "error" if is_plain else "warning"),
+            severity=severity.of(self.subject, check, hit),
             control=skeleton.names[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
             frame_worst=self.frame(hit.worst),
             value=round(hit.value, 3),
@@ -273,6 +276,7 @@ class Analysis:
             message=hit.message,
             fixes=tuple(fix.id for fix in fixes.offered(self.subject, check.id, hit)),
             tools=hit.tools,
+            answers=hit.answers,
             bones=tuple(skeleton.names[bone] for bone in hit.bones),
             confidence=math.floor(100 * hit.confidence + 1e-6) / 100,
             cause=hit.cause.id if hit.cause else None,
@@ -311,7 +315,7 @@ class Analysis:
 
     def _body(self) -> BodyReport:
         body, names = self.subject.body, self.subject.clip.skeleton.names
-        ground = self.subject.ground if body.legs else None
+        ground = self.subject.ground if self.subject.has_floor else None
         return BodyReport(
             up=body.up,
             unit=_significant(body.unit),
@@ -330,13 +334,16 @@ class Analysis:
         )
 
     def _notes(self) -> tuple[str, ...]:
-        if not self.subject.body.legs:
+        if not self.subject.has_floor:
             return ()
-        notes = [STEPS_NOTE] if self.subject.ground.has_steps else []
+        notes = [STEPS_NOTE] if self.subject.ground.has_steps and not self.subject.answer else []
         if self.subject.terrain.is_ridden:
             notes.append(RIDING_NOTE)
-        if is_airborne(self.subject):
-            notes.append(AIRBORNE_NOTE)
+        if note := FOOTING_NOTES.get(self.subject.footing):
+            notes.append(note if self.subject.answer else f"{note}; set its footing to 'floor' if that is wrong")
+        floor = self.subject.character_floor
+        if floor and not floor.is_modeled and floor.surface == self.subject.ground.floor.surface:
+            notes.append("The floor is where the character's actions stand, which is not where its rest pose does")
         for bone, gap in hovering_feet(self.subject):
             name = self.subject.clip.skeleton.names[bone]
             notes.append(f"{name} stays about {gap:.0f} cm above the ground; if it should stand, mark it as planted")

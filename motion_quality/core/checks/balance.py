@@ -8,8 +8,8 @@ import numpy as np
 
 from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import Mask, length
-from ..measures.height import gap, is_airborne
+from ..math.arrays import length
+from ..measures.height import gap, is_seated
 from ..measures.support_polygon import overhang
 from ..subject import Subject
 from .base import Check, Hit, need_samples, need_trunk
@@ -18,33 +18,30 @@ HELD_CM_S = 12.0  # of the center of mass; a faster body may be catching itself
 HELD_SMOOTHING_S = 0.08  # Gaussian sigma
 SHORTEST_S = 0.6  # a person who leans too far is well on the way down by then
 FLOATING_CM = 4.0  # a body that is further above the ground floats, and has no support to be judged on
-SEATED_SINE = 0.6  # thighs that slope less than this, with the body behind the feet, are on a seat
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_trunk(subject)
     need_samples(subject, 3)
     motion = subject.motion
-    if subject.ground.velocity.any() or subject.terrain.is_ridden or is_airborne(subject) or subject.ground.has_steps:
+    if (
+        subject.ground.velocity.any()
+        or subject.terrain.is_ridden
+        or subject.is_off_the_floor
+        or subject.ground.has_steps
+    ):
         return
     outside = subject.cached(overhang)
     is_held = length(motion.velocity(subject.motion.center, HELD_SMOOTHING_S)) < HELD_CM_S
     is_held &= subject.cached(gap) < FLOATING_CM
     is_lying = spans.to_mask((each.span for each in subject.leans if each.part in ("seat", "back")), len(motion))
     for span in spans.long_runs(
-        (outside > limit) & is_held & ~is_lying & ~_is_seated(subject), motion.samples(SHORTEST_S)
+        (outside > limit) & is_held & ~is_lying & ~is_seated(subject), motion.samples(SHORTEST_S)
     ):
         worst = span.start + int(np.argmax(outside[span]))
         seconds = spans.size(span) / motion.rate
         message = f"Holds its center of mass {outside[worst]:.0f} cm outside its support for {seconds:.1f} s"
         yield Hit(None, span, worst, float(outside[worst]), message, subject.body.tree.members[:1])
-
-
-def _is_seated(subject: Subject) -> Mask:
-    """Returns (N,) where the thighs are level, as on a chair that is not in the scene."""
-    at, limbs = subject.motion.positions, [leg.limb for leg in subject.body.legs[:2]]
-    thighs = at[:, [limb.chain[limb.middle] for limb in limbs]] - at[:, [limb.root for limb in limbs]]
-    return np.asarray((-thighs[..., 2] < SEATED_SINE * length(thighs)).all(axis=1))
 
 
 CHECK = Check(

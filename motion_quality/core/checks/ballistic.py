@@ -24,7 +24,7 @@ RATE_SHARE = 0.11  # a rate this near a common one is taken for that
 def errors(subject: Subject, jump: Jump) -> tuple[float, float]:
     """The errors of a jump's fall and of its steering, in percent of gravity. One of too few centimeters is zero."""
     drop = subject.motion.gravity * (spans.size(jump.span) / subject.motion.rate) ** 2 / 8
-    fall, slack = jump.fall, CENTER_ERROR_CM * subject.profile.briskness
+    fall, slack = jump.fall, CENTER_ERROR_CM * subject.profile.arc_slack
     if subject.profile.is_keyframed:  # a model of any size may be timed like a person, and a quick fall is style
         fall = min(max(fall, fall * subject.motion.gravity / (100 * GRAVITY_M_S2)), 1)
     wrong = 1 - min(fall, 1 / fall)
@@ -70,12 +70,19 @@ def _wrong_rate(subject: Subject, limit: float) -> Hit | None:
     message = f"Falls at {common.fall:.0%} of gravity"
     if common.count > 1:
         message += ", as every jump does"
+    explanation = _explanation(subject, common.fall)
+    if not common.count:  # a walk shows the rate only roughly
+        times = 1 / math.sqrt(common.fall)
+        message = f"Plays about {times:.0f} times too slowly for a walk"
+        explanation = (
+            f"it may have been captured at about {subject.clip.fps * times:.0f} fps, not {subject.clip.fps:.4g}"
+        )
     return Hit(
         None,
         slice(0, len(subject.motion)),
         common.highest,
         100 * (1 - share),
-        f"{message}; {_explanation(subject, common.fall)}",
+        f"{message}; {explanation}",
         subject.body.tree.members[:1],
         is_note=_is_of_unknown_size(subject),
         is_fixable=False,
@@ -109,9 +116,10 @@ CHECK = Check(
         "Fits a parabola to the center of mass in every flight of 0.25 s or more that rises and falls. The value is "
         "how far its fall is from gravity, or how hard it is pushed sideways, in percent of gravity. Where all "
         "flights of a capture are off alike, short hops and a runner's strides included, one finding gives the frame "
-        "rate or the size at which they would be right, and leads the others. A body that hangs in the air without "
-        "an arc is left to the floating check. Hand-made motion may fall faster, and a hand-made creature, which may "
-        "have wings, gets only a note."
+        "rate or the size at which they would be right, and leads the others. Without a flight, a walk "
+        "that topples over its feet at under a quarter of the usual pace gets that finding. A body that hangs in the "
+        "air without an arc is left to the floating check. Hand-made motion may fall faster, and a hand-made creature, "
+        "which may have wings, gets only a note."
     ),
     false_alarms="Slow motion, wires, wings and the moon; a heavy prop; a giant or a doll whose file states no unit.",
     advice=(

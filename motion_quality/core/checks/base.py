@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..math import spans
 from ..math.arrays import TINY, Floats
 from ..subject import Subject
 
-TALLEST_CM = 230.0  # body-scaled; no adult with a hat is taller
+PERSON_CM = (150.0, 215.0)  # the height of people on 85 cm legs, from a runner to a child with a hat
 SOLID_WEIGHT = 0.99  # of a vertex on its one bone; skin that bends at a joint shares its vertices
 PLUGIN_GROUP: Final = "Plug-ins"
 GRAY = (0.6, 0.6, 0.6)
@@ -73,7 +73,6 @@ class Check:
     # infinite for a check that fits something to the whole clip, such as the ground or a joint's axis.
     reach_s: float = math.inf
     lower_is_worse: bool = False
-    grows_with_figure: bool = False  # in hand-made motion, the limit grows for a skin that is tall for its legs
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()
     # Causes that it finds whose symptoms are no defects once the cause is corrected. Fix All leaves those alone.
@@ -94,9 +93,16 @@ class Check:
         usual = self.profile_limits.get(subject.profile.id, self.limit)
         if (share := subject.profile.game_share) is not None:
             usual = round(self.limit + share * (self.profile_limits.get(GAME.id, self.limit) - self.limit), 2)
-        if self.grows_with_figure and subject.profile.is_keyframed and subject.skin_points:
-            usual = round(usual * max(float(np.ptp(subject.skin_points.rest[:, 2])) / TALLEST_CM, 1), 1)
-        return subject.settings.limits.get(self.id, usual)
+        return subject.settings.limits.get(self.id, round(usual * self.figure_scale(subject), 2))
+
+    def figure_scale(self, subject: Subject) -> float:
+        """How much larger than on a person a length must be to show alike on this figure.
+
+        Lengths are scaled to the legs, and a viewer also sees them against the figure's height. Both count equally.
+        """
+        if self.unit not in ("cm", "mm") or self.group == PLUGIN_GROUP or not subject.body.tree.is_skinned:
+            return 1.0
+        return math.sqrt(subject.body.height_cm / float(np.clip(subject.body.height_cm, *PERSON_CM)))
 
     def severity_ratio(self, value: float) -> float:
         """How bad a value is, comparably across checks. From 1 on it is an error."""
@@ -122,6 +128,25 @@ def stretches_over(subject: Subject, values: Floats, limit: float) -> Iterator[t
     """Where (N,) values pass the limit, with the worst sample of each."""
     for span in spans.runs(spans.close_gaps(values > limit, subject.motion.samples(PAUSE_S))):
         yield span, span.start + int(np.argmax(values[span]))
+
+
+def asking(hit: Hit, answers: tuple[str, ...], is_open: bool = False) -> Hit:
+    """Returns the hit with the footings that would settle it.
+
+    An open question is a warning at any size. It is not fixed until the user says that the body is on the floor, since
+    a wrong guess would spoil the clip.
+    """
+    if not is_open:
+        return replace(hit, answers=answers)
+    message = f"{hit.message}, if it is meant to stand on a still floor"
+    return replace(hit, message=message, answers=(*answers, "floor"), is_fixable=False, is_mild=True)
+
+
+def need_floor(subject: Subject) -> None:
+    if subject.body.is_arms_only:
+        raise NotApplicable("Arms alone have no floor")
+    if not subject.has_floor:
+        raise NotApplicable("No legs were found, and no skin that rests on a floor")
 
 
 def need_legs(subject: Subject) -> None:

@@ -107,6 +107,5 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustrate,
-    grows_with_figure=True,
     explained_by=("pop", "invalid_value", "rotation_flip"),
 )

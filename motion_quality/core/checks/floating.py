@@ -9,33 +9,33 @@ import numpy as np
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats
-from ..measures.doubt import unless_absurd
-from ..measures.height import gap, in_flight, is_airborne
+from ..measures.height import gap, in_flight
 from ..subject import Subject
-from .base import Check, Hit, need_legs, need_samples
+from .base import Check, Hit, asking, need_floor, need_samples
 
 EDGE_SHARE = 0.6  # a finding reaches as far as the height stays above this share of the limit
 SHORTEST_S = 0.3  # shorter hang time passes for a hop
-ABSURD_CM = 100.0  # a body that stays this high stands or hangs on something
 TOP_SHARE = 0.8  # of its height: above, a jump hangs
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    need_legs(subject)
+    need_floor(subject)
     motion = subject.motion
     need_samples(subject, motion.samples(SHORTEST_S, 3))
+    if subject.is_off_the_floor or not (subject.body.legs or subject.ground.floor.is_firm):
+        return
     gaps, flying = subject.cached(gap), in_flight(subject)
     is_held = spans.to_mask((each.span for each in subject.leans if not each.is_on_ground), len(motion))
-    for run in spans.runs(gaps > EDGE_SHARE * limit) if not is_airborne(subject) else ():
+    for run in spans.runs(gaps > EDGE_SHARE * limit):
         hanging = (gaps[run] > limit) & ~flying[run] & ~subject.blocking[run]
         is_jump = subject.falling[run].mean() > 0.5 or _is_arc(subject, gaps[run])
         if hanging.sum() >= motion.samples(SHORTEST_S) and not is_jump and not is_held[run].any():
             worst = run.start + int(np.argmax(gaps[run] * hanging))
             height = float(gaps[worst])
             message = f"Floats {height:.1f} cm above the ground for {spans.size(run) / motion.rate:.1f} s"
-            yield unless_absurd(
-                subject, Hit(None, run, worst, height, message, subject.body.tree.members[:1]), ABSURD_CM
-            )
+            hit = Hit(None, run, worst, height, message, subject.body.tree.members[:1])
+            answers = ("air", "carried", "stairs")
+            yield hit if subject.answer else asking(hit, answers, is_open=subject.is_footing_open)
 
 
 def _is_arc(subject: Subject, gaps: Floats) -> bool:
@@ -60,8 +60,8 @@ CHECK = Check(
     method=(
         "Measures the gap under the lowest point of the whole body, allowing for flesh. A gap counts when it lasts 0.3 "
         "s, the body does not fall as in a jump, and no hand or seat holds it. A foot that steps up and rests stands "
-        "on an unseen step; one that is carried up while planted does not. More than a meter above an inferred ground "
-        "is taken for a misread ground, and has no fix."
+        "on an unseen step; one that is carried up while planted does not. A body that never stands and never comes "
+        "near the floor is in the air, and is not judged."
     ),
     false_alarms="Flying, swimming, riding, being carried, slow motion, and jumps with exaggerated hang time.",
     advice="Lower the body for these frames, or set the floor if it was inferred wrongly.",

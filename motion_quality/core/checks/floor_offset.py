@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from ..contact.floor import SAME_FLOOR_SHARE
 from ..data.hit import Cause
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Mask, length
-from ..measures.height import floor_offset, is_airborne
+from ..measures.height import floor_offset, sits_on_the_floor_level
 from ..subject import Subject
-from .base import Check, Hit, need_legs
+from .base import Check, Hit, asking, need_legs
 
-CONVENTION_CM = 45.0  # knee high; no error of calibration or retargeting is this large
+HIPS_AT_ZERO_CM = 12.0  # from the hip joints up to the pelvis, on which a file may be centered
 DRIFT_LIMITS = 1.6  # times the limit; a smaller drift makes nothing float
 DRIFT_STRETCH_S = 0.4  # a drift keeps the feet off the ground for at least a footfall
 DRIFT_STRETCHES = 3  # fewer are faults of their own
@@ -24,16 +26,26 @@ LASTING_S = 2.0  # a height that stays off for this long, up to an end of the cl
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
+    if subject.is_off_the_floor or subject.answer == "stairs":
+        return
     yield from _causes_of_wrong_height(subject, limit)
     height, unexplained = floor_offset(subject)
-    floor = subject.ground.floor
-    if unexplained > limit and floor.is_firm:
-        meshes = subject.terrain.meshes
-        ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.terrain.surfaces else "height zero"
-        message = f"Stands {abs(height):.1f} cm {'above' if height > 0 else 'below'} {ground} throughout"
-        worst = int(np.argmax(subject.feet_down.sum(axis=1)))
-        whole, root = slice(0, len(subject.motion)), subject.body.tree.members[:1]
-        yield Hit(None, whole, worst, abs(height), message, root, is_note=not meshes and _is_placed(subject, limit))
+    # Actions that differ by less than this share were taken to stand on one floor.
+    scatter = SAME_FLOOR_SHARE * subject.body.height_cm if subject.character is not subject else 0
+    if unexplained <= max(limit, scatter) or not subject.ground.floor.is_firm:
+        return
+    meshes = subject.terrain.meshes
+    ground = f"'{meshes[0]}'" if len(meshes) == 1 else "the ground" if subject.terrain.surfaces else "height zero"
+    ground = "the floor" if subject.ground.floor.surface else ground
+    message = f"Stands {abs(height):.1f} cm {'above' if height > 0 else 'below'} {ground} throughout"
+    worst = int(np.argmax(subject.feet_down.sum(axis=1)))
+    hit = Hit(None, slice(0, len(subject.motion)), worst, abs(height), message, subject.body.tree.members[:1])
+    if meshes or subject.answer:
+        yield hit
+    elif reason := _why_meant(subject, height):
+        yield replace(hit, message=f"{message}, {reason}", is_note=True)
+    else:
+        yield asking(hit, ("air", "carried", "stairs"), is_open=bool(sits_on_the_floor_level(subject).any()))
 
 
 def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
@@ -41,12 +53,12 @@ def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
     motion, ground = subject.motion, subject.ground
     off = np.abs(ground.drift)
     worst = int(np.argmax(off))
-    if min(off[worst], np.ptp(ground.drift)) < DRIFT_LIMITS * limit or is_airborne(subject):
+    if min(off[worst], np.ptp(ground.drift)) < DRIFT_LIMITS * limit:
         return
     if ground.slope is not None:
         degrees = np.degrees(np.arctan(length(ground.slope)))
         cause, message = "lean", f"The whole capture leans by {degrees:.1f}°"
-    elif ground.floor.is_stood_on and _is_drifting(
+    elif (ground.floor.is_firm or not ground.floor.is_known) and _is_drifting(
         subject, (ground.drift > DRIFT_LIMITS * limit) | (ground.drift < -limit)
     ):
         cause, message = "height_drift", "The body's height drifts"
@@ -80,26 +92,16 @@ def _measure(subject: Subject, hit: Hit) -> float:
     return float(np.abs(subject.ground.drift).max()) if hit.cause else abs(floor_offset(subject)[0])
 
 
-def _is_placed(subject: Subject, limit: float) -> bool:
-    """Returns whether the height is meant: the rest pose stands there too, or the body climbed up to it.
-
-    A large offset is a convention of the file, such as an origin in the hips. A take on unseen steps may never
-    come down to the floor. A game puts the origin of a character who sits in its seat.
-    """
-    floor = subject.ground.floor
-    if abs(floor_offset(subject)[0]) > CONVENTION_CM or subject.ground.has_steps:
-        return True
-    if subject.profile.is_keyframed and (is_airborne(subject) or _sits(subject)):
-        return True
-    if floor.rest_level is not None and abs(floor.level - floor.rest_level) < limit:
-        return True
-    return any(not each.is_on_ground for each in subject.leans)
-
-
-def _sits(subject: Subject) -> bool:
-    """Returns whether the hips come down to a seat at height zero, with the feet below it."""
-    hips = subject.motion.positions[:, subject.body.legs[0].limb.root, 2]
-    return bool(floor_offset(subject)[0] < -hips.min() < 0)
+def _why_meant(subject: Subject, height: float) -> str:
+    """Returns the evidence that the clip belongs at this height, or nothing."""
+    is_hanging = ~subject.feet_down.any(axis=1)
+    climbs = any(not lean.is_on_ground and is_hanging[lean.span].mean() > 0.5 for lean in subject.leans)
+    if subject.ground.has_steps or (climbs and height > 0):
+        return "on something that is not in the file"
+    hips = subject.motion.positions[:, subject.body.tree.members[0], 2]
+    if not subject.ground.floor.is_known and min(abs(hips[0]), abs(np.median(hips))) < HIPS_AT_ZERO_CM:
+        return "as the file has its origin in the hips"
+    return ""
 
 
 CHECK = Check(
@@ -110,10 +112,11 @@ CHECK = Check(
     color=(0.72, 0.56, 0.42),
     finds="A whole clip that stands above or below its ground, leans, or drifts in height",
     method=(
-        "Compares the level that the feet stand on with the ground mesh, or else with height zero. With a skinned mesh "
-        "that is the sole itself. Without one, the ball of the foot may lie as high as in a rest pose that stands on "
-        "its origin, or else up to 9 cm high. A floor that you set is taken as right. A capture that leans, or whose "
-        "height drifts, is one finding that leads the floating and sinking it causes."
+        "Compares the level that the feet stand on with the ground mesh, the character's floor or height zero. With a "
+        "skin that is the sole itself. Without one, the ball of the foot may lie as high as in a rest pose that stands "
+        "on its origin, or else up to 9 cm high. A floor that you set is taken as right. It is a note if the body "
+        "climbed there, or if a bare skeleton is centered on its hips. A capture that leans, or whose height drifts, "
+        "is one finding that leads the floating and sinking it causes."
     ),
     false_alarms="A character placed on something that is not in the scene; a take whose root stays at the origin.",
     advice="Move the whole clip, or pick the ground.",
@@ -123,7 +126,6 @@ CHECK = Check(
     limit_reason="The same as for a foot that goes into the ground.",
     error_at=10.0,
     detect=detect,
-    grows_with_figure=True,
     measure=_measure,
     illustrate=illustration.floor_offset,
     describes_recording=True,

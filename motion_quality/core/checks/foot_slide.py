@@ -11,12 +11,11 @@ from ..contact.model import Contact
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
-from ..measures import route, skids
-from ..measures.height import is_airborne
+from ..measures import route
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
-from .base import JOLT_S, Check, Hit, need_legs, need_samples, reaches
+from .base import JOLT_S, Check, Hit, asking, need_legs, need_samples, reaches
 
 MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
 MOVING_SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
@@ -28,16 +27,9 @@ EASING_S = 0.1  # and at most this far
 PAUSE_S = 0.15  # a shorter pause does not end a slide
 SHORTEST_S = 0.07  # quicker than this is a jolt of the landing, or a pop
 HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a sole
-SCOOT_CM = 5.0  # a longer move along the ground is seen as a slide, whatever was meant
-SCOOT_S = 0.15  # at over half of its top speed; a fault drifts, and a performer's shift of the foot is quick
-SCOOT_SHARE = 0.25  # of that speed: the most that the foot which carries the body may move
 STRIDE_CM = 15.0  # feet that move together by less are no part of a stride
 TOGETHER_SHARE = 0.35  # of their way: how much such feet may differ, and how far the body may go along
 LEAP_CM = 25.0  # of the center's height; a gallop rises less, and a cartoon's run does it on every step
-COLLAPSE_S = 0.6  # a standing body falls to the ground in about this time
-KICK_CM_S = 200.0  # no fault moves a planted foot this fast
-CHUG_S = 0.11  # a captured foot that moves this briefly between two still plants is thrown there by the body
-CHUG_CM = 12.0  # and no further than this
 AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
@@ -56,8 +48,17 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             if spans.shared(around, contact.span) and reaches(subject, jolt, [contact.bone]):
                 slip[spans.clipped(spans.shifted(around, -contact.span.start), len(slip))] = 0
         hits += _hits(subject, contact, slip, limit)
+    if subject.answer == "in_place":
+        hits = [hit for hit in hits if not _may_be_carried_along(subject, hit)]
+    elif subject.answer is None and subject.profile.is_keyframed and not subject.terrain.meshes:
+        doubtful = [hit for hit in hits if subject.is_footing_open or _may_be_carried_along(subject, hit)]
+        hits = [hit for hit in hits if hit not in doubtful]
+        if any(hit.value > STRIDE_CM or subject.ground.velocity.any() for hit in doubtful):
+            yield _question(doubtful)
+        else:
+            hits += (replace(hit, is_mild=True) for hit in doubtful)
     yield from hits
-    yield from travel.causes(subject, [hit for hit in hits if not hit.is_note], limit)
+    yield from travel.causes(subject, hits, limit)
     yield from travel.against_declared(subject, limit)
 
 
@@ -73,66 +74,42 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         span = spans.shifted(run, contact.span.start)
         worst = span.start + int(np.argmax(length(slip[run])))
         message = f"Slides {distance:.1f} cm while {'planted' if is_foot else 'it bears the body'}"
-        if is_foot and subject.cached(skids.find, contact.limb)[span].any():
+        if any(spans.shared(skid, span) for skid in contact.skids):
             message = f"Skids {distance:.1f} cm while planted, as the flat foot swivels"
         bones = limb.chain[limb.upper : limb.chain.index(contact.bone) + 1]
-        note = _excuse(subject, contact, slip, run, distance) if is_foot else ""
         # The ground speed of a keyed cycle is only inferred, and a game may blend it with others.
         is_mild = subject.profile.is_keyframed and bool(subject.ground.velocity.any())
-        hit = Hit(contact.bone, span, worst, distance, note or message, bones, is_note=bool(note), is_mild=is_mild)
-        yield replace(hit, confidence=contact.confidence)
+        yield Hit(contact.bone, span, worst, distance, message, bones, is_mild=is_mild, confidence=contact.confidence)
 
 
-def _excuse(subject: Subject, contact: Contact, slip: Floats, run: slice, distance: float) -> str:
-    """Returns the message of a slide that is probably meant, and else nothing."""
-    span = spans.shifted(run, contact.span.start)
-    if _ground_may_move(subject, span, distance):
-        return f"Moves {distance:.1f} cm with all that is planted, so a game has to carry the body along"
-    if _is_swung(subject, contact, span):
-        return f"Is swung {distance:.1f} cm along the ground, while another foot carries the body"
-    if _collapses(subject, span):
-        return f"Slips {distance:.1f} cm from under a body that falls to the ground"
-    if not subject.cached(skids.find, contact.limb)[span].any() and _is_scoot(subject, contact, slip, run, distance):
-        return f"Scoots {distance:.1f} cm in one quick move, as a performer does"
-    return ""
-
-
-def _is_swung(subject: Subject, contact: Contact, span: slice) -> bool:
-    """Returns whether a keyed foot skims the ground at the speed of a kick beside a still one, and then leaves it."""
-    speed = float(length(subject.ground.slips[span, contact.limb]).max())
-    others = np.delete(np.where(subject.feet_down[span], length(subject.ground.slips[span]), np.inf), contact.limb, 1)
-    leaves = contact.span.stop - span.stop <= subject.motion.samples(EASING_S) and contact.span.stop < len(
-        subject.motion
+def _question(slides: list[Hit]) -> Hit:
+    """Returns one finding for all the slides that a game could undo by moving the body."""
+    worst = max(slides, key=lambda hit: hit.value)
+    hit = replace(
+        worst,
+        bone=None,
+        span=spans.hull(hit.span for hit in slides),
+        bones=tuple(dict.fromkeys(bone for hit in slides for bone in hit.bones)),
+        message=f"The planted feet slide {worst.value:.1f} cm from under the body",
+        confidence=max(hit.confidence for hit in slides),
     )
-    is_beside = np.median(others.min(axis=1, initial=np.inf)) < SCOOT_SHARE**2 * speed
-    return bool(subject.profile.is_keyframed and speed > KICK_CM_S and leaves and is_beside)
+    return asking(hit, ("in_place",), is_open=True)
 
 
-def _collapses(subject: Subject, span: slice) -> bool:
-    """Returns whether a keyed body goes down during the slide, and lands on its trunk soon after."""
-    motion = subject.motion
-    landings = (each.span.start for each in subject.leans if each.is_on_ground and each.part in ("seat", "back"))
-    return subject.profile.is_keyframed and any(
-        span.start < at < span.stop + motion.samples(COLLAPSE_S)
-        and motion.center[span.start, 2] - motion.center[at, 2] > LEAP_CM
-        for at in landings
-    )
-
-
-def _ground_may_move(subject: Subject, span: slice, distance: float) -> bool:
-    """Returns whether a game may carry this keyed body so that the foot holds, as in a start, a turn or a landing.
+def _may_be_carried_along(subject: Subject, slide: Hit) -> bool:
+    """Returns whether a game could move the body so that the foot holds, as in a start, a turn or a landing.
 
     Only a steady gait shows how fast the ground goes by. Otherwise, a slide is sure where the planted feet disagree.
     """
-    if not subject.profile.is_keyframed or subject.terrain.meshes:
-        return False
-    motion, is_moving = subject.motion, subject.ground.velocity.any()
-    if is_airborne(subject) or (is_moving and _is_leap(motion)):
+    motion, span, is_gait = subject.motion, slide.span, subject.ground.velocity.any()
+    if is_gait and _is_leap(motion):
         return True
     moves = subject.ground.slips[span][:, subject.feet_down[span].mean(axis=0) > 0.5].sum(axis=0) / motion.rate
+    if len(moves) < (2 if is_gait else 1):
+        return False
     hips = flat(motion.positions[span, subject.body.tree.members[0]])
-    is_as_one = len(moves) > is_moving and length(moves - moves.mean(axis=0)).max() < TOGETHER_SHARE * distance
-    return bool(is_as_one and distance > STRIDE_CM and length(hips[-1] - hips[0]) < TOGETHER_SHARE * distance)
+    strays = max(length(moves - moves.mean(axis=0)).max(), length(hips[-1] - hips[0]))
+    return bool(strays < TOGETHER_SHARE * slide.value)
 
 
 def _is_leap(motion: Motion) -> bool:
@@ -142,24 +119,10 @@ def _is_leap(motion: Motion) -> bool:
     return bool(np.ptp(heights) > LEAP_CM and np.count_nonzero(np.diff(is_high)) <= 2)
 
 
-def _is_scoot(subject: Subject, contact: Contact, slip: Floats, run: slice, distance: float) -> bool:
-    """Returns whether a performer shifted the foot in one quick move: beside a planted foot, or in a dancer's chug."""
-    speeds, span = length(slip[run]), spans.shifted(run, contact.span.start)
-    is_moving = speeds > speeds.max() / 2
-    seconds = is_moving.sum() / subject.motion.rate
-    is_alone = np.median(length(slip[contact.bearing])) < SCOOT_SHARE**2 * speeds.max()
-    if not subject.profile.is_keyframed and is_alone and seconds < CHUG_S and distance < CHUG_CM:
-        return True
-    others = np.where(subject.feet_down[span], length(subject.ground.slips[span]), np.inf)[is_moving]
-    slowest = np.median(np.delete(others, contact.limb, axis=1).min(axis=1, initial=np.inf))
-    return bool(distance < SCOOT_CM and seconds < SCOOT_S and slowest < SCOOT_SHARE * speeds.max())
-
-
 def _judged_slip(subject: Subject, contact: Contact) -> Floats:
     """Returns the slip where the part has to hold still. Stepped blocking does not slide, nor does a floating foot."""
     is_exempt, slip = subject.blocking[contact.span], contact.loaded_slip
     if contact.part == "foot":
-        slip = skids.seen_slip(subject, contact)
         heights = subject.soles[contact.limb].heights[contact.span].min(axis=1)
         is_exempt = is_exempt | (heights - subject.ground.highest[contact.span, contact.limb] > AIR_CM)
     return np.where(is_exempt[:, None], 0, slip)
@@ -223,15 +186,13 @@ CHECK = Check(
         "Follows the slowest point of the part of the sole that touches, so a roll or a pivot on heel or ball measures "
         "zero. A flat, loaded foot that swivels while neither heel nor ball holds still skids, and is measured at the "
         "one that goes further. "
-        "Landing and lift-off are left out, as is a foot that is unweighted and shuffled while another carries "
-        "the body, and a dancer's scoot. The value is the greatest distance across that point's path. An in-place "
-        "cycle is measured against the ground speed that its feet imply. A hand that bears the body is judged alike, "
-        "at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared `speed` or "
-        "`root_motion` that the clip does not have is one finding, with the slide that each footfall would get. A root "
-        "that never travels, or travels too far or too little for the stride, is one finding that leads the slides it "
-        "causes. In a hand-made clip that stays in place and is no steady gait, such as a start, a turn or a jump, a "
-        "slide that a game could undo by moving the body is a note, as is a foot that slips from under a falling "
-        "body."
+        "Landing, lift-off and a dancer's scoot are left out. The value is the greatest distance across that point's "
+        "path. An in-place cycle is measured against the ground speed that its feet imply. A hand that bears the body "
+        "is judged alike, at 1.6 times the limit; the feet of a body that sits, lies or kneels are not. A declared "
+        "`speed` or `root_motion` that the clip does not have is one finding, with the slide that each footfall would "
+        "get. A root that never travels, or travels too far or too little for the stride, is one finding that leads "
+        "the slides it causes. In a hand-made start, turn or jump, the slides that a game could undo by moving the "
+        "body are one finding, which asks whether the clip plays in place."
     ),
     false_alarms="Slides that are meant: a moonwalk, skating, a skid, a ride on something that is not in the scene.",
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,27 +12,38 @@ from ..contact.soles import BALL, HEEL, TOE
 from ..drawing import illustration
 from ..math import derived, spans
 from ..math.arrays import Floats
-from ..measures.doubt import unless_absurd
-from ..measures.height import is_airborne
+from ..measures.height import sits_on_the_floor_level
 from ..subject import Subject
-from .base import JOLT_S, Check, Hit, need_legs, need_samples, reaches
+from .base import JOLT_S, Check, Hit, asking, need_floor, need_samples, reaches
 
 HEEL_ALLOWANCE_CM = 1.5  # the heel's place is inferred, and a real one is rounded
 ANKLE_CM = 7.0  # a flat foot's ankle is at most this far above its ball
 TOE_ALLOWANCE_CM = 2.0  # real toes bend against the ground more than captured ones do
 EDGE_SHARE = 0.5  # a finding reaches as far as the depth stays above this share of the limit
 PAUSE_S = 0.1  # a shorter break does not end a finding
-RAISED_CM = 20.0  # soles that stand higher are on something, and height zero says nothing
-ABSURD_CM = 45.0  # above the knee; no capture or retarget is this far off
+RAISED_CM = 17.5  # soles that stand higher are on something, and the floor says nothing
+SKIN_ROOM_CM = 2.5  # a skin that stands higher has a floor offset, and its dips show once that is mended
 SHORTEST_S = 0.04  # a briefer dip is the give of an impact
 
 
-def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
-    need_legs(subject)
-    if subject.settings.floor is None and not subject.terrain.surfaces and not subject.rest_pose:
+def detect(subject: Subject, limit: float, causes: list[Hit]) -> list[Hit]:
+    need_floor(subject)
+    if subject.settings.floor is None and not subject.terrain.surfaces and not subject.character_floor:
         need_samples(subject, 3)  # to infer the floor from
-    if is_airborne(subject) and subject.profile.is_keyframed:
-        return
+    if subject.is_off_the_floor:
+        return []
+    hits = list(_hits(subject, limit, causes))
+    if hits and not subject.answer and (subject.is_footing_open or sits_on_the_floor_level(subject).any()):
+        whole = spans.hull(hit.span for hit in hits)
+        bones = tuple(dict.fromkeys(bone for hit in hits for bone in hit.bones))
+        hit = replace(max(hits, key=lambda hit: hit.value), span=whole, bones=bones)
+        return [asking(hit, ("air", "carried"), is_open=True)]
+    if subject.answer:
+        return hits
+    return [asking(hit, ("air", "carried", "stairs")) if hit.bone is None else hit for hit in hits]
+
+
+def _hits(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     motion, names = subject.motion, subject.clip.skeleton.names
     bones, parts, depths = subject.cached(_depths)
     deepest = depths.max(axis=1)
@@ -48,11 +60,10 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
         # Once something is under, every dip shows how much of the body went down, wherever height zero lies.
         under = subject.cached(_dips)[2][run].max(axis=0) > max(limit, depth / 2)
         shown = tuple(dict.fromkeys(int(each) for each in bones[under]))
-        if len(set(parts[under])) > 1:
-            hit = Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
+        if len(set(parts[under])) > 1 or not subject.body.legs:
+            yield Hit(None, run, worst, depth, f"Sinks {depth:.1f} cm into the ground, deepest at {names[bone]}", shown)
         else:
-            hit = Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
-        yield unless_absurd(subject, hit, ABSURD_CM)
+            yield Hit(int(bone), run, worst, depth, f"Goes {depth:.1f} cm into the ground", shown)
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -62,10 +73,11 @@ def measure(subject: Subject, hit: Hit) -> float:
 
 
 def _depths(subject: Subject) -> tuple[np.ndarray, np.ndarray, Floats]:
-    """Returns the dips that count. Where the soles stand above height zero, a heel or toe has room below them."""
-    level = subject.ground.floor.level
-    is_raised = not subject.terrain.surfaces and subject.settings.floor is None and THICKNESS_CM < level < RAISED_CM
-    return _dips(subject, level - THICKNESS_CM) if is_raised else subject.cached(_dips)
+    """Returns the dips that count. Where the soles stand above the floor, a heel or toe has room below them."""
+    floor = subject.ground.floor
+    room = floor.level - floor.surface - THICKNESS_CM
+    is_raised = not subject.terrain.surfaces and subject.settings.floor is None and 0 < room < RAISED_CM
+    return _dips(subject, room) if is_raised else subject.cached(_dips)
 
 
 def _dips(subject: Subject, room: float = 0.0) -> tuple[np.ndarray, np.ndarray, Floats]:
@@ -77,7 +89,9 @@ def _dips(subject: Subject, room: float = 0.0) -> tuple[np.ndarray, np.ndarray, 
         # Without a toe joint, the tip of the foot is its toe. A foot that goes under flat has no excuse.
         allowances = HEEL_ALLOWANCE_CM, TOE_ALLOWANCE_CM * (sole.leg.toe is None), TOE_ALLOWANCE_CM
         allowed = np.maximum(depths - np.maximum(allowances, room), depths[:, [HEEL, BALL]].min(axis=1, keepdims=True))
-        if not sole.is_skinned:
+        if sole.is_skinned:
+            depths = depths - min(room, SKIN_ROOM_CM)
+        else:
             depths = depths - TOE_ALLOWANCE_CM if sole.shape.is_point else allowed
             # A dancer who is mostly on tiptoe gets too deep a heel, so the ankle has to confirm it.
             ankle = sole.heights[:, HEEL] + subject.motion.positions[:, sole.leg.foot, 2] - sole.points[:, HEEL, 2]
@@ -108,8 +122,9 @@ CHECK = Check(
         "joint with the surface below that. An inferred heel is allowed 1.5 cm more and the toe 2 cm, or as much "
         "as keeps them above height zero. With a skinned "
         "mesh the sole is the mesh's, and the rest of its surface may give by 6 cm. Where several limbs go under "
-        "together, the finding is the whole body's. A body that hangs from its hands is not judged. More than 45 cm "
-        "under an inferred ground is taken for a misread ground, and has no fix."
+        "together, the finding is the whole body's. A body without legs is judged on its skin, with no give. "
+        "One that hangs from its hands, or is in the air, is not judged. A clip that goes under the floor and never "
+        "stands on it gets one finding, which asks what bears the body."
     ),
     false_alarms="A single step into a shallow hollow; water, snow or a mattress.",
     advice="Raise the leg or the whole body for these frames, or set the floor if it was inferred wrongly.",
@@ -122,6 +137,5 @@ CHECK = Check(
     measure=measure,
     illustrate=illustration.depth,
     whole_body_curves="location",
-    grows_with_figure=True,  # on a chibi, what is deep for its legs is lost in its figure
     explained_by=("freeze", "pop", "jitter"),
 )

@@ -11,6 +11,7 @@ from ..math import signals, spans
 from ..math.arrays import length
 from ..measures import bursts, visibility
 from ..measures.shaking import MIN_WINDOW_SAMPLES, NOISE_GAIN, ORDER, SLOWEST_RATE_HZ, shaking_sizes, strides_for
+from ..motion.authored import is_regular
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -37,8 +38,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         least_turn = max(limit, MIN_ANGLE_RAD * channels.levers[channel])
         weights = np.repeat([limit / least_turn, 1.0], 3)
         readings = {
-            stride: shaking_sizes(path * weights, stride, limit, motion.rate, subject.profile.briskness)
-            for stride in strides_for(motion.rate)
+            stride: shaking_sizes(path * weights, stride, limit, motion.rate) for stride in strides_for(motion.rate)
         }
         shaking = np.any([sizes > 0 for sizes in readings.values()], axis=0) & ~subject.blocking
         for span in spans.runs(spans.close_gaps(shaking, motion.samples(PAUSE_S))):
@@ -70,6 +70,8 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
     if size <= limit or contrast < visibility.HIDDEN:
         return None
     trimmed = _extent(subject, channel, span, stride, EDGE_SHARE * float(np.median(local)))
+    if subject.profile.is_keyframed and is_regular(subject.local_motion.paths[:, channel], trimmed):
+        return None
     message = f"Shakes by {size:.1f} cm for {spans.size(trimmed) / subject.motion.rate:.1f} s"
     return Hit(
         bone,
@@ -108,7 +110,8 @@ CHECK = Check(
         "Takes the fourth difference of each bone's own motion, at the clip's rate and at lower ones down to 24 Hz. "
         "Shaking must last 0.3 s and keep reversing; a heel strike, a punch or a clap does not last. It must also "
         "show in the world, beside the limb's own changes of speed. The value is how far it typically throws the end "
-        "of the bone's chain. Turns under 0.3 degrees are ignored."
+        "of the bone's chain. Turns under 0.3 degrees are ignored, and so is a hand-made tremble that repeats "
+        "itself."
     ),
     false_alarms="A performed shiver or drum roll above about 8 Hz; insect wings.",
     advice="Smooth this bone over this range only. A filter on the whole clip dulls the performance.",

@@ -15,6 +15,7 @@ from ..math.arrays import TINY, dot, length
 from ..measures import bursts, discontinuities, visibility
 from ..measures.bursts import Burst
 from ..measures.discontinuities import Jump
+from ..motion.authored import find_cuts
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import is_whole_body
@@ -39,7 +40,23 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         jumps = discontinuities.find(subject, channel, limit)
         jumps = [jump for jump in jumps if not any(spans.shared(jump.span, each.span) for each in own)]
         hits += (_of_jumps(subject, channel, group) for group in _events(subject, jumps))
-    return [*_blocking(subject), *_glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)]
+    glitches = _glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)
+    return [*_blocking(subject), *(_as_keyed(subject, hit) if subject.is_hand_keyed else hit for hit in glitches)]
+
+
+def _as_keyed(subject: Subject, hit: Hit) -> Hit:
+    """Returns the hit as a note if the animator means it: a cut to the timeline's next clip, or a twitch."""
+    if any(hit.span.start < cut <= hit.span.stop for cut in subject.cached(_cuts)):
+        return replace(hit, message=f"{hit.message}, at a cut between two clips of this timeline", is_note=True)
+    bursts_of_bone = subject.cached(bursts.find).get(hit.bones[0] if hit.bone is None else hit.bone, ())
+    own = [burst for burst in bursts_of_bone if spans.shared(burst.span, hit.span)]
+    if own and all(spans.size(burst.span) > 3 and burst.impossibility <= 1 for burst in own):
+        return replace(hit, message=f"{hit.message}, as in a keyed twitch", is_note=True)
+    return hit
+
+
+def _cuts(subject: Subject) -> list[int]:
+    return find_cuts(subject.local_motion)
 
 
 def _events(subject: Subject, jumps: list[Jump]) -> Iterator[list[Jump]]:
@@ -68,7 +85,10 @@ def _of_jumps(subject: Subject, channel: int, jumps: list[Jump]) -> Hit:
     largest = max(jumps, key=lambda jump: length(jump.vector))
     seen = visibility.of_jump(subject, channel, largest.span, [jump.span for jump in jumps])
     size = min(float(length(largest.vector)), seen.size)
-    span, worst, message = event, largest.span.stop - 1, f"Jumps {size:.1f} cm in one frame"
+    frames = (
+        "two frames" if spans.size(largest.span) - 1 > visibility.frame_stride(subject.motion.rate) else "one frame"
+    )
+    span, worst, message = event, largest.span.stop - 1, f"Jumps {size:.1f} cm in {frames}"
     is_quick = 2 * (spans.size(largest.span) - 1) < visibility.frame_stride(subject.motion.rate)
     contrast = seen.contrast / ((QUICK_STEP_MASKING if is_quick else STEP_MASKING) * subject.profile.step_contrast)
     if is_quick and not subject.profile.is_keyframed and all(leg.toe != bone for leg in subject.body.legs):
@@ -196,7 +216,8 @@ CHECK = Check(
         "course for up to ten frames is one finding, and so is all that jumps together. In capture, a turn of 45 "
         "degrees in a thirtieth of a second on the trunk, or 90 on a limb, counts however rough the motion is, and "
         "so does a cut between two samples of a fast capture that is 8 times any acceleration near it. The "
-        "value is how far the end of the bone's chain is thrown. Stepped blocking gets one note instead."
+        "value is how far the end of the bone's chain is thrown. Stepped blocking gets one note instead. So do, in "
+        "hand-keyed motion, a twitch of several frames and a cut between the clips of one timeline."
     ),
     false_alarms="Cuts, teleports, and cartoon snaps of a single frame.",
     advice="Delete the stray keys of a spike or a glitch; spread a step over the frames around it.",

@@ -94,6 +94,5 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.overlap,
-    grows_with_figure=True,
     explained_by=("pop", "freeze", "invalid_value", "rotation_flip"),
 )

@@ -13,7 +13,7 @@ from ..math.arrays import flat, length
 from ..measures import route
 from ..measures.travel_error import LEAST_FOOTFALLS, missing_travel, stride_error
 from ..subject import Subject
-from .base import Hit
+from .base import Hit, asking
 
 EVEN_SHARE = 0.1  # of the stride's speed; a path whose speed varies by less runs evenly
 IN_PLACE_CM = 30.0  # from start to end; a lunge or a shift of weight stays within this
@@ -38,7 +38,7 @@ def causes(subject: Subject, slides: list[Hit], limit: float) -> Iterator[Hit]:
         cause, message = "stride", f"The root travels {share} for the stride"
     else:
         return
-    yield Hit(
+    hit = Hit(
         bone=None,
         span=spans.hull(each.span for each in slides),
         worst=max(slides, key=lambda each: each.value).worst,
@@ -48,6 +48,7 @@ def causes(subject: Subject, slides: list[Hit], limit: float) -> Iterator[Hit]:
         kind=cause,
         cause=Cause(cause, ("foot_slide",)),
     )
+    yield asking(hit, ("in_place",)) if cause == "root_motion" and not subject.answer else hit
 
 
 def against_declared(subject: Subject, limit: float) -> Iterator[Hit]:

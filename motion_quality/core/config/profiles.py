@@ -12,7 +12,7 @@ from ..data.clip import Clip
 BARE_CLIP_S = (2.0, 4.0)
 FINISHED_CLIP_S = (3.5, 6.0)  # for one that loops, or comes with its character
 LOOKS_SHARE = 0.3  # of that passage: what the look of the motion weighs against its length
-BLENDED = ("spike_contrast", "step_contrast", "briskness", "masking", "hang_s")
+BLENDED = ("spike_contrast", "step_contrast", "arc_slack", "masking", "hang_s")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class Profile:
     is_keyframed: bool = False
     spike_contrast: float = 1.0  # times the usual: how far a spike must stand out of the motion around it
     step_contrast: float = 1.0  # the same for a step; a snap eases in or out by a tenth of itself or more
-    briskness: float = 1.0  # times the usual: how much of quick motion is not counted as shaking
+    arc_slack: float = 1.0  # times the usual: how far a jump may stray from its arc
     masking: float = 1.0  # times the usual: how much of a time defect the motion around it hides
     hang_s: float = 0.0  # of hang time that a jump may have beyond its fall
     least_frozen_bones: int = 1  # animators hold single joints still, and IK does at full stretch
@@ -38,7 +38,7 @@ GAME = Profile(
     is_keyframed=True,
     spike_contrast=2.0,
     step_contrast=4.0,
-    briskness=2.5,
+    arc_slack=2.5,
     masking=2.0,
     hang_s=0.3,
     least_frozen_bones=3,
@@ -50,7 +50,7 @@ STYLIZED = replace(
     meant_for="Cartoon timing: snaps, holds and long hang time",
     spike_contrast=3.0,
     step_contrast=8.0,
-    briskness=3.0,
+    arc_slack=3.0,
     masking=3.0,
     hang_s=0.6,
 )

@@ -11,7 +11,7 @@ from ..math.arrays import Floats, Mask, flat, length
 from ..motion.motion import Motion
 from .clearance import Clearance, hand_gap, hand_velocity
 from .evidence import below, confidence, decoded
-from .model import Contact, Part
+from .model import Contact, Part, State
 from .stance import LEVEL_PERCENTILE, PLANTED_BAND_CM, SETTLING_S
 
 TOUCH_CM = 3.0  # a part this near the ground, flesh allowed for, may bear on it
@@ -78,7 +78,13 @@ def _gaps(motion: Motion, clearance: Clearance) -> list[tuple[Part, int, int, Fl
 def _contacts(motion: Motion, part: Part, limb: int, bone: int, velocity: Floats, evidence: Floats) -> list[Contact]:
     return [
         Contact(
-            part, limb, bone, span, np.ones(spans.size(span), bool), flat(velocity[span]), confidence(evidence[span])
+            part,
+            limb,
+            bone,
+            span,
+            np.full(spans.size(span), State.PLANTED),
+            flat(velocity[span]),
+            confidence(evidence[span]),
         )
         for span in spans.runs(decoded(evidence, motion.rate, CHANGE_S))
     ]
@@ -154,6 +160,6 @@ def with_hand_loads(motion: Motion, clearance: Clearance, contacts: list[Contact
         bearing[:edge] = bearing[-edge:] = False
         # A hand that never comes to rest only brushes the ground.
         bearing &= np.count_nonzero(length(hand.slip) < HOLD_CM_S) >= motion.samples(UNBORNE_S)
-        return replace(hand, bearing=bearing)
+        return replace(hand, states=np.where(bearing, State.PLANTED, State.SWING))
 
     return [loaded(each) if each.part == "hand" and each.is_on_ground else each for each in contacts]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import TINY, Floats, dot, length, stacked
+from ..math.arrays import TINY, Floats, Ints, dot, length, stacked
 from ..motion.motion import Motion
 from ..motion.rest_pose import SkinPoints
 from .soles import Sole
@@ -19,6 +19,7 @@ FINGER_THINNER_CM = 4.0  # than a wrist
 SKIN_GIVE_CM = 6.0  # flesh and cloth flatten by this much, and a mesh does not
 WORN_CM = 30.0  # skin further from its bone is a weapon, a cape or a tail of hair
 ABOVE_HIPS_CM = 30.0  # a higher point is not looked up on a ground mesh, unless the body lies
+FAR_CM = 1e4  # further from the ground than any body
 PALM_REACH = 1.8  # times wrist to knuckles: the fingers may be what stays
 
 
@@ -71,7 +72,18 @@ def find_clearance(motion: Motion, soles: list[Sole], terrain: Terrain, skin: Sk
         at = [bones.index(bone) for bone in groups]
         lowest[:, at] = np.minimum(lowest[:, at], heights)
         joints[:, at] = np.minimum(joints[:, at], heights + SKIN_GIVE_CM)
+        joints[:, ~np.isin(bones, skin.bones)] = FAR_CM  # a bone that moves no skin cannot be seen to sink
     return Clearance(bones, lowest, by_joints, np.negative(joints, out=joints), velocities)
+
+
+def clearance_of_skin(motion: Motion, terrain: Terrain, skin: SkinPoints) -> Clearance:
+    """Returns the clearance of a body without feet. All of its skin is its sole, so none of it gives."""
+    bones = [bone for bone in np.unique(skin.owners).tolist() if bone in motion.parents]
+    groups: list[Ints] = [np.flatnonzero(skin.owners == bone) for bone in bones]
+    points = motion.smooth(skin.lowest(groups, is_placed=bool(terrain.surfaces)))
+    ground = terrain.under(points)
+    gaps = points[..., 2] - ground.heights
+    return Clearance(bones, gaps, gaps, -gaps, ground.velocities)
 
 
 def terrain_under(soles: list[Sole]) -> Floats:

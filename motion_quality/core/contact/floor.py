@@ -1,41 +1,97 @@
-"""The level of the floor. Heights are those of a sole's points above the terrain, in body-scaled cm."""
+"""The floor of a character, and the level on which one clip stands. Heights are in body-scaled cm."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..math import quaternion
 from ..math.arrays import Floats, Mask
 from ..motion.motion import Motion
-from ..motion.rest_pose import RestPose
+from ..motion.rest_pose import RestPose, SkinPoints
 from .sole_shape import THICKNESS_CM
 from .soles import BALL, HEEL, Sole
 from .stance import LOW_PERCENTILE
 
+SAME_FLOOR_SHARE = 0.02  # of the figure's height: actions that stand this near each other share a floor
+STANDING_PERCENTILE = 25  # of an action's poses by their lowest point: even a run is down there
+MODELED_VOTES = 2  # the rest pose, the origin and height zero together count as this many actions at most
+
 LEVEL_BAND_CM = 1.5  # capture of one floor scatters this much either way
 SOLE_ABOVE_FLOOR_CM = (-1.5, 9.0)  # a standing ball joint, from barefoot to an ankle-high marker skeleton
 HOOF_CM = 15.0  # in a rest pose the last joint may stand this high, as a horse's does
-ZERO_FLOOR_SHARE = 0.4  # a level at height zero is the floor if stood on this long, against the commonest level
-FIRM_S = 0.2  # of standing that shows where the floor is
+OTHER_LEVEL_SHARE = 0.4  # the weight of standing on another level, against standing on the floor
+FIRM_S = 0.2  # of standing that shows a level
 FIRM_SHARE = 0.15  # or this share of the clip, as in one cycle of a run
 FLAT_CM = 4.0  # between heel and ball; a foot that hangs in the air tilts more
 BEARING_HIP_CM = 45.0  # over a lower foot, the body may sit on something unseen
 BEARING_REST_SHARE = 0.6  # or this share of the hip's height at rest, for a body that stands low
-NEAR_CM = 6.0  # a sole that comes this near the floor of the rest pose touches it
-DANGLING_SHARE = 0.8  # of the clip; a hand or a tail that only dips under the feet does so for less
-DEEPEST_CM = 15.0  # a sole that goes further under the floor of the rest pose was never animated on it
+NEAR_CM = 6.0  # a part that comes this near the floor reaches for it
+
+
+@dataclass(frozen=True)
+class CharacterFloor:
+    """Where all the clips of a rig should stand."""
+
+    surface: float
+    is_modeled: bool  # it lies at the rest pose's soles, the armature's origin or height zero
+    is_stood_on: bool  # False under a body without legs that hovers
 
 
 @dataclass(frozen=True)
 class Floor:
-    level: float  # of a sole that stands on it
-    thickness: float  # from the surface up to that level
+    surface: float  # where the clip should stand
+    level: float  # of this clip's standing soles; it is `surface + thickness` unless the whole clip is off
+    thickness: float  # from a surface up to the points of a sole that stands on it
     is_measured: bool  # whether the thickness is known, and not only credible
-    is_firm: bool  # whether the feet really stand there
-    is_touched: bool = True  # False for a clip that is all in the air
-    is_stood_on: bool = True  # False if no foot is ever planted flat on it
-    rest_level: float | None = None  # of the soles in the rest pose, if that stands
+    is_known: bool  # whether more than this clip's own feet show where the floor is
+    is_firm: bool  # whether the body really stands on that level
+
+
+def find_character_floor(
+    motion: Motion, actions: Sequence[slice], skin: SkinPoints | None, origin: float
+) -> CharacterFloor | None:
+    """Returns the level that most of a rig's actions stand on, or None if nothing shows one.
+
+    `motion` holds poses of every action. Each action has one vote, and so have the rest pose, the armature's origin
+    and height zero. A single action therefore cannot move the floor, however far off it is.
+    """
+    body = motion.body
+    if body.is_arms_only or not (skin or body.legs):
+        return None
+    feet = [bone for bone in body.tree.members if any(leg.foot in body.tree.lineage(bone) for leg in body.legs)]
+    modeled = [origin, 0.0]
+    if skin and (points := np.flatnonzero(np.isin(skin.owners, feet or list(motion.parents)))).size:
+        lowest = skin.lowest([points], is_placed=False)[:, 0, 2]
+        modeled += [float(skin.rest[points, 2].min())] if body.rest_stands or not body.legs else []
+    else:
+        skin, lowest = None, motion.positions[:, feet or body.tree.members, 2].min(axis=1)
+    levels = np.array([np.percentile(lowest[rows], STANDING_PERCENTILE) for rows in actions])
+    band, usual = SAME_FLOOR_SHARE * body.height_cm, float(np.median(levels))
+
+    def votes(level: float) -> tuple[int, float]:
+        by_model = min(np.count_nonzero(np.abs(np.subtract(modeled, level)) < band), MODELED_VOTES)
+        return by_model + np.count_nonzero(np.abs(levels - level) < band), -abs(level - usual)
+
+    if not body.legs:
+        # It has a floor if it was modeled on or above one, or rests on one. A fish is modeled around its origin.
+        rests = {height: bool(np.any(np.abs(levels - height) < band)) for height in (origin, 0.0)}
+        floors = [height for height in rests if rests[height] or height < modeled[-1] + band]
+        return CharacterFloor(max(floors, key=votes), True, any(rests.values())) if floors else None
+    surface = max(modeled, key=votes)
+    # Joints lie at an unknown height over their surface, so only a skin can show a floor of its own.
+    commonest = max(levels, key=votes)
+    is_outvoted = bool(skin) and votes(commonest)[0] > max(votes(surface)[0], 1) and abs(commonest - surface) > band
+    if is_outvoted:
+        surface = float(np.median(levels[np.abs(levels - commonest) < band]))
+    return CharacterFloor(surface, not is_outvoted, True)
+
+
+def origin_height(motion: Motion, matrix: Floats) -> float:
+    """Returns the height of an object that has this (4, 4) matrix in the clip's space."""
+    return float(motion.from_clip_space(matrix[:3, 3], quaternion.IDENTITY)[0][2])
 
 
 def find_floor(
@@ -44,84 +100,61 @@ def find_floor(
     rest_pose: RestPose | None,
     resting: Mask,
     still: Mask,
-    given: float | None,
-    has_terrain: bool,
+    surface: float | None,
+    is_given: bool,
     is_in_place: bool,
 ) -> Floor:
-    """Returns the floor that the user gave, or that the feet stand on, or else the one that the rest pose stands on.
+    """Returns the floor with the level that the clip stands on. That is the floor's own unless the clip never is on it.
 
-    The (N, feet) `resting` soles are down, and the `still` ones among them keep their place.
+    `surface` is None where only the convention of height zero says where the floor is. The (N, feet) `resting` soles
+    are down, and the `still` ones among them keep their place.
     """
     parts = np.stack([sole.heights for sole in soles], axis=1)
     heights, flats = parts.min(axis=2), parts[..., [HEEL, BALL]]
-    is_skinned, surface = all(sole.is_skinned for sole in soles), given or 0.0
-    known, rest_level = _at_rest(soles, rest_pose)
-    if has_terrain and known is not None:
-        rest_level = known
+    is_skinned = all(sole.is_skinned for sole in soles)
+    measured = THICKNESS_CM if is_skinned else _thickness_at_rest(soles, rest_pose)
+    is_known, surface = surface is not None and measured is not None, surface or 0.0
     usual = (THICKNESS_CM - LEVEL_BAND_CM, THICKNESS_CM + LEVEL_BAND_CM) if is_skinned else SOLE_ABOVE_FLOOR_CM
     bearing = resting & _is_standing(motion, soles, rest_pose)
-    # The feet of a body that lies or kneels show the floor less well than those that stand flat.
+    # The feet of a body that lies or kneels show the level less well than those that stand flat.
     shown = bearing if bearing.any(axis=1).sum() >= FIRM_S * motion.rate else resting
-    # With a mesh, a heel that hangs lower than the ball must not drag the floor down with it.
+    # With a mesh, a heel that hangs lower than the ball must not drag the level down with it.
     seen = flats[shown].ravel() if is_skinned else heights[shown]
     level = _commonest_level(seen if resting.any() else heights.min(axis=1), surface, usual)
+    if is_skinned and resting.any() and level > surface + THICKNESS_CM:  # the gap that shows is under the lowest point
+        level = max(min(level, float(np.median(heights[shown]))), surface + THICKNESS_CM)
     thickness = level - surface
-    if is_skinned or not usual[0] < thickness < usual[1]:
-        thickness = THICKNESS_CM if known is None else known
-    if given is not None:
-        return Floor(surface + thickness, thickness, known is not None, is_firm=False)
-    if known is not None and abs(known - thickness) >= NEAR_CM:
-        thickness = known
+    if is_skinned or not usual[0] < thickness < usual[1] or (measured and abs(measured - thickness) >= NEAR_CM):
+        thickness = THICKNESS_CM if measured is None else measured
+    # A foot that keeps pace with the floor under an in-place cycle stands, even if it is never flat.
+    is_pacing = is_in_place and (not is_known or abs(level - surface) < HOOF_CM)
+    standing = (resting if is_pacing else bearing) & still
 
-    # A foot that keeps pace with the ground under an in-place cycle stands, even if it is never flat.
-    is_in_place = is_in_place and (rest_level is None or abs(level - rest_level) < DEEPEST_CM)
-    is_on_level = np.abs(flats - level).min(axis=2) < NEAR_CM / 2
-    standing = ((resting if is_in_place else bearing) & still & is_on_level).any(axis=1)
+    def time_on(height: float) -> int:
+        return np.count_nonzero((standing & (np.abs(parts - height).min(axis=2) < NEAR_CM / 2)).any(axis=1))
+
     trunk = motion.positions[:, motion.body.spine, 2].min(axis=1)
     is_upright = np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # the feet of a body that lies show nothing
-    is_firm = bool(is_upright and standing.sum() >= min(FIRM_S * motion.rate, FIRM_SHARE * len(motion)))
-    if rest_level is None and not has_terrain and _legs_dangle(motion, soles):
-        level = float(motion.positions[:, motion.solid_bones, 2].min())
-        return Floor(level, thickness, known is not None, is_firm=False, is_touched=False, is_stood_on=False)
+    least = min(FIRM_S * motion.rate, FIRM_SHARE * len(motion))
+    is_firm = bool(is_upright and time_on(level) >= least)
+    proper = surface + (thickness if is_given or measured is None else measured)
     low = float(np.percentile(heights.min(axis=1), LOW_PERCENTILE))
-    if rest_level is not None and known is not None and not (is_firm and abs(level - rest_level) < NEAR_CM):
-        gap, touches = low - rest_level, bearing & (np.abs(flats.max(axis=2) - rest_level) < LEVEL_BAND_CM)
-        # Feet that stand firmly on a higher level are off the floor, unless they also come right down to it.
-        is_reached = abs(gap) < (LEVEL_BAND_CM if is_firm else NEAR_CM) or touches.any(axis=1).mean() > FIRM_SHARE
-        if is_reached or (not is_firm and (is_skinned or gap > -DEEPEST_CM)):
-            return Floor(rest_level, known, True, False, gap < NEAR_CM, bool((touches & still).any()), rest_level)
-    if not is_firm and level > low + DEEPEST_CM:
+    touches = (resting & (np.abs(heights - proper) < LEVEL_BAND_CM)).any() or abs(low - proper) < LEVEL_BAND_CM
+    is_reached = touches and abs(level - proper) >= NEAR_CM
+    if is_given or (is_known and (is_reached or not is_firm)):
+        is_firm = time_on(proper) > 0
+        return Floor(surface, proper, proper - surface, measured is not None, True, is_firm)
+    if not is_firm and level > low + HOOF_CM:
         level = low
-    return Floor(level, thickness, known is not None, is_firm, rest_level=rest_level)
+    return Floor(surface, level, thickness, measured is not None, is_known, is_firm)
 
 
-def _at_rest(soles: list[Sole], rest_pose: RestPose | None) -> tuple[float | None, float | None]:
-    """Returns the sole's thickness and its level in the rest pose. Each is None where that pose does not show it.
-
-    The armature's origin is the surface only if the soles stand on it. Many rigs have it in the hips.
-    """
-    is_skinned = all(sole.is_skinned for sole in soles)
+def _thickness_at_rest(soles: list[Sole], rest_pose: RestPose | None) -> float | None:
+    """Returns how far a bare skeleton's soles are above its origin, if the rest pose stands on that."""
     if rest_pose is None:
-        return THICKNESS_CM if is_skinned else None, None
-    level = float(np.median([sole.shape.placed(rest_pose.pose)[0, BALL, 2] for sole in soles]))
-    if not SOLE_ABOVE_FLOOR_CM[0] - NEAR_CM < level - rest_pose.origin < HOOF_CM:
-        return (
-            (THICKNESS_CM, min(sole.shape.rest_bottom for sole in soles) + THICKNESS_CM) if is_skinned else (None, None)
-        )
-    if is_skinned and level < rest_pose.origin + THICKNESS_CM - LEVEL_BAND_CM:
-        return THICKNESS_CM, level  # it was modeled a little below its origin
-    if level < rest_pose.origin + SOLE_ABOVE_FLOOR_CM[0]:
-        return None, None  # an importer took the first frame for the rest pose
-    thickness = THICKNESS_CM if is_skinned else level - rest_pose.origin
-    return thickness, rest_pose.origin + thickness
-
-
-def _legs_dangle(motion: Motion, soles: list[Sole]) -> bool:
-    """Returns whether a tail or the like hangs below the feet throughout, as in a creature that flies or swims."""
-    feet = np.min([sole.points[..., 2].min(axis=1) for sole in soles], axis=0)
-    hips = motion.positions[:, soles[0].leg.limb.root, 2]
-    lowest = motion.positions[:, motion.solid_bones, 2].min(axis=1)
-    return bool(np.mean((lowest < feet - NEAR_CM) & (hips > feet + BEARING_HIP_CM)) > DANGLING_SHARE)
+        return None
+    height = float(np.median([sole.shape.placed(rest_pose.pose)[0, BALL, 2] for sole in soles])) - rest_pose.origin
+    return height if SOLE_ABOVE_FLOOR_CM[0] < height < HOOF_CM else None
 
 
 def _is_standing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) -> Mask:
@@ -141,6 +174,6 @@ def _is_standing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) 
 def _commonest_level(heights: Floats, surface: float, usual: tuple[float, float]) -> float:
     ordered = np.sort(heights)
     counts = np.searchsorted(ordered, ordered + LEVEL_BAND_CM) - np.searchsorted(ordered, ordered - LEVEL_BAND_CM)
-    at_zero = (ordered - surface > usual[0]) & (ordered - surface < usual[1])
-    peak = ordered[np.argmax(counts * np.where(at_zero, 1, ZERO_FLOOR_SHARE))]
+    is_on_floor = (ordered - surface > usual[0]) & (ordered - surface < usual[1])
+    peak = ordered[np.argmax(counts * np.where(is_on_floor, 1, OTHER_LEVEL_SHARE))]
     return float(np.median(ordered[np.abs(ordered - peak) <= LEVEL_BAND_CM]))

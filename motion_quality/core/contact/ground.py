@@ -50,14 +50,26 @@ class Ground:
         return bool(np.abs(self.steps).max(initial=0) > 2 * OFF_FLOOR_CM)
 
 
+@dataclass(frozen=True, eq=False)
+class Site:
+    """What is known of the ground before any contact is."""
+
+    terrain: Terrain
+    surface: float | None  # the floor's height over the terrain; None where only a convention puts it at zero
+    is_given: bool  # the user set that height
+    answer: str | None  # the footing that the user chose
+    is_named_for_air: bool  # the name of a hand-made clip says that it is played off the floor
+
+
+def level_ground(floor: Floor, samples: int) -> Ground:
+    """Returns a flat, still ground for a body without feet. Its arrays by foot have one column."""
+    level, zero = np.full((samples, 1), floor.level), np.zeros(samples)
+    slips = np.zeros((samples, 0, 3))
+    return Ground(floor, np.zeros(3), level, level, level, slips, np.zeros(0), zero, zero, None, level, zero)
+
+
 def fit_ground(
-    feet: Feet,
-    down: Mask,
-    is_held: Mask,
-    velocity: Floats,
-    given_floor: float | None,
-    rest_pose: RestPose | None,
-    terrain: Terrain,
+    feet: Feet, down: Mask, is_held: Mask, velocity: Floats, site: Site, rest_pose: RestPose | None
 ) -> Ground:
     """Fits the ground to the (N, feet) contacts. No steps are inferred on a given floor, or on a ground mesh."""
     motion, soles = feet.motion, feet.soles
@@ -70,11 +82,12 @@ def fit_ground(
     most_bias = SIDE_BIAS_CM if motion.body.is_humanoid else PAW_BIAS_CM
     # A foot that is held up says nothing of the floor.
     lowest = resting & (feet.heights < feet.heights.min(axis=1, keepdims=True) + most_bias)
-    setting = given_floor, bool(terrain.surfaces), bool(velocity.any())
-    floor = motion.overall("floor", lambda: find_floor(motion, soles, rest_pose, lowest, still, *setting))
+    known = site.surface, site.is_given, bool(velocity.any())
+    floor = motion.overall("floor", lambda: find_floor(motion, soles, rest_pose, lowest, still, *known))
     under_hip = [rest for rest in rests if rest.is_under_hip]
     floor_levels = floor.level + motion.overall("side biases", lambda: _biases(feet, under_hip, floor.level, most_bias))
-    levels = find_levels(feet, rests, floor_levels, is_flat=given_floor is not None)
+    has_steps = site.answer == "stairs" if site.answer or site.is_given else None
+    levels = find_levels(feet, rests, floor_levels, has_steps)
     under, least, most = _bounds(motion, levels, len(soles))
     return Ground(
         floor=floor,
@@ -84,7 +97,7 @@ def fit_ground(
         highest=most + floor_levels,
         slips=feet.slips,
         steps=levels.surfaces[levels.surfaces != 0],
-        terrain=terrain_under(soles) if terrain.surfaces else np.zeros(len(motion)),
+        terrain=terrain_under(soles) if site.terrain.surfaces else np.zeros(len(motion)),
         drift=_drift(feet, levels, floor_levels),
         slope=levels.slope,
         resting=np.stack([_resting(levels.rests, at, carried, level) for at, level in enumerate(floor_levels)], axis=1),

@@ -1,4 +1,4 @@
-"""Decodes each foot's state over time: in swing, touching, or bearing weight.
+"""Decodes when each foot touches the ground, and whether it then swings, scoots or is planted.
 
 A slow foot is no condition, since that would hide the worst slides. The nearer a foot is to the level that it rests
 on, the faster it may move and still touch, and the foot that has to carry the body may move as fast as it does.
@@ -15,7 +15,7 @@ from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length, median, percentile
 from ..motion.motion import Motion
 from .evidence import CERTAIN, below, confidence, decoded, of_mask
-from .model import Contact
+from .model import Contact, State
 from .soles import BALL, HEEL, Sole
 
 # Touching.
@@ -47,6 +47,10 @@ FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's sp
 HOP_S = 0.12  # a dancer's foot scoots within this time of the moment at which the body is light
 SCOOT_S = 0.3  # and is still again after this long
 SCOOT_SHARE = 0.4  # of that move: how long the foot must be unweighted, which a step's double support is not
+QUICK_S = 0.13  # at over half of its top speed; a fault drifts, and a performer's shift of the foot is quick
+QUICK_TIMES = 16.0  # that speed is this many times the usual one of the footfall, which a rough take's never is
+QUICK_CM = 12.0  # the furthest that a performer throws a foot so
+KEYED_QUICK_CM = 5.0  # an animator lifts a foot that goes further
 DRAG_CM = 4.0  # a foot whose heel goes this high and comes down again is dragged on its toe, with no weight on it
 PART_DOWN_CM = 2.0  # heel or toe touches when it is this near the sole's lowest point
 PART_GAP_S = 0.07  # a shorter lift of either is noise
@@ -62,6 +66,7 @@ class Feet:
     load: Floats  # (N,) the force on the body's supports, as a share of its weight
     is_relieved: Mask  # (N,) where a hand, a knee or the trunk may bear the body instead
     marks: Ints  # (N, feet) 1 where the artist planted a foot, -1 where they lifted it, and else 0
+    is_keyed: bool
 
     @cached_property
     def heights(self) -> Floats:
@@ -176,20 +181,19 @@ def footfalls(
         is_relieved = below(others, np.maximum(FIRM_SHARE * feet.speeds[:, foot], FIRM_CM_S))
         heights, marks = sole.heights - carried[:, None], feet.marks[:, foot]
         for span in spans.runs(down[:, foot]):
-            own = _bearing_evidence(feet, heights[span], feet.speeds[span, foot], is_relieved[span], is_light[span])
+            own = _bearing_evidence(feet, heights[span], feet.slips[span, foot], is_relieved[span], is_light[span])
             core = spans.to_mask([spans.shifted(settled(feet, foot, span, is_cut), -span.start)], spans.size(span))
             bearing = decoded(own, motion.rate) & core & ~is_leaning[span, foot] | (marks[span] > 0)
             sure = confidence(np.where(marks[span] > 0, np.inf, evidence[span, foot])[bearing | core | ~core.any()])
             heel, toe = _heel_and_toe(motion, span, heights[span])
-            contacts.append(
-                Contact("foot", foot, sole.leg.foot, span, bearing, feet.slips[span, foot], sure, heel, toe)
-            )
+            states = np.select([bearing, _between(bearing)], [State.PLANTED, State.SCOOT], State.SWING)
+            contacts.append(Contact("foot", foot, sole.leg.foot, span, states, feet.slips[span, foot], sure, heel, toe))
     return contacts
 
 
-def _bearing_evidence(feet: Feet, heights: Floats, speeds: Floats, is_relieved: Floats, is_light: Floats) -> Floats:
+def _bearing_evidence(feet: Feet, heights: Floats, slips: Floats, is_relieved: Floats, is_light: Floats) -> Floats:
     """A foot has to hold still unless it is lifted a little while something else carries the body, or nothing does."""
-    lowest, noise = heights.min(axis=1), feet.height_noise
+    lowest, speeds, noise = heights.min(axis=1), length(slips), feet.height_noise
     is_down = lowest < median(lowest) + PLANTED_BAND_CM + noise
     rises = heights - percentile(heights, LEVEL_PERCENTILE)
     shuffles = np.minimum(is_relieved, -below(rises[:, [HEEL, BALL]].max(axis=1), LIFT_CM + noise))
@@ -199,9 +203,18 @@ def _bearing_evidence(feet: Feet, heights: Floats, speeds: Floats, is_relieved: 
     starts_scoot |= (rises[:, HEEL] > DRAG_CM + noise) & _between(rises[:, HEEL] < LIFT_CM + noise)
     is_still = speeds < feet.still_speed
     for move in spans.runs(~is_still & _between(is_still)):
-        if spans.size(move) < SCOOT_S * feet.motion.rate and starts_scoot[move].mean() > SCOOT_SHARE:
+        is_unweighted = starts_scoot[move].mean() > SCOOT_SHARE
+        if spans.size(move) < SCOOT_S * feet.motion.rate and (is_unweighted or _is_quick(feet, slips, move)):
             shuffles[spans.widened(move, feet.motion.samples(SETTLING_S))] = CERTAIN
     return np.minimum(-shuffles, of_mask(_between(is_down)))
+
+
+def _is_quick(feet: Feet, slips: Floats, move: slice) -> bool:
+    """Returns whether the foot is thrown a short way in one quick move, out of a footfall that is otherwise still."""
+    speeds, rate = length(slips), feet.motion.rate
+    top, distance = speeds[move].max(), length(slips[move].sum(axis=0)) / rate
+    is_brief = np.count_nonzero(speeds[move] > top / 2) < QUICK_S * rate and top > QUICK_TIMES * median(speeds)
+    return bool(is_brief and distance < (KEYED_QUICK_CM if feet.is_keyed else QUICK_CM))
 
 
 def _between(mask: Mask) -> Mask:

@@ -1,7 +1,8 @@
 """Tells unseen steps and slopes from a body that hovers, sinks, drifts or leans.
 
-The ground's level changes from one footfall to the next, while a fault carries the planted feet along. So heights off
-the floor are the ground's own where the rises between footfalls add up to them, and are a fault where they do not.
+A step needs evidence that a fault of height cannot supply. The body has traveled and the foot is at another place,
+and it came there while the other foot kept its level, by a free flight, or hanging from the hands. Heights off the
+floor are the ground's own where such rises add up to them, and are a fault where they do not.
 """
 
 from __future__ import annotations
@@ -12,10 +13,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..math import signals, spans
-from ..math.arrays import Floats, Ints, Mask, length
+from ..math.arrays import Floats, Ints, Mask, flat, length
 from .rests import BEARING_HIP_CM, Rest
 from .soles import BALL
-from .stance import Feet
+from .stance import SETTLING_S, UNLOADED_SHARE, Feet
 
 OFF_FLOOR_CM = 2.0  # a rest further than this from the floor is on something else, or at fault
 STEP_CM = 3.0  # a single rise between two footfalls that is no error of capture
@@ -25,7 +26,9 @@ STAIR_CM = 10.0  # a rise this large is a step, even in the midst of a drift
 UNEXPLAINED_SHARE = 0.5  # of the heights off the floor: the most that steps may leave over, as a root mean square
 CARRIED_CM = 3.5  # a foot that rises or sinks this far while it rests is on no step; a roll changes its height less
 CARRIED_SHARE = 0.4  # if that is also this share of the height off the floor
-SHALLOW_HOLE_CM = 12.0  # a lone footfall that is lower than the floor by less than a stair sinks in
+TREAD_CM = 12.0  # two footfalls that lie nearer each other are on the same ground
+HANDOVER_CM = 25.0  # a walker's trailing foot has come less far when the other one settles
+JUMP_S = 0.25  # of free fall; a runner flies for less
 BEARING_S = 0.08  # a foot on a step is the lowest one for at least this long
 LEAN_SLOPE = (0.02, 0.3)  # 1 to 17 degrees; less is lost in capture error, and more is a hill
 LEAN_FOOTFALLS = 5  # fewer can lie on a plane by chance
@@ -41,8 +44,8 @@ class Levels:
     slope: Floats | None  # (2,) rise per cm along X and Y of a floor that leans with the whole capture
 
 
-def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, is_flat: bool) -> Levels:
-    """`floor_levels` is each foot's height when it stands on the floor. With `is_flat`, the floor has no steps."""
+def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, has_steps: bool | None) -> Levels:
+    """`floor_levels` is each foot's height when it stands on the floor. `has_steps` is None unless it is known."""
     rests = _bearing(feet, [rest for rest in rests if rest.is_still], floor_levels)
     if not rests:
         return Levels([], np.zeros(0), None)
@@ -50,11 +53,13 @@ def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, is_flat: bo
     heights, levels = np.array([(rest.height, rest.level) for rest in rests]).T - own
     before = _handed_over_from(rests)
     rises = levels - levels[before]
-    is_known = np.array([is_flat or feet.soles[rest.foot].is_over_mesh[rest.middle] for rest in rests])
+    if has_steps:
+        return Levels(rests, np.where(np.abs(heights) > OFF_FLOOR_CM, heights, 0), None)
+    is_known = np.array([has_steps is False or feet.soles[rest.foot].is_over_mesh[rest.middle] for rest in rests])
     slope = _lean(feet, rests, heights, rises, before, bool(is_known.all()))
     surfaces = np.zeros(len(rests))
     if slope is None:
-        steps = _believed(rises, STEP_CM + feet.height_noise)
+        steps = _believed(rises, STEP_CM + feet.height_noise) * _is_witnessed(feet, rests, heights, rises, before)
         if feet.motion.drifts:  # an estimate from video gains or loses some centimeters with each hop
             steps *= np.abs(rises) > STAIR_CM
         is_off = (np.abs(heights) > OFF_FLOOR_CM) & ~is_known
@@ -90,6 +95,32 @@ def _handed_over_from(rests: list[Rest]) -> Ints:
     return np.array(before)
 
 
+def _is_witnessed(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats, before: Ints) -> Mask:
+    """Returns for each rest whether the body came to it as it would to a step."""
+    motion, settling = feet.motion, feet.motion.samples(SETTLING_S)
+    places = {foot: flat(sole.points[0, BALL]) for foot, sole in enumerate(feet.soles)}
+    witnessed = []
+    for at, (rest, rise) in enumerate(zip(rests, rises, strict=True)):
+        earlier, place = rests[before[at]], flat(feet.soles[rest.foot].points[rest.middle, BALL])
+        has_moved = rest.span.start <= settling or length(place - places[rest.foot]) > TREAD_CM
+        has_moved &= length(np.ptp(motion.center[spans.hull([earlier.span, rest.span]), :2], axis=0)) > TREAD_CM
+        places[rest.foot] = place
+        between = slice(earlier.span.stop, max(rest.span.start, earlier.span.stop))
+        is_unborne = (feet.load[between] < UNLOADED_SHARE) | feet.is_relieved[between]
+        flight = max(map(spans.size, spans.runs(is_unborne)), default=0)
+        # While the lower foot stands, the upper one is already, or still, up there.
+        upper, lower = (rest, earlier) if rise > 0 else (earlier, rest)
+        apart = feet.heights[lower.span, upper.foot] - feet.heights[lower.span, lower.foot]
+        is_stepped = apart[-1 if rise > 0 else 0] > abs(rise) / 2 - STEP_CM
+        # A runner's swinging foot is always up, so only a walk shows ground that lies under the floor.
+        if min(heights[at], heights[before[at]]) < -OFF_FLOOR_CM:
+            trailing = feet.soles[earlier.foot].points[[between.start - 1, between.stop - 1], BALL, :2]
+            is_stepped &= length(trailing[1] - trailing[0]) < HANDOVER_CM
+        is_jump = flight > max(JUMP_S * motion.rate, spans.size(between) / 2)
+        witnessed.append(has_moved and (is_stepped or is_jump))
+    return np.array(witnessed, bool)
+
+
 def _believed(rises: Floats, least: float) -> Floats:
     """Returns the rises, with zero for those that may be an error of capture."""
     usual = signals.moving_mean(np.clip(rises, -least, least), SLOPE_FOOTFALLS // 2)
@@ -121,9 +152,8 @@ def _climbed(steps: Floats, before: Ints, run: slice) -> Floats:
 
 
 def _is_lone_hole(surfaces: Floats) -> Mask:
-    around = np.pad(surfaces, 2)
-    is_alone = np.count_nonzero(sliding_window_view(around, 5), axis=1) == 1
-    return is_alone & (surfaces < 0) & (surfaces > -SHALLOW_HOLE_CM)
+    """Returns the rests that lie under the floor all alone. Such a foot sinks in."""
+    return (np.count_nonzero(sliding_window_view(np.pad(surfaces, 2), 5), axis=1) == 1) & (surfaces < 0)
 
 
 def _lean(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats, before: Ints, is_level: bool) -> Floats | None:

@@ -12,21 +12,23 @@ from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
-from . import body_contact, stance
-from .clearance import Clearance, find_clearance
-from .floor import DEEPEST_CM
-from .ground import Ground, fit_ground, unknown_while_hanging
+from . import body_contact, footing, stance, swivel
+from .clearance import Clearance, clearance_of_skin, find_clearance
+from .floor import NEAR_CM, CharacterFloor, Floor
+from .ground import Ground, Site, fit_ground, level_ground, unknown_while_hanging
 from .ground_speed import likely_velocity, refined_velocity
 from .model import Contact
 from .sole_shape import THICKNESS_CM
 from .soles import BALL, HEEL, Sole
 from .stance import UNLOADED_SHARE, Feet
-from .terrain import Terrain
 
 ROUNDS = 2  # of fitting the ground: first to every still foot, then to those that were found to touch it
 LOAD_SMOOTHING_S = 0.04  # Gaussian sigma; a second derivative needs more than a first, and a hop lasts 0.2 s
 LONGEST_FLIGHT_S = 0.7  # feet that stay higher for longer show a higher ground, until that has been fitted
 LEANING_S = 0.15  # before and after a seat or knee touches, the foot is already light
+COLLAPSE_S = 1.0  # and for this long before, if the body falls onto its seat or back
+COLLAPSE_CM = 25.0  # from this much higher
+OUT_OF_REACH_CM = 15.0  # feet that never come this near the ground do not stand on it, however steadily they move
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,7 @@ class Support:
     ground: Ground
     contacts: list[Contact]  # in order of time
     clearance: Clearance
+    footing: str  # the user's answer, or what the clip shows
 
 
 def load_of(motion: Motion) -> Floats:
@@ -41,16 +44,28 @@ def load_of(motion: Motion) -> Floats:
     return 1 + signals.derivative(motion.velocity(motion.center[:, 2], LOAD_SMOOTHING_S), motion.rate) / motion.gravity
 
 
+def without_feet(motion: Motion, site: Site, skin: SkinPoints, character: CharacterFloor | None) -> Support:
+    """Returns the support of a body that lies, crawls or hops on its skin. It has a floor, and no contacts."""
+    surface = site.surface or 0.0
+    clearance = clearance_of_skin(motion, site.terrain, skin)
+    gaps = clearance.gaps.min(axis=1) - surface
+    is_firm = (character is None or character.is_stood_on) and bool(np.abs(gaps).min() < NEAR_CM)
+    ground = level_ground(Floor(surface, surface, 0.0, True, True, is_firm), len(motion))
+    is_above = site.is_named_for_air or gaps.min() > NEAR_CM
+    return Support(ground, [], _over(clearance, ground), site.answer or ("air" if is_above else "floor"))
+
+
 def find_support(
     motion: Motion,
     soles: list[Sole],
-    terrain: Terrain,
+    site: Site,
     rest_pose: RestPose | None,
     skin: SkinPoints | None,
     marks: Ints,
-    given_floor: float | None,
+    is_keyed: bool,
 ) -> Support:
     """`marks` (N, feet) is 1 where the artist planted a foot and -1 where they lifted it."""
+    terrain = site.terrain
     load, clearance = load_of(motion), find_clearance(motion, soles, terrain, skin)
     velocity = motion.overall("likely ground velocity", lambda: likely_velocity(motion, soles))
     stays = body_contact.stays(motion, clearance, velocity)
@@ -59,20 +74,24 @@ def find_support(
     is_held = _covered(motion, holds)
     lowest = np.min([sole.height for sole in soles], axis=0)
     is_relieved = is_held | (body_contact.lowest_gap(motion, clearance) < lowest - THICKNESS_CM + body_contact.TOUCH_CM)
-    feet = Feet(motion, soles, _slips(soles, velocity), load, is_relieved, marks)
+    feet = Feet(motion, soles, _slips(soles, velocity), load, is_relieved, marks, is_keyed)
 
-    fit = partial(fit_ground, is_held=is_held, given_floor=given_floor, rest_pose=rest_pose, terrain=terrain)
+    fit = partial(fit_ground, is_held=is_held, site=site, rest_pose=rest_pose)
     feet, ground, evidence, down = _by_turns(feet, velocity, fit)
-    velocity = ground.velocity
-    if not ground.floor.is_touched or not (down & (np.abs(feet.heights - ground.under) < DEEPEST_CM)).any():
-        # Feet that never come near the ground swim or fly, however steadily they move.
-        down, velocity = marks > 0, np.zeros(3)
-        ground = replace(ground, velocity=velocity)
-    leans = body_contact.on_ground(motion, _over(clearance, ground), velocity)
-    if (feet.heights < ground.under - DEEPEST_CM).all():
+    leans = body_contact.on_ground(motion, _over(clearance, ground), ground.velocity)
+    if (feet.heights < ground.under - OUT_OF_REACH_CM).all():
         leans = []  # the floor passes through a swimmer's trunk
-    is_cut = not velocity.any()  # a cycle may start with a landing
-    footfalls = stance.footfalls(feet, evidence, down, ground.carried, _is_leaning(feet, leans), is_cut)
+    borne_by = site.answer or motion.overall("footing", lambda: _footing(feet, ground, clearance, leans, site))
+    if borne_by in footing.OFF_THE_FLOOR:
+        leans = []
+    if borne_by in footing.OFF_THE_FLOOR or not (down & (np.abs(feet.heights - ground.under) < OUT_OF_REACH_CM)).any():
+        down, ground = marks > 0, replace(ground, velocity=np.zeros(3))
+    is_cut = not ground.velocity.any()  # a cycle may start with a landing
+    decoded = stance.footfalls(feet, evidence, down, ground.carried, _is_leaning(feet, leans), is_cut)
+    footfalls = []
+    for foot, sole in enumerate(soles):
+        own = [contact for contact in decoded if contact.limb == foot]
+        footfalls += swivel.with_swivels(motion, sole, own, ground.velocity, is_keyed)
     is_grounded = _covered(motion, [*leans, *footfalls])
     is_unborne = ~is_grounded & (load > UNLOADED_SHARE)
     holds += [
@@ -83,12 +102,24 @@ def find_support(
         and body_contact.is_only_support(motion, stay, is_unborne)
     ]
     contacts = [*footfalls, *body_contact.merged(motion, leans, holds)]
-    if given_floor is None and not terrain.meshes:
+    if not site.is_given and not terrain.meshes and site.answer != "floor":
         is_held = _covered(motion, [each for each in contacts if not each.is_on_ground])
         ground = unknown_while_hanging(ground, is_held, down)
     clearance = _over(clearance, ground)
     contacts = body_contact.with_hand_loads(motion, clearance, contacts)
-    return Support(ground, sorted(contacts, key=lambda each: (each.span.start, each.bone)), clearance)
+    return Support(ground, sorted(contacts, key=lambda each: (each.span.start, each.bone)), clearance, borne_by)
+
+
+def _footing(feet: Feet, ground: Ground, clearance: Clearance, leans: list[Contact], site: Site) -> str:
+    floor = ground.floor
+    gaps = np.minimum(
+        (feet.heights - ground.highest).min(axis=1), _over(clearance, ground).gaps.min(axis=1, initial=np.inf)
+    )
+    stands = (
+        floor.is_firm and abs(floor.level - floor.thickness - floor.surface) < NEAR_CM and not ground.velocity.any()
+    )
+    is_resting = stands or any(lean.part != "hand" for lean in leans)
+    return footing.infer(feet.motion, feet.soles, ground, gaps, is_resting, site.is_named_for_air)
 
 
 def _by_turns(feet: Feet, velocity: Floats, fit: Callable[..., Ground]) -> tuple[Feet, Ground, Floats, Mask]:
@@ -139,9 +170,12 @@ def _over(clearance: Clearance, ground: Ground) -> Clearance:
 
 def _is_leaning(feet: Feet, leans: list[Contact]) -> Mask:
     """Returns (N, feet) where the body sits or lies, or kneels on that foot's leg."""
-    is_leaning = np.zeros(feet.heights.shape, bool)
+    motion, is_leaning = feet.motion, np.zeros(feet.heights.shape, bool)
     for lean in leans:
         if lean.part != "hand":
-            around = spans.widened(lean.span, feet.motion.samples(LEANING_S))
+            around = spans.widened(lean.span, motion.samples(LEANING_S))
+            before = max(lean.span.start - motion.samples(COLLAPSE_S), 0)
+            if lean.part != "knee" and motion.center[before, 2] - motion.center[lean.span.start, 2] > COLLAPSE_CM:
+                around = slice(before, around.stop)
             is_leaning[around, lean.limb if lean.part == "knee" else slice(None)] = True
     return is_leaning

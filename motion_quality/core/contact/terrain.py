@@ -92,10 +92,10 @@ class _Deck:
 
 def find_terrain(clip: Clip, motion: Motion) -> Terrain:
     level, scenery, legs = Terrain(clip, motion), clip.scenery, motion.body.legs
+    if scenery and scenery.is_ground_chosen:
+        return Terrain(clip, motion, scenery.surfaces)
     if scenery is None or not legs:
         return level
-    if scenery.is_ground_chosen:
-        return Terrain(clip, motion, scenery.surfaces)
     rows = slice(None, None, len(motion) // MOST_SAMPLES_TRIED + 1)
     ends = [leg.foot if leg.toe is None else leg.toe for leg in legs]
     joints = [motion.positions[:, end] for end in (*ends, legs[0].limb.root)]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-MarkKind = Literal["ignore", "planted", "lifted", "held", "released"]
+# The last five say what bears the body, as `Settings.footing` does.
+MarkKind = Literal["ignore", "planted", "lifted", "held", "released", "floor", "air", "stairs", "carried", "in_place"]
 
 
 @dataclass(frozen=True, kw_only=True)

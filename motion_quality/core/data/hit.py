@@ -38,5 +38,6 @@ class Hit:
     confidence: float = 1.0  # from 0 to 1: how sure the check is that this is a defect
     cause: Cause | None = None
     tools: tuple[str, ...] = ()  # remedies that make a new action, and so are no fixes, such as "make_loop"
+    answers: tuple[str, ...] = ()  # the footings that would settle it, such as "air"
     other: str | None = None  # the second party: a character, a prop, or another bone of this body
     other_bone: str | None = None  # of that character or prop

@@ -40,6 +40,7 @@ class Finding:
     cause: str | None = None  # the id of the cause that it names, such as "frame_rate"
     symptom_of: str | None = None  # the id of the cause that it follows from
     tools: tuple[str, ...] = ()  # remedies that make a new action, such as "make_loop"
+    answers: tuple[str, ...] = ()  # the footings that would settle it, such as "air"
     done: bool = False  # someone has marked it as dealt with; it counts all the same
     reason: str | None = None  # why it is ignored
     other: str | None = None  # the second party: a character, a prop, or another bone of this body

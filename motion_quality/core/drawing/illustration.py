@@ -115,7 +115,8 @@ def gap(pen: Pen) -> None:
 
 
 def floor_offset(pen: Pen) -> None:
-    _height(pen, is_under=pen.subject.ground.floor.level < 0)
+    floor = pen.subject.ground.floor
+    _height(pen, is_under=floor.level - floor.thickness < floor.surface)
 
 
 def _height(pen: Pen, is_under: bool) -> None:

@@ -69,7 +69,7 @@ class Fix:
 
 
 def need_ground(subject: Subject) -> None:
-    if not subject.body.legs:
+    if not subject.has_floor:
         raise CannotFix("No legs were found, so there is no ground")
 
 

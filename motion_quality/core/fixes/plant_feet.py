@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..data.hit import Hit
-from ..measures import route, skids
+from ..math import spans
+from ..measures import route
 from ..posing import planting
 from ..posing.pose import Pose
 from ..subject import Subject
@@ -15,7 +16,8 @@ def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
     feet = [leg.foot for leg in subject.body.legs]
     if hit.bone is None or hit.bone not in feet or not subject.cached(route.find):
         return None
-    return 0 if subject.clip.lap or subject.cached(skids.find, feet.index(hit.bone))[hit.span].any() else None
+    skids = (skid for contact in subject.footfalls if contact.bone == hit.bone for skid in contact.skids)
+    return 0 if subject.clip.lap or any(spans.shared(skid, hit.span) for skid in skids) else None
 
 
 def plan(subject: Subject, _request: Request) -> Pose:

@@ -21,6 +21,7 @@ REVERSAL_COSINE = -0.7  # a jump speeds up and at once slows down; an impact doe
 MIN_ANGLE_RAD = math.radians(2.0)  # a smaller turn passes unseen, however long the lever
 PARTNER_SHARE = 0.45  # a smaller jump right beside a pop is the motion's own, and no part of it
 RESAMPLED_STANDS_OUT = 5.0  # at the rate of playback, where the fine reading has already seen a smooth curve
+SNAP_CM = 18.0  # a smaller move that takes two frames is within what a body does
 MOST_OWN_SAMPLES = 4  # that one pop disturbs
 MAX_CLUSTER_SHARE = 0.5  # with more of the neighborhood jumping, it is jitter
 
@@ -46,11 +47,14 @@ def find(subject: Subject, channel: int, limit: float) -> list[Jump]:
     found = (replace(j, span=spans.shifted(j.span, -lead)) for j in _jumps(longer, least, rate, STANDS_OUT, contrasts))
     jumps = [jump for jump in found if jump.span.start >= 0 and jump.span.stop <= len(path)]
     # Resampling spreads a jump over several samples, so faster clips are also read at the rate of playback.
+    # All are read at half of that too, for a snap that takes two frames.
     is_toe = any(leg.toe == channels.bones[channel] for leg in subject.body.legs)  # those flick within one frame
     coarse = [
-        Jump(slice(phase + jump.span.start * stride, phase + (jump.span.stop - 1) * stride + 1), jump.vector)
-        for phase in range(stride if stride > 1 and not is_toe else 0)
-        for jump in _jumps(path[phase::stride], least, rate / stride, RESAMPLED_STANDS_OUT, contrasts)
+        Jump(slice(phase + jump.span.start * step, phase + (jump.span.stop - 1) * step + 1), jump.vector)
+        for step, size in ((stride, least), (2 * stride, np.maximum(least, SNAP_CM)))
+        if step > 1 and not is_toe and step * channels.moves[:, channel].max() > size.min()
+        for phase in range(step)
+        for jump in _jumps(path[phase::step], size, rate / step, RESAMPLED_STANDS_OUT, contrasts)
     ]
     for jump in sorted(coarse, key=lambda each: -length(each.vector)):
         if not any(spans.shared(jump.span, other.span) > 1 for other in jumps):

@@ -14,7 +14,11 @@ from . import height
 def jumps(subject: Subject) -> list[Jump]:
     motion = subject.motion
     is_free = ~subject.feet_bearing.any(axis=1) & ~spans.to_mask((each.span for each in subject.leans), len(motion))
-    is_free &= ~subject.blocking & (not height.is_airborne(subject) or not subject.profile.is_keyframed)
+    is_free &= (
+        ~subject.blocking
+        & (subject.footing != "carried")
+        & (subject.footing != "air" or not subject.profile.is_keyframed)
+    )
     return find_jumps(subject.motion.center, is_free, subject.cached(height.gap), motion.rate, motion.gravity)
 
 

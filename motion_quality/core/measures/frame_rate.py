@@ -1,4 +1,4 @@
-"""Whether a capture plays at the wrong speed, which shows in how fast the body falls."""
+"""Whether a capture plays at the wrong speed, which shows in how fast the body falls: in flight, or over a foot."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..contact.soles import BALL
 from ..math import signals, spans
+from ..math.arrays import TINY, flat, length
 from ..subject import Subject
 
 # Flights are told by their shape alone, since nothing that depends on time can be trusted here.
@@ -23,6 +25,12 @@ ALIKE_SHARE = 0.75  # of the flights, weighted by their rise, must fall alike
 CENTER_ERROR_CM = 1.5  # of an estimated center of mass; against a low hop's rise, that is a large error of its fall
 # A single flight counts only if it is high, a clean parabola, and far from any that an animator or an athlete makes.
 LONE_RISE_CM, LONE_ARC_SHARE, LONE_TIMES = 8.0, 0.06, 3.0
+# On one foot, a walking body topples like an upside-down pendulum.
+OVERHANG_CM = 14.0  # a center that is this far from the middle of its one foot is not balanced on it
+TOPPLING_S = 1.5  # of such overhang show how fast the body topples
+TOPPLE_SHARE = 0.5  # of a rigid pendulum's pace, in real walks; the pressure moves along the sole
+TOPPLE_DOUBT = 4.0  # real walks differ from that by up to this factor, so only a rate that is off by half shows
+TOPPLE_SMOOTHING_S = 0.08  # Gaussian sigma
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,40 @@ class CommonFall:
 
     fall: float  # as a share of gravity
     doubt: float  # the true share may be this many times more or less
-    count: int
+    count: int  # of the flights; zero for a walk
     highest: int  # the sample at the top of the highest flight
 
 
 def find(subject: Subject) -> CommonFall | None:
+    return _of_flights(subject) or _of_steps(subject)
+
+
+def _of_steps(subject: Subject) -> CommonFall | None:
+    """Returns how fast a person who walks topples over the standing foot, if that is far too slowly."""
+    motion = subject.motion
+    if not subject.body.is_humanoid or len(subject.soles) != 2:
+        return None
+    heights = np.stack([sole.height for sole in subject.soles], axis=1)
+    rows, lower = np.arange(len(motion)), heights.argmin(axis=1)
+    sole = np.stack([sole.points[:, : BALL + 1].mean(axis=1) for sole in subject.soles], axis=1)[rows, lower]
+    lean = motion.center - sole
+    is_alone = (subject.feet_down.sum(axis=1) == 1) & subject.feet_bearing[rows, lower]
+    is_alone &= ~spans.to_mask((contact.span for contact in subject.leans), len(motion))
+    # The body has to pass over a foot that stays, or it may sit or be held.
+    velocity = flat(motion.velocity(motion.center, TOPPLE_SMOOTHING_S)) - subject.ground.velocity
+    is_passing = length(velocity) > np.maximum(2 * length(subject.ground.slips[rows, lower]), OVERHANG_CM / TOPPLING_S)
+    is_toppling = is_alone & is_passing & (length(flat(lean)) > OVERHANG_CM) & (lean[:, 2] > length(flat(lean)))
+    if is_toppling.sum() < TOPPLING_S * motion.rate:
+        return None
+    expected = (flat(lean) * motion.gravity / np.maximum(lean[:, 2:], OVERHANG_CM))[is_toppling]
+    seen = signals.derivative(velocity, motion.rate)[is_toppling]
+    fall = float(np.median(length(seen) / length(expected))) / TOPPLE_SHARE
+    return (
+        CommonFall(max(fall, TINY), TOPPLE_DOUBT, 0, int(np.argmax(is_toppling))) if fall < 1 / TOPPLE_DOUBT else None
+    )
+
+
+def _of_flights(subject: Subject) -> CommonFall | None:
     if not (flights := _flights(subject)):
         return None
     falls, rises, strays, tops = np.array(flights).T

@@ -4,36 +4,39 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..body import names
 from ..contact.clearance import hand_gap
 from ..contact.floor import SOLE_ABOVE_FLOOR_CM
 from ..math import spans
-from ..math.arrays import Floats, Mask
+from ..math.arrays import Floats, Mask, length
 from ..subject import Subject
 
 FALL_MARGIN_S = 0.08  # the measured fall starts this long after take-off and ends as long before landing
 HOVER_S, HOVER_CM = 3.0, 12.0  # no one holds a foot up this long and this low; a capture system has shortened the leg
 REST_SLACK_CM = 1.0  # a skeleton may stand this much higher than in its rest pose
-# Legs that flail or paddle look like those of a walk in place; only the action's name tells them apart.
-IN_THE_AIR = frozenset({"fall", "falling", "fly", "flying", "swim", "swimming", "hover", "hovering", "airborne"})
+SEATED_SINE = 0.6  # thighs that slope less than this are on a seat
 
 
 def gap(subject: Subject) -> Floats:
     """Returns the (N,) gap in cm under the lowest point of the whole body, since people kneel, sit and lie down."""
-    feet = np.stack([sole.height for sole in subject.soles], axis=1) - subject.ground.highest
-    hands = [hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms]
-    return np.min([*feet.T, *hands, *subject.clearance.gaps.T], axis=0)
+    feet = [sole.height - subject.ground.highest[:, foot] for foot, sole in enumerate(subject.soles)]
+    hands = [hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms if feet]
+    return np.min([*feet, *hands, *subject.clearance.gaps.T], axis=0)
 
 
-def is_airborne(subject: Subject) -> bool:
-    """Returns whether the clip is all in the air. A game plays a jump or a flight at any height."""
-    floor = subject.ground.floor
-    if any(lean.part != "hand" or not floor.is_touched for lean in subject.leans if lean.is_on_ground):
-        return False
-    is_stepping = bool(subject.ground.velocity.any())
-    is_flailing = is_stepping and names.suggests(subject.clip.action, IN_THE_AIR)
-    is_borne = subject.terrain.meshes or ((floor.is_stood_on or is_stepping) and not is_flailing)
-    return not floor.is_touched or (subject.profile.is_keyframed and not is_borne)
+def is_seated(subject: Subject) -> Mask:
+    """Returns (N,) where the thighs are level, as on a chair that is not in the scene."""
+    at, limbs = subject.motion.positions, [leg.limb for leg in subject.body.legs[:2]]
+    thighs = at[:, [limb.chain[limb.middle] for limb in limbs]] - at[:, [limb.root for limb in limbs]]
+    return np.asarray((-thighs[..., 2] < SEATED_SINE * length(thighs)).all(axis=1))
+
+
+def sits_on_the_floor_level(subject: Subject) -> Mask:
+    """Returns (N,) where the hips sit at the floor's height, with the feet below. A game puts the origin in a seat."""
+    if not subject.body.legs or not subject.ground.floor.is_known:
+        return np.zeros(len(subject.motion), bool)
+    at, surface = subject.motion.positions[..., 2], subject.ground.floor.surface
+    hips, ankles = at[:, subject.body.legs[0].limb.root] - surface, at[:, subject.body.legs[0].foot] - surface
+    return is_seated(subject) & (hips > 0) & (hips < -2 * ankles)
 
 
 def hovering_feet(subject: Subject) -> list[tuple[int, float]]:
@@ -58,7 +61,7 @@ def floor_offset(subject: Subject) -> tuple[float, float]:
     if subject.settings.floor is not None:
         return 0.0, 0.0
     # On unseen steps, any of their levels may be the floor.
-    levels = np.append(ground.steps, 0) + floor.level
+    levels = np.append(ground.steps, 0) + floor.level - floor.surface
     level = float(levels[np.argmin(np.abs(levels - floor.thickness))])
     low, high = 0.0, floor.thickness + REST_SLACK_CM if floor.is_measured else SOLE_ABOVE_FLOOR_CM[1]
     low, high = (floor.thickness,) * 2 if is_skinned else (min(low, floor.thickness), high)

@@ -33,7 +33,7 @@ def strides_for(rate: float) -> list[int]:
     return strides
 
 
-def shaking_sizes(path: Floats, stride: int, limit: float, rate: float, briskness: float = 1.0) -> Floats:
+def shaking_sizes(path: Floats, stride: int, limit: float, rate: float) -> Floats:
     """(N,) the size of the shaking where it is sustained, else zero."""
     reach = max(round(WINDOW_S * rate / 2), stride * (MIN_WINDOW_SAMPLES // 2))
     wobble = signals.difference(path, ORDER, stride) / NOISE_GAIN
@@ -41,7 +41,7 @@ def shaking_sizes(path: Floats, stride: int, limit: float, rate: float, brisknes
     if not _is_sustained(sizes > limit, reach).any():
         return np.zeros(len(path))
     performed = length(signals.difference(signals.smooth(path, PERFORMED_SMOOTHING * stride), 2, stride))
-    sustained = _is_sustained(sizes > limit + briskness * LEAK_SHARE * signals.moving_mean(performed, reach), reach)
+    sustained = _is_sustained(sizes > limit + LEAK_SHARE * signals.moving_mean(performed, reach), reach)
     following = np.roll(wobble, -stride, axis=0)
     cosines = dot(wobble, following) / np.maximum(sizes * length(following), TINY)
     sustained &= signals.moving_mean(cosines, reach) < REVERSAL_COSINE

@@ -47,7 +47,7 @@ def missing_travel(subject: Subject) -> float | None:
     """
     motion = subject.motion
     is_cycle = subject.cycle is not None or len(motion) < CYCLE_S * motion.rate
-    if subject.profile.is_keyframed or (subject.ground.velocity.any() and is_cycle):
+    if subject.profile.is_keyframed or subject.footing == "in_place" or (subject.ground.velocity.any() and is_cycle):
         return None
     path = flat(motion.positions[:, subject.body.tree.members[0]])
     implied = path - np.cumsum(shared_slip(subject) + subject.ground.velocity, axis=0) / motion.rate

@@ -46,6 +46,8 @@ def find_blocking(channels: LocalMotion, has_constant_keys: bool, is_keyframed: 
 
 
 def has_still_joints(channels: LocalMotion) -> bool:
-    """Whether it looks keyed by hand. In capture, nearly every main joint moves a little on every frame."""
+    """Returns whether it looks keyed by hand. While a captured body moves, nearly every main joint does."""
     main = np.isin(channels.bones, channels.motion.body.main_bones)
-    return bool(np.mean(channels.moves[:, main] * channels.motion.rate < STILL_CM_S) > STILL_SHARE)
+    is_still = channels.moves[:, main] * channels.motion.rate < STILL_CM_S
+    while_moving = is_still[~is_still.all(axis=1)]
+    return not while_moving.size or bool(while_moving.mean() > STILL_SHARE)

@@ -10,11 +10,9 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..contact.model import Contact, Part
-from ..contact.pedaling import is_pedaling
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import signals, spans
 from ..math.arrays import UP, Floats, Mask, dot, flat, length
-from ..measures import skids
 from ..subject import Subject
 from .targets import Point
 
@@ -84,8 +82,8 @@ def limbs_of(supports: Iterable[Support], window: slice) -> list[Limb]:
 
 
 def is_carried(subject: Subject) -> bool:
-    """Returns whether something other than its feet bears the body throughout, so that they must not be planted."""
-    return is_pedaling(subject.motion)
+    """Returns whether something other than its feet bears or moves the body, so that they must not be planted."""
+    return subject.is_off_the_floor or subject.footing == "in_place"
 
 
 def is_tied_to_place(subject: Subject) -> bool:
@@ -121,9 +119,9 @@ def _foot(subject: Subject, foot: int) -> Support:
     under = signals.derivative(sole.points, motion.rate) - sole.velocities + ground.velocity
     slips = flat(np.diff(paths, axis=0) - (under[:-1] + under[1:]) / (2 * motion.rate))
     heights = sole.heights + (paths - sole.points)[..., 2]
-    is_bearing, is_touching = _states(subject, [each for each in subject.footfalls if each.limb == foot])
-    is_skid = subject.cached(skids.find, foot)
-    is_skid = spans.to_mask((each for each in spans.runs(is_touching) if is_skid[each].any()), len(motion))
+    footfalls = [contact for contact in subject.footfalls if contact.limb == foot]
+    is_bearing, is_touching = _states(subject, footfalls)
+    is_skid = spans.to_mask((contact.span for contact in footfalls if contact.skids), len(motion))
     shares, flatness = _roll(subject, sole.heights, flat(sole.velocities - ground.velocity), is_touching, is_skid)
     return Support(
         "foot",

@@ -6,9 +6,10 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
+from ...blender.animation import actions
 from ...blender.storage import stored_marks
 from ...core.analysis.run import Analysis
-from ...core.config.settings import unknown_name
+from ...core.config.settings import FOOTINGS, unknown_name
 from ...core.data.annotations import Mark, MarkKind
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport
@@ -25,6 +26,13 @@ _EDITS = {
     "REMOVE": ("Remove", "Remove the selected foot's contact at the playhead"),
     "START": ("Start Here", "Let the selected foot's nearest contact start at the playhead"),
     "END": ("End Here", "Let the selected foot's nearest contact end at the playhead"),
+}
+ANSWERS = {
+    "floor": ("On the Floor", "The body should stand on a still, flat floor. Judge and fix it against that"),
+    "air": ("In the Air", "The body flies, falls, swims or hangs. Do not judge its height or its feet"),
+    "stairs": ("On Stairs", "The feet stand on steps that are not in the file"),
+    "carried": ("Carried", "The body sits or rides on something that is not in the file. Do not judge its feet"),
+    "in_place": ("In Place", "A game moves or turns the body, so its planted feet may move together"),
 }
 
 
@@ -54,6 +62,28 @@ class MOTION_QUALITY_OT_ignore(Editing):
         with current.remarking(context) as clip:
             mark = Mark(kind="ignore", reason=self.reason.strip() or None, **same)
             stored_marks.add(current.target(context)[1], clip.frames, mark)
+
+
+class MOTION_QUALITY_OT_set_footing(Editing):
+    bl_idname = "motion_quality.set_footing"
+    bl_label = "Set Footing"
+    bl_description = "Say what bears the body. The answer is saved with the action"
+    bl_options = {"UNDO"}
+
+    footing: EnumProperty(name="Footing", items=[(name, *texts) for name, texts in ANSWERS.items()])
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        return ANSWERS[properties.footing][1]
+
+    def edit(self, context: bpy.types.Context) -> None:
+        rig = current.target(context)[1]
+        if len({track.action for track in actions.source_tracks(rig)}) > 1:
+            raise InputError("Several actions play here. Play one alone to set its footing, or ignore the finding")
+        with current.remarking(context) as clip:
+            stored_marks.remove(*(saved for saved in stored_marks.saved(rig) if saved.mark.kind in FOOTINGS))
+            start, end = clip.frames[[0, -1]].tolist()
+            stored_marks.add(rig, clip.frames, Mark(kind=self.footing, bone=None, frame_start=start, frame_end=end))
 
 
 class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
@@ -135,11 +165,17 @@ class MOTION_QUALITY_OT_remove_mark(Editing):
             stored_marks.remove(listed[self.index])
 
 
-CLASSES = (MOTION_QUALITY_OT_ignore, MOTION_QUALITY_OT_edit_contact, MOTION_QUALITY_OT_remove_mark)
+CLASSES = (
+    MOTION_QUALITY_OT_ignore,
+    MOTION_QUALITY_OT_set_footing,
+    MOTION_QUALITY_OT_edit_contact,
+    MOTION_QUALITY_OT_remove_mark,
+)
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     layout.prop(options.of(context), "show_contacts", text="Show Contacts")
+    layout.operator_menu_enum("motion_quality.set_footing", "footing", text="What Bears the Body")
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
     for action, (label, _) in _EDITS.items():
         grid.operator("motion_quality.edit_contact", text=label).action = action
@@ -153,5 +189,6 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     for index, each in listed[options.page(column, context, "marks_page", len(listed), PAGE_ROWS)]:
         mark, row = each.mark, column.row()
         label = f"{mark.kind.title()}, {mark.bone or WHOLE_BODY}, {frame_range(mark, 0)}"
+        label = ANSWERS[mark.kind][0] if mark.kind in ANSWERS else label
         row.label(text=label, icon="MOD_DYNAMICPAINT", translate=False)
         row.operator("motion_quality.remove_mark", text="", icon="X", emboss=False).index = index

@@ -10,7 +10,7 @@ from ...core.fixes import FIXES
 from ...core.repair import clean_up_report
 from ...formats.reports.report_text import repair_tally
 from .. import text
-from ..operators import fixing, history, layering
+from ..operators import fixing, history, layering, marks
 from ..state import current, options, results, rows
 from ..state.results import Result
 from . import review_list
@@ -43,7 +43,10 @@ def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, res
     for tool in finding.tools:
         row.operator(f"motion_quality.{tool}")
     if not finding.fixes and not finding.tools:
-        row.label(text="It has no automatic fix")
+        row.label(text="What bears the body?" if finding.answers else "It has no automatic fix")
+    row = layout.row(align=True)
+    for answer in finding.answers:
+        row.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
     row = layout.row(align=True)
     button = row.row(align=True)
     button.enabled = bool(finding.fixes)

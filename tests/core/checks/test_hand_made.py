@@ -16,14 +16,18 @@ from motions import clock, in_a_scene, person, stand
 def severities(clip, check, action="Action", **settings):
     report = analyze(replace(clip, action=action), Settings(only=[check], **settings))
     assert report.checks[check].status in ("passed", "found")
-    return {"info" if each.severity == "info" else "warning" for each in report.findings}
+    return {verdict(finding) for finding in report.findings}
+
+
+def verdict(finding):
+    return "question" if "floor" in finding.answers else "info" if finding.severity == "info" else "warning"
 
 
 def keyed(clip):
     return in_a_scene(clip, keying="splined")
 
 
-@pytest.mark.parametrize(("lift", "expected"), [(0.12, "info"), (0.0, "warning")])
+@pytest.mark.parametrize(("lift", "expected"), [(0.12, "question"), (0.0, "warning")])
 def test_the_one_planted_foot_of_a_start_may_move_but_not_beside_a_still_one(lift, expected):
     times = clock(2)
     up = ease(times, 0.4, 0.6) - ease(times, 1.3, 1.5)
@@ -67,7 +71,7 @@ def test_a_foot_that_is_dragged_forward_does_not_cancel_the_ground_speed():
     assert analyze(keyed(clip), Settings(only=["foot_slide"])).body.ground_speed == pytest.approx(0.8 / 1.2, rel=0.1)
 
 
-@pytest.mark.parametrize(("seat", "expected"), [(0.08, "info"), (0.4, "warning")])
+@pytest.mark.parametrize(("seat", "expected"), [(0.08, "question"), (0.4, "warning")])
 def test_the_origin_of_a_character_who_sits_may_be_the_seat(seat, expected):
     times = clock(2)
     hips, ankles = stand(times, sides=dict.fromkeys("LR", -0.4 * Y))
@@ -108,7 +112,7 @@ def test_a_foot_may_slip_from_under_a_keyed_body_that_falls():
     clip = motions.fall()
     times = (clip.frames - 1) / clip.fps
     slipping = motions.moved(clip, np.outer(-0.1 * ease(times, 1.0, 1.4), Y))
-    assert severities(keyed(slipping), "foot_slide") == {"info"}
+    assert severities(keyed(slipping), "foot_slide") == set()
     early = motions.moved(clip, np.outer(-0.1 * ease(times, 0.2, 0.6), Y))
     assert severities(keyed(early), "foot_slide") == {"warning"}
 
@@ -131,12 +135,12 @@ def test_a_stray_pose_does_not_deepen_the_penetration_beside_it():
     assert [each.value for each in report.findings] == [pytest.approx(4.5, abs=0.5)]
 
 
-@pytest.mark.parametrize(("seconds", "expected"), [(0.25, "info"), (0.9, "warning")])
-def test_the_wind_up_of_a_kick_may_skim_the_ground(seconds, expected):
+@pytest.mark.parametrize("seconds", [0.25, 0.9])
+def test_a_flat_foot_that_is_dragged_before_a_kick_slides_at_any_speed(seconds):
     times = clock(2.5)
     swing = np.outer(0.5 * ease(times, 1.5 - seconds, 1.5), Y) + np.outer(0.3 * ease(times, 1.5, 1.7), Z)
     hips, ankles = stand(times, sides={"L": swing})
-    assert severities(keyed(person(times, hips - 0.2 * Z, ankles)), "foot_slide") == {expected}
+    assert severities(keyed(person(times, hips - 0.2 * Z, ankles)), "foot_slide") == {"warning"}
 
 
 def test_a_first_frame_below_the_origin_that_an_importer_took_for_the_rest_pose_shows_no_floor():

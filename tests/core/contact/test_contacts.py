@@ -140,7 +140,7 @@ def test_a_step_is_forgotten_long_after_it_was_left():
     times = clock(10)
     up, down = np.clip(times - 1, 0, 0.6), np.clip(times - 3, 0, 0.6)
     height = sum(9.81 * flown * (0.6 - flown) / 2 + rise * flown / 0.6 for flown, rise in ((up, 0.4), (down, -0.4)))
-    gliding = np.outer(np.maximum(times - 3, 0), Y)
+    gliding = np.outer(up + np.maximum(times - 3, 0), Y)
     found = ground(motions.moved(person(times, *stand(times, height)), gliding))
     assert found.under[[70, -1], 0] - found.floor.level == pytest.approx([40, 0], abs=1)
 
@@ -200,7 +200,7 @@ def test_a_character_that_was_modeled_a_little_below_its_origin_stands_right():
     assert warnings(motions.in_a_scene(eased_cycle(), origin=0.045), limits={"foot_slide": 30}) == []
 
 
-def test_a_dancers_chug_on_one_foot_is_a_note():
+def test_a_dancers_chug_on_one_foot_is_a_scoot():
     times = clock(2, 60)
     hips, ankles = stand(times, sides={"R": 0.2 * Z + 0 * times[:, None]})
     clip = motions.moved(person(times, hips, ankles), np.outer(0.08 * ease(times, 1, 1.13), Y))
@@ -228,9 +228,14 @@ def test_only_feet_that_stand_show_a_floor_offset(pose, is_offset):
     assert kinds(clip) == ({"floor_offset"} if is_offset else set())
 
 
-def test_a_swimmers_steady_kick_is_no_walk_under_the_floor():
+def test_a_swimmers_steady_kick_is_one_question_that_its_name_or_an_answer_settles():
     clip = motions.in_a_scene(eased_cycle(lift=-0.8, pitch=1.0), keying="splined")
-    assert (warnings(clip), report(clip).contacts, report(clip).body.ground_speed) == ([], (), 0)
+    (question,) = warnings(clip)
+    assert (question.severity, question.fixes, question.answers) == ("warning", (), ("air", "carried", "floor"))
+    for result in (report(replace(clip, action="Swim_Loop")), report(clip, footing="air")):
+        assert (result.findings, result.contacts, result.body.ground_speed) == ((), (), 0)
+        assert "in the air" in result.notes[0]
+    assert all(finding.fixes for finding in warnings(clip, footing="floor"))
 
 
 def test_a_foot_may_reach_for_the_next_stair_after_the_last_footfall():
@@ -260,9 +265,11 @@ def test_feet_that_glide_from_under_a_still_body_are_on_no_treadmill():
     gliding = dict.fromkeys(gait.SIDES, np.outer(0.25 * (times - 0.5), Y))
     clip = person(times, *stand(times, 0, gliding))
     assert kinds(clip) == {"foot_slide"}
-    # In a game's clip that is a stop, in which the game carries the body. A body that goes along slides in any clip.
-    assert {each.severity for each in report(clip, profile="game").findings} == {"info"}
-    assert kinds(motions.moved(person(times, *stand(times)), gliding["L"]), profile="game") == {"foot_slide"}
+    # In a game's clip that may be a stop, in which the game carries the body. A body that goes along slides anyway.
+    assert [finding.answers for finding in warnings(clip, profile="game")] == [("in_place", "floor")]
+    assert warnings(clip, footing="in_place") == []
+    along = motions.moved(person(times, *stand(times)), gliding["L"])
+    assert kinds(along, profile="game", footing="in_place") == {"foot_slide"}
 
 
 def test_a_dancer_who_is_mostly_on_tiptoe_may_lower_the_heels():
@@ -299,13 +306,12 @@ def test_a_flier_whose_tail_hangs_below_its_feet_stands_on_nothing():
     assert (warnings(clip), report(clip).contacts) == ([], ())
 
 
-def test_an_absurd_depth_names_the_override_and_has_no_fix():
+def test_a_deep_dip_is_an_error_with_a_fix():
     clip = motions.walk(LEVEL)
     times = times_of(clip)
     clip = motions.raised(clip, -0.6 * (ease(times, 2, 3.5) - ease(times, 3.6, 5.1)))
     (finding,) = (each for each in warnings(clip) if each.check == "ground_penetration")
-    assert ("'floor'" in finding.message, finding.fixes, finding.severity) == (True, (), "warning")
-    assert next(each for each in warnings(clip, floor=0) if each.check == "ground_penetration").fixes
+    assert (finding.value, finding.fixes, finding.severity) == (pytest.approx(60, abs=3), ("lift_to_ground",), "error")
 
 
 def test_an_origin_in_the_hips_is_only_a_note():
