@@ -88,7 +88,8 @@ def test_an_audit_leads_with_the_time_lost_and_the_clips_that_lose_most(tmp_path
     heads, clips, words = visited((tmp_path / "index.html").read_text(), read, tmp_path)
     assert (heads[0], heads[-1]) == ("Time lost", "Not inspected (1)")
     assert clips == ["long.bvh\nday", "brief.bvh"]
-    assert words.count(str(takes)) == 1 and set(re.findall(r"\b[Jj]itter\b", words)) == {"Jitter"}
+    assert "In takes" in words and str(takes.parent) not in words
+    assert set(re.findall(r"\b[Jj]itter\b", words)) == {"Jitter"}
 
 
 def test_a_reviews_card_plays_and_its_note_stays_text(extension, tmp_path):
