@@ -34,7 +34,10 @@ def action_of(take: Take) -> str:
 def settings_for(scene: bpy.types.Scene, take: Take, given: Settings) -> tuple[Settings, tuple[str, ...]]:
     """The settings for a take, and a note that names those which come from the file."""
     with stored.readable():
-        settings, plain = overlaid(stored.settings(scene, take.rig), given), overlaid(Settings(), given)
+        saved = stored.settings(scene, take.rig)
+    required = for_action(given, action_of(take)).require or ()  # a project's gate holds over the panel's switches
+    saved = replace(saved, skip=[check for check in saved.skip if check not in required])
+    settings, plain = overlaid(saved, given), overlaid(Settings(), given)
     used = [name for name, value in vars(settings).items() if value != getattr(plain, name)]
     notes = (f"Settings saved in the file apply: {', '.join(used)}",) if used else ()
     return for_action(settings, action_of(take)), notes

@@ -103,3 +103,12 @@ def test_a_file_from_a_newer_blender_is_checked_but_not_saved(scene, tmp_path):
     assert kinds(report_of(source).clips[0]) == POP
     assert f"comes from Blender {major}.{minor + 1}" in report_of(source, target := tmp_path / "b.blend").error
     assert target.read_bytes() == source.read_bytes()
+
+
+@pytest.mark.usefixtures("warm_workers")
+def test_the_panels_switch_does_not_get_a_file_past_a_required_check(extension, scene, run, tmp_path):
+    character.rig(SPIKED)
+    scene.motion_quality.use_pop = False
+    assert run("check", shot := save(tmp_path / "a.blend"))[0] == 0
+    (tmp_path / "motion-quality.toml").write_text('require = ["pop"]')
+    assert run("check", shot)[0] == 1
