@@ -14,6 +14,7 @@ NETWORK = {"socket", "socketserver", "ssl", "http", "urllib.request", "ftplib", 
 IMPORT_STATE = {"sys.modules", "sys.path", "sys.meta_path", "sys.path_hooks", "site"}
 REFUSED = THREADS | NETWORK | IMPORT_STATE | {"ensurepip", "eval", "exec"}
 IN_BLENDER = {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras", "blf", "addon_utils", "numpy", "pxr"}
+IN_BLENDER |= {"charset_normalizer"}
 
 
 def imports(tree):

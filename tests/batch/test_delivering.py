@@ -209,7 +209,7 @@ def test_an_fbx_takes_its_textures_along_and_replaces_no_other_file(scene, tmp_p
 def test_a_bvh_that_reads_back_wrong_is_not_delivered(tmp_path, monkeypatch):
     source, target = write_bvh(tmp_path / "a.bvh", SPIKED), write_bvh(tmp_path / "out" / "a.bvh", SOUND)
     earlier = contents(target.parent)
-    monkeypatch.setitem(registry.FORMATS, ".bvh", replace(registry.BVH, write=lambda document, _: document.data))
+    monkeypatch.setitem(registry.FORMATS, ".bvh", replace(registry.BVH, write=lambda bvh, _: bvh.text.encode()))
     assert "'Head' would not have its fixed pose at frame 31" in fixed_here(source, target).error
     assert contents(target.parent) == earlier
 

@@ -127,6 +127,19 @@ def test_comment_lines_are_passed_over_and_kept_by_a_fix(tmp_path):
     assert sum(a != b for a, b in zip(lines, (tmp_path / "b.bvh").read_text().splitlines(), strict=True)) == 1
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be", "shift_jis"])
+def test_a_fix_keeps_every_byte_of_the_other_rows(encoding):
+    name = "左足" if encoding == "shift_jis" else "Tête"
+    sound, spiked = (
+        (bvh_text(walk).replace("Neck", name) + f"# {name}").replace("\n", "\r\n").encode(encoding)
+        for walk in (WALK, defects.spiked(WALK, "Head", 0.1, 25))
+    )
+    document = bvh.parse(spiked, "")
+    assert (name in document.clip.skeleton.names) == (encoding != "shift_jis")
+    written = writer.write(document, [(bvh.parse(sound, "").clip, 1.0)])
+    assert sum(old != new for old, new in zip(spiked.split(b"\n"), written.split(b"\n"), strict=True)) == 1
+
+
 def test_scale_channels_stretch_the_children_and_a_fix_allows_for_them():
     def parsed(row):
         joints = (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import math
 import os
 import re
@@ -22,6 +21,7 @@ from ...core.data.curves.model import Curves, Fault
 from ...core.data.errors import InputError
 from ...core.math import kinematics, quaternion
 from ...core.math.arrays import Floats, Mask
+from ..text import BYTE_ORDER_MARK, decoded
 
 CHANNELS = {f"{axis}{kind}": (kind, at) for kind in ("position", "rotation", "scale") for at, axis in enumerate("xyz")}
 # Frame times are printed to few digits. A rate this near a whole number (as a share of it) is that number;
@@ -33,8 +33,6 @@ MOST_BYTES = 2**30  # an hour of 65 bones at 120 Hz takes 0.8 of it
 MOST_LINES = 2 * size_limits.MOST_SAMPLES
 LONGEST_LINE = 1_000_000  # characters; a row of the most bones has a third as many
 MOST_CHANNELS = 18  # of a joint; twice those that there are
-GLANCE_BYTES = 4096
-LEADING_BLANK_BYTES = 2_000_000  # a file that starts with more is taken for empty
 LARGEST = 1e12  # a place in micrometers stays far below; sums of squares of much more overflow
 
 COMMENTS = ("#", "//", ";")  # a line that starts with one of these is passed over
@@ -57,7 +55,8 @@ class Joint:
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    data: bytes
+    text: str
+    encoding: str  # turns the text into the file's bytes
     joints: list[Joint]
     rows: Floats  # (N, channels)
     row_lines: list[int]  # each row's line number
@@ -82,13 +81,14 @@ def read(path: Path, settings: Settings | None = None) -> Document:
 
 
 def parse(data: bytes, name: str, given_rate: float | None = None) -> Document:
-    if not (start := "".join(_lines(data[:GLANCE_BYTES])) or "".join(_lines(data[:LEADING_BLANK_BYTES]))):
-        raise InputError("The file is empty")
-    if not start.upper().startswith("HIERARCHY"):
-        raise InputError("The file is not BVH: it does not start with HIERARCHY")
     if max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES:
         raise InputError(f"The file has more than {MOST_LINES:,} lines, the most that is read; split the take")
-    lines = [(number, text) for number, text in enumerate(_lines(data), 1) if text]
+    content, encoding = decoded(data)
+    lines = [(number, text) for number, text in enumerate(_lines(content), 1) if text]
+    if not lines:
+        raise InputError("The file is empty")
+    if not lines[0][1].upper().startswith("HIERARCHY"):
+        raise InputError("The file is not BVH: it does not start with HIERARCHY")
     if long := next((number for number, text in lines if len(text) > LONGEST_LINE), None):
         raise InputError(f"Line {long} is longer than {LONGEST_LINE:,} characters")
     motion = next((at for at, (_, text) in enumerate(lines) if text.upper() == "MOTION"), None)
@@ -140,26 +140,12 @@ def parse(data: bytes, name: str, given_rate: float | None = None) -> Document:
         notes=tuple(notes),
         faults=tuple(faults),
     )
-    return Document(data, joints, rows, row_lines, clip, is_invalid)
+    return Document(content, encoding, joints, rows, row_lines, clip, is_invalid)
 
 
-def wide_encoding(data: bytes) -> str | None:
-    """The name of the file's UTF-16 encoding, or None if it has an 8-bit one."""
-    if data.startswith(codecs.BOM_UTF16_BE) or data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) or data[1:2] == b"\0" else None
-
-
-def _lines(data: bytes) -> list[str]:
-    if encoding := wide_encoding(data):
-        text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
+def _lines(text: str) -> list[str]:
     # Old exporters end the file with a NUL or a DOS end-of-file mark.
-    text = text.rstrip("\0\x1a")
+    text = text.removeprefix(BYTE_ORDER_MARK).rstrip("\0\x1a")
     is_regular = "\r" not in text or text.count("\r") == text.count("\r\n")  # the pattern is ten times as slow
     lines = (line.strip() for line in (text.split("\n") if is_regular else LINE_END.split(text)[::2]))
     return ["" if line.startswith(COMMENTS) else line for line in lines]

@@ -12,7 +12,7 @@ from ...core.data.clip import Clip
 from ...core.math import euler, kinematics, quaternion
 from ...core.math.arrays import Floats, length
 from ...core.subject import Subject
-from .reader import LINE_END, Document, wide_encoding
+from .reader import LINE_END, Document
 
 STILL_CM = 0.001  # a joint that moves less on its parent gets no position channels
 _Y_UP = quaternion.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
@@ -26,12 +26,11 @@ def trimmed(document: Document, span: slice) -> bytes:
 
 def of_rows(document: Document, chosen: Iterable[int]) -> bytes:
     """A BVH with the file's own header, and these of its rows."""
-    encoding = wide_encoding(document.data) or "latin-1"
-    parts = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
+    parts = LINE_END.split(document.text)
     rows = [parts[2 * (document.row_lines[row] - 1)] + parts[1] for row in chosen]
     head = "".join(parts[: 2 * (document.row_lines[0] - 1)])
     head = re.sub(r"(?is)(.*[\r\n]\s*frames\s*:?\s*)\S+", lambda found: f"{found[1]}{len(rows)}", head, count=1)
-    return (head + "".join(rows)).encode(encoding, errors="surrogatepass")
+    return (head + "".join(rows)).encode(document.encoding)
 
 
 def converted(subject: Subject, span: slice) -> bytes:

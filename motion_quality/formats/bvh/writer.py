@@ -12,7 +12,7 @@ from ...core.data.curves import flips
 from ...core.data.curves.model import FLIPS, INVALID, Fault
 from ...core.math import euler, quaternion, rigid, signals, spans
 from ...core.math.arrays import Floats, Mask
-from .reader import LINE_END, Document, channels_of, local_poses, stretches, wide_encoding
+from .reader import LINE_END, Document, channels_of, local_poses, stretches
 
 DECIMALS = 6  # a micrometer in a file of meters
 _WORD = re.compile(r"([!-~]+)")
@@ -24,8 +24,7 @@ def write(document: Document, clips: Sequence[tuple[Clip, float]]) -> bytes:
     rows = _rows(document, fixed, reach)
     is_mended = _mend(document, rows, set(document.clip.faults) - set(fixed.faults))
     is_changed = is_mended | (np.abs(rows - document.rows) > 10.0**-DECIMALS)
-    encoding = wide_encoding(document.data) or "latin-1"  # keeps every byte of any 8-bit encoding
-    lines = LINE_END.split(document.data.decode(encoding, errors="surrogatepass"))
+    lines = LINE_END.split(document.text)
     for row in np.flatnonzero(is_changed.any(axis=1)):
         at = 2 * (document.row_lines[row] - 1)
         parts = _WORD.split(lines[at])  # every second one is a value
@@ -34,7 +33,7 @@ def write(document: Document, clips: Sequence[tuple[Clip, float]]) -> bytes:
         for column, value in zip(columns.tolist(), rows[row, columns].tolist(), strict=True):
             parts[2 * column + 1] = f"{value:.{DECIMALS}f}".replace(".", point)
         lines[at] = "".join(parts)
-    return "".join(lines).encode(encoding, errors="surrogatepass")
+    return "".join(lines).encode(document.encoding)
 
 
 def _mend(document: Document, rows: Floats, faults: set[Fault]) -> Mask:

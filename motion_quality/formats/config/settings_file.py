@@ -15,6 +15,7 @@ from ...core import checks
 from ...core.body.up_and_scale import UNITS
 from ...core.config.settings import TABLE, Names, Rule, Settings, unknown_name
 from ...core.data.errors import InputError
+from ..text import BYTE_ORDER_MARK, decoded
 from ..output import relative
 from .validation import structured
 
@@ -97,11 +98,9 @@ def text_of(path: Path) -> str:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise InputError(f"{path}: The file is larger than {MOST_BYTES >> 20} MB")
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return decoded(data)[0].removeprefix(BYTE_ORDER_MARK)
     except OSError as error:
         raise InputError(f"{path}: The settings cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: The file is not UTF-8, at byte {error.start}") from error
 
 
 def parse(text: str, path: Path) -> Project:
