@@ -35,7 +35,8 @@ def _bones() -> Bones:
             chain(f"Hand.{side}", [f"{finger}{joint}.{side}" for joint in range(1, 5)], knuckle, -0.025 * gait.Z)
         chain(f"Toe.{side}", [f"ToeEnd.{side}"], gait.TAILS[gait.NAMES.index(f"Toe.{side}")], -0.01 * gait.Y)
         chain("Head", [f"Eye.{side}"], np.array([0.03 * gait.SIDES[side], -0.08, 1.68]), -0.02 * gait.Y)
-    return Bones(tuple(names), tuple(parents), np.array(heads), np.array(tails))
+    shapes = np.vstack([gait.BONES.shapes, [(0.01, 0.01, 0)] * (len(names) - len(gait.NAMES))])
+    return Bones(tuple(names), tuple(parents), np.array(heads), np.array(tails), shapes)
 
 
 BONES = _bones()

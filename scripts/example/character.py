@@ -1,4 +1,4 @@
-"""Builds the mannequin in Blender: armature, keys and skin."""
+"""Builds a figure in Blender: armature, keys and skin."""
 
 from __future__ import annotations
 
@@ -15,24 +15,8 @@ from motion_quality.core.math import quaternion
 from motion_quality.core.math.arrays import Floats, length, unit
 
 from . import gait
-from .gait import Walk
+from .gait import Bones, Walk
 
-# By bone: the half width and half depth of its part in meters, and how much wider its far end is.
-SHAPES = {
-    "Hips": (0.155, 0.105, -0.1),
-    "Spine": (0.125, 0.09, 0.1),
-    "Chest": (0.16, 0.11, 0.2),
-    "Neck": (0.042, 0.042, 0),
-    "Head": (0.082, 0.098, 0.15),
-    "Shoulder": (0.055, 0.055, 0),
-    "UpperArm": (0.047, 0.05, -0.15),
-    "Forearm": (0.038, 0.04, -0.25),
-    "Hand": (0.02, 0.042, -0.1),
-    "Thigh": (0.075, 0.08, -0.25),
-    "Shin": (0.052, 0.056, -0.3),
-    "Foot": (0.046, 0.04, 0),
-    "Toe": (0.046, 0.025, 0),
-}
 OVERLAP_M = 0.03  # each part reaches this far past its joints
 
 
@@ -47,27 +31,29 @@ def rig(
     scene.collection.objects.link(result)
     layer.objects.active = result
     bpy.ops.object.mode_set(mode="EDIT")
-    for bone_name, parent, head, tail in zip(gait.NAMES, gait.PARENTS, gait.HEADS, gait.TAILS, strict=True):
+    bones = walk.bones
+    for bone_name, parent, head, tail in zip(bones.names, bones.parents, bones.heads, bones.tails, strict=True):
         bone = armature.edit_bones.new(bone_name)
         bone.head, bone.tail = head, tail
-        bone.parent = armature.edit_bones[gait.NAMES[parent]] if parent >= 0 else None
+        bone.parent = armature.edit_bones[bones.names[parent]] if parent >= 0 else None
     bpy.ops.object.mode_set(mode="OBJECT")
     scene.render.fps, scene.render.fps_base = round(walk.rate * key_step), 1
     scene.frame_end = int(1 + key_step * (len(walk.root) - 1))
-    _animate(result, walk, rotation_mode, 1 + key_step * np.arange(len(walk.root), dtype=float))
+    animate(result, walk, 1 + key_step * np.arange(len(walk.root), dtype=float), rotation_mode)
     scene.frame_set(1)
     return result
 
 
-def _animate(target: bpy.types.Object, walk: Walk, rotation_mode: Any, frames: Floats) -> None:
+def animate(target: bpy.types.Object, walk: Walk, frames: Floats, rotation_mode: Any = "QUATERNION") -> None:
+    """Keys each sample of the walk on its frame."""
     assert target.pose
-    for at, name in enumerate(gait.NAMES):
+    for at, name in enumerate(walk.bones.names):
         bone = target.pose.bones[name]
         bone.rotation_mode = rotation_mode
         rest = np.array(bone.bone.matrix_local.to_quaternion(), dtype=float)
         turns = np.concatenate([walk.turns[:, at, :1], quaternion.unrotate(rest, walk.turns[:, at, 1:])], axis=1)
         if at == 0:
-            _key(target, bone, "location", frames, quaternion.unrotate(rest, walk.root - gait.HEADS[0]))
+            _key(target, bone, "location", frames, quaternion.unrotate(rest, walk.root - walk.bones.heads[0]))
         if rotation_mode == "QUATERNION":
             _key(target, bone, "rotation_quaternion", frames, turns)
         elif rotation_mode == "AXIS_ANGLE":
@@ -105,15 +91,15 @@ def _sphere() -> tuple[list[tuple[float, ...]], list[list[int]]]:
     return [each.co.to_tuple() for each in shape.verts], [[each.index for each in face.verts] for face in shape.faces]
 
 
-def skin(armature: bpy.types.Object) -> bpy.types.Object:
+def skin(armature: bpy.types.Object, bones: Bones = gait.BONES) -> bpy.types.Object:
     """A wooden-doll body, each part weighted to its bone."""
     shapes, (points, faces) = bmesh.new(), _sphere()
     weights = shapes.verts.layers.deform.verify()
-    for at, name in enumerate(gait.NAMES):
-        head, tail = Vector(gait.HEADS[at]), Vector(gait.TAILS[at])
-        if name.startswith("Foot"):
-            head, tail = Vector((head.x, 0.03, 0.04)), Vector((tail.x, tail.y + 0.015, 0.04))
-        width, depth, taper = SHAPES[name.partition(".")[0]]
+    for at, name in enumerate(bones.names):
+        head, tail = Vector(bones.heads[at]), Vector(bones.tails[at])
+        width, depth, taper = bones.shapes[at].tolist()
+        if name.startswith("Foot"):  # a shoe lies flat on the floor
+            head, tail = Vector((head.x, head.y + 0.75 * depth, depth)), Vector((tail.x, tail.y + 0.375 * depth, depth))
         place = (
             Matrix.Translation((head + tail) / 2)
             @ Vector((0, 0, 1)).rotation_difference(tail - head).to_matrix().to_4x4()
@@ -135,7 +121,7 @@ def skin(armature: bpy.types.Object) -> bpy.types.Object:
     wood.diffuse_color = (0.78, 0.6, 0.4, 1)
     mesh.materials.append(wood)
     body = bpy.data.objects.new("Body", mesh)
-    for name in gait.NAMES:
+    for name in bones.names:
         body.vertex_groups.new(name=name)
     modifier: Any = body.modifiers.new("Armature", "ARMATURE")
     modifier.object = body.parent = armature

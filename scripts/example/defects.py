@@ -31,7 +31,7 @@ def raised(walk: Walk, start: float, end: float, height: float, blend: float = 0
 
 def turned(walk: Walk, bone: str, degrees: Floats) -> Walk:
     """By (N, 3) rotation vectors."""
-    turns, at = walk.turns.copy(), gait.NAMES.index(bone)
+    turns, at = walk.turns.copy(), walk.bones.names.index(bone)
     turns[:, at] = quaternion.multiply(turns[:, at], quaternion.from_rotation_vector(np.radians(degrees)))
     return replace(walk, turns=turns)
 

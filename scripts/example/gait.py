@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,6 +32,22 @@ _LIMBS = {
     "Foot": ("Shin", (0.09, 0, 0.08), (0.09, -0.14, 0.025)),
     "Toe": ("Foot", (0.09, -0.14, 0.025), (0.09, -0.21, 0.025)),
 }
+# By bone: the half width and half depth of its part in meters, and how much wider its far end is.
+_SHAPES = {
+    "Hips": (0.155, 0.105, -0.1),
+    "Spine": (0.125, 0.09, 0.1),
+    "Chest": (0.16, 0.11, 0.2),
+    "Neck": (0.042, 0.042, 0),
+    "Head": (0.082, 0.098, 0.15),
+    "Shoulder": (0.055, 0.055, 0),
+    "UpperArm": (0.047, 0.05, -0.15),
+    "Forearm": (0.038, 0.04, -0.25),
+    "Hand": (0.02, 0.042, -0.1),
+    "Thigh": (0.075, 0.08, -0.25),
+    "Shin": (0.052, 0.056, -0.3),
+    "Foot": (0.046, 0.04, 0),
+    "Toe": (0.046, 0.025, 0),
+}
 _BONES = {name: (parent, np.array(head), np.array(tail)) for name, (parent, head, tail) in _TRUNK.items()} | {
     f"{name}.{side}": (parent if parent in _TRUNK else f"{parent}.{side}", *(np.array([head, tail]) * [sign, 1, 1]))
     for side, sign in SIDES.items()
@@ -54,15 +71,16 @@ SWING_LIFT_M = 0.055
 Nudge = Callable[[Floats], Floats]  # (N,) seconds to (N, 3) meters that a foot is off its path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Bones:
     names: tuple[str, ...]
     parents: tuple[int, ...]
     heads: Floats
     tails: Floats
+    shapes: Floats  # (B, 3) of each bone's part of the skin, as in _SHAPES
 
 
-BONES = Bones(NAMES, PARENTS, HEADS, TAILS)
+BONES = Bones(NAMES, PARENTS, HEADS, TAILS, np.array([_SHAPES[name.partition(".")[0]] for name in NAMES]))
 
 
 @dataclass(frozen=True)
@@ -70,15 +88,17 @@ class Walk:
     rate: float
     root: Floats  # (N, 3) the hips
     turns: Floats  # (N, B, 4) relative to the parent; all bones have the world's axes at rest
+    bones: Bones = BONES
 
     @property
     def times(self) -> Floats:
         return np.arange(len(self.root)) / self.rate
 
     def world(self) -> tuple[Floats, Floats]:
-        offsets = np.tile(OFFSETS, (len(self.root), 1, 1))
+        heads, parents = self.bones.heads, self.bones.parents
+        offsets = np.tile(heads - heads[list(parents)], (len(self.root), 1, 1))
         offsets[:, 0] = self.root
-        return kinematics.forward(PARENTS, offsets, self.turns)
+        return kinematics.forward(parents, offsets, self.turns)
 
 
 def ease(values: Floats, start: float, end: float) -> Floats:
@@ -112,15 +132,20 @@ def walk(rate: float = 30, seconds: float = 6, nudges: Mapping[str, Nudge] | Non
         turns[f"UpperArm.{side}"] = about(X, 0.05 + 0.36 * sign * np.cos(cycle - 0.2))
         turns[f"Forearm.{side}"] = about(X, -0.42 + 0.22 * sign * np.cos(cycle - 0.7))
         turns[f"Hand.{side}"] = about(X, -0.1 + 0.1 * sign * np.cos(cycle - 1.2))
-        ankle, pitch, toe = _foot(times / CYCLE_S - (side == "R") / 2)
-        ankle += [0.09 * sign, -STRIDE_M * (side == "R") / 2, 0]
+        shift = np.array([0.09 * sign, -STRIDE_M * (side == "R") / 2, 0])
         if nudges and side in nudges:
-            ankle += nudges[side](times)
+            shift = shift + nudges[side](times)
         hip = root + quaternion.rotate(turns["Hips"], OFFSETS[NAMES.index(f"Thigh.{side}")])
-        chain = [turns["Hips"], *_leg(hip, ankle), about(X, pitch), about(X, pitch + toe)]
-        for name, parent, own in zip(("Thigh", "Shin", "Foot", "Toe"), chain, chain[1:], strict=False):
-            turns[f"{name}.{side}"] = quaternion.multiply(quaternion.inverse(parent), own)
+        chain = leg_turns(times / CYCLE_S - (side == "R") / 2, hip, turns["Hips"], shift)
+        turns |= {f"{name}.{side}": turn for name, turn in zip(("Thigh", "Shin", "Foot", "Toe"), chain, strict=True)}
     return Walk(rate, root, np.stack([turns[name] for name in NAMES], axis=1))
+
+
+def leg_turns(cycles: Floats, hip: Floats, pelvis: Floats, shift: Floats) -> list[Floats]:
+    """The turns of thigh, shin, foot and toe under a pelvis of this rotation. `shift` moves the foot's path."""
+    ankle, pitch, toe = _foot(cycles)
+    chain = [pelvis, *_leg(hip, ankle + shift), about(X, pitch), about(X, pitch + toe)]
+    return [quaternion.multiply(quaternion.inverse(parent), child) for parent, child in pairwise(chain)]
 
 
 def _foot(cycles: Floats) -> tuple[Floats, Floats, Floats]:
