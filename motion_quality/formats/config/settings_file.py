@@ -15,8 +15,8 @@ from ...core import checks
 from ...core.body.up_and_scale import UNITS
 from ...core.config.settings import TABLE, Names, Rule, Settings, unknown_name
 from ...core.data.errors import InputError
-from ..text import BYTE_ORDER_MARK, decoded
 from ..output import relative
+from ..text import BYTE_ORDER_MARK, decoded
 from .validation import structured
 
 NAME = "motion-quality.toml"
