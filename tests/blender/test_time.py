@@ -189,6 +189,12 @@ def test_a_stepped_modifier_is_sampled_on_its_steps_like_constant_keys(scene, is
     assert {check for check, _ in warnings_of(rig)} == {"floating"}
 
 
+def test_a_key_between_evenly_spaced_ones_is_sampled(scene):
+    thin_out(rig := character.rig(SOUND), 3)
+    curve(rig, "Head").keyframe_points.insert(59, 0.3)
+    assert 59 in sampler.sample(scene, rig).frames
+
+
 def test_baked_blocking_is_a_note_too():
     held = np.arange(121) // 6 * 6
     report = check(replace(SOUND, root=SOUND.root[held], turns=SOUND.turns[held]))

@@ -28,7 +28,8 @@ def baked_step(keys: Floats, fps: float) -> float | None:
     typical = float(np.median(gaps))
     regular = np.abs(gaps / typical - 1) < ON_GRID_STEPS
     is_rare = fps / typical < MIN_BAKED_HZ * (1 - ROUNDING_SHARE)
-    if typical > 1 + SAME_KEY_FRAMES and (regular.mean() < BAKED_SHARE or is_rare):
+    has_breakdowns = (gaps[1:-1] < (1 - ON_GRID_STEPS) * typical).any()  # samples on the other keys would miss them
+    if typical > 1 + SAME_KEY_FRAMES and (regular.mean() < BAKED_SHARE or is_rare or has_breakdowns):
         return None
     rate = fps / float(gaps[regular].mean() if regular.any() else typical)
     whole = next((whole for whole in (fps, round(rate)) if abs(rate - whole) < ROUNDING_SHARE * rate), rate)
