@@ -58,7 +58,8 @@ def read(folder: Path) -> list[Label]:
         for row in rows:
             cells: dict[str, Any] = {f.name: text for f in fields(Label) if (text := (row.get(f.name) or "").strip())}
             try:
-                label = Label(**cells | {name: float(cells[name]) for name in cells if name.startswith("frame")})
+                cells |= {name: float(cells[name]) for name in cells if name.startswith("frame")}
+                label = Label(**cells)
                 if label.verdict not in (*DEFECTS, FALSE, SOUND):
                     raise ValueError(f"the verdict '{label.verdict}' is unknown")
             except (TypeError, ValueError) as error:
