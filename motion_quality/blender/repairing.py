@@ -97,7 +97,7 @@ def repair_nearby(
 ) -> Steps[Outcome]:
     """As `repair`, but analyzes only a window. Raises NotNearbyError, with nothing changed, if that is unsafe."""
     curves = (curve for track in actions.playing_tracks(take.rig) for curve in track.curves)
-    if actions.playing_strips(take.rig) or any(len(each.modifiers) for each in curves):
+    if actions.playing_strips(take.rig) or any(len(curve.modifiers) for curve in curves):
         raise NotNearbyError  # the same keys may play elsewhere
 
     def confirmed(session: Session) -> Steps[list[Repair]]:
@@ -105,7 +105,7 @@ def repair_nearby(
             repairs = yield from work(session)
         except CannotFix as reason:
             raise NotNearbyError from reason
-        if not all(fixes.FIXES[each.fix].is_local for each in repairs):
+        if not all(fixes.FIXES[repair.fix].is_local for repair in repairs):
             raise NotNearbyError
         window.confirm(session.analysis)
         return repairs

@@ -60,7 +60,7 @@ class _Step:
 
 @dataclass(frozen=True, eq=False)
 class _Solved:
-    """The changes of the channels that reach some goals, which need not be sought again to key them otherwise."""
+    """The channel changes that reach some goals, cached so that another way of keying them needs no new solve."""
 
     positions: Floats  # the goals' own array
     steps: list[_Step]  # those that were applied then
@@ -103,13 +103,13 @@ class SceneDraft:
         self._take = replace(self._take, track=None)
         self._cleanup.close()  # a stand-in for the rig would lack the layer
         self._set_stage()
-        self._stack = [each for each in self._stack if each.track != self._layer]
+        self._stack = [layer for layer in self._stack if layer.track != self._layer]
         self._stack.append(layers.of_strip(fix_layer.strip_of(rig), self._clip.frames))
         self._layer_ends = layers.of_strip(fix_layer.strip_of(rig), whole[[0, -1]]).times
 
     @property
     def take(self) -> Take:
-        """An action that got a layer is from then on taken as it plays in the scene."""
+        """The take. Once it has a layer, it is the rig as it plays, and no single action."""
         return self._take
 
     def __exit__(self, *_: object) -> None:
@@ -118,7 +118,7 @@ class SceneDraft:
                 self.undo()
 
     def keep(self, record: Callable[[list[list[Change]]], None]) -> None:
-        """Lets the changes stay, once `record` has taken those of each fix."""
+        """Passes each fix's changes to `record`, and keeps them if that succeeds."""
         record([[*step.mends.changes(), *step.edit.changes()] for step in self._steps])
         self._steps.clear()
 
@@ -262,7 +262,7 @@ class SceneDraft:
                 tried[channel] = tried.get(channel, 0) + (values - best.values(channel)) * shares[:, None]
             yield from within(self._write(edit, tried, error, rows, start), 1 - left_over, 1 - 0.75 * left_over)
             now = yield from within(self._snapshot(rows), 1 - 0.75 * left_over, 1 - 0.5 * left_over)
-            was, is_now = (np.linalg.norm(error.errors(each.poses), axis=(1, 2)) for each in (best, now))
+            was, is_now = (np.linalg.norm(error.errors(state.poses), axis=(1, 2)) for state in (best, now))
             left = np.linalg.norm(is_now) / max(float(np.linalg.norm(was)), TINY)
             if is_written := bool(left < 1):
                 best, changes = now, tried
@@ -282,7 +282,7 @@ class SceneDraft:
         error: GoalError,
         rows: slice,
         start: Snapshot,
-        own: OwnKeys | None = None,
+        own_keys: OwnKeys | None = None,
     ) -> Steps[None]:
         self._take_back(edit)
         for at, (channel, change) in enumerate(changes.items()):
@@ -290,7 +290,7 @@ class SceneDraft:
             levers = {"location": start.unit_length(channel.bone) * error.scale, "rotation_quaternion": 2 * LEVER_CM}
             tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
             correction = stack_writer.Correction(
-                channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own
+                channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own_keys
             )
             if self._on_layer or error.goals.on_layer:
                 rig, keying = self._take.rig, self._clip.keying
@@ -300,10 +300,10 @@ class SceneDraft:
 
     def _obstacle(self, error: GoalError, rows: slice, now: Snapshot, changed: list[int]) -> str:
         names, dependencies = self._clip.skeleton.names, self._dependencies
-        own = [names[bone] for bone in changed]
-        if driven := sorted(each for each in dependencies.driven if each[0] in own):
+        moved = [names[bone] for bone in changed]
+        if driven := sorted(channel for channel in dependencies.driven if channel[0] in moved):
             return f"The {driven[0][1].partition('_')[0]} of '{driven[0][0]}' is driven"
-        if followers := sorted(dependencies.upstream(own) & set(dependencies.outside)):
+        if followers := sorted(dependencies.upstream(moved) & set(dependencies.outside)):
             followed = dependencies.outside[followers[0]]
             return f"'{followers[0]}' follows the object '{followed}'; fix that object's animation"
         playing = [layer for layer in self._stack if layer.influence[rows].any() and not layer.track.is_fix_layer]
@@ -312,8 +312,8 @@ class SceneDraft:
         if not playing or all(layer.is_held[rows].any() or not layer.influence[rows].all() for layer in playing):
             return "No one strip plays these frames; blend the strips in the NLA Editor"
         for curve in (curve for track in self._tracks for curve in track.curves):
-            kinds = [each.type for each in curve.modifiers if not each.mute and each.type != "CYCLES"]
-            if kinds and any(f'["{bpy.utils.escape_identifier(name)}"]' in curve.data_path for name in own):
+            kinds = [modifier.type for modifier in curve.modifiers if not modifier.mute and modifier.type != "CYCLES"]
+            if kinds and any(f'["{bpy.utils.escape_identifier(name)}"]' in curve.data_path for name in moved):
                 return f"A {kinds[0].title()} modifier overrides the keys of {curve.data_path}"
         worst = error.bones[int(np.argmax(length(error.errors(now.poses)).max(axis=0)))]
         return f"The target is out of reach: no unlocked control brings '{names[worst]}' there"
@@ -321,8 +321,8 @@ class SceneDraft:
     def _note(self, mends: Edit, edit: Edit, goals: Goals, rows: slice, now: Snapshot, reach: float) -> Mask:
         """Brings the clip up to date, also where the changed keys play again."""
         clip = self._clip
-        own = spans.to_mask([rows], len(clip.frames))
-        shown = own.copy()
+        is_goal = spans.to_mask([rows], len(clip.frames))
+        shown = is_goal.copy()
         for address, (first, last) in edit.reach().items():
             for layer in (layer for layer in self._stack if layer.track == address.track):
                 times, _ = layers.own_times(address.find(), layer)
@@ -346,11 +346,11 @@ class SceneDraft:
             clip = self._clip = replace(
                 clip, faults=curve_reading.faults(self._take.rig, self._stack, clip.frames, clip.fps)
             )
-        if (others := np.flatnonzero(shown & ~own)).size:
+        if (others := np.flatnonzero(shown & ~is_goal)).size:
             clip.positions[others], clip.rotations[others] = finished(self._snapshot(others)).poses
         clip.positions[rows], clip.rotations[rows] = now.poses
         # Where values are still invalid, the poses stay as they were bridged.
-        invalid = (clip.span_of(each) for each in clip.faults if each.kind in INVALID)
+        invalid = (clip.span_of(fault) for fault in clip.faults if fault.kind in INVALID)
         is_void = ~np.isfinite(clip.positions[shown] + clip.rotations[shown][..., 1:]).all(axis=(1, 2))
         is_void |= spans.to_mask(invalid, len(shown))[shown] & bool(goals.mends)
         clip.positions[step.rows[is_void]], clip.rotations[step.rows[is_void]] = (

@@ -41,7 +41,7 @@ DRAGS = ("TRANSFORM", "POSE", "POSELIB", "GRAPH", "ACTION", "NLA", "ANIM", "MARK
 
 @dataclass(eq=False)
 class _Update:
-    """The way to the findings for one state of the scene. It holds no Blender data between its steps."""
+    """An analysis in progress for one state of the scene. It holds no Blender data between its steps."""
 
     key: results.Key
     digest: str
@@ -60,7 +60,7 @@ def tick() -> float | None:
     """Does one slice of the work. Returns the seconds until the next, or None if there is nothing to do."""
     context = bpy.context
     if not (state := _wanted(context)):
-        _updates[:] = [each for each in _updates if not each.steps]
+        _updates[:] = [update for update in _updates if not update.steps]
         return None
     # While a comparison is due, the scene may no longer be what `state` says.
     if _is_busy(context) or bpy.app.timers.is_registered(watch.recheck):
@@ -82,16 +82,16 @@ def tick() -> float | None:
 
 
 def _wanted(context: bpy.types.Context) -> State | None:
-    """The state of the scene, if Live is to find the findings for it."""
+    """Returns the scene's state if Live should analyze it, or else None."""
     rig, shown = workspace.active_rig(context), results.shown(context)
     if not (rig and shown and shown.is_stale and options.of(context).live and (state := results.scene_state(rig))):
         return None
-    return None if any(each.digest == state.digest and not each.steps for each in _updates) else state
+    return None if any(update.digest == state.digest and not update.steps for update in _updates) else state
 
 
 def _is_busy(context: bpy.types.Context) -> bool:
     windows = context.window_manager.windows if context.window_manager else ()
-    modal = (each.bl_idname for window in windows for each in window.modal_operators)
+    modal = (operator.bl_idname for window in windows for operator in window.modal_operators)
     return (
         any(name.partition("_OT_")[0] in DRAGS for name in modal)
         or any(window.screen.is_animation_playing or window.screen.is_scrubbing for window in windows)

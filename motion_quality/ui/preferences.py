@@ -59,7 +59,14 @@ def _users_item(context: bpy.types.Context, label: str) -> Any:
     manager: Any = context.window_manager
     (_, operator, properties), keymap = SHORTCUTS[label], manager.keyconfigs.user.keymaps.get(KEYMAP)
     alike = (item for item in (keymap.keymap_items if keymap else ()) if item.idname == operator)
-    return next((e for e in alike if all(getattr(e.properties, name) == own for name, own in properties.items())), None)
+    return next(
+        (
+            candidate
+            for candidate in alike
+            if all(getattr(candidate.properties, name) == value for name, value in properties.items())
+        ),
+        None,
+    )
 
 
 class MotionQualityPreferences(bpy.types.AddonPreferences):

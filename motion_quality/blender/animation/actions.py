@@ -168,11 +168,11 @@ def users(track: Track) -> list[bpy.types.Object]:
 
     def assigned(data: bpy.types.AnimData) -> list[Track | None]:
         return [
-            track_of(each)
-            for each in (data, *(s for nla_track in data.nla_tracks for s in action_strips(nla_track.strips)))
+            track_of(user)
+            for user in (data, *(strip for nla_track in data.nla_tracks for strip in action_strips(nla_track.strips)))
         ]
 
-    return [each for each in bpy.data.objects if each.animation_data and track in assigned(each.animation_data)]
+    return [obj for obj in bpy.data.objects if obj.animation_data and track in assigned(obj.animation_data)]
 
 
 def active_track(rig: bpy.types.Object) -> Track | None:
@@ -187,18 +187,23 @@ def active_track(rig: bpy.types.Object) -> Track | None:
 def fix_strips(rig: bpy.types.Object) -> list[bpy.types.NlaStrip]:
     """The strips of the fix layers, from the bottom up, whether they play or not."""
     nla_tracks: Any = rig.animation_data.nla_tracks if rig.animation_data else ()
-    return [s for each in nla_tracks for s in each.strips if s.action and LAYER_PROPERTY in s.action]
+    return [
+        strip
+        for nla_track in nla_tracks
+        for strip in nla_track.strips
+        if strip.action and LAYER_PROPERTY in strip.action
+    ]
 
 
 def pushed_strip(rig: bpy.types.Object) -> bpy.types.NlaStrip | None:
-    """The strip of the action that a fix layer pushed down, for as long as it plays as an active action would."""
+    """Returns the strip that a fix layer pushed the active action into, unless it was retimed or covered since."""
     data, layers = rig.animation_data, fix_strips(rig)
     top: Any = layers[-1].action if layers else None
     is_covered = data and data.action and not (data.use_tweak_mode and data.action == top)
     if is_covered or not top or not top[LAYER_PROPERTY].get("pushed_down"):
         return None
-    others = (list(each.strips) for each in playing_nla_tracks(rig)[::-1])
-    strips = next((each for each in others if each and each[0] not in layers), [])
+    others = (list(nla_track.strips) for nla_track in playing_nla_tracks(rig)[::-1])
+    strips = next((row for row in others if row and row[0] not in layers), [])
     if len(strips) != 1 or (strip := strips[0]).mute or not strip.action:
         return None
     is_retimed = abs(strip.frame_start - strip.action_frame_start) > SAME_KEY_FRAMES or strip.use_animated_time
@@ -218,8 +223,13 @@ def playing_nla_tracks(rig: bpy.types.Object) -> list[bpy.types.NlaTrack]:
     nla_tracks = list(data.nla_tracks)
     if data.use_tweak_mode:
         # A script cannot make a strip active; Blender then tweaks the selected one.
-        own = [(at, s) for at, each in enumerate(nla_tracks) for s in each.strips if s.action == data.action]
-        tweaked = [at for at, strip in own if strip.active] or [at for at, strip in own if strip.select]
+        tweakable = [
+            (at, strip)
+            for at, nla_track in enumerate(nla_tracks)
+            for strip in nla_track.strips
+            if strip.action == data.action
+        ]
+        tweaked = [at for at, strip in tweakable if strip.active] or [at for at, strip in tweakable if strip.select]
         nla_tracks = nla_tracks[: tweaked[0] + 1] if tweaked else nla_tracks
     return [nla_track for nla_track in nla_tracks if nla_track.is_solo] or [
         nla_track for nla_track in nla_tracks if not nla_track.mute
@@ -268,8 +278,8 @@ def playing_tracks(rig: bpy.types.Object) -> list[Track]:
 def source_tracks(rig: bpy.types.Object) -> list[Track]:
     """The tracks that move the rig in the scene, without the fix layers."""
     active = active_track(rig)
-    own = [active] if active and active.has_keys and not active.is_fix_layer else []
-    return own + [track for _, track in playing_strips(rig)]
+    first = [active] if active and active.has_keys and not active.is_fix_layer else []
+    return first + [track for _, track in playing_strips(rig)]
 
 
 def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | None:

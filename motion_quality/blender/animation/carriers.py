@@ -24,8 +24,8 @@ def of(rig: bpy.types.Object) -> list[bpy.types.Object]:
 def animated(rig: bpy.types.Object) -> list[Any]:
     """The carriers, and the curve data of the paths among them, that have animation data."""
     objects = of(rig)
-    paths = [each.data for each in objects if each.type == "CURVE"]
-    return [each for each in (*objects, *paths) if each and each.animation_data]
+    paths = [carrier.data for carrier in objects if carrier.type == "CURVE"]
+    return [owner for owner in (*objects, *paths) if owner and owner.animation_data]
 
 
 def moving_frames(rig: bpy.types.Object) -> tuple[float, float] | None:
@@ -37,10 +37,10 @@ def moving_frames(rig: bpy.types.Object) -> tuple[float, float] | None:
 
 
 def _ends(owner: Any, shown: Floats) -> Iterator[float]:
-    """Motion that has no last key, as that of a modifier or a driver, lasts for the scene's frames."""
+    """Yields the first and last frames of the owner's motion. A modifier or a driver lasts for the scene's frames."""
     for strip, _ in actions.playing_strips(owner):
         yield from (strip.frame_start, strip.frame_end)
-    if any(each.data_path.startswith(_MOVING) and not each.mute for each in owner.animation_data.drivers):
+    if any(driver.data_path.startswith(_MOVING) and not driver.mute for driver in owner.animation_data.drivers):
         yield from (*shown[:1], *shown[-1:])
     active = actions.track_of(owner.animation_data)
     for curve in active.curves if active else ():
@@ -49,7 +49,7 @@ def _ends(owner: Any, shown: Floats) -> Iterator[float]:
         keys = actions.key_points(curve)
         if len(keys) and np.ptp(keys[:, 1]):
             yield from keys[[0, -1], 0]
-        if curve.extrapolation != "CONSTANT" or any(not each.mute for each in curve.modifiers):
+        if curve.extrapolation != "CONSTANT" or any(not modifier.mute for modifier in curve.modifiers):
             values = np.array([curve.evaluate(frame) for frame in shown])
             if curve.data_path == PATH_TIME and stops_at_ends(owner):
                 values = np.clip(values, 0, owner.path_duration)

@@ -35,7 +35,7 @@ class Following:
     @property
     def own_time(self) -> Track | None:
         """The track that keys the path's time, if changing its keys would retime this follower and nothing else."""
-        data, users = self.path.data, (each for each in bpy.data.objects if _followed_data(each) == self.path.data)
+        data, users = self.path.data, (obj for obj in bpy.data.objects if _followed_data(obj) == self.path.data)
         if (
             self.is_fixed
             or not data.animation_data
@@ -54,8 +54,8 @@ class Following:
             for frame in frames:
                 follower: Any = stage.evaluated(frame)
                 path: Any = stage.current(self.path)
-                own = follower.constraints[self.constraint.name] if self.constraint else None
-                offset = 0 if own is None else own.offset_factor if self.is_fixed else own.offset
+                constraint = follower.constraints[self.constraint.name] if self.constraint else None
+                offset = 0 if constraint is None else constraint.offset_factor if self.is_fixed else constraint.offset
                 rows.append((path.data.eval_time, offset))
         times, offsets = np.array(rows, float).T
         return times, offsets
@@ -67,14 +67,18 @@ class Following:
 
 def of(rig: bpy.types.Object) -> Following | None:
     """The nearest path that the rig, or a parent of it, follows."""
-    each: Any = rig
-    while each and not (found := _own(each)):
-        each = each.parent
-    return found if each else None
+    follower: Any = rig
+    while follower and not (found := _own(follower)):
+        follower = follower.parent
+    return found if follower else None
 
 
 def _own(follower: Any) -> Following | None:
-    paths = [(e.target, e) for e in follower.constraints if e.type == "FOLLOW_PATH" and e.enabled and e.target]
+    paths = [
+        (constraint.target, constraint)
+        for constraint in follower.constraints
+        if constraint.type == "FOLLOW_PATH" and constraint.enabled and constraint.target
+    ]
     if (
         (parent := follower.parent)
         and parent.type == "CURVE"
@@ -82,7 +86,7 @@ def _own(follower: Any) -> Following | None:
         and follower.parent_type == "OBJECT"
     ):
         paths.append((parent, None))
-    return next((Following(follower, path, own) for path, own in paths if len(path.data.splines)), None)
+    return next((Following(follower, path, constraint) for path, constraint in paths if len(path.data.splines)), None)
 
 
 def _followed_data(follower: bpy.types.Object) -> Any:

@@ -120,7 +120,11 @@ def _times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
 
 def own_times(curve: bpy.types.FCurve | None, layer: Layer) -> tuple[Floats, tuple[float, float] | None]:
     """The frame of the curve's keys that each sample shows, and the loop that they go round in, if any."""
-    cycles: Any = next((m for m in curve.modifiers if m.type == "CYCLES" and not m.mute), None) if curve else None
+    cycles: Any = (
+        next((modifier for modifier in curve.modifiers if modifier.type == "CYCLES" and not modifier.mute), None)
+        if curve
+        else None
+    )
     first, last = curve.range()[:] if curve and cycles else (0, 0)
     if last - first < SAME_KEY_FRAMES:
         return layer.times, layer.loop

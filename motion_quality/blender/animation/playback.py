@@ -101,7 +101,9 @@ def why_laps_are_left(rig: bpy.types.Object, track: Track | None, frames: Floats
 
 def _has_ik(rig: bpy.types.Object) -> bool:
     assert rig.pose
-    return any(each.type == "IK" and each.enabled for bone in rig.pose.bones for each in bone.constraints)
+    return any(
+        constraint.type == "IK" and constraint.enabled for bone in rig.pose.bones for constraint in bone.constraints
+    )
 
 
 def _stepping(owner: bpy.types.FCurve | bpy.types.NlaStrip) -> tuple[float, float] | None:

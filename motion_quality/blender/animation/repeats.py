@@ -22,7 +22,10 @@ def repeated_range(track: Track) -> tuple[float, float] | None:
 
 
 def is_repeated(curve: Any) -> bool:
-    return any(m.type == "CYCLES" and not m.mute and m.mode_after.startswith("REPEAT") for m in curve.modifiers)
+    return any(
+        modifier.type == "CYCLES" and not modifier.mute and modifier.mode_after.startswith("REPEAT")
+        for modifier in curve.modifiers
+    )
 
 
 def first_lap(stack: list[Layer], frames: np.ndarray) -> tuple[float, float] | None:

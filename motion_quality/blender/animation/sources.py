@@ -94,7 +94,9 @@ def _pointers(kind: Any) -> list[str]:
 def drivers(owner: Any) -> list[Any]:
     """Returns the F-Curves of the data-block's drivers, except those that only change how it is drawn."""
     data = getattr(owner, "animation_data", None)
-    return [c for c in (data.drivers if data else ()) if not DISPLAY.fullmatch(c.data_path.rpartition(".")[2])]
+    return [
+        curve for curve in (data.drivers if data else ()) if not DISPLAY.fullmatch(curve.data_path.rpartition(".")[2])
+    ]
 
 
 def inputs(curve: Any) -> Iterator[Part]:

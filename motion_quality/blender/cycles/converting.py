@@ -54,7 +54,7 @@ def convert_take(scene: bpy.types.Scene, take: Take, given: Settings, options: L
 
 def loops_in(scene: bpy.types.Scene, take: Take, given: Settings, options: LoopOptions) -> list[LoopRange]:
     analysis = _analysis(scene, take, given)
-    return [ranges.described(analysis.subject, each) for each in ranges.find(analysis, options)]
+    return [ranges.described(analysis.subject, found) for found in ranges.find(analysis, options)]
 
 
 def _analysis(scene: bpy.types.Scene, take: Take, given: Settings) -> Analysis:

@@ -31,7 +31,7 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
     """The new action, with notes for the user. If this raises or is closed, there is none."""
     rig, source, frames = take.rig, loop.source, loop.clip.frames
     taken = subject.clip.frames[source.start : source.end + 1]
-    rows, own = with_margins(subject, source)
+    rows, lap_range = with_margins(subject, source)
     channels = new_action.played(scene, take, subject.clip.frames[rows])
     travels = {path: np.zeros(values.shape[1]) for path, values in channels.items()}
     for mover in movers.of(scene, take, np.array([subject.clip.frames[0], taken[0], taken[-1]]), channels):
@@ -42,11 +42,11 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
     closed: Channels = {}
     for path, values in channels.items():
         if path.rpartition(".")[2] in WIDTHS:
-            values, turns = _unwound(rig, path, values, own)
+            values, turns = _unwound(rig, path, values, lap_range)
             travels[path] += turns
-            closed[path] = closed_channel(values, own, travels[path], subject.motion.rate)
+            closed[path] = closed_channel(values, lap_range, travels[path], subject.motion.rate)
         else:  # a switch is not blended; it takes its first value again on the last frame
-            lap = np.pad(values[own.start : own.end + 1], ((0, own.added), (0, 0)), "edge")
+            lap = np.pad(values[lap_range.start : lap_range.end + 1], ((0, lap_range.added), (0, 0)), "edge")
             closed[path] = np.concatenate([lap[:-1], lap[:1]])
 
     with new_action.drafted(actions.new_track(f"{subject.clip.action} Loop", rig.name)) as track:
@@ -55,14 +55,16 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
         notes = yield from new_action.posed(scene, Take(rig, track), subject, loop.clip)
         # A control rig meets its goals only nearly, and the least gap would add up from lap to lap.
         channels = new_action.played(scene, Take(rig, track), frames)
-        closed = {path: periodic.closed(each, travels.get(path, 0 * each[0])) for path, each in channels.items()}
+        closed = {path: periodic.closed(values, travels.get(path, 0 * values[0])) for path, values in channels.items()}
         baking.write(track, rig, frames, closed)
-        new_action.repeat(track, [path for path, each in travels.items() if each.any() and "quaternion" not in path])
+        new_action.repeat(
+            track, [path for path, travel in travels.items() if travel.any() and "quaternion" not in path]
+        )
     return track, notes
 
 
 def _aimed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> Channels:
-    """The keyed channels of a control rig, with each control where the loop has it. Its turn is then taken out."""
+    """Returns a control rig's keyed channels with each control placed as in the straightened loop."""
     assert take.rig.pose and take.track
     dependencies, names, rows = (
         Dependencies(take.rig, [take.track]),
@@ -77,15 +79,19 @@ def _aimed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -
     goals = Goals(rows, every, wanted.positions, wanted.rotations, frozenset(), subject.body.tree.members)
     error = GoalError.of(goals, rows, now.poses, subject.body.leg_length)
     values = Direct(take.rig, wanted.skeleton, dependencies, error).step(now)
-    return {each.path(): own for each, own in values.items() if (each.name, each.property) in dependencies.keyed}
+    return {
+        channel.path(): aimed
+        for channel, aimed in values.items()
+        if (channel.name, channel.property) in dependencies.keyed
+    }
 
 
-def _unwound(rig: bpy.types.Object, path: str, values: Floats, own: Range) -> tuple[Floats, Floats]:
+def _unwound(rig: bpy.types.Object, path: str, values: Floats, lap: Range) -> tuple[Floats, Floats]:
     """A transform's values without flips, and the whole turns that they make between their ends."""
     if path.endswith("quaternion"):
-        return values, whole_turn(values, own)
+        return values, whole_turn(values, lap)
     owner = actions.property_at(rig, path)[0]
     if path.endswith("euler") and (order := rotation_of(0, owner).order):
         values = euler.unrolled(values, order)
-        return values, 2 * np.pi * np.round((values[own.end] - values[own.start]) / (2 * np.pi))
+        return values, 2 * np.pi * np.round((values[lap.end] - values[lap.start]) / (2 * np.pi))
     return values, 0 * values[0]

@@ -45,9 +45,9 @@ class Mover:
 
 
 def of(scene: bpy.types.Scene, take: Take, frames: Floats, paths: Collection[str]) -> list[Mover]:
-    """Those among these paths, as they play."""
+    """Returns a Mover for each location channel among these paths."""
     rig: Any = take.rig
-    bones = [each for each in rig.pose.bones if each.path_from_id("location") in paths and not each.bone.use_connect]
+    bones = [bone for bone in rig.pose.bones if bone.path_from_id("location") in paths and not bone.bone.use_connect]
     found = []
     with stage.staged(scene, rig, take.track) as staged:
         now = snapshot.take(staged, frames, range(len(rig.pose.bones))) if bones else None
@@ -65,8 +65,9 @@ def of(scene: bpy.types.Scene, take: Take, frames: Floats, paths: Collection[str
         if OBJECT in paths:
             played = (staged.evaluated(frame) for frame in frames)
             rows = [
-                (each.location[:], np.array(each.matrix_world @ each.matrix_basis.inverted_safe())) for each in played
+                (evaluated.location[:], np.array(evaluated.matrix_world @ evaluated.matrix_basis.inverted_safe()))
+                for evaluated in played
             ]
-            values, spaces = (np.array(each, float) for each in zip(*rows, strict=True))
+            values, spaces = (np.array(column, float) for column in zip(*rows, strict=True))
             found.append(Mover(OBJECT, None, values, spaces[:, :3, :3]))
     return found

@@ -97,7 +97,7 @@ def repeat(track: Track, traveling: Collection[str]) -> None:
     for curve in track.curves:
         if not repeats.is_repeated(curve) and not len(curve.modifiers):
             curve.modifiers.new("CYCLES")
-        cycles: Any = next((each for each in curve.modifiers if each.type == "CYCLES"), None)
+        cycles: Any = next((modifier for modifier in curve.modifiers if modifier.type == "CYCLES"), None)
         if cycles and (curve.data_path in traveling or curve.data_path.endswith("location")):
             cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET" if curve.data_path in traveling else "REPEAT"
 

@@ -35,29 +35,29 @@ def written(
     clip, rig = subject.clip, take.rig
     name = f"{clip.action} {'Root Motion' if travel.added.any() else 'In Place'}"
     with new_action.drafted(_copied(scene, take, clip.frames, name)) as track:
-        own, roots = (
+        new_take, roots = (
             Take(rig, track),
-            {clip.skeleton.names[e] for e in kinematics.lineage(clip.skeleton.parents, travel.root)},
+            {clip.skeleton.names[bone] for bone in kinematics.lineage(clip.skeleton.parents, travel.root)},
         )
         roots -= {clip.skeleton.names[bone] for bone in subject.body.tree.members}
         is_repeated, up = bool(repeats.repeated_range(track)), axis_vector(subject.body.up)
         keyed = {curve.data_path for curve in track.curves}
-        for mover in movers.of(scene, own, clip.frames, keyed) if travel.removed.any() else ():
+        for mover in movers.of(scene, new_take, clip.frames, keyed) if travel.removed.any() else ():
             if mover.bone is None or mover.bone in roots:
-                _shift(own, subject, mover, np.outer(mover.moves @ up, up) - mover.moves)
+                _shift(new_take, subject, mover, np.outer(mover.moves @ up, up) - mover.moves)
             elif mover.carries(travel.removed):
-                _shift(own, subject, mover, -travel.removed)
-        carrying = _carrying(own, subject, travel) if travel.added.any() else []
-        for mover in movers.of(scene, own, clip.frames, carrying):
-            _shift(own, subject, mover, travel.added)
-        notes = yield from new_action.posed(scene, own, subject, travel.clip)
+                _shift(new_take, subject, mover, -travel.removed)
+        carrying = _carrying(new_take, subject, travel) if travel.added.any() else []
+        for mover in movers.of(scene, new_take, clip.frames, carrying):
+            _shift(new_take, subject, mover, travel.added)
+        notes = yield from new_action.posed(scene, new_take, subject, travel.clip)
         if is_repeated:
             new_action.repeat(track, carrying)
     return track, notes
 
 
 def _copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Track:
-    """A copy of the action if that alone plays, from its first key to its last. Anything else is baked."""
+    """Copies the action if it plays alone over its whole range. Otherwise bakes what plays into a new one."""
     first, *others = new_action.tracks_of(take)
     is_alone = not others and (take.track or not actions.is_stacked(take.rig))
     if not is_alone or np.abs(first.key_frames()[[0, -1]] - frames[[0, -1]]).max() > SAME_KEY_FRAMES:
@@ -79,13 +79,17 @@ def _carrying(take: Take, subject: Subject, travel: Travel) -> list[str]:
     root, keyed = bones[subject.clip.skeleton.names[travel.root]], take.track.keyed_bones()
     dependencies = Dependencies(take.rig, [take.track])
     above = set(root.parent_recursive)
-    loose = [each for each in bones if each == root or not (each.parent or each in above)]
-    used = keyed | dependencies.upstream([subject.clip.skeleton.names[each] for each in subject.body.tree.members])
+    loose = [bone for bone in bones if bone == root or not (bone.parent or bone in above)]
+    used = keyed | dependencies.upstream([subject.clip.skeleton.names[member] for member in subject.body.tree.members])
     # A root that is constrained follows a control, which is among these.
-    free = [e for e in loose if e.name in used and e.name not in dependencies.constrained and not e.bone.use_connect]
-    if dependencies.upstream([root.name]).isdisjoint(each.name for each in free):
+    free = [
+        bone
+        for bone in loose
+        if bone.name in used and bone.name not in dependencies.constrained and not bone.bone.use_connect
+    ]
+    if dependencies.upstream([root.name]).isdisjoint(bone.name for bone in free):
         raise InputError(f"'{root.name}' is connected or constrained, so it cannot travel; choose another root bone")
-    return [each.path_from_id("location") for each in free]
+    return [bone.path_from_id("location") for bone in free]
 
 
 def _shift(take: Take, subject: Subject, mover: Mover, shifts: Floats) -> None:

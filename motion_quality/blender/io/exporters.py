@@ -60,7 +60,7 @@ def _operator(suffix: str) -> Any:
 def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
     """The options of the last export as JSON values, on top of any that glTF remembers in the scene."""
     assert context.window_manager and context.scene
-    fields = {each.identifier: each for each in _operator(suffix).get_rna_type().properties}
+    fields = {field.identifier: field for field in _operator(suffix).get_rna_type().properties}
     last: Any = context.window_manager.operator_properties_last(operator_id(suffix))
     remembered = dict(context.scene.get("glTF2ExportSettings", {})) if suffix == ".glb" else {}
     given = remembered | {
@@ -80,7 +80,7 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
     """Exports one character of the open scene with what it stands on. This changes the scene."""
     context, operator = bpy.context, _operator(path.suffix)
     assert context.scene and context.view_layer
-    known = [each.identifier for each in operator.get_rna_type().properties]
+    known = [field.identifier for field in operator.get_rna_type().properties]
     if wrong := [name for name in options if name not in known]:
         raise unknown_name("export option", wrong[0], known)
     rig = context.scene.objects[armature]
@@ -89,13 +89,13 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
     chosen = {
         rig,
         *skin.meshes_of(context.scene, rig),
-        *(each for each in context.scene.objects if each.name in ground),
+        *(obj for obj in context.scene.objects if obj.name in ground),
     }
-    for each in context.view_layer.objects:
-        if each in chosen:
-            each.hide_viewport = each.hide_select = False
-            each.hide_set(False)
-        each.select_set(each in chosen)
+    for obj in context.view_layer.objects:
+        if obj in chosen:
+            obj.hide_viewport = obj.hide_select = False
+            obj.hide_set(False)
+        obj.select_set(obj in chosen)
     context.view_layer.objects.active = rig
     given = {name: set(value) if isinstance(value, list) else value for name, value in options.items()}
     given |= {name: value for name, value in _OVERRULED[_OPERATORS[path.suffix]].items() if name in known}

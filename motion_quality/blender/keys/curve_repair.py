@@ -64,7 +64,7 @@ def _rewrite(edit: Edit, layer: Layer, channel: Channel, values: Floats, signs: 
 
 
 def _round_off(edit: Edit, layer: Layer, channel: Channel) -> None:
-    """A line across several samples is meant to be straight, as a hold is. It stays so, and its neighbors join it."""
+    """Makes short linear segments Bezier. Long ones stay straight, and their neighbors join them smoothly."""
     step = float(np.median(np.abs(np.diff(layer.times[layer.plays_keys])))) if layer.plays_keys.sum() > 1 else 0.0
     for index, curve in channel.parts.items():
         address = Address(layer.track, curve.data_path, index)
@@ -79,7 +79,7 @@ def _round_off(edit: Edit, layer: Layer, channel: Channel) -> None:
         keys["interpolation"][:-1][bends] = BEZIER
         keys["handle_left_type"][is_loose] = keys["handle_right_type"][is_loose] = AUTOMATIC[0]
         for segment in np.flatnonzero(is_linear & ~bends):
-            for key in (each for each in (segment, segment + 1) if is_loose[each]):
+            for key in (end for end in (segment, segment + 1) if is_loose[end]):
                 reach = np.array([1, rises[segment] / gaps[segment]]) * step / 3
                 keys["handle_left"][key], keys["handle_right"][key] = keys["co"][key] - reach, keys["co"][key] + reach
                 keys["handle_left_type"][key] = keys["handle_right_type"][key] = ALIGNED

@@ -85,10 +85,10 @@ class Edit:
         change: Floats,
         tolerance: float,
         held: float,
-        own: own_keys.Manner | None = None,
+        manner: own_keys.Manner | None = None,
     ) -> None:
-        """Adds a change to a curve. With `own`, a hand-keyed one gets no new key, and no curve is made."""
-        if own and not address.find():
+        """Adds a change to a curve. With a `manner`, a hand-keyed one gets no new key, and no curve is made."""
+        if manner and not address.find():
             return
         if address not in self._curves:
             self._curves[address] = _Edited(before := address.read(), before, held)
@@ -96,8 +96,8 @@ class Edit:
         present, edited.after = edited.after, None
         assert present is not None
         is_sparse = bool(tolerance and len(present)) and not key_writer.is_dense(frames(present), times)
-        if is_sparse and own:
-            edited.after, made = own_keys.corrected(address.make(), present, times, change, tolerance, own)
+        if is_sparse and manner:
+            edited.after, made = own_keys.corrected(address.make(), present, times, change, tolerance, manner)
         else:
             edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
             made = np.stack([times, change], axis=1)
@@ -134,7 +134,7 @@ class Edit:
         return changes
 
     def reach(self) -> dict[Address, tuple[float, float]]:
-        """The frames between which each curve may play otherwise than it did."""
+        """Returns the range of frames on which each curve's values may have changed."""
         reach = {}
         for address, edited in self._curves.items():
             times = np.concatenate(edited.changes)[:, 0]
@@ -145,7 +145,7 @@ class Edit:
             )
             # A curve holds the values of its first and last key for ever.
             assert edited.after is not None
-            ends = (each["co"][[0, -1], 1] if len(each) else edited.held for each in (edited.before, edited.after))
+            ends = (keys["co"][[0, -1], 1] if len(keys) else edited.held for keys in (edited.before, edited.after))
             is_first_moved, is_last_moved = np.not_equal(next(ends), next(ends))
             reach[address] = (-np.inf if is_first_moved else first, np.inf if is_last_moved else last)
         return reach

@@ -39,7 +39,7 @@ def _record(strip: Any) -> Any:
 
 
 def _nla_track_of(owner: Any, strip: bpy.types.NlaStrip) -> Any:
-    return next(each for each in owner.animation_data.nla_tracks if strip in list(each.strips))
+    return next(nla_track for nla_track in owner.animation_data.nla_tracks if strip in list(nla_track.strips))
 
 
 def is_on_top(owner: Any, strip: bpy.types.NlaStrip) -> bool:
@@ -47,7 +47,7 @@ def is_on_top(owner: Any, strip: bpy.types.NlaStrip) -> bool:
     nla_tracks = list(owner.animation_data.nla_tracks)
     above = nla_tracks[nla_tracks.index(_nla_track_of(owner, strip)) + 1 :]
     active = actions.track_of(owner.animation_data)
-    return not (active and active.has_keys) and all(each.mute or not len(each.strips) for each in above)
+    return not (active and active.has_keys) and all(nla_track.mute or not len(nla_track.strips) for nla_track in above)
 
 
 def why_closed(owner: bpy.types.Object, needs_full_weight: bool = True) -> str | None:
@@ -57,9 +57,9 @@ def why_closed(owner: bpy.types.Object, needs_full_weight: bool = True) -> str |
         return f"'{owner.name}' is linked from another file; give it a library override, which can hold a layer"
     if data and data.use_tweak_mode:
         return "Leave the NLA's Tweak Mode first, which Edit Action and Edit Layer switch"
-    if data and data.use_nla and any(each.is_solo for each in data.nla_tracks):
+    if data and data.use_nla and any(nla_track.is_solo for nla_track in data.nla_tracks):
         return "An NLA track is soloed, so a layer would not play"
-    if shown := next((e for e in actions.playing_tracks(owner) if journal.shows_before(e.action)), None):
+    if shown := next((track for track in actions.playing_tracks(owner) if journal.shows_before(track.action)), None):
         return f"'{shown.action.name}' shows its keys from before the fixes; switch to After"
     if not data or not strip or not is_on_top(owner, strip):
         return None
@@ -101,9 +101,9 @@ def _added(scene: bpy.types.Scene, owner: bpy.types.Object, frames: Floats) -> b
     data: Any = owner.animation_data_create()
     record: dict[str, Any] = {"format": FORMAT}
     if not data.use_nla:
-        record[_SWITCHED_OFF] = {each.name: True for each in data.nla_tracks if not each.mute}
-        for each in data.nla_tracks:
-            each.mute = True
+        record[_SWITCHED_OFF] = {nla_track.name: True for nla_track in data.nla_tracks if not nla_track.mute}
+        for nla_track in data.nla_tracks:
+            nla_track.mute = True
         data.use_nla = True
     first, last = float(frames[0]), float(frames[-1])
     if data.action and source and source.has_keys:
@@ -118,7 +118,9 @@ def _added(scene: bpy.types.Scene, owner: bpy.types.Object, frames: Floats) -> b
     strip.blend_type = "COMBINE"
     _set_weight(strip, 1.0)
     # In the NLA, a rotation with only some components keyed loses the others.
-    for path in {c.data_path for c in (source.curves if source else ()) if c.data_path.endswith("quaternion")}:
+    for path in {
+        curve.data_path for curve in (source.curves if source else ()) if curve.data_path.endswith("quaternion")
+    }:
         _hold(owner, path)
     return strip
 
@@ -160,7 +162,7 @@ def _cover(strip: Any, first: float, last: float) -> None:
 
 
 def _set_weight(strip: Any, weight: float) -> None:
-    """Blender keys the influence as it is switched on, and that key would overrule the slider."""
+    """Sets a strip's influence, and removes the key that Blender adds, which would override the slider."""
     strip.use_animated_influence = True
     strip.fcurves.find("influence").keyframe_points.clear()
     strip.influence = weight
@@ -175,15 +177,15 @@ def tweak(owner: Any, is_layer: bool | None) -> None:
         return
     if not (strip := strip_of(owner) if is_layer else actions.pushed_strip(owner)):
         raise InputError("No one action lies under a fix layer; choose a strip in the NLA Editor, and press Tab")
-    for each in (each for nla_track in data.nla_tracks for each in nla_track.strips):
-        each.select = each == strip
+    for other in (strip for nla_track in data.nla_tracks for strip in nla_track.strips):
+        other.select = other == strip
     data.nla_tracks.active = _nla_track_of(owner, strip)
     data.use_tweak_mode = True
     owner.update_tag(refresh={"TIME"})
 
 
 def neutral(owner: bpy.types.Object, path: str) -> Floats:
-    """The values of a transform channel with which a layer changes nothing."""
+    """Returns the neutral values of a transform channel on a Combine layer."""
     holder, name, _ = actions.property_at(owner, path)
     field = holder.bl_rna.properties[name]
     defaults = np.array(field.default_array if field.is_array else [field.default], float)
@@ -193,7 +195,11 @@ def neutral(owner: bpy.types.Object, path: str) -> Floats:
 def _source_curves(owner: bpy.types.Object, path: str) -> dict[int, bpy.types.FCurve]:
     """By index, the curves that play the channel under the layer."""
     found = (Address(track, path, index).find() for track in actions.source_tracks(owner) for index in range(4))
-    return {each.array_index: each for each in found if each and not each.mute and not (each.group and each.group.mute)}
+    return {
+        curve.array_index: curve
+        for curve in found
+        if curve and not curve.mute and not (curve.group and curve.group.mute)
+    }
 
 
 def prepare(owner: bpy.types.Object, track: Track, path: str, ends: Floats, keying: Keying) -> None:
@@ -225,12 +231,14 @@ def _longest_curve(owner: bpy.types.Object) -> bpy.types.FCurve | None:
 def _repeat_with(curve: Any, source: Any) -> None:
     """Where the clip is one lap of a curve with a Cycles modifier, the layer's curve repeats as that does."""
     cycles = (
-        next((each for each in source.modifiers if each.type == "CYCLES" and not each.mute), None) if source else None
+        next((modifier for modifier in source.modifiers if modifier.type == "CYCLES" and not modifier.mute), None)
+        if source
+        else None
     )
     if cycles and np.abs(np.subtract(curve.range(), source.range())).max() < SAME_KEY_FRAMES:
-        own = curve.modifiers.new("CYCLES")
+        added = curve.modifiers.new("CYCLES")
         for name in ("mode_before", "mode_after", "cycles_before", "cycles_after"):
-            setattr(own, name, getattr(cycles, name))
+            setattr(added, name, getattr(cycles, name))
 
 
 def _held_strip(owner: bpy.types.Object) -> Any:
@@ -251,7 +259,7 @@ def _hold(owner: Any, path: str) -> None:
 
 
 def _new_held_strip(owner: Any) -> Any:
-    """It lies under the action, so that keys which are set there later show. Blender adds no track at the bottom."""
+    """Adds the strip under the action, so that later keys win. Blender cannot insert it at the bottom directly."""
     layer, pushed, nla_tracks = strip_of(owner), actions.pushed_strip(owner), owner.animation_data.nla_tracks
     assert layer
     made = actions.new_track(f"{layer.name} Unkeyed Pose", owner.name)
@@ -259,10 +267,10 @@ def _new_held_strip(owner: Any) -> Any:
     below = (
         _nla_track_of(owner, pushed) if pushed else nla_tracks[list(nla_tracks).index(_nla_track_of(owner, layer)) - 1]
     )
-    strip = _new_strip(own := nla_tracks.new(prev=below), made)
+    strip = _new_strip(held_track := nla_tracks.new(prev=below), made)
     _cover(strip, layer.frame_start, layer.frame_end)
     if pushed and (source := actions.track_of(pushed)):
-        again = _new_strip(raised := nla_tracks.new(prev=own), source)
+        again = _new_strip(raised := nla_tracks.new(prev=held_track), source)
         _cover(again, pushed.frame_start, pushed.frame_end)
         for name in ("blend_type", "extrapolation", "use_sync_length"):
             setattr(again, name, getattr(pushed, name))
@@ -275,9 +283,11 @@ def _new_held_strip(owner: Any) -> Any:
 
 @contextmanager
 def without_needless_holds(owner: bpy.types.Object) -> Iterator[None]:
-    """Mutes the held values of channels that have got keys since, which they might cover."""
+    """Mutes the held values of channels that are keyed by now, since they could override those keys."""
     held = actions.track_of(_held_strip(owner))
-    curves = [e for e in (held.curves if held else ()) if e.array_index in _source_curves(owner, e.data_path)]
+    curves = [
+        curve for curve in (held.curves if held else ()) if curve.array_index in _source_curves(owner, curve.data_path)
+    ]
     for curve in curves:
         curve.mute = True
     try:
@@ -316,16 +326,18 @@ def _is_neutral(owner: bpy.types.Object, track: Track, path: str) -> bool:
 def _release(owner: Any, track: Track, gone: Collection[str]) -> None:
     """Removes channels from the layer. One that no other curve plays gets the value back that it had before."""
     held = actions.track_of(_held_strip(owner))
-    for curve in [each for each in track.curves if each.data_path in gone]:
+    for curve in [curve for curve in track.curves if curve.data_path in gone]:
         path, index = curve.data_path, curve.array_index
         Address(track, path, index).write(key_arrays.NO_KEYS)
-        own, keyed = Address(held, path, index).find() if held else None, _source_curves(owner, path)
+        held_curve, keyed = Address(held, path, index).find() if held else None, _source_curves(owner, path)
         if index not in keyed:
             try:
-                actions.set_value(owner, path, own.evaluate(0) if own else neutral(owner, path)[index], index)
+                actions.set_value(
+                    owner, path, held_curve.evaluate(0) if held_curve else neutral(owner, path)[index], index
+                )
             except (ValueError, KeyError, AttributeError, TypeError):  # not a transform, or its bone is gone
                 continue
-        if held and own and not keyed:
+        if held and held_curve and not keyed:
             Address(held, path, index).write(key_arrays.NO_KEYS)
     track.action.update_tag()
 
@@ -346,8 +358,8 @@ def remove(owner: Any) -> None:
         actions.set_track(data, source)
         if _SWITCHED_OFF in record:
             data.use_nla = False
-            for each in data.nla_tracks:
-                each.mute = each.mute and each.name not in record[_SWITCHED_OFF]
+            for nla_track in data.nla_tracks:
+                nla_track.mute = nla_track.mute and nla_track.name not in record[_SWITCHED_OFF]
     owner.update_tag()
 
 

@@ -225,7 +225,9 @@ def _follow(keys: Replay, action: bpy.types.Action, fixes: list[Entry], is_backw
     }
     if is_backwards:
         steps = {entry: step.reversed() for entry, step in reversed(steps.items())}
-    changes = sorted((c for step in steps.values() for c in step.changes), key=lambda change: len(change.patch.before))
+    changes = sorted(
+        (change for step in steps.values() for change in step.changes), key=lambda change: len(change.patch.before)
+    )
     guides = [(change.patch, keys.keys(change.address)) for change in changes[-GUIDES:]]
     found = {}
     for entry, step in steps.items():

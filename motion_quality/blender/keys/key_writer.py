@@ -75,21 +75,21 @@ def step_of(times: Floats) -> float:
 
 
 def change_at(at: Floats, times: Floats, change: Floats) -> Floats:
-    """The change on other frames. It runs out within a step beyond its own."""
+    """Interpolates the change at other frames. It fades to zero within one step outside `times`."""
     step, nearest = step_of(times), places(at, times)
     between = np.interp(at, np.concatenate([[times[0] - step], times, [times[-1] + step]]), np.pad(change, 1))
     return np.where(nearest >= 0, change[nearest], between)
 
 
 def is_dense(at: Floats, times: Floats) -> bool:
-    """Whether keys on these frames are baked all over the times."""
+    """Whether keys at these frames cover `times` without a gap, as baked keys do."""
     step = step_of(times)
     first, last = np.searchsorted(at, [times[0] + step / 2, times[-1] - step / 2])
     return bool(first > 0 and last < len(at) and np.diff(at[first - 1 : last + 1]).max(initial=0) < DENSE_STEPS * step)
 
 
 def _realign(keys: Keys, chosen: Mask) -> None:
-    """Aligned handles that were moved apart get one slope again."""
+    """Gives both aligned handles of the chosen keys the same slope again."""
     rows = chosen & (keys["handle_left_type"] == ALIGNED) & (keys["handle_right_type"] == ALIGNED)
     across = keys["handle_right"][rows] - keys["handle_left"][rows]
     slopes = across[:, 1] / np.maximum(across[:, 0], SAME_KEY_FRAMES)
@@ -189,15 +189,15 @@ class _Fit:
             reach = side * gap * np.clip(shares, SHORTEST_HANDLE_SHARE, HANDLE_SHARE)
             keys[name][is_new] = new["co"] + np.stack([np.ones(len(new)), self._slopes[added]], 1) * reach[is_new, None]
             split = is_loose & ~is_new & np.roll(is_new, -side) & np.isin(keys[f"{name}_type"], (FREE, ALIGNED))
-            own = keys[name][split] - keys["co"][split]
-            shrink = np.minimum(np.abs(reach[split]) / np.maximum(np.abs(own[:, 0]), SAME_KEY_FRAMES), 1)
-            keys[name][split] = keys["co"][split] + own * shrink[:, None]
+            handle = keys[name][split] - keys["co"][split]
+            shrink = np.minimum(np.abs(reach[split]) / np.maximum(np.abs(handle[:, 0]), SAME_KEY_FRAMES), 1)
+            keys[name][split] = keys["co"][split] + handle * shrink[:, None]
         return key_arrays.settle(self._curve, keys, is_loose)
 
     def _interpolations(self, added: Mask) -> np.ndarray:
         """The interpolation of each new key: Bezier, but after the change that of a straight or stepped segment."""
         if not len(self._keys):
             return np.array(BEZIER)
-        own = self._keys["interpolation"][np.maximum(np.searchsorted(frames(self._keys), self._grid[added]) - 1, 0)]
+        kinds = self._keys["interpolation"][np.maximum(np.searchsorted(frames(self._keys), self._grid[added]) - 1, 0)]
         is_after = np.flatnonzero(added) >= self._ends[1]
-        return np.where(is_after & np.isin(own, (CONSTANT, LINEAR)), own, BEZIER)
+        return np.where(is_after & np.isin(kinds, (CONSTANT, LINEAR)), kinds, BEZIER)

@@ -117,14 +117,14 @@ def _tolerance(rig: Any, path: str) -> float:
 
 def _repair(layer: Track, frames: Floats) -> Repair:
     repairs = list({entry.id: entry.repair for entry in journal.entries(layer)}.values())
-    furthest = max(repairs, key=lambda each: each.moved_cm or 0, default=None)
+    furthest = max(repairs, key=lambda repair: repair.moved_cm or 0, default=None)
     return Repair(
         fix=ID,
         status="applied",
         check=furthest.check if furthest else "",
         bone=None,
-        frame_start=min((each.frame_start for each in repairs), default=float(frames[0])),
-        frame_end=max((each.frame_end for each in repairs), default=float(frames[-1])),
+        frame_start=min((repair.frame_start for repair in repairs), default=float(frames[0])),
+        frame_end=max((repair.frame_end for repair in repairs), default=float(frames[-1])),
         message=f"{len(repairs)} {'fix' if len(repairs) == 1 else 'fixes'} from '{layer.action.name}'",
         moved_bone=furthest.moved_bone if furthest else None,
         moved_cm=furthest.moved_cm if furthest else None,

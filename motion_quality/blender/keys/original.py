@@ -27,12 +27,12 @@ def _load(action: bpy.types.Action) -> list[dict[str, Any]]:
 
 
 def _put(track: Track, *records: dict[str, Any]) -> None:
-    slots = [each for each in _load(track.action) if not track.is_slot(each["slot"])] + list(records)
+    slots = [record for record in _load(track.action) if not track.is_slot(record["slot"])] + list(records)
     stored.of(track.action).original = stored.serialized({"slots": slots}, FORMAT) if slots else b""
 
 
 def is_kept(track: Track) -> bool:
-    return any(track.is_slot(each["slot"]) for each in _load(track.action))
+    return any(track.is_slot(record["slot"]) for record in _load(track.action))
 
 
 def forget(track: Track) -> None:
@@ -43,17 +43,20 @@ def keep(track: Track, rig: bpy.types.Object, replaced: Mapping[Address, Keys]) 
     """Saves the track's keys. The `replaced` ones stand for the curves that fixes have changed."""
     arrays: dict[bytes, int] = {}  # most curves have the same frames and options, which are saved once
     curves: list[dict[str, Any]] = []
-    present = {Address(track, each.data_path, each.array_index): each for each in track.curves}
-    for address in present | {each: None for each in replaced if each.track == track}:
+    present = {Address(track, curve.data_path, curve.array_index): curve for curve in track.curves}
+    for address in present | {other: None for other in replaced if other.track == track}:
         fields = _fields(replaced[address] if address in replaced else present[address])
         if len(fields["co"]):
             columns = {name: np.reshape(values, (len(values), -1)).T for name, values in fields.items()}
-            places = {name: [arrays.setdefault(e.tobytes(), len(arrays)) for e in own] for name, own in columns.items()}
+            places = {
+                name: [arrays.setdefault(column.tobytes(), len(arrays)) for column in field_columns]
+                for name, field_columns in columns.items()
+            }
             curves.append({"path": address.path, "index": address.index, "count": len(fields["co"]), "fields": places})
     action = track.action
-    record = {"slot": track.slot_handle, "bones": bone_names.rests(rig, (each["path"] for each in curves))}
+    record = {"slot": track.slot_handle, "bones": bone_names.rests(rig, (curve["path"] for curve in curves))}
     record |= {"range": [action.frame_start, action.frame_end] if action.use_frame_range else None}
-    _put(track, record | {"curves": curves, "arrays": [stored.packed(each) for each in arrays]})
+    _put(track, record | {"curves": curves, "arrays": [stored.packed(array) for array in arrays]})
 
 
 def _fields(source: Keys | bpy.types.FCurve) -> dict[str, Any]:
@@ -73,9 +76,12 @@ def _fields(source: Keys | bpy.types.FCurve) -> dict[str, Any]:
 def restore(track: Track, rig: bpy.types.Object) -> bpy.types.Action:
     """A new action with the track's saved keys. The track itself stays as it is."""
     try:
-        record = next(each for each in _load(track.action) if track.is_slot(each["slot"]))
+        record = next(saved for saved in _load(track.action) if track.is_slot(saved["slot"]))
         arrays, names = list(map(stored.unpacked, record["arrays"])), bone_names.renamed(rig, record["bones"])
-        curves = {(bone_names.path_with(e["path"], names), e["index"]): _keys(e, arrays) for e in record["curves"]}
+        curves = {
+            (bone_names.path_with(curve["path"], names), curve["index"]): _keys(curve, arrays)
+            for curve in record["curves"]
+        }
     except (LookupError, ValueError, TypeError, zlib.error) as error:
         raise InputError(f"The saved original keys of '{track.action.name}' are damaged") from error
     action = track.action.copy()
@@ -85,7 +91,9 @@ def restore(track: Track, rig: bpy.types.Object) -> bpy.types.Action:
     if record["range"]:
         action.frame_start, action.frame_end = record["range"]
     copy = track.in_copy(action)
-    for path, index in {(e.data_path, e.array_index) for e in copy.curves if len(e.keyframe_points)} - set(curves):
+    for path, index in {
+        (curve.data_path, curve.array_index) for curve in copy.curves if len(curve.keyframe_points)
+    } - set(curves):
         Address(copy, path, index).write(key_arrays.NO_KEYS)
     for (path, index), (keys, is_whole) in curves.items():
         (address := Address(copy, path, index)).write(keys)

@@ -35,13 +35,13 @@ _TURNING = ("COPY_ROTATION", "COPY_TRANSFORMS")
 def owners(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """The objects that a fix of the rig may have keyed. Another armature has fixes of its own."""
     found = [*carriers.of(rig), *(target for _, _, target in _targets(rig))]
-    return [each for each in dict.fromkeys(found) if not each.pose]
+    return [owner for owner in dict.fromkeys(found) if not owner.pose]
 
 
 def tracks(rig: bpy.types.Object) -> list[Track]:
-    """All that may hold the rig's fixes: what plays on it, on those objects, and on its path."""
-    paths: list[Any] = [each.data for each in carriers.of(rig) if each.type == "CURVE"]
-    return [track for each in (rig, *owners(rig), *paths) for track in actions.playing_tracks(each)]
+    """Returns the tracks that may hold the rig's fixes: its own, those of its `owners`, and its path's."""
+    paths: list[Any] = [carrier.data for carrier in carriers.of(rig) if carrier.type == "CURVE"]
+    return [track for owner in (rig, *owners(rig), *paths) for track in actions.playing_tracks(owner)]
 
 
 def is_timed_on_layer(rig: bpy.types.Object) -> bool:
@@ -52,9 +52,14 @@ def is_timed_on_layer(rig: bpy.types.Object) -> bool:
 def _targets(rig: Any) -> Iterator[tuple[str, Any, bpy.types.Object]]:
     """Yields each bone with a constraint of it that follows another object as a whole, and that object."""
     for bone in rig.pose.bones:
-        for each in bone.constraints:
-            if each.enabled and each.type in (*_PLACING, *_TURNING) and each.target and not each.target.pose:
-                yield bone.name, each, each.target
+        for constraint in bone.constraints:
+            if (
+                constraint.enabled
+                and constraint.type in (*_PLACING, *_TURNING)
+                and constraint.target
+                and not constraint.target.pose
+            ):
+                yield bone.name, constraint, constraint.target
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +70,7 @@ class Writer:
     tidying: ExitStack  # takes what removes a layer that stays empty
 
     def retime(self, edit: Edit, travel: Floats, scale: float) -> None:
-        """Makes the rig get (N,) so far along its path. `scale` is the cm of one unit.
+        """Retimes the path so that the rig has gone `travel` (N,) along it. `scale` is the cm of one unit.
 
         The path's own keys are changed if they time this rig alone. Otherwise its constraint is keyed, on a layer.
         """
@@ -100,11 +105,15 @@ class Writer:
         upstream = (
             Dependencies(self.rig, ()).upstream([names[bone] for bone in exact]) if any(_targets(self.rig)) else ()
         )
-        used = [(own, target) for bone, own, target in _targets(self.rig) if bone in upstream]
+        used = [(constraint, target) for bone, constraint, target in _targets(self.rig) if bone in upstream]
         placing = dict.fromkeys(
-            target for own, target in used if own.type in _PLACING and actions.playing_tracks(target)
+            target for constraint, target in used if constraint.type in _PLACING and actions.playing_tracks(target)
         )
-        turning = {target for own, target in used if own.type in _TURNING or (own.type == "IK" and own.use_rotation)}
+        turning = {
+            target
+            for constraint, target in used
+            if constraint.type in _TURNING or (constraint.type == "IK" and constraint.use_rotation)
+        }
         corrections = []
         for target in placing:
             channel = rotation_of(0, target)  # type: ignore[arg-type]
@@ -113,7 +122,7 @@ class Writer:
             if distances.min() > MARKING_CM:
                 continue
             bone, spaces = exact[int(np.argmin(distances))], worlds @ np.linalg.pinv(bases)
-            was, wanted = (rigid.matrices(each[0][:, bone], each[1][:, bone]) for each in (now.poses, error.poses))
+            was, wanted = (rigid.matrices(poses[0][:, bone], poses[1][:, bone]) for poses in (now.poses, error.poses))
             shift, turn = rigid.seen_in(spaces, wanted @ np.linalg.inv(was), places)
             unit = float(np.median(length(spaces[:, :3, 0]))) * error.scale
             corrections.append((target, "location", places, shift, TOLERANCE_CM / unit))
@@ -151,8 +160,11 @@ def _played(stage: Stage, target: bpy.types.Object, frames: Floats, rotation: st
     rows = []
     for frame in frames:
         stage.evaluated(frame)
-        own = stage.current(target)
+        evaluated = stage.current(target)
         rows.append(
-            [np.array(getattr(own, name), float) for name in ("matrix_world", "matrix_basis", "location", rotation)]
+            [
+                np.array(getattr(evaluated, name), float)
+                for name in ("matrix_world", "matrix_basis", "location", rotation)
+            ]
         )
-    return [np.array(each) for each in zip(*rows, strict=True)]
+    return [np.array(column) for column in zip(*rows, strict=True)]

@@ -33,8 +33,8 @@ class Manner:
 
 
 def stilled_rows(values: Floats, change: Floats) -> Mask:
-    """(n,) whether the change takes much from the step to each sample of a channel's (n, k) values."""
-    old, new = (length(np.diff(each, axis=0, prepend=each[:1])) for each in (values, values + change))
+    """Returns an (n,) mask of the samples at which the change clearly slows a channel's (n, k) values."""
+    old, new = (length(np.diff(channel, axis=0, prepend=channel[:1])) for channel in (values, values + change))
     return new < STILLED_SPEED_SHARE * old
 
 
@@ -91,8 +91,8 @@ class _Fit:
         values = old + np.where((np.abs(self._moves) > self._slack) & moves_others, self._moves, 0)
         holds = self._holds()
         for members, level in holds:
-            own = old[members]
-            nearest = own[np.argmin(np.abs(own - level))]
+            present = old[members]
+            nearest = present[np.argmin(np.abs(present - level))]
             values[members] = nearest if self._is_near(nearest, level, members) else level
             self._is_held[members] = True
         keys = self._keys.copy()
@@ -119,7 +119,7 @@ class _Fit:
         return bool(abs(level - other) <= max(ANCHOR_SHARE * np.ptp(self._keys["co"][members, 1]), self._slack))
 
     def _level(self, key: int) -> float | None:
-        """The value at which the segment after this key is to stand still, if it is."""
+        """Returns the value that the segment after this key should hold, or None if it should move."""
         rows = (self._grid > self._at[key] - SAME_KEY_FRAMES) & (self._grid < self._at[key + 1] + SAME_KEY_FRAMES)
         if rows.sum() < 2 or self._keys["interpolation"][key] == CONSTANT:
             return None
@@ -177,6 +177,6 @@ def _nudged(keys: Keys, key: int, is_slope: bool, amount: float) -> Keys:
 
 
 def _take_over(keys: Keys, key: int) -> None:
-    """Makes handles that Blender would work out anew keep their slope."""
+    """Makes a key's automatic handles manual, so that they keep their slope."""
     for name in ("handle_left_type", "handle_right_type"):
         keys[name][key] = FREE if keys[name][key] in (FREE, VECTOR) else ALIGNED

@@ -106,15 +106,17 @@ def _raised(keys: Keys, amounts: Floats | float) -> Keys:
 
 
 def _merged(now: Keys, start: Keys, end: Keys, offset: float) -> Keys:
-    """Takes keys from `start` to `end`, and keeps whatever differs between `start` and `now`."""
+    """A three-way merge: applies the change from `start` to `end` to the keys as they are `now`."""
     result = now.copy()
     with np.errstate(invalid="ignore", over="ignore"):
         edits = now["co"][:, 1].astype(float) - start["co"][:, 1]
         edited = np.where(np.isfinite(edits), end["co"][:, 1] + edits, now["co"][:, 1])
         result["co"][:, 1] = np.where(is_raised_by(now, start, offset), end["co"][:, 1] + offset, edited)
         for name in POINTS[1:]:
-            own, was, wanted = (np.nan_to_num(e[name] - e["co"], posinf=0, neginf=0) for e in (now, start, end))
-            result[name] = result["co"] + wanted + (own - was)
+            handle, was, wanted = (
+                np.nan_to_num(keys[name] - keys["co"], posinf=0, neginf=0) for keys in (now, start, end)
+            )
+            result[name] = result["co"] + wanted + (handle - was)
     for name in (*OPTIONS, *SHAPES):
         result[name] = np.where(now[name] == start[name], end[name], now[name])
     is_same = _is_same(now, start)
@@ -123,13 +125,13 @@ def _merged(now: Keys, start: Keys, end: Keys, offset: float) -> Keys:
 
 
 def is_raised_by(keys: Keys, earlier: Keys, offset: float) -> Mask:
-    """Whether each key has the value of its earlier self plus the offset. An invalid value is its own."""
+    """Returns which keys equal the earlier ones plus the offset. NaN equals NaN."""
     values, wanted = keys["co"][:, 1].astype(float), earlier["co"][:, 1].astype(float) + offset
     return np.isclose(values, wanted, rtol=ROUNDING, atol=ROUNDING * max(abs(offset), 1), equal_nan=True)
 
 
 def is_among(keys: Keys, others: Keys) -> Mask:
-    """Whether each key is one of the others in all but its selection."""
+    """Returns which keys also occur among the others, selection aside."""
     at = places(frames(keys), frames(others))
     return (at >= 0) & _is_same(keys, others[at]) if len(others) else at >= 0
 

@@ -64,20 +64,20 @@ class Match:
 
     @property
     def is_telling(self) -> bool:
-        """Whether the values that fit could not do so by chance."""
+        """Whether enough distinct values match to rule out a coincidence."""
         values = self._known["co"][self._fits & self._is_near, 1]
         values = np.sort(values[np.isfinite(values)])
         if (np.diff(values) > DISTINCT * np.maximum(np.abs(values[1:]), 1)).sum() + 1 >= TELLING_VALUES:
             return True
-        return not self.offset and any((self.keys["co"][:, 1] == each).sum() == 1 for each in np.unique(values))
+        return not self.offset and any((self.keys["co"][:, 1] == value).sum() == 1 for value in np.unique(values))
 
     @property
     def has_its_ends(self) -> bool:
-        """Whether the curve starts and ends on the keys that it did."""
+        """Whether the curve's first and last key are still the recorded ones."""
         return bool(len(self.patch.landmarks) and self._at[0] == 0 and self._at[-1] == len(self.keys) - 1)
 
     def conflict(self) -> str | None:
-        """The edit among the patch's keys that leaves the right result open, if there is one."""
+        """Describes an edit among the patch's keys that makes the result ambiguous, if there is one."""
         is_edited = self._is_found & ~self._fits
         if (is_missing := self._is_own & ~self._is_found).any() and self._were_moved(is_missing, is_edited):
             return "were moved in time apart from their neighbors"
@@ -131,13 +131,14 @@ def find(curves: Sequence[tuple[Patch, Keys]], witnesses: Sequence[tuple[Patch, 
     A curve that is flat or not there does not show how it was retimed. The fix's other curves and the witnesses do.
     """
     every = [*curves, *witnesses]
-    unmoved = [Match(*each, UNMOVED) for each in every]
+    unmoved = [Match(*curve, UNMOVED) for curve in every]
     if all(match.is_untouched for match in unmoved):
         return unmoved[: len(curves)]
-    retimings = _distinct([UNMOVED, *(retiming for each in every for retiming in _retimings(*each))], every)
-    possible = [[m for r in retimings if (m := Match(*each, r)).is_possible] for each in every]
-    best = [_best(each) for each in possible]
-    votes = {each[0].retiming for each in best if len(each) == 1}
+    retimings = _distinct([UNMOVED, *(retiming for curve in every for retiming in _retimings(*curve))], every)
+    tried = ([Match(*curve, retiming) for retiming in retimings] for curve in every)
+    possible = [[match for match in candidates if match.is_possible] for candidates in tried]
+    best = [_best(candidates) for candidates in possible]
+    votes = {candidates[0].retiming for candidates in best if len(candidates) == 1}
     matches = []
     for at in range(len(curves)):
         chosen = best[at] or possible[at]
@@ -147,7 +148,7 @@ def find(curves: Sequence[tuple[Patch, Keys]], witnesses: Sequence[tuple[Patch, 
             chosen = [
                 match
                 for match in chosen
-                if match.is_untouched and all(e.has_its_ends for e in unmoved if len(e.patch.landmarks))
+                if match.is_untouched and all(other.has_its_ends for other in unmoved if len(other.patch.landmarks))
             ]
         if len(chosen) != 1:
             raise LostError(at, "were changed too much to be found again")
@@ -158,19 +159,19 @@ def find(curves: Sequence[tuple[Patch, Keys]], witnesses: Sequence[tuple[Patch, 
 
 
 def is_in(patch: Patch, keys: Keys) -> bool:
-    """Whether this curve is surely the patch's own, however it is called."""
+    """Whether the keys' values prove that the patch was made on this curve, whatever its bone is called now."""
     matches = (Match(patch, keys, retiming) for retiming in (UNMOVED, *_retimings(patch, keys)))
     return any(match.is_possible and match.is_telling for match in matches)
 
 
 def _best(possible: list[Match]) -> list[Match]:
-    """The matches that one curve's own keys speak for most; none if they say nothing."""
+    """Returns the best-scoring matches that this curve can confirm alone, or [] for a flat curve."""
     sure = [match for match in possible if match.is_telling] or [match for match in possible if match.has_its_ends]
-    return [match for match in sure if match.score == max(each.score for each in sure)]
+    return [match for match in sure if match.score == max(other.score for other in sure)]
 
 
 def _retimings(patch: Patch, keys: Keys) -> Iterator[Retiming]:
-    """The ways in which the keys may have been moved, judged by the curve's ends and by their values."""
+    """Yields candidate retimings, estimated from the curve's ends and from keys with unique values."""
     known = in_order(patch.before, patch.landmarks)
     if len(known) < 2 or len(keys) < 2:
         return
@@ -193,11 +194,14 @@ def _retimings(patch: Patch, keys: Keys) -> Iterator[Retiming]:
 
 
 def _distinct(retimings: list[Retiming], curves: Sequence[tuple[Patch, Keys]]) -> list[Retiming]:
-    """Without those that put the fix on the same frames as an earlier one."""
+    """Drops each retiming that puts the fix on the same frames as an earlier one."""
     first = min(patch.change[0, 0] for patch, _ in curves)
     ends = np.array([first, max(first + 1, *(patch.change[-1, 0] for patch, _ in curves))])
     kept: list[Retiming] = []
-    for each in retimings:
-        if all(np.abs(ends * (each.scale - e.scale) + each.shift - e.shift).max() > 2 * SAME_KEY_FRAMES for e in kept):
-            kept.append(each)
+    for retiming in retimings:
+        if all(
+            np.abs(ends * (retiming.scale - other.scale) + retiming.shift - other.shift).max() > 2 * SAME_KEY_FRAMES
+            for other in kept
+        ):
+            kept.append(retiming)
     return kept

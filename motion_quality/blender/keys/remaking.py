@@ -34,7 +34,7 @@ def remade(change: Change, keys: Keys, share: float) -> tuple[Keys, Change]:
 
 
 def _fits(patch: Patch, keys: Keys) -> bool:
-    """Whether the patch's own keys still give its change. Keys that it adds do so only between the same neighbors."""
+    """Whether the recorded keys can be reused. Added keys fit only between the same neighbors."""
     at, times = frames(keys), patch.change[:, 0]
     if not len(keys):
         return not len(patch.before) and not len(patch.landmarks)
@@ -48,7 +48,7 @@ def _fits(patch: Patch, keys: Keys) -> bool:
 
 
 def _keyed_anew(change: Change, keys: Keys, points: Floats) -> Keys:
-    """Has the key writer add these (n, 2) frames and amounts, on a curve that nothing plays."""
+    """Returns the keys with these (n, 2) frames and amounts added, fitted on a scratch curve."""
     assert change.tolerance is not None
     times, groups = np.unique(points[:, 0], return_inverse=True)
     amounts = np.bincount(groups, points[:, 1]).astype(float)
@@ -57,8 +57,8 @@ def _keyed_anew(change: Change, keys: Keys, points: Floats) -> Keys:
     try:
         curve = scratch.make()
         key_arrays.write(curve, keys)
-        if own := change.address.find():
-            curve.extrapolation = own.extrapolation
+        if played := change.address.find():
+            curve.extrapolation = played.extrapolation
         for stretch in zip(np.split(times, cuts), np.split(amounts, cuts), strict=True):
             keys = key_writer.corrected(curve, keys, *stretch, change.tolerance, change.held)
         return keys

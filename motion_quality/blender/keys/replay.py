@@ -25,7 +25,7 @@ Curves = list[tuple[Patch, Keys]]
 
 
 class CannotFollowError(InputError):
-    """The keys were edited in a way that leaves open what they would be with or without a fix."""
+    """The keys were edited so that a fix can no longer be applied or taken back with certainty."""
 
     def __init__(self, message: str, is_on_layer: bool) -> None:
         super().__init__(message)
@@ -43,7 +43,7 @@ class Step:
     share: float = 1.0  # of the fix as it was first made
 
     def reversed(self) -> Step:
-        return replace(self, changes=[replace(each, patch=each.patch.reversed()) for each in self.changes])
+        return replace(self, changes=[replace(change, patch=change.patch.reversed()) for change in self.changes])
 
 
 class Replay:
@@ -73,8 +73,10 @@ class Replay:
             return self._followed(step, self._recognized(step), guides)
 
     def _followed(self, step: Step, names: dict[str, str], guides: Curves) -> Step:
-        changes, witnesses = ([_renamed(each, names) for each in own] for own in (step.changes, step.witnesses))
-        curves, shown = ([(each.patch, self.keys(each.address)) for each in own] for own in (changes, witnesses))
+        changes, witnesses = ([_renamed(change, names) for change in group] for group in (step.changes, step.witnesses))
+        curves, shown = (
+            [(change.patch, self.keys(change.address)) for change in group] for group in (changes, witnesses)
+        )
         try:
             for at, (patch, keys) in enumerate(curves):
                 if not len(keys) and (
@@ -95,15 +97,15 @@ class Replay:
         return not (target := actions.bone_of_path(address.path)) or target[0] in self._rig.pose.bones
 
     def _recognized(self, step: Step) -> dict[str, str]:
-        """The names of the bones whose keys are found under just one other name."""
+        """Maps old bone names to new ones, where a bone's keys turn up under exactly one other name."""
         found: dict[str, set[str]] = {}
         for change in step.changes:
-            address, own = change.address, actions.bone_of_path(change.address.path)
-            if own and not recognition.is_in(change.patch, self.keys(address)):
-                for curve in (each for each in address.track.curves if each.array_index == address.index):
+            address, channel = change.address, actions.bone_of_path(change.address.path)
+            if channel and not recognition.is_in(change.patch, self.keys(address)):
+                for curve in (curve for curve in address.track.curves if curve.array_index == address.index):
                     other, target = replace(address, path=curve.data_path), actions.bone_channel(curve)
-                    if target and target[1] == own[1] and recognition.is_in(change.patch, self.keys(other)):
-                        found.setdefault(own[0], set()).add(target[0])
+                    if target and target[1] == channel[1] and recognition.is_in(change.patch, self.keys(other)):
+                        found.setdefault(channel[0], set()).add(target[0])
         return {name: others.pop() for name, others in found.items() if len(others) == 1}
 
     def remake(self, step: Step) -> Step:
@@ -130,10 +132,16 @@ class Replay:
 
     def _recorded(self, step: Step, played: list[Change]) -> Step:
         """The step with these changes, and with its witnesses and bones as they are now."""
-        changes = [replace(e, was_edited=e.address in self._edited) for e in played if e.whole or not e.patch.is_empty]
-        witnesses = [witness(each.address, self.keys(each.address), changes) for each in step.witnesses if changes]
-        rests = bone_names.rests(self._rig, (each.address.path for each in (*changes, *witnesses)))
-        return replace(step, changes=changes, witnesses=[e for e in witnesses if len(e.patch.landmarks)], rests=rests)
+        changes = [
+            replace(change, was_edited=change.address in self._edited)
+            for change in played
+            if change.whole or not change.patch.is_empty
+        ]
+        witnesses = [witness(old.address, self.keys(old.address), changes) for old in step.witnesses if changes]
+        rests = bone_names.rests(self._rig, (change.address.path for change in (*changes, *witnesses)))
+        return replace(
+            step, changes=changes, witnesses=[found for found in witnesses if len(found.patch.landmarks)], rests=rests
+        )
 
     def write(self) -> None:
         for address, keys in self.changed.items():
@@ -147,17 +155,22 @@ class Replay:
 
 def witness(address: Address, keys: Keys, changes: Sequence[Change]) -> Change:
     """An unchanged curve, with its keys around the frames of the changes."""
-    longest = max((each.patch.change for each in changes), key=len)
+    longest = max((change.patch.change for change in changes), key=len)
     return Change(address, Patch.between(keys, keys, longest[[0, -1]] * [1, 0]), 0.0)
 
 
 def moving_curve(track: Track, excluded: set[Address], frames: tuple[float, float]) -> Address | None:
-    """A curve that moves around these frames, and otherwise when it plays backwards, to serve as a witness."""
+    """Finds a witness: a curve that moves around these frames, and is not symmetric in time."""
     probes = np.array([frames[0] - 2, frames[0], frames[1] + 1, frames[1] + 2])
-    for curve in (each for each in track.curves if len(each.keyframe_points) > 2):
+    for curve in (curve for curve in track.curves if len(curve.keyframe_points) > 2):
         if (address := Address(track, curve.data_path, curve.array_index)) not in excluded:
-            own, mirrored = (np.array(list(map(curve.evaluate, e))) for e in (probes, sum(curve.range()[:]) - probes))
-            if np.isfinite([own, mirrored]).all() and min(np.diff(np.sort(own)).min(), np.ptp(own - mirrored)) > MOVING:
+            values, mirrored = (
+                np.array(list(map(curve.evaluate, times))) for times in (probes, sum(curve.range()[:]) - probes)
+            )
+            if (
+                np.isfinite([values, mirrored]).all()
+                and min(np.diff(np.sort(values)).min(), np.ptp(values - mirrored)) > MOVING
+            ):
                 return address
     return None
 
@@ -167,7 +180,7 @@ def _renamed(change: Change, names: dict[str, str]) -> Change:
 
 
 def _put_back(address: Address, value: float) -> None:
-    """A channel keeps the last value that its curve gave it, so it gets the one from before it had a curve."""
+    """Resets a channel whose curve was removed. Blender would leave it at that curve's last value."""
     for rig in actions.users(address.track):
         with suppress(ValueError):  # this user has no such bone
             actions.set_value(rig, address.path, value, address.index)

@@ -77,11 +77,11 @@ def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floa
 
 
 def _manner(correction: Correction, times: Floats) -> own_keys.Manner | None:
-    if not (own := correction.own_keys):
+    if not (fitting := correction.own_keys):
         return None
-    is_planted = spans.to_mask([own.planted] if own.planted else [], correction.rows.stop)[correction.rows]
-    is_stilled = own_keys.stilled_rows(correction.values, correction.change / own.strength) & is_planted
-    return own_keys.Manner(own.fit, np.sort(times[correction.rows][is_stilled]), own.strength)
+    is_planted = spans.to_mask([fitting.planted] if fitting.planted else [], correction.rows.stop)[correction.rows]
+    is_stilled = own_keys.stilled_rows(correction.values, correction.change / fitting.strength) & is_planted
+    return own_keys.Manner(fitting.fit, np.sort(times[correction.rows][is_stilled]), fitting.strength)
 
 
 def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:
@@ -121,7 +121,7 @@ def _shares(stack: list[Layer], correction: Correction, is_needed: Mask) -> list
 
 
 def _gains(stack: list[Layer], rows: slice) -> dict[Layer, Floats]:
-    """How much of a change in each layer shows."""
+    """Returns, by layer, the share of a change in it that reaches the pose on each sample."""
     gains, showing = {}, np.ones(rows.stop - rows.start)
     for layer in stack[::-1]:
         gains[layer] = layer.influence[rows] * showing
@@ -135,7 +135,7 @@ def _curves(layer: Layer, correction: Correction) -> list[bpy.types.FCurve | Non
 
 
 def _unkeyed(layer: Layer, correction: Correction) -> Floats:
-    """The values with which a new curve changes nothing."""
+    """Returns the neutral values for a new curve in this layer."""
     if layer.mode == "REPLACE":
         return correction.values[0]
     if layer.mode == "COMBINE" and correction.path.endswith("quaternion"):
@@ -152,17 +152,17 @@ def _values(layer: Layer, correction: Correction) -> Floats:
 def _in_layer(layer: Layer, correction: Correction, is_blended: bool) -> Floats:
     if is_blended and correction.path.endswith("quaternion") and layer.mode in ("REPLACE", "COMBINE"):
         # Combine multiplies rotations: a lower layer's stands on the left, an upper one's on the right.
-        own, shown = _values(layer, correction), correction.values
+        keyed, shown = _values(layer, correction), correction.values
         back = quaternion.inverse(shown) / np.maximum(dot(shown, shown), TINY)[:, None]
         if layer.mode == "COMBINE":
-            return quaternion.multiply(own, quaternion.multiply(back, correction.change))
-        return quaternion.multiply(quaternion.multiply(correction.change, back), own)
+            return quaternion.multiply(keyed, quaternion.multiply(back, correction.change))
+        return quaternion.multiply(quaternion.multiply(correction.change, back), keyed)
     return -correction.change if layer.mode == "SUBTRACT" else correction.change
 
 
 def _likeness(values: Floats, change: Floats) -> float:
-    own, undone = (np.diff(each, 2, axis=0).ravel() for each in (values, -change))
-    return float(own @ undone / max(np.linalg.norm(own) * np.linalg.norm(undone), TINY))
+    kinks, undone = (np.diff(series, 2, axis=0).ravel() for series in (values, -change))
+    return float(kinks @ undone / max(np.linalg.norm(kinks) * np.linalg.norm(undone), TINY))
 
 
 def _stretches(times: Floats, change: Floats, loop: tuple[float, float] | None) -> Iterator[tuple[Floats, Floats]]:

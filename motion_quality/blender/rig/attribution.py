@@ -1,4 +1,4 @@
-"""Which control is behind a finding, and which bones a control poses: by what a nudge of it does."""
+"""Finds the control behind a finding, and the bones that a control poses, by nudging the controls."""
 
 from __future__ import annotations
 
@@ -37,11 +37,11 @@ class _Prober:
         take: Take,
         dependencies: Dependencies,
         played: stage.Stage,
-        own: probe_rig.ProbeRig,
+        probe: probe_rig.ProbeRig,
         order: list[int],
     ) -> None:
         self._subject, self._rig, self._dependencies = subject, take.rig, dependencies
-        self._played, self._probe, self._order = played, own, order
+        self._played, self._probe, self._order = played, probe, order
         self._members = list(subject.body.tree.members)
         self._known: dict[object, dict[Channel, tuple[Floats, Floats]]] = {}
 
@@ -53,18 +53,18 @@ class _Prober:
         switches = self._probe.settings_at(frame)
         state = frozenset((path, round(value, 1)) for path, value in switches.items() if isinstance(value, int | float))
         known = self._known.setdefault(state, {})
-        if missing := [each for each in tried if each not in known]:
+        if missing := [channel for channel in tried if channel not in known]:
             pose, now = self._probe.pose_at(frame), snapshot.take(self._played, np.array([frame]), self._order)
             for channel in missing:
                 nudges = np.eye(3)[~np.array(channel.locks)] * probing.NUDGE_CM * self._unit(channel, now)
                 values = self._probe.values(channel)
                 moves = [
-                    self._moves(pose, self._probe.tried({channel: channel.nudged(values, each[None])}))
-                    for each in nudges
+                    self._moves(pose, self._probe.tried({channel: channel.nudged(values, nudge[None])}))
+                    for nudge in nudges
                 ]
-                world, own = np.max(moves, axis=0) / probing.NUDGE_CM
-                known[channel] = world, own
-        return {each: known[each] for each in tried}
+                world, local = np.max(moves, axis=0) / probing.NUDGE_CM
+                known[channel] = world, local
+        return {channel: known[channel] for channel in tried}
 
     def _unit(self, channel: Channel, now: snapshot.Snapshot) -> float:
         return probing.unit_of(channel, now, self._subject.body.scale)
@@ -88,7 +88,7 @@ class _Prober:
         ):
             return names[bone]
         among = self.candidates([bone])
-        among = [each for each in among if (each.name, each.property) in self._dependencies.keyed] or among
+        among = [channel for channel in among if (channel.name, channel.property) in self._dependencies.keyed] or among
         is_contact, worst = (
             CHECKS[finding.check].group == "Contact",
             subject.clip.span(finding.frame_worst, np.inf).start,
@@ -97,15 +97,15 @@ class _Prober:
         rows = spans.widened(slice(worst, worst + 1), stride * (SAMPLES_READ // 2))
         around = snapshot.take(self._played, subject.clip.frames[rows][::stride], self._order)
         shown = {names.index(name) for name in finding.bones} | {bone}
-        is_other = np.array([shown.isdisjoint(subject.body.tree.lineage(each)) for each in self._members])
+        is_other = np.array([shown.isdisjoint(subject.body.tree.lineage(member)) for member in self._members])
         scores, at = {}, self._members.index(bone)
-        for channel, (world, own) in self.effects(finding.frame_worst, among).items():
+        for channel, (world, local) in self.effects(finding.frame_worst, among).items():
             values = around.values(channel)
             values = values if channel.property == "location" else 2 * quaternion.continuous(channel.rotations(values))
             activity = length(np.diff(values, 1 if is_contact else 2, axis=0)).max(initial=0) / self._unit(
                 channel, around
             )
-            effect, side = (world[at], world[is_other].max(initial=0)) if is_contact else (own[at], 0)
+            effect, side = (world[at], world[is_other].max(initial=0)) if is_contact else (local[at], 0)
             if effect > POSED_SHARE / 2:
                 score = (activity + IDLE_CM) * effect**2 / (effect + SIDE_EFFECT_COST * side + IDLE_CM)
                 scores[channel.name, channel.property] = score
@@ -122,8 +122,8 @@ def _prober(scene: bpy.types.Scene, take: Take, subject: Subject) -> Iterator[_P
         return
     order = [take.rig.pose.bones.find(name) for name in subject.clip.skeleton.names]
     staged = trimming.staged if trimming.is_possible(take.rig) else stage.staged
-    with staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as own:
-        yield _Prober(subject, take, dependencies, played, own, order)
+    with staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as probe:
+        yield _Prober(subject, take, dependencies, played, probe, order)
 
 
 def with_controls(scene: bpy.types.Scene, take: Take, subject: Subject, report: ClipReport) -> ClipReport:
@@ -133,8 +133,8 @@ def with_controls(scene: bpy.types.Scene, take: Take, subject: Subject, report: 
         if prober is None:
             return report
         findings, ignored = (
-            tuple(replace(each, control=prober.control(each)) for each in own)
-            for own in (report.findings, report.ignored)
+            tuple(replace(finding, control=prober.control(finding)) for finding in group)
+            for group in (report.findings, report.ignored)
         )
         return replace(report, findings=findings, ignored=ignored)
 
@@ -143,8 +143,8 @@ def posed_by(scene: bpy.types.Scene, take: Take, subject: Subject, controls: Col
     """The controls themselves, and the bones of the body that they pose at this frame."""
     found, members = set(controls), subject.body.tree.members
     with _prober(scene, take, subject) as prober:
-        tried = [each for each in prober.candidates(members) if each.name in controls] if prober else []
-        for _, own in prober.effects(frame, tried).values() if prober else ():
-            posed = np.flatnonzero(own > POSED_SHARE * max(own.max(), 0.5))
+        tried = [channel for channel in prober.candidates(members) if channel.name in controls] if prober else []
+        for _, local in prober.effects(frame, tried).values() if prober else ():
+            posed = np.flatnonzero(local > POSED_SHARE * max(local.max(), 0.5))
             found.update(subject.clip.skeleton.names[members[at]] for at in posed)
     return found

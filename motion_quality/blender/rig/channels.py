@@ -62,11 +62,11 @@ def _axis_angles(rotations: Floats, old: Floats) -> Floats:
     vectors, result = quaternion.to_rotation_vector(rotations), old.copy()
     previous = unit(old[0, 1:])
     for row, vector in enumerate(vectors):
-        angle, own = float(length(vector)), old[row, 1:]
-        axis = vector / angle if angle > TINY else unit(own)
+        angle, old_axis = float(length(vector)), old[row, 1:]
+        axis = vector / angle if angle > TINY else unit(old_axis)
         # The old axis may stand square to the new one; the previous sample then settles the sign.
-        sign = -1 if dot(axis, unit(own) + previous / 2) < 0 else 1
+        sign = -1 if dot(axis, unit(old_axis) + previous / 2) < 0 else 1
         previous = sign * axis
         result[row, 0] = old[row, 0] + (sign * angle - old[row, 0] + np.pi) % (2 * np.pi) - np.pi
-        result[row, 1:] = previous * (length(own) or 1)
+        result[row, 1:] = previous * (length(old_axis) or 1)
     return result

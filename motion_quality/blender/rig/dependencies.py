@@ -69,25 +69,27 @@ class Dependencies:
         """The bones whose place or length a constraint or driver may change. Those of a plain IK chain only turn."""
         found, scaled = set[str](), set[str]()
         for bone in self._bones:
-            kinds = {each.type for each in bone.constraints if each.enabled}
+            kinds = {constraint.type for constraint in bone.constraints if constraint.enabled}
             is_elastic = bone.name in self.constrained and bone.ik_stretch > 0
             if is_elastic or kinds.intersection(_SCALING) or (bone.name, "scale") in self.driven:
                 scaled.add(bone.name)
             elif kinds.intersection(_PLACING) or (bone.name, "location") in self.driven:
                 found.add(bone.name)
-        return found | {b.name for b in self._bones if any(each.name in scaled for each in (b, *b.parent_recursive))}
+        return found | {
+            b.name for b in self._bones if any(ancestor.name in scaled for ancestor in (b, *b.parent_recursive))
+        }
 
     def is_control(self, name: str) -> bool:
         """Whether an animator may key the bone: it has keys or a shape, or is a plain deforming bone."""
         bone = self._bones[name]
         if name in self.keyed_bones or bone.custom_shape:
             return True
-        is_plain = self.constrained.isdisjoint(each.name for each in (bone, *bone.parent_recursive))
+        is_plain = self.constrained.isdisjoint(ancestor.name for ancestor in (bone, *bone.parent_recursive))
         return bool(
             is_plain and bone.bone.use_deform and (self.is_plain or not bone.parent or bone.parent.bone.use_deform)
         )
 
     def is_free(self, name: str) -> bool:
         """Whether it is a control that nothing else turns or shifts."""
-        is_driven = any((name, each) in self.driven for each in WIDTHS if each != "scale")
+        is_driven = any((name, channel) in self.driven for channel in WIDTHS if channel != "scale")
         return name not in self.constrained and not is_driven and self.is_control(name)

@@ -34,7 +34,7 @@ class Direct:
 
     def _changed(self, now: Snapshot, moves: rigid.Poses) -> dict[int, tuple[bool, bool]]:
         changed = rigid.changed(moves, now.poses[0], REFERENCE_LEG_CM / self._error.scale)
-        return {bone: each for bone, each in changed.items() if bone in self._error.goals.bones}
+        return {bone: moves_by for bone, moves_by in changed.items() if bone in self._error.goals.bones}
 
     def applies(self, now: Snapshot) -> bool:
         names = self._skeleton.names

@@ -29,7 +29,7 @@ class GoalError:
     @classmethod
     def of(cls, goals: Goals, rows: slice, now: Poses, reach: float) -> GoalError:
         inner = spans.shifted(goals.span, -rows.start)
-        positions, rotations = (each.copy() for each in now)
+        positions, rotations = (part.copy() for part in now)
         positions[inner], rotations[inner] = goals.over(positions[inner], rotations[inner])
         bones = sorted({*goals.body, *goals.exact})
         weights = np.where(np.isin(bones, list(goals.exact or bones)), 1.0, OTHERS_WEIGHT)
@@ -48,9 +48,9 @@ class GoalError:
         return float(length(self.errors(now)).max())
 
     def is_missed(self, start: Poses, now: Poses) -> bool:
-        """Whether the goals were missed, or bones that were to stay had to move in place of one that cannot."""
+        """Whether the pose is still far from the goals, or reached them by moving bones that should have stayed."""
         wanted, moved = (
-            length(each).max(axis=0) / self.weights for each in (self.errors(start), self.difference(start, now))
+            length(errors).max(axis=0) / self.weights for errors in (self.errors(start), self.difference(start, now))
         )
         strayed = moved[~np.isin(self.bones, self.goals.bones)].max(initial=0)
         return self.misfit(now) > FAILED_SHARE * self.misfit(start) or strayed > FAILED_SHARE * wanted.max()

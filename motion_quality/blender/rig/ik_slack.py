@@ -20,7 +20,7 @@ MOVED_CM = 0.2  # a target comes in fully where the fix moves its limb's end thi
 
 
 def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now: Snapshot) -> GoalError | None:
-    """The goal of putting each such target where the fix wants its limb's end, and the hips where it wants them.
+    """Returns goals that move each unreachable target to its limb's wanted end, and the hips to their wanted place.
 
     Returns None if the fix moves no limb that falls short of its target.
     """
@@ -41,7 +41,7 @@ def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now:
     if not targets:
         return None
     rotations = now.poses[1].copy()
-    positions[:, hips], rotations[:, hips] = (each[:, hips] for each in error.poses)
+    positions[:, hips], rotations[:, hips] = (part[:, hips] for part in error.poses)
     return replace(error, poses=(positions, rotations), bones=[*targets, hips], weights=np.ones(len(targets) + 1))
 
 

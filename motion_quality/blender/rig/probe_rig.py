@@ -18,11 +18,13 @@ from .channels import WIDTHS, Channel
 
 
 class ProbeRig:
-    def __init__(self, source: Stage, own: Stage, tracks: Iterable[actions.Track], order: Sequence[int]) -> None:
-        self._source, self._own, self._order = source, own, order
+    def __init__(self, source: Stage, copy: Stage, tracks: Iterable[actions.Track], order: Sequence[int]) -> None:
+        self._source, self._own, self._order = source, copy, order
         curves = [curve for track in tracks for curve in track.curves]
         # Switches, influences and the object's own transform.
-        self._paths = {c.data_path for c in curves if (actions.bone_channel(c) or ("", ""))[1] not in WIDTHS}
+        self._paths = {
+            curve.data_path for curve in curves if (actions.bone_channel(curve) or ("", ""))[1] not in WIDTHS
+        }
         self._frame = 0.0
 
     def settings_at(self, frame: float) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def of(source: Stage, tracks: Iterable[actions.Track], order: Sequence[int]) -> 
         if data := copy.animation_data:
             data.use_tweak_mode = data.use_nla = False
             data.action = None
-        with stage.staged(source.scene, copy) as own:
-            yield ProbeRig(source, own, tracks, order)
+        with stage.staged(source.scene, copy) as staged:
+            yield ProbeRig(source, staged, tracks, order)
     finally:
         bpy.data.objects.remove(copy)

@@ -37,8 +37,14 @@ def candidates(
     upstream, found = dependencies.upstream([names[bone] for bone in moved]), []
     for index, name in enumerate(names):
         if name in upstream and dependencies.is_control(name):
-            found += [each(index, rig.pose.bones[name]) for each in (channels.location_of, channels.rotation_of)]
-    return [each for each in found if not all(each.locks) and (each.name, each.property) not in dependencies.driven]
+            found += [
+                channel_of(index, rig.pose.bones[name]) for channel_of in (channels.location_of, channels.rotation_of)
+            ]
+    return [
+        channel
+        for channel in found
+        if not all(channel.locks) and (channel.name, channel.property) not in dependencies.driven
+    ]
 
 
 def unit_of(channel: Channel, now: Snapshot, scale: float) -> float:
@@ -56,12 +62,12 @@ class Probing:
         errors = self._error.errors(now.poses).reshape(len(now.frames), -1)
         switches = yield from within(self._switches(), 0, 0.1)
         rows = _telling_rows(length(errors), switches)
-        keyed = [each for each in among if (each.name, each.property) in dependencies.keyed]
+        keyed = [channel for channel in among if (channel.name, channel.property) in dependencies.keyed]
         effects: dict[Channel, Floats] = {}
         self._channels: list[Channel] = []
-        for tried in (keyed, [each for each in among if each not in keyed]):
+        for tried in (keyed, [channel for channel in among if channel not in keyed]):
             effects |= yield from within(self._effects(tried, rows), 0.1, 0.3)
-            costs = [1.0 if each in keyed else UNKEYED_COST for each in effects]
+            costs = [1.0 if channel in keyed else UNKEYED_COST for channel in effects]
             chosen, left = sparse_fit.fewest(list(effects.values()), errors[rows], costs)
             self._channels = [list(effects)[at] for at in chosen]
             if left < ENOUGH_SHARE:
@@ -88,10 +94,10 @@ class Probing:
 
     def _effects(self, tried: list[Channel], rows: Ints) -> Steps[dict[Channel, Floats]]:
         """By channel, (rows, errors, 3): the change of the pose for each cm along each axis."""
-        effects = {each: np.zeros((len(rows), 6 * len(self._error.bones), 3)) for each in tried}
+        effects = {channel: np.zeros((len(rows), 6 * len(self._error.bones), 3)) for channel in tried}
         for at, row in enumerate(rows if tried else ()):
             pose = self._probe_rig.pose_at(self._start.frames[row])
-            for channel, axis in ((each, axis) for each in tried for axis in range(3) if not each.locks[axis]):
+            for channel, axis in ((channel, axis) for channel in tried for axis in range(3) if not channel.locks[axis]):
                 yield at / len(rows)
                 nudge = np.eye(3)[[axis]] * NUDGE_CM * self._unit(channel)
                 nudged = self._probe_rig.tried({channel: channel.nudged(self._probe_rig.values(channel), nudge)})
@@ -115,7 +121,7 @@ class Probing:
             amounts[row] = np.linalg.solve(normal, effects.T @ errors[row])
         amounts /= np.maximum(np.abs(amounts).max(axis=1, keepdims=True) / MOST_STEP_CM, 1)
         parts = zip(self._channels, np.split(amounts, len(self._channels), axis=1), strict=True)
-        return {each: each.nudged(now.values(each), part * self._unit(each)) for each, part in parts}
+        return {channel: channel.nudged(now.values(channel), part * self._unit(channel)) for channel, part in parts}
 
 
 def _telling_rows(sizes: Floats, switches: Ints) -> Ints:

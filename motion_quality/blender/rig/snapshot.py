@@ -46,12 +46,12 @@ def take(stage: Stage, frames: Floats, order: Sequence[int]) -> Snapshot:
         for name, values in flat.items():
             rig.pose.bones.foreach_get(name, values[row])
     properties = {
-        name: each.reshape(len(frames), len(order), -1)[:, order].astype(float) for name, each in flat.items()
+        name: values.reshape(len(frames), len(order), -1)[:, order].astype(float) for name, values in flat.items()
     }
     return Snapshot(frames, np.array(matrices)[:, order], properties)
 
 
 def joined(parts: Sequence[Snapshot]) -> Snapshot:
-    properties = {name: np.concatenate([each.properties[name] for each in parts]) for name in WIDTHS}
-    frames, matrices = (np.concatenate([getattr(each, name) for each in parts]) for name in ("frames", "matrices"))
+    properties = {name: np.concatenate([part.properties[name] for part in parts]) for name in WIDTHS}
+    frames, matrices = (np.concatenate([getattr(part, name) for part in parts]) for name in ("frames", "matrices"))
     return Snapshot(frames, matrices, properties)

@@ -38,9 +38,9 @@ def between(before: State, after: State, rig: bpy.types.Object, frames: Floats) 
                 if was.digest == now.digest:
                     continue
                 reached, kept = _compared(curve, was, now)
-                if not (own := [each for each in stack if each.track == track]):
+                if not (playing := [layer for layer in stack if layer.track == track]):
                     raise NotLocalError
-                for layer in own:
+                for layer in playing:
                     times = layers.own_times(curve, layer)[0]
                     changed |= (layer.influence > 0) & _within(times, reached) & ~_within(times, kept)
                 keyed.add((actions.bone_channel(curve) or (None,))[0] if mover == rig else None)
@@ -49,13 +49,13 @@ def between(before: State, after: State, rig: bpy.types.Object, frames: Floats) 
 
 
 def _compared(curve: bpy.types.FCurve, was: Keys, now: Keys) -> tuple[Floats, Floats]:
-    """The (K, 2) stretches between the unchanged keys around each change, and the moments that keep their value.
+    """Returns (K, 2) frame ranges that each edit may reach, and (M, 2) ranges around keys whose value is unchanged.
 
     The first edit of an imported curve may move all of its handles, which changes nothing on the keys themselves.
     """
-    if any(not each.mute and each.type not in ("CYCLES", "NOISE", "LIMITS") for each in curve.modifiers):
+    if any(not modifier.mute and modifier.type not in ("CYCLES", "NOISE", "LIMITS") for modifier in curve.modifiers):
         raise NotLocalError  # it may show any key at any time
-    if not all(len(each.frames) and (np.diff(each.frames) > 0).all() for each in (was, now)):
+    if not all(len(keys.frames) and (np.diff(keys.frames) > 0).all() for keys in (was, now)):
         raise NotLocalError
     common, old, new = np.intersect1d(was.frames, now.frames, assume_unique=True, return_indices=True)
     same = common[was.sums[old] == now.sums[new]]

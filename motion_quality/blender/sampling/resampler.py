@@ -38,7 +38,7 @@ class Resampler:
         if edit.is_retimed and not np.array_equal(playback.frames_to_sample(rig, clip.fps), clip.frames):
             raise NotLocalError
         self._clip, self._faults, self._looping = clip, _faults(rig, clip, edit), curve_reading.looping(rig, None)
-        if any(each.kind in INVALID for each in (*clip.faults, *self._faults)):
+        if any(fault.kind in INVALID for fault in (*clip.faults, *self._faults)):
             raise NotLocalError  # poses are bridged across those, from frames that the edit does not reach
         self._rows = np.flatnonzero(edit.changed)
         posed = None if None in edit.keyed else set(filter(None, edit.keyed))
@@ -71,7 +71,7 @@ class Resampler:
 def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> bool:
     """Whether the edit may move a partner, or a thing that is not fixed to one of the rig's bones."""
     held = clip.scenery.items if clip.scenery else ()
-    if any(None in edit.keyed if each.carrier is None else len(each.path.frames) > 1 for each in held):
+    if any(None in edit.keyed if item.carrier is None else len(item.path.frames) > 1 for item in held):
         return True
     return rig in sources.upstream(*company.other_rigs(scene, rig))
 
@@ -79,5 +79,5 @@ def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edi
 def _faults(rig: bpy.types.Object, clip: Clip, edit: Edit) -> tuple[Fault, ...]:
     """The clip's faults, with those of the edited bones' curves found anew."""
     found = curve_reading.faults(rig, layers.of(rig, None, clip.frames), clip.frames, clip.fps, edit.keyed)
-    kept = (each for each in clip.faults if each.channel and each.bone not in edit.keyed)
+    kept = (fault for fault in clip.faults if fault.channel and fault.bone not in edit.keyed)
     return (*kept, *found)

@@ -25,7 +25,7 @@ _PROPERTY = re.compile(r"(.*)\.(\w+)")
 
 
 def is_possible(rig: bpy.types.Object) -> bool:
-    """Whether it is a control rig that a copy can stand in for. A frame handler, for one, would not know the copy."""
+    """Whether the rig is a control rig that can be sampled through a copy. Frame handlers would not affect a copy."""
     assert rig.pose
     handlers = bpy.app.handlers.frame_change_pre, bpy.app.handlers.frame_change_post
     is_control_rig = any(bone.custom_shape or len(bone.constraints) for bone in rig.pose.bones)
@@ -54,9 +54,9 @@ def _is_followed(rig: bpy.types.Object) -> bool:
 def _straighten(rig: Any) -> None:
     """Takes off the widgets, and the bendy segments unless a constraint follows those of some bone."""
     constraints = [constraint for holder in sources.constraint_holders(rig) for constraint in holder.constraints]
-    followed = {each.subtarget for each in constraints if getattr(each, "use_bbone_shape", False)}
-    followed |= {target.subtarget for each in constraints for target in getattr(each, "targets", ())}
-    bendy = set(_with_neighbors(each for each in rig.data.bones if each.bbone_segments > 1 and each.name in followed))
+    followed = {constraint.subtarget for constraint in constraints if getattr(constraint, "use_bbone_shape", False)}
+    followed |= {target.subtarget for constraint in constraints for target in getattr(constraint, "targets", ())}
+    bendy = set(_with_neighbors(bone for bone in rig.data.bones if bone.bbone_segments > 1 and bone.name in followed))
     for bone in rig.pose.bones:
         if bone.custom_shape:
             bone.custom_shape = None
@@ -79,16 +79,18 @@ def _with_neighbors(bones: Iterable[Any]) -> Iterator[str]:
     """The names of these bendy bones, and of those that shape their bend."""
     for bone in bones:
         near = bone, bone.parent, bone.bbone_custom_handle_start, bone.bbone_custom_handle_end, *bone.children
-        yield from (each.name for each in near if each)
+        yield from (neighbor.name for neighbor in near if neighbor)
 
 
-def hold_drivers(own: Stage, tracks: list[Track], frame: float) -> None:
+def hold_drivers(trimmed: Stage, tracks: list[Track], frame: float) -> None:
     """Replaces each driver of a trimmed rig whose inputs nothing animates by its value."""
-    rig: Any = own.rig
+    rig: Any = trimmed.rig
     keyed = {curve.data_path for track in tracks for curve in track.curves}
     moving = keyed | {curve.data_path for curve in drivers_of(rig)}
-    played, values = own.evaluated(frame), {}
-    for curve in (each for each in drivers_of(rig) if each.data_path not in keyed and _holds(rig, each, moving)):
+    played, values = trimmed.evaluated(frame), {}
+    for curve in (
+        driver for driver in drivers_of(rig) if driver.data_path not in keyed and _holds(rig, driver, moving)
+    ):
         with suppress(ValueError):  # a driver of something that is gone
             value = played.path_resolve(curve.data_path)
             values[curve] = value if isinstance(value, int | float | str) else value[curve.array_index]
@@ -103,4 +105,4 @@ def _holds(rig: bpy.types.Object, curve: Any, moving: set[str]) -> bool:
     if any(variable.type != "SINGLE_PROP" for variable in curve.driver.variables):
         return False
     read = (target.id == rig and _SETTING.fullmatch(target.data_path) for target in targets_of(curve))
-    return all(each and "".join(filter(None, each.groups())) not in moving for each in read)
+    return all(match and "".join(filter(None, match.groups())) not in moving for match in read)

@@ -62,7 +62,10 @@ class MotionQualityRig(bpy.types.PropertyGroup):
         name="Profile",
         description="How strictly the motion is judged",
         items=[("AUTO", "Automatic", "Choose from how the motion was made", 0)]
-        + [(each.id, each.label, each.meant_for, number) for number, each in enumerate(PROFILES.values(), 1)],
+        + [
+            (profile.id, profile.label, profile.meant_for, number)
+            for number, profile in enumerate(PROFILES.values(), 1)
+        ],
         update=_changed,
         **_OVERRIDABLE,
     )

@@ -27,7 +27,7 @@ def mark(
     """`held` is an object and its bone; without an object, it is the other hand. Raises InputError."""
     if hand not in (every := hands_of(subject)):
         raise unknown_name("hand", hand, every)
-    (prop, bone), others = held, [each for each in every if each != hand]
+    (prop, bone), others = held, [name for name in every if name != hand]
     if prop is None and (bone or not others):
         raise InputError("Choose the object that the hand holds")
     bones = prop.pose.bones.keys() if prop and prop.pose else []
@@ -48,7 +48,7 @@ def add(
     frames: tuple[float, float],
 ) -> None:
     """`names` are those by which a report knows what is held."""
-    own = Mark(
+    grip = Mark(
         kind="held" if is_held else "released",
         bone=hand,
         frame_start=frames[0],
@@ -57,4 +57,4 @@ def add(
         other_bone=names[1],
     )
     with stored.readable():
-        stored_marks.add(rig, subject.clip.frames, own)
+        stored_marks.add(rig, subject.clip.frames, grip)

@@ -55,13 +55,13 @@ class Record(Generic[Item]):
 
     def saved(self, rig: bpy.types.Object, track: Track | None = None) -> Iterator[Saved[Item]]:
         """The marks of the track, or of all that play on the rig. Raises InputError if they cannot be read."""
-        for each in dict.fromkeys([track] if track else actions.playing_tracks(rig)):
-            for holder in (each.action, rig):
+        for playing in dict.fromkeys([track] if track else actions.playing_tracks(rig)):
+            for holder in (playing.action, rig):
                 for place, entry in enumerate(self._entries(holder)):
                     try:
-                        if each.is_slot(entry["slot"]) and entry["action"] in (None, each.action.name):
+                        if playing.is_slot(entry["slot"]) and entry["action"] in (None, playing.action.name):
                             frames = {end: float(entry[end]) for end in ("frame_start", "frame_end")}
-                            yield Saved(decoded(self.kind, entry | frames), each, holder, place)
+                            yield Saved(decoded(self.kind, entry | frames), playing, holder, place)
                     except (KeyError, TypeError, ValueError) as error:
                         raise InputError(f"The saved {self.noun} of '{holder.name}' are damaged") from error
 
@@ -69,7 +69,7 @@ class Record(Generic[Item]):
         """The marks in scene time, once for each place where their frames play."""
         every, marks = list(self.saved(rig, track)), []
         for layer in layers.of(rig, track, frames) if every else ():
-            for mark in (each.mark for each in every if each.track == layer.track):
+            for mark in (saved.mark for saved in every if saved.track == layer.track):
                 for run in spans.runs(_playing(layer, mark.frame_start, mark.frame_end)):
                     start, end = frames[run][[0, -1]].tolist()
                     marks.append(replace(mark, frame_start=start, frame_end=end))
@@ -91,13 +91,13 @@ class Record(Generic[Item]):
         for at in np.unique(owners[covered]):
             track, times = stack[at].track, np.sort(stack[at].times[covered & (owners == at)])
             holder: Holder = rig if track.action.library else track.action
-            own: dict[str, Any] = {"action": track.action.name if holder == rig else None, "slot": track.slot_handle}
+            place: dict[str, Any] = {"action": track.action.name if holder == rig else None, "slot": track.slot_handle}
             # A range across the seam of a repeat is two in the action.
             steps = np.diff(times)
             cuts: Any = np.flatnonzero(steps > 2 * np.median(steps) + 1) + 1 if len(times) > 2 else []
             for part in np.split(times, cuts):
                 ends = {"frame_start": float(part[0]), "frame_end": float(part[-1])}
-                self._store(holder, [*self._entries(holder), asdict(mark) | ends | own])
+                self._store(holder, [*self._entries(holder), asdict(mark) | ends | place])
 
     def change(self, chosen: Saved[Item], **values: object) -> None:
         entries = self._entries(chosen.holder)
@@ -105,8 +105,8 @@ class Record(Generic[Item]):
         self._store(chosen.holder, entries)
 
     def remove(self, *chosen: Saved[Item]) -> None:
-        for holder in dict.fromkeys(each.holder for each in chosen):
-            gone = {each.place for each in chosen if each.holder == holder}
+        for holder in dict.fromkeys(saved.holder for saved in chosen):
+            gone = {saved.place for saved in chosen if saved.holder == holder}
             self._store(holder, [entry for place, entry in enumerate(self._entries(holder)) if place not in gone])
 
     def texts(self, rig: bpy.types.Object) -> Iterable[bytes]:

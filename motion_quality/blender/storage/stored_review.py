@@ -52,4 +52,4 @@ def add(rig: bpy.types.Object, report: ClipReport, mark: ReviewMark) -> None:
 
 def with_id(rig: bpy.types.Object, *ids: str) -> list[Saved[ReviewMark]]:
     """The saved parts of these marks. A mark has several where it spans strips or the seam of a repeat."""
-    return [each for each in RECORD.saved(rig) if each.mark.id in ids]
+    return [saved for saved in RECORD.saved(rig) if saved.mark.id in ids]

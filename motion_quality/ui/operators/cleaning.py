@@ -35,7 +35,7 @@ class MOTION_QUALITY_OT_clean_up(fixing.Repairing, Ranged):
         if not (repairs := outcome.report.repairs):
             self.report({"INFO"}, "The take needs no clean-up")
             return {"FINISHED"}
-        if not any(each.status == "applied" for each in repairs):
+        if not any(repair.status == "applied" for repair in repairs):
             raise InputError(repairs[-1].message)
         is_smooth = repairs[-1].status == "applied" and not outcome.shared
         summary = ". ".join(filter(None, [fixing.described(repairs[-1]), outcome.shared]))

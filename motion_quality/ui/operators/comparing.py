@@ -146,15 +146,15 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, compar
     if compared.expected:
         layout.operator("motion_quality.restore_contacts", icon="SNAP_ON")
     for origin, findings in comparison_text.by_origin(comparison).items():
-        defects, column = [each for each in findings if each.severity != "info"], layout.column(align=True)
+        defects, column = [finding for finding in findings if finding.severity != "info"], layout.column(align=True)
         if defects:
             column.label(text=origin.title() + (f" (first {MOST_LISTED})" if len(defects) > MOST_LISTED else ""))
-        for each in defects[:MOST_LISTED]:
-            words = f"{rows.kind(each.check)}, {rows.place(each).rpartition(':')[2]}, {frame_range(each)}"
-            style: dict[str, Any] = {"text": words, "icon": finding_list.SEVERITY_ICONS[each.severity]}
+        for finding in defects[:MOST_LISTED]:
+            words = f"{rows.kind(finding.check)}, {rows.place(finding).rpartition(':')[2]}, {frame_range(finding)}"
+            style: dict[str, Any] = {"text": words, "icon": finding_list.SEVERITY_ICONS[finding.severity]}
             if origin == "removed":  # its frames are the reference's
                 column.label(**style)
             else:
-                column.operator("motion_quality.show_difference", **style).frame = each.frame_worst
+                column.operator("motion_quality.show_difference", **style).frame = finding.frame_worst
     for note in comparison_text.all_notes(comparison):
         text.paragraph(layout, context, note, "INFO")

@@ -39,7 +39,7 @@ class MOTION_QUALITY_OT_find_loops(Editing, _Lengths):
 
     def edit(self, context: bpy.types.Context) -> None:
         analysis, options = current.analysis(context), LoopOptions(shortest=self.shortest, longest=self.longest)
-        found = tuple(ranges.described(analysis.subject, each) for each in ranges.find(analysis, options))
+        found = tuple(ranges.described(analysis.subject, candidate) for candidate in ranges.find(analysis, options))
         (current.result(context) or current.publish(context, analysis)).loops = options, found
         self.report({"INFO"}, f"The best of {len(found)}: frames {described(found[0])}")
         workspace.redraw()
@@ -105,9 +105,9 @@ class MOTION_QUALITY_OT_root_motion(_Converting):
 CLASSES = (MOTION_QUALITY_OT_find_loops, MOTION_QUALITY_OT_make_loop, MOTION_QUALITY_OT_root_motion)
 
 
-def described(own: LoopRange) -> str:
-    added = f" +{own.added_frames:g}" if own.added_frames else ""
-    return f"{own.frame_start:g}-{own.frame_end:g}{added}, seam {own.seam_cm:.1f} cm"
+def described(loop: LoopRange) -> str:
+    added = f" +{loop.added_frames:g}" if loop.added_frames else ""
+    return f"{loop.frame_start:g}-{loop.frame_end:g}{added}, seam {loop.seam_cm:.1f} cm"
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -117,8 +117,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     row.operator("motion_quality.make_loop", icon="FILE_REFRESH")
     if result and result.loops:
         (options, found), column = result.loops, layout.column(align=True)
-        for rank, own in enumerate(found, 1):
-            button = column.operator("motion_quality.make_loop", text=described(own), translate=False)
+        for rank, loop in enumerate(found, 1):
+            button = column.operator("motion_quality.make_loop", text=described(loop), translate=False)
             button.rank, button.shortest, button.longest = rank, options.shortest, options.longest
     layout.label(text="Root Motion")
     grid = layout.grid_flow(row_major=True, even_columns=True, align=True)

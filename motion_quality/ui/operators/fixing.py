@@ -106,7 +106,7 @@ class Fixing(Repairing):
         summary = (
             described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"
         )
-        is_smooth = not outcome.shared and all(each.status == "applied" for each in repairs)
+        is_smooth = not outcome.shared and all(repair.status == "applied" for repair in repairs)
         self.report({"INFO" if is_smooth else "WARNING"}, ". ".join(filter(None, [summary, outcome.shared])))
         return {"FINISHED"}
 

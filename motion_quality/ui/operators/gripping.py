@@ -70,8 +70,10 @@ class MOTION_QUALITY_OT_edit_grip(Editing, Ranged):
         else:
             report = (current.result(context) or current.publish(context, analysis)).report
             now = scene.frame_current_final
-            own = (each for each in report.grips if each.bone == hand or (each.other, each.other_bone) == (hand, None))
-            grip = min(own, key=lambda each: _distance(each, now), default=None)
+            grips = (
+                grip for grip in report.grips if grip.bone == hand or (grip.other, grip.other_bone) == (hand, None)
+            )
+            grip = min(grips, key=lambda grip: _distance(grip, now), default=None)
             if not grip or (self.action == "REMOVE" and _distance(grip, now) > 0):
                 raise InputError(f"'{hand}' has no grip at frame {now:g}")
             step = report.fps / report.sample_rate
@@ -83,10 +85,10 @@ class MOTION_QUALITY_OT_edit_grip(Editing, Ranged):
 def _selected_hand(context: bpy.types.Context, subject: Subject) -> str:
     names, now = subject.clip.skeleton.names, current.target(context)[0].frame_current_final
     chosen, arms = current.selected_bones(context, subject, (now, now)), hands.arms_of(subject)
-    own = [arm for arm in arms if chosen.intersection(names[bone] for bone in arm.bones)]
-    if len(own) != 1:
+    selected = [arm for arm in arms if chosen.intersection(names[bone] for bone in arm.bones)]
+    if len(selected) != 1:
         raise InputError("Select one hand in Pose Mode" if arms else "No hands were found")
-    return names[own[0].end_bone]
+    return names[selected[0].end_bone]
 
 
 def _distance(grip: Grip, frame: float) -> float:
@@ -136,9 +138,9 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     if not (result := results.shown(context)):
         return
     now, every = current.target(context)[0].frame_current_final, result.report.grips
-    nearest, column = sorted(every, key=lambda each: _distance(each, now))[:MOST_LISTED], layout.column(align=True)
+    nearest, column = sorted(every, key=lambda grip: _distance(grip, now))[:MOST_LISTED], layout.column(align=True)
     column.active = not result.is_stale
-    for grip in (each for each in every if each in nearest):
+    for grip in (grip for grip in every if grip in nearest):
         row, other = column.row(), " ".join(filter(None, [grip.other, grip.other_bone]))
         row.label(text=f"{grip.bone.rpartition(':')[2]} on {other}, {frame_range(grip)}", translate=False)
         button = row.operator("motion_quality.fix_range", text="", icon="PINNED")

@@ -88,12 +88,12 @@ class _OnFixes(Editing):
     )
 
     def named(self, rig: bpy.types.Object) -> list[Entry]:
-        own = [each for each in entries(rig) if self.number in (0, each.id) and self.run in (-1, each.run)]
-        if not own and (self.number or self.run >= 0):
+        matching = [entry for entry in entries(rig) if self.number in (0, entry.id) and self.run in (-1, entry.run)]
+        if not matching and (self.number or self.run >= 0):
             raise InputError(
                 f"The action has no fix {self.number}" if self.number else f"The action has no run {self.run}"
             )
-        return own
+        return matching
 
 
 class MOTION_QUALITY_OT_revert(_OnFixes):
@@ -107,7 +107,7 @@ class MOTION_QUALITY_OT_revert(_OnFixes):
 
     def edit(self, context: bpy.types.Context) -> None:
         rig = current.target(context)[1]
-        numbers = {each.id for each in self.named(rig)}
+        numbers = {entry.id for entry in self.named(rig)}
         with _refusing():
             journal.revert(rig, _fixed_tracks(rig), numbers)
         for owner in (rig, *outside.owners(rig)):
@@ -117,7 +117,7 @@ class MOTION_QUALITY_OT_revert(_OnFixes):
 
 
 def why_no_strength(chosen: list[Entry]) -> str | None:
-    if any(each.strength is not None for each in chosen):
+    if any(entry.strength is not None for entry in chosen):
         return None
     return "This fix is all or nothing, so it has no strength"
 
@@ -128,7 +128,7 @@ def set_strength(rig: bpy.types.Object, chosen: list[Entry], strength: float) ->
     if reason := why_no_strength(chosen):
         raise InputError(reason)
     with _refusing():
-        journal.set_strength(rig, tracks, {each.id for each in chosen if each.strength is not None}, strength)
+        journal.set_strength(rig, tracks, {entry.id for entry in chosen if entry.strength is not None}, strength)
 
 
 class MOTION_QUALITY_OT_set_strength(_OnFixes):
@@ -151,13 +151,13 @@ class MOTION_QUALITY_OT_show_fix(_OnFixes):
 
     def edit(self, context: bpy.types.Context) -> None:
         scene, rig = current.target(context)
-        if not (own := self.named(rig)[:1]):
+        if not (first := self.named(rig)[:1]):
             raise InputError("The action has no fixes")
-        applied.choose(number=own[0].id)
+        applied.choose(number=first[0].id)
         # Of a strip's repeats, the one that is nearest to the playhead.
-        peaks = (round(each.frame_peak) for each in applied.places(scene, rig, own)[own[0].id])
+        peaks = (round(place.frame_peak) for place in applied.places(scene, rig, first)[first[0].id])
         frame = min(peaks, key=lambda peak: abs(peak - scene.frame_current), default=scene.frame_current)
-        navigate.go(context, frame, applied.control(own[0]), own[0].repair.bone)
+        navigate.go(context, frame, applied.control(first[0]), first[0].repair.bone)
         workspace.redraw()
 
 

@@ -15,7 +15,7 @@ from ...core.data.clip import Clip
 from ...core.data.errors import InputError
 from ...formats import registry
 
-SUFFIXES = [suffix for suffix, each in registry.FORMATS.items() if not each.needs_blender]
+SUFFIXES = [suffix for suffix, file_format in registry.FORMATS.items() if not file_format.needs_blender]
 MOST_CLIPS = 12  # of one file; each is an armature, and a generator's batch may hold thousands
 
 
@@ -49,7 +49,7 @@ class MOTION_QUALITY_OT_import_motion(bpy.types.Operator):
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
     directory: StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
-    filter_glob: StringProperty(default=";".join(f"*{each}" for each in SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     rate: FloatProperty(
         name="Rate",
         description="Samples a second. With 0, the file's own rate is taken, or else the usual one of its kind",
@@ -73,7 +73,7 @@ class MOTION_QUALITY_OT_import_motion(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        chosen = [Path(bpy.path.abspath(self.directory), each.name) for each in self.files if each.name]
+        chosen = [Path(bpy.path.abspath(self.directory), file.name) for file in self.files if file.name]
         count = 0
         for path in chosen or [Path(bpy.path.abspath(self.filepath))]:
             try:

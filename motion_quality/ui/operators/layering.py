@@ -39,12 +39,12 @@ class MOTION_QUALITY_OT_edit_keys(Editing):
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
-        own = (
+        keys = (
             "the layer's offsets"
             if properties.which == "LAYER"
             else "the action under the layer, which rests meanwhile"
         )
-        return f"Show and set the keys of {own}. This is the NLA's Tweak Mode; click again to leave it"
+        return f"Show and set the keys of {keys}. This is the NLA's Tweak Mode; click again to leave it"
 
     def edit(self, context: bpy.types.Context) -> None:
         rig = current.target(context)[1]

@@ -69,12 +69,12 @@ def show(
     entries += [Entry(path, clip, None, "A check crashed") for path, clip in clips_ if has_crash(clip)]
     if is_scene:
         entries += [Entry(path, clip, None, _counts(clip), "ARMATURE_DATA") for path, clip in clips_]
-    found = [(path, clip, each) for path, clip in clips_ for each in clip.findings if each.severity != "info"]
-    for path, clip, each in sorted(found, key=lambda own: badness(own[2]), reverse=True):
+    found = [(path, clip, finding) for path, clip in clips_ for finding in clip.findings if finding.severity != "info"]
+    for path, clip, finding in sorted(found, key=lambda row: badness(row[2]), reverse=True):
         words = ", ".join(
-            filter(None, [rows.kind(each.check), each.bone and rows.bone_name(each.bone), rows.size(each)])
+            filter(None, [rows.kind(finding.check), finding.bone and rows.bone_name(finding.bone), rows.size(finding)])
         )
-        entries.append(Entry(path, clip, each, words, finding_list.SEVERITY_ICONS[each.severity]))
+        entries.append(Entry(path, clip, finding, words, finding_list.SEVERITY_ICONS[finding.severity]))
     summary = report_text.totals(files) + (f"; canceled with {canceled} more to go" if canceled else "")
     _shown[0], options.of(context).library_page = Library(summary, folder, entries, is_scene=is_scene), 1
     workspace.redraw()
@@ -82,7 +82,7 @@ def show(
 
 
 def _counts(clip: ClipReport) -> str:
-    counts = Counter(each.severity for each in clip.findings)
+    counts = Counter(finding.severity for finding in clip.findings)
     return f"{report_text.counted(counts['error'], 'error')}, {report_text.counted(counts['warning'], 'warning')}"
 
 
@@ -137,7 +137,7 @@ def _located(entry: Entry) -> Path | None:
     """Finds an entry's file. A report's paths start where its command ran, which is usually above the report."""
     folder, name = _shown[0].folder, entry.path.replace("\\", "/")
     starts = (folder, *folder.parents, Path.cwd()) if folder else (Path.cwd(),)
-    return next((each / name for each in starts if os.path.isfile(each / name)), None)
+    return next((start / name for start in starts if os.path.isfile(start / name)), None)
 
 
 def _source(path: Path | None, clip: ClipReport | None) -> str:
@@ -196,7 +196,7 @@ def _return_to_panel() -> float | None:
             with bpy.context.temp_override(window=window, area=area):  # without a window, Blender crashes on this
                 space.show_region_ui = True
             return SETTLE_S if space.show_region_ui else None
-        regions: dict[str, Any] = {each.type: each for each in area.regions}
+        regions: dict[str, Any] = {region.type: region for region in area.regions}
         with suppress(TypeError, AttributeError):
             regions["UI"].active_panel_category = "Animation"
         rig: Any = workspace.rig_of(window.view_layer.objects.active)
@@ -212,8 +212,8 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
         context.window.scene = clips.scene_of(named)
     layer = context.view_layer
     assert layer
-    rigs = [each for each in layer.objects if each.type == "ARMATURE"]
-    rig = next((each for each in rigs if each.name == clip.armature), rigs[0] if len(rigs) == 1 else None)
+    rigs = [obj for obj in layer.objects if obj.type == "ARMATURE"]
+    rig = next((other for other in rigs if other.name == clip.armature), rigs[0] if len(rigs) == 1 else None)
     if rig is None:
         raise InputError(f"The scene has no armature '{clip.armature}'")
     workspace.activate(context, rig)
@@ -233,10 +233,10 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
 @lru_cache(maxsize=1)
 def _listed(library: Library, words: str) -> list[int]:
     every = (
-        f"{each.path} {_title(library, each)} {each.clip and each.clip.action} {each.words}".lower()
-        for each in library.entries
+        f"{entry.path} {_title(library, entry)} {entry.clip and entry.clip.action} {entry.words}".lower()
+        for entry in library.entries
     )
-    return [at for at, own in enumerate(every) if all(word in own for word in words.lower().split())]
+    return [at for at, line in enumerate(every) if all(word in line for word in words.lower().split())]
 
 
 def _title(library: Library, entry: Entry) -> str:

@@ -16,7 +16,11 @@ from .common import unless
 def ours(scene: bpy.types.Scene) -> list[bpy.types.TimelineMarker]:
     """The markers that we made. One that was renamed or bound to a camera has become the user's."""
     markers: Any = scene.timeline_markers
-    return [each for each in markers if each.motion_quality and each.motion_quality == each.name and not each.camera]
+    return [
+        marker
+        for marker in markers
+        if marker.motion_quality and marker.motion_quality == marker.name and not marker.camera
+    ]
 
 
 def _owner(marker: Any) -> str:
@@ -26,7 +30,7 @@ def _owner(marker: Any) -> str:
 def _of_rig(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.TimelineMarker]:
     """The rig's markers. In a scene with no other character, that is all of ours, whatever it was called then."""
     is_alone = workspace.characters(scene) in ([], [rig])
-    return [each for each in ours(scene) if is_alone or _owner(each) == rig.name]
+    return [marker for marker in ours(scene) if is_alone or _owner(marker) == rig.name]
 
 
 def _wanted(context: bpy.types.Context, result: Result) -> Iterator[tuple[str, int]]:
@@ -51,8 +55,10 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
         assert result
         wanted, suffix = list(_wanted(context, result)), f" ({rig.name})" * (len(workspace.characters(scene)) > 1)
         # A marker from before its character was renamed, or one without an owner, is known by its name and frame.
-        orphans = (each for each in ours(scene) if _owner(each) not in scene.objects)
-        same = [each for each in orphans if (each.name.removesuffix(f" ({_owner(each)})"), each.frame) in wanted]
+        orphans = (marker for marker in ours(scene) if _owner(marker) not in scene.objects)
+        same = [
+            marker for marker in orphans if (marker.name.removesuffix(f" ({_owner(marker)})"), marker.frame) in wanted
+        ]
         for old in dict.fromkeys([*_of_rig(scene, rig), *same]):
             scene.timeline_markers.remove(old)
         for name, frame in wanted:

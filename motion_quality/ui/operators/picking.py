@@ -26,7 +26,7 @@ def bar_under(context: bpy.types.Context, x: float, y: float) -> Bar | None:
         for bar, (left, _, right, _) in reversed(lanes.in_view(context, result, layout))
         if left - slack <= x <= right + slack and 0 <= y - layout.floor_of(bar.lane) < layout.height
     ]
-    return min(under, key=lambda each: each[0])[1] if under else None
+    return min(under, key=lambda hit: hit[0])[1] if under else None
 
 
 class MOTION_QUALITY_OT_pick(bpy.types.Operator):

@@ -50,13 +50,13 @@ class MOTION_QUALITY_OT_save_settings(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> None:
         rig, folder = workspace.active_rig(context), Path(bpy.data.filepath).parent
         assert context.scene and rig
-        own = stored.settings(context.scene, rig)
+        typed = stored.settings(context.scene, rig)
         project = _project()
         path = project.path or folder / settings_file.NAME
-        skipped = {*own.skip, *(project.sections[0].settings.get("skip", ()) if project.sections else ())}
-        top: dict[str, Any] = {"profile": own.profile} if own.profile else {}
-        top |= {"skip": [check for check in CHECKS if check in skipped]} if own.skip else {}
-        settings_writer.update(path, top, own.limits)
+        skipped = {*typed.skip, *(project.sections[0].settings.get("skip", ()) if project.sections else ())}
+        top: dict[str, Any] = {"profile": typed.profile} if typed.profile else {}
+        top |= {"skip": [check for check in CHECKS if check in skipped]} if typed.skip else {}
+        settings_writer.update(path, top, typed.limits)
         self.report({"INFO"}, f"Saved {path}")
 
 
@@ -67,13 +67,13 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     rig = workspace.active_rig(context)
     assert rig
     try:
-        path, own = _project().path, for_action(ruled(), playback.action_name(rig))
+        path, rules = _project().path, for_action(ruled(), playback.action_name(rig))
     except InputError as error:
         text.paragraph(layout, context, str(error), "ERROR")
         return
     if path:
         text.paragraph(layout, context, settings_file.relative(path, Path(bpy.data.filepath).parent), "FILE_TEXT")
-        for name, value in vars(own).items():
+        for name, value in vars(rules).items():
             if value not in (None, (), [], {}):
                 text.paragraph(layout, context, f"{name}: {len(value) if name == 'ignore' else _worded(value)}")
     else:
@@ -83,5 +83,5 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
 
 def _worded(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} {each}" for key, each in value.items())
+        return ", ".join(f"{key} {part}" for key, part in value.items())
     return ", ".join(value) if isinstance(value, list | tuple) else str(value)

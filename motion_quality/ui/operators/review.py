@@ -58,7 +58,7 @@ class _Reviewing(Editing):
 
 
 def _note_with(report: ClipReport, note_id: str) -> ReviewNote:
-    if not (note := next((each for each in report.review_notes if each.id == note_id), None)):
+    if not (note := next((note for note in report.review_notes if note.id == note_id), None)):
         raise InputError(f"The action has no note with the id '{note_id}'")
     return note
 
@@ -67,8 +67,8 @@ def _usual_frames(context: bpy.types.Context) -> tuple[int, int]:
     """The preview range, or else the selected finding's frames if the playhead is there, or else the playhead's."""
     scene, result = current.target(context)[0], results.shown(context)
     now, finding = scene.frame_current, result.finding if result else None
-    own = (math.floor(finding.frame_start), math.ceil(finding.frame_end)) if finding else (now, now)
-    return current.chosen_frames(scene) or (own if own[0] <= now <= own[1] else (now, now))
+    span = (math.floor(finding.frame_start), math.ceil(finding.frame_end)) if finding else (now, now)
+    return current.chosen_frames(scene) or (span if span[0] <= now <= span[1] else (now, now))
 
 
 class MOTION_QUALITY_OT_note(_Reviewing):
@@ -182,7 +182,7 @@ class MOTION_QUALITY_OT_mark_done(_Reviewing):
         finding = editing.finding_at(context, self.index)
         marks = reviewed.done_marks(report, finding, stored_review.in_scene(rig, None, report))
         if not self.done:
-            stored_review.RECORD.remove(*stored_review.with_id(rig, *(each.id for each in marks)))
+            stored_review.RECORD.remove(*stored_review.with_id(rig, *(mark.id for mark in marks)))
         elif not marks:
             same = {name: getattr(finding, name) for name in ("bone", "frame_start", "frame_end", "check", "value")}
             stored_review.add(rig, report, ReviewMark(id=stored_review.new_id(), kind="done", **same))
@@ -207,11 +207,13 @@ class MOTION_QUALITY_OT_set_reason(Editing):
         listed = list(stored_marks.saved(current.target(context)[1]))
         if self.index >= len(listed) or listed[self.index].mark.kind != "ignore":
             raise InputError(f"The mark {self.index} is no ignored finding")
-        own = listed[self.index].mark
+        ignored = listed[self.index].mark
         with current.remarking(context):
             # A finding across the seam of a repeat was saved in two parts.
             for part in (
-                e for e in listed if (e.mark.check, e.mark.bone, e.mark.value) == (own.check, own.bone, own.value)
+                saved
+                for saved in listed
+                if (saved.mark.check, saved.mark.bone, saved.mark.value) == (ignored.check, ignored.bone, ignored.value)
             ):
                 stored_marks.change(part, reason=self.reason.strip() or None)
 

@@ -89,9 +89,9 @@ class MOTION_QUALITY_OT_write_review(Stepping):
         (scene, rig), result = current.target(context), results.shown(context)
         assert result
         report, subject = result.report, current.analysis(context).subject
-        items = [(title, item) for title, own in review.sections(report).items() for item in own]
+        items = [(title, item) for title, section in review.sections(report).items() for item in section]
         cards: dict[str, list[Card]] = {}
-        others = {each.other for each in (*report.findings, *report.ignored) if each.other}
+        others = {finding.other for finding in (*report.findings, *report.ignored) if finding.other}
         with portrait.renderer(scene, rig, others) as render:
             for at, (title, item) in enumerate(items):
                 cards.setdefault(title, []).append(_card(subject, report, item, render if at < MOST_RENDERED else None))

@@ -64,10 +64,10 @@ def _call(name: str, _context: bpy.types.Context, **properties: object) -> None:
 
 
 def _of_review(_context: bpy.types.Context, result: Result) -> Iterator[Bar]:
-    for each in (each for each in result.report.ignored if is_painted(result.report, each)):
-        words = ": ".join(filter(None, [rows.kind(each.check), each.reason]))
-        show = partial(_call, "show_place", frame=each.frame_worst, bone=each.control or "")
-        yield Bar("ignored", each.frame_start, each.frame_end, label=words, show=show)
+    for finding in (ignored for ignored in result.report.ignored if is_painted(result.report, ignored)):
+        words = ": ".join(filter(None, [rows.kind(finding.check), finding.reason]))
+        show = partial(_call, "show_place", frame=finding.frame_worst, bone=finding.control or "")
+        yield Bar("ignored", finding.frame_start, finding.frame_end, label=words, show=show)
     for note in result.report.review_notes:
         show = partial(_call, "show_place", frame=note.frame_start, bone=note.bone or "")
         yield Bar("review_note", note.frame_start, note.frame_end, 1.0, note.text, is_settled=note.done, show=show)
@@ -83,7 +83,7 @@ def _of_fixes(context: bpy.types.Context, result: Result) -> Iterator[Bar]:
     rig = workspace.active_rig(context)
     if not rig or not context.scene or not (listed := applied.entries(rig)):
         return
-    key = "applied_fix", *((each.id, each.frames) for each in listed)
+    key = "applied_fix", *((entry.id, entry.frames) for entry in listed)
     if key not in result.drawings:
         result.drawings[key] = applied.places(context.scene, rig, listed)
     for entry in listed:
@@ -110,12 +110,12 @@ def of(context: bpy.types.Context, result: Result) -> list[Bar]:
 def _of_findings(result: Result, _review: object, listing: rows.Listing, active: int | None) -> list[Bar]:
     return [
         Bar(
-            (each := result.report.findings[at]).check,
-            each.frame_start,
-            each.frame_end,
-            HEIGHTS[each.severity],
+            (finding := result.report.findings[at]).check,
+            finding.frame_start,
+            finding.frame_end,
+            HEIGHTS[finding.severity],
             is_active=at == active,
-            is_settled=each.done,
+            is_settled=finding.done,
             show=partial(_call, "show_finding", index=at),
         )
         for at in painted(result, listing)
@@ -124,6 +124,6 @@ def _of_findings(result: Result, _review: object, listing: rows.Listing, active:
 
 def lanes_in(context: bpy.types.Context, result: Result) -> list[str]:
     """The lanes from top to bottom. The filter does not change them, so that they keep their places."""
-    present = {each.check for each in result.report.findings if is_painted(result.report, each)}
+    present = {finding.check for finding in result.report.findings if is_painted(result.report, finding)}
     present |= {bar.lane for bar in of_others(context, result)}
     return [lane for lane in dict.fromkeys([*CHECKS, *sorted(present - set(LANES)), *LANES]) if lane in present]

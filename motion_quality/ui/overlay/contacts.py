@@ -23,9 +23,9 @@ def draw(context: bpy.types.Context, result: Result, strips: lane_layout.Strips)
         bottom = top = top - height
         paint.boxes([(0, bottom, region.width, bottom + height)], backing, paint.BACKING_ALPHA)
         for part, low in (("toe", bottom + 1), ("heel", bottom + height // 2)):
-            ranges = [each for contact in report.contacts if contact.bone == foot for each in getattr(contact, part)]
+            ranges = [span for contact in report.contacts if contact.bone == foot for span in getattr(contact, part)]
             frames = np.reshape(
-                [(each.frame_start - half_step, each.frame_end + half_step) for each in ranges], (-1, 2)
+                [(span.frame_start - half_step, span.frame_end + half_step) for span in ranges], (-1, 2)
             )
             edges = np.clip(paint.frames_to_pixels(region, frames), 0, region.width)
             paint.boxes([(left, low, right, low + height // 2 - 1) for left, right in edges], ink, alpha)

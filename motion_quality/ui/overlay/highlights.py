@@ -23,7 +23,7 @@ def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, list
     step = report.fps / report.sample_rate
     detail = max(min(step, 1 / POINTS_PER_FRAME), 2 * (last - first) / region.width)
     plots, drawn = curves.visible_plots(context, rig), 0
-    for at in sorted(listed, key=lambda each: each != result.active):
+    for at in sorted(listed, key=lambda index: index != result.active):
         finding = report.findings[at]
         # A one-frame spike is the way there and back.
         reach = step if finding.frame_start == finding.frame_end else 0

@@ -47,9 +47,9 @@ def _said_at(report: ClipReport, frame: float) -> Iterator[tuple[str | None, str
     for note in report.review_notes:
         if note.frame_start - 0.5 <= frame <= note.frame_end + 0.5:
             yield note.bone, f"Done: {note.text}" if note.done else note.text, colors.REVIEW_NOTE
-    for each in report.ignored:
-        if each.reason and each.frame_start - 0.5 <= frame <= each.frame_end + 0.5:
-            yield each.bone, f"{rows.kind(each.check)} ignored: {each.reason}", colors.PLAIN
+    for finding in report.ignored:
+        if finding.reason and finding.frame_start - 0.5 <= frame <= finding.frame_end + 0.5:
+            yield finding.bone, f"{rows.kind(finding.check)} ignored: {finding.reason}", colors.PLAIN
 
 
 def _draw_lines(context: bpy.types.Context, point: Vector, lines: list[tuple[str, Color]], is_above: bool) -> None:
@@ -57,7 +57,7 @@ def _draw_lines(context: bpy.types.Context, point: Vector, lines: list[tuple[str
     assert context.region and context.region_data
     if not lines or not (place := location_3d_to_region_2d(context.region, context.region_data, point)):
         return
-    offset, step, padding = (each * text.ui_scale(context) for each in (OFFSET_PX, LINE_PX, legend.PADDING_PX))
+    offset, step, padding = (pixels * text.ui_scale(context) for pixels in (OFFSET_PX, LINE_PX, legend.PADDING_PX))
     width, height = max(blf.dimensions(0, words)[0] for words, _ in lines) + 2 * padding, step * len(lines) + padding
     left, top = place.x + offset, place.y + (offset + height if is_above else -offset)
     if not is_above:

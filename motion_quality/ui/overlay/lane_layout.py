@@ -81,7 +81,7 @@ def lanes_for(context: bpy.types.Context, result: Result) -> Lanes:
         return Lanes(kinds, bottom, height, is_shared=False)
     if (height := round(SHARED_LANE_PX * scale)) <= room:
         return Lanes(kinds, bottom, height, is_shared=True)
-    low, high = (round(each * scale) for each in RULER_LANE_PX)
+    low, high = (round(pixels * scale) for pixels in RULER_LANE_PX)
     return Lanes(kinds, under_ruler(context) + low, high - low, is_shared=True, is_on_ruler=True)
 
 

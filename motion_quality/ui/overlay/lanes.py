@@ -25,7 +25,7 @@ def draw(context: bpy.types.Context, result: Result, lanes: Lanes, with_legend: 
     assert region
     placed, alpha = in_view(context, result, lanes), colors.STALE_ALPHA if result.is_stale else 1.0
     backing, ink = colors.backing_and_ink(context)
-    active, line = [each for each in placed if each[0].is_active], max(round(scale), 1)
+    active, line = [entry for entry in placed if entry[0].is_active], max(round(scale), 1)
 
     for bar, (left, _, right, _) in active:
         low, high = (0, lanes.bottom) if lanes.is_on_ruler else (lanes.top, lane_layout.under_ruler(context))
@@ -38,7 +38,7 @@ def draw(context: bpy.types.Context, result: Result, lanes: Lanes, with_legend: 
     for bar, shape in placed:
         alike[bar.lane, bar.is_settled].append(shape)
     # In a shared lane, a bar over the whole clip must not hide the short ones.
-    for (lane, is_settled), shapes in sorted(alike.items(), key=lambda each: min(e[0] - e[2] for e in each[1])):
+    for (lane, is_settled), shapes in sorted(alike.items(), key=lambda group: min(box[0] - box[2] for box in group[1])):
         paint.boxes(shapes, bars.color_of(lane), alpha * (SETTLED_ALPHA if is_settled else 1))
         if is_settled:
             paint.outlines(np.add(shapes, [line, line, -line, -line]), line, bars.color_of(lane), alpha)

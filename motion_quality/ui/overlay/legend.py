@@ -64,7 +64,7 @@ def _draw_beside_bars(context: bpy.types.Context, lanes: Lanes, placed: list[tup
     scale, named = text.ui_scale(context), set[str]()
     edges = np.reshape([(shape[0], shape[2]) for _, shape in placed], (-1, 2))
     owners = np.array([bar.lane for bar, _ in placed])
-    wanting = [each for each in placed if each[0].label or lanes.is_shared]
+    wanting = [entry for entry in placed if entry[0].label or lanes.is_shared]
     for bar, (_, _, end, _) in wanting[:MOST_LABELS]:
         if not bar.label and bar.lane in named:
             continue

@@ -36,8 +36,8 @@ def draw(context: bpy.types.Context, rig: bpy.types.Object, result: Result, band
         strips.append(("", Plot("Difference", "cm", frames, np.array(values)), chosen.reference_color[:]))
     assert isinstance(rig.data, bpy.types.Armature)
     if chosen.plots != "NONE" and (bone := rig.data.bones.active):
-        own = cache.wanted(result, _of_bone, bone.name, chosen.plots == "ANGULAR") or ()
-        strips += [(f"{bone.name.rpartition(':')[2]} ", *each) for each in zip(own, colors.PLOTS, strict=False)]
+        plots = cache.wanted(result, _of_bone, bone.name, chosen.plots == "ANGULAR") or ()
+        strips += [(f"{bone.name.rpartition(':')[2]} ", *pair) for pair in zip(plots, colors.PLOTS, strict=False)]
     for at, (owner, plot, rgb) in enumerate(strips[: band.plots], 1):
         _draw_strip(context, owner, plot, rgb, band.plots_top - at * band.plot_height, band.plot_height)
 

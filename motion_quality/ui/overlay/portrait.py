@@ -32,9 +32,9 @@ def renderer(scene: bpy.types.Scene, rig: bpy.types.Object, others: Iterable[str
     `others` names the props and characters to show with it. The rest of the scene could only hide it.
     """
     cast = [rig, *filter(None, map(scene.objects.get, others))]
-    worn = (mesh for each in cast if each.pose for mesh in skin.meshes_of(scene, each))
-    parts = {*cast, *worn, *(child for each in cast for child in each.children_recursive)}
-    meshes = [each for each in parts if each.type == "MESH" and each.visible_get()]
+    worn = (mesh for member in cast if member.pose for mesh in skin.meshes_of(scene, member))
+    parts = {*cast, *worn, *(child for member in cast for child in member.children_recursive)}
+    meshes = [part for part in parts if part.type == "MESH" and part.visible_get()]
     area = None if bpy.app.background else next((area for _, area in workspace.areas("VIEW_3D")), None)
     armature: Any = rig.data
     if not meshes or not area or rig.hide_viewport or armature.pose_position == "REST":
@@ -53,7 +53,7 @@ def _pixels(stage: Stage, area: bpy.types.Area, camera: Camera, frame: float) ->
     projection = np.diag([1 / camera.radius, 1 / camera.radius, -1 / (DEPTH * camera.radius), 1])
     projection[2, 3] = -1
     space: Any = area.spaces.active
-    region = next(each for each in area.regions if each.type == "WINDOW")
+    region = next(region for region in area.regions if region.type == "WINDOW")
     graphics: Any = gpu  # its stubs are wrong
     canvas = graphics.types.GPUOffScreen(SIZE_PX, SIZE_PX)
     try:

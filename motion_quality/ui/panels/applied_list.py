@@ -33,8 +33,8 @@ def _entries() -> list[Entry]:
 
 
 def _rows(listed: list[Entry]) -> list[applied.Row]:
-    own = _options()
-    return applied.rows(listed, own.search, own.by_run, own.furthest_first)
+    view = _options()
+    return applied.rows(listed, view.search, view.by_run, view.furthest_first)
 
 
 def _options() -> Any:
@@ -43,8 +43,8 @@ def _options() -> Any:
 
 
 def _active_row(_options: object) -> int:
-    own = applied.chosen(listed := _entries())
-    return next((at for at, row in enumerate(_rows(listed)) if applied.is_chosen(row, own)), -1)
+    chosen = applied.chosen(listed := _entries())
+    return next((at for at, row in enumerate(_rows(listed)) if applied.is_chosen(row, chosen)), -1)
 
 
 def _click_row(_options: object, at: int) -> None:
@@ -64,18 +64,18 @@ def _show_clicked(_options: object, _context: bpy.types.Context) -> None:
 
 def _strength(_owner: object) -> float:
     is_waiting = bpy.app.timers.is_registered(_after_pause)  # loading a file drops the timer
-    own = (
+    strengths = (
         _dragged
         if is_waiting and _dragged
-        else [each.strength for each in applied.chosen(_entries()) if each.strength is not None]
+        else [entry.strength for entry in applied.chosen(_entries()) if entry.strength is not None]
     )
-    return sum(own) / len(own) if own else 1.0
+    return sum(strengths) / len(strengths) if strengths else 1.0
 
 
 def _follows_drag(chosen: list[Entry], listed: list[Entry]) -> bool:
     """Whether a new strength is made quickly enough not to stall the slider."""
-    own, first = {curve for each in chosen for curve in each.curves}, min(each.id for each in chosen)
-    return sum(len(own.intersection(each.curves)) for each in listed if each.id >= first) <= FLUENT_CURVES
+    curves, first = {curve for entry in chosen for curve in entry.curves}, min(entry.id for entry in chosen)
+    return sum(len(curves.intersection(entry.curves)) for entry in listed if entry.id >= first) <= FLUENT_CURVES
 
 
 def _set_strength(_scene: object, strength: float) -> None:
@@ -213,20 +213,20 @@ def _make_room() -> None:
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    rig, own = current.target(context)[1], _options()
+    rig, view = current.target(context)[1], _options()
     if not (listed := applied.entries(rig)):
         text.paragraph(layout, context, "Fixes are listed here, and saved with the action")
         return
     _drawn[:] = _rows(listed)
-    if len(own.rows) < len(_drawn) and not bpy.app.timers.is_registered(_make_room):  # drawing may not add items
+    if len(view.rows) < len(_drawn) and not bpy.app.timers.is_registered(_make_room):  # drawing may not add items
         bpy.app.timers.register(_make_room)
     tools = layout.row(align=True)
-    tools.prop(own, "search", text="", icon="VIEWZOOM")
+    tools.prop(view, "search", text="", icon="VIEWZOOM")
     tools.separator()
-    tools.prop(own, "by_run", text="", icon="OUTLINER")
-    tools.prop(own, "furthest_first", text="", icon="SORT_DESC")
+    tools.prop(view, "by_run", text="", icon="OUTLINER")
+    tools.prop(view, "furthest_first", text="", icon="SORT_DESC")
     height = max(min(len(_drawn), LIST_ROWS), 2)
-    layout.template_list("MOTION_QUALITY_UL_fixes", "", own, "rows", own, "active_row", rows=height, maxrows=height)
+    layout.template_list("MOTION_QUALITY_UL_fixes", "", view, "rows", view, "active_row", rows=height, maxrows=height)
     _draw_chosen(layout.box(), context, listed)
     layout.operator("motion_quality.revert", text="Revert All", icon="LOOP_BACK")
     if {entry.id for entry in listed} - applied.on_layers(current.target(context)[1]):

@@ -36,11 +36,11 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
 
 def _draw_ignored(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
     """Asks for the reason after Ignore, in a field and not a dialog, so that Ignore stays one click."""
-    if result.gone and (own := review.just_ignored(context)):
+    if result.gone and (ignored := review.just_ignored(context)):
         box = layout.box().column()
         row = box.row()
         row.label(text=f"{rows.kind(result.gone.check)} is ignored", icon="HIDE_ON")
-        row.operator("motion_quality.remove_mark", text="", icon="LOOP_BACK", emboss=False).index = own[0]
+        row.operator("motion_quality.remove_mark", text="", icon="LOOP_BACK", emboss=False).index = ignored[0]
         box.prop(options.of(context), "reason", text="", placeholder="Why is it meant?")
 
 

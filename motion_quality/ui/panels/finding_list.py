@@ -114,8 +114,8 @@ def texts_of(finding: Finding, group: str, room: float, scale: float) -> tuple[s
     bone = rows.bone_name(finding.bone) if group == "KIND" or (finding.bone and group != "BONE") else ""
     short, first = _shortened(bone), f"{finding.frame_start:.0f}"
     whole = frame_range(finding, decimals=0) if room >= WIDE_ROW_PX * scale else first
-    for own, frames in ((bone, whole), (bone, first), (short, first)):
-        if text.width_of(words := f"{name}  {own}".strip()) + sum(_widths([frames, size], scale)) <= room:
+    for label, frames in ((bone, whole), (bone, first), (short, first)):
+        if text.width_of(words := f"{name}  {label}".strip()) + sum(_widths([frames, size], scale)) <= room:
             return words, frames, size
     left = room - sum(_widths([size], scale)) - text.width_of(f"{name}  ")
     return f"{name}  {fitted(short, left)}".strip(), size
@@ -132,7 +132,7 @@ def fitted(bone: str, width: float) -> str:
 
 
 def _widths(cells: list[str], scale: float) -> list[float]:
-    widths = [text.width_of(each) + CELL_PADDING_PX * scale for each in cells]
+    widths = [text.width_of(cell) + CELL_PADDING_PX * scale for cell in cells]
     return [*widths[:-1], max(widths[-1], SIZE_PX * scale)] if len(cells) > 1 else widths
 
 

@@ -13,13 +13,15 @@ from ..state import results
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     result = results.shown(context)
-    own = result and (result.report.measurements or (result.analysis and cache.wanted(result, Analysis.measurements)))
-    if not result or not own:
+    figures = result and (
+        result.report.measurements or (result.analysis and cache.wanted(result, Analysis.measurements))
+    )
+    if not result or not figures:
         text.paragraph(layout, context, "Analyze the action first", "INFO")
         return
     column = layout.column(align=True)
     column.active = not result.is_stale
-    for label, value in measured(own, with_published=True).items():
+    for label, value in measured(figures, with_published=True).items():
         row = column.split(factor=0.58)
         row.label(text=label)
         row.label(text=value, translate=False)

@@ -38,17 +38,17 @@ class MOTION_QUALITY_OT_override(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         rig, result = workspace.active_rig(context), results.shown(context)
         assert rig
-        own = stored.of(rig)
+        saved = stored.of(rig)
         detected = getattr(result.report.body, self.part, None) if result and self.action == "SET" else None
         if self.part in stored.MEASURES:
-            setattr(own, f"use_{self.part}", self.action == "SET")
+            setattr(saved, f"use_{self.part}", self.action == "SET")
             if detected is not None:
-                setattr(own, self.part, detected)
+                setattr(saved, self.part, detected)
         elif self.action == "RESET":
-            getattr(own, self.part).clear()
+            getattr(saved, self.part).clear()
         else:
             for name in detected or [""] * (2 if self.part == "spine" else 1):
-                getattr(own, self.part).add().name = name
+                getattr(saved, self.part).add().name = name
         watch.recheck_soon()
         return {"FINISHED"}
 
@@ -74,32 +74,32 @@ CLASSES = (MOTION_QUALITY_OT_override, MOTION_QUALITY_OT_reset_limit)
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     rig, result = workspace.active_rig(context), results.shown(context)
     assert rig
-    own, body = stored.of(rig), result.report.body if result else None
+    saved, body = stored.of(rig), result.report.body if result else None
     up = _labelled(layout, "Up Axis").row(align=True)
-    if body and own.up == "AUTO":
+    if body and saved.up == "AUTO":
         up = up.split(factor=0.2)
         up.label(text=body.up)
-    up.prop(own, "up", text="")
+    up.prop(saved, "up", text="")
     ground = _labelled(layout, "Ground").column(align=True)
-    ground.prop(own, "ground", text="")
-    if own.ground in ("OBJECT", "COLLECTION"):
-        ground.prop(own, f"ground_{own.ground.lower()}", text="")
-    elif body and own.ground == "AUTO":
+    ground.prop(saved, "ground", text="")
+    if saved.ground in ("OBJECT", "COLLECTION"):
+        ground.prop(saved, f"ground_{saved.ground.lower()}", text="")
+    elif body and saved.ground == "AUTO":
         ground.label(text=", ".join(body.ground) or "No mesh found", translate=False)
-    _labelled(layout, "Props").prop(own, "props", text="")
-    _labelled(layout, "Loop").prop(own, "loop", text="")
+    _labelled(layout, "Props").prop(saved, "props", text="")
+    _labelled(layout, "Loop").prop(saved, "loop", text="")
     if body and body.feet:
         _labelled(layout, "Soles").label(text="From the mesh" if body.is_skinned else "From the bones")
     for part, label in MEASURE_LABELS.items():
-        row, is_set = _labelled(layout, label).row(align=True), getattr(own, f"use_{part}")
+        row, is_set = _labelled(layout, label).row(align=True), getattr(saved, f"use_{part}")
         if is_set:
-            row.prop(own, part, text="")
+            row.prop(saved, part, text="")
         else:
             row.label(text=_detected_measure(body, part))
         _button(row, part, "RESET" if is_set else "SET")
     for part, label in stored.ROLES.items():
         row = _labelled(layout, label).row(align=True)
-        names, buttons, chosen = row.column(align=True), row.column(align=True), getattr(own, part)
+        names, buttons, chosen = row.column(align=True), row.column(align=True), getattr(saved, part)
         for item in chosen:
             names.prop_search(item, "name", rig.data, "bones", text="")
         for name in () if chosen else (getattr(body, part) or ["None found"]) if body else ["Automatic"]:

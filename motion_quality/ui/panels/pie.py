@@ -23,7 +23,7 @@ class MOTION_QUALITY_MT_pie(bpy.types.Menu):
             pie.operator("motion_quality.analyze", icon="VIEWZOOM")
             return
         finding, is_before = result.finding, history.shows_before(rig)
-        fix = next((FIXES[each] for each in finding.fixes if each in FIXES), None) if finding else None
+        fix = next((FIXES[name] for name in finding.fixes if name in FIXES), None) if finding else None
         # Blender fills a pie west, east, south, north, and then the corners.
         pie.operator("motion_quality.step_finding", text="Previous", icon="TRIA_LEFT").direction = "PREVIOUS"
         pie.operator("motion_quality.step_finding", text="Next", icon="TRIA_RIGHT").direction = "NEXT"

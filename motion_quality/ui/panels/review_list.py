@@ -34,7 +34,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         _draw_note(layout.box().column(align=True), context, note)
     try:
         saved = enumerate(stored_marks.saved(current.target(context)[1]))
-        ignored = [(index, each.mark) for index, each in saved if each.mark.kind == "ignore"]
+        ignored = [(index, entry.mark) for index, entry in saved if entry.mark.kind == "ignore"]
     except InputError as error:
         text.paragraph(layout, context, str(error), "ERROR")
         return

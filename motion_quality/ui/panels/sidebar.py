@@ -65,10 +65,10 @@ def _draw_character(
 ) -> None:
     if rig and not playback.why_not_animated(rig):
         characters.draw(layout, context, rig)
-        own, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
-        label = f"Profile: {chosen.label} (Automatic)" if chosen and own.profile == "AUTO" else None
+        saved, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
+        label = f"Profile: {chosen.label} (Automatic)" if chosen and saved.profile == "AUTO" else None
         layout.prop_menu_enum(
-            own, "profile", text=label or f"Profile: {layout.enum_item_name(own, 'profile', own.profile)}"
+            saved, "profile", text=label or f"Profile: {layout.enum_item_name(saved, 'profile', saved.profile)}"
         )
 
 
@@ -103,7 +103,7 @@ def _draw_verdict(layout: bpy.types.UILayout, result: Result) -> None:
         row.label(text="A check crashed; see below", icon="CANCEL")
     elif skipped_contact_checks(report):
         row.label(text="Contacts were not fully checked", icon="QUESTION")
-    elif not unchecked(report) and all(each.severity == "info" for each in report.findings):
+    elif not unchecked(report) and all(finding.severity == "info" for finding in report.findings):
         row.label(text="No defects found", icon="CHECKMARK")
 
 
@@ -156,12 +156,12 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
             layout, context, f"Unless changed here, the limits lie {share:.0%} of the way from Capture to Game"
         )
     elif result and (profile := PROFILES.get(result.report.profile)):
-        own = {
+        profile_limits = {
             check.id: check.profile_limits[profile.id]
             for check in CHECKS.values()
             if profile.id in check.profile_limits
         }
-        if limits := ", ".join(f"{rows.kind(check)} {limit:g}" for check, limit in own.items()):
+        if limits := ", ".join(f"{rows.kind(check)} {limit:g}" for check, limit in profile_limits.items()):
             text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
 
 
@@ -226,7 +226,7 @@ def _panels() -> Iterator[type[bpy.types.Panel]]:
     for editor in workspace.EDITORS:
         main = f"MOTION_QUALITY_PT_{editor.lower()}"
         yield _panel(main, editor, "Motion Quality", _draw_main)
-        yield from (_panel(f"{main}_{name}", editor, *each, parent=main) for name, each in _SUBPANELS.items())
+        yield from (_panel(f"{main}_{name}", editor, *subpanel, parent=main) for name, subpanel in _SUBPANELS.items())
         yield _panel(f"{main}_library", editor, "Motion Library", library.draw)
 
 

@@ -101,12 +101,12 @@ def _matches(entry: Entry, search: str) -> bool:
 
 def chosen(listed: list[Entry]) -> list[Entry]:
     """The fixes of the chosen row."""
-    own = [entry for entry in listed if entry.id == choice.number or entry.run == choice.run]
-    return own or [entry for entry in listed if entry.run == listed[0].run]
+    picked = [entry for entry in listed if entry.id == choice.number or entry.run == choice.run]
+    return picked or [entry for entry in listed if entry.run == listed[0].run]
 
 
-def is_chosen(row: Row, own: list[Entry]) -> bool:
-    return {each.id for each in (row.members if isinstance(row, Run) else (row,))} == {each.id for each in own}
+def is_chosen(row: Row, picked: list[Entry]) -> bool:
+    return {entry.id for entry in (row.members if isinstance(row, Run) else (row,))} == {entry.id for entry in picked}
 
 
 def control(entry: Entry) -> str | None:
@@ -136,11 +136,13 @@ def places(scene: bpy.types.Scene, rig: bpy.types.Object, listed: list[Entry]) -
     stack = layers.of(rig, None, frames)
     holding = {layer: {entry.id for entry in journal.entries(layer.track)} for layer in stack}
     for entry in (entry for entry in listed if entry.frames and any(entry.id in ids for ids in holding.values())):
-        (own,), played = found[entry.id], []
+        (place,), played = found[entry.id], []
         for layer in (layer for layer in stack if entry.id in holding[layer]):
-            inside = (layer.times > own.frame_start - SAME_KEY_FRAMES) & (layer.times < own.frame_end + SAME_KEY_FRAMES)
+            inside = (layer.times > place.frame_start - SAME_KEY_FRAMES) & (
+                layer.times < place.frame_end + SAME_KEY_FRAMES
+            )
             for run in spans.runs(inside & layer.plays_keys):
-                at, peak = frames[run].tolist(), int(np.argmin(np.abs(layer.times[run] - own.frame_peak)))
-                played.append(replace(own, frame_start=at[0], frame_end=at[-1], frame_peak=at[peak]))
+                at, peak = frames[run].tolist(), int(np.argmin(np.abs(layer.times[run] - place.frame_peak)))
+                played.append(replace(place, frame_start=at[0], frame_end=at[-1], frame_peak=at[peak]))
         found[entry.id] = played
     return found

@@ -77,9 +77,9 @@ def visible_plots(context: bpy.types.Context, rig: bpy.types.Object) -> dict[str
     space, scene, track = context.space_data, context.scene, actions.active_track(rig)
     plots: dict[str, list[Plot]] = {}
     if isinstance(space, bpy.types.SpaceGraphEditor) and space.mode == "FCURVES" and scene and track:
-        own = set(track.curves)
+        playing = set(track.curves)
         for curve in context.visible_fcurves or ():
-            if curve in own and not curve.hide and (target := actions.bone_channel(curve)):
+            if curve in playing and not curve.hide and (target := actions.bone_channel(curve)):
                 plots.setdefault(target[0], []).append(Plot(curve, rig, space, scene))
     return plots
 
@@ -89,8 +89,8 @@ def offending(plots: dict[str, list[Plot]], finding: Finding) -> list[Plot]:
     suffix = ""
     if finding.bone is None and (check := CHECKS.get(finding.check)) and check.whole_body_curves:
         controls, suffix = [finding.control], check.whole_body_curves
-    own = (plot for control in controls for plot in plots.get(control or "", ()))
-    return [plot for plot in own if plot.curve.data_path.endswith(suffix) and plot.moves_near(finding)]
+    candidates = (plot for control in controls for plot in plots.get(control or "", ()))
+    return [plot for plot in candidates if plot.curve.data_path.endswith(suffix) and plot.moves_near(finding)]
 
 
 def frame_finding(context: bpy.types.Context, rig: bpy.types.Object, result: Result, finding: Finding) -> None:
@@ -108,7 +108,7 @@ def fit_in_view(context: bpy.types.Context, rig: bpy.types.Object, result: Resul
     assert region
     (start, low), (end, high) = (region.view2d.region_to_view(*at) for at in ((0, 0), (region.width, region.height)))
     per_pixel, step = (high - low) / region.height, (end - start) / region.width
-    every = (plot for own in visible_plots(context, rig).values() for plot in own)
+    every = (plot for plots in visible_plots(context, rig).values() for plot in plots)
     values = np.concatenate([[], *(plot.points(start, end, step)[:, 1] for plot in islice(every, MOST_FITTED))])
     values = values[(values > low) & (values < high)]
     if len(values) and values.max() > high - above * per_pixel:

@@ -74,7 +74,7 @@ def _switched_live(_options: object, _context: bpy.types.Context) -> None:
 
 
 def _reason(_options: object) -> str:
-    return own[1] if (own := review.just_ignored(bpy.context)) else ""
+    return ignored[1] if (ignored := review.just_ignored(bpy.context)) else ""
 
 
 def _type_reason(_options: object, words: str) -> None:
@@ -83,8 +83,8 @@ def _type_reason(_options: object, words: str) -> None:
 
 def _save_reason(_options: object, context: bpy.types.Context) -> None:
     operators: Any = bpy.ops
-    if _typed and (own := review.just_ignored(context)) and operators.motion_quality.set_reason.poll():
-        operators.motion_quality.set_reason("EXEC_DEFAULT", True, index=own[0], reason=_typed.pop())
+    if _typed and (ignored := review.just_ignored(context)) and operators.motion_quality.set_reason.poll():
+        operators.motion_quality.set_reason("EXEC_DEFAULT", True, index=ignored[0], reason=_typed.pop())
 
 
 class MotionQualityRow(bpy.types.PropertyGroup):

@@ -115,11 +115,13 @@ def remember(
 ) -> Result:
     result = Result(report, digest, analysis)
     for state in (
-        state for own, states in _states.items() for state in (states[: 1 - KEPT_ANALYSES] if own == key else states)
+        state
+        for other_key, states in _states.items()
+        for state in (states[: 1 - KEPT_ANALYSES] if other_key == key else states)
     ):
         state.analysis = state.original = None
     earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
-    result.compared = next((each.compared for each in _states.get(key, ()) if each.fingerprint == digest), None)
+    result.compared = next((old.compared for old in _states.get(key, ()) if old.fingerprint == digest), None)
     if key in _states:
         result.go_on_from(_states[key][-1])
     _states[key] = [*earlier, result][-KEPT_STATES:]
@@ -152,7 +154,7 @@ def scene_state(rig: bpy.types.Object) -> State | None:
 
 def last_analyzed(rig: bpy.types.Object) -> Result | None:
     """The latest result that still has its poses, whether or not it is on show."""
-    return next((each for each in reversed(_states.get(key_of(rig), ())) if each.analysis and each.state), None)
+    return next((result for result in reversed(_states.get(key_of(rig), ())) if result.analysis and result.state), None)
 
 
 def fingerprint_now(scene: bpy.types.Scene, rig: bpy.types.Object) -> str:

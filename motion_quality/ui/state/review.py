@@ -10,16 +10,20 @@ from . import results, workspace
 
 
 def just_ignored(context: bpy.types.Context) -> tuple[int, str] | None:
-    """If the user's place in the list is a finding that they ignored: its mark's index, and the reason so far."""
+    """Returns the mark's index and reason if the selected finding was just ignored."""
     rig, result = workspace.active_rig(context), results.shown(context)
     if not rig or not result or result.finding or not (gone := result.gone):
         return None
     try:
-        marks = [each.mark for each in stored_marks.saved(rig)]
+        marks = [saved.mark for saved in stored_marks.saved(rig)]
     except InputError:  # the Review panel says so
         return None
-    own = (at for at, e in enumerate(marks) if (e.check, e.bone, e.value) == (gone.check, gone.bone, gone.value))
-    return next(((at, marks[at].reason or "") for at in own), None)
+    places = (
+        at
+        for at, mark in enumerate(marks)
+        if (mark.check, mark.bone, mark.value) == (gone.check, gone.bone, gone.value)
+    )
+    return next(((at, marks[at].reason or "") for at in places), None)
 
 
 def refresh(rig: bpy.types.Object) -> bool:

@@ -63,9 +63,9 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
     findings, words = result.report.findings, listing.search.lower().split()
     chosen = [
         at
-        for at, each in enumerate(findings)
-        if each.severity in listing.severities
-        and all(word in f"{kind(each.check)} {place(each)} {each.control}".lower() for word in words)
+        for at, finding in enumerate(findings)
+        if finding.severity in listing.severities
+        and all(word in f"{kind(finding.check)} {place(finding)} {finding.control}".lower() for word in words)
     ]
     chosen.sort(key=lambda at: findings[at].severity == "info")
     if listing.worst_first:
@@ -76,7 +76,7 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
     for at in chosen:
         title = {"KIND": kind(findings[at].check), "BONE": place(findings[at])}.get(listing.group, "")
         members.setdefault(title, []).append(at)
-    return tuple(Group(title, tuple(each)) for title, each in members.items())
+    return tuple(Group(title, tuple(indices)) for title, indices in members.items())
 
 
 def _badness(finding: Finding) -> tuple[int, float]:
@@ -87,7 +87,7 @@ def _badness(finding: Finding) -> tuple[int, float]:
 
 def listed(result: Result, listing: Listing) -> list[int]:
     """The findings that pass the filter, in the list's order."""
-    nested = (each for group in groups(result, listing) for each in _nested(result, group).items())
+    nested = (pair for group in groups(result, listing) for pair in _nested(result, group).items())
     return [at for leader, symptoms in nested for at in (leader, *symptoms)]
 
 
@@ -96,15 +96,15 @@ def onward(result: Result, listing: Listing, is_backwards: bool = False) -> list
 
     Those that are done are passed over while any other is left.
     """
-    own = result.active
-    if own is None and result.gone:  # it is listed as if it were still there, to see between which others it lay
+    place = result.active
+    if place is None and result.gone:  # it is listed as if it were still there, to see between which others it lay
         findings = result.report.findings
-        own = sum(finding_order(each) < finding_order(result.gone) for each in findings)
-        report = replace(result.report, findings=(*findings[:own], result.gone, *findings[own:]))
-        order = onward(Result(report, "", active=own), listing, is_backwards)
-        return [at - (at > own) for at in order if at != own]
+        place = sum(finding_order(finding) < finding_order(result.gone) for finding in findings)
+        report = replace(result.report, findings=(*findings[:place], result.gone, *findings[place:]))
+        order = onward(Result(report, "", active=place), listing, is_backwards)
+        return [at - (at > place) for at in order if at != place]
     order = listed(result, listing)[:: -1 if is_backwards else 1]
-    start = order.index(own) + 1 if own is not None and own in order else 0
+    start = order.index(place) + 1 if place is not None and place in order else 0
     order = order[start:] + order[:start]
     return [at for at in order if not result.report.findings[at].done] or order
 
@@ -131,5 +131,5 @@ def is_open(result: Result, heading: Symptoms) -> bool:
 
 def _nested(result: Result, group: Group) -> dict[int, tuple[int, ...]]:
     """A group's findings, each with its symptoms. A symptom whose cause is not in the group stands on its own."""
-    own = symptoms_by_leader([result.report.findings[at] for at in group.members])
-    return {group.members[leader]: tuple(group.members[at] for at in symptoms) for leader, symptoms in own.items()}
+    nested = symptoms_by_leader([result.report.findings[at] for at in group.members])
+    return {group.members[leader]: tuple(group.members[at] for at in symptoms) for leader, symptoms in nested.items()}

@@ -37,14 +37,16 @@ def store() -> None:
 
 
 def restore() -> None:
-    rigs = {each.name_full: each for each in bpy.data.objects if each.pose}
-    named_actions = {each.name_full: each for each in bpy.data.actions}
+    rigs = {obj.name_full: obj for obj in bpy.data.objects if obj.pose}
+    named_actions = {action.name_full: action for action in bpy.data.actions}
     for entry in (entry for scene in bpy.data.scenes if not scene.library for entry in _entries(scene)):
         rig, action = rigs.get(entry["armature"]), named_actions.get(entry["action"])
         if rig and (action or entry["action"] is None):
             slots = getattr(action, "slots", ())
             # A file from before slots gets its one slot as it opens.
-            slot = next((each for each in slots if each.handle == entry["slot"]), next(iter(slots), None))
+            slot = next(
+                (candidate for candidate in slots if candidate.handle == entry["slot"]), next(iter(slots), None)
+            )
             key = results.key_of(rig, Track(action, slot)) if action else (rig.session_uid, 0, 0)
             results.remember(rig, key, entry["report"], entry["fingerprint"])
 

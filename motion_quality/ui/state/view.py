@@ -37,7 +37,7 @@ def frame(scene: bpy.types.Scene, rig: bpy.types.Object, body: BodyReport, bone:
 
 def _center(area: bpy.types.Area, space: Any, center: Vector, radius: float) -> None:
     """Fits a sphere into the part of the view that the sidebar leaves free."""
-    regions, view = {each.type: each for each in area.regions}, space.region_3d
+    regions, view = {region.type: region for region in area.regions}, space.region_3d
     width, height = regions["WINDOW"].width, regions["WINDOW"].height
     covered = regions["UI"].width if regions["UI"].x < regions["WINDOW"].x + width else 0
     per_pixel = 2 * radius / max(min(width - covered, height), 1)

@@ -1,4 +1,4 @@
-"""What the user has before them: the active character, and the open editors."""
+"""The active character, the open editors, and timers."""
 
 from __future__ import annotations
 
@@ -21,16 +21,16 @@ def why_no_rig(context: bpy.types.Context) -> str | None:
     return None if active_rig(context) else "Select an armature, or a mesh that it deforms"
 
 
-def rig_of(each: bpy.types.Object | None) -> bpy.types.Object | None:
+def rig_of(part: bpy.types.Object | None) -> bpy.types.Object | None:
     """The armature itself, or the one that a mesh or prop belongs to."""
-    while each and each.type != "ARMATURE":
-        each = each.find_armature() or each.parent
-    return each
+    while part and part.type != "ARMATURE":
+        part = part.find_armature() or part.parent
+    return part
 
 
 def characters(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The scene's animated armatures."""
-    rigs = (each for each in scene.objects if each.type == "ARMATURE" and not playback.why_not_animated(each))
+    rigs = (obj for obj in scene.objects if obj.type == "ARMATURE" and not playback.why_not_animated(obj))
     return sorted(rigs, key=lambda rig: rig.name)
 
 
@@ -48,7 +48,7 @@ def activate(context: bpy.types.Context, rig: bpy.types.Object) -> None:
 
 def by_uid(collection: Any, uid: int) -> Any:
     """Finds data by its session UID, which outlives undo and renaming as a reference or a name does not."""
-    return next((each for each in collection if each.session_uid == uid), None)
+    return next((block for block in collection if block.session_uid == uid), None)
 
 
 def areas(*kinds: str) -> Iterator[tuple[bpy.types.Window, bpy.types.Area]]:
