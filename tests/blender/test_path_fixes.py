@@ -94,10 +94,18 @@ def test_without_a_layer_the_laps_are_baked_into_a_new_action_and_the_cycle_is_k
     assert (scenes.warnings_in(report), report.frame_end, len(report.review_notes)) == ([], 2 * LAP + 1, 1)
     assert set(cycles).isdisjoint(map(actions.active_track, owners))
     assert is_kept(cycles, own) and all(cycle.action.use_fake_user for cycle in cycles)
+    assert applied(api.fix_armature(rig)) == []
     extension.set_strength(strength=0.5)
     assert 1.5 < cycling.slides(rig, 2).max() < 4
     extension.revert()
     assert np.abs(heads(rig, shown) - before).max() < 1e-4
+
+
+def test_a_walk_that_does_not_repeat_is_planted_in_its_own_action(scene):
+    rig = cycling.on_a_path(scenes.build(scenes.bones_of(cycling.in_place(gait.walk(30, 2.4)))), laps=2, turn=100)
+    action = rig.animation_data.action
+    assert applied(api.fix_armature(rig, settings=SLIDES)) == ["plant_feet"] and cycling.slides(rig, 2).max() < 0.7
+    assert rig.animation_data.action == action and not rig.animation_data.nla_tracks
 
 
 def test_a_knee_without_a_pole_does_not_swing_out(scene):

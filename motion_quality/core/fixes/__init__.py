@@ -69,7 +69,7 @@ FIXES: dict[str, Fix] = {
 
 
 def in_order(subject: Subject) -> list[Fix]:
-    """As Fix All takes them. A carried cycle is closed before its contacts get a layer, which hides its seam."""
+    """As Fix All takes them. A carried cycle is closed before its laps get fixes of their own, which hide its seam."""
     order = list(FIXES.values())
     if subject.clip.lap:
         order.insert(order.index(move_to_floor.FIX), order.pop(order.index(close_loop.FIX)))

@@ -52,7 +52,7 @@ FIX = Fix(
     method=(
         "Keeps the start, and moves along the path at the even speed that the planted feet imply. It changes the keys "
         "of the path's Evaluation Time. If a modifier or a driver sets that, if other objects follow the path too, or "
-        "with Fixed Position, it keys the constraint's offset on a layer instead. No bone moves."
+        "with Fixed Position, it keys the constraint's offset instead. No bone moves."
     ),
     checks=("foot_slide",),
     plan=plan,

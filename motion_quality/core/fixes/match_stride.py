@@ -126,7 +126,7 @@ FIX = Fix(
         "travel over the whole clip and takes out what drift is left. "
         "Where the root never travels, rebuilds its travel from the planted feet. "
         "Otherwise takes the drift that the planted feet share out of the root. No joint turns. "
-        "A cycle on a path keeps that path, and gets a longer or shorter stride on a layer, as in Plant Feet."
+        "A cycle on a path keeps that path, and gets a longer or shorter stride, as in Plant Feet."
     ),
     checks=("foot_slide",),
     plan=plan,

@@ -1,4 +1,4 @@
-"""Plants every footfall of a cycle that a path carries, on a layer."""
+"""Plants every footfall of a cycle that a path carries."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def plan(subject: Subject, _request: Request) -> Pose:
 FIX = Fix(
     id="plant_feet",
     label="Plant Feet",
-    does="Hold every footfall of the cycle on its path, on a layer that leaves the cycle as it is",
+    does="Hold every footfall of the cycle on its path, in a new action or on a layer. The cycle is kept",
     method=(
         "Takes the contacts from the cycle without its path, and holds each footfall in the middle of its slide, "
         "swivel included. The legs do it, and the hips move only where they cannot reach. Footfalls that slide by "

@@ -60,7 +60,7 @@ def plant(pose: Pose, feet: Sequence[Support], errors: Sequence[Floats]) -> solv
 
 
 def on_route(subject: Subject, check_id: str) -> Pose:
-    """Plants the feet of a cycle that is carried, on a layer. Raises CannotFix.
+    """Plants the feet of a cycle that is carried. Raises CannotFix.
 
     A foot that its carrier drags along hardly looks planted, so the contacts are those of the cycle by itself.
     Frames on which the user ignores the check are left alone.
@@ -80,7 +80,6 @@ def on_route(subject: Subject, check_id: str) -> Pose:
     if moved > MOST_BODY_CM:
         raise CannotFix(f"The stride is out of reach: the hips would have to move {moved:.0f} cm; use Match Path")
     count = sum(len(spans.runs(each.any(axis=1))) for each in errors)
-    pose.remark = f"planted {count} {'footfall' if count == 1 else 'footfalls'} on a layer"
+    pose.remark = f"planted {count} {'footfall' if count == 1 else 'footfalls'}"
     pose.remark += f", and moved the hips by {moved:.1f} cm" if moved > BODY_CM else ""
-    pose.on_layer = True
     return pose

@@ -75,7 +75,8 @@ def _strength(_owner: object) -> float:
 def _follows_drag(chosen: list[Entry], listed: list[Entry]) -> bool:
     """Whether a new strength is made quickly enough not to stall the slider."""
     curves, first = {curve for entry in chosen for curve in entry.curves}, min(entry.id for entry in chosen)
-    return sum(len(curves.intersection(entry.curves)) for entry in listed if entry.id >= first) <= FLUENT_CURVES
+    redone = (entry for entry in listed if entry.id >= first and not curves.isdisjoint(entry.curves))
+    return sum(len(entry.curves) for entry in redone) <= FLUENT_CURVES
 
 
 def _set_strength(_scene: object, strength: float) -> None:
