@@ -9,7 +9,7 @@ import numpy as np
 from ..core.analysis.run import Analysis
 from ..core.compare.compare import Side, compare
 from ..core.compare.report import Comparison
-from ..core.config.settings import Settings, pin
+from ..core.config.settings import Settings
 from ..core.data import array_clip
 from ..core.data.array_clip import Arrays
 from ..core.data.report import ClipReport
@@ -47,5 +47,7 @@ def compared(reference: Arrays, candidate: Arrays, settings: Settings, with_curv
         return Side(analysis, analysis.report())
 
     first = side(reference, "reference", settings)
-    second = side(candidate, "candidate", replace(settings, **pin(first.report.profile, first.report.game_share)))
+    second = side(
+        candidate, "candidate", replace(settings, profile=first.report.profile, game_share=first.report.game_share)
+    )
     return compare(first, second, with_curves).comparison

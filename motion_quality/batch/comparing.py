@@ -16,7 +16,7 @@ from ..core.analysis.run import Analysis
 from ..core.compare.compare import Compared, Side, compare, compare_export
 from ..core.compare.report import Comparison
 from ..core.config.selection import Selection
-from ..core.config.settings import Rule, Settings, for_action, pin, with_rules
+from ..core.config.settings import Rule, Settings, for_action, with_rules
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.expected import Expected
@@ -97,7 +97,7 @@ class CompareJob:
                 Path(self.candidate.path), reference.report.armature, ground, self.candidate.export_options or {}
             )
         # One profile for both, or a change of format would change the limits.
-        settings = replace(self.settings, **pin(reference.report.profile, reference.report.game_share))
+        settings = replace(self.settings, profile=reference.report.profile, game_share=reference.report.game_share)
         candidate = _side("export" if is_export else "candidate", self.candidate, settings, reference.report.action)
         return (compare_export if is_export else compare)(reference, candidate, self.with_curves)
 

@@ -54,7 +54,11 @@ class Edit:
         if report is None:
             assert self.change and written
             named = replace(written, armature=self.change.after.armature, action=self.change.after.action)
-            report = replace(analyze(named, self.change.settings), repairs=self.repairs, conversion=self.conversion)
+            report = replace(
+                analyze(replace(named, expected=self.change.after.expected), self.change.settings),
+                repairs=self.repairs,
+                conversion=self.conversion,
+            )
         return replace(report, notes=(*report.notes, *self.notes))
 
     def withdrawn(self, reason: str) -> Edit:

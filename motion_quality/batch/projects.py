@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.audit.baseline import Acceptance, applied
-from ..core.config.settings import Rule, Settings, pin, with_rules
+from ..core.config.settings import Rule, Settings, with_rules
 from ..core.data.errors import InputError
 from ..core.data.report import FileReport
 from ..formats.config import baseline_file, settings_file
@@ -45,7 +45,9 @@ class Projects:
         """The project's rules for a file, after those by which a baseline pins each clip's profile."""
         known = self._baseline_of(file)
         entries = known.entries(str(file)) if known and not self._accepts else ()
-        pins: list[Rule] = [(glob.escape(entry.action), pin(entry.profile, entry.game_share)) for entry in entries]
+        pins: list[Rule] = [
+            (glob.escape(entry.action), {"profile": entry.profile, "game_share": entry.game_share}) for entry in entries
+        ]
         return pins + self.of(file).rules(file)
 
     def settings(self, file: Path, given: Settings) -> Settings:

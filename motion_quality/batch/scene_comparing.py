@@ -17,7 +17,7 @@ from ..blender.io import exporters
 from ..blender.io.clips import Take
 from ..core.compare.compare import Compared, compare
 from ..core.config.selection import Selection
-from ..core.config.settings import Settings, pin
+from ..core.config.settings import Settings
 from ..core.data.errors import InputError
 from .comparing import CompareJob, Source
 from .worker import Worker
@@ -32,7 +32,9 @@ def takes(
     first = comparing.side_of(*reference, settings)
     return compare(
         first,
-        comparing.side_of(*candidate, replace(settings, **pin(first.report.profile, first.report.game_share))),
+        comparing.side_of(
+            *candidate, replace(settings, profile=first.report.profile, game_share=first.report.game_share)
+        ),
         with_curves,
     )
 

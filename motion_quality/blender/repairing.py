@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import bpy
 
 from ..core import fixes
+from ..core.analysis.excerpt import NotNearbyError
 from ..core.analysis.run import Analysis
-from ..core.analysis.window import NotNearbyError, Window
+from ..core.analysis.window import Window
 from ..core.config.settings import Settings
 from ..core.data.report import ClipReport, Repair
 from ..core.drawing.sketch import Figure
@@ -113,8 +115,8 @@ def repair_nearby(
     outcome = yield from repair(
         scene, take, window.analysis, confirmed, is_measured=False, layer=layer, strength=strength
     )
-    analysis, report = window.spliced(outcome.analysis, outcome.report)
-    return replace(outcome, analysis=analysis, report=report)
+    analysis, report = window.spliced(outcome.analysis, partial(inspection.reported, scene, take, is_measured=False))
+    return replace(outcome, analysis=analysis, report=replace(report, repairs=outcome.report.repairs))
 
 
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOptions) -> ClipReport:

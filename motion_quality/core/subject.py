@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from .body import sharing
 from .body.effective_parents import find_effective_parents
 from .body.model import Body, find_body
 from .config.profiles import PROFILES, Profile, blended, chosen_for
-from .config.settings import Settings, pin
+from .config.settings import Settings
 from .contact.clearance import Clearance
 from .contact.floor import CharacterFloor, find_character_floor, origin_height
 from .contact.footing import OFF_THE_FLOOR, answer_in, is_named_for_the_air
@@ -24,6 +24,7 @@ from .contact.stance import UNLOADED_SHARE
 from .contact.support import Support, find_support, load_of, without_feet
 from .contact.terrain import Terrain, find_terrain
 from .data.clip import Clip
+from .data.expected import Expected
 from .math.arrays import Mask
 from .motion.blocking import find_blocking, has_still_joints
 from .motion.cycle import Cycle, find_cycle
@@ -35,53 +36,83 @@ Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, eq=False)
+class Fitted:
+    """What was fitted to a whole clip. An edited or cut copy is given it, so that it is judged alike."""
+
+    body: Body
+    profile: Profile
+    # The rest is for an excerpt, which is too short to estimate these from.
+    levers: LocalMotion | None = None
+    estimates: Mapping[Hashable, Any] = field(default_factory=dict)  # those of `Motion.overall`
+    derived: Mapping[Hashable, Any] = field(default_factory=dict)  # those results of `Subject.cached` that have no time
+
+
+def _measurement(measure: Callable[[Subject], Derived]) -> cached_property[Derived]:
+    """A cached property that is read from `Subject.measured`, if there is one."""
+    return cached_property(lambda self: getattr(self.measured, measure.__name__) if self.measured else measure(self))
+
+
+@dataclass(frozen=True, eq=False)
 class Subject:
     clip: Clip
     settings: Settings
-    known_body: Body | None = None  # from before an edit, which changes no anatomy
+    given: Fitted | None = None  # if None, it is fitted to this clip
     # The samples of each action; only a `character` has several.
     action_rows: tuple[slice, ...] = field(default=(slice(None),), kw_only=True)
-    _derived: dict[Any, Any] = field(default_factory=dict)
+    measured: Subject | None = field(default=None, kw_only=True)  # whose measurements stand in for this one's
+    _derived: dict[Any, Any] = field(default_factory=dict, kw_only=True)
 
     def cached(self, derive: Callable[..., Derived], *arguments: Hashable) -> Derived:
-        """What a check or a fix works out for the whole clip, and needs for each finding."""
+        """Returns `derive(self, *arguments)`, worked out once. It is for what each finding needs of the whole clip."""
         if (key := (derive, *arguments)) not in self._derived:
-            self._derived[key] = derive(self, *arguments)
+            shared = self.given.derived if self.given else {}
+            self._derived[key] = shared[key] if key in shared else derive(self, *arguments)
         return self._derived[key]
+
+    @property
+    def fitted(self) -> Fitted:
+        return self.given or Fitted(self.body, self.profile)
+
+    def edited(self, clip: Clip) -> Subject:
+        """Returns the subject of a changed copy of the clip, which has the same body and profile."""
+        return Subject(clip, self.settings, self.fitted)
+
+    def reposed(self, clip: Clip) -> Subject:
+        """Returns a subject with these poses, but with this one's contacts and other measurements. It is quick."""
+        return Subject(clip, self.settings, self.fitted, measured=self, _derived=self._derived)
+
+    def expecting(self, contacts: tuple[Expected, ...]) -> Subject:
+        """Returns the subject of the same poses, which should have these contacts of a reference."""
+        return Subject(replace(self.clip, expected=contacts), self.settings, self.fitted, measured=self)
 
     @cached_property
     def profile(self) -> Profile:
-        if self.settings.profile:
-            return PROFILES[self.settings.profile]
-        if self.settings._blend:
-            return blended(*self.settings._blend)
+        if self.given:
+            return self.given.profile
+        if name := self.settings.profile:
+            return PROFILES[name] if self.settings.game_share is None else blended(name, self.settings.game_share)
         return chosen_for(
             self.clip, bool(self.clip.scenery and self.cycle), lambda: has_still_joints(self.local_motion)
         )
 
-    @property
-    def pinned_settings(self) -> Settings:
-        """The settings for an edited copy of the clip, which keep its profile."""
-        return replace(self.settings, **pin(self.profile.id, self.profile.game_share))
-
-    @cached_property
+    @_measurement
     def is_hand_keyed(self) -> bool:
         """Whether the keys or the motion show an animator's hand. A short capture has a game's profile without it."""
         return self.clip.keying != "baked" or (self.profile.is_keyframed and has_still_joints(self.local_motion))
 
-    @cached_property
+    @_measurement
     def cycle(self) -> Cycle | None:
-        return find_cycle(self.motion)
+        return None if self.given and self.given.levers else find_cycle(self.motion)
 
-    @cached_property
+    @_measurement
     def blocking(self) -> Mask:
         is_keyframed = self.clip.keying != "baked" or self.profile.is_keyframed
         return find_blocking(self.local_motion, self.clip.keying == "stepped", is_keyframed)
 
     @cached_property
     def body(self) -> Body:
-        if self.known_body:
-            return self.known_body
+        if self.given:
+            return self.given.body
         if self.character is self:
             return find_body(self.clip, self.settings)
         return sharing.body_for(self.clip, self.character.clip, self.character.body)
@@ -104,40 +135,45 @@ class Subject:
             character.subjects[variant] = Subject(variant.applied(character.poses), variant.settings, action_rows=rows)
         return character.subjects[variant]
 
-    @cached_property
+    @_measurement
     def effective_parents(self) -> tuple[int, ...]:
         return find_effective_parents(self.clip.skeleton, self.body)
 
     @cached_property
     def motion(self) -> Motion:
-        return Motion.of(self.clip, self.body)
+        motion = Motion.of(self.clip, self.body)
+        if self.given and self.given.levers:
+            return replace(motion, tips=self.given.levers.motion.tips, given=self.given.estimates)
+        return motion
 
-    @cached_property
+    @_measurement
     def local_motion(self) -> LocalMotion:
+        if self.given and self.given.levers:
+            return self.given.levers.of(self.motion)
         return find_local_motion(self.motion)
 
-    @cached_property
+    @_measurement
     def falling(self) -> Mask:
         return load_of(self.motion) < UNLOADED_SHARE
 
-    @cached_property
+    @_measurement
     def soles(self) -> list[Sole]:
         return find_soles(self.motion, self.terrain, self.rest_pose, self.skin_points)
 
-    @cached_property
+    @_measurement
     def rest_pose(self) -> RestPose | None:
         return find_rest_pose(self.clip, self.motion)
 
-    @cached_property
+    @_measurement
     def skin_points(self) -> SkinPoints | None:
         return SkinPoints.of(self.clip, self.motion)
 
-    @cached_property
+    @_measurement
     def terrain(self) -> Terrain:
         is_flat = self.settings.floor is not None
         return Terrain(self.clip, self.motion) if is_flat else find_terrain(self.clip, self.motion)
 
-    @cached_property
+    @_measurement
     def character_floor(self) -> CharacterFloor | None:
         """The floor that the rig's clips share, at the height at which its object is as this clip starts."""
         if not self.clip.scenery or not (floor := self.character.cached(_floor_of_character)):
@@ -159,7 +195,7 @@ class Subject:
         """The footing that the user chose, in the settings or with the action."""
         return self.settings.footing or answer_in(self.clip)
 
-    @cached_property
+    @_measurement
     def support(self) -> Support:
         """The ground and the contacts of a body that `has_floor`."""
         given, floor = self.settings.floor, self.character_floor

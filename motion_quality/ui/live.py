@@ -20,8 +20,8 @@ from ..blender.sampling.resampler import Resampler
 from ..blender.storage import stored_review
 from ..core import checks
 from ..core.analysis import excerpt
+from ..core.analysis.excerpt import NotNearbyError
 from ..core.analysis.run import Analysis
-from ..core.analysis.window import NotNearbyError
 from ..core.config.settings import Settings
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport

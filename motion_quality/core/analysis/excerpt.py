@@ -7,7 +7,7 @@ is no such report, and the whole clip has to be analyzed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,49 +19,56 @@ from ..checks.base import Check
 from ..data.clip import Clip
 from ..data.hit import Hit
 from ..data.patched import PatchedClip
-from ..data.report import CheckResult, ClipReport, Contact, Finding
+from ..data.report import CheckResult, ClipReport, Contact, Finding, finding_order
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, Mask
-from ..motion.cycle import Cycle
-from ..motion.local_motion import LocalMotion
-from ..motion.motion import Motion
-from ..subject import Subject
-from .incremental import WIDE_SHARE
+from ..subject import Fitted, Subject
+from . import matching
 from .run import Analysis
-from .window import NotNearbyError, agree, merged
 
 REACH_S = 1.0  # findings may change this far from a changed pose; jitter reaches furthest
 EDGE_S = 1.0  # at a cut end, checks see less than they do in the whole clip
 MARGINS_S = (1.75, 6.0)  # tried in turn, beyond the findings and contacts that the edit reaches
 MOST_SHARE = 0.25  # of the clip, for all excerpts together; with more, a whole analysis takes little longer
+WIDE_SHARE = 0.25  # edits of this much of the clip may change what is true of it as a whole
 MOST_EXCERPTS = 4  # each has a fixed cost
 MOST_EDITS = 50  # in a row; each keeps its excerpt, and the estimates of the whole clip grow old
 _TIMELESS = (humanoid.find, capsules.find, trunk.find)  # these describe the body, and hold nothing for each sample
 
 
-class _CutShortError(Exception):
+class NotNearbyError(Exception):
+    """An excerpt may give other findings than the whole clip, which must be analyzed instead."""
+
+
+class _CutShortError(NotNearbyError):
     """A longer excerpt may do."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Overall:
+class Overall:
     """What the last whole analysis found true of the clip as a whole."""
 
     subject: Subject
+    fitted: Fitted  # for its excerpts
     hits: Mapping[str, list[Hit]]  # by check, those that span the clip
     failures: Mapping[str, CheckResult]
 
-    @classmethod
-    def of(cls, analysis: Analysis) -> _Overall:
-        subject = analysis.subject
-        if not analysis.is_complete or subject.clip.looping or subject.settings.loop:
-            raise NotNearbyError
-        if subject.cycle or subject.blocking.any() or _is_uneven(subject):
-            raise NotNearbyError
-        whole = slice(0, len(subject.motion))
-        hits = {key: [hit for hit in own if hit.span == whole] for key, own in analysis._detected.items()}
-        return cls(subject, hits, analysis._failures)
+
+def overall_of(analysis: Analysis) -> Overall:
+    """Raises NotNearbyError for a clip in which any edit may change all of the findings."""
+    if isinstance(analysis, Spliced):
+        return analysis.overall
+    subject = analysis.subject
+    if not analysis.is_complete or subject.clip.looping or subject.settings.loop:
+        raise NotNearbyError
+    if subject.cycle or subject.blocking.any() or _is_uneven(subject):
+        raise NotNearbyError
+    whole = slice(0, len(subject.motion))
+    hits = {check: [hit for hit in found if hit.span == whole] for check, found in analysis._detected.items()}
+    timeless: dict[Hashable, Any] = {(derive,): subject.cached(derive) for derive in _TIMELESS}
+    fitted = Fitted(subject.body, subject.profile, subject.local_motion, subject.motion.estimates, timeless)
+    return Overall(subject, fitted, hits, analysis._failures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +83,14 @@ class _Splice:
 class Spliced(Analysis):
     """The analysis of a clip whose report was spliced. It runs only if something else asks it to, such as a fix."""
 
-    def __init__(self, clip: PatchedClip, overall: _Overall, splices: tuple[_Splice, ...]) -> None:
+    def __init__(self, clip: PatchedClip, overall: Overall, splices: tuple[_Splice, ...]) -> None:
         super().__init__(clip.base, overall.subject.settings)
         del self.subject
         self.clip, self.overall, self.splices = clip, overall, splices
 
     @cached_property
     def subject(self) -> Subject:  # type: ignore[override]
-        return Subject(self.clip.whole(), self.overall.subject.settings, self.overall.subject.body)
+        return Subject(self.clip.whole(), self.overall.subject.settings, self.overall.subject.fitted)
 
 
 def clip_of(analysis: Analysis) -> PatchedClip:
@@ -121,9 +128,7 @@ def updated(
 
     `written` makes an excerpt's report. The result has no measurements. Raises NotNearbyError.
     """
-    overall, splices = (
-        (earlier.overall, earlier.splices) if isinstance(earlier, Spliced) else (_Overall.of(earlier), ())
-    )
+    overall, splices = overall_of(earlier), earlier.splices if isinstance(earlier, Spliced) else ()
     rate, edited = clip.base.sample_rate, np.unique(np.concatenate([each.rows for each in clip.patches]))
     near = spans.to_mask((spans.widened(run, round(REACH_S * rate)) for run in spans.runs(changed)), len(changed))
     zones = spans.runs(spans.close_gaps(near, round(2 * MARGINS_S[-1] * rate)))
@@ -139,7 +144,7 @@ def updated(
 
 
 def _updated(
-    overall: _Overall,
+    overall: Overall,
     report: ClipReport,
     clip: PatchedClip,
     zone: slice,
@@ -157,51 +162,71 @@ def _updated(
         if spans.size(rows) > most:
             raise NotNearbyError
         try:
-            own = _checked(excerpt := _Excerpt(overall, clip.part(rows)), report, written, is_reached)
+            excerpt = Excerpt(overall, clip.part(rows))
+            own = written(excerpt)
+            excerpt.require_agreement(own, report, is_reached)
             break
         except _CutShortError:
             continue
     else:
         raise NotNearbyError
-    spliced = merged(report, own, lambda each: is_reached(each) and not _is_whole(each, report, own))
+    spliced = _merged(report, own, lambda each: is_reached(each) and not _is_whole(each, report, own))
     return spliced, _Splice((start, end), excerpt.subject)
 
 
-def _checked(
-    excerpt: _Excerpt, report: ClipReport, written: Callable[..., ClipReport], is_reached: Callable[..., bool]
-) -> ClipReport:
-    """The excerpt's report, if it can stand for the whole clip's where the edit reaches."""
-    own, clip = written(excerpt), excerpt.subject.clip
-    if _is_uneven(excerpt.subject) or excerpt.subject.blocking.any() or any(each.cause for each in own.findings):
-        raise NotNearbyError
-    # What a hand holds is told from all of its time near the thing.
-    if own.grips or any(map(is_reached, report.grips)):
-        raise NotNearbyError
-    if excerpt.differs or any(each.reason != report.checks[key].reason for key, each in own.checks.items()):
-        raise _CutShortError
-    start = own.frame_start + EDGE_S * clip.fps * (own.frame_start > report.frame_start)
-    end = own.frame_end - EDGE_S * clip.fps * (own.frame_end < report.frame_end)
+def _merged(whole: ClipReport, part: ClipReport, is_replaced: Callable[[Finding | Contact], bool]) -> ClipReport:
+    """Returns the whole's report with some findings and contacts from the part's. It has no measurements."""
 
-    def is_inner(each: Finding | Contact) -> bool:
-        return start <= each.frame_start and each.frame_end <= end
+    def joined(old: Iterable[Any], new: Iterable[Any]) -> list[Any]:
+        return [item for item in old if not is_replaced(item)] + [item for item in new if is_replaced(item)]
 
-    before, after = (
-        [each for each in among.findings if is_inner(each) and not is_reached(each)] for among in (report, own)
+    findings = tuple(sorted(joined(whole.findings, part.findings), key=finding_order))
+    ignored = tuple(sorted(joined(whole.ignored, part.ignored), key=finding_order))
+    contacts = tuple(sorted(joined(whole.contacts, part.contacts), key=lambda contact: contact.frame_start))
+    found = {finding.check for finding in findings}
+    checks = {
+        check: result if result.reason else replace(result, status="found" if check in found else "passed")
+        for check, result in whole.checks.items()
+    }
+    return replace(
+        whole, findings=findings, ignored=ignored, checks=checks, contacts=contacts, repairs=(), measurements=None
     )
-    if not agree(before, after) or any(is_reached(each) and not is_inner(each) for each in _local(own)):
-        raise _CutShortError
-    return own
 
 
-class _Excerpt(Analysis):
-    """Keeps the verdicts on the whole clip, and notes whether it would give others."""
+class Excerpt(Analysis):
+    """Analyzes part of a clip, reusing its clip-wide findings. Sets `differs` if the part contradicts them."""
 
-    def __init__(self, overall: _Overall, clip: Clip) -> None:
-        whole = overall.subject
-        super().__init__(clip, whole.pinned_settings, whole.body)
-        timeless = {(derive,): whole.cached(derive) for derive in _TIMELESS}
-        self.subject = _Seconds(self.subject.clip, whole.pinned_settings, whole.body, timeless, whole=whole)
-        self._overall, self.differs = overall, False
+    def __init__(self, overall: Overall, clip: Clip) -> None:
+        super().__init__(clip, overall.subject.settings, overall.fitted)
+        self._overall = overall
+        self.differs = False
+
+    def updated(self, clip: Clip) -> Excerpt:
+        return Excerpt(self._overall, clip)
+
+    def require_agreement(self, part: ClipReport, whole: ClipReport, is_edited: Callable[..., bool]) -> None:
+        """Raises NotNearbyError unless this excerpt's report can stand for the whole clip's, where that is edited.
+
+        It must have the same findings wherever it is not edited, except near its cut ends.
+        """
+        if _is_uneven(self.subject) or self.subject.blocking.any() or any(found.cause for found in part.findings):
+            raise NotNearbyError
+        # What a hand holds is told from all of its time near the thing.
+        if part.grips or any(map(is_edited, whole.grips)):
+            raise NotNearbyError
+        if self.differs or any(result.reason != whole.checks[check].reason for check, result in part.checks.items()):
+            raise _CutShortError
+        start = part.frame_start + EDGE_S * self.subject.clip.fps * (part.frame_start > whole.frame_start)
+        end = part.frame_end - EDGE_S * self.subject.clip.fps * (part.frame_end < whole.frame_end)
+
+        def is_inner(item: Finding | Contact) -> bool:
+            return start <= item.frame_start and item.frame_end <= end
+
+        before, after = (
+            [found for found in report.findings if is_inner(found) and not is_edited(found)] for report in (whole, part)
+        )
+        if not matching.agree(before, after) or any(is_edited(item) and not is_inner(item) for item in _local(part)):
+            raise _CutShortError
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         whole = slice(0, len(self.subject.motion))
@@ -215,23 +240,6 @@ class _Excerpt(Analysis):
         # Of any other check, a finding this long has a value that the edit may change.
         self.differs |= verdicts[0] != verdicts[1] or bool(kept and not check.describes_recording)
         return kept + [hit for hit in found if hit.span != whole]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Seconds(Subject):
-    whole: Subject
-
-    @cached_property
-    def motion(self) -> Motion:
-        return replace(super().motion, tips=self.whole.motion.tips, given=self.whole.motion.estimates)
-
-    @cached_property
-    def local_motion(self) -> LocalMotion:
-        return self.whole.local_motion.of(self.motion)
-
-    @cached_property
-    def cycle(self) -> Cycle | None:
-        return None
 
 
 def _verdict(hit: Hit) -> tuple[Any, ...]:

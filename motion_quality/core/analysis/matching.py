@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..checks.base import Check
 from ..config import ignores
 from ..data.hit import Hit
+from ..data.report import Finding
 from ..math import spans
 from ..subject import Subject
 
 SAME_TIME_SHARE = 0.5  # of a finding that must lie within the earlier ones
+SAME_VALUE_SHARE = 0.05  # by which an excerpt's value may differ from the whole clip's
 CLEARLY_WORSE = 1.3  # times the earlier value; measuring again after an edit nearby changes it by less
 SLACK_S = 0.1  # how far the ends of a finding move when it is measured again
 
@@ -65,6 +68,18 @@ def _is_no_worse(check: Check, finding: Occurrence, earlier: Occurrence) -> bool
     if earlier.is_note and not finding.is_note:
         return False
     return finding.value is None or earlier.value is None or not is_clearly_worse(check, finding.value, earlier.value)
+
+
+def agree(first: Sequence[Finding], second: Sequence[Finding]) -> bool:
+    """Returns whether two sorted lists hold the very same findings, as two analyses of the same poses should."""
+
+    def place(finding: Finding) -> tuple[object, ...]:
+        return finding.check, finding.bone, finding.frame_start, finding.frame_end, finding.severity
+
+    return len(first) == len(second) and all(
+        place(one) == place(other) and math.isclose(one.value, other.value, rel_tol=SAME_VALUE_SHARE)
+        for one, other in zip(first, second, strict=True)
+    )
 
 
 def is_ignored(subject: Subject, check: Check, hit: Hit) -> bool:

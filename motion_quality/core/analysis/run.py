@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import logging
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,6 @@ import numpy as np
 
 from .. import checks, fixes
 from ..body import signature
-from ..body.model import Body
 from ..checks.base import Check, Hit, NotApplicable, reaches
 from ..config.profiles import MOCAP
 from ..config.settings import Settings
@@ -37,7 +35,7 @@ from ..math import spans
 from ..math.arrays import length
 from ..measures.height import hovering_feet
 from ..metrics import own as own_metrics
-from ..subject import Subject
+from ..subject import Fitted, Subject
 from ..touch import grips, partners
 from . import matching, severity
 
@@ -59,22 +57,21 @@ FOOTING_NOTES = {
 class Analysis:
     """One clip's analysis, in steps so that a window can stay responsive between them."""
 
-    def __init__(self, clip: Clip, settings: Settings, body: Body | None = None, settled: Collection[str] = ()) -> None:
-        """`settled` are checks that are known to find nothing."""
-        self.settled = settled
-        self.subject = Subject(clip, settings, body)
+    def __init__(self, clip: Clip, settings: Settings, fitted: Fitted | None = None) -> None:
+        self.subject = Subject(clip, settings, fitted)
         self._checks = checks.enabled(settings)
         self._detected: dict[str, list[Hit]] = {}
         self._hits: dict[str, list[Hit]] = {}
-        self._causes: dict[str, list[Hit]] = {}
         self._failures: dict[str, CheckResult] = {}
 
+    def updated(self, clip: Clip) -> Analysis:
+        """Returns the analysis of the clip after an edit. Like any other, it runs a check when first asked for it."""
+        return Analysis(replace(clip, expected=self.subject.clip.expected), self.subject.settings, self.subject.fitted)
+
     def expecting(self, contacts: tuple[Expected, ...]) -> Analysis:
-        """An analysis of the same clip, which should have these contacts. It shares the body and the ground."""
-        subject = copy.copy(self.subject)
-        vars(subject).update(settings=replace(subject.settings, _expected=contacts), _derived={})
-        analysis = Analysis(subject.clip, subject.settings, settled=self.settled)
-        analysis.subject = subject
+        """Returns an analysis of the same clip, which should have these contacts. It shares the body and the ground."""
+        analysis = self.updated(self.subject.clip)
+        analysis.subject = self.subject.expecting(contacts)
         return analysis
 
     def steps(self) -> Iterator[float]:
@@ -144,7 +141,6 @@ class Analysis:
         """The check's hits, without those that another check explains, whether or not that one is switched on."""
         if check.id not in self._hits:
             causes = [hit for cause in check.explained_by for hit in self._hits_of_cause(checks.named(cause))]
-            self._causes[check.id] = causes
             found = self._detected[check.id] = self._detect(check, causes)
             self._hits[check.id] = [
                 hit for hit in found if not any(self._explains(cause, check, hit) for cause in causes)
@@ -232,8 +228,6 @@ class Analysis:
         return own + [hit for hit in self._detected[cause.id] if hit.is_sudden and hit not in own]
 
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
-        if check.id in self.settled:
-            return []
         try:
             hits = check.detect(self.subject, check.limit_for(self.subject), causes)
             return [severity.weighed(self.subject, check, hit) for hit in hits]

@@ -69,9 +69,6 @@ class Check:
     whole_body_curves: str = ""  # the root's property behind a finding of the whole body, such as "location"
     describes_recording: bool = False  # a finding that spans the clip is then no reason to cut the clip
     is_local_in_time: bool = True  # False if it judges the clip as a whole, so that no local edit changes its verdict
-    # How far from a changed pose its findings can change. Only that much is checked again after an edit. It is
-    # infinite for a check that fits something to the whole clip, such as the ground or a joint's axis.
-    reach_s: float = math.inf
     lower_is_worse: bool = False
     # Checks whose defects look like this one. Where both hit the same place, only the cause is reported.
     explained_by: tuple[str, ...] = ()

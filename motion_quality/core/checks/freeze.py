@@ -148,6 +148,5 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
-    reach_s=0.5,
     explained_by=("missing_motion",),
 )

@@ -123,6 +123,5 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
-    reach_s=0.9,
     explained_by=("freeze", "noise", "quantization", "invalid_value", "rotation_flip"),
 )

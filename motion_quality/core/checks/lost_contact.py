@@ -15,7 +15,7 @@ NO_REFERENCE = "It needs a reference"
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    if subject.settings._expected is None:
+    if subject.clip.expected is None:
         raise NotApplicable(NO_REFERENCE)
     for loss in losses.find(subject):
         if loss.value > loss.times * limit:

@@ -229,6 +229,5 @@ CHECK = Check(
     detect=detect,
     measure=measure,
     illustrate=illustration.trail,
-    reach_s=0.6,
     explained_by=("freeze", "jitter", "rest_pose", "invalid_value", "rotation_flip"),
 )

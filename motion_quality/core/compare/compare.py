@@ -46,7 +46,7 @@ def compare_export(original: Side, export: Side, with_curves: bool = False) -> C
     """Compares a character with its export, which is judged as the same body in the same scene."""
     subject, notes = original.analysis.subject, list[str]()
     if found := transplanted(subject, export.analysis.subject.clip):
-        analysis, notes = Analysis(found[0], subject.pinned_settings, subject.body), found[1]
+        analysis, notes = original.analysis.updated(found[0]), found[1]
         export = Side(analysis, analysis.report())
     compared = compare(original, export, with_curves, shown_in_reference=True)
     return replace(compared, comparison=replace(compared.comparison, notes=(*notes, *compared.comparison.notes)))

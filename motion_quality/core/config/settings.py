@@ -15,7 +15,6 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from ..data.errors import InputError
-from ..data.expected import Expected
 from ..data.report import SEVERITIES, Severity
 from .profiles import PROFILES
 
@@ -30,6 +29,7 @@ Demand = tuple[str, Callable[[Any], bool]]  # what a value must be, in words and
 _FINITE: Demand = "a finite number", math.isfinite
 _POSITIVE: Demand = "a number above zero", lambda value: 0 < value < math.inf
 _NOT_NEGATIVE: Demand = "zero or more", lambda value: 0 <= value < math.inf
+_SHARE: Demand = "between 0 and 1", lambda value: 0 <= value <= 1
 _RATE: Demand = f"between {RATES_HZ[0]:g} and {RATES_HZ[1]:,} Hz", lambda value: RATES_HZ[0] <= value <= RATES_HZ[1]
 _TWO_BONES: Demand = "two bones, its first and its last", lambda value: len(value) == 2
 
@@ -81,6 +81,9 @@ class Settings:
         Setting('findings to ignore: each has a "check", and may have a "bone" pattern, two "frames" and a "reason"'),
     ] = None
     profile: Annotated[str | None, Setting("how strictly to judge", "checks", choices=tuple(PROFILES))] = None
+    game_share: Annotated[
+        float | None, Setting("with a profile, where its limits lie between mocap's, 0, and game's, 1", demand=_SHARE)
+    ] = None
     loop: Annotated[bool | None, Setting("whether the clip is meant to loop", "checks")] = None
     footing: Annotated[str | None, Setting("what bears the body", "checks", choices=FOOTINGS)] = None
     root_motion: Annotated[bool | None, Setting("whether the body is meant to travel, or to stay in place")] = None
@@ -109,8 +112,6 @@ class Settings:
     hands: Annotated[Names | None, _bones("the bones that start at the wrists")] = None
     spine: Annotated[Names | None, _bones("the first and the last bone of the spine", _TWO_BONES)] = None
     _rules: Sequence[Rule] | None = field(default=None, repr=False)  # a project's; see `with_rules`
-    _blend: tuple[str, float] | None = field(default=None, repr=False)  # an earlier automatic choice; see `pin`
-    _expected: tuple[Expected, ...] | None = field(default=None, repr=False)  # the contacts of a reference
 
     def __post_init__(self) -> None:
         for name, setting in TABLE.items():
@@ -147,17 +148,14 @@ def unknown_name(kind: str, name: str, known: Sequence[str]) -> InputError:
 def overlaid(saved: Settings, given: Settings) -> Settings:
     """Merges the given settings over the saved ones. Naming checks with `only` or `require` switches them on."""
     chosen = {name: value for name, value in vars(given).items() if value is not None}
+    if given.profile:
+        chosen["game_share"] = given.game_share
     chosen["limits"] = {**saved.limits, **given.limits}
     switched_off = saved.skip if given.only is None else ()
     chosen["skip"] = (*(check for check in switched_off if check not in (given.require or ())), *given.skip)
     chosen["severities"] = {**(saved.severities or {}), **(given.severities or {})} or None
     chosen["ignore"] = (*(saved.ignore or ()), *(given.ignore or ())) or None
     return replace(saved, **chosen)
-
-
-def pin(profile: str, game_share: float | None) -> dict[str, Any]:
-    """The settings that repeat a choice of profile, so that an edited or cut clip is judged by the same limits."""
-    return {"profile": profile} if game_share is None else {"_blend": (profile, game_share)}
 
 
 def with_rules(given: Settings, rules: Sequence[Rule]) -> Settings:

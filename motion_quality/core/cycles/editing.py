@@ -35,7 +35,7 @@ def with_poses(subject: Subject, positions: Floats, rotations: Floats, frames: F
     clip = replace(clip, positions=places, rotations=turns, scenery=scenery)
     if frames is not None:
         clip = replace(clip, frames=frames, marks=(), faults=(), lead_s=0.0)
-    return Subject(clip, subject.pinned_settings, subject.body)
+    return subject.edited(clip)
 
 
 def planted(subject: Subject, cycle: Cycle | None, least_cm: float) -> Clip:
@@ -45,7 +45,7 @@ def planted(subject: Subject, cycle: Cycle | None, least_cm: float) -> Clip:
     longer, offset, count = subject, 0, len(subject.motion)
     if cycle:
         repeats = math.ceil(subject.motion.samples(SETTLING_S) / cycle.period)
-        longer = Subject(unrolled(subject.clip, subject.motion, cycle, repeats), subject.settings, subject.body)
+        longer = subject.edited(unrolled(subject.clip, subject.motion, cycle, repeats))
         offset = repeats * cycle.period
     solved = Pose(longer, slice(0, len(longer.motion)))
     feet = planting.feet_of(solved)

@@ -51,7 +51,7 @@ def convert(subject: Subject, options: RootOptions) -> Travel:
     clip = subject.clip
     if own.any() or added.any():
         traveling = _moved(subject, root, 0 * path, path - own)
-        traveling = Subject(editing.planted(traveling, traveling.cycle, SLIDE_CM), traveling.settings, subject.body)
+        traveling = traveling.edited(editing.planted(traveling, traveling.cycle, SLIDE_CM))
         clip = _moved(traveling, root, path, added, with_all=options.to == "object").clip
     removed, added = (motion.to_clip_space(each, quaternion.IDENTITY)[0] for each in (own, added))
     return Travel(clip, root, removed, added, _written_up(subject, options, root, path, bool(own.any())))

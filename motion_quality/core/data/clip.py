@@ -12,6 +12,7 @@ from ..math.arrays import Floats
 from .annotations import Mark
 from .curves.model import Curves, Fault
 from .errors import InputError
+from .expected import Expected
 from .scenery import Scenery
 from .timing import SAME_KEY_FRAMES
 
@@ -87,6 +88,7 @@ class Clip:
     is_layered: bool = False  # a fix layer plays, so that the laps of such a cycle may differ
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip
+    expected: tuple[Expected, ...] | None = None  # the contacts of a reference, which it should have too
     partners: tuple[Clip, ...] = ()  # the other characters in the same space, each on some or all of these frames
 
     def __post_init__(self) -> None:

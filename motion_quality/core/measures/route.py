@@ -45,7 +45,7 @@ def find(subject: Subject) -> Route | None:
     clip, scenery = subject.clip, subject.clip.scenery
     if not scenery or len(scenery.origin.frames) < 2 or not (clip.lap or scenery.pacing) or not subject.body.legs:
         return None
-    own = Subject(uncarried(clip), replace(subject.pinned_settings, floor=None), subject.body)
+    own = Subject(uncarried(clip), replace(subject.settings, floor=None), subject.fitted)
     places, turns = carrier_poses(subject)
     ahead = quaternion.rotate(turns[:-1], quaternion.unrotate(turns[0], -unit(own.ground.velocity)))
     steps = np.diff(places, axis=0)
@@ -81,4 +81,4 @@ def lap_of(subject: Subject) -> tuple[Subject, slice]:
     own = uncarried(
         replace(clip, frames=clip.frames[rows], positions=clip.positions[rows], rotations=clip.rotations[rows])
     )
-    return Subject(own, replace(subject.pinned_settings, floor=None), subject.body), rows
+    return Subject(own, replace(subject.settings, floor=None), subject.fitted), rows

@@ -24,7 +24,6 @@ from ..motion.cycle import unrolled
 from ..posing import denoising, footwork, limb_ik, solver, sparing, supports, touching
 from ..posing.pose import Pose
 from ..posing.supports import Support
-from ..subject import Subject
 from ..touch import grips
 from ..touch.keeping import Intent
 from . import harm, planning
@@ -123,8 +122,8 @@ class Stages:
     def _take(self, pose: Pose, clip: Clip, harms: Iterable[Harm] = ()) -> None:
         """Goes on with this clip. Its harm is noted, so that no later stage holds back for it."""
         self._harmed |= spans.to_mask((each.span for each in harms), self._count)
-        if clip is not (subject := self._now.subject).clip:
-            self._now = Analysis(clip, subject.pinned_settings, subject.body)
+        if clip is not self._now.subject.clip:
+            self._now = self._now.updated(clip)
             self._edited.update(pose.edited)
             self.exact.update(pose.exact)
 
@@ -166,7 +165,7 @@ class Stages:
             return
         pose, mended = (
             Pose(subject, self._rows),
-            Pose(Subject(draft.clip(), subject.settings, subject.body), self._rows),
+            Pose(subject.edited(draft.clip()), self._rows),
         )
         for attempt in kept:
             self._defects |= attempt.mended
@@ -409,7 +408,7 @@ def _looped(analysis: Analysis) -> tuple[Analysis, int]:
         faults=(),
         looping=None,
     )
-    return Analysis(clip, subject.pinned_settings, subject.body), lead
+    return analysis.updated(clip), lead
 
 
 def _overreach(pose: Pose, found: list[Support], shift: Floats) -> Floats:

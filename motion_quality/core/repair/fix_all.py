@@ -82,7 +82,7 @@ class _Run:
                     start = reached
             if len(self._session.kept) == kept:
                 break
-            self._session.analyze_anew()
+            self._session.forget_spoiled()
             reach = self._session.analysis.subject.motion.samples(RETRY_S)
             self._tried.forget_failures(signals.moving_max(self._changed.astype(float), reach) > 0)
         return [*self._session.kept[already:], *self._reasons(), *self._doubts()]
@@ -117,8 +117,6 @@ class _Run:
     def _waiting(self, fix: Fix) -> list[Task]:
         """Each finding's next option, if that is this fix or one whose turn has passed."""
         checks = [each for each in self._checks if each.id in fix.checks]
-        if not all(each.reads_own_motion for each in checks):
-            self._session.refit()
         findings = self._findings(checks)
         untried = (next((t for t in self._options(*each) if not self._tried.failure(t)), None) for each in findings)
         order = self._order

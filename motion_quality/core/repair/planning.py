@@ -133,7 +133,7 @@ def _unrolled(subject: Subject) -> tuple[Subject, int]:
     assert cycle
     repeats = math.ceil(subject.motion.samples(UNROLLED_S) / cycle.period)
     clip = unrolled(subject.clip, subject.motion, cycle, repeats)
-    return Subject(clip, subject.pinned_settings, subject.body), repeats * cycle.period
+    return subject.edited(clip), repeats * cycle.period
 
 
 def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-import numpy as np
-
-from ..analysis.incremental import Revision
 from ..analysis.run import Analysis
 from ..checks.base import Check
 from ..config.settings import Settings
@@ -20,7 +16,6 @@ from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
 from ..math.arrays import Mask
-from ..motion.motion import Motion
 from ..posing.pose import Goals, KeyFit, OwnKeys
 from ..subject import Subject
 from . import harm, messages, planning, verify
@@ -64,7 +59,7 @@ class Session:
     def fixing(self, fix: Fix, check: Check, request: Request) -> Steps[Repair]:
         before = self.analysis
         attempt = yield from self._attempted(fix, check, request)
-        after = Revision(before, self._draft.clip(), attempt.changed)
+        after = before.updated(self._draft.clip())
         verdict = verify.judge(attempt, before, after)
         if attempt.echoes and verdict.harm:
             self._draft.undo()
@@ -79,12 +74,12 @@ class Session:
         `unsound` is as in `harm.find`. The caller adds the entry to `kept`. Raises CannotFix.
         """
         before = self.analysis
-        changed = yield from self._draft.applying(goals, before.subject.body.leg_length)
+        yield from self._draft.applying(goals, before.subject.body.leg_length)
         clip = self._draft.clip()
         if harms := harm.find(before.subject, clip, goals.span, unsound):
             self._draft.undo()
             return harms
-        self.analysis = Revision(before, clip, changed)
+        self.analysis = before.updated(clip)
         self._origin = Origin.of(self.analysis.subject)
         return []
 
@@ -115,9 +110,7 @@ class Session:
     def keeping_good(self) -> Steps[dict[Attempt, Repair]]:
         before, failed = self.analysis, dict[Attempt, Repair]()
         while self.pending:
-            changed = np.any([each.changed for each in self.pending], axis=0)
-            keeps_ground = all(each.check.reads_own_motion for each in self.pending)
-            after = Revision(before, self._draft.clip(), changed, is_provisional=True, keeps_ground=keeps_ground)
+            after = before.updated(self._draft.clip())
             verdicts: dict[Attempt, verify.Verdict] = {}
             for each in self.pending:
                 yield len(verdicts) / len(self.pending)
@@ -133,17 +126,8 @@ class Session:
                 return failed | repairs
         return failed
 
-    def refit(self) -> None:
-        """Has the ground and the contacts found again, if the analysis still uses those from before some fixes."""
-        if isinstance(self.analysis, Revision) and self.analysis.has_old_ground:
-            subject = self.analysis.subject
-            self.analysis = Revision(self.analysis, subject.clip, np.zeros(len(subject.motion), bool), True)
-
-    def analyze_anew(self) -> None:
-        """Drops all that the analysis took over from before the fixes, so that it finds what a new session would."""
-        self.analysis = Analysis(
-            self.analysis.subject.clip, self.analysis.subject.settings, settled=self.analysis.settled
-        )
+    def forget_spoiled(self) -> None:
+        """Lets each fix try again the frames that it has learned to leave out, as it would in a new session."""
         self._spoiled = {}
 
     def _attempted(self, fix: Fix, check: Check, request: Request) -> Steps[Attempt]:
@@ -177,11 +161,8 @@ class Session:
         for fit in OWN_KEY_FITS if planted else OWN_KEY_FITS[1:]:
             goals = replace(exact.goals, own_keys=OwnKeys(fit, planted, min(request.tuning.strength, 1)))
             attempt = yield from self._applied(subject, exact.fix, check, request, goals)
-            if not attempt.harms:
-                changed = np.any([each.changed for each in (*self.pending, attempt)], axis=0)
-                after = Revision(before, self._draft.clip(), changed, is_provisional=True)
-                if verify.is_as_good_as_gone(attempt, before, after):
-                    return attempt
+            if not attempt.harms and verify.is_as_good_as_gone(attempt, before, before.updated(self._draft.clip())):
+                return attempt
             self._draft.undo()
         yield from self._draft.applying(exact.goals, subject.body.leg_length)
         return exact
@@ -212,11 +193,7 @@ class Session:
     def _posed(self) -> Subject:
         """The analyzed subject with the pending attempts' poses. Its contacts and estimates are those from before."""
         subject = self.analysis.subject
-        if not self.pending:
-            return subject
-        posed, clip = copy.copy(subject), self._draft.clip()
-        vars(posed).update(clip=clip, motion=Motion.of(clip, subject.body))
-        return posed
+        return subject.reposed(replace(self._draft.clip(), expected=subject.clip.expected)) if self.pending else subject
 
     def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Steps[Attempt]:
         changed = yield from self._draft.applying(goals, subject.body.leg_length)

@@ -37,7 +37,7 @@ class Loss:
 
 def find(subject: Subject, within: slice | None = None) -> Iterator[Loss]:
     """The expected contacts of the clip, or those that reach into a span, however well they hold."""
-    if not subject.settings._expected:
+    if not subject.clip.expected:
         return
     every, feet = subject.cached(_on_samples), {leg.limb for leg in subject.body.legs}
     # Another floor or a thicker sole raises all footfalls alike.
@@ -59,7 +59,7 @@ def find(subject: Subject, within: slice | None = None) -> Iterator[Loss]:
 def _on_samples(subject: Subject) -> list[tuple[Expected, Limb, int, slice, Floats]]:
     """Each expected contact with its limb, its bone, its span and its places on those samples."""
     clip, found = subject.clip, []
-    for each in (each for each in subject.settings._expected or () if each.bone in clip.skeleton.names):
+    for each in (each for each in subject.clip.expected or () if each.bone in clip.skeleton.names):
         span, bone = _span(subject, each), clip.skeleton.names.index(each.bone)
         if spans.size(span) and (limb := next((own for own in subject.body.limbs if bone in own.bones), None)):
             places = signals.interpolated(clip.frames[span], np.array(each.frames), np.array(each.places))

@@ -13,7 +13,8 @@ from ...blender.repairing import Outcome, Work
 from ...blender.rig import bone_selection
 from ...blender.sampling import sampler
 from ...core import checks, fixes
-from ...core.analysis.window import NotNearbyError, Window
+from ...core.analysis.excerpt import NotNearbyError
+from ...core.analysis.window import Window
 from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 from ...core.data.report import Repair

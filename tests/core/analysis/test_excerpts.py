@@ -7,8 +7,9 @@ import pytest
 
 from example import defects, gait
 from motion_quality.core.analysis import excerpt
+from motion_quality.core.analysis.excerpt import NotNearbyError
 from motion_quality.core.analysis.run import Analysis
-from motion_quality.core.analysis.window import NotNearbyError, Window
+from motion_quality.core.analysis.window import Window
 from motion_quality.core.config.settings import Settings
 from motion_quality.core.data.patched import Patch, PatchedClip
 from poses import clip_of

@@ -86,7 +86,7 @@ def worsened(change: Change) -> list[Harm]:
     rows = spans.hull([change.rows, *(_within(stand.span, farthest) for stand in stands)])
     harms = list(_compared(change, stands, old, _moved(change, old, rows)))
     if harms and _may_move_ground(change):
-        own = _footing(Subject(change.after, before.pinned_settings, before.body))
+        own = _footing(before.edited(change.after))
         return min(harms, list(_compared(change, stands, old, own)), key=lambda found: sum(e.excess for e in found))
     return harms
 
