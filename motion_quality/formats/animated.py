@@ -38,30 +38,30 @@ class Move:
     is_moved: Mask
     leg_length: float  # in the unit of the shifts
 
-    def _lacking(self, own: Floats, chosen: Mask) -> Mask:
-        """The chosen samples on which a curve with these times has no key."""
-        if not len(own) or len(self.times) < 2:
-            return chosen & (len(own) == 0)
-        nearest = np.interp(self.times, own, np.arange(len(own))).round().astype(int)
-        return chosen & (np.abs(own[nearest] - self.times) > SAME_KEY_STEPS * (self.times[1] - self.times[0]))
+    def _lacking(self, keys: Floats, chosen: Mask) -> Mask:
+        """Returns an (N,) mask of the chosen samples on which none of the `keys` lies."""
+        if not len(keys) or len(self.times) < 2:
+            return chosen & (len(keys) == 0)
+        nearest = np.interp(self.times, keys, np.arange(len(keys))).round().astype(int)
+        return chosen & (np.abs(keys[nearest] - self.times) > SAME_KEY_STEPS * (self.times[1] - self.times[0]))
 
     @property
     def is_near(self) -> Mask:
         """The samples that move, and one on each side of them."""
         return signals.moving_max(self.is_moved.astype(float), 1) > 0
 
-    def key_times(self, own: Floats, chosen: Mask | None = None) -> Floats:
-        """A curve's times, with the chosen samples that it lacks; by default all in and beside the moved stretches."""
-        return np.union1d(own, self.times[self._lacking(own, self.is_near if chosen is None else chosen)])
+    def key_times(self, keys: Floats, chosen: Mask | None = None) -> Floats:
+        """Returns the `keys` plus the chosen samples; by default those that move and their neighbors."""
+        return np.union1d(keys, self.times[self._lacking(keys, self.is_near if chosen is None else chosen)])
 
-    def few_key_times(self, own: Floats, needed: Mask, misfit: Callable[[Floats], Floats]) -> Floats:
-        """A cubic curve's times, with the needed samples and as few others as it takes to follow the move.
+    def few_key_times(self, keys: Floats, needed: Mask, misfit: Callable[[Floats], Floats]) -> Floats:
+        """Returns the `keys` plus the needed samples, and as few others as a spline needs to follow the move.
 
         `misfit` takes key times, and gives each sample's error as a share of the tolerance.
         """
         chosen = needed | (self.is_near & ~self.is_moved)
         while True:
-            times = self.key_times(own, chosen)
+            times = self.key_times(keys, chosen)
             errors = np.where(self._lacking(times, ~chosen), np.nan_to_num(misfit(times)), 0)
             if errors.max() <= 1:
                 return times
@@ -82,7 +82,7 @@ class Move:
         return is_played & (self.read(self.is_moved[:, None].astype(float), times)[:, 0] > 0)
 
     def at(self, times: Floats) -> tuple[Floats, Floats, Mask]:
-        """The shifts and turns at any times, and where there is one."""
+        """Returns the shifts and turns at any times, and a mask of the times that move."""
         shifts = np.zeros((len(times), 3)) if self.shifts is None else self.read(self.shifts, times)
         turns = np.tile(quaternion.IDENTITY, (len(times), 1)) if self.turns is None else self.read(self.turns, times)
         return shifts, unit(turns), self.covers(times)
@@ -115,7 +115,7 @@ class File(Protocol):
     def animations(self) -> Sequence[Animation]: ...
 
     def cut(self, animation: int, old: Floats, new: Floats) -> None:
-        """Leaves an animation only linear keys at the new times, with the values that it has at the old ones."""
+        """Replaces an animation's keys with linear ones at the `new` times, holding its values at the `old` times."""
 
     def digests(self) -> dict[CurveName, bytes]:
         """A digest of every curve in the file."""

@@ -53,7 +53,7 @@ def transfer(file: File, origin: Origin, before: Clip, after: Clip, leg_length: 
     if None in invalid:  # the armature object itself
         bridged.update(kinematics.lineage(file.parents, next(iter(nodes.values())))[1:])
     # Children first, since a writer may look at what was invalid in the parent.
-    for node in sorted(bridged, key=lambda each: -len(kinematics.lineage(file.parents, each))):
+    for node in sorted(bridged, key=lambda node: -len(kinematics.lineage(file.parents, node))):
         animation.bridge_invalid(node)
     worlds, moves = _Worlds(file, animation, times), {}
     for bone, (is_turned, is_shifted) in changed.items():

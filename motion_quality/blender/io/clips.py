@@ -90,7 +90,7 @@ def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
         take
         for rig in _rigs(selection)
         for take in _fitting_takes(rig)
-        if take.track and _is_own(take.track, rig) >= max(_is_own(take.track, other) for other in every_rig)
+        if take.track and _belongs_to(take.track, rig) >= max(_belongs_to(take.track, other) for other in every_rig)
     ]
     for take in _chosen(takes, selection):
         assert take.track and take.rig.pose
@@ -99,7 +99,7 @@ def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
         tracks = [track for name in names for track in actions.tracks_of(bpy.data.actions[name])]
         carrier = take.rig.parent
         while carrier:
-            if track := next((each for each in tracks if _is_own(each, carrier)), None):
+            if track := next((track for track in tracks if _belongs_to(track, carrier)), None):
                 resting.setdefault(carrier, carrier.matrix_basis.copy())
                 actions.assign(carrier, track)
             elif carrier in resting and carrier.animation_data:  # an earlier clip moved it
@@ -112,26 +112,19 @@ def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
         yield replace(take, origin=origin, reading=reading, file=opened.file)
 
 
-def _stashed(target: bpy.types.Object) -> dict[str, Track]:
-    """The object's tracks by the name of their NLA track, which is where the glTF importer keeps each clip."""
+def _belongs_to(track: Track, target: bpy.types.Object) -> bool:
+    """Whether the importer made the track for this object. Twins in one file fit each other's actions."""
     nla_tracks: Any = target.animation_data.nla_tracks if target.animation_data else []
-    return {
-        nla_track.name: track
-        for nla_track in nla_tracks
-        for strip in nla_track.strips
-        if (track := actions.track_of(strip))
-    }
-
-
-def _is_own(track: Track, rig: bpy.types.Object) -> bool:
-    """Whether the importer made the track for this rig; twins in one file fit each other's actions."""
-    if track == actions.active_track(rig) or track in _stashed(rig).values():
+    stashed = (actions.track_of(strip) for nla_track in nla_tracks for strip in nla_track.strips)  # as from glTF
+    if track == actions.active_track(target) or track in stashed:
         return True
-    return bool(track.slot.name_display == rig.name if track.slot else track.action.name.startswith(f"{rig.name}|"))
+    return track.slot.name_display == target.name if track.slot else track.action.name.startswith(f"{target.name}|")
 
 
 def _rigs(selection: Selection) -> list[bpy.types.Object]:
-    rigs = sorted((e for e in bpy.data.objects if e.type == "ARMATURE" and e.users_scene), key=lambda rig: rig.name)
+    rigs = sorted(
+        (rig for rig in bpy.data.objects if rig.type == "ARMATURE" and rig.users_scene), key=lambda rig: rig.name
+    )
     if not rigs:
         raise NotAnimatedError("There is no armature in the file")
     named = [rig for rig in rigs if selection.armature in (None, rig.name)]

@@ -112,7 +112,7 @@ def _named(readings: Sequence[Reading]) -> dict[str, tuple[int, Reading]]:
     for reading in readings:
         names.append(f"{reading.name}.{taken[reading.name]:03}" if taken[reading.name] else reading.name)
         taken[reading.name] += 1
-    for at, action in sorted((each for each in tagged if each[0] < len(readings)), key=lambda each: each[0]):
+    for at, action in sorted((pair for pair in tagged if pair[0] < len(readings)), key=lambda pair: pair[0]):
         action.name = action.name.replace(tag(at), names[at])
         named[action.name] = at, readings[at]
     return named
@@ -120,12 +120,12 @@ def _named(readings: Sequence[Reading]) -> dict[str, tuple[int, Reading]]:
 
 def libraries() -> list[str]:
     """The files that the open one links."""
-    return [os.path.normpath(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries]
+    return [os.path.normpath(bpy.path.abspath(library.filepath)) for library in bpy.data.libraries]
 
 
 def missing_libraries() -> str | None:
     """A sentence that names the linked files which the open one cannot find, if there are any."""
-    names = [f"'{each.filepath}'" for each in bpy.data.libraries if each.is_missing]
+    names = [f"'{library.filepath}'" for library in bpy.data.libraries if library.is_missing]
     return f"Linked data is missing, since Blender cannot find {', '.join(names)}" if names else None
 
 
@@ -185,9 +185,9 @@ def _scale_keys(factor: float, pivot: float) -> None:
 
 def _unassign_actions(*_: object) -> None:
     """Keeps the first clip from overwriting the default pose, which holds where another clip has no keys."""
-    for each in bpy.data.objects:
-        if each.animation_data and each.animation_data.action:
-            each.animation_data.action = None
+    for target in bpy.data.objects:
+        if target.animation_data and target.animation_data.action:
+            target.animation_data.action = None
 
 
 def _import_gltf(filepath: str, fps: float | None) -> None:

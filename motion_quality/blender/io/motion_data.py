@@ -45,7 +45,8 @@ def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types
     """
     scene, layer = context.scene, context.view_layer
     assert scene and layer
-    placed, is_first = _placed(Subject(clip, settings)), not any(each.animation_data for each in scene.objects)
+    placed = _placed(Subject(clip, settings))
+    is_first = not any(target.animation_data for target in scene.objects)
     if context.object and context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     rig = bpy.data.objects.new(clip.armature, bpy.data.armatures.new(clip.armature))
@@ -55,9 +56,9 @@ def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types
     if not rig.visible_get():  # the active collection is hidden, and a hidden armature cannot be edited
         rig.users_collection[0].objects.unlink(rig)
         scene.collection.objects.link(rig)
-    for each in layer.objects:
-        if each:
-            each.select_set(False)
+    for target in layer.objects:
+        if target:
+            target.select_set(False)
     rig.select_set(True)
     layer.objects.active = rig
     names = _build(rig, clip, placed)
@@ -66,10 +67,10 @@ def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types
         scene.frame_start, scene.frame_end = 1, len(clip.frames)
     _key(rig, names, clip, placed, 1.0 + (clip.frames - 1.0) * round(playback.scene_fps(scene) / clip.fps, 6))
     with stored.readable():
-        own = stored.of(rig)
+        saved = stored.of(rig)
         # In a scene, a short action would otherwise be taken for a game's.
-        own.profile = settings.profile or MOCAP.id
-        own.is_from_joints, own.drifts = not clip.skeleton.shows_twist, clip.drifts
+        saved.profile = settings.profile or MOCAP.id
+        saved.is_from_joints, saved.drifts = not clip.skeleton.shows_twist, clip.drifts
     return rig
 
 
@@ -90,11 +91,11 @@ def _placed(subject: Subject) -> _Placed:
 
 
 def _reaches(clip: Clip, spine: tuple[int, ...], heads: Floats, tips: Floats) -> Floats:
-    """(B, 3) from each head to its tail: to the next joint of the spine, to its children, or else onward."""
+    """Returns (B, 3) vectors from head to tail. A bone points along the spine, at its children, or like its parent."""
     parents, reaches = clip.skeleton.parents, np.zeros_like(heads)
     for bone, children in enumerate(kinematics.children_of(parents)):
         onward = reaches[parents[bone]] if parents[bone] >= 0 else UP * REFERENCE_LEG_CM / 4
-        children = [each for each in children if each in spine] or children
+        children = [child for child in children if child in spine] or children
         reach = heads[children].mean(axis=0) - heads[bone] if children else tips[bone]
         shortest = SHORTEST_LEGS * REFERENCE_LEG_CM
         reaches[bone] = (
@@ -117,7 +118,11 @@ def _build(rig: bpy.types.Object, clip: Clip, placed: _Placed) -> list[str]:
 
 def _key(rig: bpy.types.Object, names: list[str], clip: Clip, placed: _Placed, frames: Floats) -> None:
     assert rig.pose
-    track, bones = _new_track(rig, clip.action), [rig.pose.bones[name] for name in names]
+    track = actions.new_track(clip.action, rig.name)
+    actions.assign(rig, track)
+    assert rig.animation_data
+    rig.animation_data.use_nla = True
+    bones = [rig.pose.bones[name] for name in names]
     axes = quaternion.from_matrix(np.array([bone.bone.matrix_local for bone in bones], float)[:, :3, :3])
     keys = np.zeros(len(frames), key_arrays.KEY)
     keys["interpolation"], keys["handle_left_type"], keys["handle_right_type"] = (
@@ -140,15 +145,3 @@ def _key(rig: bpy.types.Object, names: list[str], clip: Clip, placed: _Placed, f
                 for name, lead in zip(key_arrays.POINTS, (0, -1 / 3, 1 / 3), strict=True):
                     keys[name] = np.stack([frames + lead * np.ptp(frames[:2]), column], axis=1)
                 Address(track, bone.path_from_id(channel), index).write(keys)
-
-
-def _new_track(rig: bpy.types.Object, name: str) -> actions.Track:
-    action: Any = bpy.data.actions.new(name)
-    slot = None
-    if hasattr(action, "slots"):
-        slot = action.slots.new("OBJECT", rig.name)
-        action.layers.new("Layer").strips.new(type="KEYFRAME").channelbags.new(slot)
-    actions.assign(rig, track := actions.Track(action, slot))
-    assert rig.animation_data
-    rig.animation_data.use_nla = True
-    return track

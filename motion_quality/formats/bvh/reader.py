@@ -50,7 +50,7 @@ class Joint:
     channels: list[tuple[str, int]] = field(default_factory=list)
 
     def axes(self, kind: str) -> list[int]:
-        return [axis for each, axis in self.channels if each == kind]
+        return [axis for channel_kind, axis in self.channels if channel_kind == kind]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ def parse(data: bytes, name: str, given_rate: float | None = None) -> Document:
     names = _unique([joint.name for joint in joints])
     is_invalid, faults = ~np.isfinite(rows), _bridge_invalid(joints, names, rows, rate)
     if faults:
-        bones, frames = ", ".join(dict.fromkeys(str(each.bone) for each in faults)), np.flatnonzero(is_invalid.any(1))
+        bones, frames = ", ".join(dict.fromkeys(str(fault.bone) for fault in faults)), np.flatnonzero(is_invalid.any(1))
         notes.append(
             f"Values of {bones} are not numbers on {len(frames)} frames from {frames[0] + 1} on, and were interpolated"
         )
@@ -270,7 +270,7 @@ def channels_of(joints: list[Joint], rows: Floats, rate: float) -> Iterator[tupl
     for bone, joint in enumerate(joints):
         for kind, name in (("position", "location"), ("rotation", "rotation_euler"), ("scale", "scale")):
             if axes := joint.axes(kind):
-                columns = [start + at for at, (each, _) in enumerate(joint.channels) if each == kind]
+                columns = [start + at for at, (channel_kind, _) in enumerate(joint.channels) if channel_kind == kind]
                 values, order = (
                     np.full((len(rows), 3), float(kind == "scale"), order="F"),
                     tuple(dict.fromkeys([*axes[::-1], 0, 1, 2])),
@@ -299,13 +299,13 @@ def _bridge_invalid(joints: list[Joint], names: tuple[str, ...], rows: Floats, r
 def _flips(joints: list[Joint], names: tuple[str, ...], rows: Floats, rate: float) -> list[Fault]:
     """Finds rotation flips. Wraps within one turn are marked as customary, since most exporters write them."""
     faults, channels = [], list(channels_of(joints, rows, rate))
-    is_from_zero = all(np.percentile(each.values, 5) >= 0 for *_, each in channels if each.order)
+    is_from_zero = all(np.percentile(curves.values, 5) >= 0 for *_, curves in channels if curves.order)
     for bone, axes, _, curves in channels:
         if curves.order and len(set(axes)) == len(axes) and (found := flips.find(names[bone], curves)):
-            for fault in (each for each in found if each.kind == "wrap" or len(axes) == 3):
-                own = curves.values[int(fault.frame_start) - 1 : int(fault.frame_end)]
-                is_at_pole = np.abs(np.sin(own[:, curves.order[1]])).max() > POLE_SINE
-                is_within = np.abs(own - (math.pi if is_from_zero else 0)).max() < math.pi + PAST_TURN_RAD
+            for fault in (flip for flip in found if flip.kind == "wrap" or len(axes) == 3):
+                angles = curves.values[int(fault.frame_start) - 1 : int(fault.frame_end)]
+                is_at_pole = np.abs(np.sin(angles[:, curves.order[1]])).max() > POLE_SINE
+                is_within = np.abs(angles - (math.pi if is_from_zero else 0)).max() < math.pi + PAST_TURN_RAD
                 faults.append(replace(fault, is_customary=bool(is_within and (fault.kind == "wrap" or is_at_pole))))
     return faults
 
@@ -328,7 +328,7 @@ def local_poses(joints: list[Joint], rows: Floats) -> tuple[Floats, Floats]:
 
 
 def stretches(joints: list[Joint], rows: Floats, turns: Floats) -> dict[int, Floats]:
-    """For each joint below a scale channel, the (N, 3, 3) by which that stretches its offset in its parent's frame."""
+    """Returns, for each joint below a scale channel, the (N, 3, 3) matrices that scale its offset."""
     found: dict[int, Floats] = {}
     scalings: dict[int, Floats] = {}  # likewise, of each joint's own frame
     columns = iter(rows.T)
@@ -337,8 +337,8 @@ def stretches(joints: list[Joint], rows: Floats, turns: Floats) -> dict[int, Flo
             axis: column for (kind, axis), column in zip(joint.channels, columns, strict=False) if kind == "scale"
         }
         if joint.parent in scalings:
-            found[at], own = scalings[joint.parent], quaternion.to_matrix(turns[:, at])
-            scalings[at] = own.swapaxes(1, 2) @ found[at] @ own
+            found[at], turn = scalings[joint.parent], quaternion.to_matrix(turns[:, at])
+            scalings[at] = turn.swapaxes(1, 2) @ found[at] @ turn
         for axis in (axis for axis, column in scales.items() if (column != 1).any()):
             scalings.setdefault(at, np.tile(np.eye(3), (len(rows), 1, 1)))[:, :, axis] *= scales[axis][:, None]
     return found

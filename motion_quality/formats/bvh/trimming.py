@@ -65,15 +65,15 @@ def converted(subject: Subject, span: slice) -> bytes:
             columns.append(place)
         columns.append(np.degrees(angles[:, _ORDER[::-1]]))
         channels = ("6 Xposition Yposition Zposition" if moves else "3") + " Zrotation Xrotation Yrotation"
-        own = [
+        block = [
             f"{'JOINT' if parent >= 0 else 'ROOT'} {names[bone]}",
             "{",
             f"  OFFSET {_row(offset)}",
             f"  CHANNELS {channels}",
         ]
         if not children[bone]:
-            own += ["  End Site", "  {", f"    OFFSET {_row(tips[bone])}", "  }"]
-        lines += [indent + each for each in own]
+            block += ["  End Site", "  {", f"    OFFSET {_row(tips[bone])}", "  }"]
+        lines += [indent + line for line in block]
         open_joints.append(bone)
     lines += ["  " * depth + "}" for depth in reversed(range(len(open_joints)))]
     lines += ["MOTION", f"Frames: {len(positions)}", f"Frame Time: {1 / clip.sample_rate:.8f}"]

@@ -56,9 +56,9 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
     runs = spans.runs(signals.moving_max(is_moved.astype(float), 1) > 0)
     if not runs:
         return rows
-    moved = np.concatenate([np.arange(each.start, each.stop) for each in runs])
-    cuts = np.cumsum([spans.size(each) for each in runs])[:-1]
-    before, after = ((each.positions[moved], each.rotations[moved]) for each in (clip, fixed))
+    moved = np.concatenate([np.arange(run.start, run.stop) for run in runs])
+    cuts = np.cumsum([spans.size(run) for run in runs])[:-1]
+    before, after = ((version.positions[moved], version.rotations[moved]) for version in (clip, fixed))
     changes = rigid.own_changes(clip.skeleton.parents, before, after)
     offsets, turns = local_poses(document.joints, rows[moved])
     scalings = stretches(document.joints, rows[moved], turns)
@@ -80,12 +80,14 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
         if is_shifted and bone not in clip.skeleton.unshiftable:
             rows[cells("position")] += np.where(np.abs(shift).max(axis=1, keepdims=True) > 1e-9 * reach, shift, 0)
         if is_turned and bone not in clip.skeleton.unturnable:
-            own = rows[cells("rotation")]
-            parts = (np.split(each, cuts) for each in (quaternion.multiply(turn, turns[:, bone]), np.radians(own)))
+            old_angles = rows[cells("rotation")]
+            parts = (
+                np.split(values, cuts) for values in (quaternion.multiply(turn, turns[:, bone]), np.radians(old_angles))
+            )
             order = joint.axes("rotation")[::-1]
             angles = np.concatenate([euler.following(new, order, old) for new, old in zip(*parts, strict=True)])
             turns_here = np.abs(turn[:, 1:]).max(axis=1, keepdims=True) > 1e-9
             if len(moved) == len(rows) and turns_here.all():  # no old row is left that the new ones have to meet
                 angles = euler.unrolled(angles, order)
-            rows[cells("rotation")] = np.where(turns_here, np.degrees(angles), own)
+            rows[cells("rotation")] = np.where(turns_here, np.degrees(angles), old_angles)
     return rows

@@ -176,7 +176,7 @@ class Curve:
             return self._interpolated(inside) + offsets
 
     def _extrapolated(self, beyond: Floats, side: int, kind: str, repeats: int) -> tuple[Floats, Floats]:
-        """For seconds beyond one end: the times within the keys that they show, and what is added."""
+        """Maps seconds beyond one end of the curve to a time within its keys, and an offset to add to that value."""
         near, far = self.times[[-1, 0]] if side > 0 else self.times[[0, -1]]
         if kind == "K":
             slope = self._slopes[1][-1] if side > 0 else self._slopes[0][0]
@@ -220,7 +220,7 @@ class Curve:
         return self.is_cubic[key] & (key >= 0) & (key < len(self.times) - 1)
 
     def _keyed(self, times: Floats, move: Move, change: Floats) -> Curve:
-        """The changed curve on keys at these times, which include its own. Keys away from the move stay."""
+        """Returns the curve with the change added and a key at each of `times`, which include its existing keys."""
         source = np.maximum(np.searchsorted(self.times, times, "right") - 1, 0)
         is_own, is_moved = self.times[source] == times, move.covers(times)
         values = np.where(is_own, self.values[source], self.at(times))
@@ -249,7 +249,7 @@ class Curve:
         return replace(self, times=times, values=values, flags=flags, attributes=attributes)
 
     def straightened(self, times: Floats, values: Floats, is_changed: Mask) -> Curve:
-        """The curve on keys at these times, which include its own. Lines lead to and from the changed keys."""
+        """Returns the curve with these keys, which include its existing ones. Changed keys get linear segments."""
         source = np.maximum(np.searchsorted(self.times, times, "right") - 1, 0)
         flags, attributes = self.flags[source], self.attributes[source]
         is_straight = is_changed | np.append(is_changed[1:], False)
@@ -269,7 +269,7 @@ def _bezier(start: Floats | float, first: Floats, second: Floats, end: Floats | 
 
 
 def _parameter(first: Floats, second: Floats, wanted: Floats) -> Floats:
-    """Where a Bezier from 0 to 1 with these handles takes the wanted values."""
+    """Returns the parameters at which a Bezier from 0 to 1 with these handles has the wanted values."""
     along = np.full(len(wanted), 0.5)
     for halving in range(2, HALVINGS + 2):
         along += np.where(_bezier(0, first, second, 1, along) < wanted, 1, -1) * 0.5**halving

@@ -57,13 +57,18 @@ class File:
                 owner = objects.document.name_of(objects.models[node] if node >= 0 else group)
                 label = f"the curve node {group.values[0]} of '{owner}' in '{objects.document.name_of(take.stack)}'"
                 fields = (field for curve in objects.linked(group, "AnimationCurve") for field in curve.descendants())
-                digests[CurveName(at, node, label)] = blake2b(b"".join(each.raw or b"" for each in fields)).digest()
+                digests[CurveName(at, node, label)] = blake2b(b"".join(field.raw or b"" for field in fields)).digest()
         return digests
 
     def _textures(self) -> list[tuple[Record, str]]:
         """The textures and videos that name a file, each with its relative path."""
-        users = (each for each in self.objects.by_id.values() if each.name in ("Texture", "Video"))
-        return [(e, str(name).replace("\\", "/")) for e in users for name in e.first("RelativeFilename").values if name]
+        users = (record for record in self.objects.by_id.values() if record.name in ("Texture", "Video"))
+        return [
+            (user, str(name).replace("\\", "/"))
+            for user in users
+            for name in user.first("RelativeFilename").values
+            if name
+        ]
 
     def companions(self) -> list[Path]:
         return [self._folder / name for _, name in self._textures()]

@@ -40,8 +40,8 @@ class Layer:
     def held(self, node: int, channel: str) -> Floats:
         """(3,) the values of the axes that have no curve. Those on the curve node come before the model's."""
         static = self._objects.properties[node].get(channel, [float(channel == SCALING)] * 3)
-        own = properties(group) if (group := self.group(node, channel)) else {}
-        return np.array([(own.get(axis) or [value])[0] for axis, value in zip(AXES, static, strict=True)], float)
+        stated = properties(group) if (group := self.group(node, channel)) else {}
+        return np.array([(stated.get(axis) or [value])[0] for axis, value in zip(AXES, static, strict=True)], float)
 
     def values(self, node: int, channel: str, times: Floats) -> Floats:
         columns = zip(self.curves(node, channel), self.held(node, channel), strict=True)
@@ -66,24 +66,24 @@ class Layer:
         )
         return np.clip(percent / 100, 0, 1)[:, None]
 
-    def blended(self, channel: str, order: Sequence[int], below: Floats, own: Floats, weights: Floats) -> Floats:
-        """(N, 3) the layer's own values on top of those below it."""
+    def blended(self, channel: str, order: Sequence[int], below: Floats, values: Floats, weights: Floats) -> Floats:
+        """Returns the (N, 3) result of blending the layer's `values` onto those `below` it."""
         if self.overrides:
-            return own
+            return values
         if channel == ROTATION and not self._option("RotationAccumulationMode"):
-            start, end = (euler.to_quaternion(np.radians(each), order) for each in (below, own))
+            start, end = (euler.to_quaternion(np.radians(angles), order) for angles in (below, values))
             turns = quaternion.mixed(start, quaternion.multiply(start, end) if self.is_additive else end, weights)
             return np.degrees(euler.from_quaternion(turns, order, np.radians(below)))
         kept = 1 if self.is_additive else 1 - weights
         if channel == SCALING and not self._option("ScaleAccumulationMode"):
-            return _power(below, kept) * _power(own, weights)
-        return below * kept + own * weights
+            return _power(below, kept) * _power(values, weights)
+        return below * kept + values * weights
 
-    def unblended(self, channel: str, order: Sequence[int], result: Floats, own: Floats, weights: Floats) -> Floats:
-        """(N, 3) the translation or rotation below the layer with which it gives the result."""
+    def unblended(self, channel: str, order: Sequence[int], result: Floats, values: Floats, weights: Floats) -> Floats:
+        """The inverse of `blended`: returns the (N, 3) values that must lie below the layer for it to give `result`."""
         if self.is_additive:
-            return self.blended(channel, order, result, own, -weights)
-        return self.blended(channel, order, own, result, 1 / np.maximum(1 - weights, LEAST_SHARE))
+            return self.blended(channel, order, result, values, -weights)
+        return self.blended(channel, order, values, result, 1 / np.maximum(1 - weights, LEAST_SHARE))
 
 
 def _power(values: Floats, exponents: Floats | int) -> Floats:

@@ -25,7 +25,7 @@ _RATES = (30, 120, 100, 60, 50, 48, 30, 30, 29.97, 29.97, 25, 24, 1000, 23.976, 
 
 
 def properties(record: Record) -> dict[str, list[Any]]:
-    return {each.values[0]: each.values[4:] for each in record.first("Properties70").all("P")}
+    return {entry.values[0]: entry.values[4:] for entry in record.first("Properties70").all("P")}
 
 
 def set_property(record: Record, name: str, *fields: Any) -> None:
@@ -49,7 +49,7 @@ class Objects:
             raise InputError("Only FBX 7 (2011) and later can be written; export the file again")
         ticks = _TICKS_A_SECOND[(header.first("OtherFlags").first("TCDefinition").values or [127])[0]]
         self.timing = Timing(ticks, document.is_binary or version < _INTEGER_ATTRIBUTES_VERSION)
-        self.by_id = {each.values[0]: each for each in root.first("Objects").children if each.values}
+        self.by_id = {record.values[0]: record for record in root.first("Objects").children if record.values}
         self._links: dict[int, list[tuple[int, str]]] = {}
         for link in root.first("Connections").all("C"):
             self._links.setdefault(link.values[2], []).append((link.values[1], (*link.values, "")[3]))
@@ -57,16 +57,16 @@ class Objects:
         above = {child: at for at, model in enumerate(self.models) for child in self.linked(model, "Model", "")}
         self.parents = [above.get(model, -1) for model in self.models]
         require_tree(self.parents)
-        kinds = (each for each in root.first("Definitions").all("ObjectType") if each.values == ["Model"])
-        template = next((properties(each.first("PropertyTemplate")) for each in kinds), {})
+        kinds = (kind for kind in root.first("Definitions").all("ObjectType") if kind.values == ["Model"])
+        template = next((properties(kind.first("PropertyTemplate")) for kind in kinds), {})
         self.properties = [template | properties(model) for model in self.models]
         self._curves: dict[Record, Curve] = {}
         self._next_id = max(self.by_id, default=0) + 1
 
     @property
     def fps(self) -> float:
-        own = properties(self.document.root.first("GlobalSettings"))
-        rate = dict(enumerate(_RATES)).get(own.get("TimeMode", [0])[0]) or own.get("CustomFrameRate", [0])[0]
+        settings = properties(self.document.root.first("GlobalSettings"))
+        rate = dict(enumerate(_RATES)).get(settings.get("TimeMode", [0])[0]) or settings.get("CustomFrameRate", [0])[0]
         return float(rate if rate > 0 else _RATES[0])
 
     @cached_property
@@ -99,12 +99,12 @@ class Objects:
         return self.document.root.first("Objects").all(kind)
 
     def linked(self, owner: Record, kind: str, to: str | None = None) -> list[Record]:
-        """The objects of this kind that hang from the owner, or from one of its properties."""
+        """Returns the owner's connected children of this kind; with `to`, only those on that property."""
         found = (self.by_id.get(child) for child, name in self._links.get(owner.values[0], ()) if to in (None, name))
-        return [each for each in found if each and each.name == kind]
+        return [record for record in found if record and record.name == kind]
 
     def add(self, kind: str, label: str, children: list[Record], *owners: tuple[Record, str]) -> Record:
-        """A new object, which hangs from each owner's property, or for "" from the owner itself."""
+        """Adds an object, and connects it to each (owner, property). The property "" means the owner itself."""
         root, uid = self.document.root, np.int64(self._next_id)
         self._next_id += 1
         self.by_id[uid] = record = Record(kind, [uid, label, ""], children)
@@ -114,7 +114,7 @@ class Objects:
             link = ["OP", uid, np.int64(owner.values[0]), name] if name else ["OO", uid, np.int64(owner.values[0])]
             root.first("Connections").children.append(Record("C", link))
         definitions = root.first("Definitions")
-        for counter in (definitions, *(each for each in definitions.all("ObjectType") if each.values == [kind])):
+        for counter in (definitions, *(entry for entry in definitions.all("ObjectType") if entry.values == [kind])):
             counter.put("Count", (counter.first("Count").values or [0])[0] + 1)
         return record
 
@@ -126,7 +126,7 @@ class Objects:
         links.children = [link for link in links.children if gone.isdisjoint(link.values[1:3])]
 
     def axes(self, group: Record) -> list[str]:
-        """The properties of a curve node that something hangs from."""
+        """Returns the names of a curve node's properties that have a connection."""
         return [name for _, name in self._links.get(group.values[0], ())]
 
     def curve(self, group: Record, axis: str) -> Curve | None:

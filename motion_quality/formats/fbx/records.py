@@ -182,11 +182,11 @@ def _parse_text(data: bytes) -> Document:
 def _lines(record: Record, indent: bytes) -> Iterator[bytes]:
     raw, name = record.raw, record.name.encode()
     if raw is None and isinstance(array := record.values[0], np.ndarray):
-        items = ",".join(f"{each:.10g}" if array.dtype.kind == "f" else str(each) for each in array.tolist())
+        items = ",".join(f"{item:.10g}" if array.dtype.kind == "f" else str(item) for item in array.tolist())
         yield b"%b%b: *%d {\n%b\ta: %b\n%b}\n" % (indent, name, len(array), indent, items.encode(), indent)
         return
     if raw is None:
-        raw = ", ".join(f'"{each}"' if isinstance(each, str) else str(each) for each in record.values).encode()
+        raw = ", ".join(f'"{value}"' if isinstance(value, str) else str(value) for value in record.values).encode()
     if not (record.children or record.has_block):
         yield indent + name + b": " + raw + b"\n"
         return

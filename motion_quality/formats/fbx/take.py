@@ -53,7 +53,9 @@ class Take:
     def keyed(self, node: int) -> Iterator[tuple[Layer, str, int, Curve]]:
         """The curves that move a node, each with its layer, channel and axis."""
         for layer, channel in product(self.playing, CHANNELS):
-            yield from ((layer, channel, axis, each) for axis, each in enumerate(layer.curves(node, channel)) if each)
+            yield from (
+                (layer, channel, axis, curve) for axis, curve in enumerate(layer.curves(node, channel)) if curve
+            )
 
     def vector(self, node: int, name: str) -> Floats:
         """(3,) a property of the model itself."""
@@ -64,18 +66,18 @@ class Take:
         result = np.tile(self.vector(node, channel), (len(times), 1))
         for layer in self.playing[: self.playing.index(below)] if below else self.playing:
             if layer.group(node, channel):
-                own = layer.values(node, channel, times)
-                result = layer.blended(channel, self._turning(node)[0], result, own, layer.weights(times))
+                layer_values = layer.values(node, channel, times)
+                result = layer.blended(channel, self._turning(node)[0], result, layer_values, layer.weights(times))
         return result
 
     def _turning(self, node: int) -> tuple[tuple[int, ...], Floats, Floats]:
-        """The order of the axes, and the turns before and after the node's own."""
-        own = self._objects.properties[node]
-        if not own.get("RotationActive", [0])[0]:
+        """Returns the node's Euler order, its pre-rotation and its inverted post-rotation."""
+        stated = self._objects.properties[node]
+        if not stated.get("RotationActive", [0])[0]:
             return (0, 1, 2), quaternion.IDENTITY, quaternion.IDENTITY
         angles = np.radians([self.vector(node, "PreRotation"), self.vector(node, "PostRotation")])
         pre, post = euler.to_quaternion(angles, (0, 1, 2))
-        return tuple(map("XYZ".index, _ORDERS[own.get("RotationOrder", [0])[0]])), pre, quaternion.inverse(post)
+        return tuple(map("XYZ".index, _ORDERS[stated.get("RotationOrder", [0])[0]])), pre, quaternion.inverse(post)
 
     def _turns(self, node: int, degrees: Floats) -> Floats:
         order, pre, post = self._turning(node)
@@ -90,18 +92,18 @@ class Take:
         return self.vector(node, "RotationOffset") + pivot + quaternion.rotate(turns, scaled - pivot)
 
     def _inheritance(self, node: int) -> int:
-        """As stated, unless a root joint's skin was bound with the scale of the group that it claims to ignore."""
+        """Returns the node's InheritType. A root joint whose skin was bound with its parent's scale inherits that."""
         objects, parent = self._objects, self._objects.parents[node]
         stated = int(objects.properties[node].get("InheritType", [PLAIN_INHERITANCE])[0])
         if stated != _COMPENSATED or parent < 0 or objects.is_joint(parent) or node not in objects.bound_sizes:
             return stated
-        sizes = [abs(self.vector(each, SCALING)[0]) for each in kinematics.lineage(objects.parents, node)]
+        sizes = [abs(self.vector(link, SCALING)[0]) for link in kinematics.lineage(objects.parents, node)]
         bound, inheriting = abs(objects.bound_sizes[node]), float(np.prod(sizes))
         return PLAIN_INHERITANCE if abs(bound - inheriting) < abs(bound - inheriting / max(sizes[1], TINY)) else stated
 
     @cached_property
     def compensated(self) -> set[int]:
-        """The nodes of each tree in which a scale is inherited otherwise than by multiplying matrices."""
+        """All nodes of the trees whose scale inheritance differs from plain matrix multiplication."""
         parents, roots = self._objects.parents, set()
         for node, parent in enumerate(parents):
             if parent >= 0 and (inheritance := self._inheritance(node)) != PLAIN_INHERITANCE:
@@ -112,17 +114,17 @@ class Take:
         return {node for node in range(len(parents)) if roots and kinematics.lineage(parents, node)[-1] in roots}
 
     def _scaling(self, node: int, times: Floats) -> tuple[Floats, Floats]:
-        """A node's scale in the world, along its own axes: its mean, (N, 1), and the (N, 3, 3) unevenness."""
+        """Splits a node's world scale, along its own axes, into an (N, 1) uniform part and an (N, 3, 3) rest."""
         shear = np.tile(np.eye(3), (len(times), 1, 1))
         sizes = inherited = np.ones((len(times), 3))
-        for each in kinematics.lineage(self._objects.parents, node)[::-1] if node >= 0 else ():
-            if (inheritance := self._inheritance(each)) == PLAIN_INHERITANCE:
+        for link in kinematics.lineage(self._objects.parents, node)[::-1] if node >= 0 else ():
+            if (inheritance := self._inheritance(link)) == PLAIN_INHERITANCE:
                 shear, inherited = shear * sizes[:, None], np.ones((len(times), 3))
             elif inheritance == _BY_AXIS:
                 inherited = sizes
-            turns = quaternion.to_matrix(self._turns(each, np.nan_to_num(self.values(each, ROTATION, times))))
+            turns = quaternion.to_matrix(self._turns(link, np.nan_to_num(self.values(link, ROTATION, times))))
             shear = turns.swapaxes(1, 2) @ shear @ turns
-            sizes = inherited * np.maximum(np.abs(np.nan_to_num(self.values(each, SCALING, times), nan=1)), TINY)
+            sizes = inherited * np.maximum(np.abs(np.nan_to_num(self.values(link, SCALING, times), nan=1)), TINY)
         mean = np.cbrt(np.linalg.det(scaling := shear * sizes[:, None]))[:, None]
         return mean, scaling / mean[..., None]
 
@@ -151,23 +153,23 @@ class Take:
     def move(self, node: int, move: Move) -> None:
         (shifts, turns, _), (order, pre, _) = move.at(move.times), self._turning(node)
         places, old, scales = (self.values(node, channel, move.times) for channel in CHANNELS)
-        own = quaternion.multiply(quaternion.inverse(pre), quaternion.multiply(turns, pre))
-        turned = quaternion.multiply(own, euler.to_quaternion(np.radians(old), order))
+        local_turns = quaternion.multiply(quaternion.inverse(pre), quaternion.multiply(turns, pre))
+        turned = quaternion.multiply(local_turns, euler.to_quaternion(np.radians(old), order))
         new = np.degrees(euler.following(turned, order, np.radians(old)))
         if node in self.compensated:
             stretch = self._scaling(self._objects.parents[node], move.times)[1]
             shifts = np.linalg.solve(stretch, shifts[..., None])[..., 0]
         # A turn about a pivot moves the origin, which the translation makes up for.
-        pivoting = [self._pivoting(node, self._turns(node, each), scales) for each in (old, new)]
+        pivoting = [self._pivoting(node, self._turns(node, angles), scales) for angles in (old, new)]
         if length(shifts := shifts + pivoting[0] - pivoting[1]).max() > UNSHIFTED:
             self._bring(node, TRANSLATION, places + shifts, move, KEY_TOLERANCE_LEGS * move.leg_length)
         if move.turns is not None:
             self._bring(node, ROTATION, new, move, KEY_TOLERANCE_DEG)
 
     def _bring(self, node: int, channel: str, wanted: Floats, move: Move, tolerance: float) -> None:
-        """Gives a channel these values at the move's samples, through the topmost layer that lays down the motion."""
+        """Keys a channel so that it plays `wanted`. The keys go into the topmost layer that is not additive."""
         order, times, target = self._turning(node)[0], move.times, self.layers[0]
-        for layer in (each for each in self.playing[::-1] if each.group(node, channel)):
+        for layer in (layer for layer in self.playing[::-1] if layer.group(node, channel)):
             weights = layer.weights(times)
             if layer.overrides or (not layer.is_additive and (weights[move.is_moved] >= MAIN_WEIGHT).all()):
                 below, target = self.values(node, channel, times, below=layer), layer
@@ -185,7 +187,7 @@ class Take:
 
     def _sizeless_times(self, node: int) -> Floats:
         curves = [curve for _, channel, _, curve in self.keyed(node) if channel == SCALING] if node >= 0 else []
-        return np.concatenate([[], *(each.times[np.abs(each.values) <= invalid.ZERO_SCALE] for each in curves)])
+        return np.concatenate([[], *(curve.times[np.abs(curve.values) <= invalid.ZERO_SCALE] for curve in curves)])
 
     def bridge_invalid(self, node: int) -> None:
         # An exporter cannot tell the rotation of a bone that has no size, nor the places of its children.

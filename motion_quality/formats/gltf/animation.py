@@ -80,13 +80,13 @@ class Curve:
 class Animation:
     def __init__(self, container: Container, data: dict[str, Any]) -> None:
         self._container, self.data = container, data
-        self.channels = {target_of(each): each for each in data["channels"]}
+        self.channels = {target_of(channel): channel for channel in data["channels"]}
 
     def _rest(self, node: int) -> dict[str, Any]:
-        own = self._container.json["nodes"][node]
-        if "matrix" not in own:
-            return {path: own.get(path, default) for path, default in DEFAULTS.items()}
-        matrix = np.reshape(own["matrix"], (4, 4)).T.astype(float)
+        stated = self._container.json["nodes"][node]
+        if "matrix" not in stated:
+            return {path: stated.get(path, default) for path, default in DEFAULTS.items()}
+        matrix = np.reshape(stated["matrix"], (4, 4)).T.astype(float)
         scale = length(matrix[:3, :3].T) * [1, 1, np.sign(np.linalg.det(matrix[:3, :3]))]
         rotation = np.roll(quaternion.from_matrix(matrix[:3, :3]), -1)
         return {"translation": matrix[:3, 3].tolist(), "rotation": rotation.tolist(), "scale": scale.tolist()}
@@ -108,10 +108,10 @@ class Animation:
         return rigid.matrices(place, unit(np.roll(turn, 1, axis=1)), scale)
 
     def move(self, node: int, move: Move) -> None:
-        own = self._container.json["nodes"][node]
-        if "matrix" in own:  # such a node cannot be animated
-            own |= self._rest(node)
-            del own["matrix"]
+        stated = self._container.json["nodes"][node]
+        if "matrix" in stated:  # such a node cannot be animated
+            stated |= self._rest(node)
+            del stated["matrix"]
         for path, change in (("translation", move.shifts), ("rotation", move.turns)):
             if change is not None:
                 self.store(node, path, self._moved(node, path, move))
@@ -151,26 +151,29 @@ class Animation:
     def round_off(self, node: int, step: float, fps: float) -> None:
         for path in (path for path in DEFAULTS if (node, path) in self.channels):
             curve = self.curve(node, path)
-            own, gaps = curve.values[:, 1], np.maximum(np.diff(curve.times), TINY)[:, None]
-            if curve.interpolation != "LINEAR" or len(own) < 3 or (own == own[0]).all():
+            key_values, gaps = curve.values[:, 1], np.maximum(np.diff(curve.times), TINY)[:, None]
+            if curve.interpolation != "LINEAR" or len(key_values) < 3 or (key_values == key_values[0]).all():
                 continue
-            leaving = arriving = np.diff(own, axis=0) / gaps
+            leaving = arriving = np.diff(key_values, axis=0) / gaps
             if path == "rotation":  # whose straight lines are arcs
-                own = quaternion.continuous(unit(own))
-                cosines = np.minimum((own[:-1] * own[1:]).sum(axis=1, keepdims=True), 1)
+                key_values = quaternion.continuous(unit(key_values))
+                cosines = np.minimum((key_values[:-1] * key_values[1:]).sum(axis=1, keepdims=True), 1)
                 speeds = 1 / np.sinc(np.arccos(cosines) / np.pi) / gaps
-                leaving, arriving = (own[1:] - cosines * own[:-1]) * speeds, (cosines * own[1:] - own[:-1]) * speeds
+                leaving, arriving = (
+                    (key_values[1:] - cosines * key_values[:-1]) * speeds,
+                    (cosines * key_values[1:] - key_values[:-1]) * speeds,
+                )
             leaving, arriving, bends = rounded_slopes(curve.times, leaving, arriving, step)
             if bends.any():
                 values = np.stack(
-                    [np.vstack([leaving[:1], arriving]), own, np.vstack([leaving, arriving[-1:]])], axis=1
+                    [np.vstack([leaving[:1], arriving]), key_values, np.vstack([leaving, arriving[-1:]])], axis=1
                 )
                 self.store(node, path, Curve(curve.times, values, CUBIC))
 
     def _moved(self, node: int, path: str, move: Move) -> Curve:
-        """A cubic curve stays cubic, and gets few new keys."""
+        """Returns the channel's curve with the move applied. A cubic one stays cubic, and gets few new keys."""
         curve = self.curve(node, path)
-        own = curve.times if (node, path) in self.channels else np.zeros(0)
+        keys = curve.times if (node, path) in self.channels else np.zeros(0)
 
         def change_at(times: Floats, old: Floats) -> Floats:
             shifts, turns, is_moved = move.at(times)
@@ -184,14 +187,14 @@ class Animation:
             times = np.unique(times.astype(np.float32)).astype(float)
             slopes = (curve.at(times + SLOPE_S) - curve.at(times - SLOPE_S)) / (2 * SLOPE_S)
             values = np.stack([slopes, curve.at(times), slopes], axis=1)
-            if len(own):
-                values[np.searchsorted(times, own)] = curve.values
+            if len(keys):
+                values[np.searchsorted(times, keys)] = curve.values
                 # The curve holds still beyond its ends, whatever slopes they have there.
-                values[times == own[0], 0] = values[times == own[-1], 2] = 0
+                values[times == keys[0], 0] = values[times == keys[-1], 2] = 0
             values[:, 1] += change_at(times, values[:, 1])
             values[:, ::2] += move.slopes(change, times)[:, None]
             if path == "rotation":  # the format wants keys of unit length; between keys a spline has another
-                is_new = ~np.isin(times, own)
+                is_new = ~np.isin(times, keys)
                 values[is_new] /= np.maximum(length(values[is_new, 1]), TINY)[:, None, None]
             return Curve(times, values, curve.interpolation)
 
@@ -201,8 +204,8 @@ class Animation:
             return length(keyed(times).at(move.times) - sampled - change) / (KEY_TOLERANCE * move.leg_length)
 
         if curve.interpolation != CUBIC:
-            return keyed(move.key_times(own))
-        return keyed(move.few_key_times(own, np.zeros(len(move.times), bool), misfit))
+            return keyed(move.key_times(keys))
+        return keyed(move.few_key_times(keys, np.zeros(len(move.times), bool), misfit))
 
     def store(self, node: int, path: str, curve: Curve) -> None:
         values = curve.values if curve.interpolation == CUBIC else curve.values[:, 1]

@@ -82,7 +82,7 @@ def _drop_textures(document: dict[str, Any]) -> None:
     if len(kept) < len(required):
         for part in ("materials", "textures", "images", "samplers"):
             document.pop(part, None)
-        for primitive in (each for mesh in document.get("meshes", ()) for each in mesh["primitives"]):
+        for primitive in (primitive for mesh in document.get("meshes", ()) for primitive in mesh["primitives"]):
             primitive.pop("material", None)
             primitive.get("extensions", {}).pop("KHR_materials_variants", None)
 

@@ -64,7 +64,9 @@ class Container:
         view = self.json["bufferViews"][user["bufferView"]]
         start = user.get("byteOffset", 0)
         strides = view.get("byteStride", kind.itemsize * shape[1]), kind.itemsize
-        if packed := next((each for name, each in view.get("extensions", {}).items() if "meshopt" in name), None):
+        if packed := next(
+            (extension for name, extension in view.get("extensions", {}).items() if "meshopt" in name), None
+        ):
             return np.ndarray(shape, kind, self._unpacked_view(user["bufferView"], packed), start, strides).astype(
                 float
             )

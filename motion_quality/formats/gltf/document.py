@@ -25,7 +25,7 @@ class File:
         require_tree(self.parents)
 
     def animations(self) -> list[Animation]:
-        return [Animation(self._container, each) for each in self._container.json.get("animations", ())]
+        return [Animation(self._container, data) for data in self._container.json.get("animations", ())]
 
     def cut(self, animation: int, old: Floats, new: Floats) -> None:
         self.animations()[animation].cut(old, new)

@@ -83,7 +83,7 @@ def _group(stream: io.BytesIO, bits: int) -> list[int]:
 
 
 def _quaternions(words: np.ndarray) -> np.ndarray:
-    """Each has its three smallest components, and a word that gives their scale and the place of the largest."""
+    """Undoes the quaternion filter: three small components, then their scale and the index of the largest."""
     small = words[:, :3] / (words[:, 3:] | 3) / np.sqrt(2)
     parts = np.column_stack([np.sqrt(np.maximum(1 - (small**2).sum(axis=1), 0)), small])
     places = (np.arange(4) - (words[:, 3:] & 3)) % 4

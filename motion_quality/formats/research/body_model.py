@@ -34,13 +34,13 @@ class BodyModel:
 
 
 def chosen(given: Path, family: Joints, gender: str) -> Path:
-    """The given file, or of a folder the one whose path names this family and gender."""
+    """Returns the model's file. In a folder, it is the one whose path names this family and gender."""
     if not given.is_dir():
         return given
     # SMPL and SMPL-H are one body, and where no more than that is known of a motion, either serves.
     kin = {skeletons.SMPL_X: ["x"], skeletons.SMPL_H: ["h", ""]}.get(family, ["", "h"])
     found = []
-    for path in sorted(each for suffix in ("npz", "pkl") for each in given.rglob(f"*.{suffix}")):
+    for path in sorted(file for suffix in ("npz", "pkl") for file in given.rglob(f"*.{suffix}")):
         words = "/".join((given.name, *path.relative_to(given).parts)).lower()
         kinds = re.findall(r"(?<![a-z])smpl[-_+]?([hx](?![a-z]))?", words) or kin[:1]
         genders = re.findall(r"female|male|neutral|(?<=model_)[fm](?=_)", words)
@@ -48,7 +48,7 @@ def chosen(given: Path, family: Joints, gender: str) -> Path:
             found.append((kin.index(kinds[-1]), path))
     if not found:
         raise InputError(f"The folder {given} has no {gender} {family.name} model; name the file with --body-model")
-    return min(found, key=lambda each: each[0])[1]
+    return min(found, key=lambda candidate: candidate[0])[1]
 
 
 def load(path: Path) -> BodyModel:
@@ -77,7 +77,7 @@ def _load(path: Path, *_version: int) -> BodyModel:
 
 
 def _dense(value: Any) -> Floats:
-    """An array, which the models' pickles wrap as chumpy's or keep as one of scipy's sparse matrices."""
+    """Reads an array, a chumpy array or a scipy sparse matrix as a dense array."""
     if array := as_array(value := resolved(value)):
         return array.read()
     if not isinstance(value, Record):
@@ -87,11 +87,11 @@ def _dense(value: Any) -> Floats:
         return _dense(state["x"])
     if value.name == "chumpy.reordering.Select":
         return _dense(state["a"]).ravel()[_dense(state["idxs"]).astype(int)].reshape(state["preferred_shape"])
-    rows, columns = (int(_dense(each)) if as_array(resolved(each)) else int(each) for each in state["_shape"])
+    rows, columns = (int(_dense(size)) if as_array(resolved(size)) else int(size) for size in state["_shape"])
     stored.refuse_beyond(8 * rows * columns)
     data, result = _dense(state["data"]), np.zeros((rows, columns))
     if ".coo_" in value.name:
-        index = [_dense(each).astype(int) for each in state.get("coords") or (state["row"], state["col"])]
+        index = [_dense(axis).astype(int) for axis in state.get("coords") or (state["row"], state["col"])]
     else:
         outer = np.searchsorted(_dense(state["indptr"]), np.arange(len(data)), side="right") - 1
         index = [outer, _dense(state["indices"]).astype(int)][:: 1 if ".csr_" in value.name else -1]

@@ -82,7 +82,7 @@ def opened(data: bytes) -> Container:
 
 
 def _inflated(data: bytes) -> bytes:
-    """A stream does not state its size, so it is first measured a piece at a time."""
+    """Decompresses gzip or zlib. A stream does not state its size, so that is first measured in pieces."""
     either_header = zlib.MAX_WBITS | 32
     stream, waiting, size = zlib.decompressobj(either_header), data, 0
     while waiting and not stream.eof:
@@ -130,9 +130,9 @@ class _Members(Mapping[str, Any]):
 
 def _archive(data: bytes) -> Container:
     archive = zipfile.ZipFile(io.BytesIO(data))
-    members = {each.filename: each for each in archive.infolist()}
-    stored.refuse_beyond(sum(each.file_size for each in members.values()))
-    if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members.values()):
+    members = {member.filename: member for member in archive.infolist()}
+    stored.refuse_beyond(sum(member.file_size for member in members.values()))
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members.values()):
         raise InputError("The archive is compressed in a way that numpy and PyTorch do not use")
 
     def unpacked(name: str) -> bytes:

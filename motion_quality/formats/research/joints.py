@@ -33,9 +33,9 @@ Store = Callable[[Floats, np.ndarray], None]  # takes the joints, and which of t
 def takes(reading: Reading, entry: Entry, name: str, array: Array, is_mdm: bool = False) -> list[Take]:
     """The motions in an array of any of the usual shapes. Unless the file `is_mdm`'s, they must look like a body."""
     found = []
-    for index, own in _samples(reading, entry, array):
+    for index, sample in _samples(reading, entry, array):
         own_name = name if index is None else f"{name}/{index}".lstrip("/")
-        if take := _take(reading, entry, own_name, own, is_mdm):
+        if take := _take(reading, entry, own_name, sample, is_mdm):
             found.append(replace(take, clip=replace(take.clip, notes=(*_prompt(entry, index), *take.clip.notes))))
         elif not found:
             break
@@ -67,8 +67,8 @@ def _samples(reading: Reading, entry: Entry, array: Array) -> Iterator[tuple[int
     for at in range(count):
         if lengths is not None and not 1 <= lengths[at] < np.inf:
             raise InputError(f"The length of sample {at} is given as {lengths[at]:g}")
-        own = array[at] if is_batch else array
-        yield at if is_batch else None, own[: frames if lengths is None else int(lengths[at])]
+        sample = array[at] if is_batch else array
+        yield at if is_batch else None, sample[: frames if lengths is None else int(lengths[at])]
 
 
 def _prompt(entry: Entry, index: int | None) -> list[str]:
@@ -96,7 +96,7 @@ def _take(reading: Reading, entry: Entry, name: str, array: Array, is_mdm: bool)
             return None
         positions, write, more = found
     elif is_mdm or _is_body(joints, values):
-        positions, write, more = values, lambda own, is_moved: array.store(own, is_moved[..., None]), ()
+        positions, write, more = values, lambda new, is_moved: array.store(new, is_moved[..., None]), ()
     else:
         reading.doubts.append(f"its array of the shape {array.shape} does not move as the joints of {joints.name} do")
         return None
@@ -136,9 +136,9 @@ def _normalizations(reading: Reading, width: int) -> Iterator[tuple[Floats, Floa
     for folder in reading.path.absolute().parents[:STATISTICS_LEVELS]:
         for names in (("Mean.npy", "Std.npy"), ("mean.npy", "std.npy")):
             paths = [folder / name for name in names]
-            if all(each.is_file() for each in paths):
+            if all(path.is_file() for path in paths):
                 reading.needs.update(paths)
-                mean, spread = (as_array(containers.opened(containers.bytes_of(each)).content) for each in paths)
+                mean, spread = (as_array(containers.opened(containers.bytes_of(path)).content) for path in paths)
                 if mean and spread and mean.size == spread.size == width:
                     note = f"The vectors are normalized, and are read with {' and '.join(names)} of '{folder.name}'"
                     yield numbers(mean).ravel(), numbers(spread).ravel(), (note,)

@@ -97,7 +97,7 @@ def _counted(code: bytes, data: bytes) -> bytes:
 
 
 def _text_step(code: bytes, pack: Callable[[bytes], bytes] | None) -> Callable[[_Reader], None]:
-    """The step that reads bytes or text, and notes where they lie. Without `pack`, they end the step as they are."""
+    """Returns a handler for a string opcode that also records its place. `pack` encodes it again, if not raw."""
 
     def step(reader: _Reader) -> None:
         start = reader.stream.tell() - 1

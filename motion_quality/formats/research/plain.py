@@ -26,7 +26,7 @@ def takes(reading: Reading, entry: Entry) -> list[Take]:
         if array and array.size > 4 * len(parents) * poses.shape[0]:
             raise InputError(f"'{key}' has the shape {array.shape}, which does not fit {len(parents)} parents")
     rate, notes = rate_of(reading, entry, VIDEO_HZ, "video")
-    rest, rotations, positions = (numbers(each) if each else None for each in (offsets, turns, places))
+    rest, rotations, positions = (numbers(array) if array else None for array in (offsets, turns, places))
     clip = array_clip.from_arrays(parents, rate, rest, rotations, positions, _names(entry.get("names")))
     if turns:
         clip = array_clip.rigid_below(clip, 1 if places else 0)
@@ -47,4 +47,4 @@ def _names(value: Any) -> list[str] | None:
     if value is not None and not isinstance(value, list):
         raise InputError("'names' must be a list with one name for each parent")
     # MATLAB pads names with spaces.
-    return value and [str(single(each)).strip() for each in value]
+    return value and [str(single(name)).strip() for name in value]

@@ -60,8 +60,8 @@ def _sided(name: str) -> tuple[str, str]:
 
 
 def _smpl(name: str, names: list[str]) -> Joints:
-    def parent(own: str) -> int:
-        side, joint = _sided(own)
+    def parent(joint_name: str) -> int:
+        side, joint = _sided(joint_name)
         above = _AVERAGE[joint][0]
         return names.index(side + above if above.startswith("_") else above) if above else -1
 
@@ -69,7 +69,9 @@ def _smpl(name: str, names: list[str]) -> Joints:
 
 
 def _both(*joints: str) -> list[str]:
-    return [name for own in joints for name in ([f"left{own}", f"right{own}"] if own.startswith("_") else [own])]
+    return [
+        name for joint in joints for name in ([f"left{joint}", f"right{joint}"] if joint.startswith("_") else [joint])
+    ]
 
 
 _BODY = _both("pelvis", "_hip", "spine1", "_knee", "spine2", "_ankle", "spine3", "_foot", "neck", "_collar", "head")
@@ -80,7 +82,7 @@ BODY = _smpl("SMPL", _BODY)  # the 22 joints that all variants share
 SMPL = _smpl("SMPL", _BODY + _both("_hand"))
 SMPL_H = _smpl("SMPL-H", _BODY + _HANDS)
 SMPL_X = _smpl("SMPL-X", _BODY + _both("jaw", "_eye") + _HANDS)
-BY_COUNT = {len(each.names): each for each in (BODY, SMPL, SMPL_H, SMPL_X)}
+BY_COUNT = {len(joints.names): joints for joints in (BODY, SMPL, SMPL_H, SMPL_X)}
 KIT = Joints(
     "KIT-ML",
     (
@@ -99,7 +101,7 @@ def subset(joints: Joints, names: set[str]) -> Joints:
 def _mirrored(joints: Joints, table: dict[str, tuple[float, float, float]]) -> Floats:
     sided = map(_sided, joints.names)
     return np.array(
-        [np.multiply(table.get(own, (0.0,) * 3), (-1.0 if s == "right" else 1.0, 1, 1)) for s, own in sided]
+        [np.multiply(table.get(joint, (0.0,) * 3), (-1.0 if s == "right" else 1.0, 1, 1)) for s, joint in sided]
     )
 
 

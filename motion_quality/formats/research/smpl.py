@@ -85,7 +85,7 @@ def motion_x(reading: Reading, entry: Entry, name: str, array: Array) -> list[Ta
     """Motion-X keeps the parts of SMPL-X side by side in one array."""
     if len(array.shape) != 2 or array.shape[1] != MOTION_X_WIDTH:
         return []
-    return takes(reading, Entry(name, {key: array[:, slice(*own)] for key, own in MOTION_X.items()}, entry))
+    return takes(reading, Entry(name, {key: array[:, slice(*columns)] for key, columns in MOTION_X.items()}, entry))
 
 
 def takes(reading: Reading, entry: Entry) -> list[Take]:
@@ -181,7 +181,7 @@ def _part(array: Array, choices: list[tuple[str, ...]]) -> _Part | None:
 
 
 def _parts(reading: Reading, entry: Entry) -> list[_Part]:
-    """Every array that holds rotations, the one that counts first. Empty unless they make a body that moves."""
+    """Returns all arrays of rotations, in order of precedence, or [] unless they cover a body over time."""
     table = {WHOLE_KEYS: [joints.names for joints in skeletons.BY_COUNT.values()], **PART_KEYS}
     found = (_part(array, choices) for keys, choices in table.items() for array in _arrays(entry, keys))
     parts = [part for part in found if part]
@@ -232,7 +232,7 @@ def _betas(entry: Entry) -> Floats:
 
 
 def _usual_up(entry: Entry, clip: Clip) -> str:
-    """AMASS has Z up and the others Y, but many programs write Y up under the keys of AMASS."""
+    """Returns the likely up axis. AMASS has Z up and the others Y, but many write Y up under AMASS's keys."""
     if not entry.key("poses", "pose_aa", "pose_body") or not entry.key("trans", "trans_orig"):
         return "Y"
     is_along_y = quaternion.rotate(clip.rotations[:, 0], np.array([0.0, 1.0, 0.0]))[:, 1].mean() > UPRIGHT_COSINE

@@ -33,14 +33,14 @@ class Features:
 
 HUMAN_ML = Features(skeletons.BODY, "XxYyyYyyYZZYXxZyyyyyy", (1, 2, 3, 13, 14), (7, 10, 8, 11), 0.002)
 KIT_ML = Features(skeletons.KIT, "YYYYXyyxyyXyyZZxyyZZ", (1, 5, 8, 11, 16), (19, 20, 14, 15), 0.05)
-BY_WIDTH = {each.width: each for each in (HUMAN_ML, KIT_ML)}
+BY_WIDTH = {features.width: features for features in (HUMAN_ML, KIT_ML)}
 
 
 def _root(rows: Floats) -> tuple[Floats, Floats]:
     """The (N, 4) rotations from the world into the root's heading, and its (N, 3) steps as seen from there."""
     at, is_valid = np.arange(len(rows)), np.isfinite(rows[:, :3]).all(axis=1)
-    own = signals.interpolated(at, at[is_valid], rows[is_valid, :3]) if is_valid.any() else rows[:, :3]
-    before = np.concatenate([np.zeros((1, 3)), own[:-1]])
+    root = signals.interpolated(at, at[is_valid], rows[is_valid, :3]) if is_valid.any() else rows[:, :3]
+    before = np.concatenate([np.zeros((1, 3)), root[:-1]])
     headings = quaternion.turned_about(quaternion.IDENTITY, 1, 2 * np.cumsum(before[:, 0]))
     return headings, before[:, [1, 0, 2]] * _GROUND
 
@@ -56,7 +56,7 @@ def decoded(features: Features, rows: Floats) -> Floats:
 
 
 def encoded(features: Features, rows: Floats, joints: Floats, is_moved: Mask) -> tuple[Floats, Mask]:
-    """The rows for other joints, and which of them change. The heading stays, and the root starts at the origin."""
+    """Encodes new joints with the old heading, from the origin. Returns the rows, and a mask of the changed ones."""
     count, (headings, _) = len(features.joints.names), _root(rows)
     steps = np.diff(joints, axis=0)
     steps = np.concatenate([steps, steps[-1:]])  # the frame after the last is not stored
@@ -65,7 +65,7 @@ def encoded(features: Features, rows: Floats, joints: Floats, is_moved: Mask) ->
     seen = quaternion.rotate(headings[:, None], joints - (joints[:, 0] * _GROUND)[:, None])
 
     parents = list(features.joints.parents[1:])
-    aims = quaternion.between(np.array([_AXES[each] for each in features.axes]), joints[:, 1:] - joints[:, parents])
+    aims = quaternion.between(np.array([_AXES[axis] for axis in features.axes]), joints[:, 1:] - joints[:, parents])
     frames = np.concatenate([headings[:, None], aims], axis=1)
     above = [0 if joint in features.chain_starts else parents[joint - 1] for joint in range(1, count)]
     matrices = quaternion.to_matrix(quaternion.multiply(quaternion.inverse(frames[:, above]), aims))
@@ -81,4 +81,4 @@ def encoded(features: Features, rows: Floats, joints: Floats, is_moved: Mask) ->
         dot(feet, feet) < features.still,
     )
     changes = is_moved | np.append(is_moved[1:], False)
-    return np.concatenate([each.reshape(len(rows), -1) for each in parts], axis=1), changes
+    return np.concatenate([part.reshape(len(rows), -1) for part in parts], axis=1), changes
