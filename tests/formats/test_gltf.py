@@ -2,11 +2,13 @@
 
 import base64
 
+import bpy
 import numpy as np
 import pytest
 
-from example import defects, gait
-from files import Gltf, checked, export, fixed, joints_cm, linear
+import scenes
+from example import character, defects, gait
+from files import Gltf, checked, export, fixed, joints_cm, linear, sampled
 from motion_quality import api
 from motion_quality.batch.jobs import Job
 from motion_quality.core.config.selection import Selection
@@ -226,7 +228,7 @@ def test_curves_that_are_compressed_with_meshopt(walks, tmp_path):
     document["extensionsUsed"] = document["extensionsRequired"] = ["EXT_meshopt_compression"]
     file.container.write(source := tmp_path / "packed.glb")
     assert joints_cm(source)[0] == pytest.approx(joints_cm(plain)[0], abs=0.2)
-    assert any("meshes are compressed" in note for note in checked(source, only=["pop"])[0].notes)
+    assert np.array_equal(sampled(source)[0].scenery.skin.rest, sampled(plain)[0].scenery.skin.rest)
 
 
 def test_a_linear_rotation_turns_at_an_even_speed(walks, tmp_path):
@@ -264,3 +266,39 @@ def test_version_1_of_meshopt_with_each_kind_of_difference():
     columns.append(steps**3 * 2654435761 % 256 + (steps % 5 << 8))
     wanted = np.stack(columns, axis=1).astype("<u4").tobytes()
     assert meshopt.unpacked(base64.b64decode(PACKED_VERSION_1), 40, 16, "NONE") == wanted
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        "4fAQ/v/+EBD/DREV8PAM/wICAgDy9g3fDQB2h1ZneKmGZYlomAFpAAA=",
+        "0QAEBAACCAQIAggEBCIEBAACCAAGDJEcQEIBAEAAPkQAQgIMBAQAAAAA",
+    ],
+    ids=["triangles", "sequence"],
+)
+def test_indices_that_are_compressed_with_meshopt(packed):
+    wanted = [0, 1, 2, 2, 1, 3, 4, 6, 5, 7, 8, 9, 0, 1, 2, 2, 1, 3, 3, 1, 4, 900, 20, 3, 900, 3, 19, 19, 3, 20]
+    wanted += [20, 3, 2, 5, 6, 7]
+    assert np.frombuffer(meshopt.unpacked(base64.b64decode(packed), 36, 2, "NONE"), "<u2").tolist() == wanted
+
+
+def test_a_floor_moves_as_in_the_clip_that_is_checked(scene, tmp_path):
+    character.skin(character.rig(SOUND))
+    scenes.floor()
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "floor.glb"))
+    file = Gltf(tmp_path / "floor.glb")
+    curves, hips = file.curves(), (file.node("Hips"), "translation")
+    times = curves[hips].times
+    lift = np.outer(0.3 * gait.ease(times, 1, 2), gait.Y)
+    lifted = {
+        hips: linear(times, curves[hips].values[:, 1] + lift),
+        (file.node("Floor"), "translation"): linear(times, lift),
+    }
+    source = file.write(
+        tmp_path / "lift.glb", ("A", curves | lifted), ("B", curves), ("C", curves | {hips: lifted[hips]})
+    )
+    found = {
+        clip.action: {check for check, _ in kinds(clip)}
+        for clip in checked(source, only=["floating", "ground_penetration"])
+    }
+    assert found == {"A": set(), "B": set(), "C": {"floating"}}

@@ -83,9 +83,9 @@ def takes_in(opened: Opened, selection: Selection) -> Iterator[Take]:
 
 
 def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
-    """While a take is yielded, the objects above its rig play the same animation of the file."""
+    """While a take is yielded, floors, props and the objects above its rig play the same animation of the file."""
     character.forget()
-    every_rig, resting = _rigs(Selection()), opened.resting
+    every_rig = _rigs(Selection())
     takes = [
         take
         for rig in _rigs(selection)
@@ -97,19 +97,23 @@ def _imported_takes(opened: Opened, selection: Selection) -> Iterator[Take]:
         animation, reading = opened.readings.get(take.track.action.name, (None, None))
         names = [name for name, (at, _) in opened.readings.items() if at == animation] or [take.track.action.name]
         tracks = [track for name in names for track in actions.tracks_of(bpy.data.actions[name])]
-        carrier = take.rig.parent
-        while carrier:
-            if track := next((track for track in tracks if _belongs_to(track, carrier)), None):
-                resting.setdefault(carrier, carrier.matrix_basis.copy())
-                actions.assign(carrier, track)
-            elif carrier in resting and carrier.animation_data:  # an earlier clip moved it
-                carrier.animation_data.action, carrier.matrix_basis = None, resting[carrier]
-            carrier = carrier.parent
+        for target in opened.scene.objects:
+            if target.animation_data and (not target.pose or take.rig in target.children_recursive):
+                _play(target, tracks, opened.resting)
         nodes = {
             bone.name: int(bone[NODE_PROPERTY]) for bone in take.rig.pose.bones if bone.get(NODE_PROPERTY) is not None
         }
         origin = None if animation is None else Origin(animation, nodes, opened.first_frame)
         yield replace(take, origin=origin, reading=reading, file=opened.file)
+
+
+def _play(target: bpy.types.Object, tracks: list[Track], resting: dict[Any, Any]) -> None:
+    """Assigns the object's own among these tracks. If it has none, it rests, wherever an earlier clip left it."""
+    if track := next((track for track in tracks if _belongs_to(track, target)), None):
+        resting.setdefault(target, target.matrix_basis.copy())
+        actions.assign(target, track)
+    elif target in resting and target.animation_data:
+        target.animation_data.action, target.matrix_basis = None, resting[target]
 
 
 def _belongs_to(track: Track, target: bpy.types.Object) -> bool:

@@ -64,7 +64,9 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
         readings = [replace(readings[0], title=path.stem)]
     notes = (UNPARSED_NOTE,) if readings is None else ()
     file = registry.curves_of(path) if readings else None
-    return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file)
+    # The FBX importers assign the first take, which is not to play under the others.
+    resting = {target: target.matrix_basis.copy() for target in _scene().objects if readings and target.animation_data}
+    return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file, resting)
 
 
 def _prepared(path: Path, copy: Path) -> list[Reading] | None:

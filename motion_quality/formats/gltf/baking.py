@@ -15,7 +15,7 @@ from .container import Container
 
 USUAL_FPS = 24.0  # Blender's, for keys that lie on no frame rate's frames
 _KEPT_EXTENSIONS = ("KHR_draco_mesh_compression", "KHR_mesh_quantization")  # the importer needs them for the skin
-NO_MESH_NOTE = "The meshes are compressed with meshopt and were left out, so the soles are judged from the bones"
+_SHAPE_ATTRIBUTES = ("POSITION", "JOINTS_", "WEIGHTS_")
 
 
 def bake(container: Container, parents: list[int], animations: list[Animation]) -> list[Reading]:
@@ -39,11 +39,9 @@ def bake(container: Container, parents: list[int], animations: list[Animation]) 
     if implied := playing.implied_joints(parents, joints, moved, parts):
         document.setdefault("skins", []).append({"joints": implied})
         joints.update(implied)
-    is_compressed = any(name.endswith("meshopt_compression") for name in document.get("extensionsRequired", ()))
-    notes = (NO_MESH_NOTE,) if is_compressed and document.get("meshes") else ()
+    if any(name.endswith("meshopt_compression") for name in document.get("extensionsRequired", ())):
+        _unpack_meshes(container)
     _drop_textures(document)
-    if is_compressed:
-        _drop_meshes(document)
 
     mains = [
         [c for (node, _), c in by_target.items() if node in joints] or [*by_target.values()] for by_target in curves
@@ -54,7 +52,7 @@ def bake(container: Container, parents: list[int], animations: list[Animation]) 
     for at, animation in enumerate(animations):
         name = str(animation.data.get("name") or f"Anim_{at}")
         first_s = min((float(curve.times[0]) for curve in curves[at].values()), default=0)
-        readings.append(Reading.of(name, mains[at], fps, notes, max(first_s, 0)))
+        readings.append(Reading.of(name, mains[at], fps, lead_s=max(first_s, 0)))
         animation.data |= {"name": playing.tag(at), "channels": [], "samplers": []}
         sampled = Animation(container, animation.data)
         times, _ = playing.sample_times([keys[at]], fps)
@@ -87,10 +85,20 @@ def _drop_textures(document: dict[str, Any]) -> None:
             primitive.get("extensions", {}).pop("KHR_materials_variants", None)
 
 
-def _drop_meshes(document: dict[str, Any]) -> None:
-    document.pop("meshes", None)
+def _unpack_meshes(container: Container) -> None:
+    """The importer knows no meshopt. The meshes keep their shape and weights, and lose their looks."""
+    document = container.json
+    needed = [skin.get("inverseBindMatrices") for skin in document.get("skins", ())]
+    for mesh in document.get("meshes", ()):
+        mesh.pop("weights", None)
+        for primitive in mesh["primitives"]:
+            primitive.pop("targets", None)
+            attributes = primitive["attributes"].items()
+            primitive["attributes"] = {name: at for name, at in attributes if name.startswith(_SHAPE_ATTRIBUTES)}
+            needed += [*primitive["attributes"].values(), primitive.get("indices")]
     for node in document.get("nodes", ()):
-        for part in ("mesh", "skin", "weights", "extensions"):
-            node.pop(part, None)
-    for skin in document.get("skins", ()):
-        skin.pop("inverseBindMatrices", None)
+        node.pop("weights", None)
+        node.pop("extensions", None)
+    for accessor in needed:
+        if accessor is not None:
+            container.unpack(accessor)

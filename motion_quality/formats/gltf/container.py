@@ -22,6 +22,11 @@ _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _F
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
 
+def _packing(view: dict[str, Any]) -> dict[str, Any]:
+    """How a buffer view is compressed with meshopt; empty if it is not."""
+    return next((packing for name, packing in view.get("extensions", {}).items() if "meshopt" in name), {})
+
+
 class Container:
     def __init__(self, path: Path) -> None:
         self._folder, data = path.parent, path.read_bytes()
@@ -64,37 +69,45 @@ class Container:
         view = self.json["bufferViews"][user["bufferView"]]
         start = user.get("byteOffset", 0)
         strides = view.get("byteStride", kind.itemsize * shape[1]), kind.itemsize
-        if packed := next(
-            (extension for name, extension in view.get("extensions", {}).items() if "meshopt" in name), None
-        ):
-            return np.ndarray(shape, kind, self._unpacked_view(user["bufferView"], packed), start, strides).astype(
-                float
-            )
+        if _packing(view):
+            return np.ndarray(shape, kind, self._unpacked_view(user["bufferView"]), start, strides).astype(float)
         start += view.get("byteOffset", 0)
         return np.ndarray(shape, kind, self._buffer(view["buffer"]), start, strides).astype(float)
 
-    def _unpacked_view(self, index: int, packed: dict[str, Any]) -> bytes:
+    def _unpacked_view(self, index: int) -> bytes:
         if index not in self._unpacked:
-            start = packed.get("byteOffset", 0)
-            data = bytes(self._buffer(packed["buffer"])[start : start + packed["byteLength"]])
-            self._unpacked[index] = meshopt.unpacked(
-                data, packed["count"], packed["byteStride"], packed.get("filter", "NONE")
-            )
+            packing = _packing(self.json["bufferViews"][index])
+            start = packing.get("byteOffset", 0)
+            data = bytes(self._buffer(packing["buffer"])[start : start + packing["byteLength"]])
+            filter_name = packing.get("filter", "NONE")
+            self._unpacked[index] = meshopt.unpacked(data, packing["count"], packing["byteStride"], filter_name)
         return self._unpacked[index]
 
-    def add(self, values: Floats) -> int:
-        """A new accessor for (count, width) floats."""
-        buffers, views, accessors = (self.json.setdefault(name, []) for name in ("buffers", "bufferViews", "accessors"))
+    def unpack(self, index: int) -> None:
+        """Stores the bytes that an accessor reads uncompressed, if they are compressed with meshopt."""
+        at = self.json["accessors"][index].get("bufferView")
+        if at is not None and _packing(view := self.json["bufferViews"][at]):
+            view |= self._append(self._unpacked_view(at))
+            del view["extensions"]
+
+    def _append(self, data: bytes) -> dict[str, int]:
+        """Returns a buffer view of the new data."""
+        buffers = self.json.setdefault("buffers", [])
         if self._grown is None and _BINARY in self._chunks:
             self._grown = 0
         elif self._grown is None:
             self._grown = len(buffers)
             buffers.append({"uri": "data:,"})
-        buffer, stored = self._buffer(self._grown), values.astype("<f4")
-        buffer += bytes(-len(buffer) % 4)
-        views.append({"buffer": self._grown, "byteOffset": len(buffer), "byteLength": stored.nbytes})
-        buffer += stored.tobytes()
+        buffer = self._buffer(self._grown)
+        buffer += bytes(-len(buffer) % 4) + data
         buffers[self._grown]["byteLength"] = len(buffer)
+        return {"buffer": self._grown, "byteOffset": len(buffer) - len(data), "byteLength": len(data)}
+
+    def add(self, values: Floats) -> int:
+        """A new accessor for (count, width) floats."""
+        views, accessors = (self.json.setdefault(name, []) for name in ("bufferViews", "accessors"))
+        stored = values.astype("<f4")
+        views.append(self._append(stored.tobytes()))
         kind = next(name for name, width in _WIDTHS.items() if width == values.shape[1])
         bounds = {"min": stored.min(axis=0).tolist(), "max": stored.max(axis=0).tolist()} if kind == "SCALAR" else {}
         accessors.append(

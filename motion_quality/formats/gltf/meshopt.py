@@ -1,8 +1,9 @@
-"""Unpacks the curves of a glTF that is compressed with EXT_ or KHR_meshopt_compression. Meshes are not unpacked."""
+"""Unpacks a glTF's buffer views that are compressed with EXT_ or KHR_meshopt_compression, except normals and colors."""
 
 from __future__ import annotations
 
 import io
+from collections import deque
 
 import numpy as np
 
@@ -16,15 +17,21 @@ _WIDTHS_0 = (0, 2, 4, 8)  # the bit widths that a group can choose from in versi
 _WIDTHS_1 = ((0, 1, 2, 4), (1, 2, 4, 8))  # and in version 1, by the column's control value
 _ZEROS, _LITERAL = 2, 3  # the other control values
 _BYTE_DELTAS, _WORD_DELTAS, _XOR = 0, 1, 2  # how each four bytes of an element follow from the element before
+_TRIANGLES, _SEQUENCE = b"\xe1", b"\xd1"  # the first bytes of the two kinds of indices
+_RECENT = 16  # edges and vertices that a triangle can refer back to; also the size of the table of its codes
+_FREE = 15  # the code of a vertex whose index is spelled out
 
 
 def unpacked(data: bytes, count: int, stride: int, filter_name: str) -> bytes:
     """The bytes of `count` elements of `stride` bytes each. Raises InputError."""
-    if data[:1] not in _VERSIONS or filter_name not in ("NONE", "QUATERNION", "EXPONENTIAL"):
-        raise InputError("The file's curves are compressed with a kind of meshopt that cannot be read")
+    if data[:1] not in (*_VERSIONS, _TRIANGLES, _SEQUENCE) or filter_name not in ("NONE", "QUATERNION", "EXPONENTIAL"):
+        raise InputError("The file is compressed with a kind of meshopt that cannot be read")
     try:
         if count * stride > _MOST_RATIO * len(data):
             raise ValueError("the data is too short")
+        if data[:1] not in _VERSIONS:
+            indices = _triangles(data, count // 3) if data[:1] == _TRIANGLES else _sequence(data, count)
+            return np.array(indices, np.int64).astype({2: "<u2", 4: "<u4"}[stride]).tobytes()
         elements = _elements(data, count, stride, _VERSIONS[data[:1]])
         if filter_name == "QUATERNION":
             return _quaternions(elements.view("<i2")).tobytes()
@@ -80,6 +87,64 @@ def _group(stream: io.BytesIO, bits: int) -> list[int]:
     largest, shifts = 2**bits - 1, range(8) if bits == 1 else range(8 - bits, -1, -bits)
     values = [byte >> shift & largest for byte in stream.read(2 * bits) for shift in shifts]
     return [stream.read(1)[0] if value == largest and bits < 8 else value for value in values]
+
+
+def _varint(stream: io.BytesIO) -> int:
+    value = 0
+    for shift in range(0, 35, 7):
+        byte = stream.read(1)[0]
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            break
+    return value
+
+
+def _signed(zigzag: int) -> int:
+    return ~(zigzag >> 1) if zigzag & 1 else zigzag >> 1
+
+
+def _sequence(data: bytes, count: int) -> list[int]:
+    """Each index is stored as its difference from one of two earlier ones."""
+    stream, earlier, indices = io.BytesIO(data[1:]), [0, 0], []
+    for _ in range(count):
+        code = _varint(stream)
+        earlier[code & 1] += _signed(code >> 1)
+        indices.append(earlier[code & 1])
+    return indices
+
+
+def _triangles(data: bytes, count: int) -> list[int]:
+    """A triangle has a byte: a recent edge and a third vertex, or else three vertices. Further bytes follow them all."""
+    stream, table, indices = io.BytesIO(data[1 + count :]), data[-_RECENT:], list[int]()
+    edges, vertices = deque([(0, 0)] * _RECENT, _RECENT), deque([0] * _RECENT, _RECENT)
+    unused = last = 0  # the next new vertex, and the last one that was spelled out
+    for code in data[1 : 1 + count]:
+        edge, kind = divmod(code, 16)
+        # A vertex's code is 0 for a new one, _FREE, or else 1 more than its place among the recent ones.
+        if edge < 15:
+            corners, codes = list(edges[edge]), [_FREE if kind >= 13 else kind + bool(kind)]
+        else:
+            pair = table[kind] if kind < 14 else stream.read(1)[0]
+            if kind >= 14 and not pair:
+                unused = 0
+            corners, codes = [], [_FREE if kind == 15 else 0, *divmod(pair, 16)]
+        for vertex_code in codes:
+            if vertex_code == 0:
+                corners.append(unused)
+                unused += 1
+            elif vertex_code == _FREE:
+                is_neighbor = edge < 15 and kind < 15
+                last += (-1 if kind == 13 else 1) if is_neighbor else _signed(_varint(stream))
+                corners.append(last)
+            else:
+                corners.append(vertices[vertex_code - 1])
+        vertices.extendleft(v for v, c in zip(corners[-len(codes) :], codes, strict=True) if c in (0, _FREE))
+        first, second, third = corners
+        if edge == 15:
+            edges.appendleft((second, first))
+        edges.extendleft([(third, second), (first, third)])
+        indices += corners
+    return indices
 
 
 def _quaternions(words: np.ndarray) -> np.ndarray:
