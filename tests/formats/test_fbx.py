@@ -313,12 +313,14 @@ def test_the_scale_that_a_joint_was_saved_with_does_not_play(walks, tmp_path):
     assert kinds(checked(source, only=["bone_stretch"])[0]) == []
 
 
+@pytest.mark.parametrize("kind", ["Null", "Root"])
 @pytest.mark.parametrize("has_skin", [True, False])
-def test_null_nodes_that_act_as_joints(walks, tmp_path, has_skin):
+def test_other_nodes_that_act_as_joints(walks, tmp_path, has_skin, kind):
     edited = Edited(walks["spiked"])
-    for record in (*edited.objects.models, *edited.objects.all("NodeAttribute")):
-        if record.values[2] == "LimbNode":
-            record.values, record.raw = [np.int64(record.values[0]), record.values[1], "Null"], None
+    for name in gait.NAMES if kind == "Null" else ["Hips"]:
+        model = edited.objects.models[edited.names.index(name)]
+        for record in (model, *edited.objects.linked(model, "NodeAttribute")):
+            record.values, record.raw = [np.int64(record.values[0]), record.values[1], kind], None
     if not has_skin:
         without_skin(edited)
     (nulls,) = sampled(source := edited.write(tmp_path / "nulls.fbx"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -16,6 +17,7 @@ from .objects import SCALING, TRANSLATION, Objects, matrix_of, set_property
 from .records import Record
 from .take import CHANNELS, PLAIN_INHERITANCE, Take
 
+PELVIS_BRANCHES = 3  # two legs and a spine
 SIZE_SAMPLES = 9  # of each take, to find the usual scale of a joint that has no skin
 
 
@@ -82,9 +84,11 @@ def _implied_joints(objects: Objects, keyed: set[int]) -> set[int]:
     if not found and not any(map(objects.is_joint, range(len(kinds)))):
         parts = {node for node, kind in enumerate(kinds) if kind != "Null" and node not in parents}
         found = set(playing.implied_joints(parents, (), keyed, parts))
-    found = {node for node in found if kinds[node] == "Null"}
-    nulls = (node for node, kind in enumerate(kinds) if kind == "Null")
-    return {node for node in nulls if found.intersection(kinematics.lineage(parents, node))}
+    # Importers make the armature object of a Root. One that the limbs branch from is a pelvis.
+    limbs = Counter(parent for node, parent in enumerate(parents) if objects.is_joint(node))
+    found |= {node for node in keyed if kinds[node] == "Root" and limbs[node] >= PELVIS_BRANCHES}
+    candidates = {node for node, kind in enumerate(kinds) if kind in ("Null", "Root")}
+    return {node for node in candidates if (found & candidates).intersection(kinematics.lineage(parents, node))}
 
 
 def _bones(objects: Objects, implied: set[int]) -> set[int]:
