@@ -114,7 +114,7 @@ def _sequence(data: bytes, count: int) -> list[int]:
 
 
 def _triangles(data: bytes, count: int) -> list[int]:
-    """A triangle has a byte: a recent edge and a third vertex, or else three vertices. Further bytes follow them all."""
+    """One byte codes a triangle: as a recent edge and a third vertex, or as three vertices. Extra bytes follow."""
     stream, table, indices = io.BytesIO(data[1 + count :]), data[-_RECENT:], list[int]()
     edges, vertices = deque([(0, 0)] * _RECENT, _RECENT), deque([0] * _RECENT, _RECENT)
     unused = last = 0  # the next new vertex, and the last one that was spelled out
