@@ -225,6 +225,14 @@ def test_a_key_takes_the_fix_where_it_repeated_the_pose(tmp_path):
     assert np.array_equal(result["trans_orig"], TRANS + 1)
 
 
+def test_joints_beside_the_poses_follow_the_fix_unless_they_are_in_another_space(tmp_path):
+    np.savez(path := tmp_path / "walk.npz", **AMASS, joints=JOINTS, Jtr=JOINTS - JOINTS[:, :1])
+    result = np.load(fixed(path, only=["foot_slide"]).output)
+    assert np.allclose(result["joints"], made.joints_of(result["poses"], result["trans"]), atol=1e-5)
+    assert made.slide_cm(result["joints"], 20) < 1 and np.array_equal(result["joints"][:10], JOINTS[:10])
+    assert np.array_equal(result["Jtr"], JOINTS - JOINTS[:, :1])
+
+
 @pytest.mark.parametrize("is_streamed", [False, True])
 def test_no_tensor_moves_within_its_file(tmp_path, is_streamed):
     """PyTorch pads each member's header, and streams the archive, so that checksums follow the data."""

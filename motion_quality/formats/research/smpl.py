@@ -9,17 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.data import array_clip
-from ...core.data.clip import Clip
+from ...core.data.clip import POSES_STUDIED, Clip
 from ...core.data.errors import InputError
 from ...core.math import quaternion
 from ...core.math.arrays import Floats, Mask, length, unit
 from . import proportions, skeletons
+from .joints import BODY_JOINTS
 from .reading import VIDEO_HZ, Entry, Reading, Take, as_array, named, numbers, rate_of, single
 from .skeletons import BODY, SMPL, SMPL_H, SMPL_X, Joints
 from .stored import Array
 
 WHOLE_KEYS = ("poses", "smpl_poses", "pose_world", "pose", "fullpose", "pose_aa", "bodyPose")
 TRAVEL_KEYS = ("trans_world", "trans", "transl", "smpl_trans", "bodyTranslation", "root_trans", "trans_orig")
+JOINT_KEYS = ("joints", "joints3d", "joints_3d", "Jtr", "jointPositions", "joint_positions", "smpl_joints")
 SHAPE_KEYS = ("betas", "shapeParameters", "smpl_betas", "beta")
 _FACE, _HANDS = SMPL_X.names[22:25], SMPL_X.names[25:]
 # The keys that hold some of the joints, with the sets of joints that each may hold.
@@ -35,11 +37,13 @@ PART_KEYS = {
     ("leye_pose",): [_FACE[1:2]],
     ("reye_pose",): [_FACE[2:]],
 }
-POSE_KEYS = (*WHOLE_KEYS, *TRAVEL_KEYS, *(key for keys in PART_KEYS for key in keys))
+POSE_KEYS = (*WHOLE_KEYS, *TRAVEL_KEYS, *JOINT_KEYS, *(key for keys in PART_KEYS for key in keys))
 CODEC_FAMILIES: dict[object, Joints] = {0: SMPL, 1: SMPL_H}  # the later models with these joints are built like SMPL-X
 MODEL_KEYS = ("surface_model_type", "model_type", "smpl_type")
 MODEL_NAMES = {"smpl": SMPL, "smplh": SMPL_H, "smplx": SMPL_X}
 FACE_KEYS = ("expression", "expr", "expressionParameters", "jaw_pose", "pose_jaw")  # only SMPL-X has a face
+SAME_JOINT_M = 0.25  # a stored joint stays this near to one of ours: a fingertip, on a body of another size
+UNMOVED_M = 1e-6
 SAME_VALUE = 2e-3  # radians or meters by which two keys that repeat each other may differ; a half float's rounding
 CODEC_GENDERS: dict[object, str] = {1: "male", 2: "female"}
 GVHMR_KEY = "smpl_params_global"
@@ -144,8 +148,26 @@ def takes(reading: Reading, entry: Entry) -> list[Take]:
                 numbers(array).reshape(count, 3) / scaling, travel, SAME_VALUE, SAME_VALUE, equal_nan=True
             ):
                 array.store((changes.positions - pelvis) * scaling, changes.is_moved[:, None])
+        for array in _arrays(entry, JOINT_KEYS):
+            _carry_joints(array, clip, fixed)
 
     return [Take(named(clip, entry.name, (*notes, body.note)), store)]
+
+
+def _carry_joints(array: Array, original: Clip, fixed: Clip) -> None:
+    """Moves stored joint positions along with the bones nearest to them, if they repeat the pose in the same space."""
+    count = len(original.frames)
+    if array.shape[:1] != (count,) or array.size % (3 * count) or not 0 < array.size <= 3 * count * BODY_JOINTS.stop:
+        return
+    points = numbers(array).reshape(count, -1, 3)
+    rows = slice(None, None, count // POSES_STUDIED + 1)
+    distances = np.nan_to_num(length(points[rows, :, None] - original.positions[rows, None]), nan=np.inf)
+    distances = np.median(distances, axis=0)  # (points, bones)
+    if distances.min(axis=1).max() < SAME_JOINT_M:
+        nearest = distances.argmin(axis=1)
+        local = quaternion.unrotate(original.rotations[:, nearest], points - original.positions[:, nearest])
+        carried = fixed.positions[:, nearest] + quaternion.rotate(fixed.rotations[:, nearest], local)
+        array.store(carried, (length(carried - points) > UNMOVED_M)[..., None])
 
 
 def _is_same(first: Floats, second: Floats) -> Mask:
