@@ -25,7 +25,7 @@ HOLD_S = 3.0  # the weight of a planted foot; with more, the root would take on 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
     if subject.cached(route.find):
         return 1 if hit.kind == "stride" else None
-    if subject.terrain.is_shaped or _repeats_in_place(subject):
+    if subject.terrain.is_shaped or _repeats_in_place(subject) or subject.settings.root_motion is False:
         return None
     if hit.kind in ("stride", "root_motion"):
         return 0
@@ -72,7 +72,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         raise CannotFix("The feet do not slide along with the body here; use Lock Foot")
 
     pose = Pose(subject, whole)
-    pose.shift(_traveling_root(subject), offsets)
+    pose.shift(supports.traveling_root(subject), offsets)
     pose.exact.update(leg.foot for leg in subject.body.legs)
     pose.remark = f"{done}moves the end position by {length(offsets[-1]) * min(request.tuning.strength, 1):.0f} cm"
     return pose
@@ -106,15 +106,6 @@ def travel_from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
     shift = solver.solve(pose, targets, freedom).shift
     offsets[window], offsets[window.stop :] = shift - shift[0], shift[-1] - shift[0]
     return offsets
-
-
-def _traveling_root(subject: Subject) -> int:
-    """The bone that carries the travel gets the correction, so that root motion stays true."""
-    motion, tree = subject.motion, subject.body.tree
-    hips, line = tree.members[0], (*tree.carriers, tree.members[0])
-    travels = {bone: length(np.ptp(flat(motion.positions[:, bone]), axis=0)) for bone in line}
-    movable = [bone for bone in line if bone not in subject.clip.skeleton.unshiftable] or [hips]
-    return next((bone for bone in movable if travels[bone] >= travels[hips] / 2), movable[-1])
 
 
 FIX = Fix(

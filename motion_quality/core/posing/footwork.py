@@ -23,7 +23,7 @@ STILL_S = 0.15  # a swinging foot can be that slow for less than this
 LOW_CM = 4.0  # a limb this near the ground may stand on it
 RESTING_FIRMNESS = 0.5  # of the hold on a still foot in the air, and on a knee or a seat
 EDGE_S = 0.15  # a foot touches for up to this long before it bears weight, and after
-BLUR_S = 0.08  # in a take that is wrong throughout, the start and the end of a foot's load are known no better
+BLUR_S = 0.1  # in a take that is wrong throughout, the start and the end of a foot's load are known no better
 TREMBLE_S = (0.012, 0.05)  # Gaussian sigmas; what lies between them shakes about 4 to 15 times a second
 TREMBLE_STANCE_S = 0.25  # in a shorter stance the foot is rolling throughout
 # As a footfall's error grows across such a range, it goes from being left to being taken away whole.

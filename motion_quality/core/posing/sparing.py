@@ -42,3 +42,9 @@ def without_travel(subject: Subject, changes: dict[int, Floats], weight: Floats)
             shift[1:, :2] = shift[0, :2] + np.cumsum(np.diff(shift[:, :2], axis=0) * weight[1:, None], axis=0)
             result[bone] = np.concatenate([changes[bone][:, :3], quaternion.unrotate(frame, shift)], axis=1)
     return result
+
+
+def without_posing(subject: Subject, changes: dict[int, Floats], weight: Floats) -> dict[int, Floats]:
+    """Returns changes of the whole clip that only move the body as one where the (N,) weight is 0."""
+    body = kinematics.lineage(subject.effective_parents, subject.body.tree.members[0])
+    return {bone: change if bone in body else change * weight[:, None] for bone, change in changes.items()}

@@ -86,6 +86,15 @@ def is_carried(subject: Subject) -> bool:
     return subject.is_off_the_floor or subject.footing == "in_place"
 
 
+def traveling_root(subject: Subject) -> int:
+    """Returns the bone that carries the body's travel: a root with root motion, or else the hips."""
+    motion, tree = subject.motion, subject.body.tree
+    hips, line = tree.members[0], (*tree.carriers, tree.members[0])
+    travels = {bone: length(np.ptp(flat(motion.positions[:, bone]), axis=0)) for bone in line}
+    movable = [bone for bone in line if bone not in subject.clip.skeleton.unshiftable] or [hips]
+    return next((bone for bone in movable if travels[bone] >= travels[hips] / 2), movable[-1])
+
+
 def is_tied_to_place(subject: Subject) -> bool:
     """Whether the body cannot be put elsewhere: its ground moves or is shaped, or it sits or hangs on something."""
     is_held = any(not each.is_on_ground for each in subject.contacts)

@@ -21,7 +21,7 @@ from ..subject import Subject
 from . import clean_up_report, harm, planning
 from .clean_up_stages import Stages
 from .fix_all import Scope, fix_all
-from .harm import Harm
+from .harm import Harm, shape
 from .session import Session
 from .steps import Steps, within
 
@@ -89,7 +89,10 @@ def _apply_harmless(session: Session, stages: Stages, strength: float) -> Steps[
         if not (goals := _goals(subject, stages, changes, strength)):
             break
         # A control rig may end in other poses than those asked for, but is slow to pose. So both are measured.
-        harms = harm.find(subject, goals.posed(subject.clip), span, stages.unsound)
+        posed = goals.posed(subject.clip)
+        harms = harm.find(subject, posed, span, stages.unsound)
+        changed = spans.to_mask([goals.span], len(posed.frames)) & ~stages.unsound
+        harms += shape.worsened(session.analysis, session.analysis.updated(posed), goals.bones, changed)
         harms = harms or (yield from session.applying_unless_harmful(goals, stages.unsound))
         if not harms:
             return avoided
@@ -105,13 +108,17 @@ def _held_back(
     subject: Subject, stages: Stages, changes: dict[int, Floats], harms: list[Harm], fade_s: float
 ) -> dict[int, Floats]:
     """Returns the changes with less of them around this harm."""
-    weight = sparing.away_from(subject, [found.span for found in harms], fade_s)
-    if spans.size(stages.span) < len(weight):  # the frames beside a range stay, so its correction can return to zero
-        return {bone: change * weight[stages.span, None] for bone, change in changes.items()}
+
+    def away_from(kinds: set[str]) -> Floats:
+        return sparing.away_from(subject, [found.span for found in harms if found.kind in kinds], fade_s)
+
+    every: set[str] = {found.kind for found in harms}
+    if spans.size(stages.span) < len(subject.motion):  # the frames beside a range stay, so it can return to zero
+        return {bone: change * away_from(every)[stages.span, None] for bone, change in changes.items()}
     if stages.strays:
-        slides = [found.span for found in harms if found.kind == "slide"]
-        changes = sparing.without_travel(subject, changes, sparing.away_from(subject, slides, fade_s))
-    return sparing.calmed(subject, changes, weight, fade_s / 3)
+        changes = sparing.without_travel(subject, changes, away_from({"slide"}))
+    changes = sparing.calmed(subject, changes, away_from(every - {"shape"}), fade_s / 3)
+    return sparing.without_posing(subject, changes, away_from({"shape"}))
 
 
 def _goals(subject: Subject, stages: Stages, changes: dict[int, Floats], strength: float) -> Goals | None:

@@ -49,7 +49,9 @@ MOST_SOLVES = 2  # contacts that a rough take hid are seen once the others hold
 class Stages:
     def __init__(self, analysis: Analysis, span: slice, strength: float, keep_path: bool) -> None:
         subject = analysis.subject
-        self.span, self._strength, self._keep_path = span, strength, keep_path
+        self.span = span
+        self._strength = strength
+        self._keep_path = keep_path or subject.settings.root_motion is False
         self._samples = len(subject.motion)
         self._is_whole = spans.size(span) == self._samples
         self._has_joins = bool(subject.cached(joins.find))
@@ -339,6 +341,12 @@ class Stages:
         pose = Pose(subject, self._rows)
         if self._can_shift:
             pose.shift_body(np.tile(shift, (len(pose), 1)))
+        if (root := supports.traveling_root(self._original)) != top:
+            # The stages move the hips, but a game moves the character by its root.
+            old = self._original.motion.positions[self._rows]
+            strayed = flat(pose.world(top)[0] - pose.world(root)[0] - (old[:, top] - old[:, root]))
+            pose.shift(root, strayed)
+            pose.shift(top, -strayed)
         self._take(pose, self._posed(pose))
         yield 1.0
 

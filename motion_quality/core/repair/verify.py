@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,23 +10,19 @@ import numpy as np
 from ..analysis import matching
 from ..analysis.run import Analysis
 from ..body.up_and_scale import REFERENCE_LEG_CM
-from ..checks import CHECKS, having
 from ..checks.base import Check
 from ..data.hit import DOUBTFUL, Hit
-from ..data.report import with_unit
 from ..fixes.base import Fix, Request
-from ..math import quaternion, spans
+from ..math import spans
 from ..math.arrays import TINY, Mask, length
 from ..posing.pose import Goals
 from ..subject import Subject
-from .harm import Harm, acceleration
+from .harm import Harm, acceleration, shape
 from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
 BLURRED_SHARE = 0.4  # of a jump; the motion around a pop is smaller than this, so more is what is left of the pop
 TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth new keys among an animator's own
-CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the fix to be its cause
-CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +71,8 @@ def rejected(attempt: Attempt, before: Analysis) -> Verdict:
 def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     check, hit = attempt.check, attempt.request.hit
     was, left = _findings(attempt, before), _findings(attempt, after)
-    spoiled = [] if attempt.harms else list(_spoiled(attempt, before, after))
-    harm = attempt.harms[0].described(before.subject) if attempt.harms else next((text for text, _ in spoiled), None)
+    spoiled = [] if attempt.harms else list(shape.worsened(before, after, attempt.goals.bones, attempt.changed))
+    harms = attempt.harms or spoiled
     is_less = _badness(left, hit.span) <= _may_leave(attempt, BETTER_SHARE) * _badness(was, hit.span)
     old, new = check.measure(before.subject, hit), check.measure(after.subject, hit)
     is_hidden = bool(was) and not left and _is_only_blurred(attempt, old, new, after.subject)
@@ -90,8 +85,8 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
         before=value,
         after=max((each.value for each in own), default=scale * new),
         is_better=is_less and not is_hidden and not after.has_crashed(check),
-        harm=harm,
-        spoiled=tuple(span for _, span in spoiled),
+        harm=harms[0].described(before.subject) if harms else None,
+        spoiled=tuple(harm.span for harm in spoiled),
         remnant=remnant if spans.size(remnant) < matching.SAME_TIME_SHARE * spans.size(hit.span) else None,
     )
 
@@ -158,32 +153,3 @@ def _is_only_blurred(attempt: Attempt, old: float, new: float, after: Subject) -
 
 def _badness(hits: list[Hit], span: slice) -> float:
     return sum(each.value * math.sqrt(spans.shared(each.span, span)) for each in hits)
-
-
-def _spoiled(attempt: Attempt, before: Analysis, after: Analysis) -> Iterator[tuple[str, slice]]:
-    """The findings on the moved bones whose values the fix itself has clearly raised, in words and as spans."""
-    moved = set(attempt.goals.bones)
-    for check in (CHECKS[each] for each in having("pose_shape")):
-        if after.has_crashed(check) and not before.has_crashed(check):
-            yield f"keep {check.label} from being checked", attempt.goals.span
-        for hit in after.open_hits(check):
-            is_reached = not moved.isdisjoint(hit.bones) and attempt.changed[hit.span].any()
-            if is_reached and not hit.is_note and _was_raised(check, hit, before, after.subject):
-                bone = "the whole body" if hit.bone is None else after.subject.clip.skeleton.names[hit.bone]
-                size = with_unit(f"{hit.value:.3g}", check.unit)
-                yield f"add {check.label} of {size} on {bone} at frame {after.frame(hit.worst):g}", hit.span
-
-
-def _was_raised(check: Check, hit: Hit, before: Analysis, after: Subject) -> bool:
-    """The pose must have changed by about as much as the value. If not, the check's estimate of the body did."""
-    clear = min(check.limit_for(after), CLEAR_RISE)
-    earlier = max((each.value for each in before.detected(check) if spans.shared(each.span, hit.span)), default=0.0)
-    if hit.value - earlier <= clear or not before.has_run(check):
-        return False
-    rise, old, new = hit.value - check.measure(before.subject, hit), before.subject.motion, after.motion
-    at = hit.worst, list(after.body.main_bones)
-    if check.unit == "°":
-        change = np.degrees(quaternion.angle_between(old.rotations[at], new.rotations[at]))
-    else:
-        change = length(new.positions[at] - old.positions[at])
-    return bool(rise > clear and change.max() > CAUSED_SHARE * rise)

@@ -12,6 +12,7 @@ from motion_quality.core.analysis.run import analyze
 from motion_quality.core.config.settings import Settings
 from motion_quality.core.contact.pedaling import is_pedaling
 from motion_quality.core.data.annotations import Mark
+from motion_quality.core.data.clip import Skeleton
 from motion_quality.core.data.curves.model import Fault
 from motion_quality.core.math import quaternion
 from motion_quality.core.repair import harm
@@ -259,3 +260,47 @@ def test_a_range_mends_no_key_outside_it():
     faults = fault("Head", 50), fault("Head", 150), fault("Chest", 60)
     _, after, _ = cleaned(replace(clip_of(SOUND), faults=faults), frames=(31, 90))
     assert after.faults == faults[:2]
+
+
+def test_a_correction_is_held_back_where_it_would_spoil_a_pose(monkeypatch):
+    planned = Stages.changes
+
+    def overbent(stages):
+        elbow, times = clip_of(SOUND).skeleton.names.index("Forearm.L"), SOUND.times
+        turn = np.outer(1.6 * (gait.ease(times, 2, 3) - gait.ease(times, 3, 4)), np.r_[X, 0, 0, 0])
+        return planned(stages) | {elbow: turn}
+
+    monkeypatch.setattr(Stages, "changes", overbent)
+    _, after, (repair,) = cleaned(drifting(SOUND))
+    assert not analyze(after, Settings(only=["joint_limit"])).findings
+    assert "held back where it would add Joint Limit" in repair.message and repair.after < repair.before / 4
+
+
+@pytest.mark.parametrize("is_clean_up", [True, False])
+def test_a_take_that_is_declared_to_stay_in_place_is_given_no_travel(is_clean_up):
+    travels = []
+    for root_motion in (None, False):
+        session = Session(ArrayDraft(motions.in_place(motions.walk([0] * 9), 0.2)), Settings(root_motion=root_motion))
+        FixOptions(is_clean_up=is_clean_up).carry_out(session)
+        travels.append(np.ptp(at(session.analysis.subject.clip, "Hips")[:, 1]))
+    assert travels[0] > 250 and travels[1] < 100
+
+
+def test_the_hips_stay_over_a_root_that_carries_the_travel():
+    clip = clip_of(gait.walk(30, 6))
+    skeleton, drift = clip.skeleton, np.outer(0.15 * np.sin(0.6 * SOUND.times) ** 3, X)[:, None]
+    rooted = replace(
+        clip,
+        skeleton=Skeleton(
+            ("Root", *skeleton.names),
+            (-1, *(parent + 1 for parent in skeleton.parents)),
+            np.pad(skeleton.rest, ((1, 0), (0, 0))),
+            np.pad(skeleton.tips, ((1, 0), (0, 0))),
+            (True, *skeleton.deforms),
+        ),
+        positions=np.concatenate([clip.positions[:, :1] * Y, clip.positions], axis=1) + 3 * drift,
+        rotations=np.concatenate([np.tile(quaternion.IDENTITY, (len(drift), 1, 1)), clip.rotations], axis=1),
+    )
+    before, after, _ = cleaned(rooted)
+    offsets = [at(version, "Hips") - at(version, "Root") for version in (before, after)]
+    assert np.abs(offsets[1] - offsets[0]).max() < 10

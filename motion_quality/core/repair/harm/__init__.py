@@ -1,4 +1,4 @@
-"""What an edit made worse, by plain measures in the world. None of them depends on a check or its limit."""
+"""What an edit made worse, by plain measures in the world. Only `shape` depends on the checks."""
 
 from __future__ import annotations
 

@@ -21,7 +21,9 @@ EDGE_S = 0.05  # a difference shows an edit this far outside it
 CONTEXT_S = NEAR_S + 2 * EDGE_S  # read on each side of an edit
 MOVED_CM = 0.01  # Blender's own poses differ by less from those worked out from the curves
 
-Kind = Literal["jolt", "slide", "sinking", "hovering", "softened", "flight", "distance", "parted", "unjoined"]
+Kind = Literal[
+    "jolt", "slide", "sinking", "hovering", "softened", "flight", "distance", "parted", "unjoined", "shape", "unchecked"
+]
 
 _SENTENCES: dict[Kind, str] = {
     "jolt": "jolt {bone} by {after:.1f} cm at frame {frame:g}",
@@ -31,6 +33,8 @@ _SENTENCES: dict[Kind, str] = {
     "softened": "soften the impact of {bone} at frame {frame:g}",
     "parted": "take {bone} {after:.1f} cm off what it touches at frame {frame:g}",
     "unjoined": "move the pose that '{other}' shares by {after:.1f} cm at frame {frame:g}",
+    "shape": "add {other} on {bone} at frame {frame:g}",
+    "unchecked": "keep {other} from being checked",
     "flight": "take the body {after:.1f} cm off its arc in the air at frame {frame:g}",
     "distance": "move {bone} by {after:.1f} cm at frame {frame:g}, for a defect of {before:.1f} cm",
 }
@@ -47,7 +51,7 @@ class Harm:
     before: float
     after: float
     excess: float  # beyond what is allowed
-    other: str = ""  # the action that shares a pose
+    other: str = ""  # the action that shares a pose, or the finding that was added
 
     def described(self, subject: Subject) -> str:
         """Words that complete "It would", such as "jolt Hand by 3.1 cm at frame 12"."""

@@ -1,0 +1,49 @@
+"""An edit must not spoil a pose. Accelerations and footing say nothing of its shape, so the checks measure that."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from ...analysis.run import Analysis
+from ...checks import CHECKS, having
+from ...checks.base import Check
+from ...data.hit import Hit
+from ...data.report import with_unit
+from ...math import quaternion, spans
+from ...math.arrays import Mask, length
+from ...subject import Subject
+from .model import Harm
+
+CAUSED_SHARE = 0.5  # of the rise of a finding's value, that the pose must have changed by for the edit to be its cause
+CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the check's limit
+
+
+def worsened(before: Analysis, after: Analysis, bones: Collection[int], changed: Mask) -> Iterator[Harm]:
+    """Yields the findings on these bones that an edit of the (N,) changed samples has clearly raised."""
+    hips = before.subject.body.tree.members[0]
+    for check in (CHECKS[check_id] for check_id in having("pose_shape")):
+        if after.has_crashed(check) and not before.has_crashed(check):
+            span = spans.hull(spans.runs(changed))
+            yield Harm("unchecked", hips, span, span.start, 0.0, 0.0, 0.0, check.label)
+        for hit in after.open_hits(check):
+            is_reached = not set(bones).isdisjoint(hit.bones) and changed[hit.span].any()
+            if is_reached and not hit.is_note and _was_raised(check, hit, before, after.subject):
+                finding = f"{check.label} of {with_unit(f'{hit.value:.3g}', check.unit)}"
+                yield Harm("shape", hips if hit.bone is None else hit.bone, hit.span, hit.worst, 0.0, 0.0, 0.0, finding)
+
+
+def _was_raised(check: Check, hit: Hit, before: Analysis, after: Subject) -> bool:
+    """The pose must have changed by about as much as the value. If not, the check's estimate of the body did."""
+    clear = min(check.limit_for(after), CLEAR_RISE)
+    earlier = max((old.value for old in before.detected(check) if spans.shared(old.span, hit.span)), default=0.0)
+    if hit.value - earlier <= clear or not before.has_run(check):
+        return False
+    rise = hit.value - check.measure(before.subject, hit)
+    old, new, cells = before.subject.motion, after.motion, (hit.worst, list(after.body.main_bones))
+    if check.unit == "°":
+        change = np.degrees(quaternion.angle_between(old.rotations[cells], new.rotations[cells]))
+    else:
+        change = length(new.positions[cells] - old.positions[cells])
+    return bool(rise > clear and change.max() > CAUSED_SHARE * rise)
