@@ -298,7 +298,7 @@ def test_a_floor_moves_as_in_the_clip_that_is_checked(scene, tmp_path):
         tmp_path / "lift.glb", ("A", curves | lifted), ("B", curves), ("C", curves | {hips: lifted[hips]})
     )
     found = {
-        clip.action: {check for check, _ in kinds(clip)}
+        clip.action[0]: {check for check, _ in kinds(clip)}
         for clip in checked(source, only=["floating", "ground_penetration"])
     }
     assert found == {"A": set(), "B": set(), "C": {"floating"}}
