@@ -23,7 +23,7 @@ STILL_S = 0.15  # a swinging foot can be that slow for less than this
 LOW_CM = 4.0  # a limb this near the ground may stand on it
 RESTING_FIRMNESS = 0.5  # of the hold on a still foot in the air, and on a knee or a seat
 EDGE_S = 0.15  # a foot touches for up to this long before it bears weight, and after
-BLUR_S = 0.1  # in a take that is wrong throughout, the start and the end of a foot's load are known no better
+BLUR_S = 0.08  # in a take that is wrong throughout, the start and the end of a foot's load are known no better
 TREMBLE_S = (0.012, 0.05)  # Gaussian sigmas; what lies between them shakes about 4 to 15 times a second
 TREMBLE_STANCE_S = 0.25  # in a shorter stance the foot is rolling throughout
 # As a footfall's error grows across such a range, it goes from being left to being taken away whole.
@@ -94,7 +94,8 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
         shared = drift[:, None] / motion.rate
         return (shared + staying[..., None] * (slips - shared)) * _in_steps(is_touching)[..., None]
 
-    staying = np.maximum(_staying(velocities, drift, is_loaded), verdicts.slides[:-1] > 0) * is_down
+    steadiness = _staying(velocities, drift, is_loaded)
+    staying = np.maximum(steadiness, verdicts.slides[:-1] > 0) * is_down
     staying = np.maximum(staying, resting[:-1] * is_down)
     stances = [(span, at) for at, each in enumerate(supports) for span in each.stances if spans.size(span) > 1]
     slow = errors_of(staying)
@@ -105,6 +106,9 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     staying = np.maximum(staying, is_loaded * _roughness(slides, ROUGH_SLIDE_CM))
     if is_rough:
         staying = np.maximum(staying, is_down & (signals.moving_mean(is_loaded, motion.samples(BLUR_S)) > 0))
+        # A foot scoots only against one that holds still. Where the bearing ones slide too, the whole body does.
+        is_adrift = is_loaded.any(axis=1) & ~(is_loaded & (steadiness > 0.5)).any(axis=1)
+        staying = np.maximum(staying, is_down & is_adrift[:, None])
     hovering = max(_roughness(gaps, USUAL_HEIGHT_CM), 1.0 if is_rough else _roughness(slides, ROUGH_SLIDE_CM))
 
     holding, grounding = np.full(is_touching.shape, sliding), np.full(is_touching.shape, hovering)
