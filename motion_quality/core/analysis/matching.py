@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..checks.base import Check
 from ..config import ignores
 from ..data.hit import Hit
 from ..data.report import Finding
+from ..data.timing import SAME_KEY_FRAMES
 from ..math import spans
 from ..subject import Subject
 
@@ -35,10 +37,51 @@ class Occurrence:
         return cls(hit.bone, hit.bones, hit.span.start, hit.span.stop, hit.value, hit.is_note)
 
 
+class Place(NamedTuple):
+    """What and where a finding is, as the user sees it."""
+
+    check: str
+    bone: str | None
+    frame_start: float
+    frame_end: float
+
+    @classmethod
+    def of(cls, finding: Finding) -> Place:
+        return cls(finding.check, finding.bone, finding.frame_start, finding.frame_end)
+
+
 def concerns_same_bones(first: Hit | Occurrence, second: Hit | Occurrence) -> bool:
     if first.bone is None or second.bone is None:
         return True
     return first.bone in (second.bone, *second.bones) or second.bone in first.bones
+
+
+def overlaps(first: Hit, second: Hit) -> bool:
+    """Returns whether two hits of one check share a bone and a sample."""
+    return concerns_same_bones(first, second) and spans.shared(first.span, second.span) > 0
+
+
+def is_same(first: Hit, second: Hit) -> bool:
+    """Returns whether two hits of one check are one defect, whose ends an edit nearby may have moved."""
+    longer = max(spans.size(first.span), spans.size(second.span))
+    return first.bone == second.bone and spans.shared(first.span, second.span) >= SAME_TIME_SHARE * longer
+
+
+def is_remnant(left: Hit, hit: Hit) -> bool:
+    """Returns whether `left` is what remains of `hit`, and not a neighbor or a finding of the whole body."""
+    shorter = min(spans.size(left.span), spans.size(hit.span))
+    is_wider = left.bone is None and hit.bone is not None
+    return not is_wider and spans.shared(left.span, hit.span) >= SAME_TIME_SHARE * shorter
+
+
+def closest(shown: Place, places: Iterable[Place]) -> int | None:
+    """Returns the index of the place of the same check and bone that shares the most frames with the one shown."""
+    shared = {
+        index: min(place.frame_end, shown.frame_end) - max(place.frame_start, shown.frame_start)
+        for index, place in enumerate(places)
+        if (place.check, place.bone) == (shown.check, shown.bone)
+    }
+    return max((index for index in shared if shared[index] > -SAME_KEY_FRAMES), key=shared.__getitem__, default=None)
 
 
 def is_clearly_worse(check: Check, value: float, earlier: float) -> bool:
@@ -47,7 +90,7 @@ def is_clearly_worse(check: Check, value: float, earlier: float) -> bool:
 
 def is_known(check: Check, finding: Occurrence, earlier: Iterable[Occurrence], slack: float) -> bool:
     """Whether earlier findings of the same check, each widened by `slack`, cover most of this one's time."""
-    overlaps = sorted(
+    covers = sorted(
         (max(each.start - slack, finding.start), min(each.end + slack, finding.end))
         for each in earlier
         if each.start - slack <= finding.end
@@ -55,10 +98,10 @@ def is_known(check: Check, finding: Occurrence, earlier: Iterable[Occurrence], s
         and _is_no_worse(check, finding, each)
     )
     covered, reached = 0.0, finding.start
-    for start, end in overlaps:
+    for start, end in covers:
         covered += max(end - max(start, reached), 0)
         reached = max(reached, end)
-    return bool(overlaps) and covered >= SAME_TIME_SHARE * (finding.end - finding.start)
+    return bool(covers) and covered >= SAME_TIME_SHARE * (finding.end - finding.start)
 
 
 def _is_no_worse(check: Check, finding: Occurrence, earlier: Occurrence) -> bool:
@@ -72,12 +115,9 @@ def _is_no_worse(check: Check, finding: Occurrence, earlier: Occurrence) -> bool
 
 def agree(first: Sequence[Finding], second: Sequence[Finding]) -> bool:
     """Returns whether two sorted lists hold the very same findings, as two analyses of the same poses should."""
-
-    def place(finding: Finding) -> tuple[object, ...]:
-        return finding.check, finding.bone, finding.frame_start, finding.frame_end, finding.severity
-
     return len(first) == len(second) and all(
-        place(one) == place(other) and math.isclose(one.value, other.value, rel_tol=SAME_VALUE_SHARE)
+        (Place.of(one), one.severity) == (Place.of(other), other.severity)
+        and math.isclose(one.value, other.value, rel_tol=SAME_VALUE_SHARE)
         for one, other in zip(first, second, strict=True)
     )
 

@@ -30,9 +30,7 @@ def sort(reference: Analysis, candidate: Analysis, pairing: Pairing, offset: flo
             )
         for hit in reference.open_hits(check):
             there = _carried(hit, reference.subject, candidate.subject, forwards, -offset)
-            if candidate.has_run(check) and not (
-                there and any(_overlap(there, each) for each in candidate.detected(check))
-            ):
+            if candidate.has_run(check) and not (there and _is_still_there(there, check, candidate)):
                 removed.append(reference.finding(check, hit))
     return introduced, inherited, removed
 
@@ -56,9 +54,11 @@ def _carried(hit: Hit, source: Subject, target: Subject, bones: dict[int, int], 
     )
 
 
-def _overlap(hit: Hit, other: Hit) -> bool:
-    is_lesser = other.is_note and not hit.is_note
-    return matching.concerns_same_bones(hit, other) and spans.shared(hit.span, other.span) > 0 and not is_lesser
+def _is_still_there(hit: Hit, check: Check, candidate: Analysis) -> bool:
+    """Returns whether the candidate has this hit too, and as more than a note unless it was one."""
+    return any(
+        matching.overlaps(hit, other) and (hit.is_note or not other.is_note) for other in candidate.detected(check)
+    )
 
 
 def _was_there(check: Check, hit: Hit, reference: Analysis) -> bool:

@@ -101,8 +101,7 @@ class _Run:
     def _findings(self, checks: Iterable[Check]) -> Iterator[tuple[Check, Hit]]:
         """Those that are still to be fixed."""
         for check, hit in self._chosen(checks):
-            spent = (task.hit for task in self._spent if task.check is check and spans.shared(task.hit.span, hit.span))
-            is_spent = any(matching.concerns_same_bones(hit, each) for each in spent)
+            is_spent = any(task.check is check and matching.overlaps(task.hit, hit) for task in self._spent)
             is_due = not hit.is_note and not is_spent and self._region[hit.span].any()
             if is_due and not self._session.analysis.is_blocked(check, hit):
                 yield check, hit

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ..analysis import matching
+from ..analysis.matching import Place
 from ..analysis.run import Analysis
 from ..checks.base import Check, Hit
 from ..fixes.base import CannotFix
@@ -13,11 +15,11 @@ from ..subject import Subject
 
 def finding(analysis: Analysis, check: Check, bone: str | None, frames: tuple[float, float]) -> Hit:
     """Returns the finding that was shown there, although an edit since may have moved its ends."""
-    span = analysis.subject.clip.span(*frames)
-    same = [hit for hit in analysis.hits(check) if analysis.place(check, hit)["bone"] == bone]
-    if not (overlapping := [hit for hit in same if spans.shared(hit.span, span)]):
+    hits = analysis.hits(check)
+    index = matching.closest(Place(check.id, bone, *frames), (Place(**analysis.place(check, hit)) for hit in hits))
+    if index is None:
         raise CannotFix("The finding is gone; analyze the action again")
-    return max(overlapping, key=lambda hit: spans.shared(hit.span, span))
+    return hits[index]
 
 
 def chosen_range(subject: Subject, names: Collection[str], frames: tuple[float, float]) -> Hit:

@@ -9,10 +9,8 @@ from ..checks.base import Check
 from ..data.hit import Hit
 from ..data.report import Repair
 from ..fixes.base import Fix
-from ..math import spans
 from ..math.arrays import Mask
 
-SAME_TIME_SHARE = 0.6  # of their joint span; an edit nearby moves the ends of a finding
 MOST_RETURNS = 2  # a finding that is back this often after its fix is being put back by another fix
 
 
@@ -51,6 +49,4 @@ class Tried:
 def _is_same(task: Task, other: Task) -> bool:
     if task.fix is not other.fix or task.check is not other.check:
         return False
-    joint = spans.size(spans.hull((task.hit.span, other.hit.span)))
-    is_same_time = spans.shared(task.hit.span, other.hit.span) >= SAME_TIME_SHARE * joint
-    return task.fix.is_whole or (task.hit.bone == other.hit.bone and is_same_time)
+    return task.fix.is_whole or matching.is_same(task.hit, other.hit)

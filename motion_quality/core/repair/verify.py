@@ -79,7 +79,7 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     value = hit.value if attempt.request.is_flagged else old
     # A finding's value may count only what shows of a jump or a shake, so the plain measure is put on its scale.
     scale = value / old if old > TINY else 1.0
-    own = [each for each in left if _is_remnant(each, hit)]
+    own = [each for each in left if matching.is_remnant(each, hit)]
     remnant = spans.hull(each.span for each in own) if own else hit.span
     return Verdict(
         before=value,
@@ -124,18 +124,10 @@ def _findings(attempt: Attempt, analysis: Analysis) -> list[Hit]:
     return [
         each
         for each in analysis.detected(attempt.check)
-        if spans.shared(each.span, hit.span)
-        and matching.concerns_same_bones(each, hit)
+        if matching.overlaps(each, hit)
         and each.kind == hit.kind
         and (each.is_note == hit.is_note or each.confidence < DOUBTFUL)
     ]
-
-
-def _is_remnant(left: Hit, hit: Hit) -> bool:
-    """Whether `left` is the same defect, and not a neighbor that overlaps it or the whole body's that includes it."""
-    shorter = min(spans.size(left.span), spans.size(hit.span))
-    is_wider = left.bone is None and hit.bone is not None
-    return not is_wider and spans.shared(left.span, hit.span) >= matching.SAME_TIME_SHARE * shorter
 
 
 def _may_leave(attempt: Attempt, share: float) -> float:

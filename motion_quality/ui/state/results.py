@@ -12,6 +12,8 @@ from ...blender.animation import actions
 from ...blender.animation.actions import Track
 from ...blender.sampling import fingerprint
 from ...blender.sampling.fingerprint import State
+from ...core.analysis import matching
+from ...core.analysis.matching import Place
 from ...core.analysis.run import Analysis
 from ...core.compare.compare import Compared
 from ...core.cycles.options import LoopOptions
@@ -56,16 +58,7 @@ class Result:
 
     def index_like(self, earlier: Finding) -> int | None:
         """Returns the place of the finding of the same check and bone that shares the most frames with this one."""
-
-        def shared_frames(finding: Finding) -> float:
-            return min(finding.frame_end, earlier.frame_end) - max(finding.frame_start, earlier.frame_start)
-
-        ranked = [
-            (shared_frames(finding), index)
-            for index, finding in enumerate(self.report.findings)
-            if finding.check == earlier.check and shared_frames(finding) >= 0 and finding.bone == earlier.bone
-        ]
-        return max(ranked, key=lambda rank: rank[0])[1] if ranked else None
+        return matching.closest(Place.of(earlier), map(Place.of, self.report.findings))
 
     def go_on_from(self, earlier: Result) -> None:
         """Takes over the user's place in the list."""

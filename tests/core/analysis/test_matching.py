@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from motion_quality.core.analysis.matching import Occurrence, is_known
+from motion_quality.core.analysis.matching import Occurrence, Place, closest, is_known
 from motion_quality.core.checks import CHECKS
 
 EARLIER = Occurrence("Foot", ("Shin", "Foot"), 10, 20, 10.0)
@@ -39,3 +39,10 @@ def test_several_findings_cover_one_together_and_overlaps_count_once():
     first, second = replace(EARLIER, end=13), replace(EARLIER, start=17)
     assert is_known(CHECKS["pop"], EARLIER, [first, second], 0)
     assert not is_known(CHECKS["pop"], EARLIER, [first, first], 0)
+
+
+def test_the_closest_place_has_the_same_check_and_bone_and_shares_the_most_frames():
+    rows = ("pop", "Head", 8, 11), ("pop", "Hand", 10, 20), ("jitter", "Head", 10, 20), ("pop", "Head", 14, 30)
+    places = [Place(*row) for row in rows]
+    found = [closest(Place("pop", "Head", *frames), places) for frames in ((10, 20), (11, 11), (12, 13))]
+    assert found == [3, 0, None]
