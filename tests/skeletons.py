@@ -75,6 +75,13 @@ def bird():
     return bones | tail("Hips", (0, 0.16, 0.5), (0, 0.08, 0))
 
 
+def block_figure():
+    """Each limb is one bone, and the arms hang lower than the hips."""
+    bones = chain(None, ["Body", "Head"], [(0, 0, 0.8), (0, 0, 1.5), (0, 0, 1.9)])
+    bones |= pair("Body", ["Arm"], [(0.42, 0, 1.45), (0.42, 0, 0.2)])
+    return bones | pair("Body", ["Leg"], [(0.14, 0, 0.8), (0.14, 0, 0)])
+
+
 def clip_of(bones, source="scene", turns=None, sway=0.15):
     """`source` is "bvh", "scene" or "skinned". `turns` are rotation vectors that bones hold besides their sway."""
     names = tuple(bones)

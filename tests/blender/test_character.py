@@ -43,3 +43,17 @@ def test_the_next_run_sees_an_edit_of_the_skin(scene, rig):
     for vertex in rig.children[0].data.vertices:
         vertex.co.z += 0.2 * (vertex.co.z > 1.7)
     assert subjects(scene)[0].body.height_cm == pytest.approx(before + 20, abs=1)
+
+
+def test_a_mirror_modifier_gives_the_other_side_its_skin(scene, rig):
+    import bmesh  # only after bpy
+
+    whole, mesh = subjects(scene)[0].body, bmesh.new()
+    mesh.from_mesh(rig.children[0].data)
+    bmesh.ops.delete(mesh, geom=[vertex for vertex in mesh.verts if vertex.co.x < -1e-4])
+    mesh.to_mesh(rig.children[0].data)
+    rig.children[0].modifiers.new("Mirror", "MIRROR")
+    rig.children[0].modifiers.move(1, 0)
+    mirrored = subjects(scene)[0].body
+    assert [leg.foot for leg in mirrored.legs] == [leg.foot for leg in whole.legs]
+    assert (len(mirrored.legs), mirrored.tree.unseen) == (2, frozenset())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import product
 from typing import Any
 
@@ -11,11 +12,14 @@ import numpy as np
 
 from ...core.data.scenery import Skin
 from ...core.math.arrays import TINY, Floats, Ints, dot, unit
+from . import stage
 
 CELLS = 90  # along the body; of the vertices in one cell, 2 cm on an adult, one is enough
 MOST_CANDIDATES = 3000  # of one mesh; finer than this, the lowest point changes by under a millimeter
 FOOT_SHARE = 0.1  # of the mesh's height: below, each bone gets more directions, since the sole matters most
 INFLUENCES = 4  # as in games
+POSING_MODIFIERS = ("ARMATURE", "HOOK", "MESH_DEFORM", "SURFACE_DEFORM", "CORRECTIVE_SMOOTH", "SOFT_BODY", "CLOTH")
+SUBDIVISIONS = 1  # further levels move the surface by millimeters
 
 _CUBE = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)], float)
 _DIRECTIONS = unit(_CUBE[np.abs(_CUBE).sum(axis=1) != 2])
@@ -45,37 +49,69 @@ def vertices_of(mesh: Any) -> Floats:
 def of(scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], up: Floats) -> Skin | None:
     """Reads the rig's skin points; None if it has no meshes. The points and `up` are in the armature's space."""
     assert isinstance(rig.data, bpy.types.Armature)
-    bones = [rig.data.bones[name] for name in names]
-    deforming = {bone.name: at for at, bone in enumerate(bones) if bone.use_deform}
-    heads = np.array([bones[at].head_local for at in deforming.values()], float)
-    rest, indices, weights = [], [], []
-    for each in meshes_of(scene, rig) if deforming else ():
-        mesh: Any = each.data
-        to_rig = _to_rig(each, rig)
-        places = vertices_of(mesh) @ to_rig[:3, :3].T + to_rig[:3, 3]
-        is_rigid = each.parent == rig and each.parent_type == "BONE" and each.find_armature() is None
-        groups = [deforming.get(group.name) for group in each.vertex_groups]
-        for vertex in _outermost(places, heads[:1] if is_rigid else heads, up):
-            own = (
-                [(1.0, deforming.get(each.parent_bone))]
-                if is_rigid
-                else [(g.weight, groups[g.group]) for g in mesh.vertices[vertex].groups if g.group < len(groups)]
-            )
-            strongest = sorted(
-                ((weight, bone) for weight, bone in own if bone is not None and weight > 0), reverse=True
-            )
-            if strongest:
-                strongest = [*strongest, *[(0.0, strongest[0][1])] * INFLUENCES][:INFLUENCES]
-                rest.append(places[vertex])
-                weights.append([weight for weight, _ in strongest])
-                indices.append([bone for _, bone in strongest])
-    if not rest:
+    deforms = np.array([rig.data.bones[name].use_deform for name in names])
+    heads = np.array([rig.data.bones[name].head_local for name in names], float)[deforms]
+    worn, parts = meshes_of(scene, rig) if deforms.any() else [], []
+    with ExitStack() as cleanup:
+        for original, mesh in zip(worn, unposed(scene, worn, cleanup), strict=True):
+            to_rig = matrix_to_rig(original, rig)
+            places = vertices_of(mesh) @ to_rig[:3, :3].T + to_rig[:3, 3]
+            read = _candidates(places, heads, up)
+            bones, weights = weights_of(original, mesh, read, rig, names)
+            is_moved = (weights[:, 0] > 0) & deforms[bones[:, 0]]
+            parts.append((places[read][is_moved], bones[is_moved], weights[is_moved]))
+    if not any(len(places) for places, _, _ in parts):
         return None
-    shares = np.array(weights) / np.sum(weights, axis=1, keepdims=True)
-    return Skin(np.array(rest), np.array(indices), shares, np.ones(len(names)))
+    places, bones, weights = map(np.concatenate, zip(*parts, strict=True))
+    # A bone that leads no vertex, such as a twist bone, still needs a point to count as moving skin.
+    followed = np.unique(bones, return_index=True)[1] // INFLUENCES
+    kept = np.union1d(_outermost(places, bones[:, 0], up), followed)
+    return Skin(places[kept], bones[kept], weights[kept], np.ones(len(names)))
 
 
-def _to_rig(mesh: bpy.types.Object, rig: bpy.types.Object) -> Floats:
+def unposed(scene: bpy.types.Scene, objects: list[bpy.types.Object], cleanup: ExitStack) -> list[Any]:
+    """Returns each object's mesh data with its shape keys, and with the modifiers that do not follow the pose."""
+    copies: dict[bpy.types.Object, bpy.types.Object] = {}
+    for original in objects:
+        data: Any = original.data
+        if data.shape_keys or any(modifier.type not in POSING_MODIFIERS for modifier in original.modifiers):
+            copies[original] = copy = original.copy()
+            cleanup.callback(bpy.data.objects.remove, copy)
+            copy.hide_viewport = False
+            modifiers: Any = copy.modifiers
+            for modifier in modifiers:
+                if modifier.type in POSING_MODIFIERS:
+                    modifier.show_viewport = False
+                elif modifier.type in ("SUBSURF", "MULTIRES"):
+                    modifier.levels = min(modifier.levels, SUBDIVISIONS)
+    if not copies:
+        return [original.data for original in objects]
+    staged = cleanup.enter_context(stage.staged_alone(scene, *copies.values()))
+    staged.evaluated(scene.frame_start)
+    return [(staged.current(copies[original]) if original in copies else original).data for original in objects]
+
+
+def weights_of(
+    owner: bpy.types.Object, mesh: Any, vertices: Ints, rig: bpy.types.Object, names: Sequence[str]
+) -> tuple[Ints, Floats]:
+    """Returns the bones and weights of these vertices. The weights are zero where no bone moves one."""
+    bones, weights = np.zeros((len(vertices), INFLUENCES), int), np.zeros((len(vertices), INFLUENCES))
+    if owner.find_armature() is None:
+        if owner.parent_bone in names:
+            bones[:], weights[:, 0] = names.index(owner.parent_bone), 1
+        return bones, weights
+    assert isinstance(rig.data, bpy.types.Armature)
+    deforming = {name: bone for bone, name in enumerate(names) if rig.data.bones[name].use_deform}
+    of_group = {group.index: deforming[group.name] for group in owner.vertex_groups if group.name in deforming}
+    for row, vertex in enumerate(vertices.tolist()):
+        groups = [(entry.weight, entry.group) for entry in mesh.vertices[vertex].groups if entry.group in of_group]
+        for column, (weight, group) in enumerate(sorted(groups, reverse=True)[:INFLUENCES]):
+            bones[row, column], weights[row, column] = of_group[group], weight
+    bones = np.where(weights > 0, bones, bones[:, :1])
+    return bones, weights / np.maximum(weights.sum(axis=1, keepdims=True), TINY)
+
+
+def matrix_to_rig(mesh: bpy.types.Object, rig: bpy.types.Object) -> Floats:
     """(4, 4) from the mesh's own space to the rig's, in the rest pose."""
     if mesh.parent != rig:
         return np.linalg.pinv(np.array(rig.matrix_world, float)) @ np.array(mesh.matrix_world, float)
@@ -88,25 +124,35 @@ def _to_rig(mesh: bpy.types.Object, rig: bpy.types.Object) -> Floats:
     return at_tail @ own
 
 
-def _outermost(places: Floats, heads: Floats, up: Floats) -> list[int]:
-    """Around each joint, the vertices that stick out in some direction. Reading every vertex's weights is too slow."""
-    if not len(places):
-        return []
+def _candidates(places: Floats, heads: Floats, up: Floats) -> Ints:
+    """The vertices whose weights are read, which is slow: of a dense mesh, those that stick out around each joint."""
+    valid = np.flatnonzero(np.isfinite(places).all(axis=1))
+    if len(valid) <= MOST_CANDIDATES:
+        return valid
+    heights = places[valid] @ up
+    is_low = heights < heights.min() + FOOT_SHARE * np.ptp(heights)
+    cell = max(float(np.ptp(places[valid], axis=0).max()), TINY) / CELLS
+    among = np.concatenate([_thinned(places, part, cell) for part in (valid[is_low], valid[~is_low])])
+    nearest = np.argmin(dot(heads, heads) - 2 * places[among] @ heads.T, axis=1)
+    spread = among[:: len(among) // MOST_CANDIDATES + 1]  # so that no bone is missed whose joint lies beside another's
+    return np.union1d(among[_outermost(places[among], nearest, up)], spread)
+
+
+def _outermost(places: Floats, groups: Ints, up: Floats) -> Ints:
+    """Of each group of points, those that stick out in some direction."""
     heights = places @ up
     is_low = heights < heights.min() + FOOT_SHARE * np.ptp(heights)
-    chosen: list[Ints] = []
-    for part, directions in ((np.flatnonzero(is_low), _FOOT_DIRECTIONS), (np.flatnonzero(~is_low), _DIRECTIONS)):
-        among = _thinned(places, part, heights)
-        nearest = np.argmin(dot(heads, heads) - 2 * places[among] @ heads.T, axis=1)
-        for joint in np.unique(nearest):
-            own = among[nearest == joint]
-            chosen.append(own[np.argmax(places[own] @ directions.T, axis=0)])
-    return [int(each) for each in np.unique(np.concatenate([np.zeros(0, int), *chosen]))]
+    chosen = []
+    for is_in_part, directions in ((is_low, _FOOT_DIRECTIONS), (~is_low, _DIRECTIONS)):
+        for group in np.unique(groups[is_in_part]):
+            members = np.flatnonzero(is_in_part & (groups == group))
+            chosen.append(members[np.argmax(places[members] @ directions.T, axis=0)])
+    return np.unique(np.concatenate(chosen))
 
 
-def _thinned(places: Floats, among: Ints, heights: Floats) -> Ints:
+def _thinned(places: Floats, among: Ints, cell: float) -> Ints:
     """One vertex for each cell, so that a dense part does not crowd out a low-poly one."""
     if len(among) <= MOST_CANDIDATES:
         return among
-    cells = ((places[among] - places[among].min(axis=0)) * (CELLS / max(float(np.ptp(heights)), TINY))).astype(np.int64)
+    cells = ((places[among] - places[among].min(axis=0)) / cell).astype(np.int64)
     return among[np.unique(cells @ [1 << 40, 1 << 20, 1], return_index=True)[1]]

@@ -1,4 +1,4 @@
-"""Finds limbs: chains with two long segments, which come in mirrored pairs."""
+"""Finds limbs: chains with two long segments or with one, which come in mirrored pairs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ import numpy as np
 from ..math.arrays import TINY, Floats, Mask, length
 from . import names
 from .hierarchy import TWIN_SHARE
-from .tips import extent_of
 from .tree import Tree
 
 SHORTEST_LIMB = 0.05  # of the body's extent; a dragon's legs are longer, though its wings make the extent
@@ -31,7 +30,10 @@ NAME_BONUS = 0.25  # of the chain's length, for each joint that is named so: one
 
 @dataclass(frozen=True)
 class Limb:
-    """Indices into `chain` mark the joints; the index past its end is the last bone's tip."""
+    """Indices into `chain` mark the joints; the index past its end is the last bone's tip.
+
+    A leg without a knee has its `middle` at its `upper`. A foot that floats under the body has its `end` there too.
+    """
 
     chain: tuple[int, ...]  # bones from the body to the limb's end
     upper: int  # hip or shoulder
@@ -42,6 +44,16 @@ class Limb:
     @property
     def length(self) -> float:
         return sum(self.segments)
+
+    @property
+    def is_straight(self) -> bool:
+        """Whether it has no knee, and so reaches a place only by shifting."""
+        return self.middle == self.upper
+
+    @property
+    def is_floating(self) -> bool:
+        """Whether it is a foot without a leg."""
+        return self.end == self.upper
 
     @property
     def root(self) -> int:
@@ -59,14 +71,23 @@ class Limb:
 
     def joints(self, tree: Tree) -> Floats:
         """(poses, len(chain) + 1, 3) the chain's heads, then its tip."""
-        return _joints(tree, self.chain)
+        return _joints(tree.heads, tree.tips, self.chain)
+
+    def shape(self, tree: Tree) -> Floats:
+        """The same joints in the poses that show the body's proportions."""
+        return _joints(tree.shape, tree.shape_tips, self.chain)
 
 
 Pair = tuple[Limb, Limb]
 
 
-def _joints(tree: Tree, chain: Sequence[int]) -> Floats:
-    return np.concatenate([tree.heads[:, chain], tree.tips[:, chain[-1:]]], axis=1)
+def _joints(heads: Floats, tips: Floats, chain: Sequence[int]) -> Floats:
+    return np.concatenate([heads[:, chain], tips[:, chain[-1:]]], axis=1)
+
+
+def _chords(joints: Floats) -> Floats:
+    """(poses, J, J) the distances between (poses, J, 3) joints."""
+    return length(joints[:, :, None] - joints[:, None])
 
 
 def fit(
@@ -79,11 +100,11 @@ def fit(
 ) -> Limb | None:
     """The chain's likeliest hip, knee and ankle from `first` on. `upper` and `end` fix a joint that the user chose."""
     first = max(first, upper or 0, (end or 0) - MAX_CHAIN_JOINTS)
-    joints = _joints(tree, chain)[:, : first + MAX_CHAIN_JOINTS + 1]
-    chords = length(joints[:, :, None] - joints[:, None])
-    usual = np.median(chords, axis=0)
+    count = first + MAX_CHAIN_JOINTS + 1
+    usual = np.median(_chords(_joints(tree.shape, tree.shape_tips, chain)[:, :count]), axis=0)
     path = np.concatenate([[0], np.cumsum(np.diagonal(usual, 1))])
     whole = path[-2]
+    seen = path[-1] if tree.skin else whole  # without a skin, the last bone's length is a guess
     chain_names = [bone_names[bone] for bone in chain][: len(path)]
     roles = [names.limb_joint(name) for name in chain_names]
     if 1 in roles and 2 not in roles:  # without a hand, the fingers start at the wrist
@@ -92,8 +113,10 @@ def fit(
             (at for at in onward if roles[at] is None and names.suggests(chain_names[at], names.FINGER)), 0
         ):
             roles[finger] = 2
+    if 0 not in roles and 1 in roles[1:] and roles[roles.index(1) - 1] is None:  # as a plain "arm" above a forearm
+        roles[roles.index(1) - 1] = 0
     named = tuple(roles.index(joint) if joint in roles else None for joint in range(3))
-    is_rigid = _is_rigid(chords, chain_names)
+    is_rigid = _is_rigid(_chords(_joints(tree.heads, tree.tips, chain)[:, :count]), chain_names)
     is_chosen = upper is not None or end is not None
 
     best, best_rank = None, (False, -np.inf)
@@ -108,13 +131,21 @@ def fit(
         if not fits and not is_chosen:
             continue
         score = a + b - abs(a - b) * (UNEVEN_MERGED_COST if k - i > 2 else UNEVEN_COST)
-        score -= REMAINDER_COST * (max(whole - path[k], 0) + (0 if is_chosen else path[i]))
-        score += NAME_BONUS * whole * sum(own == said for own, said in zip((i, j, k), named, strict=True))
+        score -= REMAINDER_COST * (max(seen - path[k], 0) + (0 if is_chosen else path[i]))
+        score += NAME_BONUS * whole * sum(joint == said for joint, said in zip((i, j, k), named, strict=True))
+        score -= NAME_BONUS * whole * (k == named[1])  # a shin or a forearm is no foot or hand
         if k == len(chain):
             score -= TIP_COST * (a + b)
         if (fits, score - SAME_PLACE * a) > best_rank:
             best, best_rank = Limb(tuple(chain), i, j, k, (a, b)), (fits, score)
     return best
+
+
+def straight(tree: Tree, chain: Sequence[int], upper: int | None = None) -> Limb:
+    """The chain as a limb of one segment: the bone at `upper`, or else its longest."""
+    lengths = np.median(length(np.diff(_joints(tree.shape, tree.shape_tips, chain), axis=1)), axis=0)
+    upper = int(np.argmax(lengths)) if upper is None else upper
+    return Limb(tuple(chain), upper, upper, upper + 1, (0.0, max(float(lengths[upper]), TINY)))
 
 
 def _is_rigid(chords: Floats, chain_names: Sequence[str]) -> Mask:
@@ -149,27 +180,31 @@ def chain_from(tree: Tree, bone_names: Sequence[str], start: int) -> list[int]:
 
 def candidates(tree: Tree, bone_names: Sequence[str]) -> list[Limb]:
     found: dict[int, Limb] = {}
-    shortest = SHORTEST_LIMB * extent_of(tree.heads[:, tree.members])
+    shortest = SHORTEST_LIMB * tree.extent
     forks = [bone for bone in tree.members if len(tree.children[bone]) > 1]
     for start in [child for fork in forks for child in tree.children[fork]] or tree.members[:1]:
-        if tree.reach[start] < shortest:
+        if tree.reach[start] < shortest or start in tree.unseen:
             continue
-        limb = fit(tree, bone_names, chain_from(tree, bone_names, start))
-        if limb and limb.length > shortest and not names.rules_out_a_limb(bone_names[limb.root]):
+        chain = chain_from(tree, bone_names, start)
+        limb = fit(tree, bone_names, chain) or straight(tree, chain)
+        if limb.length > shortest and not names.rules_out_a_limb(bone_names[limb.root]):
             found[limb.root] = limb
     return list(found.values())
 
 
 def pair_up(tree: Tree, bone_names: Sequence[str], limbs: list[Limb]) -> list[Pair]:
     """The limbs that mirror each other in their names or their proportions, in the skeleton's order."""
-    matches, most = [], TWIN_SHARE if tree.is_skinned else PAIR_MISMATCH
+    matches = []
     for first, second in combinations(sorted(limbs, key=lambda limb: limb.root), 2):
         is_named = names.are_mirrored(bone_names[first.root], bone_names[second.root])
-        if not is_named and abs(first.length - second.length) > most * first.length:
+        if not is_named and abs(first.length - second.length) > PAIR_MISMATCH * first.length:
             continue
         if tree.fork(first.root, second.root) in (first.root, second.root):
             continue
-        if (mismatch := _mismatch(tree, first, second)) < most or is_named:
+        mismatch = _mismatch(tree, first, second)
+        if tree.skin and mismatch > TWIN_SHARE:  # a modeled pair is alike, or else was mirrored by eye
+            mismatch = max(_asymmetry(tree, first, second), TWIN_SHARE)
+        if mismatch < PAIR_MISMATCH or is_named:
             matches.append(((not is_named, mismatch), (first, second)))
     pairs: list[Pair] = []
     for _, pair in sorted(matches, key=lambda match: match[0]):
@@ -193,9 +228,17 @@ def _mismatch(tree: Tree, first: Limb, second: Limb) -> float:
     return float(np.abs(np.subtract(first.segments, second.segments)).sum() + offset) / first.length
 
 
+def _asymmetry(tree: Tree, first: Limb, second: Limb) -> float:
+    """How far one limb lies from the other's mirror image at rest, as a share of its length."""
+    fork = tree.shape[0, tree.fork(first.root, second.root)]
+    one, other = (limb.shape(tree)[0, [limb.upper, limb.middle, limb.end]] - fork for limb in (first, second))
+    # Characters are modeled facing along an axis.
+    return min(float(length(one * mirror - other).max()) for mirror in 1 - 2 * np.eye(3)[:2]) / first.length
+
+
 def _off_the_midline(tree: Tree, bone_names: Sequence[str], pair: Pair) -> Pair:
     """Two bones that start in one place are the pelvis or the collarbones, so the limbs start further on."""
-    apart = np.median(length(tree.heads[:, pair[0].root] - tree.heads[:, pair[1].root]))
+    apart = np.median(length(tree.shape[:, pair[0].root] - tree.shape[:, pair[1].root]))
     if apart > SAME_PLACE * pair[0].length:
         return pair
     first, second = (fit(tree, bone_names, limb.chain, first=limb.upper + 1) for limb in pair)

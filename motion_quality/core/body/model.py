@@ -31,18 +31,13 @@ class Body:
     leg_length: float  # in the clip's units
     height_cm: float  # the figure's, body-scaled: about 180 for an adult, and several times that for a chibi
     rest_stands: bool  # whether the rest pose shows the character standing
-    has_head: bool
+    is_arms_only: bool  # a pair of first-person arms, which has no floor
     is_humanoid: bool  # built like a person, so it has heels and a person's joints
 
     @property
     def scale(self) -> float:
         """Body-scaled centimeters per unit of the clip."""
         return up_and_scale.REFERENCE_LEG_CM / self.leg_length
-
-    @property
-    def is_arms_only(self) -> bool:
-        """Whether it is a pair of first-person arms, which has no floor."""
-        return bool(self.arms) and not self.legs and not self.has_head
 
     @property
     def limbs(self) -> tuple[Limb, ...]:
@@ -59,7 +54,9 @@ def find_body(clip: Clip, settings: Settings) -> Body:
     """Works the body out from the clip's skeleton, skin and poses. `Subject.body` passes the poses of all actions."""
     poses, bone_names = Poses.of(clip), clip.skeleton.names
     tree, chosen = overrides.tree_with(clip, poses, settings)
-    candidates = limbs.candidates(tree, bone_names)
+    usual_up = up_and_scale.axis_vector(clip.usual_up)
+    found = limbs.candidates(tree, bone_names)
+    candidates = [limb for limb in found if leg_parts.may_be_a_leg(tree, bone_names, limb, usual_up)]
     pairs = _apart_from([*(chosen.legs or ()), *(chosen.arms or ())], limbs.pair_up(tree, bone_names, candidates))
 
     standing = _hind_legs(clip, tree, pairs, candidates) if chosen.legs is None else chosen.legs
@@ -75,6 +72,8 @@ def find_body(clip: Clip, settings: Settings) -> Body:
     if standing and chosen.legs is None:
         standing = [*standing, *leg_parts.further_legs(tree, bone_names, pairs, standing, upward, at_rest)]
     arms = _arms(bone_names, _apart_from(standing, pairs), len(standing)) if chosen.arms is None else chosen.arms
+    if at_rest and tree.skin and not settings.feet:
+        standing = [leg_parts.without_false_knee(tree, bone_names, limb, upward) for limb in standing]
 
     def foot_of(limb: Limb) -> int | None:
         return limb.end if settings.feet else leg_parts.named_foot(limb, bone_names) if len(standing) <= 2 else None
@@ -94,17 +93,17 @@ def find_body(clip: Clip, settings: Settings) -> Body:
         up=up,
         unit=settings.unit or up_and_scale.find_unit(leg_length, clip.stated_unit),
         leg_length=leg_length,
-        height_cm=up_and_scale.find_height(clip, tree, upward) * up_and_scale.REFERENCE_LEG_CM / leg_length,
+        height_cm=up_and_scale.find_height(tree, upward, at_rest) * up_and_scale.REFERENCE_LEG_CM / leg_length,
         rest_stands=at_rest,
-        has_head=trunk.has_head(tree, spine, arms),
-        is_humanoid=trunk.is_humanoid(tree, legs, arms, spine, at_rest),
+        is_arms_only=not legs and trunk.is_arms_only(tree, bone_names, spine, arms),
+        is_humanoid=trunk.is_humanoid(tree, legs, arms, spine, upward if at_rest else None),
     )
 
 
 def _hind_legs(clip: Clip, tree: Tree, pairs: Sequence[Pair], candidates: Sequence[Limb]) -> list[Limb]:
     """The likeliest pair, or else single limbs that are named as legs."""
     bone_names = clip.skeleton.names
-    modeled_up = up_and_scale.axis_vector(clip.usual_up) if tree.is_skinned else None
+    modeled_up = up_and_scale.axis_vector(clip.usual_up) if tree.skin else None
     if pair := leg_parts.hind_pair(tree, bone_names, pairs, modeled_up):
         return list(pair)
     named = [
@@ -123,6 +122,7 @@ def _arms(bone_names: Sequence[str], pairs: Sequence[Pair], leg_count: int) -> l
         limb = pair[0]
         return limbs.is_named(limb, bone_names, names.HAND), limbs.is_named(limb, bone_names, names.ARM), limb.length
 
+    pairs = [pair for pair in pairs if not any(limb.is_straight for limb in pair)]
     possible = [pair for pair in pairs if leg_count <= 2 or limbs.is_named(pair[0], bone_names, names.ARM)]
     return list(max(possible, key=rank, default=()))
 
@@ -133,8 +133,8 @@ def _leg_length(clip: Clip, settings: Settings, tree: Tree, legs: Sequence[Leg])
         return settings.leg_length
     if legs:
         return float(np.mean([leg_parts.length_of(tree, leg) for leg in legs[:2]]))
-    if tree.span > TINY:
-        return tree.span * up_and_scale.REFERENCE_LEG_CM / up_and_scale.REFERENCE_SPAN_CM
+    if (span := max(tree.span, float(np.max(up_and_scale.skin_size(tree))))) > TINY:
+        return span * up_and_scale.REFERENCE_LEG_CM / up_and_scale.REFERENCE_SPAN_CM
     return up_and_scale.REFERENCE_LEG_CM / 100 / (settings.unit or clip.stated_unit or 1.0)
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 # A limb's three joints. "Leg", "arm", "hip" and "shoulder" are left out, as conventions disagree on them.
 THIGH = frozenset({"thigh", "femur", "upleg", "upperleg", "legupper"})
 SHIN = frozenset({"shin", "calf", "knee", "tibia", "lowleg", "lowerleg", "leglower"})
-FOOT = frozenset({"foot", "ankle"})
+FOOT = frozenset({"foot", "feet", "ankle"})
 UPPER_ARM = frozenset({"upperarm", "uparm", "armupper", "humerus"})
 FOREARM = frozenset({"forearm", "lowerarm", "lowarm", "armlower", "elbow", "radius"})
 HAND = frozenset({"hand", "wrist"})
@@ -17,11 +17,12 @@ FINGER = frozenset({"finger", "thumb", "index", "middle", "ring", "pinky"})
 LIMB_JOINTS = (THIGH | UPPER_ARM, SHIN | FOREARM, FOOT | HAND)
 
 LEG = THIGH | SHIN | FOOT | {"leg", "toe", "toes"}
-ARM = UPPER_ARM | FOREARM | HAND | {"arm", "wing", "fin", "flipper"}
+WING = frozenset({"wing", "fin", "flipper"})
+ARM = UPPER_ARM | FOREARM | HAND | WING | {"arm"}
 FRONT = frozenset({"front"})
 HEAD = frozenset({"head"})
 TRUNK = HEAD | {"hips", "pelvis", "spine", "chest", "neck"}
-APPENDAGE = frozenset({"tail", "horn", "hair", "skirt", "cape", "eyebrow"})
+APPENDAGE = frozenset({"tail", "horn", "hair", "skirt", "cape", "eyebrow", "wheel"})
 TWIST = frozenset({"twist", "roll"})
 END = frozenset({"end", "nub", "leaf", "site"})  # a bone that only marks where its parent ends
 HELPER = frozenset({"ik", "pole", "target", "ctrl", "control"})
@@ -53,7 +54,8 @@ def limb_joint(name: str) -> int | None:
 
 
 def rules_out_a_limb(name: str) -> bool:
-    return suggests(name, APPENDAGE | {"spine", "neck"}) and not suggests(name, LEG | ARM)
+    is_other_part = suggests(name, APPENDAGE | {"spine", "neck", "palm"} | (FINGER - {"middle"}))
+    return is_other_part and not suggests(name, LEG | ARM)
 
 
 def splits_segment(name: str, parent: str) -> bool:

@@ -64,6 +64,8 @@ def _limb_through(tree: Tree, names: Sequence[str], upper: int | None = None, en
     chain = tree.lineage(bone)[:0:-1] + limbs.chain_from(tree, names, bone)
     upper_at, end_at = (None if each is None else chain.index(each) for each in (upper, end))
     limb = limbs.fit(tree, names, chain, upper_at, end_at)
+    if limb is None and bone != tree.members[0]:
+        limb = limbs.straight(tree, chain, chain.index(bone))
     if limb is None:
-        raise InputError(f"'{names[bone]}' is not part of a limb with two segments")
+        raise InputError(f"'{names[bone]}' is not part of a limb")
     return limb

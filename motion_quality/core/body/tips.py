@@ -9,9 +9,9 @@ import numpy as np
 from ..data.clip import Skeleton
 from ..data.scenery import Skin
 from ..math import kinematics, quaternion
-from ..math.arrays import TINY, Floats, Mask, length, unit
+from ..math.arrays import Floats, length, unit
 from . import names
-from .tree import Tree
+from .tree import Tree, extent_of
 
 SKINNED_SHARE = 0.4  # of the skeleton's extent; a mesh on less of it is a prop or a garment, and does not show the body
 FAR_SKIN_SHARE = 0.9  # of the distance to a bone's farthest skin; the points beyond make its tip
@@ -20,25 +20,14 @@ ALONG_COSINE = 0.95  # a tail within 18 degrees of a joint points at it
 LONGEST_BONE = 0.45  # of the body's extent; no shin is longer, so such a tail is an importer's mistake
 
 
-def skinned_bones(skeleton: Skeleton, skin: Skin | None) -> Mask | None:
-    """(B,) which bones move skin, or None if there is no skin that covers the body."""
-    if skin is None:
-        return None
+def covers_body(skeleton: Skeleton, skin: Skin) -> bool:
+    """Whether the skin shows the body, and is not just a prop or a garment on it."""
     is_skinned = np.isin(np.arange(len(skeleton.names)), skin.bones)
-    covered, whole = (
-        extent_of(skeleton.rest[None, bones]) for bones in (is_skinned, np.array(skeleton.deforms) | is_skinned)
-    )
-    in_legs = np.array([names.suggests(name, names.THIGH | names.SHIN) for name in skeleton.names])
-    lacks_legs = in_legs.any() and not any(
-        names.suggests(skeleton.names[at], names.LEG) for at in np.unique(skin.bones)
-    )
-    return is_skinned if covered > SKINNED_SHARE * whole and not lacks_legs else None
-
-
-def extent_of(heads: Floats) -> float:
-    """The usual diameter of (poses, bones, 3) joints, which a few far ones do not change."""
-    from_middle = length(heads - np.median(heads, axis=1, keepdims=True))
-    return max(2 * float(np.median(np.percentile(from_middle, 90, axis=1))), TINY)
+    is_solid = np.array(skeleton.deforms) & [not names.suggests(name, names.END) for name in skeleton.names]
+    covered, whole = (extent_of(skeleton.rest[None, bones]) for bones in (is_skinned, is_solid | is_skinned))
+    has_legs = any(names.suggests(name, names.THIGH | names.SHIN) for name in skeleton.names)
+    covers_legs = any(names.suggests(skeleton.names[bone], names.LEG) for bone in np.unique(skin.bones))
+    return covered > SKINNED_SHARE * whole and (covers_legs or not has_legs)
 
 
 def find_tips(skeleton: Skeleton, skin: Skin | None, parents: Sequence[int], links: Floats, extent: float) -> Floats:
@@ -63,7 +52,7 @@ def without_guesses(tree: Tree, standing: Collection[int]) -> Floats:
     The bones in `standing` end a limb at their tip, so a copy of the thigh's length is the best there is.
     """
     tips, sizes = tree.local_tips.copy(), length(tree.local_tips)
-    most = GUESSED_BONE * extent_of(tree.heads[:, tree.members])
+    most = GUESSED_BONE * tree.extent
     for bone in () if tree.has_true_tips else tree.members[1:]:
         parent = tree.parents[bone]
         if tree.children[bone] or bone in standing or not np.isclose(sizes[bone], sizes[parent], rtol=0.01):

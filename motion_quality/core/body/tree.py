@@ -11,8 +11,15 @@ from functools import cached_property
 
 import numpy as np
 
+from ..data.scenery import Skin
 from ..math import kinematics
-from ..math.arrays import Floats, length
+from ..math.arrays import TINY, Floats, length
+
+
+def extent_of(heads: Floats) -> float:
+    """The usual diameter of (poses, bones, 3) joints, which a few far ones do not change."""
+    from_middle = length(heads - np.median(heads, axis=1, keepdims=True))
+    return max(2 * float(np.median(np.percentile(from_middle, 90, axis=1))), TINY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +34,27 @@ class Tree:
     tips: Floats  # (poses, B, 3)
     rest: Floats  # (B, 3) heads in the rest pose
     rest_tips: Floats  # (B, 3)
+    shape: Floats  # (S, B, 3) the heads that show the body's proportions: at rest if it has a skin, else in the poses
+    shape_tips: Floats  # (S, B, 3)
     local_tips: Floats  # (B, 3) in each bone's own frame
-    is_skinned: bool  # a mesh covers the body, so a rest pose that stands is how the character was modeled
+    skin: Skin | None  # if it covers the body; a rest pose that stands is then how the character was modeled
     has_true_tips: bool  # measured on the skin or stated by a BVH file, and not an importer's guess
+
+    @cached_property
+    def extent(self) -> float:
+        return extent_of(self.shape[:, self.members])
+
+    @property
+    def is_skinned(self) -> bool:
+        return self.skin is not None
+
+    @cached_property
+    def unseen(self) -> frozenset[int]:
+        """The members that move no vertex of the skin, and carry no bone that does."""
+        if not self.skin:
+            return frozenset()
+        seen = {bone for skinned in np.unique(self.skin.bones) for bone in self.lineage(int(skinned))}
+        return frozenset(self.members) - seen
 
     @cached_property
     def children(self) -> list[list[int]]:
@@ -39,7 +64,7 @@ class Tree:
     @cached_property
     def links(self) -> Floats:
         """(B,) each bone's usual distance from its parent."""
-        distances = np.median(length(self.heads - self.heads[:, self.parents]), axis=0)
+        distances = np.median(length(self.shape - self.shape[:, self.parents]), axis=0)
         return np.where(np.array(self.parents) < 0, 0.0, distances)
 
     @cached_property
@@ -55,7 +80,11 @@ class Tree:
     def span(self) -> float:
         """The longest path between two ends of the body."""
         branches = ([self.links[c] + self.reach[c] for c in self.children[bone]] for bone in self.members)
-        return float(max(self.reach[self.members[0]], *(sum(sorted(each)[-2:]) for each in branches)))
+        return float(max(self.reach[self.members[0]], *(sum(sorted(paths)[-2:]) for paths in branches)))
+
+    def leads_skin(self, bone: int) -> bool:
+        """Whether some vertex follows this bone more than any other. Without a skin, any bone may."""
+        return not self.skin or bone in self.skin.bones[:, 0]
 
     def lineage(self, bone: int) -> list[int]:
         return self._lineages[bone].copy() if bone >= 0 else []

@@ -52,24 +52,32 @@ def _head(tree: Tree, bone_names: Sequence[str], pelvis: int, legs: Sequence[Lim
     return next((bone for bone in neck if len(tree.children[bone]) != 1), neck[-1])
 
 
-def has_head(tree: Tree, spine: Sequence[int], arms: Sequence[Limb]) -> bool:
-    """Whether the spine goes on beyond the arms, in something that is seen."""
-    if len(arms) < 2:
-        return True
-    return spine[-1] not in tree.lineage(arms[0].root) and bool(tree.reach[spine[-1]] > 0 or not tree.is_skinned)
+def is_arms_only(tree: Tree, bone_names: Sequence[str], spine: Sequence[int], arms: Sequence[Limb]) -> bool:
+    """Whether a body without legs has one arm or two, and no head. Where the arms are named, a head would be too."""
+
+    def has(words: frozenset[str]) -> bool:
+        return any(names.suggests(bone_names[bone], words) for bone in tree.members if bone not in tree.unseen)
+
+    if has(names.ARM):
+        return not has(names.HEAD | names.WING | {"tail", "body"})
+    return bool(arms) and spine[-1] in tree.lineage(arms[0].root)
 
 
-def is_humanoid(tree: Tree, legs: Sequence[Leg], arms: Sequence[Limb], spine: Sequence[int], rest_stands: bool) -> bool:
+def is_humanoid(tree: Tree, legs: Sequence[Leg], arms: Sequence[Limb], spine: Sequence[int], up: Floats | None) -> bool:
     """Whether the body has two legs of two segments and a foot, under an upright trunk.
 
-    What a clip does with it does not matter: a person may bend over or crawl throughout.
+    What a clip does with it does not matter: a person may bend over or crawl throughout. `up` is None
+    unless the rest pose stands.
     """
-    if len(legs) != 2 or not all(leg.has_ankle and leg.foot == leg.limb.end_bone for leg in legs):
+    if len(legs) != 2 or any(leg.limb.is_straight for leg in legs):
+        return False
+    if not all(leg.has_ankle and leg.foot == leg.limb.end_bone for leg in legs):
         return False
     if _has_third_segment(tree, [leg.limb for leg in legs]):
         return False
-    if tree.is_skinned and rest_stands:
-        return bool(_is_upright(tree.rest[None], legs, spine)[0] and _has_human_knees(tree, legs))
+    if tree.skin and up is not None:
+        is_sprawling = unit(tree.rest[legs[0].limb.root] - tree.rest[legs[0].foot]) @ up < UPRIGHT_COSINE
+        return not is_sprawling and bool(_is_upright(tree.rest[None], legs, spine)[0] and _has_human_knees(tree, legs))
     # Any other rest pose may be a frame of the motion, or no pose at all. A level trunk needs a tail to balance it.
     if not _has_tail(tree, legs, arms, spine):
         return True

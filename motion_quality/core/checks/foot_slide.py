@@ -12,6 +12,7 @@ from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
 from ..measures import route
+from ..measures.travel_error import stride_error
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import travel
@@ -51,7 +52,9 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     if subject.answer == "in_place":
         hits = [hit for hit in hits if not _may_be_carried_along(subject, hit)]
     elif subject.answer is None and subject.profile.is_keyframed and not subject.terrain.meshes:
-        doubtful = [hit for hit in hits if subject.is_footing_open or _may_be_carried_along(subject, hit)]
+        # Steps that all slide by one share of the body's travel are a walk on the floor, though no foot holds still.
+        is_open = subject.is_footing_open and stride_error(subject) is None
+        doubtful = [hit for hit in hits if is_open or _may_be_carried_along(subject, hit)]
         hits = [hit for hit in hits if hit not in doubtful]
         if any(hit.value > STRIDE_CM or subject.ground.velocity.any() for hit in doubtful):
             yield _question(doubtful)

@@ -54,8 +54,8 @@ def lowest_gap(motion: Motion, clearance: Clearance) -> Floats:
 
 def _gaps(motion: Motion, clearance: Clearance) -> list[tuple[Part, int, int, Floats]]:
     body, column = motion.body, {bone: at for at, bone in enumerate(clearance.bones)}
-    knees = [leg.limb.chain[leg.limb.middle] for leg in body.legs]
-    hips = [column[leg.limb.root] for leg in body.legs[:2] if leg.limb.root in column]
+    knees = [None if leg.limb.is_straight else leg.limb.chain[leg.limb.middle] for leg in body.legs]
+    hips = [column[leg.hip] for leg in body.legs[:2] if leg.hip in column]
     pelvis = body.spine[0]
     chest = body.tree.fork(body.arms[0].root, body.arms[-1].root) if body.arms else pelvis
     gaps: list[tuple[Part, int, int, Floats]] = [
@@ -65,7 +65,9 @@ def _gaps(motion: Motion, clearance: Clearance) -> list[tuple[Part, int, int, Fl
     ]
     # The skin of a shin or a thigh reaches to its other end, so those are judged by their joints.
     gaps += [
-        ("knee", at, knee, clearance.joint_gaps[:, column[knee]]) for at, knee in enumerate(knees) if knee in column
+        ("knee", at, knee, clearance.joint_gaps[:, column[knee]])
+        for at, knee in enumerate(knees)
+        if knee is not None and knee in column
     ]
     if pelvis in column:
         by_hips = clearance.joint_gaps[:, hips].min(axis=1, initial=np.inf)
@@ -98,7 +100,7 @@ def stays(motion: Motion, clearance: Clearance, ground_velocity: Floats) -> list
         swing = length(motion.velocity(motion.positions[:, arm.root]) - ground_velocity)
         evidence = below(length(velocity), HOLD_CM_S + HOLD_SHARE * swing)
         found += _contacts(motion, "hand", at, arm.end_bone, velocity, evidence)
-    velocity = motion.velocity(motion.positions[:, [leg.limb.root for leg in body.legs[:2]]].mean(axis=1))
+    velocity = motion.velocity(motion.positions[:, [leg.hip for leg in body.legs[:2]]].mean(axis=1))
     found += _contacts(motion, "seat", 0, body.spine[0], velocity, below(length(velocity), HOLD_CM_S))
     return [replace(each, is_on_ground=False) for each in found]
 

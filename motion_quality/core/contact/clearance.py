@@ -45,12 +45,12 @@ def find_clearance(motion: Motion, soles: list[Sole], terrain: Terrain, skin: Sk
     body, tree = motion.body, motion.body.tree
     feet = {leg.foot for leg in body.legs if leg.has_ankle}
     bones = [bone for bone in motion.solid_bones if not feet.intersection(tree.lineage(bone))]
-    trunk = {*body.spine, *(leg.limb.root for leg in body.legs), *(arm.root for arm in body.arms)}
+    trunk = {*body.spine, *(leg.hip for leg in body.legs), *(arm.root for arm in body.arms)}
 
     def above_terrain(points: Floats) -> tuple[Floats, Floats]:
         if not terrain.surfaces:
             return points[..., 2].copy("F"), np.broadcast_to(0.0, points.shape)
-        ceiling = motion.positions[:, [body.legs[0].limb.root], 2] + ABOVE_HIPS_CM
+        ceiling = motion.positions[:, [body.legs[0].hip], 2] + ABOVE_HIPS_CM
         is_near = (points[..., 2] < ceiling) | (not terrain.meshes)
         reading = terrain.under(np.where(is_near[..., None], points, np.nan))
         # Off the edge of a platform, the ground is where it is under the feet.

@@ -161,7 +161,7 @@ def _is_standing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) 
     """Returns (N, feet) where a foot is flat and well below its hip."""
     columns = []
     for sole in soles:
-        hip, least = sole.leg.limb.root, BEARING_HIP_CM
+        hip, least = sole.leg.hip, BEARING_HIP_CM
         if rest_pose:
             at_rest = rest_pose.pose.positions[0, hip, 2] - sole.shape.placed(rest_pose.pose)[0, BALL, 2]
             least = min(least, BEARING_REST_SHARE * at_rest)

@@ -55,6 +55,6 @@ def infer(motion: Motion, soles: list[Sole], ground: Ground, gaps: Floats, is_re
 def _legs_dangle(motion: Motion, soles: list[Sole]) -> bool:
     """Returns whether a tail or the like hangs below the feet throughout, as in a creature that flies or swims."""
     feet = np.min([sole.points[..., 2].min(axis=1) for sole in soles], axis=0)
-    hips = motion.positions[:, soles[0].leg.limb.root, 2]
+    hips = motion.positions[:, soles[0].leg.hip, 2]
     lowest = motion.positions[:, motion.solid_bones, 2].min(axis=1)
     return bool(np.mean((lowest < feet - NEAR_CM) & (hips > feet + BEARING_HIP_CM)) > DANGLING_SHARE)

@@ -18,7 +18,7 @@ def is_pedaling(motion: Motion) -> bool:
     legs = motion.body.legs
     if len(legs) != 2:
         return False
-    hips, feet = motion.positions[:, [leg.limb.root for leg in legs]], motion.positions[:, [leg.foot for leg in legs]]
+    hips, feet = motion.positions[:, [leg.hip for leg in legs]], motion.positions[:, [leg.foot for leg in legs]]
     forward, apart = unit(cross(flat(hips[:, 0] - hips[:, 1]), UP)), feet[:, 0] - feet[:, 1]
     crank = dot(apart, forward) + 1j * apart[:, 2]
     size, turns = np.abs(crank), np.ptp(np.unwrap(np.angle(crank))) / (2 * np.pi)

@@ -41,7 +41,7 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
     """
     motion, found, resting = feet.motion, [], np.zeros(down.shape, bool)
     for foot, sole in enumerate(feet.soles):
-        is_under_hip = motion.positions[:, sole.leg.limb.root, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
+        is_under_hip = motion.positions[:, sole.leg.hip, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
         # A foot that stays down while the body falls or sits rests in two ways, of which one bears weight.
         runs = [run for side in (is_under_hip, ~is_under_hip) for run in spans.runs(down[:, foot] & side)]
         for run in runs:

@@ -126,7 +126,7 @@ def _standing_samples(motion: Motion, leg: Leg, is_low: Mask, spin: Floats) -> t
     standing, conditions = (
         np.ones(len(motion), bool),
         (
-            motion.positions[:, leg.limb.root, 2] - ankle > STANDING_HIP_CM,
+            motion.positions[:, leg.hip, 2] - ankle > STANDING_HIP_CM,
             is_low,
             np.abs(motion.velocity(ankle)) < STANDING_CLIMB_CM_S,
             np.degrees(length(spin)) < STANDING_TURN_DEG_S,

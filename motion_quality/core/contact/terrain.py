@@ -98,7 +98,7 @@ def find_terrain(clip: Clip, motion: Motion) -> Terrain:
         return level
     rows = slice(None, None, len(motion) // MOST_SAMPLES_TRIED + 1)
     ends = [leg.foot if leg.toe is None else leg.toe for leg in legs]
-    joints = [motion.positions[:, end] for end in (*ends, legs[0].limb.root)]
+    joints = [motion.positions[:, end] for end in (*ends, legs[0].hip)]
     joints[:-1] = [
         at if leg.has_ankle else motion.place(leg.foot, motion.tips[leg.foot])
         for at, leg in zip(joints, legs, strict=False)

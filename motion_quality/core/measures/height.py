@@ -25,8 +25,13 @@ def gap(subject: Subject) -> Floats:
 
 def is_seated(subject: Subject) -> Mask:
     """Returns (N,) where the thighs are level, as on a chair that is not in the scene."""
-    at, limbs = subject.motion.positions, [leg.limb for leg in subject.body.legs[:2]]
-    thighs = at[:, [limb.chain[limb.middle] for limb in limbs]] - at[:, [limb.root for limb in limbs]]
+    motion, directions = subject.motion, []
+    for leg in subject.body.legs[:2]:
+        below = leg.limb.end if leg.limb.is_straight else leg.limb.middle  # a leg without a knee is all thigh
+        is_tip = below == len(leg.limb.chain)
+        end = motion.place(leg.foot, motion.tips[leg.foot]) if is_tip else motion.positions[:, leg.limb.chain[below]]
+        directions.append(end - motion.positions[:, leg.hip])
+    thighs = np.stack(directions, axis=1)
     return np.asarray((-thighs[..., 2] < SEATED_SINE * length(thighs)).all(axis=1))
 
 
@@ -35,7 +40,7 @@ def sits_on_the_floor_level(subject: Subject) -> Mask:
     if not subject.body.legs or not subject.ground.floor.is_known:
         return np.zeros(len(subject.motion), bool)
     at, surface = subject.motion.positions[..., 2], subject.ground.floor.surface
-    hips, ankles = at[:, subject.body.legs[0].limb.root] - surface, at[:, subject.body.legs[0].foot] - surface
+    hips, ankles = at[:, subject.body.legs[0].hip] - surface, at[:, subject.body.legs[0].foot] - surface
     return is_seated(subject) & (hips > 0) & (hips < -2 * ankles)
 
 

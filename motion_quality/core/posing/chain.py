@@ -20,15 +20,20 @@ HIP_LEVER_CM = 70.0  # the foot moves with the whole leg, and the knee with half
 KNEE_LEVER_CM = 30.0
 ANKLE_LEVER_CM = 50.0  # more than a foot is long, since a tilted foot shows more than a shifted one
 TOE_LEVER_CM = 4.0
+SLIDE_CM = 85.0  # a sliding joint's unknown counts in this length, so that it is about as large as an angle
+SOCKET_LEVER_CM = 200.0  # a leg without a knee swings before it leaves its socket
 FIRST_BEND_RAD = math.radians(4)  # a straight limb cannot shorten to first order, so the search starts from this bend
+
+Kind = Literal["ball", "hinge", "end", "slide"]
 
 
 @dataclass(frozen=True, eq=False)
 class Joint:
     """A "ball" turns about the world's axes, a "hinge" about its own. An "end" is a ball that keeps its rotation in
-    the world when the joints above it turn, as the foot of an IK leg does."""
+    the world when the joints above it turn, as the foot of an IK leg does. A "slide" shifts along the world's
+    axes, and does for a leg without a knee what the knee would."""
 
-    kind: Literal["ball", "hinge", "end"]
+    kind: Kind
     bone: int
     lever: float  # cm
     columns: slice  # among the limb's unknowns
@@ -53,8 +58,12 @@ class Chain:
         self.joints: list[Joint] = []
         subject, middle = pose.subject, limb.chain[limb.middle]
         hinge = unit(limb_ik.hinge_of(pose, limb))
-        self._add("ball", limb.root, HIP_LEVER_CM)
-        self._add("hinge", middle, KNEE_LEVER_CM, hinge)
+        if limb.is_straight:
+            self._add("slide", limb.root, HIP_LEVER_CM if limb.is_floating else SOCKET_LEVER_CM)
+        if not limb.is_floating:
+            self._add("ball", limb.root, HIP_LEVER_CM)
+        if not limb.is_straight:
+            self._add("hinge", middle, KNEE_LEVER_CM, hinge)
         if limb.end < len(limb.chain):
             self._add("end", limb.end_bone, ANKLE_LEVER_CM)
         for sole in (each for each in subject.soles if each.leg.limb == limb and each.shape.toe_is_known):
@@ -64,14 +73,16 @@ class Chain:
         root, knee, end = pose.world(limb.root)[0], pose.world(middle)[0], limb_ik.end_of(pose, limb)
         upper, lower = (each - dot(each, hinge)[:, None] * hinge for each in (knee - root, end - knee))
         bend = np.arctan2(dot(hinge, cross(upper, lower)), dot(upper, lower))[rows]
-        self.knee = next((joint.columns.start for joint in self.joints if joint.bone == middle), None)
+        knees = (joint for joint in self.joints if joint.bone == middle and joint.kind == "hinge")
+        self.knee = next((joint.columns.start for joint in knees), None)
         # Near straight, a millimeter of reach is degrees of bend, so a knee that may straighten fully snaps.
         self.least_bend = np.minimum(KEPT_BEND_SHARE * np.minimum(bend, SOFT_BEND_RAD) - bend, 0)
         self.most_bend = np.maximum(MOST_BEND_RAD - bend, 0)
         self.first_bend = np.maximum(FIRST_BEND_RAD - np.abs(bend), 0)
 
-    def _add(self, kind: Literal["ball", "hinge", "end"], bone: int, lever: float, axes: Floats | None = None) -> None:
-        if bone not in self._pose.subject.clip.skeleton.unturnable:
+    def _add(self, kind: Kind, bone: int, lever: float, axes: Floats | None = None) -> None:
+        skeleton = self._pose.subject.clip.skeleton
+        if bone not in (skeleton.unshiftable if kind == "slide" else skeleton.unturnable):
             columns = slice(self.width, self.width + (1 if kind == "hinge" else 3))
             self.joints.append(Joint(kind, bone, lever, columns, self._pose.world(bone)[0], axes))
 
@@ -92,7 +103,9 @@ class Chain:
             pivots, above = joint.pivots[self._rows], result[-1].turns if result else world_axes
             if result:
                 pivots = self._carried(at - 1, result[-1], pivots)
-            if joint.axes is None:
+            if joint.kind == "slide":
+                pivots, turns, axes = pivots + SLIDE_CM * angles[:, joint.columns], above, SLIDE_CM * world_axes
+            elif joint.axes is None:
                 turns, axes = _matrices(angles[:, joint.columns]), world_axes
             else:
                 axes = above @ joint.axes[self._rows, :, None]
@@ -108,7 +121,7 @@ class Chain:
         places = swung = self._carried(carriers - 1, moved[carriers - 1], points)
         slopes = np.zeros((len(points), 3, self.width))
         for joint, now in zip(self.joints[carriers - 1 :: -1], moved[carriers - 1 :: -1], strict=True):
-            slopes[..., joint.columns] = _crossing(now.pivots - swung) @ now.axes
+            slopes[..., joint.columns] = now.axes if joint.kind == "slide" else _crossing(now.pivots - swung) @ now.axes
             if joint.kind == "end":
                 swung = now.pivots
         return places - points, slopes
@@ -119,6 +132,9 @@ class Chain:
         before = [pose.world(joint.bone)[1] for joint in self.joints]
         turns = np.tile(quaternion.IDENTITY, (len(angles), 1))
         for joint, rotations in zip(self.joints, before, strict=True):
+            if joint.kind == "slide":
+                pose.shift(joint.bone, SLIDE_CM * angles[:, joint.columns])
+                continue
             if joint.axes is None:
                 turns = quaternion.from_rotation_vector(angles[:, joint.columns])
             else:

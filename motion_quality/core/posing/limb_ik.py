@@ -35,16 +35,30 @@ def reach(pose: Pose, limb: Limb, goal: Floats, rotation: Floats | None = None) 
     Returns the (n,) shortfall.
     """
     position, own_rotation = pose.world(limb.end_bone)
-    solution = _solved(pose, limb, goal)
-    pose.turn(limb.chain[limb.middle], solution.bend)
-    pose.turn(limb.root, solution.aim)
+    shortfall = _reach_straight(pose, limb, goal) if limb.is_straight else _reach_bent(pose, limb, goal)
     if limb.end < len(limb.chain):
         position, _ = pose.world(limb.end_bone)
         pose.set_world(limb.end_bone, position, own_rotation if rotation is None else rotation)
     # A rig may bend a hock its own way.
     last = next((leg.foot for leg in pose.subject.body.legs if leg.limb == limb), limb.end_bone)
     pose.exact.update(limb.chain[limb.chain.index(last) :])
+    return shortfall
+
+
+def _reach_bent(pose: Pose, limb: Limb, goal: Floats) -> Floats:
+    solution = _solved(pose, limb, goal)
+    pose.turn(limb.chain[limb.middle], solution.bend)
+    pose.turn(limb.root, solution.aim)
     return solution.shortfall
+
+
+def _reach_straight(pose: Pose, limb: Limb, goal: Floats) -> Floats:
+    """A leg without a knee points at the goal, and slides along its length for the rest."""
+    root = pose.world(limb.root)[0]
+    pose.turn(limb.root, quaternion.between(end_of(pose, limb) - root, goal - root))
+    if limb.root not in pose.subject.clip.skeleton.unshiftable:
+        pose.shift(limb.root, goal - end_of(pose, limb))
+    return length(goal - end_of(pose, limb))
 
 
 def swivel(pose: Pose, limb: Limb, angles: Floats) -> None:
@@ -99,6 +113,8 @@ def hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) ->
     needed = np.zeros(len(pose))
     for foot, hold in holds.items():
         limb = pose.subject.body.legs[foot].limb
+        if limb.is_straight:
+            continue
         steepness = np.maximum(unit(pose.world(limb.root)[0] - goals[foot])[:, 2], LEAST_STEEPNESS)
         needed = np.maximum(needed, hold * (_solved(pose, limb, goals[foot]).shortfall - SHORTFALL_CM) / steepness)
     sigma = DROP_SMOOTHING_S * pose.subject.motion.rate

@@ -91,6 +91,6 @@ def _values(check: Check, verdict: Verdict) -> str:
 
 def _role(subject: Subject, bone: int) -> str:
     body = subject.body
-    roles = {leg.limb.chain[leg.limb.middle]: "the knee" for leg in body.legs}
+    roles = {leg.limb.chain[leg.limb.middle]: "the knee" for leg in body.legs if not leg.limb.is_straight}
     roles |= {arm.chain[arm.middle]: "the elbow" for arm in body.arms} | {body.tree.members[0]: "the body"}
     return roles.get(bone, subject.clip.skeleton.names[bone])

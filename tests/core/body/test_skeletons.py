@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import skeletons
 from motion_quality.core.config.settings import Settings
@@ -50,8 +52,8 @@ CONVENTIONS = {
 }
 
 
-def body_of(clip, **settings):
-    return Subject(clip, Settings(**settings)).body
+def body_of(clip, **chosen):
+    return Subject(clip, Settings(**chosen)).body
 
 
 def among(clip, others):
@@ -59,8 +61,8 @@ def among(clip, others):
     return with_skeleton(clip, character=Character(others, {"others": slice(None)}))
 
 
-def feet_of(clip, disguise=lambda clip: clip, **settings):
-    return sorted(clip.skeleton.names[leg.foot] for leg in body_of(disguise(clip), **settings).legs)
+def feet_of(clip, disguise=lambda clip: clip, **chosen):
+    return sorted(clip.skeleton.names[leg.foot] for leg in body_of(disguise(clip), **chosen).legs)
 
 
 def sided(*names):
@@ -257,3 +259,71 @@ def test_fingers_that_grow_from_the_forearm_start_at_the_wrist():
         bones |= chain(f"Forearm.{side}", [f"Middle1.{side}", f"Middle2.{side}"], places)
     clip = clip_of(bones, "skinned", sway=0.01)
     assert [clip.skeleton.names[arm.end_bone] for arm in body_of(clip).arms] == ["Middle1.L", "Middle1.R"]
+
+
+@DISGUISES
+def test_a_block_figure_stands_on_legs_of_one_bone(disguise):
+    clip = clip_of(skeletons.block_figure(), "skinned")
+    body = body_of(disguise(clip))
+    assert feet_of(clip, disguise) == sided("Leg")
+    assert all(leg.limb.is_straight and not leg.has_ankle for leg in body.legs)
+    assert (body.leg_length, body.height_cm) == pytest.approx((0.8, 1.9 / 0.8 * 85))
+
+
+@DISGUISES
+def test_a_flat_second_bone_is_a_foot_and_no_shin(disguise):
+    feet = pair("Body", ["Leg", "Foot"], [(0.14, 0, 0.8), (0.14, 0, 0.08), (0.14, -0.3, 0)])
+    body = body_of(disguise(clip_of(skeletons.block_figure() | feet, "skinned")))
+    assert [(leg.limb.is_straight, leg.has_ankle) for leg in body.legs] == [(True, True)] * 2
+
+
+@DISGUISES
+def test_feet_may_float_under_the_body(disguise):
+    bones = {name: bone for name, bone in skeletons.block_figure().items() if "." not in name}
+    clip = clip_of(bones | pair("Body", ["Foot"], [(0.2, 0, 0.08), (0.2, -0.3, 0)]), "skinned")
+    body = body_of(disguise(clip))
+    assert feet_of(clip, disguise) == sided("Foot")
+    assert all(leg.limb.is_floating for leg in body.legs)
+    assert body.leg_length == pytest.approx(0.75, abs=0.01)
+
+
+@DISGUISES
+def test_the_bones_of_a_blob_are_no_legs(disguise):
+    bones = chain(None, ["Blob"], [(0, 0, 0.5), (0, 0, 1)]) | pair("Blob", ["Side"], [(0, 0, 0.5), (0.5, 0, 0.35)])
+    assert feet_of(clip_of(bones, "skinned"), disguise) == []
+
+
+def in_pieces(bones):
+    """Each limb and each foot is a root of its own."""
+    loose = ("Thigh", "Foot", "Shoulder", "UpperArm", "Leg", "Arm", "RearLeg1", "MiddleLeg1", "FrontLeg1")
+    return {name: (None, *bone[1:]) if name.partition(".")[0] in loose else bone for name, bone in bones.items()}
+
+
+@DISGUISES
+@pytest.mark.parametrize("build", [person, skeletons.dog, skeletons.ant, skeletons.block_figure])
+@settings(max_examples=5)
+@given(seed=st.integers(0, 2**32), throw=st.sampled_from([0.0, 0.1, 3.0]), is_split=st.booleans())
+def test_no_other_action_takes_a_leg_away(build, disguise, seed, throw, is_split):
+    clip = clip_of(in_pieces(build()) if is_split else build(), "skinned")
+    random = np.random.default_rng(seed)
+    turned = clip_of(build(), "skinned", {name: random.normal(size=3) for name in build()})
+    positions = turned.positions + random.normal(0, throw, turned.positions.shape)
+    others = replace(clip, positions=positions, rotations=turned.rotations)
+    legs = body_of(among(disguise(clip), disguise(others))).legs
+    assert len(legs) == len(body_of(clip_of(build(), "skinned")).legs) > 0
+
+
+@DISGUISES
+def test_arms_alone_are_a_body_without_a_floor(disguise):
+    bones = chain(None, ["Chest"], [(0, 0, 1.3), (0, 0, 1.43)])
+    bones |= {name: bone for name, bone in person().items() if "." in name and bone[1][2] > 1}
+    body = body_of(disguise(clip_of(bones, "skinned")))
+    assert (body.legs, len(body.arms), body.is_arms_only) == ((), 2, True)
+    bones |= chain("Chest", ["Head"], [(0, 0, 1.5), (0, 0, 1.8)])
+    assert not body_of(disguise(clip_of(bones, "skinned"))).is_arms_only
+
+
+def test_a_take_is_upside_down_unless_it_stands_on_its_hands():
+    clip = clip_of(person(), "bvh", {"Hips": (np.pi, 0, 0)})
+    assert body_of(replace(clip, positions=clip.positions - clip.positions[:, :1])).up == "-Z"
+    assert body_of(replace(clip, positions=clip.positions - [0, 0, clip.positions[..., 2].min()])).up == "Z"
