@@ -7,6 +7,7 @@ from example import defects, gait
 from example.gait import Z, ease
 from keyed import all_keys, changed_bones, heads, thin_out
 from motion_quality import api
+from motion_quality.blender.animation import actions
 from poses import standing
 from rigs import ik_rig
 from walks import defects_in
@@ -46,3 +47,14 @@ def test_a_foot_whose_target_is_out_of_reach_is_mended_at_the_target(scene):
     foot, target = heads(rig, frames, ["Foot.L", "IK.L"]).transpose(1, 0, 2)
     assert defects_in(report) == [] and np.abs(foot[:, 2] - 0.08).max() < 0.012 and np.abs(foot - target).max() < 0.003
     assert changed_bones(keys, all_keys(rig)) == {"IK.L"}
+
+
+def test_targets_that_were_keyed_at_a_larger_scale_are_named_as_the_cause(scene):
+    rig, only = ik_rig(gait.walk(30, 3)), api.Settings(only=["bone_stretch"])
+    assert defects_in(api.check_armature(rig, settings=only)) == []
+    for curve in actions.active_track(rig).curves:
+        if curve.data_path.endswith("location"):
+            for key in curve.keyframe_points:
+                key.co_ui.y *= 5
+    (finding,) = defects_in(api.check_armature(rig, settings=only))
+    assert (finding.cause, finding.bone, finding.fixes) == ("motion_scale", None, ())

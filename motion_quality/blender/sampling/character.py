@@ -135,7 +135,8 @@ def _character(scene: bpy.types.Scene, rig: bpy.types.Object, model: Model, orde
         stated_unit=scene.unit_settings.scale_length,
         scenery=Scenery(Path.of(frames, origins), bool(rig.parent or len(rig.constraints)), placed_skin),
     )
-    return Character(clip, rows)
+    active = playback.action_name(rig)
+    return Character(clip, rows, active if active in rows else next(iter(rows)))
 
 
 def _poses(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track, count: int) -> list[Floats]:

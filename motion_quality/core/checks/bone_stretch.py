@@ -9,7 +9,8 @@ import numpy as np
 
 from ..data.hit import Cause
 from ..math import spans
-from ..math.arrays import Floats
+from ..math.arrays import Floats, length
+from ..measures import ik_targets
 from ..measures.bone_lengths import errors
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable
@@ -17,19 +18,40 @@ from .grouping import one_per_defect
 
 EDGE_SHARE = 0.3  # a finding reaches as far as the error stays above this share of the limit
 PAUSE_S = 0.3  # a shorter break does not end a finding
-SMEAR_S = 0.2  # animators stretch a limb for a few frames of a fast move; that is a note
-ALIKE_SHARE = 0.2  # the two halves of a keyed stride differ by less
+SMEAR_S = 1.0  # animators stretch a limb for a stride or a blow; that is a note
 LEAST_WANDERING = 4  # bones, and findings; fewer are faults of their own
+OUT_OF_REACH_CM = 20.0  # along the ground; a hurried animator leaves a few centimeters, and a jump lifts the feet
+WIDEST_STEP_CM = 130.0  # one and a half legs; feet that trail behind a leap stay together
 ERROR_TIMES = 2.0  # a sole lies further out than the joint
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
+    if scaled := list(_out_of_reach(subject)):
+        return scaled
     if not (found := subject.cached(errors)):
         raise NotApplicable(
             "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone hangs from another"
         )
     hits = one_per_defect(subject, [hit for bone, own in found.items() for hit in _of_joint(subject, bone, own, limit)])
     return [*_cause(subject, [hit for hit in hits if not hit.is_note and not hit.faults]), *hits]
+
+
+def _out_of_reach(subject: Subject) -> Iterator[Hit]:
+    """Yields one finding if all legs are too short for the strides of their IK targets."""
+    legs = [leg.limb for leg in subject.body.legs if leg.has_ankle and not leg.limb.is_straight]
+    gaps = []
+    for limb in legs:
+        gaps.append(subject.cached(ik_targets.shortfall, limb)[:, :2])
+        if length(gaps[-1]).max() < OUT_OF_REACH_CM:
+            return
+    targets = [subject.motion.positions[:, limb.end_bone, :2] + gap for limb, gap in zip(legs, gaps, strict=True)]
+    if len(legs) < 2 or length(targets[0] - targets[1]).max() < WIDEST_STEP_CM:
+        return
+    widest = length(np.array(gaps)).max(axis=0)
+    size, bones = float(widest.max()), tuple(bone for limb in legs for bone in limb.bones)
+    message = f"The motion's scale is too large for the rig: the feet miss their IK targets by {size:.0f} cm"
+    cause = Cause("motion_scale", ("foot_slide", "floating", "ground_penetration", "joint_limit", "balance"))
+    yield Hit(None, slice(0, len(widest)), int(widest.argmax()), size, message, bones, is_fixable=False, cause=cause)
 
 
 def _cause(subject: Subject, hits: list[Hit]) -> Iterator[Hit]:
@@ -58,22 +80,13 @@ def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iter
             message = f"{above[0]} is {change}, because of this bone's scale"
         is_brief = np.count_nonzero(np.abs(error[span]) > limit) <= subject.motion.samples(SMEAR_S)
         bones = (joint,) if bone == joint else (bone, joint)
-        is_smear = subject.profile.is_keyframed and (is_brief or _twin_does_too(subject, joint, float(error[worst])))
+        is_smear = subject.profile.is_keyframed and is_brief
         yield Hit(bone, span, worst, size, message, bones, ERROR_TIMES * size, is_note=is_smear, faults=faults)
 
 
-def _twin_does_too(subject: Subject, joint: int, size: float) -> bool:
-    """Returns whether the other side's limb stretches alike, as in the stride of a cartoon."""
-    limbs, found = subject.body.limbs, subject.cached(errors)
-    for at, limb in enumerate(limbs[: len(limbs) // 2 * 2]):
-        twin = limbs[at ^ 1]
-        if joint in limb.bones and len(limb.bones) == len(twin.bones):
-            other = found.get(twin.bones[limb.bones.index(joint)], np.zeros(1))
-            return bool(np.isclose((other * np.sign(size)).max(), abs(size), rtol=ALIKE_SHARE))
-    return False
-
-
 def measure(subject: Subject, hit: Hit) -> float:
+    if hit.cause and hit.cause.id == "motion_scale":
+        return max((found.value for found in _out_of_reach(subject)), default=0.0)
     own = (error for bone, error in subject.cached(errors).items() if bone in hit.bones)
     return max((float(np.abs(error[hit.span]).max()) for error in own), default=0.0)
 
@@ -84,18 +97,19 @@ CHECK = Check(
     group="Data",
     traits=("pose_shape",),
     color=(0.62, 0.18, 0.3),
-    finds="A bone of the spine or a limb whose length drifts or jumps",
+    finds="A bone of the spine or a limb whose length drifts or jumps, and a motion too large for its rig",
     method=(
         "Compares each joint's distance from its parent with that of the rest pose, or with its usual one if it "
         "never has that. The finding names the bone whose place or scale does it. Bones that a constraint or "
         "driver may stretch are left out, as are all but the limbs in hand-made motion. There, a stretch of up to "
-        "0.2 s is a note, as is one that both sides share. Many bones that wander in a capture are one finding."
+        "1 s is a note. Many bones that wander in a capture are one finding. So are legs that all fall 20 cm short "
+        "of the strides of their IK targets, which then were keyed at another scale."
     ),
     false_alarms="Squash and stretch that was baked into the keys; the game and stylized profiles allow for it.",
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",
     unit="cm",
     limit=1.5,
-    profile_limits={"game": 4.0, "stylized": 20.0},
+    profile_limits={"game": 12.0, "stylized": 20.0},
     limit_reason="Joints that are placed from markers wander by about a centimeter.",
     error_at=8.0,
     detect=detect,

@@ -12,10 +12,10 @@ from ..math import quaternion
 from ..math.arrays import TINY, dot, unit
 from ..measures.visibility import frame_stride
 from ..subject import Subject
-from .base import Check, Hit, need_person
+from .base import Check, Hit
 
 LONGEST_STRAY_S = 0.25  # of calibration pose at an end of the clip
-STRAY_TIMES = 4.0  # the jump from it, against the largest of the next few steps
+STRAY_TIMES = 2.5  # the jump from it, against the largest of the next few steps; both are means over the joints
 STEPS_COMPARED = 6
 JUMP_SHARE = 0.6  # of the way from that pose to the motion, which the jump makes within a frame of playback
 RINGING_FRAMES = 3  # of playback, for which a filter may ring after the jump
@@ -28,24 +28,33 @@ SLIGHT_LIMITS = 1.4  # a smaller bias is a note, as some people stand so
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    need_person(subject)
-    yield from _stray_frames(subject, limit)
+    if subject.body.up.startswith("-") and subject.settings.up is None:
+        axis = subject.body.up[-1]
+        message = f"The take is upside down: its legs point along +{axis}. It is judged as if it were turned over"
+        yield Hit(None, slice(0, len(subject.motion)), 0, 180.0, message, (), 0, is_fixable=False, kind="inverted")
+    strays = list(_stray_frames(subject, limit))
+    # An animator who eases into the rest pose at the other end uses it as the character's stance.
+    is_stance = subject.profile.is_keyframed and len(strays) == 1
+    if not (is_stance and _is_calibration(subject, len(subject.motion) - 1 - strays[0].worst)):
+        yield from strays
     yield from _biases(subject, limit)
-    yield from _conventions(subject, limit)
+    character = subject.clip.skeleton.character
+    if subject.body.is_humanoid and (character is None or subject.clip.action == character.main_action):
+        yield from _conventions(subject, limit)
 
 
 def _biases(subject: Subject, limit: float) -> Iterator[Hit]:
     whole = slice(0, len(subject.motion))
     for bias in subject.cached(pose_bias.find):
-        if bias.degrees > limit:
-            is_note = bias.may_be_posed and (subject.profile.is_keyframed or bias.degrees < SLIGHT_LIMITS * limit)
+        if bias.degrees > limit and not (bias.may_be_posed and subject.profile.is_keyframed):
+            is_note = bias.may_be_posed and bias.degrees < SLIGHT_LIMITS * limit
             # It explains odd angles, but no distance, such as that of a pop.
             hit = Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), TINY, kind="bias")
             yield replace(hit, is_note=is_note)
 
 
 def _conventions(subject: Subject, limit: float) -> Iterator[Hit]:
-    """Notes on the skeleton itself, which playback does not show and a retarget does."""
+    """Notes on the skeleton itself, which playback does not show and a retarget does. One clip of a rig has them."""
     motion, body, whole = subject.motion, subject.body, slice(0, len(subject.motion))
     person, rest = subject.cached(humanoid.find), humanoid.rest_of(subject)
     if person and rest and not humanoid.stands(rest)[0] and humanoid.stands(motion).any():
@@ -67,23 +76,25 @@ def _conventions(subject: Subject, limit: float) -> Iterator[Hit]:
 
 
 def _stray_frames(subject: Subject, limit: float) -> Iterator[Hit]:
-    motion, bones = subject.motion, list(subject.body.main_bones)
-    longest = motion.samples(LONGEST_STRAY_S)
+    motion, bones = subject.motion, _joints(subject)
     frame = frame_stride(motion.rate)
     ringing = RINGING_FRAMES * (frame - 1)
-    studied = np.arange(longest + ringing + STEPS_COMPARED + 1)
-    if len(motion) < longest + len(studied) or subject.blocking.any():
+    # In stepped blocking any pose is held and left by a jump, so there the pose has to be a single frame.
+    longest = min(1 if subject.blocking.any() else motion.samples(LONGEST_STRAY_S), len(motion) // 4)
+    if not bones or not longest:
         return
+    studied = np.arange(min(longest + ringing + STEPS_COMPARED + 1, len(motion) - longest))
     for rows in (studied, len(motion) - 1 - studied):
         own = motion.own_rotations[rows][:, bones]
-        steps = np.degrees(quaternion.angle_between(own[1:], own[:-1])).max(axis=1)
+        steps = np.degrees(quaternion.angle_between(own[1:], own[:-1])).mean(axis=1)
         jump = int(np.argmax(steps[:longest]))
         # Capture that was filtered afterwards slides out of the pose, and rings for a few samples.
-        ends = np.arange(jump + 1, jump + 2 + ringing)
+        ends = np.arange(jump + 1, min(jump + 2 + ringing, len(steps)))
         following = np.array([steps[end : end + STEPS_COMPARED].max() for end in ends])
         count = int(ends[np.argmax(following <= SETTLED_TIMES * following.min())])
-        size = float(np.degrees(quaternion.angle_between(own[0], own[count])).max())
-        is_jump = steps[jump] > STRAY_TIMES * following.min() and steps[jump] * frame > JUMP_SHARE * size
+        angles = np.degrees(quaternion.angle_between(own[0], own[count]))
+        size = float(angles.max())
+        is_jump = steps[jump] > STRAY_TIMES * following.min() and steps[jump] * frame > JUMP_SHARE * angles.mean()
         if size > 2 * limit and is_jump and _is_calibration(subject, int(rows[0])):
             span = slice(int(rows[:count].min()), int(rows[:count].max()) + 1)
             frames = f"{'first' if rows[0] == 0 else 'last'} {'frame is' if count == 1 else f'{count} frames are'}"
@@ -91,15 +102,22 @@ def _stray_frames(subject: Subject, limit: float) -> Iterator[Hit]:
             yield Hit(None, span, int(rows[0]), size, message, tuple(subject.local_motion.bones), kind="stray")
 
 
+def _joints(subject: Subject) -> list[int]:
+    """The bones whose rotations make a pose: the spine and the limbs, or the whole body if it has no limbs."""
+    body = subject.body
+    bones = body.main_bones if body.arms else body.tree.members
+    return [bone for bone in bones if body.tree.parents[bone] >= 0]
+
+
 def _is_calibration(subject: Subject, sample: int) -> bool:
     """Whether this sample shows the rest pose or a T pose."""
     body, at, rest = subject.body, subject.motion.positions[sample], humanoid.rest_of(subject)
     if rest:
-        bones = [bone for bone in body.main_bones if body.tree.parents[bone] >= 0]
+        bones = _joints(subject)
         angles = quaternion.angle_between(rest.own_rotations[0, bones], subject.motion.own_rotations[sample, bones])
         if np.percentile(np.degrees(angles), 85) < A_POSE_DEG:
             return True
-    if len(body.arms) != 2:
+    if not body.is_humanoid or len(body.arms) != 2:
         return False
     arms = unit(np.diff([at[[arm.root, arm.chain[arm.middle], arm.end_bone]] for arm in body.arms], axis=1))
     return bool(dot(arms[:, 0], arms[:, 1]).min() > T_POSE_COSINE and -arms[0, 0] @ arms[1, 0] > T_POSE_COSINE)
@@ -119,15 +137,17 @@ CHECK = Check(
     color=(0.58, 0.4, 0.6),
     finds=(
         "A constant bias of knees, feet or shoulders, a rest pose that does not fit the motion, a stray calibration "
-        "frame"
+        "frame, a take that is upside down"
     ),
     method=(
         "A bias shows in four of five poses: straight knees that bend to the side, planted feet that are tilted "
         "against the rest pose (30 degrees more may be on tiptoe), one shoulder above the other, arms that hang "
         "inside the trunk, or a joint of the spine or an ankle that never comes within 60 degrees of its rest pose "
-        "(a wrist, 85). All but the arms are notes under 1.4 times the limit, and in hand-made motion. A rest pose "
-        "that is no standing body, and two limbs that differ by 8 % in length, are notes too. A calibration frame "
-        "is a T or the rest pose at an end of the clip, from which the body jumps."
+        "(a wrist, 85). All but the arms are notes under 1.4 times the limit, and are taken as meant in hand-made "
+        "motion. A rest pose that is no standing body, and two limbs that differ by 8 % in length, are notes on one "
+        "action of the rig. Those need a body that is built like a person's. On any body, a calibration frame is a T "
+        "or the rest pose at an end of the clip, from which the body jumps, unless an animator eases into that pose at "
+        "the other end. A take whose legs point up throughout is upside down."
     ),
     false_alarms="Bow legs, a limp, ballet, and a load on one shoulder.",
     advice="Remove the bias or the frame. A rest pose that is no body has to be set anew before a retarget.",

@@ -16,7 +16,7 @@ IDLE_LIMITS = 0.7  # times the limit; skin that is weighted to such a bone is tw
 ERROR_DEG = 150.0
 # A limb that has swung further from rest gains twist by the path that it took (Codman's paradox).
 RAISED_ARM_DEG, RAISED_LEG_DEG = 30.0, 60.0
-UNSEEN_LIMITS = 1.3  # without a mesh to show it, a smaller twist may be within the person's range
+NATURAL_DEG = 135.0  # without a mesh to show it, a smaller twist may be within the person's range
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
@@ -34,17 +34,17 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             parts = ("upper arm", "forearm", "wrist") if is_arm else ("thigh", "shin", "ankle")
             part, size = parts[0 if segment.is_upper else 2 if bone == segment.limb.end_bone else 1], degrees[worst]
             message = f"The {part} is twisted by {size:.0f}°"
-            if is_solid := is_mechanical(subject, bone):
-                message += ", which does not harm a solid part"
-            elif is_idle[worst]:
+            if is_mechanical(subject, bone) or not subject.body.tree.leads_skin(bone):  # it wrings no skin
+                continue
+            if is_idle[worst]:
                 message += f", and {subject.clip.skeleton.names[segment.twist_bones[-1]]} does not follow"
             else:
                 message += f", which leaves its skin {np.cos(np.radians(min(size, 180)) / 2):.0%} of its width"
-            is_note = is_solid or (not is_idle[worst] and _may_be_natural(subject, segment, worst, limit))
+            is_note = not is_idle[worst] and _may_be_natural(subject, segment, worst)
             yield Hit(bone, span, worst, float(size), message, (*segment.bones, *segment.helpers), is_note=is_note)
 
 
-def _may_be_natural(subject: Subject, segment: Segment, sample: int, limit: float) -> bool:
+def _may_be_natural(subject: Subject, segment: Segment, sample: int) -> bool:
     """Whether a performer could hold the limb so."""
     degrees = np.degrees(segment.largest[sample])
     person = subject.cached(humanoid.find)
@@ -52,7 +52,7 @@ def _may_be_natural(subject: Subject, segment: Segment, sample: int, limit: floa
     is_raised = segment.is_upper and np.degrees(segment.swing[sample]) > raised
     if is_raised or not (person and person.rest):  # without a rest pose, the twist is from a guessed neutral one
         return bool(degrees < ERROR_DEG)
-    return not subject.body.tree.is_skinned and bool(degrees < UNSEEN_LIMITS * limit)
+    return not subject.body.tree.is_skinned and bool(degrees < NATURAL_DEG)
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -74,12 +74,14 @@ CHECK = Check(
         "pose is no body. The value is the largest part of a limb's twist that falls between two of its bones, "
         "twist bones included. Where those of a forearm or shin take none of it, 70 % of the limit counts. It "
         "needs no mesh. It is a note where a performer could hold the limb so (a raised upper arm or thigh under 150 "
-        "degrees, or under 1.3 times the limit without a mesh), and on the solid parts of a hand-made robot or doll."
+        "degrees, or under 135 without a mesh). The solid parts of a hand-made robot or doll may twist "
+        "freely."
     ),
     false_alarms="Dual-quaternion skinning, and twist bones that the game engine drives.",
     advice="Spread the twist along the limb, or give the rig twist bones.",
     unit="°",
     limit=105.0,
+    profile_limits={"game": 125.0, "stylized": 140.0},
     limit_reason="Linear skinning keeps the cosine of half the twist: 60 % of a limb's width here.",
     error_at=ERROR_DEG,
     detect=detect,

@@ -59,6 +59,7 @@ class Character:
 
     poses: Clip  # a few poses of each action, one action after another; its frames only count them
     actions: Mapping[str, slice]  # each action's samples in `poses`, from its first frame to its last
+    main_action: str = ""  # the one whose report carries the facts about the rig: the active action, or else the first
     subjects: dict[Hashable, Any] = field(default_factory=dict, init=False)  # what was worked out from the poses
 
 

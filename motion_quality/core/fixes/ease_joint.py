@@ -32,7 +32,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     own = [each for each in subject.cached(hinges.find) if each.bone in hit.bones]
     sections = [each for each in subject.cached(trunk.find) if set(each.bones).intersection(hit.bones)]
     if not own and not sections:
-        raise CannotFix("Select a shin, a forearm, or a bone of the spine or neck")
+        raise CannotFix("Select a shin, a forearm, a finger, or a bone of the spine or neck")
     for section in sections:
         _ease_section(pose, section, fade)
     for hinge in own:
@@ -50,14 +50,15 @@ def _softened(values: Floats, most: float) -> Floats:
 def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats) -> None:
     """Bends the joint the right way by the same angle, which keeps the limb's reach."""
     bend, side = hinge.bend[pose.window], hinge.side[pose.window]
-    new_side = _softened(side, np.radians((hinges.KNEE_DEG if hinge.is_knee else hinges.ELBOW_DEG)[1]))
+    new_side = _softened(side, np.radians(hinge.sideways_deg))
     new_bend = np.arccos(np.clip(np.cos(bend) * np.cos(side) / np.cos(new_side), -1, 1))
     new_bend = bend + pose.subject.motion.smooth(new_bend - bend, SMOOTHING_S / 2)
     if (bend < 0).any():
         new_bend = np.maximum(new_bend, 0)
-    goal, kept = pose.world(hinge.limb.end_bone)
+    goal, kept = limb_ik.end_of(pose, hinge.limb), pose.world(hinge.limb.end_bone)[1]
     _set_angles(pose, hinge, bend + fade * (new_bend - bend), side + fade * (new_side - side))
-    _aim(pose, hinge.limb, goal, kept)
+    if hinge.kind != "finger":  # which has nowhere to reach
+        _aim(pose, hinge.limb, goal, kept)
 
 
 def _ease_snap(pose: Pose, snapping: Hinge, fade: Floats) -> None:
@@ -112,14 +113,19 @@ def _set_angles(pose: Pose, hinge: Hinge, bend: Floats, side: Floats) -> None:
         hinge.lower(hinge.bend[rows], hinge.side[rows], rows),
         hinge.lower(bend, side, rows),
     )
-    pose.turn(hinge.bone, quaternion.multiply(quaternion.between(upper, now), quaternion.between(was, upper)))
+    turn = quaternion.multiply(quaternion.between(upper, now), quaternion.between(was, upper))
+    # The angles are those of the clip, and the fix may have turned the joint above this one since.
+    above = hinge.limb.chain[hinge.limb.middle - 1]
+    carried = quaternion.multiply(pose.world(above)[1], quaternion.inverse(pose.subject.motion.rotations[rows, above]))
+    pose.turn(hinge.bone, quaternion.multiply(quaternion.multiply(carried, turn), quaternion.inverse(carried)))
 
 
 def _aim(pose: Pose, limb: Limb, goal: Floats, rotation: Floats) -> None:
     """Points the limb at the goal, and gives its hand or foot this rotation."""
     root = pose.world(limb.root)[0]
     pose.turn(limb.root, quaternion.between(limb_ik.end_of(pose, limb) - root, goal - root))
-    pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), rotation)
+    if limb.end < len(limb.chain):
+        pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), rotation)
     pose.exact.add(limb.end_bone)
 
 
@@ -143,7 +149,7 @@ FIX = Fix(
     label="Ease Joint",
     does="Bring the joint back within its range",
     method=(
-        "A knee or elbow gets the same angle the right way, so the foot or hand stays where it is. A knee that snaps "
+        "A hinge gets the same angle the right way, so its foot or hand stays where it is. A knee that snaps "
         "keeps some bend around that moment, for which the hips may come down, and a planted foot goes to its "
         "IK target. The bones of a spine or neck all go "
         "the same share of the way back to rest, slowing over the last 12 degrees."

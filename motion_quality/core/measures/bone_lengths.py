@@ -18,9 +18,10 @@ def errors(subject: Subject) -> dict[int, Floats]:
     motion, body, skeleton, tree = subject.motion, subject.body, subject.clip.skeleton, subject.body.tree
     found = {}
     joints = {each for main in body.main_bones for each in tree.lineage(main)[:-1]}
-    if subject.profile.is_keyframed and body.limbs:  # animators shift hips, shoulders and heads to pose them
+    if subject.profile.is_keyframed:  # animators shift hips, shoulders and heads to pose them
         joints = {bone for limb in body.limbs for bone in limb.chain[limb.upper + 1 : limb.end + 1]}
-    for bone in joints:
+    sliding = {limb.root for limb in body.limbs if limb.is_straight}  # a leg without a knee slides to lift its foot
+    for bone in joints - tree.unseen - sliding:
         parent = tree.parents[bone]
         # A foot that an exporter hung elsewhere keeps no distance from its shin.
         if parent == skeleton.parents[bone] and skeleton.stretchy.isdisjoint((bone, parent)):

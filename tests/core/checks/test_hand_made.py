@@ -79,14 +79,13 @@ def test_the_origin_of_a_character_who_sits_may_be_the_seat(seat, expected):
     assert severities(keyed(motions.raised(sitting, np.full(len(times), seat - 0.48))), "floor_offset") == {expected}
 
 
-@pytest.mark.parametrize(("sides", "expected"), [("LR", "info"), ("L", "warning")])
-def test_a_stretch_that_both_legs_share_is_a_style(sides, expected):
+@pytest.mark.parametrize(("seconds", "expected"), [(0.7, "info"), (2.0, "warning")])
+def test_a_stretch_for_one_stride_is_a_style(seconds, expected):
     times = clock(3)
     clip = person(times, *stand(times))
-    for start, side in enumerate(sides):
-        below = [clip.skeleton.names.index(f"{name}.{side}") for name in ("Foot", "Toe")]
-        stretch = ease(times, start + 0.2, start + 0.3) - ease(times, start + 0.9, start + 1.0)
-        clip.positions[:, below] += np.outer(0.25 * stretch, Y)[:, None]
+    below = [clip.skeleton.names.index(name) for name in ("Foot.L", "Toe.L")]
+    stretch = ease(times, 0.2, 0.3) - ease(times, 0.2 + seconds, 0.3 + seconds)
+    clip.positions[:, below] += np.outer(0.35 * stretch, Y)[:, None]
     assert severities(keyed(clip), "bone_stretch") == {expected}
 
 
@@ -105,7 +104,7 @@ def twisted_forearm(is_blended):
 
 def test_twist_collapses_skin_but_not_solid_parts():
     assert severities(twisted_forearm(is_blended=True), "twist") == {"warning"}
-    assert severities(twisted_forearm(is_blended=False), "twist") == {"info"}
+    assert severities(twisted_forearm(is_blended=False), "twist") == set()
 
 
 def test_a_foot_may_slip_from_under_a_keyed_body_that_falls():

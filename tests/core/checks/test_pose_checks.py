@@ -163,10 +163,9 @@ def test_a_dead_collarbone(rate, size):
     assert (at(after, "UpperArm.L", size) - at(before, "UpperArm.L", size))[:, 2].max() > 5
 
 
-def test_a_collarbone_that_an_animator_has_posed_is_a_note():
-    dead = reaching_up(60, 170)
-    assert len(found("shoulder", dead, profile="game")) == 1
-    assert found("shoulder", biased(dead, "Shoulder.L", 8 * Z), profile="game") == []
+def test_a_collarbone_that_an_animator_leaves_down_is_a_note():
+    report = analyze(clip_of(reaching_up(60, 170)), Settings(only=["shoulder"], profile="game"))
+    assert [finding.severity for finding in report.findings] == ["info"]
 
 
 def hunched(rate, degrees):
@@ -233,7 +232,7 @@ def test_a_stray_calibration_frame(rate, size, end):
     assert length(after.positions - clip_of(walk, size).positions).max() * 100 / size < 5
 
 
-def test_a_slight_bias_is_a_note_and_so_is_one_in_hand_made_motion():
+def test_a_slight_bias_is_a_note_and_one_in_hand_made_motion_is_meant():
     assert notes("rest_pose", biased(gait.walk(30, 4), "Foot.R", 12 * Y)) == ["info"]
     tilted = biased(gait.walk(30, 4), "Foot.R", 20 * Y)
     assert (len(found("rest_pose", tilted)), found("rest_pose", tilted, profile="game")) == (1, [])
@@ -325,7 +324,7 @@ def test_fix_all_changes_the_performance_only_when_asked():
 def test_a_body_without_legs_or_collarbones_skips_with_a_reason():
     report = analyze(clip_of(gait.walk()), api.Settings(feet=[]))
     skipped = {name for name, each in report.checks.items() if each.reason == "No legs were found"}
-    assert skipped >= {"joint_limit", "rest_pose", "twist", "shoulder", "self_penetration", "ballistic", "balance"}
+    assert skipped >= {"twist", "shoulder", "self_penetration", "ballistic", "balance"}
     assert check(gait.walk(), hands=[]).checks["shoulder"].reason == "No collarbones were found"
 
 
