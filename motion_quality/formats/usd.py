@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, Tf, Usd, UsdSkel, UsdUtils, Vt
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdSkel, UsdUtils, Vt
 
 from ..core.data.errors import InputError
 from ..core.math import quaternion, rigid
@@ -37,11 +37,21 @@ def write_for_import(path: Path, copy: Path) -> tuple[float, tuple[str, ...]]:
         UsdUtils.CopyLayerMetadata(source, layer, skipSublayers=True)
         layer.subLayerPaths = [path.absolute().as_posix()]
         stage = Usd.Stage.Open(layer)
-        notes = [note for skeleton in _editable_skeletons(stage) for note in _bake(stage, skeleton)]
+        skeletons = _editable_skeletons(stage)
+        if not skeletons and _has_moving_hierarchy(stage):
+            raise InputError("The stage animates nested transforms and has no UsdSkel skeleton; export it with one")
+        notes = [note for skeleton in skeletons for note in _bake(stage, skeleton)]
         layer.Export(str(copy))
     except Tf.ErrorException as error:
         raise InputError(f"The file cannot be read as USD: {error.args[0].commentary.strip()[:200]}") from error
     return stage.GetTimeCodesPerSecond(), tuple(dict.fromkeys(notes))
+
+
+def _has_moving_hierarchy(stage: Any) -> bool:
+    """Whether plain transforms move as a skeleton does."""
+    prims = (prim for prim in stage.Traverse() if prim.IsA(UsdGeom.Xformable))
+    moving = {prim.GetPath() for prim in prims if UsdGeom.Xformable(prim).TransformMightBeTimeVarying()}
+    return any(len(moving.intersection(path.GetPrefixes())) >= playing.LEAST_NESTED for path in moving)
 
 
 def _editable_skeletons(stage: Any) -> list[Any]:

@@ -145,3 +145,12 @@ def test_a_copied_stage_keeps_its_animation_and_replaces_no_layer(tmp_path, is_i
     assert api.check(tmp_path / "out" / "shot.usda")[0].clips == api.check(shot)[0].clips != ()
     assert ("Kick" in other.read_text()) != is_in_the_way
     assert "would replace the input" in api.fix(shot, output=tmp_path / "in" / "layers" / "anim.usda")[0].error
+
+
+def test_a_figure_of_plain_transforms_does_not_pass_for_a_prop(tmp_path):
+    link = 'def Xform "Link" {\nfloat xformOp:rotateX.timeSamples = {0: 0, 9: 30}\n'
+    link += 'uniform token[] xformOpOrder = ["xformOp:rotateX"]\n'
+    for name, depth in (("door", 1), ("robot", 3)):
+        (tmp_path / f"{name}.usda").write_text("#usda 1.0\n" + link * depth + "}\n" * depth)
+    door, robot = api.check(tmp_path)
+    assert door.error is None and "no UsdSkel skeleton" in robot.error
