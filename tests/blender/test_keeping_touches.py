@@ -23,6 +23,7 @@ from motion_quality.core.math.arrays import length
 from motion_quality.core.repair import requests
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.session import Session
+from motion_quality.core.repair.steps import finished
 from motion_quality.core.subject import Subject
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -83,7 +84,7 @@ def turning_an_arm(clip):
 
     hit = requests.chosen_range(session.analysis.subject, ["UpperArm.R"], (30, 90))
     fix = replace(fixes.FIXES["ease_joint"], plan=plan, second_plan=None)
-    repair = session.fix(fix, checks.named("joint_limit"), Request(hit, Tuning(), is_flagged=False))
+    repair = finished(session.fixing(fix, checks.named("joint_limit"), Request(hit, Tuning(), is_flagged=False)))
     wrists = [clip.skeleton.names.index(f"Hand.{side}") for side in "LR"]
     before, after = (
         each.positions[:, wrists] + quaternion.rotate(each.rotations[:, wrists], clip.skeleton.tips[wrists] / 2)

@@ -89,13 +89,11 @@ def is_clearly_worse(check: Check, value: float, earlier: float) -> bool:
 
 
 def is_known(check: Check, finding: Occurrence, earlier: Iterable[Occurrence], slack: float) -> bool:
-    """Whether earlier findings of the same check, each widened by `slack`, cover most of this one's time."""
+    """Returns whether earlier findings of the same check, each widened by `slack`, cover most of this one's time."""
     covers = sorted(
-        (max(each.start - slack, finding.start), min(each.end + slack, finding.end))
-        for each in earlier
-        if each.start - slack <= finding.end
-        and each.end + slack >= finding.start
-        and _is_no_worse(check, finding, each)
+        (max(old.start - slack, finding.start), min(old.end + slack, finding.end))
+        for old in earlier
+        if old.start - slack <= finding.end and old.end + slack >= finding.start and _is_no_worse(check, finding, old)
     )
     covered, reached = 0.0, finding.start
     for start, end in covers:
@@ -105,7 +103,10 @@ def is_known(check: Check, finding: Occurrence, earlier: Iterable[Occurrence], s
 
 
 def _is_no_worse(check: Check, finding: Occurrence, earlier: Occurrence) -> bool:
-    """A finding is new if it has spread to the whole body, is no longer a note, or has clearly grown."""
+    """Returns whether the earlier finding covers this one.
+
+    It does not if this one has spread to the whole body, is no longer a note, or has clearly grown.
+    """
     if not concerns_same_bones(finding, earlier) or (finding.bone is None and earlier.bone is not None):
         return False
     if earlier.is_note and not finding.is_note:
@@ -123,21 +124,24 @@ def agree(first: Sequence[Finding], second: Sequence[Finding]) -> bool:
 
 
 def is_ignored(subject: Subject, check: Check, hit: Hit) -> bool:
-    """A mark ignores the finding as it was when it was marked. A setting ignores all within its frames."""
-    clip, own = subject.clip, Occurrence.of(hit)
+    """Returns whether the user has ignored the hit.
+
+    A mark ignores the finding as it was when it was marked, and a setting ignores all within its frames.
+    """
+    clip, occurrence = subject.clip, Occurrence.of(hit)
     marked = (Occurrence(bone, (), span.start, span.stop, value) for bone, span, value in ignores.marks(clip, check.id))
     ruled = (
         Occurrence(None, (), span.start, span.stop, None)
         for span in ignores.ignored_spans(clip, subject.settings, check.id, hit.bone)
     )
-    return is_known(check, own, marked, subject.motion.samples(SLACK_S)) or is_known(check, own, ruled, 0)
+    return is_known(check, occurrence, marked, subject.motion.samples(SLACK_S)) or is_known(check, occurrence, ruled, 0)
 
 
 def reason_to_ignore(subject: Subject, check: Check, hit: Hit) -> str | None:
-    """The reason that was given for ignoring the hit: that of the latest mark on it, or else that of a setting."""
+    """Returns the reason for ignoring the hit: that of the latest mark on it, or else that of a setting."""
     clip = subject.clip
     bone = None if hit.bone is None else clip.skeleton.names[hit.bone]
-    named = Occurrence(bone, tuple(clip.skeleton.names[each] for each in hit.bones), 0, 0, None)
+    named = Occurrence(bone, tuple(clip.skeleton.names[index] for index in hit.bones), 0, 0, None)
     for mark in reversed(clip.marks):
         if mark.check == check.id and mark.reason:
             span = clip.span(mark.frame_start, mark.frame_end)

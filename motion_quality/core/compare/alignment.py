@@ -46,7 +46,7 @@ class Alignment:
 def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment:
     notes, rates = list[str](), (reference.motion.rate, candidate.motion.rate)
     offset, rate = offset_between(reference, candidate, pairing), min(rates)
-    lengths = [(len(each.motion) - 1) / each.motion.rate for each in (reference, candidate)]
+    lengths = [(len(side.motion) - 1) / side.motion.rate for side in (reference, candidate)]
     # On the samples of the coarser clip, which has none to spare.
     times = (
         np.arange(len(candidate.motion)) / rate
@@ -64,8 +64,8 @@ def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment
         notes.append(f"Only the {np.ptp(times):.2f} s that both clips have are compared{where}")
 
     rest = _same_rest(reference, candidate, pairing)
-    sizes = [each.body.leg_length * each.body.unit for each in (reference, candidate)]
-    is_stated = all(each.clip.stated_unit for each in (reference, candidate))
+    sizes = [side.body.leg_length * side.body.unit for side in (reference, candidate)]
+    is_stated = all(side.clip.stated_unit for side in (reference, candidate))
     is_one_size = abs(sizes[1] / sizes[0] - 1) <= OTHER_SIZE_SHARE
     # A stretchy leg measures a little otherwise in each, which must not scale the whole path.
     scale = rest[1] if rest else sizes[0] / sizes[1] if is_stated and is_one_size else 1.0
@@ -81,7 +81,7 @@ def align(reference: Subject, candidate: Subject, pairing: Pairing) -> Alignment
         rotations = quaternion.multiply(rotations, rest[0])
     else:
         offsets = np.swapaxes(quaternion.multiply(quaternion.inverse(rotations), second.rotations), 0, 1)
-        rotations = quaternion.multiply(rotations, np.array([quaternion.usual(each) for each in offsets]))
+        rotations = quaternion.multiply(rotations, np.array([quaternion.usual(offset) for offset in offsets]))
         notes.append(
             "The rest poses differ: positions include the other proportions, and a constant turn of a bone is not seen"
             if reference.motion.shows_twist and candidate.motion.shows_twist
@@ -101,26 +101,29 @@ def _side(subject: Subject, bones: list[int], times: Floats) -> Side:
     if np.abs(samples - samples.round()).max() < 1e-3:
         rows = samples.round().astype(int)
         return Side(samples.round(), positions[rows], rotations[rows])
-    rotations = np.stack([quaternion.continuous(each) for each in np.swapaxes(rotations, 0, 1)], axis=1)
+    rotations = np.stack([quaternion.continuous(turns) for turns in np.swapaxes(rotations, 0, 1)], axis=1)
     positions, rotations = (
-        signals.splined(each.reshape(len(motion), -1), samples).reshape(len(samples), len(bones), -1)
-        for each in (positions, rotations)
+        signals.splined(track.reshape(len(motion), -1), samples).reshape(len(samples), len(bones), -1)
+        for track in (positions, rotations)
     )
     return Side(samples, positions, unit(rotations))
 
 
 def offset_between(reference: Subject, candidate: Subject, pairing: Pairing) -> float:
-    """The seconds between the clips' starts. It is zero unless the shorter is clearly a later part of the longer."""
+    """Returns the seconds between the clips' starts.
+
+    It is zero unless the shorter is clearly a later part of the longer.
+    """
     subjects, bones = (reference, candidate), (pairing.reference, pairing.candidate)
-    lengths = [(len(each.motion) - 1) / each.motion.rate for each in subjects]
+    lengths = [(len(subject.motion) - 1) / subject.motion.rate for subject in subjects]
     short, long = (1, 0) if lengths[1] < lengths[0] else (0, 1)
     step, spare = 1 / subjects[long].motion.rate, lengths[long] - lengths[short]
     if spare < step / 2:
         return 0.0
     # Distances between joints and their heights are the same wherever a clip stands.
     shapes = []
-    for subject, own in zip(subjects, bones, strict=True):
-        points = subject.motion.positions[:, own]
+    for subject, paired in zip(subjects, bones, strict=True):
+        points = subject.motion.positions[:, paired]
         shapes.append(
             np.concatenate([length(points - points[:, :1]), length(np.diff(points, axis=1)), points[..., 2]], 1)
         )
@@ -140,8 +143,8 @@ def offset_between(reference: Subject, candidate: Subject, pairing: Pairing) -> 
 
 
 def _heading(first: Floats, second: Floats) -> Floats:
-    """The turn about the up axis between the clips: a quarter turn, unless another clearly fits better."""
-    a, b = (flat(each - each.mean(axis=1, keepdims=True)).reshape(-1, 3) for each in (first, second))
+    """Returns the turn about the up axis between the clips: a quarter turn, unless another clearly fits better."""
+    a, b = (flat(side - side.mean(axis=1, keepdims=True)).reshape(-1, 3) for side in (first, second))
     angle = math.atan2(np.cross(a, b)[:, 2].sum(), (a * b).sum())
     quarters = round(angle / (math.pi / 2)) * math.pi / 2
     return quaternion.from_rotation_vector(UP * (quarters if abs(angle - quarters) < OTHER_HEADING_RAD else angle))
@@ -153,13 +156,13 @@ def _same_rest(reference: Subject, candidate: Subject, pairing: Pairing) -> tupl
     if not first or not second:
         return None
     a, b = (
-        each - each.mean(axis=0)
-        for each in (first.positions[0, pairing.reference], second.positions[0, pairing.candidate])
+        joints - joints.mean(axis=0)
+        for joints in (first.positions[0, pairing.reference], second.positions[0, pairing.candidate])
     )
     scale = float(np.linalg.norm(b) / max(float(np.linalg.norm(a)), TINY)) or 1.0
     left, _, right = np.linalg.svd(b.T @ a + TINY * np.eye(3))
     matrix = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
     if length(a @ matrix.T * scale - b).max() > SAME_REST_CM:
         return None
-    own = quaternion.multiply(quaternion.from_matrix(matrix), first.rotations[0, pairing.reference])
-    return quaternion.multiply(quaternion.inverse(own), second.rotations[0, pairing.candidate]), scale
+    turned = quaternion.multiply(quaternion.from_matrix(matrix), first.rotations[0, pairing.reference])
+    return quaternion.multiply(quaternion.inverse(turned), second.rotations[0, pairing.candidate]), scale

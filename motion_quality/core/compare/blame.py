@@ -18,7 +18,10 @@ Sorted = tuple[list[Finding], list[Finding], list[Finding]]  # introduced, inher
 
 
 def sort(reference: Analysis, candidate: Analysis, pairing: Pairing, offset: float) -> Sorted:
-    """`offset` is how many seconds into the reference the candidate starts."""
+    """Returns the introduced, inherited and removed findings.
+
+    `offset` is how many seconds into the reference the candidate starts.
+    """
     introduced, inherited, removed = (list[Finding]() for _ in range(3))
     forwards = dict(zip(pairing.reference, pairing.candidate, strict=True))
     backwards = dict(zip(pairing.candidate, pairing.reference, strict=True))
@@ -38,19 +41,19 @@ def sort(reference: Analysis, candidate: Analysis, pairing: Pairing, offset: flo
 def _carried(hit: Hit, source: Subject, target: Subject, bones: dict[int, int], offset: float) -> Hit | None:
     """Maps a hit to the other clip's samples and bones. Returns None if that clip does not cover its time."""
 
-    def sample(own: int) -> int:
-        return round((own / source.motion.rate + offset) * target.motion.rate)
+    def sample(source_sample: int) -> int:
+        return round((source_sample / source.motion.rate + offset) * target.motion.rate)
 
-    def bone(own: int) -> int | None:
-        """The matching bone, or that of the nearest ancestor that both clips have."""
-        return next((bones[each] for each in source.body.tree.lineage(own) if each in bones), None)
+    def bone(source_bone: int) -> int | None:
+        """Returns the matching bone, or that of the nearest ancestor that both clips have."""
+        return next((bones[ancestor] for ancestor in source.body.tree.lineage(source_bone) if ancestor in bones), None)
 
     span = spans.clipped(slice(sample(hit.span.start), sample(hit.span.stop - 1) + 1), len(target.motion))
     if spans.size(span) <= 0:
         return None
-    own = tuple(dict.fromkeys(each for each in map(bone, hit.bones) if each is not None))
+    carried = tuple(dict.fromkeys(matched for matched in map(bone, hit.bones) if matched is not None))
     return replace(
-        hit, bone=None if hit.bone is None else bone(hit.bone), span=span, worst=span.start, bones=own, faults=()
+        hit, bone=None if hit.bone is None else bone(hit.bone), span=span, worst=span.start, bones=carried, faults=()
     )
 
 

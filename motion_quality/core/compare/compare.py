@@ -61,17 +61,17 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
     frames = np.interp(aligned.candidate.samples, np.arange(len(second.motion)), second.clip.frames).round(DECIMALS)
     errors, lost = _errors(aligned), _lost_detail(aligned)
 
-    def summary(values: Floats, own: list[str]) -> Difference:
+    def summary(values: Floats, bone_names: list[str]) -> Difference:
         row, column = np.unravel_index(np.argmax(values), values.shape)
-        mean, most = (round(float(each), DECIMALS) for each in (values.mean(), values.max()))
-        return Difference(mean=mean, max=most, worst_bone=own[column], worst_frame=plain_frame(frames[row]))
+        mean, most = (round(float(value), DECIMALS) for value in (values.mean(), values.max()))
+        return Difference(mean=mean, max=most, worst_bone=bone_names[column], worst_frame=plain_frame(frames[row]))
 
     bones = tuple(
         BoneComparison(
             bone=name,
             reference_bone=first.clip.skeleton.names[pairing.reference[at]],
-            differences={key: summary(each[:, [at]], [name]) for key, each in errors.items()},
-            curves={key: _listed(each[:, at]) for key, each in errors.items() if with_curves},
+            differences={key: summary(error[:, [at]], [name]) for key, error in errors.items()},
+            curves={key: _listed(error[:, at]) for key, error in errors.items() if with_curves},
         )
         for at, name in enumerate(names)
     )
@@ -88,13 +88,13 @@ def compare(reference: Side, candidate: Side, with_curves: bool = False, shown_i
     comparison = Comparison(
         reference=_with_losses(reference.report, []),
         candidate=candidate.report,
-        differences={key: summary(each, names) for key, each in errors.items()},
+        differences={key: summary(error, names) for key, error in errors.items()},
         acl_error_cm=round(_acl_error(aligned), DECIMALS),
         detail_lost=summary(lost, names) if lost.max() > LEAST_LOST_CM else None,
         reference_noise_cm=noise,
         is_within_noise=is_within,
         frames=tuple(map(plain_frame, frames)),
-        curves={key: _listed(each.max(axis=1)) for key, each in errors.items()},
+        curves={key: _listed(error.max(axis=1)) for key, error in errors.items()},
         bones=bones,
         introduced=_as_in(candidate.report, introduced),
         inherited=_as_in(candidate.report, inherited),
@@ -115,13 +115,16 @@ def _with_losses(report: ClipReport, more: list[Finding]) -> ClipReport:
 def _as_rigged(side: Side, other: Side) -> Side:
     """Takes which bones deform from the original rig, since an export marks controls and added tips too."""
     subject, rig = side.analysis.subject, other.analysis.subject.clip.skeleton
-    own, body = subject.clip.skeleton, {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms}
-    claimed = {name for name, deforms in zip(own.names, own.deforms, strict=True) if deforms}
+    exported, body = (
+        subject.clip.skeleton,
+        {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms},
+    )
+    claimed = {name for name, deforms in zip(exported.names, exported.deforms, strict=True) if deforms}
     added = {*rig.names, *(f"{name}_end" for name in rig.names)}
     if not body or not body < claimed or not claimed <= added:
         return side
-    stretchy = frozenset(own.names.index(rig.names[at]) for at in rig.stretchy if rig.names[at] in own.names)
-    skeleton = replace(own, deforms=tuple(name in body for name in own.names), stretchy=stretchy)
+    stretchy = frozenset(exported.names.index(rig.names[at]) for at in rig.stretchy if rig.names[at] in exported.names)
+    skeleton = replace(exported, deforms=tuple(name in body for name in exported.names), stretchy=stretchy)
     analysis = Analysis(replace(subject.clip, skeleton=skeleton), subject.settings)
     return Side(analysis, analysis.report())
 
@@ -132,12 +135,16 @@ def _listed(values: Floats) -> tuple[float, ...]:
 
 def _as_in(report: ClipReport, findings: list[Finding]) -> tuple[Finding, ...]:
     """Returns these findings as the report has them: in its order, and with its controls."""
-    places = {(each.check, each.bone, each.frame_start, each.message) for each in findings}
-    return tuple(each for each in report.findings if (each.check, each.bone, each.frame_start, each.message) in places)
+    places = {(finding.check, finding.bone, finding.frame_start, finding.message) for finding in findings}
+    return tuple(
+        finding
+        for finding in report.findings
+        if (finding.check, finding.bone, finding.frame_start, finding.message) in places
+    )
 
 
 def _errors(aligned: Alignment) -> dict[str, Floats]:
-    """The (N, pairs) differences between the clips, for each quantity."""
+    """Returns the (N, pairs) differences between the clips, for each quantity."""
     apart = aligned.candidate.positions - aligned.reference.positions
     return {
         "position": length(apart),
@@ -159,9 +166,9 @@ def _acl_error(aligned: Alignment) -> float:
 
 
 def _lost_detail(aligned: Alignment) -> Floats:
-    """(N, pairs) cm by which the candidate cuts the corners of the reference's paths, where it is smoother."""
+    """Returns (N, pairs) cm by which the candidate cuts the corners of the reference's paths, where it is smoother."""
     true, shown = aligned.reference.positions, aligned.candidate.positions
-    detail, left = (each - signals.smooth(each, max(DETAIL_S * aligned.rate, 1)) for each in (true, shown))
+    detail, left = (poses - signals.smooth(poses, max(DETAIL_S * aligned.rate, 1)) for poses in (true, shown))
     # A slow drift is no smoothing.
     change = shown - true - signals.smooth(shown - true, 10 * DETAIL_S * aligned.rate)
     reach = max(round(AROUND_S * aligned.rate), 2)
@@ -177,9 +184,9 @@ def _notes(reference: ClipReport, candidate: ClipReport, rate: float, is_within_
     notes = ["The difference is smaller than the reference's own noise"] if is_within_noise else []
     if rate < FINE_RATE_HZ:
         notes.append(f"Accelerations are rough: they are sampled at {rate:.4g} Hz, and need {FINE_RATE_HZ:g} Hz")
-    for role, own, other in (("reference", reference, candidate), ("candidate", candidate, reference)):
-        ran = [key for key, each in other.checks.items() if not each.reason]
-        if unchecked := [key for key in ran if key not in own.checks or own.checks[key].reason]:
+    for role, side, other in (("reference", reference, candidate), ("candidate", candidate, reference)):
+        ran = [key for key, result in other.checks.items() if not result.reason]
+        if unchecked := [key for key in ran if key not in side.checks or side.checks[key].reason]:
             notes.append(f"Not checked on the {role}, and so not attributed: {', '.join(unchecked)}")
     return notes
 
@@ -187,7 +194,7 @@ def _notes(reference: ClipReport, candidate: ClipReport, rate: float, is_within_
 def _figures(reference: Side, candidate: Side, aligned: Alignment, shown_in_reference: bool) -> tuple[Figure, Figure]:
     first, second = reference.analysis.subject, candidate.analysis.subject
     rows = aligned.reference.samples.round().astype(int), aligned.candidate.samples.round().astype(int)
-    a, b = (figure_of(each.motion, own) for each, own in zip((first, second), rows, strict=True))
+    a, b = (figure_of(side.motion, side_rows) for side, side_rows in zip((first, second), rows, strict=True))
     if shown_in_reference:
         home, frames, b = (
             first,

@@ -26,13 +26,13 @@ DECIMALS = 5
 
 
 def of_reference(reference: Subject, candidate: Subject) -> tuple[Expected, ...]:
-    """The contacts that the candidate is expected to have. Raises InputError for unrelated skeletons."""
+    """Returns the contacts that the candidate is expected to have. Raises InputError for unrelated skeletons."""
     pairing = pair(reference, candidate)
     return expected(reference, candidate, pairing, align(reference, candidate, pairing))
 
 
 def lost(candidate: Analysis, wanted: tuple[Expected, ...]) -> list[Finding]:
-    """A finding for each of these contacts that the candidate has lost."""
+    """Returns a finding for each of these contacts that the candidate has lost."""
     check, analysis = lost_contact.CHECK, candidate.expecting(wanted)
     hits = analysis.open_hits(check) if check in enabled(analysis.subject.settings) else []
     if analysis.has_crashed(check):
@@ -41,26 +41,34 @@ def lost(candidate: Analysis, wanted: tuple[Expected, ...]) -> list[Finding]:
 
 
 def is_reported(loss: Finding, introduced: Iterable[Finding]) -> bool:
-    """Whether another check already warns of what lost this contact."""
+    """Returns whether another check already warns of what lost this contact."""
     causes = having("grip") if loss.other else having("footing", "placement", "local_motion")
     inherited = having("local_motion")
     return any(
-        each.check in causes
-        and each.severity != "info"
-        and each.frame_start <= loss.frame_end
-        and each.frame_end >= loss.frame_start
-        and (each.bone is None or each.check in inherited or bool({*each.bones, each.other} & {*loss.bones}))
-        for each in introduced
+        finding.check in causes
+        and finding.severity != "info"
+        and finding.frame_start <= loss.frame_end
+        and finding.frame_end >= loss.frame_start
+        and (
+            finding.bone is None or finding.check in inherited or bool({*finding.bones, finding.other} & {*loss.bones})
+        )
+        for finding in introduced
     )
 
 
 def expected(
     reference: Subject, candidate: Subject, pairing: Pairing, aligned: Alignment, removed: Iterable[Finding] = ()
 ) -> tuple[Expected, ...]:
-    """`removed` are the reference's defects that the candidate lacks. A plant that one of them spoiled is no loss."""
-    mended = [each for each in removed if each.check in having("footing") and each.severity != "info"]
+    """Returns the reference's contacts in the candidate's terms.
+
+    `removed` are the reference's defects that the candidate lacks; a plant that one of them spoiled is no loss.
+    """
+    mended = [finding for finding in removed if finding.check in having("footing") and finding.severity != "info"]
     carrier = _Carrier(reference, candidate, pairing, aligned)
-    return (*carrier.plants(mended), *(each for touch in touches.find(reference) for each in carrier.touch(touch)))
+    return (
+        *carrier.plants(mended),
+        *(contact for touch in touches.find(reference) for contact in carrier.touch(touch)),
+    )
 
 
 class _Carrier:
@@ -74,27 +82,27 @@ class _Carrier:
         return self._candidate.clip.skeleton.names[self._pairing.candidate[self._columns[bone]]]
 
     def _common(self, span: slice) -> Mask:
-        """Where the common times lie within a span of the reference."""
+        """Returns where the common times lie within a span of the reference."""
         return spans.to_mask([span], len(self._reference.motion))[self._rows]
 
     def plants(self, mended: list[Finding]) -> Iterator[Expected]:
         reference, candidate, side = self._reference, self._candidate, self._aligned.reference
         if not reference.body.legs or not candidate.body.legs:
             return
-        is_level = not any(each.ground.has_steps or each.terrain.is_shaped for each in (reference, candidate))
+        is_level = not any(subject.ground.has_steps or subject.terrain.is_shaped for subject in (reference, candidate))
         still: dict[int, Mask] = {}
-        for contact in (each for each in reference.contacts if each.part in ("foot", "hand")):
+        for contact in (contact for contact in reference.contacts if contact.part in ("foot", "hand")):
             leg = reference.body.legs[contact.limb] if contact.part == "foot" else None
             end = (leg.limb if leg else reference.body.arms[contact.limb]).end_bone
             joints = (leg.toe, leg.foot) if leg else (end,)
-            bone = next((each for each in joints if each is not None and each in self._columns), None)
+            bone = next((joint for joint in joints if joint is not None and joint in self._columns), None)
             if bone is None or end not in self._columns:
                 continue
             if bone not in still:
                 velocity = reference.motion.velocity(reference.motion.positions[:, bone]) - reference.ground.velocity
                 still[bone] = (length(velocity) < STILL_CM_S)[self._rows]
-            own = (each for each in mended if each.bone in (None, reference.clip.skeleton.names[end]))
-            if any(spans.shared(reference.clip.span(e.frame_start, e.frame_end), contact.span) for e in own):
+            defects = (finding for finding in mended if finding.bone in (None, reference.clip.skeleton.names[end]))
+            if any(spans.shared(reference.clip.span(e.frame_start, e.frame_end), contact.span) for e in defects):
                 continue
             least = max(round(STILL_S * self._aligned.rate), 3)
             for run in spans.long_runs(still[bone] & self._common(contact.span), least):
@@ -140,16 +148,16 @@ class _Carrier:
         )
 
     def _is_hand(self, bone: int) -> bool:
-        own = (arm.end_bone for arm in hands.arms_of(self._candidate))
-        return bone in self._columns and self._pairing.candidate[self._columns[bone]] in own
+        wrists = (arm.end_bone for arm in hands.arms_of(self._candidate))
+        return bone in self._columns and self._pairing.candidate[self._columns[bone]] in wrists
 
     def _part(self, name: str) -> str:
-        """The candidate's part of the body that has the same place among its parts."""
-        own, others = ([e.name for e in s.cached(touches.parts_of_body)] for s in (self._reference, self._candidate))
-        return others[own.index(name)] if len(own) == len(others) else name
+        """Returns the candidate's part of the body that has the same place among its parts."""
+        parts, others = ([e.name for e in s.cached(touches.parts_of_body)] for s in (self._reference, self._candidate))
+        return others[parts.index(name)] if len(parts) == len(others) else name
 
     def _palms(self, hand: int) -> Floats:
-        """The reference's wrist with the candidate's palm on it, since two skeletons show theirs differently."""
+        """Returns the reference's wrist with the candidate's palm on it, since skeletons differ in their palms."""
         at, side = self._columns[hand], self._aligned.reference
         palm = hands.palm_of(self._candidate, self._pairing.candidate[at])
         return side.positions[:, at] + quaternion.rotate(side.rotations[:, at], palm)

@@ -24,7 +24,7 @@ class Pairing:
 
 
 def pair(reference: Subject, candidate: Subject) -> Pairing:
-    by_name = [_by_name(each) for each in (reference, candidate)]
+    by_name = [_by_name(subject) for subject in (reference, candidate)]
     main = [name for name, bone in by_name[0].items() if bone in reference.body.main_bones]
     is_named = sum(name in by_name[1] for name in main) >= NAMED_SHARE * len(main)
     first, second = by_name if is_named else (_by_role(reference), _by_role(candidate))
@@ -33,8 +33,8 @@ def pair(reference: Subject, candidate: Subject) -> Pairing:
         raise InputError("The two skeletons share neither bone names nor limbs")
     bones = [first[key] for key in shared], [second[key] for key in shared]
     notes = [] if is_named else ["The skeletons differ, so their joints are matched by role"]
-    for role, subject, own in zip(("reference", "candidate"), (reference, candidate), bones, strict=True):
-        if left := [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members if bone not in own]:
+    for role, subject, named in zip(("reference", "candidate"), (reference, candidate), bones, strict=True):
+        if left := [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members if bone not in named]:
             more = f" and {len(left) - MOST_NAMED} more" if len(left) > MOST_NAMED else ""
             notes.append(f"Not compared, as only the {role} has them: {', '.join(left[:MOST_NAMED])}{more}")
     return Pairing(*bones, tuple(notes))

@@ -22,53 +22,59 @@ SAME_REST_LEGS = 0.002  # the joints of one rest pose lie this near, after the r
 SAME_PLACE_LEGS = 0.1  # and most joints of one motion, however it was thinned out
 
 
-def transplanted(original: Subject, own: Clip) -> tuple[Clip, list[str]] | None:
-    """The original's clip with the poses of its export, and notes on what that leaves out.
+def transplanted(original: Subject, exported: Clip) -> tuple[Clip, list[str]] | None:
+    """Returns the original's clip with the poses of its export, and notes on what that leaves out.
 
     None if the export lacks part of the body, or lies elsewhere.
     """
     rig, leg = original.clip, original.body.leg_length
-    places = {name: at for at, name in enumerate(own.skeleton.names)}
+    places = {name: at for at, name in enumerate(exported.skeleton.names)}
     if not all(rig.skeleton.names[bone] in places for bone in original.body.tree.members):
         return None
     bones = [bone for bone, name in enumerate(rig.skeleton.names) if name in places]
     others = [places[rig.skeleton.names[bone]] for bone in bones]
     members = list(original.body.tree.members)
     pairing = Pairing(members, [places[rig.skeleton.names[bone]] for bone in members], ())
-    size = _spread(own.positions[:, pairing.candidate]) / _spread(rig.positions[:, members])
+    size = _spread(exported.positions[:, pairing.candidate]) / _spread(rig.positions[:, members])
     size = 1.0 if abs(size - 1) < OTHER_SIZE_SHARE else size
 
-    export = Subject(own, Settings(up=original.body.up, leg_length=leg * size))
+    export = Subject(exported, Settings(up=original.body.up, leg_length=leg * size))
     start = rig.frames[0] + offset_between(original, export, pairing) * rig.fps
 
     def in_scene(frames: Floats) -> Floats:
-        return np.round(start + (frames - own.frames[0]) * rig.fps / own.fps, 4)
+        return np.round(start + (frames - exported.frames[0]) * rig.fps / exported.fps, 4)
 
-    frames = in_scene(own.frames)
+    frames = in_scene(exported.frames)
     rows = np.interp(frames, rig.frames, np.arange(len(rig.frames))).round().astype(int)
     positions, rotations = rig.positions[rows], rig.rotations[rows]
-    heads, turns = own.positions[:, others] / size, own.rotations[:, others]
+    heads, turns = exported.positions[:, others] / size, exported.rotations[:, others]
     if np.median(length(heads - positions[:, bones]).mean(axis=1)) > SAME_PLACE_LEGS * leg:
         return None
-    rests = rig.skeleton.rest_rotations, own.skeleton.rest_rotations
-    apart = length(own.skeleton.rest[pairing.candidate] / size - rig.skeleton.rest[members])
+    rests = rig.skeleton.rest_rotations, exported.skeleton.rest_rotations
+    apart = length(exported.skeleton.rest[pairing.candidate] / size - rig.skeleton.rest[members])
     if rests[0] is not None and rests[1] is not None and apart.max() < SAME_REST_LEGS * leg:
         axes = quaternion.multiply(quaternion.inverse(rests[1][others]), rests[0][bones])
     else:  # a file without a skin may have no rest pose
         differences = quaternion.multiply(quaternion.inverse(turns), rotations[:, bones])
-        axes = np.array([quaternion.usual(each) for each in np.swapaxes(differences, 0, 1)])
+        axes = np.array([quaternion.usual(difference) for difference in np.swapaxes(differences, 0, 1)])
     # Controls that the export leaves out keep the original's poses.
     positions[:, bones], rotations[:, bones] = heads, quaternion.multiply(turns, axes)
 
     faults = tuple(
-        replace(each, frame_start=first, frame_end=last)
-        for each in own.faults
-        for first, last in [in_scene(np.array([each.frame_start, each.frame_end])).tolist()]
-        if each.bone in (None, *rig.skeleton.names)
+        replace(fault, frame_start=first, frame_end=last)
+        for fault in exported.faults
+        for first, last in [in_scene(np.array([fault.frame_start, fault.frame_end])).tolist()]
+        if fault.bone in (None, *rig.skeleton.names)
     )
     is_aligned = len(frames) == len(rig.frames) and np.allclose(frames, rig.frames, atol=0.01)
-    clip = replace(rig, frames=frames, positions=positions, rotations=rotations, faults=faults, keying=own.keying)
-    clip = replace(clip, armature=own.armature, action=own.action, notes=own.notes, partners=rig.partners * is_aligned)
+    clip = replace(rig, frames=frames, positions=positions, rotations=rotations, faults=faults, keying=exported.keying)
+    clip = replace(
+        clip,
+        armature=exported.armature,
+        action=exported.action,
+        notes=exported.notes,
+        partners=rig.partners * is_aligned,
+    )
     return clip, _notes(original, bones, size)
 
 
@@ -81,5 +87,5 @@ def _notes(original: Subject, bones: list[int], size: float) -> list[str]:
 
 
 def _spread(positions: Floats) -> float:
-    """The usual distance of the joints from their middle."""
+    """Returns the usual distance of the joints from their middle."""
     return max(float(np.median(length(positions - positions.mean(axis=1, keepdims=True)).mean(axis=1))), TINY)

@@ -69,7 +69,10 @@ FIXES: dict[str, Fix] = {
 
 
 def in_order(subject: Subject) -> list[Fix]:
-    """As Fix All takes them. A carried cycle is closed before its laps get fixes of their own, which hide its seam."""
+    """Returns the fixes in the order of Fix All.
+
+    A carried cycle is closed before its laps get fixes of their own, which hide its seam.
+    """
     order = list(FIXES.values())
     if subject.clip.lap:
         order.insert(order.index(move_to_floor.FIX), order.pop(order.index(close_loop.FIX)))
@@ -77,7 +80,7 @@ def in_order(subject: Subject) -> list[Fix]:
 
 
 def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
-    """The fixes that suit a finding, the best first."""
+    """Returns the fixes that suit a finding, the best first."""
     if not hit.is_fixable:
         return []
     is_defect = not hit.is_note or hit.confidence < DOUBTFUL  # the user may know better about a doubtful one

@@ -18,24 +18,28 @@ SMOOTHING_S = 0.04  # Gaussian sigma
 
 def plan(subject: Subject, request: Request) -> Pose:
     person, hit, motion = subject.cached(humanoid.find), request.hit, subject.motion
-    chosen = [each for each in subject.cached(clavicles.find) if {each.bone, each.arm.root}.intersection(hit.bones)]
+    chosen = [
+        clavicle
+        for clavicle in subject.cached(clavicles.find)
+        if {clavicle.bone, clavicle.arm.root}.intersection(hit.bones)
+    ]
     if not person or not chosen:
         raise CannotFix("Select a collarbone or an upper arm")
     # A shoulder starts to lift well before the finding does, so the longest blend is used.
     margin = motion.samples(BLENDS_S[1] - request.tuning.blend, 0)
     window, fade = blended(subject, spans.clipped(spans.widened(hit.span, margin), len(motion)), request.tuning.blend)
     pose, strayed = Pose(subject, window), 0.0
-    for each in chosen:
-        lift = motion.smooth(np.maximum(clavicles.missing_lift(each), 0), SMOOTHING_S)[window]
+    for clavicle in chosen:
+        lift = motion.smooth(np.maximum(clavicles.missing_lift(clavicle), 0), SMOOTHING_S)[window]
         if hit.kind == "hunched":
-            lift = np.full(len(pose), -clavicles.hunch(each))
-        (goal, kept), (root, arm) = pose.world(each.arm.end_bone), pose.world(each.arm.root)
-        axis = unit(np.cross(root - pose.world(each.bone)[0], person.axis(motion, person.chest, UPWARD)[window]))
-        pose.turn(each.bone, quaternion.from_rotation_vector(axis * np.radians(lift * fade)[:, None]))
-        pose.set_world(each.arm.root, pose.world(each.arm.root)[0], arm)
-        limb_ik.reach(pose, each.arm, goal, kept)
-        pose.exact.add(each.bone)
-        strayed = max(strayed, float(length(limb_ik.end_of(pose, each.arm) - goal).max()))
+            lift = np.full(len(pose), -clavicles.hunch(clavicle))
+        (goal, kept), (root, arm) = pose.world(clavicle.arm.end_bone), pose.world(clavicle.arm.root)
+        axis = unit(np.cross(root - pose.world(clavicle.bone)[0], person.axis(motion, person.chest, UPWARD)[window]))
+        pose.turn(clavicle.bone, quaternion.from_rotation_vector(axis * np.radians(lift * fade)[:, None]))
+        pose.set_world(clavicle.arm.root, pose.world(clavicle.arm.root)[0], arm)
+        limb_ik.reach(pose, clavicle.arm, goal, kept)
+        pose.exact.add(clavicle.bone)
+        strayed = max(strayed, float(length(limb_ik.end_of(pose, clavicle.arm) - goal).max()))
     pose.remark = f"kept the hand within {strayed:.1f} cm"
     return pose
 

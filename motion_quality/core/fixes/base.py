@@ -86,7 +86,7 @@ def mending(subject: Subject, request: Request, kinds: tuple[Kind, ...]) -> Pose
 
 
 def blended(subject: Subject, span: slice, seconds: float) -> tuple[slice, Floats]:
-    """The span with its blends, and a weight that is 1 within it and fades out across them."""
+    """Returns the span with its blends, and a weight that is 1 within it and fades out across them."""
     reach = max(math.floor(seconds * subject.motion.rate), 1)
     window = spans.clipped(spans.widened(span, reach), len(subject.motion))
     at = np.arange(window.start, window.stop, dtype=float)

@@ -31,7 +31,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         return closed
     pose, changes = Pose(subject, rows), closed.changes(1)
     turns = route.carrier_poses(subject)[1][rows]
-    for bone in (each for each in changes if subject.effective_parents[each] < 0):
+    for bone in (bone for bone in changes if subject.effective_parents[bone] < 0):
         changes[bone][:, 3:] = quaternion.rotate(
             quaternion.multiply(turns, quaternion.inverse(turns[0])), changes[bone][:, 3:]
         )

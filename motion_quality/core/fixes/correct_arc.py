@@ -8,11 +8,11 @@ from ..contact.jumps import AIR_CM
 from ..data.hit import Hit
 from ..math import spans
 from ..measures.flights import jumps, true_arc
+from ..measures.visibility import PLAYBACK_HZ
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, need_ground
 
-PLAYBACK_HZ = 30.0
 HIGHEST_CM = 150.0  # an arc that needs more is slow motion, and no jump that could be made
 
 
@@ -41,7 +41,7 @@ def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:
 
 
 def _landing_cm(subject: Subject, hit: Hit) -> float:
-    """How far a body falls in the last frame of a true jump of this length. The landing has to stop that."""
+    """Returns how far a body falls in the last frame of a true jump of this length, which the landing has to stop."""
     return subject.motion.gravity * spans.size(hit.span) / subject.motion.rate / 2 / PLAYBACK_HZ
 
 

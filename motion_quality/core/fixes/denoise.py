@@ -30,7 +30,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         position, rotation = pose.local(bone)
         # As angles, so that one threshold serves both.
         parts = 2 * quaternion.continuous(rotation), position / noise_floor.TRAVEL_LEVER_CM
-        turn, place = (each + fade[:, None] * (_calmed(each, least, request.tuning.strength) - each) for each in parts)
+        turn, place = (part + fade[:, None] * (_calmed(part, least, request.tuning.strength) - part) for part in parts)
         pose.set_local(bone, place * noise_floor.TRAVEL_LEVER_CM, unit(turn))
     compensation.release(pose, request.hit.bones)
     removed = np.stack([pose.world(bone)[0] - was for bone, was in zip(ends, before, strict=True)], axis=1)

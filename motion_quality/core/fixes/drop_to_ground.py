@@ -42,9 +42,12 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _resting_gap(subject: Subject, window: slice) -> float:
-    """Flesh is only estimated, so a body that lies a little under the ground before and after belongs that deep."""
+    """Returns the gap, zero or less, at which a lying body rests around this window.
+
+    Flesh is only estimated, so a body that lies a little under the ground before and after belongs that deep.
+    """
     around = spans.widened(window, subject.motion.samples(AROUND_S))
-    leaning = [each.is_touching[around] for each in supports.find(subject) if each.part != "foot"]
+    leaning = [support.is_touching[around] for support in supports.find(subject) if support.part != "foot"]
     if not np.any(leaning):
         return 0.0
     return min(float(np.percentile(subject.cached(height.gap)[around][np.any(leaning, axis=0)], LYING_PERCENTILE)), 0)

@@ -29,13 +29,13 @@ def plan(subject: Subject, request: Request) -> Pose:
     hit = request.hit
     window, fade = blended(subject, hit.span, request.tuning.blend)
     pose = Pose(subject, window)
-    own = [each for each in subject.cached(hinges.find) if each.bone in hit.bones]
-    sections = [each for each in subject.cached(trunk.find) if set(each.bones).intersection(hit.bones)]
-    if not own and not sections:
+    joints = [hinge for hinge in subject.cached(hinges.find) if hinge.bone in hit.bones]
+    sections = [section for section in subject.cached(trunk.find) if set(section.bones).intersection(hit.bones)]
+    if not joints and not sections:
         raise CannotFix("Select a shin, a forearm, a finger, or a bone of the spine or neck")
     for section in sections:
         _ease_section(pose, section, fade)
-    for hinge in own:
+    for hinge in joints:
         (_ease_snap if hit.kind == "snap" else _ease_hinge)(pose, hinge, fade)
     return pose
 
@@ -64,31 +64,31 @@ def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats) -> None:
 def _ease_snap(pose: Pose, snapping: Hinge, fade: Floats) -> None:
     """Keeps the leg short of its full reach: by lower hips while its foot is planted, and else by drawing that in."""
     subject, rows = pose.subject, pose.window
-    knees = [each for each in subject.cached(hinges.find) if each.is_knee]
+    knees = [hinge for hinge in subject.cached(hinges.find) if hinge.is_knee]
     planted = limb_ik.planted(pose, knees.index(snapping))
     planted = signals.moving_max(planted, subject.motion.samples(DRAWING_S))  # a leg is longest just before it lands
-    ends = [pose.world(each.limb.end_bone) for each in knees]
-    segments = [_segments(pose, each.limb) for each in knees]
+    ends = [pose.world(knee.limb.end_bone) for knee in knees]
+    segments = [_segments(pose, knee.limb) for knee in knees]
     goals = [
-        ankle + subject.cached(ik_targets.shortfall, each.limb)[rows] * fade[:, None]
-        for each, (ankle, _) in zip(knees, ends, strict=True)
+        ankle + subject.cached(ik_targets.shortfall, knee.limb)[rows] * fade[:, None]
+        for knee, (ankle, _) in zip(knees, ends, strict=True)
     ]
 
     def covering(needed: Floats, seconds: float) -> Floats:
         widest = signals.moving_max(np.maximum(needed, 0), subject.motion.samples(2 * seconds))
         return subject.motion.smooth(widest, seconds) * fade
 
-    own = knees.index(snapping)
-    upper, lower = segments[own]
+    index = knees.index(snapping)
+    upper, lower = segments[index]
     longest = np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(np.radians(KEPT_BEND_DEG)))
-    line = pose.world(snapping.limb.root)[0] - goals[own]
+    line = pose.world(snapping.limb.root)[0] - goals[index]
     drop = covering((length(line) - longest) * planted / np.maximum(unit(line)[:, 2], LEAST_STEEPNESS), DROP_S)
     if drop.max() > 0:
         pose.shift_body(-drop[:, None] * UP)
         pose.exact.add(subject.body.tree.members[0])
         pose.remark = f"lowered the hips by {drop.max():.1f} cm"
-    line = pose.world(snapping.limb.root)[0] - goals[own]
-    goals[own] = goals[own] + unit(line) * (covering(length(line) - longest, DRAWING_S) * (1 - planted))[:, None]
+    line = pose.world(snapping.limb.root)[0] - goals[index]
+    goals[index] = goals[index] + unit(line) * (covering(length(line) - longest, DRAWING_S) * (1 - planted))[:, None]
 
     for hinge, (_, rotation), (upper, lower), goal in zip(knees, ends, segments, goals, strict=True):
         # The bend follows from the reach alone. Smoothing its change would leave the snap in it.
@@ -100,7 +100,7 @@ def _ease_snap(pose: Pose, snapping: Hinge, fade: Floats) -> None:
 
 
 def _segments(pose: Pose, limb: Limb) -> tuple[Floats, Floats]:
-    """(n,) the lengths of the thigh and the shin."""
+    """Returns the (n,) lengths of the thigh and the shin."""
     root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
     return length(middle - root), length(limb_ik.end_of(pose, limb) - middle)
 
@@ -130,17 +130,17 @@ def _aim(pose: Pose, limb: Limb, goal: Floats, rotation: Floats) -> None:
 
 
 def _ease_section(pose: Pose, section: Section, fade: Floats) -> None:
-    own = np.stack([pose.local(bone)[1] for bone in section.bones], axis=1)
-    over = np.maximum(section.excess(own).max(axis=1) + SOFT_DEG, 0)
+    turns = np.stack([pose.local(bone)[1] for bone in section.bones], axis=1)
+    over = np.maximum(section.excess(turns).max(axis=1) + SOFT_DEG, 0)
     wanted = SOFT_DEG * (np.tanh(over / SOFT_DEG) - 1)
-    low, high = np.zeros(len(own)), np.ones(len(own))
+    low, high = np.zeros(len(turns)), np.ones(len(turns))
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        is_over = section.excess(quaternion.mixed(section.neutral, own, middle[:, None, None])).max(axis=1) > wanted
+        is_over = section.excess(quaternion.mixed(section.neutral, turns, middle[:, None, None])).max(axis=1) > wanted
         low, high = np.where(is_over, low, middle), np.where(is_over, middle, high)
     taken = signals.smooth(np.where(over > 0, 1 - high, 0), SMOOTHING_S / 2 * pose.subject.motion.rate) * fade
     for at, bone in enumerate(section.bones):
-        pose.set_local(bone, pose.local(bone)[0], quaternion.mixed(own[:, at], section.neutral[at], taken[:, None]))
+        pose.set_local(bone, pose.local(bone)[0], quaternion.mixed(turns[:, at], section.neutral[at], taken[:, None]))
     pose.exact.update(section.bones)
 
 

@@ -47,7 +47,7 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _is_stall(paths: Floats, missing: Mask) -> bool:
-    """Whether the motion goes on from where it stopped, instead of jumping ahead by the lost time."""
+    """Returns whether the motion goes on from where it stopped, instead of jumping ahead by the lost time."""
     skipped = lost = 0.0
     for gap in spans.runs(missing):
         if gap.start >= 2 and gap.stop + 1 < len(paths):

@@ -31,10 +31,10 @@ def plan(subject: Subject, request: Request) -> Pose:
         return hit.bone is None or any(limb.root in body.tree.lineage(bone) for bone in hit.bones)
 
     every = supports.find(subject)
-    feet = [each for each in every if each.part == "foot"]
-    chosen = [each for each in feet if each.limb and is_chosen(each.limb)]
+    feet = [support for support in every if support.part == "foot"]
+    chosen = [foot for foot in feet if foot.limb and is_chosen(foot.limb)]
     targets: list[Target] = []
-    limbs = [each.limb for each in chosen if each.limb]
+    limbs = [foot.limb for foot in chosen if foot.limb]
     is_body = _is_body_at_fault(subject, window, feet, chosen)
     for bone, depths in _sunken_joints(subject, window):
         arm = next((arm for arm in body.arms if arm.end_bone in body.tree.lineage(bone)), None)
@@ -47,7 +47,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if is_body:
         limbs += supports.limbs_of(every, window)
         pose.exact.update(body.spine)
-    for support in (each for each in every if is_body or each.limb in limbs):
+    for support in (support for support in every if is_body or support.limb in limbs):
         lifted = share if support in chosen or (is_body and support in feet) else None
         targets += contact_targets.keeping(subject, support, window, lifted)
     height = solver.EAGER if is_body else solver.LOCKED
@@ -58,29 +58,32 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _sunken_joints(subject: Subject, window: slice) -> list[tuple[int, Floats]]:
-    """Each bone outside the feet that comes too near the ground, and its (n,) depths."""
+    """Yields each bone outside the feet that comes too near the ground, with its (n,) depths."""
     depths = subject.clearance.depths[window] + contact_targets.FLESH_CM
-    return [(bone, own) for bone, own in zip(subject.clearance.bones, depths.T, strict=True) if own.max() > 0]
+    return [(bone, depth) for bone, depth in zip(subject.clearance.bones, depths.T, strict=True) if depth.max() > 0]
 
 
 def _is_body_at_fault(subject: Subject, window: slice, feet: list[Support], chosen: list[Support]) -> bool:
-    """Not if another foot stands soundly meanwhile, nor if the hips keep their height."""
-    depths = {each: np.maximum(contact_targets.depths(each, window).max(axis=1), 0) for each in feet}
-    deepest = np.max([np.zeros(spans.size(window)), *(depths[each] for each in chosen)], axis=0)
-    shallowest = np.min([np.where(each.is_touching[window], depths[each], np.inf) for each in feet], axis=0)
+    """Returns whether the whole body has sunk.
+
+    It has not if another foot stands soundly meanwhile, or if the hips keep their height.
+    """
+    depths = {foot: np.maximum(contact_targets.depths(foot, window).max(axis=1), 0) for foot in feet}
+    deepest = np.max([np.zeros(spans.size(window)), *(depths[foot] for foot in chosen)], axis=0)
+    shallowest = np.min([np.where(foot.is_touching[window], depths[foot], np.inf) for foot in feet], axis=0)
     shared = np.minimum(shallowest, deepest) @ deepest
     return bool(shared > deepest @ deepest / 2) and _hips_follow(subject, window, -deepest)
 
 
 def _hips_follow(subject: Subject, window: slice, fault: Floats) -> bool:
-    """Whether the hips rise and fall with the fault, a height over the window."""
+    """Returns whether the hips rise and fall with the fault, a height over the window."""
     motion = subject.motion
     if len(fault) > LONGEST_EVIDENCE_S * motion.rate or np.ptp(fault) < np.abs(fault).max() / 2:
         return True
     trend = np.stack([np.ones(len(fault)), np.arange(len(fault))], axis=1)
-    own = fault - trend @ np.linalg.lstsq(trend, fault, rcond=None)[0]
+    residual = fault - trend @ np.linalg.lstsq(trend, fault, rcond=None)[0]
     hips = motion.positions[window, subject.body.tree.members[0], 2]
-    return float(own @ hips) > BODY_SHARE * max(float(own @ own), TINY)
+    return float(residual @ hips) > BODY_SHARE * max(float(residual @ residual), TINY)
 
 
 FIX = Fix(

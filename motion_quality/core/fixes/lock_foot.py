@@ -43,29 +43,29 @@ def plan(subject: Subject, request: Request, needs_body: bool = False) -> Pose:
     limbs = [limb for limb in body.limbs if set(hit.bones).intersection(limb.bones)]
     if not limbs:
         raise CannotFix("Select a bone of a leg or an arm")
-    held = [] if request.prop else [each for each in supports.find(subject) if each.limb in limbs]
-    held = [each for each in held if each.part == "foot" or (each.part == "hand" and request.is_flagged)]
+    held = [] if request.prop else [support for support in supports.find(subject) if support.limb in limbs]
+    held = [support for support in held if support.part == "foot" or (support.part == "hand" and request.is_flagged)]
     if held:
-        pose = _locked(subject, request, [_hold(subject, request, each) for each in held], needs_body)
+        pose = _locked(subject, request, [_hold(subject, request, support) for support in held], needs_body)
     else:
         pose = Pose(subject, blended(subject, hit.span, request.tuning.blend)[0])
     for limb in limbs:
-        if limb not in [each.limb for each in held]:
+        if limb not in [support.limb for support in held]:
             _pin(pose, limb, request)
     return pose
 
 
 def _hold(subject: Subject, request: Request, support: Support) -> _Hold:
     slide = request.hit.span
-    contact = spans.hull([slide, *(each for each in spans.runs(support.is_touching) if spans.shared(each, slide))])
+    contact = spans.hull([slide, *(run for run in spans.runs(support.is_touching) if spans.shared(run, slide))])
     start = max(contact.start, slide.start - subject.motion.samples(request.tuning.blend / 2))
     steps = _small_steps(subject, support, contact)
-    stop = min((each.start for each in steps if each.start >= slide.stop), default=contact.stop)
+    stop = min((step.start for step in steps if step.start >= slide.stop), default=contact.stop)
     return _Hold(support, slide, slice(start, stop), steps)
 
 
 def _small_steps(subject: Subject, support: Support, within: slice) -> list[slice]:
-    """Where the limb is unweighted and moved, between two times that it bears weight without losing touch."""
+    """Returns the spans in which the limb is unweighted and moved, without leaving the ground."""
     steps, is_touching = [], support.is_touching[within]
     for run in spans.runs(~support.is_bearing[within]):
         if run.start > 0 and run.stop < len(is_touching) and is_touching[run].all():
@@ -77,22 +77,25 @@ def _small_steps(subject: Subject, support: Support, within: slice) -> list[slic
 
 
 def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: bool) -> Pose:
-    """The limb alone does it if it can. If not, it may land elsewhere, and the body and the other limbs help."""
+    """Returns a pose that holds the limbs still.
+
+    If they cannot do so alone, they may land elsewhere, and the body and the other limbs help.
+    """
     motion, limbs = subject.motion, [hold.support.limb for hold in holds if hold.support.limb]
     held = spans.hull(hold.span for hold in holds)
     stop = held.stop + math.floor(request.tuning.blend * motion.rate)
     if not needs_body:
         pose, free = _around(subject, slice(held.start + bool(held.start), stop))
         alone = solver.Freedom(limbs=limbs, travel=solver.LOCKED, height=solver.LOCKED, free=free)
-        solution = solver.solve(pose, [each for hold in holds for each in _targets(pose, hold)], alone)
+        solution = solver.solve(pose, [target for hold in holds for target in _targets(pose, hold)], alone)
         if solution.slide < MISSED_CM and not solution.is_at_limit:
             return pose
 
     earliest = request.hit.span.start - math.floor(BLENDS_S[1] * motion.rate)
     pose, free = _around(subject, slice(max(earliest, 0), stop))
     every, pose.is_last_resort = supports.find(subject), True
-    targets = [each for hold in holds for each in _targets(pose, hold)]
-    for other in (each for each in every if each not in [hold.support for hold in holds]):
+    targets = [target for hold in holds for target in _targets(pose, hold)]
+    for other in (support for support in every if support not in [hold.support for hold in holds]):
         targets += contact_targets.keeping(subject, other, pose.window)
     limbs = supports.limbs_of(every, pose.window)
     solution = solver.solve(
@@ -109,7 +112,7 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
 
 
 def _around(subject: Subject, span: slice) -> tuple[Pose, Mask]:
-    """As `solver.around`. A pose that another action shares is not free, so the limb is held where that has it."""
+    """Returns what `solver.around` does, with a pose that another action shares held as it is."""
     pose, free = solver.around(subject, span)
     shared = [join.sample for join in subject.cached(joins.find)]
     return pose, free & ~np.isin(np.arange(pose.window.start, pose.window.stop), shared)
@@ -141,12 +144,12 @@ def _targets(pose: Pose, hold: _Hold) -> list[Target]:
 
 
 def _pin(pose: Pose, limb: Limb, request: Request) -> None:
-    """The limb's end keeps the place and rotation that it has on the range's first frame, on the prop if any."""
+    """Holds the limb's end as it is on the range's first frame, relative to the prop if there is one."""
     motion, span = pose.subject.motion, request.hit.span
     position, rotation = limb_ik.end_of(pose, limb), pose.world(limb.end_bone)[1]
     origin, frame = np.zeros(position.shape), np.tile(quaternion.IDENTITY, (len(pose), 1))
     if request.prop:
-        origin, frame = motion.from_clip_space(*(each[pose.window] for each in request.prop))
+        origin, frame = motion.from_clip_space(*(track[pose.window] for track in request.prop))
     first, last = span.start - pose.window.start, span.stop - 1 - pose.window.start
     place = origin + quaternion.rotate(frame, quaternion.unrotate(frame[first], position[first] - origin[first]))
     grip = quaternion.multiply(frame, quaternion.multiply(quaternion.inverse(frame[first]), rotation[first]))

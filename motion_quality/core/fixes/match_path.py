@@ -14,7 +14,7 @@ SPARE_CM = 3.0  # a path that ends this much too soon still stops within the las
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
-    """It comes after Match Stride if the path would end before the clip does."""
+    """Ranks the fix after Match Stride if the path would end before the clip does."""
     scenery = subject.clip.scenery
     if hit.kind != "stride" or not scenery or not scenery.pacing or not subject.cached(route.find):
         return None
@@ -22,7 +22,7 @@ def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
 
 
 def _wanted(subject: Subject) -> np.ndarray:
-    """(N,) the cm that the cycle's feet would have carried the body."""
+    """Returns the (N,) cm that the cycle's feet would have carried the body."""
     found = subject.cached(route.find)
     assert found
     return np.arange(len(subject.motion)) * found.stride_speed / subject.motion.rate

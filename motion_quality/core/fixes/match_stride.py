@@ -41,7 +41,7 @@ def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
 
 
 def _repeats_in_place(subject: Subject) -> bool:
-    """Whether travel that is added to the action would be lost at the end of each lap, with a jump of the body."""
+    """Returns whether travel that is added to the action would be lost, with a jump, at the end of each lap."""
     return bool(subject.clip.lap or (subject.clip.looping == "repeated" and subject.ground.velocity.any()))
 
 
@@ -79,19 +79,23 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _fitted_error(subject: Subject) -> float:
-    """The share of the travel that the planted points slide along. The checks allow for a roll, and so see less."""
+    """Returns the share of the travel that the planted points slide along.
+
+    The checks allow for a roll, and so see less.
+    """
     path, slides, travels = flat(subject.motion.positions[:, subject.body.tree.members[0]]), [], []
-    for foot in (each for each in supports.find(subject) if each.part == "foot"):
-        slides += [foot.slip[each.start : each.stop - 1].sum(axis=0) for each in foot.stances]
-        travels += [path[each.stop - 1] - path[each.start] for each in foot.stances]
+    for foot in (support for support in supports.find(subject) if support.part == "foot"):
+        slides += [foot.slip[stance.start : stance.stop - 1].sum(axis=0) for stance in foot.stances]
+        travels += [path[stance.stop - 1] - path[stance.start] for stance in foot.stances]
     slide, travel = np.array(slides), np.array(travels)
     return signals.weighted_median(dot(slide, travel) / np.maximum(dot(travel, travel), TINY), length(travel))
 
 
 def travel_from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
-    """(N, 3) the shift of the body that holds its planted feet still where it is wrong. Later frames keep the last.
+    """Returns the (N, 3) shift of the body that holds its planted feet still where it is wrong.
 
-    `added` (N - 1, 3) counts as slip too: the steps of a treadmill that is to stop, or of a correction made already.
+    Later frames keep the last. `added` (N - 1, 3) counts as slip too: the steps of a treadmill that is to stop, or of a
+    correction made already.
     """
     motion, offsets = subject.motion, np.zeros((len(subject.motion), 3))
     if is_wrong.sum() < 2:
@@ -99,7 +103,7 @@ def travel_from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
     window = spans.clipped(spans.widened(spans.hull(spans.runs(is_wrong)), motion.samples(MARGIN_S)), len(motion))
     pose, steps = Pose(subject, window), slice(window.start, window.stop - 1)
     targets: list[Hold] = []
-    for foot in (each for each in supports.find(subject) if each.part == "foot"):
+    for foot in (support for support in supports.find(subject) if support.part == "foot"):
         errors = (foot.slip[steps] + added[steps]) * is_wrong[steps, None]
         targets.append(Hold(foot.points_in(window), foot.shares[window], -errors, HOLD_S * foot.is_bearing[window]))
     freedom = solver.Freedom(travel=solver.FREE, height=solver.LOCKED, free=np.ones(len(pose), bool))

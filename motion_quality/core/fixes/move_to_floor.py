@@ -53,7 +53,7 @@ def _level(pose: Pose) -> None:
 def _without_drift(pose: Pose) -> None:
     subject = pose.subject
     targets: list[Target] = []
-    for support in (each for each in supports.find(subject) if each.part == "foot"):
+    for support in (support for support in supports.find(subject) if support.part == "foot"):
         meant = (
             ignored_samples(subject.clip, subject.settings, e, support.bone) for e in ("floating", "ground_penetration")
         )

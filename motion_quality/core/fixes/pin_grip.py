@@ -22,9 +22,9 @@ def plan(subject: Subject, request: Request) -> Pose:
     hit, names = request.hit, subject.clip.skeleton.names
     arms = {arm.end_bone: arm for arm in subject.body.arms if set(arm.bones).intersection(hit.bones)}
     held = [
-        each
-        for each in grips.find(subject)
-        if each.hand in arms and spans.shared(each.span, hit.span) and hit.other in (None, each.anchor.name)
+        grip
+        for grip in grips.find(subject)
+        if grip.hand in arms and spans.shared(grip.span, hit.span) and hit.other in (None, grip.anchor.name)
     ]
     if not held:
         raise CannotFix("No selected hand has a grip on these frames; add one under Grips")
@@ -34,7 +34,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         window, fade = blended(subject, span, request.tuning.blend)
         weights = np.zeros(len(pose))
         weights[spans.shifted(window, -pose.window.start)] = fade
-        shifts, turns = (each * weights[:, None] for each in _corrections(pose, grip))
+        shifts, turns = (correction * weights[:, None] for correction in _corrections(pose, grip))
         left = touching.move_palm(pose, arms[grip.hand], shifts, turns)
         worst = max(worst, float(left[spans.shifted(span, -pose.window.start)].max()))
         if worst > touching.MOST_MISSED_CM:
@@ -44,24 +44,27 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _span(subject: Subject, request: Request, grip: Grip) -> slice:
-    """The samples to pin. A finding starts only once the hand is well off, so it is pinned from where it sets out."""
+    """Returns the samples to pin. They start where the hand sets out, which is earlier than its finding."""
     is_pinned = spans.to_mask([request.hit.span], len(subject.motion))[grip.span]
     if request.is_flagged:
         near = spans.to_mask([spans.widened(request.hit.span, subject.motion.samples(LEAD_S))], len(subject.motion))
         is_pinned = is_pinned | (near[grip.span] & (grips.slips(subject, grip) > SET_OUT_CM))
-    own = (spans.shifted(run, grip.span.start) for run in spans.runs(is_pinned))
-    return spans.hull(run for run in own if spans.shared(run, request.hit.span))
+    pinned = (spans.shifted(run, grip.span.start) for run in spans.runs(is_pinned))
+    return spans.hull(run for run in pinned if spans.shared(run, request.hit.span))
 
 
 def _corrections(pose: Pose, grip: Grip) -> tuple[Floats, Floats]:
-    """The (n, 3) shifts of the palm and turns of the hand. Beyond the grip they keep their value at its ends."""
+    """Returns the (n, 3) shifts of the palm and turns of the hand.
+
+    Beyond the grip they keep their value at its ends.
+    """
     subject, shifts = pose.subject, grips.misses(pose.subject, grip)
     frame = grip.anchor.placed(anchors.world_of(subject.motion, grip.span), grip.span)[1]
-    own = quaternion.multiply(quaternion.inverse(frame), subject.motion.rotations[grip.span, grip.hand])
-    sound, turns = own[length(shifts) <= max(grips.IN_PLACE_CM / 2, length(shifts).min())], np.zeros(shifts.shape)
+    on_anchor = quaternion.multiply(quaternion.inverse(frame), subject.motion.rotations[grip.span, grip.hand])
+    sound, turns = on_anchor[length(shifts) <= max(grips.IN_PLACE_CM / 2, length(shifts).min())], np.zeros(shifts.shape)
     usual = quaternion.usual(sound)
     if grip.anchor.kind == "prop" and np.median(quaternion.angle_between(sound, usual)) < FIRM_RAD:
-        back = quaternion.to_rotation_vector(quaternion.multiply(usual, quaternion.inverse(own)))
+        back = quaternion.to_rotation_vector(quaternion.multiply(usual, quaternion.inverse(on_anchor)))
         # A hand that is in its place may turn there as it likes.
         turns = quaternion.rotate(frame, back) * signals.ease(length(shifts), 0, grips.IN_PLACE_CM)[:, None]
     rows = np.clip(np.arange(pose.window.start, pose.window.stop) - grip.span.start, 0, len(shifts) - 1)

@@ -12,7 +12,7 @@ from .base import Fix, Request
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
-    """A plain slide of a clip that does not repeat is a fault of its own keys, for Lock Foot."""
+    """Leaves a plain slide of a clip that does not repeat to Lock Foot, since its own keys are at fault."""
     feet = [leg.foot for leg in subject.body.legs]
     if hit.bone is None or hit.bone not in feet or not subject.cached(route.find):
         return None

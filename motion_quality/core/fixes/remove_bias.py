@@ -13,8 +13,8 @@ from .base import Fix, Request
 def plan(subject: Subject, request: Request) -> Pose:
     body, pose = subject.body, Pose(subject, slice(0, len(subject.motion)))
     bias = max(
-        (each for each in subject.cached(pose_bias.find) if each.bone == request.hit.bone),
-        key=lambda each: each.degrees,
+        (bias for bias in subject.cached(pose_bias.find) if bias.bone == request.hit.bone),
+        key=lambda bias: bias.degrees,
     )
     # A clavicle's turn would take the hand along, and a knee's the foot. An upper arm's is meant to.
     above = (

@@ -37,9 +37,9 @@ def plan(subject: Subject, request: Request) -> Pose:
     pose = Pose(subject, spans.clipped(spans.widened(window, 2), len(motion)))
     blend = int(request.tuning.blend * motion.rate)
     glitches = _glitches(subject, hit)
-    for bone, own in glitches.items():
+    for bone, of_bone in glitches.items():
         path = pose.path(bone)
-        for burst in own:
+        for burst in of_bone:
             path = _without_burst(pose, path, burst, blend)
         pose.set_path(bone, path)
     for bone in (bone for bone in hit.bones if bone not in glitches):
@@ -54,13 +54,16 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _glitches(subject: Subject, hit: Hit) -> dict[int, list[Burst]]:
-    """The bursts in a finding, by bone. A limb is lost as a whole, so its other bones join in if they jump then too."""
+    """Returns the bursts in a finding, by bone.
+
+    A limb is lost as a whole, so its other bones join in if they jump then too.
+    """
     channels, every = subject.local_motion, subject.cached(bursts.find)
-    found = {bone: [each for each in every.get(bone, ()) if spans.shared(each.span, hit.span)] for bone in hit.bones}
-    if not (found := {bone: own for bone, own in found.items() if own}):
+    found = {bone: [burst for burst in every.get(bone, ()) if spans.shared(burst.span, hit.span)] for bone in hit.bones}
+    if not (found := {bone: of_bone for bone, of_bone in found.items() if of_bone}):
         return {}
-    joined = [each for own in found.values() for each in own]
-    event = spans.hull(each.span for each in joined)
+    joined = [burst for of_bone in found.values() for burst in of_bone]
+    event = spans.hull(burst.span for burst in joined)
     around = spans.widened(event, subject.motion.samples(bursts.CONTEXT_S, 4))
     limbs = (limb.chain for limb in subject.body.limbs if set(limb.chain).intersection(hit.bones))
     for bone in sorted({*hit.bones, *(bone for chain in limbs for bone in chain)} - set(found)):
@@ -68,7 +71,7 @@ def _glitches(subject: Subject, hit: Hit) -> dict[int, list[Burst]]:
         inside = spans.shifted(event, -around.start)
         calm = np.delete(changes, inside).max(initial=0)
         if bone in hit.bones or changes[inside].max() > JOINS_TIMES * calm + UNMOVED_CM:
-            found[bone] = [replace(max(joined, key=lambda each: each.impossibility), span=event)]
+            found[bone] = [replace(max(joined, key=lambda burst: burst.impossibility), span=event)]
     return found
 
 
@@ -79,24 +82,15 @@ def _sharpest(path: Floats, span: slice, reach: int) -> slice:
     return spans.shifted(slice(int(near[0]), int(near[-1]) + 1), span.start) if len(near) else span
 
 
-def _departures(steps: Floats, suspect: slice) -> Floats:
-    """(suspect, K) beyond the speed that the steps before and after lead to."""
-    at = np.arange(len(steps))
-    sound = np.delete(at, suspect)
-    if not len(sound):
-        return np.zeros_like(steps)
-    return (steps - signals.interpolated(at, sound, steps[sound]))[suspect]
-
-
 def _without_pop(pose: Pose, path: Floats, span: slice, blend: int) -> Floats:
     steps = np.diff(path, axis=0)
     suspect = slice(max(span.start - 1, 0), min(span.stop, len(steps)))
-    sizes = length(_departures(steps, suspect))
+    sizes = length(jumps.departures(steps, suspect))
     if sizes.max(initial=0) < UNMOVED_CM:
         return path
     parts = np.flatnonzero(sizes >= PART_SHARE * sizes.max()) + suspect.start
     first, last = int(parts[0]), int(parts[-1]) + 1  # the sound samples on either side
-    departures = _departures(steps, slice(first, last))
+    departures = jumps.departures(steps, slice(first, last))
     jump = departures.sum(axis=0)
     if length(jump) < RETURNS_SHARE * length(departures).max():
         jump = np.zeros_like(jump)
@@ -110,7 +104,7 @@ def _without_burst(pose: Pose, path: Floats, burst: Burst, blend: int) -> Floats
     if path[first, :4] @ path[last, :4] < 0:  # the bone has tumbled all the way round, which changes the sign
         path[last:, :4] *= -1
     steps = np.diff(path, axis=0)
-    jump = _departures(steps, slice(first, last)).sum(axis=0)
+    jump = jumps.departures(steps, slice(first, last)).sum(axis=0)
     # Only a turn that is too fast for a body may be one that lasts.
     if not burst.impossibility or length(jump) < visibility.RETURNS_SHARE * length(path[span] - path[first]).max():
         jump = np.zeros_like(jump)
@@ -135,7 +129,10 @@ def _travels_soundly(subject: Subject, places: Floats, span: slice) -> bool:
 
 
 def _with_held_detail(path: Floats, bridged: Floats, inside: slice) -> Floats:
-    """A bone that is off by one fixed turn still shows its true motion, which is better than any bridge."""
+    """Returns the bridged path, or the original turned back if it is off by one fixed turn.
+
+    Such a bone still shows its true motion, which is better than any bridge.
+    """
     if spans.size(inside) < LEAST_HELD_SAMPLES:
         return bridged
     wrong, size = unit(path[inside, :4]), length(path[0, :4])

@@ -35,7 +35,7 @@ def plan(subject: Subject, _request: Request) -> Pose:
 
 
 def _keys(path: Floats, places: Floats, source: Source) -> Floats:
-    """(keys, K) the original samples. `places` count each sample's time in keys."""
+    """Returns the (keys, K) original samples. `places` count each sample's time in keys."""
     low = np.floor(places + 1e-6).astype(int)
     if source.fill == "repeated":
         shown = path[np.minimum(np.searchsorted(low, np.arange(low[-1] + 1)), len(path) - 1)]

@@ -17,13 +17,13 @@ from .base import CannotFix, Fix, Request, blended
 def plan(subject: Subject, request: Request) -> Pose:
     hit = request.hit
     window, fade = blended(subject, hit.span, request.tuning.blend)
-    own = [e for e in losses.find(subject, window) if e.limb.end_bone in hit.bones and e.expected.kind == hit.kind]
-    if not (lost := [each for each in own if spans.shared(each.span, hit.span)]):
+    chosen = [e for e in losses.find(subject, window) if e.limb.end_bone in hit.bones and e.expected.kind == hit.kind]
+    if not (lost := [loss for loss in chosen if spans.shared(loss.span, hit.span)]):
         raise CannotFix("The reference has no contact here; compare the clip with it first")
     pose, limb, count = Pose(subject, window), lost[0].limb, len(subject.motion)
     # The blend must not loosen the contacts before and after this one.
     at = np.arange(window.start, window.stop)
-    is_other = spans.to_mask((each.span for each in own if each not in lost), count)[window]
+    is_other = spans.to_mask((loss.span for loss in chosen if loss not in lost), count)[window]
     shifts, turns = (_spread(at, lost, name, is_other) * fade[:, None] for name in ("shifts", "turns"))
     if hit.kind == "planted":
         left = _plant(pose, lost[0], shifts, turns, fade)
@@ -38,13 +38,13 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _spread(at: np.ndarray, lost: list[Loss], name: str, is_other: np.ndarray) -> Floats:
-    """(n, 3) the losses' corrections, which keep their last value beyond them and ease to zero at other contacts."""
-    known = np.concatenate([np.arange(each.span.start, each.span.stop) for each in lost])
-    parts = [np.zeros(each.shifts.shape) if getattr(each, name) is None else getattr(each, name) for each in lost]
+    """Returns (n, 3) corrections that keep their last value beyond the losses, and ease to zero at other contacts."""
+    known = np.concatenate([np.arange(loss.span.start, loss.span.stop) for loss in lost])
+    parts = [np.zeros(loss.shifts.shape) if getattr(loss, name) is None else getattr(loss, name) for loss in lost]
     values = signals.interpolated(at, known, np.concatenate(parts))
     if not is_other.any():
         return values
-    here, there = (np.abs(at[:, None] - each).min(axis=1) for each in (known[[0, -1]], at[is_other]))
+    here, there = (np.abs(at[:, None] - samples).min(axis=1) for samples in (known[[0, -1]], at[is_other]))
     here = np.where((at >= known[0]) & (at <= known[-1]), 0, here)
     return values * (1 - signals.ease(here / np.maximum(here + there, 1), 0, 1, is_gentle=True))[:, None]
 

@@ -43,9 +43,9 @@ def plan(subject: Subject, request: Request) -> Pose:
 
 
 def _steadiest(subject: Subject, was: Floats, now: Floats) -> Floats:
-    """(n, 3) a planted ankle's old course, with the quick motion of whichever of its two paths has less."""
+    """Returns (n, 3) a planted ankle's old course, with the quick motion of whichever of its two paths has less."""
     motion = subject.motion
-    old, new = (each - motion.smooth(each, STEADY_S) for each in (was, now))
+    old, new = (path - motion.smooth(path, STEADY_S) for path in (was, now))
     before, after = motion.smooth(np.stack([dot(old, old), dot(new, new)], axis=1), 2 * STEADY_S).T
     share = signals.ease(before / np.maximum(before + after, TINY), 0.2, 0.5)
     return was + share[:, None] * (new - old)

@@ -49,7 +49,7 @@ def within_cells(middles: Floats, widths: Floats) -> Floats:
         once = signals.smooth(middles, sigma)
         calm = once + signals.smooth(middles - once, sigma)  # the second pass restores the peaks of curves
         strays = np.stack(
-            [signals.moving_max(each, round(2 * sigma)) for each in (np.abs(calm - middles) / widths).T], 1
+            [signals.moving_max(column, round(2 * sigma)) for column in (np.abs(calm - middles) / widths).T], 1
         )
         result = result + (calm - result) * signals.smooth(1 - signals.ease(strays, *SLACK_STEPS), sigma / 2)
     return np.clip(result, middles - widths / 2, middles + widths / 2)

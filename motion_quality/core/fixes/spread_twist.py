@@ -21,13 +21,13 @@ SMOOTHING_S = 0.03  # Gaussian sigma
 
 def plan(subject: Subject, request: Request) -> Pose:
     segments = subject.cached(limb_twist.find)
-    chosen = [each for each in segments if set(each.bones).intersection(request.hit.bones)]
+    chosen = [segment for segment in segments if set(segment.bones).intersection(request.hit.bones)]
     if not chosen:
         raise CannotFix("Select a bone of an arm or a leg")
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
     pose, limit = Pose(subject, window), np.radians(request.limit)
-    for limb in dict.fromkeys(each.limb for each in chosen):
-        upper, lower = (each for each in segments if each.limb == limb)
+    for limb in dict.fromkeys(segment.limb for segment in chosen):
+        upper, lower = (segment for segment in segments if segment.limb == limb)
         rolled, passed = np.zeros(len(pose)), np.zeros(len(pose))
         if upper in chosen and not upper.twist_bones:
             rolled, passed = _unwind(pose, upper, fade, limit)
@@ -54,14 +54,14 @@ def _line(pose: Pose, segment: Segment) -> Floats:
 
 def _roll(pose: Pose, bone: int, line: Floats, angles: Floats, kept: list[int]) -> None:
     """Turns the bone about its own length. The `kept` bones stay as they are in the world."""
-    were = {each: pose.world(each)[1] for each in kept}
+    were = {child: pose.world(child)[1] for child in kept}
     pose.turn(bone, quaternion.from_rotation_vector(line * angles[:, None]))
-    for each, rotation in were.items():
-        pose.set_world(each, pose.world(each)[0], rotation)
+    for child, rotation in were.items():
+        pose.set_world(child, pose.world(child)[0], rotation)
 
 
 def _spread(pose: Pose, segment: Segment, twists: Floats, fade: Floats, limit: float) -> None:
-    """The last bone of the chain keeps its twist, and the others get even shares of it."""
+    """Gives the bones of the segment even shares of the last one's twist, which that one keeps."""
     count, line, children = len(segment.bones), _line(pose, segment), pose.subject.body.tree.children
     total = twists[:, count - 1]
     shares = dict(zip(segment.bones[:-1], np.arange(1, count) / count, strict=True))
@@ -80,7 +80,7 @@ def _unwind(pose: Pose, segment: Segment, fade: Floats, limit: float) -> tuple[F
     over = np.maximum(np.abs(total) - LEFT_SHARE * limit, 0)
     reach = round(SMOOTHING_S * motion.rate)
     angles = -np.sign(total) * motion.smooth(signals.moving_max(over, reach), SMOOTHING_S) * fade
-    hinge = next(each for each in pose.subject.cached(hinges.find) if each.limb == limb)
+    hinge = next(hinge for hinge in pose.subject.cached(hinges.find) if hinge.limb == limb)
     worst = pose.window.start + int(np.argmax(over))
     if abs(np.arctan2(np.sin(hinge.side[worst]), np.sin(hinge.bend[worst]))) > OFF_HINGE_RAD:
         _roll(pose, limb.root, _line(pose, segment), angles, pose.subject.body.tree.children[limb.root])

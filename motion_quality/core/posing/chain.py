@@ -66,12 +66,12 @@ class Chain:
             self._add("hinge", middle, KNEE_LEVER_CM, hinge)
         if limb.end < len(limb.chain):
             self._add("end", limb.end_bone, ANKLE_LEVER_CM)
-        for sole in (each for each in subject.soles if each.leg.limb == limb and each.shape.toe_is_known):
+        for sole in (sole for sole in subject.soles if sole.leg.limb == limb and sole.shape.toe_is_known):
             if bends_toes and (toe := sole.leg.toe) is not None:
                 self._add("hinge", toe, TOE_LEVER_CM, _across(pose, sole.leg.foot, sole.shape.local, toe))
 
         root, knee, end = pose.world(limb.root)[0], pose.world(middle)[0], limb_ik.end_of(pose, limb)
-        upper, lower = (each - dot(each, hinge)[:, None] * hinge for each in (knee - root, end - knee))
+        upper, lower = (segment - dot(segment, hinge)[:, None] * hinge for segment in (knee - root, end - knee))
         bend = np.arctan2(dot(hinge, cross(upper, lower)), dot(upper, lower))[rows]
         knees = (joint for joint in self.joints if joint.bone == middle and joint.kind == "hinge")
         self.knee = next((joint.columns.start for joint in knees), None)
@@ -91,12 +91,12 @@ class Chain:
         return self.joints[-1].columns.stop if self.joints else 0
 
     def carriers(self, bone: int) -> int:
-        """How many of the joints, from the first on, move the bone."""
+        """Returns how many of the joints, from the first on, move the bone."""
         above = kinematics.lineage(self._pose.subject.effective_parents, bone)
         return sum(joint.bone in above for joint in self.joints)
 
     def moved(self, angles: Floats) -> list[Moved]:
-        """For (m, width) radians, with the body in its place."""
+        """Returns the joints as turned by (m, width) radians, with the body in its place."""
         world_axes = np.broadcast_to(np.eye(3), (len(angles), 3, 3))
         result: list[Moved] = []
         for at, joint in enumerate(self.joints):
@@ -117,7 +117,7 @@ class Chain:
         return moved.pivots + np.einsum("mij,mj->mi", moved.turns, points - self.joints[at].pivots[self._rows])
 
     def effect(self, moved: list[Moved], carriers: int, points: Floats) -> tuple[Floats, Floats]:
-        """How far the (m, 3) points have moved, and the (m, 3, width) derivatives of that by the angles."""
+        """Returns how far the (m, 3) points have moved, and the (m, 3, width) derivatives of that by the angles."""
         places = swung = self._carried(carriers - 1, moved[carriers - 1], points)
         slopes = np.zeros((len(points), 3, self.width))
         for joint, now in zip(self.joints[carriers - 1 :: -1], moved[carriers - 1 :: -1], strict=True):
@@ -156,13 +156,13 @@ def _across(pose: Pose, foot: int, sole: Floats, toe: int) -> Floats:
 
 
 def _crossing(vectors: Floats) -> Floats:
-    """(m, 3, 3) the matrices that take the cross product with each vector."""
+    """Returns the (m, 3, 3) matrices that take the cross product with each vector."""
     matrices = np.zeros((len(vectors), 3, 3))
     matrices[:, (2, 0, 1), (1, 2, 0)], matrices[:, (1, 2, 0), (2, 0, 1)] = vectors, -vectors
     return matrices
 
 
 def _matrices(vectors: Floats) -> Floats:
-    """(m, 3, 3) from rotation vectors, by Rodrigues' formula."""
+    """Returns (m, 3, 3) from rotation vectors, by Rodrigues' formula."""
     half_turns, crossing = np.sqrt(dot(vectors, vectors))[:, None, None] / np.pi, _crossing(vectors)
     return np.eye(3) + np.sinc(half_turns) * crossing + np.sinc(half_turns / 2) ** 2 / 2 * (crossing @ crossing)

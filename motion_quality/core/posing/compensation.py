@@ -24,7 +24,7 @@ def release(pose: Pose, mended: Collection[int]) -> None:
     """Turns the bones under the mended ones back by the share of the change that they had been making up for."""
     subject, rows = pose.subject, pose.window
     body, parents, sigma = subject.body, subject.effective_parents, AROUND_S * subject.motion.rate
-    main = {bone for each in body.main_bones for bone in body.tree.lineage(each)}
+    main = {bone for main_bone in body.main_bones for bone in body.tree.lineage(main_bone)}
     world: dict[int, Poses] = {}
     for bone in body.tree.members if len(pose) > 3 else ():
         if bone not in main or not (bone in mended or parents[bone] in world):
@@ -47,6 +47,6 @@ def release(pose: Pose, mended: Collection[int]) -> None:
 
 
 def _accelerations(rotations: Floats) -> Floats:
-    """(n, 3) the change of the turn between samples, about the world's axes; zero at the ends."""
+    """Returns the (n, 3) change of the turn between samples, about the world's axes; zero at the ends."""
     turns = quaternion.to_rotation_vector(quaternion.multiply(rotations[1:], quaternion.inverse(rotations[:-1])))
     return np.pad(np.diff(turns, axis=0), ((1, 1), (0, 0)))

@@ -68,15 +68,15 @@ def standing(support: Support, window: slice, share: Floats, firmness: Floats) -
     touching[:, TOE:] *= TOE_SHARE
     targets: list[Target] = []
     for at, point in enumerate(support.points_in(window)):
-        own, most = touching[:, at], np.maximum(-heights[:, at] * share, 0) + SLACK_CM
-        targets.append(Shift(point, normals, -heights[:, at] * share, weights * own))
+        touches, most = touching[:, at], np.maximum(-heights[:, at] * share, 0) + SLACK_CM
+        targets.append(Shift(point, normals, -heights[:, at] * share, weights * touches))
         # A limb that cannot reach must not solve that by leaving the ground.
-        targets.append(Shift(point, -normals, -most, CEILING * firmness * own, is_least=True))
+        targets.append(Shift(point, -normals, -most, CEILING * firmness * touches, is_least=True))
     return targets
 
 
 def depths(support: Support, window: slice) -> Floats:
-    """(n, points) how much deeper each point is than it may be; negative above that."""
+    """Returns (n, points) how much deeper each point is than it may be; negative above that."""
     gives = list(GIVE_CM.values()) if support.part == "foot" else -FLESH_CM
     return -support.clearances[window] - gives
 

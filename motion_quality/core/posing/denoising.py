@@ -25,7 +25,7 @@ class Denoiser:
     """Smooths once, and can then give poses that take more or less of it."""
 
     def __init__(self, subject: Subject, window: slice, strength: float) -> None:
-        """A strength above 1 smooths more than the noise calls for."""
+        """Prepares to denoise. A strength above 1 smooths more than the noise calls for."""
         self._before, self._firmer = Pose(subject, window), max(strength, 1)
         self._block = subject.motion.samples(BLOCK_S, noise_floor.FEWEST_SAMPLES)
         # By bone: the smoothed curves, and the (n,) share of them that its noise calls for.
@@ -50,7 +50,7 @@ class Denoiser:
             yield done / len(bones)
 
     def steady(self, bones: Iterable[int], cutoff_hz: float) -> None:
-        """Instead of measuring, takes all that is quicker than the cutoff out of these bones."""
+        """Takes all that is quicker than the cutoff out of these bones, without measuring their noise."""
         pose, skeleton, whole = self._before, self._before.subject.clip.skeleton, np.ones(len(self._before))
         cutoff = cutoff_hz / self._firmer / pose.subject.motion.rate
         for bone in bones:
@@ -64,7 +64,7 @@ class Denoiser:
         return denoise.denoised(path, np.ones(len(path)), firmer=self._firmer)
 
     def pose(self, allowed: Callable[[int], Floats]) -> Pose:
-        """`allowed` gives the (n,) share of its change that a bone may take."""
+        """Returns the smoothed pose. `allowed` gives the (n,) share of its change that a bone may take."""
         subject = self._before.subject
         pose, world = Pose(subject, self._before.window), dict[int, Floats]()
         for bone in subject.local_motion.bones:
@@ -84,12 +84,12 @@ class Denoiser:
 
 
 def _angles(rotations: Floats) -> Floats:
-    """(n, 4) curves whose changes are in radians."""
+    """Returns (n, 4) curves whose changes are in radians."""
     return 2 * quaternion.continuous(rotations)
 
 
 def _noisiness(path: Floats, block: int) -> Floats:
-    """(n,) from 0 where the curves are clean to 1 where they are noisy."""
+    """Returns (n,) values from 0 where the curves are clean to 1 where they are noisy."""
     wobbles = noise_floor.wobbles_of(np.diff(path, axis=0))
     if length(wobbles).max() < NOISY_RAD[0]:
         return np.zeros(len(path))

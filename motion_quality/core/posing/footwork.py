@@ -61,11 +61,14 @@ class Footwork:
         return any(shares[window].any() for shares in (self.holding, self.grounding, self.lifting))
 
     def targets(self, window: slice, holds: Floats, heights: Floats) -> list[Target]:
-        """The (N,) `holds` scales the shares of the errors along the ground, and `heights` the others."""
+        """Returns the solver's targets.
+
+        The (N,) `holds` scales the corrections along the ground, and `heights` the vertical ones.
+        """
         targets, steps = [], slice(window.start, window.stop - 1)
         for at, support in enumerate(self.supports):
             holding = self.holding[window, at] * holds[window]
-            grounding, lifting = (each[window, at] * heights[window] for each in (self.grounding, self.lifting))
+            grounding, lifting = (shares[window, at] * heights[window] for shares in (self.grounding, self.lifting))
             errors, firmness = self.errors[steps, at] * holding[:-1, None], self.firmness[window, at]
             held = np.maximum(firmness, self.stillness[window, at])
             targets += contact_targets.holding(self.subject, support, window, errors, (holding * firmness)[:-1], held)
@@ -75,18 +78,21 @@ class Footwork:
 
 
 def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_rough: bool) -> Footwork:
-    """`is_rough` says that the take is already known to be wrong throughout."""
+    """Splits the supports' motion into error and performance.
+
+    `is_rough` says that the take is already known to be wrong throughout.
+    """
     motion = subject.motion
-    is_touching = np.stack([each.is_touching for each in supports], axis=1)
-    is_bearing = np.stack([each.is_bearing for each in supports], axis=1)
+    is_touching = np.stack([support.is_touching for support in supports], axis=1)
+    is_bearing = np.stack([support.is_bearing for support in supports], axis=1)
     # A knee or a seat rolls over the ground, so its joint's travel is no slip.
-    is_judged = np.array([each.part in ("foot", "hand") for each in supports]) & (verdicts.slides >= 0)
-    is_down, is_loaded = (_in_steps(each & is_judged) for each in (is_touching, is_bearing))
-    slips = np.stack([each.slip for each in supports], axis=1)
+    is_judged = np.array([support.part in ("foot", "hand") for support in supports]) & (verdicts.slides >= 0)
+    is_down, is_loaded = (_in_steps(mask & is_judged) for mask in (is_touching, is_bearing))
+    slips = np.stack([support.slip for support in supports], axis=1)
     velocities = motion.smooth(slips, SPEED_S) * motion.rate
     stillness = _stillness(subject, velocities) * is_judged
     # Whatever the contacts say, a limb that lies still on the ground is not the one that slides.
-    is_low = np.stack([each.heights.min(axis=1) < LOW_CM for each in supports], axis=1) | is_touching
+    is_low = np.stack([support.heights.min(axis=1) < LOW_CM for support in supports], axis=1) | is_touching
     resting = stillness * is_low
     drift = _drift(subject, velocities, is_loaded | (resting[:-1] > 0.5))
 
@@ -97,7 +103,7 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     steadiness = _staying(velocities, drift, is_loaded)
     staying = np.maximum(steadiness, verdicts.slides[:-1] > 0) * is_down
     staying = np.maximum(staying, resting[:-1] * is_down)
-    stances = [(span, at) for at, each in enumerate(supports) for span in each.stances if spans.size(span) > 1]
+    stances = [(span, at) for at, support in enumerate(supports) for span in support.stances if spans.size(span) > 1]
     slow = errors_of(staying)
     slides = np.array([_slide(slow[span.start : span.stop - 1, at]) for span, at in stances])
     gaps = np.array([_gap(supports[at], span) for span, at in stances])
@@ -114,11 +120,11 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     holding, grounding = np.full(is_touching.shape, sliding), np.full(is_touching.shape, hovering)
     for (span, at), slide, gap in zip(stances, slides, gaps, strict=True):
         around = spans.widened(span, motion.samples(EDGE_S))
-        own = max(float(signals.ease(slide, *SLIDE_CM)), verdicts.slides[span, at].max())
-        holding[around, at] = np.maximum(holding[around, at], own)
-        own = max(float(signals.ease(gap, *HEIGHT_CM)), verdicts.gaps[span, at].max())
-        grounding[around, at] = np.maximum(grounding[around, at], own)
-    is_foot = np.array([each.part == "foot" for each in supports])
+        share = max(float(signals.ease(slide, *SLIDE_CM)), verdicts.slides[span, at].max())
+        holding[around, at] = np.maximum(holding[around, at], share)
+        share = max(float(signals.ease(gap, *HEIGHT_CM)), verdicts.gaps[span, at].max())
+        grounding[around, at] = np.maximum(grounding[around, at], share)
+    is_foot = np.array([support.part == "foot" for support in supports])
     firmness = np.maximum(np.pad(staying, ((0, 1), (0, 0))), np.pad(staying, ((1, 0), (0, 0))))
     return Footwork(
         subject,
@@ -133,9 +139,12 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
 
 
 def trembling(subject: Subject, supports: list[Support]) -> float:
-    """The usual speed in cm/s at which planted feet shake. They should lie still, so all of it is noise in the legs."""
+    """Returns the usual speed in cm/s at which planted feet shake.
+
+    They should lie still, so all of it is noise in the legs.
+    """
     motion, speeds = subject.motion, [np.zeros(0)]
-    for foot in (each for each in supports if each.part == "foot"):
+    for foot in (support for support in supports if support.part == "foot"):
         for stance in spans.long_runs(foot.is_bearing, motion.samples(TREMBLE_STANCE_S, 5)):
             slip = foot.slip[stance.start : stance.stop - 1] * motion.rate
             speeds.append(length(motion.smooth(slip, TREMBLE_S[0]) - motion.smooth(slip, TREMBLE_S[1])))
@@ -143,12 +152,12 @@ def trembling(subject: Subject, supports: list[Support]) -> float:
 
 
 def _in_steps(mask: Mask) -> Mask:
-    """(N - 1, ...) the steps that start and end within the mask."""
+    """Returns the (N - 1, ...) steps that start and end within the mask."""
     return mask[:-1] & mask[1:]
 
 
 def _drift(subject: Subject, velocities: Floats, is_bearing: Mask) -> Floats:
-    """(N - 1, 3) the velocity that the bearing supports share. It starts from the stillest of them."""
+    """Returns the (N - 1, 3) velocity that the bearing supports share. It starts from the stillest of them."""
     motion, speeds = subject.motion, np.where(is_bearing, length(velocities), np.inf)
     weights = (is_bearing & (speeds <= speeds.min(axis=1, keepdims=True))).astype(float)
     for _ in range(DRIFT_ROUNDS):
@@ -159,16 +168,16 @@ def _drift(subject: Subject, velocities: Floats, is_bearing: Mask) -> Floats:
 
 
 def _staying(velocities: Floats, drift: Floats, is_bearing: Mask) -> Floats:
-    """(N - 1, S) 1 where a support's motion is the take's usual error, and 0 where it is too fast for that."""
-    own = length(velocities - drift[:, None])
-    usual = max(WANDER_CM_S, WANDER_TIMES * float(np.median(own[is_bearing]))) if is_bearing.any() else WANDER_CM_S
-    return 1 - signals.ease(own, usual, 2 * usual)
+    """Returns (N - 1, S) weights: 1 where a support moves no faster than the take's usual error, else 0."""
+    speeds = length(velocities - drift[:, None])
+    usual = max(WANDER_CM_S, WANDER_TIMES * float(np.median(speeds[is_bearing]))) if is_bearing.any() else WANDER_CM_S
+    return 1 - signals.ease(speeds, usual, 2 * usual)
 
 
 def _stillness(subject: Subject, velocities: Floats) -> Floats:
     speeds = length(np.concatenate([velocities, velocities[-1:]]))
     reach = subject.motion.samples(STILL_S / 2)
-    lasting = [-signals.moving_max(-signals.moving_max(each, reach), reach) for each in speeds.T]
+    lasting = [-signals.moving_max(-signals.moving_max(speed, reach), reach) for speed in speeds.T]
     return 1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)
 
 

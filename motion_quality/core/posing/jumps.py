@@ -25,11 +25,11 @@ def spread(pose: Pose, top: int, span: slice) -> None:
     """
     subject, tree = pose.subject, pose.subject.body.tree
     bones = [bone for bone in (*tree.carriers, *tree.members) if top in tree.carriers or top in tree.lineage(bone)]
-    own = {leg.limb: _progress(pose, span, leg.limb) for leg in subject.body.legs if leg.limb.root in bones}
+    progresses = {leg.limb: _progress(pose, span, leg.limb) for leg in subject.body.legs if leg.limb.root in bones}
     usual, parents = _progress(pose, span), subject.effective_parents
     world = {}
     for bone in bones:
-        progress = next((each for limb, each in own.items() if limb.root in tree.lineage(bone)), usual)
+        progress = next((progress for limb, progress in progresses.items() if limb.root in tree.lineage(bone)), usual)
         old = quaternion.continuous(subject.motion.rotations[pose.window, bone])
         rotation = world[bone] = unit(_mended(pose, old, span, progress))
         if (parent := parents[bone]) >= 0:
@@ -39,7 +39,7 @@ def spread(pose: Pose, top: int, span: slice) -> None:
         is_fixed = bone in subject.clip.skeleton.unshiftable or np.ptp(position, axis=0).max() < 100 * UNMOVED_CM
         pose.set_local(bone, position if is_fixed else _mended(pose, position, span, usual), rotation)
     for limb in (limb for limb in subject.body.limbs if limb.root in bones):
-        _hold(pose, limb, span, own.get(limb, usual), 0)
+        _hold(pose, limb, span, progresses.get(limb, usual), 0)
 
 
 def hold_ends(pose: Pose, span: slice) -> None:
@@ -72,14 +72,14 @@ def _hold(pose: Pose, limb: Limb, span: slice, progress: Floats, stray_times: fl
 
 
 def _progress(pose: Pose, span: slice, leg: Limb | None = None) -> Floats:
-    """(n,) the share of the jump that has been made by each sample."""
+    """Returns the (n,) share of the jump that has been made by each sample."""
     motion = pose.subject.motion
     pace = np.sin(np.pi * (np.arange(len(pose) - 1) + 0.5) / (len(pose) - 1)) ** 2
     if leg:
-        foot = [each.limb for each in pose.subject.body.legs].index(leg)
+        foot = [leg.limb for leg in pose.subject.body.legs].index(leg)
         last = pose.subject.body.legs[foot].toe or leg.end_bone
         steps = np.diff(motion.positions[pose.window, last], axis=0)
-        steps[_suspect(pose, span)] -= _departures(steps, _suspect(pose, span))
+        steps[_suspect(pose, span)] -= departures(steps, _suspect(pose, span))
         speeds = length(motion.smooth(steps)) * motion.rate
         is_held = pose.subject.feet_down[pose.window, foot][1:] * (1 - signals.ease(speeds, *STILL_CM_S))
         sigma = LIFTING_S * motion.rate
@@ -88,12 +88,12 @@ def _progress(pose: Pose, span: slice, leg: Limb | None = None) -> Floats:
 
 
 def _suspect(pose: Pose, span: slice) -> slice:
-    """The steps into, within and out of the span, counted from the window's start."""
+    """Returns the steps into, within and out of the span, counted from the window's start."""
     return spans.clipped(slice(span.start - pose.window.start - 1, span.stop - pose.window.start), len(pose) - 1)
 
 
-def _departures(steps: Floats, suspect: slice) -> Floats:
-    """How far the suspect steps lie from the speed that those before and after lead to."""
+def departures(steps: Floats, suspect: slice) -> Floats:
+    """Returns how far the suspect steps depart from the speed interpolated from the sound ones."""
     before, after = max(suspect.start - 1, 0), min(suspect.stop, len(steps) - 1)
     first = steps[before] if suspect.start > 0 else steps[after]
     last = steps[after] if suspect.stop < len(steps) else first
@@ -101,8 +101,8 @@ def _departures(steps: Floats, suspect: slice) -> Floats:
 
 
 def _mended(pose: Pose, path: Floats, span: slice, progress: Floats) -> Floats:
-    """(n, K) with the departures within the span replaced by their sum, made at this pace."""
+    """Returns the (n, K) path with the departures within the span replaced by their sum, made at this pace."""
     suspect, taken = _suspect(pose, span), np.zeros(path.shape)
-    taken[spans.shifted(suspect, 1)] = _departures(np.diff(path, axis=0), suspect)
+    taken[spans.shifted(suspect, 1)] = departures(np.diff(path, axis=0), suspect)
     taken = np.cumsum(taken, axis=0)
     return path - taken + np.outer(progress, taken[-1])

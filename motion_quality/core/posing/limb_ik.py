@@ -22,7 +22,7 @@ PLANTED_EDGE_S = 0.05  # Gaussian sigma over which a contact takes hold
 
 
 def end_of(pose: Pose, limb: Limb) -> Floats:
-    """(n, 3) the ankle or wrist, or the tip of a limb that has neither."""
+    """Returns the (n, 3) ankle or wrist, or the tip of a limb that has neither."""
     position, rotation = pose.world(limb.end_bone)
     if limb.end < len(limb.chain):
         return position
@@ -53,7 +53,7 @@ def _reach_bent(pose: Pose, limb: Limb, goal: Floats) -> Floats:
 
 
 def _reach_straight(pose: Pose, limb: Limb, goal: Floats) -> Floats:
-    """A leg without a knee points at the goal, and slides along its length for the rest."""
+    """Returns a leg without a knee points at the goal, and slides along its length for the rest."""
     root = pose.world(limb.root)[0]
     pose.turn(limb.root, quaternion.between(end_of(pose, limb) - root, goal - root))
     if limb.root not in pose.subject.clip.skeleton.unshiftable:
@@ -70,12 +70,12 @@ def swivel(pose: Pose, limb: Limb, angles: Floats) -> None:
 
 
 def hinge_of(pose: Pose, limb: Limb) -> Floats:
-    """(n, 3) the axis about which the knee or elbow bends further."""
+    """Returns the (n, 3) axis about which the knee or elbow bends further."""
     (root, frame), (middle, _), end = pose.world(limb.root), pose.world(limb.chain[limb.middle]), end_of(pose, limb)
     usual = quaternion.rotate(frame, pose.subject.cached(_usual_hinge, limb))
-    own = np.cross(unit(middle - root), unit(end - middle))
-    share = signals.ease(length(own), *OWN_PLANE_SINES) * signals.ease(dot(unit(own), usual), -0.5, 0)
-    return usual + share[:, None] * (unit(own) - usual)
+    normal = np.cross(unit(middle - root), unit(end - middle))
+    share = signals.ease(length(normal), *OWN_PLANE_SINES) * signals.ease(dot(unit(normal), usual), -0.5, 0)
+    return usual + share[:, None] * (unit(normal) - usual)
 
 
 def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
@@ -86,7 +86,7 @@ def _solved(pose: Pose, limb: Limb, goal: Floats) -> two_bone.Solution:
 
 
 def _usual_hinge(subject: Subject, limb: Limb) -> Floats:
-    """In the frame of the limb's first bone."""
+    """Returns the limb's usual axis of bending, in the frame of its first bone."""
     motion = subject.motion
     root, middle = (motion.positions[:, bone] for bone in (limb.root, limb.chain[limb.middle]))
     end = end_of(Pose(subject, slice(0, len(motion))), limb)
@@ -101,7 +101,7 @@ def _usual_hinge(subject: Subject, limb: Limb) -> Floats:
 
 
 def planted(pose: Pose, foot: int) -> Floats:
-    """(n,) 1 while the foot bears on the ground, easing to 0 around that."""
+    """Returns an (n,) weight of 1 while the foot bears on the ground, easing to 0 around that."""
     motion = pose.subject.motion
     down = pose.subject.feet_down[pose.window, foot]
     edge = PLANTED_EDGE_S * motion.rate
@@ -109,7 +109,7 @@ def planted(pose: Pose, foot: int) -> Floats:
 
 
 def hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> Floats:
-    """(n,) how far the hips must come down for each foot to reach its goal while its `holds` is 1."""
+    """Returns (n,) how far the hips must come down for each foot to reach its goal while its `holds` is 1."""
     needed = np.zeros(len(pose))
     for foot, hold in holds.items():
         limb = pose.subject.body.legs[foot].limb
@@ -139,7 +139,7 @@ def place_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats], f
 
 
 def _confine(pose: Pose, before: dict[int, tuple[Floats, Floats]], fade: Floats) -> None:
-    """Smoothing a bend spreads it; it must not pass the ends of the fix."""
+    """Keeps a smoothed bend from spreading past the ends of the fix."""
     inside = signals.ease(fade, 0, 0.05)[:, None]
     for bone, (position, rotation) in before.items():
         pose.set_local(bone, position, quaternion.mixed(rotation, pose.local(bone)[1], inside))

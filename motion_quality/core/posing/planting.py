@@ -24,11 +24,11 @@ MOST_BODY_CM = 15.0  # hips that are moved further make another walk of it
 
 
 def feet_of(pose: Pose) -> list[Support]:
-    return [each for each in supports.find(pose.subject) if each.part == "foot"]
+    return [support for support in supports.find(pose.subject) if support.part == "foot"]
 
 
 def slides(foot: Support, slip: Floats, least_cm: float) -> Floats:
-    """The (N - 1, 3) slip within those of the foot's contacts in which it adds up to more than the least."""
+    """Returns the (N - 1, 3) slip within those of the foot's contacts in which it adds up to more than the least."""
     errors = np.zeros(slip.shape)
     for contact in spans.runs(foot.is_touching[:-1] & foot.is_touching[1:]):
         if length(np.ptp(np.cumsum(np.pad(slip[contact], ((1, 0), (0, 0))), axis=0), axis=0)) > least_cm:
@@ -47,13 +47,13 @@ def plant(pose: Pose, feet: Sequence[Support], errors: Sequence[Floats]) -> solv
     """
     subject, window, nothing = pose.subject, pose.window, np.zeros(len(pose))
     targets: list[Target] = []
-    for foot, own in zip(feet, errors, strict=True):
-        own, firmness = own[window.start : window.stop - 1], foot.is_touching[window].astype(float)
-        targets += contact_targets.holding(subject, foot, window, own, own.any(axis=1).astype(float), firmness)
+    for foot, error in zip(feet, errors, strict=True):
+        error, firmness = error[window.start : window.stop - 1], foot.is_touching[window].astype(float)
+        targets += contact_targets.holding(subject, foot, window, error, error.any(axis=1).astype(float), firmness)
         targets += contact_targets.standing(foot, window, nothing, firmness)
         targets += contact_targets.above_ground(foot, window, nothing)
-    others = [each for each in supports.find(subject) if each.part != "foot"]
-    targets += [target for each in others for target in contact_targets.keeping(subject, each, window)]
+    others = [support for support in supports.find(subject) if support.part != "foot"]
+    targets += [target for support in others for target in contact_targets.keeping(subject, support, window)]
     limbs, free = supports.limbs_of([*feet, *others], window), np.ones(len(pose), bool)
     freedom = solver.Freedom(limbs=limbs, travel=solver.RELUCTANT, height=solver.RELUCTANT, free=free)
     return solver.solve(pose, targets, freedom)
@@ -68,18 +68,20 @@ def on_route(subject: Subject, check_id: str) -> Pose:
     found, pose = subject.cached(route.find), Pose(subject, slice(0, len(subject.motion)))
     assert found
     feet, errors = [], []
-    for foot, own in zip(feet_of(pose), supports.find(found.own), strict=False):
-        states = {name: getattr(own, name) for name in ("shares", "flatness", "is_bearing", "is_touching")}
+    for foot, in_cycle in zip(feet_of(pose), supports.find(found.own), strict=False):
+        states = {name: getattr(in_cycle, name) for name in ("shares", "flatness", "is_bearing", "is_touching")}
         slips = foot.slips + subject.ground.velocity / subject.motion.rate
-        feet.append(foot := replace(foot, slips=slips, is_skid=own.is_touching, _windows={}, **states))
+        feet.append(foot := replace(foot, slips=slips, is_skid=in_cycle.is_touching, _windows={}, **states))
         # As it lands and lifts, a foot keeps the motion that the cycle gives it, and loses only the carrier's.
-        landing = quaternion.rotate(found.turns[:-1], quaternion.unrotate(found.turns[0], own.slip - loaded_slip(own)))
+        landing = quaternion.rotate(
+            found.turns[:-1], quaternion.unrotate(found.turns[0], in_cycle.slip - loaded_slip(in_cycle))
+        )
         is_ignored = ignored_samples(subject.clip, subject.settings, check_id, foot.bone)[:-1, None]
         errors.append(slides(foot, np.where(is_ignored, 0, foot.slip - flat(landing)), CARRIED_SLIDE_CM))
     moved = float(length(plant(pose, feet, errors).shift).max())
     if moved > MOST_BODY_CM:
         raise CannotFix(f"The stride is out of reach: the hips would have to move {moved:.0f} cm; use Match Path")
-    count = sum(len(spans.runs(each.any(axis=1))) for each in errors)
+    count = sum(len(spans.runs(error.any(axis=1))) for error in errors)
     pose.remark = f"planted {count} {'footfall' if count == 1 else 'footfalls'}"
     pose.remark += f", and moved the hips by {moved:.1f} cm" if moved > BODY_CM else ""
     return pose

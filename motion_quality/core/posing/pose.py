@@ -48,7 +48,7 @@ class Goals:
     travel: Floats | None = None  # (N,) how far along its path the armature is to be, which stands in for the poses
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
-        """The poses of all bones within the span, with these goals in place."""
+        """Returns the poses of all bones within the span, with these goals in place."""
         positions, rotations = positions.copy(), rotations.copy()
         positions[:, self.bones], rotations[:, self.bones] = self.positions, self.rotations
         return positions, rotations
@@ -89,7 +89,7 @@ class Pose:
         return self._relative(bone, self._original, *self._original(bone))
 
     def _relative(self, bone: int, pose_of: Callable[[int], Poses], position: Floats, rotation: Floats) -> Poses:
-        """A world pose in the frame of the bone's leader."""
+        """Returns a world pose in the frame of the bone's leader."""
         if (leader := self._leaders[bone]) < 0:
             return position, rotation
         origin, turned = pose_of(leader)
@@ -97,14 +97,14 @@ class Pose:
         return quaternion.rotate(frame, position - origin), quaternion.multiply(frame, rotation)
 
     def local(self, bone: int) -> tuple[Floats, Floats]:
-        """(n, 3) and (n, 4) in the frame of the bone that it hangs from."""
+        """Returns the (n, 3) position and the (n, 4) rotation in the frame of the bone that it hangs from."""
         return self._edits.get(bone) or self._original_local(bone)
 
     def set_local(self, bone: int, position: Floats, rotation: Floats) -> None:
         self._edits[bone] = position, unit(rotation)
 
     def world(self, bone: int) -> tuple[Floats, Floats]:
-        if not any(each in self._edits for each in kinematics.lineage(self._leaders, bone)):
+        if not any(ancestor in self._edits for ancestor in kinematics.lineage(self._leaders, bone)):
             return self._original(bone)
         position, rotation = self.local(bone)
         if (leader := self._leaders[bone]) < 0:
@@ -116,7 +116,7 @@ class Pose:
         self.set_local(bone, *self._relative(bone, self.world, position, rotation))
 
     def turn(self, bone: int, by: Floats) -> None:
-        """About the bone's head, by world rotations."""
+        """Turns the bone about its head, by world rotations."""
         position, rotation = self.world(bone)
         self.set_world(bone, position, quaternion.multiply(by, rotation))
 
@@ -125,12 +125,12 @@ class Pose:
         self.set_world(bone, position + by, rotation)
 
     def shift_body(self, by: Floats) -> None:
-        """By the hips, or by the root above them where the file lets only that travel."""
+        """Moves the hips, or the root above them where the file lets only that travel."""
         line = kinematics.lineage(self._leaders, self.subject.body.tree.members[0])
         self.shift(next((bone for bone in line if bone not in self.subject.clip.skeleton.unshiftable), line[0]), by)
 
     def path(self, bone: int) -> Floats:
-        """(n, 7) the bone's own motion as smooth curves in about cm: its quaternion without flips, then its place."""
+        """Returns the bone's own motion as (n, 7) curves in about cm: its continuous quaternion, then its place."""
         position, rotation = self.local(bone)
         return np.concatenate([quaternion.continuous(rotation) * 2 * self._lever(bone), position], axis=1)
 
@@ -142,7 +142,7 @@ class Pose:
         return float(channels.levers[channels.bones.index(bone)])
 
     def changes(self, strength: float) -> dict[int, Floats]:
-        """By bone, (n, 6): the turn about its own axes as a rotation vector, then the shift."""
+        """Returns (n, 6) changes by bone: the turn about its own axes as a rotation vector, then the shift."""
         result = {}
         for bone, (position, rotation) in self._edits.items():
             was_at, was_turned = self._original_local(bone)
@@ -159,7 +159,7 @@ class Pose:
             self.set_local(bone, position + change[:, 3:], quaternion.multiply(rotation, turn))
 
     def goals(self) -> Goals | None:
-        """None if nothing changes."""
+        """Returns the world poses of all that the edits move, or None if nothing changes."""
         sizes = [np.maximum(length(c[:, :3]) * LEVER_CM, length(c[:, 3:])) for c in self.changes(1).values()]
         moving = np.flatnonzero(np.max([np.zeros(len(self)), *sizes], axis=0) > UNMOVED_CM)
         if not len(moving):
@@ -173,7 +173,7 @@ class Pose:
             elif bone in edited:
                 poses[bone] = self.world(bone)
         rows = slice(int(moving[0]), int(moving[-1]) + 1)
-        positions, rotations = (np.stack(each, axis=1)[rows] for each in zip(*poses.values(), strict=True))
+        positions, rotations = (np.stack(track, axis=1)[rows] for track in zip(*poses.values(), strict=True))
         return Goals(
             spans.shifted(rows, self.window.start),
             tuple(poses),
@@ -188,7 +188,7 @@ class Pose:
     def _unposed(self) -> Goals:
         clip, members = self.subject.clip, self.subject.body.tree.members
         bones = tuple(self.exact) or members
-        positions, rotations = (each[self.window][:, bones] for each in (clip.positions, clip.rotations))
+        positions, rotations = (track[self.window][:, bones] for track in (clip.positions, clip.rotations))
         return Goals(
             self.window,
             bones,

@@ -67,7 +67,7 @@ class Solution:
 
 
 def around(subject: Subject, span: slice) -> tuple[Pose, Mask]:
-    """A pose of the span and of enough samples beside it to join them smoothly, and which of these are free."""
+    """Returns a pose of the span and of enough samples beside it to join them smoothly, and which of these are free."""
     motion = subject.motion
     window = spans.clipped(spans.widened(span, 2 * motion.samples(1 / RATE_HZ)), len(motion))
     return Pose(subject, window), spans.to_mask([spans.shifted(span, -window.start)], spans.size(window))
@@ -88,7 +88,7 @@ class Problem:
         self._pose, self._freedom = pose, freedom
         self._stride = max(min(round(pose.subject.motion.rate / RATE_HZ), (len(pose) - 1) // 2), 1)
         self._rows, self._rate = slice(None, None, self._stride), pose.subject.motion.rate / self._stride
-        self._targets = [each for each in targets if each.weights[self._rows].any()]
+        self._targets = [target for target in targets if target.weights[self._rows].any()]
         self._chains: dict[Chain, slice] = {}
         levers, costs = [1.0] * 3, [freedom.travel, freedom.travel, freedom.height]
         for chain in (Chain(pose, limb, self._rows, freedom.bends_toes) for limb in freedom.limbs):
@@ -105,16 +105,20 @@ class Problem:
             self._values[:, knee] = chain.first_bend * ~self._is_fixed
 
     def _smoothness(self, costs: list[Cost]) -> list[Floats]:
-        """The squared weights of the unknowns, of their differences and of their second differences."""
+        """Returns the squared weights of the unknowns, of their differences and of their second differences."""
         count = len(self._is_fixed)
-        own = np.array([(each.size, each.speed * self._rate, each.acceleration * self._rate**2) for each in costs])
-        weights = [np.tile(own[:, order] * self._levers, (max(count - order, 0), 1)) for order in range(3)]
+        per_order = np.array(
+            [(cost.size, cost.speed * self._rate, cost.acceleration * self._rate**2) for cost in costs]
+        )
+        weights = [np.tile(per_order[:, order] * self._levers, (max(count - order, 0), 1)) for order in range(3)]
         weights[0][self._is_fixed] = FIXED * self._levers
         weights[2][in_flight(self._pose.subject)[self._pose.window][self._rows][1:-1], :3] *= FLIGHT_STIFFNESS
-        return [each**2 for each in weights]
+        return [weight**2 for weight in weights]
 
     def _knees(self) -> list[tuple[Chain, int]]:
-        return [(chain, own.start + chain.knee) for chain, own in self._chains.items() if chain.knee is not None]
+        return [
+            (chain, columns.start + chain.knee) for chain, columns in self._chains.items() if chain.knee is not None
+        ]
 
     def steps(self) -> Iterator[float]:
         """Yields the share done."""
@@ -134,7 +138,7 @@ class Problem:
             values = signals.splined(values, np.arange(len(pose)) / self._stride) * self._freedom.free[:, None]
         for chain, columns in self._chains.items():
             chain.turn(values[:, columns])
-        shift = values[:, :3] * [each != LOCKED for each in (*[self._freedom.travel] * 2, self._freedom.height)]
+        shift = values[:, :3] * [cost != LOCKED for cost in (*[self._freedom.travel] * 2, self._freedom.height)]
         if shift.any():
             pose.shift_body(shift)
         return Solution(shift, self._slide, self._is_at_limit)
@@ -164,20 +168,20 @@ class Problem:
         shift, by_root = self._values[:, :3], np.broadcast_to(np.eye(3), (len(self._values), 3, 3))
         for chain, columns in self._chains.items():
             if carriers := chain.carriers(point.bone):
-                own, slopes = chain.effect(moved[chain], carriers, point.path[self._rows])
-                return _Effect((columns.start, columns.stop), shift + own, np.concatenate([by_root, slopes], axis=2))
+                moves, slopes = chain.effect(moved[chain], carriers, point.path[self._rows])
+                return _Effect((columns.start, columns.stop), shift + moves, np.concatenate([by_root, slopes], axis=2))
         return _Effect((3, 3), shift, by_root)
 
     def _add_hold(self, equations: _Equations, hold: Hold, effects: list[_Effect]) -> None:
         weights, shares = hold.weights[self._rows], hold.shares[self._rows]
         weights, shares = np.minimum(weights[:-1], weights[1:]) * self._rate, (shares[:-1] + shares[1:]) / 2
-        moves = np.stack([each.moves[:, :2] for each in effects], axis=1)
-        slopes = np.stack([each.slopes[:, :2] for each in effects], axis=1)
+        moves = np.stack([effect.moves[:, :2] for effect in effects], axis=1)
+        slopes = np.stack([effect.slopes[:, :2] for effect in effects], axis=1)
         wanted = np.diff(np.cumsum(np.pad(hold.steps[:, :2], ((1, 0), (0, 0))), axis=0)[self._rows], axis=0)
         misses = np.einsum("mp,mpi->mi", shares, np.diff(moves, axis=0)) - wanted
         for run in spans.runs(weights > FIRM_S * self._rate):
             self._slide = max(self._slide, float(length(np.cumsum(misses[run], axis=0)).max()))
-        now, then = (np.einsum("mp,mpik->mik", shares * weights[:, None], each) for each in (slopes[:-1], slopes[1:]))
+        now, then = (np.einsum("mp,mpik->mik", shares * weights[:, None], slope) for slope in (slopes[:-1], slopes[1:]))
         equations.add_step(effects[0].limb, -now, then, misses * weights[:, None])
 
     def _add_shift(self, equations: _Equations, shift: Shift, effect: _Effect) -> None:
@@ -228,8 +232,8 @@ class _Equations:
         return self._parts[limb]
 
     def add_row(self, limb: tuple[int, int], slopes: Floats, misses: Floats, rows: slice = slice(None)) -> None:
-        own, _, right = self._part(limb)
-        own[rows] += np.swapaxes(slopes, 1, 2) @ slopes
+        diagonal, _, right = self._part(limb)
+        diagonal[rows] += np.swapaxes(slopes, 1, 2) @ slopes
         right[rows] -= np.einsum("mik,mi->mk", slopes, misses)
 
     def add_step(self, limb: tuple[int, int], now: Floats, then: Floats, misses: Floats) -> None:
@@ -239,12 +243,12 @@ class _Equations:
         self._part(limb)[1][:] += np.swapaxes(now, 1, 2) @ then
 
     def gather(self) -> None:
-        for limb, (own, following, right) in self._parts.items():
+        for limb, (diagonal, following, right) in self._parts.items():
             places = (slice(0, 3), slice(0, 3)), (slice(*limb), slice(3, None))
             for rows, part_rows in places:
                 self.right[:, rows] += right[:, part_rows]
                 for columns, part_columns in places:
-                    self.own[:, rows, columns] += own[:, part_rows, part_columns]
+                    self.own[:, rows, columns] += diagonal[:, part_rows, part_columns]
                     self._next[:, rows, columns] += following[:, part_rows, part_columns]
 
     def solved(self) -> Floats:

@@ -51,34 +51,34 @@ class Support:
 
     @cached_property
     def slip(self) -> Floats:
-        """(N - 1, 3) that of the point that bears: zero for a roll or a pivot."""
+        """The (N - 1, 3) slip of the point that bears, which is zero for a roll or a pivot."""
         return self.where_it_bears(self.slips)
 
     def where_it_bears(self, steps: Floats) -> Floats:
-        """(N - 1, 3) from the (N - 1, points, 3) steps of its points."""
+        """Returns the (N - 1, 3) steps of the bearing point, from the (N - 1, points, 3) steps of all points."""
         return np.einsum("np,npi->ni", (self.shares[:-1] + self.shares[1:]) / 2, steps)
 
     def points_in(self, window: slice) -> tuple[Point, ...]:
-        """The same objects for the same window, so that the solver works out each one's motion once."""
+        """Returns the points within a window. They are cached, so that the solver works out each one's motion once."""
         if (key := (window.start, window.stop)) not in self._windows:
-            self._windows[key] = tuple(Point(each.bone, each.path[window]) for each in self.points)
+            self._windows[key] = tuple(Point(point.bone, point.path[window]) for point in self.points)
         return self._windows[key]
 
 
 def find(subject: Subject) -> list[Support]:
-    """The feet in the order of the legs, then whatever else ever touches the ground."""
+    """Returns the feet in the order of the legs, then whatever else ever touches the ground."""
     return subject.cached(_find)
 
 
 def in_flight(subject: Subject) -> Mask:
-    """(N,) where the body falls freely and nothing touches the ground."""
+    """Returns an (N,) mask of where the body falls freely and nothing touches the ground."""
     return subject.cached(_in_flight)
 
 
 def limbs_of(supports: Iterable[Support], window: slice) -> list[Limb]:
-    """Every leg, and the arms that touch the ground within the window."""
-    moving = (each for each in supports if each.part == "foot" or each.is_touching[window].any())
-    return list(dict.fromkeys(each.limb for each in moving if each.limb))
+    """Returns every leg, and the arms that touch the ground within the window."""
+    moving = (support for support in supports if support.part == "foot" or support.is_touching[window].any())
+    return list(dict.fromkeys(support.limb for support in moving if support.limb))
 
 
 def is_carried(subject: Subject) -> bool:
@@ -96,13 +96,13 @@ def traveling_root(subject: Subject) -> int:
 
 
 def is_tied_to_place(subject: Subject) -> bool:
-    """Whether the body cannot be put elsewhere: its ground moves or is shaped, or it sits or hangs on something."""
-    is_held = any(not each.is_on_ground for each in subject.contacts)
+    """Returns whether the body must stay where it is: on moving or shaped ground, or sitting or hanging."""
+    is_held = any(not contact.is_on_ground for contact in subject.contacts)
     return bool(is_held or subject.ground.velocity.any() or subject.ground.has_steps or subject.terrain.is_shaped)
 
 
 def _states(subject: Subject, contacts: list[Contact]) -> tuple[Mask, Mask]:
-    """(N,) where these contacts bear weight, and where they touch."""
+    """Returns an (N,) mask of where these contacts bear weight, and where they touch."""
     is_bearing, is_touching = np.zeros((2, len(subject.motion)), bool)
     for contact in contacts:
         is_bearing[contact.span], is_touching[contact.span] = contact.bearing, True
@@ -110,16 +110,16 @@ def _states(subject: Subject, contacts: list[Contact]) -> tuple[Mask, Mask]:
 
 
 def _in_flight(subject: Subject) -> Mask:
-    is_free = ~np.any([each.is_touching for each in find(subject)], axis=0)
+    is_free = ~np.any([support.is_touching for support in find(subject)], axis=0)
     return spans.to_mask((run for run in spans.runs(is_free) if subject.falling[run].mean() > 0.5), len(is_free))
 
 
 def _find(subject: Subject) -> list[Support]:
     feet = [_foot(subject, foot) for foot in range(len(subject.body.legs))]
     others = dict.fromkeys(
-        (each.part, each.limb, each.bone) for each in subject.leans if each.bone in subject.clearance.bones
+        (lean.part, lean.limb, lean.bone) for lean in subject.leans if lean.bone in subject.clearance.bones
     )
-    return [*feet, *(_other(subject, *each) for each in others)]
+    return [*feet, *(_other(subject, *other) for other in others)]
 
 
 def _foot(subject: Subject, foot: int) -> Support:
@@ -150,7 +150,7 @@ def _foot(subject: Subject, foot: int) -> Support:
 
 
 def _roll(subject: Subject, heights: Floats, velocities: Floats, is_down: Mask, is_skid: Mask) -> tuple[Floats, Floats]:
-    """The shares of heel, ball and toe tip, and the flatness. A skid's swivel is no pivot, and is not kept."""
+    """Returns the shares of heel, ball and toe tip, and the flatness. A skid's swivel is no pivot, and is not kept."""
     on_heel, on_toe = (signals.ease(heights[:, BALL] - heights[:, part], *TILT_CM) for part in (HEEL, TOE))
     is_flat = (1 - signals.ease(np.abs(heights[:, HEEL] - heights[:, BALL]), *TILT_CM)) * is_down
     swivel = velocities[:, HEEL] - velocities[:, BALL]
@@ -165,7 +165,7 @@ def _roll(subject: Subject, heights: Floats, velocities: Floats, is_down: Mask, 
 
 
 def _stillest(velocity: Floats, onward: Floats) -> Floats:
-    """(N,) how far along a line its slowest point is, given the velocity at its start and the change to its end."""
+    """Returns (N,) how far along a line its slowest point is, from its start's velocity and the change to its end."""
     return np.clip(-dot(velocity, onward) / np.maximum(dot(onward, onward), SWIVEL_CM_S[0]), 0, 1)
 
 
@@ -194,7 +194,7 @@ def _other(subject: Subject, part: Part, index: int, bone: int) -> Support:
         shares,
         np.zeros(len(motion)),
         np.zeros(len(motion), bool),
-        *_states(subject, [each for each in subject.leans if each.bone == bone]),
+        *_states(subject, [lean for lean in subject.leans if lean.bone == bone]),
     )
 
 

@@ -58,7 +58,7 @@ def keep_touches(pose: Pose, before: Subject, intent: Intent) -> None:
 
 
 def _shares(pose: Pose, before: Subject, touch: Touch, way: Floats, intent: Intent) -> dict[int, float]:
-    """How much of the way each hand goes. The hand that is touched goes the opposite way."""
+    """Returns how much of the way each hand goes. The hand that is touched goes the opposite way."""
     other = anchors.carrying_hand(before, touch.anchor)
     if other is None:
         return {touch.hand: 1.0}
@@ -67,16 +67,16 @@ def _shares(pose: Pose, before: Subject, touch: Touch, way: Floats, intent: Inte
     if touch.anchor.kind == "prop":
         return {touch.hand: 1.0}
     old = anchors.world_of(before.motion, pose.window)
-    own, others = (
+    mine, others = (
         float(length(anchors.palm_in(before, hand, pose.world) - anchors.palm_in(before, hand, old)) @ length(way))
         for hand in (touch.hand, other)
     )
-    share = own / max(own + others, TINY)
+    share = mine / max(mine + others, TINY)
     return {touch.hand: share, other: share - 1}
 
 
 def _inside(pose: Pose) -> Floats:
-    """(n,) 1, but for a fade at each end of the pose's window that is not an end of the clip."""
+    """Returns an (n,) weight of 1 that fades at each end of the pose's window, unless that is an end of the clip."""
     window, motion, at = pose.window, pose.subject.motion, np.arange(len(pose))
     edge, weights = motion.samples(EDGE_S, 2), np.ones(len(pose))
     if window.start > 0:

@@ -64,7 +64,7 @@ def clean_up(session: Session, options: CleanOptions) -> Steps[list[Repair]]:
 
 
 def _curve_scope(subject: Subject, span: slice) -> Scope:
-    """The faults of the stored curves that can be mended without changing a key outside the span.
+    """Returns the faults of the stored curves that can be mended without changing a key outside the span.
 
     A channel's invalid keys are mended all at once, and unrolling a flip rewrites every later key.
     """

@@ -34,7 +34,10 @@ def _place(frames: Sequence[float]) -> dict[str, Any]:
 
 
 def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int, avoided: list[Harm]) -> Repair:
-    """`mends` counts the mended curves, and `avoided` is the harm for which the correction was held back."""
+    """Returns the one repair of a clean-up.
+
+    `mends` counts the mended curves, and `avoided` is the harm for which the correction was held back.
+    """
     old, new, span = before.subject, after.subject, stages.span
     slides, noises = _slides(old, new, span), _noises(old, new, span)
     bones, top = list(old.body.main_bones), old.body.tree.members[0]
@@ -73,13 +76,13 @@ def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int, av
 
 
 def _slides(old: Subject, new: Subject, span: slice) -> tuple[float, float] | None:
-    """The mean travel of the planted point before and after, in the same footfalls: those of the result."""
+    """Returns the mean slide in cm before and after, both measured over the footfalls of the result."""
     travels = []
-    for support in (each for each in supports.find(new) if each.part in ("foot", "hand")):
+    for support in (support for support in supports.find(new) if support.part in ("foot", "hand")):
         slips = support.slip + _moved_slip(support, new.motion, old.motion), support.slip
-        for stance in (each for each in support.stances if spans.shared(each, span) > 1):
+        for stance in (stance for stance in support.stances if spans.shared(stance, span) > 1):
             steps = slice(max(stance.start, span.start), min(stance.stop, span.stop) - 1)
-            paths = (np.cumsum(np.pad(each[steps], ((1, 0), (0, 0))), axis=0) for each in slips)
+            paths = (np.cumsum(np.pad(slip[steps], ((1, 0), (0, 0))), axis=0) for slip in slips)
             travels.append([length(np.ptp(path, axis=0)) for path in paths])
     if not travels:
         return None
@@ -87,11 +90,11 @@ def _slides(old: Subject, new: Subject, span: slice) -> tuple[float, float] | No
     return float(was), float(now)
 
 
-def _moved_slip(support: Support, own: Motion, other: Motion) -> Floats:
-    """(N - 1, 3) how much more the same planted point slips in the other motion."""
+def _moved_slip(support: Support, motion: Motion, other: Motion) -> Floats:
+    """Returns (N - 1, 3) how much more the same planted point slips in the other motion."""
     moves = []
     for point in support.points:
-        local = quaternion.unrotate(own.rotations[:, point.bone], point.path - own.positions[:, point.bone])
+        local = quaternion.unrotate(motion.rotations[:, point.bone], point.path - motion.positions[:, point.bone])
         moves.append(other.place(point.bone, local) - point.path)
     return support.where_it_bears(flat(np.diff(np.stack(moves, axis=1), axis=0)))
 

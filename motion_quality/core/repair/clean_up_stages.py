@@ -31,7 +31,7 @@ from .draft import ArrayDraft
 from .harm import Harm, acceleration, footing
 from .harm.model import Change, Defects
 from .session import Session
-from .steps import Steps
+from .steps import Steps, finished
 from .verify import Attempt
 
 FOOTWORK = tuple(check.CHECK.id for check in (foot_slide, floating, ground_penetration))  # as in `footwork.Verdicts`
@@ -40,7 +40,6 @@ LOOP_S = 1.5  # of a cycle that is worked on before its start and after its end,
 TREMBLE_CM_S = 6.5  # planted feet in good capture shake at under half of this
 STEADY_HZ = 8.0  # legs move no quicker, but for the stop at a landing, which the solver puts back
 IN_PLACE_CM = 5.0  # a cycle that carries the body less far has to end where it starts
-ROUNDING = 1e-6  # cm or radians; a bone that changes by less was only carried along
 MOST_TRIES = 3  # of a stage; each spares the places where the last one did harm
 MOST_LIMB_CM = 20.0  # a hand or foot that is moved further against the body is posed anew, not cleaned up
 MOST_SOLVES = 2  # contacts that a rough take hid are seen once the others hold
@@ -95,7 +94,7 @@ class Stages:
             yield (at + 1) / len(stages)
 
     def changes(self) -> dict[int, Floats]:
-        """The sum of the stages over the span, as in `Pose.changes`."""
+        """Returns the sum of the stages over the span, as in `Pose.changes`."""
         pose, now = Pose(self._original, self._rows), Pose(self._now.subject, self._rows)
         for bone in sorted(self._edited):
             pose.set_local(bone, *now.local(bone))
@@ -123,7 +122,7 @@ class Stages:
 
     def _take(self, pose: Pose, clip: Clip, harms: Iterable[Harm] = ()) -> None:
         """Goes on with this clip. Its harm is noted, so that no later stage holds back for it."""
-        self._harmed |= spans.to_mask((each.span for each in harms), self._count)
+        self._harmed |= spans.to_mask((found.span for found in harms), self._count)
         if clip is not self._now.subject.clip:
             self._now = self._now.updated(clip)
             self._edited.update(pose.edited)
@@ -134,15 +133,18 @@ class Stages:
         if clip is self._now.subject.clip:
             return []
         change = Change.of(self._original, clip, self._rows, self._defects)
-        harms = [*acceleration.worsened(change), *(each for each in footing.worsened(change) if each.kind == "slide")]
-        return [each for each in harms if not self._harmed[each.worst]]
+        harms = [
+            *acceleration.worsened(change),
+            *(found for found in footing.worsened(change) if found.kind == "slide"),
+        ]
+        return [found for found in harms if not self._harmed[found.worst]]
 
     def _hits(self, check: str) -> list[Hit]:
         hits = self._now.open_hits(checks.named(check)) if check in self._enabled else []
         return [hit for hit in hits if not hit.is_note and spans.shared(hit.span, self._rows)]
 
     def _away_from(self, places: list[slice]) -> Floats:
-        """(N,) 0 at these places, and 1 away from them."""
+        """Returns an (N,) weight that is 0 at these places and 1 away from them."""
         count, edge = self._count, self._original.motion.samples(EDGE_S, 2)
         is_spared = spans.to_mask(places, count)
         near = signals.moving_max(is_spared.astype(float), edge // 2 + 1)
@@ -159,10 +161,10 @@ class Stages:
             for fix in (fix for fix in best if fix is first or not check.changes_performance):
                 for blend in (BLEND_S, BLENDS_S[1]):
                     request = Request(hit, Tuning(strength=max(self._strength, 1), blend=blend))
-                    if isinstance(session.attempt(fix, check, request), Attempt):
+                    if isinstance(finished(session.attempting(fix, check, request)), Attempt):
                         break
             yield done / len(hits)
-        kept = [attempt for attempt, repair in session.keep_good().items() if repair.status == "applied"]
+        kept = [attempt for attempt, repair in finished(session.keeping_good()).items() if repair.status == "applied"]
         if not kept:
             return
         pose, mended = (
@@ -175,7 +177,13 @@ class Stages:
         for bone in {bone for attempt in kept for bone in attempt.goals.bones}:
             pose.set_local(bone, *mended.local(bone))
         fade = self._away_from(self._outside)[self._rows, None]
-        pose.apply({bone: change * fade for bone, change in pose.changes(1).items() if np.abs(change).max() > ROUNDING})
+        pose.apply(
+            {
+                bone: change * fade
+                for bone, change in pose.changes(1).items()
+                if np.abs(change).max() > planning.ROUNDING
+            }
+        )
         self.glitches += len(kept)
         clip = self._posed(pose)
         self._take(pose, clip, self._new_harm(clip))
@@ -193,7 +201,7 @@ class Stages:
     def _move(self, fix: Fix) -> bool:
         """Applies the fix if it is the best for a finding, and returns whether it did."""
         subject, check_id = self._now.subject, fix.checks[0]
-        for hit in (each for each in self._hits(check_id) if fixes.offered(subject, check_id, each)[:1] == [fix]):
+        for hit in (hit for hit in self._hits(check_id) if fixes.offered(subject, check_id, hit)[:1] == [fix]):
             with suppress(CannotFix):
                 pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
                 clip = self._posed(pose)
@@ -202,7 +210,7 @@ class Stages:
                     pose.apply(sparing.without_travel(subject, pose.changes(1), weight))
                     clip = self._posed(pose)
                 # Feet that stand too high may belong to a body that rests on something else.
-                if not hit.cause and any(each.kind == "sinking" for each in harm.find(subject, clip, self._rows)):
+                if not hit.cause and any(found.kind == "sinking" for found in harm.find(subject, clip, self._rows)):
                     return False
                 self._take(pose, clip, self._new_harm(clip))
                 # The later stages change the travel again, so the fix's own figure for the end would be wrong.
@@ -221,8 +229,10 @@ class Stages:
         for tries in range(MOST_TRIES):
             pose = Pose(subject, self._rows)
             for bone in sorted(bones):
-                own = [each.span for each in spared if bone in kinematics.lineage(subject.effective_parents, each.bone)]
-                places = [*self._outside, *spans.runs(self._ignored(bone_stretch.CHECK.id, bone)), *own]
+                harmed = [
+                    found.span for found in spared if bone in kinematics.lineage(subject.effective_parents, found.bone)
+                ]
+                places = [*self._outside, *spans.runs(self._ignored(bone_stretch.CHECK.id, bone)), *harmed]
                 fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
             if not (harms := self._new_harm(clip := self._posed(pose))):
                 self._take(pose, clip)
@@ -259,8 +269,8 @@ class Stages:
         parents, spared = self._now.subject.effective_parents, list[Harm]()
 
         def allowed(bone: int) -> Floats:
-            own = [each.span for each in spared if bone in kinematics.lineage(parents, each.bone)]
-            return self._away_from([*self._outside, *spans.runs(self._unsmoothed(bone)), *own])[self._rows]
+            harmed = [found.span for found in spared if bone in kinematics.lineage(parents, found.bone)]
+            return self._away_from([*self._outside, *spans.runs(self._unsmoothed(bone)), *harmed])[self._rows]
 
         for _ in range(MOST_TRIES):
             clip = self._posed(pose := denoiser.pose(allowed))
@@ -271,10 +281,10 @@ class Stages:
         self._take(pose, clip, harms)
 
     def _unsmoothed(self, bone: int) -> Mask:
-        """(N,) where the bone is as brisk as it was meant to be. Hand-keyed motion is, unless it is found noisy."""
+        """Returns an (N,) mask of the samples not to smooth: ignored, stepped, or hand-keyed without noise."""
         subject = self._original
         is_meant = subject.blocking | np.any(
-            [self._ignored(each, bone) for each in having("shaking", "hidden_by_noise")], axis=0
+            [self._ignored(check, bone) for check in having("shaking", "hidden_by_noise")], axis=0
         )
         if subject.profile.is_keyframed or subject.clip.keying != "baked":
             is_meant |= ~spans.to_mask(
@@ -289,8 +299,8 @@ class Stages:
     def _verdicts(self, found: list[Support], check: str) -> Floats:
         said, hits = np.zeros((self._count, len(found))), self._hits(check)
         for at, support in enumerate(found):
-            own = (hit.span for hit in hits if hit.bone is None or support.bone in hit.bones)
-            said[spans.to_mask(own, len(said)), at] = 1
+            flagged = (hit.span for hit in hits if hit.bone is None or support.bone in hit.bones)
+            said[spans.to_mask(flagged, len(said)), at] = 1
             said[self._ignored(check, support.bone) | self._now.subject.blocking, at] = -1
         return said if check in self._enabled else np.full(said.shape, -1.0)
 
@@ -298,7 +308,7 @@ class Stages:
         if is_again and not any(map(self._hits, FOOTWORK)):
             return
         subject, found = self._now.subject, supports.find(self._now.subject)
-        verdicts = footwork.Verdicts(*(self._verdicts(found, each) for each in FOOTWORK))
+        verdicts = footwork.Verdicts(*(self._verdicts(found, check) for check in FOOTWORK))
         work = footwork.judge(subject, found, verdicts, self._is_rough and not is_again)
         if not work.has_errors(self._rows):
             return
@@ -316,7 +326,7 @@ class Stages:
             overreach = _overreach(pose, found, shift)
             if not harms and (overreach == 1).all():
                 break
-            away = self._away_from([spans.widened(each.span, reach) for each in harms])
+            away = self._away_from([spans.widened(found.span, reach) for found in harms])
             holds *= overreach * away
             # Stopping a fast foot is the usual cause of a jolt, so the heights are given up only after that.
             heights *= overreach * away if tries else overreach
@@ -361,7 +371,7 @@ class Stages:
     @property
     def _holds_on(self) -> bool:
         """Whether a hand holds a partner or a loose prop, from which the body must not be moved away."""
-        return any(each.anchor.carrier is None for each in grips.find(self._original))
+        return any(grip.anchor.carrier is None for grip in grips.find(self._original))
 
     @property
     def _can_shift(self) -> bool:
@@ -395,7 +405,7 @@ def _travel_remark(hit: Hit) -> str:
 
 
 def _looped(analysis: Analysis) -> tuple[Analysis, int]:
-    """A cycle with some of itself before and after it, and how many samples lie before."""
+    """Returns a cycle with some of itself before and after it, and how many samples lie before."""
     subject = analysis.subject
     cycle = subject.cycle
     assert cycle
@@ -420,9 +430,9 @@ def _looped(analysis: Analysis) -> tuple[Analysis, int]:
 
 
 def _overreach(pose: Pose, found: list[Support], shift: Floats) -> Floats:
-    """(N,) the share of each contact's correction that keeps its limb within MOST_LIMB_CM of its own pose."""
+    """Returns the (N,) share of each contact's correction that keeps its limb within MOST_LIMB_CM of its own pose."""
     shares, before = np.ones(len(pose.subject.motion)), Pose(pose.subject, pose.window)
-    for support in (each for each in found if each.limb):
+    for support in (support for support in found if support.limb):
         assert support.limb
         moves = np.zeros(len(shares))
         moves[pose.window] = length(limb_ik.end_of(pose, support.limb) - limb_ik.end_of(before, support.limb) - shift)

@@ -59,7 +59,7 @@ class ArrayDraft:
                     raise CannotFix(f"The file lacks the channels that would move '{skeleton.names[bone]}'")
         self._earlier.append((self._swap(goals), self._clip.faults))
         # The file's writer mends the faults that are removed here. A keyed scale stays; the goals undo its effect.
-        mended = [each for each in goals.mends if each.kind != "rescaled"]
+        mended = [fault for fault in goals.mends if fault.kind != "rescaled"]
         left = tuple(fault for fault in self._clip.faults if not any(map(fault.goes_with, mended)))
         self._clip = replace(self._clip, faults=left)
         return spans.to_mask([goals.span], len(self._clip.frames))

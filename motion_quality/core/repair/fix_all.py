@@ -41,7 +41,7 @@ class Scope:
 
 
 def fix_all(session: Session, scope: Scope, tuning: Tuning) -> Steps[list[Repair]]:
-    """The fixes that were applied, in their order, then why each finding that is left stayed."""
+    """Returns the fixes that were applied, in order, followed by a reason for each finding that is left."""
     return _Run(session, scope, tuning).run()
 
 
@@ -50,10 +50,10 @@ class _Run:
         self._session, self._scope, self._tuning = session, scope, tuning
         subject = session.analysis.subject
         named = (subject.settings.only or ()) if scope.checks is None else scope.checks
-        wanted = (each for each in enabled(subject.settings) if scope.checks is None or each.id in named)
+        wanted = (check for check in enabled(subject.settings) if scope.checks is None or check.id in named)
         notes = {check for check, severity in (subject.settings.severities or {}).items() if severity == "info"}
         self._checks = [
-            each for each in wanted if each.id in named or not (each.changes_performance or each.id in notes)
+            check for check in wanted if check.id in named or not (check.changes_performance or check.id in notes)
         ]
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[Task] = []  # applied in part; fixing what they leave would overrule the strength
@@ -72,7 +72,7 @@ class _Run:
             kept = len(self._session.kept)
             self._changed[:] = False
             for at, fix in enumerate(self._order):
-                start, end = (1 - 0.25**sweep * (1 - 0.75 * each / len(fixes.FIXES)) for each in (at, at + 1))
+                start, end = (1 - 0.25**sweep * (1 - 0.75 * index / len(fixes.FIXES)) for index in (at, at + 1))
                 for _ in range(MOST_ROUNDS):
                     yield start
                     if not (tasks := self._waiting(fix)):
@@ -88,7 +88,7 @@ class _Run:
         return [*self._session.kept[already:], *self._reasons(), *self._doubts()]
 
     def _chosen(self, checks: Iterable[Check]) -> Iterator[tuple[Check, Hit]]:
-        """The open findings within the scope, cut to its frames."""
+        """Yields the open findings within the scope, cut to its frames."""
         analysis = self._session.analysis
         skeleton, top = analysis.subject.clip.skeleton, analysis.subject.body.tree.members[0]
         for check in checks:
@@ -99,7 +99,7 @@ class _Run:
                     yield check, hit if hit.is_sudden else replace(hit, span=span)
 
     def _findings(self, checks: Iterable[Check]) -> Iterator[tuple[Check, Hit]]:
-        """Those that are still to be fixed."""
+        """Yields the findings that are still to be fixed."""
         for check, hit in self._chosen(checks):
             is_spent = any(task.check is check and matching.overlaps(task.hit, hit) for task in self._spent)
             is_due = not hit.is_note and not is_spent and self._region[hit.span].any()
@@ -107,24 +107,26 @@ class _Run:
                 yield check, hit
 
     def _options(self, check: Check, hit: Hit) -> list[Task]:
-        """In the order in which they are tried. What moves the rest of the clip is only ever a first choice."""
+        """Returns the finding's fixes in the order to try. One that moves the rest of the clip is never a fallback."""
         offered = fixes.offered(self._session.analysis.subject, check.id, hit)
         is_narrowed = self._scope.frames is not None or self._scope.bones is not None
         suited = (fix for at, fix in enumerate(offered) if fix.is_local or (at == 0 and not is_narrowed))
         return [Task(check, hit, fix) for fix in suited]
 
     def _waiting(self, fix: Fix) -> list[Task]:
-        """Each finding's next option, if that is this fix or one whose turn has passed."""
-        checks = [each for each in self._checks if each.id in fix.checks]
+        """Returns each finding's first untried fix, if that is this fix or one that comes earlier in the order."""
+        checks = [check for check in self._checks if check.id in fix.checks]
         findings = self._findings(checks)
-        untried = (next((t for t in self._options(*each) if not self._tried.failure(t)), None) for each in findings)
+        untried = (
+            next((t for t in self._options(*finding) if not self._tried.failure(t)), None) for finding in findings
+        )
         order = self._order
         return sorted(
             (task for task in untried if task and order.index(task.fix) <= order.index(fix)), key=self._urgency
         )
 
     def _urgency(self, task: Task) -> tuple[int, float]:
-        """The worst comes first, but a bone's own fault comes before that of the bones that it carries."""
+        """Returns a sort key: a parent's glitch before its children's, and otherwise the worst first."""
         depths = (len(self._session.analysis.subject.body.tree.lineage(bone)) for bone in task.hit.bones)
         return min(depths, default=0) if task.check.group == "Time" else 0, -task.check.severity_ratio(task.hit.value)
 
@@ -148,7 +150,7 @@ class _Run:
                 self._spent.append(attempts[attempt])
 
     def _attempt(self, task: Task) -> Steps[Attempt | Failure]:
-        """Harm beside the finding comes of the blend: a longer one is gentler, and a shorter one reaches less."""
+        """Tries the fix. If it narrowly does harm within its blend, tries once more with a longer or shorter blend."""
         if self._tried.keeps_returning(task):
             return Failure(messages.refused(self._session.analysis, task.check, task.hit, task.fix, RETURNS), None)
         first = yield from self._session.attempting(task.fix, task.check, Request(task.hit, self._tuning))
@@ -164,7 +166,7 @@ class _Run:
         return second if isinstance(second, Attempt) else first
 
     def _must_wait(self, task: Task, pending: Attempt) -> bool:
-        """Whether a pending fix may have changed the finding, which then has to be found again."""
+        """Returns whether a pending fix may have changed the finding, which then has to be found again."""
         subject, bones = self._session.analysis.subject, set(task.hit.bones)
         if not pending.changed[spans.widened(task.hit.span, subject.motion.samples(APART_S))].any():
             return False
@@ -178,7 +180,7 @@ class _Run:
     def _reasons(self) -> Iterator[Repair]:
         for check, hit in self._findings(self._checks):
             tried = (self._tried.failure(task) for task in self._options(check, hit))
-            if first := next((each for each in tried if each), None):
+            if first := next((repair for repair in tried if repair), None):
                 yield replace(first, **self._session.analysis.place(check, hit))
 
     def _doubts(self) -> Iterator[Repair]:

@@ -47,15 +47,18 @@ def doubted(analysis: Analysis, check: Check, hit: Hit, fix: Fix) -> Repair:
 
 
 def most_moved(change: Change, check: Check, goals: Goals) -> tuple[int, float]:
-    """The bone that moved furthest, and the cm. A contact fix is there to move the feet, so they do not count."""
+    """Returns the bone that moved furthest, and the cm.
+
+    A contact fix is there to move the feet, so they do not count.
+    """
     body, (bones, was, now) = change.before.body, change.points
     feet = {leg.foot for leg in body.legs} if check.group == "Contact" else set()
-    own = [at for at, bone in enumerate(bones) if bone in goals.bones and bone in body.tree.members]
-    own = own or list(range(len(bones)))
-    own = [at for at in own if feet.isdisjoint(body.tree.lineage(bones[at]))] or own
-    distances = length(now[:, own] - was[:, own]).max(axis=0)
+    candidates = [at for at, bone in enumerate(bones) if bone in goals.bones and bone in body.tree.members]
+    candidates = candidates or list(range(len(bones)))
+    candidates = [at for at in candidates if feet.isdisjoint(body.tree.lineage(bones[at]))] or candidates
+    distances = length(now[:, candidates] - was[:, candidates]).max(axis=0)
     first = int(np.argmax(distances >= TIE_SHARE * distances.max()))
-    return bones[own[first]], float(distances[first])
+    return bones[candidates[first]], float(distances[first])
 
 
 def _achieved(attempt: Attempt, verdict: Verdict, before: Analysis) -> list[str]:
@@ -86,7 +89,7 @@ def _values(check: Check, verdict: Verdict) -> str:
     decimals = 0
     if check.unit in ("cm", "mm", "s"):
         decimals = 2 if verdict.before < 1 else 1
-    return " to ".join(with_unit(f"{each:.{decimals}f}", check.unit) for each in (verdict.before, verdict.after))
+    return " to ".join(with_unit(f"{value:.{decimals}f}", check.unit) for value in (verdict.before, verdict.after))
 
 
 def _role(subject: Subject, bone: int) -> str:

@@ -24,7 +24,7 @@ UNROLLED_S = 1.0  # on each side; a lock and its blend reach no further past the
 SPARING_S = 0.1  # over which a fix fades out before frames that it leaves alone
 LEAST_KEPT_SHARE = 0.5  # of a fix's frames; one that does harm on more is wrong
 MOST_FADED_SHARE = 0.25  # of a short clip, over which a fix fades out toward a shared pose
-ROUNDING = 1e-6  # cm or radians
+ROUNDING = 1e-6  # cm or radians; a bone that changes by less was only carried along
 SPARED_REMARK = "left out the frames where it would do harm"
 
 
@@ -34,7 +34,7 @@ def goals_for(subject: Subject, fix: Fix, request: Request) -> Goals:
 
 
 def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
-    """The fix's plan at the requested strength. Raises CannotFix."""
+    """Returns the fix's plan at the requested strength. Raises CannotFix."""
     if not request.is_flagged and not fix.takes_range:
         raise CannotFix(f"{fix.label} works on a finding, and not on a range")
     if subject.clip.has_more_laps and fix.checks[0] == foot_slide.CHECK.id:
@@ -56,7 +56,7 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
 
 
 def intent_of(subject: Subject, fix: Fix, request: Request) -> Intent | None:
-    """What the fix has to leave of the touches. None if it sets them itself, as a pin that the user asks for does."""
+    """Returns which touches the fix has to keep, or None if it sets them itself, as a pin does."""
     check, hit = CHECKS[fix.checks[0]], request.hit
     if not fix.keeps_touches or hit.faults or (check.group == "Contact" and not request.is_flagged):
         return None
@@ -89,7 +89,9 @@ def scale(pose: Pose, strength: float) -> None:
     """Leaves this share of the pose's changes, and keeps stepped blocking stepped."""
     if strength < 1 or pose.subject.blocking[pose.window].any():
         rows, is_whole = _held_rows(pose.subject, pose.window)
-        pose.apply({bone: np.where(is_whole[:, None], each[rows], 0) for bone, each in pose.changes(strength).items()})
+        pose.apply(
+            {bone: np.where(is_whole[:, None], change[rows], 0) for bone, change in pose.changes(strength).items()}
+        )
 
 
 def goals_of(pose: Pose, fix: Fix) -> Goals:
@@ -101,7 +103,7 @@ def goals_of(pose: Pose, fix: Fix) -> Goals:
 def spared(pose: Pose, places: list[slice]) -> Goals | None:
     """Takes the pose's changes back at these samples. Returns None if that would leave too little of them."""
     at, reach = np.arange(pose.window.start, pose.window.stop), pose.subject.motion.samples(SPARING_S, 3)
-    apart = np.min([np.maximum(each.start - at, at - each.stop + 1) for each in places], axis=0)
+    apart = np.min([np.maximum(place.start - at, at - place.stop + 1) for place in places], axis=0)
     weight = signals.ease(apart, reach / 3, reach * 4 / 3)
     if pose.mends or weight.mean() < LEAST_KEPT_SHARE:
         return None
@@ -146,10 +148,10 @@ def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
     is_endless = planned.window.stop == len(longer.motion)
     start, period = planned.window.start, cycle.period
     changes = {
-        bone: _folded(each, start, period, is_endless) if fix.adds_up else _largest(each, start, period)
-        for bone, each in planned.changes(1).items()
+        bone: _folded(change, start, period, is_endless) if fix.adds_up else _largest(change, start, period)
+        for bone, change in planned.changes(1).items()
     }
-    pose.apply({bone: each[np.arange(len(pose)) % cycle.period] for bone, each in changes.items()})
+    pose.apply({bone: change[np.arange(len(pose)) % cycle.period] for bone, change in changes.items()})
     return pose
 
 

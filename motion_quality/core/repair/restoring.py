@@ -40,7 +40,7 @@ class Restoring(FixOptions):
         return (yield from super().steps(session))
 
     def _reference(self, subject: Subject) -> Subject:
-        """The one with the clip's names, allowing for the prefixes that exporters give an action."""
+        """Returns the reference with the clip's names, allowing for the prefixes that exporters give an action."""
         clip, every = subject.clip, list(self.references)
         named = [e for e in every if e.clip.action.rpartition("|")[2] == clip.action.rpartition("|")[2]]
         alike = [e for e in every if math.isclose(_seconds(e), _seconds(subject), rel_tol=SAME_LENGTH_SHARE)]

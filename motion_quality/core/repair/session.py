@@ -23,7 +23,7 @@ from .draft import Draft
 from .harm import Harm, acceleration, distance, flight, footing, joining, parting
 from .harm.model import Change, worst_first
 from .harm.origin import Origin
-from .steps import Steps, finished, within
+from .steps import Steps, within
 from .verify import Attempt
 
 OWN_KEY_FITS: tuple[KeyFit, ...] = ("holds", "keys", "handles")  # the one that changes less comes first
@@ -39,7 +39,7 @@ class Failure:
 
 class Session:
     def __init__(self, draft: Draft, settings: Settings, analysis: Analysis | None = None) -> None:
-        """`analysis` is that of the draft as it stands, if there is one already."""
+        """Starts a session. `analysis` is that of the draft as it stands, if there is one already."""
         self._draft = draft
         self.analysis = analysis or Analysis(draft.clip(), settings)
         self.kept: list[Repair] = []  # one for each of the draft's applied goals
@@ -48,15 +48,12 @@ class Session:
         self._spoiled: dict[str, list[slice]] = {}  # by fix, where an attempt of it gave a pose a new finding
 
     def expect(self, contacts: tuple[Expected, ...]) -> None:
-        """From here on, the clip should have these contacts of a reference."""
+        """Has all later analyses look for these contacts of a reference."""
         self.analysis = self.analysis.expecting(contacts)
         self._origin = Origin.of(self.analysis.subject)
 
-    def fix(self, fix: Fix, check: Check, request: Request) -> Repair:
-        """One fix that the user asked for, which is kept even if it does harm. Raises CannotFix."""
-        return finished(self.fixing(fix, check, request))
-
     def fixing(self, fix: Fix, check: Check, request: Request) -> Steps[Repair]:
+        """Applies one fix that the user asked for, and keeps it even if it does harm. Raises CannotFix."""
         before = self.analysis
         attempt = yield from self._attempted(fix, check, request)
         after = before.updated(self._draft.clip())
@@ -83,11 +80,8 @@ class Session:
         self._origin = Origin.of(self.analysis.subject)
         return []
 
-    def attempt(self, fix: Fix, check: Check, request: Request) -> Attempt | Failure:
-        """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""
-        return finished(self.attempting(fix, check, request))
-
     def attempting(self, fix: Fix, check: Check, request: Request) -> Steps[Attempt | Failure]:
+        """Applies a fix and leaves it pending. If it cannot be made, or does harm, returns why instead."""
         try:
             attempt = yield from self._attempted(fix, check, request)
         except CannotFix as reason:
@@ -99,25 +93,29 @@ class Session:
         self.pending.append(attempt)
         return attempt
 
-    def keep_good(self) -> dict[Attempt, Repair]:
+    def keeping_good(self) -> Steps[dict[Attempt, Repair]]:
         """Judges the pending attempts by one analysis, and takes back those that fail.
 
         An attempt that is worth making again gets no entry: one that was planned on top of a failed one, or one
         that can leave out the frames where it failed.
         """
-        return finished(self.keeping_good())
-
-    def keeping_good(self) -> Steps[dict[Attempt, Repair]]:
         before, failed = self.analysis, dict[Attempt, Repair]()
         while self.pending:
             after = before.updated(self._draft.clip())
             verdicts: dict[Attempt, verify.Verdict] = {}
-            for each in self.pending:
+            for attempt in self.pending:
                 yield len(verdicts) / len(self.pending)
-                verdicts[each] = verify.judge(each, before, after)
-            repairs = {each: messages.written_up(each, own, before, own.is_good) for each, own in verdicts.items()}
-            if bad := [each for each in self.pending if not verdicts[each].is_good]:
-                failed |= {each: repairs[each] for each in bad if not self._can_spare(each, verdicts[each].spoiled)}
+                verdicts[attempt] = verify.judge(attempt, before, after)
+            repairs = {
+                attempt: messages.written_up(attempt, verdict, before, verdict.is_good)
+                for attempt, verdict in verdicts.items()
+            }
+            if bad := [attempt for attempt in self.pending if not verdicts[attempt].is_good]:
+                failed |= {
+                    attempt: repairs[attempt]
+                    for attempt in bad
+                    if not self._can_spare(attempt, verdicts[attempt].spoiled)
+                }
                 yield from within(self._take_back(bad), 1, 1)
             else:
                 self._accept(self.pending, after)
@@ -143,7 +141,7 @@ class Session:
                     best, subject, planning.goals_for(subject, replace(fix, plan=fix.second_plan), request)
                 )
         for _ in range(MOST_SPARINGS if can_skip else 0):
-            if not best.harms or not (goals := planning.spared(pose, [each.span for each in best.harms])):
+            if not best.harms or not (goals := planning.spared(pose, [found.span for found in best.harms])):
                 break
             earlier = best
             best = yield from self._better(best, subject, goals)
@@ -175,7 +173,7 @@ class Session:
         if not self._can_skip(attempt.fix, attempt.request):
             return False
         known = self._spoiled.setdefault(attempt.fix.id, [])
-        new = [place for place in places if not any(spans.shared(place, each) for each in known)]
+        new = [place for place in places if not any(spans.shared(place, earlier) for earlier in known)]
         known += new
         return bool(new)
 
@@ -184,43 +182,43 @@ class Session:
         self._draft.undo()
         with suppress(CannotFix):
             other = yield from self._applied(subject, applied.fix, applied.check, applied.request, goals)
-            if sum(each.excess for each in other.harms) < sum(each.excess for each in applied.harms):
+            if sum(found.excess for found in other.harms) < sum(found.excess for found in applied.harms):
                 return other
             self._draft.undo()
         yield from self._draft.applying(applied.goals, subject.body.leg_length)
         return applied
 
     def _posed(self) -> Subject:
-        """The analyzed subject with the pending attempts' poses. Its contacts and estimates are those from before."""
+        """Returns the analyzed subject with the pending attempts' poses, but with its contacts from before them."""
         subject = self.analysis.subject
         return subject.reposed(replace(self._draft.clip(), expected=subject.clip.expected)) if self.pending else subject
 
     def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Steps[Attempt]:
         changed = yield from self._draft.applying(goals, subject.body.leg_length)
         mended = verify.defects_of(subject, fix, request.hit, changed & ~spans.to_mask([goals.span], len(changed)))
-        defects = reduce(or_, (each.mended for each in self.pending), mended)
-        own = Change.of(subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
-        change = own if subject is self.analysis.subject else own.since(self.analysis.subject, defects)
+        defects = reduce(or_, (attempt.mended for attempt in self.pending), mended)
+        alone = Change.of(subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
+        change = alone if subject is self.analysis.subject else alone.since(self.analysis.subject, defects)
         harms: list[Harm] = [
             *acceleration.worsened(change),
             *footing.worsened(change),
             *flight.worsened(change),
-            *distance.worsened(own, goals.bones, verify.defect_cm(check, request, own), not fix.is_local),
+            *distance.worsened(alone, goals.bones, verify.defect_cm(check, request, alone), not fix.is_local),
         ]
         if request.hit.kind != "stray":  # a calibration pose is no join, although other takes have it too
-            harms += joining.worsened(own)
+            harms += joining.worsened(alone)
         if intent := planning.intent_of(subject, fix, request):
-            harms += parting.worsened(own, intent)
+            harms += parting.worsened(alone, intent)
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
         if goals.travel is not None:  # a path's turns only fall on other footfalls, which are planted next
-            harms = [each for each in harms if each.kind != "slide"]
-        return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(own, check, goals))
+            harms = [found for found in harms if found.kind != "slide"]
+        return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(alone, check, goals))
 
     def _accept(self, attempts: Sequence[Attempt], after: Analysis) -> None:
         origin = self._origin
-        if not all(each.fix.is_local for each in attempts):
+        if not all(attempt.fix.is_local for attempt in attempts):
             origin = origin.moved(self.analysis.subject, after.subject)
-        defects = reduce(or_, (each.mended for each in attempts), origin.defects)
+        defects = reduce(or_, (attempt.mended for attempt in attempts), origin.defects)
         self._origin, self.analysis = replace(origin, defects=defects), after
 
     def _take_back(self, bad: list[Attempt]) -> Steps[None]:
@@ -231,7 +229,7 @@ class Session:
         for _ in later:
             self._draft.undo()
         for attempt in later:
-            if attempt in bad or any(attempt.overlaps(each) for each in gone):
+            if attempt in bad or any(attempt.overlaps(undone) for undone in gone):
                 gone.append(attempt)
                 continue
             try:

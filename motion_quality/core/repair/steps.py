@@ -20,7 +20,7 @@ def finished(steps: Steps[T]) -> T:
 
 
 def within(steps: Steps[T], start: float, end: float) -> Steps[T]:
-    """The work as a part of a larger one, of which it takes the shares from `start` to `end`."""
+    """Runs the steps as part of a larger job, mapping their progress to the range from `start` to `end`."""
     with closing(steps):
         while True:
             try:

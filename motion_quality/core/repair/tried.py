@@ -42,7 +42,7 @@ class Tried:
         return sum(not matching.is_clearly_worse(task.check, was, task.hit.value) for was in earlier) >= MOST_RETURNS
 
     def forget_failures(self, changed: Mask) -> None:
-        """A fix may work now that the motion under it has changed. `changed` is an (N,) mask."""
+        """Lets the fixes be tried again that failed on any of the (N,) changed samples."""
         self._failed = [(task, repair) for task, repair in self._failed if not changed[task.hit.span].any()]
 
 

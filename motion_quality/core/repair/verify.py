@@ -45,7 +45,7 @@ class Attempt:
         return bool(np.delete(self.changed, self.goals.span).any())
 
     def overlaps(self, other: Attempt) -> bool:
-        """Whether both move one bone at one time."""
+        """Returns whether both move one bone at one time."""
         return bool((self.changed & other.changed).any()) and not set(self.goals.bones).isdisjoint(other.goals.bones)
 
 
@@ -64,7 +64,7 @@ class Verdict:
 
 
 def rejected(attempt: Attempt, before: Analysis) -> Verdict:
-    """The verdict on an attempt with harms, which takes no analysis."""
+    """Returns the verdict on an attempt with harms, which takes no analysis."""
     return Verdict(attempt.request.hit.value, None, False, attempt.harms[0].described(before.subject))
 
 
@@ -79,11 +79,11 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     value = hit.value if attempt.request.is_flagged else old
     # A finding's value may count only what shows of a jump or a shake, so the plain measure is put on its scale.
     scale = value / old if old > TINY else 1.0
-    own = [each for each in left if matching.is_remnant(each, hit)]
-    remnant = spans.hull(each.span for each in own) if own else hit.span
+    remnants = [found for found in left if matching.is_remnant(found, hit)]
+    remnant = spans.hull(remnant.span for remnant in remnants) if remnants else hit.span
     return Verdict(
         before=value,
-        after=max((each.value for each in own), default=scale * new),
+        after=max((remnant.value for remnant in remnants), default=scale * new),
         is_better=is_less and not is_hidden and not after.has_crashed(check),
         harm=harms[0].described(before.subject) if harms else None,
         spoiled=tuple(harm.span for harm in spoiled),
@@ -92,20 +92,20 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
 
 
 def is_as_good_as_gone(attempt: Attempt, before: Analysis, after: Analysis) -> bool:
-    """Whether the attempt passes, and leaves no more of its defect than its strength means to, but for a trace."""
+    """Returns whether the attempt passes, and leaves at most a trace more of its defect than its strength asks."""
     verdict, strength = judge(attempt, before, after), min(attempt.request.tuning.strength, 1)
     trace = TRACE_SHARE * min(attempt.check.limit_for(before.subject), verdict.before)
     return verdict.is_good and verdict.after is not None and verdict.after <= (1 - strength) * verdict.before + trace
 
 
 def defects_of(subject: Subject, fix: Fix, hit: Hit, echoes: Mask | bool = False) -> Defects:
-    """What the finding says is wrong with the old poses. `echoes` (N,) is where the same keys play again."""
+    """Returns the samples that the finding marks as defective. `echoes` (N,) is where the same keys play again."""
     within, due = spans.to_mask([hit.span], len(subject.motion)) | echoes, fix.due_cm(subject, hit)
     return Defects(within & (hit.is_sudden or hit.kind == "stray" or due > 0), within * due)
 
 
 def defect_cm(check: Check, request: Request, change: Change) -> float:
-    """About how far the defect puts a joint from where it belongs. It is infinite where that is unknown."""
+    """Returns about how far the defect displaces a joint, in cm, or infinity if that is unknown."""
     hit = request.hit
     if not request.is_flagged or hit.faults:
         return math.inf
@@ -119,24 +119,27 @@ def defect_cm(check: Check, request: Request, change: Change) -> float:
 
 
 def _findings(attempt: Attempt, analysis: Analysis) -> list[Hit]:
-    """What there is of the attempt's finding, even as a doubtful note or as another defect's symptom."""
+    """Returns the hits that overlap the attempt's own, including doubtful ones and symptoms of other defects."""
     hit = attempt.request.hit
     return [
-        each
-        for each in analysis.detected(attempt.check)
-        if matching.overlaps(each, hit)
-        and each.kind == hit.kind
-        and (each.is_note == hit.is_note or each.confidence < DOUBTFUL)
+        found
+        for found in analysis.detected(attempt.check)
+        if matching.overlaps(found, hit)
+        and found.kind == hit.kind
+        and (found.is_note == hit.is_note or found.confidence < DOUBTFUL)
     ]
 
 
 def _may_leave(attempt: Attempt, share: float) -> float:
-    """The share of its defect that the attempt may leave, if a fix at full strength may leave `share`."""
+    """Returns the share of its defect that the attempt may leave, if a fix at full strength may leave `share`."""
     return 1 - (1 - share) * min(attempt.request.tuning.strength, 1)
 
 
 def _is_only_blurred(attempt: Attempt, old: float, new: float, after: Subject) -> bool:
-    """Whether much of a jump is still there. Spread over a few samples, it escapes its check but not the viewer."""
+    """Returns whether much of a jump is still there.
+
+    Spread over a few samples, it escapes its check but not the viewer.
+    """
     check, hit = attempt.check, attempt.request.hit
     if not hit.is_sudden or check.unit != "cm":
         return False
@@ -144,4 +147,4 @@ def _is_only_blurred(attempt: Attempt, old: float, new: float, after: Subject) -
 
 
 def _badness(hits: list[Hit], span: slice) -> float:
-    return sum(each.value * math.sqrt(spans.shared(each.span, span)) for each in hits)
+    return sum(hit.value * math.sqrt(spans.shared(hit.span, span)) for hit in hits)

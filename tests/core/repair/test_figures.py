@@ -12,6 +12,7 @@ from motion_quality.core.fixes.base import Request, Tuning
 from motion_quality.core.math import signals
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.session import Session
+from motion_quality.core.repair.steps import finished
 from poses import clip_of, standing
 
 JITTER, SMOOTH = checks.named("jitter"), fixes.FIXES["smooth_range"]
@@ -36,7 +37,9 @@ def test_one_bone_is_not_reported_with_the_value_of_the_whole_body():
         clip.positions[:, bone] += offset * 0.15 * np.sin(0.5 * times)[:, None] ** 2
     session, check = session_of(clip), checks.named("bone_stretch")
     hits = {hit.bone: hit for hit in session.analysis.detected(check)}
-    repair = session.fix(fixes.restore_length.FIX, check, Request(hits[gait.NAMES.index("Hand.L")], Tuning()))
+    repair = finished(
+        session.fixing(fixes.restore_length.FIX, check, Request(hits[gait.NAMES.index("Hand.L")], Tuning()))
+    )
     assert any(hit.bone is None for hit in session.analysis.detected(check))
     assert repair.before > 3 and repair.after < 0.1
 
@@ -47,7 +50,7 @@ def test_what_is_left_of_a_slow_shake_is_on_the_scale_of_its_finding():
     shake *= 1.5 / shake.std() * (np.abs(walk.times - 2) < 0.5)[:, None]
     session = session_of(defects.turned(walk, "Forearm.R", shake))
     (hit,) = session.analysis.detected(JITTER)
-    repair = session.fix(SMOOTH, JITTER, Request(hit, Tuning(strength=0.8)))
+    repair = finished(session.fixing(SMOOTH, JITTER, Request(hit, Tuning(strength=0.8))))
     assert session.analysis.detected(JITTER) == []
     assert repair.after == pytest.approx(0.2 * repair.before, rel=0.3)
 
@@ -56,7 +59,7 @@ def test_a_neighbor_that_overlaps_a_little_is_not_what_is_left():
     session = session_of(defects.shaken(defects.shaken(standing(30, 8), "Hand.L", 1, 3, 3), "Hand.L", 4, 6, 8))
     first, second = session.analysis.detected(JITTER)
     asked = replace(first, span=slice(first.span.start, second.span.start + 3))
-    repair = session.fix(smoothing_only(first.span), JITTER, Request(asked, Tuning()))
+    repair = finished(session.fixing(smoothing_only(first.span), JITTER, Request(asked, Tuning())))
     assert len(session.analysis.detected(JITTER)) == 1
     assert repair.after < 0.2 * repair.before and "now only" not in repair.message
 
@@ -64,7 +67,7 @@ def test_a_neighbor_that_overlaps_a_little_is_not_what_is_left():
 def test_a_part_that_is_left_is_named_by_its_frames():
     session = session_of(defects.shaken(standing(30, 8), "Head", 1, 6, 1.5))
     (hit,) = session.analysis.detected(JITTER)
-    repair = session.fix(smoothing_only(slice(hit.span.start, 140)), JITTER, Request(hit, Tuning()))
+    repair = finished(session.fixing(smoothing_only(slice(hit.span.start, 140)), JITTER, Request(hit, Tuning())))
     (left,) = session.analysis.detected(JITTER)
     assert repair.after == pytest.approx(left.value, abs=0.001)
     assert f"now only on frames {left.span.start + 1}-{left.span.stop};" in repair.message

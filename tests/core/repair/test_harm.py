@@ -16,6 +16,7 @@ from motion_quality.core.repair import harm
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Failure, Session
+from motion_quality.core.repair.steps import finished
 from motion_quality.core.subject import Subject
 from poses import bent, clip_of, every_body, jumping, standing
 
@@ -92,10 +93,10 @@ def session_and_request(walk=SPIKED):
 def test_a_harmful_fix_is_dropped_unless_it_is_asked_for_and_then_says_so():
     fix = mending_also(lambda pose, bump: pose.shift_body(np.outer(bump, 3 * X)))
     session, request = session_and_request()
-    failure = session.attempt(fix, checks.named("pop"), request)
+    failure = finished(session.attempting(fix, checks.named("pop"), request))
     assert (failure.repair.status, session.pending) == ("dropped", [])
     assert failure.repair.message.startswith("It would slide the planted Foot")
-    repair = session.fix(fix, checks.named("pop"), request)
+    repair = finished(session.fixing(fix, checks.named("pop"), request))
     assert repair.status == "applied" and "but it does slide the planted Foot" in repair.message
     assert session.analysis.hits(checks.named("pop")) == []
 
@@ -104,7 +105,7 @@ def test_a_fix_may_not_move_the_pose_much_further_than_its_defect():
     arm = NAMES.index("UpperArm.L")
     fix = mending_also(lambda pose, bump: pose.turn(arm, quaternion.from_rotation_vector(np.outer(bump, -1.5 * X))))
     session, request = session_and_request(defects.spiked(standing(30, 4), "Head", 2, 10))
-    assert session.attempt(fix, checks.named("pop"), request).harm.kind == "distance"
+    assert finished(session.attempting(fix, checks.named("pop"), request)).harm.kind == "distance"
 
 
 def test_a_fix_may_not_bend_a_joint_beyond_its_range():
@@ -112,17 +113,17 @@ def test_a_fix_may_not_bend_a_joint_beyond_its_range():
     walk = defects.spiked(bent(standing(30, 6), "Forearm.L", -60 * X, 4.2, 5), "Head", 2, 60)
     fix = mending_also(lambda pose, bump: pose.turn(elbow, quaternion.from_rotation_vector(np.outer(bump, 0.7 * X))))
     session, request = session_and_request(walk)
-    session.attempt(fix, checks.named("pop"), request)
-    (repair,) = session.keep_good().values()
+    finished(session.attempting(fix, checks.named("pop"), request))
+    (repair,) = finished(session.keeping_good()).values()
     assert repair.message.startswith("It would add Joint Limit") and session.kept == []
 
 
 def test_small_harms_do_not_add_up():
     fix = mending_also(lambda pose, bump: pose.shift_body(np.outer(bump, 0.9 * X)))
     session, request = session_and_request()
-    session.attempt(fix, checks.named("pop"), request)
-    assert [each.status for each in session.keep_good().values()] == ["applied"]
-    second = session.attempt(fix, checks.named("pop"), request)
+    finished(session.attempting(fix, checks.named("pop"), request))
+    assert [each.status for each in finished(session.keeping_good()).values()] == ["applied"]
+    second = finished(session.attempting(fix, checks.named("pop"), request))
     assert isinstance(second, Failure) and second.harm.kind == "slide"
 
 
@@ -136,7 +137,7 @@ def test_smoothing_leaves_out_the_frames_where_it_would_do_harm():
     before = clip_of(defects.shaken(standing(30, 6), "Head", 1, 5, 1.5))
     session, jitter = Session(ArrayDraft(before), Settings()), checks.named("jitter")
     request = Request(session.analysis.hits(jitter)[0], Tuning())
-    repair = session.fix(replace(fixes.FIXES["smooth_range"], plan=plan), jitter, request)
+    repair = finished(session.fixing(replace(fixes.FIXES["smooth_range"], plan=plan), jitter, request))
     assert repair.message.endswith("left out the frames where it would do harm")
     # Only the frames that were left out still shake, and the result says so.
     (left,) = session.analysis.hits(jitter)
@@ -171,10 +172,10 @@ def test_a_fix_that_only_blurs_a_jump_until_its_check_misses_it_is_dropped():
     blurring = replace(fixes.FIXES["smooth_range"], plan=plan)
     forced, session = (Session(ArrayDraft(before), Settings(only=["pop"])) for _ in range(2))
     request = Request(session.analysis.hits(pop)[0], Tuning())
-    forced.fix(blurring, pop, request)
+    finished(forced.fixing(blurring, pop, request))
     assert not forced.analysis.hits(pop)
 
-    session.attempt(blurring, pop, request)
-    (repair,) = session.keep_good().values()
+    finished(session.attempting(blurring, pop, request))
+    (repair,) = finished(session.keeping_good()).values()
     assert repair.status == "dropped" and repair.message.startswith("It would not help enough")
     assert len(session.analysis.hits(pop)) == 1

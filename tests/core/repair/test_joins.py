@@ -16,6 +16,7 @@ from motion_quality.core.measures import joins
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Session
+from motion_quality.core.repair.steps import finished
 from motion_quality.core.subject import Subject
 from poses import at, clip_of
 
@@ -61,10 +62,10 @@ def test_a_fix_of_the_whole_clip_is_dropped_by_fix_all_and_kept_with_a_warning_i
     raised = among(clip_of(replace(walk, root=walk.root + 0.15 * Z)), Start=[20, 0])
     session, check = Session(ArrayDraft(raised), Settings(only=["floor_offset"])), checks.named("floor_offset")
     request = Request(session.analysis.hits(check)[0], Tuning())
-    failure = session.attempt(fixes.FIXES["move_to_floor"], check, request)
+    failure = finished(session.attempting(fixes.FIXES["move_to_floor"], check, request))
     assert "the pose that 'Start' shares" in failure.repair.message and not moved_cm(raised, session).any()
     assert (
         "but it does move the pose that 'Start' shares"
-        in session.fix(fixes.FIXES["move_to_floor"], check, request).message
+        in finished(session.fixing(fixes.FIXES["move_to_floor"], check, request)).message
     )
     assert at(session.analysis.subject.clip, "Hips")[0, 2] < at(raised, "Hips")[0, 2] - 10

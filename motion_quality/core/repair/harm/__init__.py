@@ -14,10 +14,10 @@ __all__ = ["Harm", "find"]
 
 
 def find(before: Subject, after: Clip, span: slice, unsound: Mask | None = None) -> list[Harm]:
-    """The harm within a span that was edited, the worst first.
+    """Returns the harm within a span that was edited, the worst first.
 
-    `unsound` (N,) marks the samples whose old pose is known to be wrong, as in a glitch or a freeze. Their stillness
-    is no footfall, and their stops are no impacts.
+    `unsound` (N,) marks the samples whose old pose is known to be wrong, as in a glitch or a freeze. Their stillness is
+    no footfall, and their stops are no impacts.
     """
     defects = Defects.none(len(after.frames))
     change = Change.of(before, after, span, defects if unsound is None else replace(defects, unsound=unsound))

@@ -8,9 +8,10 @@ import numpy as np
 
 from ...math import signals, spans
 from ...math.arrays import Floats, Mask, dot, length, unit
+from ...measures.visibility import PLAYBACK_HZ
 from .model import NEAR_S, Change, Harm
 
-PLAYBACK_HZ = 30.0  # accelerations are second differences at this rate, in cm
+# Accelerations are second differences at the rate of playback, in cm.
 JOLT_TIMES = 1.3  # of the joint's earlier peak, which an edit may move a little or add to
 JOLT_CM = 1.5  # on top of that; a limb passes this, 1.4 g, in any brisk step
 KINK_CM = 0.8  # the same between the samples of a faster clip: the least jump that catches the eye
@@ -27,7 +28,7 @@ def worsened(change: Change) -> list[Harm]:
 
 
 def largest(change: Change) -> float:
-    """The largest acceleration that any joint had before the edit, in cm."""
+    """Returns the largest acceleration that any joint had before the edit, in cm."""
     return float(_sizes(change.points[1], change.old.samples(1 / PLAYBACK_HZ)).max(initial=0))
 
 
@@ -37,7 +38,7 @@ def _sizes(paths: Floats, stride: int) -> Floats:
 
 def _jolts(change: Change, stride: int, slack: float) -> Iterator[Harm]:
     bones, *paths = change.points
-    old, new = (_sizes(each, stride) for each in paths)
+    old, new = (_sizes(path, stride) for path in paths)
     if len(suspects := np.flatnonzero((new > JOLT_TIMES * old + slack).any(axis=0))):
         reach, due = int(NEAR_S * change.old.rate), change.defects.due[change.rows]
         peaks = np.stack([signals.moving_max(np.maximum(old[:, at], due), reach) for at in suspects], axis=1)
@@ -60,7 +61,7 @@ def _softened(change: Change, stride: int) -> Iterator[Harm]:
             at = run.start + int(np.argmax(was[run]))
             around = spans.clipped(spans.widened(slice(at, at + 1), 2 * stride), len(old))
             # An edit that slows the approach makes the stop smaller, but no softer.
-            speeds = [float(length(each[at - stride] - each[at - 2 * stride])) for each in (old, new)]
+            speeds = [float(length(path[at - stride] - path[at - 2 * stride])) for path in (old, new)]
             least, left = KEPT_SHARPNESS * float(was[at]) * min(speeds[1] / speeds[0], 1), float(now[at])
             # The first kick of a shaking looks like a stop, but stands out on one side only.
             near = spans.widened(around, change.old.samples(NEAR_S))
@@ -71,7 +72,7 @@ def _softened(change: Change, stride: int) -> Iterator[Harm]:
 
 
 def _impacts(path: Floats, stride: int) -> Mask:
-    """(n,) where a point that has been moving fast and steadily stops or rebounds."""
+    """Returns an (n,) mask of where a point that has been moving fast and steadily stops or rebounds."""
     steps = path[stride:] - path[:-stride]
     earlier, arriving, leaving = steps[: -2 * stride], steps[stride:-stride], steps[2 * stride :]
     speed, heading = length(arriving), unit(arriving)

@@ -16,10 +16,10 @@ MOVED_CM = 3.0  # on top of that; so small a change of pose passes unseen
 
 
 def worsened(change: Change, bones: Collection[int], defect_cm: float, is_against_hips: bool) -> list[Harm]:
-    """Of these bones, judges the trunk, the hands and the feet.
+    """Returns where the trunk, a hand or a foot among these bones was moved too far.
 
-    Knees and elbows are left out, since a nearly straight limb moves them far for a small change of reach. A fix of
-    the whole clip's travel or height is measured against the hips.
+    Knees and elbows are left out, since a nearly straight limb moves them far for a small change of reach. A fix of the
+    whole clip's travel or height is measured against the hips.
     """
     body = change.before.body
     ends = [bone for bone in (*body.spine, *(limb.end_bone for limb in body.limbs)) if bone in bones]

@@ -54,7 +54,7 @@ class _Stand:
 
 
 def _footing(subject: Subject) -> _Footing:
-    """This is all that the measures read of the soles and the ground."""
+    """Returns the heels, balls and wrists against the ground. The measures read nothing else of the contacts."""
     motion, ground, parts = subject.motion, subject.ground, [HEEL, BALL]
     heights = np.stack([sole.heights[:, parts] for sole in subject.soles], axis=1)
     places = np.stack([sole.points[:, parts, 2] for sole in subject.soles], axis=1)
@@ -86,20 +86,22 @@ def worsened(change: Change) -> list[Harm]:
     rows = spans.hull([change.rows, *(_within(stand.span, farthest) for stand in stands)])
     harms = list(_compared(change, stands, old, _moved(change, old, rows)))
     if harms and _may_move_ground(change):
-        own = _footing(before.edited(change.after))
-        return min(harms, list(_compared(change, stands, old, own)), key=lambda found: sum(e.excess for e in found))
+        refitted = _footing(before.edited(change.after))
+        return min(
+            harms, list(_compared(change, stands, old, refitted)), key=lambda found: sum(e.excess for e in found)
+        )
     return harms
 
 
 def _may_move_ground(change: Change) -> bool:
-    """The ground is inferred from the feet, so it goes along with an edit that moves them throughout."""
+    """Returns whether the edit moves all feet for so much of the clip that the inferred ground moves too."""
     feet = [leg.foot for leg in change.before.body.legs]
     moves = length(change.new.positions[:, feet] - change.old.positions[:, feet]).min(axis=1)
     return bool(np.count_nonzero(moves > TRAVEL_CM) > WHOLE_SHARE * len(change.before.motion))
 
 
 def _bones(subject: Subject) -> list[int]:
-    """The bone of each point."""
+    """Returns the bone of each point."""
     return [*(leg.foot for leg in subject.body.legs for _ in (HEEL, BALL)), *(a.end_bone for a in subject.body.arms)]
 
 
@@ -108,7 +110,7 @@ def _within(span: slice, bounds: slice) -> slice:
 
 
 def _stands(change: Change, old: _Footing) -> Iterator[_Stand]:
-    """Those that the edit reaches."""
+    """Yields the stands that overlap the edit."""
     least, is_sound = change.old.samples(STILL_S, 3), ~change.defects.unsound
     for point, bone in enumerate(_bones(change.before)):
         if bone in change.bones:
@@ -121,7 +123,7 @@ def _stands(change: Change, old: _Footing) -> Iterator[_Stand]:
 
 
 def _footfalls(change: Change, foot: int) -> Mask:
-    """(N,) A foot that is down before and after a glitch has one footfall, whose travel includes the jump."""
+    """Returns an (N,) mask of where the foot bears weight. A glitch does not end a footfall."""
     unsound = change.defects.unsound
     down = change.before.feet_bearing[:, foot] & ~unsound
     closed = spans.close_gaps(down, change.old.samples(GLITCH_S))
@@ -129,7 +131,7 @@ def _footfalls(change: Change, foot: int) -> Mask:
 
 
 def _moved(change: Change, old: _Footing, rows: slice) -> _Footing:
-    """The old footing on these rows, with each point moved as the edit moves its bone."""
+    """Returns the old footing on these rows, with each point moved as the edit moves its bone."""
     motion, bones = change.before.motion, _bones(change.before)
     soles = np.concatenate([sole.points[rows][:, [HEEL, BALL]] for sole in change.before.soles], axis=1)
     was, feet = motion.positions[rows][:, bones], soles.shape[1]
@@ -154,7 +156,7 @@ def _slide(change: Change, stand: _Stand, old: _Footing, new: _Footing) -> Itera
     near = _within(stand.span, change.rows)
     for span in [near] if near == stand.span else [near, _within(stand.span, new.rows)]:
         was, now = old.paths[span, stand.points], new.paths[new.own(span), stand.points]
-        before, after = (float(np.ptp(each @ _HEADINGS, axis=0).max(axis=1).min()) for each in (was, now))
+        before, after = (float(np.ptp(paths @ _HEADINGS, axis=0).max(axis=1).min()) for paths in (was, now))
         if (excess := after - before * (1 if stand.is_still else SLIDING_TIMES) - TRAVEL_CM) > 0:
             moves = length(now - was - np.median(now - was, axis=0)).max(axis=1)
             strayed = spans.shifted(spans.hull(spans.runs(moves >= min(TRAVEL_CM, moves.max()) / 2)), span.start)
@@ -163,16 +165,16 @@ def _slide(change: Change, stand: _Stand, old: _Footing, new: _Footing) -> Itera
 
 
 def _hovering(change: Change, stands: list[_Stand], old: _Footing, new: _Footing) -> Iterator[Harm]:
-    """A foot is as far off the ground as the lower of its heel and its ball."""
+    """Yields where a still foot was lifted. Its height is the lower of its heel and its ball."""
     feet, rows = [leg.foot for leg in change.before.body.legs], change.rows
     was, now = (
-        each[:, : 2 * len(feet)].reshape(len(each), -1, 2).min(axis=2)
-        for each in (old.gaps[rows], new.gaps[new.own(rows)])
+        gaps[:, : 2 * len(feet)].reshape(len(gaps), -1, 2).min(axis=2)
+        for gaps in (old.gaps[rows], new.gaps[new.own(rows)])
     )
     allowed = np.full(was.shape, np.inf)
-    for stand in (each for each in stands if each.is_still and each.bone in feet):
-        own = spans.shifted(_within(stand.span, rows), -rows.start), feet.index(stand.bone)
-        allowed[own] = np.maximum(was[own], 0) + GAP_CM
+    for stand in (stand for stand in stands if stand.is_still and stand.bone in feet):
+        cells = spans.shifted(_within(stand.span, rows), -rows.start), feet.index(stand.bone)
+        allowed[cells] = np.maximum(was[cells], 0) + GAP_CM
     yield from change.over("hovering", feet, was, now, allowed)
 
 
@@ -180,8 +182,10 @@ def _sinking(change: Change, old: _Footing, new: _Footing) -> Iterator[Harm]:
     rows, joints = change.rows, list(change.before.body.main_bones)
     bones = _bones(change.before) + joints
     was, now = (
-        np.concatenate([each.depths[own], each.level[own, None] - motion.positions[:, joints, 2]], axis=1)
-        for each, own, motion in ((old, rows, change.old), (new, new.own(rows), change.new))
+        np.concatenate(
+            [footing.depths[local_rows], footing.level[local_rows, None] - motion.positions[:, joints, 2]], axis=1
+        )
+        for footing, local_rows, motion in ((old, rows, change.old), (new, new.own(rows), change.new))
     )
     is_deeper = (now > np.maximum(was, 0) + GAP_CM).any(axis=0)
     if suspects := [at for at in np.flatnonzero(is_deeper).tolist() if bones[at] in change.bones]:

@@ -62,7 +62,7 @@ class Harm:
 
 
 def worst_first(harms: Iterable[Harm]) -> list[Harm]:
-    return sorted(harms, key=lambda each: -each.excess)
+    return sorted(harms, key=lambda harm: -harm.excess)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,16 +106,19 @@ class Change:
         return cls(before, after, shown, bones, rows, _part(motion, rows), new, defects)
 
     def since(self, before: Subject, defects: Defects) -> Change:
-        """The same new poses, against another earlier state of the clip."""
+        """Returns the same new poses, against another earlier state of the clip."""
         return replace(self, before=before, old=_part(before.motion, self.rows), defects=defects)
 
     def undone(self) -> Change:
-        """The same samples and bones, with the poses that they had before the edit."""
+        """Returns the same samples and bones, with the poses that they had before the edit."""
         return replace(self, after=self.before.clip, new=self.old)
 
     @cached_property
     def points(self) -> tuple[list[int], Floats, Floats]:
-        """The bones of K points, and their (n, K, 3) places before and after: each moved joint and chain's end."""
+        """Returns the bones of K points, and their (n, K, 3) places before and after.
+
+        The points are the moved joints and the tips of their chains.
+        """
         tree = self.before.body.tree
         deforms, top = self.before.clip.skeleton.deforms, tree.members[0]
         seen = (bone for bone in self.bones if (deforms[bone] or bone in tree.members) and bone not in tree.carriers)
@@ -130,7 +133,7 @@ class Change:
         return joints + leaves, placed(self.old), placed(self.new)
 
     def over(self, kind: Kind, bones: Sequence[int], old: Floats, new: Floats, allowed: Floats) -> Iterator[Harm]:
-        """One harm for each run of samples on which any of the (n, bones) new values passes what is allowed."""
+        """Yields one harm for each run of samples on which any of the (n, bones) new values exceeds the allowed one."""
         excess, first = new - allowed, self.rows.start
         is_edited = spans.to_mask([spans.shifted(self.span, -first)], len(excess))
         for run in spans.runs((excess > 0).any(axis=1) & is_edited):

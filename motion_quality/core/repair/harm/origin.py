@@ -46,7 +46,7 @@ class Origin:
                         yield harm
 
     def moved(self, before: Subject, after: Subject) -> Origin:
-        """The origin after a fix that was meant to move the body in all of the clip, or in all that follows."""
+        """Returns the origin after a fix that was meant to move the body in all of the clip, or in all that follows."""
         hips = before.body.tree.members[0]
         shift = after.motion.positions[:, hips] - before.motion.positions[:, hips]
         return replace(

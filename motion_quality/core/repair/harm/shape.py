@@ -35,7 +35,10 @@ def worsened(before: Analysis, after: Analysis, bones: Collection[int], changed:
 
 
 def _was_raised(check: Check, hit: Hit, before: Analysis, after: Subject) -> bool:
-    """The pose must have changed by about as much as the value. If not, the check's estimate of the body did."""
+    """Returns whether the hit's value rose clearly, and the pose changed by about as much.
+
+    If the pose did not, only the check's estimate of the body has changed.
+    """
     clear = min(check.limit_for(after), CLEAR_RISE)
     earlier = max((old.value for old in before.detected(check) if spans.shared(old.span, hit.span)), default=0.0)
     if hit.value - earlier <= clear or not before.has_run(check):
