@@ -50,9 +50,10 @@ def test_a_depth_runs_from_the_lowest_point_to_the_floor(check, height):
 
 
 def test_a_limbs_depth_in_the_body():
-    finding, sketch = sketched(across(60, 0), "self_penetration")
-    (((outer, inner),),) = inked(sketch, "true")
-    assert 100 * np.linalg.norm(outer - inner) == pytest.approx(finding.value, rel=0.05)
+    finding, sketch = sketched(across(60, -10), "self_penetration")
+    points = inked(sketch, "plain")[0].reshape(-1, 3)
+    assert 50 * np.ptp(points, axis=0).max() == pytest.approx(finding.value, rel=0.05)
+    assert np.abs(points.mean(axis=0)[:2]).max() < 0.15 and 0.9 < points[:, 2].mean() < 1.5
 
 
 def test_a_false_arc_is_drawn_beside_the_true_one():

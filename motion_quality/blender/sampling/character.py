@@ -10,13 +10,14 @@ import numpy as np
 
 from ...core.data.clip import Character, Clip, Skeleton
 from ...core.data.scenery import Path, Scenery, Skin
+from ...core.data.skin_mesh import SkinMesh
 from ...core.math import quaternion, rigid
 from ...core.math.arrays import TINY, Floats, Mask, length, unit
 from ..animation import actions, playback
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored
-from . import skin
+from . import skin, skin_mesh
 from .pose_reader import bone_order
 from .stage import staged, world_matrices
 
@@ -39,6 +40,7 @@ class Model:
     stretchy: frozenset[int]
     shows_twist: bool
     skin: Skin | None
+    mesh: SkinMesh | None
     character: Character | None = None
 
     def placed(self, origin: Floats, scales: Floats, hidden: Mask) -> tuple[Skeleton, Skin | None]:
@@ -59,6 +61,11 @@ class Model:
             return skeleton, None
         points = self.skin.rest @ origin[:3, :3].T + origin[:3, 3]
         return skeleton, replace(self.skin, rest=points, scales=scales / np.maximum(length(rest[:, :3, 1]), TINY))
+
+    def scaled_mesh(self, origin: Floats, scales: Floats) -> SkinMesh | None:
+        """A rotation cannot mirror, so the third axis of each bone does under a mirrored object."""
+        axes = [1, 1, np.sign(np.linalg.det(origin[:3, :3]))]
+        return self.mesh and replace(self.mesh, scales=np.outer(scales, axes))
 
 
 _kept: dict[int, tuple[Hashable, Model]] = {}  # by the rig's session_uid
@@ -87,15 +94,17 @@ def _read(scene: bpy.types.Scene, rig: bpy.types.Object) -> Model:
     names = tuple(bone.name for bone in bones)
     with stored.readable():
         shows_twist = not stored.of(rig).is_from_joints
+    rest = np.array([bone.matrix_local for bone in bones], float)
     model = Model(
         names,
         parents,
         deforms=np.array([bone.use_deform for bone in bones]),
         lengths=np.array([bone.length for bone in bones]),
-        rest=np.array([bone.matrix_local for bone in bones], float),
+        rest=rest,
         stretchy=frozenset(map(names.index, Dependencies(rig, ()).stretchy())),
         shows_twist=shows_twist,
         skin=skin.of(scene, rig, names, unit(np.array(rig.matrix_world, float)[2, :3])),
+        mesh=skin_mesh.of(scene, rig, names, rest),
     )
     return replace(model, character=_character(scene, rig, model, order))
 

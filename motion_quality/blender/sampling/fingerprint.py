@@ -162,7 +162,7 @@ def _tracks(owner: Any) -> list[Track]:
 
 def _ground(scene: bpy.types.Scene, settings: Settings) -> list[bpy.types.Object]:
     try:
-        return meshes.objects_for(scene, settings.ground) + meshes.named(scene, settings.props or (), "prop")
+        return meshes.objects_for(scene, settings.ground) + meshes.props_for(scene, settings.props)
     except InputError:  # the analysis says why
         return []
 

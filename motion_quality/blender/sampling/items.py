@@ -10,7 +10,6 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils.bvhtree import BVHTree
 
 from ...core.data.annotations import Mark
 from ...core.data.errors import InputError
@@ -155,7 +154,7 @@ def _shapes(scene: bpy.types.Scene, things: list[_Thing], frame: float) -> dict[
     """Each mesh in its thing's own frame, in the shape that it has on this frame."""
     if not things:
         return {}
-    shapes, builder = {}, BVHTree
+    shapes = {}
     with stage.staged_alone(scene, *dict.fromkeys(e for each in things for e in (each.named, each.source))) as played:
         played.evaluated(frame)
         for each in things:
@@ -163,8 +162,6 @@ def _shapes(scene: bpy.types.Scene, things: list[_Thing], frame: float) -> dict[
             frame_of = _unscaled(_frame_of(played.current(each.source), each.bone))
             matrix = np.linalg.pinv(frame_of) @ np.array(mesh.matrix_world, float)
             if len(mesh.data.polygons) and np.isfinite(matrix).all():
-                corners = np.array(mesh.bound_box, float)
-                tree: Any = builder.FromObject(each.named, played.scene.view_layers[0].depsgraph)  # type: ignore
-                bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
-                shapes[each] = meshes.Mesh(each.named.name, Path(np.zeros(1), matrix[None]), tree, bounds)
+                depsgraph: Any = played.scene.view_layers[0].depsgraph
+                shapes[each] = meshes.Mesh.of(each.named.name, Path(np.zeros(1), matrix[None]), each.named, depsgraph)
     return shapes

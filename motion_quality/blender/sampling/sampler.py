@@ -45,6 +45,7 @@ class Sampler:
         self.frames = playback.frames_to_sample(rig, self.fps, track) if frames is None else frames
         self._armature = rig.name
         self._action = track.action.name if track else playback.action_name(rig)
+        self._is_in_scene = track is None or track == actions.active_track(rig)
         self._stated_unit = scene.unit_settings.scale_length
         with stored.readable():
             self._drifts = stored.of(rig).drifts
@@ -110,15 +111,19 @@ class Sampler:
         scales = np.array([median(of_bone) for of_bone in read.scales.T])
         skeleton, skin = self._model.placed(read.origins[0], scales, hidden)
         notes = [*self._notes, BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else list(self._notes)
-        objects = meshes.objects_for(scene, settings.ground)
+        ground = meshes.objects_for(scene, settings.ground)
+        # An action that is only tried on the rig has nothing to do with the furniture around it.
+        props = meshes.props_for(scene, settings.props) if self._is_in_scene or settings.props else []
+        near = meshes.read(scene, list(dict.fromkeys([*ground, *props])), self.frames, read.positions)
         scenery = Scenery(
             origin=Path.of(self.frames, read.origins),
             is_carried=bool(rig.parent or len(rig.constraints)),
             skin=skin,
-            surfaces=meshes.read(scene, objects, self.frames, read.positions),
+            surfaces=meshes.among(near, ground),
             pacing=following.pacing(scene, rig, self.frames),
             is_ground_chosen=settings.ground is not None,
-            props=meshes.read(scene, meshes.named(scene, settings.props or (), "prop"), self.frames, read.positions),
+            props=tuple(mesh for mesh in meshes.among(near, props) if settings.props or mesh.is_closed),
+            skin_mesh=self._model.scaled_mesh(read.origins[0], scales * ~hidden),
         )
         if hidden.any():
             notes.append("Not inspected, for a scale of zero: " + ", ".join(np.array(self._names)[hidden]))
@@ -194,7 +199,7 @@ def _accompanied(
             while sampler.progress < 1:
                 sampler.advance(*_named(target()[0], name), own, seconds)
                 yield (at + sampler.progress) / len(near)
-            partners.append(sampler.clip(*_named(target()[0], name), Settings(ground=())))
+            partners.append(sampler.clip(*_named(target()[0], name), Settings(ground=(), props=())))
         except InputError as error:
             notes.append(f"Collisions with '{name}' were not checked: {error}")
     assert clip.scenery

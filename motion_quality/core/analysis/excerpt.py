@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..anatomy import capsules, humanoid, trunk
+from ..anatomy import humanoid, overlaps, trunk
 from ..checks.base import Check
 from ..data.clip import Clip
 from ..data.hit import Hit
@@ -34,7 +34,7 @@ MOST_SHARE = 0.25  # of the clip, for all excerpts together; with more, a whole 
 WIDE_SHARE = 0.25  # edits of this much of the clip may change what is true of it as a whole
 MOST_EXCERPTS = 4  # each has a fixed cost
 MOST_EDITS = 50  # in a row; each keeps its excerpt, and the estimates of the whole clip grow old
-_TIMELESS = (humanoid.find, capsules.find, trunk.find)  # these describe the body, and hold nothing for each sample
+_TIMELESS = (humanoid.find, overlaps.find, trunk.find)  # these describe the body, and hold nothing for each sample
 
 
 class NotNearbyError(Exception):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks, fixes
+from ..anatomy import overlaps, solids
 from ..body import signature
 from ..checks.base import Check, Hit, NotApplicable, reaches
 from ..config.profiles import MOCAP
@@ -304,6 +305,10 @@ class Analysis:
     def _touch_notes(self) -> Iterator[str]:
         for name in partners.doubles(self.subject):
             yield f"'{name}' stands inside this character, so it is taken for another version of it, not for a partner"
+        for name in overlaps.surrounding(self.subject):
+            yield f"The character starts inside '{name}', so that is not taken for an obstacle"
+        if spare := solids.spare_things(self.subject):
+            yield f"One hand holds several things in one place, so these were not checked: {', '.join(spare)}"
         for name in grips.unknown_marks(self.subject):
             yield f"A marked grip was not checked, since '{name}' is not there to hold"
 

@@ -1,16 +1,14 @@
-"""The body as capsules, fitted to its skin or else to an adult's proportions, and how deep limbs go into them."""
+"""The body as capsules, fitted to its skin or else to an adult's proportions."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from ..body.limbs import Limb
-from ..data.scenery import Prop
-from ..math import derived, quaternion
+from ..math import quaternion
 from ..math.arrays import TINY, Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import posed_at_rest
@@ -30,8 +28,6 @@ FREE_SHARE = 0.55  # of an upper arm or thigh is left out from its root, as an a
 FEWEST_POINTS = 6  # of skin; fewer do not show a part's size
 WORN_CM = 35.0  # skin further from a part's line is a weapon or a cape
 SKIN_SHARE = 0.9  # of the skin's half width; a capsule has no waist
-PROP_POINTS = np.linspace(0, 1, 4)  # along each capsule
-GRIP_CM = 2.0  # a hand or foot presses into a prop by this much more
 
 Line = tuple[Floats, Floats]  # (N, 3) a capsule's two ends
 
@@ -60,43 +56,6 @@ class PartnerCapsule:
     def line_at(self, frames: Floats) -> Line:
         rows = np.interp(frames, self.frames, np.arange(len(self.frames))).round().astype(int)
         return self.line[0][rows], self.line[1][rows]
-
-
-@dataclass(frozen=True, eq=False)
-class Pair:
-    mover: Capsule
-    obstacle: Capsule | PartnerCapsule | Prop
-    allowed: float = 0.0  # cm by which they overlap in the rest pose
-
-
-def find(subject: Subject) -> list[Pair]:
-    """The pairs to test: each limb against the trunk, the head, the other leg and props. Arms may cross."""
-    body, scenery, every = subject.body, subject.clip.scenery, subject.cached(of_body)
-    limbs = [limb for limb in body.limbs if limb.end < len(limb.chain)]
-    own = {limb: [each for each in every if each.limb == limb] for limb in limbs}
-    pairs = [Pair(each, prop) for prop in (scenery.props if scenery else ()) for limb in limbs for each in own[limb]]
-    return pairs + subject.character.cached(_within_body)
-
-
-def _within_body(subject: Subject) -> list[Pair]:
-    if not subject.cached(humanoid.find):
-        return []
-    body, every = subject.body, subject.cached(of_body)
-    own = {limb: [each for each in every if each.limb == limb] for limb in body.limbs if limb.end < len(limb.chain)}
-    first, second = (own[leg.limb] for leg in body.legs)
-    trunk = [each for each in every if not each.limb]
-    pairs = [Pair(a, b) for a in first for b in second]
-    for mover in (each for arm in body.arms if arm in own for each in own[arm]):
-        obstacles = [*trunk, first[0], second[0]] if mover.part else [each for each in trunk if each.part < 2]
-        pairs += [Pair(mover, each) for each in obstacles]
-    if not subject.skin_points:
-        return pairs
-    rest = posed_at_rest(subject.clip, subject.motion)
-    overlaps = depths(subject, pairs, rest, subject.clip.frames[:1])[0]
-    return [
-        replace(p, allowed=max(d, 0)) if isinstance(p.obstacle, Capsule) else p
-        for p, d in zip(pairs, overlaps, strict=True)
-    ]
 
 
 def of_body(subject: Subject) -> list[Capsule]:
@@ -201,32 +160,6 @@ def _reach(subject: Subject, bone: int) -> Floats:
     return direction * (SKULL_CM if bone == body.spine[-1] else HAND_CM)
 
 
-def depths(subject: Subject, pairs: Sequence[Pair], poses: Motion, frames: Floats, shift: Floats | float = 0) -> Floats:
-    """(N, pairs) cm of overlap. `shift` moves each limb's capsule first, to try a way out."""
-    lines: dict[Capsule, Line] = {}
-    for capsule in {each for pair in pairs for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)}:
-        lines[capsule] = line_of(subject, capsule, poses)
-    result = np.empty((len(poses), len(pairs)), derived.precision(poses.positions), order="F")
-    for at, pair in enumerate(pairs):
-        start, end = lines[pair.mover]
-        line = start + shift * (FREE_SHARE if pair.mover.part == 0 else 1), end + shift
-        if isinstance(pair.obstacle, Capsule):
-            result[:, at] = pair.obstacle.radius - length(np.subtract(*nearest(line, lines[pair.obstacle])))
-        elif isinstance(pair.obstacle, PartnerCapsule):
-            result[:, at] = pair.obstacle.radius - length(np.subtract(*nearest(line, pair.obstacle.line_at(frames))))
-        else:
-            grip = GRIP_CM if pair.mover.part == 2 else 0
-            result[:, at] = _in_prop(subject, pair.obstacle, line, frames) - grip
-        result[:, at] += pair.mover.radius - pair.allowed
-    return result
-
-
-def _in_prop(subject: Subject, prop: Prop, line: Line, frames: Floats) -> Floats:
-    points = line[0][:, None] + PROP_POINTS[:, None] * (line[1] - line[0])[:, None]
-    places, scale = subject.motion.to_clip_space(points, quaternion.IDENTITY)[0], subject.body.scale
-    return np.maximum(prop.depths(frames, places, WORN_CM / 2 / scale).max(axis=1) * scale, -WORN_CM)
-
-
 def nearest(first: Line, second: Line) -> Line:
     """The point of each line segment that is nearest to the other segment."""
     a, b, apart = first[1] - first[0], second[1] - second[0], first[0] - second[0]
@@ -234,9 +167,4 @@ def nearest(first: Line, second: Line) -> Line:
     along_a = np.clip((ab * dot(b, apart) - bb * dot(a, apart)) / np.maximum(aa * bb - ab**2, TINY), 0, 1)
     along_b = np.clip((ab * along_a + dot(b, apart)) / bb, 0, 1)
     along_a = np.clip((ab * along_b - dot(a, apart)) / aa, 0, 1)
-    return first[0] + along_a[:, None] * a, second[0] + along_b[:, None] * b
-
-
-def all_depths(subject: Subject) -> Floats:
-    """(N, pairs) cm by which each pair overlaps, over the whole clip."""
-    return depths(subject, subject.cached(find), subject.motion, subject.clip.frames)
+    return first[0] + along_a[..., None] * a, second[0] + along_b[..., None] * b

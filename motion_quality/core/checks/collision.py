@@ -41,9 +41,12 @@ def _hits(subject: Subject, overlaps: list[Overlap], limit: float, explained: li
     pressing = np.array([_pressing(each) for each in overlaps])[:, None]
     inside = np.where(depths > pressing, depths, 0)
     for span, _ in stretches_over(subject, depths.max(axis=0), limit):
-        if inside[:, span].max() > limit and not any(spans.shared(span, each) for each in explained):
-            at, row = np.unravel_index(np.argmax(inside[:, span]), inside[:, span].shape)
-            yield _hit(subject, overlaps[at], span, span.start + int(row))
+        if any(spans.shared(span, each) for each in explained):
+            continue
+        overlap = overlaps[int(np.argmax((inside if inside[:, span].any() else depths)[:, span].max(axis=1)))]
+        sizes = collisions.confirmed(subject, overlap, span)
+        if sizes.max() > max(limit, _pressing(overlap)):
+            yield _hit(subject, overlap, span, span.start + int(np.argmax(sizes)), float(sizes.max()))
 
 
 def _pressing(overlap: Overlap) -> float:
@@ -54,8 +57,8 @@ def _pressing(overlap: Overlap) -> float:
     return thin + INSIDE_SHARE * thick
 
 
-def _hit(subject: Subject, overlap: Overlap, span: slice, worst: int) -> Hit:
-    limb, other, depth = overlap.limb, overlap.other, float(overlap.depths[worst])
+def _hit(subject: Subject, overlap: Overlap, span: slice, worst: int, depth: float) -> Hit:
+    limb, other = overlap.limb, overlap.other
     if limb:
         kind, message = "limb", f"Goes {depth:.1f} cm into {other.bone} of '{other.name}'"
     elif other.kind == "trunk":
@@ -92,10 +95,11 @@ CHECK = Check(
     color=(0.55, 0.3, 0.15),
     finds="Two characters of a scene that pass through each other, or a limb of one inside the other",
     method=(
-        "Gives both the capsules of Self Penetration, which fit the skin or else a slim adult, and measures their "
-        "overlap. Two trunks count once they are halfway into each other, and a limb once its bone is halfway to the "
-        "other part's middle, so that a hug or a dance hold passes. Arms are judged only against a trunk or a head. "
-        "An armature that starts inside this one, or stays there, is taken for another version of it."
+        "Gives both capsules that fit the skin or else a slim adult. Where both have a skin, that confirms an "
+        "overlap and gives its size. Two trunks count once they are halfway into each other, and a limb once its "
+        "bone is halfway to the other part's middle, so that a hug or a dance hold passes. Arms are judged only "
+        "against a trunk or a head. An armature that starts inside this one, or stays there, is taken for "
+        "another version of it."
     ),
     false_alarms="Loose clothes and armor that the skin includes; takes that share a scene but not a shot.",
     advice="Push the limb out. Where the trunks meet, move one character's path or change its timing.",

@@ -1,71 +1,114 @@
-"""A limb inside the body, the other leg or a prop."""
+"""A limb or a held thing inside the body, or the body inside a mesh of the scene."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from ..anatomy import capsules
-from ..anatomy.capsules import Capsule, Pair
+from ..anatomy import overlaps
+from ..anatomy.capsules import Capsule
+from ..anatomy.overlaps import Pair
+from ..anatomy.solids import Solid
 from ..body.limbs import Limb
-from ..drawing import illustration
+from ..drawing.illustration import MARK_CM, Pen
+from ..drawing.sketch import ball
+from ..math import spans
 from ..subject import Subject
 from .base import Check, Hit, need_person, stretches_over
 
-INSIDE_SHARE = 0.5  # of a part's radius; a bone that lies this deep in it has gone through the skin
+EDGE_SHARE = 0.5  # of the limit; a finding lasts while the overlap is this deep
+SEEN_S = 0.09  # a limb that is back out sooner only seems to pass behind the body
+AROUND_S = 0.3  # limbs go into a prop this long before and after the trunk does
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    if not (pairs := subject.cached(capsules.find)):
+    if not (pairs := subject.cached(overlaps.find)) and not overlaps.is_skinned(subject):
         need_person(subject)
-    every, names = subject.cached(capsules.all_depths), subject.clip.skeleton.names
-    for limb in subject.body.limbs:
-        own = np.where([pair.mover.limb == limb for pair in pairs], every, -np.inf)
-        for span, worst in stretches_over(subject, own.max(axis=1, initial=-np.inf), limit):
-            pair, depth = pairs[int(np.argmax(own[worst]))], float(own[worst].max())
-            mover, obstacle = _at_fault(subject, pair, span)
-            assert mover.limb
-            name = names[obstacle.bone] if isinstance(obstacle, Capsule) else f"'{obstacle.name}'"
-            message, is_note = f"Goes {depth:.1f} cm into {name}", _may_only_touch(subject, pair, depth)
-            yield Hit(mover.bone, span, worst, depth, message, _bones(mover.limb), is_note=is_note)
+    groups: dict[Hashable, list[int]] = {}
+    for column, pair in enumerate(pairs):
+        groups.setdefault(_parties(subject, pair), []).append(column)
+    hits = [hit for columns in groups.values() for hit in _hits(subject, columns, limit)]
+    margin = subject.motion.samples(AROUND_S)
+    trunks = [(hit.other, spans.widened(hit.span, margin)) for hit in hits if hit.kind == "trunk"]
+    for hit in hits:
+        if hit.kind == "trunk" or not any(hit.other == prop and spans.shared(hit.span, span) for prop, span in trunks):
+            yield hit
 
 
-def _may_only_touch(subject: Subject, pair: Pair, depth: float) -> bool:
-    """Capsules are too rough to tell a limb that presses on the body from one inside it, until its bone is well in."""
-    if not isinstance(pair.obstacle, Capsule):
-        return False
-    # People lean on their thighs, and a skeleton alone does not show how thick those are.
-    if pair.mover.limb in subject.body.arms and pair.obstacle.limb and not subject.body.tree.is_skinned:
-        return True
-    return depth < pair.mover.radius + INSIDE_SHARE * pair.obstacle.radius
+def _parties(subject: Subject, pair: Pair) -> Hashable:
+    """Pairs with the same parties share a finding: two legs, an arm and the body, or a part and a prop."""
+    if not isinstance(pair.obstacle, Capsule | Solid):
+        return pair.mover.limb, pair.obstacle.name
+    is_arm = pair.mover.limb in subject.body.arms
+    return pair.mover.limb if is_arm else frozenset((pair.mover.limb, pair.obstacle.limb))
 
 
-def _bones(limb: Limb) -> tuple[int, ...]:
-    return limb.chain[limb.upper : limb.end + 1]
+def _hits(subject: Subject, columns: list[int], limit: float) -> Iterator[Hit]:
+    pairs, names = [subject.cached(overlaps.find)[column] for column in columns], subject.clip.skeleton.names
+    touching, buried = (depths[:, columns] for depths in subject.cached(overlaps.all_depths))
+    shortest = min(math.ceil(SEEN_S * subject.motion.rate), len(touching))
+    for span, _ in stretches_over(subject, touching.max(axis=1), EDGE_SHARE * limit):
+        row, column = np.unravel_index(np.argmax(buried[span]), buried[span].shape)
+        pair, worst, depth = pairs[column], span.start + int(row), float(buried[span].max())
+        if depth <= limit or spans.size(span) < shortest:
+            continue
+        spot, limb, prop = overlaps.spot(subject, pair, worst), pair.mover.limb, None
+        if isinstance(pair.obstacle, Capsule | Solid):
+            assert spot.other_bone is not None
+            bone, other = spot.bone, spot.other_bone
+            if _swings_more(subject, pair.obstacle.limb, limb, span):
+                bone, other, limb = other, bone, pair.obstacle.limb
+            into = names[other]
+        else:
+            bone, prop = spot.bone, pair.obstacle.name
+            into = f"'{prop}'"
+        message = f"'{spot.held}' goes" if spot.held else "Goes"
+        yield Hit(
+            bone,
+            span,
+            worst,
+            depth,
+            f"{message} {depth:.1f} cm into {into}",
+            limb.chain[limb.upper : limb.end + 1] if limb else (bone,),
+            is_fixable=limb is not None,
+            kind="" if limb else "trunk",
+            other=prop or spot.held,
+        )
 
 
-def _at_fault(
-    subject: Subject, pair: Pair, span: slice
-) -> tuple[Capsule, Capsule | capsules.PartnerCapsule | capsules.Prop]:
-    """The capsule to blame, then the other. Of two legs, it is the one that swings."""
+def _swings_more(subject: Subject, first: Limb | None, second: Limb | None, span: slice) -> bool:
+    """Of two legs, the one that swings is at fault."""
     legs: list[Limb | None] = [leg.limb for leg in subject.body.legs]
-    if isinstance(pair.obstacle, Capsule) and pair.mover.limb in legs and pair.obstacle.limb in legs:
-        own, other = (subject.feet_down[span][:, legs.index(each.limb)].mean() for each in (pair.mover, pair.obstacle))
-        if other < own:
-            return pair.obstacle, pair.mover
-    return pair.mover, pair.obstacle
+    if first not in legs or second not in legs:
+        return False
+    down = subject.feet_down[span].mean(axis=0)
+    return bool(down[legs.index(first)] < down[legs.index(second)])
+
+
+def _columns(subject: Subject, bone: int | None, other: str | None) -> list[int]:
+    """Returns the pairs that a finding on this bone is about."""
+    limb = next((limb for limb in subject.body.limbs if bone in limb.bones), None)
+    pairs = list(enumerate(subject.cached(overlaps.find)))
+    in_prop = [(column, pair) for column, pair in pairs if getattr(pair.obstacle, "name", "") == other]
+    pairs = in_prop or [(column, pair) for column, pair in pairs if pair.is_within_body]
+    return [column for column, pair in pairs if pair.mover.limb == limb or overlaps.is_other_leg(subject, pair, limb)]
 
 
 def measure(subject: Subject, hit: Hit) -> float:
-    def is_own(pair: Pair) -> bool:
-        return any(isinstance(each, Capsule) and each.bone in hit.bones for each in (pair.mover, pair.obstacle))
+    columns = _columns(subject, hit.bones[0] if hit.bones else None, hit.other)
+    return float(subject.cached(overlaps.all_depths).touching[hit.span][:, columns].max(initial=0))
 
-    return float(
-        subject.cached(capsules.all_depths)[hit.span][:, [is_own(pair) for pair in subject.cached(capsules.find)]].max(
-            initial=0
-        )
-    )
+
+def illustrate(pen: Pen) -> None:
+    subject = pen.subject
+    if columns := _columns(subject, pen.bone, pen.finding.other):
+        column = columns[int(np.argmax(subject.cached(overlaps.all_depths).touching[pen.worst, columns]))]
+        spot = overlaps.spot(subject, subject.cached(overlaps.find)[column], pen.worst)
+        pen.draw(ball(spot.center, max(spot.radius, MARK_CM)))
+        pen.draw(ball(spot.center, max(pen.finding.value, MARK_CM)), "plain")
+        pen.label(spot.center)
 
 
 CHECK = Check(
@@ -74,25 +117,26 @@ CHECK = Check(
     group="Contact",
     traits=("pose_shape",),
     color=(0.98, 0.55, 0.6),
-    finds="An arm inside the trunk, the head or a thigh; a leg inside the other; a limb inside a prop that you chose",
+    finds="An arm or what it holds inside the body; a leg inside another; the body inside a mesh of the scene",
     method=(
-        "Gives trunk, head and limbs capsules that fit the skin, or a slim adult without one, and measures their "
-        "overlap, less any in the rest pose. The armpit and the crotch are left out, and arms may cross each "
-        "other. An overlap is a note until the limb's bone is halfway to the other part's middle, and so is an arm on "
-        "a thigh where there is no skin. Of two legs, the one that swings is at fault. A prop is measured on its own "
-        "closed mesh. Only props are judged for a body that is not built like a person's."
+        "Fills the skin, with its modifiers and shape keys, and measures how deep forearms, hands and lower legs go "
+        "into it, less any overlap in the rest pose. Without a skin, it uses the capsules of a slim adult. It counts "
+        "once it lasts 0.1 s, and an arm has vanished in the body or a leg is halfway to the middle of another. "
+        "A held thing is measured by how much of it is gone. Arms may cross each other. Of two legs, the one that "
+        "swings is at fault. Props are the closed meshes of the scene, or those that you chose."
     ),
-    false_alarms=(
-        "Loose clothes, armor and hair that the skin includes; a body much thinner than its skeleton suggests."
+    false_alarms="Hair, capes and loose clothes that a game simulates; a closed mesh that stands for water or a bush.",
+    advice=(
+        "Push the limb out. If it happens throughout after a retarget, the two rest poses do not match. Where the "
+        "trunk is in a prop, move the prop or the path."
     ),
-    advice="Push the limb out. If it happens throughout after a retarget, the two rest poses do not match.",
     unit="cm",
     limit=5.5,
-    profile_limits={"game": 7.5, "stylized": 9.0},
-    limit_reason="Flesh gives by 2 to 3 cm on each side, and capsules are only so near to a body.",
+    profile_limits={"game": 7.0, "stylized": 7.5},
+    limit_reason="Flesh gives by 2 to 3 cm on each side, and the skin is measured in cells of 2 cm.",
     error_at=12.0,
     detect=detect,
     measure=measure,
-    illustrate=illustration.overlap,
+    illustrate=illustrate,
     explained_by=("pop", "freeze", "invalid_value", "rotation_flip"),
 )

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ..math.arrays import Floats, Ints
+from .skin_mesh import SkinMesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +62,12 @@ class Surface(Protocol):
         """
 
 
-class Prop(Protocol):
-    """Something that limbs must keep out of."""
+class Prop(Surface, Protocol):
+    """Something that the body must keep out of."""
 
     @property
-    def name(self) -> str: ...
+    def points(self) -> Floats:
+        """(K, 3) spread over its surface, where it is on its first frame."""
 
     def depths(self, frames: Floats, points: Floats, reach: float) -> Floats:
         """(N, K) how deep (N, K, 3) points lie; negative outside, and -inf well beyond `reach`."""
@@ -98,4 +100,5 @@ class Scenery:
     is_ground_chosen: bool = False  # by the user; otherwise the surfaces are only candidates
     props: tuple[Prop, ...] = ()
     pacing: Pacing | None = None
+    skin_mesh: SkinMesh | None = None
     items: tuple[Item, ...] = ()

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..anatomy import capsules
-from ..anatomy.capsules import Capsule
 from ..contact.soles import BALL, HEEL, TOE
 from ..data.report import Finding, with_unit
 from ..math import quaternion, spans
@@ -133,23 +131,6 @@ def _height(pen: Pen, is_under: bool) -> None:
     pen.draw(ring(lowest, MARK_CM))
     pen.draw(np.concatenate([ring(level, MARK_CM * times) for times in (1, 3)]), "true")
     pen.label((lowest + level) / 2)
-
-
-def overlap(pen: Pen) -> None:
-    subject, pairs = pen.subject, pen.subject.cached(capsules.find)
-    is_own = [pen.bone in (pair.mover.bone, getattr(pair.obstacle, "bone", None)) for pair in pairs]
-    pair = pairs[int(np.argmax(np.where(is_own, subject.cached(capsules.all_depths)[pen.worst], -np.inf)))]
-    pieces = [each for each in (pair.mover, pair.obstacle) if isinstance(each, Capsule)]
-    ends = (capsules.line_of(subject, each, subject.motion) for each in pieces)
-    own, *others = [(start[[pen.worst]], end[[pen.worst]]) for start, end in ends]
-    center = own[1][0]
-    for other in others:
-        center, inner = (point[0] for point in capsules.nearest(own, other))
-        deepest = center + unit(inner - center) * pair.mover.radius
-        pen.draw(ball(inner, pieces[1].radius), "plain")
-        pen.draw(joined(np.array([deepest, deepest - unit(inner - center) * pen.finding.value])), "true")
-    pen.draw(ball(center, pair.mover.radius))
-    pen.label(center)
 
 
 def trail(pen: Pen) -> None:

@@ -7,10 +7,11 @@ from itertools import product
 
 import numpy as np
 
-from ..anatomy import capsules
-from ..anatomy.capsules import Capsule, Pair
+from ..anatomy import overlaps
+from ..anatomy.capsules import Capsule
+from ..anatomy.overlaps import Pair
 from ..body.limbs import Limb
-from ..math import quaternion, signals, spans
+from ..math import kinematics, quaternion, signals, spans
 from ..math.arrays import TINY, Floats, dot, length, unit
 from ..motion.motion import Motion
 from ..posing import limb_ik
@@ -34,12 +35,12 @@ _DIRECTIONS = unit(np.array([each for each in product((-1, 0, 1), repeat=3) if a
 
 
 def plan(subject: Subject, request: Request) -> Pose:
-    if request.hit.other and request.hit.kind != "limb":
+    if request.hit.kind in NO_LIMB:
         raise CannotFix(NO_LIMB[request.hit.kind].format(own=subject.clip.armature, other=request.hit.other))
     limb = next((limb for limb in subject.body.limbs if set(limb.bones).intersection(request.hit.bones)), None)
-    pairs = [own for pair in subject.cached(capsules.find) for own in _seen_by(limb, pair)]
+    pairs = [seen for pair in subject.cached(overlaps.find) for seen in _seen_by(subject, limb, pair)]
     # A finding within the body leaves a hug as tight as it is.
-    if limb and (request.hit.other or not request.is_flagged):
+    if limb and (request.hit.kind == "limb" or not request.is_flagged):
         pairs += collisions.pairs_of(subject, limb)
     if limb is None or not pairs:
         raise CannotFix("Select a bone of an arm or a leg")
@@ -59,8 +60,10 @@ def plan(subject: Subject, request: Request) -> Pose:
     return pose
 
 
-def _seen_by(limb: Limb | None, pair: Pair) -> list[Pair]:
-    if limb and isinstance(pair.obstacle, Capsule) and pair.obstacle.limb == limb:
+def _seen_by(subject: Subject, limb: Limb | None, pair: Pair) -> list[Pair]:
+    """Returns the pair with this limb as its mover, if it is about that. Two legs' capsules are listed only once."""
+    is_reversed = overlaps.is_other_leg(subject, pair, limb)
+    if is_reversed and isinstance(pair.mover, Capsule) and isinstance(pair.obstacle, Capsule):
         return [replace(pair, mover=pair.obstacle, obstacle=pair.mover)]
     return [pair] if pair.mover.limb == limb else []
 
@@ -68,26 +71,23 @@ def _seen_by(limb: Limb | None, pair: Pair) -> list[Pair]:
 def _posed(pose: Pose) -> Motion:
     motion = pose.subject.motion
     positions, rotations = motion.positions[pose.window].copy(), motion.rotations[pose.window].copy()
-    for bone in motion.body.main_bones:
+    parents, edited = pose.subject.effective_parents, pose.edited
+    for bone in (bone for bone in range(len(parents)) if not edited.isdisjoint(kinematics.lineage(parents, bone))):
         positions[:, bone], rotations[:, bone] = pose.world(bone)
     return replace(motion, positions=positions, rotations=rotations)
-
-
-def _rows(poses: Motion, rows: np.ndarray) -> Motion:
-    return replace(poses, positions=poses.positions[rows], rotations=poses.rotations[rows])
 
 
 def _needed(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, directions: Floats, left: float
 ) -> Floats:
     """(N,) how far to push along these directions until only `left` cm overlap; infinite if no push does it."""
-    was, needed = capsules.depths(subject, pairs, poses, frames).max(axis=1), np.zeros(len(poses))
+    was, needed = overlaps.depths(subject, pairs, poses, frames).touching.max(axis=1), np.zeros(len(poses))
     rows = np.flatnonzero(was > left)
     if len(rows):
         # All steps in one call, which costs little more than one of them.
         tried, steps = np.repeat(rows, len(STEPS_CM)), np.tile(STEPS_CM, len(rows))[:, None]
-        depths = capsules.depths(subject, pairs, _rows(poses, tried), frames[tried], directions[tried] * steps)
-        depths = np.column_stack([was[rows], depths.max(axis=1).reshape(len(rows), -1)])
+        pushed = overlaps.depths(subject, pairs, poses.part(tried), frames[tried], directions[tried] * steps)
+        depths = np.column_stack([was[rows], pushed.touching.max(axis=1).reshape(len(rows), -1)])
         out, each, distances = np.argmax(depths <= left, axis=1), np.arange(len(rows)), np.append(0, STEPS_CM)
         inner, outer = depths[each, out - 1], depths[each, out]
         share = (inner - left) / np.maximum(inner - outer, TINY)
@@ -99,7 +99,7 @@ def _directions(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, inside: np.ndarray, limb: Limb, left: float
 ) -> Floats:
     """(N, 3) one way out as the hips see it, so that a limb that passes through does not change sides midway."""
-    rows = np.flatnonzero(capsules.depths(subject, pairs, poses, frames).max(axis=1) > left)
+    rows = np.flatnonzero(overlaps.depths(subject, pairs, poses, frames).touching.max(axis=1) > left)
     runs = [run for run in spans.runs(np.isin(np.arange(len(poses)), rows)) if inside[run].any()]
     if not runs:
         raise CannotFix("The limb is in nothing here")
@@ -108,7 +108,7 @@ def _directions(
     hips = poses.rotations[:, subject.body.spine[0]]
     own = quaternion.unrotate(hips[rows[len(rows) // 2]], _DIRECTIONS)
     tried = quaternion.rotate(hips[rows], np.tile(own, (len(rows) // len(own), 1)))
-    costs = _needed(subject, pairs, _rows(poses, rows), frames[rows], tried, left)
+    costs = _needed(subject, pairs, poses.part(rows), frames[rows], tried, left)
     line = poses.positions[rows, limb.end_bone] - poses.positions[rows, limb.root]
     # A bent limb can draw in or reach out a little.
     slack = limb.length * subject.body.scale - length(line)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from ..body import names, up_and_scale
 from ..body.model import Body
 from ..data.clip import Clip
 from ..math import derived, kinematics, quaternion, signals
-from ..math.arrays import TINY, UP, Floats, batches, length, of_bones, unit
+from ..math.arrays import TINY, UP, Floats, Ints, batches, length, of_bones, unit
 from .mass import center_of_mass
 
 GRAVITY_M_S2 = 9.81
@@ -96,6 +96,9 @@ class Motion:
             positions=derived.array(places.shape, lambda rows, bones: places[rows, bones] @ axes),
             rotations=derived.array(turns.shape, lambda rows, bones: turns[rows, bones] @ product),
         )
+
+    def part(self, rows: slice | Ints) -> Motion:
+        return replace(self, positions=self.positions[rows], rotations=self.rotations[rows])
 
     def __len__(self) -> int:
         return len(self.positions)

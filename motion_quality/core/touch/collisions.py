@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy import capsules
-from ..anatomy.capsules import Capsule, Line, Pair, PartnerCapsule
+from ..anatomy import capsules, overlaps
+from ..anatomy.capsules import Capsule, Line, PartnerCapsule
+from ..anatomy.overlaps import Pair
 from ..body.limbs import Limb
+from ..config.settings import Settings
 from ..math.arrays import Floats, length
 from ..subject import Subject
 from . import partners
@@ -28,6 +30,20 @@ class Overlap:
 
 def find(subject: Subject) -> list[Overlap]:
     return subject.cached(_find)
+
+
+def confirmed(subject: Subject, overlap: Overlap, span: slice) -> Floats:
+    """Returns the depths of an overlap as the two skins have them, or else as the capsules do."""
+    other = subject.cached(_subject_of, overlap.other.name)
+    if not (overlaps.is_skinned(subject) and overlaps.is_skinned(other)):
+        return overlap.depths[span]
+    bone = other.clip.skeleton.names.index(overlap.other.bone)
+    other_limb = next((limb for limb in other.body.limbs if bone in limb.bones), None)
+    return overlaps.between(subject, overlap.limb, other, other_limb, subject.clip.frames[span])
+
+
+def _subject_of(subject: Subject, name: str) -> Subject:
+    return Subject(next(clip for clip in subject.clip.partners if clip.armature == name), Settings())
 
 
 def pairs_of(subject: Subject, limb: Limb) -> list[Pair]:

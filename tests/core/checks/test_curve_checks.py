@@ -322,11 +322,11 @@ def test_blender_marks_a_loop(extension, mark):
     assert warnings_of(rig) == [] and np.ptp(ends[1] - ends[0], axis=0).max() < 0.001
 
 
-def test_a_limb_in_a_prop_is_found_only_when_the_prop_is_chosen(scene):
+def test_a_limb_in_a_prop_is_found_unless_other_props_are_chosen(scene):
     rig = character.rig(bent(bent(standing(30, 6), "UpperArm.L", -45 * X, 2, 3), "Forearm.L", -45 * X, 2, 3))
     scenes.box("Table", (-0.5, -1, 0.9), (0.6, -0.25, 1.3))
-    assert warnings_of(rig) == []
-    (finding,) = defects_in(api.check_armature(rig, settings=api.Settings(props=["Table"])))
+    assert defects_in(api.check_armature(rig, settings=api.Settings(props=[]))) == []
+    (finding,) = defects_in(api.check_armature(rig))
     assert (finding.check, finding.message.endswith("'Table'")) == ("self_penetration", True)
     assert kinds(api.fix_armature(rig, settings=api.Settings(props=["Table"]))) == []
     with pytest.raises(api.InputError, match="did you mean 'Table'"):

@@ -308,9 +308,9 @@ def test_crossed_arms_a_hand_on_a_hip_and_an_armpit_are_no_defect():
         assert found("self_penetration", each) == []
 
 
-def test_a_hand_that_presses_on_a_thigh_is_a_note():
+def test_a_hand_that_presses_on_a_thigh_is_no_finding():
     leaning = bent(bent(bent(standing(), "Thigh.L", -70 * X), "UpperArm.L", -35 * X + 14 * Y), "Spine", 20 * X)
-    assert notes("self_penetration", leaning) == ["info"]
+    assert notes("self_penetration", leaning) == []
 
 
 def test_fix_all_changes_the_performance_only_when_asked():

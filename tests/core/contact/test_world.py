@@ -184,8 +184,10 @@ def test_only_what_bears_the_body_is_ground(extension, scene):
     scenes.box("Bench", (-1, -3.5, 0.25), (1, -3, 0.3))
     scenes.box("Hidden", (-2, -9, 0), (2, 2, 0.07)).hide_set(True)
     report = api.check_armature(rig)
-    assert (report.body.ground, kinds(report)) == (("Floor",), [])
+    assert report.body.ground == ("Floor",) and {check for check, _ in kinds(report)} == {"self_penetration"}
+    assert {each.other for each in report.findings if each.other} == {"Grass"}
 
+    bpy.context.scene.motion_quality.use_self_penetration = False
     rig.motion_quality.ground, rig.motion_quality.ground_object = "OBJECT", bpy.data.objects["Hidden"]
     assert warnings_of(rig) == [("floor_offset", None)]
     assert warnings_of(rig, ground=[]) == []
