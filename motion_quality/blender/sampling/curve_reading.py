@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
@@ -98,11 +99,21 @@ def faults(
     for track in dict.fromkeys(layer.track for layer in stack if not layer.track.is_fix_layer):
         own = [layer for layer in stack if layer.track == track]
         for each in channels(rig, track, fps, bones):
+            if _is_plainly_still(each.curves):
+                continue
             for fault in (f for kind in (invalid, flips, rescaling) for f in kind.find(each.bone, each.curves)):
                 found += (f for layer in own for f in _in_scene(fault, each, layer, frames))
         for layer in own:
             found += _of_whole_action(rig, layer, frames)
     return tuple(dict.fromkeys(found))
+
+
+def _is_plainly_still(curves: Curves) -> bool:
+    """Whether the channel holds one valid value, as most of an exported clip's do. It then has no fault."""
+    first = curves.values[0].tolist()
+    smallest = min(map(abs, first)) if curves.channel == "scale" else math.hypot(*first)
+    is_valid = math.isfinite(sum(first)) and (curves.channel == "location" or smallest > invalid.ZERO_QUATERNION)
+    return is_valid and bool((curves.values == first).all())
 
 
 def _in_scene(fault: Fault, channel: Channel, layer: Layer, frames: Floats) -> Iterator[Fault]:

@@ -7,11 +7,18 @@ import numpy as np
 from .arrays import TINY, Floats, by_bone, cross, dot, length, stacked, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+FEW_VALUES = 800  # with fewer, numpy's calls cost more than their arithmetic, so one product of matrices is quicker
 
 
 @by_bone
 def multiply(first: Floats, second: Floats) -> Floats:
     """The rotation that applies `second`, then `first`."""
+    if first.size + second.size < FEW_VALUES:
+        return (_table(first, _PRODUCTS, 4) @ second[..., None])[..., 0]
+    return _multiply(first, second)
+
+
+def _multiply(first: Floats, second: Floats) -> Floats:
     aw, ax, ay, az = (first[..., part] for part in range(4))
     bw, bx, by, bz = (second[..., part] for part in range(4))
     return stacked(
@@ -45,6 +52,9 @@ def inverse(rotations: Floats) -> Floats:
 
 @by_bone
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
+    if rotations.size + vectors.size < FEW_VALUES:
+        squares = (rotations[..., :, None] * rotations[..., None, :]).reshape(*rotations.shape[:-1], 16)
+        return vectors + (_table(squares, _TURNS, 3) @ vectors[..., None])[..., 0]
     w, x, y, z = (rotations[..., part] for part in range(4))
     a, b, c = (vectors[..., part] for part in range(3))
     u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
@@ -54,6 +64,18 @@ def rotate(rotations: Floats, vectors: Floats) -> Floats:
 @by_bone
 def unrotate(rotations: Floats, vectors: Floats) -> Floats:
     return rotate(inverse(rotations), vectors)
+
+
+def _table(values: Floats, table: Floats, size: int) -> Floats:
+    """The (..., size, size) matrices that depend linearly on the values, as the table says."""
+    return (values @ table).reshape(*values.shape[:-1], size, size)
+
+
+_PRODUCTS = _multiply(np.eye(4)[:, None], np.eye(4)).swapaxes(1, 2).reshape(4, 16)
+# A rotation adds 2 w (u x v) + 2 u x (u x v) to a vector v, which is linear in the products of its components.
+_CROSSING = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
+_FACTORS = np.array([np.eye(3), *_CROSSING])
+_TURNS = 2 * np.concatenate([np.zeros((4, 1, 3, 3)), _FACTORS[:, None] @ _CROSSING], axis=1).reshape(16, 9)
 
 
 def from_rotation_vector(vectors: Floats) -> Floats:

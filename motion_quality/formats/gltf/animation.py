@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,10 @@ class Curve:
 class Animation:
     def __init__(self, container: Container, data: dict[str, Any]) -> None:
         self._container, self.data = container, data
-        self.channels = {target_of(channel): channel for channel in data["channels"]}
+
+    @cached_property
+    def channels(self) -> dict[Any, dict[str, Any]]:
+        return {target_of(channel): channel for channel in self.data["channels"]}
 
     def _rest(self, node: int) -> dict[str, Any]:
         stated = self._container.json["nodes"][node]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from itertools import permutations
 
 import numpy as np
@@ -48,7 +49,7 @@ class Grid:
     def steps(self, values: Floats) -> Floats:
         if not self.is_float:
             return np.full(values.shape, self.step)
-        return self.step * np.exp2(np.floor(np.log2(np.maximum(np.abs(values), TINY))) + 1)
+        return np.ldexp(self.step, np.frexp(np.maximum(np.abs(values), TINY))[1])
 
     def values(self, rotations: Floats) -> Floats:
         """(n, 3) angles or (n, 4) components, as they were stored if they lie on the grid."""
@@ -69,8 +70,10 @@ class Grid:
         return dot(np.abs(values), self.steps(values))
 
     def misses(self, values: Floats) -> Floats:
-        steps = self.steps(values)
-        return np.abs(values - np.round(values / steps) * steps).max(axis=-1) / (2 if self.order else 1)
+        steps = self.steps(values) if self.is_float else self.step
+        misses = np.abs(values - np.rint(values / steps) * steps)
+        # numpy is slow to reduce along so short an axis.
+        return reduce(np.maximum, np.moveaxis(misses, -1, 0)) / (2 if self.order else 1)
 
 
 _DECIMALS = ("one decimal", "two decimals", "three decimals", "four decimals")
@@ -111,14 +114,10 @@ def find(subject: Subject) -> Rounding | None:
     rows, spaces = np.unique(np.linspace(0, len(clip.frames) - 1, SAMPLES_TRIED).astype(int)), _spaces(clip)
     best: tuple[int, Grid, tuple[Floats, Floats]] | None = None
     for space in spaces:
-        stored, glimpses, wholes = _stored(clip, main, rows, *space), dict[object, Floats](), dict[object, Floats]()
+        stored, wholes = _stored(clip, main, rows, *space), dict[object, Floats]()
         is_moving = quaternion.angle_between(stored, stored[0]).max(axis=0) > HELD_RAD
-        for grid in GRIDS:
-            if (key := grid.order or grid) not in glimpses:
-                glimpses[key] = _values(grid, stored[:: len(stored) // SAMPLES_GLIMPSED + 1, is_moving])
-            if not ((grid.misses(glimpses[key]) < ON_GRID).mean(axis=0) > 1 / 2).any():
-                continue
-            if key not in wholes:
+        for grid in _possible_grids(stored[:, is_moving]):
+            if (key := grid.order or grid) not in wholes:
                 wholes[key] = _values(grid, stored[:, is_moving])  # a bone that keeps still proves no grid
             chances = _chances(grid, wholes[key])
             is_common = len(chances) >= max(COMMON_SHARE * is_moving.sum(), 2)
@@ -136,6 +135,25 @@ def find(subject: Subject) -> Rounding | None:
         if bones := [bone for bone in bones if _is_rough(_stored(clip, [bone], slice(None), *space)[:, 0], grid)]:
             return Rounding(grid, tuple(bones), *space)
     return stairs
+
+
+def _possible_grids(stored: Floats) -> list[Grid]:
+    """The grids that some bone's (samples, bones, 4) rotations mostly lie on, from a few of the samples."""
+    # Of a clip that starts and ends in a round pose, those two are no evidence.
+    some = stored[np.linspace(0, len(stored) - 1, SAMPLES_GLIMPSED + 2).astype(int)[1:-1]]
+    angles = {order: _values(Grid("", 1, order=order), some) for order in permutations((0, 1, 2))}
+    largest = np.abs(some).max(axis=-1, keepdims=True)
+    ratios = (some / largest)[..., None, :]
+
+    def lies_on(grid: Grid) -> bool:
+        if grid.order:
+            values = angles[grid.order][..., None, :]
+        else:
+            values = ratios * ((np.round(largest / grid.step) + NORM_STEPS) * grid.step)[..., None]
+        is_on = (grid.misses(values) < ON_GRID).any(axis=-1)
+        return bool((is_on.sum(axis=0) > len(some) / 2).any())
+
+    return [grid for grid in GRIDS if lies_on(grid)]
 
 
 def _values(grid: Grid, stored: Floats) -> Floats:
