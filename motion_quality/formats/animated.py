@@ -16,6 +16,8 @@ from .companions import Destination
 from .playing import Reading
 
 SAME_KEY_STEPS = 0.1  # of a sample's interval; float32 times stray by less
+SAME_TIME_S = 1e-5  # a tenth of a sample at 10 kHz; frame rates are rounded, which shifts a time by less
+SLOPE_S = 1e-4  # the step over which a slope is measured
 WIDE_STEPS = 1.5  # keys further apart than this many samples have a sample between them
 
 

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from ...core.math.arrays import TINY, Floats, Ints, Mask
-from ..animated import Move
+from ..animated import SAME_TIME_S, SLOPE_S, Move
 from ..playing import Interpolation
 from .records import Record
 
 # A key's flags describe the segment that follows it.
-_CONSTANT, _LINEAR, _CUBIC = 0x2, 0x4, 0x8
+_CONSTANT, _CUBIC = 0x2, 0x8
 _HOLDS_NEXT = 0x100  # of a constant key
 _TCB, _USER, _BROKEN = 0x200, 0x400, 0x800  # of a cubic key; with neither of the first two, its tangent is automatic
 _CLAMPED, _TIME_INDEPENDENT, _NO_OVERSHOOT = 0x1000, 0x2000, 0x4000
@@ -23,8 +23,6 @@ _OWN_TANGENTS_KEY = _CUBIC | _USER | _BROKEN
 
 PLAIN_WEIGHT = 1 / 3  # of the segment; handles of this length make a plain cubic
 WEIGHT_UNIT = 1e-4  # weights are stored as two 16-bit multiples of this
-SAME_TIME_S = 1e-5  # a tenth of a sample at 10 kHz; frame rates are rounded, which shifts a time by less
-SLOPE_S = 1e-4  # the step over which a slope is measured
 HALVINGS = 24  # in the search along a weighted segment, which gives float32's precision
 LOPSIDED_BIAS = 5.0  # an automatic tangent with more bias than this gains a slope of its own
 LOPSIDED_SLOPE = 40.0  # per squared excess of bias

@@ -13,7 +13,7 @@ from ...core.data.curves import invalid
 from ...core.data.curves.model import Curves
 from ...core.math import quaternion, rigid, signals
 from ...core.math.arrays import TINY, Floats, Ints, length, unit
-from ..animated import Move, rounded_slopes
+from ..animated import SAME_TIME_S, SLOPE_S, Move, rounded_slopes
 from ..playing import Interpolation
 from .container import Container
 
@@ -21,8 +21,6 @@ DEFAULTS = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 
 _CHANNELS = {"translation": "location", "rotation": "rotation_quaternion", "scale": "scale"}
 _POINTER = re.compile(r"/nodes/(\d+)/(translation|rotation|scale)")
 CUBIC: Interpolation = "CUBICSPLINE"
-SLOPE_S = 1e-4  # the step over which a spline's slope is measured
-SAME_TIME_S = 1e-5  # a time this near to a key is the key's, beside the rounding of float32
 LATE_STEP_S = 1e-3  # a step this soon after a sample belongs to it, as some exporters round times to milliseconds
 KEY_TOLERANCE = 4e-4  # of a quaternion, and in leg lengths; about half a millimeter at the end of a leg
 
