@@ -173,10 +173,11 @@ def test_hips_inside_a_seat_are_found(top, is_inside):
     assert {each.other for each in report.findings if each.severity != "info"} == ({"Stool"} if is_inside else set())
 
 
-def test_a_room_a_collider_and_a_hat_are_no_obstacles():
+def test_a_room_a_collider_a_button_and_a_hat_are_no_obstacles():
     character.skin(rig := character.rig(standing(30, 2)))
     scenes.box("Room", (-3, -3, 0), (3, 3, 3))
     scenes.box("Collider", (-0.3, -0.3, 0), (0.3, 0.3, 1.2)).display_type = "WIRE"
+    scenes.box("Button", (-0.04, -0.08, 1.3), (0.04, 0, 1.38))
     link = scenes.box("Helmet", (-0.15, -0.15, 1.5), (0.15, 0.15, 1.9)).constraints.new("CHILD_OF")
     link.target, link.subtarget = rig, "Head"
     assert sizes(rig) == []

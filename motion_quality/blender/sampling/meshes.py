@@ -53,6 +53,10 @@ class Mesh:
         bounds, shape = np.array([corners.min(axis=0), corners.max(axis=0)]), played.data
         return cls(name, path, builder.FromObject(source, depsgraph), bounds, vertices_of(shape), triangles_of(shape))
 
+    @property
+    def size(self) -> float:
+        return float((length(self.path.matrices[0, :3, :3].T) * (self.bounds[1] - self.bounds[0])).max())
+
     @cached_property
     def _weld(self) -> float:
         return WELD_SHARE * max(float(length(self.bounds[1] - self.bounds[0])), TINY)

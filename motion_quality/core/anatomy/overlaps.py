@@ -29,6 +29,7 @@ JOINED_SHARE = 0.45  # of a limb, plus its thickness; an armpit and a crotch alw
 BURIED_SHARE = 0.5  # of a limb's radius, or of the rough capsule that it is in: how deep its middle must lie
 AXIS_POINTS = np.linspace(0, 1, 4)  # along a capsule, against what is no capsule
 GRIP_CM = 2.0  # a capsule of a hand or foot presses into a prop by this much more
+SMALLEST_CM = 15.0  # a mesh that is smaller than a hand is an eye, a button or a pebble, and no obstacle
 BATCH_SAMPLES = 1024  # of skin posed at once; bounds the memory
 
 
@@ -181,7 +182,9 @@ def _props(subject: Subject) -> list[Prop]:
     if not (scenery := subject.clip.scenery) or subject.settings.props is not None:
         return list(scenery.props if scenery else ())
     left_out = {item.name for item in scenery.items if item.carrier is not None}.union(surrounding(subject))
-    return [prop for prop in scenery.props if prop.name not in left_out]
+    return [
+        prop for prop in scenery.props if prop.name not in left_out and prop.size * subject.body.scale > SMALLEST_CM
+    ]
 
 
 def surrounding(subject: Subject) -> list[str]:
@@ -328,6 +331,7 @@ class _Posed:
         least: Floats | float  # how deep a ball's center must lie for it to be buried
         mover, obstacle, vertices = pair.mover, pair.obstacle, None
         arms = self._subject.body.arms
+        is_held = isinstance(mover, Held) or (isinstance(mover, Flesh) and mover.is_held)
         if isinstance(obstacle, Capsule | PartnerCapsule):
             line = self._line(obstacle) if isinstance(obstacle, Capsule) else obstacle.line_at(self._frames)
             if isinstance(mover, Capsule):
@@ -344,14 +348,16 @@ class _Posed:
             centers, radii = self._balls(mover)
             inside, vertices = obstacle.depths(self._skinning, centers, radii)
             share = 1 if mover.limb in arms else BURIED_SHARE  # no leg vanishes in its twin
-            least = share * radii + obstacle.cell * self._skinning.size / 2
+            # A thumb is thinner than a cell, and is buried only as deep as its hand would be.
+            thickness = radii if is_held else np.where(radii > 0, radii, radii.max())
+            least = share * thickness + obstacle.cell * self._skinning.size / 2
         else:
             centers, radii = self._balls(mover)
             inside = self._in_prop(obstacle, centers, radii, pair.is_ground)
             inside -= GRIP_CM if isinstance(mover, Capsule) and mover.limb and mover.part == 2 else 0
             least = -np.inf  # a door is thinner than a limb, and does not give as flesh does
         touching = np.maximum(inside + radii - pair.allowed, 0)
-        if pair.is_within_body and (isinstance(mover, Held) or (isinstance(mover, Flesh) and mover.is_held)):
+        if pair.is_within_body and is_held:
             touching = _run_through(touching, centers)
         return _Overlap(touching, np.where(inside >= least, touching, 0), centers, radii, vertices)
 

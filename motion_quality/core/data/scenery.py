@@ -66,6 +66,10 @@ class Prop(Surface, Protocol):
     """Something that the body must keep out of."""
 
     @property
+    def size(self) -> float:
+        """The longest side of its box."""
+
+    @property
     def points(self) -> Floats:
         """(K, 3) spread over its surface, where it is on its first frame."""
 
