@@ -14,7 +14,7 @@ import numpy as np
 from .. import checks, fixes
 from ..anatomy import overlaps, solids
 from ..body import signature
-from ..checks.base import Check, Hit, NotApplicable, reaches
+from ..checks.base import Check, Hit, NotApplicable, is_seen, reaches
 from ..config.profiles import MOCAP
 from ..config.settings import Settings
 from ..data.clip import Clip
@@ -231,7 +231,7 @@ class Analysis:
     def _detect(self, check: Check, causes: list[Hit]) -> list[Hit]:
         try:
             hits = check.detect(self.subject, check.limit_for(self.subject), causes)
-            return [severity.weighed(self.subject, check, hit) for hit in hits]
+            return [severity.weighed(self.subject, check, hit) for hit in hits if is_seen(self.subject, check, hit)]
         except NotApplicable as reason:
             self._failures[check.id] = CheckResult(
                 status="skipped", reason=str(reason), required=check.id in (self.subject.settings.require or ())

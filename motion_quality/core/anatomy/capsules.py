@@ -73,7 +73,7 @@ def _of_body(subject: Subject) -> list[Capsule]:
 def _of_limb(subject: Subject, limb: Limb) -> list[Capsule]:
     radii = ARM_CM if limb in subject.body.arms else LEG_CM
     bones = limb.chain[limb.upper : limb.middle], limb.chain[limb.middle : limb.end], limb.chain[limb.end :][:1]
-    return [Capsule(own[0], limb, at, radii[at], np.zeros(3), own) for at, own in enumerate(bones)]
+    return [Capsule(own[0], limb, at, radii[at], np.zeros(3), own) for at, own in enumerate(bones) if own]
 
 
 def _of_trunk(subject: Subject) -> list[Capsule]:

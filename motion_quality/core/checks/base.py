@@ -112,6 +112,15 @@ def reaches(subject: Subject, cause: Hit, bones: Iterable[int]) -> bool:
     return cause.bone is None or bool(above.intersection(cause.bones))
 
 
+def is_seen(subject: Subject, check: Check, hit: Hit) -> bool:
+    """Returns False for a defect in the pose or timing of bones that move no vertex and carry nothing."""
+    if check.group not in ("Time", "Pose") or hit.bone is None or not subject.clip.scenery:
+        return True
+    tree, items = subject.body.tree, subject.clip.scenery.items
+    carrying = {bone for item in items if item.carrier is not None for bone in tree.lineage(item.carrier)}
+    return not (tree.unseen - carrying).issuperset((hit.bone, *hit.bones))
+
+
 def is_mechanical(subject: Subject, bone: int) -> bool:
     """Whether an animator moves the bone as a solid part, as on a robot. It may then twist and hinge any way."""
     if not (skin := subject.skin_points) or not subject.profile.is_keyframed:

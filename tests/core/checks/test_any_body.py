@@ -96,3 +96,24 @@ def test_a_fact_about_the_rig_is_reported_on_one_action():
     clip = joined(*[clip_of(bones, "skinned", sway=0.02)] * 2)
     messages = [[found.message for found in findings(replace(clip, action=name), "rest_pose")] for name in "01"]
     assert ["shorter than its twin" in "".join(of_action) for of_action in messages] == [True, False]
+
+
+@pytest.mark.parametrize("is_skinned", [True, False])
+def test_a_bone_that_moves_no_vertex_has_no_visible_pop(is_skinned):
+    clip = clip_of(person() | chain("Head", ["Hat", "Feather"], [(0, 0, 1.8), (0, 0, 2.1), (0, 0, 2.4)]), "skinned")
+    bones, hat = clip.scenery.skin.bones, clip.skeleton.names.index("Hat")
+    bones[bones >= hat + 2 * is_skinned] = clip.skeleton.names.index("Head")
+    tipped = quaternion.from_rotation_vector(np.array([1.2, 0, 0]))
+    clip.rotations[20, hat:] = tipped
+    clip.positions[20, hat + 1] = clip.positions[20, hat] + quaternion.rotate(tipped, np.array([0, 0, 0.3]))
+    assert [found.bone for found in findings(clip, "pop")] == ["Hat"] * is_skinned
+
+
+@pytest.mark.parametrize("top", [0.8, 0.08], ids=["straight", "floating"])
+def test_no_check_crashes_on_a_leg_without_a_knee(top):
+    names, points = ["Leg", "Foot"], [(0.14, 0, 0.8), (0.14, 0, 0.08), (0.14, -0.3, 0)]
+    trunk = {name: bone for name, bone in skeletons.block_figure().items() if "." not in name}
+    first = int(top < 0.8)
+    report = analyze(clip_of(trunk | skeletons.pair("Body", names[first:], points[first:]), "skinned"), Settings())
+    assert report.body.feet == ("Foot.L", "Foot.R")
+    assert [result.reason for result in report.checks.values() if result.status == "crashed"] == []
