@@ -55,7 +55,7 @@ class _Step:
     faults: tuple[Fault, ...]
     mends: Edit  # made before the edit, also on other objects
     scenery: Scenery | None
-    was_layered: bool
+    laps_differed: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ class SceneDraft:
         step = self._steps.pop()
         self._take_back(step.edit)
         self._take_back(step.mends)
-        self._clip = replace(self._clip, faults=step.faults, scenery=step.scenery, is_layered=step.was_layered)
+        self._clip = replace(self._clip, faults=step.faults, scenery=step.scenery, laps_differ=step.laps_differed)
         self._clip.positions[step.rows], self._clip.rotations[step.rows] = step.positions, step.rotations
 
     def _take_back(self, edit: Edit) -> None:
@@ -150,7 +150,7 @@ class SceneDraft:
         if self._on_layer and goals.mends:
             raise CannotFix("This is a fault of the action's own keys, which no layer can mend; write to the action")
         is_offset = goals.travel is not None and outside.is_timed_on_layer(self._take.rig)
-        if (self._on_layer or goals.on_layer or is_offset) and not self._layer:
+        if (self._on_layer or goals.is_per_lap or is_offset) and not self._layer:
             self._open_layer()
         try:
             for fault in goals.mends:
@@ -191,7 +191,7 @@ class SceneDraft:
 
     def _reach(self, others: Edit, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
         """Moves the objects that the limbs reach for, and poses the rig for what is left."""
-        on_layer = self._on_layer or error.goals.on_layer
+        on_layer = self._on_layer or error.goals.is_per_lap
         if not self._outside.move_targets(others, self._stage, error, rows, start, on_layer):
             return (yield from self._pose(edit, error, rows, start))
         now = yield from within(self._snapshot(rows), 0, 0.2)
@@ -292,7 +292,7 @@ class SceneDraft:
             correction = stack_writer.Correction(
                 channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own_keys
             )
-            if self._on_layer or error.goals.on_layer:
+            if self._on_layer or error.goals.is_per_lap:
                 rig, keying = self._take.rig, self._clip.keying
                 stack_writer.write_offsets(edit, rig, self._stack[-1], correction, self._layer_ends, keying)
             else:
@@ -335,10 +335,10 @@ class SceneDraft:
             clip.faults,
             mends,
             clip.scenery,
-            clip.is_layered,
+            clip.laps_differ,
         )
-        if goals.is_posed and (self._on_layer or goals.on_layer):
-            clip = self._clip = replace(clip, is_layered=True)
+        if goals.is_posed and (self._on_layer or goals.is_per_lap):
+            clip = self._clip = replace(clip, laps_differ=True)
         if goals.travel is not None and clip.scenery:
             origins = np.array([np.array(self._stage.evaluated(frame).matrix_world, float) for frame in clip.frames])
             clip = self._clip = replace(clip, scenery=replace(clip.scenery, origin=Path.of(clip.frames, origins)))

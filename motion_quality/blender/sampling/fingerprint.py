@@ -62,9 +62,9 @@ def keys_of(track: Track) -> tuple[Keys, ...]:
 
 def _keys_of_curve(curve: bpy.types.FCurve) -> Keys:
     if (keys := _keys.get(digest := of_curve(curve))) is None:
-        points = [actions.key_points(curve, each) for each in key_arrays.POINTS]
+        points = [actions.key_points(curve, name) for name in key_arrays.POINTS]
         sums = np.zeros(len(curve.keyframe_points), np.uint64)
-        for part in (*(each.view(np.uint64)[: len(sums), 0] for each in points), *_options(curve)):
+        for part in (*(pairs.view(np.uint64)[: len(sums), 0] for pairs in points), *_options(curve)):
             sums = (sums ^ part.astype(np.uint64)) * _MIXER
             sums ^= sums >> np.uint64(32)
         _keys[digest] = keys = Keys(digest, points[0][: len(sums)], sums.astype(np.uint32))
@@ -91,8 +91,8 @@ def of_curve(curve: bpy.types.FCurve) -> bytes:
 
 
 def _read(curve: bpy.types.FCurve) -> Iterator[bytes]:
-    yield from (actions.key_points(curve, each).tobytes() for each in key_arrays.POINTS)
-    yield from (each.tobytes() for each in _options(curve))
+    yield from (actions.key_points(curve, name).tobytes() for name in key_arrays.POINTS)
+    yield from (option.tobytes() for option in _options(curve))
 
 
 @dataclass

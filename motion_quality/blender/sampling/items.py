@@ -36,14 +36,14 @@ class _Thing:
 def candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The shown meshes that may move. One that never does is scenery, and is held only where a mark says so."""
     shapes = {bone.custom_shape for rig in scene.objects if rig.pose for bone in rig.pose.bones}
-    every = (each for each in scene.objects if each.type == "MESH" and each not in shapes)
-    return [each for each in every if meshes.may_move(each.find_armature() or each) and meshes.is_shown(scene, each)]
+    every = (obj for obj in scene.objects if obj.type == "MESH" and obj not in shapes)
+    return [mesh for mesh in every if meshes.may_move(mesh.find_armature() or mesh) and meshes.is_shown(scene, mesh)]
 
 
 def marked(rig: bpy.types.Object) -> list[str]:
     """The names of what the rig's marked grips hold."""
     with suppress(InputError):  # the analysis says why
-        return sorted({each.mark.other or "" for each in stored_marks.saved(rig) if each.mark.kind == "held"})
+        return sorted({saved.mark.other or "" for saved in stored_marks.saved(rig) if saved.mark.kind == "held"})
     return []
 
 
@@ -57,31 +57,31 @@ def read(
     is_in_scene: bool,
 ) -> tuple[Item, ...]:
     """Unless the rig plays its action `is_in_scene`, only what is fixed to its bones belongs to that action."""
-    things = [thing for each in candidates(scene) if (thing := _thing(each))]
+    things = [thing for mesh in candidates(scene) if (thing := _thing(mesh))]
     carriers = {thing: _carriers(thing.source, thing.bone, rig) for thing in things}
-    loose = list(dict.fromkeys(each.source for each in things if not carriers[each])) if is_in_scene else []
-    close = {each for each, _ in company.near(scene, loose, frames, positions)}
-    things = [each for each in things if len(carriers[each]) == 1 or (not carriers[each] and each.source in close)]
-    known = {(each.named.name, None) for each in things}
-    for name, bone in dict.fromkeys((each.other, each.other_bone) for each in marks if each.kind == "held"):
+    loose = list(dict.fromkeys(thing.source for thing in things if not carriers[thing])) if is_in_scene else []
+    close = {source for source, _ in company.near(scene, loose, frames, positions)}
+    things = [thing for thing in things if len(carriers[thing]) == 1 or (not carriers[thing] and thing.source in close)]
+    known = {(thing.named.name, None) for thing in things}
+    for name, bone in dict.fromkeys((mark.other, mark.other_bone) for mark in marks if mark.kind == "held"):
         held = scene.objects.get(name or "")
         if held and (name, bone) not in known and (not bone or (held.pose and bone in held.pose.bones)):
             things.append(thing := _Thing(held, held, bone, has_shape=False))
             carriers[thing] = _carriers(held, bone, rig)
-    fixed = [each for each in things if _is_fixed(each.source, rig) and carriers[each]]
-    moving = [each for each in things if each not in fixed and is_in_scene]
-    carrier = {each: min(carriers[each], default=None) for each in things}
+    fixed = [thing for thing in things if _is_fixed(thing.source, rig) and carriers[thing]]
+    moving = [thing for thing in things if thing not in fixed and is_in_scene]
+    carrier = {thing: min(carriers[thing], default=None) for thing in things}
     paths = _paths(scene, rig, fixed, carrier, frames[:1]) | _paths(scene, rig, moving, carrier, frames)
-    shapes = _shapes(scene, [each for each in paths if each.has_shape], frames[0])
+    shapes = _shapes(scene, [thing for thing in paths if thing.has_shape], frames[0])
     return tuple(
         Item(
-            each.named.name,
-            None if each.has_shape else each.bone,
+            thing.named.name,
+            None if thing.has_shape else thing.bone,
             path,
-            None if (own := carrier[each]) is None else names.index(own),
-            shapes.get(each),
+            None if (holder := carrier[thing]) is None else names.index(holder),
+            shapes.get(thing),
         )
-        for each, path in paths.items()
+        for thing, path in paths.items()
     )
 
 
@@ -91,7 +91,7 @@ def _thing(mesh: bpy.types.Object) -> _Thing | None:
         return _Thing(mesh, mesh)
     vertices, groups = mesh.data.vertices, mesh.vertex_groups  # type: ignore[union-attr]
     read = [vertices[at].groups for at in range(0, len(vertices), len(vertices) // VERTICES_READ + 1)]
-    strongest = Counter(max(each, key=lambda group: group.weight).group for each in read if len(each))
+    strongest = Counter(max(weights, key=lambda group: group.weight).group for weights in read if len(weights))
     for group, count in strongest.most_common(1):
         if (
             count >= RIGID_SHARE * len(read)
@@ -110,14 +110,15 @@ def _carriers(start: bpy.types.Object, bone: str | None, rig: bpy.types.Object) 
     return {part.bone for part in parts if part.owner == rig and part.bone in rig.pose.bones}
 
 
-def _is_fixed(each: bpy.types.Object | None, rig: bpy.types.Object) -> bool:
+def _is_fixed(follower: bpy.types.Object | None, rig: bpy.types.Object) -> bool:
     """Whether nothing of its own moves it against what it follows."""
-    if each is None or each == rig:
+    if follower is None or follower == rig:
         return True
     is_tied = all(
-        c.type in ("CHILD_OF", "COPY_TRANSFORMS") and getattr(c, "target", None) == rig for c in each.constraints
+        constraint.type in ("CHILD_OF", "COPY_TRANSFORMS") and getattr(constraint, "target", None) == rig
+        for constraint in follower.constraints
     )
-    return is_tied and not each.animation_data and _is_fixed(each.parent, rig)
+    return is_tied and not follower.animation_data and _is_fixed(follower.parent, rig)
 
 
 def _frame_of(played: Any, bone: str | None) -> Floats:
@@ -137,17 +138,17 @@ def _paths(
 ) -> dict[_Thing, Path]:
     if not things:
         return {}
-    own, above = np.tile(np.eye(4), (2, len(things), len(frames), 1, 1))
-    needed = dict.fromkeys([*(each.source for each in things), *(rig for each in things if carriers[each])])
+    placed, above = np.tile(np.eye(4), (2, len(things), len(frames), 1, 1))
+    needed = dict.fromkeys([*(thing.source for thing in things), *(rig for thing in things if carriers[thing])])
     with stage.staged_alone(scene, *needed) as played:
         for row, frame in enumerate(frames):
             played.evaluated(frame)
             for at, each in enumerate(things):
-                own[at, row] = _frame_of(played.current(each.source), each.bone)
+                placed[at, row] = _frame_of(played.current(each.source), each.bone)
                 if carriers[each]:
                     above[at, row] = _frame_of(played.current(rig), carriers[each])
-    relative = np.linalg.pinv(_unscaled(above)) @ _unscaled(own)
-    return {each: Path.of(frames, matrices) for each, matrices in zip(things, relative, strict=True)}
+    relative = np.linalg.pinv(_unscaled(above)) @ _unscaled(placed)
+    return {thing: Path.of(frames, matrices) for thing, matrices in zip(things, relative, strict=True)}
 
 
 def _shapes(scene: bpy.types.Scene, things: list[_Thing], frame: float) -> dict[_Thing, meshes.Mesh]:
@@ -155,7 +156,9 @@ def _shapes(scene: bpy.types.Scene, things: list[_Thing], frame: float) -> dict[
     if not things:
         return {}
     shapes = {}
-    with stage.staged_alone(scene, *dict.fromkeys(e for each in things for e in (each.named, each.source))) as played:
+    with stage.staged_alone(
+        scene, *dict.fromkeys(part for thing in things for part in (thing.named, thing.source))
+    ) as played:
         played.evaluated(frame)
         for each in things:
             mesh: Any = played.current(each.named)

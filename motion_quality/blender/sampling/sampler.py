@@ -70,7 +70,7 @@ class Sampler:
         followed = [bpy.data.objects[name] for name in dependencies.outside.values()] + [rig] * (track is None)
         layered = (track for each in followed for _, track in actions.playing_fix_strips(each))
         paths = (curve.data_path for each in layered for curve in each.curves)
-        self._is_layered = any(not path.startswith("constraints") for path in paths)  # a path's timing changes no pose
+        self._laps_differ = any(not path.startswith("constraints") for path in paths)  # a path's timing changes no pose
         self._reader = PoseReader(rig, self.frames)
 
     @property
@@ -146,7 +146,7 @@ class Sampler:
             looping=self._looping,
             drifts=self._drifts,
             has_more_laps=bool(self._laps_left),
-            is_layered=self._is_layered,
+            laps_differ=self._laps_differ,
             lap=self._lap if self._is_led(rig) else None,
         )
 

@@ -35,7 +35,7 @@ def is_marked(subject: Subject) -> bool:
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     if subject.settings.loop is False or not (is_marked(subject) or len(subject.motion) >= seams.FEWEST_SAMPLES):
         return
-    if subject.clip.lap and subject.clip.is_layered:
+    if subject.clip.lap and subject.clip.laps_differ:
         return  # the laps differ on purpose, and each seam lies within the clip, where a jump is a pop
     lap, rows = subject.cached(route.lap_of)
     need_samples(lap, seams.FEWEST_SAMPLES)

@@ -86,7 +86,7 @@ class Clip:
     drifts: bool = False  # the body's place is summed from estimated steps, as from video, so its height wanders
     lap: tuple[float, float] | None = None  # the frames of one lap, if a cycle repeats while its armature is carried
     has_more_laps: bool = False  # that cycle is also carried beyond the frames of the clip
-    is_layered: bool = False  # a fix layer plays, so that the laps of such a cycle may differ
+    laps_differ: bool = False  # such a cycle has corrections for single laps
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip
     expected: tuple[Expected, ...] | None = None  # the contacts of a reference, which it should have too

@@ -44,7 +44,7 @@ class Goals:
     mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
     is_posed: bool = True  # False if the mends, or the travel, are all
     own_keys: OwnKeys | None = None
-    on_layer: bool = False  # in a scene, they go to a fix layer even if the user chose to change the action
+    is_per_lap: bool = False  # they differ between the laps of a cycle, so its own keys cannot hold them
     travel: Floats | None = None  # (N,) how far along its path the armature is to be, which stands in for the poses
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +70,7 @@ class Pose:
         self.is_last_resort = False  # its fix has no other plan left to try
         self.mends: tuple[Fault, ...] = ()
         self.travel: Floats | None = None  # as in `Goals`
-        self.on_layer = subject.clip.lap is not None  # each lap of a carried cycle needs a correction of its own
+        self.is_per_lap = subject.clip.lap is not None  # each lap of a carried cycle needs a correction of its own
         self._leaders = subject.effective_parents
         self._edits: dict[int, tuple[Floats, Floats]] = {}
 
@@ -182,7 +182,7 @@ class Pose:
             self.subject.body.tree.members,
             self.remark,
             self.mends,
-            on_layer=self.on_layer and not self.mends,
+            is_per_lap=self.is_per_lap and not self.mends,
         )
 
     def _unposed(self) -> Goals:

@@ -50,7 +50,7 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
         touching.keep_touches(pose, subject, intent)
     if fix.is_local and not pose.mends and request.hit.kind != "stray":
         hold_joins(pose, request.tuning.blend)
-    pose.on_layer &= CHECKS[fix.checks[0]].group == "Contact"  # any other fault is the cycle's own, on every lap
+    pose.is_per_lap &= CHECKS[fix.checks[0]].group == "Contact"  # any other fault is the cycle's own, on every lap
     scale(pose, request.tuning.strength)
     return pose
 

@@ -117,10 +117,10 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
         if self.foot and self.foot not in legs:
             raise unknown_name("foot", self.foot, list(legs))
         chosen = {self.foot} if self.foot else current.selected_bones(context, subject, (now, now))
-        own = [foot for foot, chain in legs.items() if chosen.intersection(names[bone] for bone in chain)]
-        if len(own) != 1:
+        selected = [foot for foot, chain in legs.items() if chosen.intersection(names[bone] for bone in chain)]
+        if len(selected) != 1:
             raise InputError("Select one foot in Pose Mode")
-        return own[0]
+        return selected[0]
 
     def _change(self, context: bpy.types.Context, report: ClipReport, foot: str) -> tuple[MarkKind, float, float]:
         scene = current.target(context)[0]
@@ -129,8 +129,8 @@ class MOTION_QUALITY_OT_edit_contact(Editing, Ranged):
                 raise InputError("Set the preview range to the frames of the contact")
             return "planted", *self.frames(context)
         now, step = scene.frame_current_final, report.fps / report.sample_rate
-        own = ((each.frame_start, each.frame_end) for each in report.contacts if each.bone == foot)
-        start, end = min(own, key=lambda each: max(each[0] - now, now - each[1]), default=(1, 0))
+        contacts = ((contact.frame_start, contact.frame_end) for contact in report.contacts if contact.bone == foot)
+        start, end = min(contacts, key=lambda span: max(span[0] - now, now - span[1]), default=(1, 0))
         if start > end or (self.action == "REMOVE" and not start <= now <= end):
             raise InputError(f"'{foot}' has no contact at frame {now:g}")
         is_planted, start, end = trimmed("contact", self.action, (start, end), now, step)
@@ -181,7 +181,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         grid.operator("motion_quality.edit_contact", text=label).action = action
     try:
         saved = enumerate(stored_marks.saved(current.target(context)[1]))
-        listed = [(index, each) for index, each in saved if each.mark.kind != "ignore"]  # those are under Review
+        listed = [(index, entry) for index, entry in saved if entry.mark.kind != "ignore"]  # those are under Review
     except InputError as error:
         text.paragraph(layout, context, str(error), "ERROR")
         return

@@ -23,7 +23,7 @@ class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
     def draw(self, context: bpy.types.Context) -> None:
         layout, result = self.layout, results.shown(context)
         assert layout
-        for kind in dict.fromkeys(each.check for each in _fixable(result)):
+        for kind in dict.fromkeys(finding.check for finding in _fixable(result)):
             layout.operator("motion_quality.fix_all", text=f"Every {rows.kind(kind)}").kind = kind
         layout.separator()
         layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
@@ -33,12 +33,16 @@ CLASSES = (MOTION_QUALITY_MT_fix_some,)
 
 
 def _fixable(result: Result | None) -> list[Finding]:
-    return [each for each in (result.report.findings if result else ()) if each.fixes and each.severity != "info"]
+    return [
+        finding
+        for finding in (result.report.findings if result else ())
+        if finding.fixes and finding.severity != "info"
+    ]
 
 
 def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
     row = layout.row(align=True)
-    for fix in (FIXES[each] for each in finding.fixes if each in FIXES):
+    for fix in (FIXES[name] for name in finding.fixes if name in FIXES):
         row.operator("motion_quality.fix", text=fix.label).fix = fix.id
     for tool in finding.tools:
         row.operator(f"motion_quality.{tool}")
@@ -77,7 +81,7 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
             _draw_clean_up(layout.box().column(align=True), context, repairs[-1])
         else:
             summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
-            is_applied = any(each.status == "applied" for each in repairs)
+            is_applied = any(repair.status == "applied" for repair in repairs)
             text.paragraph(layout, context, summary, "CHECKMARK" if is_applied else "CANCEL")
         if result.shared:
             text.paragraph(layout, context, result.shared, "LINKED")
@@ -86,9 +90,9 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
 def _draw_clean_up(layout: bpy.types.UILayout, context: bpy.types.Context, repair: Repair) -> None:
     """The report with a line for each part. Any harm comes first, so that it does not hide behind a tick."""
     parts = repair.message.split("; ")
-    harms = [each for each in parts if each.startswith(clean_up_report.HARM_START)]
+    harms = [line for line in parts if line.startswith(clean_up_report.HARM_START)]
     layout.label(text=clean_up_report.LABEL, icon="ERROR" if harms else "CHECKMARK")
-    for part in (*harms, *(each for each in parts if each not in harms)):
+    for part in (*harms, *(line for line in parts if line not in harms)):
         words = part.removeprefix("but ")
         text.paragraph(layout, context, words[0].upper() + words[1:], "ERROR" if part in harms else "DOT")
 
@@ -112,7 +116,7 @@ def draw_for_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> No
     else:
         row.label(text=" All frames")
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-    for fix in (each for each in FIXES.values() if each.takes_range):
+    for fix in (candidate for candidate in FIXES.values() if candidate.takes_range):
         grid.operator("motion_quality.fix_range", text=fix.label).fix = fix.id
     column = layout.column(align=True)
     column.prop_search(chosen, "prop", scene, "objects", text="Prop")
