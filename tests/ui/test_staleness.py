@@ -205,3 +205,15 @@ def test_findings_that_needed_a_script_are_out_of_date_where_it_is_blocked(rig, 
     for use_scripts in (True, False):
         bpy.ops.wm.open_mainfile(filepath=path, use_scripts=use_scripts)
         assert shown().is_stale != use_scripts
+
+
+def test_a_skin_that_is_edited_in_edit_mode(rig, extension):
+    bpy.context.view_layer.objects.active = character.skin(rig)
+    extension.analyze()
+    bpy.ops.object.mode_set(mode="EDIT")
+    results.clear_cache()
+    assert not shown().is_stale
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.transform.translate(value=(0, 0, -0.1))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert shown().is_stale

@@ -179,7 +179,7 @@ def _shape(data: Any) -> Iterator[bytes]:
     if isinstance(data, bpy.types.Key):
         yield from (_in_bulk(block.data, "co", np.float32, 3) for block in data.key_blocks)
     elif len(vertices := data.vertices):
-        yield _in_bulk(data.attributes["position"].data, "vector", np.float32, 3)
+        yield _in_bulk(vertices, "co", np.float32, 3)  # in Edit Mode, a mesh has no attribute "position"
         yield _in_bulk(data.loops, "vertex_index", np.int32, 1)
         spread = range(0, len(vertices), len(vertices) // WEIGHTED_VERTICES + 1)
         yield np.array([(entry.group, entry.weight) for at in spread for entry in vertices[at].groups]).tobytes()

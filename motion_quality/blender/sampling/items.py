@@ -143,10 +143,10 @@ def _paths(
     with stage.staged_alone(scene, *needed) as played:
         for row, frame in enumerate(frames):
             played.evaluated(frame)
-            for at, each in enumerate(things):
-                placed[at, row] = _frame_of(played.current(each.source), each.bone)
-                if carriers[each]:
-                    above[at, row] = _frame_of(played.current(rig), carriers[each])
+            for at, thing in enumerate(things):
+                placed[at, row] = _frame_of(played.current(thing.source), thing.bone)
+                if carriers[thing]:
+                    above[at, row] = _frame_of(played.current(rig), carriers[thing])
     relative = np.linalg.pinv(_unscaled(above)) @ _unscaled(placed)
     return {thing: Path.of(frames, matrices) for thing, matrices in zip(things, relative, strict=True)}
 
@@ -160,11 +160,13 @@ def _shapes(scene: bpy.types.Scene, things: list[_Thing], frame: float) -> dict[
         scene, *dict.fromkeys(part for thing in things for part in (thing.named, thing.source))
     ) as played:
         played.evaluated(frame)
-        for each in things:
-            mesh: Any = played.current(each.named)
-            frame_of = _unscaled(_frame_of(played.current(each.source), each.bone))
+        for thing in things:
+            mesh: Any = played.current(thing.named)
+            frame_of = _unscaled(_frame_of(played.current(thing.source), thing.bone))
             matrix = np.linalg.pinv(frame_of) @ np.array(mesh.matrix_world, float)
             if len(mesh.data.polygons) and np.isfinite(matrix).all():
                 depsgraph: Any = played.scene.view_layers[0].depsgraph
-                shapes[each] = meshes.Mesh.of(each.named.name, Path(np.zeros(1), matrix[None]), each.named, depsgraph)
+                shapes[thing] = meshes.Mesh.of(
+                    thing.named.name, Path(np.zeros(1), matrix[None]), thing.named, depsgraph
+                )
     return shapes

@@ -186,8 +186,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         text.paragraph(layout, context, str(error), "ERROR")
         return
     column = layout.column(align=True)
-    for index, each in listed[options.page(column, context, "marks_page", len(listed), PAGE_ROWS)]:
-        mark, row = each.mark, column.row()
+    for index, entry in listed[options.page(column, context, "marks_page", len(listed), PAGE_ROWS)]:
+        mark, row = entry.mark, column.row()
         label = f"{mark.kind.title()}, {mark.bone or WHOLE_BODY}, {frame_range(mark, 0)}"
         label = ANSWERS[mark.kind][0] if mark.kind in ANSWERS else label
         row.label(text=label, icon="MOD_DYNAMICPAINT", translate=False)
