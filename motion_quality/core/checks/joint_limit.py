@@ -28,6 +28,7 @@ QUICKENING = 1.15  # an IK knee turns ever faster towards its lock; a live one k
 LOCKED_S = 0.1  # that it then stays straight; a kick or a sprinter's push rebounds sooner
 MISSED_CM = 0.5  # a planted foot that falls this far short of its IK target was not straightened on purpose
 MISSED_S = 0.06  # so the briefest lock counts there
+WALK_CM = 150.0  # a lunge or a fall carries the hips less far
 STRIDE_S = 1.2  # snaps that follow each other within this are one finding, as they have one cause
 STILL_SHARE = 0.08  # of the snap: how much a locked knee moves in that time
 
@@ -115,13 +116,19 @@ def _of_snaps(subject: Subject, hinge: Hinge, limit: float) -> Iterator[Hit]:
         worst = span.start + int(np.argmax(sizes[span]))
         message = f"The knee snaps straight by {sizes[worst] + SNAP_DEG:.0f}° in a frame, and locks"
         around = spans.widened(span, subject.motion.samples(2 * LOCKED_S))
-        count = sum(bool(spans.shared(miss, around)) for miss in spans.runs(_misses_target(subject, hinge)))
-        if count:
+        is_missed = bool(_misses_target(subject, hinge)[around].any())
+        if is_missed:
             message += ": its IK target is out of reach"
         span = spans.clipped(spans.widened(span, 1), len(sizes))
         hit = Hit(hinge.bone, span, worst, float(sizes[worst]), message, (hinge.bone,), is_mild=True, kind="snap")
         # Animators straighten a leg for a blow or a leap, but not in step after step.
-        yield replace(hit, is_note=subject.profile.is_keyframed and count < 2)
+        yield replace(hit, is_note=subject.profile.is_keyframed and not (is_missed and _walks(subject)))
+
+
+def _walks(subject: Subject) -> bool:
+    """Returns whether the clip is a gait, in place or not."""
+    hips = subject.motion.positions[:, subject.body.tree.members[0], :2]
+    return bool(subject.ground.velocity.any() or length(hips[-1] - hips[0]) > WALK_CM)
 
 
 def _of_trunk(subject: Subject, section: trunk.Section, limit: float) -> Iterator[Hit]:
@@ -172,7 +179,7 @@ CHECK = Check(
         "and twist 65; the neck 80, 85, 60 and 90. The elbows and trunk of a robot or doll of solid parts are free. A "
         "knee snaps if it turns over 13 degrees in its last thirtieth of a second before it locks straight. The value "
         "is the excess. Under 10 degrees is a note; so are, in hand-made motion, a trunk less than 40 degrees "
-        "beyond its range, and a snap unless the planted foot misses its IK target in step after step."
+        "beyond its range, and a snap unless the planted foot misses its IK target in a gait."
     ),
     false_alarms="Contortionists, owls, robots and cartoons; a skeleton whose upper arms do not twist with the elbow.",
     advice="Ease the joint back. If a knee snaps in every step, the IK target is out of reach: lower the hips.",
