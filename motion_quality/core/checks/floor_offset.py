@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..contact.floor import SAME_FLOOR_SHARE
+from ..contact.floor import LEVEL_BAND_CM, SAME_FLOOR_SHARE
 from ..data.hit import Cause
 from ..drawing import illustration
 from ..math import spans
@@ -28,7 +28,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     if subject.is_off_the_floor or subject.answer == "stairs":
         return
-    yield from _causes_of_wrong_height(subject, limit)
+    if not subject.is_hand_keyed:
+        yield from _causes_of_wrong_height(subject, limit)
     height, unexplained = floor_offset(subject)
     # Actions that differ by less than this share were taken to stand on one floor.
     scatter = SAME_FLOOR_SHARE * subject.body.height_cm if subject.character is not subject else 0
@@ -98,8 +99,12 @@ def _why_meant(subject: Subject, height: float) -> str:
     climbs = any(not lean.is_on_ground and is_hanging[lean.span].mean() > 0.5 for lean in subject.leans)
     if subject.ground.has_steps or (climbs and height > 0):
         return "on something that is not in the file"
+    floor, soles = subject.ground.floor, subject.soles
+    at_rest = min(sole.shape.rest_bottom for sole in soles) if all(sole.is_skinned for sole in soles) else np.inf
+    if subject.rest_pose and abs(floor.level - floor.thickness - at_rest) < LEVEL_BAND_CM:
+        return "as its rest pose does"
     hips = subject.motion.positions[:, subject.body.tree.members[0], 2]
-    if not subject.ground.floor.is_known and min(abs(hips[0]), abs(np.median(hips))) < HIPS_AT_ZERO_CM:
+    if not floor.is_known and min(abs(hips[0]), abs(np.median(hips))) < HIPS_AT_ZERO_CM:
         return "as the file has its origin in the hips"
     return ""
 
@@ -115,8 +120,8 @@ CHECK = Check(
         "Compares the level that the feet stand on with the ground mesh, the character's floor or height zero. With a "
         "skin that is the sole itself. Without one, the ball of the foot may lie as high as in a rest pose that stands "
         "on its origin, or else up to 9 cm high. A floor that you set is taken as right. It is a note if the body "
-        "climbed there, or if a bare skeleton is centered on its hips. A capture that leans, or whose height drifts, "
-        "is one finding that leads the floating and sinking it causes."
+        "climbed there, if the rest pose stands there, or if a bare skeleton is centered on its hips. A capture that "
+        "leans, or whose height drifts, is one finding that leads the floating and sinking it causes."
     ),
     false_alarms="A character placed on something that is not in the scene; a take whose root stays at the origin.",
     advice="Move the whole clip, or pick the ground.",

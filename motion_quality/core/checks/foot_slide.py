@@ -49,7 +49,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
             if spans.shared(around, contact.span) and reaches(subject, jolt, [contact.bone]):
                 slip[spans.clipped(spans.shifted(around, -contact.span.start), len(slip))] = 0
         hits += _hits(subject, contact, slip, limit)
-    if subject.answer == "in_place":
+    if subject.footing == "in_place":
         hits = [hit for hit in hits if not _may_be_carried_along(subject, hit)]
     elif subject.answer is None and subject.profile.is_keyframed and not subject.terrain.meshes:
         # Steps that all slide by one share of the body's travel are a walk on the floor, though no foot holds still.
@@ -105,7 +105,7 @@ def _may_be_carried_along(subject: Subject, slide: Hit) -> bool:
     Only a steady gait shows how fast the ground goes by. Otherwise, a slide is sure where the planted feet disagree.
     """
     motion, span, is_gait = subject.motion, slide.span, subject.ground.velocity.any()
-    if is_gait and _is_leap(motion):
+    if (is_gait and _is_leap(motion)) or (subject.footing == "in_place" and subject.body.legs[0].limb.is_straight):
         return True
     moves = subject.ground.slips[span][:, subject.feet_down[span].mean(axis=0) > 0.5].sum(axis=0) / motion.rate
     if len(moves) < (2 if is_gait else 1):

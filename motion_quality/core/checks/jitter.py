@@ -11,7 +11,7 @@ from ..math import signals, spans
 from ..math.arrays import length
 from ..measures import bursts, visibility
 from ..measures.shaking import MIN_WINDOW_SAMPLES, NOISE_GAIN, ORDER, SLOWEST_RATE_HZ, shaking_sizes, strides_for
-from ..motion.authored import is_regular
+from ..motion.authored import is_designed
 from ..subject import Subject
 from .base import Check, Hit, need_samples
 from .grouping import one_per_defect
@@ -70,7 +70,7 @@ def _measured(subject: Subject, channel: int, bone: int, span: slice, stride: in
     if size <= limit or contrast < visibility.HIDDEN:
         return None
     trimmed = _extent(subject, channel, span, stride, EDGE_SHARE * float(np.median(local)))
-    if subject.profile.is_keyframed and is_regular(subject.local_motion.paths[:, channel], trimmed):
+    if subject.profile.is_keyframed and is_designed(subject.local_motion.paths[:, channel], trimmed):
         return None
     message = f"Shakes by {size:.1f} cm for {spans.size(trimmed) / subject.motion.rate:.1f} s"
     return Hit(
@@ -111,7 +111,7 @@ CHECK = Check(
         "Shaking must last 0.3 s and keep reversing; a heel strike, a punch or a clap does not last. It must also "
         "show in the world, beside the limb's own changes of speed. The value is how far it typically throws the end "
         "of the bone's chain. Turns under 0.3 degrees are ignored, and so is a hand-made tremble that repeats "
-        "itself."
+        "itself or holds its poses."
     ),
     false_alarms="A performed shiver or drum roll above about 8 Hz; insect wings.",
     advice="Smooth this bone over this range only. A filter on the whole clip dulls the performance.",

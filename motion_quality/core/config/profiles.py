@@ -69,6 +69,8 @@ def chosen_for(clip: Clip, is_cycle: bool, looks_keyframed: Callable[[], bool]) 
         return STYLIZED if clip.keying == "stepped" else GAME
     if clip.scenery is None:
         return MOCAP
+    if clip.scenery.skin and clip.skeleton.character and looks_keyframed():  # one of a game character's clips
+        return GAME
     short, long = FINISHED_CLIP_S if clip.scenery.skin or is_cycle else BARE_CLIP_S
     share = round((long - len(clip.frames) / clip.sample_rate) / (long - short), 2)
     if not 0 < share < 1:

@@ -122,7 +122,7 @@ def find_floor(
     seen = flats[shown].ravel() if is_skinned else heights[shown]
     level = _commonest_level(seen if resting.any() else heights.min(axis=1), surface, usual)
     if is_skinned and resting.any() and level > surface + THICKNESS_CM:  # the gap that shows is under the lowest point
-        level = max(min(level, float(np.median(heights[shown]))), surface + THICKNESS_CM)
+        level = max(min(level, float(np.median(heights.min(axis=1)[shown.any(axis=1)]))), surface + THICKNESS_CM)
     thickness = level - surface
     if is_skinned or not usual[0] < thickness < usual[1] or (measured and abs(measured - thickness) >= NEAR_CM):
         thickness = THICKNESS_CM if measured is None else measured

@@ -7,19 +7,24 @@ import numpy as np
 from ..body import names
 from ..config.settings import FOOTINGS
 from ..data.clip import Clip
-from ..math.arrays import Floats
+from ..math.arrays import Floats, length
 from ..motion.motion import Motion
 from .floor import BEARING_HIP_CM, NEAR_CM
 from .ground import Ground
 from .pedaling import is_pedaling
-from .soles import Sole
+from .soles import BALL, Sole
 
 OFF_THE_FLOOR = ("air", "carried")  # the footings under which no part of the body stands on the floor
 # A game plays these at any height. Legs that flail or paddle look like those of a walk in place.
 AIR_WORDS = frozenset(
     {"air", "airborne", "midair", "flight", "ladder", "ledge", "wall", "flap", "swim", "swimming", "glide", "gliding"}
-    | {verb + ending for verb in ("fall", "fly", "hover", "float", "jump", "hang", "climb") for ending in ("", "ing")}
+    | {
+        verb + ending
+        for verb in ("fall", "fly", "hover", "float", "jump", "hang", "climb", "drown")
+        for ending in ("", "ing")
+    }
 )
+SWING_TIMES = 3.0  # times as far as the body moves: how far its feet swing in a walk on the spot
 DANGLING_SHARE = 0.8  # of the clip; a hand or a tail that only dips under the feet does so for less
 
 
@@ -37,7 +42,7 @@ def is_named_for_the_air(*titles: str) -> bool:
 
 
 def infer(motion: Motion, soles: list[Sole], ground: Ground, gaps: Floats, is_resting: bool, is_named: bool) -> str:
-    """Returns "air" or "carried" where the clip shows that, and else "floor".
+    """Returns the footing that the clip shows, which is "floor" without evidence for another.
 
     `gaps` (N,) lie under the body's lowest point. With `is_resting`, the body stands still or lies on the floor itself.
     None of the evidence grows with a fault of height: a body that is moved up or down still stands or steps.
@@ -46,10 +51,20 @@ def infer(motion: Motion, soles: list[Sole], ground: Ground, gaps: Floats, is_re
         return "carried"
     if is_named and not is_resting:
         return "air"
+    if _scissors(motion, soles):
+        return "in_place"
     if ground.floor.is_known:
         stands = ground.floor.is_firm or ground.velocity.any()
         return "air" if not stands and gaps.min() > NEAR_CM else "floor"
     return "air" if _legs_dangle(motion, soles) else "floor"
+
+
+def _scissors(motion: Motion, soles: list[Sole]) -> bool:
+    """Returns whether legs of one bone swing under a body that stays. They cannot hold a foot still, nor lift one."""
+    if not all(sole.leg.limb.is_straight for sole in soles):
+        return False
+    swing = max(float(length(np.ptp(sole.points[:, BALL, :2], axis=0))) for sole in soles)
+    return bool(swing > SWING_TIMES * max(float(length(np.ptp(motion.center[:, :2], axis=0))), NEAR_CM))
 
 
 def _legs_dangle(motion: Motion, soles: list[Sole]) -> bool:

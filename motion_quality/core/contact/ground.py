@@ -87,7 +87,8 @@ def fit_ground(
     under_hip = [rest for rest in rests if rest.is_under_hip]
     floor_levels = floor.level + motion.overall("side biases", lambda: _biases(feet, under_hip, floor.level, most_bias))
     has_steps = site.answer == "stairs" if site.answer or site.is_given else None
-    levels = find_levels(feet, rests, floor_levels, has_steps)
+    # An animator works on the character's floor, and may well have sunk the body through it one foot at a time.
+    levels = find_levels(feet, rests, floor_levels, has_steps, may_descend=not (floor.is_known and feet.is_keyed))
     under, least, most = _bounds(motion, levels, len(soles))
     return Ground(
         floor=floor,

@@ -28,7 +28,7 @@ CARRIED_CM = 3.5  # a foot that rises or sinks this far while it rests is on no 
 CARRIED_SHARE = 0.4  # if that is also this share of the height off the floor
 TREAD_CM = 12.0  # two footfalls that lie nearer each other are on the same ground
 HANDOVER_CM = 25.0  # a walker's trailing foot has come less far when the other one settles
-JUMP_S = 0.25  # of free fall; a runner flies for less
+JUMP_S = 0.19  # of free fall, less what smoothing takes off its ends; a runner flies for less
 BEARING_S = 0.08  # a foot on a step is the lowest one for at least this long
 LEAN_SLOPE = (0.02, 0.3)  # 1 to 17 degrees; less is lost in capture error, and more is a hill
 LEAN_FOOTFALLS = 5  # fewer can lie on a plane by chance
@@ -44,8 +44,13 @@ class Levels:
     slope: Floats | None  # (2,) rise per cm along X and Y of a floor that leans with the whole capture
 
 
-def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, has_steps: bool | None) -> Levels:
-    """`floor_levels` is each foot's height when it stands on the floor. `has_steps` is None unless it is known."""
+def find_levels(
+    feet: Feet, rests: list[Rest], floor_levels: Floats, has_steps: bool | None, may_descend: bool
+) -> Levels:
+    """`floor_levels` is each foot's height when it stands on the floor. `has_steps` is None unless it is known.
+
+    Unless `may_descend`, no step is inferred under the floor.
+    """
     rests = _bearing(feet, [rest for rest in rests if rest.is_still], floor_levels)
     if not rests:
         return Levels([], np.zeros(0), None)
@@ -67,7 +72,7 @@ def find_levels(feet: Feet, rests: list[Rest], floor_levels: Floats, has_steps: 
             carried = max(rest.climb for rest in rests[spans.widened(run, 1)]) - feet.height_noise
             if carried < max(CARRIED_CM, CARRIED_SHARE * np.abs(heights[run]).max()):
                 surfaces[run] = _surfaces(heights, steps, before, run)
-        surfaces[_is_lone_hole(surfaces)] = 0
+        surfaces[_is_lone_hole(surfaces) if may_descend else surfaces < 0] = 0
     return Levels(rests, surfaces, slope)
 
 
@@ -116,7 +121,7 @@ def _is_witnessed(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats,
         if min(heights[at], heights[before[at]]) < -OFF_FLOOR_CM:
             trailing = feet.soles[earlier.foot].points[[between.start - 1, between.stop - 1], BALL, :2]
             is_stepped &= length(trailing[1] - trailing[0]) < HANDOVER_CM
-        is_jump = flight > max(JUMP_S * motion.rate, spans.size(between) / 2)
+        is_jump = flight > max(JUMP_S * motion.rate, spans.size(between) / 3)
         witnessed.append(has_moved and (is_stepped or is_jump))
     return np.array(witnessed, bool)
 

@@ -81,7 +81,7 @@ def find_support(
     leans = body_contact.on_ground(motion, _over(clearance, ground), ground.velocity)
     if (feet.heights < ground.under - OUT_OF_REACH_CM).all():
         leans = []  # the floor passes through a swimmer's trunk
-    borne_by = site.answer or motion.overall("footing", lambda: _footing(feet, ground, clearance, leans, site))
+    borne_by = site.answer or motion.overall("footing", lambda: _footing(feet, down, ground, clearance, leans, site))
     if borne_by in footing.OFF_THE_FLOOR:
         leans = []
     if borne_by in footing.OFF_THE_FLOOR or not (down & (np.abs(feet.heights - ground.under) < OUT_OF_REACH_CM)).any():
@@ -110,14 +110,13 @@ def find_support(
     return Support(ground, sorted(contacts, key=lambda each: (each.span.start, each.bone)), clearance, borne_by)
 
 
-def _footing(feet: Feet, ground: Ground, clearance: Clearance, leans: list[Contact], site: Site) -> str:
+def _footing(feet: Feet, down: Mask, ground: Ground, clearance: Clearance, leans: list[Contact], site: Site) -> str:
     floor = ground.floor
     gaps = np.minimum(
         (feet.heights - ground.highest).min(axis=1), _over(clearance, ground).gaps.min(axis=1, initial=np.inf)
     )
-    stands = (
-        floor.is_firm and abs(floor.level - floor.thickness - floor.surface) < NEAR_CM and not ground.velocity.any()
-    )
+    is_on_floor = floor.is_firm and abs(floor.level - floor.thickness - floor.surface) < NEAR_CM / 2
+    stands = is_on_floor and not ground.velocity.any() and down.sum(axis=1).max() >= min(2, len(feet.soles))
     is_resting = stands or any(lean.part != "hand" for lean in leans)
     return footing.infer(feet.motion, feet.soles, ground, gaps, is_resting, site.is_named_for_air)
 

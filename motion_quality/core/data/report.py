@@ -19,6 +19,9 @@ def plain_frame(frame: float) -> float:
     return int(frame) if float(frame).is_integer() else float(frame)
 
 
+LEAST_FOLDED = 5  # warnings or notes of one kind; fewer are quicker read than opened
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One defect. Frames are inclusive; centimeters are scaled to a body with 85 cm legs."""
@@ -48,7 +51,10 @@ class Finding:
 
 
 def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
-    """The indices of the symptoms under each finding that stands on its own, by its index. Causes come first."""
+    """Returns the indices of the findings that are listed under each leader, by its index. Causes come first.
+
+    A cause leads its symptoms, and the largest of many small findings of one kind leads the others.
+    """
     causes = [at for at, each in enumerate(findings) if each.cause]
     groups: dict[int, list[int]] = {at: [] for at in causes}
     for at, each in enumerate(findings):
@@ -61,6 +67,15 @@ def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
             groups[max(overlaps, key=overlaps.__getitem__)].append(at)
         elif not each.cause:
             groups[at] = []
+    alike: dict[tuple[str, str], list[int]] = {}
+    for at in groups:
+        if not findings[at].cause and findings[at].severity != "error":
+            alike.setdefault((findings[at].check, findings[at].severity), []).append(at)
+    for members in (members for members in alike.values() if len(members) >= LEAST_FOLDED):
+        largest = max(members, key=lambda at: findings[at].value)
+        groups[largest] = [at for at in members if at != largest]
+        for at in groups[largest]:
+            del groups[at]
     return groups
 
 

@@ -47,11 +47,14 @@ def find(subject: Subject, channel: int, limit: float) -> list[Jump]:
     found = (replace(j, span=spans.shifted(j.span, -lead)) for j in _jumps(longer, least, rate, STANDS_OUT, contrasts))
     jumps = [jump for jump in found if jump.span.start >= 0 and jump.span.stop <= len(path)]
     # Resampling spreads a jump over several samples, so faster clips are also read at the rate of playback.
-    # All are read at half of that too, for a snap that takes two frames.
+    # Capture is read at half of that too, for a snap that takes two frames.
     is_toe = any(leg.toe == channels.bones[channel] for leg in subject.body.legs)  # those flick within one frame
+    readings = [(stride, least)]
+    if not subject.profile.is_keyframed:  # an animator snaps so on purpose
+        readings.append((2 * stride, np.maximum(least, SNAP_CM)))
     coarse = [
         Jump(slice(phase + jump.span.start * step, phase + (jump.span.stop - 1) * step + 1), jump.vector)
-        for step, size in ((stride, least), (2 * stride, np.maximum(least, SNAP_CM)))
+        for step, size in readings
         if step > 1 and not is_toe and step * channels.moves[:, channel].max() > size.min()
         for phase in range(step)
         for jump in _jumps(path[phase::step], size, rate / step, RESAMPLED_STANDS_OUT, contrasts)

@@ -8,13 +8,14 @@ import numpy as np
 
 from ..math import spans
 from ..math.arrays import Floats, length
-from .blocking import LEAST_BONES
+from .blocking import HELD_CM, LEAST_BONES
 from .local_motion import LocalMotion
 
 SAME_POSE_CM = 1.0  # of any bone's own motion: a stretch that ends this near its start is a loop or a hold
 CUT_CM = 3.0  # a bone that moves further between two samples takes part in a cut
 CUT_TIMES = 3.0  # if that is this many times its steps on both sides
 LONGEST_PERIOD = 8  # samples; a slower swing does not read as shaking
+HELD_SHARE = 0.3  # of its steps; noise never holds still
 REPEAT_COSINE = 0.9  # between a tremble and itself one period later; noise gives under 0.5
 
 
@@ -38,8 +39,10 @@ def find_cuts(channels: LocalMotion) -> list[int]:
     return [start for at, start in enumerate(starts[1:-1]) if closed[at] or closed[at + 1]]
 
 
-def is_regular(path: Floats, span: slice) -> bool:
-    """Returns whether an (N, K) path's shaking repeats itself, as a keyed tremble or a wing beat does."""
+def is_designed(path: Floats, span: slice) -> bool:
+    """Returns whether an (N, K) path's shaking repeats itself as a tremble does, or is snaps between held poses."""
+    if np.mean(length(np.diff(path[span], axis=0)) < HELD_CM) > HELD_SHARE:
+        return True
     wobble = np.diff(path[span], 2, axis=0)
     lags = range(2, min(LONGEST_PERIOD, spans.size(span) // 3) + 1)
     pairs = ((wobble[lag:].ravel(), wobble[:-lag].ravel()) for lag in lags)

@@ -172,7 +172,10 @@ def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Ite
         )
 
     for leader, symptoms in symptoms_by_leader(findings).items():
-        yield row(findings[leader], more=f"; this explains {counted(len(symptoms), 'finding')}:" if symptoms else "")
+        more = f"; and {len(symptoms)} more like it:"
+        if findings[leader].cause:
+            more = f"; this explains {counted(len(symptoms), 'finding')}:"
+        yield row(findings[leader], more=more if symptoms else "")
         yield from (row(findings[at], indent="  ") for at in symptoms)
 
 

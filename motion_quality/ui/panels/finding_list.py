@@ -76,9 +76,8 @@ class MOTION_QUALITY_UL_findings(RowList):
             line, arrow = layout.row(align=True), "DOWNARROW_HLT" if rows.is_open(result, row) else "RIGHTARROW"
             line.separator(factor=SYMPTOM_INDENT)
             cause = (result.report.findings[row.leader].cause or "").replace("_", " ")
-            line.label(
-                text=f"{cause.capitalize()}: {counted(len(row.members), 'symptom')}", icon=arrow, translate=False
-            )
+            title = f"{cause.capitalize()}: {counted(len(row.members), 'symptom')}"
+            line.label(text=title if cause else f"{len(row.members)} more like it", icon=arrow, translate=False)
             return
         _draw_row(layout, context, result.report.findings[row])
 

@@ -30,7 +30,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Symptoms:
-    """The heading under a cause, which opens and closes the findings that follow from it."""
+    """The heading under a leader, which opens and closes its symptoms or the smaller findings of its kind."""
 
     leader: int
     members: tuple[int, ...]

@@ -127,3 +127,13 @@ def test_bones_that_all_wander_in_length_are_one_finding():
     findings = analyze(clip, api.Settings(only=["bone_stretch"])).findings
     assert [each.cause for each in findings if not each.symptom_of] == ["varying_lengths"]
     assert len(findings) == 5
+
+
+def test_many_small_findings_of_one_kind_fold_under_the_largest():
+    walk = standing(30, 8)
+    for second, degrees in enumerate((8, 8, 11, 8, 60, 8), 1):
+        walk = defects.spiked(walk, "Head", second, degrees)
+    report = check(walk, only=["pop"])
+    assert symptoms_by_leader(report.findings) == {2: [0, 1, 3, 5], 4: []}
+    assert symptoms_by_leader(report.findings[1:]) == {at: [] for at in range(5)}
+    assert "and 4 more like it:" in report_text.dumps([FileReport(path="nods", clips=(report,))])

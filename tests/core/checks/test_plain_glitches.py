@@ -68,6 +68,7 @@ def test_a_keyed_tremble_is_meant_and_a_random_one_is_not():
     is_on = np.abs(np.arange(61) - 30) < 15
     regular, random = 6 * (-1.0) ** np.arange(61), np.random.default_rng(0).normal(0, 6, 61)
     assert warnings(in_a_scene(nodding(regular * is_on), keying="splined"), "jitter") == []
+    assert warnings(in_a_scene(nodding(np.repeat(random, 2)[:61] * is_on), keying="splined"), "jitter") == []
     assert warnings(in_a_scene(nodding(random * is_on), keying="splined"), "jitter")
     assert warnings(nodding(regular * is_on), "jitter")
 

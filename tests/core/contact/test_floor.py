@@ -8,6 +8,7 @@ import pytest
 
 import motions
 import scenes
+import skeletons
 from example import character, defects, gait
 from example.gait import X, Z, ease
 from motion_quality import api
@@ -38,9 +39,9 @@ def with_actions(heights):
 
 
 def test_the_floor_is_where_most_actions_stand():
-    *usual, odd = with_actions([-0.2, -0.2, -0.2, -0.2, 0.0])
-    assert [warnings(clip) for clip in usual] == [[]] * 4
-    assert warnings(odd) == [("floor_offset", 20)]
+    *usual, at_rest, odd = with_actions([-0.2] * 5 + [0.0, -0.1])
+    assert [warnings(clip) for clip in (*usual, at_rest)] == [[]] * 6
+    assert warnings(odd) == [("floor_offset", 10)]
     assert "where the character's actions stand" in analyze(odd, api.Settings(only=GROUND)).notes[0]
 
 
@@ -96,6 +97,16 @@ def test_a_body_without_legs_may_hover_or_have_no_floor():
     assert warnings(blob(bobbing, bottom=0.8)) == []
     fish = analyze(blob(bobbing, bottom=-0.6), api.Settings(only=GROUND))
     assert {result.status for result in fish.checks.values()} == {"skipped"}
+
+
+@pytest.mark.parametrize(("speed", "expected"), [(0, []), (3, ["foot_slide"])])
+def test_legs_of_one_bone_may_scissor_on_the_spot(speed, expected):
+    times, bones = clock(2), skeletons.block_figure()
+    clip = motions.posed(bones, times, bones["Body"][1] + np.outer(speed * times, gait.Y), {})
+    for side, sign in gait.SIDES.items():
+        clip.rotations[:, list(bones).index(f"Leg.{side}")] = gait.about(X, 0.4 * sign * np.sin(2 * np.pi * times))
+    found = {check for check, _ in warnings(in_a_scene(clip, keying="splined"))}
+    assert sorted(found & {"foot_slide"}) == expected
 
 
 def test_the_decoder_labels_a_pivot_and_a_scoot():

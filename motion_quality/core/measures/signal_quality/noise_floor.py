@@ -22,7 +22,7 @@ CALM_SHARE = 0.78  # what that percentile is of white noise's true size
 TRAVEL_LEVER_CM = 60.0  # the body's travel is judged like a turn that moves something this far away
 STILL_RAD = 1e-5  # an axis with less than this has no freedom, as in a hinge
 LEAST_RAD = math.radians(0.08)  # about each axis; 0.001 on a quaternion is 0.115, and good capture has under 0.05
-VISIBLE_MM = 0.3  # less noise does not show even in a close shot
+FINE_MM = 0.3  # a limit under this asks for what only a model would notice, so smaller angles count too
 MEDIAN_OF_NORMAL = 0.6745
 
 
@@ -123,4 +123,4 @@ def at_worst_joint(subject: Subject, span: slice) -> tuple[int, float]:
 
 
 def least_angle(limit: float) -> float:
-    return LEAST_RAD * min(limit / VISIBLE_MM, 1)
+    return LEAST_RAD * min(limit / FINE_MM, 1)
