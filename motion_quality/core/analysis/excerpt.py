@@ -98,25 +98,27 @@ def clip_of(analysis: Analysis) -> PatchedClip:
 
 
 def subject_of(analysis: Analysis, finding: Finding) -> Subject:
-    """The subject in which the finding was found, which need not work out anything anew to draw it."""
+    """Returns the subject in which the finding was found, which need not work out anything anew to draw it."""
     if not isinstance(analysis, Spliced):
         return analysis.subject
     ends = finding.frame_start, finding.frame_end
     if spans.size(_span(analysis.clip.base, finding)) == len(analysis.clip.base.frames):
         return analysis.overall.subject
-    subject = next((each.subject for each in analysis.splices[::-1] if each.reaches(*ends)), analysis.overall.subject)
+    subject = next(
+        (splice.subject for splice in analysis.splices[::-1] if splice.reaches(*ends)), analysis.overall.subject
+    )
     return subject if subject.clip.frames[0] <= ends[0] and ends[1] <= subject.clip.frames[-1] else analysis.subject
 
 
 def footprints(analysis: Analysis) -> tuple[Floats, Floats]:
-    """As `illustration.footprints`, spliced as the contacts were."""
+    """Returns what `illustration.footprints` does, spliced as the contacts were."""
     if not isinstance(analysis, Spliced):
         return analysis.subject.cached(illustration.footprints)
     drawn = analysis.overall.subject.cached(illustration.footprints)
     for splice in analysis.splices:
-        own = splice.subject.cached(illustration.footprints)
-        is_kept, is_new = ~splice.reaches(*drawn[0].T), splice.reaches(*own[0].T)
-        frames, prints = (np.concatenate([old[is_kept], new[is_new]]) for old, new in zip(drawn, own, strict=True))
+        newer = splice.subject.cached(illustration.footprints)
+        is_kept, is_new = ~splice.reaches(*drawn[0].T), splice.reaches(*newer[0].T)
+        frames, prints = (np.concatenate([old[is_kept], new[is_new]]) for old, new in zip(drawn, newer, strict=True))
         drawn = frames, prints
     return drawn
 
@@ -124,12 +126,12 @@ def footprints(analysis: Analysis) -> tuple[Floats, Floats]:
 def updated(
     earlier: Analysis, report: ClipReport, clip: PatchedClip, changed: Mask, written: Callable[[Analysis], ClipReport]
 ) -> tuple[Analysis, ClipReport]:
-    """The analysis and the report of `clip`, which differs from the earlier one on the (N,) `changed` samples.
+    """Returns the analysis and the report of `clip`, which differs from the earlier one on the (N,) `changed` samples.
 
     `written` makes an excerpt's report. The result has no measurements. Raises NotNearbyError.
     """
     overall, splices = overall_of(earlier), earlier.splices if isinstance(earlier, Spliced) else ()
-    rate, edited = clip.base.sample_rate, np.unique(np.concatenate([each.rows for each in clip.patches]))
+    rate, edited = clip.base.sample_rate, np.unique(np.concatenate([patch.rows for patch in clip.patches]))
     near = spans.to_mask((spans.widened(run, round(REACH_S * rate)) for run in spans.runs(changed)), len(changed))
     zones = spans.runs(spans.close_gaps(near, round(2 * MARGINS_S[-1] * rate)))
     # A check judges a clip's first and last frames against all of it.
@@ -153,24 +155,24 @@ def _updated(
 ) -> tuple[ClipReport, _Splice]:
     start, end = clip.base.frames[zone][[0, -1]].tolist()
 
-    def is_reached(each: Finding | Contact) -> bool:
-        return each.frame_end >= start and each.frame_start <= end
+    def is_reached(item: Finding | Contact) -> bool:
+        return item.frame_end >= start and item.frame_start <= end
 
-    reached = spans.hull([zone, *(_span(clip.base, each) for each in _local(report) if is_reached(each))])
+    reached = spans.hull([zone, *(_span(clip.base, item) for item in _local(report) if is_reached(item))])
     for margin in MARGINS_S:
         rows = spans.clipped(spans.widened(reached, round(margin * clip.base.sample_rate)), len(clip.base.frames))
         if spans.size(rows) > most:
             raise NotNearbyError
         try:
             excerpt = Excerpt(overall, clip.part(rows))
-            own = written(excerpt)
-            excerpt.require_agreement(own, report, is_reached)
+            part = written(excerpt)
+            excerpt.require_agreement(part, report, is_reached)
             break
         except _CutShortError:
             continue
     else:
         raise NotNearbyError
-    spliced = _merged(report, own, lambda each: is_reached(each) and not _is_whole(each, report, own))
+    spliced = _merged(report, part, lambda item: is_reached(item) and not _is_whole(item, report, part))
     return spliced, _Splice((start, end), excerpt.subject)
 
 
@@ -243,25 +245,28 @@ class Excerpt(Analysis):
 
 
 def _verdict(hit: Hit) -> tuple[Any, ...]:
-    """A note of missing motion names the bones that never move; any other verdict is a level over all bones."""
+    """Returns what must stay equal for a clip-wide hit to be the same.
+
+    Only a note of missing motion names its bones.
+    """
     return hit.bone, hit.kind, hit.is_note, () if hit.kind else hit.bones
 
 
 def _is_uneven(subject: Subject) -> bool:
-    """Unseen steps and a leaning capture are inferred from all footfalls together."""
+    """Returns whether the ground has unseen steps or a lean, which are inferred from all footfalls together."""
     return bool(subject.body.legs) and (subject.ground.has_steps or subject.ground.slope is not None)
 
 
-def _is_whole(each: Finding | Contact, *reports: ClipReport) -> bool:
-    """Whether it is a verdict on a whole clip. A cause is none: it counts and measures its symptoms."""
-    ends = each.frame_start, each.frame_end
-    return isinstance(each, Finding) and not each.cause and any(ends == (r.frame_start, r.frame_end) for r in reports)
+def _is_whole(item: Finding | Contact, *reports: ClipReport) -> bool:
+    """Returns whether the item is a finding about a whole clip. A cause is not, since it counts its symptoms."""
+    ends = item.frame_start, item.frame_end
+    return isinstance(item, Finding) and not item.cause and any(ends == (r.frame_start, r.frame_end) for r in reports)
 
 
 def _local(report: ClipReport) -> Iterable[Finding | Contact]:
     every: tuple[Finding | Contact, ...] = (*report.findings, *report.ignored, *report.contacts)
-    return (each for each in every if not _is_whole(each, report))
+    return (item for item in every if not _is_whole(item, report))
 
 
-def _span(clip: Clip, each: Finding | Contact) -> slice:
-    return clip.span(each.frame_start, each.frame_end)
+def _span(clip: Clip, item: Finding | Contact) -> slice:
+    return clip.span(item.frame_start, item.frame_end)

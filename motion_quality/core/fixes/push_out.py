@@ -31,7 +31,7 @@ NO_LIMB = {  # by the kind of a collision that no limb of this character can end
     "trunk": "No limb can make room: the paths of '{own}' and '{other}' must change",
     "passive": "The limb is one of '{other}'; push it out on that character",
 }
-_DIRECTIONS = unit(np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)], float))
+_DIRECTIONS = unit(np.array([step for step in product((-1, 0, 1), repeat=3) if any(step)], float))
 
 
 def plan(subject: Subject, request: Request) -> Pose:
@@ -80,7 +80,7 @@ def _posed(pose: Pose) -> Motion:
 def _needed(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, directions: Floats, left: float
 ) -> Floats:
-    """(N,) how far to push along these directions until only `left` cm overlap; infinite if no push does it."""
+    """Returns (N,) how far to push along these directions until only `left` cm overlap; infinite if no push does it."""
     was, needed = overlaps.depths(subject, pairs, poses, frames).touching.max(axis=1), np.zeros(len(poses))
     rows = np.flatnonzero(was > left)
     if len(rows):
@@ -88,8 +88,8 @@ def _needed(
         tried, steps = np.repeat(rows, len(STEPS_CM)), np.tile(STEPS_CM, len(rows))[:, None]
         pushed = overlaps.depths(subject, pairs, poses.part(tried), frames[tried], directions[tried] * steps)
         depths = np.column_stack([was[rows], pushed.touching.max(axis=1).reshape(len(rows), -1)])
-        out, each, distances = np.argmax(depths <= left, axis=1), np.arange(len(rows)), np.append(0, STEPS_CM)
-        inner, outer = depths[each, out - 1], depths[each, out]
+        out, indices, distances = np.argmax(depths <= left, axis=1), np.arange(len(rows)), np.append(0, STEPS_CM)
+        inner, outer = depths[indices, out - 1], depths[indices, out]
         share = (inner - left) / np.maximum(inner - outer, TINY)
         needed[rows] = np.where(out > 0, distances[out - 1] + share * (distances[out] - distances[out - 1]), np.inf)
     return needed
@@ -106,20 +106,20 @@ def _directions(
     rows = rows[spans.to_mask(runs, len(poses))[rows]]
     rows = np.repeat(rows[np.unique(np.linspace(0, len(rows) - 1, SAMPLES_TRIED).astype(int))], len(_DIRECTIONS))
     hips = poses.rotations[:, subject.body.spine[0]]
-    own = quaternion.unrotate(hips[rows[len(rows) // 2]], _DIRECTIONS)
-    tried = quaternion.rotate(hips[rows], np.tile(own, (len(rows) // len(own), 1)))
+    directions = quaternion.unrotate(hips[rows[len(rows) // 2]], _DIRECTIONS)
+    tried = quaternion.rotate(hips[rows], np.tile(directions, (len(rows) // len(directions), 1)))
     costs = _needed(subject, pairs, poses.part(rows), frames[rows], tried, left)
     line = poses.positions[rows, limb.end_bone] - poses.positions[rows, limb.root]
     # A bent limb can draw in or reach out a little.
     slack = limb.length * subject.body.scale - length(line)
     costs[(np.abs(dot(unit(line), tried)) > ALONG_COSINE) & (slack < costs)] *= 3
     # It has to leave on the side where it goes in and comes out, or it would pass through on the way there.
-    costs = costs.reshape(-1, len(own))
+    costs = costs.reshape(-1, len(directions))
     ends = [at for at, row in ((0, rows[0]), (-1, rows[-1])) if 0 < row < len(poses) - 1]
     costs = costs.max(axis=0) + EDGE_WEIGHT * costs[ends].sum(axis=0)
     if np.isinf(costs.min()):
         raise CannotFix(f"The limb would have to move more than {STEPS_CM[-1]:g} cm")
-    return quaternion.rotate(hips, own[np.argmin(costs)])
+    return quaternion.rotate(hips, directions[np.argmin(costs)])
 
 
 def _push(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:

@@ -148,7 +148,7 @@ class Chain:
 
 
 def _across(pose: Pose, foot: int, sole: Floats, toe: int) -> Floats:
-    """(n, 3) the axis about which the toes bend: level, and at right angles to the foot, when that stands flat."""
+    """Returns the (n, 3) axis about which the toes bend: level and across the foot, when that stands flat."""
     ankle, rotations = pose.world(foot)
     ball, heel = pose.world(toe)[0] - ankle, quaternion.rotate(rotations, sole[0])
     across = cross(heel, ball)

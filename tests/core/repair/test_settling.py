@@ -43,7 +43,7 @@ def spoiled_at_random(seed):
     return clip_of([walk, from_video(walk, seed), drifting(walk)][seed % 3])
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", [*range(8), 16])  # in the last, a failed fix works after a later one
 def test_a_second_run_changes_nothing(seed):
     once, repairs = fixed(spoiled_at_random(seed))
     twice, _ = fixed(once)

@@ -103,11 +103,11 @@ class Change:
         turns = np.abs(after.rotations[span] - before.clip.rotations[span]).max(axis=(0, 2)) * 2 * LEVER_CM
         bones = frozenset(np.flatnonzero(np.maximum(shifts, turns) > MOVED_CM).tolist())
         shown = spans.clipped(spans.widened(span, motion.samples(EDGE_S)), len(motion))
-        return cls(before, after, shown, bones, rows, _part(motion, rows), new, defects)
+        return cls(before, after, shown, bones, rows, motion.part(rows), new, defects)
 
     def since(self, before: Subject, defects: Defects) -> Change:
         """Returns the same new poses, against another earlier state of the clip."""
-        return replace(self, before=before, old=_part(before.motion, self.rows), defects=defects)
+        return replace(self, before=before, old=before.motion.part(self.rows), defects=defects)
 
     def undone(self) -> Change:
         """Returns the same samples and bones, with the poses that they had before the edit."""
@@ -141,7 +141,3 @@ class Change:
             worst = run.start + int(row)
             before, after, beyond = (float(values[worst, at]) for values in (old, new, excess))
             yield Harm(kind, bones[int(at)], spans.shifted(run, first), first + worst, before, after, beyond)
-
-
-def _part(motion: Motion, rows: slice) -> Motion:
-    return replace(motion, positions=motion.positions[rows], rotations=motion.rotations[rows])
