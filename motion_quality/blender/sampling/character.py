@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import bpy
 import numpy as np
 
 from ...core.data.clip import Character, Clip, Skeleton
-from ...core.data.scenery import Path, Scenery, Skin
+from ...core.data.scenery import Item, Path, Scenery, Skin
 from ...core.data.skin_mesh import SkinMesh
 from ...core.math import quaternion, rigid
 from ...core.math.arrays import TINY, Floats, Mask, length, unit
@@ -42,6 +42,8 @@ class Model:
     skin: Skin | None
     mesh: SkinMesh | None
     character: Character | None = None
+    # What is fixed to its bones, by the things that a clip marks as held.
+    items: dict[Hashable, tuple[Item, ...]] = field(default_factory=dict)
 
     def placed(self, origin: Floats, scales: Floats, hidden: Mask) -> tuple[Skeleton, Skin | None]:
         """Returns the skeleton and the skin under the object's (4, 4) matrix. `scales` are the bones' in the world."""

@@ -52,8 +52,8 @@ class Sampler:
             self._marks = stored_marks.in_scene(rig, track, self.frames)
 
         size_limits.refuse_beyond(self._parents, len(self.frames))
-        self._model = character.model_of(scene, rig, may_reuse=track is not None)
-        self._names = self._model.names
+        self.model = character.model_of(scene, rig, may_reuse=track is not None)
+        self._names = self.model.names
         self._notes = [NO_SLOT_NOTE] if track is None and actions.lacks_slot(rig) else []
         if track is None and (note := playback.why_slot_is_empty(rig)):
             self._notes.append(note)
@@ -96,7 +96,7 @@ class Sampler:
             return
         is_placed = np.isfinite(read.origins).all(axis=(1, 2))
         read.origins[~is_placed] = read.origins[is_placed][0] if is_placed.any() else np.eye(4)
-        rest = (read.origins[0] @ self._model.rest)[:, :3, 3]
+        rest = (read.origins[0] @ self.model.rest)[:, :3, 3]
         invalid.bridge_poses(self._parents, read.positions, read.rotations, broken, rest)
         for bone in range(len(self._names)):
             is_bad = broken[:, kinematics.lineage(self._parents, bone)].any(axis=1)
@@ -109,7 +109,7 @@ class Sampler:
         # Animators hide a prop by scaling it to nothing, which leaves it no rotation to judge.
         hidden = (read.scales < TINY).any(axis=0)
         scales = np.array([median(of_bone) for of_bone in read.scales.T])
-        skeleton, skin = self._model.placed(read.origins[0], scales, hidden)
+        skeleton, skin = self.model.placed(read.origins[0], scales, hidden)
         notes = [*self._notes, BLOCKED_SCRIPTS_NOTE] if bpy.app.autoexec_fail else list(self._notes)
         ground = meshes.objects_for(scene, settings.ground)
         # An action that is only tried on the rig has nothing to do with the furniture around it.
@@ -123,7 +123,7 @@ class Sampler:
             pacing=following.pacing(scene, rig, self.frames),
             is_ground_chosen=settings.ground is not None,
             props=tuple(mesh for mesh in meshes.among(near, props) if settings.props or mesh.is_closed),
-            skin_mesh=self._model.scaled_mesh(read.origins[0], scales * ~hidden),
+            skin_mesh=self.model.scaled_mesh(read.origins[0], scales * ~hidden),
         )
         if hidden.any():
             notes.append("Not inspected, for a scale of zero: " + ", ".join(np.array(self._names)[hidden]))
@@ -173,13 +173,15 @@ def sampling(
     while sampler.progress < 1:
         sampler.advance(*target(), track, seconds)
         yield sampler.progress
-    return (yield from within(_accompanied(target, track, sampler.clip(*target(), settings), seconds), 1, 1))
+    clip = sampler.clip(*target(), settings)
+    return (yield from within(_accompanied(target, track, clip, sampler.model, seconds), 1, 1))
 
 
 def _accompanied(
     target: Callable[[], tuple[bpy.types.Scene, bpy.types.Object]],
     track: Track | None,
     clip: Clip,
+    model: character.Model,
     seconds: float,
 ) -> Steps[Clip]:
     """The clip with the characters and the props that come near it. `target` is asked anew after each step."""
@@ -203,7 +205,13 @@ def _accompanied(
         except InputError as error:
             notes.append(f"Collisions with '{name}' were not checked: {error}")
     assert clip.scenery
-    held = items.read(*target(), clip.skeleton.names, clip.frames, clip.positions, clip.marks, is_in_scene)
+    marked = tuple((mark.other, mark.other_bone) for mark in clip.marks if mark.kind == "held")
+    if is_in_scene or marked not in model.items:
+        held = items.read(*target(), clip.skeleton.names, clip.frames, clip.positions, clip.marks, is_in_scene)
+        if not is_in_scene:
+            model.items[marked] = held
+    else:
+        held = model.items[marked]
     return replace(clip, partners=tuple(partners), scenery=replace(clip.scenery, items=held), notes=tuple(notes))
 
 

@@ -30,7 +30,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         return scaled
     if not (found := subject.cached(errors)):
         raise NotApplicable(
-            "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone hangs from another"
+            "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone has a length to keep"
         )
     hits = one_per_defect(subject, [hit for bone, own in found.items() for hit in _of_joint(subject, bone, own, limit)])
     return [*_cause(subject, [hit for hit in hits if not hit.is_note and not hit.faults]), *hits]
