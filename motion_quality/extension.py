@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -10,17 +11,15 @@ from . import ui
 from .blender.storage import stored
 from .cli.main import main_in_blender
 
-_commands: list[Any] = []
+_cleanup = ExitStack()
 
 
 def register() -> None:
-    stored.register()
-    ui.register()
-    _commands.append(bpy.utils.register_cli_command("motion_quality", main_in_blender))
+    stored.register(_cleanup)
+    ui.register(_cleanup)
+    command: Any = bpy.utils.register_cli_command("motion_quality", main_in_blender)
+    _cleanup.callback(bpy.utils.unregister_cli_command, command)
 
 
 def unregister() -> None:
-    while _commands:
-        bpy.utils.unregister_cli_command(_commands.pop())
-    ui.unregister()
-    stored.unregister()
+    _cleanup.close()

@@ -2,70 +2,28 @@
 
 from __future__ import annotations
 
+import pkgutil
+from contextlib import ExitStack
+from importlib import import_module
+from types import ModuleType
+
 import bpy
 
+from ..blender import registration
 from ..blender.storage import stored
 from ..core import plugins
 from . import live, overlay, preferences
-from .operators import (
-    analyze,
-    analyze_many,
-    cleaning,
-    comparing,
-    cycles,
-    export,
-    fixing,
-    gripping,
-    history,
-    importing,
-    layering,
-    library,
-    looping,
-    markers,
-    marks,
-    navigate,
-    picking,
-    project,
-    review,
-    review_page,
-    stepping,
-)
+from .operators import fixing, importing, layering, library, looping, markers, picking, stepping
 from .overlay import cache
-from .panels import applied_list, bone_display, characters, finding_list, fix_buttons, overrides, pie, sidebar
+from .panels import applied_list, sidebar
 from .state import options, results, watch
 
-_MODULES = (
-    options,
-    analyze,
-    navigate,
-    looping,
-    picking,
-    markers,
-    comparing,
-    cycles,
-    fixing,
-    cleaning,
-    history,
-    layering,
-    marks,
-    review,
-    review_page,
-    analyze_many,
-    characters,
-    bone_display,
-    pie,
-    preferences,
-    gripping,
-    fix_buttons,
-    overrides,
-    export,
-    project,
-    importing,
-    library,
-    finding_list,
-    applied_list,
-    sidebar,
-)
+CLASS_PREFIXES = ("MOTION_QUALITY_", "MotionQuality")  # a class of this package is registered if it is named so
+
+
+def _classes_of(module: ModuleType) -> list[type]:
+    named = (member for name, member in vars(module).items() if name.startswith(CLASS_PREFIXES))
+    return [cls for cls in named if cls.__module__ == module.__name__]
 
 
 def _show_plugins() -> None:
@@ -73,48 +31,25 @@ def _show_plugins() -> None:
     stepping.stop()
     stored.add_check_properties()
     fixing.list_choices()
-    for cls in fixing.CLASSES:
+    for cls in _classes_of(fixing):
         bpy.utils.unregister_class(cls)
         bpy.utils.register_class(cls)
     results.forget_analyses()
     watch.recheck_soon()
 
 
-def register() -> None:
+def register(cleanup: ExitStack) -> None:
+    cleanup.callback(library.forget)
+    cleanup.callback(results.forget_all)
     fixing.list_choices()
-    for module in _MODULES:
-        for cls in module.CLASSES:
-            bpy.utils.register_class(cls)
-    options.register()
-    applied_list.register()
-    layering.register()
-    watch.register()
-    live.register()
-    overlay.register()
-    picking.register()
-    markers.register()
-    importing.register()
-    plugins.listeners.append(_show_plugins)
+    modules = [import_module(found.name) for found in pkgutil.walk_packages(__path__, f"{__name__}.")]
+    for module in dict.fromkeys([options, *modules]):  # other property groups refer to those of `options`
+        registration.add_classes(cleanup, _classes_of(module))
+    registration.add_classes(cleanup, sidebar.panels())
+    for module in (options, applied_list, layering, watch, live, overlay, picking, markers, importing):
+        module.register(cleanup)
+    cleanup.callback(preferences.unregister)  # once the listener is gone, since it unloads the plug-ins
+    registration.append(cleanup, plugins.listeners, _show_plugins)
     preferences.register()
-
-
-def unregister() -> None:
-    stepping.stop()
-    looping.end()
-    cache.stop()
-    plugins.listeners.remove(_show_plugins)
-    preferences.unregister()
-    importing.unregister()
-    markers.unregister()
-    picking.unregister()
-    overlay.unregister()
-    live.unregister()
-    watch.unregister()
-    layering.unregister()
-    applied_list.unregister()
-    options.unregister()
-    for module in reversed(_MODULES):
-        for cls in reversed(module.CLASSES):
-            bpy.utils.unregister_class(cls)
-    results.forget_all()
-    library.forget()
+    for stop in (cache.stop, looping.end, stepping.stop):
+        cleanup.callback(stop)

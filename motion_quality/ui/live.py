@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 import bpy
 
-from ..blender import inspection
+from ..blender import inspection, registration
 from ..blender.animation import playback
 from ..blender.io.clips import Take
 from ..blender.sampling import edits
@@ -159,13 +159,8 @@ def is_updating(context: bpy.types.Context) -> bool:
     return _wanted(context) is not None
 
 
-def register() -> None:
-    watch.listeners.append(wake)
-    options.live_listeners.append(wake)
-
-
-def unregister() -> None:
-    watch.listeners.remove(wake)
-    options.live_listeners.remove(wake)
-    _updates.clear()
-    workspace.cancel(tick)
+def register(cleanup: ExitStack) -> None:
+    cleanup.callback(workspace.cancel, tick)
+    cleanup.callback(_updates.clear)
+    registration.append(cleanup, watch.listeners, wake)
+    registration.append(cleanup, options.live_listeners, wake)

@@ -110,9 +110,6 @@ def draw_shortcuts(layout: bpy.types.UILayout, context: bpy.types.Context) -> No
             split.prop(item, "type", text="", full_event=True)
 
 
-CLASSES = (MotionQualityPreferences,)
-
-
 def register() -> None:
     if chosen := of(bpy.context):
         _bind(chosen.use_shortcuts)

@@ -7,7 +7,7 @@ import base64
 import json
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
@@ -18,6 +18,7 @@ from ...core.checks.base import PLUGIN_GROUP
 from ...core.config.profiles import PROFILES
 from ...core.config.settings import AXES, TABLE, Settings
 from ...core.data.errors import InputError
+from .. import registration
 
 ROLES = {"legs": "Thighs", "feet": "Feet", "toes": "Toes", "hands": "Hands", "spine": "Spine Ends"}
 MEASURES = ("unit", "leg_length", "floor")
@@ -176,9 +177,6 @@ def add_check_properties() -> None:
         setattr(MotionQualityScene, f"limit_{check.id}", limit)
 
 
-CLASSES = (MotionQualityBone, MotionQualityAction, MotionQualityRig, MotionQualityScene)
-
-
 def of(owner: bpy.types.ID) -> Any:
     return getattr(owner, "motion_quality")  # noqa: B009 - added at run time, so unknown to the stubs
 
@@ -237,31 +235,21 @@ def _typed(value: float) -> float:
     return float(f"{value:.6g}")
 
 
-def register() -> None:
-    for cls in CLASSES:
-        bpy.utils.register_class(cls)
+def register(cleanup: ExitStack) -> None:
+    registration.add_classes(cleanup, (MotionQualityBone, MotionQualityAction, MotionQualityRig, MotionQualityScene))
     add_check_properties()
-    owners: Any = bpy.types
-    owners.Scene.motion_quality = PointerProperty(type=MotionQualityScene)
-    owners.Action.motion_quality = PointerProperty(type=MotionQualityAction)
-    owners.Object.motion_quality = PointerProperty(type=MotionQualityRig, override={"LIBRARY_OVERRIDABLE"})
-
-
-def unregister() -> None:
-    owners: Any = bpy.types
-    del owners.Scene.motion_quality, owners.Action.motion_quality, owners.Object.motion_quality
-    for cls in reversed(CLASSES):
-        bpy.utils.unregister_class(cls)
+    for owner, definition in (
+        (bpy.types.Scene, PointerProperty(type=MotionQualityScene)),
+        (bpy.types.Action, PointerProperty(type=MotionQualityAction)),
+        (bpy.types.Object, PointerProperty(type=MotionQualityRig, override={"LIBRARY_OVERRIDABLE"})),
+    ):
+        registration.add_property(cleanup, owner, "motion_quality", definition)
 
 
 @contextmanager
 def readable() -> Iterator[None]:
     """Lets scripts read the saved settings where the extension is not enabled."""
-    is_enabled = hasattr(bpy.types.Scene, "motion_quality")
-    if not is_enabled:
-        register()
-    try:
+    with ExitStack() as cleanup:
+        if not hasattr(bpy.types.Scene, "motion_quality"):
+            register(cleanup)
         yield
-    finally:
-        if not is_enabled:
-            unregister()

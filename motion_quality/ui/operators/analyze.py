@@ -27,6 +27,3 @@ class MOTION_QUALITY_OT_analyze(Stepping):
         report = yield from current.analyzing(*current.target(context), seconds)
         self.report({"WARNING" if has_crash(report) else "INFO"}, f"{report.action}: {tally([report])}")
         return {"FINISHED"}
-
-
-CLASSES = (MOTION_QUALITY_OT_analyze,)

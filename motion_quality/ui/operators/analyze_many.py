@@ -92,6 +92,3 @@ class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
         rigs = workspace.characters(context.scene)
         every: list[Job] = [(rig.name, partial(current.analyzing, context.scene, rig)) for rig in rigs]
         return (yield from self.listed(context, every, is_scene=True))
-
-
-CLASSES = (MOTION_QUALITY_OT_analyze_all, MOTION_QUALITY_OT_analyze_scene)

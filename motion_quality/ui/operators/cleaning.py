@@ -41,6 +41,3 @@ class MOTION_QUALITY_OT_clean_up(fixing.Repairing, Ranged):
         summary = ". ".join(filter(None, [fixing.described(repairs[-1]), outcome.shared]))
         self.report({"INFO" if is_smooth else "WARNING"}, summary)
         return {"FINISHED"}
-
-
-CLASSES = (MOTION_QUALITY_OT_clean_up,)

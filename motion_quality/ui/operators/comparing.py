@@ -100,9 +100,6 @@ class MOTION_QUALITY_OT_show_difference(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_compare, MOTION_QUALITY_OT_check_export, MOTION_QUALITY_OT_show_difference)
-
-
 def shown(context: bpy.types.Context) -> Compared | None:
     result = results.shown(context)
     return result.compared if result and not result.is_stale else None

@@ -102,9 +102,6 @@ class MOTION_QUALITY_OT_root_motion(_Converting):
         return RootOptions(to=self.to.lower(), bone=self.bone or None)
 
 
-CLASSES = (MOTION_QUALITY_OT_find_loops, MOTION_QUALITY_OT_make_loop, MOTION_QUALITY_OT_root_motion)
-
-
 def described(loop: LoopRange) -> str:
     added = f" +{loop.added_frames:g}" if loop.added_frames else ""
     return f"{loop.frame_start:g}-{loop.frame_end:g}{added}, seam {loop.seam_cm:.1f} cm"

@@ -69,6 +69,3 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
             return api.to_html(result.compared.comparison)
         files = [api.FileReport(path=bpy.data.filepath, clips=(current.measured(context),))]
         return api.to_json(files) if self.format == "JSON" else api.to_text(files)
-
-
-CLASSES = (MOTION_QUALITY_OT_export_report,)

@@ -249,6 +249,3 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
 def list_choices() -> None:
     _FIX_ITEMS[1:] = [(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values()]
     _KIND_ITEMS[1:] = [(check.id, check.label, check.finds) for check in checks.CHECKS.values()]
-
-
-CLASSES = (MOTION_QUALITY_OT_fix, MOTION_QUALITY_OT_fix_all, MOTION_QUALITY_OT_fix_range)

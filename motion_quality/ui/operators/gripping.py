@@ -116,9 +116,6 @@ class MOTION_QUALITY_OT_restore_contacts(Fixing):
         return (yield from self.carry_out(context, work))
 
 
-CLASSES = (MOTION_QUALITY_OT_edit_grip, MOTION_QUALITY_OT_restore_contacts)
-
-
 def _draw_held(layout: bpy.types.UILayout, context: bpy.types.Context, owner: Any) -> dict[str, str]:
     """Draws the fields for what is held, and returns their values."""
     assert context.scene

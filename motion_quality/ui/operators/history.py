@@ -173,13 +173,3 @@ class MOTION_QUALITY_OT_restore_original(Editing):
             raise InputError("The fixes are on a layer, so the action itself is the original")
         names = ", ".join(f"'{journal.restore_original(rig, track).name}'" for track in tracks)
         self.report({"INFO"}, f"The original keys are in {names}")
-
-
-CLASSES = (
-    MOTION_QUALITY_OT_show_fixes,
-    MOTION_QUALITY_OT_before_after,
-    MOTION_QUALITY_OT_revert,
-    MOTION_QUALITY_OT_set_strength,
-    MOTION_QUALITY_OT_show_fix,
-    MOTION_QUALITY_OT_restore_original,
-)

@@ -1,5 +1,6 @@
 """File > Import > Motion Data, and dropping such a file on the window."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from bpy.props import CollectionProperty, FloatProperty, StringProperty
 
 from ...batch import jobs, native
 from ...batch.projects import Projects
+from ...blender import registration
 from ...blender.io import motion_data
 from ...core.config.selection import Selection
 from ...core.config.settings import RATES_HZ, Settings, for_action
@@ -100,16 +102,9 @@ class MOTION_QUALITY_FH_motion(bpy.types.FileHandler):
         return bool(context.area and context.area.type in ("VIEW_3D", "OUTLINER", "DOPESHEET_EDITOR", "GRAPH_EDITOR"))
 
 
-CLASSES = (MOTION_QUALITY_OT_import_motion, MOTION_QUALITY_FH_motion)
-
-
 def _draw_entry(menu: Any, _context: bpy.types.Context) -> None:
     menu.layout.operator(MOTION_QUALITY_OT_import_motion.bl_idname, text="Motion Data (.npz/.npy/.pkl/.pt/.smpl/.bvh)")
 
 
-def register() -> None:
-    bpy.types.TOPBAR_MT_file_import.append(_draw_entry)
-
-
-def unregister() -> None:
-    bpy.types.TOPBAR_MT_file_import.remove(_draw_entry)
+def register(cleanup: ExitStack) -> None:
+    registration.append(cleanup, bpy.types.TOPBAR_MT_file_import, _draw_entry)

@@ -1,10 +1,12 @@
 """The fix layer: its weight, editing under it, merging it down, and exporting with it."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 from bpy.props import EnumProperty
 
+from ...blender import registration
 from ...blender.animation import actions
 from ...blender.io import exporters
 from ...blender.keys import fix_layer, merging
@@ -52,9 +54,6 @@ class MOTION_QUALITY_OT_edit_keys(Editing):
         current.refresh(context)
 
 
-CLASSES = (MOTION_QUALITY_OT_merge_layer, MOTION_QUALITY_OT_edit_keys)
-
-
 def _tweaked(rig: bpy.types.Object) -> str | None:
     data = rig.animation_data
     if data and data.use_tweak_mode and (track := actions.track_of(data)):
@@ -89,9 +88,5 @@ def _draw_in_menu(menu: Any, context: bpy.types.Context) -> None:
         _draw_exports(menu.layout, "{} with Fix Layers")
 
 
-def register() -> None:
-    bpy.types.TOPBAR_MT_file_export.append(_draw_in_menu)
-
-
-def unregister() -> None:
-    bpy.types.TOPBAR_MT_file_export.remove(_draw_in_menu)
+def register(cleanup: ExitStack) -> None:
+    registration.append(cleanup, bpy.types.TOPBAR_MT_file_export, _draw_in_menu)

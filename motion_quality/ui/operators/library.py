@@ -130,9 +130,6 @@ class MOTION_QUALITY_OT_go_to_entry(bpy.types.Operator):
         _go_to(_shown[0].entries[self.index])
 
 
-CLASSES = (MOTION_QUALITY_OT_open_report, MOTION_QUALITY_OT_go_to_entry)
-
-
 def _located(entry: Entry) -> Path | None:
     """Finds an entry's file. A report's paths start where its command ran, which is usually above the report."""
     folder, name = _shown[0].folder, entry.path.replace("\\", "/")

@@ -113,6 +113,3 @@ class MOTION_QUALITY_OT_loop_finding(bpy.types.Operator):
             bpy.app.timers.register(tick)
         workspace.redraw()
         return {"FINISHED"}
-
-
-CLASSES = (MOTION_QUALITY_OT_loop_finding,)

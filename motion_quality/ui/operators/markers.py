@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
+from ...blender import registration
 from ..overlay import bars
 from ..state import current, options, results, rows, workspace
 from ..state.results import Result
@@ -91,15 +93,7 @@ class MOTION_QUALITY_OT_remove_markers(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_add_markers, MOTION_QUALITY_OT_remove_markers)
-
-
-def register() -> None:
-    owners: Any = bpy.types
-    owners.TimelineMarker.motion_quality = StringProperty(description="The name that it was given", options={"HIDDEN"})
-    owners.TimelineMarker.motion_quality_armature = StringProperty(description="Whose it is", options={"HIDDEN"})
-
-
-def unregister() -> None:
-    owners: Any = bpy.types
-    del owners.TimelineMarker.motion_quality, owners.TimelineMarker.motion_quality_armature
+def register(cleanup: ExitStack) -> None:
+    for name, meaning in (("motion_quality", "The name that it was given"), ("motion_quality_armature", "Whose it is")):
+        definition = StringProperty(description=meaning, options={"HIDDEN"})
+        registration.add_property(cleanup, bpy.types.TimelineMarker, name, definition)

@@ -165,14 +165,6 @@ class MOTION_QUALITY_OT_remove_mark(Editing):
             stored_marks.remove(listed[self.index])
 
 
-CLASSES = (
-    MOTION_QUALITY_OT_ignore,
-    MOTION_QUALITY_OT_set_footing,
-    MOTION_QUALITY_OT_edit_contact,
-    MOTION_QUALITY_OT_remove_mark,
-)
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     layout.prop(options.of(context), "show_contacts", text="Show Contacts")
     layout.operator_menu_enum("motion_quality.set_footing", "footing", text="What Bears the Body")

@@ -142,11 +142,3 @@ class MOTION_QUALITY_OT_fit_curves(bpy.types.Operator):
         for _ in _editors(context, "GRAPH_EDITOR"):
             curves.fit_in_view(bpy.context, rig, result)
         return {"FINISHED"}
-
-
-CLASSES = (
-    MOTION_QUALITY_OT_show_finding,
-    MOTION_QUALITY_OT_step_finding,
-    MOTION_QUALITY_OT_show_place,
-    MOTION_QUALITY_OT_fit_curves,
-)

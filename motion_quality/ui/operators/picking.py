@@ -1,5 +1,6 @@
 """A click on a painted range selects its finding. Every other click is Blender's."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -11,8 +12,6 @@ from ..state import options, results
 
 SLACK_PX = 2  # beside a bar, at a UI scale of 1
 KEYMAPS = {"Dopesheet": "DOPESHEET_EDITOR", "Graph Editor": "GRAPH_EDITOR", "Time Scrub": "EMPTY"}
-
-_bound: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
 
 
 def bar_under(context: bpy.types.Context, x: float, y: float) -> Bar | None:
@@ -42,17 +41,8 @@ class MOTION_QUALITY_OT_pick(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_pick,)
-
-
-def register() -> None:
+def register(cleanup: ExitStack) -> None:
     manager: Any = bpy.context.window_manager
     for name, editor in KEYMAPS.items() if manager and manager.keyconfigs.addon else ():
-        keymap = manager.keyconfigs.addon.keymaps.new(name=name, space_type=editor)
-        _bound.append((keymap, keymap.keymap_items.new(MOTION_QUALITY_OT_pick.bl_idname, "LEFTMOUSE", "PRESS")))
-
-
-def unregister() -> None:
-    while _bound:
-        keymap, item = _bound.pop()
-        keymap.keymap_items.remove(item)
+        items = manager.keyconfigs.addon.keymaps.new(name=name, space_type=editor).keymap_items
+        cleanup.callback(items.remove, items.new(MOTION_QUALITY_OT_pick.bl_idname, "LEFTMOUSE", "PRESS"))

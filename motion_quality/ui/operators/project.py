@@ -60,9 +60,6 @@ class MOTION_QUALITY_OT_save_settings(bpy.types.Operator):
         self.report({"INFO"}, f"Saved {path}")
 
 
-CLASSES = (MOTION_QUALITY_OT_save_settings,)
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     rig = workspace.active_rig(context)
     assert rig

@@ -216,11 +216,3 @@ class MOTION_QUALITY_OT_set_reason(Editing):
                 if (saved.mark.check, saved.mark.bone, saved.mark.value) == (ignored.check, ignored.bone, ignored.value)
             ):
                 stored_marks.change(part, reason=self.reason.strip() or None)
-
-
-CLASSES = (
-    MOTION_QUALITY_OT_note,
-    MOTION_QUALITY_OT_remove_note,
-    MOTION_QUALITY_OT_mark_done,
-    MOTION_QUALITY_OT_set_reason,
-)

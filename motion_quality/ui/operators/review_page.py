@@ -105,9 +105,6 @@ class MOTION_QUALITY_OT_write_review(Stepping):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_write_review,)
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     row = layout.row(align=True)
     row.operator("motion_quality.write_review", icon="EXPORT")

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from contextlib import ExitStack
 
 import bpy
 
 from ..state import options, results, workspace
 from . import bars, contacts, highlights, labels, lane_layout, lanes, paint, plots, viewport
-
-_handles: list[tuple[Any, object]] = []
 
 
 def _draw() -> None:
@@ -28,17 +26,11 @@ def _draw() -> None:
             lanes.draw(context, result, layout, chosen.show_legend)
 
 
-def register() -> None:
+def register(cleanup: ExitStack) -> None:
     for space, draw, stage in (
         (bpy.types.SpaceDopeSheetEditor, _draw, "POST_PIXEL"),
         (bpy.types.SpaceGraphEditor, _draw, "POST_PIXEL"),
         (bpy.types.SpaceView3D, viewport.draw, "POST_VIEW"),
         (bpy.types.SpaceView3D, labels.draw, "POST_PIXEL"),
     ):
-        _handles.append((space, space.draw_handler_add(draw, (), "WINDOW", stage)))
-
-
-def unregister() -> None:
-    while _handles:
-        space, handle = _handles.pop()
-        space.draw_handler_remove(handle, "WINDOW")
+        cleanup.callback(space.draw_handler_remove, space.draw_handler_add(draw, (), "WINDOW", stage), "WINDOW")

@@ -62,5 +62,4 @@ def _analysis(context: bpy.types.Context, result: Result) -> Analysis | None:
 
 def stop() -> None:
     _orders.clear()
-    if bpy.app.timers.is_registered(work):
-        bpy.app.timers.unregister(work)
+    workspace.cancel(work)

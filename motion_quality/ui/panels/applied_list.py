@@ -1,11 +1,13 @@
 """The list of applied fixes, and the strength of the chosen ones."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
+from ...blender import registration
 from ...blender.keys.journal_format import Entry
 from ...core.data.errors import InputError
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
@@ -261,19 +263,10 @@ def _draw_chosen(box: bpy.types.UILayout, context: bpy.types.Context, listed: li
         text.paragraph(box, context, words, "CANCEL" if applied.choice.refusal else "INFO")
 
 
-CLASSES = (MotionQualityFixes, MOTION_QUALITY_OT_fold_run, MOTION_QUALITY_UL_fixes)
-
-
-def register() -> None:
-    owners: Any = bpy.types
-    owners.WindowManager.motion_quality_fixes = PointerProperty(type=MotionQualityFixes)
-    owners.Scene.motion_quality_strength = _strength_slider(_set_strength)
-
-
-def unregister() -> None:
-    workspace.cancel(_make_room, _after_pause)
-    _drawn.clear()
-    _dragged.clear()
-    applied.choose()
-    owners: Any = bpy.types
-    del owners.WindowManager.motion_quality_fixes, owners.Scene.motion_quality_strength
+def register(cleanup: ExitStack) -> None:
+    view = PointerProperty(type=MotionQualityFixes)
+    registration.add_property(cleanup, bpy.types.WindowManager, "motion_quality_fixes", view)
+    registration.add_property(cleanup, bpy.types.Scene, "motion_quality_strength", _strength_slider(_set_strength))
+    for forget in (applied.choose, _dragged.clear, _drawn.clear):
+        cleanup.callback(forget)
+    cleanup.callback(workspace.cancel, _make_room, _after_pause)

@@ -44,9 +44,6 @@ class MOTION_QUALITY_OT_show_sticks(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_show_sticks,)
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, body: BodyReport | None) -> None:
     if body and (rig := workspace.active_rig(context)) and hides_character(rig, body):
         text.paragraph(layout, context, "The bones were imported far too long, and hide the character", "INFO")

@@ -43,9 +43,6 @@ class MOTION_QUALITY_MT_characters(bpy.types.Menu):
             ).name = rig.name
 
 
-CLASSES = (MOTION_QUALITY_OT_show_character, MOTION_QUALITY_MT_characters)
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object) -> None:
     assert context.scene
     title = f"{rig.name}  >  {playback.action_name(rig)}"

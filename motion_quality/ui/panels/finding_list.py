@@ -135,9 +135,6 @@ def _widths(cells: list[str], scale: float) -> list[float]:
     return [*widths[:-1], max(widths[-1], SIZE_PX * scale)] if len(cells) > 1 else widths
 
 
-CLASSES = (MOTION_QUALITY_UL_findings,)
-
-
 def _rows(context: bpy.types.Context) -> list[rows.Row]:
     result = results.shown(context)
     return rows.rows(result, options.listing(context)) if result else []

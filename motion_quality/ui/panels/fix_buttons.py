@@ -29,9 +29,6 @@ class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
         layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
 
 
-CLASSES = (MOTION_QUALITY_MT_fix_some,)
-
-
 def _fixable(result: Result | None) -> list[Finding]:
     return [
         finding

@@ -68,9 +68,6 @@ class MOTION_QUALITY_OT_reset_limit(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (MOTION_QUALITY_OT_override, MOTION_QUALITY_OT_reset_limit)
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     rig, result = workspace.active_rig(context), results.shown(context)
     assert rig

@@ -46,6 +46,3 @@ def _slot(pie: bpy.types.UILayout, is_enabled: bool) -> bpy.types.UILayout:
     row = pie.row()
     row.enabled, row.scale_y = False, 1.5
     return row
-
-
-CLASSES = (MOTION_QUALITY_MT_pie,)

@@ -222,12 +222,9 @@ def _panel(name: str, editor: str, label: str, draw: Draw, parent: str | None = 
     return type(name, (bpy.types.Panel,), members)
 
 
-def _panels() -> Iterator[type[bpy.types.Panel]]:
+def panels() -> Iterator[type[bpy.types.Panel]]:
     for editor in workspace.EDITORS:
         main = f"MOTION_QUALITY_PT_{editor.lower()}"
         yield _panel(main, editor, "Motion Quality", _draw_main)
         yield from (_panel(f"{main}_{name}", editor, *subpanel, parent=main) for name, subpanel in _SUBPANELS.items())
         yield _panel(f"{main}_library", editor, "Motion Library", library.draw)
-
-
-CLASSES = tuple(_panels())

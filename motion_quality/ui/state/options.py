@@ -1,6 +1,7 @@
 """How findings are shown. These live on the window manager: they are neither saved nor undone."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -15,6 +16,7 @@ from bpy.props import (
     StringProperty,
 )
 
+from ...blender import registration
 from ...core.data.report import SEVERITIES
 from ..overlay import colors
 from . import results, review, rows, workspace
@@ -198,9 +200,6 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     marks_page: IntProperty(name="Page", default=1, min=1)
 
 
-CLASSES = (MotionQualityRow, MotionQualityOptions)
-
-
 def of(context: bpy.types.Context) -> Any:
     manager: Any = context.window_manager
     return manager.motion_quality
@@ -229,11 +228,6 @@ def make_room() -> None:
         items.add()
 
 
-def register() -> None:
-    owners: Any = bpy.types
-    owners.WindowManager.motion_quality = PointerProperty(type=MotionQualityOptions)
-
-
-def unregister() -> None:
-    owners: Any = bpy.types
-    del owners.WindowManager.motion_quality
+def register(cleanup: ExitStack) -> None:
+    definition = PointerProperty(type=MotionQualityOptions)
+    registration.add_property(cleanup, bpy.types.WindowManager, "motion_quality", definition)

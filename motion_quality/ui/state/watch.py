@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import bpy
 from bpy.app.handlers import persistent
 
+from ...blender import registration
 from ...blender.animation import actions
 from ...blender.keys import journal
 from ...blender.storage import stored
@@ -90,15 +92,9 @@ _HANDLERS = {
 }
 
 
-def register() -> None:
+def register(cleanup: ExitStack) -> None:
     for name, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, name).append(handler)
-    stored.listeners.append(recheck_soon)
+        registration.append(cleanup, getattr(bpy.app.handlers, name), handler)
+    registration.append(cleanup, stored.listeners, recheck_soon)
     bpy.app.timers.register(_restore)  # the open file cannot be read while an add-on registers
-
-
-def unregister() -> None:
-    workspace.cancel(recheck, _restore)
-    stored.listeners.remove(recheck_soon)
-    for name, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, name).remove(handler)
+    cleanup.callback(workspace.cancel, recheck, _restore)
