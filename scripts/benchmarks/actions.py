@@ -17,12 +17,10 @@ from motion_quality.core.config.selection import Selection
 from motion_quality.core.config.settings import Settings
 
 from .measuring import Figure, seconds
-from .scenes import add_skin
 
 ACTIONS = 75
 RATE = 30
 SECONDS = (0.6, 2.0)  # of the shortest action and the longest
-VERTICES = 7000  # of a low-poly hero with its gear
 
 
 def many_actions(_folder: Path) -> Iterator[Figure]:
@@ -31,7 +29,7 @@ def many_actions(_folder: Path) -> Iterator[Figure]:
     tracks = [track for rig in rigs if (track := actions.active_track(rig))]
     bpy.data.batch_remove(rigs[1:])
     rig, scene = rigs[0], rigs[0].users_scene[0]
-    add_skin(rig, VERTICES)
+    character.skin(rig)
     pose = np.empty(16 * len(rig.pose.bones), np.float32)
 
     def play() -> None:

@@ -43,19 +43,20 @@ def loop_seconds(rig: Any, frames: int = FRAMES, tries: int = 2) -> float:
     return seconds(step, tries) * FRAMES / frames
 
 
-def add_skin(rig: Any, vertices: int = VERTICES) -> None:
+def add_skin(rig: Any) -> None:
     """Points around each bone, weighted to it and to its parent."""
     bones, random = list(rig.data.bones), np.random.default_rng(0)
     owners = random.choice(
-        len(bones), vertices, p=(lengths := np.array([each.length for each in bones])) / lengths.sum()
+        len(bones), VERTICES, p=(lengths := np.array([each.length for each in bones])) / lengths.sum()
     )
+    owners.sort()  # so that a triangle joins points of one bone, and does not cut across the body
     heads, tails = (np.array([getattr(each, end) for each in bones])[owners] for end in ("head_local", "tail_local"))
     around = random.uniform(-1, 1, heads.shape) * np.minimum(lengths[owners, None] / 6, 0.05)
     mesh = bpy.data.meshes.new("Skin")
     mesh.from_pydata(
-        (heads + (tails - heads) * random.random((vertices, 1)) + around).tolist(),
+        (heads + (tails - heads) * random.random((VERTICES, 1)) + around).tolist(),
         [],
-        np.arange(vertices - vertices % 3).reshape(-1, 3).tolist(),
+        np.arange(VERTICES - 2).reshape(-1, 3).tolist(),
     )
     skin: Any = bpy.data.objects.new("Skin", mesh)
     groups = {each.name: skin.vertex_groups.new(name=each.name) for each in bones}
