@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.analysis.run import Analysis
 from ..core.compare.compare import Side, compare
 from ..core.compare.report import Comparison
 from ..core.config.settings import Settings
@@ -42,12 +41,6 @@ def fixed(arrays: Arrays, settings: Settings, options: FixOptions) -> FixedArray
 
 
 def compared(reference: Arrays, candidate: Arrays, settings: Settings, with_curves: bool) -> Comparison:
-    def side(arrays: Arrays, action: str, chosen: Settings) -> Side:
-        analysis = Analysis(replace(array_clip.to_clip(arrays), action=action), chosen)
-        return Side(analysis, analysis.report())
-
-    first = side(reference, "reference", settings)
-    second = side(
-        candidate, "candidate", replace(settings, profile=first.report.profile, game_share=first.report.game_share)
-    )
+    first = Side.of(replace(array_clip.to_clip(reference), action="reference"), settings)
+    second = Side.of(replace(array_clip.to_clip(candidate), action="candidate"), first.with_same_profile(settings))
     return compare(first, second, with_curves).comparison

@@ -23,34 +23,29 @@ FILES = ("report.json", "clean_ranges.csv", "measurements.csv", "index.html")
 
 def prepare(folder: Path) -> None:
     """Makes the audit's folder and tries writing to it, so that a wrong path fails before the work and not after."""
-    try:
+    with output.writing("audit", f"the folder {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         with output.replacing(folder / ".probe") as draft:
             draft.touch()
         (folder / ".probe").unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"The audit cannot be written to the folder {folder}: {error.strerror}") from error
 
 
 def write(folder: Path, files: Sequence[FileReport], cutting: Cutting, shard: tuple[int, int] | None = None) -> Survey:
     seen = survey(files, cutting)
-    more = shard_keys(shard) | {"audit": survey_forms.to_dict(seen)}
-    try:
-        output.write_text(folder / "report.json", report_json.chunks(files if shard else without_excerpts(files), more))
+    with output.writing("audit", f"the folder {folder}"):
+        output.write_text(folder / "report.json", json_chunks(files, shard, audit=survey_forms.to_dict(seen)))
         output.write_text(folder / "clean_ranges.csv", report_csv.ranges(seen.members))
         output.write_text(folder / "measurements.csv", report_csv.measurements(seen.measurements))
         output.write_text(folder / "index.html", library.chunks(files, seen))
-    except OSError as error:
-        raise InputError(f"The audit cannot be written to the folder {folder}: {error.strerror}") from error
     return seen
 
 
-def without_excerpts(files: Iterable[FileReport]) -> Iterable[FileReport]:
-    return (replace(file, clips=tuple(replace(clip, excerpts=()) for clip in file.clips)) for file in files)
-
-
-def shard_keys(shard: tuple[int, int] | None) -> dict[str, Any]:
-    return {"shard": list(shard)} if shard else {}
+def json_chunks(files: Iterable[FileReport], shard: tuple[int, int] | None, **more: Any) -> Iterable[str]:
+    """Returns the JSON report. Only a shard's has the excerpts, since it may be merged into a page."""
+    if shard:
+        return report_json.chunks(files, {"shard": list(shard)} | more)
+    bare = (replace(file, clips=tuple(replace(clip, excerpts=()) for clip in file.clips)) for file in files)
+    return report_json.chunks(bare, more)
 
 
 def report_in(path: Path) -> Path:

@@ -49,11 +49,6 @@ class BlendFile:
         self._stages: dict[bpy.types.Scene, str] = {}
         self._results: dict[int, tuple[str, str | None]] = {}  # the armature and the action of each changed clip
 
-    @classmethod
-    def load(cls, path: Path, selection: Selection, settings: Settings, is_saved: bool) -> BlendFile:
-        importers.load(path, selection.run_scripts, with_ui=is_saved)
-        return cls(selection, settings)
-
     def subjects(self) -> list[Subject]:
         return [comparing.subject_of(clips.scene_of(take.rig), take, self._settings) for take in self._takes()]
 

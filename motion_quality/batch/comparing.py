@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.analysis.run import Analysis
 from ..core.compare.compare import Compared, Side, compare, compare_export
 from ..core.compare.report import Comparison
 from ..core.config.selection import Selection
-from ..core.config.settings import Rule, Settings, for_action, with_rules
+from ..core.config.settings import Rule, Settings, with_rules
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.expected import Expected
@@ -43,10 +42,6 @@ class Source:
     export_options: dict[str, Any] | None = None  # if given, the file is first exported from the reference with these
     rules: Sequence[Rule] | None = None  # of its project, where those differ from the other side's
 
-    @property
-    def needs_blender(self) -> bool:
-        return registry.needs_blender(self.path)
-
 
 @dataclass(frozen=True)
 class CompareJob:
@@ -72,7 +67,7 @@ class CompareJob:
 
     @property
     def needs_blender(self) -> bool:
-        return self.reference.needs_blender or self.candidate.needs_blender
+        return registry.needs_blender(self.reference.path) or registry.needs_blender(self.candidate.path)
 
     def to_json(self) -> str:
         return json.dumps({"compare": asdict(self)}, default=lambda value: value.tolist())
@@ -96,8 +91,7 @@ class CompareJob:
             exporters.export(
                 Path(self.candidate.path), reference.report.armature, ground, self.candidate.export_options or {}
             )
-        # One profile for both, or a change of format would change the limits.
-        settings = replace(self.settings, profile=reference.report.profile, game_share=reference.report.game_share)
+        settings = reference.with_same_profile(self.settings)
         candidate = _side("export" if is_export else "candidate", self.candidate, settings, reference.report.action)
         return (compare_export if is_export else compare)(reference, candidate, self.with_curves)
 
@@ -118,7 +112,7 @@ class CompareJob:
             return None
 
         def compared(clip: Clip) -> Compared:
-            sides = _native_side(originals[clip.action], settings[0]), _native_side(clip, settings[1])
+            sides = Side.of(originals[clip.action], settings[0]), Side.of(clip, settings[1])
             return compare(*sides, self.with_curves)
 
         worst = max(map(compared, second), key=lambda pair: _badness(pair.comparison))
@@ -160,16 +154,11 @@ def _settings_of(source: Source, settings: Settings) -> Settings:
     return settings if source.rules is None else with_rules(settings, source.rules)
 
 
-def _native_side(clip: Clip, settings: Settings) -> Side:
-    analysis = Analysis(clip, for_action(settings, clip.action))
-    return Side(analysis, analysis.report())
-
-
 def _side(role: str, source: Source, settings: Settings, like: str | None = None) -> Side:
     path, settings = Path(source.path), _settings_of(source, settings)
     require_file(path, role)
     try:
-        if source.needs_blender:
+        if registry.needs_blender(path):
             from ..blender import comparing
 
             return comparing.side_of_file(path, source.selection, settings, like)
@@ -178,6 +167,6 @@ def _side(role: str, source: Source, settings: Settings, like: str | None = None
         clips = native.selected(document, source.selection if len(document.clips) > 1 else Selection())
         if len(clips) > 1:
             raise InputError(f"It holds {len(clips)} clips, such as '{clips[0].action}'; name one by its action")
-        return _native_side(clips[0], settings)
+        return Side.of(clips[0], settings)
     except (InputError, OSError) as error:
         raise InputError(f"The {role} '{path.name}': {cause_of(error)}") from error

@@ -50,10 +50,12 @@ def opened(path: Path, selection: Selection, settings: Settings, is_saved: bool 
     """A format that needs Blender replaces the open scene. `is_saved` also loads what only saving needs."""
     if not registry.needs_blender(path):
         return NativeFile(path, selection, settings)
+    from ..blender.io import importers
     from . import blends, imports
 
     if registry.of(path) is registry.BLEND:
-        return blends.BlendFile.load(path, selection, settings, is_saved)
+        importers.load(path, selection.run_scripts, with_ui=is_saved)
+        return blends.BlendFile(selection, settings)
     return (imports.UsdFile if registry.of(path) is registry.USD else imports.ImportedFile)(path, selection, settings)
 
 

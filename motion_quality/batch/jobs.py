@@ -20,7 +20,7 @@ from ..core.data.report import ClipReport, FileReport, has_crash
 from ..core.plugins import loaded
 from ..core.repair.options import FixOptions
 from ..core.repair.restoring import Restoring
-from ..formats import registry
+from ..formats import output, registry
 from ..formats.companions import Destination
 from ..formats.reports import report_json
 from . import documents, outputs
@@ -122,7 +122,8 @@ class Job:
 
     def copy_without_blender(self) -> None:
         if destination := self.destination:
-            outputs.copy(Path(self.path), destination)
+            with output.drafting(self.target, Path(self.path).suffix) as draft:
+                outputs.write_unchanged(Path(self.path), draft, destination)
 
     def _work(self, needs: list[str]) -> tuple[list[ClipReport], str | None]:
         """Returns the reports, and the file that a fix wrote. Other files that it touches go into `needs`."""

@@ -80,12 +80,6 @@ def require_apart(outputs: Iterable[str | Path], inputs: Iterable[str | Path]) -
             raise InputError(f"The output would replace the input {path}")
 
 
-def copy(source: Path, destination: Destination) -> None:
-    """Writes a file unfixed, with its buffers and textures. Raises InputError."""
-    with output.drafting(str(destination.path), source.suffix) as draft:
-        write_unchanged(source, draft, destination)
-
-
 def write_unchanged(source: Path, draft: Path, destination: Destination) -> None:
     """Copies the source's bytes, or rewrites it if a buffer or texture had to be renamed at the destination."""
     if (file := registry.curves_of(source)) and file.carry_companions(destination):

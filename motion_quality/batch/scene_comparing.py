@@ -30,20 +30,12 @@ def takes(
     with_curves: bool,
 ) -> Compared:
     first = comparing.side_of(*reference, settings)
-    return compare(
-        first,
-        comparing.side_of(
-            *candidate, replace(settings, profile=first.report.profile, game_share=first.report.game_share)
-        ),
-        with_curves,
-    )
+    return compare(first, comparing.side_of(*candidate, first.with_same_profile(settings)), with_curves)
 
 
-def with_file(path: Path, action: str | None, rig: bpy.types.Object, settings: Settings, with_curves: bool) -> Compared:
-    with _copy(rig) as (copy, _):
-        return _in_worker(
-            CompareJob(Source(str(path), Selection(action=action)), copy, settings, with_curves), Path(copy.path).parent
-        )
+def with_file(path: Path, action: str | None, rig: bpy.types.Object, settings: Settings) -> Compared:
+    with _copy(rig) as (copy, folder):
+        return _in_worker(CompareJob(Source(str(path), Selection(action=action)), copy, settings, True), folder)
 
 
 def with_export(

@@ -26,7 +26,7 @@ from ..core.data.errors import InputError
 from ..core.data.report import FileReport
 from ..core.repair.options import FixOptions
 from ..formats import output, registry
-from ..formats.reports import report_csv, report_json, report_junit, report_text, survey
+from ..formats.reports import report_csv, report_junit, report_text, survey
 from ..formats.reports.html import library
 from . import arguments
 from .progress import Meter
@@ -166,9 +166,7 @@ class Command:
     def _written(self, files: Sequence[FileReport], shard: tuple[int, int] | None = None) -> Iterable[str]:
         writers: dict[str, Callable[[], Iterable[str]]] = {
             "text": lambda: report_text.chunks(files),
-            "json": lambda: report_json.chunks(
-                files if shard else auditing.without_excerpts(files), auditing.shard_keys(shard)
-            ),
+            "json": lambda: auditing.json_chunks(files, shard),
             "junit": lambda: report_junit.chunks(files, self.options.fail_on),
             "csv": lambda: report_csv.chunks(files),
             "html": lambda: library.chunks(files),
@@ -190,10 +188,8 @@ class Command:
         if not target:
             self._print(report)
             return
-        try:
+        with output.writing("report", target):
             output.write_text(Path(target), report)
-        except OSError as error:
-            raise InputError(f"The report cannot be written to {target}: {error.strerror}") from error
 
     def _print(self, text: Iterable[str]) -> None:
         try:

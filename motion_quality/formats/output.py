@@ -42,17 +42,23 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def writing(what: str, place: str | Path) -> Iterator[None]:
+    """Turns a failure to write into an InputError that names what could not be written, and where."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"The {what} cannot be written to {place}: {error.strerror or error}") from error
+
+
+@contextmanager
 def drafting(path: str | None, suffix: str) -> Iterator[Path]:
     """As `replacing`, for a fixed file. Without a path, as in a dry run, what is written is thrown away."""
     if path is None:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, f"draft{suffix}")
         return
-    try:
-        with replacing(Path(path)) as draft:
-            yield draft
-    except OSError as error:
-        raise InputError(f"The result cannot be written to {path}: {error.strerror or error}") from error
+    with writing("result", path), replacing(Path(path)) as draft:
+        yield draft
 
 
 @contextmanager

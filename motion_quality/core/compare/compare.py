@@ -8,6 +8,8 @@ import numpy as np
 
 from ..analysis.run import Analysis
 from ..checks import lost_contact
+from ..config.settings import Settings, for_action
+from ..data.clip import Clip
 from ..data.expected import Expected
 from ..data.report import CheckResult, ClipReport, Finding, finding_order, plain_frame
 from ..drawing.sketch import Figure, figure_of
@@ -33,6 +35,15 @@ LEAST_LOST_CM = 0.05
 class Side:
     analysis: Analysis
     report: ClipReport  # with its controls
+
+    @classmethod
+    def of(cls, clip: Clip, settings: Settings) -> Side:
+        analysis = Analysis(clip, for_action(settings, clip.action))
+        return cls(analysis, analysis.report())
+
+    def with_same_profile(self, settings: Settings) -> Settings:
+        """Returns the settings for the other side. With two profiles, a change of format would change the limits."""
+        return replace(settings, profile=self.report.profile, game_share=self.report.game_share)
 
 
 @dataclass(frozen=True, eq=False)

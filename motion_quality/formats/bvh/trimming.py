@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def converted(subject: Subject, span: slice) -> bytes:
     lines, columns = ["HIERARCHY"], list[Floats]()
     parents, names = _rooted(clip)
     children, open_joints = kinematics.children_of(parents), list[int]()
-    for bone in _depth_first(parents):
+    for bone in kinematics.parents_first(parents):
         while open_joints and open_joints[-1] != parents[bone]:
             lines.append("  " * len(open_joints[1:]) + "}")
             open_joints.pop()
@@ -84,13 +84,6 @@ def _rooted(clip: Clip) -> tuple[list[int], list[str]]:
     """The parents and names for a BVH, with one root and no spaces, as most readers need."""
     parents = [parent if parent >= 0 or not at else 0 for at, parent in enumerate(clip.skeleton.parents)]
     return parents, [re.sub(r"[\s{}]", "_", name) for name in clip.skeleton.names]
-
-
-def _depth_first(parents: list[int]) -> Iterator[int]:
-    children, waiting = kinematics.children_of(parents), [0]
-    while waiting:
-        yield (bone := waiting.pop())
-        waiting += reversed(children[bone])
 
 
 def _row(values: Floats) -> str:

@@ -69,14 +69,11 @@ def read(path: Path) -> Baseline:
 
 def update(path: Path, accepted: Iterable[tuple[str, Acceptance]]) -> None:
     """Adds what a run accepts in each file to the baseline as it is now, since other shards may have written it."""
-    try:
-        with output.locked(path):
-            baseline = read(path) if path.exists() else Baseline(path)
-            for file, acceptance in accepted:
-                baseline.files[baseline.name_of(file)] = acceptance.over(baseline.entries(file))
-            output.write_text(path, _text(baseline))
-    except OSError as error:
-        raise InputError(f"The baseline cannot be written to {path}: {error.strerror}") from error
+    with output.writing("baseline", path), output.locked(path):
+        baseline = read(path) if path.exists() else Baseline(path)
+        for file, acceptance in accepted:
+            baseline.files[baseline.name_of(file)] = acceptance.over(baseline.entries(file))
+        output.write_text(path, _text(baseline))
 
 
 def _text(baseline: Baseline) -> str:

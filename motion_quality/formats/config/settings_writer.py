@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...core.data.errors import InputError
 from .. import output
 from . import settings_file
 
@@ -26,8 +25,5 @@ def update(path: Path, top: Mapping[str, Any], limits: Mapping[str, float]) -> N
     document.update({key: value for key, value in top.items() if key not in new})
     text = tomlkit.dumps(new) + tomlkit.dumps(document)
     settings_file.parse(text, path)
-    try:
-        with output.replacing(path) as draft:
-            draft.write_bytes(text.replace("\n", "\r\n" if "\r\n" in old else "\n").encode())
-    except OSError as error:
-        raise InputError(f"The settings cannot be written to {path}: {error.strerror}") from error
+    with output.writing("settings", path), output.replacing(path) as draft:
+        draft.write_bytes(text.replace("\n", "\r\n" if "\r\n" in old else "\n").encode())

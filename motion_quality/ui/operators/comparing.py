@@ -57,7 +57,7 @@ class MOTION_QUALITY_OT_compare(_Comparing):
     def compared(self, scene: bpy.types.Scene, rig: bpy.types.Object) -> Compared:
         if self.filepath:
             return scene_comparing.with_file(
-                Path(bpy.path.abspath(self.filepath)), self.action or None, rig, project.ruled(), True
+                Path(bpy.path.abspath(self.filepath)), self.action or None, rig, project.ruled()
             )
         if not self.armature and not self.action:
             raise InputError("Choose the reference first")

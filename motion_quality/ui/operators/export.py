@@ -50,18 +50,15 @@ class MOTION_QUALITY_OT_export_report(bpy.types.Operator):
 
     @reporting
     def execute(self, context: bpy.types.Context) -> None:
-        result = results.shown(context)
-        assert result
+        result = results.required(context)
         if not bpy.path.basename(self.filepath):
             raise InputError("Name a file for the report")
         if self.format == "COMPARISON" and not result.compared:
             raise InputError("Compare the action first")
         self.check(context)
         path = Path(bpy.path.abspath(self.filepath))
-        try:
+        with output.writing("report", path):
             output.write_text(path, self._text(context, result))
-        except OSError as error:
-            raise InputError(f"The report cannot be written to {path}: {error.strerror}") from error
         self.report({"INFO"}, f"Saved {path.name}")
 
     def _text(self, context: bpy.types.Context, result: results.Result) -> str:

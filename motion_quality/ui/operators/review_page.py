@@ -86,8 +86,7 @@ class MOTION_QUALITY_OT_write_review(Stepping):
         return stepping.analyzed(context, self._written(context, Path(bpy.path.abspath(self.filepath))))
 
     def _written(self, context: bpy.types.Context, path: Path) -> Steps[set[Any]]:
-        (scene, rig), result = current.target(context), results.shown(context)
-        assert result
+        (scene, rig), result = current.target(context), results.required(context)
         report, subject = result.report, current.analysis(context).subject
         items = [(title, item) for title, section in review.sections(report).items() for item in section]
         cards: dict[str, list[Card]] = {}
@@ -96,10 +95,8 @@ class MOTION_QUALITY_OT_write_review(Stepping):
             for at, (title, item) in enumerate(items):
                 cards.setdefault(title, []).append(_card(subject, report, item, render if at < MOST_RENDERED else None))
                 yield (at + 1) / len(items)
-        try:
+        with output.writing("review", path):
             output.write_text(path, review.chunks(Path(inspection.open_path()).name, report, cards))
-        except OSError as error:
-            raise InputError(f"The review cannot be written to {path}: {error.strerror}") from error
         _written[results.key_of(rig)] = path
         self.report({"INFO"}, f"Saved {path}")
         return {"FINISHED"}

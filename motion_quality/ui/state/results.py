@@ -72,12 +72,9 @@ _scenes: dict[Key, State] = {}  # as last compared
 cache = fingerprint.Cache()
 
 
-def _track_key(track: Track | None) -> tuple[int, int]:
-    return track.key if track else (0, 0)
-
-
 def key_of(rig: bpy.types.Object, track: Track | None = None) -> Key:
-    return rig.session_uid, *_track_key(track or actions.active_track(rig))
+    track = track or actions.active_track(rig)
+    return rig.session_uid, *(track.key if track else (0, 0))
 
 
 def of(rig: bpy.types.Object | None) -> Result | None:
@@ -88,6 +85,13 @@ def of(rig: bpy.types.Object | None) -> Result | None:
 
 def shown(context: bpy.types.Context) -> Result | None:
     return of(workspace.active_rig(context))
+
+
+def required(context: bpy.types.Context) -> Result:
+    """The result on show, for a caller whose `poll` has made sure that there is one."""
+    result = shown(context)
+    assert result
+    return result
 
 
 def why_none(context: bpy.types.Context) -> str | None:
@@ -107,12 +111,9 @@ def remember(
     rig: bpy.types.Object, key: Key, report: ClipReport, digest: str, analysis: Analysis | None = None
 ) -> Result:
     result = Result(report, digest, analysis)
-    for state in (
-        state
-        for other_key, states in _states.items()
-        for state in (states[: 1 - KEPT_ANALYSES] if other_key == key else states)
-    ):
-        state.analysis = state.original = None
+    for other_key, states in _states.items():
+        for state in states[: 1 - KEPT_ANALYSES] if other_key == key else states:
+            state.analysis = state.original = None
     earlier = [state for state in _states.get(key, ()) if state.fingerprint != digest]
     result.compared = next((old.compared for old in _states.get(key, ()) if old.fingerprint == digest), None)
     if key in _states:
