@@ -72,7 +72,8 @@ class SceneDraft:
 
     def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip, on_layer: bool = False) -> None:
         assert take.rig.pose
-        self._scene, self._take, self._on_layer = scene, take, on_layer
+        self._scene, self._on_layer = scene, on_layer
+        self.take = take  # once it has a layer, it is the rig as it plays, and no single action
         self._layer: Track | None = None  # the fix layer, once goals have gone there
         self._clip = clip.copy()
         self._order = [take.rig.pose.bones.find(name) for name in clip.skeleton.names]
@@ -86,7 +87,7 @@ class SceneDraft:
         return self
 
     def _set_stage(self) -> None:
-        rig, track = self._take.rig, self._take.track
+        rig, track = self.take.rig, self.take.track
         self._stack = layers.of(rig, track, self._clip.frames)
         self._tracks = [layer.track for layer in self._stack] + ([self._layer] if self._layer else [])
         self._dependencies = Dependencies(rig, self._tracks)
@@ -94,23 +95,18 @@ class SceneDraft:
         self._stage = self._cleanup.enter_context(stage.staged(self._scene, rig, track))
 
     def _open_layer(self) -> None:
-        rig, track = self._take.rig, self._take.track
+        rig, track = self.take.rig, self.take.track
         if track and actions.source_tracks(rig) != [track]:
             raise CannotFix(f"A layer needs '{track.action.name}' to play on '{rig.name}', and nothing else")
         whole = np.union1d(playback.frames_to_sample(rig, self._clip.fps), self._clip.frames)  # that may be a window
         self._layer = fix_layer.opened(self._scene, rig, whole)
         self._tidying.callback(fix_layer.tidy, rig, fix_layer.paths(self._layer))
-        self._take = replace(self._take, track=None)
+        self.take = replace(self.take, track=None)
         self._cleanup.close()  # a stand-in for the rig would lack the layer
         self._set_stage()
         self._stack = [layer for layer in self._stack if layer.track != self._layer]
         self._stack.append(layers.of_strip(fix_layer.strip_of(rig), self._clip.frames))
         self._layer_ends = layers.of_strip(fix_layer.strip_of(rig), whole[[0, -1]]).times
-
-    @property
-    def take(self) -> Take:
-        """The take. Once it has a layer, it is the rig as it plays, and no single action."""
-        return self._take
 
     def __exit__(self, *_: object) -> None:
         with self._tidying, self._cleanup:
@@ -149,12 +145,12 @@ class SceneDraft:
             raise CannotFix(reason)
         if self._on_layer and goals.mends:
             raise CannotFix("This is a fault of the action's own keys, which no layer can mend; write to the action")
-        is_offset = goals.travel is not None and outside.is_timed_on_layer(self._take.rig)
+        is_offset = goals.travel is not None and outside.is_timed_on_layer(self.take.rig)
         if (self._on_layer or goals.is_per_lap or is_offset) and not self._layer:
             self._open_layer()
         try:
             for fault in goals.mends:
-                curve_repair.mend(mends, self._take.rig, self._stack, clip.frames, clip.fps, fault)
+                curve_repair.mend(mends, self.take.rig, self._stack, clip.frames, clip.fps, fault)
             if goals.travel is not None:
                 self._outside.retime(mends, goals.travel, REFERENCE_LEG_CM / reach)
             now = yield from within(self._snapshot(rows), 0, 0.2)
@@ -178,7 +174,7 @@ class SceneDraft:
     def _snapshot(self, rows: slice | Ints) -> Steps[Snapshot]:
         frames, parts = self._clip.frames[rows], []
         with suppress(NotPlainError):
-            poses = PlainPoses(self._take.rig, self._take.track, frames)
+            poses = PlainPoses(self.take.rig, self.take.track, frames)
             return poses.snapshot(self._clip.skeleton.names, self._clip.skeleton.parents)
         for first in range(0, len(frames), PORTION_SAMPLES):
             parts.append(snapshot.take(self._stage, frames[first : first + PORTION_SAMPLES], self._order))
@@ -187,7 +183,7 @@ class SceneDraft:
 
     @property
     def _outside(self) -> outside.Writer:
-        return outside.Writer(self._scene, self._take.rig, self._clip, self._tidying)
+        return outside.Writer(self._scene, self.take.rig, self._clip, self._tidying)
 
     def _reach(self, others: Edit, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
         """Moves the objects that the limbs reach for, and poses the rig for what is left."""
@@ -215,26 +211,27 @@ class SceneDraft:
 
     def _solve(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[_Progress]:
         """Keys the bones themselves if that reaches the goals, and else the controls that move them."""
-        direct = Direct(self._take.rig, self._clip.skeleton, self._dependencies, error)
+        direct = Direct(self.take.rig, self._clip.skeleton, self._dependencies, error)
         now, changes = start, dict[Channel, Floats]()
         if direct.applies(start):
             now, changes = yield from self._approach(edit, direct.step, error, rows, start, (start, {}))
         if not self._dependencies.is_plain and (now is start or error.worst(now.poses) > NEAR_CM):
             self._take_back(edit)
             progress: _Progress = (start, {})
-            if slack := ik_slack.taken_up(self._take.rig, self._clip.skeleton.names, error, start):
+            if slack := ik_slack.taken_up(self.take.rig, self._clip.skeleton.names, error, start):
                 step = yield from self._prober(slack, slack.bones, start)
                 progress = yield from within(self._approach(edit, step, slack, rows, start, progress), PROBING_SHARE, 1)
             now, changes = progress
+            moved = [bone for bone in error.bones if bone in error.goals.bones]
             if not slack or error.worst(now.poses) > NEAR_CM:
-                step = yield from self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
+                step = yield from self._prober(error, moved, now)
                 now, changes = yield from within(
                     self._approach(edit, step, error, rows, start, progress), PROBING_SHARE, 1
                 )
-            if seeds := ik_seeds.changes(self._take.rig, self._clip.skeleton, error, start, now):
+            if seeds := ik_seeds.changes(self.take.rig, self._clip.skeleton, error, start, now):
                 yield from self._write(edit, seeds, error, rows, start)
                 now = yield from self._snapshot(rows)
-                step = yield from self._prober(error, [bone for bone in error.bones if bone in error.goals.bones], now)
+                step = yield from self._prober(error, moved, now)
                 now, changes = yield from within(
                     self._approach(edit, step, error, rows, start, (now, seeds)), PROBING_SHARE, 1
                 )
@@ -245,7 +242,7 @@ class SceneDraft:
     def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Steps[Stepper]:
         if not self._probe_rig:
             self._probe_rig = self._cleanup.enter_context(probe_rig.of(self._stage, self._tracks, self._order))
-        among = probing.candidates(self._take.rig, self._dependencies, self._clip.skeleton.names, moved)
+        among = probing.candidates(self.take.rig, self._dependencies, self._clip.skeleton.names, moved)
         prober = probing.Probing(self._probe_rig, error, now)
         yield from within(prober.prepared(self._clip, self._dependencies, among), 0, PROBING_SHARE)
         return prober.step
@@ -293,7 +290,7 @@ class SceneDraft:
                 channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own_keys
             )
             if self._on_layer or error.goals.is_per_lap:
-                rig, keying = self._take.rig, self._clip.keying
+                rig, keying = self.take.rig, self._clip.keying
                 stack_writer.write_offsets(edit, rig, self._stack[-1], correction, self._layer_ends, keying)
             else:
                 stack_writer.write(edit, self._stack, correction)
@@ -344,7 +341,7 @@ class SceneDraft:
             clip = self._clip = replace(clip, scenery=replace(clip.scenery, origin=Path.of(clip.frames, origins)))
         if goals.mends or clip.faults:
             clip = self._clip = replace(
-                clip, faults=curve_reading.faults(self._take.rig, self._stack, clip.frames, clip.fps)
+                clip, faults=curve_reading.faults(self.take.rig, self._stack, clip.frames, clip.fps)
             )
         if (others := np.flatnonzero(shown & ~is_goal)).size:
             clip.positions[others], clip.rotations[others] = finished(self._snapshot(others)).poses
@@ -353,10 +350,8 @@ class SceneDraft:
         invalid = (clip.span_of(fault) for fault in clip.faults if fault.kind in INVALID)
         is_void = ~np.isfinite(clip.positions[shown] + clip.rotations[shown][..., 1:]).all(axis=(1, 2))
         is_void |= spans.to_mask(invalid, len(shown))[shown] & bool(goals.mends)
-        clip.positions[step.rows[is_void]], clip.rotations[step.rows[is_void]] = (
-            step.positions[is_void],
-            step.rotations[is_void],
-        )
+        clip.positions[step.rows[is_void]] = step.positions[is_void]
+        clip.rotations[step.rows[is_void]] = step.rotations[is_void]
         self._steps.append(step)
         turns = quaternion.multiply(quaternion.inverse(step.rotations), clip.rotations[shown])[:, goals.body, 1:]
         shifts = (clip.positions[shown] - step.positions)[:, goals.body] * REFERENCE_LEG_CM / reach

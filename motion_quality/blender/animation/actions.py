@@ -104,6 +104,16 @@ def key_options(curve: bpy.types.FCurve, attribute: str) -> Ints:
     return values
 
 
+def is_muted(curve: bpy.types.FCurve) -> bool:
+    return bool(curve.mute or (curve.group and curve.group.mute))
+
+
+def cycles_modifier(curve: bpy.types.FCurve | None) -> Any:
+    """Returns the curve's first Cycles modifier that plays, or None."""
+    modifiers = curve.modifiers if curve else ()
+    return next((modifier for modifier in modifiers if modifier.type == "CYCLES" and not modifier.mute), None)
+
+
 def bone_channel(curve: bpy.types.FCurve) -> tuple[str, str] | None:
     """The bone and the property that a curve animates."""
     return bone_of_path(curve.data_path)
@@ -159,18 +169,15 @@ def tracks_of(action: bpy.types.Action) -> list[Track]:
 
 def track_by_handle(action: bpy.types.Action, handle: int) -> Track | None:
     """The track of a saved slot handle. Files from before slots saved 0, which means the first slot."""
-    slots = getattr(action, "slots", [None])
-    return next((Track(action, slot) for slot in slots if slot is None or handle in (0, slot.handle)), None)
+    return next((track for track in tracks_of(action) if track.slot is None or handle in (0, track.slot.handle)), None)
 
 
 def users(track: Track) -> list[bpy.types.Object]:
     """The objects that have the track assigned, or in a strip."""
 
     def assigned(data: bpy.types.AnimData) -> list[Track | None]:
-        return [
-            track_of(user)
-            for user in (data, *(strip for nla_track in data.nla_tracks for strip in action_strips(nla_track.strips)))
-        ]
+        strips = (strip for nla_track in data.nla_tracks for strip in action_strips(nla_track.strips))
+        return [track_of(user) for user in (data, *strips)]
 
     return [obj for obj in bpy.data.objects if obj.animation_data and track in assigned(obj.animation_data)]
 
@@ -291,11 +298,10 @@ def _best_fit(rig: bpy.types.Object, action: bpy.types.Action, assigned: Track |
     assert rig.pose
     bones = set(rig.pose.bones.keys())
     ranked = []
-    for slot in getattr(action, "slots", [None]):
-        track = Track(action, slot)
+    for track in tracks_of(action):
         keyed = track.keyed_bones()
         if track.has_keys and 2 * len(keyed & bones) > len(keyed):
-            is_named = slot is not None and slot.name_display == rig.name
+            is_named = track.slot is not None and track.slot.name_display == rig.name
             ranked.append((track == assigned, is_named, len(keyed & bones), track))
     return max(ranked, key=lambda entry: entry[:3])[3] if ranked else None
 

@@ -120,11 +120,7 @@ def _times(strip: bpy.types.NlaStrip, frames: Floats) -> Floats:
 
 def own_times(curve: bpy.types.FCurve | None, layer: Layer) -> tuple[Floats, tuple[float, float] | None]:
     """The frame of the curve's keys that each sample shows, and the loop that they go round in, if any."""
-    cycles: Any = (
-        next((modifier for modifier in curve.modifiers if modifier.type == "CYCLES" and not modifier.mute), None)
-        if curve
-        else None
-    )
+    cycles = actions.cycles_modifier(curve)
     first, last = curve.range()[:] if curve and cycles else (0, 0)
     if last - first < SAME_KEY_FRAMES:
         return layer.times, layer.loop

@@ -49,14 +49,11 @@ def converted(
 
 def convert_take(scene: bpy.types.Scene, take: Take, given: Settings, options: LoopOptions | RootOptions) -> ClipReport:
     with stored.readable():
-        return finished(converted(scene, take, _analysis(scene, take, given), options))[1]
+        settings, _ = inspection.settings_for(scene, take, given)
+        return finished(converted(scene, take, inspection.analyzed(scene, take, settings), options))[1]
 
 
 def loops_in(scene: bpy.types.Scene, take: Take, given: Settings, options: LoopOptions) -> list[LoopRange]:
-    analysis = _analysis(scene, take, given)
-    return [ranges.described(analysis.subject, found) for found in ranges.find(analysis, options)]
-
-
-def _analysis(scene: bpy.types.Scene, take: Take, given: Settings) -> Analysis:
     settings, _ = inspection.settings_for(scene, take, given)
-    return inspection.analyzed(scene, take, settings)
+    analysis = inspection.analyzed(scene, take, settings)
+    return [ranges.described(analysis.subject, found) for found in ranges.find(analysis, options)]

@@ -27,10 +27,6 @@ from ..sampling import stage
 from ..scene_draft import NEAR_CM, REACHED_CM, SceneDraft
 
 
-def tracks_of(take: Take) -> list[Track]:
-    return [take.track] if take.track else actions.playing_tracks(take.rig)
-
-
 def require_own_motion(take: Take) -> None:
     """Raises InputError if the rig's motion is not all in its own actions, so that no one action can hold it."""
     rig = take.rig
@@ -58,7 +54,7 @@ def drafted(track: Track) -> Iterator[Track]:
 
 def played(scene: bpy.types.Scene, take: Take, frames: Floats) -> Channels:
     """The values of every keyed property on these frames, with all strips and layers blended."""
-    return baking.without_flips(baking.played(scene, take.rig, baking.paths_of(tracks_of(take)), frames, take.track))
+    return baking.without_flips(baking.played(scene, take.rig, baking.paths_of(take.tracks), frames, take.track))
 
 
 def posed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> Steps[tuple[str, ...]]:

@@ -58,7 +58,7 @@ def written(
 
 def _copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Track:
     """Copies the action if it plays alone over its whole range. Otherwise bakes what plays into a new one."""
-    first, *others = new_action.tracks_of(take)
+    first, *others = take.tracks
     is_alone = not others and (take.track or not actions.is_stacked(take.rig))
     if not is_alone or np.abs(first.key_frames()[[0, -1]] - frames[[0, -1]]).max() > SAME_KEY_FRAMES:
         channels = new_action.played(scene, take, frames)

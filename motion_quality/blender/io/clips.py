@@ -29,6 +29,10 @@ class Take:
     notes: tuple[str, ...] = ()  # on the file that it comes from
     file: File | None = None  # where there is an origin
 
+    @property
+    def tracks(self) -> list[Track]:
+        return [self.track] if self.track else actions.playing_tracks(self.rig)
+
 
 def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy.types.Scene, Take]:
     if getattr(rig, "type", None) != "ARMATURE":

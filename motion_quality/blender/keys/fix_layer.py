@@ -5,8 +5,7 @@ Blender plays the active action over all strips, so that action is pushed down w
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any
 
 import bpy
@@ -84,15 +83,12 @@ def opened(scene: bpy.types.Scene, owner: bpy.types.Object, frames: Floats) -> T
     strip = strip_of(owner)
     if not strip or not is_on_top(owner, strip):
         strip = _added(scene, owner, frames)
-    if _is_in_scene_time(strip):
+    is_in_scene_time = abs(strip.frame_start - strip.action_frame_start) < SAME_KEY_FRAMES
+    if is_in_scene_time and strip.scale == strip.repeat == 1:
         _cover(strip, min(frames[0], strip.frame_start), max(frames[-1], strip.frame_end))
     track = actions.track_of(strip)
     assert track
     return track
-
-
-def _is_in_scene_time(strip: bpy.types.NlaStrip) -> bool:
-    return abs(strip.frame_start - strip.action_frame_start) < SAME_KEY_FRAMES and strip.scale == strip.repeat == 1
 
 
 def _added(scene: bpy.types.Scene, owner: bpy.types.Object, frames: Floats) -> bpy.types.NlaStrip:
@@ -118,10 +114,9 @@ def _added(scene: bpy.types.Scene, owner: bpy.types.Object, frames: Floats) -> b
     strip.blend_type = "COMBINE"
     _set_weight(strip, 1.0)
     # In the NLA, a rotation with only some components keyed loses the others.
-    for path in {
-        curve.data_path for curve in (source.curves if source else ()) if curve.data_path.endswith("quaternion")
-    }:
-        _hold(owner, path)
+    for path in paths(source) if source else ():
+        if path.endswith("quaternion"):
+            _hold(owner, path)
     return strip
 
 
@@ -195,11 +190,7 @@ def neutral(owner: bpy.types.Object, path: str) -> Floats:
 def _source_curves(owner: bpy.types.Object, path: str) -> dict[int, bpy.types.FCurve]:
     """By index, the curves that play the channel under the layer."""
     found = (Address(track, path, index).find() for track in actions.source_tracks(owner) for index in range(4))
-    return {
-        curve.array_index: curve
-        for curve in found
-        if curve and not curve.mute and not (curve.group and curve.group.mute)
-    }
+    return {curve.array_index: curve for curve in found if curve and not actions.is_muted(curve)}
 
 
 def prepare(owner: bpy.types.Object, track: Track, path: str, ends: Floats, keying: Keying) -> None:
@@ -230,11 +221,7 @@ def _longest_curve(owner: bpy.types.Object) -> bpy.types.FCurve | None:
 
 def _repeat_with(curve: Any, source: Any) -> None:
     """Where the clip is one lap of a curve with a Cycles modifier, the layer's curve repeats as that does."""
-    cycles = (
-        next((modifier for modifier in source.modifiers if modifier.type == "CYCLES" and not modifier.mute), None)
-        if source
-        else None
-    )
+    cycles = actions.cycles_modifier(source)
     if cycles and np.abs(np.subtract(curve.range(), source.range())).max() < SAME_KEY_FRAMES:
         added = curve.modifiers.new("CYCLES")
         for name in ("mode_before", "mode_after", "cycles_before", "cycles_after"):
@@ -281,20 +268,11 @@ def _new_held_strip(owner: Any) -> Any:
     return strip
 
 
-@contextmanager
-def without_needless_holds(owner: bpy.types.Object) -> Iterator[None]:
-    """Mutes the held values of channels that are keyed by now, since they could override those keys."""
+def needless_holds(owner: bpy.types.Object) -> list[bpy.types.FCurve]:
+    """Returns the held values of channels that are keyed by now. They could override those keys."""
     held = actions.track_of(_held_strip(owner))
-    curves = [
-        curve for curve in (held.curves if held else ()) if curve.array_index in _source_curves(owner, curve.data_path)
-    ]
-    for curve in curves:
-        curve.mute = True
-    try:
-        yield
-    finally:
-        for curve in curves:
-            curve.mute = False
+    curves = held.curves if held else ()
+    return [curve for curve in curves if curve.array_index in _source_curves(owner, curve.data_path)]
 
 
 def paths(track: Track) -> set[str]:

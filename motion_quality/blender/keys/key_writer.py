@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import bpy
 import numpy as np
@@ -37,7 +38,7 @@ def corrected(
     _realign(moved, is_moved)
     if is_dense(frames(keys), times):
         return key_arrays.settle(curve, moved, is_moved, keys)
-    with unmodified(curve):
+    with muted(curve.modifiers):
         if not tolerance and not _cuts_a_bend(keys, times):
             return _baked(curve, moved, is_moved, times, change)
         return _Fit(curve, keys, times, step, change, held).refined(moved, is_moved, tolerance)
@@ -98,15 +99,16 @@ def _realign(keys: Keys, chosen: Mask) -> None:
 
 
 @contextmanager
-def unmodified(curve: bpy.types.FCurve) -> Iterator[None]:
-    playing = [modifier for modifier in curve.modifiers if not modifier.mute]
-    for modifier in playing:
-        modifier.mute = True
+def muted(parts: Iterable[Any]) -> Iterator[None]:
+    """Mutes these curves or modifiers for the length of the block."""
+    playing = [part for part in parts if not part.mute]
+    for part in playing:
+        part.mute = True
     try:
         yield
     finally:
-        for modifier in playing:
-            modifier.mute = False
+        for part in playing:
+            part.mute = False
 
 
 class _Fit:

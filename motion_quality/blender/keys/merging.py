@@ -17,6 +17,7 @@ from ..animation.actions import Track
 from . import baking, fix_layer, journal, stack_writer
 from .baking import Channels
 from .curves import Edit
+from .key_writer import muted
 
 ID, LABEL = "merged_layer", "Merged Layer"
 TOLERANCE = 6e-4  # of the skeleton's size, which is a millimeter on a person, or of a radian or a quaternion
@@ -94,7 +95,7 @@ def _write(edit: Edit, scene: bpy.types.Scene, rig: bpy.types.Object, frames: Fl
         stack_writer.write(
             edit, stack, stack_writer.Correction(path, label, rows, values, change, _tolerance(rig, path))
         )
-    with fix_layer.without_needless_holds(rig):
+    with muted(fix_layer.needless_holds(rig)):
         merged = baking.played(scene, rig, shown, frames)
     return all(
         np.abs(_change(path, values, shown[path])).max() < MISSED_TOLERANCES * _tolerance(rig, path)

@@ -46,7 +46,7 @@ def corrected(
     "holds" makes two keys equal and flat where the change stills the drift between them, and moves a hold as one.
     "keys" also moves the other keys among these rising frames, and "handles" turns their handles besides.
     """
-    with key_writer.unmodified(curve):
+    with key_writer.muted(curve.modifiers):
         fit = _Fit(curve, keys, times, change / manner.strength, tolerance, manner.stilled)
         result = fit.with_holds(moves_others=manner.fit != "holds")
         result = fit.with_handles(result) if manner.fit == "handles" else result

@@ -14,7 +14,7 @@ from ...core.fixes.base import CannotFix
 from ...core.math import quaternion, spans
 from ...core.math.arrays import TINY, Floats, Mask, dot
 from ...core.posing.pose import OwnKeys
-from ..animation import layers
+from ..animation import actions, layers
 from ..animation.layers import Layer
 from . import fix_layer, journal, own_keys
 from .curves import Address, Edit
@@ -91,7 +91,7 @@ def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: 
         return
     if curve.lock or (curve.group and curve.group.lock):
         raise CannotFix(f"An F-Curve of the {label} is locked")
-    if curve.mute or (curve.group and curve.group.mute):
+    if actions.is_muted(curve):
         raise CannotFix(f"An F-Curve of the {label} is muted")
     if len(curve.sampled_points):
         raise CannotFix(f"An F-Curve of the {label} holds samples; convert them with Samples to Keys")

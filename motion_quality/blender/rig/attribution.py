@@ -15,7 +15,6 @@ from ...core.math import quaternion, spans
 from ...core.math.arrays import Floats, length
 from ...core.math.rigid import Poses
 from ...core.subject import Subject
-from ..animation import actions
 from ..io.clips import Take
 from ..sampling import stage, trimming
 from . import probe_rig, probing, snapshot
@@ -56,7 +55,11 @@ class _Prober:
         if missing := [channel for channel in tried if channel not in known]:
             pose, now = self._probe.pose_at(frame), snapshot.take(self._played, np.array([frame]), self._order)
             for channel in missing:
-                nudges = np.eye(3)[~np.array(channel.locks)] * probing.NUDGE_CM * self._unit(channel, now)
+                nudges = (
+                    np.eye(3)[~np.array(channel.locks)]
+                    * probing.NUDGE_CM
+                    * probing.unit_of(channel, now, self._subject.body.scale)
+                )
                 values = self._probe.values(channel)
                 moves = [
                     self._moves(pose, self._probe.tried({channel: channel.nudged(values, nudge[None])}))
@@ -65,9 +68,6 @@ class _Prober:
                 world, local = np.max(moves, axis=0) / probing.NUDGE_CM
                 known[channel] = world, local
         return {channel: known[channel] for channel in tried}
-
-    def _unit(self, channel: Channel, now: snapshot.Snapshot) -> float:
-        return probing.unit_of(channel, now, self._subject.body.scale)
 
     def _moves(self, start: Poses, end: Poses) -> Floats:
         parents = np.array(self._subject.body.tree.parents)[self._members]
@@ -102,9 +102,8 @@ class _Prober:
         for channel, (world, local) in self.effects(finding.frame_worst, among).items():
             values = around.values(channel)
             values = values if channel.property == "location" else 2 * quaternion.continuous(channel.rotations(values))
-            activity = length(np.diff(values, 1 if is_contact else 2, axis=0)).max(initial=0) / self._unit(
-                channel, around
-            )
+            unit = probing.unit_of(channel, around, subject.body.scale)
+            activity = length(np.diff(values, 1 if is_contact else 2, axis=0)).max(initial=0) / unit
             effect, side = (world[at], world[is_other].max(initial=0)) if is_contact else (local[at], 0)
             if effect > POSED_SHARE / 2:
                 score = (activity + IDLE_CM) * effect**2 / (effect + SIDE_EFFECT_COST * side + IDLE_CM)
@@ -116,13 +115,12 @@ class _Prober:
 def _prober(scene: bpy.types.Scene, take: Take, subject: Subject) -> Iterator[_Prober | None]:
     """Sets up a copy of the rig for probing. Yields None for a rig without constraints and drivers."""
     assert take.rig.pose
-    tracks = [take.track] if take.track else actions.playing_tracks(take.rig)
-    if (dependencies := Dependencies(take.rig, tracks)).is_plain:
+    if (dependencies := Dependencies(take.rig, take.tracks)).is_plain:
         yield None
         return
     order = [take.rig.pose.bones.find(name) for name in subject.clip.skeleton.names]
     staged = trimming.staged if trimming.is_possible(take.rig) else stage.staged
-    with staged(scene, take.rig, take.track) as played, probe_rig.of(played, tracks, order) as probe:
+    with staged(scene, take.rig, take.track) as played, probe_rig.of(played, take.tracks, order) as probe:
         yield _Prober(subject, take, dependencies, played, probe, order)
 
 

@@ -64,7 +64,7 @@ def curves_for_plugins(
 
 
 def _playing(track: Track) -> list[bpy.types.FCurve]:
-    unmuted = (curve for curve in track.curves if not curve.mute and not (curve.group and curve.group.mute))
+    unmuted = (curve for curve in track.curves if not actions.is_muted(curve))
     return [curve for curve in unmuted if len(curve.keyframe_points) or len(curve.sampled_points)]
 
 

@@ -64,7 +64,7 @@ class PlainPoses:
             if name not in WIDTHS or not curve.is_valid or (bone, name, curve.array_index) in self._curves:
                 raise NotPlainError
             is_empty = not (len(curve.keyframe_points) or len(curve.sampled_points) or len(curve.modifiers))
-            if not (curve.mute or (curve.group and curve.group.mute) or is_empty):
+            if not (actions.is_muted(curve) or is_empty):
                 self._curves[bone, name, curve.array_index] = curve
 
     def origin(self) -> Placed:

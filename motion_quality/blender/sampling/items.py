@@ -121,7 +121,8 @@ def _is_fixed(follower: bpy.types.Object | None, rig: bpy.types.Object) -> bool:
     return is_tied and not follower.animation_data and _is_fixed(follower.parent, rig)
 
 
-def _frame_of(played: Any, bone: str | None) -> Floats:
+def frame_of(played: Any, bone: str | None) -> Floats:
+    """Returns the (4, 4) world matrix of an evaluated object, or of its bone if one is named."""
     return np.array(played.matrix_world @ played.pose.bones[bone].matrix if bone else played.matrix_world, float)
 
 
@@ -144,9 +145,9 @@ def _paths(
         for row, frame in enumerate(frames):
             played.evaluated(frame)
             for at, thing in enumerate(things):
-                placed[at, row] = _frame_of(played.current(thing.source), thing.bone)
+                placed[at, row] = frame_of(played.current(thing.source), thing.bone)
                 if carriers[thing]:
-                    above[at, row] = _frame_of(played.current(rig), carriers[thing])
+                    above[at, row] = frame_of(played.current(rig), carriers[thing])
     relative = np.linalg.pinv(_unscaled(above)) @ _unscaled(placed)
     return {thing: Path.of(frames, matrices) for thing, matrices in zip(things, relative, strict=True)}
 
@@ -162,8 +163,8 @@ def _shapes(scene: bpy.types.Scene, things: list[_Thing], frame: float) -> dict[
         played.evaluated(frame)
         for thing in things:
             mesh: Any = played.current(thing.named)
-            frame_of = _unscaled(_frame_of(played.current(thing.source), thing.bone))
-            matrix = np.linalg.pinv(frame_of) @ np.array(mesh.matrix_world, float)
+            placed = _unscaled(frame_of(played.current(thing.source), thing.bone))
+            matrix = np.linalg.pinv(placed) @ np.array(mesh.matrix_world, float)
             if len(mesh.data.polygons) and np.isfinite(matrix).all():
                 depsgraph: Any = played.scene.view_layers[0].depsgraph
                 shapes[thing] = meshes.Mesh.of(

@@ -223,16 +223,8 @@ def _named(scene: bpy.types.Scene, name: str) -> tuple[bpy.types.Scene, bpy.type
 
 def path_of(scene: bpy.types.Scene, name: str, bone: str, frames: Floats) -> tuple[Floats, Floats]:
     """The (N, 3) positions and (N, 4) rotations of an object in the world, or of its bone if one is named."""
-    if not (target := scene.objects.get(name)):
-        raise unknown_name("object", name, scene.objects.keys())
+    _, target = _named(scene, name)
     if bone and not (target.pose and bone in target.pose.bones):
         raise unknown_name("bone", bone, target.pose.bones.keys() if target.pose else [])
     with staged_alone(scene, target) as stage:
-        played = (stage.evaluated(frame) for frame in frames)
-        matrices = np.array(
-            [
-                np.array(e.matrix_world @ e.pose.bones[bone].matrix if e.pose and bone else e.matrix_world, float)
-                for e in played
-            ]
-        )
-    return rigid.poses_of(matrices)
+        return rigid.poses_of(np.array([items.frame_of(stage.evaluated(frame), bone) for frame in frames]))

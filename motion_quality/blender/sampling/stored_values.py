@@ -51,8 +51,7 @@ class StoredValues:
     def _note_animated(self, owner: Any, curves: Iterable[Any]) -> None:
         indices: dict[str, set[int]] = {}
         for curve in curves:
-            is_muted = curve.mute or (curve.group and curve.group.mute)
-            if not is_muted and not curve.is_empty:
+            if not actions.is_muted(curve) and not curve.is_empty:
                 indices.setdefault(curve.data_path, set()).add(curve.array_index)
         for path, animated in indices.items():
             if found := _resolved(owner, path):

@@ -32,6 +32,7 @@ def _changed(_owner: object, _context: bpy.types.Context) -> None:
 
 
 listeners: list[Callable[[], None]] = []
+_SETTING: dict[str, Any] = _OVERRIDABLE | {"update": _changed}  # for a property on which the findings depend
 
 
 class MotionQualityBone(bpy.types.PropertyGroup):
@@ -56,8 +57,7 @@ class MotionQualityRig(bpy.types.PropertyGroup):
         description="World axis that points up",
         items=[("AUTO", "Automatic", "Work it out from the motion", 0)]
         + [(axis, axis, f"{axis} points up", number) for number, axis in enumerate(AXES, 1)],
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
     profile: EnumProperty(
         name="Profile",
@@ -67,8 +67,7 @@ class MotionQualityRig(bpy.types.PropertyGroup):
             (profile.id, profile.label, profile.meant_for, number)
             for number, profile in enumerate(PROFILES.values(), 1)
         ],
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
     ground: EnumProperty(
         name="Ground",
@@ -79,19 +78,15 @@ class MotionQualityRig(bpy.types.PropertyGroup):
             ("COLLECTION", "Collection", "All meshes of a collection", 2),
             ("NONE", "No Mesh", "Work the ground out from the feet alone", 3),
         ],
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
-    ground_object: PointerProperty(name="Ground Object", type=bpy.types.Object, update=_changed, **_OVERRIDABLE)
-    ground_collection: PointerProperty(
-        name="Ground Collection", type=bpy.types.Collection, update=_changed, **_OVERRIDABLE
-    )
+    ground_object: PointerProperty(name="Ground Object", type=bpy.types.Object, **_SETTING)
+    ground_collection: PointerProperty(name="Ground Collection", type=bpy.types.Collection, **_SETTING)
     props: PointerProperty(
         name="Props",
         description="Collection of the meshes that limbs must keep out of",
         type=bpy.types.Collection,
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
     loop: EnumProperty(
         name="Loop",
@@ -101,8 +96,7 @@ class MotionQualityRig(bpy.types.PropertyGroup):
             ("YES", "Loops", "Judge the seam of every action", 1),
             ("NO", "Plays Once", "Judge no seam", 2),
         ],
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
     fix_into: EnumProperty(
         name="Write To",
@@ -113,33 +107,30 @@ class MotionQualityRig(bpy.types.PropertyGroup):
         ],
         **_OVERRIDABLE,
     )
-    use_unit: BoolProperty(name="Override Unit", update=_changed, **_OVERRIDABLE)
+    use_unit: BoolProperty(name="Override Unit", **_SETTING)
     unit: FloatProperty(
         name="Unit",
         description="Meters in one Blender unit, which sets how fast the body should fall",
         default=1.0,
         min=1e-6,
         precision=4,
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
-    use_leg_length: BoolProperty(name="Override Leg Length", update=_changed, **_OVERRIDABLE)
+    use_leg_length: BoolProperty(name="Override Leg Length", **_SETTING)
     leg_length: FloatProperty(
         name="Leg Length",
         description="Hip to knee to ankle in world space. Every limit is scaled by it",
         default=0.85,
         min=1e-6,
         subtype="DISTANCE",
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
-    use_floor: BoolProperty(name="Override Floor", update=_changed, **_OVERRIDABLE)
+    use_floor: BoolProperty(name="Override Floor", **_SETTING)
     floor: FloatProperty(
         name="Floor",
         description="Height of a flat floor along the up axis",
         subtype="DISTANCE",
-        update=_changed,
-        **_OVERRIDABLE,
+        **_SETTING,
     )
 
 

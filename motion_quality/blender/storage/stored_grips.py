@@ -12,10 +12,6 @@ from ...core.touch import hands
 from . import stored, stored_marks
 
 
-def hands_of(subject: Subject) -> list[str]:
-    return [subject.clip.skeleton.names[arm.end_bone] for arm in hands.arms_of(subject)]
-
-
 def mark(
     rig: bpy.types.Object,
     subject: Subject,
@@ -25,7 +21,8 @@ def mark(
     is_held: bool = True,
 ) -> None:
     """`held` is an object and its bone; without an object, it is the other hand. Raises InputError."""
-    if hand not in (every := hands_of(subject)):
+    every = [subject.clip.skeleton.names[arm.end_bone] for arm in hands.arms_of(subject)]
+    if hand not in every:
         raise unknown_name("hand", hand, every)
     (prop, bone), others = held, [name for name in every if name != hand]
     if prop is None and (bone or not others):
