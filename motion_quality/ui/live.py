@@ -105,9 +105,9 @@ def _target() -> tuple[bpy.types.Scene, bpy.types.Object]:
     return current.target(bpy.context)
 
 
-def _reported(analysis: Analysis, is_measured: bool = False) -> ClipReport:
+def _reported(analysis: Analysis) -> ClipReport:
     scene, rig = _target()
-    return inspection.reported(scene, Take(rig, None), analysis, is_measured)
+    return inspection.reported(scene, Take(rig, None), analysis, is_measured=False)
 
 
 def _steps(state: State) -> Iterator[float]:
@@ -135,8 +135,7 @@ def _steps(state: State) -> Iterator[float]:
 
 
 def _whole_analysis(settings: Settings) -> Steps[Analysis]:
-    (scene, rig), shown = _target(), results.shown(bpy.context)
-    assert shown
+    (scene, rig), shown = _target(), results.required(bpy.context)
     frames = playback.frames_to_sample(rig, playback.scene_fps(scene))
     if frames[-1] - frames[0] > shown.report.frame_end - shown.report.frame_start + MOST_ADDED_FRAMES:
         raise InputError("The action has grown too much to be analyzed unasked")

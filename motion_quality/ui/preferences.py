@@ -58,15 +58,10 @@ def _users_item(context: bpy.types.Context, label: str) -> Any:
     """A shortcut as the user's keymap has it, which is where a change of its key is saved."""
     manager: Any = context.window_manager
     (_, operator, properties), keymap = SHORTCUTS[label], manager.keyconfigs.user.keymaps.get(KEYMAP)
-    alike = (item for item in (keymap.keymap_items if keymap else ()) if item.idname == operator)
-    return next(
-        (
-            candidate
-            for candidate in alike
-            if all(getattr(candidate.properties, name) == value for name, value in properties.items())
-        ),
-        None,
-    )
+    for item in keymap.keymap_items if keymap else ():
+        if item.idname == operator and all(getattr(item.properties, name) == properties[name] for name in properties):
+            return item
+    return None
 
 
 class MotionQualityPreferences(bpy.types.AddonPreferences):

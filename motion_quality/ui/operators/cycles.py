@@ -14,7 +14,6 @@ from ...core.data.report import LoopRange
 from ...core.repair.steps import Steps
 from .. import text
 from ..state import current, results, workspace
-from . import stepping
 from .editing import Editing
 from .stepping import Stepping
 
@@ -46,11 +45,10 @@ class MOTION_QUALITY_OT_find_loops(Editing, _Lengths):
 
 
 class _Converting(Stepping):
+    analyzes_first = True
+
     def options_of(self) -> LoopOptions | RootOptions:
         raise NotImplementedError
-
-    def shown_steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
-        return stepping.analyzed(context, self.steps(context))
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         (scene, rig), options = current.target(context), self.options_of()

@@ -25,7 +25,7 @@ from ...core.repair.session import Session
 from ...core.repair.steps import Steps
 from ...formats.reports.report_text import repair_tally, tally
 from ..state import applied, current, options, results, rows
-from . import editing, navigate, stepping
+from . import editing, navigate
 from .common import HIDDEN
 from .editing import Ranged
 from .stepping import Stepping
@@ -152,8 +152,7 @@ class MOTION_QUALITY_OT_fix(Fixing):
 
 
 def _show_next_defect(context: bpy.types.Context) -> None:
-    result = results.shown(context)
-    assert result
+    result = results.required(context)
     if order := rows.onward(result, options.listing(context)):
         navigate.show(context, next((at for at in order if result.report.findings[at].severity != "info"), order[0]))
 
@@ -161,6 +160,7 @@ def _show_next_defect(context: bpy.types.Context) -> None:
 class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
     bl_idname = "motion_quality.fix_all"
     bl_label = "Fix All"
+    analyzes_first = True
     bl_description = (
         "Apply each finding's best fix, and drop any that makes things worse. Leaves pose and physics alone"
     )
@@ -176,9 +176,6 @@ class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
         for name in ("strength", "blend", "kind", "only_selected", *["frame_start", "frame_end"] * self.only_selected):
             self.layout.prop(self, name)
         self.layout.prop(self, "layer")
-
-    def shown_steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
-        return stepping.analyzed(context, self.steps(context))
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         if self.only_selected and not bone_selection.selected(current.target(context)[1]):
@@ -235,12 +232,8 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
             if self.bone and self.bone not in subject.clip.skeleton.names:
                 raise unknown_name("bone", self.bone, subject.clip.skeleton.names)
             bones = {self.bone} if self.bone else current.selected_bones(context, subject, frames)
-            request = Request(
-                requests.chosen_range(subject, bones, frames),
-                self.tuning,
-                is_flagged=False,
-                prop=prop,
-            )
+            hit = requests.chosen_range(subject, bones, frames)
+            request = Request(hit, self.tuning, is_flagged=False, prop=prop)
             return [(yield from session.fixing(fix, checks.named(fix.checks[0]), request))]
 
         return (yield from self.carry_out(context, work))

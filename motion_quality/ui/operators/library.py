@@ -248,8 +248,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     row.operator("motion_quality.analyze_all", icon="ACTION")
     row.operator("motion_quality.analyze_scene", icon="COMMUNITY")
     layout.operator("motion_quality.open_report", icon="FILEBROWSER")
-    if (progress := running.progress()) is not None:
-        layout.progress(factor=progress, text=f"{running.activity()} {progress:.0%}  (Esc to Cancel)")
+    running.draw_progress(layout)
     if not library.summary:
         return
     text.paragraph(layout, context, library.summary)

@@ -53,8 +53,7 @@ class MOTION_QUALITY_OT_add_markers(bpy.types.Operator):
     poll = unless(results.why_not_current)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        (scene, rig), result = current.target(context), results.shown(context)
-        assert result
+        (scene, rig), result = current.target(context), results.required(context)
         wanted, suffix = list(_wanted(context, result)), f" ({rig.name})" * (len(workspace.characters(scene)) > 1)
         # A marker from before its character was renamed, or one without an owner, is known by its name and frame.
         orphans = (marker for marker in ours(scene) if _owner(marker) not in scene.objects)

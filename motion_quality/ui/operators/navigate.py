@@ -8,10 +8,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ...blender.rig import bone_selection
+from ...core.data.errors import InputError
 from ...core.data.report import Finding
 from ..state import current, curves, options, results, rows, view, workspace
 from . import looping
-from .common import unless
+from .common import reporting, unless
 
 
 def show(context: bpy.types.Context, index: int) -> None:
@@ -83,16 +84,13 @@ class MOTION_QUALITY_OT_show_finding(bpy.types.Operator):
 
     poll = unless(_why_no_findings)
 
-    def execute(self, context: bpy.types.Context) -> set[Any]:
-        result = results.shown(context)
-        assert result
-        if self.index >= len(result.report.findings):
-            self.report({"ERROR"}, f"There is no finding {self.index}; the last is {len(result.report.findings) - 1}")
-            return {"CANCELLED"}
+    @reporting
+    def execute(self, context: bpy.types.Context) -> None:
+        if self.index >= (count := len(results.required(context).report.findings)):
+            raise InputError(f"There is no finding {self.index}; the last is {count - 1}")
         if self.exact:
             current.target(context)[0].show_subframe = True
         show(context, self.index)
-        return {"FINISHED"}
 
 
 class MOTION_QUALITY_OT_step_finding(bpy.types.Operator):
@@ -106,8 +104,7 @@ class MOTION_QUALITY_OT_step_finding(bpy.types.Operator):
     poll = unless(_why_none_listed)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        result = results.shown(context)
-        assert result
+        result = results.required(context)
         show(context, rows.onward(result, options.listing(context), self.direction == "PREVIOUS")[0])
         return {"FINISHED"}
 
@@ -137,8 +134,7 @@ class MOTION_QUALITY_OT_fit_curves(bpy.types.Operator):
     poll = unless(results.why_none)
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        rig, result = current.target(context)[1], results.shown(context)
-        assert result
+        rig, result = current.target(context)[1], results.required(context)
         for _ in _editors(context, "GRAPH_EDITOR"):
             curves.fit_in_view(bpy.context, rig, result)
         return {"FINISHED"}

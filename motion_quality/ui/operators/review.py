@@ -23,12 +23,12 @@ DIALOG_PX = 380
 MOST_CHARACTERS = 1000  # of a note or a reason
 
 
-def _ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str, confirm: str) -> set[Any]:
+def _ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str) -> set[Any]:
     """Opens the operator's dialog. Without a window there is nobody to ask."""
     assert context.window_manager
     if bpy.app.background:
         return operator.execute(context)
-    return context.window_manager.invoke_props_dialog(operator, width=DIALOG_PX, title=title, confirm_text=confirm)
+    return context.window_manager.invoke_props_dialog(operator, width=DIALOG_PX, title=title, confirm_text="Save")
 
 
 def _draw_text_field(operator: bpy.types.Operator, name: str, placeholder: str) -> None:
@@ -47,8 +47,7 @@ class _Reviewing(Editing):
     poll = unless(lambda context: running.why_not(context) or results.why_none(context))
 
     def edit(self, context: bpy.types.Context) -> None:
-        rig, result = current.target(context)[1], results.shown(context)
-        assert result
+        rig, result = current.target(context)[1], results.required(context)
         self.change(context, rig, result.report)
         review.refresh(rig)
         workspace.redraw()
@@ -88,14 +87,13 @@ class MOTION_QUALITY_OT_note(_Reviewing):
         return "Write a note on the active bone, for the preview range, the selected finding or the current frame"
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        result = results.shown(context)
-        assert result
+        result = results.required(context)
         try:
             self._fill_in(context, result.report)
         except InputError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        return _ask(self, context, "Edit Note" if self.id else "Add Note", "Save")
+        return _ask(self, context, "Edit Note" if self.id else "Add Note")
 
     def draw(self, context: bpy.types.Context) -> None:
         assert self.layout
@@ -198,7 +196,7 @@ class MOTION_QUALITY_OT_set_reason(Editing):
     reason: StringProperty(name="Reason", maxlen=MOST_CHARACTERS, options={"SKIP_SAVE", "TEXTEDIT_UPDATE"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        return _ask(self, context, self.bl_label, "Save")
+        return _ask(self, context, self.bl_label)
 
     def draw(self, _context: bpy.types.Context) -> None:
         _draw_text_field(self, "reason", "Why is it meant?")
@@ -210,9 +208,6 @@ class MOTION_QUALITY_OT_set_reason(Editing):
         ignored = listed[self.index].mark
         with current.remarking(context):
             # A finding across the seam of a repeat was saved in two parts.
-            for part in (
-                saved
-                for saved in listed
-                if (saved.mark.check, saved.mark.bone, saved.mark.value) == (ignored.check, ignored.bone, ignored.value)
-            ):
-                stored_marks.change(part, reason=self.reason.strip() or None)
+            for part in listed:
+                if (part.mark.check, part.mark.bone, part.mark.value) == (ignored.check, ignored.bone, ignored.value):
+                    stored_marks.change(part, reason=self.reason.strip() or None)

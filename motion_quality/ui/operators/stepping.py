@@ -48,6 +48,7 @@ def analyzed(context: bpy.types.Context, steps: Steps[set[Any]]) -> Steps[set[An
 class Stepping(Editing):
     verb = "Fixing"
     blocks_input = True  # False for work that changes nothing and keeps no Blender data between its steps
+    analyzes_first = False  # True to show the progress of an analysis that the work needs
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         """Makes the change. If it raises InputError, or is closed before its end, it has changed nothing."""
@@ -55,7 +56,8 @@ class Stepping(Editing):
 
     def shown_steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         """The work as a button starts it."""
-        return self.steps(context)
+        steps = self.steps(context)
+        return analyzed(context, steps) if self.analyzes_first else steps
 
     def edit(self, context: bpy.types.Context) -> set[Any]:
         return finished(self.steps(context))

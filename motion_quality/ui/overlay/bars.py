@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -63,7 +63,7 @@ def _call(name: str, _context: bpy.types.Context, **properties: object) -> None:
     getattr(operators.motion_quality, name)(**properties)
 
 
-def _of_review(_context: bpy.types.Context, result: Result) -> Iterator[Bar]:
+def _of_review(result: Result) -> Iterator[Bar]:
     for finding in (ignored for ignored in result.report.ignored if is_painted(result.report, ignored)):
         words = ": ".join(filter(None, [rows.kind(finding.check), finding.reason]))
         show = partial(_call, "show_place", frame=finding.frame_worst, bone=finding.control or "")
@@ -93,12 +93,9 @@ def _of_fixes(context: bpy.types.Context, result: Result) -> Iterator[Bar]:
             yield Bar("applied_fix", *ends, is_active=is_active, is_settled=entry.strength == 0, show=show)
 
 
-# What gives the bars of LANES. Each is called on every redraw.
-SOURCES: list[Callable[[bpy.types.Context, Result], Iterable[Bar]]] = [_of_grips, _of_review, _of_fixes]
-
-
 def of_others(context: bpy.types.Context, result: Result) -> list[Bar]:
-    return [bar for source in SOURCES for bar in source(context, result)]
+    """The bars of LANES. It is called on every redraw."""
+    return [*_of_grips(context, result), *_of_review(result), *_of_fixes(context, result)]
 
 
 def of(context: bpy.types.Context, result: Result) -> list[Bar]:

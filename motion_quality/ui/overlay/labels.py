@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-import blf
 import bpy
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
@@ -58,7 +57,7 @@ def _draw_lines(context: bpy.types.Context, point: Vector, lines: list[tuple[str
     if not lines or not (place := location_3d_to_region_2d(context.region, context.region_data, point)):
         return
     offset, step, padding = (pixels * text.ui_scale(context) for pixels in (OFFSET_PX, LINE_PX, legend.PADDING_PX))
-    width, height = max(blf.dimensions(0, words)[0] for words, _ in lines) + 2 * padding, step * len(lines) + padding
+    width, height = max(text.width_of(words) for words, _ in lines) + 2 * padding, step * len(lines) + padding
     left, top = place.x + offset, place.y + (offset + height if is_above else -offset)
     if not is_above:
         paint.line(context.region, [place[:], (left, top)], text.ui_scale(context), lines[0][1], 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import blf
 import bpy
 import numpy as np
 
@@ -47,7 +46,7 @@ def _draw_above(context: bpy.types.Context, lanes: Lanes, is_stale: bool) -> Non
     bottom = lanes.top + 1
     for label, rgb in reversed(entries):
         indent = padding + (swatch + padding if rgb else 0)
-        width = round(indent + blf.dimensions(0, label)[0] + padding)
+        width = round(indent + text.width_of(label) + padding)
         if x < min(width + lane_layout.text_start(context), right):
             x, bottom = right, bottom + height
         x -= width
@@ -71,7 +70,7 @@ def _draw_beside_bars(context: bpy.types.Context, lanes: Lanes, placed: list[tup
         later = edges[(edges[:, 1] > end) & (lanes.is_shared | (owners == bar.lane)), 0]
         room = later.min(initial=context.region.width) - end - 2 * PADDING_PX * scale
         words = bar.label or bars.name_of(bar.lane)
-        is_fitting = blf.dimensions(0, words)[0] <= room or (bar.label and room >= LEAST_LABEL_PX * scale)
+        is_fitting = text.width_of(words) <= room or (bar.label and room >= LEAST_LABEL_PX * scale)
         if is_fitting and end >= lane_layout.text_start(context):
             _write(context, lanes, bar.lane, text.elided(words, room), end)
             named.add(bar.lane)

@@ -62,11 +62,10 @@ class RowList(bpy.types.UIList):
 
 class MOTION_QUALITY_UL_findings(RowList):
     def count(self, context: bpy.types.Context) -> int:
-        return len(_rows(context))
+        return len(options.listed_rows(context))
 
     def draw_row(self, context: bpy.types.Context, layout: bpy.types.UILayout, index: int) -> None:
-        result, row = results.shown(context), _rows(context)[index]
-        assert result
+        result, row = results.required(context), options.listed_rows(context)[index]
         layout.active = not result.is_stale
         if isinstance(row, rows.Group):
             arrow: Any = "RIGHTARROW" if row.title in result.collapsed else "DOWNARROW_HLT"
@@ -135,11 +134,6 @@ def _widths(cells: list[str], scale: float) -> list[float]:
     return [*widths[:-1], max(widths[-1], SIZE_PX * scale)] if len(cells) > 1 else widths
 
 
-def _rows(context: bpy.types.Context) -> list[rows.Row]:
-    result = results.shown(context)
-    return rows.rows(result, options.listing(context)) if result else []
-
-
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, room: float) -> None:
     """Draws the list with its switches. `room` is the height that it may take, in pixels at a UI scale of 1."""
     chosen, counts = options.of(context), Counter[str](finding.severity for finding in result.report.findings)
@@ -155,7 +149,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result,
     tools.separator()
     tools.prop(chosen, "worst_first", text="", icon="SORT_DESC")
     tools.prop(chosen, "surest_first", text="", icon="CHECKMARK")
-    height = max(min(len(_rows(context)), int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
+    height = max(min(len(options.listed_rows(context)), int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
     layout.template_list(
         "MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height, maxrows=height
     )

@@ -30,11 +30,8 @@ class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
 
 
 def _fixable(result: Result | None) -> list[Finding]:
-    return [
-        finding
-        for finding in (result.report.findings if result else ())
-        if finding.fixes and finding.severity != "info"
-    ]
+    findings = result.report.findings if result else ()
+    return [finding for finding in findings if finding.fixes and finding.severity != "info"]
 
 
 def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:

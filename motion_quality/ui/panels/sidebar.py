@@ -77,8 +77,8 @@ def _draw_analyze(layout: bpy.types.UILayout, context: bpy.types.Context, result
     assert context.scene
     row = layout.row(align=True)
     row.scale_y = 1 if is_low else 1.4
-    if (progress := running.progress()) is not None:
-        row.progress(factor=progress, text=f"{running.activity()} {progress:.0%}  (Esc to Cancel)")
+    if running.runs:
+        running.draw_progress(row)
         return
     button = row.row(align=True)
     is_updating = live.is_updating(context)
@@ -156,12 +156,8 @@ def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
             layout, context, f"Unless changed here, the limits lie {share:.0%} of the way from Capture to Game"
         )
     elif result and (profile := PROFILES.get(result.report.profile)):
-        profile_limits = {
-            check.id: check.profile_limits[profile.id]
-            for check in CHECKS.values()
-            if profile.id in check.profile_limits
-        }
-        if limits := ", ".join(f"{rows.kind(check)} {limit:g}" for check, limit in profile_limits.items()):
+        differing = (check for check in CHECKS.values() if profile.id in check.profile_limits)
+        if limits := ", ".join(f"{check.label} {check.profile_limits[profile.id]:g}" for check in differing):
             text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
 
 

@@ -97,8 +97,7 @@ def updated(context: bpy.types.Context) -> Result:
 
 def measured(context: bpy.types.Context) -> ClipReport:
     """The report on show, with the measurements that a fix in a long clip leaves for later."""
-    shown = results.shown(context)
-    assert shown
+    shown = results.required(context)
     if shown.report.measurements is None and shown.report.body and shown.analysis:
         shown.report = replace(shown.report, measurements=shown.analysis.measurements())
     return shown.report

@@ -37,18 +37,18 @@ def _fit_curves(chosen: Any, _context: bpy.types.Context) -> None:
 _COLOR: dict[str, Any] = {"subtype": "COLOR_GAMMA", "min": 0, "max": 1, "update": _redraw}
 
 
-def _rows() -> list[rows.Row]:
-    result = results.shown(bpy.context)
-    return rows.rows(result, listing(bpy.context)) if result else []
+def listed_rows(context: bpy.types.Context) -> list[rows.Row]:
+    result = results.shown(context)
+    return rows.rows(result, listing(context)) if result else []
 
 
 def _active_row(_options: object) -> int:
-    result, shown = results.shown(bpy.context), _rows()
+    result, shown = results.shown(bpy.context), listed_rows(bpy.context)
     return shown.index(result.active) if result and result.active is not None and result.active in shown else -1
 
 
 def _click_row(_options: object, at: int) -> None:
-    result, shown = results.shown(bpy.context), _rows()
+    result, shown = results.shown(bpy.context), listed_rows(bpy.context)
     if result and 0 <= at < len(shown):
         row = shown[at]
         if isinstance(row, rows.Group):
@@ -89,6 +89,10 @@ def _save_reason(_options: object, context: bpy.types.Context) -> None:
         operators.motion_quality.set_reason("EXEC_DEFAULT", True, index=ignored[0], reason=_typed.pop())
 
 
+def _shown_by_default(name: str, description: str) -> Any:
+    return BoolProperty(name=name, description=description, default=True, update=_redraw)
+
+
 class MotionQualityRow(bpy.types.PropertyGroup):
     """Blender's list needs an item for each row; what the row shows is kept elsewhere."""
 
@@ -115,11 +119,9 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
         set=_type_reason,
         update=_save_reason,
     )
-    show_error: BoolProperty(name="Errors", description="List what anyone would see", default=True, update=_redraw)
-    show_warning: BoolProperty(
-        name="Warnings", description="List what an animator would send back", default=True, update=_redraw
-    )
-    show_info: BoolProperty(name="Notes", description="List what is worth knowing", default=True, update=_redraw)
+    show_error: _shown_by_default("Errors", "List what anyone would see")
+    show_warning: _shown_by_default("Warnings", "List what an animator would send back")
+    show_info: _shown_by_default("Notes", "List what is worth knowing")
     search: StringProperty(
         name="Filter", description="List only these bones or kinds", options={"TEXTEDIT_UPDATE"}, update=_redraw
     )
@@ -134,32 +136,17 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     )
     worst_first: BoolProperty(name="Worst First", description="Sort by severity instead of by frame", update=_redraw)
     surest_first: BoolProperty(name="Surest First", description="Sort by confidence", update=_redraw)
-    show_lanes: BoolProperty(
-        name="Lanes", description="Paint flagged frames in the animation editors", default=True, update=_redraw
-    )
-    show_legend: BoolProperty(name="Legend", description="Name the colors of the lanes", default=True, update=_redraw)
-    show_curves: BoolProperty(
-        name="F-Curves", description="Highlight the flagged stretch of each F-Curve", default=True, update=_redraw
-    )
+    show_lanes: _shown_by_default("Lanes", "Paint flagged frames in the animation editors")
+    show_legend: _shown_by_default("Legend", "Name the colors of the lanes")
+    show_curves: _shown_by_default("F-Curves", "Highlight the flagged stretch of each F-Curve")
     show_contacts: BoolProperty(name="Contacts", description="Paint when each heel and toe is down", update=_fit_curves)
-    show_sketch: BoolProperty(
-        name="Defect", description="Draw the selected finding in the 3D Viewport", default=True, update=_redraw
-    )
-    show_review: BoolProperty(
-        name="Review Notes", description="Write notes and reasons at their bones", default=True, update=_redraw
-    )
+    show_sketch: _shown_by_default("Defect", "Draw the selected finding in the 3D Viewport")
+    show_review: _shown_by_default("Review Notes", "Write notes and reasons at their bones")
     frame_view: BoolProperty(
         name="Frame in 3D View", description="Center the 3D Viewport on each finding that you go to"
     )
-    show_footprints: BoolProperty(
-        name="Footprints", description="Draw the contacts near the current frame", default=True, update=_redraw
-    )
-    show_ghost: BoolProperty(
-        name="Ghost",
-        description="Draw the pose that the fix would give, and the original once it is applied",
-        default=True,
-        update=_redraw,
-    )
+    show_footprints: _shown_by_default("Footprints", "Draw the contacts near the current frame")
+    show_ghost: _shown_by_default("Ghost", "Draw the pose that the fix would give, and the original once it is applied")
     plots: EnumProperty(
         name="Plots",
         items=[
@@ -184,9 +171,7 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     reference_armature: StringProperty(name="Armature", description="The armature from before the step")
     reference_file: StringProperty(name="File", description="The file from before the step", subtype="FILE_PATH")
     reference_clip: StringProperty(name="Clip", description="The file's action, if it holds several")
-    show_comparison: BoolProperty(
-        name="Draw", description="Draw both figures, and the difference on the timeline", default=True, update=_redraw
-    )
+    show_comparison: _shown_by_default("Draw", "Draw both figures, and the difference on the timeline")
     reference_color: FloatVectorProperty(name="Reference", default=colors.REFERENCE, **_COLOR)
     candidate_color: FloatVectorProperty(name="Candidate", default=colors.CANDIDATE, **_COLOR)
     prop: StringProperty(name="Prop", description="Object to pin the selected hand to")

@@ -18,12 +18,10 @@ def just_ignored(context: bpy.types.Context) -> tuple[int, str] | None:
         marks = [saved.mark for saved in stored_marks.saved(rig)]
     except InputError:  # the Review panel says so
         return None
-    places = (
-        at
-        for at, mark in enumerate(marks)
-        if (mark.check, mark.bone, mark.value) == (gone.check, gone.bone, gone.value)
-    )
-    return next(((at, marks[at].reason or "") for at in places), None)
+    for at, mark in enumerate(marks):
+        if (mark.check, mark.bone, mark.value) == (gone.check, gone.bone, gone.value):
+            return at, mark.reason or ""
+    return None
 
 
 def refresh(rig: bpy.types.Object) -> bool:

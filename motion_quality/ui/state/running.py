@@ -37,13 +37,9 @@ class Run:
 runs: list[Run] = []
 
 
-def progress() -> float | None:
-    """The share of the running work that is done, or None if nothing runs."""
-    return runs[0].progress if runs else None
-
-
-def activity() -> str:
-    return runs[0].verb
+def draw_progress(layout: bpy.types.UILayout) -> None:
+    if runs:
+        layout.progress(factor=runs[0].progress, text=f"{runs[0].verb} {runs[0].progress:.0%}  (Esc to Cancel)")
 
 
 def why_not(context: bpy.types.Context) -> str | None:
