@@ -66,11 +66,9 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
 def _aimed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> Channels:
     """Returns a control rig's keyed channels with each control placed as in the straightened loop."""
     assert take.rig.pose and take.track
-    dependencies, names, rows = (
-        Dependencies(take.rig, [take.track]),
-        wanted.skeleton.names,
-        slice(0, len(wanted.frames)),
-    )
+    dependencies = Dependencies(take.rig, [take.track])
+    names = wanted.skeleton.names
+    rows = slice(0, len(wanted.frames))
     if dependencies.is_plain:
         return {}
     with stage.staged(scene, take.rig, take.track) as staged:

@@ -35,10 +35,8 @@ def written(
     clip, rig = subject.clip, take.rig
     name = f"{clip.action} {'Root Motion' if travel.added.any() else 'In Place'}"
     with new_action.drafted(_copied(scene, take, clip.frames, name)) as track:
-        new_take, roots = (
-            Take(rig, track),
-            {clip.skeleton.names[bone] for bone in kinematics.lineage(clip.skeleton.parents, travel.root)},
-        )
+        new_take = Take(rig, track)
+        roots = {clip.skeleton.names[bone] for bone in kinematics.lineage(clip.skeleton.parents, travel.root)}
         roots -= {clip.skeleton.names[bone] for bone in subject.body.tree.members}
         is_repeated, up = bool(repeats.repeated_range(track)), axis_vector(subject.body.up)
         keyed = {curve.data_path for curve in track.curves}

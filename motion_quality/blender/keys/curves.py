@@ -139,10 +139,8 @@ class Edit:
         for address, edited in self._curves.items():
             times = np.concatenate(edited.changes)[:, 0]
             at = frames(edited.before)
-            first, last = (
-                max(at[at <= times.min()], default=times.min()),
-                min(at[at >= times.max()], default=times.max()),
-            )
+            first = max(at[at <= times.min()], default=times.min())
+            last = min(at[at >= times.max()], default=times.max())
             # A curve holds the values of its first and last key for ever.
             assert edited.after is not None
             ends = (keys["co"][[0, -1], 1] if len(keys) else edited.held for keys in (edited.before, edited.after))

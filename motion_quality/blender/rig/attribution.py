@@ -89,10 +89,8 @@ class _Prober:
             return names[bone]
         among = self.candidates([bone])
         among = [channel for channel in among if (channel.name, channel.property) in self._dependencies.keyed] or among
-        is_contact, worst = (
-            CHECKS[finding.check].group == "Contact",
-            subject.clip.span(finding.frame_worst, np.inf).start,
-        )
+        is_contact = CHECKS[finding.check].group == "Contact"
+        worst = subject.clip.span(finding.frame_worst, np.inf).start
         stride = subject.motion.samples(STRIDE_S / SAMPLES_READ) if is_contact else 1
         rows = spans.widened(slice(worst, worst + 1), stride * (SAMPLES_READ // 2))
         around = snapshot.take(self._played, subject.clip.frames[rows][::stride], self._order)

@@ -108,10 +108,8 @@ class Probing:
         """Values that bring the pose nearer to the goals."""
         if not self._channels:
             return {}
-        errors, probed = (
-            self._error.errors(now.poses).reshape(len(now.frames), -1),
-            np.concatenate(self._probed, axis=2),
-        )
+        errors = self._error.errors(now.poses).reshape(len(now.frames), -1)
+        probed = np.concatenate(self._probed, axis=2)
         places = np.interp(np.arange(len(errors)), self._rows, np.arange(len(self._rows)))
         amounts = np.zeros((len(errors), probed.shape[2]))
         for row, place in enumerate(places):

@@ -174,10 +174,8 @@ class PlainPoses:
             if not (np.isfinite(keyed).all() and (np.diff(times) > 0).all()):
                 raise NotPlainError
             before = np.maximum(np.searchsorted(times, frames, "right") - 1, 0)
-            kinds, is_inside = (
-                actions.key_options(curve, "interpolation")[before],
-                (frames > times[0]) & (frames < times[-1]),
-            )
+            kinds = actions.key_options(curve, "interpolation")[before]
+            is_inside = (frames > times[0]) & (frames < times[-1])
             values[:] = np.interp(frames, times, keyed)
             is_known = (frames == times[before]) | np.where(
                 is_inside, kinds == LINEAR, curve.extrapolation == "CONSTANT"
@@ -197,10 +195,8 @@ def _fixed(matrix: Any) -> Placed:
 
 
 def _times(outer: Placed, inner: Placed) -> Placed:
-    axes, origin = (
-        np.einsum("ij...,jk...->ik...", outer[0], inner[0]),
-        np.einsum("ij...,j...->i...", outer[0], inner[1]),
-    )
+    axes = np.einsum("ij...,jk...->ik...", outer[0], inner[0])
+    origin = np.einsum("ij...,j...->i...", outer[0], inner[1])
     return axes, origin + outer[1]
 
 

@@ -132,7 +132,7 @@ def is_ignored(subject: Subject, check: Check, hit: Hit) -> bool:
     marked = (Occurrence(bone, (), span.start, span.stop, value) for bone, span, value in ignores.marks(clip, check.id))
     ruled = (
         Occurrence(None, (), span.start, span.stop, None)
-        for span in ignores.ignored_spans(clip, subject.settings, check.id, hit.bone)
+        for span, _ in ignores.rules(clip, subject.settings, check.id, hit.bone)
     )
     return is_known(check, occurrence, marked, subject.motion.samples(SLACK_S)) or is_known(check, occurrence, ruled, 0)
 

@@ -36,16 +36,10 @@ def applied(report: ClipReport, marks: Sequence[ReviewMark]) -> ClipReport:
 
 def done_marks(report: ClipReport, finding: Finding, marks: Sequence[ReviewMark]) -> list[ReviewMark]:
     """The marks that call this finding done. Like an ignored one, it is open again once it is clearly worse."""
-    own = [each for each in marks if each.kind == "done" and each.check == finding.check]
-    if not own or finding.check not in CHECKS:
+    done = [mark for mark in marks if (mark.kind, mark.check, mark.bone) == ("done", finding.check, finding.bone)]
+    if not done or finding.check not in CHECKS:
         return []
     found = Occurrence(finding.bone, finding.bones, finding.frame_start, finding.frame_end, finding.value)
     check, slack = CHECKS[finding.check], matching.SLACK_S * report.fps
-    return [
-        each
-        for each in own
-        if each.bone == finding.bone
-        and matching.is_known(
-            check, found, [Occurrence(each.bone, (), each.frame_start, each.frame_end, each.value)], slack
-        )
-    ]
+    marked = ((mark, Occurrence(mark.bone, (), mark.frame_start, mark.frame_end, mark.value)) for mark in done)
+    return [mark for mark, occurrence in marked if matching.is_known(check, found, [occurrence], slack)]

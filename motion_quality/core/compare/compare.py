@@ -126,10 +126,8 @@ def _with_losses(report: ClipReport, more: list[Finding]) -> ClipReport:
 def _as_rigged(side: Side, other: Side) -> Side:
     """Takes which bones deform from the original rig, since an export marks controls and added tips too."""
     subject, rig = side.analysis.subject, other.analysis.subject.clip.skeleton
-    exported, body = (
-        subject.clip.skeleton,
-        {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms},
-    )
+    exported = subject.clip.skeleton
+    body = {name for name, deforms in zip(rig.names, rig.deforms, strict=True) if deforms}
     claimed = {name for name, deforms in zip(exported.names, exported.deforms, strict=True) if deforms}
     added = {*rig.names, *(f"{name}_end" for name in rig.names)}
     if not body or not body < claimed or not claimed <= added:
@@ -207,15 +205,11 @@ def _figures(reference: Side, candidate: Side, aligned: Alignment, shown_in_refe
     rows = aligned.reference.samples.round().astype(int), aligned.candidate.samples.round().astype(int)
     a, b = (figure_of(side.motion, side_rows) for side, side_rows in zip((first, second), rows, strict=True))
     if shown_in_reference:
-        home, frames, b = (
-            first,
-            first.clip.frames[rows[0]],
-            quaternion.unrotate(aligned.turn, b - aligned.shift) / aligned.scale,
-        )
+        home = first
+        frames = first.clip.frames[rows[0]]
+        b = quaternion.unrotate(aligned.turn, b - aligned.shift) / aligned.scale
     else:
-        home, frames, a = (
-            second,
-            second.clip.frames[rows[1]],
-            quaternion.rotate(aligned.turn, a) * aligned.scale + aligned.shift,
-        )
+        home = second
+        frames = second.clip.frames[rows[1]]
+        a = quaternion.rotate(aligned.turn, a) * aligned.scale + aligned.shift
     return Figure.of(home.motion, frames, a), Figure.of(home.motion, frames, b)

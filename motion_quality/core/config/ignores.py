@@ -15,12 +15,8 @@ from .settings import Settings
 def ignored_samples(clip: Clip, settings: Settings, check: str, bone: int) -> Mask:
     """Returns an (N,) mask of the samples on which this check is ignored for this bone."""
     marked = [span for marked_bone, span, _ in marks(clip, check) if marked_bone in (bone, None)]
-    return spans.to_mask(marked + ignored_spans(clip, settings, check, bone), len(clip.frames))
-
-
-def ignored_spans(clip: Clip, settings: Settings, check: str, bone: int | None) -> list[slice]:
-    """Where the settings ignore this check on this bone, or on the whole body."""
-    return [span for span, _ in rules(clip, settings, check, bone)]
+    ruled = [span for span, _ in rules(clip, settings, check, bone)]
+    return spans.to_mask(marked + ruled, len(clip.frames))
 
 
 def rules(clip: Clip, settings: Settings, check: str, bone: int | None) -> list[tuple[slice, str | None]]:

@@ -108,11 +108,9 @@ def _segments(pose: Pose, limb: Limb) -> tuple[Floats, Floats]:
 def _set_angles(pose: Pose, hinge: Hinge, bend: Floats, side: Floats) -> None:
     """Turns the joint by way of straight, so that the lower segment keeps its twist."""
     rows = pose.window
-    upper, was, now = (
-        hinge.upper[rows],
-        hinge.lower(hinge.bend[rows], hinge.side[rows], rows),
-        hinge.lower(bend, side, rows),
-    )
+    upper = hinge.upper[rows]
+    was = hinge.lower(hinge.bend[rows], hinge.side[rows], rows)
+    now = hinge.lower(bend, side, rows)
     turn = quaternion.multiply(quaternion.between(upper, now), quaternion.between(was, upper))
     # The angles are those of the clip, and the fix may have turned the joint above this one since.
     above = hinge.limb.chain[hinge.limb.middle - 1]

@@ -38,10 +38,8 @@ def find(subject: Subject) -> dict[int, list[Burst]]:
     motion, channels, found = subject.motion, subject.local_motion, {}
     for channel, bone in enumerate(channels.bones if len(motion) > 3 else ()):
         steps = np.empty((len(motion) - 1, 6), order="F")
-        steps[:, :3], steps[:, 3:] = (
-            np.degrees(motion.own_steps[:, bone]),
-            np.diff(channels.paths[:, channel, 3:], axis=0),
-        )
+        steps[:, :3] = np.degrees(motion.own_steps[:, bone])
+        steps[:, 3:] = np.diff(channels.paths[:, channel, 3:], axis=0)
         if length(steps).max() * frame_stride(motion.rate) < LEAST_DEG / 2:
             continue
         bursts = list(_abrupt(subject, bone, steps))

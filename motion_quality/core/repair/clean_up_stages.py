@@ -167,23 +167,16 @@ class Stages:
         kept = [attempt for attempt, repair in finished(session.keeping_good()).items() if repair.status == "applied"]
         if not kept:
             return
-        pose, mended = (
-            Pose(subject, self._rows),
-            Pose(subject.edited(draft.clip()), self._rows),
-        )
+        pose = Pose(subject, self._rows)
+        mended = Pose(subject.edited(draft.clip()), self._rows)
         for attempt in kept:
             self._defects |= attempt.mended
             pose.exact |= attempt.goals.exact
         for bone in {bone for attempt in kept for bone in attempt.goals.bones}:
             pose.set_local(bone, *mended.local(bone))
         fade = self._away_from(self._outside)[self._rows, None]
-        pose.apply(
-            {
-                bone: change * fade
-                for bone, change in pose.changes(1).items()
-                if np.abs(change).max() > planning.ROUNDING
-            }
-        )
+        changes = pose.changes(1).items()
+        pose.apply({bone: change * fade for bone, change in changes if np.abs(change).max() > planning.ROUNDING})
         self.glitches += len(kept)
         clip = self._posed(pose)
         self._take(pose, clip, self._new_harm(clip))
@@ -256,11 +249,8 @@ class Stages:
         ):
             return
         denoiser, tree = denoising.Denoiser(subject, self._rows, self._strength), subject.body.tree
-        legs = (
-            bone
-            for leg in subject.body.legs
-            for bone in kinematics.lineage(subject.effective_parents, leg.limb.chain[-1])
-        )
+        ends = (leg.limb.chain[-1] for leg in subject.body.legs)
+        legs = (bone for end in ends for bone in kinematics.lineage(subject.effective_parents, end))
         denoiser.steady(set(legs).intersection([*tree.carriers, *tree.members]), STEADY_HZ)
         self._is_rough = True
         yield from self._smooth(denoiser)
@@ -417,16 +407,7 @@ def _looped(analysis: Analysis) -> tuple[Analysis, int]:
     marks = tuple(
         replace(m, frame_start=m.frame_start + by, frame_end=m.frame_end + by) for m in clip.marks for by in laps
     )
-    clip = replace(
-        clip,
-        frames=clip.frames[rows],
-        positions=clip.positions[rows],
-        rotations=clip.rotations[rows],
-        marks=marks,
-        faults=(),
-        looping=None,
-    )
-    return analysis.updated(clip), lead
+    return analysis.updated(replace(clip.part(rows), marks=marks, faults=(), looping=None)), lead
 
 
 def _overreach(pose: Pose, found: list[Support], shift: Floats) -> Floats:

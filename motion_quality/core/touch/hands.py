@@ -7,7 +7,6 @@ import numpy as np
 from ..body.limbs import Limb
 from ..math import quaternion
 from ..math.arrays import Floats, length, unit
-from ..motion.motion import Motion
 from ..subject import Subject
 
 PALM_CM = 8.0  # from the wrist to the middle of what the hand closes around
@@ -27,9 +26,9 @@ def palm_of(subject: Subject, hand: int) -> Floats:
     return subject.cached(_palm, hand)
 
 
-def palms(subject: Subject, hand: int, poses: Motion | None = None) -> Floats:
-    """(N, 3) the palm in the clip, or in other poses of its body."""
-    return (poses or subject.motion).place(hand, palm_of(subject, hand))
+def palms(subject: Subject, hand: int) -> Floats:
+    """(N, 3) the palm in the clip."""
+    return subject.motion.place(hand, palm_of(subject, hand))
 
 
 def _palm(subject: Subject, hand: int) -> Floats:

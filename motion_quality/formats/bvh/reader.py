@@ -271,10 +271,8 @@ def channels_of(joints: list[Joint], rows: Floats, rate: float) -> Iterator[tupl
         for kind, name in (("position", "location"), ("rotation", "rotation_euler"), ("scale", "scale")):
             if axes := joint.axes(kind):
                 columns = [start + at for at, (channel_kind, _) in enumerate(joint.channels) if channel_kind == kind]
-                values, order = (
-                    np.full((len(rows), 3), float(kind == "scale"), order="F"),
-                    tuple(dict.fromkeys([*axes[::-1], 0, 1, 2])),
-                )
+                values = np.full((len(rows), 3), float(kind == "scale"), order="F")
+                order = tuple(dict.fromkeys([*axes[::-1], 0, 1, 2]))
                 values[:, axes] = rows[:, columns]
                 if kind == "rotation":
                     yield bone, axes, columns, Curves(name, frames, np.radians(values), rate, order)

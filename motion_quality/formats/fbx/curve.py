@@ -136,10 +136,8 @@ class Curve:
         """The slopes into and out of each key by its tension, continuity and bias."""
         tension, continuity, bias = stored.T[:3]
         shares = np.pad(np.full(len(self.times) - 2, 0.5), 1, constant_values=1) * (1 - tension)
-        earlier, later = (
-            np.append(0, self.chords) * (1 + bias) * shares,
-            np.append(self.chords, 0) * (1 - bias) * shares,
-        )
+        earlier = np.append(0, self.chords) * (1 + bias) * shares
+        later = np.append(self.chords, 0) * (1 - bias) * shares
         corner = continuity * (later - earlier)
         return earlier + later + corner, earlier + later - corner
 

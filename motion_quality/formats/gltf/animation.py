@@ -161,10 +161,8 @@ class Animation:
                 key_values = quaternion.continuous(unit(key_values))
                 cosines = np.minimum((key_values[:-1] * key_values[1:]).sum(axis=1, keepdims=True), 1)
                 speeds = 1 / np.sinc(np.arccos(cosines) / np.pi) / gaps
-                leaving, arriving = (
-                    (key_values[1:] - cosines * key_values[:-1]) * speeds,
-                    (cosines * key_values[1:] - key_values[:-1]) * speeds,
-                )
+                leaving = (key_values[1:] - cosines * key_values[:-1]) * speeds
+                arriving = (cosines * key_values[1:] - key_values[:-1]) * speeds
             leaving, arriving, bends = rounded_slopes(curve.times, leaving, arriving, step)
             if bends.any():
                 values = np.stack(

@@ -85,10 +85,8 @@ def _overview(files: Sequence[FileReport], survey: Survey | None, folder: str, u
 def chunks(files: Sequence[FileReport], survey: Survey | None = None) -> Iterator[str]:
     errors = [(file.path, file.error) for file in files]
     read = [path for path, error in errors if not error]  # a mistyped path would leave nothing shared
-    folder, cutting = (
-        _shared_folder(read or [path for path, _ in errors]),
-        survey.cutting if survey else ranges.Cutting(),
-    )
+    folder = _shared_folder(read or [path for path, _ in errors])
+    cutting = survey.cutting if survey else ranges.Cutting()
     yield from _overview(files, survey, folder, [pair for pair in errors if pair[1]])
     checks = {key: [check.label, [round(255 * part) for part in check.color]] for key, check in CHECKS.items()}
     yield f'<script id="data" type="application/json">{{"checks":{page.embedded(checks)},"clips":['
