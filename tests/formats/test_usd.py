@@ -128,6 +128,12 @@ def layered(folder):
     return folder / "shot.usda"
 
 
+def test_a_stage_that_lacks_one_layer_is_an_error_although_another_is_animated(tmp_path):
+    shot = layered(tmp_path)
+    shot.write_text(shot.read_text().replace("subLayers = [", "subLayers = [@./polish.usda@, "))
+    assert "'polish.usda' cannot be found" in api.check(shot)[0].error
+
+
 def test_the_cache_follows_a_stages_layers(tmp_path):
     shot = layered(tmp_path / "in")
     assert api.check(shot, cache=tmp_path / "cache")[0].clips[0].action == "Kick"

@@ -224,12 +224,10 @@ def usd_layers(path: Path) -> list[str]:
 
 def _import_usd(path: Path, copy: Path) -> Opened:
     rate, notes = usd_module().write_for_import(path, copy)
+    if missing := usd_module().layers(path)[1]:  # it may hold or override any of the animation
+        raise InputError(f"The stage is incomplete, since its layer '{Path(missing[0]).name}' cannot be found")
     with _reading(copy):
         _finish(bpy.ops.wm.usd_import(filepath=str(copy), import_materials=False))
-    if missing := usd_module().layers(path)[1]:
-        notes += (f"The stage is incomplete, since its layer '{Path(missing[0]).name}' cannot be found",)
-        if not bpy.data.actions:
-            raise InputError(notes[-1])
     for cache in bpy.data.cache_files:  # objects read their motion as they play, when the copy is gone
         cache.filepath = str(path.absolute())
     _edit_bones(_copy_parent_length)
