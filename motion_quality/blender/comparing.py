@@ -13,7 +13,7 @@ from ..core.config.settings import Settings
 from ..core.data.errors import InputError
 from ..core.subject import Subject
 from . import inspection
-from .io import clips, importers
+from .io import clips, importers, unplayed
 from .io.clips import Take
 
 MOST_NAMED = 6  # of a file's clips
@@ -33,6 +33,9 @@ def side_of(scene: bpy.types.Scene, take: Take, given: Settings) -> Side:
 def side_of_file(path: Path, selection: Selection, settings: Settings, like: str | None) -> Side:
     """Opens a file as one side of a comparison. Of several clips, the one whose name holds `like` is taken."""
     opened = importers.load(path, selection.run_scripts)
+    is_in_a_scene = selection.armature and unplayed.rigs_in_scenes(selection.armature)
+    if not opened.is_imported and not is_in_a_scene:  # an export of the rig must not take further scenes along
+        unplayed.stage_instances()
 
     def takes(chosen: Selection) -> list[Take]:
         return list(clips.takes_in(opened, chosen))

@@ -71,6 +71,13 @@ def test_a_linked_instance_is_checked_and_its_library_is_never_the_output(librar
     assert "would replace the input" in report_of(shot, library).error and library.read_bytes() == before
 
 
+def test_a_rig_in_an_instance_is_compared(scene, tmp_path):
+    instanced(gathered(character.rig(SPIKED, "Extra"), "Walker"), scene.collection)
+    shot = save(tmp_path / "shot.blend")
+    comparison = api.compare(shot, shot, settings=api.Settings(only=["pop"]))
+    assert (comparison.candidate.armature, [finding.check for finding in comparison.inherited]) == ("Extra", ["pop"])
+
+
 def test_a_rig_whose_linked_action_is_missing_does_not_pass_for_static(library, tmp_path):
     with bpy.data.libraries.load(str(library), link=True) as (_, linked):
         linked.actions = ["Walk"]
