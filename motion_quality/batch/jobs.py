@@ -49,6 +49,7 @@ class Job:
     requires_animation: bool = True
     with_excerpts: bool = False
     trimming: Trimming | None = None
+    only_opens: bool = False  # to learn which other files it needs
     plugins: dict[str, str] = field(default_factory=loaded)
 
     @property
@@ -133,6 +134,8 @@ class Job:
         document = documents.opened(Path(self.path), self.selection, self.settings, is_saved=bool(self.target))
         needs += document.needs
         outputs.require_apart([self.target] if self.target else [], needs)
+        if self.only_opens:
+            return [], None
         if options:
             return documents.rewrite(document, options, self.destination)
         parsed = document.parsed if self.trimming and isinstance(document, NativeFile) else None

@@ -108,11 +108,24 @@ class Run:
             targets = outputs.in_folder(found, folder, ledger)
         if options.reference:
             outputs.require_apart(targets, [options.reference])
+        self._require_unlinked(targets, found)
         work = [
             (source, self._job(source, options=replace(options, output=str(path)), output_folder=str(folder)))
             for source, path in zip(found, targets, strict=True)
         ]
         return self._carried_out(work, ledger)
+
+    def _require_unlinked(self, targets: list[Path], found: list[Input]) -> None:
+        """Raises InputError if an output would replace a library or a layer of any input. A job knows only its own."""
+        linking = (registry.BLEND, registry.USD)
+        existing = [path for path in targets if registry.find(path) in linking and os.path.exists(path)]
+        if not existing or len(found) < 2:
+            return
+        linkers = [source for source in found if registry.find(source.path) in linking]
+        needs: set[str] = set()
+        unsharded = replace(self, shard=(1, 1), progress=lambda _: None)
+        unsharded._carried_out([(source, self._job(source, only_opens=True)) for source in linkers], needs=needs)
+        outputs.require_apart(existing, sorted(needs))
 
     def check_scene(self, with_excerpts: bool) -> Sequence[FileReport]:
         """Checks the file that is open in this Blender."""
@@ -149,7 +162,10 @@ class Run:
         requires_animation = project.requires_animation(source.path) and not may_be_other
         return Job(str(source.path), self.selection, settings, requires_animation=requires_animation, **more)
 
-    def _carried_out(self, work: list[tuple[Input, Job]], ledger: outputs.Ledger | None = None) -> Reports:
+    def _carried_out(
+        self, work: list[tuple[Input, Job]], ledger: outputs.Ledger | None = None, needs: set[str] | None = None
+    ) -> Reports:
+        """Does the jobs of this shard. The other files that they read are added to `needs`."""
         outputs.require_apart(self.report_files, self.projects.files())
         work, reports = work[self.shard[0] - 1 :: self.shard[1]], Reports()
         cache, keys, sizes = Cache(Path(self.cache)) if self.cache else None, dict[int, str](), dict[int, int]()
@@ -157,6 +173,8 @@ class Run:
         def deliver(at: int, outcome: Outcome, share: float | None = None) -> None:
             source, job = work[at]
             outputs.require_apart(self.report_files, outcome.needs or ())
+            if needs is not None:
+                needs.update(outcome.needs or ())
             if outcome.report.error and not outcome.report.output and not source.problem:  # its worker may have died
                 outcome = job.with_copy(outcome, job.copy_without_blender)
             written = outcome.report.output and job.target

@@ -71,6 +71,19 @@ def test_a_linked_instance_is_checked_and_its_library_is_never_the_output(librar
     assert "would replace the input" in report_of(shot, library).error and library.read_bytes() == before
 
 
+def test_no_output_replaces_a_library_that_only_another_input_links(library, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    character.rig(SPIKED, "Hero")
+    namesake = save(folder / library.name)
+    with bpy.data.libraries.load(str(library), link=True) as (_, linked):
+        linked.collections = ["Walker"]
+    instanced(linked.collections[0], bpy.context.scene.collection)
+    shot, before = save(folder / "shot.blend"), library.read_bytes()
+    with pytest.raises(api.InputError, match="would replace the input"):
+        api.fix([namesake, shot], output=library.parent)
+    assert library.read_bytes() == before and not (library.parent / shot.name).exists()
+
+
 def test_a_rig_in_an_instance_is_compared(scene, tmp_path):
     instanced(gathered(character.rig(SPIKED, "Extra"), "Walker"), scene.collection)
     shot = save(tmp_path / "shot.blend")
