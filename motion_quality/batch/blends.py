@@ -167,7 +167,7 @@ def _caches() -> list[str]:
 def _as_it_is_now(take: Take) -> tuple[bpy.types.Scene, Take]:
     """Returns the take with the fix layer that its action may have got since it was listed."""
     if take.track:
-        take = replace(take, track=clips.take_of(take.rig, take.track.action)[1].track)
+        take = replace(take, track=clips.with_its_layer(take.rig, take.track).track)
     return clips.scene_of(take.rig), take
 
 

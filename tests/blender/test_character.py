@@ -6,6 +6,7 @@ import pytest
 
 from example import character, gait
 from motion_quality import api
+from motion_quality.batch.blends import BlendFile
 from motion_quality.blender import comparing
 from motion_quality.blender.io import clips
 from motion_quality.core.config.selection import Selection
@@ -57,3 +58,11 @@ def test_a_mirror_modifier_gives_the_other_side_its_skin(scene, rig):
     mirrored = subjects(scene)[0].body
     assert [leg.foot for leg in mirrored.legs] == [leg.foot for leg in whole.legs]
     assert (len(mirrored.legs), mirrored.tree.unseen) == (2, frozenset())
+
+
+def test_a_run_through_a_blend_files_actions_shares_one_character(rig):
+    characters = []
+    BlendFile(Selection(all_actions=True), api.Settings(only=["pop"])).check(
+        lambda analysis, report: characters.append(analysis.subject.character) or report
+    )
+    assert len(characters) == 3 and len(set(map(id, characters))) == 1

@@ -41,10 +41,10 @@ def take_of(rig: bpy.types.Object, action: bpy.types.Action | None) -> tuple[bpy
     track = actions.fitting_track(rig, action) if action else None
     if action and not track:
         raise InputError(f"The action '{action.name}' does not key the bones of '{rig.name}'")
-    return scene_of(rig), _with_its_layer(rig, track)
+    return scene_of(rig), with_its_layer(rig, track)
 
 
-def _with_its_layer(rig: bpy.types.Object, track: Track | None) -> Take:
+def with_its_layer(rig: bpy.types.Object, track: Track | None) -> Take:
     """An action that plays with nothing but a fix layer is taken with that layer."""
     is_layered = actions.playing_fix_strips(rig) and actions.source_tracks(rig) == [track]
     return Take(rig, None if is_layered and actions.pushed_strip(rig) else track)
@@ -73,7 +73,7 @@ def _scene_takes(selection: Selection) -> list[Take]:
     rigs = _rigs(selection)
     if selection.all_actions or selection.action is not None:
         takes = [take for rig in rigs for take in _fitting_takes(rig)]
-        return [_with_its_layer(take.rig, take.track) for take in _chosen(takes, selection)]
+        return [with_its_layer(take.rig, take.track) for take in _chosen(takes, selection)]
     reasons = [playback.why_not_animated(rig) for rig in rigs]
     if all(reasons):
         raise NotAnimatedError(f"There is no animated armature: {reasons[0]}")
