@@ -2,70 +2,42 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from ..data.hit import DOUBTFUL, Hit
 from ..subject import Subject
-from . import (
-    adjust_shoulder,
-    close_loop,
-    correct_arc,
-    denoise,
-    drop_to_ground,
-    ease_joint,
-    fill_gap,
-    interpolate_across,
-    lift_to_ground,
-    lock_foot,
-    match_path,
-    match_stride,
-    move_to_floor,
-    pin_grip,
-    plant_feet,
-    push_out,
-    remove_bias,
-    remove_frame,
-    remove_pop,
-    resample,
-    restore_contacts,
-    restore_length,
-    smooth_range,
-    smooth_rounding,
-    spread_twist,
-    unroll,
-)
 from .base import Fix
 
-# In the order of Fix All: each can only be measured well once those before it are done.
-FIXES: dict[str, Fix] = {
-    fix.id: fix
-    for fix in (
-        interpolate_across.FIX,
-        unroll.FIX,
-        remove_frame.FIX,
-        resample.FIX,
-        fill_gap.FIX,
-        remove_pop.FIX,
-        smooth_rounding.FIX,
-        denoise.FIX,
-        smooth_range.FIX,
-        restore_length.FIX,
-        remove_bias.FIX,
-        ease_joint.FIX,
-        spread_twist.FIX,
-        adjust_shoulder.FIX,
-        move_to_floor.FIX,
-        drop_to_ground.FIX,
-        lift_to_ground.FIX,
-        correct_arc.FIX,
-        match_path.FIX,
-        match_stride.FIX,
-        plant_feet.FIX,
-        push_out.FIX,
-        lock_foot.FIX,
-        pin_grip.FIX,
-        restore_contacts.FIX,
-        close_loop.FIX,
-    )
-}
+# In the order of Fix All: each can only be measured well once those before it are done. Each module declares its FIX.
+_MODULES = (
+    "interpolate_across",
+    "unroll",
+    "remove_frame",
+    "resample",
+    "fill_gap",
+    "remove_pop",
+    "smooth_rounding",
+    "denoise",
+    "smooth_range",
+    "restore_length",
+    "remove_bias",
+    "ease_joint",
+    "spread_twist",
+    "adjust_shoulder",
+    "move_to_floor",
+    "drop_to_ground",
+    "lift_to_ground",
+    "correct_arc",
+    "match_path",
+    "match_stride",
+    "plant_feet",
+    "push_out",
+    "lock_foot",
+    "pin_grip",
+    "restore_contacts",
+    "close_loop",
+)
+FIXES: dict[str, Fix] = {fix.id: fix for fix in (import_module(f".{name}", __name__).FIX for name in _MODULES)}
 
 
 def in_order(subject: Subject) -> list[Fix]:
@@ -75,7 +47,7 @@ def in_order(subject: Subject) -> list[Fix]:
     """
     order = list(FIXES.values())
     if subject.clip.lap:
-        order.insert(order.index(move_to_floor.FIX), order.pop(order.index(close_loop.FIX)))
+        order.insert(order.index(FIXES["move_to_floor"]), order.pop(order.index(FIXES["close_loop"])))
     return order
 
 

@@ -71,13 +71,8 @@ def _retimed(paths: Floats, missing: Mask, blend: int) -> Floats:
 def _stayed(pose: Pose, foot: int, ankle: Floats, missing: Mask) -> Floats:
     down = pose.subject.feet_down[pose.window, foot]
     gaps = [gap for gap in spans.runs(missing) if gap.start > 0 and gap.stop < len(pose)]
-    stayed = (
-        g
-        for g in gaps
-        if down[g.start - 1]
-        and down[min(g.stop + 2, len(pose) - 1)]
-        and length(ankle[g.stop] - ankle[g.start - 1]) < PLANTED_CM
-    )
+    planted = (gap for gap in gaps if down[gap.start - 1] and down[min(gap.stop + 2, len(pose) - 1)])
+    stayed = (gap for gap in planted if length(ankle[gap.stop] - ankle[gap.start - 1]) < PLANTED_CM)
     return spans.to_mask(stayed, len(pose)).astype(float)
 
 

@@ -33,11 +33,8 @@ def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
         return None
     if subject.cached(stride_error) is not None:
         return 0
-    return (
-        2
-        if length(subject.cached(shared_slip)[hit.span].sum(axis=0)) > TOGETHER_SHARE * hit.value * subject.motion.rate
-        else None
-    )
+    shared = length(subject.cached(shared_slip)[hit.span].sum(axis=0))
+    return 2 if shared > TOGETHER_SHARE * hit.value * subject.motion.rate else None
 
 
 def _repeats_in_place(subject: Subject) -> bool:

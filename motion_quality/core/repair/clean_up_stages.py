@@ -15,6 +15,7 @@ from ..config.ignores import ignored_samples
 from ..data.clip import Clip
 from ..data.errors import CannotFix
 from ..data.hit import Hit
+from ..fixes import match_stride, move_to_floor, restore_length
 from ..fixes.base import BLEND_S, BLENDS_S, Fix, Request, Tuning
 from ..math import kinematics, signals, spans
 from ..math.arrays import UP, Floats, Mask, flat, length
@@ -186,10 +187,10 @@ class Stages:
         self._start = self._now.subject.motion.positions[self._lead, self._original.body.tree.members[0]]
         if not self._is_whole or not self._can_shift or self._has_joins:
             return
-        if self._move(fixes.move_to_floor.FIX):
+        if self._move(move_to_floor.FIX):
             yield 0.5
         if not (self._keep_path or self._loops_in_place or self._holds_on):
-            self.strays = self._move(fixes.match_stride.FIX)
+            self.strays = self._move(match_stride.FIX)
 
     def _move(self, fix: Fix) -> bool:
         """Applies the fix if it is the best for a finding, and returns whether it did."""
@@ -226,7 +227,7 @@ class Stages:
                     found.span for found in spared if bone in kinematics.lineage(subject.effective_parents, found.bone)
                 ]
                 places = [*self._outside, *spans.runs(self._ignored(bone_stretch.CHECK.id, bone)), *harmed]
-                fixes.restore_length.restore(pose, bone, self._away_from(places)[self._rows])
+                restore_length.restore(pose, bone, self._away_from(places)[self._rows])
             if not (harms := self._new_harm(clip := self._posed(pose))):
                 self._take(pose, clip)
                 self.remarks.append(f"gave {len(bones)} {'bone its' if len(bones) == 1 else 'bones their'} length back")
@@ -327,7 +328,7 @@ class Stages:
         subject, top, shift = self._now.subject, self._original.body.tree.members[0], np.zeros(3)
         if self.strays:
             shift = flat(self._start - subject.motion.positions[self._lead, top])
-        check = checks.named(fixes.move_to_floor.FIX.checks[0])
+        check = checks.named(move_to_floor.FIX.checks[0])
         if (
             self._is_whole
             and not self._has_joins
