@@ -66,7 +66,7 @@ def test_the_objects_own_transform_counts(scene):
     rig = character.rig(DAMAGED)
     rig.location, rig.rotation_euler, rig.scale = (30, -20, 2), (0, 0, 2), (0.5, 0.5, 0.5)
     report = api.check_armature(rig)
-    assert kinds(report) == [("floor_offset", None), *EXAMPLE_FINDINGS]
+    assert kinds(report) == EXAMPLE_FINDINGS  # the floor goes with the object
     assert (report.body.floor, report.body.leg_length) == pytest.approx((2, 0.425), abs=0.005)
 
 
