@@ -23,4 +23,5 @@ def test_no_two_checks_share_a_color():
 
 
 def test_every_trait_is_declared_by_some_check():
-    assert {trait for check in CHECKS.values() for trait in check.traits} == set(get_args(Trait))
+    declared = {trait for check in CHECKS.values() for trait in check.traits}
+    assert declared == set(get_args(Trait)) - {"load_failure"}  # only the stand-in for a broken plug-in has that one
