@@ -47,7 +47,7 @@ class Floor:
     thickness: float  # from a surface up to the points of a sole that stands on it
     is_measured: bool  # whether the thickness is known, and not only credible
     is_known: bool  # whether more than this clip's own feet show where the floor is
-    is_firm: bool  # whether the body really stands on that level
+    is_firm: bool  # whether the body really stands on that level, or anywhere if the user set the floor
 
 
 def find_character_floor(
@@ -142,7 +142,7 @@ def find_floor(
     touches = (resting & (np.abs(heights - proper) < LEVEL_BAND_CM)).any() or abs(low - proper) < LEVEL_BAND_CM
     is_reached = touches and abs(level - proper) >= NEAR_CM
     if is_given or (is_known and (is_reached or not is_firm)):
-        is_firm = time_on(proper) > 0
+        is_firm = time_on(proper) > 0 or (is_given and is_firm)
         return Floor(surface, proper, proper - surface, measured is not None, True, is_firm)
     if not is_firm and level > low + HOOF_CM:
         level = low
