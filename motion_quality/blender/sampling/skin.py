@@ -57,7 +57,8 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], up: 
         for original, mesh in zip(worn, unposed(scene, worn, cleanup), strict=True):
             to_rig = matrix_to_rig(original, rig)
             places = vertices_of(mesh) @ to_rig[:3, :3].T + to_rig[:3, 3]
-            read = _candidates(places, heads, up)
+            order = np.lexsort(places.round(5).T)  # so that the choice among equals is the same in any vertex order
+            read = order[_candidates(places[order], heads, up)]
             bones, weights = weights_of(original, mesh, read, rig, names)
             is_moved = (weights[:, 0] > 0) & deforms[bones[:, 0]]
             parts.append((places[read][is_moved], bones[is_moved], weights[is_moved]))
