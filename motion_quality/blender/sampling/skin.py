@@ -22,7 +22,6 @@ POSING_MODIFIERS = ("ARMATURE", "HOOK", "MESH_DEFORM", "SURFACE_DEFORM", "CORREC
 SUBDIVISIONS = 1  # further levels move the surface by millimeters
 
 _CUBE = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)], float)
-_TILT = np.array([0.0021, 0.0034, 0.0055])  # it orders the vertices of a symmetric part, whatever their indices
 _DIRECTIONS = unit(_CUBE[np.abs(_CUBE).sum(axis=1) != 2])
 _FOOT_DIRECTIONS = unit(np.concatenate([_CUBE, *(_CUBE * (1 + 3 * axis) for axis in np.eye(3))]))
 
@@ -65,8 +64,6 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], up: 
     if not any(len(places) for places, _, _ in parts):
         return None
     places, bones, weights = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(places @ _TILT)
-    places, bones, weights = places[order], bones[order], weights[order]
     # A bone that leads no vertex, such as a twist bone, still needs a point to count as moving skin.
     followed = np.unique(bones, return_index=True)[1] // INFLUENCES
     kept = np.union1d(_outermost(places, bones[:, 0], up), followed)
@@ -133,7 +130,6 @@ def _candidates(places: Floats, heads: Floats, up: Floats) -> Ints:
     valid = np.flatnonzero(np.isfinite(places).all(axis=1))
     if len(valid) <= MOST_CANDIDATES:
         return valid
-    valid = valid[np.argsort(places[valid] @ _TILT)]
     heights = places[valid] @ up
     is_low = heights < heights.min() + FOOT_SHARE * np.ptp(heights)
     cell = max(float(np.ptp(places[valid], axis=0).max()), TINY) / CELLS
@@ -151,7 +147,7 @@ def _outermost(places: Floats, groups: Ints, up: Floats) -> Ints:
     for is_in_part, directions in ((is_low, _FOOT_DIRECTIONS), (~is_low, _DIRECTIONS)):
         for group in np.unique(groups[is_in_part]):
             members = np.flatnonzero(is_in_part & (groups == group))
-            chosen.append(members[np.argmax(places[members] @ (directions + _TILT).T, axis=0)])
+            chosen.append(members[np.argmax(places[members] @ directions.T, axis=0)])
     return np.unique(np.concatenate(chosen))
 
 
