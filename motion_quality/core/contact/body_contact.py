@@ -26,7 +26,6 @@ HOLD_SHARE = 0.25  # plus this share of the speed of what swings about it, as a 
 SWING_CM = 15.0  # a shoulder that goes this far while its hand stays shows that the hand holds something
 SWING_TIMES = 3.0  # times as far as the hand goes
 SWINGING_FEET_CM_S = 50.0  # when every foot is faster, none is planted
-LONG_HOLD_S = 1.0  # no arm swing stops for this long
 UNBORNE_S = 0.15  # a body that stays this long in the air without falling is held by something
 SEAT_CM = 25.0  # feet hang at least this far below an unseen seat
 
@@ -117,9 +116,7 @@ def is_swung_about(motion: Motion, stay: Contact, foot_speeds: Floats) -> bool:
     hand = motion.body.tree.main_chain(arm.end_bone)[:2]
     shoulder, *held = length(np.ptp(motion.positions[stay.span][:, [arm.root, *hand]], axis=0))
     is_needed = np.count_nonzero(foot_speeds[stay.span] > SWINGING_FEET_CM_S) >= motion.samples(UNBORNE_S)
-    return bool(shoulder > max(SWING_CM, SWING_TIMES * min(held))) and (
-        is_needed or spans.size(stay.span) > LONG_HOLD_S * motion.rate
-    )
+    return bool(is_needed and shoulder > max(SWING_CM, SWING_TIMES * min(held)))
 
 
 def is_only_support(motion: Motion, stay: Contact, is_unborne: Mask) -> bool:
