@@ -44,13 +44,16 @@ class Curve:
 
     @classmethod
     def linear(cls, times: Floats, values: Floats) -> Curve:
-        return cls(times, np.pad(values[:, None], ((0, 0), (1, 1), (0, 0))), "LINEAR")
+        flat = np.zeros_like(values)
+        return cls(times, np.stack([flat, values, flat], axis=1), "LINEAR")
 
     @property
     def is_moving(self) -> bool:
         return bool((self.values[:, 1] != self.values[0, 1]).any())
 
     def at(self, times: Floats) -> Floats:
+        if self.interpolation != CUBIC and not self.is_moving:  # as most of an exported clip's curves
+            return self.values[np.zeros(len(times), int), 1]
         slack = np.spacing(np.abs(times).astype(np.float32)) + (
             LATE_STEP_S if self.interpolation == "STEP" else SAME_TIME_S
         )
