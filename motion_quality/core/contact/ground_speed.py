@@ -18,7 +18,6 @@ AGREEMENT = 0.25  # planted feet keep within this share of the ground's speed
 AGREEING_SHARE = 0.4  # of the low samples; in the others a foot skims the ground
 EVEN_SHARE = 0.7  # with fewer agreeing, the feet may ease through their steps, and their mean is tried first
 ONE_WAY_SHARE = 0.6  # of their speed: feet that ease in and out of each step still imply this much one way
-STEPPING_FEET_SHARE = 0.7  # of the feet must then step that way; a creature may hold a pair of legs up
 STANDING_SHARE = 0.5  # of the clip; a body that has a still foot on the ground for longer stands on a still floor
 RESTING_CM = 10.0  # a foot that stands still may be this much higher than a foot that digs in
 LIFT_CM = 2.0  # feet that never rise by this much glide, and take no steps on a treadmill
@@ -63,10 +62,7 @@ def _mean_of_steps(velocities: Floats, is_low: Mask) -> Floats:
     """Returns the mean velocity of the low feet if they all push one way, however unevenly, and else zero."""
     low = velocities[is_low]
     mean = low.mean(axis=0)
-    pushes = [velocities[own, foot].mean(axis=0) @ mean for foot, own in enumerate(is_low.T) if own.any()]
-    stepping = np.count_nonzero(np.array(pushes) > AGREEMENT * (mean @ mean)) / is_low.shape[1]
-    is_one_way = length(mean) > ONE_WAY_SHARE * length(low).mean() and stepping >= STEPPING_FEET_SHARE
-    return mean if is_one_way else np.zeros(3)
+    return mean if length(mean) > ONE_WAY_SHARE * length(low).mean() else np.zeros(3)
 
 
 def refined_velocity(feet: Feet, down: Mask, velocity: Floats) -> Floats:

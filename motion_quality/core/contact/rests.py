@@ -11,11 +11,9 @@ from ..math.arrays import Floats, Mask, median
 from .stance import CARRIED_CM_S, UNLOADED_SHARE, Feet, settled
 
 LEAST_S = 0.05  # a sprinter's foot holds still this long
-HELD_LEAST_S = 0.25  # a foot that dangles under a hanging body pauses for less
 BEARING_HIP_CM = 30.0  # a foot less far below its hip is not stood on
 BRIDGED_S = 0.35  # a rise goes on across a shorter break between two rests, such as a runner's flight
 STEEP_RISE_S = 0.2  # a foot that only peels off the ground keeps its place for less
-HELD_STILL_SHARE = 0.4  # of the usual limit: a foot under a body that hangs rests only if it is this still
 
 
 @dataclass(frozen=True)
@@ -46,14 +44,13 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
         runs = [run for side in (is_under_hip, ~is_under_hip) for run in spans.runs(down[:, foot] & side)]
         for run in runs:
             hangs = is_held[run].mean() > 0.5
-            if spans.size(run) < min(motion.samples(HELD_LEAST_S if hangs else LEAST_S, 2), len(motion)):
+            if spans.size(run) < min(motion.samples(LEAST_S, 2), len(motion)):
                 continue
             span = settled(feet, foot, run)
             if spans.size(span) == 0:
                 middle = (run.start + run.stop) // 2
                 span = slice(middle, middle + 1)
-            speeds = feet.whole_speeds[span, foot] / HELD_STILL_SHARE if hangs else feet.speeds[span, foot]
-            is_still = bool(median(speeds) < feet.still_speed)
+            is_still = bool(median(feet.speeds[span, foot]) < feet.still_speed)
             if is_still or not hangs:
                 found.append((foot, span, is_still, bool(is_under_hip[run.start])))
                 resting[span, foot] = True

@@ -20,7 +20,6 @@ STANDING_CLIMB_CM_S = 12.0  # the ankle of a flat foot rises or falls more slowl
 STANDING_TURN_DEG_S = 60.0  # and the foot turns more slowly
 HEEL_DOWN_PERCENTILE = 60  # of standing samples by ankle height; the higher ones have the heel raised
 LEAST_STANDING_S = 0.5  # a clip with less says too little against a rest pose that stands
-OTHER_STANCE_COSINE = 0.85  # a foot that stands 30 degrees off its rest pose is on tiptoe, or in the air
 
 HEEL_BEHIND_SHARE = 0.3  # of the distance from ankle to ball, as in an adult's foot
 BALL_AHEAD_CM = (4.0, 45.0)  # a foot bone's tip outside this is an importer's guess
@@ -83,11 +82,8 @@ def find_shape(
 def _of_skeleton(motion: Motion, leg: Leg, standing: Mask, rest_pose: RestPose | None, is_shown: bool) -> Shape:
     if not leg.has_ankle:
         return Shape((leg.foot,) * 3, np.tile(motion.tips[leg.foot], (3, 1)))
-    if rest_pose:
-        at_rest = np.ones(1, bool)
-        ups = (_usual_in(pose, leg.foot, rows, UP) for pose, rows in ((motion, standing), (rest_pose.pose, at_rest)))
-        if not is_shown or dot(*map(unit, ups)) < OTHER_STANCE_COSINE:
-            return _from_bones(rest_pose.pose, motion, leg, at_rest)
+    if rest_pose and not is_shown:
+        return _from_bones(rest_pose.pose, motion, leg, np.ones(1, bool))
     return _from_bones(motion, motion, leg, standing)
 
 
