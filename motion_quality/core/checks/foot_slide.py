@@ -31,6 +31,7 @@ HAND_LIMITS = 1.6  # times the limit; a skeleton shows a palm less well than a s
 STRIDE_CM = 15.0  # feet that move together by less are no part of a stride
 TOGETHER_SHARE = 0.35  # of their way: how much such feet may differ, and how far the body may go along
 LEAP_CM = 25.0  # of the center's height; a gallop rises less, and a cartoon's run does it on every step
+CYCLE_CM = 4.9  # a slide against an inferred ground speed is as likely as not from this size on
 AIR_CM = 4.0  # a viewer sees a higher foot as off the ground, even if the body has no other support
 HEADINGS = 16  # directions in which a path's width is measured; the error is under 0.5 %
 
@@ -82,7 +83,8 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
         bones = limb.chain[limb.upper : limb.chain.index(contact.bone) + 1]
         # The ground speed of a keyed cycle is only inferred, and a game may blend it with others.
         is_mild = subject.profile.is_keyframed and bool(subject.ground.velocity.any())
-        yield Hit(contact.bone, span, worst, distance, message, bones, is_mild=is_mild, confidence=contact.confidence)
+        sure = min(contact.confidence, distance / (2 * CYCLE_CM * CHECK.figure_scale(subject)) if is_mild else 1)
+        yield Hit(contact.bone, span, worst, distance, message, bones, is_mild=is_mild, confidence=sure)
 
 
 def _question(slides: list[Hit]) -> Hit:
@@ -107,12 +109,14 @@ def _may_be_carried_along(subject: Subject, slide: Hit) -> bool:
     motion, span, is_gait = subject.motion, slide.span, subject.ground.velocity.any()
     if (is_gait and _is_leap(motion)) or (subject.footing == "in_place" and subject.body.legs[0].limb.is_straight):
         return True
-    moves = subject.ground.slips[span][:, subject.feet_down[span].mean(axis=0) > 0.5].sum(axis=0) / motion.rate
-    if len(moves) < (2 if is_gait else 1):
+    is_planted = subject.feet_bearing[span]
+    if np.median(is_planted.sum(axis=1)) < (2 if is_gait else 1):
         return False
+    slips = subject.ground.slips[span] * is_planted[..., None]
+    shared = slips.sum(axis=1, keepdims=True) / np.maximum(is_planted.sum(axis=1), 1)[:, None, None]
+    apart = length(((slips - shared) * is_planted[..., None]).sum(axis=0)).max() / motion.rate
     hips = flat(motion.positions[span, subject.body.tree.members[0]])
-    strays = max(length(moves - moves.mean(axis=0)).max(), length(hips[-1] - hips[0]))
-    return bool(strays < TOGETHER_SHARE * slide.value)
+    return bool(max(apart, length(hips[-1] - hips[0])) < TOGETHER_SHARE * slide.value)
 
 
 def _is_leap(motion: Motion) -> bool:
