@@ -39,6 +39,10 @@ def meshes_of(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.O
 
 def vertices_of(mesh: Any) -> Floats:
     """(N, 3) in the mesh's own space. A mesh can have no positions at all, whatever count it states."""
+    if mesh.is_editmode:  # which hides the attribute
+        places = np.empty(3 * len(mesh.vertices), np.float32)
+        mesh.vertices.foreach_get("co", places)
+        return places.reshape(-1, 3)
     if (positions := mesh.attributes.get("position")) is None:
         return np.zeros((0, 3))
     places = np.empty(3 * len(positions.data), np.float32)
