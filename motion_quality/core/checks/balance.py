@@ -34,6 +34,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     outside = subject.cached(overhang)
     is_held = length(motion.velocity(subject.motion.center, HELD_SMOOTHING_S)) < HELD_CM_S
     is_held &= subject.cached(gap) < FLOATING_CM
+    if subject.is_hand_keyed:  # a pose on one foot is a step of a walk in place, or a run's key pose
+        is_held &= subject.feet_down.sum(axis=1) > 1
     is_lying = spans.to_mask((each.span for each in subject.leans if each.part in ("seat", "back")), len(motion))
     for span in spans.long_runs(
         (outside > limit) & is_held & ~is_lying & ~is_seated(subject), motion.samples(SHORTEST_S)
@@ -53,7 +55,7 @@ CHECK = Check(
     method=(
         "Measures from the center of mass to the outline around the planted feet, and any hand or knee on the ground. "
         "It counts when the body keeps still there for 0.6 s. A body that lies, rides, climbs unseen steps, or sits "
-        "with level thighs is not judged."
+        "with level thighs is not judged, nor is a hand-keyed one on one foot."
     ),
     false_alarms="Leaning on a wall, a table or a partner; pulling a rope; carrying a load; a storm.",
     advice="Move the hips over the feet, or widen the stance. Which is right depends on the pose, so there is no fix.",

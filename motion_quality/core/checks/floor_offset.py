@@ -17,6 +17,8 @@ from ..subject import Subject
 from .base import Check, Hit, asking, need_legs
 
 HIPS_AT_ZERO_CM = 12.0  # from the hip joints up to the pelvis, on which a file may be centered
+ANSWERS = ("air", "carried", "stairs")
+PLACED_CM = 100.0  # a body that stands further off may have been put there for a shot, so it is not moved unasked
 DRIFT_LIMITS = 1.6  # times the limit; a smaller drift makes nothing float
 DRIFT_STRETCH_S = 0.4  # a drift keeps the feet off the ground for at least a footfall
 DRIFT_STRETCHES = 3  # fewer are faults of their own
@@ -45,8 +47,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         yield hit
     elif reason := _why_meant(subject, height):
         yield replace(hit, message=f"{message}, {reason}", is_note=True)
+    elif sits_on_the_floor_level(subject).any():
+        yield asking(hit, ANSWERS, is_open=True)
     else:
-        yield asking(hit, ("air", "carried", "stairs"), is_open=bool(sits_on_the_floor_level(subject).any()))
+        yield replace(asking(hit, ANSWERS, is_open=abs(height) > PLACED_CM), is_mild=False)
 
 
 def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:

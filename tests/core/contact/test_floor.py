@@ -59,6 +59,20 @@ def test_the_floor_goes_with_the_armature_object(scene):
     assert report.body.floor == pytest.approx(3, abs=0.02)
 
 
+def test_a_clip_that_stands_a_story_higher_is_an_error_that_is_not_fixed_unasked():
+    (finding,) = analyze(with_actions([0.0, 3.0])[1], api.Settings(only=GROUND)).findings
+    assert (finding.severity, finding.fixes, "floor" in finding.answers) == ("error", (), True)
+
+
+def test_a_skin_in_edit_mode_counts(scene):
+    rig = character.rig(gait.walk(30, 1))
+    body = character.skin(rig)
+    before = api.check_armature(rig)
+    bpy.context.view_layer.objects.active = body
+    bpy.ops.object.mode_set(mode="EDIT")
+    assert api.check_armature(rig).body == before.body and before.body.is_skinned
+
+
 def test_a_jump_on_the_spot_lands_on_no_step_unless_the_user_says_so():
     times = clock(4)
     flown = np.clip(times - 2, 0, 0.6)
