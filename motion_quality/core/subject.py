@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,7 +28,7 @@ from .data.clip import Clip
 from .data.expected import Expected
 from .math.arrays import Mask
 from .motion.blocking import find_blocking, has_still_joints
-from .motion.cycle import Cycle, find_cycle
+from .motion.cycle import Cycle, find_cycle, unrolled
 from .motion.local_motion import LocalMotion, find_local_motion
 from .motion.motion import Motion
 from .motion.rest_pose import RestPose, SkinPoints, find_rest_pose
@@ -76,6 +77,11 @@ class Subject:
     def edited(self, clip: Clip) -> Subject:
         """Returns the subject of a changed copy of the clip, which has the same body and profile."""
         return Subject(clip, self.settings, self.fitted)
+
+    def unrolled(self, cycle: Cycle, seconds: float) -> tuple[Subject, int]:
+        """Returns a cycle with enough laps on each side to fill this time, and how many samples lie before it."""
+        repeats = math.ceil(self.motion.samples(seconds) / cycle.period)
+        return self.edited(unrolled(self.clip, self.motion, cycle, repeats)), repeats * cycle.period
 
     def reposed(self, clip: Clip) -> Subject:
         """Returns a subject with these poses, but with this one's contacts and other measurements. It is quick."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -144,12 +145,9 @@ def _listed(values: Floats) -> tuple[float, ...]:
 
 def _as_in(report: ClipReport, findings: list[Finding]) -> tuple[Finding, ...]:
     """Returns these findings as the report has them: in its order, and with its controls."""
-    places = {(finding.check, finding.bone, finding.frame_start, finding.message) for finding in findings}
-    return tuple(
-        finding
-        for finding in report.findings
-        if (finding.check, finding.bone, finding.frame_start, finding.message) in places
-    )
+    identity = attrgetter("check", "bone", "frame_start", "message")
+    wanted = set(map(identity, findings))
+    return tuple(finding for finding in report.findings if identity(finding) in wanted)
 
 
 def _errors(aligned: Alignment) -> dict[str, Floats]:

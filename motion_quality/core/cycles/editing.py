@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +9,8 @@ import numpy as np
 from ..data.clip import Clip
 from ..math import periodic, quaternion
 from ..math.arrays import Floats, Mask, length
-from ..motion.cycle import Cycle, unrolled
-from ..posing import planting
+from ..motion.cycle import Cycle
+from ..posing import planting, supports
 from ..posing.pose import LEVER_CM, Pose
 from ..subject import Subject
 
@@ -42,13 +41,10 @@ def planted(subject: Subject, cycle: Cycle | None, least_cm: float) -> Clip:
     """The clip with each footfall held that slides by more than the least. A cycle stays one."""
     if not subject.body.legs:
         return subject.clip
-    longer, offset, count = subject, 0, len(subject.motion)
-    if cycle:
-        repeats = math.ceil(subject.motion.samples(SETTLING_S) / cycle.period)
-        longer = subject.edited(unrolled(subject.clip, subject.motion, cycle, repeats))
-        offset = repeats * cycle.period
+    count = len(subject.motion)
+    longer, offset = subject.unrolled(cycle, SETTLING_S) if cycle else (subject, 0)
     solved = Pose(longer, slice(0, len(longer.motion)))
-    feet = planting.feet_of(solved)
+    feet = supports.feet(longer)
     errors = [planting.slides(foot, planting.loaded_slip(foot), least_cm) for foot in feet]
     if not any(each.any() for each in errors):
         return subject.clip
@@ -58,11 +54,7 @@ def planted(subject: Subject, cycle: Cycle | None, least_cm: float) -> Clip:
         lap = slice(offset, offset + cycle.period + 1)
         changes = {bone: periodic.closed(each[lap], np.zeros(6))[:count] for bone, each in changes.items()}
     pose.apply(changes)
-    clip = subject.clip.copy()
-    if goals := pose.goals():
-        rows = goals.span
-        clip.positions[rows], clip.rotations[rows] = goals.over(clip.positions[rows], clip.rotations[rows])
-    return clip
+    return pose.as_clip()
 
 
 def meters(subject: Subject, cm: float) -> float:

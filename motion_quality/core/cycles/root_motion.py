@@ -99,7 +99,7 @@ def _implied_travel(subject: Subject) -> Floats:
     if belt.any() and subject.settings.speed:
         return -np.outer(np.arange(count), unit(belt)) * subject.settings.speed / editing.meters(subject, motion.rate)
     if belt.any() and subject.cycle:
-        slips = [planting.loaded_slip(each) for each in supports.find(subject) if each.part == "foot"]
+        slips = [planting.loaded_slip(foot) for foot in supports.feet(subject)]
         loaded = max(sum(np.count_nonzero(each.any(axis=1)) for each in slips), 1)
         return -np.outer(np.arange(count), belt + np.sum(slips, axis=(0, 1)) / loaded)
     path = travel_from_feet(subject, np.ones(count, bool), np.tile(belt, (count - 1, 1)))

@@ -152,7 +152,7 @@ def arc(pen: Pen) -> None:
     subject, center = pen.subject, pen.subject.motion.center
     rows = spans.clipped(spans.widened(pen.span, 1), len(center))
     pen.draw(joined(center[rows]))
-    pen.draw(joined(true_arc(subject, rows)), "true")
+    pen.draw(joined(true_arc(subject.motion, subject.motion.center[rows])), "true")
     pen.move(rows, ball(center[rows], MARK_CM), "defect")
     pen.label(center[pen.worst])
 

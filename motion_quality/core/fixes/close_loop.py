@@ -83,9 +83,7 @@ def _led(subject: Subject, seam: Seam) -> Pose:
         following *= np.sign(dot(following[0], rotation[-1]) + TINY)
         position = _closed(position, quaternion.rotate(turn, position[:2]) + shift, seam.lag, share, reach, turn)
         rotation = _closed(rotation, following, seam.lag, share, reach, turn)
-        (pose.set_world if bone == tree.members[0] else pose.set_local)(
-            bone, position, rotation / length(rotation)[:, None]
-        )
+        (pose.set_world if bone == tree.members[0] else pose.set_local)(bone, position, unit(rotation))
     goals = {foot: _ankle(pose, seam, foot, ankle, share, reach) for foot, ankle in enumerate(ankles)}
     holds = {foot: limb_ik.planted(pose, foot) for foot in goals}
     _keep_feet(pose, goals, holds)
@@ -136,21 +134,17 @@ def _ankle(pose: Pose, seam: Seam, foot: int, ankle: Floats, share: Floats, reac
 
 def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> None:
     """Places the feet, and closes the small gap that the solver's smoothing opens between the clip's ends."""
-    legs = pose.subject.body.legs
-    bones = [
-        *pose.subject.body.tree.members[:1],
-        *(b for leg in legs for b in leg.limb.chain[leg.limb.upper : leg.limb.end + 1]),
-    ]
-    before = {bone: pose.path(bone) for bone in bones}
+    top, lag = pose.subject.body.tree.members[0], pose.subject.cached(seams.find).lag
+    chains = (leg.limb.chain[leg.limb.upper : leg.limb.end + 1] for leg in pose.subject.body.legs)
+    before = {bone: pose.path(bone) for chain in chains for bone in chain if bone != top}
     limb_ik.place_feet(pose, goals, holds, np.ones(len(pose)))
     for bone, was in before.items():
         path = pose.path(bone)
         path[:, :4] *= np.sign(dot(path[0, :4], was[0, :4]))
-        change = path - was
-        if bone != bones[0]:
-            if pose.subject.cached(seams.find).lag == 0:
-                path = path - np.outer(np.linspace(-0.5, 0.5, len(path)), change[-1] - change[0])
-            pose.set_path(bone, path)
+        if lag == 0:
+            change = path - was
+            path = path - np.outer(np.linspace(-0.5, 0.5, len(path)), change[-1] - change[0])
+        pose.set_path(bone, path)
 
 
 FIX = Fix(

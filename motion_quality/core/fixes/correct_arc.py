@@ -21,7 +21,8 @@ def plan(subject: Subject, request: Request) -> Pose:
     span = request.hit.span
     flights = [jump.span for jump in subject.cached(jumps) if spans.shared(jump.span, span)]
     pose = Pose(subject, _from_ground_to_ground(subject, flights[0]) if request.is_flagged else span)
-    path, arc = subject.motion.center[pose.window], true_arc(subject, pose.window)
+    path = subject.motion.center[pose.window]
+    arc = true_arc(subject.motion, path)
     if (most := float(np.abs(arc - path)[:, 2].max())) > HIGHEST_CM:
         raise CannotFix(f"The jump would have to be {most:.0f} cm higher; speed the clip up instead")
     pose.shift_body(arc - path)

@@ -31,7 +31,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         return hit.bone is None or any(limb.root in body.tree.lineage(bone) for bone in hit.bones)
 
     every = supports.find(subject)
-    feet = [support for support in every if support.part == "foot"]
+    feet = supports.feet(subject)
     chosen = [foot for foot in feet if foot.limb and is_chosen(foot.limb)]
     targets: list[Target] = []
     limbs = [foot.limb for foot in chosen if foot.limb]

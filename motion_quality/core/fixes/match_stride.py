@@ -81,7 +81,7 @@ def _fitted_error(subject: Subject) -> float:
     The checks allow for a roll, and so see less.
     """
     path, slides, travels = flat(subject.motion.positions[:, subject.body.tree.members[0]]), [], []
-    for foot in (support for support in supports.find(subject) if support.part == "foot"):
+    for foot in supports.feet(subject):
         slides += [foot.slip[stance.start : stance.stop - 1].sum(axis=0) for stance in foot.stances]
         travels += [path[stance.stop - 1] - path[stance.start] for stance in foot.stances]
     slide, travel = np.array(slides), np.array(travels)
@@ -100,7 +100,7 @@ def travel_from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
     window = spans.clipped(spans.widened(spans.hull(spans.runs(is_wrong)), motion.samples(MARGIN_S)), len(motion))
     pose, steps = Pose(subject, window), slice(window.start, window.stop - 1)
     targets: list[Hold] = []
-    for foot in (support for support in supports.find(subject) if support.part == "foot"):
+    for foot in supports.feet(subject):
         errors = (foot.slip[steps] + added[steps]) * is_wrong[steps, None]
         targets.append(Hold(foot.points_in(window), foot.shares[window], -errors, HOLD_S * foot.is_bearing[window]))
     freedom = solver.Freedom(travel=solver.FREE, height=solver.LOCKED, free=np.ones(len(pose), bool))

@@ -53,7 +53,7 @@ def _level(pose: Pose) -> None:
 def _without_drift(pose: Pose) -> None:
     subject = pose.subject
     targets: list[Target] = []
-    for support in (support for support in supports.find(subject) if support.part == "foot"):
+    for support in supports.feet(subject):
         meant = (
             ignored_samples(subject.clip, subject.settings, e, support.bone) for e in ("floating", "ground_penetration")
         )

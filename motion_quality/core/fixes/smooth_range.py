@@ -8,7 +8,7 @@ from ..data.hit import Hit
 from ..math import denoise, signals, spans
 from ..math.arrays import TINY, Floats, dot, length
 from ..measures import shaking
-from ..posing import compensation, limb_ik, planted_feet
+from ..posing import compensation, limb_ik
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, blended
@@ -38,7 +38,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         foot: _steadiest(subject, was, limb_ik.end_of(pose, leg.limb))
         for foot, (leg, was) in enumerate(zip(subject.body.legs, ankles, strict=True))
     }
-    planted_feet.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
+    limb_ik.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
     return pose
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..contact.jumps import Jump, find_jumps
 from ..math import spans
 from ..math.arrays import UP, Floats
+from ..motion.motion import Motion
 from ..subject import Subject
 from . import height
 
@@ -22,9 +23,7 @@ def jumps(subject: Subject) -> list[Jump]:
     return find_jumps(subject.motion.center, is_free, subject.cached(height.gap), motion.rate, motion.gravity)
 
 
-def true_arc(subject: Subject, span: slice) -> Floats:
-    """Returns the (n, 3) path of a center of mass that falls freely between its places at the span's two ends."""
-    path, times = subject.motion.center[span], np.arange(spans.size(span)) / subject.motion.rate
-    return np.linspace(path[0], path[-1], len(path)) + np.outer(
-        subject.motion.gravity * times * (times[-1] - times) / 2, UP
-    )
+def true_arc(motion: Motion, path: Floats) -> Floats:
+    """Returns the (n, 3) path of a center of mass that falls freely between the two ends of this one."""
+    times = np.arange(len(path)) / motion.rate
+    return np.linspace(path[0], path[-1], len(path)) + np.outer(motion.gravity * times * (times[-1] - times) / 2, UP)

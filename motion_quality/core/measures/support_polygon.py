@@ -30,13 +30,13 @@ def outline(subject: Subject, sample: int) -> Floats:
 
 def _edges(subject: Subject) -> Floats:
     """(N, HEADINGS) how far the support reaches in each direction."""
-    motion, headings = subject.motion, _HEADINGS
+    motion = subject.motion
     edges = np.full((len(motion), HEADINGS), -np.inf)
     for sole, under, is_planted in zip(subject.soles, subject.ground.highest.T, subject.feet_down.T, strict=True):
         down = is_planted | (sole.height - under < NEAR_CM)
         for point in np.swapaxes(sole.points[..., :2], 0, 1):
-            np.maximum(edges, point @ headings + SOLE_CM, out=edges, where=down[:, None])
+            np.maximum(edges, point @ _HEADINGS + SOLE_CM, out=edges, where=down[:, None])
     for lean in subject.leans:
-        own = motion.positions[lean.span, lean.bone, :2] @ headings + BEARING_CM
+        own = motion.positions[lean.span, lean.bone, :2] @ _HEADINGS + BEARING_CM
         edges[lean.span] = np.maximum(edges[lean.span], own)
     return edges

@@ -97,6 +97,11 @@ class Motion:
             rotations=derived.array(turns.shape, lambda rows, bones: turns[rows, bones] @ product),
         )
 
+    def posed(self, positions: Floats, rotations: Floats) -> Motion:
+        """Returns the same body in other poses, which are given in the clip's space."""
+        positions, rotations = self.from_clip_space(positions, rotations)
+        return replace(self, positions=positions, rotations=rotations)
+
     def part(self, rows: slice | Ints) -> Motion:
         return replace(self, positions=self.positions[rows], rotations=self.rotations[rows])
 

@@ -30,8 +30,7 @@ def find_rest_pose(clip: Clip, motion: Motion) -> RestPose | None:
 
 def posed_at_rest(clip: Clip, motion: Motion) -> Motion:
     assert clip.skeleton.rest_rotations is not None
-    positions, rotations = motion.from_clip_space(clip.skeleton.rest[None], clip.skeleton.rest_rotations[None])
-    return replace(motion, positions=positions, rotations=rotations)
+    return motion.posed(clip.skeleton.rest[None], clip.skeleton.rest_rotations[None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +57,7 @@ class SkinPoints:
 
     def restated(self, sample: int) -> tuple[RestPose, SkinPoints]:
         """Returns one pose of the clip and the skin in it, to stand in for a rest pose that does not stand."""
-        pose = replace(
-            self.motion, positions=self.motion.positions[[sample]], rotations=self.motion.rotations[[sample]]
-        )
+        pose = self.motion.part(np.array([sample]))
         placed = pose.positions[0, self.bones] + quaternion.rotate(pose.rotations[0, self.bones], self.local)
         return RestPose(pose, -np.inf), replace(self, rest=(placed * self.weights[..., None]).sum(axis=1))
 

@@ -58,17 +58,7 @@ def _hold(pose: Pose, limb: Limb, span: slice, progress: Floats, stray_times: fl
     wanted = _mended(pose, was, span, progress)
     is_dragged = length(now - was).max() > stray_times * length(wanted - was).max()
     if is_dragged and length(now - wanted).max() > STRAY_CM:
-        before = {bone: pose.local(bone) for bone in limb.chain}
-        limb_ik.reach(pose, limb, wanted)
-        # The solver smooths a bend over time, which must not pass the window's ends.
-        at = np.arange(len(pose))
-        inside = np.ones(len(pose))
-        if pose.window.start > 0:
-            inside *= signals.ease(at, 0, 2)
-        if pose.window.stop < len(pose.subject.motion):
-            inside *= signals.ease(at[::-1], 0, 2)
-        for bone, (position, rotation) in before.items():
-            pose.set_local(bone, position, quaternion.mixed(rotation, pose.local(bone)[1], inside[:, None]))
+        limb_ik.reach_within(pose, limb, wanted, pose.inside(2))
 
 
 def _progress(pose: Pose, span: slice, leg: Limb | None = None) -> Floats:

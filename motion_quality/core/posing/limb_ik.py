@@ -19,6 +19,7 @@ MOST_DROP_CM = 8.0  # hips lowered by more are a crouch that was never performed
 DROP_SMOOTHING_S = 0.07  # Gaussian sigma; quicker, and the hips bounce
 LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
 PLANTED_EDGE_S = 0.05  # Gaussian sigma over which a contact takes hold
+STRAY_CM = 0.8  # a planted foot that a fix moves by less shows no slide
 
 
 def end_of(pose: Pose, limb: Limb) -> Floats:
@@ -53,7 +54,7 @@ def _reach_bent(pose: Pose, limb: Limb, goal: Floats) -> Floats:
 
 
 def _reach_straight(pose: Pose, limb: Limb, goal: Floats) -> Floats:
-    """Returns a leg without a knee points at the goal, and slides along its length for the rest."""
+    """Points a leg without a knee at the goal, and slides it along its length for the rest."""
     root = pose.world(limb.root)[0]
     pose.turn(limb.root, quaternion.between(end_of(pose, limb) - root, goal - root))
     if limb.root not in pose.subject.clip.skeleton.unshiftable:
@@ -108,7 +109,7 @@ def planted(pose: Pose, foot: int) -> Floats:
     return signals.smooth(signals.moving_max(down.astype(float), round(2 * edge)), edge)
 
 
-def hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> Floats:
+def _hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> Floats:
     """Returns (n,) how far the hips must come down for each foot to reach its goal while its `holds` is 1."""
     needed = np.zeros(len(pose))
     for foot, hold in holds.items():
@@ -124,7 +125,7 @@ def hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) ->
 def place_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats], fade: Floats) -> None:
     """Moves the given feet's ankles, and leaves the others. The hips come down only if a held foot cannot reach."""
     legs = pose.subject.body.legs
-    drop = hips_drop(pose, goals, holds) * fade
+    drop = _hips_drop(pose, goals, holds) * fade
     if drop.max() > MOST_DROP_CM:
         raise CannotFix(f"The target is out of reach: the hips would have to come down {drop.max():.0f} cm")
     if drop.max() > 0:
@@ -133,13 +134,23 @@ def place_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats], f
         if drop.max() > SHORTFALL_CM:
             pose.remark = f"lowered the hips by {drop.max():.1f} cm"
     for foot, goal in goals.items():
-        before = {bone: pose.local(bone) for bone in legs[foot].limb.chain}
-        reach(pose, legs[foot].limb, goal)
-        _confine(pose, before, fade)
+        reach_within(pose, legs[foot].limb, goal, signals.ease(fade, 0, 0.05))
 
 
-def _confine(pose: Pose, before: dict[int, tuple[Floats, Floats]], fade: Floats) -> None:
-    """Keeps a smoothed bend from spreading past the ends of the fix."""
-    inside = signals.ease(fade, 0, 0.05)[:, None]
+def reach_within(pose: Pose, limb: Limb, goal: Floats, inside: Floats) -> None:
+    """Reaches by an (n,) weight, which keeps the smoothed bend from spreading past the ends of the fix."""
+    before = {bone: pose.local(bone) for bone in limb.chain}
+    reach(pose, limb, goal)
     for bone, (position, rotation) in before.items():
-        pose.set_local(bone, position, quaternion.mixed(rotation, pose.local(bone)[1], inside))
+        pose.set_local(bone, position, quaternion.mixed(rotation, pose.local(bone)[1], inside[:, None]))
+
+
+def keep_planted(pose: Pose, wanted: dict[int, Floats], weights: dict[int, Floats], fade: Floats) -> None:
+    """Brings each ankle to its wanted path by its weight, unless it is near enough."""
+    goals = {}
+    for foot, path in wanted.items():
+        ankle = end_of(pose, pose.subject.body.legs[foot].limb)
+        change = (path - ankle) * (weights[foot] * fade)[:, None]
+        if length(change).max() > STRAY_CM:
+            goals[foot] = ankle + change
+    place_feet(pose, goals, {}, fade)

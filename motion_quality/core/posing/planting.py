@@ -23,10 +23,6 @@ BODY_CM = 0.3  # a smaller move of the hips is not worth a word
 MOST_BODY_CM = 15.0  # hips that are moved further make another walk of it
 
 
-def feet_of(pose: Pose) -> list[Support]:
-    return [support for support in supports.find(pose.subject) if support.part == "foot"]
-
-
 def slides(foot: Support, slip: Floats, least_cm: float) -> Floats:
     """Returns the (N - 1, 3) slip within those of the foot's contacts in which it adds up to more than the least."""
     errors = np.zeros(slip.shape)
@@ -68,7 +64,7 @@ def on_route(subject: Subject, check_id: str) -> Pose:
     found, pose = subject.cached(route.find), Pose(subject, slice(0, len(subject.motion)))
     assert found
     feet, errors = [], []
-    for foot, in_cycle in zip(feet_of(pose), supports.find(found.own), strict=False):
+    for foot, in_cycle in zip(supports.feet(subject), supports.find(found.own), strict=False):
         states = {name: getattr(in_cycle, name) for name in ("shares", "flatness", "is_bearing", "is_touching")}
         slips = foot.slips + subject.ground.velocity / subject.motion.rate
         feet.append(foot := replace(foot, slips=slips, is_skid=in_cycle.is_touching, _windows={}, **states))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data.clip import Clip
 from ..data.curves.model import Fault
-from ..math import kinematics, quaternion, spans
+from ..math import kinematics, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
 from ..math.rigid import Poses
 from ..subject import Subject
@@ -81,6 +81,12 @@ class Pose:
     def edited(self) -> set[int]:
         """The bones whose own pose was set."""
         return set(self._edits)
+
+    def inside(self, edge: int) -> Floats:
+        """Returns an (n,) weight of 1 that fades over `edge` samples at each end that is not an end of the clip."""
+        rising = signals.ease(np.arange(len(self)), 0, edge)
+        weights = rising if self.window.start > 0 else np.ones(len(self))
+        return weights * rising[::-1] if self.window.stop < len(self.subject.motion) else weights
 
     def _original(self, bone: int) -> tuple[Floats, Floats]:
         return self.subject.motion.positions[self.window, bone], self.subject.motion.rotations[self.window, bone]
@@ -184,6 +190,11 @@ class Pose:
             self.mends,
             is_per_lap=self.is_per_lap and not self.mends,
         )
+
+    def as_clip(self) -> Clip:
+        """Returns a copy of the subject's clip with these edits, or that very clip if nothing changes."""
+        goals = self.goals()
+        return goals.posed(self.subject.clip) if goals else self.subject.clip
 
     def _unposed(self) -> Goals:
         clip, members = self.subject.clip, self.subject.body.tree.members

@@ -70,6 +70,10 @@ def find(subject: Subject) -> list[Support]:
     return subject.cached(_find)
 
 
+def feet(subject: Subject) -> list[Support]:
+    return [support for support in find(subject) if support.part == "foot"]
+
+
 def in_flight(subject: Subject) -> Mask:
     """Returns an (N,) mask of where the body falls freely and nothing touches the ground."""
     return subject.cached(_in_flight)

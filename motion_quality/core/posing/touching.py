@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from ..body.limbs import Limb
-from ..math import quaternion, signals
+from ..math import quaternion
 from ..math.arrays import TINY, Floats, length
 from ..subject import Subject
 from ..touch import anchors, hands, keeping
@@ -54,7 +54,7 @@ def keep_touches(pose: Pose, before: Subject, intent: Intent) -> None:
                     shifts[hand][is_larger] = share * way[is_larger]
     for hand, shift in shifts.items():
         if shift.any():
-            move_palm(pose, arms[hand], shift * _inside(pose)[:, None])
+            move_palm(pose, arms[hand], shift * pose.inside(before.motion.samples(EDGE_S, 2))[:, None])
 
 
 def _shares(pose: Pose, before: Subject, touch: Touch, way: Floats, intent: Intent) -> dict[int, float]:
@@ -73,14 +73,3 @@ def _shares(pose: Pose, before: Subject, touch: Touch, way: Floats, intent: Inte
     )
     share = mine / max(mine + others, TINY)
     return {touch.hand: share, other: share - 1}
-
-
-def _inside(pose: Pose) -> Floats:
-    """Returns an (n,) weight of 1 that fades at each end of the pose's window, unless that is an end of the clip."""
-    window, motion, at = pose.window, pose.subject.motion, np.arange(len(pose))
-    edge, weights = motion.samples(EDGE_S, 2), np.ones(len(pose))
-    if window.start > 0:
-        weights *= signals.ease(at, 0, edge)
-    if window.stop < len(motion):
-        weights *= signals.ease(at[::-1], 0, edge)
-    return weights

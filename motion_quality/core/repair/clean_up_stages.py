@@ -117,10 +117,6 @@ class Stages:
         """Returns an (N,) mask of the samples that had glitches."""
         return self._defects.unsound[self._lead :][: self._samples]
 
-    def _posed(self, pose: Pose) -> Clip:
-        goals = pose.goals()
-        return goals.posed(self._now.subject.clip) if goals else self._now.subject.clip
-
     def _take(self, pose: Pose, clip: Clip, harms: Iterable[Harm] = ()) -> None:
         """Goes on with this clip. Its harm is noted, so that no later stage holds back for it."""
         self._harmed |= spans.to_mask((found.span for found in harms), self._count)
@@ -179,7 +175,7 @@ class Stages:
         changes = pose.changes(1).items()
         pose.apply({bone: change * fade for bone, change in changes if np.abs(change).max() > planning.ROUNDING})
         self.glitches += len(kept)
-        clip = self._posed(pose)
+        clip = pose.as_clip()
         self._take(pose, clip, self._new_harm(clip))
 
     def _mend_causes(self) -> Iterator[float]:
@@ -198,11 +194,11 @@ class Stages:
         for hit in (hit for hit in self._hits(check_id) if fixes.offered(subject, check_id, hit)[:1] == [fix]):
             with suppress(CannotFix):
                 pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
-                clip = self._posed(pose)
+                clip = pose.as_clip()
                 if check_id == "foot_slide" and (harms := self._new_harm(clip)):
                     weight = self._away_from([found.span for found in harms])
                     pose.apply(sparing.without_travel(subject, pose.changes(1), weight))
-                    clip = self._posed(pose)
+                    clip = pose.as_clip()
                 # Feet that stand too high may belong to a body that rests on something else.
                 if not hit.cause and any(found.kind == "sinking" for found in harm.find(subject, clip, self._rows)):
                     return False
@@ -228,7 +224,7 @@ class Stages:
                 ]
                 places = [*self._outside, *spans.runs(self._ignored(bone_stretch.CHECK.id, bone)), *harmed]
                 restore_length.restore(pose, bone, self._away_from(places)[self._rows])
-            if not (harms := self._new_harm(clip := self._posed(pose))):
+            if not (harms := self._new_harm(clip := pose.as_clip())):
                 self._take(pose, clip)
                 self.remarks.append(f"gave {len(bones)} {'bone its' if len(bones) == 1 else 'bones their'} length back")
                 return
@@ -264,7 +260,8 @@ class Stages:
             return self._away_from([*self._outside, *spans.runs(self._unsmoothed(bone)), *harmed])[self._rows]
 
         for _ in range(MOST_TRIES):
-            clip = self._posed(pose := denoiser.pose(allowed))
+            pose = denoiser.pose(allowed)
+            clip = pose.as_clip()
             if not (harms := self._new_harm(clip)):
                 break
             spared += harms
@@ -312,7 +309,7 @@ class Stages:
             yield from ((tries + done) / MOST_TRIES for done in problem.steps())
             shift = problem.apply().shift
             self.strays |= freedom.travel == solver.FREE
-            clip = self._posed(pose)
+            clip = pose.as_clip()
             harms = self._new_harm(clip)
             overreach = _overreach(pose, found, shift)
             if not harms and (overreach == 1).all():
@@ -348,7 +345,7 @@ class Stages:
             strayed = flat(pose.world(top)[0] - pose.world(root)[0] - (old[:, top] - old[:, root]))
             pose.shift(root, strayed)
             pose.shift(top, -strayed)
-        self._take(pose, self._posed(pose))
+        self._take(pose, pose.as_clip())
         yield 1.0
 
     def _keep_touches(self) -> Iterator[float]:
@@ -356,7 +353,7 @@ class Stages:
         if self._edited:
             pose = Pose(self._now.subject, self._rows)
             touching.keep_touches(pose, self._original, Intent(self._defects.unsound, smooths=True))
-            self._take(pose, self._posed(pose))
+            self._take(pose, pose.as_clip())
         yield 1.0
 
     @property

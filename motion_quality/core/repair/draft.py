@@ -5,13 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
-
 from ..data.clip import Clip
 from ..data.curves.model import Fault
 from ..fixes.base import CannotFix
 from ..math import rigid, spans
-from ..math.arrays import Floats, Mask
+from ..math.arrays import Mask
 from ..posing.pose import Goals
 from .steps import Steps
 
@@ -51,7 +49,8 @@ class ArrayDraft:
         return self.apply(goals, reach)
 
     def apply(self, goals: Goals, reach: float) -> Mask:
-        skeleton, before = self._clip.skeleton, self._poses(goals.span)
+        skeleton = self._clip.skeleton
+        before = self._clip.positions[goals.span], self._clip.rotations[goals.span]
         if skeleton.unturnable or skeleton.unshiftable:
             changes = rigid.own_changes(skeleton.parents, before, goals.over(*before))
             for bone, (turns, shifts) in rigid.changed(changes, before[0], reach).items():
@@ -69,11 +68,8 @@ class ArrayDraft:
         self._swap(goals)
         self._clip = replace(self._clip, faults=faults)
 
-    def _poses(self, span: slice) -> tuple[Floats, Floats]:
-        return self._clip.positions[span], self._clip.rotations[span]
-
     def _swap(self, goals: Goals) -> Goals:
-        (positions, rotations), bones = self._poses(goals.span), np.array(goals.bones)
-        earlier = replace(goals, positions=positions[:, bones], rotations=rotations[:, bones])
-        positions[:, bones], rotations[:, bones] = goals.positions, goals.rotations
+        positions, rotations, cells = self._clip.positions, self._clip.rotations, (goals.span, list(goals.bones))
+        earlier = replace(goals, positions=positions[cells], rotations=rotations[cells])
+        positions[cells], rotations[cells] = goals.positions, goals.rotations
         return earlier

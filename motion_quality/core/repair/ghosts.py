@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from .. import checks, fixes
@@ -47,7 +45,6 @@ def original(subject: Subject, before: Clip) -> Figure | None:
 
 
 def _ghost(subject: Subject, positions: Floats, rotations: Floats, rows: slice) -> Figure:
-    positions, rotations = subject.motion.from_clip_space(positions, rotations)
-    lines = figure_of(replace(subject.motion, positions=positions, rotations=rotations), slice(None))
+    lines = figure_of(subject.motion.posed(positions, rotations), slice(None))
     lines[length(lines - figure_of(subject.motion, rows)).max(axis=-1) < LEAST_SHOWN_CM] = np.nan
     return Figure.of(subject.motion, subject.clip.frames[rows], lines)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, length
 from ..measures import joins
 from ..motion.blocking import held_steps, moving_bones
-from ..motion.cycle import Cycle, unrolled
+from ..motion.cycle import Cycle
 from ..posing import sparing, touching
 from ..posing.pose import Goals, Pose
 from ..subject import Subject
@@ -130,16 +129,8 @@ def _held_rows(subject: Subject, window: slice) -> tuple[Ints, Mask]:
     return rows[window] - window.start, is_whole[window]
 
 
-def _unrolled(subject: Subject) -> tuple[Subject, int]:
-    cycle = subject.cycle
-    assert cycle
-    repeats = math.ceil(subject.motion.samples(UNROLLED_S) / cycle.period)
-    clip = unrolled(subject.clip, subject.motion, cycle, repeats)
-    return subject.edited(clip), repeats * cycle.period
-
-
 def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
-    longer, offset = subject.cached(_unrolled)
+    longer, offset = subject.cached(Subject.unrolled, cycle, UNROLLED_S)
     hit = replace(request.hit, span=spans.shifted(request.hit.span, offset))
     planned = fix.plan(longer, replace(request, hit=hit))
     pose = Pose(subject, slice(0, len(subject.motion)))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from ..analysis.matching import Place
 from ..compare import contacts
 from ..data.errors import InputError
 from ..data.report import Repair
@@ -27,17 +27,14 @@ class Restoring(FixOptions):
     is_single: bool = True  # whether one clip is fixed, which a single reference then belongs to whatever its name
 
     def steps(self, session: Session) -> Steps[list[Repair]]:
-        subject = session.analysis.subject
+        subject, refusals = session.analysis.subject, []
         try:
             session.expect(contacts.of_reference(self._reference(subject), subject))
         except InputError as reason:
             fix = restore_contacts.FIX
-            frames: dict[str, Any] = {"frame_start": session.analysis.frame(0), "frame_end": session.analysis.frame(-1)}
-            refusal = Repair(
-                fix=fix.id, status="refused", check=fix.checks[0], bone=None, message=str(reason), **frames
-            )
-            return [*(yield from super().steps(session)), refusal]
-        return (yield from super().steps(session))
+            place = Place(fix.checks[0], None, session.analysis.frame(0), session.analysis.frame(-1))
+            refusals = [Repair(**place._asdict(), fix=fix.id, status="refused", message=str(reason))]
+        return [*(yield from super().steps(session)), *refusals]
 
     def _reference(self, subject: Subject) -> Subject:
         """Returns the reference with the clip's names, allowing for the prefixes that exporters give an action."""

@@ -111,11 +111,9 @@ class Session:
                 for attempt, verdict in verdicts.items()
             }
             if bad := [attempt for attempt in self.pending if not verdicts[attempt].is_good]:
-                failed |= {
-                    attempt: repairs[attempt]
-                    for attempt in bad
-                    if not self._can_spare(attempt, verdicts[attempt].spoiled)
-                }
+                for attempt in bad:
+                    if not self._can_spare(attempt, verdicts[attempt].spoiled):
+                        failed[attempt] = repairs[attempt]
                 yield from within(self._take_back(bad), 1, 1)
             else:
                 self._accept(self.pending, after)

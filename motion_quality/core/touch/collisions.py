@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..anatomy import capsules, overlaps
-from ..anatomy.capsules import Capsule, Line, PartnerCapsule
+from ..anatomy.capsules import Line, PartnerCapsule
 from ..anatomy.overlaps import Pair
 from ..body.limbs import Limb
 from ..config.settings import Settings
@@ -63,10 +63,7 @@ def _is_tested(subject: Subject, limb: Limb | None, other: PartnerCapsule) -> bo
 def _find(subject: Subject) -> list[Overlap]:
     if not (others := partners.find(subject)):
         return []
-    every: list[Capsule] = subject.cached(capsules.of_body)
-    parts = [(each.bone, each.limb, each.radius, capsules.line_of(subject, each, subject.motion)) for each in every]
-    if all(each.limb for each in every):
-        parts.append((subject.body.spine[0], None, capsules.TRUNK_CM, partners.trunk_of_creature(subject)))
+    parts = partners.parts_of(subject)
     balls, found = [_ball(line, radius) for _, _, radius, line in parts], []
     for span, other in ((partner.span, each) for partner in others for each in partner.capsules):
         theirs = other.line_at(subject.clip.frames)

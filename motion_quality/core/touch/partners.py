@@ -10,6 +10,7 @@ import numpy as np
 
 from ..anatomy import capsules
 from ..anatomy.capsules import Line, PartnerCapsule
+from ..body.limbs import Limb
 from ..config.settings import Settings
 from ..data.clip import Clip
 from ..data.scenery import Path
@@ -52,6 +53,15 @@ def trunk_of_creature(subject: Subject) -> Line:
     return at[:, [limb.root for limb in body.limbs[:2]]].mean(axis=1), at[:, front].mean(axis=1)
 
 
+def parts_of(subject: Subject) -> list[tuple[int, Limb | None, float, Line]]:
+    """Returns the bone, limb, radius and line of each capsule of the body, which always include a trunk."""
+    every = subject.cached(capsules.of_body)
+    parts = [(part.bone, part.limb, part.radius, capsules.line_of(subject, part, subject.motion)) for part in every]
+    if all(part.limb for part in every):
+        parts.append((subject.body.spine[0], None, capsules.TRUNK_CM, trunk_of_creature(subject)))
+    return parts
+
+
 def _all(subject: Subject) -> list[Partner]:
     found = []
     for clip in subject.clip.partners if subject.body.legs else ():
@@ -75,10 +85,6 @@ def _in_clip_space(clip: Clip) -> Partner | None:
     def placed(points: Floats) -> Floats:
         return motion.to_clip_space(points, quaternion.IDENTITY)[0]
 
-    every = other.cached(capsules.of_body)
-    parts = [(each.bone, each.limb, each.radius, capsules.line_of(other, each, motion)) for each in every]
-    if all(each.limb for each in every):
-        parts.append((body.spine[0], None, capsules.TRUNK_CM, trunk_of_creature(other)))
     shapes = [
         PartnerCapsule(
             clip.armature,
@@ -88,7 +94,7 @@ def _in_clip_space(clip: Clip) -> Partner | None:
             clip.frames,
             (placed(line[0]), placed(line[1])),
         )
-        for bone, limb, radius, line in parts
+        for bone, limb, radius, line in parts_of(other)
     ]
     palms = {
         names[hand]: Path(clip.frames, rigid.matrices(placed(hands.palms(other, hand)), clip.rotations[:, hand]))

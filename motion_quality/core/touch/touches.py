@@ -71,26 +71,17 @@ def _find(subject: Subject) -> list[Touch]:
 
     claps = []
     for arm in arms:
-        for anchor in (each for each in anchors.of_hand(subject, arm.end_bone) if each.kind != "prop"):
-            if anchor.kind == "partner" or arm == arms[0]:
-                ways = (
-                    hands.palms(subject, arm.end_bone) - anchor.placed(anchors.world_of(subject.motion), slice(None))[0]
-                )
-                add(
-                    arm.end_bone,
-                    anchor,
-                    subject.motion.smooth(length(ways)) < grips.ON_HAND_CM * hands.size_of(subject),
-                )
-                claps += [Touch(arm.end_bone, anchor, slice(at, at + 1), True) for at in _claps(subject, anchor, ways)]
+        hand = arm.end_bone
+        for anchor in anchors.of_hand(subject, hand):
+            if anchor.kind == "partner" or (anchor.kind != "prop" and arm == arms[0]):
+                ways = hands.palms(subject, hand) - anchor.placed(anchors.world_of(subject.motion), slice(None))[0]
+                add(hand, anchor, subject.motion.smooth(length(ways)) < grips.ON_HAND_CM * hands.size_of(subject))
+                claps += [Touch(hand, anchor, slice(at, at + 1), True) for at in _claps(subject, anchor, ways)]
     for arm in arms if subject.body.is_humanoid else ():
         is_raised = ~_hangs(subject, arm)
         for anchor in subject.cached(parts_of_body) if is_raised.any() else ():
-            add(
-                arm.end_bone,
-                anchor,
-                is_raised
-                & (gaps_to_body(subject, arm.end_bone, anchor.capsules)[0] < ON_BODY_CM * hands.size_of(subject)),
-            )
+            gaps, _ = gaps_to_body(subject, arm.end_bone, anchor.capsules)
+            add(arm.end_bone, anchor, is_raised & (gaps < ON_BODY_CM * hands.size_of(subject)))
     return [*found, *claps]
 
 

@@ -97,8 +97,7 @@ class Change:
     def of(cls, before: Subject, after: Clip, span: slice, defects: Defects) -> Change:
         motion = before.motion
         rows = spans.clipped(spans.widened(span, motion.samples(CONTEXT_S, 4)), len(motion))
-        positions, rotations = motion.from_clip_space(after.positions[rows], after.rotations[rows])
-        new = replace(motion, positions=positions, rotations=rotations)
+        new = motion.posed(after.positions[rows], after.rotations[rows])
         shifts = np.abs(after.positions[span] - before.clip.positions[span]).max(axis=(0, 2)) * before.body.scale
         turns = np.abs(after.rotations[span] - before.clip.rotations[span]).max(axis=(0, 2)) * 2 * LEVER_CM
         bones = frozenset(np.flatnonzero(np.maximum(shifts, turns) > MOVED_CM).tolist())
