@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -34,6 +34,7 @@ from .motion.motion import Motion
 from .motion.rest_pose import RestPose, SkinPoints, find_rest_pose
 
 Derived = TypeVar("Derived")
+Measure = TypeVar("Measure", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,6 +285,11 @@ class Subject:
         for contact in self.footfalls:
             bearing[contact.span, contact.limb] = contact.bearing
         return bearing
+
+
+def cached(derive: Measure) -> Measure:
+    """Makes every call of a function of a subject go through `Subject.cached`."""
+    return cast(Measure, wraps(derive)(lambda subject, *arguments: subject.cached(derive, *arguments)))
 
 
 def _origin_of(subject: Subject, actions: Sequence[slice]) -> float:

@@ -8,6 +8,7 @@ is no such report, and the whole clip has to be analyzed.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -163,13 +164,11 @@ def _updated(
         rows = spans.clipped(spans.widened(reached, round(margin * clip.base.sample_rate)), len(clip.base.frames))
         if spans.size(rows) > most:
             raise NotNearbyError
-        try:
+        with suppress(_CutShortError):
             excerpt = Excerpt(overall, clip.part(rows))
             part = written(excerpt)
             excerpt.require_agreement(part, report, is_reached)
             break
-        except _CutShortError:
-            continue
     else:
         raise NotNearbyError
     spliced = _merged(report, part, lambda item: is_reached(item) and not _is_whole(item, report, part))

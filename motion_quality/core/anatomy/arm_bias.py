@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..math import quaternion
 from ..math.arrays import Floats, Mask, unit
 from ..motion.motion import Motion
 from ..subject import Subject
-from .humanoid import FORWARD, LEFT, UPWARD, Humanoid, seen_from
+from .humanoid import FORWARD, LEFT, UPWARD, Bias, Humanoid, seen_from
 
 TRUNK_DEG = 10.0  # an upper arm that hangs further inwards is in the ribs
 RAISED_DEG = 45.0  # one that is further out does not hang
@@ -24,16 +23,7 @@ LIKELY_DEG = (-5.0, 35.0)  # and between these in almost any take
 STEADIER_SHARE = 0.7  # of the sideways sway that the usual kind of turn leaves; the other kind must leave less
 
 
-@dataclass(frozen=True, eq=False)
-class ArmBias:
-    bone: int
-    inside: float  # the degrees by which the arm hangs in the trunk
-    degrees: float  # that it has to be raised by
-    turn: Floats  # (4,) that raises it
-    is_own: bool  # whether that turn is about the bone's own axes, and not its parent's
-
-
-def find(subject: Subject, person: Humanoid) -> list[ArmBias]:
+def find(subject: Subject, person: Humanoid) -> list[Bias]:
     """Both arms or none, since one alone may be held across the body."""
     arms = subject.body.arms
     if len(arms) != 2:
@@ -44,7 +34,7 @@ def find(subject: Subject, person: Humanoid) -> list[ArmBias]:
     return found if len(found) == 2 else []
 
 
-def _of_arm(subject: Subject, person: Humanoid, arm: Limb, side: float) -> ArmBias | None:
+def _of_arm(subject: Subject, person: Humanoid, arm: Limb, side: float) -> Bias | None:
     """`side` is 1 for the left arm and -1 for the right."""
     motion, rest, parent = subject.motion, person.rest, subject.body.tree.parents[arm.root]
     outwards, forwards = _angles(motion, person, _direction(motion, arm), side)
@@ -54,15 +44,16 @@ def _of_arm(subject: Subject, person: Humanoid, arm: Limb, side: float) -> ArmBi
     # If the rest pose is the cause, its arm hangs just this far below a T.
     droop = 90 - float(_angles(rest, person, _direction(rest, arm), side)[0][0]) if rest else 0.0
     degrees = droop if LIKELY_DEG[0] < usual + droop < LIKELY_DEG[1] else USUAL_DEG - usual
+    message = f"The arm hangs {degrees:.0f}° too far inwards throughout, as T-pose keys do on an A-pose rig"
     left, forward, up = person.axes[person.chest]
     raising = math.radians(degrees) * side * float(np.sign(np.cross(forward, -up) @ left))
 
-    def bias(frame: int) -> ArmBias:
+    def bias(frame: int) -> Bias:
         poses = rest or motion
         turn = quaternion.from_rotation_vector(
             seen_from(poses, frame, person.axis(poses, person.chest, FORWARD)) * raising
         )
-        return ArmBias(arm.root, -usual - TRUNK_DEG, degrees, turn, is_own=frame == arm.root)
+        return Bias(arm.root, -usual - TRUNK_DEG, message, turn, is_own=frame == arm.root)
 
     # Keys that count from the bone's rest pose, as Blender's do, err in the parent's frame, and a BVH's in the bone's.
     in_parent, in_own = bias(parent), bias(arm.root)
@@ -80,7 +71,7 @@ def _angles(poses: Motion, person: Humanoid, along: Floats, side: float) -> tupl
     return np.degrees(np.arctan2(side * seen[:, LEFT], -seen[:, UPWARD])), seen[:, FORWARD]
 
 
-def _sway(motion: Motion, person: Humanoid, arm: Limb, bias: ArmBias, is_hanging: Mask) -> float:
+def _sway(motion: Motion, person: Humanoid, arm: Limb, bias: Bias, is_hanging: Mask) -> float:
     """How much the corrected arm moves sideways. A hanging arm swings back and forth."""
     frame = motion.rotations[:, arm.root if bias.is_own else motion.body.tree.parents[arm.root]]
     along = quaternion.rotate(frame, quaternion.rotate(bias.turn, quaternion.unrotate(frame, _direction(motion, arm))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,6 +36,17 @@ class Humanoid:
         return quaternion.rotate(motion.rotations[:, bone], self.axes[bone][which])
 
 
+@dataclass(frozen=True, eq=False)
+class Bias:
+    """A constant error of a joint's rotation."""
+
+    bone: int
+    degrees: float  # beyond what is allowed for this kind
+    message: str
+    turn: Floats  # (4,) the rotation that removes it
+    is_own: bool  # whether that turn is about the bone's own axes, and not its parent's
+
+
 def find(subject: Subject) -> Humanoid | None:
     """None for a body that is no humanoid."""
     return subject.character.cached(_find)
@@ -65,8 +76,7 @@ def rest_of(subject: Subject) -> Motion | None:
         return None
     turns = skeleton.rest_rotations
     turns = np.tile(quaternion.IDENTITY, (len(skeleton.names), 1)) if turns is None else turns
-    positions, rotations = motion.from_clip_space(skeleton.rest[None], turns[None])
-    return replace(motion, positions=positions, rotations=rotations)
+    return motion.posed(skeleton.rest[None], turns[None])
 
 
 def stands(poses: Motion) -> Mask:

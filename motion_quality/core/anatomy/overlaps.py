@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -161,10 +161,7 @@ def _judged(subject: Subject, solid: Solid) -> list[Flesh]:
 def _below(subject: Subject, top: int) -> Mask:
     """Returns (B,) which bones are this one, or hang from it."""
     parents = subject.effective_parents
-    children, bones = kinematics.children_of(parents), [top]
-    for bone in bones:
-        bones += children[bone]
-    return np.isin(np.arange(len(parents)), bones)
+    return np.array([top in kinematics.lineage(parents, bone) for bone in range(len(parents))])
 
 
 def _held(subject: Subject) -> Iterator[Held]:
@@ -265,7 +262,7 @@ def _into(first: Subject, limb: Limb | None, second: Subject, other_limb: Limb |
     for solid, other in product(solids.find(first), solids.find(second)):
         if (solid.limb, other.limb) == (limb, other_limb):
             centers, radii = solid.placed_balls(Skinning.of(solid.mesh, poses), np.arange(len(solid.balls.radii)))
-            centers = other_poses.from_clip_space(*poses.to_clip_space(centers, quaternion.IDENTITY))[0]
+            centers = other_poses.from_clip_points(poses.to_clip_points(centers))
             radii = radii * second.body.scale / first.body.scale
             inside = other.depths(Skinning.of(other.mesh, other_poses), centers, radii)[0]
             deepest = np.maximum(deepest, (inside + radii).max(axis=1) / second.body.scale)
@@ -324,7 +321,7 @@ class _Posed:
     def __init__(self, subject: Subject, poses: Motion, frames: Floats, shift: Floats | None) -> None:
         self._subject, self._poses, self._frames = subject, poses, frames
         self._shift = np.zeros((1, 3)) if shift is None else shift
-        self._lines: dict[Capsule, capsules.Line] = {}
+        self._line = cache(lambda capsule: capsules.line_of(subject, capsule, poses))
         self._placed: dict[Mover, tuple[Floats, Floats]] = {}
 
     def overlap(self, pair: Pair) -> _Overlap:
@@ -367,11 +364,6 @@ class _Posed:
         assert scenery and scenery.skin_mesh
         return Skinning.of(scenery.skin_mesh, self._poses)
 
-    def _line(self, capsule: Capsule) -> capsules.Line:
-        if capsule not in self._lines:
-            self._lines[capsule] = capsules.line_of(self._subject, capsule, self._poses)
-        return self._lines[capsule]
-
     def _moved_line(self, capsule: Capsule) -> capsules.Line:
         start, end = self._line(capsule)
         return start + self._shift * (capsules.FREE_SHARE if capsule.part == 0 else 1), end + self._shift
@@ -401,7 +393,7 @@ class _Posed:
     def _in_prop(self, prop: Prop, centers: Floats, radii: Floats, is_ground: bool) -> Floats:
         """Returns how deep the centers lie. A mesh is asked point by point, so first only for one around them all."""
         body, inside = self._subject.body, np.full(centers.shape[:2], -np.inf)
-        places = self._poses.to_clip_space(centers, quaternion.IDENTITY)[0]
+        places = self._poses.to_clip_points(centers)
         middles = places.mean(axis=1, keepdims=True)
         reach = (length(places - middles) + radii / body.scale).max(axis=1)
         rows = np.flatnonzero(prop.depths(self._frames, middles, float(reach.max()))[:, 0] > -reach)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..math import quaternion
 from ..math.arrays import UP, Floats, dot, length, unit
 from ..subject import Subject
 from . import arm_bias, clavicles, hinges, humanoid
-from .humanoid import FORWARD, LEFT, UPWARD, Humanoid
+from .humanoid import FORWARD, LEFT, UPWARD, Bias, Humanoid
 
 LEAST_S = 1.0  # a shorter clip may hold one pose on purpose
 STEADY_PERCENTILE = 20  # a bias shows even in the fifth of the poses that show it least
@@ -26,21 +26,11 @@ OFF_REST_DEG = 60.0  # no one holds an ankle or the spine further from rest for 
 WRIST_OFF_REST_DEG = 85.0  # a hand may lie on a hip or a table throughout
 
 
-@dataclass(frozen=True, eq=False)
-class Bias:
-    bone: int
-    degrees: float  # beyond what is allowed for this kind
-    message: str
-    turn: Floats  # (4,) the rotation that removes it
-    is_own: bool  # whether that turn is about the bone's own axes, and not its parent's
-    may_be_posed: bool = True  # whether an animator might hold the joint so on purpose
-
-
 def find(subject: Subject) -> list[Bias]:
     person = subject.cached(humanoid.find)
     if not person or len(subject.motion) < subject.motion.samples(LEAST_S) or not subject.clip.skeleton.shows_twist:
         return []
-    found = [*_knees(subject, person), *_shoulders(subject, person), *_arms(subject, person)]
+    found = [*_knees(subject, person), *_shoulders(subject, person), *arm_bias.find(subject, person)]
     if person.rest:
         off_rest = list(_off_rest(subject, person))
         found += [*off_rest, *(each for each in _feet(subject, person) if all(each.bone != o.bone for o in off_rest))]
@@ -122,12 +112,6 @@ def _shoulders(subject: Subject, person: Humanoid) -> Iterator[Bias]:
     yield Bias(
         own.bone, abs(_steady(difference)) - UNEVEN_DEG, message, quaternion.from_rotation_vector(turn), is_own=False
     )
-
-
-def _arms(subject: Subject, person: Humanoid) -> Iterator[Bias]:
-    for arm in arm_bias.find(subject, person):
-        message = f"The arm hangs {arm.degrees:.0f}° too far inwards throughout, as T-pose keys do on an A-pose rig"
-        yield Bias(arm.bone, arm.inside, message, arm.turn, arm.is_own)
 
 
 def _off_rest(subject: Subject, person: Humanoid) -> Iterator[Bias]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -26,7 +26,9 @@ class Section:
 
     def excess(self, rotations: Floats) -> Floats:
         """(N, 2) degrees beyond the range of bending and of twisting, from (N, bones, 4) own rotations."""
-        change = quaternion.multiply(_product(np.swapaxes(rotations, 0, 1)), quaternion.inverse(_product(self.neutral)))
+        posed = reduce(quaternion.multiply, np.swapaxes(rotations, 0, 1), quaternion.IDENTITY)
+        neutral = reduce(quaternion.multiply, self.neutral, quaternion.IDENTITY)
+        change = quaternion.multiply(posed, quaternion.inverse(neutral))
         swing, twist = (np.degrees(each) for each in quaternion.swing_twist(change, self.axes[UPWARD]))
         forwards, backwards, sideways, most_twist = RANGES[self.name]
         leaning = np.cross(swing, self.axes[UPWARD])
@@ -34,13 +36,6 @@ class Section:
         used = np.hypot(ahead / np.where(ahead > 0, forwards, backwards), leaning @ self.axes[LEFT] / sideways)
         bending = np.where(used > TINY, length(swing) * (1 - 1 / np.maximum(used, TINY)), -sideways)
         return np.stack([bending, np.abs(twist) - most_twist], axis=1)
-
-
-def _product(rotations: Iterable[Floats]) -> Floats:
-    result = quaternion.IDENTITY
-    for each in rotations:
-        result = quaternion.multiply(result, each)
-    return result
 
 
 def find(subject: Subject) -> list[Section]:

@@ -46,8 +46,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 def _biases(subject: Subject, limit: float) -> Iterator[Hit]:
     whole = slice(0, len(subject.motion))
     for bias in subject.cached(pose_bias.find):
-        if bias.degrees > limit and not (bias.may_be_posed and subject.profile.is_keyframed):
-            is_note = bias.may_be_posed and bias.degrees < SLIGHT_LIMITS * limit
+        if bias.degrees > limit and not subject.profile.is_keyframed:  # an animator may hold a joint so on purpose
+            is_note = bias.degrees < SLIGHT_LIMITS * limit
             # It explains odd angles, but no distance, such as that of a pop.
             hit = Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), TINY, kind="bias")
             yield replace(hit, is_note=is_note)

@@ -11,7 +11,7 @@ from ..data.clip import Clip
 from ..data.errors import InputError
 from ..data.report import Conversion
 from ..fixes.match_stride import travel_from_feet
-from ..math import kinematics, quaternion
+from ..math import kinematics
 from ..math.arrays import Floats, flat, length, unit
 from ..posing import planting, supports
 from ..subject import Subject
@@ -53,7 +53,7 @@ def convert(subject: Subject, options: RootOptions) -> Travel:
         traveling = _moved(subject, root, 0 * path, path - own)
         traveling = traveling.edited(editing.planted(traveling, traveling.cycle, SLIDE_CM))
         clip = _moved(traveling, root, path, added, with_all=options.to == "object").clip
-    removed, added = (motion.to_clip_space(each, quaternion.IDENTITY)[0] for each in (own, added))
+    removed, added = (motion.to_clip_points(each) for each in (own, added))
     return Travel(clip, root, removed, added, _written_up(subject, options, root, path, bool(own.any())))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..contact.soles import BALL, HEEL, TOE
 from ..data.report import Finding, with_unit
-from ..math import quaternion, spans
+from ..math import spans
 from ..math.arrays import UP, Floats, flat, length, unit
 from ..measures.flights import true_arc
 from ..measures.support_polygon import outline
@@ -31,18 +31,15 @@ class Pen:
         names = subject.clip.skeleton.names
         self.bone = names.index(finding.bone) if finding.bone in names else subject.body.tree.members[0]
 
-    def _placed(self, points: Floats) -> Floats:
-        return self.subject.motion.to_clip_space(points, quaternion.IDENTITY)[0]
-
     def draw(self, lines: Floats, ink: Ink = "defect") -> None:
-        self.sketch.lines.append((self._placed(lines).reshape(-1, 2, 3), ink))
+        self.sketch.lines.append((self.subject.motion.to_clip_points(lines).reshape(-1, 2, 3), ink))
 
     def move(self, rows: slice, lines: Floats, ink: Ink) -> None:
         self.sketch.figures.append((Figure.of(self.subject.motion, self.subject.clip.frames[rows], lines), ink))
 
     def label(self, point: Floats) -> None:
-        value = self.finding.value
-        self.sketch.labels.append((self._placed(point), with_unit(f"{value:.{int(value < 20)}f}", self.finding.unit)))
+        words = with_unit(f"{self.finding.value:.{int(self.finding.value < 20)}f}", self.finding.unit)
+        self.sketch.labels.append((self.subject.motion.to_clip_points(point), words))
 
 
 def bone(subject: Subject, name: str | None, rows: slice = slice(None)) -> Figure | None:
@@ -74,7 +71,7 @@ def footprints(subject: Subject) -> tuple[Floats, Floats]:
         prints.append(footprint(subject, contact.limb, contact.span.start + int(np.argmin(np.ptp(heights, axis=1)))))
         frames.append(subject.clip.frames[contact.span][[0, -1]])
     lines = np.reshape(prints, (len(prints), 2 * len(_OUTLINE), 2, 3))
-    return np.reshape(frames, (-1, 2)), subject.motion.to_clip_space(lines, quaternion.IDENTITY)[0]
+    return np.reshape(frames, (-1, 2)), subject.motion.to_clip_points(lines)
 
 
 def _surface(subject: Subject, foot: int, sample: int) -> float:
@@ -152,7 +149,7 @@ def arc(pen: Pen) -> None:
     subject, center = pen.subject, pen.subject.motion.center
     rows = spans.clipped(spans.widened(pen.span, 1), len(center))
     pen.draw(joined(center[rows]))
-    pen.draw(joined(true_arc(subject.motion, subject.motion.center[rows])), "true")
+    pen.draw(joined(true_arc(subject.motion, center[rows])), "true")
     pen.move(rows, ball(center[rows], MARK_CM), "defect")
     pen.label(center[pen.worst])
 

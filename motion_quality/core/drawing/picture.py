@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..math import quaternion
 from ..math.arrays import TINY, UP, Floats, flat, length, unit
 from ..subject import Subject
 from . import illustration
@@ -56,10 +55,7 @@ def of(subject: Subject, bone: str | None, frame: float, sketch: Sketch) -> Pict
     marked = own.lines[0] if own else np.zeros((0, 2, 3))
 
     def upright(points: Floats) -> Floats:
-        return motion.from_clip_space(points.reshape(-1, 3), quaternion.IDENTITY)[0]
-
-    def placed(points: Floats) -> Floats:
-        return motion.to_clip_space(points, quaternion.IDENTITY)[0]
+        return motion.from_clip_points(points.reshape(-1, 3))
 
     joints, drawn = figure.reshape(-1, 3), upright(np.concatenate([np.zeros((0, 2, 3)), *(each for each, _ in lines)]))
     spots = np.concatenate([upright(marked) if own else joints, *(upright(point) for point, _ in sketch.labels)])
@@ -67,12 +63,12 @@ def of(subject: Subject, bone: str | None, frame: float, sketch: Sketch) -> Pict
     reach = float(length(spots - center).max()) + AROUND_BODY_CM
     radius = max(reach, AROUND_BONE_CM)
     axes = _best_axes(joints, drawn[length(drawn - center) < radius], center)
-    camera = Camera(placed(center), unit(placed(axes)), radius / subject.body.scale)
+    camera = Camera(motion.to_clip_points(center), unit(motion.to_clip_points(axes)), radius / subject.body.scale)
     return Picture(
         frame,
         camera,
-        camera.projected(placed(_floor(subject, center, radius))),
-        camera.projected(placed(figure)),
+        camera.projected(motion.to_clip_points(_floor(subject, center, radius))),
+        camera.projected(motion.to_clip_points(figure)),
         camera.projected(marked),
         [(camera.projected(each), ink) for each, ink in lines],
         [(camera.projected(point), words) for point, words in sketch.labels],

@@ -26,7 +26,7 @@ class Figure:
 
     @classmethod
     def of(cls, motion: Motion, frames: Floats, lines: Floats) -> Figure:
-        return cls(frames, motion.to_clip_space(lines, quaternion.IDENTITY)[0].astype(np.float32))
+        return cls(frames, motion.to_clip_points(lines).astype(np.float32))
 
     def at(self, frame: float) -> Floats | None:
         """The (lines, 2, 3) lines at a frame, or None outside the figure's frames."""

@@ -73,7 +73,7 @@ def need_ground(subject: Subject) -> None:
         raise CannotFix("No legs were found, so there is no ground")
 
 
-def mending(subject: Subject, request: Request, kinds: tuple[Kind, ...]) -> Pose:
+def mending(subject: Subject, request: Request, kinds: tuple[Kind, ...], remark: str) -> Pose:
     """Returns a pose that asks for the curves behind the finding to be mended of faults of these kinds."""
     clip, channels = subject.clip, {(fault.bone, fault.channel) for fault in request.hit.faults}
     faults = [fault for fault in clip.faults if fault.kind in kinds and (fault.bone, fault.channel) in channels]
@@ -82,6 +82,7 @@ def mending(subject: Subject, request: Request, kinds: tuple[Kind, ...]) -> Pose
     pose = Pose(subject, spans.hull(map(clip.span_of, faults)))
     pose.mends = tuple({(fault.bone, fault.channel): fault for fault in faults}.values())
     pose.exact.update(request.hit.bones)
+    pose.remark = remark
     return pose
 
 

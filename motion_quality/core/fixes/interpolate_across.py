@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ..data.curves.model import INVALID
-from ..posing.pose import Pose
-from ..subject import Subject
-from .base import Fix, Request, mending
-
-
-def plan(subject: Subject, request: Request) -> Pose:
-    pose = mending(subject, request, INVALID)
-    pose.remark = "changed no valid key"
-    return pose
-
+from .base import Fix, mending
 
 FIX = Fix(
     id="interpolate_across",
@@ -24,7 +17,7 @@ FIX = Fix(
         "for bones that do not exist are left, since they may only need renaming."
     ),
     checks=("invalid_value",),
-    plan=plan,
+    plan=partial(mending, kinds=INVALID, remark="changed no valid key"),
     rank=lambda _subject, _check, hit: 0 if hit.faults else None,
     takes_range=False,
 )

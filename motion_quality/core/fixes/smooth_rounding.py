@@ -34,7 +34,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         bone, step = travel
         places = clip.positions[:, bone]
         change = within_cells(places, np.full(places.shape, step)) - places
-        pose.shift(bone, subject.motion.from_clip_space(change, quaternion.IDENTITY)[0])
+        pose.shift(bone, subject.motion.from_clip_points(change))
     pose.remark = "stayed within the rounding error"
     return pose
 

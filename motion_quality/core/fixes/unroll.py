@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ..data.curves.model import FLIPS
-from ..posing.pose import Pose
-from ..subject import Subject
-from .base import Fix, Request, mending
-
-
-def plan(subject: Subject, request: Request) -> Pose:
-    pose = mending(subject, request, FLIPS)
-    pose.remark = "changed no keyed pose"
-    return pose
-
+from .base import Fix, mending
 
 FIX = Fix(
     id="unroll",
@@ -23,7 +16,7 @@ FIX = Fix(
         "each flip of the bone on. Every key keeps its rotation, and its handles go with it."
     ),
     checks=("rotation_flip",),
-    plan=plan,
+    plan=partial(mending, kinds=FLIPS, remark="changed no keyed pose"),
     takes_range=False,
     takes_notes=True,
 )

@@ -86,6 +86,12 @@ class Motion:
         back = quaternion.inverse(quaternion.between(up_and_scale.axis_vector(self.body.up), UP))
         return quaternion.rotate(back, positions) / self.body.scale, quaternion.multiply(back, rotations)
 
+    def from_clip_points(self, points: Floats) -> Floats:
+        return self.from_clip_space(points, quaternion.IDENTITY)[0]
+
+    def to_clip_points(self, points: Floats) -> Floats:
+        return self.to_clip_space(points, quaternion.IDENTITY)[0]
+
     def absorb(self, clip: Clip) -> None:
         """Frees the poses of the clip that this was made from. They are converted back wherever they are read."""
         vars(self).update(rotations=self.rotations.astype(derived.precision(self.rotations), copy=False))

@@ -24,7 +24,7 @@ class RestPose:
 def find_rest_pose(clip: Clip, motion: Motion) -> RestPose | None:
     if clip.scenery is None or not motion.body.rest_stands:
         return None
-    origin, _ = motion.from_clip_space(clip.scenery.origin.matrices[0, :3, 3], quaternion.IDENTITY)
+    origin = motion.from_clip_points(clip.scenery.origin.matrices[0, :3, 3])
     return RestPose(posed_at_rest(clip, motion), float(origin[2]))
 
 
@@ -47,7 +47,7 @@ class SkinPoints:
     def of(cls, clip: Clip, motion: Motion) -> SkinPoints | None:
         if not (skin := clip.scenery and clip.scenery.skin):
             return None
-        pose, (rest, _) = posed_at_rest(clip, motion), motion.from_clip_space(skin.rest, quaternion.IDENTITY)
+        pose, rest = posed_at_rest(clip, motion), motion.from_clip_points(skin.rest)
         local = quaternion.unrotate(pose.rotations[0, skin.bones], rest[:, None] - pose.positions[0, skin.bones])
         return cls(motion, rest, skin.bones, skin.weights, local * skin.scales[skin.bones, None])
 

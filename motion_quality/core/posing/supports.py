@@ -13,7 +13,7 @@ from ..contact.model import Contact, Part
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import signals, spans
 from ..math.arrays import UP, Floats, Mask, dot, flat, length
-from ..subject import Subject
+from ..subject import Subject, cached
 from .targets import Point
 
 TILT_CM = (0.5, 2.0)  # as heel or toe tip goes this far below the ball, it becomes the planted point
@@ -65,18 +65,25 @@ class Support:
         return self._windows[key]
 
 
+@cached
 def find(subject: Subject) -> list[Support]:
     """Returns the feet in the order of the legs, then whatever else ever touches the ground."""
-    return subject.cached(_find)
+    feet = [_foot(subject, foot) for foot in range(len(subject.body.legs))]
+    others = dict.fromkeys(
+        (lean.part, lean.limb, lean.bone) for lean in subject.leans if lean.bone in subject.clearance.bones
+    )
+    return [*feet, *(_other(subject, *other) for other in others)]
 
 
 def feet(subject: Subject) -> list[Support]:
     return [support for support in find(subject) if support.part == "foot"]
 
 
+@cached
 def in_flight(subject: Subject) -> Mask:
     """Returns an (N,) mask of where the body falls freely and nothing touches the ground."""
-    return subject.cached(_in_flight)
+    is_free = ~np.any([support.is_touching for support in find(subject)], axis=0)
+    return spans.to_mask((run for run in spans.runs(is_free) if subject.falling[run].mean() > 0.5), len(is_free))
 
 
 def limbs_of(supports: Iterable[Support], window: slice) -> list[Limb]:
@@ -111,19 +118,6 @@ def _states(subject: Subject, contacts: list[Contact]) -> tuple[Mask, Mask]:
     for contact in contacts:
         is_bearing[contact.span], is_touching[contact.span] = contact.bearing, True
     return is_bearing, is_touching
-
-
-def _in_flight(subject: Subject) -> Mask:
-    is_free = ~np.any([support.is_touching for support in find(subject)], axis=0)
-    return spans.to_mask((run for run in spans.runs(is_free) if subject.falling[run].mean() > 0.5), len(is_free))
-
-
-def _find(subject: Subject) -> list[Support]:
-    feet = [_foot(subject, foot) for foot in range(len(subject.body.legs))]
-    others = dict.fromkeys(
-        (lean.part, lean.limb, lean.bone) for lean in subject.leans if lean.bone in subject.clearance.bones
-    )
-    return [*feet, *(_other(subject, *other) for other in others)]
 
 
 def _foot(subject: Subject, foot: int) -> Support:

@@ -7,7 +7,6 @@ user reverts one entry. That sum is held back wherever it would do harm.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..data.curves.model import INVALID
 from ..data.errors import CannotFix
@@ -33,28 +32,24 @@ FADE_GROWTH = 1.5  # from one try to the next, since a fade that is too quick do
 MOST_TRIES = 12  # the last fades take ten seconds
 
 
-@dataclass(frozen=True, kw_only=True)
-class CleanOptions:
-    frames: Sequence[float] | None = None  # the first and the last that may change
-    strength: float = 1.0
-    keep_path: bool = False  # the root keeps its path along the ground
+def clean_up(session: Session, frames: Sequence[float] | None, strength: float, keep_path: bool) -> Steps[list[Repair]]:
+    """Returns its one repair, or none for a take that needs no change.
 
-
-def clean_up(session: Session, options: CleanOptions) -> Steps[list[Repair]]:
-    """Returns its one repair, or none for a take that needs no change."""
+    `frames` are the first and the last that may change. With `keep_path`, the root keeps its path along the ground.
+    """
     before, already = session.analysis, len(session.kept)
     clip = before.subject.clip
-    span = clip.span(*options.frames) if options.frames else slice(0, len(clip.frames))
+    span = clip.span(*frames) if frames else slice(0, len(clip.frames))
     try:
         if spans.size(span) < 3:
             raise CannotFix("It takes at least three frames of the animation to clean up")
         if clip.faults:
             yield from within(fix_all(session, _curve_scope(before.subject, span), Tuning()), 0, 0)
-        stages = Stages(session.analysis, span, options.strength, options.keep_path)
+        stages = Stages(session.analysis, span, strength, keep_path)
         yield from within(stages.run(), 0, PLANNING_SHARE)
-        avoided = yield from within(_apply_harmless(session, stages, options.strength), PLANNING_SHARE, 1)
+        avoided = yield from within(_apply_harmless(session, stages, strength), PLANNING_SHARE, 1)
     except CannotFix as reason:
-        return [*session.kept[already:], clean_up_report.refused(before, options.frames, str(reason))]
+        return [*session.kept[already:], clean_up_report.refused(before, frames, str(reason))]
     mends, is_posed = len(session.kept) - already, avoided is not None
     if not is_posed and not mends:
         return []

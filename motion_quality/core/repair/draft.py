@@ -46,9 +46,6 @@ class ArrayDraft:
 
     def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
         yield 0.0
-        return self.apply(goals, reach)
-
-    def apply(self, goals: Goals, reach: float) -> Mask:
         skeleton = self._clip.skeleton
         before = self._clip.positions[goals.span], self._clip.rotations[goals.span]
         if skeleton.unturnable or skeleton.unshiftable:

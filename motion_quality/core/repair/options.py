@@ -9,7 +9,7 @@ from ..cycles.options import LoopOptions, RootOptions
 from ..data.errors import InputError
 from ..data.report import Repair
 from ..fixes.base import BLEND_S, Tuning
-from .clean_up import CleanOptions, clean_up
+from .clean_up import clean_up
 from .fix_all import Scope, fix_all
 from .session import Session
 from .steps import Steps, finished
@@ -42,6 +42,6 @@ class FixOptions:
 
     def steps(self, session: Session) -> Steps[list[Repair]]:
         if self.is_clean_up:
-            return clean_up(session, CleanOptions(frames=self.frames, strength=self.strength, keep_path=self.keep_path))
+            return clean_up(session, self.frames, self.strength, self.keep_path)
         scope = Scope(frames=(self.frames[0], self.frames[1]) if self.frames else None)
         return fix_all(session, scope, Tuning(strength=self.strength, blend=self.blend))

@@ -12,7 +12,7 @@ from ..anatomy.overlaps import Pair
 from ..body.limbs import Limb
 from ..config.settings import Settings
 from ..math.arrays import Floats, length
-from ..subject import Subject
+from ..subject import Subject, cached
 from . import partners
 
 
@@ -28,8 +28,25 @@ class Overlap:
     depths: Floats  # (N,) cm; zero while they are apart
 
 
+@cached
 def find(subject: Subject) -> list[Overlap]:
-    return subject.cached(_find)
+    if not (others := partners.find(subject)):
+        return []
+    parts = partners.parts_of(subject)
+    balls, found = [_ball(line, radius) for _, _, radius, line in parts], []
+    for span, other in ((partner.span, each) for partner in others for each in partner.capsules):
+        theirs = other.line_at(subject.clip.frames)
+        middle, reach = _ball(theirs, other.radius)
+        for (bone, limb, radius, line), (own_middle, own_reach) in zip(parts, balls, strict=True):
+            if not _is_tested(subject, limb, other):
+                continue
+            rows = span.start + np.flatnonzero((length(own_middle - middle) < own_reach + reach)[span])
+            points = capsules.nearest((line[0][rows], line[1][rows]), (theirs[0][rows], theirs[1][rows]))
+            if ((inside := radius + other.radius - length(np.subtract(*points))) > 0).any():
+                depths = np.zeros(len(subject.motion))
+                depths[rows] = np.maximum(inside, 0)
+                found.append(Overlap(bone, limb, radius, line, other, depths))
+    return found
 
 
 def confirmed(subject: Subject, overlap: Overlap, span: slice) -> Floats:
@@ -58,26 +75,6 @@ def _is_tested(subject: Subject, limb: Limb | None, other: PartnerCapsule) -> bo
     if limb in subject.body.arms:
         return other.kind == "trunk"
     return limb is None or other.kind != "arm"
-
-
-def _find(subject: Subject) -> list[Overlap]:
-    if not (others := partners.find(subject)):
-        return []
-    parts = partners.parts_of(subject)
-    balls, found = [_ball(line, radius) for _, _, radius, line in parts], []
-    for span, other in ((partner.span, each) for partner in others for each in partner.capsules):
-        theirs = other.line_at(subject.clip.frames)
-        middle, reach = _ball(theirs, other.radius)
-        for (bone, limb, radius, line), (own_middle, own_reach) in zip(parts, balls, strict=True):
-            if not _is_tested(subject, limb, other):
-                continue
-            rows = span.start + np.flatnonzero((length(own_middle - middle) < own_reach + reach)[span])
-            points = capsules.nearest((line[0][rows], line[1][rows]), (theirs[0][rows], theirs[1][rows]))
-            if ((inside := radius + other.radius - length(np.subtract(*points))) > 0).any():
-                depths = np.zeros(len(subject.motion))
-                depths[rows] = np.maximum(inside, 0)
-                found.append(Overlap(bone, limb, radius, line, other, depths))
-    return found
 
 
 def _ball(line: Line, radius: float) -> tuple[Floats, float]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..math import quaternion, signals, spans
 from ..math.arrays import TINY, Floats, Mask, dot, length
-from ..subject import Subject
+from ..subject import Subject, cached
 from . import anchors, hands
 from .anchors import Anchor
 
@@ -43,9 +43,30 @@ class Grip:
     is_marked: bool = False  # by the user
 
 
+@cached
 def find(subject: Subject) -> list[Grip]:
     """The grips in order of time, as the motion shows them and as the user has corrected them."""
-    return subject.cached(_find)
+    found: list[Grip] = []
+    for hand in (arm.end_bone for arm in hands.arms_of(subject)):
+        for anchor in anchors.of_hand(subject, hand):
+            found += _with_marks(subject, hand, anchor, list(_Search(subject, hand, anchor).grips()))
+
+    def rank(grip: Grip) -> tuple[bool, bool, bool, float]:
+        is_bare = grip.anchor.kind == "hand"
+        # Two bare hands each find a grip on the other, of which the one that strays is kept.
+        return not grip.is_marked, is_bare, grip.anchor.kind != "prop", -is_bare * round(own_share(subject, grip), 1)
+
+    kept, count, least = list[Grip](), len(subject.motion), subject.motion.samples(SETTLED_S)
+    for grip in sorted(found, key=rank):
+        is_bare = grip.anchor.kind == "hand"
+        own = (grip.hand, grip.anchor.carrier) if is_bare else (grip.hand,)
+        is_busy = spans.to_mask((each.span for each in kept if each.hand in own), count)
+        if grip.is_marked or not is_busy[grip.span].any():
+            kept.append(grip)
+        elif not is_bare:  # hands that hold a prop only seem to hold each other
+            free = spans.long_runs(spans.to_mask([grip.span], count) & ~is_busy, least)
+            kept += [replace(grip, span=run) for run in free]
+    return sorted(kept, key=lambda grip: (grip.span.start, grip.hand))
 
 
 def misses(subject: Subject, grip: Grip) -> Floats:
@@ -87,30 +108,6 @@ def unknown_marks(subject: Subject) -> list[str]:
     held = (mark for mark in subject.clip.marks if mark.kind == "held" and mark.bone in own)
     lost = (mark for mark in held if not anchors.named(subject, own[mark.bone or ""], mark.other, mark.other_bone))
     return sorted({mark.other or "" for mark in lost})
-
-
-def _find(subject: Subject) -> list[Grip]:
-    found: list[Grip] = []
-    for hand in (arm.end_bone for arm in hands.arms_of(subject)):
-        for anchor in anchors.of_hand(subject, hand):
-            found += _with_marks(subject, hand, anchor, list(_Search(subject, hand, anchor).grips()))
-
-    def rank(grip: Grip) -> tuple[bool, bool, bool, float]:
-        is_bare = grip.anchor.kind == "hand"
-        # Two bare hands each find a grip on the other, of which the one that strays is kept.
-        return not grip.is_marked, is_bare, grip.anchor.kind != "prop", -is_bare * round(own_share(subject, grip), 1)
-
-    kept, count, least = list[Grip](), len(subject.motion), subject.motion.samples(SETTLED_S)
-    for grip in sorted(found, key=rank):
-        is_bare = grip.anchor.kind == "hand"
-        own = (grip.hand, grip.anchor.carrier) if is_bare else (grip.hand,)
-        is_busy = spans.to_mask((each.span for each in kept if each.hand in own), count)
-        if grip.is_marked or not is_busy[grip.span].any():
-            kept.append(grip)
-        elif not is_bare:  # hands that hold a prop only seem to hold each other
-            free = spans.long_runs(spans.to_mask([grip.span], count) & ~is_busy, least)
-            kept += [replace(grip, span=run) for run in free]
-    return sorted(kept, key=lambda grip: (grip.span.start, grip.hand))
 
 
 def _with_marks(subject: Subject, hand: int, anchor: Anchor, found: list[Grip]) -> list[Grip]:

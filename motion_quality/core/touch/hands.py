@@ -7,7 +7,7 @@ import numpy as np
 from ..body.limbs import Limb
 from ..math import quaternion
 from ..math.arrays import Floats, length, unit
-from ..subject import Subject
+from ..subject import Subject, cached
 
 PALM_CM = 8.0  # from the wrist to the middle of what the hand closes around
 SKIN_CM = 12.0  # from the wrist, within which half of the skin of an adult's hand lies
@@ -21,17 +21,9 @@ def arms_of(subject: Subject) -> list[Limb]:
     return [arm for arm in subject.body.arms if arm.end < len(arm.chain)]
 
 
+@cached
 def palm_of(subject: Subject, hand: int) -> Floats:
     """(3,) the palm in the hand's own frame."""
-    return subject.cached(_palm, hand)
-
-
-def palms(subject: Subject, hand: int) -> Floats:
-    """(N, 3) the palm in the clip."""
-    return subject.motion.place(hand, palm_of(subject, hand))
-
-
-def _palm(subject: Subject, hand: int) -> Floats:
     motion, tree = subject.motion, subject.body.tree
     rows = slice(None, None, len(motion) // POSES_READ + 1)
 
@@ -49,17 +41,19 @@ def _palm(subject: Subject, hand: int) -> Floats:
     return PALM_CM * size_of(subject) * unit(np.sum(fingers, axis=0))
 
 
+def palms(subject: Subject, hand: int) -> Floats:
+    """(N, 3) the palm in the clip."""
+    return subject.motion.place(hand, palm_of(subject, hand))
+
+
+@cached
 def size_of(subject: Subject) -> float:
     """How many times an adult's size the hands are, which only a skin shows. A cartoon's may be three times that."""
-    return subject.cached(_size)
-
-
-def _size(subject: Subject) -> float:
     skin, skeleton, sizes = subject.skin_points, subject.clip.skeleton, []
     for arm in arms_of(subject) if skin else ():
         assert skin
         own = [bone for bone in subject.body.tree.members if arm.end_bone in subject.body.tree.lineage(bone)]
-        wrist = subject.motion.from_clip_space(skeleton.rest[arm.end_bone], quaternion.IDENTITY)[0]
+        wrist = subject.motion.from_clip_points(skeleton.rest[arm.end_bone])
         distances = length(skin.rest[np.isin(skin.owners, own)] - wrist)
         near = distances[distances < WORN_SHARE * arm.length * subject.body.scale]
         sizes.append(float(np.median(near)) / SKIN_CM if len(near) else 1.0)

@@ -14,8 +14,8 @@ from ..body.limbs import Limb
 from ..config.settings import Settings
 from ..data.clip import Clip
 from ..data.scenery import Path
-from ..math import quaternion, rigid
-from ..math.arrays import Floats, flat, length
+from ..math import rigid
+from ..math.arrays import flat, length
 from ..subject import Subject
 from . import hands
 
@@ -82,9 +82,6 @@ def _in_clip_space(clip: Clip) -> Partner | None:
     if not body.legs:
         return None
 
-    def placed(points: Floats) -> Floats:
-        return motion.to_clip_space(points, quaternion.IDENTITY)[0]
-
     shapes = [
         PartnerCapsule(
             clip.armature,
@@ -92,19 +89,19 @@ def _in_clip_space(clip: Clip) -> Partner | None:
             "trunk" if limb is None else "arm" if limb in body.arms else "leg",
             radius / body.scale,
             clip.frames,
-            (placed(line[0]), placed(line[1])),
+            (motion.to_clip_points(line[0]), motion.to_clip_points(line[1])),
         )
         for bone, limb, radius, line in parts_of(other)
     ]
-    palms = {
-        names[hand]: Path(clip.frames, rigid.matrices(placed(hands.palms(other, hand)), clip.rotations[:, hand]))
-        for hand in (arm.end_bone for arm in hands.arms_of(other))
-    }
+    palms = {}
+    for hand in (arm.end_bone for arm in hands.arms_of(other)):
+        places = motion.to_clip_points(hands.palms(other, hand))
+        palms[names[hand]] = Path(clip.frames, rigid.matrices(places, clip.rotations[:, hand]))
     return Partner(clip.armature, slice(0, 0), shapes, palms)
 
 
 def _placed(subject: Subject, capsule: PartnerCapsule) -> PartnerCapsule:
-    start, end = (subject.motion.from_clip_space(each, quaternion.IDENTITY)[0] for each in capsule.line)
+    start, end = (subject.motion.from_clip_points(each) for each in capsule.line)
     return replace(capsule, radius=capsule.radius * subject.body.scale, line=(start, end))
 
 

@@ -12,7 +12,7 @@ from ..anatomy.capsules import Capsule
 from ..body.limbs import Limb
 from ..math import signals, spans
 from ..math.arrays import Floats, Mask, length, unit
-from ..subject import Subject
+from ..subject import Subject, cached
 from . import anchors, grips, hands
 from .anchors import Anchor
 
@@ -34,29 +34,8 @@ class Touch:
     is_grip: bool = False
 
 
+@cached
 def find(subject: Subject) -> list[Touch]:
-    return subject.cached(_find)
-
-
-def gaps_to_body(subject: Subject, hand: int, parts: tuple[Capsule, ...]) -> tuple[Floats, Floats]:
-    """(N,) cm from the palm to the skin of these capsules, and the (N, 3) direction away from it."""
-    palm, motion = hands.palms(subject, hand), subject.motion
-    ways = np.array([palm - capsules.nearest((palm, palm), capsules.line_of(subject, e, motion))[1] for e in parts])
-    gaps = length(ways) - np.array([each.radius for each in parts])[:, None]
-    return gaps.min(axis=0), unit(ways[gaps.argmin(axis=0), np.arange(len(palm))])
-
-
-def parts_of_body(subject: Subject) -> list[Anchor]:
-    """What a hand may rest on: the trunk, the head and the thighs."""
-    legs = [leg.limb for leg in subject.body.legs]
-    every = [e for e in subject.cached(capsules.of_body) if e.limb is None or (e.limb in legs and e.part == 0)]
-    return [
-        anchors.on_bone(subject, "body", bone, np.zeros(3), tuple(each for each in every if each.bone == bone))
-        for bone in dict.fromkeys(each.bone for each in every)
-    ]
-
-
-def _find(subject: Subject) -> list[Touch]:
     found, count = [Touch(e.hand, e.anchor, e.span, is_grip=True) for e in grips.find(subject)], len(subject.motion)
     arms = hands.arms_of(subject)
 
@@ -83,6 +62,24 @@ def _find(subject: Subject) -> list[Touch]:
             gaps, _ = gaps_to_body(subject, arm.end_bone, anchor.capsules)
             add(arm.end_bone, anchor, is_raised & (gaps < ON_BODY_CM * hands.size_of(subject)))
     return [*found, *claps]
+
+
+def gaps_to_body(subject: Subject, hand: int, parts: tuple[Capsule, ...]) -> tuple[Floats, Floats]:
+    """(N,) cm from the palm to the skin of these capsules, and the (N, 3) direction away from it."""
+    palm, motion = hands.palms(subject, hand), subject.motion
+    ways = np.array([palm - capsules.nearest((palm, palm), capsules.line_of(subject, e, motion))[1] for e in parts])
+    gaps = length(ways) - np.array([each.radius for each in parts])[:, None]
+    return gaps.min(axis=0), unit(ways[gaps.argmin(axis=0), np.arange(len(palm))])
+
+
+def parts_of_body(subject: Subject) -> list[Anchor]:
+    """What a hand may rest on: the trunk, the head and the thighs."""
+    legs = [leg.limb for leg in subject.body.legs]
+    every = [e for e in subject.cached(capsules.of_body) if e.limb is None or (e.limb in legs and e.part == 0)]
+    return [
+        anchors.on_bone(subject, "body", bone, np.zeros(3), tuple(each for each in every if each.bone == bone))
+        for bone in dict.fromkeys(each.bone for each in every)
+    ]
 
 
 def _hangs(subject: Subject, arm: Limb) -> Mask:

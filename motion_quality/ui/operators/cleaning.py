@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty
 
 from ...core.data.errors import InputError
-from ...core.repair.clean_up import CleanOptions, clean_up
+from ...core.repair.clean_up import clean_up
 from ...core.repair.steps import Steps
 from . import fixing, stepping
 from .editing import Ranged
@@ -30,8 +30,8 @@ class MOTION_QUALITY_OT_clean_up(fixing.Repairing, Ranged):
         return stepping.analyzed(context, self._cleaned(context))
 
     def _cleaned(self, context: bpy.types.Context) -> Steps[set[Any]]:
-        options = CleanOptions(frames=self.frames(context), strength=self.strength, keep_path=self.keep_path)
-        outcome = yield from self.repaired(context, lambda session: clean_up(session, options))
+        frames, strength, keep_path = self.frames(context), self.strength, self.keep_path
+        outcome = yield from self.repaired(context, lambda session: clean_up(session, frames, strength, keep_path))
         if not (repairs := outcome.report.repairs):
             self.report({"INFO"}, "The take needs no clean-up")
             return {"FINISHED"}
