@@ -42,7 +42,7 @@ class Trimming:
         for path, frames in planned.items():
             span = subject.clip.span(*frames)
             if isinstance(parsed, bvh.Document):
-                data = bvh_spans.trimmed(parsed, span)
+                data = bvh_spans.of_rows(parsed, range(len(parsed.rows))[span])
             else:
                 data = bvh_spans.converted(subject, span)
             with output.drafting(path, ".bvh") as draft:

@@ -9,6 +9,7 @@ import numpy as np
 from ..math import quaternion
 from ..math.arrays import TINY, Floats, Mask, dot, length, unit
 from ..motion.motion import Motion
+from ..motion.rest_pose import posed_at_rest
 from ..subject import Subject
 
 UPRIGHT_COSINE = 0.85  # between the spine and the legs of a body that stands
@@ -71,12 +72,7 @@ def _find(subject: Subject) -> Humanoid | None:
 
 def rest_of(subject: Subject) -> Motion | None:
     """The rest pose as one sample, or None if the skeleton has only joint positions."""
-    skeleton, motion = subject.clip.skeleton, subject.motion
-    if not skeleton.shows_twist:
-        return None
-    turns = skeleton.rest_rotations
-    turns = np.tile(quaternion.IDENTITY, (len(skeleton.names), 1)) if turns is None else turns
-    return motion.posed(skeleton.rest[None], turns[None])
+    return posed_at_rest(subject.clip, subject.motion) if subject.clip.skeleton.shows_twist else None
 
 
 def stands(poses: Motion) -> Mask:

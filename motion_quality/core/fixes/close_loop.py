@@ -84,9 +84,7 @@ def _led(subject: Subject, seam: Seam) -> Pose:
         position = _closed(position, quaternion.rotate(turn, position[:2]) + shift, seam.lag, share, reach, turn)
         rotation = _closed(rotation, following, seam.lag, share, reach, turn)
         (pose.set_world if bone == tree.members[0] else pose.set_local)(bone, position, unit(rotation))
-    goals = {foot: _ankle(pose, seam, foot, ankle, share, reach) for foot, ankle in enumerate(ankles)}
-    holds = {foot: limb_ik.planted(pose, foot) for foot in goals}
-    _keep_feet(pose, goals, holds)
+    _keep_feet(pose, {foot: _ankle(pose, seam, foot, ankle, share, reach) for foot, ankle in enumerate(ankles)})
     pose.remark = "kept the travel, and the planted feet"
     return pose
 
@@ -132,12 +130,12 @@ def _ankle(pose: Pose, seam: Seam, foot: int, ankle: Floats, share: Floats, reac
     return closed(share) + flat(closed(in_swing) - closed(share))
 
 
-def _keep_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> None:
+def _keep_feet(pose: Pose, goals: dict[int, Floats]) -> None:
     """Places the feet, and closes the small gap that the solver's smoothing opens between the clip's ends."""
     top, lag = pose.subject.body.tree.members[0], pose.subject.cached(seams.find).lag
     chains = (leg.limb.chain[leg.limb.upper : leg.limb.end + 1] for leg in pose.subject.body.legs)
     before = {bone: pose.path(bone) for chain in chains for bone in chain if bone != top}
-    limb_ik.place_feet(pose, goals, holds, np.ones(len(pose)))
+    limb_ik.place_feet(pose, goals, {foot: limb_ik.planted(pose, foot) for foot in goals}, np.ones(len(pose)))
     for bone, was in before.items():
         path = pose.path(bone)
         path[:, :4] *= np.sign(dot(path[0, :4], was[0, :4]))

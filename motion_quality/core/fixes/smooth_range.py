@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..data.hit import Hit
 from ..math import denoise, signals, spans
 from ..math.arrays import TINY, Floats, dot, length
 from ..measures import shaking
@@ -67,10 +66,6 @@ def _calmed(subject: Subject, request: Request, path: Floats, inside: slice, fad
     return path + fade[:, None] * (calm - path)
 
 
-def rank(_subject: Subject, check: str, _hit: Hit) -> int:
-    return 1 if check == "jitter" else 2
-
-
 FIX = Fix(
     id="smooth_range",
     label="Smooth Range",
@@ -84,6 +79,6 @@ FIX = Fix(
     checks=("jitter", "pop"),
     plan=plan,
     can_skip=True,
-    rank=rank,
+    rank=lambda _subject, check, _hit: 1 if check == "jitter" else 2,
     needs_bones=True,
 )

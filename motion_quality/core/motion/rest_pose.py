@@ -29,8 +29,9 @@ def find_rest_pose(clip: Clip, motion: Motion) -> RestPose | None:
 
 
 def posed_at_rest(clip: Clip, motion: Motion) -> Motion:
-    assert clip.skeleton.rest_rotations is not None
-    return motion.posed(clip.skeleton.rest[None], clip.skeleton.rest_rotations[None])
+    turns = clip.skeleton.rest_rotations
+    turns = np.tile(quaternion.IDENTITY, (len(clip.skeleton.names), 1)) if turns is None else turns
+    return motion.posed(clip.skeleton.rest[None], turns[None])
 
 
 @dataclass(frozen=True, eq=False)

@@ -138,9 +138,8 @@ class Chain:
             if joint.axes is None:
                 turns = quaternion.from_rotation_vector(angles[:, joint.columns])
             else:
-                turns = quaternion.multiply(
-                    turns, quaternion.from_rotation_vector(joint.axes * angles[:, joint.columns])
-                )
+                bend = quaternion.from_rotation_vector(joint.axes * angles[:, joint.columns])
+                turns = quaternion.multiply(turns, bend)
             pose.set_world(joint.bone, pose.world(joint.bone)[0], quaternion.multiply(turns, rotations))
         # A rig may bend a hock its own way.
         last = next((leg.foot for leg in pose.subject.body.legs if leg.limb == self.limb), self.limb.end_bone)

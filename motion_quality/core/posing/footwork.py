@@ -10,7 +10,7 @@ from ..math import signals, spans
 from ..math.arrays import TINY, Floats, Mask, length
 from ..subject import Subject
 from . import contact_targets
-from .supports import Support
+from .supports import Support, feet
 from .targets import Target
 
 SPEED_S = 0.03  # Gaussian sigma for a support's speed
@@ -138,13 +138,13 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     )
 
 
-def trembling(subject: Subject, supports: list[Support]) -> float:
+def trembling(subject: Subject) -> float:
     """Returns the usual speed in cm/s at which planted feet shake.
 
     They should lie still, so all of it is noise in the legs.
     """
     motion, speeds = subject.motion, [np.zeros(0)]
-    for foot in (support for support in supports if support.part == "foot"):
+    for foot in feet(subject):
         for stance in spans.long_runs(foot.is_bearing, motion.samples(TREMBLE_STANCE_S, 5)):
             slip = foot.slip[stance.start : stance.stop - 1] * motion.rate
             speeds.append(length(motion.smooth(slip, TREMBLE_S[0]) - motion.smooth(slip, TREMBLE_S[1])))

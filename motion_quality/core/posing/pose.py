@@ -138,14 +138,11 @@ class Pose:
     def path(self, bone: int) -> Floats:
         """Returns the bone's own motion as (n, 7) curves in about cm: its continuous quaternion, then its place."""
         position, rotation = self.local(bone)
-        return np.concatenate([quaternion.continuous(rotation) * 2 * self._lever(bone), position], axis=1)
+        lever = float(self.subject.local_motion.levers[self.subject.local_motion.bones.index(bone)])
+        return np.concatenate([quaternion.continuous(rotation) * 2 * lever, position], axis=1)
 
     def set_path(self, bone: int, path: Floats) -> None:
         self.set_local(bone, path[:, 4:], path[:, :4])
-
-    def _lever(self, bone: int) -> float:
-        channels = self.subject.local_motion
-        return float(channels.levers[channels.bones.index(bone)])
 
     def changes(self, strength: float) -> dict[int, Floats]:
         """Returns (n, 6) changes by bone: the turn about its own axes as a rotation vector, then the shift."""

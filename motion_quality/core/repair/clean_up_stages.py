@@ -240,10 +240,7 @@ class Stages:
     def _steady(self) -> Iterator[float]:
         """Smooths the hips and legs under which planted feet shake. Such noise looks like motion on each bone alone."""
         subject = self._now.subject
-        if (
-            self._enabled.isdisjoint(having("shaking"))
-            or footwork.trembling(subject, supports.find(subject)) < TREMBLE_CM_S
-        ):
+        if self._enabled.isdisjoint(having("shaking")) or footwork.trembling(subject) < TREMBLE_CM_S:
             return
         denoiser, tree = denoising.Denoiser(subject, self._rows, self._strength), subject.body.tree
         ends = (leg.limb.chain[-1] for leg in subject.body.legs)

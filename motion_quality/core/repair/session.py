@@ -135,9 +135,8 @@ class Session:
         best = yield from self._applied(subject, fix, check, request, goals or planning.goals_of(pose, fix))
         if best.harms and fix.second_plan and not pose.is_last_resort:
             with suppress(CannotFix):
-                best = yield from self._better(
-                    best, subject, planning.goals_for(subject, replace(fix, plan=fix.second_plan), request)
-                )
+                second = planning.goals_for(subject, replace(fix, plan=fix.second_plan), request)
+                best = yield from self._better(best, subject, second)
         for _ in range(MOST_SPARINGS if can_skip else 0):
             if not best.harms or not (goals := planning.spared(pose, [found.span for found in best.harms])):
                 break

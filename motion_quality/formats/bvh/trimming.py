@@ -19,11 +19,6 @@ _Y_UP = quaternion.from_rotation_vector(np.array([-np.pi / 2, 0, 0]))
 _ORDER = (1, 0, 2)  # which BVH lists backwards, as Z X Y
 
 
-def trimmed(document: Document, span: slice) -> bytes:
-    """A BVH with the file's own header, and its rows within the span."""
-    return of_rows(document, range(len(document.rows))[span])
-
-
 def of_rows(document: Document, chosen: Iterable[int]) -> bytes:
     """A BVH with the file's own header, and these of its rows."""
     parts = LINE_END.split(document.text)
