@@ -101,7 +101,8 @@ def _joints(subject: Subject) -> list[_Joint]:
                 limbs.append(replace(leg.limb, upper=leg.limb.middle, middle=leg.limb.end, end=leg.limb.end + 1))
         for limb in (limb for limb in limbs if not limb.is_straight and limb.upper < limb.middle < limb.end):
             expected = _normals(rest, limb)[0] if rest else np.zeros(3)
-            if (axis := _usual_axis(subject, limb, expected * (length(expected) > BENT_SINE))) is not None:
+            axis = _usual_axis(subject, limb, expected * (length(expected) > BENT_SINE))
+            if axis is not None and not _bends_both_ways(subject, limb, axis):
                 joints.append(_Joint(limb, "joint", axis))
     for arm in body.arms:
         if arm.end < len(arm.chain) and not names.suggests(bone_names[arm.root], names.WING):
@@ -153,6 +154,13 @@ def _usual_axis(subject: Subject, limb: Limb, expected: Floats) -> Floats | None
     if expected.any():
         return _oriented(subject, normals, axis, unit(expected))
     return axis if np.mean(bent @ axis > 0) > ONE_WAY_SHARE else None
+
+
+def _bends_both_ways(subject: Subject, limb: Limb, axis: Floats) -> bool:
+    """Returns whether several of the character's actions bend the joint well to each side, so that it is no hinge."""
+    bends = _normals(subject.motion, limb) @ axis
+    counts = (sum((side * bends[rows]).max() > WELL_BENT_SINE for rows in subject.action_rows) for side in (1, -1))
+    return min(counts) > 1
 
 
 def _oriented(subject: Subject, normals: Floats, axis: Floats, expected: Floats) -> Floats:

@@ -43,6 +43,10 @@ def test_a_joint_that_most_actions_bend_against_its_rest_pose_is_made_so():
     assert len(findings(joined(dog(-2.3), dog(0.2), dog(0.5)), "joint_limit")) == 1
 
 
+def test_a_joint_that_several_actions_bend_each_way_is_no_hinge():
+    assert findings(joined(dog(-2.3), dog(-2.2), dog(0.2), dog(0.5)), "joint_limit") == ()
+
+
 def test_a_joint_that_leads_no_skin_shows_no_bend():
     clip = dog(-2.3)
     bones, names = clip.scenery.skin.bones, clip.skeleton.names
