@@ -17,7 +17,7 @@ from .soles import BALL, Sole
 OFF_THE_FLOOR = ("air", "carried")  # the footings under which no part of the body stands on the floor
 # A game plays these at any height. Legs that flail or paddle look like those of a walk in place.
 AIR_WORDS = frozenset(
-    {"air", "airborne", "midair", "flight", "ladder", "ledge", "wall", "flap", "swim", "swimming", "glide", "gliding"}
+    {"air", "airborne", "midair", "flight", "ladder", "ledge", "flap", "swim", "swimming", "glide", "gliding"}
     | {
         verb + ending
         for verb in ("fall", "fly", "hover", "float", "jump", "hang", "climb", "drown")
