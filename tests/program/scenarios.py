@@ -247,9 +247,9 @@ def cancel():
     action.use_frame_range, action.frame_start, action.frame_end = True, 1, 200_000
     yield from ui.open_sidebar()
     place = yield from ui.click_button("motion_quality.analyze")
-    seen["progress"] = ui.module("ui.state.running").progress()
+    seen["progress"] = ui.progress()
     yield from ui.press("ESC", *place)
-    seen["after"] = ui.module("ui.state.running").progress(), ui.result(), len(bpy.data.scenes)
+    seen["after"] = ui.progress(), ui.result(), len(bpy.data.scenes)
 
 
 def clean_up():
@@ -264,15 +264,15 @@ def clean_up():
     yield from ui.open_sidebar()
     seen["keys"] = [keys()]
     place = yield from ui.click_button("motion_quality.clean_up")
-    seen["running"] = work.activity(), work.progress()
+    seen["running"] = ui.activity(), ui.progress()
     yield from ui.screenshot("cleaning")
     yield from ui.press("ESC", *place)
-    seen["canceled"] = work.progress(), entries()
+    seen["canceled"] = ui.progress(), entries()
     seen["keys"].append(keys())
 
     work.PORTION_S = 0.15
     yield from ui.click_button("motion_quality.clean_up")
-    yield from ui.until(lambda: work.progress() is None)
+    yield from ui.until(lambda: ui.progress() is None)
     seen["keys"].append(keys())
     seen["result"] = entries(), [each.check for each in ui.result().report.findings if each.severity != "info"]
     yield from ui.screenshot("cleaned")

@@ -33,7 +33,7 @@ def entries():
 
 
 def idle():
-    yield from ui.until(lambda: ui.module("ui.state.running").progress() is None)
+    yield from ui.until(lambda: ui.progress() is None)
 
 
 def over_viewport():
@@ -82,12 +82,12 @@ def canceled(name, place):
     yield from ui.press("LEFTMOUSE", *place)
     yield from ui.until(lambda: keys() != before)
     yield from ui.press("Z", *over_viewport(), ctrl=True)
-    running = work.activity(), work.progress(), keys() != before
+    running = ui.activity(), ui.progress(), keys() != before
     yield from ui.screenshot(name)
     yield from ui.press("ESC", *over_viewport())
     work.Run.advance, work.PORTION_S = advance, portion
     counts = len(bpy.data.scenes), len(bpy.data.actions), len(bpy.context.object.animation_data.nla_tracks)
-    seen[name] |= {"running": running, "after": [work.progress(), keys() == before, ui.result().is_stale, *counts]}
+    seen[name] |= {"running": running, "after": [ui.progress(), keys() == before, ui.result().is_stale, *counts]}
 
 
 def applied():

@@ -33,7 +33,7 @@ def from_pie(entry):
     x, y = middle()
     yield from ui.press("D", x, y, **SHORTCUT)
     yield from ui.press("LEFTMOUSE", x + 110 * PIE[entry][0], y + 110 * PIE[entry][1])
-    yield from ui.until(lambda: ui.module("ui.state.running").progress() is None)
+    yield from ui.until(lambda: ui.progress() is None)
 
 
 def notes():
@@ -138,11 +138,11 @@ def canceled(command, across):
     work = ui.module("ui.state.running")
     usual, work.PORTION_S = work.PORTION_S, 0.02
     place = yield from ui.click_button(command, across)
-    yield from ui.until(lambda: work.progress() > 0.5, ticks=0)
-    progress = work.progress()
+    yield from ui.until(lambda: ui.progress() > 0.5, ticks=0)
+    progress = ui.progress()
     yield from ui.tap("ESC", *place)
     work.PORTION_S = usual
-    return progress, work.progress(), ui.module("ui.operators.library")._shown[0].summary
+    return progress, ui.progress(), ui.module("ui.operators.library")._shown[0].summary
 
 
 def characters():

@@ -73,6 +73,16 @@ def press(key, x, y, **modifiers):
     yield from settle()
 
 
+def progress():
+    """The share of the running work that is done, or None if nothing runs."""
+    runs = module("ui.state.running").runs
+    return runs[0].progress if runs else None
+
+
+def activity():
+    return module("ui.state.running").runs[0].verb
+
+
 def find_button(command, across=0.5, ui_type="VIEW_3D", below=30):
     """Moves down the sidebar until the operator's button is under the mouse, and returns that place.
 
