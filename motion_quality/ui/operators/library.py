@@ -205,7 +205,8 @@ def _return_to_panel() -> float | None:
 
 
 def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> None:
-    if context.window and (named := bpy.data.objects.get(clip.armature)):
+    named = bpy.data.objects.get(clip.armature)
+    if context.window and named and context.window.scene not in named.users_scene:
         context.window.scene = clips.scene_of(named)
     layer = context.view_layer
     assert layer
