@@ -50,6 +50,7 @@ def side_of_file(path: Path, selection: Selection, settings: Settings, like: str
     if len(found) > 1:
         alike = (
             [at for at, name in enumerate(names) if name == like]
+            or [at for at, name in enumerate(names) if name == f"{found[at].rig.name}|{like}"]
             or [at for at, name in enumerate(names) if name.endswith(f"|{like}")]
             or [at for at, name in enumerate(names) if like in (*name.split("|"), name.rpartition("_")[0])]
         )
