@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -25,6 +26,7 @@ CONNECT_S = 10
 FIRST_WORKER_S = 300  # a cluster that scales on demand takes minutes to start one
 NEXT_WORKER_S = 60  # after the last one has died; Dask restarts a worker within seconds
 POLL_S = 0.1
+FETCH_S = 5  # a result is kilobytes; after this long, see whether a worker is left
 IN_FLIGHT = 2000  # jobs that the scheduler holds at once
 RESUMING = "with --cache, another run resumes"
 
@@ -60,6 +62,13 @@ def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbo
             running[future] = at, job
             finished.add(future)
 
+    def fetched(future: Any) -> Any:
+        """The result lies on the worker that made it. If that has died since, another must make it again."""
+        while True:
+            with suppress(TimeoutError):
+                return future.result(timeout=FETCH_S)
+            client.wait_for_workers(1, timeout=NEXT_WORKER_S)
+
     with client:
         try:
             submit(IN_FLIGHT)
@@ -71,8 +80,9 @@ def results(jobs: Iterable[Numbered], address: str, timeout: float | None, verbo
                     time.sleep(POLL_S)
                 for future in finished.next_batch(block=False):
                     at, job = running.pop(future)
+                    patience = NEXT_WORKER_S
                     try:
-                        outcome = decoded(Outcome, future.result())
+                        outcome = decoded(Outcome, fetched(future))
                     except distributed.KilledWorker:
                         outcome = job.failed("Several of the cluster's workers died on this file")
                     yield at, outcome
