@@ -63,6 +63,7 @@ class Fix:
     is_whole: bool = False  # it does the same whichever finding asks, so Fix All tries it once for all of them
     adds_up: bool = True  # corrections that meet across a loop's seam are summed; if not, the larger holds
     keeps_touches: bool = True  # False if it sets the touches itself, or if the old pose shows none that are real
+    keeps_poses: bool = False  # the way between the keys is wrong, so a hand-keyed curve's handles are tried first
     takes_range: bool = True  # False if it needs a finding
     takes_prop: bool = False  # it can pin a limb to an object that the user picks
     takes_notes: bool = False  # its button shows on a note too; Fix All passes over those
