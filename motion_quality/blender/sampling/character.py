@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 import bpy
 import numpy as np
 
-from ...core.data.clip import Character, Clip, Skeleton
+from ...core.data.clip import Character, Clip, Lap, Skeleton
 from ...core.data.scenery import Item, Path, Scenery, Skin
 from ...core.data.skin_mesh import SkinMesh
 from ...core.math import quaternion, rigid
 from ...core.math.arrays import TINY, Floats, Mask, length, unit
-from ..animation import actions, playback
+from ..animation import playback
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored
-from . import skin, skin_mesh
+from . import siblings, skin, skin_mesh
 from .pose_reader import bone_order
-from .stage import staged, world_matrices
+from .stage import Stage, staged, world_matrices
 
 # Setting up an action takes as long as some dozens of frames, so a rig with more bones has fewer of its actions read.
 ACTION_COUNTS = (16, 128)
@@ -42,6 +42,7 @@ class Model:
     skin: Skin | None
     mesh: SkinMesh | None
     character: Character | None = None
+    moved: siblings.Moved = field(default_factory=dict)
     # What is fixed to its bones, by the things that a clip marks as held.
     items: dict[Hashable, tuple[Item, ...]] = field(default_factory=dict)
 
@@ -108,24 +109,35 @@ def _read(scene: bpy.types.Scene, rig: bpy.types.Object) -> Model:
         skin=skin.of(scene, rig, names, unit(np.array(rig.matrix_world, float)[2, :3])),
         mesh=skin_mesh.of(scene, rig, names, rest),
     )
-    return replace(model, character=_character(scene, rig, model, order))
+    if len(bpy.data.actions) < 2 or len(tracks := siblings.tracks_of(rig)) < 2:
+        return model
+    shown = [names[bone] for bone in (np.unique(model.skin.bones) if model.skin else np.flatnonzero(model.deforms))]
+    moved = siblings.moved_channels(rig, tracks, shown)
+    return replace(model, character=_character(scene, rig, tracks, model, order), moved=moved)
 
 
-def _character(scene: bpy.types.Scene, rig: bpy.types.Object, model: Model, order: list[int]) -> Character | None:
-    """None if fewer than two actions fit. `order` lists the bones' places in `pose.bones`."""
-    if len(bpy.data.actions) < 2:
-        return None
-    tracks = [track for action in bpy.data.actions if (track := actions.fitting_track(rig, action))]
-    if len(tracks) < 2:
-        return None
+def _character(
+    scene: bpy.types.Scene, rig: bpy.types.Object, tracks: list[Track], model: Model, order: list[int]
+) -> Character | None:
+    """`order` lists the bones' places in `pose.bones`."""
     most = int(np.clip(ACTIONS_TIMES_BONES // len(order), *ACTION_COUNTS))
     tracks = [tracks[index] for index in np.unique(np.linspace(0, len(tracks) - 1, most).round().astype(int))]
     poses: list[Floats] = []
-    rows = {}
+    rows, laps, fps = {}, {}, playback.scene_fps(scene)
     for track in tracks:
-        if read := _poses(scene, rig, track, max(POSE_COUNT // len(tracks), LEAST_POSES)):
-            rows[track.action.name] = slice(len(poses), len(poses) + len(read))
-            poses += read
+        start, end = np.array(track.action.frame_range, float)
+        if not np.isfinite([start, end]).all():
+            continue
+        between = np.linspace(start, end, max(POSE_COUNT // len(tracks), LEAST_POSES))[1:-1].round().clip(start, end)
+        with staged(scene, rig, track) as stage, np.errstate(invalid="ignore"):
+            if not (read := _poses(stage, [start, *between, end])):
+                continue
+            even = siblings.lap_frames(np.array(read)[:, :-1], start, end, fps)
+            if len(even) and len(lap := _poses(stage, even[1:-1])) == len(even) - 2:
+                evenly = np.array([read[0], *lap, read[-1]])[:, order]
+                laps[track.action.name] = Lap(*rigid.poses_of(evenly), (end - start) / fps)
+        rows[track.action.name] = slice(len(poses), len(poses) + len(read))
+        poses += read
     if not rows:
         return None
     matrices, origins = np.array(poses)[:, order], np.array(poses)[:, -1]
@@ -139,7 +151,7 @@ def _character(scene: bpy.types.Scene, rig: bpy.types.Object, model: Model, orde
         rig.name,
         "",
         skeleton,
-        playback.scene_fps(scene),
+        fps,
         frames,
         *rigid.poses_of(matrices),
         usual_up="Z",
@@ -147,18 +159,12 @@ def _character(scene: bpy.types.Scene, rig: bpy.types.Object, model: Model, orde
         scenery=Scenery(Path.of(frames, origins), bool(rig.parent or len(rig.constraints)), placed_skin),
     )
     active = playback.action_name(rig)
-    return Character(clip, rows, active if active in rows else next(iter(rows)))
+    return Character(clip, rows, active if active in rows else next(iter(rows)), laps)
 
 
-def _poses(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track, count: int) -> list[Floats]:
-    """Returns (B + 1, 4, 4) world matrices from the first frame to the last: the bones', then the object's."""
-    start, end = np.array(track.action.frame_range, float)
-    if not np.isfinite([start, end]).all():
-        return []
-    poses = []
-    with staged(scene, rig, track) as stage, np.errstate(invalid="ignore"):
-        for frame in (start, *np.linspace(start, end, count)[1:-1].round().clip(start, end), end):
-            played = stage.evaluated(frame)
-            poses.append(np.concatenate([world_matrices(played), [played.matrix_world]]))
+def _poses(stage: Stage, frames: Iterable[float]) -> list[Floats]:
+    """Returns (B + 1, 4, 4) world matrices for these frames: the bones', then the object's."""
+    played = map(stage.evaluated, frames)
+    poses = [np.concatenate([world_matrices(rig), [rig.matrix_world]]) for rig in played]
     # A body that spawns from nothing, or vanishes, has no pose at that moment.
     return [pose for pose in poses if np.isfinite(pose).all() and np.median(length(pose[:-1, :3, 1])) > TINY]

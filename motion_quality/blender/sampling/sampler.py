@@ -24,7 +24,7 @@ from ..animation import actions, carriers, following, layers, playback, repeats
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
-from . import character, company, curve_reading, items, meshes
+from . import character, company, curve_reading, items, meshes, siblings
 from .pose_reader import PoseReader, bone_order
 from .stage import staged_alone
 
@@ -64,6 +64,7 @@ class Sampler:
         self._keying = playback.keying(played)
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
         self._curves = curve_reading.curves_for_plugins(rig, played, self.fps)
+        self._unkeyed = siblings.unkeyed(rig, self.model.moved, played)
         self._looping = curve_reading.looping(rig, track)
         self._lap = repeats.first_lap(layers.of(rig, track, self.frames), self.frames)
         dependencies = Dependencies(rig, ())
@@ -144,6 +145,7 @@ class Sampler:
             faults=self._faults,
             curves=self._curves,
             looping=self._looping,
+            unkeyed=self._unkeyed,
             drifts=self._drifts,
             has_more_laps=bool(self._laps_left),
             laps_differ=self._laps_differ,

@@ -37,6 +37,15 @@ class Poses:
 
 
 @dataclass(frozen=True, eq=False)
+class Lap:
+    """Evenly spaced poses of an action that ends about as it starts, from its first frame to its last."""
+
+    positions: Floats  # (P, B, 3)
+    rotations: Floats  # (P, B, 4)
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
 class Skeleton:
     """Bones in an order that puts parents first."""
 
@@ -60,7 +69,18 @@ class Character:
     poses: Clip  # a few poses of each action, one action after another; its frames only count them
     actions: Mapping[str, slice]  # each action's samples in `poses`, from its first frame to its last
     main_action: str = ""  # the one whose report carries the facts about the rig: the active action, or else the first
+    laps: Mapping[str, Lap] = field(default_factory=dict)  # by action; only short ones have one
     subjects: dict[Hashable, Any] = field(default_factory=dict, init=False)  # what was worked out from the poses
+
+
+@dataclass(frozen=True)
+class Unkeyed:
+    """A bone's channel that other actions of the rig move, and for which a clip has no key."""
+
+    bone: str
+    channel: str  # Blender's path from the bone, such as "location" or '["ik_fk"]'
+    mover: str  # the action that moves it furthest
+    values: tuple[tuple[int, float], ...]  # each missing component, with the value that its key should have
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +110,7 @@ class Clip:
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip
     expected: tuple[Expected, ...] | None = None  # the contacts of a reference, which it should have too
+    unkeyed: tuple[Unkeyed, ...] = ()
     partners: tuple[Clip, ...] = ()  # the other characters in the same space, each on some or all of these frames
 
     def __post_init__(self) -> None:
