@@ -154,6 +154,7 @@ def fix(
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
     blend: float = BLEND_S,
+    exact: bool = False,
     layer: bool | None = None,
     reference: PathLike | None = None,
     armature: str | None = None,
@@ -169,13 +170,14 @@ def fix(
     output: a file for one file, else a folder; None for a dry run.
     frames: fix only findings within this first and last frame.
     strength, blend: the share of each correction, and the seconds in which it blends in and out.
+    exact: on hand-keyed curves, add as many keys as each correction takes, and do not fit the animator's own to it.
     layer: in a .blend, write to an NLA layer and leave the action untouched; None does as chosen in the panel.
     reference: a file from before the step that made these; the contacts and touches that they lost are restored.
     config, jobs, timeout, cache: as for `check`.
     """
     running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout, cache)
     earlier = None if reference is None else os.fspath(reference)
-    options = FixOptions(frames=frames, strength=strength, blend=blend, layer=layer, reference=earlier)
+    options = FixOptions(frames=frames, strength=strength, blend=blend, exact=exact, layer=layer, reference=earlier)
     return list(running.fix(_listed(paths), options, output))
 
 
@@ -187,6 +189,7 @@ def fix_armature(
     frames: tuple[float, float] | None = None,
     strength: float = 1.0,
     blend: float = BLEND_S,
+    exact: bool = False,
     layer: bool | None = None,
     reference: bpy.types.Object | None = None,
     reference_action: bpy.types.Action | None = None,
@@ -198,7 +201,7 @@ def fix_armature(
     from .blender import comparing, repairing
     from .blender.io import clips
 
-    order = FixOptions(frames=frames, strength=strength, blend=blend, layer=layer)
+    order = FixOptions(frames=frames, strength=strength, blend=blend, exact=exact, layer=layer)
     if reference or reference_action:
         earlier = comparing.subject_of(*clips.take_of(reference or armature, reference_action), _in_project(settings))
         order = Restoring(**vars(order), references=[earlier])

@@ -123,9 +123,10 @@ class SceneDraft:
 
     @property
     def is_hand_keyed(self) -> bool:
-        step = self._steps[-1]
-        is_layered = any(address.track.is_fix_layer for address in step.edit.reach())
-        return step.edit.is_hand_keyed and not is_layered and self._clip.keying != "stepped"
+        edits, keying = (self._steps[-1].edit, self._steps[-1].mends), self._clip.keying
+        if keying == "stepped" or any(address.track.is_fix_layer for edit in edits for address in edit.reach()):
+            return False
+        return any(edit.is_hand_keyed or (edit.starts_curves and keying == "splined") for edit in edits)
 
     def undo(self) -> None:
         step = self._steps.pop()
@@ -191,22 +192,29 @@ class SceneDraft:
         if not self._outside.move_targets(others, self._stage, error, rows, start, on_layer):
             return (yield from self._pose(edit, error, rows, start))
         now = yield from within(self._snapshot(rows), 0, 0.2)
+        # What a target's own keys leave is no reason to key the rig, unless the exact fix did.
+        if error.worst(now.poses) < NEAR_CM or (error.goals.own_keys and not self._known_changes(error.goals)):
+            return now
         try:
-            return now if error.worst(now.poses) < NEAR_CM else (yield from self._pose(edit, error, rows, now))
+            return (yield from self._pose(edit, error, rows, now))
         except CannotFix:
             if error.is_missed(start.poses, now.poses):
                 raise
             self._take_back(edit)
             return now
 
+    def _known_changes(self, goals: Goals) -> dict[Channel, Floats]:
+        known = self._solved
+        return known.changes if known and known.positions is goals.positions and known.steps == self._steps else {}
+
     def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
-        goals, known = error.goals, self._solved
-        if not known or known.positions is not goals.positions or known.steps != self._steps:
+        goals = error.goals
+        if not (changes := self._known_changes(goals)):
             now, changes = yield from self._solve(edit, error, rows, start)
-            known = self._solved = _Solved(goals.positions, list(self._steps), changes)
+            self._solved = _Solved(goals.positions, list(self._steps), changes)
             if not goals.own_keys:
                 return now
-        yield from self._write(edit, known.changes, error, rows, start, goals.own_keys)
+        yield from self._write(edit, changes, error, rows, start, goals.own_keys)
         return (yield from self._snapshot(rows))
 
     def _solve(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[_Progress]:
@@ -319,7 +327,7 @@ class SceneDraft:
         """Brings the clip up to date, also where the changed keys play again."""
         clip = self._clip
         is_goal = spans.to_mask([rows], len(clip.frames))
-        shown = is_goal.copy()
+        shown = is_goal | bool(goals.own_keys and mends.is_hand_keyed)  # a target's keys may be far apart
         for address, (first, last) in edit.reach().items():
             for layer in (layer for layer in self._stack if layer.track == address.track):
                 times, _ = layers.own_times(address.find(), layer)

@@ -44,6 +44,7 @@ def parser(program: str) -> Parser:
     about = "Applies each finding's best fix, keeps those that every check agrees with, and writes the result."
     fix = command("fix", "write files with their defects fixed", about, LEFT)
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
+    fix.add_argument("--exact", action="store_true", help="give hand-keyed curves as many keys as each fix takes")
     fix.add_argument("--reference", metavar="FILE", help="also restore the contacts and touches that this file has")
     _add_repairing(fix)
 

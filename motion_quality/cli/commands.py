@@ -52,7 +52,7 @@ class Command:
         return run.exit_status(files, options.fail_on)
 
     def fix(self) -> int:
-        return self._repair(FixOptions(**self._given("frames", "strength", "blend", "layer", "reference")))
+        return self._repair(FixOptions(**self._given("frames", "strength", "blend", "exact", "layer", "reference")))
 
     def clean(self) -> int:
         return self._repair(FixOptions(**self._given("frames", "strength", "keep_path", "layer"), is_clean_up=True))

@@ -77,6 +77,7 @@ class Edit:
     def __init__(self) -> None:
         self._curves: dict[Address, _Edited] = {}
         self.is_hand_keyed = False  # whether a curve that it changed has frames without a key there
+        self.starts_curves = False
 
     def add(
         self,
@@ -87,14 +88,17 @@ class Edit:
         held: float,
         manner: own_keys.Manner | None = None,
     ) -> None:
-        """Adds a change to a curve. With a `manner`, a hand-keyed one gets no new key, and no curve is made."""
-        if manner and not address.find():
+        """Adds a change to a curve. With a `manner`, a hand-keyed one gets no keys but those that it names."""
+        if manner and not manner.fit.starts_curves and not address.find():
             return
         if address not in self._curves:
             self._curves[address] = _Edited(before := address.read(), before, held)
         edited = self._curves[address]
         present, edited.after = edited.after, None
         assert present is not None
+        self.starts_curves |= not len(present)
+        if manner and not len(present):
+            address.write(present := key_arrays.single(times[0], held))
         is_sparse = bool(tolerance and len(present)) and not key_writer.is_dense(frames(present), times)
         if is_sparse and manner:
             edited.after, made = own_keys.corrected(address.make(), present, times, change, tolerance, manner)
@@ -117,7 +121,7 @@ class Edit:
         address.track.action.update_tag()
 
     def undo(self) -> None:
-        self.is_hand_keyed = False
+        self.is_hand_keyed = self.starts_curves = False
         while self._curves:
             address, edited = self._curves.popitem()
             address.write(edited.before, edited.after)

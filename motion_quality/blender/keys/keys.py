@@ -31,7 +31,8 @@ NO_KEYS: Keys = np.zeros(0, KEY)
 CONSTANT, LINEAR, BEZIER = 0, 1, 2
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 AUTOMATIC = (AUTO, AUTO_CLAMPED)
-GENERATED = 5  # the type of a key that a tool set
+BREAKDOWN, GENERATED = 2, 5  # types of keys: one between two poses, and one that a tool set
+SPLIT_STEPS = 2000  # along a segment, to find where it passes a frame
 
 
 def read(curve: bpy.types.FCurve) -> Keys:
@@ -84,6 +85,50 @@ def mixed(start: Keys, end: Keys, share: float) -> Keys:
     for name in POINTS if share != 1 else ():
         keys[name] = start[name] + share * (end[name].astype(float) - start[name])
     return keys
+
+
+def single(frame: float, value: float) -> Keys:
+    """Returns one key, as Blender would insert it."""
+    keys = np.zeros(1, KEY)
+    for name, side in zip(POINTS, (0, -1, 1), strict=True):
+        keys[name] = frame + side, value
+    keys["interpolation"] = BEZIER
+    keys["handle_left_type"] = keys["handle_right_type"] = AUTO_CLAMPED
+    return keys
+
+
+def with_key(curve: bpy.types.FCurve, keys: Keys, frame: float) -> Keys:
+    """Returns the keys, which the curve holds now, with a breakdown on this frame that leaves its shape as it is."""
+    if places(np.array([frame]), frames(keys))[0] >= 0:
+        return keys
+    keys, after = keys.copy(), int(np.searchsorted(frames(keys), frame))
+    new, neighbor = single(frame, curve.evaluate(frame)), keys[max(after - 1, 0)]
+    new["type"], new["interpolation"] = BREAKDOWN, neighbor["interpolation"]
+    if not 0 < after < len(keys):
+        if neighbor["handle_right" if after else "handle_left"][1] != neighbor["co"][1]:  # it would bulge the hold
+            (neighbor if after else new)["interpolation"] = LINEAR
+    elif neighbor["interpolation"] == BEZIER:
+        points = np.array([neighbor["co"], neighbor["handle_right"], keys["handle_left"][after], keys["co"][after]])
+        along = np.linspace(0, 1, SPLIT_STEPS)
+        share = np.interp(frame, np.maximum.accumulate(_subdivided(points[:, :1], along)[-1][0]), along)
+        outer, inner, _ = _subdivided(points.astype(float), share)
+        keys["handle_right"][after - 1], keys["handle_left"][after] = outer[0], outer[-1]
+        new["handle_left"], new["handle_right"] = inner
+    return in_order(keys, new)
+
+
+def _subdivided(points: Floats, share: Floats | float) -> list[Floats]:
+    """Returns De Casteljau's three rows of points for a cubic; the last is the point at this share of it."""
+    rows = [points]
+    for _ in range(3):
+        rows.append(rows[-1][:-1] + share * np.diff(rows[-1], axis=0))
+    return rows[1:]
+
+
+def take_over(keys: Keys, key: int) -> None:
+    """Makes a key's automatic handles manual, so that they keep their slope."""
+    for name in ("handle_left_type", "handle_right_type"):
+        keys[name][key] = FREE if keys[name][key] in (FREE, VECTOR) else ALIGNED
 
 
 def in_order(*parts: Keys) -> Keys:

@@ -131,7 +131,9 @@ class Writer:
                 corrections.append((target, channel.property, angles, change, TOLERANCE_CM / (2 * LEVER_CM)))
         for target, path, values, change, tolerance in corrections:
             label = f"{path.partition('_')[0]} of '{target.name}'"
-            self._write(edit, target, Correction(path, label, rows, values, change, tolerance), on_layer)
+            self._write(
+                edit, target, Correction(path, label, rows, values, change, tolerance, error.goals.own_keys), on_layer
+            )
         return bool(corrections)
 
     def _write(self, edit: Edit, owner: bpy.types.Object, correction: Correction, on_layer: bool) -> None:

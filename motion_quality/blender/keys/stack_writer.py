@@ -16,12 +16,13 @@ from ...core.math.arrays import TINY, Floats, Mask, dot
 from ...core.posing.pose import OwnKeys
 from ..animation import actions, layers
 from ..animation.layers import Layer
-from . import fix_layer, journal, own_keys
+from . import breakdowns, fix_layer, journal, key_writer, own_keys
 from .curves import Address, Edit
 
 LEAST_GAIN = 0.2  # a layer that shows less would need keys five times as far off as the fault
 CULPRIT_COSINE = 0.7  # a layer whose kinks are this like those of the correction holds the fault
 ROUNDING_SHARE = 1e-3  # of the tolerance; a smaller change is rounding, and leaves a key alone
+UNTOUCHED_TOLERANCES = 10.0  # a smaller change, of 1 cm, is no reason to key a channel that the animator left alone
 GAP_STEPS = 1.5  # samples further apart than this in the action belong to different stretches
 
 
@@ -62,6 +63,9 @@ def write_offsets(
 def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floats, is_baked: bool) -> None:
     plays = layer.plays_keys[correction.rows]
     is_whole = correction.path.endswith("quaternion") and np.abs(change[plays]).max(initial=0) > correction.tolerance
+    added = _breakdowns(layer, correction, change)
+    if added is None:
+        return
     for index, column in enumerate(change.T):
         address = Address(layer.track, correction.path, index)
         curve, column = address.find(), np.where(np.abs(column) > ROUNDING_SHARE * correction.tolerance, column, 0)
@@ -73,15 +77,32 @@ def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floa
         times, loop = layers.own_times(curve, layer)
         held, tolerance = float(_unkeyed(layer, correction)[index]), 0 if is_baked else correction.tolerance
         for stretch in _stretches(times[correction.rows][plays], column[plays], loop):
-            edit.add(address, *stretch, tolerance, held, _manner(correction, times))
+            edit.add(address, *stretch, tolerance, held, _manner(correction, times, added))
 
 
-def _manner(correction: Correction, times: Floats) -> own_keys.Manner | None:
+def _breakdowns(layer: Layer, correction: Correction, change: Floats) -> Floats | None:
+    """Returns the frames on which all of the channel's curves get a key, or None if the channel is left alone."""
+    if not (fitting := correction.own_keys) or not fitting.breakdowns:
+        return np.zeros(0)
+    curves = [curve for curve in _curves(layer, correction) if curve]
+    if not curves and np.abs(change).max() < UNTOUCHED_TOLERANCES * correction.tolerance:
+        return None
+    plays = layer.plays_keys[correction.rows]
+    times, rows = np.unique(layers.own_times(next(iter(curves), None), layer)[0][correction.rows][plays], True)
+    at = np.unique(np.concatenate([np.zeros(0), *(actions.key_points(curve)[:, 0] for curve in curves)]))
+    if len(times) < 3 or key_writer.is_dense(at, times):
+        return np.zeros(0)
+    change = np.where(np.abs(change) > ROUNDING_SHARE * correction.tolerance, change, 0)[plays][rows]
+    slack = own_keys.SLACK_TOLERANCES * correction.tolerance
+    return breakdowns.chosen(at, layer.track.key_frames(), times, change, fitting.breakdowns, slack)
+
+
+def _manner(correction: Correction, times: Floats, added: Floats) -> own_keys.Manner | None:
     if not (fitting := correction.own_keys):
         return None
     is_planted = spans.to_mask([fitting.planted] if fitting.planted else [], correction.rows.stop)[correction.rows]
     is_stilled = own_keys.stilled_rows(correction.values, correction.change / fitting.strength) & is_planted
-    return own_keys.Manner(fitting.fit, np.sort(times[correction.rows][is_stilled]), fitting.strength)
+    return own_keys.Manner(fitting, times[fitting.movable], np.sort(times[correction.rows][is_stilled]), added)
 
 
 def insist_on_editable(address: Address, curve: bpy.types.FCurve | None, label: str) -> None:

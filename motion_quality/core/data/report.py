@@ -111,6 +111,7 @@ class Repair:
     unit: str | None = None
     moved_bone: str | None = None  # the one that moved most, beside the feet of a contact fix
     moved_cm: float | None = None
+    inexact: bool = False  # the animator's own keys left a little of the defect, which an exact fix takes away
     # Only for Clean Up Take. Its `before` and `after` are the mean slide of a footfall.
     mean_moved_cm: float | None = None  # of the main joints against the root, as its `moved_cm` is
     root_moved_cm: float | None = None  # at most

@@ -25,6 +25,7 @@ MOST_STRENGTH = 3.0  # beyond 1 only smoothing has more to give; a third of its 
 class Tuning:
     strength: float = 1.0  # the share of the correction that is applied
     blend: float = BLEND_S  # seconds in and out
+    is_exact: bool = False  # hand-keyed curves get as many keys as the correction takes
 
     def __post_init__(self) -> None:
         if not 0 <= self.strength <= MOST_STRENGTH:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -18,16 +17,18 @@ from ..subject import Subject
 UNMOVED_CM = 1e-4  # less is rounding
 LEVER_CM = 50.0  # a turn counts as the distance that it moves something this far away
 
-KeyFit = Literal["holds", "keys", "handles"]  # what may change: the holds, all keys, or their handles too
-
 
 @dataclass(frozen=True)
 class OwnKeys:
-    """Has hand-keyed curves take goals as nearly as their own keys allow, and not exactly with new ones."""
+    """Has hand-keyed curves take goals as nearly as their own keys allow, and not exactly with many new ones."""
 
-    fit: KeyFit
-    planted: slice | None  # the samples where keys that the goals slow down are meant as a hold
-    strength: float  # the share of the fix that the goals are
+    movable: slice  # the samples whose keys may move; a hold moves as one, wherever its keys are
+    planted: slice | None = None  # the samples where keys that the goals slow down are meant as a hold
+    strength: float = 1.0  # the share of the fix that the goals are
+    splines: bool = False  # linear segments and broken handles within the change become smooth
+    turns_handles: bool = False
+    breakdowns: int = 0  # keys that each channel may get
+    starts_curves: bool = False  # a channel without keys may get some
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bo
         unit=attempt.check.unit,
         moved_bone=before.subject.clip.skeleton.names[attempt.moved_bone],
         moved_cm=round(attempt.moved_cm, 3),
+        inexact=is_kept and attempt.is_inexact,
         message="; ".join(parts),
     )
 
@@ -71,8 +72,7 @@ def _achieved(attempt: Attempt, verdict: Verdict, before: Analysis) -> list[str]
             parts[-1] += f", now only on frames {first:g}-{last:g}"
     if attempt.fix.is_local and attempt.goals.is_posed:
         parts.append(f"moved {_role(before.subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
-    if attempt.goals.remark:
-        parts.append(attempt.goals.remark)
+    parts += filter(None, [attempt.goals.remark, attempt.keying])
     if verdict.harm:
         parts.append(f"but it does {verdict.harm}")
     return parts

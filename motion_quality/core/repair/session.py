@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 
 from ..analysis.run import Analysis
@@ -16,9 +16,9 @@ from ..data.report import Repair
 from ..fixes.base import CannotFix, Fix, Request
 from ..math import spans
 from ..math.arrays import Mask
-from ..posing.pose import Goals, KeyFit, OwnKeys
+from ..posing.pose import Goals
 from ..subject import Subject
-from . import harm, messages, planning, verify
+from . import editable, harm, messages, planning, verify
 from .draft import Draft
 from .harm import Harm, acceleration, distance, flight, footing, joining, parting
 from .harm.model import Change, worst_first
@@ -26,7 +26,6 @@ from .harm.origin import Origin
 from .steps import Steps, within
 from .verify import Attempt
 
-OWN_KEY_FITS: tuple[KeyFit, ...] = ("holds", "keys", "handles")  # the one that changes less comes first
 MOST_SPARINGS = 3  # times that a fix is taken back from where it does harm; each can uncover another place
 LEAST_SPARED_S = 1.0  # of a finding; sparing frames of a shorter one would leave it as it is
 
@@ -144,23 +143,10 @@ class Session:
             best = yield from self._better(best, subject, goals)
             if best is earlier:
                 break
-        return (yield from self._with_own_keys(best, subject)) if self._draft.is_hand_keyed else best
-
-    def _with_own_keys(self, exact: Attempt, subject: Subject) -> Steps[Attempt]:
-        """Replaces the applied attempt by one that adds no key, if that also takes the defect away and does no harm."""
-        check, request, before = exact.check, exact.request, self.analysis
-        if request.prop is not None or check.lower_is_worse:  # no check measures whether those worked
-            return exact
-        self._draft.undo()
-        planted = request.hit.span if check.group == "Contact" else None
-        for fit in OWN_KEY_FITS if planted else OWN_KEY_FITS[1:]:
-            goals = replace(exact.goals, own_keys=OwnKeys(fit, planted, min(request.tuning.strength, 1)))
-            attempt = yield from self._applied(subject, exact.fix, check, request, goals)
-            if not attempt.harms and verify.is_as_good_as_gone(attempt, before, before.updated(self._draft.clip())):
-                return attempt
-            self._draft.undo()
-        yield from self._draft.applying(exact.goals, subject.body.leg_length)
-        return exact
+        if not self._draft.is_hand_keyed or not editable.applies(best):
+            return best
+        applying = partial(self._applied, subject, fix, check, request)
+        return (yield from editable.instead_of(best, self._draft, self.analysis, applying))
 
     def _can_skip(self, fix: Fix, request: Request) -> bool:
         return fix.can_skip and spans.size(request.hit.span) >= self.analysis.subject.motion.samples(LEAST_SPARED_S)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from .harm.model import Change, Defects
 
 BETTER_SHARE = 0.75  # of a defect, by size and length: what a fix may leave and still be worth its change
 BLURRED_SHARE = 0.4  # of a jump; the motion around a pop is smaller than this, so more is what is left of the pop
-TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth new keys among an animator's own
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,8 @@ class Attempt:
     harms: list[Harm]  # the worst first
     moved_bone: int
     moved_cm: float
+    keying: str = ""  # what the user should know about the keys that a hand-keyed curve got
+    is_inexact: bool = False  # the animator's own keys leave more of the defect than an exact fix
 
     @property
     def echoes(self) -> bool:
@@ -57,6 +58,7 @@ class Verdict:
     harm: str | None  # completes "It would"
     spoiled: tuple[slice, ...] = ()  # where the fix gives a pose a new finding
     remnant: slice | None = None  # what `after` was measured on, if only a lesser part of the finding is left
+    is_found: bool = False  # the check still finds the defect
 
     @property
     def is_good(self) -> bool:
@@ -69,10 +71,19 @@ def rejected(attempt: Attempt, before: Analysis) -> Verdict:
 
 
 def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
-    check, hit = attempt.check, attempt.request.hit
-    was, left = _findings(attempt, before), _findings(attempt, after)
     spoiled = [] if attempt.harms else list(shape.worsened(before, after, attempt.goals.bones, attempt.changed))
     harms = attempt.harms or spoiled
+    return replace(
+        progress(attempt, before, after),
+        harm=harms[0].described(before.subject) if harms else None,
+        spoiled=tuple(harm.span for harm in spoiled),
+    )
+
+
+def progress(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
+    """Returns what became of the attempt's own defect, without the slower search for harm."""
+    check, hit = attempt.check, attempt.request.hit
+    was, left = _findings(attempt, before), _findings(attempt, after)
     is_less = _badness(left, hit.span) <= _may_leave(attempt, BETTER_SHARE) * _badness(was, hit.span)
     old, new = check.measure(before.subject, hit), check.measure(after.subject, hit)
     is_hidden = bool(was) and not left and _is_only_blurred(attempt, old, new, after.subject)
@@ -85,17 +96,10 @@ def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
         before=value,
         after=max((remnant.value for remnant in remnants), default=scale * new),
         is_better=is_less and not is_hidden and not after.has_crashed(check),
-        harm=harms[0].described(before.subject) if harms else None,
-        spoiled=tuple(harm.span for harm in spoiled),
+        harm=None,
+        is_found=bool(left),
         remnant=remnant if spans.size(remnant) < matching.SAME_TIME_SHARE * spans.size(hit.span) else None,
     )
-
-
-def is_as_good_as_gone(attempt: Attempt, before: Analysis, after: Analysis) -> bool:
-    """Returns whether the attempt passes, and leaves at most a trace more of its defect than its strength asks."""
-    verdict, strength = judge(attempt, before, after), min(attempt.request.tuning.strength, 1)
-    trace = TRACE_SHARE * min(attempt.check.limit_for(before.subject), verdict.before)
-    return verdict.is_good and verdict.after is not None and verdict.after <= (1 - strength) * verdict.before + trace
 
 
 def defects_of(subject: Subject, fix: Fix, hit: Hit, echoes: Mask | bool = False) -> Defects:

@@ -9,6 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 
 from ...blender import repairing
 from ...blender.io.clips import Take
+from ...blender.keys.journal_format import Entry
 from ...blender.repairing import Outcome, Work
 from ...blender.rig import bone_selection
 from ...blender.sampling import sampler
@@ -25,7 +26,7 @@ from ...core.repair.session import Session
 from ...core.repair.steps import Steps
 from ...formats.reports.report_text import repair_tally, tally
 from ..state import applied, current, options, results, rows
-from . import editing, navigate
+from . import editing, history, navigate
 from .common import HIDDEN
 from .editing import Ranged
 from .stepping import Stepping
@@ -78,6 +79,9 @@ class Repairing(Stepping):
         if not self.properties.is_property_set("layer"):
             self.layer = repairing.writes_to_layer(current.target(context)[1])
         outcome = yield from _repaired(context, work, near, self.layer, self.properties.strength)
+        return self.published(context, outcome)
+
+    def published(self, context: bpy.types.Context, outcome: Outcome) -> Outcome:
         result = current.publish(context, outcome.analysis, outcome.report)
         result.shared, result.original = outcome.shared, outcome.original
         applied.choose()
@@ -95,14 +99,22 @@ class Fixing(Repairing):
         unit="TIME_ABSOLUTE",
     )
 
+    exact: BoolProperty(
+        name="Exact",
+        description="Give hand-keyed curves as many keys as the correction takes, instead of moving your own",
+        options={"SKIP_SAVE"},
+    )
+
     @property
     def tuning(self) -> Tuning:
-        return Tuning(strength=self.strength, blend=self.blend)
+        return Tuning(strength=self.strength, blend=self.blend, is_exact=self.exact)
 
     def carry_out(
         self, context: bpy.types.Context, work: Work, near: tuple[float, float] | None = None
     ) -> Steps[set[Any]]:
-        outcome = yield from self.repaired(context, work, near)
+        return self.reported((yield from self.repaired(context, work, near)))
+
+    def reported(self, outcome: Outcome) -> set[Any]:
         repairs = outcome.report.repairs
         summary = (
             described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"
@@ -157,6 +169,43 @@ def _show_next_defect(context: bpy.types.Context) -> None:
         navigate.show(context, next((at for at in order if result.report.findings[at].severity != "info"), order[0]))
 
 
+def inexact_fixes(rig: bpy.types.Object) -> list[Entry]:
+    """Returns the fixes of the last run that left a little of their defect, the oldest first."""
+    listed = applied.entries(rig)
+    return [entry for entry in listed[::-1] if entry.run == listed[0].run and entry.repair.inexact and entry.strength]
+
+
+class MOTION_QUALITY_OT_make_exact(Fixing):
+    bl_idname = "motion_quality.make_exact"
+    bl_label = "Bake Exact Fix"
+    bl_description = "Take away what your own keys left of the defect, with as many new keys as that takes"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
+        rig = current.target(context)[1]
+        if not (replaced := inexact_fixes(rig)):
+            raise InputError("The last fix left nothing for an exact one to take away")
+
+        def work(session: Session) -> Steps[list[Repair]]:
+            repairs = []
+            for entry in replaced:
+                old, check = entry.repair, checks.named(entry.repair.check)
+                hit = requests.finding(session.analysis, check, old.bone, (old.frame_start, old.frame_end))
+                request = Request(hit, Tuning(strength=entry.made_at, is_exact=True))
+                repairs.append((yield from session.fixing(fixes.FIXES[old.fix], check, request)))
+            return repairs
+
+        history.set_strength(rig, replaced, 0)  # unlike a revert, this can be taken back if the work fails
+        try:
+            outcome = yield from _repaired(context, work, None, False, replaced[0].made_at)
+        except BaseException:
+            for entry in replaced:
+                history.set_strength(rig, [entry], entry.strength or 0)
+            raise
+        history.revert(rig, {entry.id for entry in replaced})
+        return self.reported(self.published(context, outcome))
+
+
 class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
     bl_idname = "motion_quality.fix_all"
     bl_label = "Fix All"
@@ -175,6 +224,7 @@ class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
         self.layout.use_property_split = True
         for name in ("strength", "blend", "kind", "only_selected", *["frame_start", "frame_end"] * self.only_selected):
             self.layout.prop(self, name)
+        self.layout.prop(self, "exact")
         self.layout.prop(self, "layer")
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
@@ -213,7 +263,7 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
     def draw(self, context: bpy.types.Context) -> None:
         assert self.layout and context.scene
         self.layout.use_property_split = True
-        for name in ("fix", "strength", "blend", "frame_start", "frame_end", "layer"):
+        for name in ("fix", "strength", "blend", "frame_start", "frame_end", "exact", "layer"):
             self.layout.prop(self, name)
         if fixes.FIXES[self.fix].takes_prop:
             self.layout.prop_search(self, "prop", context.scene, "objects")

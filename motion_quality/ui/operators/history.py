@@ -96,6 +96,12 @@ class _OnFixes(Editing):
         return matching
 
 
+def revert(rig: bpy.types.Object, numbers: set[int]) -> None:
+    """Raises InputError, and then has changed nothing."""
+    with _refusing():
+        journal.revert(rig, _fixed_tracks(rig), numbers)
+
+
 class MOTION_QUALITY_OT_revert(_OnFixes):
     bl_idname = "motion_quality.revert"
     bl_label = "Revert Fix"
@@ -107,9 +113,7 @@ class MOTION_QUALITY_OT_revert(_OnFixes):
 
     def edit(self, context: bpy.types.Context) -> None:
         rig = current.target(context)[1]
-        numbers = {entry.id for entry in self.named(rig)}
-        with _refusing():
-            journal.revert(rig, _fixed_tracks(rig), numbers)
+        revert(rig, {entry.id for entry in self.named(rig)})
         for owner in (rig, *outside.owners(rig)):
             if (layer := actions.track_of(fix_layer.strip_of(owner))) and not journal.entries(layer):
                 fix_layer.tidy(owner)

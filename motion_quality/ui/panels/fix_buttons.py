@@ -77,6 +77,8 @@ def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result
             summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
             is_applied = any(repair.status == "applied" for repair in repairs)
             text.paragraph(layout, context, summary, "CHECKMARK" if is_applied else "CANCEL")
+        if any(repair.inexact for repair in repairs) and fixing.inexact_fixes(current.target(context)[1]):
+            layout.operator("motion_quality.make_exact", icon="KEYTYPE_GENERATED_VEC")
         if result.shared:
             text.paragraph(layout, context, result.shared, "LINKED")
 

@@ -1,0 +1,109 @@
+"""Finds the least change of an animator's own keys that does the work of an exact fix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..analysis.run import Analysis
+from ..math import kinematics
+from ..posing.pose import Goals, OwnKeys
+from ..subject import Subject
+from . import verify
+from .draft import Draft
+from .harm import Harm
+from .steps import Steps
+from .verify import Attempt
+
+TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth a further change of the keys
+LITTLE_SHARE = 0.5  # of a defect: what the animator's keys may leave of it, if it is then no finding
+BENDING_CM = 1.5  # a frame at 30 Hz, beyond what any other joint may gain in acceleration: that of a brisk step
+NO_SAMPLES, ALL_SAMPLES = slice(0, 0), slice(None)
+INEXACT_REMARK = "your own keys leave that much, which an exact fix takes away"
+BAKED_REMARK = "baked it, since your own keys and two more cannot hold it"
+
+
+def applies(exact: Attempt) -> bool:
+    """Returns False if the user asked for an exact fix, or if no check measures whether another one worked."""
+    request = exact.request
+    is_measured = request.prop is None and not exact.check.lower_is_worse
+    return is_measured and exact.goals.travel is None and not request.tuning.is_exact
+
+
+def instead_of(
+    exact: Attempt, draft: Draft, before: Analysis, applying: Callable[[Goals], Steps[Attempt]]
+) -> Steps[Attempt]:
+    """Replaces the applied attempt by the first way of keying its goals that leaves only a trace of the defect.
+
+    If none does, takes the one that leaves least, provided that this is little. Otherwise the exact one stays.
+    """
+    hit, is_hand_keyed = exact.request.hit, before.subject.is_hand_keyed
+    size = hit.value if exact.request.is_flagged else exact.check.measure(before.subject, hit)
+    spared = (1 - min(exact.request.tuning.strength, 1)) * size
+    trace = TRACE_SHARE * min(exact.check.limit_for(before.subject), size)
+    draft.undo()
+    tried, nearest, least = [draft.clip().positions, draft.clip().rotations], None, np.inf
+    for fit in _fits(exact, is_hand_keyed):
+        attempt = yield from applying(replace(exact.goals, own_keys=fit))
+        attempt = replace(attempt, harms=[harm for harm in attempt.harms if not _is_bending(before.subject, harm)])
+        clip = draft.clip()
+        is_new = not all(map(np.array_equal, tried, (clip.positions, clip.rotations)))
+        tried = [clip.positions, clip.rotations]
+        if is_new and _excess(attempt) <= _excess(exact):
+            after = before.updated(clip)
+            verdict = verify.progress(attempt, before, after)
+            assert verdict.after is not None
+            left = verdict.after - spared
+            is_little = (
+                is_hand_keyed and left <= LITTLE_SHARE * (size - spared) and not (verdict.is_found and not spared)
+            )
+            is_nearer = verdict.is_better and (left <= trace or (is_little and left < least - trace))
+            if is_nearer and not verify.judge(attempt, before, after).spoiled:
+                if left <= trace:
+                    return attempt
+                nearest, least = attempt, left
+        draft.undo()
+    yield from draft.applying((nearest or exact).goals, before.subject.body.leg_length)
+    if nearest:
+        return replace(nearest, keying=INEXACT_REMARK, is_inexact=exact.request.is_flagged)
+    return replace(exact, keying=BAKED_REMARK) if is_hand_keyed else exact
+
+
+def _is_bending(subject: Subject, harm: Harm) -> bool:
+    """Returns whether the harm is only a knee or an elbow that bends a little more briskly, as it does out of a hold.
+
+    The animator's spline brings that about wherever they key a hold. A snap is a finding of Joint Limit.
+    """
+    above = kinematics.lineage(subject.effective_parents, harm.bone)
+    is_midway = any(limb.root in above and limb.end_bone not in above for limb in subject.body.limbs)
+    return harm.kind == "jolt" and is_midway and harm.excess < BENDING_CM
+
+
+def _excess(attempt: Attempt) -> float:
+    return sum(harm.excess for harm in attempt.harms)
+
+
+def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
+    """Yields the ways to key the goals, the smallest change first. Poses outside the finding move late."""
+    hit, goals = exact.request.hit, exact.goals
+    fit = OwnKeys(
+        NO_SAMPLES,
+        planted=hit.span if exact.check.group == "Contact" else None,
+        strength=min(exact.request.tuning.strength, 1) if goals.is_posed else 1.0,
+        splines=exact.fix.keeps_poses,
+    )
+    if fit.planted or fit.splines:
+        yield fit
+    if fit.splines:
+        yield replace(fit, turns_handles=True)
+    # Capture that was thinned out has no poses to keep.
+    keeps_others = is_hand_keyed and exact.fix.is_local
+    yield (fit := replace(fit, movable=hit.span if keeps_others else ALL_SAMPLES))
+    yield (fit := replace(fit, turns_handles=True))
+    if is_hand_keyed:
+        yield replace(fit, breakdowns=1)
+        yield replace(fit, breakdowns=2)
+        yield replace(fit, movable=ALL_SAMPLES)
+        yield replace(fit, movable=ALL_SAMPLES, breakdowns=2, starts_curves=True)
