@@ -19,7 +19,7 @@ from .verify import Attempt
 
 TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth a further change of the keys
 LITTLE_SHARE = 0.5  # of a defect: what the animator's keys may leave of it, if it is then no finding
-BENDING_CM = 1.5  # a frame at 30 Hz, beyond what any other joint may gain in acceleration: that of a brisk step
+BENDING_TIMES = 2.0  # of the acceleration that another joint may have; a nearly straight limb doubles its end's
 NO_SAMPLES, ALL_SAMPLES = slice(0, 0), slice(None)
 INEXACT_REMARK = "your own keys leave that much, which an exact fix takes away"
 BAKED_REMARK = "baked it, since your own keys and two more cannot hold it"
@@ -78,7 +78,7 @@ def _is_bending(subject: Subject, harm: Harm) -> bool:
     """
     above = kinematics.lineage(subject.effective_parents, harm.bone)
     is_midway = any(limb.root in above and limb.end_bone not in above for limb in subject.body.limbs)
-    return harm.kind == "jolt" and is_midway and harm.excess < BENDING_CM
+    return harm.kind == "jolt" and is_midway and harm.after < BENDING_TIMES * (harm.after - harm.excess)
 
 
 def _excess(attempt: Attempt) -> float:
