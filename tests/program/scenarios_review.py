@@ -97,7 +97,7 @@ def notes():
     chosen().show_lanes = chosen().show_review = True
     yield from ui.split("VIEW_3D", 0.35, "DOPESHEET")
     yield from ui.show_frames("DOPESHEET", -10, 370)
-    ui.show_panels("review")
+    ui.show_panels("review_page", "review")
     scene.frame_set(1)
     yield from ui.screenshot("lanes")
 

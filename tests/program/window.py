@@ -158,9 +158,9 @@ def open_sidebar(ui_type="VIEW_3D", tab="Animation"):
 
 def show_panels(*names):
     """A script cannot unfold a panel, so these take the place of the main one."""
-    panels = module("ui.panels.sidebar")
+    parts = {part.name: part for section in module("ui.panels.sections").SECTIONS for part in section.parts}
     main = bpy.types.MOTION_QUALITY_PT_view_3d
-    main.draw = lambda self, context: [panels._SUBPANELS[name][1](self.layout, context) for name in names] and None
+    main.draw = lambda self, context: [parts[name].draw(self.layout, context) for name in names] and None
 
 
 def show_frames(ui_type, first, last):

@@ -64,3 +64,13 @@ def _draw_ignored(layout: bpy.types.UILayout, context: bpy.types.Context, index:
     edit.index, edit.reason = index, mark.reason or ""
     row.operator("motion_quality.remove_mark", text="", icon="X", emboss=False).index = index
     text.paragraph(layout, context, f"{rows.bone_name(mark.bone)}: {mark.reason or 'no reason given'}")
+
+
+def draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> None:
+    row = layout.row(align=True)
+    row.operator("motion_quality.export_report", text="JSON", icon="EXPORT").format = "JSON"
+    row.operator("motion_quality.export_report", text="Text", icon="EXPORT").format = "TEXT"
+    row = layout.row(align=True)
+    row.operator("motion_quality.add_markers", icon="MARKER_HLT")
+    row.operator("motion_quality.remove_markers", text="", icon="X").only_active = True
+    row.operator("motion_quality.remove_markers", text="", icon="TRASH")

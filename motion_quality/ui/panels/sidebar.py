@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -18,17 +18,16 @@ from ...formats.reports.report_text import (
     skipped_contact_checks,
     unchecked,
 )
-from .. import live, preferences, text
-from ..operators import comparing, cycles, gripping, library, marks, project, review_page
+from .. import live, text
 from ..state import options, results, rows, running, workspace
 from ..state.results import Result
-from . import applied_list, characters, finding_box, finding_list, fix_buttons, measurements, overrides, review_list
+from . import characters, finding_box, finding_list, fix_buttons
+from .sections import SECTIONS, Draw, Section
+from .settings import STATUS_ICONS
 
-Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
 # Pixels at a UI scale of 1.
 LOW_PX = 440  # in a lower sidebar, the selected finding's buttons would lie out of sight under the list
 BESIDE_LIST_PX = 380  # all that must show with the list, down to those buttons and two lines of the message
-STATUS_ICONS: dict[str, Any] = {"passed": "CHECKMARK", "found": "ERROR", "skipped": "QUESTION", "crashed": "CANCEL"}
 
 
 def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -107,11 +106,6 @@ def _draw_verdict(layout: bpy.types.UILayout, result: Result) -> None:
         row.label(text="No defects found", icon="CHECKMARK")
 
 
-def _draw_review(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    review_page.draw(layout, context)
-    review_list.draw(layout, context)
-
-
 def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
     report, column = result.report, layout.column()
     column.active = not result.is_stale
@@ -127,100 +121,33 @@ def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result
         text.paragraph(column, context, note, "INFO")
 
 
-def _draw_checks(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    assert context.scene
-    saved, result, column = stored.of(context.scene), results.shown(context), layout.column()
-    for check, before in zip(CHECKS.values(), [None, *CHECKS.values()], strict=False):
-        if before is None or before.group != check.group:
-            column.label(text=check.group)
-        # Any narrower, and Blender cuts the last digit off the limit.
-        split = column.split(factor=0.45, align=True)
-        split.prop(saved, f"use_{check.id}", text=rows.kind(check.id))
-        row = split.row()
-        row.active = getattr(saved, f"use_{check.id}")
-        if check.limit:
-            field = row.row(align=True)
-            field.prop(saved, f"limit_{check.id}", text="")
-            field.active = saved.is_property_set(f"limit_{check.id}")
-            if field.active:
-                field.operator("motion_quality.reset_limit", text="", icon="LOOP_BACK").check = check.id
-        else:
-            row.label()
-        unit = row.row()
-        unit.ui_units_x = 1.3
-        unit.label(text=check.unit if check.limit else "")
-        outcome = result.report.checks.get(check.id) if result and not result.is_stale else None
-        row.label(text="", icon=STATUS_ICONS[outcome.status] if outcome else "BLANK1")
-    if result and (share := result.report.game_share) is not None:
-        text.paragraph(
-            layout, context, f"Unless changed here, the limits lie {share:.0%} of the way from Capture to Game"
-        )
-    elif result and (profile := PROFILES.get(result.report.profile)):
-        differing = (check for check in CHECKS.values() if profile.id in check.profile_limits)
-        if limits := ", ".join(f"{check.label} {check.profile_limits[profile.id]:g}" for check in differing):
-            text.paragraph(layout, context, f"Unless changed here, the {profile.label} profile sets: {limits}")
-
-
-def _draw_overlay(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    chosen, row = options.of(context), layout.row()
-    for names in (("lanes", "legend", "curves", "contacts"), ("sketch", "ghost", "footprints", "review")):
-        column = row.column()
-        for name in names:
-            column.prop(chosen, f"show_{name}")
-    layout.label(text="Speed and Acceleration")
-    layout.row().prop(chosen, "plots", expand=True)
-    layout.prop(chosen, "slow_speed")
-    text.paragraph(layout, context, "A tall bar is an error, a thin one a warning, a hollow one done")
-    preferences.draw_shortcuts(layout, context)
-
-
-def _draw_report(layout: bpy.types.UILayout, _context: bpy.types.Context) -> None:
-    row = layout.row(align=True)
-    row.operator("motion_quality.export_report", text="JSON", icon="EXPORT").format = "JSON"
-    row.operator("motion_quality.export_report", text="Text", icon="EXPORT").format = "TEXT"
-    row = layout.row(align=True)
-    row.operator("motion_quality.add_markers", icon="MARKER_HLT")
-    row.operator("motion_quality.remove_markers", text="", icon="X").only_active = True
-    row.operator("motion_quality.remove_markers", text="", icon="TRASH")
-
-
-_SUBPANELS: dict[str, tuple[str, Draw]] = {
-    "review": ("Review", _draw_review),
-    "range": ("Fix Selected Bones", fix_buttons.draw_for_range),
-    "fixes": ("Applied Fixes", applied_list.draw),
-    "marks": ("Contacts & Marks", marks.draw),
-    "grips": ("Grips", gripping.draw),
-    "cycles": ("Loop & Root Motion", cycles.draw),
-    "compare": ("Compare", comparing.draw),
-    "checks": ("Checks", _draw_checks),
-    "measurements": ("Measurements", measurements.draw),
-    "rig": ("Rig & Ground", overrides.draw),
-    "overlay": ("Overlay", _draw_overlay),
-    "report": ("Report", _draw_report),
-    "project": ("Project Settings", project.draw),
-}
-
-
-def _panel(name: str, editor: str, label: str, draw: Draw, parent: str | None = None) -> type[bpy.types.Panel]:
-    def poll(_cls: type, context: bpy.types.Context) -> bool:
-        is_drivers = bool(context.area and context.area.ui_type == "DRIVERS")
-        return not is_drivers and (parent is None or workspace.active_rig(context) is not None)
-
+def _panel(name: str, editor: str, label: str, draw: Draw, **more: Any) -> type[bpy.types.Panel]:
     members: dict[str, Any] = {
         "bl_label": label,
         "bl_space_type": editor,
         "bl_region_type": "UI",
         "bl_category": "Animation" if editor == "VIEW_3D" else "Motion Quality",
-        "poll": classmethod(poll),
+        "poll": classmethod(lambda _cls, context: not (context.area and context.area.ui_type == "DRIVERS")),
         "draw": lambda self, context: draw(self.layout, context),
-        **({"bl_parent_id": parent, "bl_options": {"DEFAULT_CLOSED"}} if parent else {}),
     }
-    return type(name, (bpy.types.Panel,), members)
+    return type(name, (bpy.types.Panel,), members | more)
+
+
+def _section_panel(main: str, editor: str, section: Section) -> type[bpy.types.Panel]:
+    return _panel(
+        f"{main}_{section.title.lower()}",
+        editor,
+        section.title,
+        section.draw,
+        bl_parent_id=main,
+        bl_options={"DEFAULT_CLOSED"},
+        poll=classmethod(lambda _cls, context: bool(section.usable_parts(context))),
+        draw_header=lambda self, _context: self.layout.label(icon=section.icon),
+    )
 
 
 def panels() -> Iterator[type[bpy.types.Panel]]:
     for editor in workspace.EDITORS:
         main = f"MOTION_QUALITY_PT_{editor.lower()}"
         yield _panel(main, editor, "Motion Quality", _draw_main)
-        yield from (_panel(f"{main}_{name}", editor, *subpanel, parent=main) for name, subpanel in _SUBPANELS.items())
-        yield _panel(f"{main}_library", editor, "Motion Library", library.draw)
+        yield from (_section_panel(main, editor, section) for section in SECTIONS)

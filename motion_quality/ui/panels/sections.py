@@ -1,0 +1,88 @@
+"""The sections under the findings, and what each holds. A feature gets its place by one line in SECTIONS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+
+from ..operators import comparing, cycles, gripping, library, marks, project, review_page
+from ..state import workspace
+from . import applied_list, fix_buttons, measurements, overrides, review_list, settings
+
+Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some controls of a section. With a title they are folded away under it; those without come first."""
+
+    name: str
+    draw: Draw
+    title: str = ""
+    needs_rig: bool = True
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    icon: Any
+    parts: tuple[Part, ...]
+
+    def usable_parts(self, context: bpy.types.Context) -> list[Part]:
+        has_rig = workspace.active_rig(context) is not None
+        return [part for part in self.parts if has_rig or not part.needs_rig]
+
+    def draw(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+        for part in self.usable_parts(context):
+            body = layout
+            if part.title:
+                header, body = layout.panel(f"motion_quality_{part.name}", default_closed=True)
+                header.label(text=part.title)
+            if body:
+                part.draw(body, context)
+
+
+SECTIONS = (
+    Section(
+        "Fixes",
+        "SHADERFX",
+        (
+            Part("fixes", applied_list.draw),
+            Part("range", fix_buttons.draw_for_range, "Fix Selected Bones"),
+        ),
+    ),
+    Section(
+        "Clips",
+        "ACTION",
+        (
+            Part("cycles", cycles.draw, "Loop & Root Motion"),
+            Part("library", library.draw, "Library", needs_rig=False),
+        ),
+    ),
+    Section(
+        "Review",
+        "TEXT",
+        (
+            Part("review", review_list.draw),
+            Part("review_page", review_page.draw),
+            Part("measurements", measurements.draw, "Measurements"),
+            Part("compare", comparing.draw, "Compare"),
+            Part("report", review_list.draw_report, "Report & Markers"),
+        ),
+    ),
+    Section(
+        "Settings",
+        "PREFERENCES",
+        (
+            Part("checks", settings.draw_checks, "Checks"),
+            Part("rig", overrides.draw, "Rig & Ground"),
+            Part("marks", marks.draw, "Contacts"),
+            Part("grips", gripping.draw, "Grips"),
+            Part("overlay", settings.draw_overlay, "Overlay"),
+            Part("project", project.draw, "Project File"),
+        ),
+    ),
+)
