@@ -100,3 +100,45 @@ def ik_rig(walk, has_empties=False):
         chain.target, chain.subtarget, chain.chain_count, chain.use_stretch = target, name, 2, False
         turn.target, turn.subtarget = target, name
     return rig
+
+
+def shelved(rig, name):
+    """Names the active action, and leaves the rig without one."""
+    track = actions.active_track(rig)
+    track.action.name, track.action.use_fake_user, rig.animation_data.action = name, True, None
+    return track
+
+
+def added(rig, make, walk, name):
+    """Another action for the rig, from a twin that `make` builds."""
+    twin = make(walk)
+    track = shelved(twin, name)
+    bpy.data.objects.remove(twin)
+    bpy.context.view_layer.objects.active = rig
+    return track
+
+
+def strip(rig, track, start, repeat=1, nla_track=None, **options):
+    made = (nla_track or rig.animation_data.nla_tracks.new()).strips.new(track.action.name, start, track.action)
+    actions.set_track(made, track)
+    made.name, made.repeat, made.extrapolation = track.action.name, repeat, "HOLD_FORWARD"
+    for name, value in options.items():
+        setattr(made, name, value)
+    return made
+
+
+def lap_from(share, rate=30):
+    """One lap that starts this share of a stride later, at the origin. A lower rate makes it quicker in the scene."""
+    walk, count = gait.walk(rate, 2 * gait.CYCLE_S), round(rate * gait.CYCLE_S)
+    rows = slice(first := round(share * count), first + count + 1)
+    return replace(walk, root=walk.root[rows] - walk.root[first] * gait.Y, turns=walk.turns[rows])
+
+
+def curved(walk, degrees):
+    """The walk along an arc that turns by this much."""
+    angles = np.radians(degrees) * np.linspace(0, 1, len(walk.root))
+    turns, ahead = gait.about(gait.Z, angles), np.outer(walk.root[:, 1], gait.Y)
+    steps = quaternion.rotate(gait.about(gait.Z, (angles[1:] + angles[:-1]) / 2), np.diff(ahead, axis=0))
+    root = np.cumsum(np.pad(steps, ((1, 0), (0, 0))), axis=0) + quaternion.rotate(turns, walk.root - ahead)
+    hips = quaternion.multiply(turns, walk.turns[:, 0])
+    return replace(walk, root=root, turns=np.concatenate([hips[:, None], walk.turns[:, 1:]], axis=1))

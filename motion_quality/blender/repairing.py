@@ -22,6 +22,7 @@ from ..core.repair.session import Session
 from ..core.repair.steps import Steps, finished, within
 from . import inspection
 from .animation import actions
+from .cycles import joined_channels
 from .io.clips import Take
 from .keys import fix_layer, journal, outside, unrolling
 from .keys.curves import Change
@@ -75,7 +76,7 @@ def repair(
         journal.record(take.rig, list(zip(session.kept, applied, strict=True)), strength)
         changed.extend(change.address.track for changes in applied for change in changes)
 
-    with SceneDraft(scene, take, before.subject.clip, on_layer) as draft:
+    with SceneDraft(scene, take, before.subject.clip, on_layer, joined_channels.of) as draft:
         session = Session(draft, before.subject.settings, before)
         repairs = yield from within(work(session), 0, WORK_SHARE)
         for done in session.analysis.steps():

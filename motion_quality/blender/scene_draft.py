@@ -16,12 +16,13 @@ from ..core.data.scenery import Path, Scenery
 from ..core.fixes.base import CannotFix
 from ..core.math import quaternion, signals, spans
 from ..core.math.arrays import TINY, Floats, Ints, Mask, length
-from ..core.posing.pose import LEVER_CM, Goals, OwnKeys
+from ..core.posing.pose import LEVER_CM, Goals, Joining, OwnKeys
 from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
 from .io.clips import Take
-from .keys import curve_repair, fix_layer, outside, stack_writer
+from .keys import curve_repair, fix_layer, offsets, outside, stack_writer
+from .keys.baking import Channels
 from .keys.curves import Change, Edit
 from .rig import completeness, ik_seeds, ik_slack, probe_rig, probing, snapshot
 from .rig.channels import Channel
@@ -43,6 +44,7 @@ PROBING_SHARE = 0.6  # of the progress on a control rig, for finding out what it
 PORTION_SAMPLES = 32  # posed in one step of the work; a full Rigify rig takes a third of a second for them
 
 Stepper = Callable[[Snapshot], dict[Channel, Floats]]
+Joiner = Callable[[bpy.types.Scene, bpy.types.Object, Joining], Steps[Channels]]
 _Progress = tuple[Snapshot, dict[Channel, Floats]]  # the best pose so far, and the changes of the channels behind it
 
 
@@ -56,6 +58,7 @@ class _Step:
     mends: Edit  # made before the edit, also on other objects
     scenery: Scenery | None
     laps_differed: bool
+    is_joining: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +73,11 @@ class _Solved:
 class SceneDraft:
     """The draft of a rig in a scene. It is a context manager that on exit undoes all that was not kept."""
 
-    def __init__(self, scene: bpy.types.Scene, take: Take, clip: Clip, on_layer: bool = False) -> None:
+    def __init__(
+        self, scene: bpy.types.Scene, take: Take, clip: Clip, on_layer: bool = False, joiner: Joiner | None = None
+    ) -> None:
         assert take.rig.pose
-        self._scene, self._on_layer = scene, on_layer
+        self._scene, self._on_layer, self._joiner = scene, on_layer, joiner
         self.take = take  # once it has a layer, it is the rig as it plays, and no single action
         self._layer: Track | None = None  # the fix layer, once goals have gone there
         self._clip = clip.copy()
@@ -146,6 +151,8 @@ class SceneDraft:
             raise CannotFix(reason)
         if self._on_layer and goals.mends:
             raise CannotFix("This is a fault of the action's own keys, which no layer can mend; write to the action")
+        if not goals.mends and any(step.is_joining for step in self._steps):  # the actions play at other times now
+            goals = replace(goals, is_per_lap=True)
         is_offset = goals.travel is not None and outside.is_timed_on_layer(self.take.rig)
         if (self._on_layer or goals.is_per_lap or is_offset) and not self._layer:
             self._open_layer()
@@ -154,8 +161,13 @@ class SceneDraft:
                 curve_repair.mend(mends, self.take.rig, self._stack, clip.frames, clip.fps, fault)
             if goals.travel is not None:
                 self._outside.retime(mends, goals.travel, REFERENCE_LEG_CM / reach)
+            if goals.joining:
+                assert self._joiner
+                wanted = yield from self._joiner(self._scene, self.take.rig, goals.joining)
+                layer, strength = self._stack[-1], goals.joining.strength
+                offsets.write(edit, self._scene, self.take.rig, layer, self._layer_ends, clip.frames, wanted, strength)
             now = yield from within(self._snapshot(rows), 0, 0.2)
-            if not goals.mends and goals.travel is None:
+            if not goals.mends and goals.travel is None and not goals.joining:
                 if not np.isfinite(now.matrices).all():
                     raise CannotFix("The curves hold invalid values here; interpolate across them first")
                 error = GoalError.of(goals, rows, now.poses, reach)
@@ -341,8 +353,9 @@ class SceneDraft:
             mends,
             clip.scenery,
             clip.laps_differ,
+            bool(goals.joining),
         )
-        if goals.is_posed and (self._on_layer or goals.is_per_lap):
+        if (goals.is_posed or goals.joining) and (self._on_layer or goals.is_per_lap):
             clip = self._clip = replace(clip, laps_differ=True)
         if goals.travel is not None and clip.scenery:
             origins = np.array([np.array(self._stage.evaluated(frame).matrix_world, float) for frame in clip.frames])

@@ -23,6 +23,7 @@ class Layer:
     is_held: Mask  # (N,) outside its strip, where it holds a pose
     mode: str = "REPLACE"
     loop: tuple[float, float] | None = None  # the action's frames, if the strip repeats them
+    strip: Any = None  # None for the active action
 
     @property
     def plays_keys(self) -> Mask:
@@ -71,7 +72,8 @@ def _of_strips(strips: Sequence[bpy.types.NlaStrip], frames: Floats, shows: Mask
             layers += _of_strips(list(strip.strips), _meta_times(strip, within), influence > 0, is_held | holds)
         elif (track := actions.track_of(strip)) and track.has_keys:
             loop = (strip.action_frame_start, strip.action_frame_end) if strip.repeat > 1 else None
-            layers.append(Layer(track, _times(strip, within), influence, is_held | holds, strip.blend_type, loop))
+            times = _times(strip, within)
+            layers.append(Layer(track, times, influence, is_held | holds, strip.blend_type, loop, strip))
     return layers
 
 

@@ -9,14 +9,21 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.math import rigid
+from ...core.math import quaternion, rigid
 from ...core.math.arrays import Floats, dot, length
+from ...core.subject import Subject
 from ..io.clips import Take
+from ..keys import baking
+from ..keys.baking import Channels
 from ..rig import channels, snapshot
+from ..rig.dependencies import Dependencies
+from ..rig.snapshot import Snapshot
 from ..sampling import stage
 
 OBJECT = "location"  # the path of the armature object's own
 CARRIED_SHARE = 0.5  # of the travel: a channel that goes further along it carries it
+
+UNTURNED = 1e-6  # the sine of half a turn that is only rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +61,7 @@ def of(scene: bpy.types.Scene, take: Take, frames: Floats, paths: Collection[str
         for bone in bones:
             assert now
             at = rig.pose.bones.find(bone.name)
-            location, rotation = channels.location_of(at, bone), channels.rotation_of(at, bone)
-            basis = rigid.matrices(
-                now.values(location), rotation.rotations(now.values(rotation)), now.properties["scale"][:, at]
-            )
-            axes = (now.matrices[:, at] @ np.linalg.pinv(basis))[:, :3, :3]
+            location, axes = channels.location_of(at, bone), _spaces(now, at, bone)[:, :3, :3]
             if not bone.bone.use_local_location:
                 axes = axes @ np.array(bone.bone.matrix, float).T
             found.append(Mover(location.path(), bone.name, now.values(location), axes))
@@ -71,3 +74,44 @@ def of(scene: bpy.types.Scene, take: Take, frames: Floats, paths: Collection[str
             values, spaces = (np.array(column, float) for column in zip(*rows, strict=True))
             found.append(Mover(OBJECT, None, values, spaces[:, :3, :3]))
     return found
+
+
+def _spaces(now: Snapshot, at: int, bone: bpy.types.PoseBone) -> Floats:
+    """(N, 4, 4) from the space of the bone's channels to the world."""
+    rotation = channels.rotation_of(at, bone)
+    turns = rotation.rotations(now.values(rotation))
+    basis = rigid.matrices(now.properties["location"][:, at], turns, now.properties["scale"][:, at])
+    return now.matrices[:, at] @ np.linalg.pinv(basis)
+
+
+def top_bones(take: Take, subject: Subject, root: str | None = None) -> list[str]:
+    """Returns the bones that take the rig along: those that hang from nothing, or a root in place of its own top."""
+    assert take.rig.pose and take.track
+    bones: Any = take.rig.pose.bones
+    dependencies, above = Dependencies(take.rig, [take.track]), set(bones[root].parent_recursive if root else ())
+    body = [subject.clip.skeleton.names[member] for member in subject.body.tree.members]
+    used = (take.track.keyed_bones() | dependencies.upstream(body)) - dependencies.constrained
+    # One that is constrained follows a control, which is among these.
+    loose = (bone for bone in bones if bone.name == root or not (bone.parent or bone in above))
+    return [bone.name for bone in loose if bone.name in used and not bone.bone.use_connect]
+
+
+def moved(scene: bpy.types.Scene, take: Take, frames: Floats, names: Collection[str], moves: Floats) -> Channels:
+    """Returns the channels that move each of these bones by (N, 4, 4) matrices in the world."""
+    assert take.rig.pose
+    with stage.staged(scene, take.rig, take.track) as staged:
+        now = snapshot.take(staged, frames, range(len(take.rig.pose.bones)))
+    return {path: values for name in names for path, values in moved_in(now, take.rig, name, moves).items()}
+
+
+def moved_in(now: Snapshot, rig: Any, name: str, moves: Floats) -> Channels:
+    """As `moved`, for one bone of a snapshot in the order of `pose.bones`."""
+    at, bone = rig.pose.bones.find(name), rig.pose.bones[name]
+    location, rotation = channels.location_of(at, bone), channels.rotation_of(at, bone)
+    shifts, turns = rigid.seen_in(_spaces(now, at, bone), moves, now.values(location))
+    if not bone.bone.use_local_location:
+        shifts = shifts @ np.array(bone.bone.matrix).T
+    result = {location.path(): now.values(location) + shifts}
+    if np.abs(turns[:, 1:]).max() > UNTURNED:
+        result[rotation.path()] = rotation.turned(now.values(rotation), quaternion.continuous(turns))
+    return baking.without_flips(result)

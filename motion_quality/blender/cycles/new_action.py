@@ -57,6 +57,15 @@ def played(scene: bpy.types.Scene, take: Take, frames: Floats) -> Channels:
     return baking.without_flips(baking.played(scene, take.rig, baking.paths_of(take.tracks), frames, take.track))
 
 
+def reposed(scene: bpy.types.Scene, take: Take, subject: Subject, frames: Floats) -> Subject:
+    """The same body in the poses that the take gives it on these frames."""
+    assert take.rig.pose
+    order = [take.rig.pose.bones.find(name) for name in subject.clip.skeleton.names]
+    with stage.staged(scene, take.rig, take.track) as staged:
+        positions, rotations = snapshot.take(staged, frames, order).poses
+    return subject.edited(replace(subject.clip, frames=frames, positions=positions, rotations=rotations, faults=()))
+
+
 def posed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> Steps[tuple[str, ...]]:
     """Corrects the take's action until the body has the wanted poses. Returns a note if a rig cannot do that."""
     assert take.rig.pose and take.track
@@ -69,15 +78,14 @@ def posed(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) ->
     ends |= {bone for leg in body.legs for bone in (leg.foot, leg.toe) if bone is not None}
     poses = wanted.positions[:, bones], wanted.rotations[:, bones]
     goals = Goals(slice(0, len(wanted.frames)), bones, *poses, frozenset(ends), body.tree.members)
-    with stage.staged(scene, take.rig, take.track) as staged:
-        now = snapshot.take(staged, wanted.frames, [take.rig.pose.bones.find(name) for name in skeleton.names]).poses
+    now = reposed(scene, take, subject, wanted.frames).clip
 
     def miss(positions: Floats) -> float:
         return float(length(positions - wanted.positions)[:, list(ends)].max()) * body.scale
 
-    if miss(now[0]) < REACHED_CM:
+    if miss(now.positions) < REACHED_CM:
         return ()
-    with SceneDraft(scene, take, replace(wanted, positions=now[0], rotations=now[1], faults=())) as draft:
+    with SceneDraft(scene, take, replace(wanted, positions=now.positions, rotations=now.rotations, faults=())) as draft:
         reason = "The rig's controls cannot do more"
         try:
             yield from draft.applying(goals, body.leg_length)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import bpy
 import numpy as np
 
@@ -72,22 +70,12 @@ def _carrying(take: Take, subject: Subject, travel: Travel) -> list[str]:
     """The paths that get the travel: the object's, or the root's and those of the controls that hang from nothing."""
     if travel.report.kind == "object":
         return [movers.OBJECT]
-    assert take.rig.pose and take.track
-    bones: Any = take.rig.pose.bones
-    root, keyed = bones[subject.clip.skeleton.names[travel.root]], take.track.keyed_bones()
-    dependencies = Dependencies(take.rig, [take.track])
-    above = set(root.parent_recursive)
-    loose = [bone for bone in bones if bone == root or not (bone.parent or bone in above)]
-    used = keyed | dependencies.upstream([subject.clip.skeleton.names[member] for member in subject.body.tree.members])
-    # A root that is constrained follows a control, which is among these.
-    free = [
-        bone
-        for bone in loose
-        if bone.name in used and bone.name not in dependencies.constrained and not bone.bone.use_connect
-    ]
-    if dependencies.upstream([root.name]).isdisjoint(bone.name for bone in free):
-        raise InputError(f"'{root.name}' is connected or constrained, so it cannot travel; choose another root bone")
-    return [bone.path_from_id("location") for bone in free]
+    assert take.rig.pose
+    root = subject.clip.skeleton.names[travel.root]
+    free = movers.top_bones(take, subject, root)
+    if Dependencies(take.rig, take.tracks).upstream([root]).isdisjoint(free):
+        raise InputError(f"'{root}' is connected or constrained, so it cannot travel; choose another root bone")
+    return [take.rig.pose.bones[name].path_from_id("location") for name in free]
 
 
 def _shift(take: Take, subject: Subject, mover: Mover, shifts: Floats) -> None:

@@ -53,13 +53,17 @@ def write(track: Track, owner: bpy.types.Object, frames: Floats, channels: Mappi
     for path, values in channels.items():
         interpolation = CONSTANT if isinstance(owner.path_resolve(path), int) else LINEAR
         for index, column in enumerate(values.T):
-            points = Address(track, path, index).make().keyframe_points
-            points.clear()
-            points.add(len(frames))
-            points.foreach_set("co", np.stack([frames, column], axis=1).astype(np.float32).ravel())
-            points.foreach_set("interpolation", np.full(len(frames), interpolation, np.int32))
-            points.handles_recalc()
+            fill(Address(track, path, index).make(), frames, column, interpolation)
     track.action.update_tag()
+
+
+def fill(curve: bpy.types.FCurve, frames: Floats, values: Floats, interpolation: int = LINEAR) -> None:
+    points: Any = curve.keyframe_points
+    points.clear()
+    points.add(len(frames))
+    points.foreach_set("co", np.stack([frames, values], axis=1).astype(np.float32).ravel())
+    points.foreach_set("interpolation", np.full(len(frames), interpolation, np.int32))
+    points.handles_recalc()
 
 
 def play(owner: bpy.types.Object, track: Track) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ def baked(
         baking.write(track, owner, frames, channels)
         if len(frames) > len(checked):
             track.action.use_frame_range, track.action.frame_range = True, checked[[0, -1]].tolist()
-        notes.append(f"The laps need different fixes, so '{owner.name}' now plays the new action '{track.action.name}'")
+        notes.append(f"No one action can hold the fixes, so '{owner.name}' now plays the new '{track.action.name}'")
 
     result = []
     for changes, others, before, after in zip(fixes, elsewhere, states, states[1:], strict=False):

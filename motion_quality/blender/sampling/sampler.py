@@ -20,7 +20,7 @@ from ...core.data.scenery import Path, Scenery
 from ...core.math import kinematics, rigid
 from ...core.math.arrays import TINY, Floats, median
 from ...core.repair.steps import Steps, finished, within
-from ..animation import actions, carriers, following, layers, playback, repeats
+from ..animation import actions, carriers, following, layers, playback, repeats, strips
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
@@ -67,6 +67,7 @@ class Sampler:
         self._unkeyed = siblings.unkeyed(rig, self.model.moved, played)
         self._looping = curve_reading.looping(rig, track)
         self._lap = repeats.first_lap(layers.of(rig, track, self.frames), self.frames)
+        self._strips = () if track else strips.of(rig, self.frames)
         dependencies = Dependencies(rig, ())
         followed = [bpy.data.objects[name] for name in dependencies.outside.values()] + [rig] * (track is None)
         layered = (track for each in followed for _, track in actions.playing_fix_strips(each))
@@ -149,6 +150,7 @@ class Sampler:
             drifts=self._drifts,
             has_more_laps=bool(self._laps_left),
             laps_differ=self._laps_differ,
+            strips=self._strips,
             lap=self._lap if self._is_led(rig) else None,
         )
 

@@ -15,7 +15,7 @@ from ..measures import route
 from ..measures.travel_error import stride_error
 from ..motion.motion import Motion
 from ..subject import Subject
-from . import travel
+from . import strips, travel
 from .base import JOLT_S, Check, Hit, asking, need_legs, need_samples, reaches
 
 MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
@@ -62,6 +62,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
         else:
             hits += (replace(hit, is_mild=True) for hit in doubtful)
     yield from hits
+    yield from strips.glides(subject, hits)
     yield from travel.causes(subject, hits, limit)
     yield from travel.against_declared(subject, limit)
 

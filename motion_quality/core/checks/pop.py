@@ -12,11 +12,12 @@ from ..data.hit import DOUBTFUL
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import TINY, dot, length
-from ..measures import bursts, discontinuities, visibility
+from ..measures import bursts, discontinuities, strip_joins, visibility
 from ..measures.bursts import Burst
 from ..measures.discontinuities import Jump
 from ..motion.authored import find_cuts
 from ..subject import Subject
+from . import strips
 from .base import Check, Hit, need_samples
 from .grouping import is_whole_body
 
@@ -41,7 +42,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         jumps = [jump for jump in jumps if not any(spans.shared(jump.span, each.span) for each in own)]
         hits += (_of_jumps(subject, channel, group) for group in _events(subject, jumps))
     glitches = _glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)
-    return [*_blocking(subject), *(_as_keyed(subject, hit) if subject.is_hand_keyed else hit for hit in glitches)]
+    pops = [_as_keyed(subject, hit) if subject.is_hand_keyed else hit for hit in glitches]
+    return [*_blocking(subject), *strips.with_throws(subject, pops)]
 
 
 def _as_keyed(subject: Subject, hit: Hit) -> Hit:
@@ -195,6 +197,8 @@ def _blocking(subject: Subject) -> Iterator[Hit]:
 
 def measure(subject: Subject, hit: Hit) -> float:
     """The greatest jump: a change of speed that is undone at the next sample."""
+    if join := strips.join_at(subject, hit):
+        return strip_joins.throw_cm(subject, join)
     channels = subject.local_motion
     paths = channels.paths[spans.widened(hit.span, 2)][:, [channels.bones.index(bone) for bone in hit.bones]]
     changes = np.diff(paths, 2, axis=0)

@@ -33,19 +33,20 @@ def with_poses(subject: Subject, positions: Floats, rotations: Floats, frames: F
     scenery = clip.scenery and replace(clip.scenery, surfaces=(), props=(), is_ground_chosen=False, is_carried=False)
     clip = replace(clip, positions=places, rotations=turns, scenery=scenery)
     if frames is not None:
-        clip = replace(clip, frames=frames, marks=(), faults=(), lead_s=0.0)
+        clip = replace(clip, frames=frames, marks=(), faults=(), strips=(), lead_s=0.0)
     return subject.edited(clip)
 
 
-def planted(subject: Subject, cycle: Cycle | None, least_cm: float) -> Clip:
-    """The clip with each footfall held that slides by more than the least. A cycle stays one."""
+def planted(subject: Subject, cycle: Cycle | None, least_cm: float, within: Mask | None = None) -> Clip:
+    """The clip with each footfall held that slides by more than the least `within` these samples. A cycle stays one."""
     if not subject.body.legs:
         return subject.clip
     count = len(subject.motion)
     longer, offset = subject.unrolled(cycle, SETTLING_S) if cycle else (subject, 0)
     solved = Pose(longer, slice(0, len(longer.motion)))
     feet = supports.feet(longer)
-    errors = [planting.slides(foot, planting.loaded_slip(foot), least_cm) for foot in feet]
+    counted = 1 if within is None else within[1:, None]
+    errors = [planting.slides(foot, planting.loaded_slip(foot) * counted, least_cm) for foot in feet]
     if not any(each.any() for each in errors):
         return subject.clip
     planting.plant(solved, feet, errors)

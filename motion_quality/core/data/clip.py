@@ -14,6 +14,7 @@ from .curves.model import Curves, Fault
 from .errors import InputError
 from .expected import Expected
 from .scenery import Scenery
+from .strip import Strip
 from .timing import SAME_KEY_FRAMES
 
 Keying = Literal["baked", "splined", "stepped"]  # the last two are set by hand
@@ -107,6 +108,7 @@ class Clip:
     lap: tuple[float, float] | None = None  # the frames of one lap, if a cycle repeats while its armature is carried
     has_more_laps: bool = False  # that cycle is also carried beyond the frames of the clip
     laps_differ: bool = False  # such a cycle has corrections for single laps
+    strips: tuple[Strip, ...] = ()  # from the bottom of the NLA up, where any meet or repeat
     lead_s: float = 0.0  # from the time zero, at which an engine starts each lap, to the first key
     title: str = ""  # the name of a file that holds no other clip
     expected: tuple[Expected, ...] | None = None  # the contacts of a reference, which it should have too

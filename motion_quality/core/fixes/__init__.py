@@ -12,6 +12,7 @@ from .base import Fix
 _MODULES = (
     "interpolate_across",
     "unroll",
+    "join_strips",
     "remove_frame",
     "resample",
     "fill_gap",
@@ -57,6 +58,8 @@ def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
         return []
     is_defect = not hit.is_note or hit.confidence < DOUBTFUL  # the user may know better about a doubtful one
     fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or is_defect))
+    if hit.kind == "strip":  # no edit of the action's keys mends a join
+        return [FIXES["join_strips"]]
     ranks = {fix.id: fix.rank(subject, check, hit) for fix in fitting}
     suited = {fix_id: rank for fix_id, rank in ranks.items() if rank is not None}
     return [FIXES[fix_id] for fix_id in sorted(suited, key=suited.__getitem__)]

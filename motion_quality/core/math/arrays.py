@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+Planar: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 TINY = 1e-12  # keeps divisions finite; far below any length or angle that matters
 CACHED_VALUES, LONG_SAMPLES = 100_000, 2000  # with fewer, the calls cost more than the cache saves
@@ -99,3 +100,12 @@ def unit(vectors: Floats) -> Floats:
 def flat(vectors: Floats) -> Floats:
     """Projects Z-up vectors onto the ground."""
     return vectors * np.array([1.0, 1.0, 0.0])
+
+
+def planar(vectors: Floats) -> Planar:
+    """Returns Z-up vectors along the ground as complex numbers, which a product turns."""
+    return vectors[..., 0] + 1j * vectors[..., 1]
+
+
+def from_planar(points: Planar) -> Floats:
+    return np.stack([points.real, points.imag, 0 * points.real], axis=-1)

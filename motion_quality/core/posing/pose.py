@@ -12,6 +12,7 @@ from ..data.curves.model import Fault
 from ..math import kinematics, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
 from ..math.rigid import Poses
+from ..measures.strip_joins import Join
 from ..subject import Subject
 
 UNMOVED_CM = 1e-4  # less is rounding
@@ -32,6 +33,15 @@ class OwnKeys:
 
 
 @dataclass(frozen=True, eq=False)
+class Joining:
+    """Asks a scene to let its NLA strips go on from each other at these joins."""
+
+    subject: Subject
+    joins: tuple[Join, ...]
+    strength: float
+
+
+@dataclass(frozen=True, eq=False)
 class Goals:
     """World poses in the clip's space. Bones that are not listed stay as they are."""
 
@@ -47,6 +57,7 @@ class Goals:
     own_keys: OwnKeys | None = None
     is_per_lap: bool = False  # they differ between the laps of a cycle, so its own keys cannot hold them
     travel: Floats | None = None  # (N,) how far along its path the armature is to be, which stands in for the poses
+    joining: Joining | None = None  # which stands in for the poses too
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         """Returns the poses of all bones within the span, with these goals in place."""
@@ -71,6 +82,7 @@ class Pose:
         self.is_last_resort = False  # its fix has no other plan left to try
         self.mends: tuple[Fault, ...] = ()
         self.travel: Floats | None = None  # as in `Goals`
+        self.joining: Joining | None = None
         self.is_per_lap = subject.clip.lap is not None  # each lap of a carried cycle needs a correction of its own
         self._leaders = subject.effective_parents
         self._edits: dict[int, tuple[Floats, Floats]] = {}
@@ -167,7 +179,7 @@ class Pose:
         sizes = [np.maximum(length(c[:, :3]) * LEVER_CM, length(c[:, 3:])) for c in self.changes(1).values()]
         moving = np.flatnonzero(np.max([np.zeros(len(self)), *sizes], axis=0) > UNMOVED_CM)
         if not len(moving):
-            return self._unposed() if self.mends or self.travel is not None else None
+            return self._unposed() if self.mends or self.joining or self.travel is not None else None
         edited = {bone for bone, size in zip(self._edits, sizes, strict=True) if size.max() > UNMOVED_CM}
         poses: dict[int, tuple[Floats, Floats]] = {}
         for bone in kinematics.parents_first(self._leaders):
@@ -208,5 +220,7 @@ class Pose:
             self.remark,
             self.mends,
             False,
+            is_per_lap=bool(self.joining),
             travel=self.travel,
+            joining=self.joining,
         )
