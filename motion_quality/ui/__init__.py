@@ -13,7 +13,7 @@ from ..blender import registration
 from ..blender.storage import stored
 from ..core import plugins
 from . import live, overlay, preferences
-from .operators import fixing, importing, layering, library, looping, markers, picking, stepping
+from .operators import fixing, importing, layering, library, looping, markers, picking, prompt, stepping
 from .overlay import cache
 from .panels import applied_list, sidebar
 from .state import options, results, watch
@@ -46,7 +46,7 @@ def register(cleanup: ExitStack) -> None:
     for module in dict.fromkeys([options, *modules]):  # other property groups refer to those of `options`
         registration.add_classes(cleanup, _classes_of(module))
     registration.add_classes(cleanup, sidebar.panels())
-    for module in (options, applied_list, layering, watch, live, overlay, picking, markers, importing):
+    for module in (options, applied_list, layering, watch, live, overlay, picking, prompt, markers, importing):
         module.register(cleanup)
     cleanup.callback(preferences.unregister)  # once the listener is gone, since it unloads the plug-ins
     registration.append(cleanup, plugins.listeners, _show_plugins)

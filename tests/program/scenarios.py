@@ -37,10 +37,10 @@ def inspect():
     bpy.context.window_manager.motion_quality.show_legend = False
     yield from ui.screenshot("timeline")
 
-    x, y = yield from ui.find_button("direction='NEXT'", across=0.4)
+    x, y = yield from ui.find_button("direction='NEXT'", across=0.4, below=250)
     yield from ui.press("LEFTMOUSE", x, y)
     seen["next"] = bpy.context.scene.frame_current, bpy.context.active_pose_bone.name
-    yield from ui.press("LEFTMOUSE", x, y + 130)
+    yield from ui.press("LEFTMOUSE", x, y + 90)
     seen["clicked row"] = ui.result().active
 
     yield from ui.split("VIEW_3D", 0.6, "FCURVES")
@@ -83,9 +83,9 @@ def fix():
     yield from ui.open_sidebar()
     yield from ui.show_frames("TIMELINE", -10, 370)
     bpy.ops.motion_quality.analyze()
-    yield from ui.click_button("direction='NEXT'", across=0.4)
+    yield from ui.click_button("direction='NEXT'", across=0.4, below=250)
     seen["keys"] = [keys()]
-    yield from ui.click_button("fix='lock_foot'", across=0.25)
+    yield from ui.click_button("fix='lock_foot'", across=0.25, below=280)
     yield from ui.until(lambda: ui.result().report.repairs)
     seen["keys"].append(keys())
     seen["after fix"] = kinds()
@@ -142,7 +142,7 @@ def viewport():
     yield from show("pop", "Hips", 4)
     scene = bpy.context.scene
     before = scene.frame_float, scene.use_preview_range
-    place = yield from ui.click_button("slow=True", across=0.78)
+    place = yield from ui.click_button("slow=True", across=0.78, below=230)
     seen["slow"] = [scene.frame_float]
     yield from ui.settle()
     seen["slow"].append(scene.frame_float)
@@ -263,7 +263,9 @@ def clean_up():
     work.PORTION_S = 1e-4  # one step for each redraw, so that there is time to press Esc
     yield from ui.open_sidebar()
     seen["keys"] = [keys()]
-    place = yield from ui.click_button("motion_quality.clean_up")
+    bpy.ops.motion_quality.analyze()
+    place = yield from ui.find_button("motion_quality.fix_all(", below=280)
+    yield from ui.clean_up_from_menu(place)
     seen["running"] = ui.activity(), ui.progress()
     yield from ui.screenshot("cleaning")
     yield from ui.press("ESC", *place)
@@ -271,7 +273,7 @@ def clean_up():
     seen["keys"].append(keys())
 
     work.PORTION_S = 0.15
-    yield from ui.click_button("motion_quality.clean_up")
+    yield from ui.clean_up_from_menu(place)
     yield from ui.until(lambda: ui.progress() is None)
     seen["keys"].append(keys())
     seen["result"] = entries(), [each.check for each in ui.result().report.findings if each.severity != "info"]

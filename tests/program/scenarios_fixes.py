@@ -72,14 +72,14 @@ def drag(x, y, pixels, held_until=None):
     yield from ui.settle()
 
 
-def canceled(name, place):
+def canceled(name, start):
     """Starts the work, waits until keys are half written, tries to undo, and presses Esc."""
     work, before = ui.module("ui.state.running"), keys()
     advance = work.Run.advance
     # The work stands still once it has changed keys, so that the clicks surely come while it is under way.
     work.Run.advance = lambda run: {"RUNNING_MODAL"} if keys() != before and run.steps.gi_frame else advance(run)
     portion, work.PORTION_S = work.PORTION_S, 0.02
-    yield from ui.press("LEFTMOUSE", *place)
+    yield from start
     yield from ui.until(lambda: keys() != before)
     yield from ui.press("Z", *over_viewport(), ctrl=True)
     running = ui.activity(), ui.progress(), keys() != before
@@ -104,14 +104,15 @@ def applied():
     loop = yield from ui.click_button("slow=True", across=0.75, below=depth_of(walk) - 34)
     seen["loop"] = scene.use_preview_range, scene.frame_preview_start, scene.frame_preview_end
     yield from ui.press("LEFTMOUSE", *loop)
-    switch = yield from ui.click_button("state='BEFORE'", across=0.25, below=100)
-    seen["switch"] = [switch, (yield from ui.find_button("state='BEFORE'", across=0.25)), ui.result().finding.check]
-    yield from ui.press("LEFTMOUSE", switch[0] + 130, switch[1])
+    switch = yield from ui.click_button("state='BEFORE'", across=0.85, below=60)
+    back = yield from ui.find_button("state='AFTER'", across=0.85, below=60)
+    seen["switch"] = [switch, back, ui.result().finding.check]
+    yield from ui.press("LEFTMOUSE", *switch)
     yield from ui.click_button("direction='NEXT'", across=0.3, below=depth_of(walk) - 34)
     seen["order"] = [*order, ui.result().finding.check]
 
     fix_all = yield from ui.find_button("motion_quality.fix_all(", below=depth_of(fix))
-    yield from canceled("fixing", fix_all)
+    yield from canceled("fixing", ui.press("LEFTMOUSE", *fix_all))
     yield from ui.press("LEFTMOUSE", *fix_all)
     yield from idle()
     seen["runs"] = [each.run for each in entries()]
@@ -156,19 +157,21 @@ def layer():
     def source():
         return hash(tuple(each for name, each in as_bytes(all_keys(bpy.context.object)).items() if name[0] == action))
 
-    action, top = bpy.context.object.animation_data.action.name, 330
+    action, top = bpy.context.object.animation_data.action.name, 280
     yield from ui.open_sidebar()
     bpy.ops.motion_quality.analyze()
     untouched = source()
-    place = yield from ui.find_button("motion_quality.clean_up", below=top)
+    ui.show_panels("main", "target")
+    place = yield from ui.find_button("motion_quality.fix_all(", below=top)
     yield from ui.press("LEFTMOUSE", *(yield from find_field("fix_into", across=0.85, below=depth_of(place))))
-    yield from canceled("cleaning", place)
-    yield from ui.press("LEFTMOUSE", *place)
+    yield from canceled("cleaning", ui.clean_up_from_menu(place))
+    yield from ui.clean_up_from_menu(place)
+    ui.show_panels("target")
     yield from ui.until(entries)
     yield from idle()
     seen["slides"], seen["untouched"] = [slide()], source() == untouched
     yield from ui.screenshot("layer")
-    yield from drag(*(weight := (yield from find_field("influence", across=0.35, below=top))), 55)
+    yield from drag(*(weight := (yield from find_field("influence", across=0.35))), 55)
     seen["weight"] = ui.module("blender.keys.fix_layer").strip_of(bpy.context.object).influence
     seen["slides"].append(slide())
     yield from ui.until(lambda: not ui.result().is_stale)
@@ -197,7 +200,8 @@ def hand_keyed():
         rig = hand_keyed_walk(0.07 * Y)
         bpy.ops.motion_quality.analyze()
     seen["own keys"] = [own()]
-    walk = yield from ui.click_button("direction='NEXT'", across=0.3, below=200)
+    ui.show_panels("main")
+    walk = yield from ui.click_button("direction='NEXT'", across=0.3, below=150)
     yield from ui.click_button("fix='lock_foot'", across=0.25, below=depth_of(walk))
     yield from ui.until(entries)
     seen["own keys"].append(own())

@@ -26,7 +26,7 @@ def use():
     bpy.ops.motion_quality.show_finding(index=checks().index("root_offset"))
     yield from ui.screenshot("finding")
     earlier = ui.result()
-    yield from ui.click_button("center_root", across=0.3, below=250)
+    yield from ui.click_button("center_root", across=0.3, below=150)
     yield from ui.until(lambda: ui.result() is not earlier)
     bpy.context.scene.frame_set(1)
     seen["at last"], seen["root"] = checks(), ui.head_of(0).xy.length

@@ -42,11 +42,11 @@ def notes():
     scene, history = bpy.context.scene, ui.module("ui.operators.history")
     yield from ui.open_sidebar()
     yield from ui.show_frames("TIMELINE", -10, 370)
-    yield from ui.click_button("motion_quality.analyze(", below=100)
+    yield from ui.click_button("motion_quality.analyze(", below=60)
     yield from ui.until(ui.result)
 
     ui.look_at((20, 20, 0), 3)
-    x, y = yield from ui.find_button("direction='NEXT'", across=0.35, below=350)
+    x, y = yield from ui.find_button("direction='NEXT'", across=0.35, below=250)
     sidebar = ui.region("VIEW_3D", "UI")
     yield from ui.press("LEFTMOUSE", x, y)
     seen["unframed"] = list(ui.area("VIEW_3D").spaces.active.region_3d.view_location)
@@ -54,11 +54,11 @@ def notes():
     yield from ui.press("LEFTMOUSE", x, y)
     (yield from ui.screenshot("framed"))["bone"] = ui.pixel_of(head_of("Forearm.R"))
 
-    yield from ui.click_button("mark_done", across=0.93, below=400)
+    yield from ui.click_button("mark_done", across=0.93, below=280)
     seen["done"] = [each.check for each in ui.result().report.findings if each.done]
     yield from ui.press("LEFTMOUSE", x, y)
-    yield from ui.click_button("motion_quality.ignore", across=0.7, below=400)
-    place = yield from ui.find_button("remove_mark", across=0.93, below=380)
+    yield from ui.click_button("motion_quality.ignore", across=0.75, below=280)
+    place = yield from ui.find_button("remove_mark", across=0.93, below=260)
     yield from ui.press("LEFTMOUSE", x, place[1] - 24)
     yield from ui.type_text("soft sand", x, place[1] - 24)
     seen["ignored"] = [(each.check, each.reason) for each in ui.result().report.ignored]
@@ -79,7 +79,6 @@ def notes():
 
     yield from from_pie("Note")
     yield from ui.type_text("too sudden", *middle())
-    yield from ui.tap("RET", *middle())
     seen["notes"] = [asdict(each) for each in ui.result().report.review_notes]
     seen["pie"] = []
     for entry in ("Previous", "Fix", "Before", "Before", "Next", "Next", "Ignore"):
@@ -96,7 +95,11 @@ def notes():
     yield from ui.screenshot("low bare")
     chosen().show_lanes = chosen().show_review = True
     yield from ui.split("VIEW_3D", 0.35, "DOPESHEET")
-    yield from ui.show_frames("DOPESHEET", -10, 370)
+    ui.area("DOPESHEET").spaces.active.show_region_ui = False
+    seen["dope sheet"] = ui.lanes_in("DOPESHEET").bottom, ui.region("DOPESHEET").height
+    ui.area("DOPESHEET").ui_type, chosen().show_curves = "FCURVES", False
+    yield from ui.settle()
+    yield from ui.show_frames("FCURVES", -10, 370)
     ui.show_panels("review_page", "review")
     scene.frame_set(1)
     yield from ui.screenshot("lanes")
@@ -157,19 +160,19 @@ def characters():
     yield from ui.settle(8)
     yield from ui.open_sidebar()
     yield from ui.open_sidebar("DOPESHEET", "Motion Quality")
-    yield from ui.click_button("analyze_scene", across=0.94, below=100)
+    yield from ui.click_button("analyze_scene", across=0.94, below=60)
     yield from ui.until(lambda: library._shown[0].summary)
     seen["scene"] = [len(ui.module("ui.state.results").of(rig).report.findings) for rig in (hero, twin)]
 
     chosen().search, chosen().frame_view = "pop", True
     yield from ui.click_button("direction='NEXT'", 0.35, "DOPESHEET")
     seen["subframe"] = [ui.result().finding.frame_worst, scene.frame_float]
-    yield from ui.click_button("exact=True", below=330)
+    yield from ui.click_button("exact=True", below=230)
     seen["subframe"] += [scene.frame_float, scene.show_subframe]
     chosen().search, scene.show_subframe = "slide", False
     yield from ui.click_button("direction='NEXT'", 0.35, "DOPESHEET")
     chosen().search = ""
-    yield from ui.click_button("show_sticks", below=400)
+    yield from ui.click_button("show_sticks", below=300)
     seen["bones"] = hero.data.display_type
     yield from ui.settle(6)
     yield from ui.screenshot("tails")
@@ -193,21 +196,20 @@ def characters():
         seen["graph"] = strips.plots, strips.bottom, graph.view2d.view_to_region(0, values.max(), clip=False)[1]
     yield from ui.screenshot("plots")
 
-    main = bpy.types.MOTION_QUALITY_PT_view_3d.draw
     ui.show_panels("report")
     yield from ui.click_button("add_markers")
     seen["markers"] = [[each.name for each in scene.timeline_markers]]
-    bpy.types.MOTION_QUALITY_PT_view_3d.draw = main
-    x, y = yield from ui.find_button("motion_quality.analyze(", below=100)
-    yield from ui.press("LEFTMOUSE", x, y + 52)
-    yield from ui.tap("TWO", x, y + 52)
+    ui.show_panels("main")
+    x, y = yield from ui.find_button("motion_quality.analyze(", below=60)
+    yield from ui.press("LEFTMOUSE", x, y + 24)
+    yield from ui.tap("TWO", x, y + 24)
     seen["active"] = bpy.context.object.name, [each.name for each in bpy.context.selected_objects]
     ui.show_panels("report")
     yield from ui.until(lambda: not ui.result().is_stale)
     yield from ui.click_button("add_markers")
     seen["markers"].append([each.name for each in scene.timeline_markers])
 
-    bpy.types.MOTION_QUALITY_PT_view_3d.draw = lambda self, context: library.draw(self.layout, context)
+    ui.show_panels("library")
     seen["all actions"] = yield from canceled("analyze_all", 0.25)
     seen["whole scene"] = yield from canceled("analyze_scene", 0.75)
     yield from ui.screenshot("library")

@@ -42,12 +42,12 @@ def test_done_a_reason_and_a_note_are_clicked_and_typed(noted):
 
 
 def test_they_are_painted(noted):
-    is_ignored, frames = colored(noted, "lanes", "DOPESHEET", colors.IGNORED, 0.02)
+    is_ignored, frames = colored(noted, "lanes", "FCURVES", colors.IGNORED, 0.02)
     assert (is_ignored.sum(axis=0) >= 6)[(frames > 130) & (frames < 145)].all()
-    assert (colored(noted, "lanes", "DOPESHEET", colors.REVIEW_NOTE, 0.02)[0].sum(axis=0) >= 10)[
+    assert (colored(noted, "lanes", "FCURVES", colors.REVIEW_NOTE, 0.02)[0].sum(axis=0) >= 10)[
         abs(frames - 175) < 0.5
     ].any()
-    outline = painted(noted, "lanes", "DOPESHEET", "jitter")[0].sum(axis=0)[(frames > 85) & (frames < 105)]
+    outline = painted(noted, "lanes", "FCURVES", "jitter")[0].sum(axis=0)[(frames > 85) & (frames < 105)]
     assert (outline == 2).all()
     shown, bare = (colored(noted, shot, "VIEW_3D", colors.REVIEW_NOTE)[0].sum() for shot in ("low", "low bare"))
     assert shown > bare + 20
@@ -67,8 +67,13 @@ def test_the_pie_walks_fixes_switches_and_ignores(noted):
 def test_the_default_timeline_keeps_its_keys_and_markers_and_still_scrubs(noted):
     (drawn, frames), (bare, _) = (picture(noted, shot, "TIMELINE") for shot in ("low", "low bare"))
     changed = np.flatnonzero((drawn != bare)[:, abs(frames - 175) > 2].any(axis=(1, 2)))
-    assert len(changed) and len(drawn) - changed.min() <= 24  # the ruler's height
+    assert len(changed) and len(drawn) - changed.min() <= 28  # down to the top of the keys
     assert noted[0]["bar on the ruler"] == ["floating", "floating", 47]
+
+
+def test_the_lanes_cover_no_channel_of_the_dope_sheet(noted):
+    bottom, height = noted[0]["dope sheet"]
+    assert height - bottom <= 23  # the ruler's height
 
 
 def test_one_click_writes_a_page_with_the_character_in_each_picture(noted):

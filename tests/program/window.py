@@ -107,6 +107,14 @@ def click_button(command, across=0.5, ui_type="VIEW_3D", below=30):
     return place
 
 
+def clean_up_from_menu(main_button):
+    """Chooses Clean Up Take, the second entry of the menu beside the main button."""
+    sidebar = region("VIEW_3D", "UI")
+    place = sidebar.x + sidebar.width - 46, main_button[1]
+    yield from press("LEFTMOUSE", *place)
+    yield from tap("TWO", *place)
+
+
 def type_text(words, x, y):
     """Types into the field that has the focus, and presses Enter."""
     for letter in words:
@@ -158,9 +166,10 @@ def open_sidebar(ui_type="VIEW_3D", tab="Animation"):
 
 def show_panels(*names):
     """A script cannot unfold a panel, so these take the place of the main one."""
-    parts = {part.name: part for section in module("ui.panels.sections").SECTIONS for part in section.parts}
+    parts = {part.name: part.draw for section in module("ui.panels.sections").SECTIONS for part in section.parts}
+    parts["main"] = module("ui.panels.sidebar")._draw_main
     main = bpy.types.MOTION_QUALITY_PT_view_3d
-    main.draw = lambda self, context: [parts[name].draw(self.layout, context) for name in names] and None
+    main.draw = lambda self, context: [parts[name](self.layout, context) for name in names] and None
 
 
 def show_frames(ui_type, first, last):

@@ -64,7 +64,8 @@ def test_a_click_jumps_and_selects(rig, scene):
 
 def test_filter_sort_and_group(rig):
     chosen = options.of(bpy.context)
-    assert listed() == [*(check for check, _ in EXAMPLE_FINDINGS), *STANDING_NOTES]
+    assert listed() == [check for check, _ in EXAMPLE_FINDINGS]
+    assert [finding.check for finding in shown().report.findings[:FIRST]] == list(STANDING_NOTES)
     chosen.worst_first, chosen.show_info = True, False
     assert listed()[:2] == ["ground_penetration", "freeze"]
     chosen.search = "FOOT .l"

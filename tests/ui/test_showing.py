@@ -9,7 +9,9 @@ from motion_quality.core import checks
 from motion_quality.core.analysis import derivatives
 from motion_quality.core.analysis.run import Analysis
 from motion_quality.core.config.settings import Settings
+from motion_quality.core.data.report import FileReport
 from motion_quality.core.repair import ghosts
+from motion_quality.formats.reports import report_text
 from motion_quality.ui.operators import comparing, looping
 from motion_quality.ui.overlay import cache
 from motion_quality.ui.state import options, results
@@ -149,3 +151,19 @@ def test_check_export_takes_the_last_settings_and_leaves_the_file_as_it_was(rig,
     extension.check_export(format="FBX")
     assert "low_sample_rate" in [each.check for each in comparing.shown(bpy.context).comparison.introduced]
     assert state() == before and not results.recheck(scene, rig)
+
+
+@pytest.mark.parametrize(("bone", "joint"), [("Chest", "Neck"), ("UpperArm.R", "Forearm.R"), ("Thigh.L", "Shin.L")])
+def test_a_pop_is_drawn_at_its_own_bone_and_not_at_the_end_of_the_limb(bone, joint):
+    walk = defects.spiked(gait.walk(30, 2), bone, 1, 20)
+    (finding, sketch), clip = sketched(walk, "pop"), clip_of(walk)
+    assert finding.bone == bone
+    assert sketch.labels[0][0] == pytest.approx(clip.positions[30, clip.skeleton.names.index(joint)], abs=1e-4)
+
+
+def test_a_small_figures_lengths_say_that_they_are_scaled():
+    clip = clip_of(defects.raised(gait.walk(30, 4), 1.5, 2.5, 0.1, blend=0.4))
+    adult, small = (Analysis(clip, Settings(unit=unit, only=["floating"])).report() for unit in (1, 0.45))
+    assert report_text.scale_note(adult) is None and report_text.true_length(adult, adult.findings[0]) is None
+    assert float(report_text.true_length(small, small.findings[0]).split()[0]) == pytest.approx(4.5, abs=0.4)
+    assert "note: Lengths are scaled by 2.2" in report_text.dumps([FileReport(path="", clips=(small,))])

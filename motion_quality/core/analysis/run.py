@@ -47,6 +47,7 @@ EXPLAINED_SHARE = 0.5  # a symptom lies at least this much within its cause
 CENTIMETERS = {"cm": 1.0, "mm": 0.1}
 STEPS_NOTE = "The feet rest at several heights, which are taken for unseen steps or terrain"
 RIDING_NOTE = "The character rides on what carries its armature, so its feet are judged against that"
+IN_PLACE_NOTE = "The body stays in place, so its feet are judged against a ground speed of"
 FOOTING_NOTES = {
     "air": "It plays in the air, so its height and its feet are not judged",
     "carried": "Something carries the body, so its height and its feet are not judged",
@@ -347,7 +348,7 @@ class Analysis:
             name = self.subject.clip.skeleton.names[bone]
             notes.append(f"{name} stays about {gap:.0f} cm above the ground; if it should stand, mark it as planted")
         if speed := self._body().ground_speed:
-            notes.append(f"The body stays in place, so its feet are judged against a ground speed of {speed:.2f} m/s")
+            notes.append(f"{IN_PLACE_NOTE} {speed:.2f} m/s")
         return tuple(notes)
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from ..config.settings import Settings, unknown_name
 from ..data.report import ClipReport, Finding
-from ..drawing.illustration import Pen
+from ..drawing.illustration import Pen, joint
 from ..drawing.sketch import Color, Sketch
 from ..math import spans
 from ..subject import Subject
@@ -84,9 +84,15 @@ def color_of(check_id: str) -> Color:
 
 def illustrate(subject: Subject, finding: Finding) -> Sketch:
     pen, check = Pen(subject, finding), CHECKS.get(finding.check)
-    if check and check.illustrate and spans.size(pen.span):
-        check.illustrate(pen)
+    if check and spans.size(pen.span):
+        (check.illustrate or joint)(pen)
     return pen.sketch
+
+
+def is_customary(finding: Finding) -> bool:
+    """Whether it is a note that most files get, such as that of a rate of 30 Hz."""
+    check = CHECKS.get(finding.check)
+    return finding.severity == "info" and finding.bone is None and check is not None and "customary" in check.traits
 
 
 def is_local(clip: ClipReport, finding: Finding) -> bool:

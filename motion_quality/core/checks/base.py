@@ -37,6 +37,7 @@ Trait = Literal[
     "pose_shape",  # the measures of harm cannot see it, so a fix that raises its value is refused
     "curve_fault",  # in the stored curves, and not in the sampled poses
     "seam",  # between a cycle's end and its start
+    "customary",  # its notes on no one bone are true of most files, so the panel has them with the measurements
     "load_failure",  # it stands in for a plug-in that did not load, and cannot be switched off
 ]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..measures.signal_quality import source_rate
 from ..subject import Subject
@@ -36,14 +37,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         message = f"Sampled at {rate:.4g} Hz, under the 60 Hz that quick motion needs"
         if fill:
             message = f"Holds only {rate:.3g} samples a second; the rest were filled in {FILLS[fill]}"
-        yield Hit(None, whole, whole.stop // 2, rate, message, bones, math.inf if is_fault else 0, is_note=not is_fault)
+        hit = Hit(None, whole, whole.stop // 2, rate, message, bones, math.inf)
+        yield hit if is_fault else replace(hit, max_effect_cm=0, is_note=True, is_fixable=False)
 
 
 CHECK = Check(
     id="low_sample_rate",
     label="Low Sample Rate",
     group="Data",
-    traits=("glitch",),
+    traits=("glitch", "customary"),
     color=(0.45, 0.58, 0.66),
     finds="Motion that was filled in from a low rate; as a note, capture under 60 Hz",
     method=(

@@ -106,6 +106,7 @@ CHECK = Check(
     id="missing_motion",
     label="Missing Motion",
     group="Data",
+    traits=("customary",),
     color=(0.72, 0.69, 0.66),
     finds="Fingers, hands or toes that stop for a stretch; as a note, those that are absent or never move",
     method=(

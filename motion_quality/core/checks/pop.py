@@ -49,7 +49,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
 def _as_keyed(subject: Subject, hit: Hit) -> Hit:
     """Returns the hit as a note if the animator means it: a cut to the timeline's next clip, or a twitch."""
     if any(hit.span.start < cut <= hit.span.stop for cut in subject.cached(_cuts)):
-        return replace(hit, message=f"{hit.message}, at a cut between two clips of this timeline", is_note=True)
+        return replace(
+            hit, message=f"{hit.message}, at a cut between two clips of this timeline", is_note=True, is_fixable=False
+        )
     bursts_of_bone = subject.cached(bursts.find).get(hit.bones[0] if hit.bone is None else hit.bone, ())
     own = [burst for burst in bursts_of_bone if spans.shared(burst.span, hit.span)]
     if own and all(spans.size(burst.span) > 3 and burst.impossibility <= 1 for burst in own):
@@ -191,7 +193,15 @@ def _blocking(subject: Subject) -> Iterator[Hit]:
         jumps = length(np.diff(channels.paths, axis=0)).max(axis=1) * subject.blocking[1:] * subject.blocking[:-1]
         message = "Stepped blocking; pops, freezes and slides are not judged until it is splined"
         yield Hit(
-            None, span, int(np.argmax(jumps)) + 1, float(jumps.max()), message, tuple(channels.bones), 0, is_note=True
+            None,
+            span,
+            int(np.argmax(jumps)) + 1,
+            float(jumps.max()),
+            message,
+            tuple(channels.bones),
+            0,
+            is_note=True,
+            is_fixable=False,
         )
 
 

@@ -133,7 +133,7 @@ CHECK = Check(
     id="rest_pose",
     label="Rest Pose",
     group="Pose",
-    traits=("glitch",),
+    traits=("glitch", "customary"),
     color=(0.58, 0.4, 0.6),
     finds=(
         "A constant bias of knees, feet or shoulders, a rest pose that does not fit the motion, a stray calibration "

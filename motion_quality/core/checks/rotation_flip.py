@@ -58,7 +58,7 @@ CHECK = Check(
     id="rotation_flip",
     label="Rotation Flip",
     group="Time",
-    traits=("curve_fault",),
+    traits=("curve_fault", "customary"),
     color=(0.5, 0.88, 1.0),
     finds=(
         "A quaternion that changes its sign, or Euler angles that wrap or flip, so that the bone twitches between keys"

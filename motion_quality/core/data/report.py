@@ -174,6 +174,10 @@ class BodyReport:
     skeleton: str = ""  # the same for all that have the same bones, such as "31 bones 5f2a"
     rest_pose: str = ""  # its kind, such as "T pose"
 
+    @property
+    def leg_cm(self) -> float:
+        return self.leg_length * self.unit * 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class Footfall:

@@ -85,7 +85,7 @@ def slide(pen: Pen) -> None:
     if pen.finding.bone is None:  # the travel is not as declared, which no single print shows
         return
     if pen.bone not in feet:
-        trail(pen)
+        trail(pen, at_joint=True)
         return
     foot, rows = feet.index(pen.bone), np.arange(pen.span.start, pen.span.stop)
     path = flat(subject.soles[foot].points[rows, BALL]) + np.outer([_surface(subject, foot, row) for row in rows], UP)
@@ -120,8 +120,9 @@ def _height(pen: Pen, is_under: bool) -> None:
     every = np.concatenate([*points, subject.motion.positions[row, subject.clearance.bones]])
     owners = np.array([*(sole.leg.foot for sole in subject.soles for _ in range(3)), *subject.clearance.bones])
     line = subject.body.tree.lineage(pen.bone)
-    if finding.bone and (is_own := np.isin(owners, line[:2] if pen.bone not in owners else line[:1])).any():
-        every = every[is_own]
+    if finding.bone:
+        owner = next((bone for bone in line if bone in owners), None)
+        every = subject.motion.positions[row, [pen.bone]] if owner is None else every[owners == owner]
     lowest = every[np.argmin(every[:, 2])]
     level = lowest + UP * finding.value * (1 if is_under else -1)
     pen.draw(joined(np.array([lowest, level])))
@@ -130,13 +131,22 @@ def _height(pen: Pen, is_under: bool) -> None:
     pen.label((lowest + level) / 2)
 
 
-def trail(pen: Pen) -> None:
-    subject, motion = pen.subject, pen.subject.motion
+def joint(pen: Pen) -> None:
+    """Marks the named bone's joint, for a check that has no drawing of its own."""
+    if pen.finding.bone:
+        place = pen.subject.motion.positions[pen.span, pen.bone]
+        pen.move(pen.span, ball(place, MARK_CM), "defect")
+        if pen.finding.value:
+            pen.label(pen.subject.motion.positions[pen.worst, pen.bone])
+
+
+def trail(pen: Pen, at_joint: bool = False) -> None:
+    """Draws the path of the named bone's far end, which its turns move, or of its joint."""
+    motion = pen.subject.motion
     around = spans.widened(slice(pen.worst, pen.worst + 1), motion.samples(LONGEST_TRAIL_S / 2))
     own = slice(max(pen.span.start, around.start), min(pen.span.stop, around.stop))
-    rows, channels = spans.clipped(spans.widened(own, motion.samples(TRAIL_LEAD_S)), len(motion)), subject.local_motion
-    far = channels.carried[channels.bones.index(pen.bone)][0] if pen.bone in channels.bones else pen.bone
-    path = motion.positions[:, far] if subject.body.tree.children[far] else far_end(motion, far)
+    rows = spans.clipped(spans.widened(own, motion.samples(TRAIL_LEAD_S)), len(motion))
+    path = motion.positions[:, pen.bone] if at_joint or pen.finding.bone is None else far_end(motion, pen.bone)
     pen.draw(joined(path[rows]), "plain")
     pen.draw(joined(path[spans.widened(own, 1)]))
     pen.draw(ring(path[own], FRAME_MARK_CM, (0, 2), 4))

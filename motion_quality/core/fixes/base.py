@@ -67,7 +67,7 @@ class Fix:
     keeps_poses: bool = False  # the way between the keys is wrong, so a hand-keyed curve's handles are tried first
     takes_range: bool = True  # False if it needs a finding
     takes_prop: bool = False  # it can pin a limb to an object that the user picks
-    takes_notes: bool = False  # its button shows on a note too; Fix All passes over those
+    takes_notes: bool = True  # its button shows on a note too; Fix All passes over those
 
 
 def need_ground(subject: Subject) -> None:

@@ -6,6 +6,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from ...core.body.up_and_scale import REFERENCE_LEG_CM
 from ...core.checks import CHECKS
 from ...core.checks.lost_contact import NO_REFERENCE
 from ...core.data.annotations import Mark
@@ -25,6 +26,8 @@ from ...core.data.report import (
 
 WHOLE_BODY = "Whole Body"
 SEVERITY_NOUNS = {"error": "Error", "warning": "Warning", "info": "Note"}
+LENGTH_UNITS = ("cm", "mm")
+PLAIN_SCALES = (0.8, 1.25)  # adults differ by this much, and within it a scaled length passes for the true one
 
 
 def dumps(files: Sequence[FileReport]) -> str:
@@ -63,6 +66,28 @@ def with_limit(finding: Finding) -> str:
     # A message in centimeters has no use for a limit in degrees.
     has_limit = has_limit and (finding.unit != "°" or "°" in finding.message)
     return finding.message + (f" (limit {with_unit(f'{finding.limit:g}', finding.unit)})" if has_limit else "")
+
+
+def odd_scale(clip: ClipReport) -> float | None:
+    """Returns the factor from the figure's own lengths to the reported ones, or None if it is an adult's size."""
+    scale = REFERENCE_LEG_CM / clip.body.leg_cm if clip.body else 1.0
+    return None if PLAIN_SCALES[0] <= scale <= PLAIN_SCALES[1] else scale
+
+
+def scale_note(clip: ClipReport) -> str | None:
+    if not clip.body or not (scale := odd_scale(clip)):
+        return None
+    if not clip.body.legs:
+        return f"Lengths are scaled by {scale:.2g}, to an adult's size"
+    return f"Lengths are scaled by {scale:.2g}, from {clip.body.leg_cm:.0f} cm legs to an adult's {REFERENCE_LEG_CM:g}"
+
+
+def true_length(clip: ClipReport, finding: Finding) -> str | None:
+    """Returns the finding's size on the figure itself, or None if it is no length or that is much the same."""
+    if finding.unit not in LENGTH_UNITS or not (scale := odd_scale(clip)):
+        return None
+    length = finding.value / scale
+    return f"{length:.2g} {finding.unit}" if length < 9.95 else f"{length:.0f} {finding.unit}"
 
 
 def as_reviewed(item: Finding | ReviewNote) -> str:
@@ -136,6 +161,8 @@ def _file_lines(file: FileReport) -> Iterator[str]:
         if clip.body and clip.body.ground:
             yield f"    ground: {', '.join(clip.body.ground)}"
         yield from (f"    note: {note}" for note in clip.notes)
+        if (scaled := scale_note(clip)) and any(finding.unit in LENGTH_UNITS for finding in clip.findings):
+            yield f"    note: {scaled}"
         if clip.accepted:
             yield f"    baseline: {counted(len(clip.accepted), 'finding')} accepted"
         if clip.measurements:

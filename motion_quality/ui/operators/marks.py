@@ -17,7 +17,7 @@ from ...core.subject import Subject
 from ...formats.reports.report_text import WHOLE_BODY, frame_range
 from .. import text
 from ..state import current, options
-from . import editing, project, review
+from . import editing, project, prompt
 from .editing import Editing, Ranged
 
 PAGE_ROWS = 10
@@ -52,7 +52,7 @@ class MOTION_QUALITY_OT_ignore(Editing):
     reason: StringProperty(
         name="Reason",
         description="Why it is meant; the reports give it",
-        maxlen=review.MOST_CHARACTERS,
+        maxlen=prompt.MOST_CHARACTERS,
         options={"SKIP_SAVE"},
     )
 

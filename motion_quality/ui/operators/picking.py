@@ -10,7 +10,7 @@ from ..overlay import lane_layout, lanes
 from ..overlay.bars import Bar
 from ..state import options, results
 
-SLACK_PX = 2  # beside a bar, at a UI scale of 1
+SLACK_PX = 4  # beside a bar, and above one on the ruler, at a UI scale of 1
 KEYMAPS = {"Dopesheet": "DOPESHEET_EDITOR", "Graph Editor": "GRAPH_EDITOR", "Time Scrub": "EMPTY"}
 
 
@@ -20,10 +20,11 @@ def bar_under(context: bpy.types.Context, x: float, y: float) -> Bar | None:
     if not result or not options.of(context).show_lanes or not lane_layout.has_time(context):
         return None
     layout, slack = lane_layout.lanes_for(context, result), SLACK_PX * text.ui_scale(context)
+    reach = layout.height + (slack if layout.is_on_ruler else 0)
     under = [
         (right - left, bar)
         for bar, (left, _, right, _) in reversed(lanes.in_view(context, result, layout))
-        if left - slack <= x <= right + slack and 0 <= y - layout.floor_of(bar.lane) < layout.height
+        if left - slack <= x <= right + slack and 0 <= y - layout.floor_of(bar.lane) < reach
     ]
     return min(under, key=lambda hit: hit[0])[1] if under else None
 

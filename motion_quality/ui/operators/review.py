@@ -14,29 +14,13 @@ from ...core.config.settings import unknown_name
 from ...core.data.annotations import ReviewMark
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, ReviewNote
-from ..state import current, results, review, running, workspace
-from . import editing
+from ..state import current, results, review, rows, running, workspace
+from . import editing, prompt
 from .common import HIDDEN, unless
 from .editing import Editing
+from .prompt import MOST_CHARACTERS, Prompt
 
 DIALOG_PX = 380
-MOST_CHARACTERS = 1000  # of a note or a reason
-
-
-def _ask(operator: bpy.types.Operator, context: bpy.types.Context, title: str) -> set[Any]:
-    """Opens the operator's dialog. Without a window there is nobody to ask."""
-    assert context.window_manager
-    if bpy.app.background:
-        return operator.execute(context)
-    return context.window_manager.invoke_props_dialog(operator, width=DIALOG_PX, title=title, confirm_text="Save")
-
-
-def _draw_text_field(operator: bpy.types.Operator, name: str, placeholder: str) -> None:
-    """Draws a dialog's field, ready for typing."""
-    assert operator.layout
-    row = operator.layout.row()
-    row.activate_init = True
-    row.prop(operator, name, text="", placeholder=placeholder)
 
 
 class _Reviewing(Editing):
@@ -93,11 +77,24 @@ class MOTION_QUALITY_OT_note(_Reviewing):
         except InputError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        return _ask(self, context, "Edit Note" if self.id else "Add Note")
+        if bpy.app.background:
+            return self.execute(context)
+        if self.id:
+            assert context.window_manager
+            return context.window_manager.invoke_props_dialog(
+                self, width=DIALOG_PX, title="Edit Note", confirm_text="Save"
+            )
+        place = {name: getattr(self, name) for name in ("bone", "frame_start", "frame_end")}
+        frames = (
+            f"frame {self.frame_start}"
+            if self.frame_start == self.frame_end
+            else f"frames {self.frame_start}-{self.frame_end}"
+        )
+        return prompt.ask(Prompt(f"Note on {rows.bone_name(self.bone)}, {frames}", "note", "text", properties=place))
 
     def draw(self, context: bpy.types.Context) -> None:
         assert self.layout
-        _draw_text_field(self, "text", "What should change here?")
+        self.layout.prop(self, "text", text="")
         self.layout.prop_search(self, "bone", current.target(context)[1].pose, "bones", text="")
         row = self.layout.row(align=True)
         row.prop(self, "frame_start")
@@ -196,10 +193,9 @@ class MOTION_QUALITY_OT_set_reason(Editing):
     reason: StringProperty(name="Reason", maxlen=MOST_CHARACTERS, options={"SKIP_SAVE", "TEXTEDIT_UPDATE"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        return _ask(self, context, self.bl_label)
-
-    def draw(self, _context: bpy.types.Context) -> None:
-        _draw_text_field(self, "reason", "Why is it meant?")
+        if bpy.app.background:
+            return self.execute(context)
+        return prompt.ask(Prompt("Why is it meant?", "set_reason", "reason", self.reason, {"index": self.index}))
 
     def edit(self, context: bpy.types.Context) -> None:
         listed = list(stored_marks.saved(current.target(context)[1]))

@@ -9,14 +9,14 @@ from typing import Any
 
 import bpy
 
-from ...core.checks import CHECKS, lost_grip
+from ...core.checks import CHECKS, is_customary, lost_grip
 from ...core.data.report import ClipReport, Finding
 from ..state import applied, options, rows, workspace
 from ..state.results import Result
 from . import colors
 from .colors import Color
 
-HEIGHTS = {"error": 1.0, "warning": 0.55, "info": 0.2}  # of the lane, so that severity needs no color
+HEIGHTS = {"error": 1.0, "warning": 0.65, "info": 0.3}  # of the lane, so that severity needs no color
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ def color_of(lane: str) -> Color:
 def is_painted(report: ClipReport, finding: Finding) -> bool:
     """Whether a finding gets a bar. A note on the whole clip does not, since it marks no place."""
     is_whole = (finding.frame_start, finding.frame_end) == (report.frame_start, report.frame_end)
-    return finding.severity != "info" or not is_whole
+    return finding.severity != "info" or not (is_whole or is_customary(finding))
 
 
 def painted(result: Result, listing: rows.Listing) -> list[int]:

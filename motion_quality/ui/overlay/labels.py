@@ -10,6 +10,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
 from ...core.data.report import ClipReport
+from ...formats.reports.report_text import true_length
 from .. import text
 from ..state import options, results, rows, workspace
 from . import cache, colors, legend, paint, viewport
@@ -31,7 +32,9 @@ def draw() -> None:
     text.use_widget_font(context)
     with paint.blending():
         if chosen.show_sketch and result.finding and (sketch := cache.wanted(result, viewport.sketch, result.finding)):
-            for point, words in sketch.labels:
+            true = true_length(result.report, result.finding)
+            for point, size in sketch.labels:
+                words = f"{true} ({size} scaled)" if true else size
                 _draw_lines(context, Vector(point.tolist()), [(words, colors.TRUE)], is_above=True)
         said = defaultdict[str | None, list[tuple[str, Color]]](list)
         for bone, words, rgb in _said_at(result.report, context.scene.frame_float) if chosen.show_review else ():

@@ -19,8 +19,9 @@ MARKERS_PX = 42
 AXIS_PX = 52  # the values along the left edge of the Graph Editor
 LEGEND_PX = 16
 LANE_PX = (6, 12)  # in a lower lane, a warning's thin bar would not show
-SHARED_LANE_PX = 12
-RULER_LANE_PX = (-1, 6)  # around the ruler's lower edge, which is free of both its numbers and the keys
+SHARED_LANE_PX = 14
+RULER_LANE_PX = 7  # from the ruler's lower edge up to its numbers
+OVERHANG_PX = 4  # under the ruler, down to the Timeline's keys; a Dope Sheet's channels may scroll up to the edge
 FOOT_PX = 14  # a row of contacts fits the foot's name
 PLOT_PX = (14, 48)  # the least that fits its title, and the most
 PLOTS_SHARE = 0.35  # of the free height; the curves need the rest
@@ -34,7 +35,7 @@ class Lanes:
     bottom: int
     height: int  # of each
     is_shared: bool  # the editor is too low for a lane each
-    is_on_ruler: bool = False  # it is too low even for one, as the default Timeline is
+    is_on_ruler: bool = False  # all the height is taken, by a Dope Sheet's channels or the default Timeline's keys
 
     @property
     def top(self) -> int:
@@ -77,12 +78,20 @@ def lanes_for(context: bpy.types.Context, result: Result) -> Lanes:
     room = ceiling(context) - bottom
     height = int(min(max(USUAL_SHARE * whole / max(len(kinds), 1), LANE_PX[0] * scale), LANE_PX[1] * scale))
     most = MOST_SHARE * whole / (1 if options.of(context).plots == "NONE" else 2)
+    if context.area and context.area.ui_type == "DOPESHEET":
+        return Lanes(kinds, under_ruler(context), round(RULER_LANE_PX * scale), is_shared=True, is_on_ruler=True)
     if len(kinds) * height <= min(room - LEGEND_PX * scale, most):
         return Lanes(kinds, bottom, height, is_shared=False)
     if (height := round(SHARED_LANE_PX * scale)) <= room:
         return Lanes(kinds, bottom, height, is_shared=True)
-    low, high = (round(pixels * scale) for pixels in RULER_LANE_PX)
-    return Lanes(kinds, under_ruler(context) + low, high - low, is_shared=True, is_on_ruler=True)
+    overhang = round(OVERHANG_PX * scale)
+    return Lanes(
+        kinds,
+        under_ruler(context) - overhang,
+        round(RULER_LANE_PX * scale) + overhang,
+        is_shared=True,
+        is_on_ruler=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -107,6 +116,8 @@ class Strips:
 def strips_for(context: bpy.types.Context, result: Result, lanes: Lanes) -> Strips:
     chosen, scale, top = options.of(context), text.ui_scale(context), ceiling(context)
     floor = lanes.top + (0 if lanes.is_shared else round(LEGEND_PX * scale))
+    if lanes.is_on_ruler:
+        floor = round(SCROLLBAR_PX * scale)
     room, foot_height = max(top - floor, 0), round(FOOT_PX * scale)
     feet = min(len(result.report.body.feet) if result.report.body and chosen.show_contacts else 0, room // foot_height)
     room -= feet * foot_height

@@ -14,7 +14,8 @@ from .bars import Bar
 from .lane_layout import Lanes
 from .paint import Box
 
-LEAST_BAR_PX = 3  # a one-frame pop shows at any zoom
+LEAST_BAR_PX = 6  # a one-frame pop can be seen and hit at any zoom
+RULER_ALPHA = 0.16  # of the tint above a bar on the ruler; the numbers show through
 BAND_ALPHA = 0.04
 STRIPE_ALPHA = 0.01  # every other lane is tinted, to lead the eye along it
 SETTLED_ALPHA = 0.12  # of the inside of a bar that is done; its outline keeps the color
@@ -34,17 +35,31 @@ def draw(context: bpy.types.Context, result: Result, lanes: Lanes, with_legend: 
         paint.boxes([(0, lanes.bottom - 1, region.width, lanes.top + 1)], backing, paint.BACKING_ALPHA)
         stripes = range(lanes.bottom + lanes.height, lanes.top, 2 * lanes.height)
         paint.boxes([(0, y, region.width, y + lanes.height) for y in stripes], ink, STRIPE_ALPHA)
+    else:
+        _tint_ruler(region, lanes, placed, alpha)
     alike = defaultdict[tuple[str, bool], list[Box]](list)
     for bar, shape in placed:
         alike[bar.lane, bar.is_settled].append(shape)
-    # In a shared lane, a bar over the whole clip must not hide the short ones.
-    for (lane, is_settled), shapes in sorted(alike.items(), key=lambda group: min(box[0] - box[2] for box in group[1])):
+    # In a shared lane, a bar over the whole clip must not hide the short ones, nor a note or a fix a defect.
+    longest = {group: max(right - left for left, _, right, _ in shapes) for group, shapes in alike.items()}
+    for lane, is_settled in sorted(alike, key=lambda group: (group[0] not in bars.LANES, -longest[group])):
+        shapes = alike[lane, is_settled]
         paint.boxes(shapes, bars.color_of(lane), alpha * (SETTLED_ALPHA if is_settled else 1))
         if is_settled:
             paint.outlines(np.add(shapes, [line, line, -line, -line]), line, bars.color_of(lane), alpha)
     paint.outlines([shape for _, shape in active], line, ink, alpha)
     if with_legend:
         legend.draw(context, lanes, placed, result.is_stale)
+
+
+def _tint_ruler(region: bpy.types.Region, lanes: Lanes, placed: list[tuple[Bar, Box]], alpha: float) -> None:
+    """Carries each open defect's color up through the ruler, since its bar alone is easy to overlook."""
+    columns = defaultdict[str, list[Box]](list)
+    for bar, (left, _, right, _) in placed:
+        if bar.lane not in bars.LANES and not bar.is_settled and bar.height >= bars.HEIGHTS["warning"]:
+            columns[bar.lane].append((left, lanes.top, right, region.height))
+    for lane, shapes in columns.items():
+        paint.boxes(shapes, bars.color_of(lane), RULER_ALPHA * alpha)
 
 
 def in_view(context: bpy.types.Context, result: Result, lanes: Lanes) -> list[tuple[Bar, Box]]:
@@ -60,6 +75,6 @@ def in_view(context: bpy.types.Context, result: Result, lanes: Lanes) -> list[tu
     for bar, (left, right) in zip(every, edges.tolist(), strict=True):
         if right >= 0 and left <= region.width:
             tall = max(round(lanes.height * bar.height), 1)
-            base = floors[bar.lane] + (lanes.height - tall) // 2
+            base = floors[bar.lane] + (lanes.height - tall) // (1 if lanes.is_on_ruler else 2)
             placed.append((bar, (left, base, right, base + tall)))
     return placed

@@ -18,7 +18,7 @@ from ..state import applied, current, options, results, rows, running, watch, wo
 from ..state.workspace import redraw_on_update
 from . import finding_list
 
-LIST_ROWS = 8
+LIST_ROWS = 7
 FLUENT_CURVES = 40  # changes of a curve that a new strength has to make again; so many take a fifth of a second
 PAUSE_S = 0.25  # of the hand, after which more than those are made
 FRAME_UNITS, MOVED_UNITS = 1.6, 2.3  # the widths of the last columns, in a row's height

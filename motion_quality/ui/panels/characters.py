@@ -7,6 +7,7 @@ from bpy.props import StringProperty
 
 from ...blender.animation import playback
 from ...formats.reports.report_text import tally
+from .. import text
 from ..state import results, watch, workspace
 
 
@@ -43,9 +44,13 @@ class MOTION_QUALITY_MT_characters(bpy.types.Menu):
             ).name = rig.name
 
 
-def draw(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object) -> None:
-    assert context.scene
-    title = f"{rig.name}  >  {playback.action_name(rig)}"
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object, beside_px: float) -> None:
+    """Where both names do not fit beside what else is in the row, the action's is the one that changes."""
+    assert context.scene and context.region
+    action = playback.action_name(rig)
+    text.use_widget_font(context)
+    room = context.region.width - (text.MARGINS_PX + text.ICON_PX + beside_px) * text.ui_scale(context)
+    title = both if text.width_of(both := f"{rig.name} > {action}") <= room else action.rpartition("|")[2]
     if len(workspace.characters(context.scene)) > 1:
         layout.menu(MOTION_QUALITY_MT_characters.__name__, text=title, icon="ARMATURE_DATA", translate=False)
     else:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import bpy
 
 from ...core.data.report import Finding
-from ...formats.reports.report_text import frame_range, with_limit
+from ...formats.reports.report_text import frame_range, true_length, with_limit
 from .. import text
 from ..operators import navigate
 from ..state import options, review, rows
 from ..state.results import Result
 from . import bone_display, finding_list, fix_buttons
+
+SURE = 0.75  # a higher confidence is the rule, and not worth a line
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
@@ -22,11 +24,12 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     fix_buttons.draw_for_finding(box, context, result, finding)
     words = f"{rows.kind(finding.check)}: {with_limit(finding)}"
     text.paragraph(box, context, words, finding_list.SEVERITY_ICONS[finding.severity])
+    if length := true_length(result.report, finding):
+        text.paragraph(box, context, f"That is {length} on this figure", "DRIVER_DISTANCE")
     keyed = f", keyed by {finding.control}" if finding.bone and finding.control != finding.bone else ""
     frames = "frame" if finding.frame_start == finding.frame_end else "frames"
-    place = f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}"
-    text.paragraph(box, context, place, "BONE_DATA")
-    text.paragraph(box, context, f"Confidence {finding.confidence:.0%}", "BLANK1")
+    sure = f", {finding.confidence:.0%} sure" if finding.confidence < SURE else ""
+    text.paragraph(box, context, f"{rows.place(finding)}{keyed}, {frames} {frame_range(finding)}{sure}", "BONE_DATA")
     if finding.symptom_of:
         cause = finding.symptom_of.replace("_", " ")
         text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")

@@ -8,8 +8,9 @@ from typing import Any
 
 import bpy
 
+from ...core.checks import is_customary
 from ...core.data.report import Finding
-from ...formats.reports.report_text import SEVERITY_NOUNS, counted, frame_range
+from ...formats.reports.report_text import LENGTH_UNITS, SEVERITY_NOUNS, counted, frame_range, scale_note
 from .. import text
 from ..operators import looping
 from ..overlay import colors
@@ -26,7 +27,7 @@ ROW_MARGINS_PX = 114  # of the sidebar's width: its tabs, the list's frame and s
 WIDE_ROW_PX = 260  # a narrower row gives the first frame only
 SIZE_PX = 42  # the least width of the last column, so that the frames before it line up
 CELL_PADDING_PX = 4
-LIST_ROWS = (3, 8)  # the list grows with its content between these
+LIST_ROWS = (2, 7)  # the list grows with its content between these
 
 
 class RowList(bpy.types.UIList):
@@ -63,6 +64,15 @@ class RowList(bpy.types.UIList):
 class MOTION_QUALITY_UL_findings(RowList):
     def count(self, context: bpy.types.Context) -> int:
         return len(options.listed_rows(context))
+
+    def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
+        chosen, tools = options.of(context), layout.row(align=True)
+        tools.prop(chosen, "search", text="", icon="VIEWZOOM")
+        tools.separator()
+        tools.prop(chosen, "group", expand=True, icon_only=True)
+        tools.separator()
+        tools.prop(chosen, "worst_first", text="", icon="SORT_DESC")
+        tools.prop(chosen, "surest_first", text="", icon="CHECKMARK")
 
     def draw_row(self, context: bpy.types.Context, layout: bpy.types.UILayout, index: int) -> None:
         result, row = results.required(context), options.listed_rows(context)[index]
@@ -134,25 +144,27 @@ def _widths(cells: list[str], scale: float) -> list[float]:
     return [*widths[:-1], max(widths[-1], SIZE_PX * scale)] if len(cells) > 1 else widths
 
 
+def counts(result: Result) -> Counter[str]:
+    """How many findings of each severity belong in the list."""
+    return Counter(finding.severity for finding in result.report.findings if not is_customary(finding))
+
+
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, room: float) -> None:
     """Draws the list with its switches. `room` is the height that it may take, in pixels at a UI scale of 1."""
-    chosen, counts = options.of(context), Counter[str](finding.severity for finding in result.report.findings)
-    toggles = layout.row(align=True)
+    chosen, found, toggles = options.of(context), counts(result), layout.row(align=True)
     toggles.active = not result.is_stale
     for severity, noun in SEVERITY_NOUNS.items():
-        toggles.prop(chosen, f"show_{severity}", text=counted(counts[severity], noun), toggle=1)
-
-    tools = layout.row(align=True)
-    tools.prop(chosen, "search", text="", icon="VIEWZOOM")
-    tools.separator()
-    tools.prop(chosen, "group", expand=True, icon_only=True)
-    tools.separator()
-    tools.prop(chosen, "worst_first", text="", icon="SORT_DESC")
-    tools.prop(chosen, "surest_first", text="", icon="CHECKMARK")
+        toggles.prop(chosen, f"show_{severity}", text=counted(found[severity], noun), toggle=1)
     height = max(min(len(options.listed_rows(context)), int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
     layout.template_list(
         "MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height, maxrows=height
     )
+    remarks = layout.column(align=True)
+    remarks.active = False
+    if chosen.search:  # the field may be folded away
+        text.paragraph(remarks, context, f"Only those with '{chosen.search}' are listed")
+    if (scaled := scale_note(result.report)) and any(item.unit in LENGTH_UNITS for item in result.report.findings):
+        text.paragraph(remarks, context, scaled)
 
 
 def draw_walk(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

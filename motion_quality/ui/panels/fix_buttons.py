@@ -4,83 +4,70 @@ from __future__ import annotations
 
 import bpy
 
+from ...blender.keys import fix_layer
 from ...blender.storage import stored
 from ...core.data.report import Finding, Repair
 from ...core.fixes import FIXES
-from ...core.repair import clean_up_report
+from ...core.repair import clean_up_report, forecast
 from ...formats.reports.report_text import repair_tally
 from .. import text
 from ..operators import fixing, history, layering, marks
-from ..state import current, options, results, rows
+from ..state import current, options
 from ..state.results import Result
 from . import review_list
 
-
-class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
-    bl_label = "Fix Some"
-    bl_description = "Fix one kind of finding, or those of the selected bones"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, result = self.layout, results.shown(context)
-        assert layout
-        for kind in dict.fromkeys(finding.check for finding in _fixable(result)):
-            layout.operator("motion_quality.fix_all", text=f"Every {rows.kind(kind)}").kind = kind
-        layout.separator()
-        layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
-
-
-def _fixable(result: Result | None) -> list[Finding]:
-    findings = result.report.findings if result else ()
-    return [finding for finding in findings if finding.fixes and finding.severity != "info"]
+IGNORE_UNITS = SWITCH_UNITS = 2.8  # the widths of those buttons, in a row's height
 
 
 def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
+    """The best remedy comes first, beside Ignore, and any others under it."""
+    offered = [FIXES[name] for name in finding.fixes if name in FIXES]
     row = layout.row(align=True)
-    for fix in (FIXES[name] for name in finding.fixes if name in FIXES):
-        row.operator("motion_quality.fix", text=fix.label).fix = fix.id
-    for tool in finding.tools:
-        row.operator(f"motion_quality.{tool}")
-    if not finding.fixes and not finding.tools:
-        row.label(text="What bears the body?" if finding.answers else "It has no automatic fix")
-    row = layout.row(align=True)
-    for answer in finding.answers:
-        row.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
-    row = layout.row(align=True)
-    button = row.row(align=True)
-    button.enabled = bool(finding.fixes)
-    button.operator("motion_quality.fix", text="Fix and Next").go_on = True
-    row.operator("motion_quality.ignore", text="Ignore")
+    if offered:
+        row.operator("motion_quality.fix", text=offered[0].label).fix = offered[0].id
+    elif finding.tools:
+        row.operator(f"motion_quality.{finding.tools[0]}")
+    else:
+        row.label(text="What bears it?" if finding.answers else "No automatic fix")
+    ignore = row.row(align=True)
+    ignore.ui_units_x = IGNORE_UNITS
+    ignore.operator("motion_quality.ignore", text="Ignore")
     review_list.draw_done(row, finding.done)
-    place = finding.check, finding.bone, finding.frame_start
-    for repair in result.report.repairs:
-        if repair.status != "applied" and (repair.check, repair.bone, repair.frame_start) == place:
-            text.paragraph(layout, context, fixing.described(repair), "CANCEL")
+    others = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    for fix in offered[1:]:
+        others.operator("motion_quality.fix", text=fix.label).fix = fix.id
+    for tool in finding.tools[0 if offered else 1 :]:
+        others.operator(f"motion_quality.{tool}")
+    if offered and finding.answers:  # the fix is the likely way
+        layout.operator_menu_enum("motion_quality.set_footing", "footing", text="It Is Not on the Floor")
+    for answer in () if offered else finding.answers:
+        others.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
+    for repair in forecast.failures(result.report, finding):
+        text.paragraph(layout, context, fixing.described(repair), "CANCEL")
 
 
-def draw_for_clip(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result | None) -> None:
-    if result and _fixable(result):
-        row = layout.row(align=True)
-        row.scale_y = 1.2
-        row.operator("motion_quality.fix_all", icon="SHADERFX")
-        row.menu(MOTION_QUALITY_MT_fix_some.__name__, text="", icon="DOWNARROW_HLT")
-    row = layout.row()
-    row.scale_y = 1.2
-    row.operator("motion_quality.clean_up", icon="BRUSH_DATA")
+def draw_target(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    rig = current.target(context)[1]
     split = layout.split(factor=0.3)
     split.label(text="Write To")
-    split.row().prop(stored.of(current.target(context)[1]), "fix_into", expand=True)
-    layering.draw(layout, context, current.target(context)[1])
-    if result and not result.is_stale and (repairs := result.report.repairs):
+    split.row().prop(stored.of(rig), "fix_into", expand=True)
+    layering.draw(layout, context, rig)
+
+
+def draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object, result: Result) -> None:
+    if not result.is_stale and (repairs := result.report.repairs):
         if repairs[-1].fix == clean_up_report.ID and repairs[-1].status == "applied":
             _draw_clean_up(layout.box().column(align=True), context, repairs[-1])
         else:
             summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
             is_applied = any(repair.status == "applied" for repair in repairs)
             text.paragraph(layout, context, summary, "CHECKMARK" if is_applied else "CANCEL")
-        if any(repair.inexact for repair in repairs) and fixing.inexact_fixes(current.target(context)[1]):
+        if any(repair.inexact for repair in repairs) and fixing.inexact_fixes(rig):
             layout.operator("motion_quality.make_exact", icon="KEYTYPE_GENERATED_VEC")
         if result.shared:
             text.paragraph(layout, context, result.shared, "LINKED")
+    if fix_layer.strip_of(rig):
+        text.paragraph(layout, context, "The fixes are on a layer. Merge or export it under Fixes", "NLA")
 
 
 def _draw_clean_up(layout: bpy.types.UILayout, context: bpy.types.Context, repair: Repair) -> None:
@@ -93,13 +80,12 @@ def _draw_clean_up(layout: bpy.types.UILayout, context: bpy.types.Context, repai
         text.paragraph(layout, context, words[0].upper() + words[1:], "ERROR" if part in harms else "DOT")
 
 
-def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object, result: Result | None) -> None:
-    """Before and After are there from the first analysis on, so that the first fix does not move the list."""
-    if (has_fixes := bool(history.entries(rig))) or result:
-        row, is_before = layout.row(align=True), history.shows_before(rig)
-        row.enabled = has_fixes
-        row.operator("motion_quality.show_fixes", text="Before", depress=is_before).state = "BEFORE"
-        row.operator("motion_quality.show_fixes", text="After", depress=has_fixes and not is_before).state = "AFTER"
+def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object) -> None:
+    if history.entries(rig):
+        row, is_before = layout.row(), history.shows_before(rig)
+        row.ui_units_x = SWITCH_UNITS
+        button = row.operator("motion_quality.show_fixes", text="Before", depress=is_before)
+        button.state = "AFTER" if is_before else "BEFORE"
 
 
 def draw_for_range(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

@@ -51,6 +51,7 @@ SECTIONS = (
         "SHADERFX",
         (
             Part("fixes", applied_list.draw),
+            Part("target", fix_buttons.draw_target),
             Part("range", fix_buttons.draw_for_range, "Fix Selected Bones"),
         ),
     ),

@@ -9,25 +9,21 @@ import bpy
 
 from ...blender.animation import playback
 from ...blender.storage import stored
-from ...core.checks import CHECKS
+from ...core.analysis.run import IN_PLACE_NOTE
 from ...core.config.profiles import PROFILES
 from ...core.data.report import has_crash
-from ...formats.reports.report_text import (
-    check_summary,
-    counted,
-    skipped_contact_checks,
-    unchecked,
-)
+from ...formats.reports.report_text import counted, skipped_contact_checks, unchecked
 from .. import live, text
 from ..state import options, results, rows, running, workspace
 from ..state.results import Result
-from . import characters, finding_box, finding_list, fix_buttons
+from . import characters, finding_box, finding_list, fix_buttons, main_button
 from .sections import SECTIONS, Draw, Section
 from .settings import STATUS_ICONS
 
 # Pixels at a UI scale of 1.
 LOW_PX = 440  # in a lower sidebar, the selected finding's buttons would lie out of sight under the list
-BESIDE_LIST_PX = 380  # all that must show with the list, down to those buttons and two lines of the message
+BESIDE_LIST_PX = 400  # all that must show with the list, down to the main button
+PROFILE_UNITS = 4  # the width of the profile's menu, in a row's height
 
 
 def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -35,90 +31,102 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     assert context.region
     rig, result = workspace.active_rig(context), results.shown(context)
     height = context.region.height / text.ui_scale(context)
-    listed = result if result and (result.report.findings or result.place) else None
     if not (is_low := height < LOW_PX):
         _draw_character(layout, context, rig, result)
-    _draw_analyze(layout, context, result, is_low)
-    if rig:  # above all that a switch makes longer or shorter
-        fix_buttons.draw_switch(layout, rig, result)
-    if listed and is_low:
-        finding_list.draw_walk(layout, context)
-        finding_box.draw(layout, context, listed)
-    if result:
-        _draw_verdict(layout, result)
-    if listed:
-        finding_list.draw(layout, context, listed, height - (0 if is_low else BESIDE_LIST_PX))
-    if listed and not is_low:
-        finding_list.draw_walk(layout, context)
-        finding_box.draw(layout, context, listed)
-    if rig:
-        fix_buttons.draw_for_clip(layout, context, result)
+    _draw_analyze(layout, context, rig, result)
+    if rig and result:
+        has_list = bool(finding_list.counts(result) or result.place)
+        _draw_verdict(layout, context, result)
+        if has_list and not is_low:
+            finding_list.draw(layout, context, result, height - BESIDE_LIST_PX)
+        if has_list:
+            finding_list.draw_walk(layout, context)
+            finding_box.draw(layout, context, result)
+        # A fix's outcome takes the place of its finding's box, or a second click would land on the main button.
+        if is_just_fixed := bool(result.gone and not result.finding):
+            fix_buttons.draw_outcome(layout, context, rig, result)
+        main_button.draw(layout, context, result)
+        if not is_just_fixed:
+            fix_buttons.draw_outcome(layout, context, rig, result)
+        if has_list and is_low:
+            finding_list.draw(layout, context, result, height)
+        _draw_assumptions(layout, context, result)
     if is_low:
         _draw_character(layout, context, rig, result)
-    if result:
-        _draw_outcome(layout, context, result)
 
 
 def _draw_character(
     layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object | None, result: Result | None
 ) -> None:
     if rig and not playback.why_not_animated(rig):
-        characters.draw(layout, context, rig)
+        row = layout.row()
+        characters.draw(row, context, rig, PROFILE_UNITS * finding_list.UNIT_PX)
         saved, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
-        label = f"Profile: {chosen.label} (Automatic)" if chosen and saved.profile == "AUTO" else None
-        layout.prop_menu_enum(
-            saved, "profile", text=label or f"Profile: {layout.enum_item_name(saved, 'profile', saved.profile)}"
+        label = (
+            chosen.label if chosen and saved.profile == "AUTO" else row.enum_item_name(saved, "profile", saved.profile)
         )
+        menu = row.row()
+        menu.ui_units_x = PROFILE_UNITS
+        menu.prop_menu_enum(saved, "profile", text=label if result or saved.profile != "AUTO" else "Profile")
 
 
-def _draw_analyze(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result | None, is_low: bool) -> None:
-    """The button itself says Out of Date, so that no row comes and goes with each edit."""
+def _draw_analyze(
+    layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object | None, result: Result | None
+) -> None:
+    """The button itself says Out of Date, so that no row comes and goes with each edit.
+
+    It is the large one until there are findings, and then the main button is.
+    """
     assert context.scene
-    row = layout.row(align=True)
-    row.scale_y = 1 if is_low else 1.4
+    line = layout.row()
+    line.scale_y = 1 if result else 1.4
     if running.runs:
-        running.draw_progress(row)
+        running.draw_progress(line)
         return
+    row, chosen = line.row(align=True), options.of(context)
     button = row.row(align=True)
     is_updating = live.is_updating(context)
     button.alert = bool(result and result.is_stale and not is_updating)
-    words = "Updating..." if is_updating else "Out of Date: Analyze" if button.alert else "Analyze Action"
+    words = "Updating..." if is_updating else "Out of Date" if button.alert else "Analyze Action"
     button.operator("motion_quality.analyze", text=words, icon="FILE_REFRESH" if result else "VIEWZOOM")
     if result:
-        row.prop(
-            options.of(context), "live", text="", icon="RADIOBUT_ON" if options.of(context).live else "RADIOBUT_OFF"
-        )
+        row.prop(chosen, "live", text="", icon="RADIOBUT_ON" if chosen.live else "RADIOBUT_OFF")
     if len(workspace.characters(context.scene)) > 1:
         row.operator("motion_quality.analyze_scene", text="", icon="COMMUNITY")
+    if rig:  # above all that a switch makes longer or shorter
+        fix_buttons.draw_switch(line, rig)
     if reason := running.why_not(context):
         text.paragraph(layout, context, reason, "INFO")
 
 
-def _draw_verdict(layout: bpy.types.UILayout, result: Result) -> None:
-    """What a short list means. It stands above the list, since the details below may be out of sight."""
-    report, row = result.report, layout.row()
-    row.active = not result.is_stale
-    if has_crash(report):
-        row.label(text="A check crashed; see below", icon="CANCEL")
-    elif skipped_contact_checks(report):
-        row.label(text="Contacts were not fully checked", icon="QUESTION")
-    elif not unchecked(report) and all(finding.severity == "info" for finding in report.findings):
-        row.label(text="No defects found", icon="CHECKMARK")
-
-
-def _draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
-    report, column = result.report, layout.column()
+def _draw_verdict(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
+    """What a short list means. What was not looked at must not read as clean."""
+    report, column = result.report, layout.column(align=True)
     column.active = not result.is_stale
-    switched_off = len(set(CHECKS) - set(report.checks))
-    text.paragraph(
-        column, context, f"Checks: {check_summary(report)}" + (f", {switched_off} off" if switched_off else "")
-    )
-    if report.ignored:
-        column.label(text=f"{counted(len(report.ignored), 'finding')} ignored", icon="HIDE_ON")
-    for (status, reason), ids in unchecked(report).items():
-        text.paragraph(column, context, f"{', '.join(map(rows.kind, ids))} {status}: {reason}", STATUS_ICONS[status])
-    for note in report.notes:
-        text.paragraph(column, context, note, "INFO")
+    skips, contacts = unchecked(report), skipped_contact_checks(report)
+    if has_crash(report):
+        for (status, reason), ids in skips.items():
+            if status == "crashed":
+                words = f"{', '.join(map(rows.kind, ids))} crashed: {reason}"
+                text.paragraph(column, context, words, STATUS_ICONS[status])
+    elif contacts:
+        words = f"Contacts were not fully checked: {report.checks[contacts[0]].reason}"
+        text.paragraph(column, context, words, "QUESTION")
+    elif all(finding.severity == "info" for finding in report.findings):
+        if count := sum(map(len, skips.values())):
+            words = f"No defects found, but {counted(count, 'check')} skipped; see Review > Measurements"
+            text.paragraph(column, context, words, "QUESTION")
+        else:
+            column.label(text="No defects found", icon="CHECKMARK")
+
+
+def _draw_assumptions(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
+    """What the analysis took for granted in this clip. That of every game cycle is with the measurements."""
+    column = layout.column(align=True)
+    column.active = False
+    for note in result.report.notes:
+        if not note.startswith(IN_PLACE_NOTE):
+            text.paragraph(column, context, note, "INFO")
 
 
 def _panel(name: str, editor: str, label: str, draw: Draw, **more: Any) -> type[bpy.types.Panel]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ...core.checks import CHECKS, label_of
+from ...core.checks import CHECKS, is_customary, label_of
 from ...core.data.report import SEVERITIES, Finding, finding_order, symptoms_by_leader, with_unit
 from ...formats.reports.report_text import WHOLE_BODY
 from .results import Result
@@ -65,6 +65,7 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
         at
         for at, finding in enumerate(findings)
         if finding.severity in listing.severities
+        and not is_customary(finding)
         and all(word in f"{kind(finding.check)} {place(finding)} {finding.control}".lower() for word in words)
     ]
     chosen.sort(key=lambda at: findings[at].severity == "info")

@@ -1,0 +1,98 @@
+"""The one button that repairs the clip, what it will leave, and the menu of the other ways."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import lru_cache
+
+import bpy
+
+from ...core.repair import clean_up_report, forecast
+from ...core.repair.forecast import Forecast, Reason
+from ...formats.reports.report_text import counted
+from .. import text
+from ..state import applied, current, results, rows
+from ..state.results import Result
+
+MOST_KINDS = 2  # that a line names; the list has the rest
+WHY_LEFT: dict[Reason, str] = {
+    "question": "needs your answer",
+    "blocked": "correct the cause first",
+    "tool": "use its own button",
+    "no_fix": "no automatic fix",
+    "performance": "fixing changes the performance, so you choose",
+    "failed": "the fix was tried and failed",
+}
+
+
+def forecast_for(context: bpy.types.Context, result: Result) -> Forecast:
+    entries = applied.entries(current.target(context)[1])
+    return _forecast(result, any(entry.repair.fix == clean_up_report.ID and entry.strength != 0 for entry in entries))
+
+
+@lru_cache(maxsize=1)
+def _forecast(result: Result, is_cleaned: bool) -> Forecast:
+    return forecast.of(result.report, is_cleaned)
+
+
+def left_in_words(result: Result, plan: Forecast) -> list[str]:
+    """A sentence for each reason why findings will stay."""
+    kinds = defaultdict[Reason, list[str]](list)
+    for at, reason in plan.left.items():
+        kinds[reason].append(rows.kind(result.report.findings[at].check))
+    lines = []
+    for reason, every in kinds.items():
+        names = list(dict.fromkeys(every))
+        named = ", ".join(names[:MOST_KINDS] + ["\u2026"] * (len(names) > MOST_KINDS))
+        lines.append(f"Leaves {len(every)} ({named}): {WHY_LEFT[reason]}")
+    return lines
+
+
+def _clean_up_label(context: bpy.types.Context) -> str:
+    frames = current.chosen_frames(current.target(context)[0])
+    return f"Clean Up Frames {frames[0]}-{frames[1]}" if frames else clean_up_report.LABEL
+
+
+class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
+    bl_label = "Other Ways to Fix"
+    bl_description = "Choose between local fixes and a clean-up, or fix only some findings"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, result = self.layout, results.shown(context)
+        assert layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("motion_quality.fix_all", icon="SHADERFX")
+        layout.operator("motion_quality.clean_up", text=_clean_up_label(context), icon="BRUSH_DATA")
+        layout.separator()
+        findings = result.report.findings if result else ()
+        for kind in dict.fromkeys(found.check for found in findings if found.fixes and found.severity != "info"):
+            layout.operator("motion_quality.fix_all", text=f"Every {rows.kind(kind)}").kind = kind
+        layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
+
+
+def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
+    plan, row = forecast_for(context, result), layout.row(align=True)
+    row.scale_y = 1.4
+    if plan.is_clean_up:
+        row.operator("motion_quality.clean_up", text=_clean_up_label(context), icon="BRUSH_DATA")
+    elif plan.tried:
+        row.operator("motion_quality.fix_all", text=f"Fix {counted(len(plan.tried), 'Finding')}", icon="SHADERFX")
+    elif plan.left:
+        words = f"Go to What Is Left ({len(plan.left)})"
+        row.operator("motion_quality.show_finding", text=words, icon="FORWARD").index = _next_left(result, plan)
+    else:
+        idle = row.row(align=True)
+        idle.active = False
+        idle.operator("motion_quality.fix_all", text="Nothing to Fix", icon="CHECKMARK")
+    row.menu(MOTION_QUALITY_MT_fix_some.__name__, text="", icon="DOWNARROW_HLT")
+    column = layout.column(align=True)
+    column.active = not result.is_stale
+    if plan.is_clean_up:
+        text.paragraph(column, context, "It is wrong throughout, so every frame will change")
+    for line in left_in_words(result, plan):
+        text.paragraph(column, context, line)
+
+
+def _next_left(result: Result, plan: Forecast) -> int:
+    later = (at for at in plan.left if result.active is None or at > result.active)
+    return next(later, min(plan.left))
