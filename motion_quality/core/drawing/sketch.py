@@ -48,8 +48,14 @@ class Sketch:
 def far_end(motion: Motion, bone: int, rows: slice | Ints = slice(None)) -> Floats:
     """(n, 3) where a bone is drawn to: the next joint, or else its tip. Importers guess tails, and often wildly."""
     tree = motion.body.tree
-    if tree.children[bone]:
-        return motion.positions[rows, tree.main_chain(bone)[1]]
+    if children := tree.children[bone]:
+        # A chest leads on to the neck and the hips to the spine, although a limb is the longer chain.
+        to_limbs = {above for limb in motion.body.limbs for above in tree.lineage(limb.root)}
+        onward = [child for child in children if child in motion.body.spine or child not in to_limbs]
+        joint = tree.main_chain(bone)[1]
+        if onward and joint not in onward:
+            joint = max(onward, key=lambda child: (child in motion.body.spine, len(tree.main_chain(child))))
+        return motion.positions[rows, joint]
     most = max(tree.links[bone] * motion.body.scale, LONGEST_TIP_CM)
     tip = motion.tips[bone] * min(most / max(float(length(motion.tips[bone])), TINY), 1)
     return motion.positions[rows, bone] + quaternion.rotate(motion.rotations[rows, bone], tip)

@@ -51,7 +51,7 @@ def test_a_finding_without_a_fix_is_announced():
     ("change", "reason"),
     [
         ({"fixes": (), "answers": ("air", "floor")}, "question"),
-        ({"fixes": (), "tools": ("make_loop",)}, "tool"),
+        ({"fixes": (), "answers": (), "tools": ("make_loop",)}, "tool"),
         ({"check": "ballistic"}, "performance"),
         ({"symptom_of": "frame_rate"}, "blocked"),
     ],
