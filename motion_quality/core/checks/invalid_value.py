@@ -42,7 +42,7 @@ def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:
         bone, span, span.start, count, message, () if bone is None else (bone,), is_sudden=True, faults=tuple(faults)
     )
     if bone is not None and all(fault.kind == "zero_scale" for fault in faults) and _may_be_prop(subject, bone):
-        return replace(hit, message=f"{message}, which hides it", max_effect_cm=0, is_note=True)
+        return replace(hit, message=f"{message}, which hides it", max_effect_cm=0, is_note=True, is_fixable=False)
     return hit
 
 

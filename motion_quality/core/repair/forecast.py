@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -60,8 +59,8 @@ def _why_left(report: ClipReport, finding: Finding, is_clean_up: bool) -> Reason
     return "failed" if not is_clean_up and failures(report, finding) else None
 
 
-def _blocking_causes() -> Iterable[str]:
-    return (cause.id for check in checks.CHECKS.values() for cause in check.blocking_causes)
+def _blocking_causes() -> set[str]:
+    return {cause.id for check in checks.CHECKS.values() for cause in check.blocking_causes}
 
 
 def failures(report: ClipReport, finding: Finding) -> list[Repair]:

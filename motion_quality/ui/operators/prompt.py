@@ -33,11 +33,11 @@ def ask(prompt: Prompt) -> set[Any]:
     return {"INTERFACE"}
 
 
-def _type(_manager: object, words: str) -> None:
+def _type(_manager: Any, words: str) -> None:
     _typed[:] = [words] if words.strip() != _open[0].words else []
 
 
-def _answer(_manager: object, _context: bpy.types.Context) -> None:
+def _answer(_manager: Any, _context: bpy.types.Context) -> None:
     operators: Any = bpy.ops
     prompt = _open[0]
     if _typed and prompt.operator:
@@ -60,7 +60,7 @@ class MOTION_QUALITY_PT_prompt(bpy.types.Panel):
 
 
 def register(cleanup: ExitStack) -> None:
-    words = StringProperty(
+    words: Any = StringProperty(
         name="Text", maxlen=MOST_CHARACTERS, get=lambda _manager: _open[0].words, set=_type, update=_answer
     )
     registration.add_property(cleanup, bpy.types.WindowManager, "motion_quality_prompt", words)
