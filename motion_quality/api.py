@@ -11,6 +11,7 @@ from .batch import arrays
 from .batch.arrays import FixedArrays
 from .batch.comparing import CompareJob
 from .batch.projects import PathLike, Projects, of_open_file
+from .batch.retargeting import RetargetJob
 from .batch.run import Run
 from .batch.worker import Worker
 from .core import plugins
@@ -93,6 +94,8 @@ __all__ = [
     "make_loop",
     "make_loop_armature",
     "mark_grip",
+    "retarget",
+    "retarget_armature",
     "root_motion",
     "root_motion_armature",
     "to_html",
@@ -359,6 +362,56 @@ def root_motion_armature(
 
     options = RootOptions(to=to, bone=bone)
     return converting.convert_take(*clips.take_of(armature, action), _in_project(settings), options)
+
+
+def retarget(
+    sources: Paths,
+    target: PathLike,
+    *,
+    output: PathLike,
+    pairs: Mapping[str, str] | None = None,
+    settings: Settings | None = None,
+    armature: str | None = None,
+    action: str | None = None,
+    all_actions: bool = False,
+    target_armature: str | None = None,
+    config: PathLike | None = None,
+) -> list[FileReport]:
+    """Puts the takes of files and folders on a character, as the command `retarget` does. Raises InputError.
+
+    Each report is that of a source's new actions, with `conversion.pairs` and each finding's `origin`.
+
+    output: a .blend, FBX or glTF file, which gets the character with all its actions.
+    pairs: corrections of the pairing: the source's bone by the character's, or "" for none.
+    armature, action, all_actions: which clips of the sources; target_armature: which character of the target.
+    """
+    selection, projects = Selection(armature, action, all_actions), Projects(config, baseline="")
+    job = RetargetJob.of_files(
+        _listed(sources), selection, (target, target_armature), output, projects, settings or Settings(), pairs or {}
+    )
+    with closing(Worker()) as worker:
+        return worker.retarget(job)
+
+
+def retarget_armature(
+    source: bpy.types.Object,
+    target: bpy.types.Object,
+    *,
+    action: bpy.types.Action | None = None,
+    pairs: Mapping[str, str] | None = None,
+    settings: Settings | None = None,
+) -> ClipReport:
+    """Retarget in the running Blender. The target then plays the new action, which the report names. Raises InputError.
+
+    action: the source's, instead of what it plays.
+    pairs: as for `retarget`. They are saved with the target.
+    """
+    from .blender.io import clips
+    from .blender.retarget import retargeting
+
+    return retargeting.retarget_take(
+        clips.take_of(source, action)[1], clips.take_of(target, None)[1].rig, _in_project(settings), pairs
+    )
 
 
 def check_armature(

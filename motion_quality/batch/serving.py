@@ -16,6 +16,7 @@ from ..formats.decoding import decoded
 from . import streams
 from .comparing import CompareJob
 from .jobs import Job
+from .retargeting import RetargetJob
 
 REPLY = "motion-quality-reply:"  # marks our lines among what Blender prints as it starts
 VERBOSE_VARIABLE = "MOTION_QUALITY_WORKER_VERBOSE"
@@ -37,7 +38,9 @@ def serve() -> NoReturn:
 
 
 def _reply_to(job: dict[str, Any]) -> dict[str, Any]:
-    plugins.load_only(job.get("compare", job)["plugins"])
+    plugins.load_only(job.get("compare", job.get("retarget", job))["plugins"])
+    if "retarget" in job:
+        return decoded(RetargetJob, job["retarget"]).reply()
     if "compare" in job:
         return decoded(CompareJob, job["compare"]).reply()
     return decoded(Job, job).run().to_dict()

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from ..core.compare.report import Comparison
 from ..core.data.errors import InputError
+from ..core.data.report import FileReport
 from ..formats import output
 from ..formats.decoding import decoded
 from . import launching
@@ -19,6 +20,7 @@ from .child import Child, wait
 from .comparing import CompareJob
 from .inputs import real
 from .jobs import Job, Outcome
+from .retargeting import RetargetJob
 from .serving import REPLY, VERBOSE_VARIABLE
 
 START_S = 120.0  # Blender takes one or two, and far longer from a cold network drive
@@ -53,9 +55,15 @@ class Worker:
         return decoded(Outcome, reply)
 
     def compare(self, job: CompareJob) -> Comparison:
+        return decoded(Comparison, self._answer(job))
+
+    def retarget(self, job: RetargetJob) -> list[FileReport]:
+        return [decoded(FileReport, file) for file in self._answer(job)["files"]]
+
+    def _answer(self, job: CompareJob | RetargetJob) -> dict[str, Any]:
         if "failure" in (reply := _finished(self._asking(_finished(self._ready(True)), job, None))):
             raise InputError(reply["failure"])
-        return decoded(Comparison, reply)
+        return reply
 
     def close(self) -> None:
         """Ends the process, and removes what it had half written."""
@@ -88,7 +96,9 @@ class Worker:
             f"and {launching.LAUNCHER_VARIABLE} can name another"
         )
 
-    def _asking(self, child: Child, job: Job | CompareJob, timeout: float | None) -> Waiting[dict[str, Any]]:
+    def _asking(
+        self, child: Child, job: Job | CompareJob | RetargetJob, timeout: float | None
+    ) -> Waiting[dict[str, Any]]:
         child.send(job.to_json())
         if reply := (yield from _reply(child, timeout or math.inf)):
             return dict(json.loads(reply))

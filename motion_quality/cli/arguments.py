@@ -93,6 +93,17 @@ def parser(program: str) -> Parser:
         compare.add_argument(f"--reference-{name}", metavar="NAME", help=f"if the reference's {name} is another")
     _add_shared(compare, ("text", "json", "html"))
 
+    about = "Puts takes on a character as new actions, with their contacts kept, and writes the character."
+    retarget = command("retarget", "put takes on a character", about, LEFT)
+    retarget.add_argument("paths", nargs="+", action=_Paths, metavar="SOURCE", help="a file of takes, or a folder")
+    retarget.add_argument("target", metavar="TARGET", help="the character's file")
+    retarget.add_argument("--output", metavar="FILE", required=True, help="a .blend, FBX or glTF file; never an input")
+    retarget.add_argument("--target-armature", metavar="NAME", help="if that file holds several characters")
+    retarget.add_argument(
+        "--pair", type=_pair, action="append", default=[], metavar="BONE=SOURCE", help="correct the pairing of a bone"
+    )
+    _add_shared(retarget, ("text", "json"))
+
     explain = command("explain", "describe the checks and fixes")
     explain.add_argument(
         "check", nargs="?", metavar="CHECK", help="a check's or a fix's id; without it, all are listed"
@@ -211,6 +222,13 @@ def _frames(text: str) -> tuple[float, float]:
     if match := re.fullmatch(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-\s*(-?\d+(?:\.\d+)?)\s*)?", text):
         return float(match[1]), float(match[2] or match[1])
     raise argparse.ArgumentTypeError(f"'{text}' is not of the form 40-58")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    bone, equals, source = text.partition("=")
+    if not (bone and equals):
+        raise argparse.ArgumentTypeError(f"'{text}' is not of the form head=Head, or head= for none")
+    return bone, source
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -15,6 +15,7 @@ from .. import api
 from ..batch import auditing, machine, outputs, run, streams
 from ..batch.comparing import CompareJob
 from ..batch.projects import Projects
+from ..batch.retargeting import RetargetJob
 from ..batch.run import Run
 from ..batch.worker import Worker
 from ..core import checks
@@ -115,6 +116,17 @@ class Command:
         write = {"text": api.to_text, "json": api.to_json, "html": api.to_html}[options.format]
         self._deliver([write(comparison)], options.output)
         return run.comparison_status(comparison, options.fail_on)
+
+    def retarget(self) -> int:
+        options, projects = self.options, Projects(self.options.config, baseline="")
+        target, selection = (options.target, options.target_armature), arguments.selection(options)
+        job = RetargetJob.of_files(
+            options.paths, selection, target, options.output, projects, self._settings(), dict(options.pair)
+        )
+        with closing(Worker(options.verbose)) as worker:
+            files = job.run() if self.in_blender else worker.retarget(job)
+        self._print(self._written(files))
+        return run.exit_status(files, options.fail_on)
 
     def _report_files(self) -> list[Path]:
         """Returns the reports that this command writes."""

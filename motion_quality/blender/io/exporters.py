@@ -99,7 +99,12 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
     context.view_layer.objects.active = rig
     given = {name: set(value) if isinstance(value, list) else value for name, value in options.items()}
     given |= {name: value for name, value in _OVERRULED[_OPERATORS[path.suffix]].items() if name in known}
+    run(path, given)
+
+
+def run(path: Path, options: dict[str, Any]) -> None:
+    """Calls the exporter of the path's format. Raises InputError."""
     try:
-        operator(**given | {"filepath": str(path)})
+        _operator(path.suffix.lower())(**options | {"filepath": str(path)})
     except (RuntimeError, TypeError) as error:
         raise InputError(f"The export failed: {str(error).strip().splitlines()[-1]}") from error

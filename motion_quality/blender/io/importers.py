@@ -69,6 +69,21 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
     return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file, resting)
 
 
+def load_whole(path: Path, run_scripts: bool, rate: float | None) -> None:
+    """Opens a file that is to be saved again, so with its materials. A glTF file has no frame rate, and gets this."""
+    if (file_format := registry.of(path)) in (registry.BLEND, registry.USD):
+        load(path, run_scripts, with_ui=True)
+        return
+    clear()
+    with in_a_window(), _reading(path):
+        if file_format is registry.FBX:
+            _import_fbx(str(path.absolute()))
+            _edit_bones(_disconnect)
+        else:
+            set_rate(_scene(), rate or _scene().render.fps)
+            _finish(bpy.ops.import_scene.gltf(filepath=str(path.absolute())))
+
+
 def _prepared(path: Path, copy: Path) -> list[Reading] | None:
     """Writes the copy that is imported. None for a file that only Blender reads, as FBX 6, or that it will refuse."""
     if (file := registry.curves_of(path)) is None:

@@ -15,6 +15,7 @@ from ...core.config.settings import Settings
 from ...core.data.clip import Clip
 from ...core.math import kinematics, quaternion
 from ...core.math.arrays import UP, Floats, length, unit
+from ...core.retarget import figure, neutral
 from ...core.subject import Subject
 from ..animation import actions, playback
 from ..keys import keys as key_arrays
@@ -38,14 +39,16 @@ class _Placed:
     leg: float
 
 
-def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types.Object:
+def add(context: bpy.types.Context, clip: Clip, settings: Settings, has_skin: bool = False) -> bpy.types.Object:
     """Adds the clip as an armature with an action, and makes it active.
 
     A scene without animation takes the clip's rate and length. In any other, the keys lie at their true times.
+    With a skin, a person rests in a T, whatever the file's rest pose.
     """
     scene, layer = context.scene, context.view_layer
     assert scene and layer
-    placed = _placed(Subject(clip, settings))
+    subject = Subject(clip, settings)
+    placed = _placed(subject, has_skin)
     is_first = not any(target.animation_data for target in scene.objects)
     if context.object and context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -62,6 +65,8 @@ def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types
     rig.select_set(True)
     layer.objects.active = rig
     names = _build(rig, clip, placed)
+    if has_skin:
+        _skin(rig, names, subject, placed)
     if is_first:
         importers.set_rate(scene, clip.fps)
         scene.frame_start, scene.frame_end = 1, len(clip.frames)
@@ -74,10 +79,10 @@ def add(context: bpy.types.Context, clip: Clip, settings: Settings) -> bpy.types
     return rig
 
 
-def _placed(subject: Subject) -> _Placed:
+def _placed(subject: Subject, is_neutral: bool) -> _Placed:
     clip, motion, body = subject.clip, subject.motion, subject.body
     meters = body.unit / body.scale
-    heads, resting = motion.from_clip_space(*standing_rest(subject))
+    heads, resting = neutral.pose(subject) if is_neutral else motion.from_clip_space(*standing_rest(subject))
     heads = heads - heads[body.tree.members[0]] * (1 - UP)
     if body.legs:  # the feet stand as high over the origin as they do over the floor
         feet = [bone for leg in body.legs for bone in leg.limb.chain]
@@ -114,6 +119,22 @@ def _build(rig: bpy.types.Object, clip: Clip, placed: _Placed) -> list[str]:
     names = [bone.name for bone in bones]
     bpy.ops.object.mode_set(mode="OBJECT")
     return names
+
+
+def _skin(rig: bpy.types.Object, names: list[str], subject: Subject, placed: _Placed) -> None:
+    meters = placed.leg / REFERENCE_LEG_CM
+    made = figure.around(subject, placed.heads / meters, placed.tails / meters)
+    mesh = bpy.data.meshes.new(f"{rig.name} Figure")
+    mesh.from_pydata((np.array(made.points) * meters).tolist(), [], made.faces)
+    mesh.shade_smooth()
+    skin = bpy.data.objects.new(mesh.name, mesh)
+    rig.users_collection[0].objects.link(skin)
+    for point, weights in enumerate(made.weights):
+        for bone, weight in weights.items():
+            group = skin.vertex_groups.get(names[bone]) or skin.vertex_groups.new(name=names[bone])
+            group.add([point], weight, "ADD")
+    modifier: Any = skin.modifiers.new("Armature", "ARMATURE")
+    skin.parent = modifier.object = rig
 
 
 def _key(rig: bpy.types.Object, names: list[str], clip: Clip, placed: _Placed, frames: Floats) -> None:

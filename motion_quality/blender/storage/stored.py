@@ -39,6 +39,13 @@ class MotionQualityBone(bpy.types.PropertyGroup):
     name: StringProperty(name="Bone", update=_changed)
 
 
+class MotionQualityPair(bpy.types.PropertyGroup):
+    name: StringProperty(name="Bone", description="The character's bone")
+    source: StringProperty(name="Source Bone", description="The bone that it follows; with none, its parent carries it")
+    found: StringProperty(description="The bone that was paired with it automatically")
+    skeleton: StringProperty(description="The label of the source's skeleton")
+
+
 class MotionQualityAction(bpy.types.PropertyGroup):
     # Exporters of custom properties pass over bytes.
     journal: StringProperty(description="The fixes, as JSON", subtype="BYTE_STRING", options={"HIDDEN"})
@@ -50,6 +57,7 @@ class MotionQualityAction(bpy.types.PropertyGroup):
 class MotionQualityRig(bpy.types.PropertyGroup):
     marks: StringProperty(description="The marks of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
     review: StringProperty(description="The review of linked actions, as JSON", subtype="BYTE_STRING", **_OVERRIDABLE)
+    pairs: CollectionProperty(type=MotionQualityPair, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
     is_from_joints: BoolProperty(description="Imported from joint positions, so its twist is a guess", **_OVERRIDABLE)
     drifts: BoolProperty(description="Estimated from video, so small rises are no steps", **_OVERRIDABLE)
     up: EnumProperty(
@@ -227,7 +235,9 @@ def _typed(value: float) -> float:
 
 
 def register(cleanup: ExitStack) -> None:
-    registration.add_classes(cleanup, (MotionQualityBone, MotionQualityAction, MotionQualityRig, MotionQualityScene))
+    registration.add_classes(
+        cleanup, (MotionQualityBone, MotionQualityPair, MotionQualityAction, MotionQualityRig, MotionQualityScene)
+    )
     add_check_properties()
     for owner, definition in (
         (bpy.types.Scene, PointerProperty(type=MotionQualityScene)),

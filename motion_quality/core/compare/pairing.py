@@ -24,23 +24,23 @@ class Pairing:
 
 
 def pair(reference: Subject, candidate: Subject) -> Pairing:
-    by_name = [_by_name(subject) for subject in (reference, candidate)]
-    main = [name for name, bone in by_name[0].items() if bone in reference.body.main_bones]
-    is_named = sum(name in by_name[1] for name in main) >= NAMED_SHARE * len(main)
-    first, second = by_name if is_named else (_by_role(reference), _by_role(candidate))
+    named = [by_name(subject) for subject in (reference, candidate)]
+    main = [name for name, bone in named[0].items() if bone in reference.body.main_bones]
+    is_named = sum(name in named[1] for name in main) >= NAMED_SHARE * len(main)
+    first, second = named if is_named else (_by_role(reference), _by_role(candidate))
     shared = [key for key in second if key in first]
     if not is_named and len(shared) < 3:
         raise InputError("The two skeletons share neither bone names nor limbs")
     bones = [first[key] for key in shared], [second[key] for key in shared]
     notes = [] if is_named else ["The skeletons differ, so their joints are matched by role"]
-    for role, subject, named in zip(("reference", "candidate"), (reference, candidate), bones, strict=True):
-        if left := [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members if bone not in named]:
+    for role, subject, paired in zip(("reference", "candidate"), (reference, candidate), bones, strict=True):
+        if left := [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members if bone not in paired]:
             more = f" and {len(left) - MOST_NAMED} more" if len(left) > MOST_NAMED else ""
             notes.append(f"Not compared, as only the {role} has them: {', '.join(left[:MOST_NAMED])}{more}")
     return Pairing(*bones, tuple(notes))
 
 
-def _by_name(subject: Subject) -> dict[str, int]:
+def by_name(subject: Subject) -> dict[str, int]:
     """Pairs bones by name, allowing for the prefixes and the replaced characters that exporters bring."""
     names = subject.clip.skeleton.names
     plain = {

@@ -48,6 +48,7 @@ class Finding:
     reason: str | None = None  # why it is ignored
     other: str | None = None  # the second party: a character, a prop, or another bone of this body
     other_bone: str | None = None  # of that character or prop
+    origin: Literal["source", "retarget"] | None = None  # after a retarget: whether the source had it too
 
 
 def symptoms_by_leader(findings: Sequence[Finding]) -> dict[int, list[int]]:
@@ -230,9 +231,9 @@ class LoopRange:
 
 @dataclass(frozen=True, kw_only=True)
 class Conversion:
-    """What Make Loop or Root Motion made of a clip."""
+    """What Make Loop, Root Motion or Retarget made of a clip."""
 
-    kind: str  # "loop", or where the travel went: "in_place", "root" or "object"
+    kind: str  # "loop", "retarget", or where the travel went: "in_place", "root" or "object"
     source: str  # the action that it was made from
     message: str
     speed: float  # m/s of the body, or of the ground under one that stays in place
@@ -240,6 +241,7 @@ class Conversion:
     bone: str | None = None  # that got the travel
     range: LoopRange | None = None  # that was looped
     ranges: tuple[LoopRange, ...] = ()  # all that were found, the best first
+    pairs: dict[str, str] | None = None  # of a retarget: the source's bone for each of the character's
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,16 +47,16 @@ def plan(subject: Subject, request: Request) -> Pose:
     window, fade = blended(subject, request.hit.span, request.tuning.blend)
     pose, left = Pose(subject, window), LEFT_SHARE * request.limit
     frames, inside = subject.clip.frames[window], fade == 1
-    directions = _directions(subject, pairs, _posed(pose), frames, inside, limb, left)
+    directions = _directions(subject, pairs, posed(pose), frames, inside, limb, left)
     legs = [leg.limb for leg in subject.body.legs]
     free = 1 - limb_ik.planted(pose, legs.index(limb)) if limb in legs else np.ones(len(pose))
     for _ in range(ROUNDS):
-        needed = _needed(subject, pairs, _posed(pose), frames, directions, left)
+        needed = needed_push(subject, pairs, posed(pose), frames, directions, left)
         sigma = SMOOTHING_S * subject.motion.rate
         push = signals.smooth(signals.moving_max(np.nan_to_num(needed, posinf=0), round(1.5 * sigma)), sigma)
         if not push.any():
             break
-        _push(pose, limb, directions * (push * fade)[:, None], free)
+        push_limb(pose, limb, directions * (push * fade)[:, None], free)
     return pose
 
 
@@ -68,7 +68,7 @@ def _seen_by(subject: Subject, limb: Limb | None, pair: Pair) -> list[Pair]:
     return [pair] if pair.mover.limb == limb else []
 
 
-def _posed(pose: Pose) -> Motion:
+def posed(pose: Pose) -> Motion:
     motion = pose.subject.motion
     positions, rotations = motion.positions[pose.window].copy(), motion.rotations[pose.window].copy()
     parents, edited = pose.subject.effective_parents, pose.edited
@@ -77,7 +77,7 @@ def _posed(pose: Pose) -> Motion:
     return replace(motion, positions=positions, rotations=rotations)
 
 
-def _needed(
+def needed_push(
     subject: Subject, pairs: list[Pair], poses: Motion, frames: Floats, directions: Floats, left: float
 ) -> Floats:
     """Returns (N,) how far to push along these directions until only `left` cm overlap; infinite if no push does it."""
@@ -108,7 +108,7 @@ def _directions(
     hips = poses.rotations[:, subject.body.spine[0]]
     directions = quaternion.unrotate(hips[rows[len(rows) // 2]], _DIRECTIONS)
     tried = quaternion.rotate(hips[rows], np.tile(directions, (len(rows) // len(directions), 1)))
-    costs = _needed(subject, pairs, poses.part(rows), frames[rows], tried, left)
+    costs = needed_push(subject, pairs, poses.part(rows), frames[rows], tried, left)
     line = poses.positions[rows, limb.end_bone] - poses.positions[rows, limb.root]
     # A bent limb can draw in or reach out a little.
     slack = limb.length * subject.body.scale - length(line)
@@ -122,7 +122,7 @@ def _directions(
     return quaternion.rotate(hips, directions[np.argmin(costs)])
 
 
-def _push(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:
+def push_limb(pose: Pose, limb: Limb, by: Floats, free: Floats) -> None:
     """Moves the hand or foot by the `free` share of the push, and swivels the elbow or knee towards it."""
     wanted = pose.world(limb.chain[limb.middle])[0] + by
     limb_ik.reach(pose, limb, limb_ik.end_of(pose, limb) + by * free[:, None])

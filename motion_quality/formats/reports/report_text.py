@@ -195,7 +195,7 @@ def _finding_rows(findings: Sequence[Finding], status: str | None = None) -> Ite
             frame_range(finding),
             finding.check,
             bone,
-            as_reviewed(finding) + more,
+            as_reviewed(finding) + (f" [from the {finding.origin}]" if finding.origin else "") + more,
         )
 
     for leader, symptoms in symptoms_by_leader(findings).items():

@@ -5,9 +5,17 @@ from typing import Any
 
 import bpy
 
+from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 
 HIDDEN: dict[str, Any] = {"options": {"HIDDEN", "SKIP_SAVE"}}  # for a property that only scripts and buttons set
+
+
+def named(kind: str, name: str, collection: Any) -> Any:
+    """Returns the data of this name, or None for no name. Raises InputError."""
+    if name and name not in collection:
+        raise unknown_name(kind, name, collection.keys())
+    return collection.get(name)
 
 
 def unless(why_not: Callable[[bpy.types.Context], str | None]) -> Any:

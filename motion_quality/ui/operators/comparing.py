@@ -11,7 +11,6 @@ from ...batch import scene_comparing
 from ...blender.io import clips
 from ...blender.io.clips import Take
 from ...core.compare.compare import Compared
-from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 from ...formats.reports import comparison_text
 from ...formats.reports.report_text import frame_range
@@ -19,7 +18,7 @@ from .. import text
 from ..panels import finding_list
 from ..state import current, options, results, rows, running, workspace
 from . import project
-from .common import reporting, unless
+from .common import named, reporting, unless
 
 MOST_LISTED = 8  # findings of each origin; the report has all
 _UNSAVED: dict[str, Any] = {"options": {"SKIP_SAVE"}}
@@ -61,15 +60,9 @@ class MOTION_QUALITY_OT_compare(_Comparing):
             )
         if not self.armature and not self.action:
             raise InputError("Choose the reference first")
-        other = _named("armature", self.armature, bpy.data.objects) or rig
-        reference = clips.take_of(other, _named("action", self.action, bpy.data.actions))
+        other = named("armature", self.armature, bpy.data.objects) or rig
+        reference = clips.take_of(other, named("action", self.action, bpy.data.actions))
         return scene_comparing.takes(reference, (scene, Take(rig, None)), project.ruled(), True)
-
-
-def _named(kind: str, name: str, collection: Any) -> Any:
-    if name and name not in collection:
-        raise unknown_name(kind, name, collection.keys())
-    return collection.get(name)
 
 
 class MOTION_QUALITY_OT_check_export(_Comparing):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, FloatProperty, StringProperty
+from bpy.props import CollectionProperty, EnumProperty, FloatProperty, StringProperty
 
 from ...batch import jobs, native
 from ...batch.projects import Projects
@@ -15,7 +15,11 @@ from ...core.config.selection import Selection
 from ...core.config.settings import RATES_HZ, Settings, for_action
 from ...core.data.clip import Clip
 from ...core.data.errors import InputError
+from ...core.repair.steps import finished
+from ...core.subject import Subject
 from ...formats import registry
+from ..state import running
+from . import retargeting
 
 SUFFIXES = [suffix for suffix, file_format in registry.FORMATS.items() if not file_format.needs_blender]
 MOST_CLIPS = 12  # of one file; each is an armature, and a generator's batch may hold thousands
@@ -32,11 +36,17 @@ def read(path: Path, given: Settings, action: str | None) -> tuple[list[Clip], S
         raise InputError(jobs.cause_of(error)) from error
 
 
-def _add(context: bpy.types.Context, clips: list[Clip], settings: Settings) -> list[str]:
+def _add(context: bpy.types.Context, clips: list[Clip], settings: Settings, show_on: str) -> list[str]:
     """Returns what the user should know."""
-    for clip in clips[:MOST_CLIPS]:
-        motion_data.add(context, clip, for_action(settings, clip.action))
-    notes = list(dict.fromkeys(note for clip in clips[:MOST_CLIPS] for note in clip.notes))
+    subjects = [Subject(clip, for_action(settings, clip.action)) for clip in clips[:MOST_CLIPS]]
+    notes = list(dict.fromkeys(note for subject in subjects for note in subject.clip.notes))
+    if show_on == "CHARACTER":
+        if reason := running.why_not_ready(context):
+            raise InputError(reason)
+        notes.insert(0, retargeting.outcome(finished(retargeting.retargeted(context, subjects))))
+    else:
+        for subject in subjects:
+            motion_data.add(context, subject.clip, subject.settings, has_skin=show_on == "FIGURE")
     if len(clips) > MOST_CLIPS:
         notes.append(f"Of {len(clips)} clips, the first {MOST_CLIPS} were imported; Clip names another")
     return [note.replace("--rate", "Rate").replace("--body-model", "Body Model") for note in notes]
@@ -45,13 +55,22 @@ def _add(context: bpy.types.Context, clips: list[Clip], settings: Settings) -> l
 class MOTION_QUALITY_OT_import_motion(bpy.types.Operator):
     bl_idname = "motion_quality.import_motion"
     bl_label = "Import Motion Data"
-    bl_description = "Import AMASS, SMPL, HumanML3D or generated motion, or a BVH at its true rate, as an armature"
+    bl_description = "Import AMASS, SMPL, HumanML3D or generated motion, or a BVH at its true rate"
     bl_options = {"REGISTER", "UNDO"}
 
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
     directory: StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    show_on: EnumProperty(
+        name="Show On",
+        items=[
+            ("SKELETON", "Its Skeleton", "Add the take's own armature"),
+            ("FIGURE", "Plain Figure", "Add the take's own armature with a plain skin, which shows more defects"),
+            ("CHARACTER", "Active Character", "Retarget the take onto the active character, as a new action"),
+        ],
+        options={"SKIP_SAVE"},
+    )
     rate: FloatProperty(
         name="Rate",
         description="Samples a second. With 0, the file's own rate is taken, or else the usual one of its kind",
@@ -80,9 +99,8 @@ class MOTION_QUALITY_OT_import_motion(bpy.types.Operator):
         for path in chosen or [Path(bpy.path.abspath(self.filepath))]:
             try:
                 model = bpy.path.abspath(self.body_model) if self.body_model else None
-                notes = _add(
-                    context, *read(path, Settings(rate=self.rate or None, body_model=model), self.action or None)
-                )
+                clips, settings = read(path, Settings(rate=self.rate or None, body_model=model), self.action or None)
+                notes = _add(context, clips, settings, self.show_on)
             except InputError as error:
                 self.report({"WARNING" if len(chosen) > 1 else "ERROR"}, f"{path.name}: {error}")
                 continue

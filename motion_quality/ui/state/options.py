@@ -174,6 +174,8 @@ class MotionQualityOptions(bpy.types.PropertyGroup):
     show_comparison: _shown_by_default("Draw", "Draw both figures, and the difference on the timeline")
     reference_color: FloatVectorProperty(name="Reference", default=colors.REFERENCE, **_COLOR)
     candidate_color: FloatVectorProperty(name="Candidate", default=colors.CANDIDATE, **_COLOR)
+    retarget_source: StringProperty(name="Source", description="The armature with the take; or select it as well")
+    active_pair: IntProperty(name="Pair")
     prop: StringProperty(name="Prop", description="Object to pin the selected hand to")
     prop_bone: StringProperty(name="Prop Bone", description="Bone of that object")
     library_page: IntProperty(name="Page", default=1, min=1)

@@ -43,10 +43,16 @@ def draw_progress(layout: bpy.types.UILayout) -> None:
 
 
 def why_not(context: bpy.types.Context) -> str | None:
-    """Why no work can start on the active character."""
+    """Why no work can start on the active character's animation."""
+    rig = workspace.active_rig(context)
+    return why_not_ready(context) or (playback.why_not_animated(rig) if rig else None)
+
+
+def why_not_ready(context: bpy.types.Context) -> str | None:
+    """Why no work can start on the active character, even if that needs no animation."""
     rig = workspace.active_rig(context)
     if rig is None:
         return workspace.why_no_rig(context)
     if rig.mode == "EDIT":
         return "Leave Edit Mode first"
-    return "Wait for the running work, or cancel it with Esc" if runs else playback.why_not_animated(rig)
+    return "Wait for the running work, or cancel it with Esc" if runs else None

@@ -1,0 +1,1 @@
+"""Retargets onto a rig in the running Blender."""

@@ -1,0 +1,1 @@
+"""Puts the motion of one body on another."""

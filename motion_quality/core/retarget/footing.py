@@ -1,0 +1,146 @@
+"""Makes the character bear on the ground where and when the source does, with its own soles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..contact.clearance import hand_gap
+from ..contact.soles import BALL
+from ..data.clip import Clip
+from ..math import quaternion
+from ..math.arrays import UP, Floats, flat
+from ..posing import contact_targets, solver, supports
+from ..posing.pose import Pose
+from ..posing.supports import Support
+from ..posing.targets import Hold, Point, Shift, Target
+from ..subject import Subject
+from .pairing import Links
+
+RISE_S = 0.25  # Gaussian sigma of the body's height correction; what changes within a step is left to the solver
+GIVE_CM = 3.0  # skin that lies on the floor may sink this far less deep than a check allows
+LEANING = 4.0  # the weight of a hand's height on the ground, and of any part's depth under it
+
+
+def grounded(source: Subject, draft: Subject, links: Links) -> Clip:
+    """Returns the draft at the height at which its soles are as far over the floor as the source's."""
+    pose, rows = Pose(draft, slice(0, len(draft.motion))), np.arange(len(draft.motion))
+    feet = _feet(source, draft, links)
+    if not feet:
+        lowest = draft.clearance.gaps.min(axis=1) if draft.has_floor else draft.motion.positions[..., 2].min(axis=1)
+        pose.shift_body(-np.median(lowest) * UP)
+        return pose.as_clip()
+    heights = np.array([_heights(source, model, draft, foot).min(axis=1) for model, foot in feet])
+    bearing = np.array([model.is_bearing for model, _ in feet])
+    if len(known := np.flatnonzero(bearing.any(axis=0))):
+        errors = (heights * bearing).sum(axis=0)[known] / bearing.sum(axis=0)[known]
+        rise = -draft.motion.smooth(np.interp(rows, known, errors), RISE_S)
+    else:
+        wanted = np.min([model.heights for model, _ in feet], axis=(0, 2))
+        rise = np.full(len(rows), np.median(wanted - heights.min(axis=0)))
+    pose.shift_body(rise[:, None] * UP)
+    return pose.as_clip()
+
+
+def planted(source: Subject, draft: Subject, links: Links, turn: Floats) -> Clip:
+    """Returns the draft with the source's contacts. Each slips as much as the source's does, and no more."""
+    if source.is_off_the_floor or not (feet := _feet(source, draft, links)):
+        return draft.clip
+    window, ones = slice(0, len(draft.motion)), np.ones(len(draft.motion))
+    targets = list(_off_the_floor(source, draft))
+    for model, foot in feet:
+        support = _following(source, model, draft, foot, turn)
+        firmness = support.is_touching.astype(float)
+        targets += contact_targets.holding(draft, support, window, support.slip, ones[1:], firmness)
+        targets += contact_targets.standing(support, window, ones, support.is_bearing.astype(float))
+        targets += contact_targets.above_ground(support, window, ones)
+    for model in supports.find(source):
+        for arm in draft.body.arms if model.part == "hand" else ():
+            if (link := links.get(arm.end_bone)) and link.source == model.bone:
+                targets += _leaning(source, model, draft, arm.end_bone, turn)
+    moved = {target.point.bone for target in targets if isinstance(target, Shift)}
+    limbs = [limb for limb in draft.body.limbs if limb not in draft.body.arms or moved.intersection(limb.bones)]
+    pose = Pose(draft, window)
+    freedom = solver.Freedom(limbs=limbs, bends_toes=True, travel=solver.TETHERED, height=solver.EAGER, free=ones > 0)
+    solver.solve(pose, targets, freedom)
+    return pose.as_clip()
+
+
+def _feet(source: Subject, draft: Subject, links: Links) -> list[tuple[Support, Support]]:
+    """Returns each foot of the source with the character's that follows its leg."""
+    if not draft.body.legs:
+        return []
+    return [
+        (model, foot)
+        for foot in supports.feet(draft)
+        for model in supports.feet(source)
+        if model.limb and foot.limb
+        if any(links[bone].source in model.limb.bones for bone in foot.limb.bones if bone in links)
+    ]
+
+
+def _heights(source: Subject, model: Support, draft: Subject, foot: Support) -> Floats:
+    """Returns (N, points) how high the character's sole is over the floor, or over the step that the source is on."""
+    heights = foot.heights + (draft.ground.under[:, supports.feet(draft).index(foot), None] - draft.ground.floor.level)
+    return heights - _level(source, model)[:, None]
+
+
+def _level(source: Subject, model: Support) -> Floats:
+    """Returns the (N,) height of what a foot stands on, over the source's floor."""
+    under = source.ground.under[:, supports.feet(source).index(model)] - source.ground.floor.level
+    return under * source.ground.has_steps + source.ground.terrain - source.ground.terrain.min()
+
+
+def _following(source: Subject, model: Support, draft: Subject, foot: Support, turn: Floats) -> Support:
+    """Returns the character's foot with the source's roll and timing. Its slips are those that the source lacks."""
+    points, steps = _points(draft, foot), []
+    for own, other in zip(points, _points(source, model), strict=True):
+        steps.append(flat(np.diff(own.path - quaternion.rotate(turn, other.path), axis=0)))
+    heights = _heights(source, model, draft, foot)
+    return replace(
+        model,
+        limb=foot.limb,
+        bone=foot.bone,
+        points=points,
+        heights=heights,
+        clearances=heights + model.clearances - model.heights,
+        slips=np.stack(steps, axis=1),
+        normals=foot.normals,
+        _windows={},
+    )
+
+
+def _points(subject: Subject, foot: Support) -> tuple[Point, ...]:
+    """A skin only suggests where the ball is. The foot rolls and pivots about the toes' joint."""
+    points, leg = list(foot.points), subject.body.legs[supports.feet(subject).index(foot)]
+    if leg.toe is not None and subject.body.is_humanoid:
+        points[BALL] = Point(leg.foot, subject.motion.positions[:, leg.toe])
+    return tuple(points)
+
+
+def _leaning(source: Subject, model: Support, draft: Subject, hand: int, turn: Floats) -> list[Target]:
+    """Holds a hand that bears on the ground."""
+    point = Point(hand, draft.motion.positions[:, hand])
+    steps = np.diff(quaternion.rotate(turn, model.points[0].path) - point.path, axis=0)
+    on_ground = np.zeros(len(point.path))
+    for lean in (lean for lean in source.leans if lean.bone == model.bone):
+        on_ground[lean.span] = lean.is_on_ground and not source.ground.has_steps
+    return [
+        Hold((point,), np.ones((len(on_ground), 1)), steps, contact_targets.HOLD_S * model.is_touching),
+        Shift(point, model.normals, -hand_gap(draft.motion, draft.clearance, hand), LEANING * on_ground),
+    ]
+
+
+def _off_the_floor(source: Subject, draft: Subject) -> Iterator[Target]:
+    """Keeps a thicker body from sinking where the source lies or kneels."""
+    clearance, count, tree = draft.clearance, len(draft.motion), draft.body.tree
+    for bone in set(draft.body.main_bones).intersection(clearance.bones) if not source.ground.has_steps else ():
+        is_hand = any(bone == arm.end_bone for arm in draft.body.arms)
+        columns = [
+            at for at, part in enumerate(clearance.bones) if bone in tree.lineage(part)[: None if is_hand else 1]
+        ]
+        if (rises := clearance.depths[:, columns].max(axis=1) + GIVE_CM).max() > 0:
+            point = Point(bone, draft.motion.positions[:, bone])
+            yield Shift(point, np.tile(UP, (count, 1)), rises, np.full(count, LEANING), is_least=True)
