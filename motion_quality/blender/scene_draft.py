@@ -21,7 +21,7 @@ from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
 from .io.clips import Take
-from .keys import curve_repair, fix_layer, offsets, outside, stack_writer
+from .keys import curve_repair, fix_layer, offsets, outside, set_mending, stack_writer
 from .keys.baking import Channels
 from .keys.curves import Change, Edit
 from .rig import completeness, ik_seeds, ik_slack, probe_rig, probing, snapshot
@@ -124,7 +124,8 @@ class SceneDraft:
         self._steps.clear()
 
     def clip(self) -> Clip:
-        return self._clip.copy()
+        mended = (address for step in self._steps for address in step.mends.reach()) if self._clip.unkeyed else ()
+        return self._clip.copy().keyed({target for address in mended if (target := actions.bone_of_path(address.path))})
 
     @property
     def is_hand_keyed(self) -> bool:
@@ -158,7 +159,10 @@ class SceneDraft:
             self._open_layer()
         try:
             for fault in goals.mends:
-                curve_repair.mend(mends, self.take.rig, self._stack, clip.frames, clip.fps, fault)
+                if fault.kind in set_mending.KINDS:
+                    set_mending.mend(mends, self.take.rig, self._stack, clip, fault)
+                else:
+                    curve_repair.mend(mends, self.take.rig, self._stack, clip.frames, clip.fps, fault)
             if goals.travel is not None:
                 self._outside.retime(mends, goals.travel, REFERENCE_LEG_CM / reach)
             if goals.joining:

@@ -72,7 +72,10 @@ def transfer(file: File, origin: Origin, before: Clip, after: Clip, leg_length: 
     rounded = set(nodes.values()) if any(fault.kind == "straight" for fault in mended) else set()
     for node in sorted(rounded):
         animation.round_off(node, 1 / before.sample_rate, before.fps)
-    return bridged | set(moves) | rounded
+    keyed = [found for found in before.unkeyed if found not in after.unkeyed and found.bone in origin.nodes]
+    for found in keyed:
+        animation.hold(origin.nodes[found.bone], found.channel.partition("_")[0], times[[0, -1]])
+    return bridged | set(moves) | rounded | {origin.nodes[found.bone] for found in keyed}
 
 
 class _Worlds:

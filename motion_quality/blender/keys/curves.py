@@ -120,6 +120,16 @@ class Edit:
         edited.changes.append(np.stack([frames(keys), change], axis=1))
         address.track.action.update_tag()
 
+    def replace(self, address: Address, keys: Keys, held: float) -> None:
+        """Gives a curve exactly these keys, on whatever frames. `held` is the value of a channel that had no curve."""
+        present = address.read()
+        edited = self._curves.setdefault(address, _Edited(present, present, held))
+        edited.after = None
+        address.write(keys)
+        edited.after = keys
+        edited.changes.append(np.stack([frames(keys), np.zeros(len(keys))], axis=1))
+        address.track.action.update_tag()
+
     def undo(self) -> None:
         self.is_hand_keyed = self.starts_curves = False
         while self._curves:

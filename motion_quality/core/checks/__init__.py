@@ -39,6 +39,10 @@ _MODULES = (
     "shoulder",
     "ballistic",
     "balance",
+    "pose_match",
+    "gait_phase",
+    "unkeyed_channel",
+    "veer",
 )
 CHECKS: dict[str, Check] = {
     check.id: check for check in (import_module(f".{name}", __name__).CHECK for name in _MODULES)

@@ -38,6 +38,7 @@ Trait = Literal[
     "curve_fault",  # in the stored curves, and not in the sampled poses
     "seam",  # between a cycle's end and its start
     "customary",  # its notes on no one bone are true of most files, so the panel has them with the measurements
+    "fixed_when_named",  # Fix All takes its notes too, if it is asked for this check or the settings raise them
     "load_failure",  # it stands in for a plug-in that did not load, and cannot be switched off
 ]
 
@@ -52,7 +53,7 @@ class Check:
 
     id: str
     label: str  # the id in title case, so that the panel, the reports and the command line share one name
-    group: Literal["Contact", "Time", "Data", "Pose", "Physics", "Plug-ins"]
+    group: Literal["Contact", "Time", "Data", "Pose", "Physics", "Clips", "Plug-ins"]
     traits: tuple[Trait, ...] = ()
     color: Color = GRAY  # a mid tone that shows on light and dark themes; never green, which reads as a pass
     finds: str

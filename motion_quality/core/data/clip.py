@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -129,6 +129,11 @@ class Clip:
     def copy(self) -> Clip:
         """Returns a clip with its own copy of the poses."""
         return replace(self, positions=self.positions.copy("F"), rotations=self.rotations.copy("F"))
+
+    def keyed(self, channels: Container[tuple[str | None, str]]) -> Clip:
+        """Returns the clip as it is once these bones' channels have keys."""
+        unkeyed = tuple(found for found in self.unkeyed if (found.bone, found.channel) not in channels)
+        return self if unkeyed == self.unkeyed else replace(self, unkeyed=unkeyed)
 
     def part(self, rows: slice) -> Clip:
         """These samples alone, with the faults that touch them."""

@@ -13,6 +13,7 @@ _MODULES = (
     "interpolate_across",
     "unroll",
     "join_strips",
+    "key_channels",
     "remove_frame",
     "resample",
     "fill_gap",
@@ -37,6 +38,9 @@ _MODULES = (
     "pin_grip",
     "restore_contacts",
     "close_loop",
+    "straighten",
+    "match_pose",
+    "shift_phase",
 )
 FIXES: dict[str, Fix] = {fix.id: fix for fix in (import_module(f".{name}", __name__).FIX for name in _MODULES)}
 

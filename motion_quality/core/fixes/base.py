@@ -61,6 +61,7 @@ class Fix:
     needs_bones: bool = False  # on a chosen range, it cannot take the whole body instead
     can_skip: bool = False  # it is still right when it leaves out the frames where it would do harm
     is_local: bool = True  # False if all that follows the finding moves too
+    is_comparable: bool = True  # False if the old poses are no measure of harm, as when they move to other frames
     is_whole: bool = False  # it does the same whichever finding asks, so Fix All tries it once for all of them
     adds_up: bool = True  # corrections that meet across a loop's seam are summed; if not, the larger holds
     keeps_touches: bool = True  # False if it sets the touches itself, or if the old pose shows none that are real

@@ -16,6 +16,17 @@ def bridged(values: Floats, goal: Floats, slope: Floats, count: int) -> Floats:
     )
 
 
+def travel(values: Floats, period: int) -> Floats:
+    """Returns the (K,) change of (N, K) values in a lap of `period` samples, which is N - 1 or N.
+
+    Without the repeated sample, only values that go one way for most of their range are taken to travel.
+    """
+    if period < len(values):
+        return values[period] - values[0]
+    change = values[-1] - values[0] + (values[-1] - values[-2] + values[1] - values[0]) / 2
+    return np.where(np.abs(change) > np.ptp(values, axis=0) / 2, change, 0)
+
+
 def closed(values: Floats, travel: Floats, kink: Floats | None = None, reach: int = 0) -> Floats:
     """(N, K) values whose last is their first plus the travel. The gap is spread evenly, which adds no jolt.
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from ..data.clip import Character
 from ..math import quaternion
 from ..math.arrays import UP, Floats, flat, length
 from ..math.rigid import Poses
@@ -18,7 +20,7 @@ SKIN_CM = 10.0  # a bone's turn counts as the distance that it moves skin this f
 @dataclass(frozen=True)
 class Join:
     sample: int  # the clip's first or last
-    action: str  # one that ends on that first pose, or starts on that last one
+    actions: tuple[str, ...]  # those that end on that first pose, or start on that last one
     is_in_place: bool  # if not, the poses match only once root motion has carried one to the other
 
 
@@ -27,40 +29,56 @@ def find(subject: Subject) -> list[Join]:
     if not (character := subject.clip.skeleton.character):
         return []
     poses = subject.motion.from_clip_space(character.poses.positions, character.poses.rotations)
-    own = character.actions.get(subject.clip.action)
-    tolerance = SHARED_SHARE * subject.body.height_cm
-
-    def is_copy(rows: slice) -> bool:
-        """A backup of an action, or the action itself, is not played after it."""
-        return own is not None and gaps(subject, _at(poses, rows), _at(poses, own)).max() < tolerance
-
-    others = {name: rows for name, rows in character.actions.items() if not is_copy(rows)}
+    tolerance, copies = SHARED_SHARE * subject.body.height_cm, subject.character.cached(originals, character)
+    others = {name: rows for name, rows in character.actions.items() if copies[name] != copies.get(subject.clip.action)}
     joins = []
     for sample in {0, len(subject.motion) - 1} if others else ():
         end = _at((subject.motion.positions, subject.motion.rotations), [sample] * len(others))
         theirs = _at(poses, [rows.start if sample else rows.stop - 1 for rows in others.values()])
-        for is_in_place in (True, False):
-            if (sizes := gaps(subject, end, theirs, is_in_place)).min() < tolerance:
-                joins.append(Join(sample, list(others)[int(sizes.argmin())], is_in_place))
-                break
+        is_there, is_carried = (gaps(subject, end, theirs, is_in_place) < tolerance for is_in_place in (True, False))
+        if names := tuple(compress(others, is_there | is_carried)):
+            joins.append(Join(sample, names, bool(is_there.any())))
     return joins
+
+
+def originals(character: Subject, shared: Character) -> dict[str, str]:
+    """Returns for each action the first that has the same poses. A backup of an action is not played after it."""
+    poses, tolerance = (character.motion.positions, character.motion.rotations), SHARED_SHARE * character.body.height_cm
+    spans = shared.actions
+    means = np.array([poses[0][rows].mean(axis=0) for rows in spans.values()])
+    names, found = list(spans), dict[str, str]()
+    for at, (name, rows) in enumerate(spans.items()):
+        likely = (names[other] for other in np.flatnonzero(length(means[:at] - means[at]).max(axis=1) < tolerance))
+        twins = (other for other in likely if len(poses[0][spans[other]]) == len(poses[0][rows]))
+        same = (t for t in twins if gaps(character, _at(poses, spans[t]), _at(poses, rows)).max() < tolerance)
+        found[name] = next((found[twin] for twin in same), name)
+    return found
 
 
 def gaps(subject: Subject, first: Poses, second: Poses, is_in_place: bool = True) -> Floats:
     """Returns the (P,) largest distances in cm between two lists of P poses, which are in the space of `Motion`.
 
-    Unless they are compared in place, each second pose is first moved and turned along the ground onto the first.
+    Unless they are compared in place, each second pose is first `carried` onto the first.
     """
+    return bone_gaps(subject, first, second if is_in_place else carried(subject, second, first)).max(axis=1)
+
+
+def bone_gaps(subject: Subject, first: Poses, second: Poses) -> Floats:
+    """Returns (P, B) cm. A bone that only carries the body, or is no part of it, has none."""
     bones = [bone for bone in subject.motion.parents if bone not in subject.body.tree.carriers]
-    places, turns = first[0][:, bones], first[1][:, bones]
-    other_places, other_turns = second[0][:, bones], second[1][:, bones]
-    if not is_in_place:
-        places, other_places = (joints - flat(joints[:, :1]) for joints in (places, other_places))
-        _, heading = quaternion.swing_twist(quaternion.multiply(turns[:, 0], quaternion.inverse(other_turns[:, 0])), UP)
-        onto = quaternion.from_rotation_vector(np.outer(heading, UP))[:, None]
-        other_places, other_turns = quaternion.rotate(onto, other_places), quaternion.multiply(onto, other_turns)
-    turned = SKIN_CM * quaternion.angle_between(turns, other_turns)
-    return np.maximum(length(places - other_places), turned).max(axis=1)
+    turned = SKIN_CM * quaternion.angle_between(first[1][:, bones], second[1][:, bones])
+    result = np.zeros((len(turned), first[0].shape[1]))
+    result[:, bones] = np.maximum(length(first[0][:, bones] - second[0][:, bones]), turned)
+    return result
+
+
+def carried(subject: Subject, poses: Poses, onto: Poses) -> Poses:
+    """Returns the poses moved and turned along the ground, until their hips are over those of the others."""
+    hips = [subject.body.tree.members[0]]
+    turns = quaternion.multiply(onto[1][:, hips], quaternion.inverse(poses[1][:, hips]))
+    heading = quaternion.from_rotation_vector(quaternion.swing_twist(turns, UP)[1][..., None] * UP)
+    places = quaternion.rotate(heading, poses[0] - flat(poses[0][:, hips])) + flat(onto[0][:, hips])
+    return places, quaternion.multiply(heading, poses[1])
 
 
 def _at(poses: Poses, rows: slice | list[int]) -> Poses:

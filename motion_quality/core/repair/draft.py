@@ -42,7 +42,8 @@ class ArrayDraft:
         self._earlier: list[tuple[Goals, tuple[Fault, ...]]] = []
 
     def clip(self) -> Clip:
-        return self._clip.copy()
+        mends = (fault for goals, _ in self._earlier for fault in goals.mends)
+        return self._clip.copy().keyed({(fault.bone, fault.channel) for fault in mends if fault.kind == "unkeyed"})
 
     def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
         yield 0.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import fixes
 from ..analysis import matching
-from ..checks import enabled
+from ..checks import enabled, having
 from ..checks.base import Check
 from ..data.hit import DOUBTFUL, Hit
 from ..data.report import Repair
@@ -55,6 +55,8 @@ class _Run:
         self._checks = [
             check for check in wanted if check.id in named or not (check.changes_performance or check.id in notes)
         ]
+        raised = set(subject.settings.severities or ()) - notes
+        self._with_notes = {*named, *raised}.intersection(having("fixed_when_named"))
         self._range = subject.clip.span(*scope.frames) if scope.frames else slice(0, len(subject.motion))
         self._spent: list[Task] = []  # applied in part; fixing what they leave would overrule the strength
         self._tried = Tried()
@@ -102,7 +104,7 @@ class _Run:
         """Yields the findings that are still to be fixed."""
         for check, hit in self._chosen(checks):
             is_spent = any(task.check is check and matching.overlaps(task.hit, hit) for task in self._spent)
-            is_due = not hit.is_note and not is_spent and self._region[hit.span].any()
+            is_due = (not hit.is_note or check.id in self._with_notes) and not is_spent and self._region[hit.span].any()
             if is_due and not self._session.analysis.is_blocked(check, hit):
                 yield check, hit
 

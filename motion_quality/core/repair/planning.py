@@ -50,7 +50,8 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
     if fix.is_local and not pose.mends and request.hit.kind != "stray":
         hold_joins(pose, request.tuning.blend)
     pose.is_per_lap &= CHECKS[fix.checks[0]].group == "Contact"  # any other fault is the cycle's own, on every lap
-    scale(pose, request.tuning.strength)
+    if fix.is_comparable:
+        scale(pose, request.tuning.strength)
     return pose
 
 

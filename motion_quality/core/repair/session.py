@@ -182,6 +182,8 @@ class Session:
         defects = reduce(or_, (attempt.mended for attempt in self.pending), mended)
         alone = Change.of(subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
         change = alone if subject is self.analysis.subject else alone.since(self.analysis.subject, defects)
+        if not fix.is_comparable:
+            return Attempt(fix, check, request, goals, changed, mended, [], *messages.most_moved(alone, check, goals))
         harms: list[Harm] = [
             *acceleration.worsened(change),
             *footing.worsened(change),
@@ -206,6 +208,9 @@ class Session:
         elif not all(attempt.fix.is_local for attempt in attempts):
             origin = origin.moved(self.analysis.subject, after.subject)
         defects = reduce(or_, (attempt.mended for attempt in attempts), origin.defects)
+        if not all(attempt.fix.is_comparable for attempt in attempts):
+            origin = Origin.of(after.subject)
+            defects = origin.defects
         self._origin, self.analysis = replace(origin, defects=defects), after
 
     def _take_back(self, bad: list[Attempt]) -> Steps[None]:

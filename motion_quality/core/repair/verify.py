@@ -71,7 +71,8 @@ def rejected(attempt: Attempt, before: Analysis) -> Verdict:
 
 
 def judge(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
-    spoiled = [] if attempt.harms else list(shape.worsened(before, after, attempt.goals.bones, attempt.changed))
+    is_judged = not attempt.harms and attempt.fix.is_comparable
+    spoiled = list(shape.worsened(before, after, attempt.goals.bones, attempt.changed)) if is_judged else []
     harms = attempt.harms or spoiled
     return replace(
         progress(attempt, before, after),

@@ -121,6 +121,12 @@ class Animation:
             if change is not None:
                 self.store(node, path, self._moved(node, path, move))
 
+    def hold(self, node: int, channel: str, times: Floats) -> None:
+        path = next(path for path, name in _CHANNELS.items() if name.startswith(channel))
+        if (node, path) not in self.channels:
+            times = np.unique(times)
+            self.store(node, path, Curve.linear(times, self.curve(node, path).at(times)))
+
     def bridge_invalid(self, node: int) -> None:
         for path, channel in _CHANNELS.items():
             if (node, path) in self.channels:

@@ -10,9 +10,12 @@ import numpy as np
 from ...math import euler, quaternion
 from ...math.arrays import TINY, Floats, Mask, length, unit
 
-Kind = Literal[
-    "not_finite", "zero_scale", "zero_quaternion", "orphan", "sign_flip", "wrap", "gimbal", "rescaled", "straight"
-]
+Kind = (
+    Literal[
+        "not_finite", "zero_scale", "zero_quaternion", "orphan", "sign_flip", "wrap", "gimbal", "rescaled", "straight"
+    ]
+    | Literal["phase", "unkeyed"]
+)  # these two only name a mend, and no clip lists them
 INVALID: tuple[Kind, ...] = ("not_finite", "zero_scale", "zero_quaternion")
 FLIPS: tuple[Kind, ...] = ("sign_flip", "wrap", "gimbal")
 

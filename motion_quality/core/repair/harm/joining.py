@@ -19,4 +19,4 @@ def worsened(change: Change) -> Iterator[Harm]:
             old, new = ((motion.positions[row], motion.rotations[row]) for motion in (change.old, change.new))
             if (gap := float(joins.gaps(subject, old, new, join.is_in_place)[0])) > allowed:
                 span, hips = slice(join.sample, join.sample + 1), subject.body.tree.members[0]
-                yield Harm("unjoined", hips, span, join.sample, 0.0, gap, gap - allowed, join.action)
+                yield Harm("unjoined", hips, span, join.sample, 0.0, gap, gap - allowed, join.actions[0])
