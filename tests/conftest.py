@@ -68,7 +68,11 @@ def warm_workers(idle_workers, monkeypatch):
     def borrowed(_verbose=False):
         own = idle_workers.pop() if idle_workers else Worker()
         return SimpleNamespace(
-            run=own.run, running=own.running, compare=own.compare, close=lambda: idle_workers.append(own)
+            run=own.run,
+            running=own.running,
+            compare=own.compare,
+            retarget=own.retarget,
+            close=lambda: idle_workers.append(own),
         )
 
     for module in ("api", "batch.pool", "batch.scene_comparing", "cli.commands"):

@@ -22,11 +22,12 @@ def saved_character(path):
     return path
 
 
-def test_a_folder_goes_onto_one_character_at_its_true_speed(scene, warm_workers, run, tmp_path):
+def test_a_folder_goes_onto_one_character_at_its_true_speed(scene, warm_workers, run, capsys, tmp_path):
     write_bvh(tmp_path / "takes/slow.bvh", gait.walk(30, 2))
     write_bvh(tmp_path / "takes/dense.bvh", gait.walk(120, 1))
     (tmp_path / "takes/broken.bvh").write_text("HIERARCHY")
     hero, output = saved_character(tmp_path / "hero.blend"), tmp_path / "out.blend"
+    capsys.readouterr()  # Blender's word that it has saved
     status, out, _ = run("retarget", tmp_path / "takes", hero, "--output", output, "--format", "json", "--only", "pop")
     assert status == 2 and [bool(file["error"]) for file in json.loads(out)["files"]] == [True, False, False]
     bpy.ops.wm.open_mainfile(filepath=str(output))

@@ -46,7 +46,10 @@ def test_a_walk_keeps_its_poses_and_its_footfalls_on_other_legs(scene, legs, arm
 
 @pytest.mark.parametrize("is_fk", [False, True])
 def test_rigify_is_keyed_on_its_controls(scene, is_fk):
-    rig, source = rigs.rigify(gait.walk(30, 0.2)), walker(1.2)
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_basic_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    rig, source = bpy.context.object, walker(1.2)
     for side in "LR":
         rig.pose.bones[f"upper_arm_parent.{side}"]["IK_FK"] = float(is_fk)
     report, frames = retarget(source, rig), range(1, 37)
