@@ -23,7 +23,7 @@ def answer():
     bpy.ops.motion_quality.show_finding(index=listed.index("floor_offset"))
     yield from ui.screenshot("footing")
     earlier = ui.result()
-    yield from ui.click_button("set_footing", 0.5)
+    yield from ui.click_button("footing='carried'", 0.5, below=200)
     yield from ui.until(lambda: ui.result() is not earlier)
     seen["at last"], seen["notes"] = checks(), ui.result().report.notes
 

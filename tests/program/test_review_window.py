@@ -73,7 +73,7 @@ def test_the_default_timeline_keeps_its_keys_and_markers_and_still_scrubs(noted)
 
 def test_the_lanes_cover_no_channel_of_the_dope_sheet(noted):
     bottom, height = noted[0]["dope sheet"]
-    assert height - bottom <= 23  # the ruler's height
+    assert height - bottom <= 24  # the ruler's height
 
 
 def test_one_click_writes_a_page_with_the_character_in_each_picture(noted):

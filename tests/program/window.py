@@ -170,6 +170,7 @@ def show_panels(*names):
     parts["main"] = module("ui.panels.sidebar")._draw_main
     main = bpy.types.MOTION_QUALITY_PT_view_3d
     main.draw = lambda self, context: [parts[name](self.layout, context) for name in names] and None
+    area("VIEW_3D").tag_redraw()
 
 
 def show_frames(ui_type, first, last):

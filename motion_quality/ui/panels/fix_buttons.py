@@ -38,10 +38,9 @@ def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, res
         others.operator("motion_quality.fix", text=fix.label).fix = fix.id
     for tool in finding.tools[0 if offered else 1 :]:
         others.operator(f"motion_quality.{tool}")
-    if offered and finding.answers:  # the fix is the likely way
-        layout.operator_menu_enum("motion_quality.set_footing", "footing", text="It Is Not on the Floor")
-    for answer in () if offered else finding.answers:
-        others.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
+    answers = layout.grid_flow(row_major=True, columns=3, align=True)
+    for answer in finding.answers:
+        answers.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
     for repair in forecast.failures(result.report, finding):
         text.paragraph(layout, context, fixing.described(repair), "CANCEL")
 

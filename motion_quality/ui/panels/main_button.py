@@ -20,7 +20,7 @@ WHY_LEFT: dict[Reason, str] = {
     "blocked": "correct the cause first",
     "tool": "use its own button",
     "no_fix": "no automatic fix",
-    "performance": "fixing changes the performance, so you choose",
+    "performance": "a fix would change the performance",
     "failed": "the fix was tried and failed",
 }
 
@@ -44,7 +44,8 @@ def left_in_words(result: Result, plan: Forecast) -> list[str]:
     for reason, every in kinds.items():
         names = list(dict.fromkeys(every))
         named = ", ".join(names[:MOST_KINDS] + ["\u2026"] * (len(names) > MOST_KINDS))
-        lines.append(f"Leaves {len(every)} ({named}): {WHY_LEFT[reason]}")
+        count = f"Leaves {len(every)}" if plan.tried else f"{len(every)} left to you"
+        lines.append(f"{count} ({named}): {WHY_LEFT[reason]}")
     return lines
 
 
@@ -78,7 +79,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     elif plan.tried:
         row.operator("motion_quality.fix_all", text=f"Fix {counted(len(plan.tried), 'Finding')}", icon="SHADERFX")
     elif plan.left:
-        words = f"Go to What Is Left ({len(plan.left)})"
+        words = f"Step Through {counted(len(plan.left), 'Finding')}"
         row.operator("motion_quality.show_finding", text=words, icon="FORWARD").index = _next_left(result, plan)
     else:
         idle = row.row(align=True)

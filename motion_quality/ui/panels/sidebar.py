@@ -35,11 +35,11 @@ def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         _draw_character(layout, context, rig, result)
     _draw_analyze(layout, context, rig, result)
     if rig and result:
-        has_list = bool(finding_list.counts(result) or result.place)
+        has_list = bool(finding_list.counts(result))
         _draw_verdict(layout, context, result)
         if has_list and not is_low:
             finding_list.draw(layout, context, result, height - BESIDE_LIST_PX)
-        if has_list:
+        if has_list or result.place:
             finding_list.draw_walk(layout, context)
             finding_box.draw(layout, context, result)
         # A fix's outcome takes the place of its finding's box, or a second click would land on the main button.
