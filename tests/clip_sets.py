@@ -65,3 +65,8 @@ def found(rig, name):
 def fixed(rig, name, check):
     report = api.fix_armature(rig, action=bpy.data.actions[name], settings=api.Settings(only=[check]))
     return [(repair.status, repair.message) for repair in report.repairs]
+
+
+def spiked(frames, degrees):
+    """A lap whose head is off on one frame."""
+    return defects.spiked(lap(frames), "Head", 0.5, degrees)

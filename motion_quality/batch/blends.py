@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ..blender import comparing, inspection, repairing
+from ..blender import comparing, fixing_clips, inspection
 from ..blender.animation import actions
 from ..blender.cycles import converting
 from ..blender.io import clips, importers, unplayed
@@ -24,6 +24,7 @@ from ..core.data.clip import Clip
 from ..core.data.errors import InputError, NotAnimatedError
 from ..core.data.report import ClipReport
 from ..core.repair.options import FixOptions
+from ..core.repair.steps import finished
 from ..core.subject import Subject
 from ..formats.companions import Destination
 from . import verifying
@@ -105,7 +106,7 @@ class BlendFile:
         return takes
 
     def _checked(self, take: Take, finish: Finish | None = None) -> ClipReport:
-        return inspection.check_take(*_as_it_is_now(take), self._settings, finish)
+        return inspection.check_take(*fixing_clips.as_it_is_now(take), self._settings, finish)
 
     def _converted(self, take: Take, options: FixOptions) -> Edit:
         assert options.conversion
@@ -117,15 +118,18 @@ class BlendFile:
 
     def _fix(self, takes: list[Take], options: FixOptions) -> list[Edit]:
         self._curves, earlier = _curve_digests(), _fixed_curves()
-        reports = [repairing.fix_take(*_as_it_is_now(take), self._settings, options) for take in takes]
+        fixed = dict[int, ClipReport]()
+        with stored.readable():
+            finished(fixing_clips.fixing(takes, self._settings, options, lambda at, _, new: fixed.update({at: new})))
+        reports = list(fixed.values())
         self._fixed = {curve for _, curve in _fixed_curves() - earlier}
         edits = []
         for at, (take, report) in enumerate(zip(takes, reports, strict=True)):
             if _is_changed(report):  # it may have become another action
                 self._results[at] = report.armature, report.action if take.track else None
                 take = replace(take, track=_take_named(*self._results[at]).track)
-            # A later fix may have moved this rig, through a shared action or a constraint.
-            if any(map(_is_changed, reports[at + 1 :])):
+            # A later fix of another rig may have moved this one, through a shared action or a constraint.
+            if any(_is_changed(later) and later.armature != report.armature for later in reports[at + 1 :]):
                 report = replace(self._checked(take), repairs=report.repairs, notes=report.notes)
             change = None
             if options.output and report.body and _is_changed(report):
@@ -162,13 +166,6 @@ def _is_from_newer_blender() -> bool:
 def _caches() -> list[str]:
     """Returns the Alembic and USD files that move objects or meshes of the open file."""
     return [bpy.path.abspath(cache.filepath, library=cache.library) for cache in bpy.data.cache_files]
-
-
-def _as_it_is_now(take: Take) -> tuple[bpy.types.Scene, Take]:
-    """Returns the take with the fix layer that its action may have got since it was listed."""
-    if take.track:
-        take = replace(take, track=clips.with_its_layer(take.rig, take.track).track)
-    return clips.scene_of(take.rig), take
 
 
 def _take_named(armature: str, action: str | None) -> Take:

@@ -15,9 +15,12 @@ from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport, Conversion, Repair
 from ..core.math.arrays import Ints
+from ..core.repair import floor_shifts
 from ..core.repair.draft import ArrayDraft
+from ..core.repair.floor_shifts import Shift, Standing
 from ..core.repair.options import FixOptions
 from ..core.repair.session import Session
+from ..core.repair.steps import finished
 from . import verifying
 
 
@@ -40,6 +43,7 @@ class Edit:
     conversion: Conversion | None = None
     notes: tuple[str, ...] = ()
     refusal: InputError | None = None  # why the clip could not be converted
+    standing: Standing | None = None  # after a fix
 
     def verify(self, written: Clip) -> None:
         """Raises NotAsReportedError unless the clip that was read back has the new poses."""
@@ -72,7 +76,7 @@ class Edit:
         return Edit(report=replace(analyze(self.change.before, self.change.settings), repairs=repairs))
 
 
-def of_clip(clip: Clip, settings: Settings, options: FixOptions) -> Edit:
+def of_clip(clip: Clip, settings: Settings, options: FixOptions, shift: Shift | None = None) -> Edit:
     """Edits the poses of a clip that has no rig. `settings` are those of its action."""
     if options.conversion:
         analysis = Analysis(clip, settings)
@@ -82,10 +86,14 @@ def of_clip(clip: Clip, settings: Settings, options: FixOptions) -> Edit:
             return refused(analysis.report(), reason)
     session = Session(ArrayDraft(clip), settings)
     repairs = tuple(options.carry_out(session))
-    if not session.kept:
-        return Edit(report=replace(session.analysis.report(), repairs=repairs))
+    if shift:
+        repairs = floor_shifts.merged(repairs, finished(shift.steps(session)))
     subject = session.analysis.subject
-    return Edit(Change(clip, subject.clip, subject.body.leg_length, subject.settings), repairs=repairs)
+    if not session.kept:
+        report = replace(session.analysis.report(), repairs=repairs)
+        return Edit(report=report, standing=Standing.of(subject, repairs) if report.body else None)
+    change = Change(clip, subject.clip, subject.body.leg_length, subject.settings)
+    return Edit(change, repairs=repairs, standing=Standing.of(subject, repairs))
 
 
 def _converted(analysis: Analysis, options: FixOptions) -> Edit:

@@ -17,6 +17,7 @@ from ..core.config.settings import Settings, for_action
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport
+from ..core.repair import floor_shifts
 from ..core.repair.options import FixOptions
 from ..core.subject import Subject
 from ..formats import animated, registry, transfer
@@ -47,6 +48,11 @@ class ImportedFile:
         for take in self._takes():
             self._origins.append(take.origin)
             edits.append(of_clip(self._sampled(take), self._settings_of(take), options))
+        planned = floor_shifts.planned([edit.standing for edit in edits], options.strength)
+        shifts = {at: shift for shift in planned for at in shift.members}
+        for at, take in enumerate(self._takes() if shifts else ()):
+            if at in shifts:
+                edits[at] = of_clip(self._sampled(take), self._settings_of(take), options, shifts[at])
         animations = [origin.animation for origin in self._origins if origin]
         if options.conversion and len(set(animations)) < len(animations):
             raise InputError("Several armatures share an animation here; choose one with --armature")

@@ -39,6 +39,7 @@ class Outcome:
 
 
 Work = Callable[[Session], Steps[list[Repair]]]
+ANALYSIS_SHARE = 0.3  # of the progress, if the take has to be analyzed first
 WORK_SHARE = 0.9  # of the progress; the last analysis takes the rest
 
 
@@ -120,9 +121,18 @@ def repair_nearby(
     return replace(outcome, analysis=analysis, report=replace(report, repairs=outcome.report.repairs))
 
 
+def analyzing_and_repairing(
+    scene: bpy.types.Scene, take: Take, given: Settings, work: Work, options: FixOptions
+) -> Steps[Outcome]:
+    """As `repair`, for a take that has no analysis yet. `options` say where and how strongly the work writes."""
+    settings, notes = inspection.settings_for(scene, take, given)
+    before = yield from within(inspection.analyzing(lambda: (scene, take.rig), take, settings), 0, ANALYSIS_SHARE)
+    steps = repair(scene, take, before, work, layer=options.layer, strength=options.strength)
+    outcome = yield from within(steps, ANALYSIS_SHARE, 1)
+    notes = (*outcome.report.notes, *notes, *filter(None, [outcome.shared]))
+    return replace(outcome, report=replace(outcome.report, notes=notes))
+
+
 def fix_take(scene: bpy.types.Scene, take: Take, given: Settings, options: FixOptions) -> ClipReport:
     with stored.readable():
-        settings, notes = inspection.settings_for(scene, take, given)
-        before = inspection.analyzed(scene, take, settings)
-        outcome = finished(repair(scene, take, before, options.steps, layer=options.layer, strength=options.strength))
-    return replace(outcome.report, notes=(*outcome.report.notes, *notes, *filter(None, [outcome.shared])))
+        return finished(analyzing_and_repairing(scene, take, given, options.steps, options)).report

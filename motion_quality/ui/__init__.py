@@ -13,10 +13,10 @@ from ..blender import registration
 from ..blender.storage import stored
 from ..core import plugins
 from . import live, overlay, preferences
-from .operators import fixing, importing, layering, library, looping, markers, picking, prompt, stepping
+from .operators import clip_sets, fixing, importing, layering, library, looping, markers, picking, prompt, stepping
 from .overlay import cache
 from .panels import applied_list, sidebar
-from .state import options, results, watch
+from .state import clip_list, options, results, watch
 
 CLASS_PREFIXES = ("MOTION_QUALITY_", "MotionQuality")  # a class of this package is registered if it is named so
 
@@ -31,10 +31,11 @@ def _show_plugins() -> None:
     stepping.stop()
     stored.add_check_properties()
     fixing.list_choices()
-    for cls in _classes_of(fixing):
+    for cls in (*_classes_of(fixing), clip_sets.MOTION_QUALITY_OT_fix_clips):
         bpy.utils.unregister_class(cls)
         bpy.utils.register_class(cls)
     results.forget_analyses()
+    clip_list.forget()
     watch.recheck_soon()
 
 
@@ -48,6 +49,7 @@ def register(cleanup: ExitStack) -> None:
     registration.add_classes(cleanup, sidebar.panels())
     for module in (options, applied_list, layering, watch, live, overlay, picking, prompt, markers, importing):
         module.register(cleanup)
+    clip_list.register(cleanup)
     cleanup.callback(preferences.unregister)  # once the listener is gone, since it unloads the plug-ins
     registration.append(cleanup, plugins.listeners, _show_plugins)
     preferences.register()

@@ -209,9 +209,10 @@ def characters():
     yield from ui.click_button("add_markers")
     seen["markers"].append([each.name for each in scene.timeline_markers])
 
-    ui.show_panels("library")
+    ui.show_panels("clips")
     seen["all actions"] = yield from canceled("analyze_all", 0.25)
-    seen["whole scene"] = yield from canceled("analyze_scene", 0.75)
+    ui.show_panels("library")
+    seen["whole scene"] = yield from canceled("analyze_scene", 0.25)
     yield from ui.screenshot("library")
 
 

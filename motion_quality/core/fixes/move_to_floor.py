@@ -27,10 +27,17 @@ def plan(subject: Subject, request: Request) -> Pose:
     elif request.hit.kind == "height_drift":
         _without_drift(pose)
     else:
-        height, _ = floor_offset(subject)
-        pose.shift_body(np.tile(-height * UP, (len(pose), 1)))
-        pose.remark = f"{'lowered' if height > 0 else 'raised'} the whole clip"
+        return lowered(subject, floor_offset(subject)[0])
     pose.exact.update([*body.spine, *(leg.foot for leg in body.legs)])
+    return pose
+
+
+def lowered(subject: Subject, height: float) -> Pose:
+    """Returns the whole clip moved down by these cm."""
+    body, pose = subject.body, Pose(subject, slice(0, len(subject.motion)))
+    pose.shift_body(np.tile(-height * UP, (len(pose), 1)))
+    pose.exact.update([*body.spine, *(leg.foot for leg in body.legs)])
+    pose.remark = f"{'lowered' if height > 0 else 'raised'} the whole clip"
     return pose
 
 
@@ -70,7 +77,8 @@ FIX = Fix(
     method=(
         "Moves the body by one distance on every frame. A capture that leans is turned as a whole until its "
         "footfalls are level. Where the height drifts, the body gets the smoothest rise and fall that keeps its "
-        "planted feet on the ground, and jumps keep their arcs. No joint bends, and the armature object stays."
+        "planted feet on the ground, and jumps keep their arcs. No joint bends, and the armature object stays. "
+        "Clips that share poses are moved by one distance, if they are fixed in one run."
     ),
     checks=("floor_offset",),
     plan=plan,

@@ -12,14 +12,13 @@ from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request
 
-CLOSED_CM = 1.0  # a wider seam would show as a jump within the clip
 STRAIGHT_DEG = 0.5  # a lap that turns by more cannot be started elsewhere by moving its keys
 
 
 def rank(subject: Subject, _check: str, _hit: Hit) -> int | None:
     lap = subject.cached(seam.find)
     is_straight = np.degrees(quaternion.angle_between(lap.turn, quaternion.IDENTITY)) < STRAIGHT_DEG
-    return 0 if is_straight and lap.gaps.max() < CLOSED_CM else None
+    return 0 if is_straight and lap.is_closed else None  # an open seam would become a jump within the clip
 
 
 def plan(subject: Subject, request: Request) -> Pose:

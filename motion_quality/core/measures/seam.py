@@ -11,6 +11,7 @@ from ..math.arrays import TINY, UP, Floats, Mask, flat, length
 from ..subject import Subject
 
 FEWEST_SAMPLES = 6
+CLOSED_CM = 1.0  # no one sees a smaller gap between the end and the start
 CLIMB_CM = 12.0  # a body that ends this much higher or lower, feet and all, climbs a stair
 FRAME_RATE_HZ = 30.0  # speeds are compared as the way made in one frame at this rate
 USUAL_TIMES = 1.5  # the clip's own sharpest change of speed, on that bone or its twin, may be this much at the seam
@@ -35,6 +36,10 @@ class Seam:
     held: slice | None  # the samples at one end that only repeat their neighbor
     step: float  # cm that the fastest joint should have moved there
     hitches: Floats  # (bones,) cm by which a jolt in the last samples passes those in the rest of the clip
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.gaps.max() < CLOSED_CM)
 
 
 def find(subject: Subject) -> Seam:

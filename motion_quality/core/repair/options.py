@@ -22,6 +22,7 @@ class FixOptions:
     strength: float = 1.0
     blend: float = BLEND_S
     exact: bool = False  # hand-keyed curves get as many keys as the corrections take
+    checks: Sequence[str] | None = None  # Fix All takes only their findings
     is_clean_up: bool = False  # instead of Fix All
     keep_path: bool = False  # in a clean-up
     layer: bool | None = None  # in a scene, whether to write to a fix layer; None leaves it to the armature's setting
@@ -44,5 +45,5 @@ class FixOptions:
     def steps(self, session: Session) -> Steps[list[Repair]]:
         if self.is_clean_up:
             return clean_up(session, self.frames, self.strength, self.keep_path)
-        scope = Scope(frames=(self.frames[0], self.frames[1]) if self.frames else None)
+        scope = Scope(checks=self.checks, frames=(self.frames[0], self.frames[1]) if self.frames else None)
         return fix_all(session, scope, Tuning(strength=self.strength, blend=self.blend, is_exact=self.exact))

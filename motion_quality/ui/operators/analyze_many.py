@@ -1,4 +1,4 @@
-"""Analyzes every action of a character, or every character of the scene. The library lists the findings."""
+"""Analyzes every action of a character, or every character of the scene. The Clips list and the library show them."""
 
 import logging
 from collections.abc import Callable
@@ -16,8 +16,8 @@ from ...core.config.selection import Selection
 from ...core.config.settings import Settings
 from ...core.data.report import ClipReport, FileReport
 from ...core.repair.steps import Steps, within
-from ..state import current, running, workspace
-from . import library, project
+from ..state import clip_list, current, running, workspace
+from . import clip_sets, library, project
 from .common import unless
 from .stepping import Stepping
 
@@ -30,6 +30,7 @@ def _of_take(scene: bpy.types.Scene, take: Take, given: Settings) -> Steps[ClipR
     settings, notes = inspection.settings_for(scene, take, given)
     analysis = yield from inspection.analyzing(lambda: (scene, take.rig), take, settings, running.PORTION_S)
     report = inspection.reported(scene, take, analysis)
+    clip_list.remember(scene, take.rig, take.tracks[0], clip_list.Summary.of(analysis.subject, report))
     return replace(report, notes=(*report.notes, *notes))
 
 
@@ -54,12 +55,6 @@ class _AnalyzingMany(Stepping):
         return {"FINISHED"}
 
 
-def _why_no_actions(context: bpy.types.Context) -> str | None:
-    rig = workspace.active_rig(context)
-    is_ready = rig and rig.mode != "EDIT" and not running.runs  # it need not play an action now
-    return None if is_ready else running.why_not(context)
-
-
 def _why_no_characters(context: bpy.types.Context) -> str | None:
     if running.runs or context.mode == "EDIT_ARMATURE":
         return "Leave Edit Mode, and wait for the running work"
@@ -68,10 +63,10 @@ def _why_no_characters(context: bpy.types.Context) -> str | None:
 
 class MOTION_QUALITY_OT_analyze_all(_AnalyzingMany):
     bl_idname = "motion_quality.analyze_all"
-    bl_label = "All Actions"
-    bl_description = "Analyze every action that fits the active character, and list their warnings and errors"
+    bl_label = "Analyze All"
+    bl_description = "Analyze every action that fits the active character, and show the worst finding of each"
 
-    poll = unless(_why_no_actions)
+    poll = unless(clip_sets.why_no_clips)
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
         scene, rig = current.target(context)

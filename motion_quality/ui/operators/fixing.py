@@ -33,7 +33,7 @@ from .stepping import Stepping
 
 # The items of two enum properties, which `list_choices` fills before their operators are registered.
 _FIX_ITEMS = [("BEST", "Best", "The one that suits the finding best")]
-_KIND_ITEMS = [("ALL", "All", "Every kind but those of pose and physics")]
+KIND_ITEMS = [("ALL", "All", "Every kind but those of pose and physics")]
 
 
 def described(repair: Repair) -> str:
@@ -214,7 +214,7 @@ class MOTION_QUALITY_OT_fix_all(Fixing, Ranged):
         "Apply each finding's best fix, and drop any that makes things worse. Leaves pose and physics alone"
     )
 
-    kind: EnumProperty(name="Kind", items=_KIND_ITEMS, options={"SKIP_SAVE"})
+    kind: EnumProperty(name="Kind", items=KIND_ITEMS, options={"SKIP_SAVE"})
     only_selected: BoolProperty(
         name="Only Selected", description="Fix only the selected bones, within the frames", options={"SKIP_SAVE"}
     )
@@ -291,4 +291,4 @@ class MOTION_QUALITY_OT_fix_range(Fixing, Ranged):
 
 def list_choices() -> None:
     _FIX_ITEMS[1:] = [(fix.id, fix.label, fix.does) for fix in fixes.FIXES.values()]
-    _KIND_ITEMS[1:] = [(check.id, check.label, check.finds) for check in checks.CHECKS.values()]
+    KIND_ITEMS[1:] = [(check.id, check.label, check.finds) for check in checks.CHECKS.values()]

@@ -246,9 +246,8 @@ def _title(library: Library, entry: Entry) -> str:
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     library, chosen, row = _shown[0], options.of(context), layout.row(align=True)
-    row.operator("motion_quality.analyze_all", icon="ACTION")
     row.operator("motion_quality.analyze_scene", icon="COMMUNITY")
-    layout.operator("motion_quality.open_report", icon="FILEBROWSER")
+    row.operator("motion_quality.open_report", icon="FILEBROWSER")
     running.draw_progress(layout)
     if not library.summary:
         return

@@ -48,13 +48,13 @@ def _restore() -> None:
     while _loops:
         loop = _loops.pop()
         if scene := workspace.by_uid(bpy.data.scenes, loop.scene_uid):
-            _set_preview(scene, loop.start, loop.end)
+            set_preview(scene, loop.start, loop.end)
             scene.use_preview_range = loop.was_on
             if loop.is_slow:
                 workspace.go_to(scene, loop.frame)
 
 
-def _set_preview(scene: bpy.types.Scene, start: int, end: int) -> None:
+def set_preview(scene: bpy.types.Scene, start: int, end: int) -> None:
     # Each end is clamped to the other as it is set.
     scene.frame_preview_start = min(start, scene.frame_preview_start)
     scene.frame_preview_end = end
@@ -63,7 +63,7 @@ def _set_preview(scene: bpy.types.Scene, start: int, end: int) -> None:
 
 def move_to(scene: bpy.types.Scene, finding: Finding, fps: float) -> None:
     scene.use_preview_range = True
-    _set_preview(scene, math.floor(finding.frame_start - LEAD_S * fps), math.ceil(finding.frame_end + LEAD_S * fps))
+    set_preview(scene, math.floor(finding.frame_start - LEAD_S * fps), math.ceil(finding.frame_end + LEAD_S * fps))
 
 
 def _is_playing() -> bool:
