@@ -160,6 +160,15 @@ class _Fit:
         is_stilled = self._is_stilled[rows]
         return float(np.median(wanted[is_stilled])) if is_stilled.mean() > STILLED_SHARE else None
 
+    def _ends_hold(self, key: int) -> bool:
+        """Returns whether a hold outside the change begins or ends on this key. A turned handle would make it drift."""
+        beyond = {self._open[0]: key - 1, self._open[-1]: key + 1}.get(key, -1)
+        if not 0 <= beyond < len(self._at):
+            return False
+        first, last = np.sort(self._at[[key, beyond]])
+        held = self._old[(self._grid > first - SAME_KEY_FRAMES) & (self._grid < last + SAME_KEY_FRAMES)]
+        return len(held) > 2 and bool(np.ptp(held) <= self._slack)
+
     def with_handles(self, keys: Keys) -> Keys:
         """Fits values and slopes by least squares. With its handles' frames fixed, a curve is linear in both."""
         free = [key for key in self._open if not self._is_held[key]]
@@ -168,7 +177,9 @@ class _Fit:
         start = self._settled(keys)
         now, is_bezier = self._values(), start["interpolation"] == BEZIER
         unknowns = [(key, False) for key in free if self._moves[key]]
-        unknowns += [(key, True) for key in free if is_bezier[max(key - 1, 0) : key + 1].any()]
+        unknowns += [
+            (key, True) for key in free if is_bezier[max(key - 1, 0) : key + 1].any() and not self._ends_hold(key)
+        ]
         weights = BLEND_WEIGHT + np.abs(self._change) / max(float(np.abs(self._change).max()), self._slack)
         errors, effects = (self._wanted - now) * weights, []
         if not unknowns or np.abs(errors).max() <= self._slack:

@@ -82,7 +82,7 @@ class _Prober:
 
     def control(self, finding: Finding) -> str | None:
         subject, names = self._subject, self._subject.clip.skeleton.names
-        bone = self._members[0] if finding.bone is None else names.index(finding.bone)
+        bone = names.index(finding.control) if finding.control in names else self._members[0]
         if bone not in self._members or (
             self._dependencies.is_free(names[bone]) and names[bone] in self._dependencies.keyed_bones
         ):

@@ -48,7 +48,7 @@ def taken_up(rig: bpy.types.Object, names: Sequence[str], error: GoalError, now:
 def _chains(rig: bpy.types.Object, names: Sequence[str], now: Snapshot) -> Iterator[tuple[int, Floats, Mask]]:
     """For each IK chain with a target on this rig: that bone, the chain's (n, 3) end, and where it is straight."""
     for constraint, links in ik_chains(rig):
-        if links and constraint.target == rig and constraint.subtarget in names:
+        if len(links) > 1 and constraint.target == rig and constraint.subtarget in names:  # one bone only aims
             tail = now.matrices[:, names.index(links[0].name), :3] @ [0, links[0].bone.length, 0, 1]
             joints = np.stack([tail, *(now.poses[0][:, names.index(link.name)] for link in links)], axis=1)
             full = length(np.diff(joints, axis=1)).sum(axis=1)

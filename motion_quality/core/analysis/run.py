@@ -38,7 +38,7 @@ from ..measures.height import hovering_feet
 from ..metrics import own as own_metrics
 from ..subject import Fitted, Subject
 from ..touch import grips, partners
-from . import matching, severity
+from . import matching, plainest, severity
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,8 @@ class Analysis:
 
     def report(self, is_measured: bool = True) -> ClipReport:
         clip = self.subject.clip
-        found = self._findings()
+        listed, unlisted = plainest.listed(self.subject, {check.id: self.open_hits(check) for check in self._checks})
+        found = self._findings(listed)
         ignored = [
             replace(self.finding(check, hit), reason=self._reason_to_ignore(check, hit))
             for check in self._checks
@@ -129,7 +130,7 @@ class Analysis:
             grips=held,
             findings=tuple(sorted((f for each in found.values() for f in each), key=finding_order)),
             body=body,
-            notes=(*clip.notes, *notes),
+            notes=(*clip.notes, *notes, *unlisted),
             profile=profile,
             game_share=game_share,
             ignored=tuple(sorted(ignored, key=finding_order)),
@@ -171,9 +172,8 @@ class Analysis:
         bone = None if hit.bone is None else self.subject.clip.skeleton.names[hit.bone]
         return {"check": check.id, "bone": bone, **vars(self._range(hit.span))}
 
-    def _findings(self) -> dict[str, list[Finding]]:
+    def _findings(self, hits: dict[str, list[Hit]]) -> dict[str, list[Finding]]:
         """The open findings by check, each symptom with the id of the cause that leads it."""
-        hits = {check.id: self.open_hits(check) for check in self._checks}
         leaders = [hit for own in hits.values() for hit in own if hit.cause]
         return {
             check.id: [
@@ -261,10 +261,11 @@ class Analysis:
 
     def finding(self, check: Check, hit: Hit) -> Finding:
         skeleton, limit = self.subject.clip.skeleton, check.limit_for(self.subject)
+        bone = self.subject.body.tree.members[0] if hit.bone is None else hit.bone
         return Finding(
             **self.place(check, hit),
             severity=severity.of(self.subject, check, hit),
-            control=skeleton.names[self.subject.body.tree.members[0] if hit.bone is None else hit.bone],
+            control=skeleton.names[bone if hit.control is None else hit.control],
             frame_worst=self.frame(hit.worst),
             value=round(hit.value, 3),
             limit=limit,

@@ -43,6 +43,10 @@ _MODULES = (
     "gait_phase",
     "unkeyed_channel",
     "veer",
+    "broken_arc",
+    "dead_stop",
+    "hitch",
+    "limb_pop",
 )
 CHECKS: dict[str, Check] = {
     check.id: check for check in (import_module(f".{name}", __name__).CHECK for name in _MODULES)

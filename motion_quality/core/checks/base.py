@@ -53,7 +53,7 @@ class Check:
 
     id: str
     label: str  # the id in title case, so that the panel, the reports and the command line share one name
-    group: Literal["Contact", "Time", "Data", "Pose", "Physics", "Clips", "Plug-ins"]
+    group: Literal["Contact", "Time", "Data", "Pose", "Physics", "Clips", "Polish", "Plug-ins"]
     traits: tuple[Trait, ...] = ()
     color: Color = GRAY  # a mid tone that shows on light and dark themes; never green, which reads as a pass
     finds: str
@@ -116,7 +116,7 @@ def reaches(subject: Subject, cause: Hit, bones: Iterable[int]) -> bool:
 
 def is_seen(subject: Subject, check: Check, hit: Hit) -> bool:
     """Returns False for a defect in the pose or timing of bones that move no vertex and carry nothing."""
-    if check.group not in ("Time", "Pose") or hit.bone is None or not subject.clip.scenery:
+    if check.group not in ("Time", "Pose", "Polish") or hit.bone is None or not subject.clip.scenery:
         return True
     tree, items = subject.body.tree, subject.clip.scenery.items
     carrying = {bone for item in items if item.carrier is not None for bone in tree.lineage(item.carrier)}

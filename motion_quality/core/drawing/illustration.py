@@ -8,15 +8,18 @@ from ..contact.soles import BALL, HEEL, TOE
 from ..data.report import Finding, with_unit
 from ..math import spans
 from ..math.arrays import UP, Floats, flat, length, unit
+from ..measures import locks, trails
 from ..measures.flights import true_arc
 from ..measures.support_polygon import outline
 from ..subject import Subject
-from .sketch import Figure, Ink, Sketch, ball, far_end, joined, ring
+from .sketch import Figure, Ink, Sketch, Spacing, ball, far_end, joined, ring
 
 TRAIL_LEAD_S = 0.15  # of sound motion on each side of a trail, to tell the defect by
 LONGEST_TRAIL_S = 3.0  # around the worst frame; a longer trail hides itself
 MARK_CM = 5.0  # the radius of a ring or of the center of mass
 FRAME_MARK_CM = 0.35  # of the mark at each sample of a trail
+SPACING_LEAD_S = 0.4  # on each side of a flaw in the spacing, which shows only against the whole move
+SPACING_MARK_CM = 0.6  # the radius of the bead on each frame
 # A sole's outline: how far along it from heel to toe, and how far out in cm.
 _OUTLINE = np.array([(-0.08, 1.5), (0, 3.2), (0.35, 3), (0.7, 4.6), (0.95, 3.8), (1.08, 1.5)])
 
@@ -176,3 +179,21 @@ def support(pen: Pen) -> None:
         "defect",
     )
     pen.label(flat(center[pen.worst - pen.span.start]) + level)
+
+
+def spacing(pen: Pen) -> None:
+    _spaced(pen, trails.of(pen.subject, pen.bone, pen.finding.other is not None).points)
+
+
+def lock(pen: Pen) -> None:
+    root, middle, end = locks.joints(pen.subject, locks.limb_of(pen.subject, pen.bone))
+    _spaced(pen, middle)
+    pen.move(pen.span, joined(np.stack([root, middle, end], axis=1)[pen.span]), "defect")
+
+
+def _spaced(pen: Pen, path: Floats) -> None:
+    motion = pen.subject.motion
+    rows = spans.clipped(spans.widened(pen.span, motion.samples(SPACING_LEAD_S)), len(motion))
+    points, size = motion.to_clip_points(path[rows]), SPACING_MARK_CM / pen.subject.body.scale
+    pen.sketch.spacing = Spacing(pen.subject.clip.frames[rows], points, spans.shifted(pen.span, -rows.start), size)
+    pen.label(path[pen.worst])

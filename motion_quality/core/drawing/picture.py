@@ -50,7 +50,11 @@ def of(subject: Subject, bone: str | None, frame: float, sketch: Sketch) -> Pict
     row = int(np.abs(clip.frames - frame).argmin())
     frame, figure = float(clip.frames[row]), figure_of(motion, slice(row, row + 1))[0]
     moving = ((each.at(frame), ink) for each, ink in sketch.figures)
-    lines = [*sketch.lines, *((own, ink) for own, ink in moving if own is not None)]
+    lines = [
+        *sketch.lines,
+        *(sketch.spacing.lines if sketch.spacing else ()),
+        *((own, ink) for own, ink in moving if own is not None),
+    ]
     own = illustration.bone(subject, bone, slice(row, row + 1))
     marked = own.lines[0] if own else np.zeros((0, 2, 3))
 

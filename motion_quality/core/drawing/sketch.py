@@ -38,11 +38,32 @@ class Figure:
         return lines[np.isfinite(lines).all(axis=(1, 2))]
 
 
+@dataclass(frozen=True, eq=False)
+class Spacing:
+    """A point's trail with a bead on each frame. It keeps its times, so that a moving camera can carry it."""
+
+    frames: Floats  # (n,)
+    points: Floats  # (n, 3)
+    flawed: slice
+    radius: float  # of a bead
+
+    def nearest(self, point: Floats) -> int:
+        return int(np.argmin(length(self.points - point)))
+
+    @property
+    def lines(self) -> list[tuple[Floats, Ink]]:
+        def beaded(points: Floats) -> Floats:
+            return np.concatenate([joined(points), ball(points, self.radius).reshape(-1, 2, 3)])
+
+        return [(beaded(self.points), "plain"), (beaded(self.points[self.flawed]), "defect")]
+
+
 @dataclass(eq=False)
 class Sketch:
     lines: list[tuple[Floats, Ink]] = field(default_factory=list)  # (lines, 2, 3) that stay
     figures: list[tuple[Figure, Ink]] = field(default_factory=list)
     labels: list[tuple[Floats, str]] = field(default_factory=list)
+    spacing: Spacing | None = None
 
 
 def far_end(motion: Motion, bone: int, rows: slice | Ints = slice(None)) -> Floats:

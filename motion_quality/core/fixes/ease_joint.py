@@ -9,19 +9,14 @@ from ..anatomy.hinges import Hinge
 from ..anatomy.trunk import Section
 from ..body.limbs import Limb
 from ..math import quaternion, signals
-from ..math.arrays import UP, Floats, length, unit
-from ..measures import ik_targets
-from ..posing import limb_ik
+from ..math.arrays import Floats
+from ..posing import limb_ik, softening
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request, blended
 
 SOFT_DEG = 12.0  # a joint is slowed over this much before the end of its range
 SMOOTHING_S = 0.04  # Gaussian sigma
-KEPT_BEND_DEG = 25.0  # a straighter knee turns by degrees for each millimeter of reach, which is the snap
-DROP_S = 0.12  # Gaussian sigma of the hips' drop; quicker, and they bounce in every step
-DRAWING_S = 0.05  # the same for drawing in a foot that is in the air
-LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
 HALVINGS = 10  # in search of the share of a bend that is in range; this leaves a tenth of a degree
 
 
@@ -36,7 +31,10 @@ def plan(subject: Subject, request: Request) -> Pose:
     for section in sections:
         _ease_section(pose, section, fade)
     for hinge in joints:
-        (_ease_snap if hit.kind == "snap" else _ease_hinge)(pose, hinge, fade)
+        if hit.kind == "snap":
+            softening.soften(pose, hinge.limb, fade)
+        else:
+            _ease_hinge(pose, hinge, fade)
     return pose
 
 
@@ -59,50 +57,6 @@ def _ease_hinge(pose: Pose, hinge: Hinge, fade: Floats) -> None:
     _set_angles(pose, hinge, bend + fade * (new_bend - bend), side + fade * (new_side - side))
     if hinge.kind != "finger":  # which has nowhere to reach
         _aim(pose, hinge.limb, goal, kept)
-
-
-def _ease_snap(pose: Pose, snapping: Hinge, fade: Floats) -> None:
-    """Keeps the leg short of its full reach: by lower hips while its foot is planted, and else by drawing that in."""
-    subject, rows = pose.subject, pose.window
-    knees = [hinge for hinge in subject.cached(hinges.find) if hinge.is_knee]
-    planted = limb_ik.planted(pose, knees.index(snapping))
-    planted = signals.moving_max(planted, subject.motion.samples(DRAWING_S))  # a leg is longest just before it lands
-    ends = [pose.world(knee.limb.end_bone) for knee in knees]
-    segments = [_segments(pose, knee.limb) for knee in knees]
-    goals = [
-        ankle + subject.cached(ik_targets.shortfall, knee.limb)[rows] * fade[:, None]
-        for knee, (ankle, _) in zip(knees, ends, strict=True)
-    ]
-
-    def covering(needed: Floats, seconds: float) -> Floats:
-        widest = signals.moving_max(np.maximum(needed, 0), subject.motion.samples(2 * seconds))
-        return subject.motion.smooth(widest, seconds) * fade
-
-    index = knees.index(snapping)
-    upper, lower = segments[index]
-    longest = np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(np.radians(KEPT_BEND_DEG)))
-    line = pose.world(snapping.limb.root)[0] - goals[index]
-    drop = covering((length(line) - longest) * planted / np.maximum(unit(line)[:, 2], LEAST_STEEPNESS), DROP_S)
-    if drop.max() > 0:
-        pose.shift_body(-drop[:, None] * UP)
-        pose.exact.add(subject.body.tree.members[0])
-        pose.remark = f"lowered the hips by {drop.max():.1f} cm"
-    line = pose.world(snapping.limb.root)[0] - goals[index]
-    goals[index] = goals[index] + unit(line) * (covering(length(line) - longest, DRAWING_S) * (1 - planted))[:, None]
-
-    for hinge, (_, rotation), (upper, lower), goal in zip(knees, ends, segments, goals, strict=True):
-        # The bend follows from the reach alone. Smoothing its change would leave the snap in it.
-        cosine = (length(goal - pose.world(hinge.limb.root)[0]) ** 2 - upper**2 - lower**2) / (2 * upper * lower)
-        bend = np.arccos(np.clip(cosine / np.cos(hinge.side[rows]), -1, 1))
-        old = hinge.bend[rows]
-        _set_angles(pose, hinge, bend + (old - np.abs(old)) * (1 - fade), hinge.side[rows])
-        _aim(pose, hinge.limb, goal, rotation)
-
-
-def _segments(pose: Pose, limb: Limb) -> tuple[Floats, Floats]:
-    """Returns the (n,) lengths of the thigh and the shin."""
-    root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
-    return length(middle - root), length(limb_ik.end_of(pose, limb) - middle)
 
 
 def _set_angles(pose: Pose, hinge: Hinge, bend: Floats, side: Floats) -> None:

@@ -13,7 +13,7 @@ from ...core.data.report import ClipReport
 from ...formats.reports.report_text import true_length
 from .. import text
 from ..state import options, results, rows, workspace
-from . import cache, colors, legend, paint, viewport
+from . import cache, camera, colors, legend, paint, viewport
 from .colors import Color
 
 # Pixels at a UI scale of 1.
@@ -35,6 +35,8 @@ def draw() -> None:
             true = true_length(result.report, result.finding)
             for point, size in sketch.labels:
                 words = f"{true} ({size} scaled)" if true else size
+                if spacing := sketch.spacing:  # the label goes with the trail
+                    point = camera.seen(context, result, spacing).points[spacing.nearest(point)]
                 _draw_lines(context, Vector(point.tolist()), [(words, colors.TRUE)], is_above=True)
         said = defaultdict[str | None, list[tuple[str, Color]]](list)
         for bone, words, rgb in _said_at(result.report, context.scene.frame_float) if chosen.show_review else ():

@@ -17,7 +17,7 @@ from ...core.repair import ghosts
 from .. import text
 from ..state import options, results
 from ..state.results import Result
-from . import cache, colors, paint
+from . import cache, camera, colors, paint
 from .colors import Color
 
 # Pixels at a UI scale of 1.
@@ -63,7 +63,8 @@ def draw() -> None:
             _draw_figure(context, cache.wanted(result, ghosts.fixed, finding), colors.FIXED, GHOST_PX)
         if chosen.show_sketch and finding and (drawn := cache.wanted(result, sketch, finding)):
             inks = {"defect": colors.of_kind(finding.check), "true": colors.TRUE, "plain": colors.PLAIN}
-            for lines, ink in drawn.lines:
+            spacing = drawn.spacing and camera.seen(context, result, drawn.spacing)
+            for lines, ink in (*drawn.lines, *(spacing.lines if spacing else ())):
                 _draw_lines(context, lines, inks[ink], LINE_PX)
             for figure, ink in drawn.figures:
                 _draw_figure(context, figure, inks[ink], LINE_PX)

@@ -17,7 +17,7 @@ from ...blender.animation import actions, playback
 from ...blender.animation.actions import Track
 from ...blender.storage import stored
 from ...core.audit.excerpts import badness
-from ...core.checks import having, label_of
+from ...core.checks import CHECKS, label_of
 from ...core.config.settings import overlaid
 from ...core.cycles import editing
 from ...core.data.errors import InputError
@@ -64,7 +64,7 @@ class Summary:
 
 
 def _is_listed(finding: Finding) -> bool:
-    return finding.severity != "info" or finding.check in having("fixed_when_named")
+    return finding.severity != "info" or (finding.check in CHECKS and CHECKS[finding.check].group == "Clips")
 
 
 @dataclass(frozen=True)

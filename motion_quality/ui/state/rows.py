@@ -68,7 +68,7 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
         and not is_customary(finding)
         and all(word in f"{kind(finding.check)} {place(finding)} {finding.control}".lower() for word in words)
     ]
-    chosen.sort(key=lambda at: findings[at].severity == "info")
+    chosen.sort(key=lambda at: (findings[at].severity == "info", -_plainness(findings[at])))
     if listing.worst_first:
         chosen.sort(key=lambda at: _badness(findings[at]), reverse=True)
     if listing.surest_first:
@@ -78,6 +78,12 @@ def groups(result: Result, listing: Listing) -> tuple[Group, ...]:
         title = {"KIND": kind(findings[at].check), "BONE": place(findings[at])}.get(listing.group, "")
         members.setdefault(title, []).append(at)
     return tuple(Group(title, tuple(indices)) for title, indices in members.items())
+
+
+def _plainness(finding: Finding) -> float:
+    """A sort key that puts the plainest Polish note first among the notes, and leaves the others in order of time."""
+    is_polish = finding.severity == "info" and finding.check in CHECKS and CHECKS[finding.check].group == "Polish"
+    return _badness(finding)[1] if is_polish else 0.0
 
 
 def _badness(finding: Finding) -> tuple[int, float]:

@@ -1,0 +1,88 @@
+"""Keeps a limb short of its full reach, where its knee or elbow would snap."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..body.limbs import Limb
+from ..math import signals, two_bone
+from ..math.arrays import UP, Floats, length, unit
+from ..measures import ik_targets, locks
+from . import limb_ik
+from .pose import Pose
+
+KEPT_BEND_RAD = math.radians(25)  # a straighter joint turns by degrees for each millimeter of reach, which is the snap
+FREE_BEND_RAD = math.radians(100)  # the added bend fades out toward this one
+BEND_S = 0.06  # Gaussian sigma of the bend; it spreads a snap over about five frames
+RIDING_RAD = 1e-4  # between two samples; less is rounding
+DROP_S = 0.12  # Gaussian sigma of the hips' drop; quicker, and they bounce in every step
+LANDING_S = 0.05  # a leg is longest this long before it lands
+
+
+def soften(pose: Pose, limb: Limb, fade: Floats, lowers_hips: bool = True) -> None:
+    """Keeps a bend in the limb, by an (n,) weight: by lower hips while it stands, and else by drawing its end in."""
+    subject, rows, motion = pose.subject, pose.window, pose.subject.motion
+    legs, planted = [leg.limb for leg in subject.body.legs], np.zeros(len(pose))
+    if limb in legs and lowers_hips:
+        planted = signals.moving_max(limb_ik.planted(pose, legs.index(limb)), motion.samples(LANDING_S))
+    limbs = legs if planted.any() else [limb]
+    goals = {
+        other: limb_ik.end_of(pose, other) + ik_targets.shortfall(subject, other)[rows] * fade[:, None]
+        for other in limbs
+    }
+
+    _unstretch(pose, limb, fade)
+    bends = locks.bends(*locks.joints(subject, limb))
+    eased = motion.smooth(np.hypot(bends, KEPT_BEND_RAD * np.clip(1 - bends / FREE_BEND_RAD, 0, 1)), BEND_S)
+    upper, lower = _segments(pose, limb)
+    reach = np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(bends[rows] + fade * (eased - bends)[rows]))
+
+    line = pose.world(limb.root)[0] - goals[limb]
+    needed = np.maximum(length(line) - reach, 0) * planted / np.maximum(unit(line)[:, 2], limb_ik.LEAST_STEEPNESS)
+    drop = motion.smooth(signals.moving_max(needed, motion.samples(2 * DROP_S)), DROP_S) * fade
+    if drop.max() > 0:
+        pose.shift_body(-drop[:, None] * UP)
+        pose.exact.add(subject.body.tree.members[0])
+        pose.remark = f"lowered the hips by {drop.max():.1f} cm"
+    line = pose.world(limb.root)[0] - goals[limb]
+    excess = np.maximum(length(line) - reach, 0)
+    goals[limb] = goals[limb] + unit(line) * (excess * (1 - planted))[:, None]
+    for other in limbs:
+        _place(pose, other, goals[other], keeps_rotation=bool(planted.any()) or not _rides(pose, other))
+
+
+def _joints(pose: Pose, limb: Limb) -> tuple[Floats, Floats, Floats]:
+    return pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0], limb_ik.end_of(pose, limb)
+
+
+def _segments(pose: Pose, limb: Limb) -> tuple[Floats, Floats]:
+    """Returns the (n,) lengths of the upper and the lower part."""
+    root, middle, end = _joints(pose, limb)
+    return length(middle - root), length(end - middle)
+
+
+def _rides(pose: Pose, limb: Limb) -> bool:
+    """Returns whether the hand or foot never turns on its limb, as it would if it followed an IK control."""
+    return bool(length(pose.subject.motion.own_steps[:, limb.end_bone]).max() < RIDING_RAD)
+
+
+def _unstretch(pose: Pose, limb: Limb, fade: Floats) -> None:
+    """Gives a limb that its IK stretches its usual length, as the rig does once the target is in reach."""
+    usual = limb.length * pose.subject.body.scale
+    scales = 1 + fade * (np.minimum(usual / np.add(*_segments(pose, limb)), 1) - 1)
+    for bone in limb.chain[limb.upper + 1 : limb.end + 1]:
+        position, rotation = pose.local(bone)
+        pose.set_local(bone, position * scales[:, None], rotation)
+
+
+def _place(pose: Pose, limb: Limb, goal: Floats, keeps_rotation: bool) -> None:
+    """Puts the limb's end on the goal. To smooth the change of its bend, as `limb_ik.reach` does, keeps the snap."""
+    rotation = pose.subject.motion.rotations[pose.window, limb.end_bone]
+    solution = two_bone.solve(*_joints(pose, limb), limb_ik.hinge_of(pose, limb), goal)
+    pose.turn(limb.chain[limb.middle], solution.bend)
+    pose.turn(limb.root, solution.aim)
+    if keeps_rotation and limb.end < len(limb.chain):
+        pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), rotation)
+    pose.exact.add(limb.end_bone)
