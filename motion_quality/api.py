@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .batch import arrays
@@ -20,7 +21,7 @@ from .core.audit import ranges
 from .core.compare.report import BoneComparison, Comparison, Difference
 from .core.config.selection import Selection
 from .core.config.settings import Settings
-from .core.cycles.options import LONGEST_S, SHORTEST_S, LoopOptions, RootOptions
+from .core.cycles.options import ERROR_CM, LONGEST_S, SHORTEST_S, ExportOptions, LoopOptions, ReduceOptions, RootOptions
 from .core.data import array_clip
 from .core.data.array_clip import Arrays
 from .core.data.errors import InputError
@@ -33,6 +34,7 @@ from .core.data.report import (
     FileReport,
     Finding,
     Footfall,
+    Footstep,
     FrameRange,
     Grip,
     LoopRange,
@@ -43,6 +45,7 @@ from .core.data.report import (
 from .core.fixes.base import BLEND_S
 from .core.repair.options import FixOptions
 from .core.repair.restoring import Restoring
+from .core.repair.steps import finished
 from .formats.reports import comparison_json, comparison_text, report_json, report_text
 from .formats.reports import reference as reference_pages
 from .formats.reports.html import comparison as comparison_html
@@ -67,6 +70,7 @@ __all__ = [
     "Finding",
     "FixedArrays",
     "Footfall",
+    "Footstep",
     "FrameRange",
     "Grip",
     "InputError",
@@ -86,6 +90,7 @@ __all__ = [
     "compare_armatures",
     "compare_arrays",
     "explain",
+    "export_clips",
     "find_loops",
     "fix",
     "fix_armature",
@@ -93,7 +98,10 @@ __all__ = [
     "load_plugin",
     "make_loop",
     "make_loop_armature",
+    "mark_footsteps",
     "mark_grip",
+    "reduce_keys",
+    "reduce_keys_armature",
     "retarget",
     "retarget_armature",
     "root_motion",
@@ -267,6 +275,7 @@ def make_loop(
     frames: tuple[float, float] | None = None,
     shortest: float = SHORTEST_S,
     longest: float = LONGEST_S,
+    keep_heading: bool = False,
     settings: Settings | None = None,
     armature: str | None = None,
     action: str | None = None,
@@ -280,10 +289,11 @@ def make_loop(
     rank: which range to take, counted from the best. `conversion.ranges` lists them all, also in a dry run.
     frames: a range to take instead, whose last frame is like its first.
     shortest, longest: the seconds that a loop may last.
+    keep_heading: leave the loop going where its range does, and do not turn it to the character's forward.
     The other arguments are those of `fix`.
     """
     running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout)
-    loop = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest)
+    loop = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest, keep_heading=keep_heading)
     return list(running.fix(_listed(paths), FixOptions(loop=loop), output))
 
 
@@ -310,6 +320,7 @@ def make_loop_armature(
     frames: tuple[float, float] | None = None,
     shortest: float = SHORTEST_S,
     longest: float = LONGEST_S,
+    keep_heading: bool = False,
     action: bpy.types.Action | None = None,
     settings: Settings | None = None,
 ) -> ClipReport:
@@ -320,7 +331,7 @@ def make_loop_armature(
     from .blender.cycles import converting
     from .blender.io import clips
 
-    options = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest)
+    options = LoopOptions(rank=rank, frames=frames, shortest=shortest, longest=longest, keep_heading=keep_heading)
     return converting.convert_take(*clips.take_of(armature, action), _in_project(settings), options)
 
 
@@ -330,6 +341,7 @@ def root_motion(
     output: PathLike | None,
     to: str,
     bone: str | None = None,
+    turn: bool = False,
     settings: Settings | None = None,
     armature: str | None = None,
     action: str | None = None,
@@ -341,11 +353,12 @@ def root_motion(
     """Root Motion on files and folders, as the command `root-motion` does. Each report's `conversion` has the speed.
 
     to: "in_place", "root", or for a .blend "object".
-    bone: the root bone, if it is not the one at the top of the rig.
+    bone: the root bone, if it is not the one at the top of the rig. A rig that has none gets one, but for a BVH.
+    turn: the body's turn goes to the root too, or is taken out with the travel.
     The other arguments are those of `fix`.
     """
     running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout)
-    return list(running.fix(_listed(paths), FixOptions(root_motion=RootOptions(to=to, bone=bone)), output))
+    return list(running.fix(_listed(paths), FixOptions(root_motion=RootOptions(to=to, bone=bone, turn=turn)), output))
 
 
 def root_motion_armature(
@@ -353,6 +366,7 @@ def root_motion_armature(
     *,
     to: str,
     bone: str | None = None,
+    turn: bool = False,
     action: bpy.types.Action | None = None,
     settings: Settings | None = None,
 ) -> ClipReport:
@@ -360,7 +374,7 @@ def root_motion_armature(
     from .blender.cycles import converting
     from .blender.io import clips
 
-    options = RootOptions(to=to, bone=bone)
+    options = RootOptions(to=to, bone=bone, turn=turn)
     return converting.convert_take(*clips.take_of(armature, action), _in_project(settings), options)
 
 
@@ -411,6 +425,78 @@ def retarget_armature(
 
     return retargeting.retarget_take(
         clips.take_of(source, action)[1], clips.take_of(target, None)[1].rig, _in_project(settings), pairs
+    )
+
+
+def reduce_keys(
+    paths: Paths,
+    *,
+    output: PathLike | None,
+    error: float = ERROR_CM,
+    settings: Settings | None = None,
+    armature: str | None = None,
+    action: str | None = None,
+    all_actions: bool = False,
+    config: PathLike | None = None,
+    jobs: int = 1,
+    timeout: float | None = None,
+) -> list[FileReport]:
+    """Reduce Keys on .blend files, as the command `reduce` does. Each report's `conversion` has the counts.
+
+    error: the cm by which any bone or its skin may move, on a body with 85 cm legs.
+    The other arguments are those of `fix`.
+    """
+    running = _run(Selection(armature, action, all_actions), settings, config, jobs, timeout)
+    return list(running.fix(_listed(paths), FixOptions(reduce=ReduceOptions(error=error)), output))
+
+
+def reduce_keys_armature(
+    armature: bpy.types.Object,
+    *,
+    error: float = ERROR_CM,
+    action: bpy.types.Action | None = None,
+    settings: Settings | None = None,
+) -> ClipReport:
+    """Reduce Keys in the running Blender. It makes a new action as `make_loop_armature` does. Raises InputError."""
+    from .blender.cycles import converting
+    from .blender.io import clips
+
+    return converting.convert_take(*clips.take_of(armature, action), _in_project(settings), ReduceOptions(error=error))
+
+
+def mark_footsteps(
+    armature: bpy.types.Object, *, action: bpy.types.Action | None = None, settings: Settings | None = None
+) -> tuple[Footstep, ...]:
+    """Puts a pose marker on each landing of a foot in the action, in place of the earlier ones. Raises InputError."""
+    from .blender.cycles import footstep_markers
+    from .blender.io import clips
+
+    marks = footstep_markers.find(*clips.take_of(armature, action), _in_project(settings))
+    marks.write()
+    return marks.steps
+
+
+def export_clips(
+    armature: bpy.types.Object,
+    *,
+    output: PathLike,
+    actions: Iterable[bpy.types.Action] | None = None,
+    options: Mapping[str, object] | None = None,
+    settings: Settings | None = None,
+) -> FileReport:
+    """Export Clips from the open scene, in a second Blender. Each report is of a clip as written. Raises InputError.
+
+    output: a .glb or an .fbx.
+    actions: the clips; without them, all that fit the armature.
+    options: arguments of Blender's exporter; without them, those that it was last given.
+    """
+    from .batch import scene_comparing
+    from .blender.io.clips import take_of
+
+    names = None if actions is None else [action.name for action in actions]
+    order = ExportOptions(clips=names, options=None if options is None else dict(options))
+    return finished(
+        scene_comparing.exporting(take_of(armature, None)[1].rig, Path(output), order, _in_project(settings))
     )
 
 

@@ -15,6 +15,7 @@ from typing import NoReturn
 ROOT = Path(__file__).resolve().parent.parent
 SETUP_FAILED = 2  # 1 would read as "defects found"
 LOCK_POLL_S = 0.5
+THREE = "three@>=0.170 <0.200"  # plays our exports in a test
 
 
 def requirements(*extras: str) -> list[str]:
@@ -49,6 +50,27 @@ def for_blender(version: str) -> Path:
     """A test environment of its own for one Blender version, such as "4.2"."""
     others = [each for each in requirements("test") if not each.startswith("bpy")]
     return ensure([*others, f"bpy=={version}.*"], f".venv-{version}")
+
+
+def with_three() -> Path:
+    """A folder in the checkout whose node_modules has three.js. It needs npm."""
+    folder = ROOT / ".venv-node"
+    if not (folder / "node_modules" / "three" / "package.json").exists():
+        folder.mkdir(exist_ok=True)
+        step(
+            [
+                "npm",
+                "install",
+                "--prefix",
+                str(folder),
+                "--no-save",
+                "--no-package-lock",
+                "--no-audit",
+                "--no-fund",
+                THREE,
+            ]
+        )
+    return folder
 
 
 def run(python: Path, arguments: Sequence[str]) -> NoReturn:

@@ -22,6 +22,7 @@ def in_place(walk):
 def repeated(target):
     for each in actions.active_track(target).curves:
         each.modifiers.new("CYCLES")
+    target.animation_data.action.update_tag()
     return target
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from ..blender.io import clips, importers
 from ..blender.io.clips import Take
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings, for_action
+from ..core.cycles import editing, root_motion
+from ..core.cycles.options import RootOptions
 from ..core.data.clip import Clip
 from ..core.data.errors import InputError
 from ..core.data.report import ClipReport
@@ -36,6 +39,7 @@ class ImportedFile:
         self._opened = importers.load(path)
         self.needs: Sequence[str] = [*map(str, outputs.companions(path))]
         self._origins: list[transfer.Origin | None] = []  # of each edited clip
+        self._new_roots: dict[str, list[int]] = {}  # by the name of each added root joint, the nodes under it
 
     def subjects(self) -> list[Subject]:
         return [comparing.subject_of(self._opened.scene, take, self._settings) for take in self._takes()]
@@ -44,10 +48,15 @@ class ImportedFile:
         return [inspection.check_take(self._opened.scene, take, self._settings, finish) for take in self._takes()]
 
     def edit(self, options: FixOptions) -> list[Edit]:
+        if options.root_motion:
+            self._add_roots(options.root_motion)
         edits = []
         for take in self._takes():
             self._origins.append(take.origin)
-            edits.append(of_clip(self._sampled(take), self._settings_of(take), options))
+            edit = of_clip(self._sampled(take), self._settings_of(take), options)
+            if edit.conversion and edit.conversion.bone in self._new_roots:
+                edit = replace(edit, conversion=root_motion.with_new_root(edit.conversion))
+            edits.append(edit)
         planned = floor_shifts.planned([edit.standing for edit in edits], options.strength)
         shifts = {at: shift for shift in planned for at in shift.members}
         for at, take in enumerate(self._takes() if shifts else ()):
@@ -58,12 +67,36 @@ class ImportedFile:
             raise InputError("Several armatures share an animation here; choose one with --armature")
         return edits
 
+    def _add_roots(self, options: RootOptions) -> None:
+        """Opens the file again with a root joint for each rig that needs one."""
+        rooted = set()
+        for take in self._takes() if options.to == "root" and not options.bone else ():
+            if take.rig.name in rooted or not take.origin or not take.file:
+                continue
+            subject = Subject(self._sampled(take), self._settings_of(take))
+            nodes, top = take.origin.bone_nodes(subject.clip), subject.body.tree.members[0]
+            if editing.above_body(subject):
+                rooted.add(take.rig.name)
+            with suppress(InputError):  # the clip's own edit says why
+                if top in nodes and root_motion.needs_root(subject, options):
+                    rooted.add(take.rig.name)
+                    name, parents = root_motion.root_name([*take.file.names(), *self._new_roots]), take.file.parents
+                    self._new_roots[name] = [node for node in nodes.values() if parents[node] == parents[nodes[top]]]
+        if self._new_roots:
+            self._opened = importers.load(self.path, curves=self._with_roots)
+
+    def _with_roots(self, path: Path) -> animated.File:
+        file = _curves_of(path)
+        for name, nodes in self._new_roots.items():
+            file.add_root(nodes, name)
+        return file
+
     def write(self, edits: Sequence[Edit], draft: Path, destination: Destination) -> None:
         changes = changes_of(edits)
         if not changes:
             outputs.write_unchanged(self.path, draft, destination)
             return
-        file = _curves_of(self.path)
+        file = self._with_roots(self.path)
         file.carry_companions(destination)
         if any(change.rows is not None for change in changes.values()):
             file, changes = self._cut(file, changes, draft)

@@ -111,14 +111,15 @@ class Job:
 
         A copy would pass for a loop or for a converted clip, so those commands write none.
         """
-        if self.target and not (self.options and self.options.conversion) and not os.path.lexists(self.target):
+        is_converting = self.options and (self.options.conversion or self.options.export)
+        if self.target and not is_converting and not os.path.lexists(self.target):
             with suppress(Exception):  # the job's own error is the one to report
                 copy()
                 return Outcome(replace(failure.report, output=self.target))
         return failure
 
     def _copy(self) -> None:
-        if self.destination:
+        if self.destination and not (self.options and self.options.export):
             documents.copy(Path(self.path), self.destination)
 
     def copy_without_blender(self) -> None:
@@ -129,6 +130,8 @@ class Job:
     def _work(self, needs: list[str]) -> tuple[list[ClipReport], str | None]:
         """Returns the reports, and the file that a fix wrote. Other files that it touches go into `needs`."""
         options = self.options
+        if options and (options.reduce or options.export) and registry.of(self.path) is not registry.BLEND:
+            raise InputError("This takes a .blend; import the file into Blender first")
         if options and options.reference:
             options = self._with_reference(options, Path(options.reference), needs)
         document = documents.opened(Path(self.path), self.selection, self.settings, is_saved=bool(self.target))
@@ -136,6 +139,10 @@ class Job:
         outputs.require_apart([self.target] if self.target else [], needs)
         if self.only_opens:
             return [], None
+        if options and options.export and self.target:
+            from . import exporting
+
+            return exporting.export(self.selection, self.settings, options.export, self.target), self.target
         if options:
             return documents.rewrite(document, options, self.destination)
         parsed = document.parsed if self.trimming and isinstance(document, NativeFile) else None

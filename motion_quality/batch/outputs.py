@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ..core.cycles.options import EXPORT_SUFFIXES
 from ..core.data.errors import InputError
 from ..formats import output, registry
 from ..formats.companions import Destination
@@ -70,6 +71,12 @@ def single(source: Path, target: Path) -> Path:
         raise InputError(f"A fix writes its input's format, so the output must end in {source.suffix}")
     require_apart([target], [source])
     return target
+
+
+def for_export(target: str | os.PathLike[str]) -> Path:
+    if Path(target).suffix.lower() not in EXPORT_SUFFIXES or os.path.isdir(target):
+        raise InputError(f"An export is one file that ends in {' or '.join(EXPORT_SUFFIXES)}, which {target} is not")
+    return Path(target)
 
 
 def require_apart(outputs: Iterable[str | Path], inputs: Iterable[str | Path]) -> None:

@@ -15,6 +15,7 @@ from ..core.audit.ranges import Cutting
 from ..core.compare.report import Comparison
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
+from ..core.cycles.options import ExportOptions
 from ..core.data.errors import InputError
 from ..core.data.report import SEVERITIES, FileReport, Severity, has_crash, lacks_required
 from ..core.repair.options import FixOptions
@@ -114,6 +115,23 @@ class Run:
             for source, path in zip(found, targets, strict=True)
         ]
         return self._carried_out(work, ledger)
+
+    def export(self, path: PathLike, options: ExportOptions, target: PathLike) -> Reports:
+        """Exports the clips of one .blend to one file."""
+        require_file(Path(path), "scene")
+        order = FixOptions(export=options, output=str(outputs.for_export(target)))
+        found = Search([path]).inputs
+        return self._carried_out([(s, replace(self._job(s, options=order), requires_animation=True)) for s in found])
+
+    def export_scene(self, options: ExportOptions, target: PathLike) -> Sequence[FileReport]:
+        """Exports from the file that is open in this Blender, which is then replaced."""
+        from ..blender import inspection
+        from . import exporting
+
+        name, path = inspection.open_path(), str(outputs.for_export(target))
+        settings = self.projects.settings(Path(name), self.settings)
+        report = guarded(name, lambda: exporting.export(self.selection, settings, options, path))
+        return [replace(report, output=None if report.error else path)]
 
     def _require_unlinked(self, targets: list[Path], found: list[Input]) -> None:
         """Raises InputError if an output would replace a library or a layer of any input. A job knows only its own."""
@@ -224,6 +242,8 @@ def exit_status(files: Sequence[FileReport], fail_on: Severity, frames: Sequence
     for file in files:
         if file.error or any(has_crash(clip) or lacks_required(clip) for clip in file.clips):
             return FAILED
+        if any(clip.conversion and clip.conversion.is_damaged for clip in file.clips):
+            status = FOUND
         findings = (finding for clip in file.clips for finding in clip.findings)
         if any(
             finding.severity in failing and finding.frame_end >= start and finding.frame_start <= end

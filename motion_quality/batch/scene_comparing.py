@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -18,9 +20,17 @@ from ..blender.io.clips import Take
 from ..core.compare.compare import Compared, compare
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
+from ..core.cycles.options import ExportOptions
 from ..core.data.errors import InputError
+from ..core.data.report import FileReport
+from ..core.repair.options import FixOptions
+from ..core.repair.steps import Steps
+from . import child, outputs
 from .comparing import CompareJob, Source
+from .jobs import Job
 from .worker import Worker
+
+EXPORT_S = 1.0  # about what a clip takes; the second Blender tells no progress, so the bar goes by this
 
 
 def takes(
@@ -34,6 +44,8 @@ def takes(
 
 
 def with_file(path: Path, action: str | None, rig: bpy.types.Object, settings: Settings) -> Compared:
+    if reason := playback.why_not_animated(rig):
+        raise InputError(reason)
     with _copy(rig) as (copy, folder):
         return _in_worker(CompareJob(Source(str(path), Selection(action=action)), copy, settings, True), folder)
 
@@ -43,17 +55,39 @@ def with_export(
 ) -> Compared:
     if (suffix := exporters.SUFFIXES.get(file_format.upper())) is None:
         raise InputError(f"The format must be one of {', '.join(exporters.SUFFIXES)}, not '{file_format}'")
-    options = exporters.last_options(bpy.context, suffix) if options is None else options
-    options = {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
+    if reason := playback.why_not_animated(rig):
+        raise InputError(reason)
     with _copy(rig) as (copy, folder):
-        exported = Source(str(folder / f"export{suffix}"), Selection(), options)
+        exported = Source(str(folder / f"export{suffix}"), Selection(), _given_or_last(options, suffix))
         return _in_worker(CompareJob(copy, exported, settings, with_curves), folder)
+
+
+def exporting(rig: bpy.types.Object, path: Path, options: ExportOptions, settings: Settings) -> Steps[FileReport]:
+    """Export Clips, which leaves the open scene as it is. Raises InputError."""
+    target = outputs.for_export(path).absolute()
+    options = replace(options, options=_given_or_last(options.options, target.suffix.lower()))
+    with _copy(rig) as (copy, _), closing(Worker()) as worker:
+        job = Job(copy.path, copy.selection, settings, FixOptions(export=options, output=str(target)))
+        waiting, started = worker.running(job, None), time.monotonic()
+        expected_s = EXPORT_S * (2 + len(options.clips or ()))
+        try:
+            while True:
+                child.wait([next(waiting)])
+                yield 1 - math.exp((started - time.monotonic()) / expected_s)
+        except StopIteration as end:
+            report: FileReport = end.value.report
+    if report.error:
+        raise InputError(report.error)
+    return replace(report, path=bpy.data.filepath)
+
+
+def _given_or_last(options: dict[str, Any] | None, suffix: str) -> dict[str, Any]:
+    options = exporters.last_options(bpy.context, suffix) if options is None else options
+    return {name: sorted(value) if isinstance(value, set) else value for name, value in options.items()}
 
 
 @contextmanager
 def _copy(rig: bpy.types.Object) -> Iterator[tuple[Source, Path]]:
-    if reason := playback.why_not_animated(rig):
-        raise InputError(reason)
     if bpy.context.scene not in rig.users_scene:
         raise InputError(f"'{rig.name}' is not in the open scene")
     with TemporaryDirectory() as folder:

@@ -60,14 +60,32 @@ def parser(program: str) -> Parser:
     which.add_argument("--frames", type=_frames, metavar="A-B", help="take this range, whose frame B is like A")
     for name, seconds in (("shortest", loops.SHORTEST_S), ("longest", loops.LONGEST_S)):
         loop.add_argument(f"--{name}", type=float, default=seconds, metavar="SECONDS", help=f"(default {seconds:g})")
+    loop.add_argument("--keep-heading", action="store_true", help="do not turn the loop to the character's forward")
     _add_writing(loop)
 
     about = "Takes a clip's travel out, or gives it the travel that its feet imply, and reports its speed."
     root = command("root-motion", "convert between in place and traveling", about, LEFT)
     destinations = [name.replace("_", "-") for name in loops.DESTINATIONS]
     root.add_argument("--to", choices=destinations, required=True, help="where the travel goes")
-    root.add_argument("--bone", metavar="NAME", help="the root bone (default: the one at the top of the rig)")
+    root.add_argument("--bone", metavar="NAME", help="the root bone (default: the rig's own, or a new one)")
+    root.add_argument("--turn", action="store_true", help="let the body's turn go with its travel")
     _add_writing(root)
+
+    about = "Gives a .blend a new action with few keys, in which nothing moves by more than the error."
+    reduce = command("reduce", "thin out baked keys", about, LEFT)
+    reduce.add_argument("--error", type=float, default=loops.ERROR_CM, metavar="CM", help=f"(default {loops.ERROR_CM})")
+    _add_writing(reduce)
+
+    about = "Writes a character's actions with Blender's exporter, reads the file back, and compares each clip."
+    export = command(
+        "export", "export clips, and check what was written", about, "0 nothing found; 1 findings or damage"
+    )
+    export.add_argument("--output", metavar="FILE", required=True, help="a .glb or an .fbx")
+    export.add_argument("--clip", action="append", dest="clips", metavar="ACTION", help="repeat it (default: all)")
+    export.add_argument("paths", nargs="*", action=_Paths, metavar="PATH", help="a .blend")
+    export.add_argument("--timeout", type=float, metavar="SECONDS", help=f"(default {TIMEOUT_S}; 0 for none)")
+    export.set_defaults(baseline="", accept=False, jobs=1, cache=None, scheduler=None, shard=None, quiet=True)
+    _add_shared(export, ("text", "json"))
 
     about = "Checks a data set, groups it by setup, and lists its clean ranges."
     audit = command("audit", "survey a data set", about, FOUND)

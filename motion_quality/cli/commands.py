@@ -22,7 +22,7 @@ from ..core import checks
 from ..core.audit.ranges import Cutting
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings
-from ..core.cycles.options import LoopOptions, RootOptions
+from ..core.cycles.options import ExportOptions, LoopOptions, ReduceOptions, RootOptions
 from ..core.data.errors import InputError
 from ..core.data.report import FileReport
 from ..core.repair.options import FixOptions
@@ -59,11 +59,27 @@ class Command:
         return self._repair(FixOptions(**self._given("frames", "strength", "keep_path", "layer"), is_clean_up=True))
 
     def loop(self) -> int:
-        return self._repair(FixOptions(loop=LoopOptions(**self._given("rank", "frames", "shortest", "longest"))))
+        loop = LoopOptions(**self._given("rank", "frames", "shortest", "longest", "keep_heading"))
+        return self._repair(FixOptions(loop=loop))
 
     def root_motion(self) -> int:
-        travel = RootOptions(to=self.options.to.replace("-", "_"), bone=self.options.bone)
+        travel = RootOptions(to=self.options.to.replace("-", "_"), **self._given("bone", "turn"))
         return self._repair(FixOptions(root_motion=travel))
+
+    def reduce(self) -> int:
+        return self._repair(FixOptions(reduce=ReduceOptions(error=self.options.error)))
+
+    def export(self) -> int:
+        options, order = self.options, ExportOptions(clips=self.options.clips)
+        if len(options.paths) > 1:
+            raise InputError("An export takes one .blend")
+        with self._running() as running:
+            if options.paths:
+                files: Sequence[FileReport] = running.export(options.paths[0], order, options.output)
+            else:
+                files = running.export_scene(order, options.output)
+        self._print(self._written(files))
+        return run.exit_status(files, options.fail_on)
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self.options, name) for name in names}

@@ -122,6 +122,12 @@ class File(Protocol):
     def cut(self, animation: int, old: Floats, new: Floats) -> None:
         """Replaces an animation's keys with linear ones at the `new` times, holding its values at the `old` times."""
 
+    def names(self) -> list[str]:
+        """The name of each node."""
+
+    def add_root(self, nodes: Sequence[int], name: str) -> None:
+        """Puts a new joint between these siblings and their parent, at its origin. Other nodes keep their index."""
+
     def digests(self) -> dict[CurveName, bytes]:
         """A digest of every curve in the file."""
 

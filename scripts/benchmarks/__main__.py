@@ -9,7 +9,7 @@ from pathlib import Path
 
 from motion_quality.batch import streams
 
-from . import actions, commands, playback, repairs, scenes
+from . import actions, commands, keys, playback, repairs, scenes
 from .measuring import Figure
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
@@ -19,6 +19,7 @@ PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "bvh": commands.bvh,
     "length": commands.length,
     "repairs": lambda folder: repairs.cost(folder, options.takes),
+    "keys": lambda folder: keys.reduction(folder, options.takes),
     "library": commands.library,
     "growth": commands.growth,
     "playback": playback.frame_rate,
@@ -26,7 +27,9 @@ PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
 
 parser = argparse.ArgumentParser(prog="benchmark.py")
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-parser.add_argument("--takes", type=Path, metavar="FOLDER", help="BVH files for `repairs`, instead of a generated take")
+parser.add_argument(
+    "--takes", type=Path, metavar="FOLDER", help="takes for `repairs` (BVH) and `keys`, not a generated one"
+)
 options: argparse.Namespace = parser.parse_args()
 left_out = {"growth"} if "BLENDER" in os.environ else {"growth", "playback"}  # the first takes minutes by itself
 chosen = options.parts or [name for name in PARTS if name not in left_out]

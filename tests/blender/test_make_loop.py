@@ -139,3 +139,25 @@ def test_a_file_loops_as_written(scene, tmp_path, suffix):
     assert (report.frame_end - report.frame_start, report.checks["loop_seam"].status) == (LAP, "passed")
     assert np.ptp(points[-1] - points[0], axis=0).max() < 0.1 and toe_slide(points) < 0.6
     assert np.linalg.norm(points[-1, 0] - points[0, 0]) == pytest.approx(100 * gait.STRIDE_M, rel=0.02)
+
+
+def headed(walk, degrees):
+    turn = gait.about(gait.Z, np.radians([degrees]))
+    walk.turns[:, 0] = quaternion.multiply(turn, walk.turns[:, 0])
+    return replace(walk, root=quaternion.rotate(turn, walk.root))
+
+
+@pytest.mark.parametrize("make", [lambda walk: scenes.build(cycling.with_root(walk)), cycling.ik_rig])
+def test_a_loop_goes_the_way_that_the_character_faces_at_rest(scene, make):
+    rig = make(headed(gait.walk(30, 1.4), 130))
+    report = api.make_loop_armature(rig, frames=(1, LAP + 1), settings=QUICK)
+    points = assert_loops(rig, report)
+    assert report.conversion.turn_deg == pytest.approx(-130, abs=0.1)
+    assert np.abs(points[: LAP + 1] - 100 * gait.walk(30, gait.CYCLE_S).world()[0]).max() < 1
+    assert np.abs(np.array(rig.pose.bones["Root"].matrix_basis) - np.eye(4)).max() < 1e-5
+
+
+def test_a_capture_is_faced_too_unless_its_heading_is_to_be_kept(tmp_path):
+    source = write_bvh(tmp_path / "a.bvh", headed(take(1.6), -40))
+    made = [api.make_loop(source, output=None, keep_heading=keep, settings=QUICK)[0] for keep in (False, True)]
+    assert [file.clips[0].conversion.turn_deg for file in made] == pytest.approx([40, 0], abs=1)

@@ -8,12 +8,19 @@ import numpy as np
 import pytest
 
 import cycling
+import files
 import scenes
 from cycling import LAP, SPEED
-from example import gait
+from example import character, gait
 from keyed import heads
 from motion_quality import api
+from motion_quality.batch.jobs import Job
+from motion_quality.blender.animation import actions
+from motion_quality.blender.io import importers
+from motion_quality.core.config.selection import Selection
+from motion_quality.core.cycles.options import RootOptions
 from motion_quality.core.data.errors import InputError
+from motion_quality.core.repair.options import FixOptions
 from motion_quality.formats.bvh import reader
 from walks import write_bvh
 
@@ -113,3 +120,62 @@ def test_another_player_of_the_kept_action_stays_where_it_is(scene):
     twin.location.x = 3
     api.root_motion_armature(rig, to="object", settings=QUICK)
     assert heads(twin, [10], ["Root"])[0, 0] == pytest.approx([3, 0, 0])
+
+
+def skin_at(frame):
+    bpy.context.scene.frame_set(frame)
+    (mesh,) = (obj for obj in bpy.data.objects if obj.find_armature())
+    posed = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return np.array([posed.matrix_world @ vertex.co for vertex in posed.data.vertices])
+
+
+def test_a_rig_without_a_root_gets_one_and_its_other_actions_play_as_before(scene):
+    rig = character.rig(CYCLE)
+    character.skin(rig).vertex_groups.new(name="Root").add([0], 1, "REPLACE")
+    walk, before = actions.active_track(rig), skin_at(20)
+    other, arms = (walk.in_copy(walk.action.copy()) for _ in range(2))
+    for curve in [curve for curve in arms.curves if "UpperArm" not in curve.data_path]:
+        arms.curve_collection.remove(curve)
+    bpy.ops.object.mode_set(mode="POSE")
+    made = api.root_motion_armature(rig, to="root", settings=QUICK).conversion
+    assert (made.bone, rig.data.bones["Hips"].parent.name, rig.mode) == ("motion_root", "motion_root", "POSE")
+    assert heads(rig, [LAP + 1], [made.bone])[0, 0] == pytest.approx(-gait.STRIDE_M * gait.Y, abs=0.002)
+    assert np.abs(skin_at(20) - before).max() < 0.002
+    actions.assign(rig, other)
+    assert np.abs(skin_at(20) - before).max() < 1e-5
+    assert made.bone not in arms.keyed_bones()  # over a walk in the NLA, its key would stop the travel
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+def test_a_file_without_a_root_gets_one(scene, tmp_path, suffix):
+    source, target = files.export(tmp_path / f"a{suffix}", CYCLE), tmp_path / f"b{suffix}"
+    order = FixOptions(root_motion=RootOptions(to="root"), output=str(target))
+    assert Job(str(source), Selection(), QUICK, order).run().report.clips[0].conversion.bone == "root"
+    skins = []
+    for path in (source, target):
+        importers.clear()
+        bpy.context.scene.render.fps = 30
+        (bpy.ops.import_scene.gltf if suffix == ".glb" else bpy.ops.import_scene.fbx)(filepath=str(path))
+        skins.append(skin_at(20))
+    rig = next(obj for obj in bpy.data.objects if obj.pose)
+    assert np.abs(skins[1] - skins[0]).max() < 0.002 and rig.data.bones["Hips"].parent.name == "root"
+    assert np.diff(heads(rig, [5, 20], ["root"])[:, 0], axis=0)[0] == pytest.approx(-SPEED / 2 * gait.Y, abs=0.002)
+
+
+@pytest.mark.parametrize(("kind", "seconds"), [("plain", gait.CYCLE_S), ("controls", 1.6)])
+def test_the_turn_goes_to_the_root_or_is_taken_out(scene, kind, seconds):
+    walk = gait.walk(30, seconds)
+    rig, frames = RIGS[kind](cycling.curved(walk, 70)), range(1, len(walk.root) + 1)
+    api.root_motion_armature(rig, to="root", settings=(settings := api.Settings(only=["pop"])))  # which plants the feet
+    before = heads(rig, frames, gait.NAMES)
+    made = api.root_motion_armature(rig, to="root", turn=True, settings=settings).conversion
+    assert np.abs(heads(rig, frames, gait.NAMES) - before).max() < 0.002
+    turned = rig.pose.bones["Root"].matrix.to_euler().z
+    assert (
+        np.degrees(turned) == pytest.approx(made.turn_deg, abs=0.1) == pytest.approx(70, abs=0.1 + 9 * (seconds > 1.2))
+    )
+    on_root = np.array((rig.pose.bones["Root"].matrix.inverted() @ rig.pose.bones["Hips"].matrix).translation)
+    assert on_root[:2] == pytest.approx(before[0, 0, :2], abs=0.002)
+    api.root_motion_armature(rig, to="in_place", turn=True, settings=settings)
+    assert np.abs(heads(rig, frames, ["Root"])).max() < 1e-4
+    assert np.abs(heads(rig, frames, gait.NAMES) - cycling.in_place(walk).world()[0]).max() < 0.1

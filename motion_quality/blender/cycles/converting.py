@@ -1,7 +1,8 @@
-"""Runs Make Loop or Root Motion on a rig in the running Blender."""
+"""Runs Make Loop, Root Motion or Reduce Keys on a rig in the running Blender."""
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import bpy
@@ -9,20 +10,22 @@ import bpy
 from ...core.analysis.run import Analysis
 from ...core.config.settings import Settings
 from ...core.cycles import looping, ranges, root_motion
-from ...core.cycles.options import LoopOptions, RootOptions
+from ...core.cycles.options import Converting, LoopOptions, ReduceOptions
 from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, LoopRange
 from ...core.repair.steps import Steps, finished
+from ...core.subject import Subject
 from .. import inspection
+from ..animation.actions import Track
 from ..io.clips import Take
 from ..rig import completeness
 from ..sampling import stage
 from ..storage import stored
-from . import loop_action, new_action, travel_action
+from . import loop_action, new_action, reduced_action, root_bone, travel_action
 
 
 def converted(
-    scene: bpy.types.Scene, take: Take, before: Analysis, options: LoopOptions | RootOptions
+    scene: bpy.types.Scene, take: Take, before: Analysis, options: Converting
 ) -> Steps[tuple[Analysis, ClipReport]]:
     """Makes the new action, and returns its analysis. If this raises or is closed, nothing was changed."""
     new_action.require_own_motion(take)
@@ -31,23 +34,33 @@ def converted(
         body = [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members]
         if reason := completeness.why_incomplete(staged, body, subject.clip.frames[0]):
             raise InputError(reason)
-    if isinstance(options, LoopOptions):
-        loop = looping.make(before, options)
-        conversion, writing = loop.report, loop_action.written(scene, take, subject, loop)
-    else:
-        travel = root_motion.convert(subject, options)
-        if not travel.is_changed:
-            return before, replace(inspection.reported(scene, take, before), conversion=travel.report)
-        conversion, writing = travel.report, travel_action.written(scene, take, subject, travel)
-    track, notes = yield from writing
-    with new_action.drafted(track):
+    with ExitStack() as unless_done:
+        track: Track | None = None
+        notes: tuple[str, ...] = ()
+        if isinstance(options, LoopOptions):
+            loop = looping.make(before, options)
+            conversion = loop.report
+            track, notes = yield from loop_action.written(scene, take, subject, loop)
+        elif isinstance(options, ReduceOptions):
+            track, conversion = yield from reduced_action.written(scene, take, subject, options)
+        else:
+            if is_rooted := root_bone.can_add(take.rig) and root_motion.needs_root(subject, options):
+                options = replace(options, bone=unless_done.enter_context(root_bone.added(scene, take.rig)))
+                subject = Subject(inspection.sampled(scene, take, settings), settings)
+            travel = root_motion.convert(subject, options)
+            conversion = root_motion.with_new_root(travel.report) if is_rooted else travel.report
+            if travel.is_changed:
+                track, notes = yield from travel_action.written(scene, take, subject, travel)
+        if not track:
+            return before, replace(inspection.reported(scene, take, before), conversion=conversion)
+        unless_done.enter_context(new_action.drafted(track))
         after = inspection.analyzed(scene, Take(take.rig, track), settings)
         report = inspection.reported(scene, Take(take.rig, track), after)
-    notes += new_action.play(take, track)
+    notes += new_action.play(take, subject, track)
     return after, replace(report, conversion=conversion, notes=(*report.notes, *notes))
 
 
-def convert_take(scene: bpy.types.Scene, take: Take, given: Settings, options: LoopOptions | RootOptions) -> ClipReport:
+def convert_take(scene: bpy.types.Scene, take: Take, given: Settings, options: Converting) -> ClipReport:
     with stored.readable():
         settings, _ = inspection.settings_for(scene, take, given)
         return finished(converted(scene, take, inspection.analyzed(scene, take, settings), options))[1]

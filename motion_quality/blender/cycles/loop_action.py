@@ -5,10 +5,11 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
+from ...core.body.up_and_scale import axis_vector
 from ...core.cycles.looping import Loop, closed_channel, whole_turn, with_margins
 from ...core.cycles.ranges import Range
 from ...core.data.clip import Clip
-from ...core.math import euler, periodic
+from ...core.math import euler, periodic, quaternion
 from ...core.math.arrays import Floats
 from ...core.posing.pose import Goals
 from ...core.repair.steps import Steps
@@ -34,9 +35,17 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
     rows, lap_range = with_margins(subject, source)
     channels = new_action.played(scene, take, subject.clip.frames[rows])
     travels = {path: np.zeros(values.shape[1]) for path, values in channels.items()}
+    unturned = quaternion.rotate(
+        quaternion.from_rotation_vector(-loop.turn * axis_vector(subject.body.up)), loop.travel
+    )
+    carrying, swerves = [], {}
     for mover in movers.of(scene, take, np.array([subject.clip.frames[0], taken[0], taken[-1]]), channels):
-        if mover.part(slice(1, 3)).carries(np.outer([0, 1], loop.travel)):
-            travels[mover.path] = mover.change(loop.travel, 1)
+        if mover.part(slice(1, 3)).carries(np.outer([0, 1], unturned)):
+            carrying.append(mover.path)
+            travels[mover.path], swerves[mover.path] = (
+                mover.change(unturned, 1),
+                mover.change(loop.travel - unturned, 1),
+            )
         if mover.part(slice(0, 2)).carries(np.outer([0, -1], loop.offset)):
             channels[mover.path] += mover.change(loop.offset, 1)
     closed: Channels = {}
@@ -45,16 +54,28 @@ def written(scene: bpy.types.Scene, take: Take, subject: Subject, loop: Loop) ->
             values, turns = _unwound(rig, path, values, lap_range)
             travels[path] += turns
             closed[path] = closed_channel(values, lap_range, travels[path], subject.motion.rate)
+            closed[path] += np.linspace(0, 1, len(frames))[:, None] * swerves.get(path, 0)
         else:  # a switch is not blended; it takes its first value again on the last frame
             lap = np.pad(values[lap_range.start : lap_range.end + 1], ((0, lap_range.added), (0, 0)), "edge")
             closed[path] = np.concatenate([lap[:-1], lap[:1]])
 
     with new_action.drafted(actions.new_track(f"{subject.clip.action} Loop", rig.name)) as track:
         baking.write(track, rig, frames, closed)
-        baking.write(track, rig, frames, _aimed(scene, Take(rig, track), subject, loop.clip))
+        if loop.turn:
+            movers.place(scene, Take(rig, track), subject, loop.clip)
+            travels |= {
+                m.path: m.change(loop.travel, 0) for m in movers.of(scene, Take(rig, track), frames[:1], carrying)
+            }
+        else:
+            baking.write(track, rig, frames, _aimed(scene, Take(rig, track), subject, loop.clip))
         notes = yield from new_action.posed(scene, Take(rig, track), subject, loop.clip)
         # A control rig meets its goals only nearly, and the least gap would add up from lap to lap.
         channels = new_action.played(scene, Take(rig, track), frames)
+        travels |= {
+            path: whole_turn(values, Range(0, len(frames) - 1, 0))
+            for path, values in channels.items()
+            if path.endswith("quaternion")
+        }
         closed = {path: periodic.closed(values, travels.get(path, 0 * values[0])) for path, values in channels.items()}
         baking.write(track, rig, frames, closed)
         new_action.repeat(

@@ -9,8 +9,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.math import quaternion, rigid
+from ...core.cycles import editing
+from ...core.data.clip import Clip
+from ...core.math import euler, quaternion, rigid
 from ...core.math.arrays import Floats, dot, length
+from ...core.posing.pose import LEVER_CM
 from ...core.subject import Subject
 from ..io.clips import Take
 from ..keys import baking
@@ -19,6 +22,7 @@ from ..rig import channels, snapshot
 from ..rig.dependencies import Dependencies
 from ..rig.snapshot import Snapshot
 from ..sampling import stage
+from ..scene_draft import REACHED_CM
 
 OBJECT = "location"  # the path of the armature object's own
 CARRIED_SHARE = 0.5  # of the travel: a channel that goes further along it carries it
@@ -101,10 +105,38 @@ def moved(scene: bpy.types.Scene, take: Take, frames: Floats, names: Collection[
     assert take.rig.pose
     with stage.staged(scene, take.rig, take.track) as staged:
         now = snapshot.take(staged, frames, range(len(take.rig.pose.bones)))
-    return {path: values for name in names for path, values in moved_in(now, take.rig, name, moves).items()}
+    return {path: values for name in names for path, values in _moved_in(now, take.rig, name, moves).items()}
 
 
-def moved_in(now: Snapshot, rig: Any, name: str, moves: Floats) -> Channels:
+def place(scene: bpy.types.Scene, take: Take, subject: Subject, wanted: Clip) -> None:
+    """Keys the roots, the hips and the controls on every frame, where the wanted clip has them elsewhere.
+
+    It goes from the top down, since only Blender can tell what a bone takes along.
+    """
+    assert take.rig.pose and take.track
+    names, dependencies = wanted.skeleton.names, Dependencies(take.rig, [take.track])
+    limbs = {names[bone] for bone in subject.body.tree.members[1:]}
+    waiting = {name for name in names if dependencies.is_free(name) and limbs.isdisjoint(dependencies.upstream([name]))}
+    waiting |= {names[bone] for bone in editing.above_body(subject)} - dependencies.constrained
+    while True:
+        with stage.staged(scene, take.rig, take.track) as staged:
+            now = snapshot.take(staged, wanted.frames, range(len(names)))
+        moves = {}
+        for name in waiting:
+            positions, rotations = (part[:, take.rig.pose.bones.find(name)] for part in now.poses)
+            goals = wanted.positions[:, names.index(name)], wanted.rotations[:, names.index(name)]
+            shift, turn = length(goals[0] - positions).max(), quaternion.angle_between(goals[1], rotations).max()
+            if max(shift * subject.body.scale, turn * LEVER_CM) > REACHED_CM:
+                moves[name] = rigid.matrices(*goals) @ np.linalg.inv(rigid.matrices(positions, rotations))
+        tops = [name for name in sorted(moves) if dependencies.upstream([name]) & moves.keys() == {name}]
+        if not tops:
+            return
+        for name in tops:
+            baking.write(take.track, take.rig, wanted.frames, _moved_in(now, take.rig, name, moves[name]))
+        waiting -= set(tops)
+
+
+def _moved_in(now: Snapshot, rig: Any, name: str, moves: Floats) -> Channels:
     """As `moved`, for one bone of a snapshot in the order of `pose.bones`."""
     at, bone = rig.pose.bones.find(name), rig.pose.bones[name]
     location, rotation = channels.location_of(at, bone), channels.rotation_of(at, bone)
@@ -113,5 +145,6 @@ def moved_in(now: Snapshot, rig: Any, name: str, moves: Floats) -> Channels:
         shifts = shifts @ np.array(bone.bone.matrix).T
     result = {location.path(): now.values(location) + shifts}
     if np.abs(turns[:, 1:]).max() > UNTURNED:
-        result[rotation.path()] = rotation.turned(now.values(rotation), quaternion.continuous(turns))
+        angles = rotation.turned(now.values(rotation), quaternion.continuous(turns))
+        result[rotation.path()] = euler.unrolled(angles, rotation.order) if rotation.order else angles
     return baking.without_flips(result)

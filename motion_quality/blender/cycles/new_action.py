@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.data.clip import Clip
 from ...core.data.errors import CannotFix, InputError
+from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math.arrays import Floats, length
 from ...core.posing.pose import Goals
 from ...core.repair.steps import Steps
@@ -21,10 +22,14 @@ from ..animation.actions import Track
 from ..io.clips import Take
 from ..keys import baking
 from ..keys.baking import Channels
+from ..keys.curves import Address
 from ..rig import snapshot
 from ..rig.dependencies import Dependencies
-from ..sampling import stage
+from ..sampling import siblings, stage
 from ..scene_draft import NEAR_CM, REACHED_CM, SceneDraft
+from ..storage import stored
+
+UNMOVED = 1e-5  # of a channel's value; less is rounding
 
 
 def require_own_motion(take: Take) -> None:
@@ -50,6 +55,20 @@ def drafted(track: Track) -> Iterator[Track]:
     except BaseException:
         bpy.data.actions.remove(track.action)
         raise
+
+
+def copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Track:
+    """Copies the action if it plays alone over its whole range. Otherwise bakes what plays into a new one."""
+    first, *others = take.tracks
+    is_alone = not others and (take.track or not actions.is_stacked(take.rig))
+    if not is_alone or np.abs(first.key_frames()[[0, -1]] - frames[[0, -1]]).max() > SAME_KEY_FRAMES:
+        channels = played(scene, take, frames)
+        baking.write(track := actions.new_track(name, take.rig.name), take.rig, frames, channels)
+        return track
+    action = first.action.copy()
+    action.name = name
+    stored.of(action).journal = stored.of(action).original = b""
+    return first.in_copy(action)
 
 
 def played(scene: bpy.types.Scene, take: Take, frames: Floats) -> Channels:
@@ -106,10 +125,49 @@ def repeat(track: Track, traveling: Collection[str]) -> None:
             cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET" if curve.data_path in traveling else "REPEAT"
 
 
-def play(take: Take, track: Track) -> tuple[str, ...]:
+def play(take: Take, subject: Subject, track: Track) -> tuple[str, ...]:
     """Keeps the new action, and plays it if its source played. Returns notes for the user."""
     track.action.use_fake_user = True
+    _pin(take, subject, track)
     if take.track and take.track != actions.active_track(take.rig):
-        baking.pin(take.rig, [take.track], track)
         return ()
     return baking.play(take.rig, track)
+
+
+def _pin(take: Take, subject: Subject, new: Track) -> None:
+    """Gives the rig's other actions a key on each channel that the new one moves, and that its source left alone.
+
+    Blender leaves a channel where the last action put it, so they would play wherever the new one stopped. An action
+    for the upper body alone gets none, nor does one that adds to others: in the NLA, its key would stop the travel.
+    """
+    rig, names = take.rig, subject.clip.skeleton.names
+    if not (held := _held_values(take, new)):
+        return
+    bearing = Dependencies(rig, ()).upstream(names[bone] for bone in [leg.foot for leg in subject.body.legs])
+    adding = {track for strip, track in actions.playing_strips(rig) if strip.blend_type != "REPLACE"}
+    for track in siblings.tracks_of(rig):
+        is_whole = track in take.tracks[:1] or not bearing or not bearing.isdisjoint(track.keyed_bones())
+        is_ours = not track.action.library and set(actions.users(track)) <= {rig}  # or the keys would move others too
+        if is_whole and is_ours and track != new and track not in adding:
+            frame = float(track.key_frames()[0])
+            for (path, index), value in held.items():
+                if not (address := Address(track, path, index)).find():
+                    address.make().keyframe_points.insert(frame, value)
+
+
+def _held_values(take: Take, new: Track) -> dict[tuple[str, int], float]:
+    """Returns the value of each component that stood still in the source, and does not in the new action."""
+    held = {}
+    for curve in new.curves:
+        path, index = curve.data_path, curve.array_index
+        keyed = [found for track in take.tracks if (found := Address(track, path, index).find())]
+        if keyed:
+            values = np.concatenate([actions.key_points(found)[:, 1] for found in keyed])
+        elif any(Address(track, path, index).find() for track in actions.source_tracks(take.rig)):
+            continue  # its present value is that of the action that plays
+        else:
+            values = np.ravel(take.rig.path_resolve(path))[[index]].astype(np.float32)
+        is_still = len(values) and (values == values[0]).all()
+        if is_still and not np.allclose(actions.key_points(curve)[:, 1], values[0], atol=UNMOVED):
+            held[path, index] = float(values[0])
+    return held

@@ -8,18 +8,16 @@ import numpy as np
 from ...core.body.up_and_scale import axis_vector
 from ...core.cycles.root_motion import Travel
 from ...core.data.errors import InputError
-from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math import kinematics
 from ...core.math.arrays import Floats, length
 from ...core.repair.steps import Steps
 from ...core.subject import Subject
-from ..animation import actions, layers, repeats
+from ..animation import layers, repeats
 from ..animation.actions import Track
 from ..io.clips import Take
-from ..keys import baking, stack_writer
+from ..keys import stack_writer
 from ..keys.curves import Edit
 from ..rig.dependencies import Dependencies
-from ..storage import stored
 from . import movers, new_action
 from .movers import Mover
 
@@ -31,8 +29,8 @@ def written(
 ) -> Steps[tuple[Track, tuple[str, ...]]]:
     """The new action, with notes for the user. If this raises or is closed, there is none."""
     clip, rig = subject.clip, take.rig
-    name = f"{clip.action} {'Root Motion' if travel.added.any() else 'In Place'}"
-    with new_action.drafted(_copied(scene, take, clip.frames, name)) as track:
+    name = f"{clip.action} {'In Place' if travel.report.kind == 'in_place' else 'Root Motion'}"
+    with new_action.drafted(new_action.copied(scene, take, clip.frames, name)) as track:
         new_take = Take(rig, track)
         roots = {clip.skeleton.names[bone] for bone in kinematics.lineage(clip.skeleton.parents, travel.root)}
         roots -= {clip.skeleton.names[bone] for bone in subject.body.tree.members}
@@ -46,24 +44,12 @@ def written(
         carrying = _carrying(new_take, subject, travel) if travel.added.any() else []
         for mover in movers.of(scene, new_take, clip.frames, carrying):
             _shift(new_take, subject, mover, travel.added)
+        if travel.is_turned:
+            movers.place(scene, new_take, subject, travel.clip)
         notes = yield from new_action.posed(scene, new_take, subject, travel.clip)
-        if is_repeated:
+        if is_repeated and not (travel.is_turned and travel.report.kind == "root"):  # no modifier carries a turn on
             new_action.repeat(track, carrying)
     return track, notes
-
-
-def _copied(scene: bpy.types.Scene, take: Take, frames: Floats, name: str) -> Track:
-    """Copies the action if it plays alone over its whole range. Otherwise bakes what plays into a new one."""
-    first, *others = take.tracks
-    is_alone = not others and (take.track or not actions.is_stacked(take.rig))
-    if not is_alone or np.abs(first.key_frames()[[0, -1]] - frames[[0, -1]]).max() > SAME_KEY_FRAMES:
-        channels = new_action.played(scene, take, frames)
-        baking.write(track := actions.new_track(name, take.rig.name), take.rig, frames, channels)
-        return track
-    action = first.action.copy()
-    action.name = name
-    stored.of(action).journal = stored.of(action).original = b""
-    return first.in_copy(action)
 
 
 def _carrying(take: Take, subject: Subject, travel: Travel) -> list[str]:

@@ -15,15 +15,13 @@ from ..sampling import skin
 SUFFIXES = {"FBX": ".fbx", "GLTF": ".glb"}
 _OPERATORS = {".fbx": "fbx", ".glb": "gltf"}
 # These say what goes where, and not how the motion is written.
-_OVERRULED = {
+_OVERRULED: dict[str, dict[str, Any]] = {
     "fbx": {
         "use_selection": True,
         "use_visible": False,
         "use_active_collection": False,
         "batch_mode": "OFF",
         "collection": "",
-        "path_mode": "STRIP",
-        "embed_textures": False,
     },
     "gltf": {
         "use_selection": True,
@@ -32,8 +30,12 @@ _OVERRULED = {
         "use_active_collection": False,
         "collection": "",
         "export_format": "GLB",
-        "export_materials": "NONE",
     },
+}
+# A copy that is only read back needs no looks.
+_BARE: dict[str, dict[str, Any]] = {
+    "fbx": {"path_mode": "STRIP", "embed_textures": False},
+    "gltf": {"export_materials": "NONE"},
 }
 # Blender's exporters write each action or strip on its own, unless they are told to bake the scene.
 WITH_LAYERS: dict[str, dict[str, Any]] = {
@@ -76,9 +78,17 @@ def last_options(context: bpy.types.Context, suffix: str) -> dict[str, Any]:
     }
 
 
-def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any]) -> None:
+def character(scene: bpy.types.Scene, rig: bpy.types.Object) -> set[Any]:
+    """Returns the rig with its meshes, and the empties that hang from its bones as sockets, with what is on those."""
+    sockets = [child for child in rig.children if child.type == "EMPTY" and child.parent_type == "BONE"]
+    held = (obj for socket in sockets for obj in (socket, *socket.children_recursive) if not obj.hide_render)
+    return {rig, *skin.meshes_of(scene, rig), *held}
+
+
+def export(path: Path, armature: str, ground: Collection[str], options: dict[str, Any], is_kept: bool = False) -> None:
     """Exports one character of the open scene with what it stands on. This changes the scene."""
-    context, operator = bpy.context, _operator(path.suffix)
+    context, suffix = bpy.context, path.suffix.lower()
+    operator = _operator(suffix)
     assert context.scene and context.view_layer
     known = [field.identifier for field in operator.get_rna_type().properties]
     if wrong := [name for name in options if name not in known]:
@@ -86,11 +96,11 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
     rig = context.scene.objects[armature]
     if context.object and context.object.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    chosen = {
-        rig,
-        *skin.meshes_of(context.scene, rig),
-        *(obj for obj in context.scene.objects if obj.name in ground),
-    }
+    chosen = character(context.scene, rig) | {obj for obj in context.scene.objects if obj.name in ground}
+    # An object in a collection that is hidden or excluded cannot be selected.
+    for obj in chosen - set(context.scene.collection.objects):
+        context.scene.collection.objects.link(obj)
+    context.view_layer.update()
     for obj in context.view_layer.objects:
         if obj in chosen:
             obj.hide_viewport = obj.hide_select = False
@@ -98,7 +108,8 @@ def export(path: Path, armature: str, ground: Collection[str], options: dict[str
         obj.select_set(obj in chosen)
     context.view_layer.objects.active = rig
     given = {name: set(value) if isinstance(value, list) else value for name, value in options.items()}
-    given |= {name: value for name, value in _OVERRULED[_OPERATORS[path.suffix]].items() if name in known}
+    overruled = _OVERRULED[_OPERATORS[suffix]] | ({} if is_kept else _BARE[_OPERATORS[suffix]])
+    given |= {name: value for name, value in overruled.items() if name in known}
     run(path, given)
 
 

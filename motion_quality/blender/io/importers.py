@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 FBX_FIRST_FRAME = 1.0  # where both FBX importers put the time zero
 UNPARSED_NOTE = "The file's own curves could not be read, so cubic keys and layers count as Blender imports them"
 
+Opener = Callable[[Path], File | None]
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -40,8 +42,8 @@ class Opened:
     resting: dict[Any, Any] = field(default_factory=dict)  # by object, its matrix from before a clip was assigned
 
 
-def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened:
-    """A .blend that is saved again needs `with_ui`, or it loses its workspaces."""
+def load(path: Path, run_scripts: bool = False, with_ui: bool = False, curves: Opener = registry.curves_of) -> Opened:
+    """A .blend that is saved again needs `with_ui`, or it loses its workspaces. `curves` opens an FBX or glTF."""
     if (file_format := registry.of(path)) is registry.BLEND:
         with _reading(path):
             bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=with_ui, use_scripts=run_scripts)
@@ -51,7 +53,7 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
         if file_format is registry.USD:
             return _import_usd(path, Path(folder, f"{path.stem}.usdc"))
         is_fbx = file_format is registry.FBX
-        readings = _prepared(path, copy := Path(folder, path.name))
+        readings = _prepared(curves(path), copy := Path(folder, path.name))
         source = path if readings is None else copy
         with _reading(source):
             if is_fbx:
@@ -63,7 +65,7 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False) -> Opened
     if readings and len(readings) == 1:
         readings = [replace(readings[0], title=path.stem)]
     notes = (UNPARSED_NOTE,) if readings is None else ()
-    file = registry.curves_of(path) if readings else None
+    file = curves(path) if readings else None
     # The FBX importers assign the first take, which is not to play under the others.
     resting = {target: target.matrix_basis.copy() for target in _scene().objects if readings and target.animation_data}
     return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file, resting)
@@ -84,16 +86,16 @@ def load_whole(path: Path, run_scripts: bool, rate: float | None) -> None:
             _finish(bpy.ops.import_scene.gltf(filepath=str(path.absolute())))
 
 
-def _prepared(path: Path, copy: Path) -> list[Reading] | None:
+def _prepared(file: File | None, copy: Path) -> list[Reading] | None:
     """Writes the copy that is imported. None for a file that only Blender reads, as FBX 6, or that it will refuse."""
-    if (file := registry.curves_of(path)) is None:
+    if file is None:
         return None
     try:
         return file.write_for_import(copy)
     except InputError:
         raise
     except registry.DAMAGE:
-        log.debug("Reading the curves of %s failed", path, exc_info=True)
+        log.debug("Reading the curves of %s failed", copy.name, exc_info=True)
         return None
 
 

@@ -34,6 +34,7 @@ from ..data.report import (
 )
 from ..math import spans
 from ..math.arrays import length
+from ..measures import footsteps
 from ..measures.height import hovering_feet
 from ..metrics import own as own_metrics
 from ..subject import Fitted, Subject
@@ -98,12 +99,14 @@ class Analysis:
         ]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
+            steps = footsteps.described(self.subject)
             profile, game_share = self.subject.profile.id, self.subject.profile.game_share
         except InputError:
             raise
         except Exception as error:
             log.debug("Working out the body crashed", exc_info=True)
             profile, game_share = self.subject.settings.profile or MOCAP.id, None
+            steps = ()
             body, contacts, notes = None, (), (f"The body could not be worked out: {_described(error)}",)
         try:
             measurements = self.measurements() if body and is_measured else None
@@ -128,6 +131,7 @@ class Analysis:
             },
             contacts=contacts,
             grips=held,
+            footsteps=steps,
             findings=tuple(sorted((f for each in found.values() for f in each), key=finding_order)),
             body=body,
             notes=(*clip.notes, *notes, *unlisted),

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.clip import Clip
-from ..math import periodic, quaternion
-from ..math.arrays import Floats, Mask, length
+from ..math import kinematics, periodic, quaternion
+from ..math.arrays import UP, Floats, Mask, length
+from ..math.rigid import Poses
 from ..motion.cycle import Cycle
 from ..posing import planting, supports
 from ..posing.pose import LEVER_CM, Pose
@@ -25,6 +26,23 @@ def moving_bones(subject: Subject) -> Mask:
     is_moving = np.maximum(length(np.ptp(motion.positions, axis=0)), turns * LEVER_CM) > STILL_CM
     is_moving[list(subject.body.tree.members)] = True
     return is_moving
+
+
+def turned(subject: Subject, poses: Poses, angles: Floats, pivots: Floats) -> Poses:
+    """Turns the whole rig about the up axis through (N, 3) pivots, but for a root that lies still."""
+    is_turned = moving_bones(subject)
+    is_turned |= ~np.isin(np.arange(len(is_turned)), above_body(subject))
+    turns, pivots = quaternion.from_rotation_vector(np.outer(angles, UP))[:, None], pivots[:, None]
+    positions, rotations = poses[0].copy(), poses[1].copy()
+    positions[:, is_turned] = pivots + quaternion.rotate(turns, positions[:, is_turned] - pivots)
+    rotations[:, is_turned] = quaternion.multiply(turns, rotations[:, is_turned])
+    return positions, rotations
+
+
+def above_body(subject: Subject) -> list[int]:
+    """Returns the bones that the body hangs from, and that are no part of it."""
+    members = subject.body.tree.members
+    return [bone for bone in kinematics.lineage(subject.clip.skeleton.parents, members[0]) if bone not in members]
 
 
 def with_poses(subject: Subject, positions: Floats, rotations: Floats, frames: Floats | None = None) -> Subject:

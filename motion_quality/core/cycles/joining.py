@@ -20,8 +20,6 @@ from ..subject import Subject
 BETTER_SHARE = 0.7  # of the feet's mismatch: another phase must leave less, or the strip keeps its own
 MOST_HASTE = 0.2  # of its pace, by which a gait may hurry or wait to end on the right foot
 LEAD_SAMPLES = 2  # before a join that are compared too, so that a foot's direction counts
-CYCLE_TURN_DEG = 1.0  # a closed lap that turns by less goes straight
-OPEN_TURN_DEG = 30.0  # the pelvis of any other clip swings by less without the body turning
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +71,7 @@ class Source:
         """The radians that one lap turns the body by, and the cm that it climbs."""
         turn, climb = self.headings[-1] - self.headings[0], self.hips[-1, 2] - self.hips[0, 2]
         is_closed = bool(self.alone.cycle and self.alone.cycle.period < len(self.hips))
-        turns = abs(np.degrees(turn)) > (CYCLE_TURN_DEG if is_closed else OPEN_TURN_DEG)
+        turns = abs(np.degrees(turn)) > (heading.CYCLE_TURN_DEG if is_closed else heading.OPEN_TURN_DEG)
         return np.array([turn if turns else 0, climb if is_closed and abs(climb) > THROWN_CM else 0])
 
     def bearing(self) -> tuple[Floats, Floats]:

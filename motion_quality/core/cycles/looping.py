@@ -10,9 +10,11 @@ from ..analysis.run import Analysis
 from ..data.clip import Clip
 from ..data.report import Conversion
 from ..math import kinematics, periodic, quaternion, spans
-from ..math.arrays import UP, Floats, dot, flat, length, unit
+from ..math.arrays import UP, Floats, dot, flat, length, planar, unit
 from ..math.rigid import Poses
+from ..measures import facing, heading
 from ..motion.cycle import Cycle
+from ..motion.rest_pose import posed_at_rest
 from ..subject import Subject
 from . import editing, ranges
 from .options import LoopOptions
@@ -24,6 +26,8 @@ SLOPE_S = 1 / 60  # on each side of a sample; the speed between two samples of f
 TRAVEL_CM = 8.0  # a body that ends nearer to its start only sways, and the loop brings it back
 RECENTER_CM = 30.0  # a range that starts further from the take's first place is moved there
 SLIDE_CM = 0.5  # a footfall that slides by less is left as it is
+ASKEW_DEG = 25.0  # a walk goes this near to where its pelvis faces, and a strafe this near to square; more is meant
+FACED_DEG = 0.05  # under a millimeter in a stride
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class Loop:
     source: Range
     travel: Floats  # (3,) of one lap, in the clip's space
     offset: Floats  # (3,) by which it was moved to where the take starts
+    turn: float  # radians to the left, by which it was then faced forward; the travel is from after that
     report: Conversion
 
 
@@ -51,9 +56,39 @@ def make(analysis: Analysis, options: LoopOptions) -> Loop:
 
     frames = FIRST_FRAME + np.arange(len(closed[0])) * subject.clip.fps / motion.rate
     lap = editing.with_poses(subject, *closed, frames.round(6))
+    way = travel - subject.ground.velocity if subject.body.legs else travel
+    if turn := 0.0 if options.keep_heading else _to_forward(lap, way):
+        lap = editing.with_poses(lap, *editing.turned(lap, closed, np.array([turn]), closed[0][:1, top]))
+        travel = quaternion.rotate(quaternion.from_rotation_vector(turn * UP), travel)
     clip = editing.planted(lap, Cycle(len(frames) - 1, quaternion.IDENTITY, travel), SLIDE_CM)
     (travel, offset), _ = motion.to_clip_space(np.array([travel, offset]), quaternion.IDENTITY)
-    return Loop(clip, own, travel, offset, _written_up(subject, lap, own, found))
+    return Loop(clip, own, travel, offset, turn, _written_up(subject, lap, own, found, turn))
+
+
+def _to_forward(lap: Subject, way: Floats) -> float:
+    """Returns the radians that face a lap as the rest pose does, and put the (3,) way that it goes on an axis."""
+    if (forward := facing.forward(lap)) is not None:
+        axis, at_rest = float(np.angle(planar(forward))), 0.0
+    elif _rest_is_upright(lap):  # as in a BVH, which shows the line of its forward but not which end that is
+        axis, at_rest = 0.0, _off_axis(heading.sideways(lap))
+    else:
+        return 0.0
+    turn = -float(np.angle(np.exp(1j * heading.turns(lap)[:-1]).mean())) - at_rest
+    if lap.profile.is_keyframed and abs(turn) < np.pi / 2:  # a stance, or hips that lead a strafe
+        turn = 0.0
+    if way.any() and abs(askew := _off_axis(float(np.angle(planar(way))) + turn - axis)) < np.radians(ASKEW_DEG):
+        turn -= askew
+    return turn if abs(np.degrees(turn)) > FACED_DEG else 0.0
+
+
+def _off_axis(angle: float) -> float:
+    return (angle + np.pi / 4) % (np.pi / 2) - np.pi / 4
+
+
+def _rest_is_upright(subject: Subject) -> bool:
+    legs, joints = subject.body.legs, posed_at_rest(subject.clip, subject.motion).positions[0]
+    is_upright = all(unit(joints[leg.hip] - joints[leg.foot])[2] > facing.UPRIGHT_COSINE for leg in legs)
+    return len(legs) == 2 and is_upright and subject.clip.skeleton.shows_twist
 
 
 def with_margins(subject: Subject, own: Range) -> tuple[slice, Range]:
@@ -122,7 +157,7 @@ def closed_channel(values: Floats, own: Range, travel: Floats, rate: float) -> F
     return periodic.closed(lap, travel, kink, round(KINK_S * rate))
 
 
-def _written_up(subject: Subject, lap: Subject, own: Range, found: list[Range]) -> Conversion:
+def _written_up(subject: Subject, lap: Subject, own: Range, found: list[Range], turn: float) -> Conversion:
     taken, hips = ranges.described(subject, own), lap.motion.positions[:, subject.body.tree.members[0]]
     distance = editing.meters(subject, float(length(flat(hips[-1] - hips[0]))))
     speed = distance * lap.motion.rate / (len(hips) - 1)
@@ -134,7 +169,10 @@ def _written_up(subject: Subject, lap: Subject, own: Range, found: list[Range]) 
         f"Looped frames {taken.frame_start:g} to {taken.frame_end:g}{added}, whose seam error was "
         f"{taken.seam_cm:.1f} cm; it {way}" + (f" at {speed:.2f} m/s" if round(speed, 2) else "")
     )
+    if abs(degrees := round(float(np.degrees(turn)), 1)) >= 1:
+        message += f", and was turned by {abs(degrees):.0f}° to face forward"
     return Conversion(
+        turn_deg=degrees,
         kind="loop",
         source=subject.clip.action,
         message=message,

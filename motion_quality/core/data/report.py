@@ -146,6 +146,15 @@ class Contact:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Footstep:
+    """The moment at which a foot lands."""
+
+    bone: str
+    frame: float
+    time: float  # seconds from the clip's start
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grip:
     """The time for which a hand holds something."""
 
@@ -231,17 +240,22 @@ class LoopRange:
 
 @dataclass(frozen=True, kw_only=True)
 class Conversion:
-    """What Make Loop, Root Motion or Retarget made of a clip."""
+    """What Make Loop, Root Motion, Retarget, Reduce Keys or Export Clips made of a clip."""
 
-    kind: str  # "loop", "retarget", or where the travel went: "in_place", "root" or "object"
+    kind: str  # "loop", "retarget", "reduce", "export", or where the travel went: "in_place", "root" or "object"
     source: str  # the action that it was made from
     message: str
     speed: float  # m/s of the body, or of the ground under one that stays in place
     distance: float  # meters
     bone: str | None = None  # that got the travel
+    turn_deg: float = 0.0  # to the left: that the root got or that was taken out, or by which a loop was faced forward
     range: LoopRange | None = None  # that was looped
     ranges: tuple[LoopRange, ...] = ()  # all that were found, the best first
     pairs: dict[str, str] | None = None  # of a retarget: the source's bone for each of the character's
+    keys_before: int | None = None  # of Reduce Keys, on all curves together
+    keys_after: int | None = None
+    error_cm: float | None = None  # the furthest that Reduce Keys or the export moved anything
+    is_damaged: bool = False  # the export changed the motion visibly, or brought in a warning
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -264,9 +278,10 @@ class ClipReport:
     measurements: Measurements | None = None  # None if taking them crashed, or in a report from before they were
     accepted: tuple[Finding, ...] = ()  # by a baseline
     excerpts: tuple[Excerpt, ...] = ()
-    conversion: Conversion | None = None  # after Make Loop or Root Motion; the rest is then about the result
+    conversion: Conversion | None = None  # after a tool that makes a new clip; the rest is then about the result
     review_notes: tuple[ReviewNote, ...] = ()
     grips: tuple[Grip, ...] = ()
+    footsteps: tuple[Footstep, ...] = ()
 
 
 def has_crash(clip: ClipReport) -> bool:

@@ -9,6 +9,9 @@ from ..math.arrays import TINY, Floats, Planar, planar
 from ..motion.rest_pose import posed_at_rest
 from ..subject import Subject
 
+CYCLE_TURN_DEG = 1.0  # a closed lap that turns by less goes straight
+OPEN_TURN_DEG = 30.0  # the pelvis of any other clip swings by less without the body turning
+
 
 def turns(subject: Subject, smoothing_s: float = 0.0) -> Floats:
     """Returns the (N,) radians about the up axis by which the pelvis is turned from the rest pose, unwrapped."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..cycles.options import LoopOptions, RootOptions
+from ..cycles.options import Converting, ExportOptions, LoopOptions, ReduceOptions, RootOptions
 from ..data.errors import InputError
 from ..data.report import Repair
 from ..fixes.base import BLEND_S, Tuning
@@ -29,10 +29,12 @@ class FixOptions:
     reference: str | None = None  # the file from which lost contacts are restored
     loop: LoopOptions | None = None  # Make Loop instead of any fix
     root_motion: RootOptions | None = None  # or Root Motion
+    reduce: ReduceOptions | None = None  # or Reduce Keys
+    export: ExportOptions | None = None  # or Export Clips
 
     @property
-    def conversion(self) -> LoopOptions | RootOptions | None:
-        return self.loop or self.root_motion
+    def conversion(self) -> Converting | None:
+        return self.loop or self.root_motion or self.reduce
 
     def __post_init__(self) -> None:
         Tuning(strength=self.strength, blend=self.blend)

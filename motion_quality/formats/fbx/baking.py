@@ -49,7 +49,7 @@ def bake(objects: Objects, takes: list[Take]) -> list[Reading]:
 
     objects.remove({a for node in implied for a in objects.linked(objects.models[node], "NodeAttribute")})
     for node in implied:
-        _declare_joint(objects, node)
+        objects.declare_joint(objects.models[node])
     _put_binds(objects, bones, binds)
     for node, (model, channels) in enumerate(zip(objects.models, resting, strict=True)):
         scale = np.where(channels[SCALING] < 0, -1.0, 1.0) if node in bones else channels[SCALING]
@@ -99,15 +99,6 @@ def _bones(objects: Objects, implied: set[int]) -> set[int]:
         lineage = kinematics.lineage(objects.parents, joint)
         bones.update(lineage[: 1 + max(at for at, node in enumerate(lineage) if node in joints)])
     return bones
-
-
-def _declare_joint(objects: Objects, node: int) -> None:
-    """One importer goes by the model's type, and the other by its attribute's."""
-    model = objects.models[node]
-    flags = [Record("TypeFlags", ["Skeleton"])]
-    attribute = objects.add("NodeAttribute", objects.document.label("", "NodeAttribute"), flags, (model, ""))
-    for record in (model, attribute):
-        record.values, record.raw = [np.int64(record.values[0]), record.values[1], "LimbNode"], None
 
 
 def _bind_matrices(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from . import baking, records
 from .curve import Curve
 from .objects import Objects, set_property
 from .records import Record
-from .take import Take
+from .take import PLAIN_INHERITANCE, Take
 
 
 class File:
@@ -43,6 +44,29 @@ class File:
             if listed.values == [objects.document.name_of(take.stack)]:
                 listed.put("LocalTime", start, stop)
                 listed.put("ReferenceTime", start, stop)
+
+    def names(self) -> list[str]:
+        return [self.objects.document.name_of(model) for model in self.objects.models]
+
+    def add_root(self, nodes: Sequence[int], name: str) -> None:
+        objects, parent = self.objects, self.parents[nodes[0]]
+        above = objects.models[parent] if parent >= 0 else Record("Model", [0])  # the scene has the id 0
+        root = objects.add("Model", objects.document.label(name, "Model"), [Record("Version", [232])], (above, ""))
+        objects.declare_joint(root)
+        set_property(root, "InheritType", "enum", "", "", PLAIN_INHERITANCE)
+        set_property(root, "DefaultAttributeIndex", "int", "Integer", "", 0)
+        children = {objects.models[node].values[0] for node in nodes}
+        for link in objects.document.root.first("Connections").all("C"):
+            if link.values[1] in children and link.values[2] == above.values[0]:
+                link.values, link.raw = ["OO", np.int64(link.values[1]), root.values[0]], None
+        matrix = objects.bind_poses.get(parent, np.eye(4)).T.ravel()
+        for pose in objects.all("Pose"):  # a bind pose is valid only if it lists the parents of its joints
+            if any(entry.first("Node").values[0] in children for entry in pose.all("PoseNode")):
+                fields = [Record("Node", [root.values[0]]), Record("Matrix", [matrix])]
+                pose.children.append(Record("PoseNode", [], fields, b""))
+                pose.put("NbPoseNodes", len(pose.all("PoseNode")))
+        self.objects = Objects(objects.document)
+        self.parents = self.objects.parents
 
     def digests(self) -> dict[CurveName, bytes]:
         objects, digests = self.objects, {}

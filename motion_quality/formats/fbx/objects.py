@@ -118,6 +118,13 @@ class Objects:
             counter.put("Count", (counter.first("Count").values or [0])[0] + 1)
         return record
 
+    def declare_joint(self, model: Record) -> None:
+        """One importer goes by the model's type, and the other by its attribute's."""
+        flags = [Record("TypeFlags", ["Skeleton"])]
+        attribute = self.add("NodeAttribute", self.document.label("", "NodeAttribute"), flags, (model, ""))
+        for record in (model, attribute):
+            record.values, record.raw = [np.int64(record.values[0]), record.values[1], "LimbNode"], None
+
     def remove(self, records: set[Record]) -> None:
         gone, root = {record.values[0] for record in records}, self.document.root
         self.by_id = {uid: record for uid, record in self.by_id.items() if uid not in gone}

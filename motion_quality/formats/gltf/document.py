@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
+
+import numpy as np
 
 from ...core.math.arrays import Floats
 from ..animated import CurveName, require_tree
@@ -29,6 +32,30 @@ class File:
 
     def cut(self, animation: int, old: Floats, new: Floats) -> None:
         self.animations()[animation].cut(old, new)
+
+    def names(self) -> list[str]:
+        return [str(node.get("name", "")) for node in self._container.json["nodes"]]
+
+    def add_root(self, nodes: Sequence[int], name: str) -> None:
+        container, parent, root = self._container, self.parents[nodes[0]], len(self.parents)
+        document = container.json
+        lists = [scene.get("nodes", []) for scene in document.get("scenes", ())]
+        for siblings in lists if parent < 0 else [document["nodes"][parent]["children"]]:
+            if nodes[0] in siblings:
+                siblings[:] = [*(node for node in siblings if node not in nodes), root]
+        document["nodes"].append({"name": name, "children": list(nodes)})
+        self.parents = [*(root if node in nodes else above for node, above in enumerate(self.parents)), parent]
+        for skin in document.get("skins", ()):
+            if (joint := next((node for node in nodes if node in skin["joints"]), None)) is None:
+                continue
+            if "inverseBindMatrices" in skin:
+                binds = container.read(skin["inverseBindMatrices"])[: len(skin["joints"])]
+                rest = Animation(container, {"channels": []}).local(joint, np.zeros(1))[0]
+                bind = binds[skin["joints"].index(joint)].reshape(4, 4) @ rest.T  # stored column by column
+                skin["inverseBindMatrices"] = container.add(np.vstack([binds, bind.ravel()]))
+            skin["joints"].append(root)
+            if skin.get("skeleton") in nodes:
+                skin["skeleton"] = root
 
     def digests(self) -> dict[CurveName, bytes]:
         container, digests = self._container, {}

@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from ...blender.cycles import converting
 from ...blender.io.clips import Take
 from ...core.cycles import ranges
-from ...core.cycles.options import LONGEST_S, MOST_S, SHORTEST_S, LoopOptions, RootOptions
+from ...core.cycles.options import LONGEST_S, MOST_S, SHORTEST_S, LoopOptions, ReduceOptions, RootOptions
 from ...core.data.report import LoopRange
 from ...core.repair.steps import Steps
 from .. import text
@@ -44,10 +44,10 @@ class MOTION_QUALITY_OT_find_loops(Editing, _Lengths):
         workspace.redraw()
 
 
-class _Converting(Stepping):
+class Converting(Stepping):
     analyzes_first = True
 
-    def options_of(self) -> LoopOptions | RootOptions:
+    def options_of(self) -> LoopOptions | RootOptions | ReduceOptions:
         raise NotImplementedError
 
     def steps(self, context: bpy.types.Context) -> Steps[set[Any]]:
@@ -60,7 +60,7 @@ class _Converting(Stepping):
         return {"FINISHED"}
 
 
-class MOTION_QUALITY_OT_make_loop(_Converting, _Lengths):
+class MOTION_QUALITY_OT_make_loop(Converting, _Lengths):
     bl_idname = "motion_quality.make_loop"
     bl_label = "Make Loop"
     bl_description = "Make a new action from a range of the take, which loops in pose, speed and contacts"
@@ -71,19 +71,23 @@ class MOTION_QUALITY_OT_make_loop(_Converting, _Lengths):
     frame_end: FloatProperty(
         name="End", description="The frame of that range that is like its first", step=100, **_ONCE
     )
+    keep_heading: BoolProperty(name="Keep Heading", description="Do not turn the loop to the character's forward")
 
     def options_of(self) -> LoopOptions:
-        options = LoopOptions(rank=self.rank, shortest=self.shortest, longest=self.longest)
+        options = LoopOptions(
+            rank=self.rank, shortest=self.shortest, longest=self.longest, keep_heading=self.keep_heading
+        )
         return replace(options, frames=(self.frame_start, self.frame_end)) if self.frame_end else options
 
 
-class MOTION_QUALITY_OT_root_motion(_Converting):
+class MOTION_QUALITY_OT_root_motion(Converting):
     bl_idname = "motion_quality.root_motion"
     bl_label = "Root Motion"
     verb = "Converting"
 
     to: EnumProperty(name="Travel", items=_DESTINATIONS, default="ROOT")
-    bone: StringProperty(name="Root Bone", description="Leave it empty for the bone at the top of the rig", **_ONCE)
+    bone: StringProperty(name="Root Bone", description="Leave it empty for the rig's own root, or a new one", **_ONCE)
+    turn: BoolProperty(name="With the Turn", description="Let the body's turn go with its travel")
 
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
@@ -95,9 +99,11 @@ class MOTION_QUALITY_OT_root_motion(_Converting):
         self.layout.prop(self, "to")
         if rig := workspace.active_rig(context):
             self.layout.prop_search(self, "bone", rig.pose, "bones")
+        if self.to != "OBJECT":
+            self.layout.prop(self, "turn")
 
     def options_of(self) -> RootOptions:
-        return RootOptions(to=self.to.lower(), bone=self.bone or None)
+        return RootOptions(to=self.to.lower(), bone=self.bone or None, turn=self.turn and self.to != "OBJECT")
 
 
 def described(loop: LoopRange) -> str:
@@ -119,5 +125,5 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     grid = layout.grid_flow(row_major=True, even_columns=True, align=True)
     for name, label, _ in _DESTINATIONS:
         grid.operator("motion_quality.root_motion", text=label).to = name
-    if result and result.report.conversion:
+    if result and result.report.conversion and result.report.conversion.kind != "reduce":
         text.paragraph(layout, context, result.report.conversion.message, "CHECKMARK")

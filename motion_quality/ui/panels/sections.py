@@ -10,7 +10,7 @@ import bpy
 
 from ..operators import comparing, cycles, gripping, library, marks, project, review_page
 from ..state import workspace
-from . import applied_list, clip_rows, fix_buttons, measurements, overrides, pair_list, review_list, settings
+from . import applied_list, clip_rows, fix_buttons, hand_off, measurements, overrides, pair_list, review_list, settings
 
 Draw = Callable[[bpy.types.UILayout, bpy.types.Context], None]
 
@@ -62,6 +62,7 @@ SECTIONS = (
             Part("clips", clip_rows.draw),
             Part("retarget", pair_list.draw, "Retarget"),
             Part("cycles", cycles.draw, "Loop & Root Motion"),
+            Part("hand_off", hand_off.draw, "Export"),
             Part("library", library.draw, "Library", needs_rig=False),
         ),
     ),
