@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 import bpy
 import numpy as np
 
 from ..core.body.up_and_scale import REFERENCE_LEG_CM
 from ..core.data.clip import Clip
+from ..core.data.cures import Matching, PoleMove
 from ..core.data.curves.model import INVALID, Fault
 from ..core.data.scenery import Path, Scenery
 from ..core.fixes.base import CannotFix
@@ -20,6 +22,8 @@ from ..core.posing.pose import LEVER_CM, Goals, Joining, OwnKeys
 from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
+from .cures import matching, poles, straightening
+from .cures.bench import Bench
 from .io.clips import Take
 from .keys import curve_repair, fix_layer, offsets, outside, set_mending, stack_writer
 from .keys.baking import Channels
@@ -30,7 +34,7 @@ from .rig.dependencies import Dependencies
 from .rig.direct import Direct
 from .rig.goal_error import GoalError
 from .rig.snapshot import Snapshot
-from .sampling import curve_reading, stage
+from .sampling import curve_reading, items, stage, switches
 from .sampling.fcurve_fk import NotPlainError, PlainPoses
 
 KEY_TOLERANCE_CM = 0.1  # hand-keyed curves get keys until they are this near; no one sees less
@@ -165,13 +169,15 @@ class SceneDraft:
                     curve_repair.mend(mends, self.take.rig, self._stack, clip.frames, clip.fps, fault)
             if goals.travel is not None:
                 self._outside.retime(mends, goals.travel, REFERENCE_LEG_CM / reach)
+            if goals.cure:
+                yield from within(self._curing(mends, edit, goals, reach), 0, 0)
             if goals.joining:
                 assert self._joiner
                 wanted = yield from self._joiner(self._scene, self.take.rig, goals.joining)
                 layer, strength = self._stack[-1], goals.joining.strength
                 offsets.write(edit, self._scene, self.take.rig, layer, self._layer_ends, clip.frames, wanted, strength)
             now = yield from within(self._snapshot(rows), 0, 0.2)
-            if not goals.mends and goals.travel is None and not goals.joining:
+            if not goals.mends and goals.travel is None and not goals.joining and not goals.cure:
                 if not np.isfinite(now.matrices).all():
                     raise CannotFix("The curves hold invalid values here; interpolate across them first")
                 error = GoalError.of(goals, rows, now.poses, reach)
@@ -181,6 +187,44 @@ class SceneDraft:
             self._take_back(edit)
             self._take_back(mends)
             raise
+
+    def _curing(self, others: Edit, edit: Edit, goals: Goals, reach: float) -> Steps[None]:
+        rig, clip, cure = self.take.rig, self._clip, goals.cure
+        on_layer = self._on_layer or goals.is_per_lap
+
+        def write(owner: bpy.types.Object, correction: stack_writer.Correction) -> None:
+            if owner == rig:
+                self._write_correction(edit, correction, on_layer)
+            else:
+                self._outside.write(others, owner, correction, on_layer)
+
+        with ExitStack() as cleanup:
+
+            @cache
+            def stage_of(owner: bpy.types.Object) -> stage.Stage:
+                return self._stage if owner == rig else cleanup.enter_context(stage.staged_alone(self._scene, owner))
+
+            bench = Bench(
+                self._scene,
+                rig,
+                self._stage,
+                self._stack,
+                clip,
+                self._order,
+                REFERENCE_LEG_CM / reach,
+                self._dependencies,
+                self._probe,
+                stage_of,
+                write,
+            )
+            if isinstance(cure, Matching):
+                yield from matching.writing(bench, cure, goals)
+            elif isinstance(cure, PoleMove):
+                poles.write(bench, cure, goals)
+            elif cure:
+                if not on_layer:
+                    curve_repair.mend(others, rig, self._stack, clip.frames, clip.fps, cure.bow)
+                straightening.write(bench, cure.bow.bone or "", goals)
 
     def _why_incomplete(self, body: tuple[int, ...]) -> str | None:
         if body not in self._incomplete:
@@ -263,11 +307,14 @@ class SceneDraft:
             raise CannotFix(direct.obstacle or self._obstacle(error, rows, now, list(direct.changed(start))))
         return now, changes
 
-    def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Steps[Stepper]:
+    def _probe(self) -> probe_rig.ProbeRig:
         if not self._probe_rig:
             self._probe_rig = self._cleanup.enter_context(probe_rig.of(self._stage, self._tracks, self._order))
+        return self._probe_rig
+
+    def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Steps[Stepper]:
         among = probing.candidates(self.take.rig, self._dependencies, self._clip.skeleton.names, moved)
-        prober = probing.Probing(self._probe_rig, error, now)
+        prober = probing.Probing(self._probe(), error, now)
         yield from within(prober.prepared(self._clip, self._dependencies, among), 0, PROBING_SHARE)
         return prober.step
 
@@ -313,11 +360,14 @@ class SceneDraft:
             correction = stack_writer.Correction(
                 channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own_keys
             )
-            if self._on_layer or error.goals.is_per_lap:
-                rig, keying = self.take.rig, self._clip.keying
-                stack_writer.write_offsets(edit, rig, self._stack[-1], correction, self._layer_ends, keying)
-            else:
-                stack_writer.write(edit, self._stack, correction)
+            self._write_correction(edit, correction, self._on_layer or error.goals.is_per_lap)
+
+    def _write_correction(self, edit: Edit, correction: stack_writer.Correction, on_layer: bool) -> None:
+        if on_layer:
+            rig, keying = self.take.rig, self._clip.keying
+            stack_writer.write_offsets(edit, rig, self._stack[-1], correction, self._layer_ends, keying)
+        else:
+            stack_writer.write(edit, self._stack, correction)
 
     def _obstacle(self, error: GoalError, rows: slice, now: Snapshot, changed: list[int]) -> str:
         names, dependencies = self._clip.skeleton.names, self._dependencies
@@ -344,7 +394,9 @@ class SceneDraft:
         clip = self._clip
         is_goal = spans.to_mask([rows], len(clip.frames))
         shown = is_goal | bool(goals.own_keys and mends.is_hand_keyed)  # a target's keys may be far apart
-        for address, (first, last) in edit.reach().items():
+        shown |= bool(goals.cure and mends.reach())
+        is_rerouted = any(fault.kind == "far_turn" for fault in goals.mends)  # which turns the next handles too
+        for address, (first, last) in (mends if is_rerouted else edit).reach().items():
             for layer in (layer for layer in self._stack if layer.track == address.track):
                 times, _ = layers.own_times(address.find(), layer)
                 shown |= (layer.influence > 0) & (times >= first) & (times <= last)
@@ -365,9 +417,10 @@ class SceneDraft:
             origins = np.array([np.array(self._stage.evaluated(frame).matrix_world, float) for frame in clip.frames])
             clip = self._clip = replace(clip, scenery=replace(clip.scenery, origin=Path.of(clip.frames, origins)))
         if goals.mends or clip.faults:
-            clip = self._clip = replace(
-                clip, faults=curve_reading.faults(self.take.rig, self._stack, clip.frames, clip.fps)
-            )
+            faults = curve_reading.faults(self.take.rig, self._stack, clip.frames, clip.fps)
+            if any(fault.kind == "handover" for fault in clip.faults):
+                faults += switches.of_props(self._scene, self.take.rig, clip.frames)
+            clip = self._clip = replace(clip, faults=faults)
         if (others := np.flatnonzero(shown & ~is_goal)).size:
             clip.positions[others], clip.rotations[others] = finished(self._snapshot(others)).poses
         clip.positions[rows], clip.rotations[rows] = now.poses
@@ -377,6 +430,11 @@ class SceneDraft:
         is_void |= spans.to_mask(invalid, len(shown))[shown] & bool(goals.mends)
         clip.positions[step.rows[is_void]] = step.positions[is_void]
         clip.rotations[step.rows[is_void]] = step.rotations[is_void]
+        if isinstance(goals.cure, Matching) and goals.cure.switches[0].kind == "handover" and clip.scenery:
+            held = items.read(
+                self._scene, self.take.rig, clip.skeleton.names, clip.frames, clip.positions, clip.marks, True
+            )
+            clip = self._clip = replace(clip, scenery=replace(clip.scenery, items=held))
         self._steps.append(step)
         turns = quaternion.multiply(quaternion.inverse(step.rotations), clip.rotations[shown])[:, goals.body, 1:]
         shifts = (clip.positions[shown] - step.positions)[:, goals.body] * REFERENCE_LEG_CM / reach

@@ -5,14 +5,16 @@ from __future__ import annotations
 import bpy
 import numpy as np
 
-from ...core.data.curves import flips, invalid, rescaling
-from ...core.data.curves.model import FLIPS, INVALID, Fault
+from ...core.data.curves import flips, invalid, rescaling, turns
+from ...core.data.curves.model import FLIPS, INVALID, SUSPECTS, Fault
 from ...core.data.timing import SAME_KEY_FRAMES
 from ...core.math.arrays import Floats
 from ...formats.animated import WIDE_STEPS
+from ..animation import layers
 from ..animation.layers import Layer
 from ..sampling import curve_reading
 from ..sampling.curve_reading import Channel
+from . import converting
 from . import keys as key_arrays
 from .curves import Address, Edit
 from .keys import ALIGNED, AUTOMATIC, BEZIER, LINEAR, POINTS
@@ -23,11 +25,21 @@ def mend(edit: Edit, rig: bpy.types.Object, stack: list[Layer], frames: Floats, 
     """Rewrites the keys behind a fault in each layer that plays it. `frames` are the stack's samples."""
     rows = (frames > fault.frame_start - SAME_KEY_FRAMES) & (frames < fault.frame_end + SAME_KEY_FRAMES)
     for layer in (layer for layer in stack if layer.plays_keys[rows].any() and not layer.track.is_fix_layer):
-        for channel in list(curve_reading.channels(rig, layer.track, fps)):
+        if fault.kind == "other_mode":
+            converting.convert(edit, rig, layer.track, fault)
+            continue
+        for channel in list(
+            curve_reading.channels(rig, layer.track, fps, None if fault.kind == "straight" else {fault.bone})
+        ):
             if fault.kind == "straight":
                 _round_off(edit, layer, channel)
             elif (channel.bone, channel.curves.channel) == (fault.bone, fault.channel):
-                _rewrite(edit, layer, channel, *_mended(channel, fault, layer.times[rows]))
+                times = (
+                    layers.own_times(next(iter(channel.parts.values())), layer)[0]
+                    if fault.kind in SUSPECTS
+                    else layer.times
+                )
+                _rewrite(edit, layer, channel, *_mended(channel, fault, times[rows]))
 
 
 def _mended(channel: Channel, fault: Fault, times: Floats) -> tuple[Floats, Floats]:
@@ -35,6 +47,12 @@ def _mended(channel: Channel, fault: Fault, times: Floats) -> tuple[Floats, Floa
     curves = channel.curves
     if fault.kind in FLIPS:
         signs, offsets = flips.unrolled(curves)
+        return signs * curves.values + offsets, signs
+    if fault.kind in SUSPECTS:
+        key = int(np.searchsorted(curves.frames, np.median(times))) - 1
+        if not 0 <= key < len(curves.frames) - 1:
+            return curves.values, np.ones(curves.values.shape)
+        signs, offsets = turns.rerouted(curves, key, is_other_way=fault.kind == "far_turn")
         return signs * curves.values + offsets, signs
     if fault.kind in INVALID:
         values = invalid.bridged(curves, channel.resting)

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.math.arrays import Floats, Mask
 from ..animation import actions
 from ..animation.actions import Track
-from . import key_writer, own_keys
+from . import key_writer, own_keys, stepping
 from . import keys as key_arrays
 from .keys import NO_KEYS, Keys, frames
 from .patches import Patch
@@ -100,7 +100,12 @@ class Edit:
         if manner and not len(present):
             address.write(present := key_arrays.single(times[0], held))
         is_sparse = bool(tolerance and len(present)) and not key_writer.is_dense(frames(present), times)
-        if is_sparse and manner:
+        if is_sparse and manner and manner.fit.cuts:
+            edited.after = stepping.corrected(
+                address.make(), present, times, change, manner.added, manner.fit.is_stepped
+            )
+            made = np.stack([times, change], axis=1)
+        elif is_sparse and manner:
             edited.after, made = own_keys.corrected(address.make(), present, times, change, tolerance, manner)
         else:
             edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
@@ -111,12 +116,12 @@ class Edit:
         address.track.action.update_tag()
 
     def put(self, address: Address, keys: Keys, is_loose: Mask, held: float) -> None:
-        """Replaces a curve's keys with others on the same frames. The loose ones get new automatic handles."""
+        """Replaces a curve's keys on the same frames, or gives it its first. Loose ones get new automatic handles."""
         present = address.read()
         edited = self._curves.setdefault(address, _Edited(present, present, held))
         edited.after = None
         edited.after = key_arrays.settle(address.make(), keys, is_loose)
-        change = np.nan_to_num(keys["co"][:, 1] - present["co"][:, 1], posinf=0, neginf=0)
+        change = np.nan_to_num(keys["co"][:, 1] - (present["co"][:, 1] if len(present) else held), posinf=0, neginf=0)
         edited.changes.append(np.stack([frames(keys), change], axis=1))
         address.track.action.update_tag()
 

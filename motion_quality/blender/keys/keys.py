@@ -31,7 +31,7 @@ NO_KEYS: Keys = np.zeros(0, KEY)
 CONSTANT, LINEAR, BEZIER = 0, 1, 2
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 AUTOMATIC = (AUTO, AUTO_CLAMPED)
-BREAKDOWN, GENERATED = 2, 5  # types of keys: one between two poses, and one that a tool set
+KEYFRAME, BREAKDOWN, GENERATED = 0, 2, 5  # types of keys: a pose, one between two poses, and one that a tool set
 SPLIT_STEPS = 2000  # along a segment, to find where it passes a frame
 
 

@@ -18,9 +18,10 @@ from ...core.posing.pose import LEVER_CM
 from ..animation import actions, carriers, following, layers
 from ..animation.actions import Track
 from ..rig.channels import rotation_of
-from ..rig.dependencies import Dependencies
+from ..rig.dependencies import Dependencies, ik_chains
 from ..rig.goal_error import GoalError
 from ..rig.snapshot import Snapshot
+from ..sampling import switches
 from ..sampling.stage import Stage
 from . import fix_layer, stack_writer
 from .curves import Edit
@@ -34,7 +35,8 @@ _TURNING = ("COPY_ROTATION", "COPY_TRANSFORMS")
 
 def owners(rig: bpy.types.Object) -> list[bpy.types.Object]:
     """The objects that a fix of the rig may have keyed. Another armature has fixes of its own."""
-    found = [*carriers.of(rig), *(target for _, _, target in _targets(rig))]
+    found = [*carriers.of(rig), *(target for _, _, target in _targets(rig)), *switches.props_of(rig)]
+    found += [constraint.pole_target for constraint, _ in ik_chains(rig) if constraint.pole_target]
     return [owner for owner in dict.fromkeys(found) if not owner.pose]
 
 
@@ -93,7 +95,7 @@ class Writer:
             return
         name, sign = ("offset_factor", 1) if found.is_fixed else ("offset", -1)
         path, change = found.constraint.path_from_id(name), sign * unit * change[:, None]
-        self._write(
+        self.write(
             edit, found.follower, Correction(path, "path's offset", rows, offsets[:, None], change, tolerance), True
         )
 
@@ -131,17 +133,17 @@ class Writer:
                 corrections.append((target, channel.property, angles, change, TOLERANCE_CM / (2 * LEVER_CM)))
         for target, path, values, change, tolerance in corrections:
             label = f"{path.partition('_')[0]} of '{target.name}'"
-            self._write(
+            self.write(
                 edit, target, Correction(path, label, rows, values, change, tolerance, error.goals.own_keys), on_layer
             )
         return bool(corrections)
 
-    def _write(self, edit: Edit, owner: bpy.types.Object, correction: Correction, on_layer: bool) -> None:
+    def write(self, edit: Edit, owner: bpy.types.Object, correction: Correction, on_layer: bool) -> None:
         frames = self.clip.frames
         if not correction.is_needed.any():
             return
         if not on_layer:
-            stack_writer.write(edit, layers.of(owner, None, frames), correction)
+            stack_writer.write(edit, layers.of(owner, None, frames) or [self._first_layer(owner)], correction)
             return
         if owner != self.rig and not actions.playing_tracks(owner) and np.any(correction.values):
             raise CannotFix(f"'{owner.name}' has no animation for a layer to lie on; key its {correction.label} once")
@@ -155,6 +157,22 @@ class Writer:
             layer.times[[0, -1]],
             "splined" if correction.values.shape[1] == 1 else self.clip.keying,
         )
+
+    def _first_layer(self, owner: bpy.types.Object) -> layers.Layer:
+        """Returns the layer for an object's first keys. An action made for them goes again if it stays empty."""
+        frames, track = self.clip.frames, actions.active_track(owner)
+        if owner.library:
+            raise CannotFix(f"'{owner.name}' is linked from another file")
+        if not track or track.curve_collection is None:
+            track = actions.new_track(f"{owner.name}Action", owner.name)
+            actions.set_track(owner.animation_data_create(), track)
+            self.tidying.callback(_remove_if_empty, track)
+        return layers.Layer(track, frames, np.ones(len(frames)), np.zeros(len(frames), bool))
+
+
+def _remove_if_empty(track: Track) -> None:
+    if not track.has_keys:
+        bpy.data.actions.remove(track.action)
 
 
 def _played(stage: Stage, target: bpy.types.Object, frames: Floats, rotation: str) -> list[Floats]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import bpy
 
+from ...core.data.clip import Pole
 from ..animation import actions, sources
 from .channels import WIDTHS
 
@@ -22,6 +24,21 @@ def ik_chains(rig: Any) -> Iterator[tuple[Any, list[bpy.types.PoseBone]]]:
             if constraint.type == "IK" and constraint.enabled:
                 line = [bone, *bone.parent_recursive] if constraint.use_tail else bone.parent_recursive
                 yield constraint, line[: constraint.chain_count or None]
+
+
+def poles_of(rig: Any) -> tuple[Pole, ...]:
+    """Returns the poles of the rig's IK constraints, also of those that a driver or a key has switched off."""
+    found = []
+    for bone in rig.pose.bones:
+        for constraint in bone.constraints:
+            if constraint.type != "IK" or not (pole := constraint.pole_target):
+                continue
+            line = [bone, *bone.parent_recursive] if constraint.use_tail else bone.parent_recursive
+            is_bone = pole == rig and constraint.pole_subtarget in rig.pose.bones
+            if line and (is_bone or not pole.pose):
+                root = line[: constraint.chain_count or None][-1].name
+                found.append(Pole(root, constraint.pole_subtarget if is_bone else pole.name, not is_bone))
+    return tuple(dict.fromkeys(found))
 
 
 class Dependencies:
@@ -64,6 +81,18 @@ class Dependencies:
     def upstream(self, names: Iterable[str]) -> set[str]:
         """The bones themselves, and all that may move them."""
         return set(sources.walk(names, self.sources.__getitem__))
+
+    def downstream(self, names: Iterable[str]) -> set[str]:
+        """The bones themselves, and all that they may move."""
+        return set(sources.walk(names, lambda name: self._readers.get(name, ())))
+
+    @cached_property
+    def _readers(self) -> dict[str, list[str]]:
+        readers: dict[str, list[str]] = {}
+        for name, read in self.sources.items():
+            for source in read:
+                readers.setdefault(source, []).append(name)
+        return readers
 
     def stretchy(self) -> set[str]:
         """The bones whose place or length a constraint or driver may change. Those of a plain IK chain only turn."""

@@ -36,18 +36,20 @@ class ProbeRig:
         for path in self._paths:
             with suppress(ValueError):  # a curve of something that is gone
                 value = rig.path_resolve(path)
+                if isinstance(value, str) and (found := actions.property_at(rig, path))[2]:
+                    value = found[0][found[1]]  # a custom property with a menu reads as a name, but takes a number
                 settings[path] = value if isinstance(value, int | float | str) else tuple(value)
         return settings
 
-    def pose_at(self, frame: float) -> Poses:
-        """Poses the copy as the rig is on this frame, and returns that pose as one row."""
+    def pose_at(self, frame: float, settings: Mapping[str, Any] | None = None) -> Poses:
+        """Poses the copy as the rig is on this frame, but for these settings, and returns that pose as one row."""
         played, rig = self._source.evaluated(frame), self._own.rig
         assert played.pose and rig.pose
         for name, width in WIDTHS.items():
             values = np.empty(width * len(self._order), np.float32)
             played.pose.bones.foreach_get(name, values)
             rig.pose.bones.foreach_set(name, values)
-        for path, value in self._settings(played).items():
+        for path, value in {**self._settings(played), **(settings or {})}.items():
             actions.set_value(rig, path, value)
         self._frame = frame
         return self.tried({})

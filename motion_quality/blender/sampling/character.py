@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 import bpy
 import numpy as np
 
-from ...core.data.clip import Character, Clip, Lap, Skeleton
+from ...core.data.clip import Character, Clip, Lap, Pole, Skeleton
 from ...core.data.scenery import Item, Path, Scenery, Skin
 from ...core.data.skin_mesh import SkinMesh
 from ...core.math import quaternion, rigid
 from ...core.math.arrays import TINY, Floats, Mask, length, unit
 from ..animation import playback
 from ..animation.actions import Track
-from ..rig.dependencies import Dependencies
+from ..rig.dependencies import Dependencies, poles_of
 from ..storage import stored
 from . import siblings, skin, skin_mesh
 from .pose_reader import bone_order
@@ -41,6 +41,7 @@ class Model:
     shows_twist: bool
     skin: Skin | None
     mesh: SkinMesh | None
+    poles: tuple[Pole, ...]
     character: Character | None = None
     moved: siblings.Moved = field(default_factory=dict)
     # What is fixed to its bones, by the things that a clip marks as held.
@@ -59,6 +60,7 @@ class Model:
             stretchy=self.stretchy,
             shows_twist=self.shows_twist,
             character=self.character,
+            poles=self.poles,
         )
         if self.skin is None:
             return skeleton, None
@@ -108,6 +110,7 @@ def _read(scene: bpy.types.Scene, rig: bpy.types.Object) -> Model:
         shows_twist=shows_twist,
         skin=skin.of(scene, rig, names, unit(np.array(rig.matrix_world, float)[2, :3])),
         mesh=skin_mesh.of(scene, rig, names, rest),
+        poles=poles_of(rig),
     )
     if len(bpy.data.actions) < 2 or len(tracks := siblings.tracks_of(rig)) < 2:
         return model

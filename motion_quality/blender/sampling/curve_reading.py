@@ -14,7 +14,7 @@ import numpy as np
 from ...core import plugins
 from ...core.data import timing
 from ...core.data.clip import Looping
-from ...core.data.curves import flips, invalid, rescaling
+from ...core.data.curves import flips, invalid, rescaling, turns
 from ...core.data.curves.model import Curves, Fault
 from ...core.math import spans
 from ...core.math.arrays import Floats
@@ -23,6 +23,7 @@ from ..animation.actions import Track
 from ..animation.layers import Layer
 from ..keys.keys import CONSTANT, LINEAR
 from ..rig.channels import WIDTHS, rotation_of
+from . import switches, unplayed_keys
 
 STRAIGHT_SHARE = 0.9  # of the keys; with fewer that are linear, Blender rounds the curves off itself
 
@@ -101,10 +102,10 @@ def faults(
         for each in channels(rig, track, fps, bones):
             if _is_plainly_still(each.curves):
                 continue
-            for fault in (f for kind in (invalid, flips, rescaling) for f in kind.find(each.bone, each.curves)):
+            for fault in (f for kind in (invalid, flips, rescaling, turns) for f in kind.find(each.bone, each.curves)):
                 found += (f for layer in own for f in _in_scene(fault, each, layer, frames))
         for layer in own:
-            found += _of_whole_action(rig, layer, frames)
+            found += _of_whole_action(rig, layer, frames, bones)
     return tuple(dict.fromkeys(found))
 
 
@@ -132,7 +133,9 @@ def _in_scene(fault: Fault, channel: Channel, layer: Layer, frames: Floats) -> I
         yield replace(fault, frame_start=float(frames[run.start]), frame_end=float(frames[run.stop - 1]))
 
 
-def _of_whole_action(rig: bpy.types.Object, layer: Layer, frames: Floats) -> Iterator[Fault]:
+def _of_whole_action(
+    rig: bpy.types.Object, layer: Layer, frames: Floats, bones: Container[str | None] | None
+) -> Iterator[Fault]:
     assert rig.pose
     if not len(played := frames[layer.plays_keys]):
         return
@@ -141,6 +144,8 @@ def _of_whole_action(rig: bpy.types.Object, layer: Layer, frames: Floats) -> Ite
     yield from (
         Fault("orphan", bone, "", first, last, count) for bone, count in named.items() if bone not in rig.pose.bones
     )
+    yield from unplayed_keys.faults(rig, curves, (first, last), bones)
+    yield from switches.of_rig(rig, layer, curves, frames, bones)
     if len(frames) > 1 and frames[1] - frames[0] > 1 + timing.SAME_KEY_FRAMES:
         kinds = np.concatenate([np.zeros(0, int), *(actions.key_options(curve, "interpolation") for curve in curves)])
         if len(kinds) and np.mean(kinds == LINEAR) > STRAIGHT_SHARE:

@@ -70,6 +70,8 @@ class Resampler:
 
 def _moves_others(scene: bpy.types.Scene, rig: bpy.types.Object, clip: Clip, edit: Edit) -> bool:
     """Whether the edit may move a partner, or a thing that is not fixed to one of the rig's bones."""
+    if any(fault.kind == "handover" for fault in clip.faults):
+        return True
     held = clip.scenery.items if clip.scenery else ()
     if any(None in edit.keyed if item.carrier is None else len(item.path.frames) > 1 for item in held):
         return True

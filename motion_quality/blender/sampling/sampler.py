@@ -24,7 +24,7 @@ from ..animation import actions, carriers, following, layers, playback, repeats,
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies
 from ..storage import stored, stored_marks
-from . import character, company, curve_reading, items, meshes, siblings
+from . import character, company, curve_reading, items, meshes, siblings, switches
 from .pose_reader import PoseReader, bone_order
 from .stage import staged_alone
 
@@ -63,6 +63,7 @@ class Sampler:
 
         self._keying = playback.keying(played)
         self._faults = curve_reading.faults(rig, layers.of(rig, track, self.frames), self.frames, self.fps)
+        self._faults += switches.of_props(scene, rig, self.frames) if self._is_in_scene else ()
         self._curves = curve_reading.curves_for_plugins(rig, played, self.fps)
         self._unkeyed = siblings.unkeyed(rig, self.model.moved, played)
         self._looping = curve_reading.looping(rig, track)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.curves.model import FLIPS
+from ..data.curves.model import FLIPS, SUSPECTS
 from ..data.patched import Patch, PatchedClip
 from ..data.report import ClipReport
 from ..math import quaternion, spans
@@ -40,7 +40,7 @@ class Window:
         if not report.body or LEAST_TIMES * spans.size(rows) > count:
             raise NotNearbyError
         part = clip.part(rows)
-        if not all(fault.kind in FLIPS for fault in part.faults):
+        if not all(fault.kind in FLIPS + SUSPECTS for fault in part.faults):
             raise NotNearbyError
         analysis = Excerpt(excerpt.overall_of(whole), part)
         analysis.require_agreement(analysis.report(is_measured=False), report, lambda _: False)

@@ -17,7 +17,7 @@ from ..measures.bursts import Burst
 from ..measures.discontinuities import Jump
 from ..motion.authored import find_cuts
 from ..subject import Subject
-from . import strips
+from . import strips, switches
 from .base import Check, Hit, need_samples
 from .grouping import is_whole_body
 
@@ -42,8 +42,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         jumps = [jump for jump in jumps if not any(spans.shared(jump.span, each.span) for each in own)]
         hits += (_of_jumps(subject, channel, group) for group in _events(subject, jumps))
     glitches = _glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)
-    pops = [_as_keyed(subject, hit) if subject.is_hand_keyed else hit for hit in glitches]
-    return [*_blocking(subject), *strips.with_throws(subject, pops)]
+    pops = [
+        switches.named(subject, hit) or (_as_keyed(subject, hit) if subject.is_hand_keyed else hit) for hit in glitches
+    ]
+    return [*_blocking(subject), *strips.with_throws(subject, pops), *switches.of_props(subject, limit)]
 
 
 def _as_keyed(subject: Subject, hit: Hit) -> Hit:
@@ -207,6 +209,8 @@ def _blocking(subject: Subject) -> Iterator[Hit]:
 
 def measure(subject: Subject, hit: Hit) -> float:
     """The greatest jump: a change of speed that is undone at the next sample."""
+    if hit.kind == switches.PROP:
+        return switches.prop_jump(subject, hit)
     if join := strips.join_at(subject, hit):
         return strip_joins.throw_cm(subject, join)
     channels = subject.local_motion
@@ -231,10 +235,12 @@ CHECK = Check(
         "degrees in a thirtieth of a second on the trunk, or 90 on a limb, counts however rough the motion is, and "
         "so does a cut between two samples of a fast capture that is 8 times any acceleration near it. The "
         "value is how far the end of the bone's chain is thrown. Stepped blocking gets one note instead. So do, in "
-        "hand-keyed motion, a twitch of several frames and a cut between the clips of one timeline."
+        "hand-keyed motion, a twitch of several frames and a cut between the clips of one timeline. A jump at "
+        "an IK/FK switch, a change of space or a keyed constraint names that as its cause, and so does that of an "
+        "object that a constraint ties to the character."
     ),
     false_alarms="Cuts, teleports, and cartoon snaps of a single frame.",
-    advice="Delete the stray keys of a spike or a glitch; spread a step over the frames around it.",
+    advice="Delete the stray keys of a spike or a glitch; spread a step over the frames around it; match a switch.",
     unit="cm",
     limit=0.8,
     profile_limits={"game": 2.0, "stylized": 3.0, "dataset": 0.6},

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from ..data.curves.model import FLIPS, Fault
 from ..math import spans
+from ..measures import turns
 from ..subject import Subject
-from .base import Check, Hit, NotApplicable
+from .base import Check, Hit, NotApplicable, is_mechanical
 
 PAUSE_S = 0.2  # flips of one bone that lie closer are one
 WORDS = {"sign_flip": "rotation changes its sign", "wrap": "angle wraps by a full turn", "gimbal": "angles flip"}
@@ -32,6 +33,37 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         mask = spans.to_mask(map(clip.span_of, own), len(clip.frames))
         for span in spans.runs(spans.close_gaps(mask, subject.motion.samples(PAUSE_S))):
             yield _hit(subject, span, [fault for fault in own if spans.shared(clip.span_of(fault), span)])
+    yield from _wrong_ways(subject, limit)
+
+
+def _wrong_ways(subject: Subject, limit: float) -> Iterator[Hit]:
+    """Yields the far turns that take a joint through the side where it cannot go. A body or a prop may spin."""
+    for fault in (fault for fault in turns.suspects(subject, "far_turn") if fault.size > limit):
+        bone, span = turns.turned_bone(subject, fault), subject.clip.span_of(fault)
+        if bone is None or bone not in subject.body.main_bones or bone == subject.body.tree.members[0]:
+            continue
+        if (worst := turns.passes_through(subject, fault, bone)) and not is_mechanical(subject, bone):
+            message = (
+                f"'{fault.bone}' turns {fault.size:.0f}° the wrong way round between two keys, where no joint goes"
+            )
+            yield Hit(
+                bone,
+                span,
+                worst,
+                fault.size,
+                message,
+                _limb_from(subject, bone),
+                is_mild=True,
+                kind="wrong_way",
+                control=subject.clip.skeleton.find(fault.bone),
+                faults=(fault,),
+            )
+
+
+def _limb_from(subject: Subject, bone: int) -> tuple[int, ...]:
+    """Returns the bone, and the twist bone above it, which flips over as the bone passes half a turn."""
+    above = subject.motion.parents[bone]
+    return (bone, above) if any(above in limb.bones for limb in subject.body.limbs) else (bone,)
 
 
 def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:
@@ -61,16 +93,18 @@ CHECK = Check(
     traits=("curve_fault", "customary"),
     color=(0.5, 0.88, 1.0),
     finds=(
-        "A quaternion that changes its sign, or Euler angles that wrap or flip, so that the bone twitches between keys"
+        "A quaternion that changes its sign, or Euler angles that wrap or flip, so that the bone twitches between "
+        "keys; a joint that turns the wrong way round"
     ),
     method=(
         "Compares the way that the curves take between two keys with the direct turn, where the second key could "
-        "be written to make it shorter. Constant keys, and a slow turn the long way round, are left alone. A flip "
+        "be written to make it shorter. Constant keys are left alone. A slow turn of over 135 degrees counts only if "
+        "it takes a joint of the spine or a limb through half a turn from the middle of its range. A flip "
         "is an error only if a frame shows it. A BVH that keeps its angles within one turn gets a single note. FBX "
         "and glTF are judged as Blender imports them, which unrolls their rotations."
     ),
-    false_alarms="A wheel or propeller that turns by more than half a turn between two keys.",
-    advice="Unroll the curves. No keyed pose changes.",
+    false_alarms="A wheel that turns by more than half a turn between two keys; an arm that windmills on two keys.",
+    advice="Unroll the curves, or send the turn the other way. No keyed pose changes.",
     unit="°",
     limit=10.0,
     limit_reason="A smaller detour within one frame is lost in motion blur.",

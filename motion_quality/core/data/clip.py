@@ -46,6 +46,15 @@ class Lap:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Pole:
+    """The pole target of an IK chain, which may be switched off."""
+
+    root: str  # the chain's first bone
+    name: str  # of a bone, or of another object
+    is_object: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Skeleton:
     """Bones in an order that puts parents first."""
@@ -61,6 +70,11 @@ class Skeleton:
     stretchy: frozenset[int] = frozenset()  # bones that the rig is made to stretch
     shows_twist: bool = True  # False where the rotations were guessed from the joints' places
     character: Character | None = None  # where the rig has several actions
+    poles: tuple[Pole, ...] = ()
+
+    def find(self, name: str | None) -> int | None:
+        """Returns the bone's index, or None for the name of no bone."""
+        return self.names.index(name) if name in self.names else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,6 @@ class Hit:
     cause: Cause | None = None
     tools: tuple[str, ...] = ()  # remedies that make a new action, and so are no fixes, such as "make_loop"
     answers: tuple[str, ...] = ()  # the footings that would settle it, such as "air"
-    control: int | None = None  # the bone whose own motion causes it, if that is one above `bone`
+    control: int | None = None  # the bone whose own motion or keys cause it, if that is not `bone`
     other: str | None = None  # the second party: a character, a prop, or another bone of this body
     other_bone: str | None = None  # of that character or prop

@@ -11,7 +11,12 @@ from .base import Fix
 # In the order of Fix All: each can only be measured well once those before it are done. Each module declares its FIX.
 _MODULES = (
     "interpolate_across",
+    "convert_keys",
     "unroll",
+    "turn_other_way",
+    "straighten_turn",
+    "match_switch",
+    "move_pole",
     "join_strips",
     "key_channels",
     "remove_frame",
@@ -66,8 +71,8 @@ def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
         return []
     is_defect = not hit.is_note or hit.confidence < DOUBTFUL  # the user may know better about a doubtful one
     fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or is_defect))
-    if hit.kind == "strip":  # no edit of the action's keys mends a join
-        return [FIXES["join_strips"]]
+    if sole := [fix for fix in FIXES.values() if fix.sole_kind == hit.kind]:
+        return sole
     ranks = {fix.id: fix.rank(subject, check, hit) for fix in fitting}
     suited = {fix_id: rank for fix_id, rank in ranks.items() if rank is not None}
     return [FIXES[fix_id] for fix_id in sorted(suited, key=suited.__getitem__)]

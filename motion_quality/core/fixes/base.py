@@ -66,6 +66,7 @@ class Fix:
     adds_up: bool = True  # corrections that meet across a loop's seam are summed; if not, the larger holds
     keeps_touches: bool = True  # False if it sets the touches itself, or if the old pose shows none that are real
     keeps_poses: bool = False  # the way between the keys is wrong, so a hand-keyed curve's handles are tried first
+    sole_kind: str | None = None  # a kind of hit that no other fix can mend
     takes_range: bool = True  # False if it needs a finding
     takes_prop: bool = False  # it can pin a limb to an object that the user picks
     takes_notes: bool = True  # its button shows on a note too; Fix All passes over those

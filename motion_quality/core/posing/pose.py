@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.clip import Clip
+from ..data.cures import Cure
 from ..data.curves.model import Fault
 from ..math import kinematics, quaternion, signals, spans
 from ..math.arrays import Floats, length, unit
@@ -30,6 +31,8 @@ class OwnKeys:
     turns_handles: bool = False
     breakdowns: int = 0  # keys that each channel may get
     starts_curves: bool = False  # a channel without keys may get some
+    cuts: tuple[int, ...] = ()  # samples that get a key whatever it takes, as on both sides of a switch
+    is_stepped: bool = False  # a curve jumps between two neighboring cuts
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,9 @@ class Goals:
     is_per_lap: bool = False  # they differ between the laps of a cycle, so its own keys cannot hold them
     travel: Floats | None = None  # (N,) how far along its path the armature is to be, which stands in for the poses
     joining: Joining | None = None  # which stands in for the poses too
+    cure: Cure | None = None  # and so does this
+    strength: float = 1.0  # the share of the cure that is applied
+    is_exact: bool = False  # hand-keyed curves get as many keys as the cure takes
 
     def over(self, positions: Floats, rotations: Floats) -> tuple[Floats, Floats]:
         """Returns the poses of all bones within the span, with these goals in place."""
@@ -83,6 +89,8 @@ class Pose:
         self.mends: tuple[Fault, ...] = ()
         self.travel: Floats | None = None  # as in `Goals`
         self.joining: Joining | None = None
+        self.cure: Cure | None = None
+        self.strength, self.is_exact = 1.0, False  # of the cure
         self.is_per_lap = subject.clip.lap is not None  # each lap of a carried cycle needs a correction of its own
         self._leaders = subject.effective_parents
         self._edits: dict[int, tuple[Floats, Floats]] = {}
@@ -179,7 +187,7 @@ class Pose:
         sizes = [np.maximum(length(c[:, :3]) * LEVER_CM, length(c[:, 3:])) for c in self.changes(1).values()]
         moving = np.flatnonzero(np.max([np.zeros(len(self)), *sizes], axis=0) > UNMOVED_CM)
         if not len(moving):
-            return self._unposed() if self.mends or self.joining or self.travel is not None else None
+            return self._unposed() if self.mends or self.cure or self.joining or self.travel is not None else None
         edited = {bone for bone, size in zip(self._edits, sizes, strict=True) if size.max() > UNMOVED_CM}
         poses: dict[int, tuple[Floats, Floats]] = {}
         for bone in kinematics.parents_first(self._leaders):
@@ -223,4 +231,7 @@ class Pose:
             is_per_lap=bool(self.joining),
             travel=self.travel,
             joining=self.joining,
+            cure=self.cure,
+            strength=self.strength,
+            is_exact=self.is_exact,
         )

@@ -26,7 +26,11 @@ from .steps import Steps, within
 
 PLANNING_SHARE = 0.7  # of the progress; writing the keys takes the rest
 LEAST_CM = 0.2  # no one sees a smaller change, so it is not worth rewriting the keys
-CURVE_CHECKS = ("invalid_value", "rotation_flip")  # their fixes mend the stored curves, which a copy does not have
+CURVE_CHECKS = (
+    "invalid_value",
+    "rotation_flip",
+    "rotation_mode",
+)  # their fixes mend the stored curves, which a copy does not have
 FIRST_FADE_S = 0.15  # over which the correction gives way around a place where it does harm
 FADE_GROWTH = 1.5  # from one try to the next, since a fade that is too quick does harm itself
 MOST_TRIES = 12  # the last fades take ten seconds

@@ -47,6 +47,8 @@ class ArrayDraft:
 
     def applying(self, goals: Goals, reach: float) -> Steps[Mask]:
         yield 0.0
+        if goals.cure:
+            raise CannotFix("This fix keys the controls of a rig in a scene")
         skeleton = self._clip.skeleton
         before = self._clip.positions[goals.span], self._clip.rotations[goals.span]
         if skeleton.unturnable or skeleton.unshiftable:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.run import Analysis
+from ..data.cures import Matching
 from ..math import kinematics
 from ..posing.pose import Goals, OwnKeys
 from ..subject import Subject
@@ -29,7 +30,8 @@ def applies(exact: Attempt) -> bool:
     """Returns False if the user asked for an exact fix, or if no check measures whether another one worked."""
     request = exact.request
     is_measured = request.prop is None and not exact.check.lower_is_worse
-    return is_measured and exact.goals.travel is None and not request.tuning.is_exact
+    is_keyed = isinstance(exact.goals.cure, Matching)  # it sets the animator's keys from the start
+    return is_measured and not is_keyed and exact.goals.travel is None and not request.tuning.is_exact
 
 
 def instead_of(
@@ -91,7 +93,7 @@ def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
     fit = OwnKeys(
         NO_SAMPLES,
         planted=hit.span if exact.check.group == "Contact" else None,
-        strength=min(exact.request.tuning.strength, 1) if goals.is_posed else 1.0,
+        strength=min(exact.request.tuning.strength, 1) if goals.is_posed or goals.cure else 1.0,
         splines=exact.fix.keeps_poses,
     )
     if fit.planted or fit.splines:

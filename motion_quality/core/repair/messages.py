@@ -70,7 +70,7 @@ def _achieved(attempt: Attempt, verdict: Verdict, before: Analysis) -> list[str]
         if verdict.remnant:
             first, last = before.frame(verdict.remnant.start), before.frame(verdict.remnant.stop - 1)
             parts[-1] += f", now only on frames {first:g}-{last:g}"
-    if attempt.fix.is_local and attempt.goals.is_posed:
+    if attempt.fix.is_local and (attempt.goals.is_posed or attempt.goals.cure) and attempt.moved_cm:
         parts.append(f"moved {_role(before.subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
     parts += filter(None, [attempt.goals.remark, attempt.keying])
     if verdict.harm:

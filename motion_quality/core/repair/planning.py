@@ -42,6 +42,9 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
         )
     request = replace(request, limit=CHECKS[fix.checks[0]].limit_for(subject))
     pose = fix.plan(subject, request)
+    if pose.cure:
+        pose.strength, pose.is_exact = min(request.tuning.strength, 1), request.tuning.is_exact
+        return pose
     at_end = pose.window.start == 0 or pose.window.stop == len(subject.motion)
     if fix.is_local and at_end and request.prop is None and not pose.mends and (cycle := subject.cycle):
         pose = _looped(subject, fix, request, cycle)

@@ -197,15 +197,11 @@ class Session:
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
         if goals.travel is not None:  # a path's turns only fall on other footfalls, which are planted next
             harms = [found for found in harms if found.kind != "slide"]
-        if goals.joining:  # it retimes the strips, so no sample can be held against its old pose
-            harms = []
         return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(alone, check, goals))
 
     def _accept(self, attempts: Sequence[Attempt], after: Analysis) -> None:
         origin = self._origin
-        if any(attempt.goals.joining for attempt in attempts):
-            origin = Origin.of(after.subject)
-        elif not all(attempt.fix.is_local for attempt in attempts):
+        if not all(attempt.fix.is_local for attempt in attempts):
             origin = origin.moved(self.analysis.subject, after.subject)
         defects = reduce(or_, (attempt.mended for attempt in attempts), origin.defects)
         if not all(attempt.fix.is_comparable for attempt in attempts):

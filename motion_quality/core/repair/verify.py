@@ -43,7 +43,7 @@ class Attempt:
     @property
     def echoes(self) -> bool:
         """Whether the changed keys also play elsewhere."""
-        return bool(np.delete(self.changed, self.goals.span).any())
+        return not self.goals.cure and bool(np.delete(self.changed, self.goals.span).any())
 
     def overlaps(self, other: Attempt) -> bool:
         """Returns whether both move one bone at one time."""

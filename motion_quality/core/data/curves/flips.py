@@ -43,13 +43,16 @@ def _flips(curves: Curves) -> Iterator[tuple[int, Kind, float, Rewrite]]:
         is_suspect = np.abs(np.diff(values, axis=0)).max(axis=1, initial=0) > (JUMP_RAD if curves.order else 1)
     for at in np.flatnonzero(is_suspect if curves.is_held is None else is_suspect & ~curves.is_held[:-1]):
         start, end = values[at : at + 2]
-        kind, (sign, offset) = min(
-            _rewrites(curves, start, end), key=lambda each: np.abs(each[1][0] * end + each[1][1] - start).sum()
-        )
+        kind, (sign, offset) = nearest_rewrite(curves, start, end)
         twitch = _detour(curves, start, end)
         is_shorter = twitch - _detour(curves, start, sign * end + offset) > LEAST_TWITCH_RAD
         if is_shorter and not _may_be_meant(curves, start, end, np.diff(curves.frames[at : at + 2])[0] / curves.fps):
             yield int(at), kind, twitch, (sign, offset)
+
+
+def nearest_rewrite(curves: Curves, start: Floats, end: Floats) -> tuple[Kind, Rewrite]:
+    """Returns the way to write the rotation of the values `end` that lies nearest to the values `start`."""
+    return min(_rewrites(curves, start, end), key=lambda way: np.abs(way[1][0] * end + way[1][1] - start).sum())
 
 
 def _rewrites(curves: Curves, start: Floats, end: Floats) -> Iterator[tuple[Kind, Rewrite]]:

@@ -11,13 +11,13 @@ from ...math import euler, quaternion
 from ...math.arrays import TINY, Floats, Mask, length, unit
 
 Kind = (
-    Literal[
-        "not_finite", "zero_scale", "zero_quaternion", "orphan", "sign_flip", "wrap", "gimbal", "rescaled", "straight"
-    ]
-    | Literal["phase", "unkeyed"]
-)  # these two only name a mend, and no clip lists them
+    Literal["not_finite", "zero_scale", "zero_quaternion", "orphan", "sign_flip", "wrap", "gimbal", "other_mode"]
+    | Literal["rescaled", "straight", "far_turn", "bow", "switch", "handover"]  # these may be harmless
+    | Literal["phase", "unkeyed"]  # these only name a mend, and no clip lists them
+)
 INVALID: tuple[Kind, ...] = ("not_finite", "zero_scale", "zero_quaternion")
 FLIPS: tuple[Kind, ...] = ("sign_flip", "wrap", "gimbal")
+SUSPECTS: tuple[Kind, ...] = ("far_turn", "bow", "switch", "handover")  # a sound clip has them too
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def rotations_of(channel: str, order: tuple[int, ...], values: Floats) -> Floats
 
 @dataclass(frozen=True)
 class Fault:
-    """Something found in a stored curve. `rescaled` and `straight` may be harmless; a check decides that."""
+    """Something found in a stored curve. Where it may be harmless, a check decides that."""
 
     kind: Kind
     bone: str | None  # None for the object itself, or for all bones
@@ -55,6 +55,8 @@ class Fault:
     frame_end: float
     size: float  # keys that are invalid, curves that are orphaned, or degrees of a twitch
     is_customary: bool = False  # the format's own way of writing it, which its readers undo
+    other: str | None = None  # the object that is handed over, or the words for a switch
+    moves: frozenset[str] = frozenset()  # the bones that a switch or an unplayed key may move
 
     def goes_with(self, mended: Fault) -> bool:
         """Whether repairing the given fault also repairs this one."""

@@ -1,0 +1,1 @@
+"""Works out the changes of a rig's controls that take the cause of a defect away."""
