@@ -35,7 +35,7 @@ def test_the_rows_are_measured_sorted_filtered_and_chosen(extension, options):
     expected = [(1.6, True, gait.STRIDE_M / 1.6), (1, False, 0), (1.2, True, gait.STRIDE_M / 1.2)]
     assert np.allclose(figures, expected, rtol=0.01)
     options.order = "SPEED"
-    assert list(verdicts().items()) == [("Walk", "No defects"), ("Limp", "Pop"), ("Nod", "No defects")]
+    assert list(verdicts().items()) == [("Walk", "Clean"), ("Limp", "Pop"), ("Nod", "Clean")]
     extension.choose_clip(action="Nod")
     assert clip_list.chosen(bpy.context) == [bpy.data.actions["Nod"]]
     options.search, options.order = "loop", "WORST"
@@ -71,7 +71,7 @@ def test_the_ticked_clips_are_fixed_in_one_undo_step(extension):
     for name in ("Limp", "Hobble"):
         extension.choose_clip(action=name)
     extension.fix_clips("EXEC_DEFAULT", True)
-    assert verdicts() == {"Hobble": "No defects", "Limp": "No defects", "Plod": "Pop"}
+    assert verdicts() == {"Hobble": "Clean", "Limp": "Clean", "Plod": "Pop"}
     assert max(abs(key.co.y) for key in curve(rig, "Head").keyframe_points) < 0.05
     bpy.ops.ed.undo()
     assert set(verdicts().values()) == {"Pop"}

@@ -63,7 +63,6 @@ def play_alone(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track) -> b
 class MOTION_QUALITY_OT_play_clip(bpy.types.Operator):
     bl_idname = "motion_quality.play_clip"
     bl_label = "Play Clip"
-    bl_description = "Make this action the only one that plays, and set the preview range to its frames"
     bl_options = {"UNDO"}
 
     action: StringProperty(name="Action", options={"SKIP_SAVE"})
@@ -71,16 +70,26 @@ class MOTION_QUALITY_OT_play_clip(bpy.types.Operator):
 
     poll = unless(why_no_clips)
 
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:
+        summary = next((row.summary for row in clip_list.rows(context) if row.uid == properties.uid), None)
+        found = [tally([summary.report]), summary.worst.message if summary.worst else ""] if summary else []
+        return ".\n".join(filter(None, [*found, "Play this action alone, and set the preview range to its frames"]))
+
     @reporting
     def execute(self, context: bpy.types.Context) -> None:
         (scene, rig), rows = current.target(context), clip_list.rows(context)
         named = (row for row in rows if self.action == row.track.action.name or self.uid == row.uid)
         if not (row := next(named, None)):
             raise unknown_name("fitting action", self.action, [row.track.action.name for row in rows])
+        if (earlier := results.shown(context)) and earlier.is_stale:  # the edit may have been one of the skin
+            character.forget()
         if play_alone(scene, rig, row.track):
             self.report({"INFO"}, "The NLA was switched off, so that the clip plays alone")
-        if row.summary and row.seconds * playback.scene_fps(scene) < PROMPT_FRAMES:
-            current.updated(context)
+        if row.summary and row.seconds * playback.scene_fps(scene) < PROMPT_FRAMES and not current.result(context):
+            # An action by itself is analyzed with what was read of the rig's others, which is most of the work.
+            take = clips.with_its_layer(rig, None if playback.carried_frames(rig, row.track) else row.track)
+            current.publish(context, inspection.analyzed(scene, take, project.settings(scene, rig)))
         watch.recheck()
         workspace.redraw()
         screen = context.screen
@@ -165,7 +174,9 @@ class MOTION_QUALITY_OT_fix_clips(Stepping):
             if not reports:
                 raise
             stopped = f"Stopped at '{tracks[min(len(reports), len(tracks) - 1)].action.name}': {error}. "
-        if results.shown(context) and not playback.why_not_animated(rig):
+        if any(repair.status == "applied" for report in reports.values() for repair in report.repairs):
+            character.forget()
+        if not playback.why_not_animated(rig):
             current.refresh(context)
         repairs = [repair for report in reports.values() for repair in report.repairs]
         outcome = f"{counted(len(reports), 'clip')}: {repair_tally(repairs)}; left: {tally(list(reports.values()))}"

@@ -15,7 +15,7 @@ from .finding_list import SEVERITY_ICONS
 LIST_ROWS = (2, 6)  # the list grows with its content between these
 LINE_SHARE = 0.8  # of a row's usual height, for each of a clip's two lines
 MARGINS_PX = 110  # of the sidebar's width at a UI scale of 1: its tabs, the list's frame and scrollbar, and the tick
-NAME_END = 6  # characters that a long name keeps, since the names of a set differ most at their ends
+NAME_END = 9  # characters that a long name keeps, since the names of a set differ most at their ends
 
 _rows: dict[int, Row] = {}  # those being drawn, in order, by their action's session UID
 
@@ -55,7 +55,9 @@ class MOTION_QUALITY_UL_clips(bpy.types.UIList):
         second = column.row(align=True)
         verdict = second.row()
         verdict.active = bool(row.summary and row.summary.worst and not row.is_stale)
-        verdict.label(text=row.verdict, icon=_icon(row), translate=False)
+        verdict.alignment = "LEFT"
+        # Blender takes only a row's first line for a click on it.
+        verdict.operator("motion_quality.play_clip", text=row.verdict, icon=_icon(row), emboss=False).uid = row.uid
         figures = second.row(align=True)
         figures.alignment, figures.active = "RIGHT", False
         figures.label(text=figures_of(row), translate=False)

@@ -30,7 +30,7 @@ from ..operators import project
 from . import results, watch, workspace
 
 KEPT_SUMMARIES = 4  # of one action, so that undo finds the one that fits again
-LEAST_SPEED = 0.05  # leg lengths a second; a slower clip stays where it is
+LEAST_TRAVEL_CM = 40.0  # less than a step is a sway or a lunge, and no speed
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,14 @@ class Summary:
         if not report.body or len(subject.motion) < seam.FEWEST_SAMPLES:
             return cls(report)
         hips = subject.motion.positions[:, subject.body.tree.members[0]]
-        velocity = flat(hips[-1] - hips[0]) * subject.motion.rate / (len(hips) - 1)
-        speed = editing.meters(subject, float(length(velocity - (subject.ground.velocity if subject.body.legs else 0))))
+        seconds = (len(hips) - 1) / subject.motion.rate
+        travel = float(
+            length(flat(hips[-1] - hips[0]) - (subject.ground.velocity * seconds if subject.body.legs else 0))
+        )
         is_loop = (
             bool(subject.clip.looping or subject.cached(seam.find).is_closed) and subject.settings.loop is not False
         )
-        return cls(report, is_loop, speed if speed > LEAST_SPEED * report.body.leg_length * report.body.unit else 0.0)
+        return cls(report, is_loop, editing.meters(subject, travel) / seconds if travel > LEAST_TRAVEL_CM else 0.0)
 
     @property
     def worst(self) -> Finding | None:
@@ -72,7 +74,7 @@ class Row:
     """It holds Blender's data, so it must not outlive a redraw or an operator."""
 
     track: Track
-    name: str  # without what all names start with, such as "Armature|"
+    name: str  # without what an importer adds to all names
     seconds: float
     summary: Summary | None
     is_stale: bool
@@ -93,7 +95,7 @@ class Row:
             return "Out of date"
         if worst := self.summary.worst:
             return label_of(worst.check)
-        return "No defects" if self.summary.is_whole else "Partly checked"
+        return "Clean" if self.summary.is_whole else "Partly checked"
 
     @property
     def words(self) -> str:
@@ -158,22 +160,29 @@ def remember(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track, summar
     _summaries[key] = dict([*earlier, (stamp, summary)][-KEPT_SUMMARIES:])
 
 
+def _shortened(names: list[str], rig: str) -> list[str]:
+    """Takes "Armature|" and "_Armature" off the names, if all have it."""
+    if len({name[: name.find("|") + 1] for name in names}) == 1:
+        names = [name[name.find("|") + 1 :] for name in names]
+    is_suffixed = all(name.endswith(f"_{rig}") for name in names)
+    return [name.removesuffix(f"_{rig}") for name in names] if is_suffixed else names
+
+
 def rows(context: bpy.types.Context) -> list[Row]:
     """All rows of the active rig, by name."""
     scene, rig = context.scene, workspace.active_rig(context)
     if not scene or not rig:
         return []
     every, scene_stamp, fps = tracks(rig), _scene_stamp(scene, rig), playback.scene_fps(scene)
-    owners = {track.action.name[: track.action.name.find("|") + 1] for track in every}
-    shared = len(owners.pop()) if len(owners) == 1 else 0
+    names = _shortened([track.action.name for track in every], rig.name)
     shown, found = results.of(rig), []
     edited = actions.active_track(rig) if shown and shown.is_stale else None
-    for track in every:
+    for track, name in zip(every, names, strict=True):
         known, action = _summaries.get(results.key_of(rig, track), {}), track.action
         fitting = known.get(_stamp(scene_stamp, track)) if known else None
         summary, (start, end) = fitting or next(reversed(known.values()), None), action.frame_range[:]
         is_stale = bool(summary) and (not fitting or track == edited)
-        found.append(Row(track, action.name[shared:], (end - start) / fps, summary, is_stale))
+        found.append(Row(track, name, (end - start) / fps, summary, is_stale))
     return sorted(found, key=lambda row: row.name.lower())
 
 
