@@ -45,14 +45,16 @@ def misses(subject: Subject) -> list[Miss]:
     fits = {sample: _fitted(subject, sample, theirs) for sample in (0, len(motion) - 1)}
     gaps = {sample: joins.bone_gaps(subject, _at(subject, sample), poses) for sample, poses in fits.items()}
     is_on = {sample: gap.max(axis=1) < joins.SHARED_SHARE * body.height_cm for sample, gap in gaps.items()}
+    # A transition is meant to meet even a single loop, but two loops need not start alike.
+    is_common = [len(set(shared[row]) if subject.cycle else shared[row]) > 1 for row in rows]
     found, height = [], min(body.height_cm, TALLEST_CM)
     for sample, gap in gaps.items():
         returns = is_on[len(motion) - 1 - sample]
-        is_near = (gap.max(axis=1) < NEAR_SHARE * height) & (returns | [len(shared[row]) > 1 for row in rows])
+        is_near = (gap.max(axis=1) < NEAR_SHARE * height) & (returns | is_common)
         is_near &= gap[:, list(body.main_bones)].mean(axis=1) < ALIKE_SHARE * height
         if is_near.any() and not is_on[sample].any():
             at = int(np.argmin(np.where(is_near, gap.max(axis=1), np.inf)))
-            pose, names = (fits[sample][0][[at]], fits[sample][1][[at]]), tuple(shared[rows[at]])
+            pose, names = (fits[sample][0][[at]], fits[sample][1][[at]]), tuple(dict.fromkeys(shared[rows[at]]))
             if len(names) >= IDLE_OUTVOTED or not _is_idle(subject, character.actions[names[0]]):
                 steps = joins.bone_gaps(subject, _at(subject, sample), _at(subject, abs(sample - 1)))[0]
                 found.append(Miss(sample, pose, names, gap[at], steps, bool(returns[at])))
@@ -63,6 +65,7 @@ def ends(character: Subject, shared: Character) -> dict[int, list[str]]:
     """Groups the first and last poses of a character's actions, without copies of an action.
 
     Returns the actions by a sample of the character that shows their pose, the one that stays nearest to it first.
+    An action with both ends there is listed twice.
     """
     spans, motion = shared.actions, character.motion
     names = dict.fromkeys(character.cached(joins.originals, shared).values())
@@ -73,7 +76,7 @@ def ends(character: Subject, shared: Character) -> dict[int, list[str]]:
     groups, tolerance = {}, joins.SHARED_SHARE * character.body.height_cm
     while rows := list(left):
         gaps = joins.gaps(character, _at(character, rows[0]), (motion.positions[rows], motion.rotations[rows]), False)
-        alike = {left.pop(row) for row, gap in zip(rows, gaps, strict=True) if gap < tolerance or row == rows[0]}
+        alike = [left.pop(row) for row, gap in zip(rows, gaps, strict=True) if gap < tolerance or row == rows[0]]
         groups[rows[0]] = sorted(alike, key=order.index)
     return groups
 
