@@ -17,6 +17,7 @@ from ..core.measures import cuts, joins
 from ..core.subject import Subject
 from .animation import actions
 from .animation.actions import Track
+from .cycles import footstep_markers
 from .keys import cutting
 from .keys import keys as key_arrays
 from .storage import stored
@@ -95,7 +96,8 @@ def split(track: Track, part: Part) -> Track:
     for name in ("journal", "original", "marks", "review"):  # those are about the frames of the whole
         setattr(stored.of(action), name, b"")
     for marker in list(action.pose_markers):
-        if part.start < marker.frame <= part.end:
+        is_step = marker.name.startswith(footstep_markers.PREFIX)  # any other on an end marked the split
+        if part.start < marker.frame < part.end or (is_step and marker.frame in (part.start, part.end)):
             marker.frame += round(later)
         else:
             action.pose_markers.remove(marker)

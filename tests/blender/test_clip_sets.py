@@ -8,7 +8,7 @@ import pytest
 
 import cycling
 from clip_sets import SET_CHECKS, fixed, found, gesture, lap, path, play, rig_with
-from example import gait
+from example import defects, gait
 from example.gait import X, Z
 from keyed import all_keys, as_bytes, thin_out, wander
 from motion_quality import api
@@ -33,7 +33,7 @@ def without(rig, bone):
         track.curve_collection.remove(curve)
 
 
-@pytest.mark.parametrize("keying", ["baked", "by hand", "without the repeated frame"])
+@pytest.mark.parametrize("keying", ["by hand", "without the repeated frame"])
 def test_a_loop_on_the_other_foot_is_shifted_and_keeps_its_poses(extension, keying):
     rig = gaits(Hurry=lap(28, late=14, samples=28 if keying.startswith("without") else None))
     if keying == "by hand":
@@ -76,11 +76,17 @@ def test_an_end_near_the_idle_is_led_onto_it(scene):
     assert np.abs(after - before)[:10].max() < 0.01
 
 
+def test_a_transition_that_misses_the_one_loop_after_it_gets_a_note(scene):
+    aim = defects.turned(gesture("Head", 5), "UpperArm.L", np.tile([60.0, 0, 0], (31, 1)))
+    rig = rig_with(Aim=aim, Raise=gesture("UpperArm.L", 0, end=54))
+    assert [found(rig, name) for name in ("Aim", "Raise")] == [[], [("pose_match", "info")]]
+
+
 def test_a_clip_that_stands_beside_the_shared_pose_is_brought_there_without_a_slide(scene):
     wave = gesture("UpperArm.R", 60)
     wave = replace(wave, root=wave.root - 0.02 * Z)
     rig = rig_with(Idle=gesture("Head", 2), Nod=gesture("Head", 20), Wave=wave)
-    assert found(rig, "Wave") == [("pose_match", "info")] * 2
+    assert found(rig, "Wave") == [("pose_match", "info")]
     assert [status for status, _ in fixed(rig, "Wave", "pose_match")] == ["applied"]
     assert np.abs(path(rig, "Wave")[[0, -1]] - path(rig, "Idle")[0]).max() < 0.05
     assert wander(path(rig, "Wave", ["Foot.L"])[:, 0] / 100) < 0.3

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..drawing import illustration
-from ..measures import gait, shared_poses
+from ..measures import gait, seam, shared_poses
 from ..subject import Subject
 from .base import Check, Hit
 
@@ -15,20 +15,27 @@ STEP_TIMES = 1.5  # a clip that omits the shared frame ends a step short of it; 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     names = subject.clip.skeleton.names
     for miss in subject.cached(shared_poses.misses):
-        if (miss.gaps > limit + STEP_TIMES * miss.steps).any() and not _is_walking(subject):
+        if (miss.gaps > limit + STEP_TIMES * miss.steps).any() and not _runs_on(subject, miss):
             gap = float(miss.gaps.max())
             more = f" and {len(miss.actions) - 1} more" if len(miss.actions) > 1 else ""
+            is_both = shared_poses.is_round_trip(subject)
+            end = "Starts and ends" if is_both else "Ends" if miss.sample else "Starts"
             message = (
-                f"{'Ends' if miss.sample else 'Starts'} {gap:.1f} cm off the pose that it nearly shares with "
+                f"{end} {gap:.1f} cm off the pose that it nearly shares with "
                 f"'{miss.actions[0]}'{more}, most on {names[miss.gaps.argmax()]}"
             )
             span, bones = slice(miss.sample, miss.sample + 1), subject.body.tree.members[:1]
             yield Hit(None, span, miss.sample, gap, message, bones, 0, is_note=not miss.returns, is_mild=True)
+            if is_both:
+                return
 
 
-def _is_walking(subject: Subject) -> bool:
-    """A gait's first pose is one of a stride, whatever it happens to be near."""
-    return bool(subject.cycle and subject.cached(gait.find))
+def _runs_on(subject: Subject, miss: shared_poses.Miss) -> bool:
+    """A gait's ends are poses of a stride, and a loop may stop a frame short of its first pose."""
+    if len(subject.motion) < seam.FEWEST_SAMPLES:
+        return False
+    lap = subject.cached(seam.find)
+    return bool(subject.cached(gait.find) or (miss.sample and lap.lag and lap.is_closed))
 
 
 def measure(subject: Subject, hit: Hit) -> float:

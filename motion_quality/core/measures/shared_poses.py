@@ -46,7 +46,8 @@ def misses(subject: Subject) -> list[Miss]:
     gaps = {sample: joins.bone_gaps(subject, _at(subject, sample), poses) for sample, poses in fits.items()}
     is_on = {sample: gap.max(axis=1) < joins.SHARED_SHARE * body.height_cm for sample, gap in gaps.items()}
     # A transition is meant to meet even a single loop, but two loops need not start alike.
-    is_common = [len(set(shared[row]) if subject.cycle else shared[row]) > 1 for row in rows]
+    is_loop = is_round_trip(subject)
+    is_common = [len(set(shared[row]) if is_loop else shared[row]) > 1 for row in rows]
     found, height = [], min(body.height_cm, TALLEST_CM)
     for sample, gap in gaps.items():
         returns = is_on[len(motion) - 1 - sample]
@@ -59,6 +60,12 @@ def misses(subject: Subject) -> list[Miss]:
                 steps = joins.bone_gaps(subject, _at(subject, sample), _at(subject, abs(sample - 1)))[0]
                 found.append(Miss(sample, pose, names, gap[at], steps, bool(returns[at])))
     return found
+
+
+def is_round_trip(subject: Subject) -> bool:
+    """Returns whether the clip ends on its own first pose."""
+    gap = joins.gaps(subject, _at(subject, 0), _at(subject, -1), is_in_place=False)[0]
+    return bool(gap < joins.SHARED_SHARE * subject.body.height_cm)
 
 
 def ends(character: Subject, shared: Character) -> dict[int, list[str]]:

@@ -10,6 +10,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from ...blender import fixing_clips, inspection, splitting
 from ...blender.animation import actions, playback
 from ...blender.animation.actions import Track
+from ...blender.cycles import footstep_markers
 from ...blender.io import clips
 from ...blender.sampling import character
 from ...core.config.settings import unknown_name
@@ -26,7 +27,6 @@ from .common import HIDDEN, reporting, unless
 from .stepping import Stepping
 
 PROMPT_FRAMES = 600  # a longer clip is not analyzed on a click, since that would hold up the window
-FOOTSTEP_PREFIX = "Footstep "
 
 
 def why_no_clips(context: bpy.types.Context) -> str | None:
@@ -232,7 +232,9 @@ class MOTION_QUALITY_OT_split_clips(Stepping):
 def _markers(scene: bpy.types.Scene, track: Track, first: float, last: float) -> list[splitting.Marker]:
     """The action's markers, or else the scene's. Those of findings, footsteps and cameras start no clip."""
     for candidates in (track.action.pose_markers, scene.timeline_markers):
-        named = (m for m in candidates if not m.name.startswith(FOOTSTEP_PREFIX) and m not in markers.ours(scene))
+        named = (
+            m for m in candidates if not m.name.startswith(footstep_markers.PREFIX) and m not in markers.ours(scene)
+        )
         if inside := [(m.name, float(m.frame)) for m in named if first - 1 <= m.frame <= last + 1 and not m.camera]:
             return inside
     return []
