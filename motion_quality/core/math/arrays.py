@@ -28,6 +28,11 @@ def dot(first: Floats, second: Floats) -> Floats:
     return np.einsum("...i,...i->...", first, second)
 
 
+def components(vectors: Floats) -> list[Floats]:
+    """Splits the last axis, which `stacked` puts together again."""
+    return [vectors[..., part] for part in range(vectors.shape[-1])]
+
+
 def stacked(parts: Sequence[Any]) -> Floats:
     """Stacks arrays of one shape along a new last axis."""
     result = np.empty((*np.shape(parts[0]), len(parts)), np.result_type(*parts), order="F")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import TINY, Floats, by_bone, cross, dot, length, stacked, unit
+from .arrays import TINY, Floats, by_bone, components, cross, dot, length, stacked, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 FEW_VALUES = 800  # with fewer, numpy's calls cost more than their arithmetic, so one product of matrices is quicker
@@ -108,11 +108,12 @@ def steps(rotations: Floats) -> Floats:
 
 def between(start: Floats, end: Floats) -> Floats:
     """The smallest rotation that turns one direction into the other; none if either is zero."""
-    start, end = np.broadcast_arrays(unit(start), unit(end))
-    halfway = stacked([1 + dot(start, end), *np.moveaxis(cross(start, end), -1, 0)])
+    start, end = unit(start), unit(end)
+    halfway = stacked([1 + dot(start, end), *components(cross(start, end))])
     if not (halfway[..., 0] < TINY).any():
         return unit(halfway)
     # Opposite directions leave the axis open: any perpendicular one serves.
+    start = np.broadcast_to(start, halfway[..., 1:].shape)
     perpendicular = np.cross(start, np.eye(3)[np.argmin(np.abs(start), axis=-1)])
     half_turn = np.concatenate([np.zeros_like(halfway[..., :1]), perpendicular], axis=-1)
     return unit(np.where(halfway[..., :1] < TINY, half_turn, halfway))
@@ -128,7 +129,7 @@ def from_axes(x: Floats, y: Floats) -> Floats:
     x, y = unit(x), unit(y)
     z = unit(cross(x, y))
     x = cross(y, z)
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = (np.moveaxis(axis, -1, 0) for axis in (x, y, z))
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = map(components, (x, y, z))
     # Each row is the quaternion times one of its own components; the largest is the most precise.
     squares = [1 + xx + yy + zz, 1 + xx - yy - zz, 1 - xx + yy - zz, 1 - xx - yy + zz]
     rows = [
@@ -146,7 +147,7 @@ def from_axes(x: Floats, y: Floats) -> Floats:
 
 def to_matrix(rotations: Floats) -> Floats:
     """(..., 3, 3) with the axes as columns."""
-    w, x, y, z = np.moveaxis(rotations, -1, 0)
+    w, x, y, z = components(rotations)
     rows = [
         [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
         [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],

@@ -30,7 +30,11 @@ def smooth(values: Floats, sigma: float) -> Floats:
 
 def derivative(values: Floats, rate: float) -> Floats:
     """Change per second."""
-    return np.gradient(values, axis=0) * rate if len(values) > 1 else np.zeros(values.shape)
+    slopes = np.zeros(values.shape, np.result_type(values, np.float32), order="F")
+    if len(values) > 1:  # as `np.gradient`, which is slow on a short clip
+        slopes[1:-1] = (values[2:] - values[:-2]) * (rate / 2)
+        slopes[0], slopes[-1] = (values[1] - values[0]) * rate, (values[-1] - values[-2]) * rate
+    return slopes
 
 
 def moving_mean(values: Floats | Mask, reach: int) -> Floats:

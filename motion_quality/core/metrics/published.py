@@ -33,9 +33,8 @@ def metrics(subject: Subject) -> dict[str, float | None]:
     if is_low.any():
         result["kimodo_skate_ratio"] = float(np.mean(length(np.diff(toes, axis=0))[is_low] * motion.rate > KIMODO_M_S))
     if skin_points := subject.skin_points:
-        lowest = (
-            skin_points.lowest([np.arange(len(skin_points.rest))], is_placed=False)[:, 0, 2] - surface.min(axis=1)
-        ) * meters
+        by_bone = [np.flatnonzero(skin_points.owners == bone) for bone in np.unique(skin_points.owners)]
+        lowest = (skin_points.lowest(by_bone, is_placed=False)[..., 2].min(axis=1) - surface.min(axis=1)) * meters
         for name, beyond in (("physdiff_penetrate_mm", -lowest), ("physdiff_float_mm", lowest)):
             result[name] = 1000 * float(np.mean(beyond * (beyond > PHYSDIFF_TOLERANCE_M)))
     if len(body.legs) == 2:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -62,37 +63,34 @@ class SkinPoints:
         placed = pose.positions[0, self.bones] + quaternion.rotate(pose.rotations[0, self.bones], self.local)
         return RestPose(pose, -np.inf), replace(self, rest=(placed * self.weights[..., None]).sum(axis=1))
 
-    def lowest(self, groups: list[Ints], is_placed: bool) -> Floats:
+    def lowest(self, groups: Sequence[Ints], is_placed: bool) -> Floats:
         """(N, groups, 3) the lowest of each group of points. Unless `is_placed`, only its height is worked out."""
         motion, result = self.motion, np.zeros((len(self.motion), len(groups), 3), order="F")
-        # The points of one bone follow only a few others, so each such part is a small product of matrices.
-        parts = [
-            [self._part(each[self.owners[each] == bone]) for bone in np.unique(self.owners[each])] for each in groups
-        ]
-        used = np.unique(self.bones[np.concatenate(groups)])
+        # The points of one group follow only a few bones, so each is a small product of matrices.
+        followed = [np.flatnonzero(self._blend[points].any(axis=(0, 2))) for points in groups]
+        used = np.unique(np.concatenate(followed))
         for start in range(0, len(motion), BATCH_SAMPLES):
             rows = slice(start, start + BATCH_SAMPLES)
             places, turns = motion.positions[rows], motion.rotations[rows]
             rises = np.empty((places.shape[1], 4, len(places)))  # each bone's row of its matrix that gives heights
             rises[used, :3] = quaternion.unrotate(of_bones(turns, used.tolist()), UP).transpose(1, 2, 0)
             rises[used, 3] = places[:, used, 2].T
-            for at, own in enumerate(parts):
-                heights = np.concatenate([blend @ rises[bones].reshape(-1, len(places)) for _, bones, blend in own])
+            for at, (points, bones) in enumerate(zip(groups, followed, strict=True)):
+                blend = self._blend[points[:, None], bones].reshape(len(points), -1)
+                heights = blend @ rises[bones].reshape(-1, len(places))
                 if not is_placed:
                     result[rows, at, 2] = heights.min(axis=0)
                     continue
-                points = np.concatenate([each for each, _, _ in own])[heights.argmin(axis=0)]
-                cells = np.arange(len(places))[:, None], self.bones[points]
-                placed = places[cells] + quaternion.rotate(turns[cells], self.local[points])
-                result[rows, at] = (placed * self.weights[points, :, None]).sum(axis=1)
+                lowest = points[heights.argmin(axis=0)]
+                cells = np.arange(len(places))[:, None], self.bones[lowest]
+                placed = places[cells] + quaternion.rotate(turns[cells], self.local[lowest])
+                result[rows, at] = (placed * self.weights[lowest, :, None]).sum(axis=1)
         return result
 
-    def _part(self, points: Ints) -> tuple[Ints, Ints, Floats]:
-        """The points, the bones that they follow, and (points, 4 * bones) weights on those bones' matrices."""
-        used, columns = np.unique(self.bones[points], return_inverse=True)
-        weighted = (
-            np.pad(self.local[points], ((0, 0), (0, 0), (0, 1)), constant_values=1) * self.weights[points, :, None]
-        )
-        blend = np.zeros((len(points), len(used), 4))
-        np.add.at(blend, (np.arange(len(points))[:, None], columns.reshape(len(points), -1)), weighted)
-        return points, used, blend.reshape(len(points), -1)
+    @cached_property
+    def _blend(self) -> Floats:
+        """(P, B, 4) each point's weights on the columns of each bone's matrix."""
+        blend = np.zeros((len(self.rest), self.motion.positions.shape[1], 4))
+        for bones, weights, local in zip(self.bones.T, self.weights.T, self.local.swapaxes(0, 1), strict=True):
+            blend[np.arange(len(blend)), bones] += np.column_stack([local * weights[:, None], weights])
+        return blend

@@ -44,10 +44,11 @@ class Curve:
 
     @classmethod
     def linear(cls, times: Floats, values: Floats) -> Curve:
-        flat = np.zeros_like(values)
-        return cls(times, np.stack([flat, values, flat], axis=1), "LINEAR")
+        keys = np.zeros((len(values), 3, values.shape[1]))
+        keys[:, 1] = values
+        return cls(times, keys, "LINEAR")
 
-    @property
+    @cached_property
     def is_moving(self) -> bool:
         return bool((self.values[:, 1] != self.values[0, 1]).any())
 
@@ -87,7 +88,7 @@ class Animation:
     def channels(self) -> dict[Any, dict[str, Any]]:
         return {target_of(channel): channel for channel in self.data["channels"]}
 
-    def _rest(self, node: int) -> dict[str, Any]:
+    def rest(self, node: int) -> dict[str, Any]:
         stated = self._container.json["nodes"][node]
         if "matrix" not in stated:
             return {path: stated.get(path, default) for path, default in DEFAULTS.items()}
@@ -102,20 +103,20 @@ class Animation:
             times, values = self._container.read(sampler["input"])[:, 0], self._container.read(sampler["output"])
             interpolation = sampler.get("interpolation", "LINEAR")
         else:
-            times, values, interpolation = np.zeros(1), np.array([self._rest(node)[path]], float), "LINEAR"
+            times, values, interpolation = np.zeros(1), np.array([self.rest(node)[path]], float), "LINEAR"
         if interpolation == CUBIC:
             return Curve(times, values.reshape(len(times), 3, -1), interpolation)
         curve = Curve.linear(times, values)
-        return replace(curve, interpolation=interpolation) if curve.is_moving else curve
+        return replace(curve, interpolation=interpolation) if interpolation != "LINEAR" and curve.is_moving else curve
 
     def local(self, node: int, times: Floats) -> Floats:
         place, turn, scale = (self.curve(node, path).at(times) for path in DEFAULTS)
-        return rigid.matrices(place, unit(np.roll(turn, 1, axis=1)), scale)
+        return rigid.matrices(place, unit(turn[:, [3, 0, 1, 2]]), scale)
 
     def move(self, node: int, move: Move) -> None:
         stated = self._container.json["nodes"][node]
         if "matrix" in stated:  # such a node cannot be animated
-            stated |= self._rest(node)
+            stated |= self.rest(node)
             del stated["matrix"]
         for path, change in (("translation", move.shifts), ("rotation", move.turns)):
             if change is not None:

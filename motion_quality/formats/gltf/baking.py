@@ -14,8 +14,11 @@ from .animation import CUBIC, DEFAULTS, Animation, Curve
 from .container import Container
 
 USUAL_FPS = 24.0  # Blender's, for keys that lie on no frame rate's frames
+IDLE_SHARE = 1e-5  # of a node's place or scale; an exporter's float32 arithmetic changes them by less
 _KEPT_EXTENSIONS = ("KHR_draco_mesh_compression", "KHR_mesh_quantization")  # the importer needs them for the skin
 _SHAPE_ATTRIBUTES = ("POSITION", "JOINTS_", "WEIGHTS_")
+
+Target = tuple[int, str]  # a node and its property
 
 
 def bake(container: Container, parents: list[int], animations: list[Animation]) -> list[Reading]:
@@ -48,19 +51,39 @@ def bake(container: Container, parents: list[int], animations: list[Animation]) 
     ]
     keys = [np.unique(np.concatenate([np.zeros(0), *(curve.times for curve in main)])) for main in mains]
     fps = timing.authored_rate(max(keys, key=len, default=np.zeros(0)) * USUAL_FPS, USUAL_FPS)
+    needed = _needed_channels(animations, curves)
+    container.drop_animation_data()
     readings = []
     for at, animation in enumerate(animations):
         name = str(animation.data.get("name") or f"Anim_{at}")
         first_s = min((float(curve.times[0]) for curve in curves[at].values()), default=0)
         readings.append(Reading.of(name, mains[at], fps, lead_s=max(first_s, 0)))
-        animation.data |= {"name": playing.tag(at), "channels": [], "samplers": []}
-        sampled = Animation(container, animation.data)
         times, _ = playing.sample_times([keys[at]], fps)
-        for (node, path), curve in curves[at].items():
-            values = _samples(curve, path, times)
+        inputs: dict[int, int] = {}  # the accessors of the times, by their count
+        channels = []
+        samplers: list[dict[str, int | str]] = []
+        for node, path in [target for target in curves[at] if target in needed] or curves[at]:
+            values = _samples(curves[at][node, path], path, times)
             rows = playing.rows_to_key(values)
-            sampled.store(node, path, Curve.linear(times[rows] * fps, values[rows]))
+            if (count := len(times[rows])) not in inputs:
+                inputs[count] = container.add(times[rows, None] * fps)
+            channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
+            samplers.append({"input": inputs[count], "output": container.add(values[rows]), "interpolation": "LINEAR"})
+        animation.data |= {"name": playing.tag(at), "channels": channels, "samplers": samplers}
     return readings
+
+
+def _needed_channels(animations: list[Animation], curves: list[dict[Target, Curve]]) -> set[Target]:
+    """Leaves out the places and scales that no animation changes, which are most of the work of an import."""
+    needed: set[Target] = set()
+    for animation, by_target in zip(animations, curves, strict=True):
+        for (node, path), curve in by_target.items():
+            if (node, path) not in needed:
+                rest = np.array(animation.rest(node)[path])
+                is_idle = np.abs(curve.values - [0 * rest, rest, 0 * rest]).max() <= IDLE_SHARE * np.abs(rest).max()
+                if not is_idle or path == "rotation" or (node, "rotation") not in by_target:
+                    needed.add((node, path))
+    return needed
 
 
 def _samples(curve: Curve, path: str, times: Floats) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 import struct
 from pathlib import Path
 from typing import Any
@@ -114,6 +115,23 @@ class Container:
             {"bufferView": len(views) - 1, "componentType": _FLOAT, "count": len(values), "type": kind} | bounds
         )
         return len(accessors) - 1
+
+    def drop_animation_data(self) -> None:
+        """Removes the accessors and views after the last that a mesh, skin or image uses. Exporters put keys there."""
+        document = self.json
+        primitives = [primitive for mesh in document.get("meshes", ()) for primitive in mesh["primitives"]]
+        tables = [table for part in primitives for table in (part["attributes"], *part.get("targets", ()))]
+        extensions = [
+            extension for node in document.get("nodes", ()) for extension in node.get("extensions", {}).values()
+        ]
+        tables += (extension.get("attributes", {}) for extension in extensions)
+        used = [accessor for table in tables for accessor in table.values()]
+        used += (part.get("indices", -1) for part in primitives)
+        used += (skin.get("inverseBindMatrices", -1) for skin in document.get("skins", ()))
+        del document.get("accessors", [])[max(used, default=-1) + 1 :]
+        users = json.dumps([document.get(part) for part in ("accessors", "images", "meshes")])
+        views = map(int, re.findall(r'"bufferView": (\d+)', users))
+        del document.get("bufferViews", [])[max(views, default=-1) + 1 :]
 
     def _file_users(self) -> list[dict[str, Any]]:
         """The buffers and images that lie in files of their own. Any other URI has a colon."""

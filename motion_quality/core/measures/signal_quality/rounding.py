@@ -16,7 +16,7 @@ from ...subject import Subject
 
 ON_GRID = 4e-6  # of a quaternion's component; float32 matrices and angles of four decimals stray less
 SAMPLES_TRIED = 40  # spread over the clip
-SAMPLES_GLIMPSED = 5  # of those; most grids fail on these already
+SAMPLES_GLIMPSED = 7  # of those; most grids fail on three of these already
 FEWEST_VALUES = 12  # different rotations that a bone must show on the grid
 ON_GRID_SHARE = 0.85  # of them; a few may have been edited since
 MOST_CHANCE = 0.4  # that a rotation lies on the grid by luck; a finer grid proves nothing
@@ -73,7 +73,7 @@ class Grid:
         steps = self.steps(values) if self.is_float else self.step
         misses = np.abs(values - np.rint(values / steps) * steps)
         # numpy is slow to reduce along so short an axis.
-        return reduce(np.maximum, np.moveaxis(misses, -1, 0)) / (2 if self.order else 1)
+        return reduce(np.maximum, misses.T).T / (2 if self.order else 1)
 
 
 _DECIMALS = ("one decimal", "two decimals", "three decimals", "four decimals")
@@ -139,19 +139,28 @@ def find(subject: Subject) -> Rounding | None:
 
 def _possible_grids(stored: Floats) -> list[Grid]:
     """The grids that some bone's (samples, bones, 4) rotations mostly lie on, from a few of the samples."""
-    # Of a clip that starts and ends in a round pose, those two are no evidence.
-    some = stored[np.linspace(0, len(stored) - 1, SAMPLES_GLIMPSED + 2).astype(int)[1:-1]]
+    # A held pose is lucky only once, so each bone is glimpsed where it moves.
+    moves = length(np.diff(stored[:-1], axis=0)) > ON_GRID
+    picked = np.arange(SAMPLES_GLIMPSED)
+    glimpses = [
+        rotations[moved][picked * moved.sum() // SAMPLES_GLIMPSED]
+        for rotations, moved in zip(stored[1:-1].swapaxes(0, 1), moves.T, strict=True)
+        if moved.sum() >= FEWEST_VALUES - 2
+    ]
+    if not glimpses:
+        return []
+    some = np.stack(glimpses, axis=1)
     angles = {order: _values(Grid("", 1, order=order), some) for order in permutations((0, 1, 2))}
     largest = np.abs(some).max(axis=-1, keepdims=True)
     ratios = (some / largest)[..., None, :]
 
     def lies_on(grid: Grid) -> bool:
         if grid.order:
-            values = angles[grid.order][..., None, :]
+            is_on = grid.misses(angles[grid.order]) < ON_GRID
         else:
-            values = ratios * ((np.round(largest / grid.step) + NORM_STEPS) * grid.step)[..., None]
-        is_on = (grid.misses(values) < ON_GRID).any(axis=-1)
-        return bool((is_on.sum(axis=0) > len(some) / 2).any())
+            lengths = (np.rint(largest / grid.step) + NORM_STEPS) * grid.step
+            is_on = (grid.misses(ratios * lengths[..., None]) < ON_GRID).any(axis=-1)
+        return bool(is_on.sum(axis=0).max() >= SAMPLES_GLIMPSED - 2)
 
     return [grid for grid in GRIDS if lies_on(grid)]
 
