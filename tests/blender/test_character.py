@@ -66,3 +66,32 @@ def test_a_run_through_a_blend_files_actions_shares_one_character(rig):
         lambda analysis, report: characters.append(analysis.subject.character) or report
     )
     assert len(characters) == 3 and len(set(map(id, characters))) == 1
+
+
+def test_a_hidden_outfit_is_no_skin_but_a_body_that_is_hidden_for_speed_is(scene, rig):
+    def bottom():
+        return subjects(scene)[0].clip.scenery.skin.rest[:, 2].min()
+
+    body, barefoot = rig.children[0], bottom()
+    stilts = body.copy()
+    stilts.data = body.data.copy()
+    scene.collection.objects.link(stilts)
+    for vertex in stilts.data.vertices:
+        vertex.co.z -= 0.2
+    assert bottom() == pytest.approx(barefoot - 0.2, abs=1e-3)
+    stilts.hide_viewport = True
+    assert bottom() == pytest.approx(barefoot, abs=1e-3)
+    bpy.data.objects.remove(stilts)
+    body.hide_viewport = True
+    assert bottom() == pytest.approx(barefoot, abs=1e-3)
+
+
+def test_an_action_that_a_better_fitting_rig_plays_is_tried_on_this_one_only_by_name(scene, rig):
+    other = character.rig(gait.walk(30, 1))
+    other.data.bones["Head"].name = "Skull"
+    name = other.animation_data.action.name
+
+    def players(**selection):
+        return {take.rig for take in clips.scene_takes(Selection(**selection)) if take.track.action.name == name}
+
+    assert (players(all_actions=True), players(action=name)) == ({other}, {rig, other})

@@ -294,6 +294,17 @@ def fitting_track(rig: bpy.types.Object, action: bpy.types.Action) -> Track | No
     return None if Track(action).is_fix_layer else _best_fit(rig, action, active_track(rig))
 
 
+def is_for_another_rig(rig: bpy.types.Object, track: Track) -> bool:
+    """Whether the track's action is active on another rig that has more of its bones, and not on this one."""
+    others = [other for other in bpy.data.objects if other.pose and other.users_scene and other != rig]
+    players = [other for other in others if other.animation_data and other.animation_data.action == track.action]
+    if not players or track == active_track(rig):
+        return False
+    keyed = track.keyed_bones()
+    counts = [len(keyed.intersection(holder.pose.bones.keys())) for holder in (rig, *players) if holder.pose]
+    return max(counts) > counts[0]
+
+
 def _best_fit(rig: bpy.types.Object, action: bpy.types.Action, assigned: Track | None) -> Track | None:
     assert rig.pose
     bones = set(rig.pose.bones.keys())

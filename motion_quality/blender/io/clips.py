@@ -73,6 +73,8 @@ def _scene_takes(selection: Selection) -> list[Take]:
     rigs = _rigs(selection)
     if selection.all_actions or selection.action is not None:
         takes = [take for rig in rigs for take in _fitting_takes(rig)]
+        if selection.action is None:
+            takes = [take for take in takes if take.track and not actions.is_for_another_rig(take.rig, take.track)]
         return [with_its_layer(take.rig, take.track) for take in _chosen(takes, selection)]
     reasons = [playback.why_not_animated(rig) for rig in rigs]
     if all(reasons):

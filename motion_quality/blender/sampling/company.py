@@ -11,7 +11,7 @@ from ...core.math import spans
 from ...core.math.arrays import Floats, length
 from ..animation import actions, playback
 from ..animation.actions import Track
-from . import meshes, skin, stage
+from . import skin, stage
 
 GLANCE_S = 0.25  # between the frames on which it is asked who is near
 NEAR_SHARE = 0.75  # of the body's size; two runners close this gap between two of those frames
@@ -21,7 +21,7 @@ def other_rigs(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.
     """The other animated armatures that are shown, by their bones or by their skin."""
 
     def is_seen(other: bpy.types.Object) -> bool:
-        return any(meshes.is_shown(scene, each) for each in (other, *skin.meshes_of(scene, other)))
+        return any(skin.is_shown(scene, each) for each in (other, *skin.meshes_of(scene, other)))
 
     rigs = (each for each in scene.objects if each != rig and each.pose and len(each.pose.bones))
     return sorted((e for e in rigs if not playback.why_not_animated(e) and is_seen(e)), key=lambda each: each.name)

@@ -19,7 +19,7 @@ from ...core.math.arrays import Floats
 from ..animation import sources
 from ..animation.sources import Part
 from ..storage import stored_marks
-from . import company, meshes, stage
+from . import company, meshes, skin, stage
 
 VERTICES_READ = 40  # spread over a skinned mesh, to tell whether one bone moves it
 RIGID_SHARE = 0.8  # of those; a gun's trigger and magazine have bones of their own
@@ -37,7 +37,7 @@ def candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     """The shown meshes that may move. One that never does is scenery, and is held only where a mark says so."""
     shapes = {bone.custom_shape for rig in scene.objects if rig.pose for bone in rig.pose.bones}
     every = (obj for obj in scene.objects if obj.type == "MESH" and obj not in shapes)
-    return [mesh for mesh in every if meshes.may_move(mesh.find_armature() or mesh) and meshes.is_shown(scene, mesh)]
+    return [mesh for mesh in every if meshes.may_move(mesh.find_armature() or mesh) and skin.is_shown(scene, mesh)]
 
 
 def marked(rig: bpy.types.Object) -> list[str]:

@@ -18,7 +18,7 @@ from ...core.data.scenery import Path
 from ...core.math import voxels
 from ...core.math.arrays import TINY, Floats, Ints, dot, length
 from . import stage
-from .skin import vertices_of
+from .skin import is_shown, vertices_of
 
 NEAR_SHARE = 0.6  # of the body's size: a mesh further from all of its way is not read
 PAST_SHARE = 1e-3  # of the headroom; a ray goes on this far past a face that it hit
@@ -185,11 +185,6 @@ def _candidates(scene: bpy.types.Scene) -> list[bpy.types.Object]:
         return each is None or (each.type != "ARMATURE" and not each.find_armature() and is_scenery(each.parent))
 
     return [each for each in _solids(scene.objects) if is_scenery(each) and is_shown(scene, each)]
-
-
-def is_shown(scene: bpy.types.Scene, each: bpy.types.Object) -> bool:
-    layer = bpy.context.view_layer if scene == bpy.context.scene else None
-    return each.visible_get(view_layer=layer or scene.view_layers[0])
 
 
 def named(scene: bpy.types.Scene, names: Sequence[str], role: str) -> list[bpy.types.Object]:

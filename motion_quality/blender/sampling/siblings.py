@@ -42,7 +42,8 @@ Moved = dict[Component, Reach]
 
 
 def tracks_of(rig: bpy.types.Object) -> list[Track]:
-    return [track for action in bpy.data.actions if (track := actions.fitting_track(rig, action))]
+    fitting = (actions.fitting_track(rig, action) for action in bpy.data.actions)
+    return [track for track in fitting if track and not actions.is_for_another_rig(rig, track)]
 
 
 def lap_frames(poses: Floats, start: float, end: float, fps: float) -> Floats:

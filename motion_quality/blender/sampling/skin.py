@@ -37,6 +37,11 @@ def meshes_of(scene: bpy.types.Scene, rig: bpy.types.Object) -> list[bpy.types.O
     return [e for e in scene.objects if e.type == "MESH" and not e.hide_render and e not in shapes and is_worn(e)]
 
 
+def is_shown(scene: bpy.types.Scene, target: bpy.types.Object) -> bool:
+    layer = bpy.context.view_layer if scene == bpy.context.scene else None
+    return target.visible_get(view_layer=layer or scene.view_layers[0])
+
+
 def vertices_of(mesh: Any) -> Floats:
     """(N, 3) in the mesh's own space. A mesh can have no positions at all, whatever count it states."""
     if mesh.is_editmode:  # which hides the attribute
@@ -64,10 +69,14 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], up: 
             read = order[_candidates(places[order], heads, up)]
             bones, weights = weights_of(original, mesh, read, rig, names)
             is_moved = (weights[:, 0] > 0) & deforms[bones[:, 0]]
-            parts.append((places[read][is_moved], bones[is_moved], weights[is_moved]))
-    if not any(len(places) for places, _, _ in parts):
+            is_seen = np.full(is_moved.sum(), is_shown(scene, original))
+            parts.append((places[read][is_moved], bones[is_moved], weights[is_moved], is_seen))
+    if not any(len(part[0]) for part in parts):
         return None
-    places, bones, weights = map(np.concatenate, zip(*parts, strict=True))
+    places, bones, weights, is_seen = map(np.concatenate, zip(*parts, strict=True))
+    # A hidden mesh is another outfit where a shown one covers its bones, and elsewhere is only hidden for speed.
+    is_seen |= ~np.isin(bones[:, 0], bones[is_seen, 0])
+    places, bones, weights = places[is_seen], bones[is_seen], weights[is_seen]
     # A bone that leads no vertex, such as a twist bone, still needs a point to count as moving skin.
     followed = np.unique(bones, return_index=True)[1] // INFLUENCES
     kept = np.union1d(_outermost(places, bones[:, 0], up), followed)

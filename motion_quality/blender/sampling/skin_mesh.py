@@ -21,7 +21,7 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, names: Sequence[str], rest
     """Returns None for a rig without meshes. `rest` holds the (B, 4, 4) rest matrices of the named bones."""
     # Cloth finds its own way around the body. Hidden meshes are other outfits, unless all are hidden for speed.
     worn = [mesh for mesh in skin.meshes_of(scene, rig) if all(modifier.type != "CLOTH" for modifier in mesh.modifiers)]
-    worn = [mesh for mesh in worn if meshes.is_shown(scene, mesh)] or worn
+    worn = [mesh for mesh in worn if skin.is_shown(scene, mesh)] or worn
     parts, count = [], 0
     with ExitStack() as cleanup:
         for source, (original, mesh) in enumerate(zip(worn, skin.unposed(scene, worn, cleanup), strict=True)):
