@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from ..checks.base import Check
@@ -16,8 +17,12 @@ LASTING_S = 0.4  # the eye needs about this long to find a slight defect; a long
 
 
 def is_plain(subject: Subject, check: Check, hit: Hit) -> bool:
-    """Returns whether anyone would see a defect of this size on this figure."""
-    return check.severity_ratio(hit.value / check.figure_scale(subject)) >= 1
+    """Returns whether a defect is large against the figure's height as well as its legs."""
+    return check.severity_ratio(hit.value / check.figure_scale(subject) ** 2) >= 1
+
+
+def _lasting_share(subject: Subject, hit: Hit) -> float:
+    return min(spans.size(hit.span) / min(subject.motion.samples(LASTING_S), len(subject.motion)), 1)
 
 
 def weighed(subject: Subject, check: Check, hit: Hit) -> Hit:
@@ -32,8 +37,7 @@ def weighed(subject: Subject, check: Check, hit: Hit) -> Hit:
     limit, confidence = check.limit_for(subject), hit.confidence
     if limit:
         times = limit / max(hit.value, TINY) if check.lower_is_worse else hit.value / limit
-        longest = min(subject.motion.samples(LASTING_S), len(subject.motion))
-        evidence = max(times - 1, 0) / CLEAR_EXCESS + min(spans.size(hit.span) / longest, 1)
+        evidence = max(times - 1, 0) / CLEAR_EXCESS + _lasting_share(subject, hit)
         confidence = min(confidence, 1 - DOUBTFUL**evidence)
     return replace(hit, confidence=confidence, is_note=confidence < DOUBTFUL)
 
@@ -44,4 +48,6 @@ def of(subject: Subject, check: Check, hit: Hit) -> Severity:
         return chosen
     if hit.is_note:
         return "info"
-    return "error" if is_plain(subject, check, hit) and not hit.is_mild else "warning"
+    # A fault of timing catches the eye at once. A wrong pose must be the larger, the sooner it is over.
+    seen = hit.value if check.reads_own_motion else hit.value * math.sqrt(_lasting_share(subject, hit))
+    return "error" if is_plain(subject, check, replace(hit, value=seen)) and not hit.is_mild else "warning"

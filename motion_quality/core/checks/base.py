@@ -18,7 +18,7 @@ from ..math import spans
 from ..math.arrays import TINY, Floats
 from ..subject import Subject
 
-PERSON_CM = (150.0, 215.0)  # the height of people on 85 cm legs, from a runner to a child with a hat
+TALLEST_PERSON_CM = 215.0  # on 85 cm legs: a child with a hat
 SOLID_WEIGHT = 0.99  # of a vertex on its one bone; skin that bends at a joint shares its vertices
 PLUGIN_GROUP: Final = "Plug-ins"
 GRAY = (0.6, 0.6, 0.6)
@@ -98,10 +98,11 @@ class Check:
         """How much larger than on a person a length must be to show alike on this figure.
 
         Lengths are scaled to the legs, and a viewer also sees them against the figure's height. Both count equally.
+        A low figure is a long one, so it is judged as a person is.
         """
         if self.unit not in ("cm", "mm") or self.group == PLUGIN_GROUP or not subject.body.tree.is_skinned:
             return 1.0
-        return math.sqrt(subject.body.height_cm / float(np.clip(subject.body.height_cm, *PERSON_CM)))
+        return math.sqrt(max(subject.body.height_cm / TALLEST_PERSON_CM, 1))
 
     def severity_ratio(self, value: float) -> float:
         """How bad a value is, comparably across checks. From 1 on it is an error."""

@@ -31,7 +31,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     (rate, fill), whole, bones = true_rate(subject), slice(0, len(subject.motion)), tuple(subject.local_motion.bones)
     is_fault = rate < NTSC_SHARE * limit and fill in ("repeated", "straight")
     if is_fault and subject.profile.is_keyframed:  # exporters thin out a game's clips, and animators work on twos
-        is_fault = fill == "straight" and rate < NTSC_SHARE * limit * 2 / 3
+        is_fault = fill == "straight" and rate < NTSC_SHARE * limit * 2 / 3 and not subject.is_hand_keyed
     is_capture = subject.clip.keying == "baked" and not subject.profile.is_keyframed
     if is_fault or (is_capture and rate < FULL_RATE_HZ):
         message = f"Sampled at {rate:.4g} Hz, under the 60 Hz that quick motion needs"
@@ -53,7 +53,8 @@ CHECK = Check(
         "breaks suggests a rate, which counts if keys at that rate explain the motion far better than keys "
         "halfway between. The value is the true rate. Repeated frames and straight lines from under the limit "
         "are a warning, as are linear keys that rare; smooth curves, which no fix can better, are a note. "
-        "Hand-made motion gets no note, and a warning only for straight lines under two thirds of the limit."
+        "A game's clip gets no note, and a warning only for straight lines under two thirds of the limit. "
+        "Hand-keyed motion has no sample rate, and passes."
     ),
     false_alarms="Machinery that is keyed with straight lines at even intervals.",
     advice="Go back to the capture at its own rate. Resampling rounds off the corners, but cannot bring back detail.",

@@ -116,7 +116,7 @@ def _held(sizes: Floats, across: list[float], most: int, rate: float) -> tuple[s
     for own, is_last in ((sizes[::-1], True), (sizes, False)):
         beyond = across[0] if across else own[-1]
         for count in range(1, min(most, len(own) // 3) + 1):
-            around = float(min(own[count], beyond))
+            around = float(min(own[count], beyond, np.median(sizes)))  # a clip of holds has one more
             if own[:count].max() < HELD_SHARE * around and around * rate > LEAST_STEP_CM_S:
                 return slice(len(own) + 1 - count, len(own) + 1) if is_last else slice(0, count), around * count
     return None, 0.0

@@ -112,6 +112,13 @@ def test_motion_filled_in_along_straight_lines_gives_its_true_rate(rate, source,
     assert error_cm(after, true, size) < 0.7 * error_cm(before, true, size)
 
 
+def test_linear_keys_that_an_animator_set_are_no_sample_rate():
+    walk = refilled(30, 7.5)
+    is_keyed = np.array([name.startswith(("Thigh", "Shin", "UpperArm")) for name in gait.NAMES])
+    keyed = replace(walk, turns=np.where(is_keyed[:, None], walk.turns, walk.turns[:1]))
+    assert [len(check(take, only=["low_sample_rate"], profile="game").findings) for take in (walk, keyed)] == [1, 0]
+
+
 def test_repeated_frames_give_their_true_rate():
     walk = refilled(60, 15, lambda keys, places: keys[places.astype(int)])
     assert [each.value for each in found("low_sample_rate", walk)] == [15]

@@ -156,3 +156,11 @@ def test_how_fast_a_creature_falls_says_nothing_until_its_size_is_known():
     clip = motions.posed(dog, times, root, {})
     assert severities(clip, "ballistic") == {"info"}
     assert severities(clip, "ballistic", unit=1.0) == {"warning"}
+
+
+def test_an_idle_that_holds_between_its_moves_does_not_stutter_where_it_starts():
+    times = clock(2)
+    crouch = np.interp(times, [0.1, 0.2, 1.9, 2], [0, 0.2, 0.2, 0])
+    hips, ankles = stand(times)
+    idle = replace(keyed(person(times, hips - np.outer(crouch, Z), ankles)), looping="marked")
+    assert not [each for each in analyze(idle, Settings(only=["loop_seam"])).findings if "stutters" in each.message]
