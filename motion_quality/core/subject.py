@@ -211,15 +211,24 @@ class Subject:
             floor = None
         else:
             surface = floor.surface if floor else None
-        is_keyed = self.profile.is_keyframed
-        is_named = is_keyed and not self.terrain.meshes and is_named_for_the_air(self.clip.action, self.clip.title)
-        site = Site(self.terrain, surface, given is not None, self.answer, is_named)
+        site = Site(self.terrain, surface, given is not None, self.answer, self._is_named_for_the_air)
         if not self.body.legs:
             assert self.skin_points
             return without_feet(self.motion, site, self.skin_points, floor)
         return find_support(
-            self.motion, self.soles, site, self.rest_pose, self.skin_points, self.marked_contacts, is_keyed
+            self.motion,
+            self.soles,
+            site,
+            self.rest_pose,
+            self.skin_points,
+            self.marked_contacts,
+            self.profile.is_keyframed,
         )
+
+    @property
+    def _is_named_for_the_air(self) -> bool:
+        is_open = self.profile.is_keyframed and not self.terrain.meshes
+        return is_open and is_named_for_the_air(self.clip.action, self.clip.title)
 
     @property
     def footing(self) -> str:
@@ -232,10 +241,10 @@ class Subject:
 
     @property
     def is_footing_open(self) -> bool:
-        """Whether the floor is only assumed to bear the body, as it never stands or lies on it."""
+        """Whether the floor is only assumed to bear the body: it never stands or lies on it, or is named as a jump."""
         floor, is_told = self.ground.floor, self.answer or self.terrain.meshes or self.settings.floor is not None
         lies = any(lean.is_on_ground and lean.bearing.any() for lean in self.leans)
-        return floor.is_known and not (is_told or floor.is_firm or lies)
+        return floor.is_known and not (is_told or ((floor.is_firm or lies) and not self._is_named_for_the_air))
 
     @property
     def ground(self) -> Ground:

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..contact.floor import LEVEL_BAND_CM, SAME_FLOOR_SHARE
+from ..contact.floor import SAME_FLOOR_SHARE
+from ..contact.tolerances import LEVEL_CM
 from ..data.hit import Cause
 from ..drawing import illustration
 from ..math import spans
-from ..math.arrays import Mask, length
+from ..math.arrays import Mask, flat, length
 from ..measures.height import floor_offset, sits_on_the_floor_level
 from ..subject import Subject
 from .base import Check, Hit, asking, need_legs
@@ -49,8 +50,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         yield replace(hit, message=f"{message}, {reason}", is_note=True)
     elif sits_on_the_floor_level(subject).any():
         yield asking(hit, ANSWERS, is_open=True)
-    else:
-        yield replace(asking(hit, ANSWERS, is_open=abs(height) > PLACED_CM), is_mild=False)
+    else:  # a game plays some of a character's actions on a seat or a step, which only its author knows
+        is_far = abs(height) > PLACED_CM
+        yield replace(asking(hit, ANSWERS, is_open=is_far), is_mild=subject.character is not subject and not is_far)
 
 
 def _causes_of_wrong_height(subject: Subject, limit: float) -> Iterator[Hit]:
@@ -103,14 +105,24 @@ def _why_meant(subject: Subject, height: float) -> str:
     climbs = any(not lean.is_on_ground and is_hanging[lean.span].mean() > 0.5 for lean in subject.leans)
     if subject.ground.has_steps or (climbs and height > 0):
         return "on something that is not in the file"
+    if _is_staged(subject):
+        return "as it plays at another place in the scene"
     floor, soles = subject.ground.floor, subject.soles
     at_rest = min(sole.shape.rest_bottom for sole in soles) if all(sole.is_skinned for sole in soles) else np.inf
-    if subject.rest_pose and abs(floor.level - floor.thickness - at_rest) < LEVEL_BAND_CM:
+    if subject.rest_pose and abs(floor.level - floor.thickness - at_rest) < LEVEL_CM:
         return "as its rest pose does"
     hips = subject.motion.positions[:, subject.body.tree.members[0], 2]
     if not floor.is_known and min(abs(hips[0]), abs(np.median(hips))) < HIPS_AT_ZERO_CM:
         return "as the file has its origin in the hips"
     return ""
+
+
+def _is_staged(subject: Subject) -> bool:
+    """Returns whether one of a character's actions starts far from its armature's origin, as in a shot in a set."""
+    if subject.character is subject or not (scenery := subject.clip.scenery):
+        return False
+    origins = subject.motion.from_clip_points(scenery.origin.at(subject.clip.frames[:1])[:, :3, 3])
+    return bool(length(flat(subject.motion.center[0] - origins[0])) > subject.body.height_cm + PLACED_CM)
 
 
 CHECK = Check(

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..contact.model import Contact
+from ..contact.tolerances import SMOOTHING_S
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
@@ -19,7 +20,6 @@ from . import strips, travel
 from .base import JOLT_S, Check, Hit, asking, need_legs, need_samples, reaches
 
 MOVING_CM_S = 4.0  # a planted foot in good capture wanders more slowly
-MOVING_SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
 CREEPING_CM_S = 0.5  # a slower drift is not seen, however far it goes
 CREEPING_SMOOTHING_S = 0.25  # long enough for wandering to cancel out
 CREEP_LIMITS = 1.8  # a slow creep shows only once it is this many times the limit
@@ -72,7 +72,7 @@ def _hits(subject: Subject, contact: Contact, slip: Floats, limit: float) -> Ite
     if length(slip).sum() < limit * motion.rate:
         return
     limb = subject.body.legs[contact.limb].limb if is_foot else subject.body.arms[contact.limb]
-    slides = list(_slides(motion, slip, MOVING_CM_S, MOVING_SMOOTHING_S, limit if is_foot else HAND_LIMITS * limit))
+    slides = list(_slides(motion, slip, MOVING_CM_S, SMOOTHING_S, limit if is_foot else HAND_LIMITS * limit))
     if is_foot and not slides:
         slides = list(_slides(motion, slip, CREEPING_CM_S, CREEPING_SMOOTHING_S, CREEP_LIMITS * limit))
     for run, distance in slides:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..contact.ground_speed import SLOWEST_CM_S
+from ..contact.tolerances import STILL_CM_S
 from ..data.hit import Cause
 from ..math import spans
 from ..math.arrays import flat, length
@@ -66,7 +66,7 @@ def against_declared(subject: Subject, limit: float) -> Iterator[Hit]:
         faults.append(
             (ground_speed, f"Is declared to have root motion, but stays in place at {ground_speed * m_s:.2f} m/s")
         )
-    if settings.root_motion is False and not ground_speed and traveled > IN_PLACE_CM and speed > SLOWEST_CM_S:
+    if settings.root_motion is False and not ground_speed and traveled > IN_PLACE_CM and speed > STILL_CM_S:
         faults.append((speed, f"Is declared to stay in place, but travels {traveled * m_s:.2f} m"))
     if settings.speed is not None:
         message = f"Its feet imply {speed * m_s:.2f} m/s, but {settings.speed:.3g} m/s is declared"

@@ -12,10 +12,9 @@ from ..motion.motion import Motion
 from .clearance import Clearance, hand_gap, hand_velocity
 from .evidence import below, confidence, decoded
 from .model import Contact, Part, State
-from .stance import LEVEL_PERCENTILE, PLANTED_BAND_CM, SETTLING_S
+from .stance import PLANTED_BAND_CM, SETTLING_S
+from .tolerances import CLIMB_CM_S, LEVEL_PERCENTILE, NEAR_CM
 
-TOUCH_CM = 3.0  # a part this near the ground, flesh allowed for, may bear on it
-CLIMB_CM_S = 25.0  # if it rises or falls more slowly
 DEEPEST_CM = 25.0  # a part that is deeper under the floor than this hangs below a ledge
 CHANGE_S = 0.04  # the cost of a change of state; a hand in a cartwheel stays 0.2 s, twice as long as a runner's foot
 # A body whose center is further than this from every ankle and knee on the ground leans on its hands.
@@ -34,11 +33,11 @@ def on_ground(motion: Motion, clearance: Clearance, ground_velocity: Floats) -> 
     """Returns the contacts of hands, knees, seat and back with the ground. All of them count as bearing."""
     contacts = []
     for part, limb, bone, gap in _gaps(motion, clearance):
-        if gap.min() >= TOUCH_CM:
+        if gap.min() >= NEAR_CM:
             continue
         under = clearance.velocities[:, clearance.bones.index(bone)] + ground_velocity
         velocity = motion.velocity(motion.positions[:, bone]) - under
-        is_near = np.minimum(below(gap, TOUCH_CM), below(-gap, DEEPEST_CM))
+        is_near = np.minimum(below(gap, NEAR_CM), below(-gap, DEEPEST_CM))
         evidence = np.minimum(is_near, below(np.abs(velocity[:, 2]), CLIMB_CM_S))
         if part == "hand":
             velocity = hand_velocity(motion, clearance, bone, ground_velocity)

@@ -12,14 +12,13 @@ from ..motion.motion import Motion
 from ..motion.rest_pose import SkinPoints
 from .soles import Sole
 from .terrain import Terrain
+from .tolerances import FAR_CM
 
 TRUNK_FLESH_CM = 14.0  # from the spine or a hip joint to the seat or back that rests on the ground
 LIMB_FLESH_CM = 7.0  # from a knee, elbow or wrist to the ground that it leans on
-FINGER_THINNER_CM = 4.0  # than a wrist
 SKIN_GIVE_CM = 6.0  # flesh and cloth flatten by this much, and a mesh does not
 WORN_CM = 30.0  # skin further from its bone is a weapon, a cape or a tail of hair
 ABOVE_HIPS_CM = 30.0  # a higher point is not looked up on a ground mesh, unless the body lies
-FAR_CM = 1e4  # further from the ground than any body
 PALM_REACH = 1.8  # times wrist to knuckles: the fingers may be what stays
 
 
@@ -62,17 +61,16 @@ def find_clearance(motion: Motion, soles: list[Sole], terrain: Terrain, skin: Sk
     else:
         joints = stacked([motion.smooth(motion.positions[:, bone, 2]) for bone in bones])
         velocities = np.broadcast_to(0.0, (*joints.shape, 3))
-    hands = {arm.end_bone for arm in body.arms}
     flesh = np.array([TRUNK_FLESH_CM if bone in trunk else LIMB_FLESH_CM for bone in bones])
-    lowest = joints - flesh + [FINGER_THINNER_CM if hands & {*tree.lineage(bone)[1:]} else 0 for bone in bones]
+    lowest = joints - flesh
     by_joints = lowest
     if skin and (groups := _own_skin(motion, skin, bones)):
         lowest = lowest.copy("F")
         heights, _ = above_terrain(motion.smooth(skin.lowest(list(groups.values()), is_placed=bool(terrain.surfaces))))
         at = [bones.index(bone) for bone in groups]
         lowest[:, at] = np.minimum(lowest[:, at], heights)
-        joints[:, at] = np.minimum(joints[:, at], heights + SKIN_GIVE_CM)
-        joints[:, ~np.isin(bones, skin.bones)] = FAR_CM  # a bone that moves no skin cannot be seen to sink
+        joints[:] = FAR_CM  # only skin can be seen to sink
+        joints[:, at] = heights + SKIN_GIVE_CM
     return Clearance(bones, lowest, by_joints, np.negative(joints, out=joints), velocities)
 
 
@@ -106,7 +104,7 @@ def hand_gap(motion: Motion, clearance: Clearance, hand: int) -> Floats:
     if not own:
         return np.full(len(motion), np.inf)
     tip = quaternion.rotate(motion.rotations[:, hand], motion.tips[hand])[:, 2] if len(own) == 1 else 0
-    return np.minimum(clearance.gaps[:, own].min(axis=1), clearance.joint_gaps[:, own[0]] + tip + FINGER_THINNER_CM)
+    return np.minimum(clearance.gaps[:, own].min(axis=1), clearance.joint_gaps[:, own[0]] + tip)
 
 
 def hand_velocity(motion: Motion, clearance: Clearance, hand: int, ground_velocity: Floats) -> Floats:

@@ -13,13 +13,13 @@ from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
 from .sole_shape import THICKNESS_CM
 from .soles import BALL, HEEL, Sole
-from .stance import LOW_PERCENTILE
+from .stance import LOWEST_PERCENTILE
+from .tolerances import LEVEL_CM, NEAR_CM, REACH_CM
 
 SAME_FLOOR_SHARE = 0.02  # of the figure's height: actions that stand this near each other share a floor
 STANDING_PERCENTILE = 25  # of an action's poses by their lowest point: even a run is down there
 MODELED_VOTES = 2  # the rest pose, the origin and height zero together count as this many actions at most
 
-LEVEL_BAND_CM = 1.5  # capture of one floor scatters this much either way
 SOLE_ABOVE_FLOOR_CM = (-1.5, 9.0)  # a standing ball joint, from barefoot to an ankle-high marker skeleton
 HOOF_CM = 15.0  # in a rest pose the last joint may stand this high, as a horse's does
 OTHER_LEVEL_SHARE = 0.4  # the weight of standing on another level, against standing on the floor
@@ -28,7 +28,6 @@ FIRM_SHARE = 0.15  # or this share of the clip, as in one cycle of a run
 FLAT_CM = 4.0  # between heel and ball; a foot that hangs in the air tilts more
 BEARING_HIP_CM = 45.0  # over a lower foot, the body may sit on something unseen
 BEARING_REST_SHARE = 0.6  # or this share of the hip's height at rest, for a body that stands low
-NEAR_CM = 6.0  # a part that comes this near the floor reaches for it
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def find_floor(
     is_skinned = all(sole.is_skinned for sole in soles)
     measured = THICKNESS_CM if is_skinned else _thickness_at_rest(soles, rest_pose)
     is_known, surface = surface is not None and measured is not None, surface or 0.0
-    usual = (THICKNESS_CM - LEVEL_BAND_CM, THICKNESS_CM + LEVEL_BAND_CM) if is_skinned else SOLE_ABOVE_FLOOR_CM
+    usual = (THICKNESS_CM - LEVEL_CM, THICKNESS_CM + LEVEL_CM) if is_skinned else SOLE_ABOVE_FLOOR_CM
     bearing = resting & _is_standing(motion, soles, rest_pose)
     # The feet of a body that lies or kneels show the level less well than those that stand flat.
     shown = bearing if bearing.any(axis=1).sum() >= FIRM_S * motion.rate else resting
@@ -124,23 +123,23 @@ def find_floor(
     if is_skinned and resting.any() and level > surface + THICKNESS_CM:  # the gap that shows is under the lowest point
         level = max(min(level, float(np.median(heights.min(axis=1)[shown.any(axis=1)]))), surface + THICKNESS_CM)
     thickness = level - surface
-    if is_skinned or not usual[0] < thickness < usual[1] or (measured and abs(measured - thickness) >= NEAR_CM):
+    if is_skinned or not usual[0] < thickness < usual[1] or (measured and abs(measured - thickness) >= REACH_CM):
         thickness = THICKNESS_CM if measured is None else measured
     # A foot that keeps pace with the floor under an in-place cycle stands, even if it is never flat.
     is_pacing = is_in_place and (not is_known or abs(level - surface) < HOOF_CM)
     standing = (resting if is_pacing else bearing) & still
 
     def time_on(height: float) -> int:
-        return np.count_nonzero((standing & (np.abs(parts - height).min(axis=2) < NEAR_CM / 2)).any(axis=1))
+        return np.count_nonzero((standing & (np.abs(parts - height).min(axis=2) < NEAR_CM)).any(axis=1))
 
     trunk = motion.positions[:, motion.body.spine, 2].min(axis=1)
     is_upright = np.median(trunk - soles[0].points[:, BALL, 2]) > 0  # the feet of a body that lies show nothing
     least = min(FIRM_S * motion.rate, FIRM_SHARE * len(motion))
     is_firm = bool(is_upright and time_on(level) >= least)
     proper = surface + (thickness if is_given or measured is None else measured)
-    low = float(np.percentile(heights.min(axis=1), LOW_PERCENTILE))
-    touches = (resting & (np.abs(heights - proper) < LEVEL_BAND_CM)).any() or abs(low - proper) < LEVEL_BAND_CM
-    is_reached = touches and abs(level - proper) >= NEAR_CM
+    low = float(np.percentile(heights.min(axis=1), LOWEST_PERCENTILE))
+    touches = (resting & (np.abs(heights - proper) < LEVEL_CM)).any() or abs(low - proper) < LEVEL_CM
+    is_reached = touches and abs(level - proper) >= REACH_CM
     if is_given or (is_known and (is_reached or not is_firm)):
         is_firm = time_on(proper) > 0 or (is_given and is_firm)
         return Floor(surface, proper, proper - surface, measured is not None, True, is_firm)
@@ -173,7 +172,7 @@ def _is_standing(motion: Motion, soles: list[Sole], rest_pose: RestPose | None) 
 
 def _commonest_level(heights: Floats, surface: float, usual: tuple[float, float]) -> float:
     ordered = np.sort(heights)
-    counts = np.searchsorted(ordered, ordered + LEVEL_BAND_CM) - np.searchsorted(ordered, ordered - LEVEL_BAND_CM)
+    counts = np.searchsorted(ordered, ordered + LEVEL_CM) - np.searchsorted(ordered, ordered - LEVEL_CM)
     is_on_floor = (ordered - surface > usual[0]) & (ordered - surface < usual[1])
     peak = ordered[np.argmax(counts * np.where(is_on_floor, 1, OTHER_LEVEL_SHARE))]
-    return float(np.median(ordered[np.abs(ordered - peak) <= LEVEL_BAND_CM]))
+    return float(np.median(ordered[np.abs(ordered - peak) <= LEVEL_CM]))

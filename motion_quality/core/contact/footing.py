@@ -9,10 +9,11 @@ from ..config.settings import FOOTINGS
 from ..data.clip import Clip
 from ..math.arrays import Floats, length
 from ..motion.motion import Motion
-from .floor import BEARING_HIP_CM, NEAR_CM
+from .floor import BEARING_HIP_CM
 from .ground import Ground
 from .pedaling import is_pedaling
 from .soles import BALL, Sole
+from .tolerances import REACH_CM
 
 OFF_THE_FLOOR = ("air", "carried")  # the footings under which no part of the body stands on the floor
 # A game plays these at any height. Legs that flail or paddle look like those of a walk in place.
@@ -55,7 +56,7 @@ def infer(motion: Motion, soles: list[Sole], ground: Ground, gaps: Floats, is_re
         return "in_place"
     if ground.floor.is_known:
         stands = ground.floor.is_firm or ground.velocity.any()
-        return "air" if not stands and gaps.min() > NEAR_CM else "floor"
+        return "air" if not stands and gaps.min() > REACH_CM else "floor"
     return "air" if _legs_dangle(motion, soles) else "floor"
 
 
@@ -64,7 +65,7 @@ def _scissors(motion: Motion, soles: list[Sole]) -> bool:
     if not all(sole.leg.limb.is_straight for sole in soles):
         return False
     swing = max(float(length(np.ptp(sole.points[:, BALL, :2], axis=0))) for sole in soles)
-    return bool(swing > SWING_TIMES * max(float(length(np.ptp(motion.center[:, :2], axis=0))), NEAR_CM))
+    return bool(swing > SWING_TIMES * max(float(length(np.ptp(motion.center[:, :2], axis=0))), REACH_CM))
 
 
 def _legs_dangle(motion: Motion, soles: list[Sole]) -> bool:
@@ -72,4 +73,4 @@ def _legs_dangle(motion: Motion, soles: list[Sole]) -> bool:
     feet = np.min([sole.points[..., 2].min(axis=1) for sole in soles], axis=0)
     hips = motion.positions[:, soles[0].leg.hip, 2]
     lowest = motion.positions[:, motion.solid_bones, 2].min(axis=1)
-    return bool(np.mean((lowest < feet - NEAR_CM) & (hips > feet + BEARING_HIP_CM)) > DANGLING_SHARE)
+    return bool(np.mean((lowest < feet - REACH_CM) & (hips > feet + BEARING_HIP_CM)) > DANGLING_SHARE)

@@ -7,25 +7,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import spans
-from ..math.arrays import Floats, Mask
+from ..math.arrays import Floats, Ints, Mask
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose
 from .clearance import terrain_under
 from .floor import Floor, find_floor
 from .rests import Rest, find_rests
 from .stance import Feet
-from .steps import OFF_FLOOR_CM, Levels, find_levels
+from .steps import Levels, find_levels
 from .terrain import Terrain
+from .tolerances import FAR_CM, NEAR_CM, SMOOTHING_S, TOUCH_CM
 
-SIDE_BIAS_CM = 3.0  # a skeleton's two feet may stand this differently on one floor
-PAW_BIAS_CM = 8.0  # and a creature's this differently, since their skeletons end at different joints
+PAW_BIAS_CM = 8.0  # a creature's feet may stand this differently on one floor, as their skeletons end at other joints
 STEADY_CM_S = 10.0  # a sole that shows the floor rises or falls more slowly; the feet of a flier bob with it
-STEP_KNOWN_S = 4.0  # before and after a rest; no step or jump takes so long
 UNEVEN_RESTS = 2  # with this many well off the floor, the ground between rests is uncertain
 UNEVEN_S = 1.5  # about two steps
 STAIR_CM = 20.0  # how far such ground may rise or fall in a step
-UNKNOWN_CM = 1e4  # how far the ground may be from a body that hangs
-DRIFT_SMOOTHING_S = 0.05  # Gaussian sigma; a drift is slower than the roll of a foot
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +44,7 @@ class Ground:
 
     @property
     def has_steps(self) -> bool:
-        return bool(np.abs(self.steps).max(initial=0) > 2 * OFF_FLOOR_CM)
+        return bool(np.abs(self.steps).max(initial=0) > 2 * TOUCH_CM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +76,7 @@ def fit_ground(
         resting[rest.span, rest.foot], still[rest.span, rest.foot] = True, rest.is_still
     if not velocity.any():
         still &= feet.climbs < STEADY_CM_S + feet.noise
-    most_bias = SIDE_BIAS_CM if motion.body.is_humanoid else PAW_BIAS_CM
+    most_bias = NEAR_CM if motion.body.is_humanoid else PAW_BIAS_CM
     # A foot that is held up says nothing of the floor.
     lowest = resting & (feet.heights < feet.heights.min(axis=1, keepdims=True) + most_bias)
     known = site.surface, site.is_given, bool(velocity.any())
@@ -111,7 +108,7 @@ def unknown_while_hanging(ground: Ground, is_held: Mask, down: Mask) -> Ground:
     reach = np.zeros(down.shape)
     for foot, own in enumerate(down.T):
         for run in spans.runs(~own):
-            reach[run, foot] = UNKNOWN_CM if is_held[run].any() else 0
+            reach[run, foot] = FAR_CM if is_held[run].any() else 0
     return replace(ground, lowest=ground.lowest - reach, highest=ground.highest + reach)
 
 
@@ -133,7 +130,7 @@ def _drift(feet: Feet, levels: Levels, floor_levels: Floats) -> Floats:
         counts[rest.span] += 1
     if not len(known := np.flatnonzero(counts)):
         return sums
-    return feet.motion.smooth(np.interp(np.arange(len(sums)), known, sums[known] / counts[known]), DRIFT_SMOOTHING_S)
+    return feet.motion.smooth(np.interp(np.arange(len(sums)), known, sums[known] / counts[known]), SMOOTHING_S)
 
 
 def _resting(rests: list[Rest], foot: int, carried: Floats, floor_level: float) -> Floats:
@@ -143,17 +140,17 @@ def _resting(rests: list[Rest], foot: int, carried: Floats, floor_level: float) 
     at, levels = np.arange(len(carried)), np.array([rest.level for rest in own])
     ends = np.array([(rest.span.start, rest.span.stop - 1) for rest in own])
     between, nearest = np.interp(at, ends.ravel(), levels.repeat(2)), levels[_nearest(own, len(carried))[0]]
-    return carried + np.clip(between, nearest - OFF_FLOOR_CM / 2, nearest + OFF_FLOOR_CM / 2)
+    return carried + np.clip(between, nearest - TOUCH_CM / 2, nearest + TOUCH_CM / 2)
 
 
-def _nearest(rests: list[Rest], count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Returns for each sample one foot's nearest, last and next rest, and the samples to the nearest."""
+def _nearest(rests: list[Rest], count: int) -> tuple[Ints, Ints, Ints]:
+    """Returns for each sample one foot's nearest, last and next rest."""
     starts, stops = np.array([(rest.span.start, rest.span.stop) for rest in rests]).T
     at = np.arange(count)
     last = np.maximum(np.searchsorted(starts, at, side="right") - 1, 0)
     following = np.minimum(np.searchsorted(stops, at, side="right"), len(rests) - 1)
     nearest = np.where(at - stops[last] < starts[following] - at, last, following)
-    return nearest, last, following, np.maximum(starts[nearest] - at, at - stops[nearest])
+    return nearest, last, following
 
 
 def _bounds(motion: Motion, levels: Levels, feet: int) -> tuple[Floats, Floats, Floats]:
@@ -162,13 +159,11 @@ def _bounds(motion: Motion, levels: Levels, feet: int) -> tuple[Floats, Floats, 
     for foot in range(feet) if levels.surfaces.any() else ():
         if own := [at for at, rest in enumerate(levels.rests) if rest.foot == foot]:
             surfaces = levels.surfaces[own]
-            nearest, last, following, away = _nearest([levels.rests[at] for at in own], len(motion))
-            # Long after a foot has left a step, nothing says that there is one under it.
-            is_known = away < STEP_KNOWN_S * motion.rate
-            under[:, foot] = np.where(is_known, surfaces[nearest], np.minimum(surfaces[nearest], 0))
+            nearest, last, following = _nearest([levels.rests[at] for at in own], len(motion))
+            under[:, foot] = surfaces[nearest]
             lowest[:, foot] = np.minimum(surfaces[last], surfaces[following])
     lowest, highest = lowest.min(axis=1, keepdims=True), under.copy()
-    if np.count_nonzero(np.abs(levels.surfaces) > 2 * OFF_FLOOR_CM) < UNEVEN_RESTS:
+    if np.count_nonzero(np.abs(levels.surfaces) > 2 * TOUCH_CM) < UNEVEN_RESTS:
         return under, lowest, highest
     # A foot may be on any level that was stood on lately, and on any other before the first rest and after the last.
     for rest, surface in zip(levels.rests, levels.surfaces, strict=True):

@@ -9,18 +9,14 @@ from ..math.arrays import Floats, Mask, flat, length
 from ..motion.motion import Motion
 from .soles import BALL, Sole
 from .stance import Feet, settled
+from .tolerances import IN_PLACE_SHARE, LEVEL_CM, LOW_PERCENTILE, STILL_CM_S, TOUCH_CM
 
-SLOWEST_CM_S = 15.0  # slower than any walk
-TRAVEL_SHARE = 0.15  # a body that travels less than this share of its feet's speed stays in place
-LOW_PERCENTILE = 10  # of a foot's heights: it is in stance there, even in a sprint
-LOW_BAND_CM = 1.5  # and up to this far above
 AGREEMENT = 0.25  # planted feet keep within this share of the ground's speed
 AGREEING_SHARE = 0.4  # of the low samples; in the others a foot skims the ground
 EVEN_SHARE = 0.7  # with fewer agreeing, the feet may ease through their steps, and their mean is tried first
 ONE_WAY_SHARE = 0.6  # of their speed: feet that ease in and out of each step still imply this much one way
 STANDING_SHARE = 0.5  # of the clip; a body that has a still foot on the ground for longer stands on a still floor
 RESTING_CM = 10.0  # a foot that stands still may be this much higher than a foot that digs in
-LIFT_CM = 2.0  # feet that never rise by this much glide, and take no steps on a treadmill
 MOST_CANDIDATES = 200  # velocities tried, spread over the clip
 
 
@@ -28,26 +24,29 @@ def likely_velocity(motion: Motion, soles: list[Sole]) -> Floats:
     """Returns the (3,) velocity that the low feet share while the body stays where it is, and else zero."""
     balls = np.stack([sole.heights[:, BALL] for sole in soles], axis=1)
     is_down = balls < balls.min(axis=1, keepdims=True) + RESTING_CM
-    is_low = is_down & (balls < np.percentile(balls, LOW_PERCENTILE, axis=0) + LOW_BAND_CM)
-    if not is_low.any() or np.ptp(balls, axis=0).max() < LIFT_CM:
+    is_low = is_down & (balls < np.percentile(balls, LOW_PERCENTILE, axis=0) + LEVEL_CM)
+    if not is_low.any() or np.ptp(balls, axis=0).max() < TOUCH_CM:  # feet that never lift take no steps
         return np.zeros(3)
     velocities = np.stack([flat(sole.velocities[:, BALL]) for sole in soles], axis=1)
+    if _is_one_way(velocities.reshape(-1, 3)):  # the feet of a gait swing back, and those of a fall or a landing do not
+        return np.zeros(3)
     travel = float(length(flat(motion.center[-1] - motion.center[0]))) * motion.rate / (len(motion) - 1)
-    is_standing = (is_down & (length(velocities) < SLOWEST_CM_S)).any(axis=1)
-    commonest, share = _commonest(velocities[is_low])
-    candidates = [commonest] if share > EVEN_SHARE else [_mean_of_steps(velocities, is_low)]
+    is_standing = (is_down & (length(velocities) < STILL_CM_S)).any(axis=1)
+    low = velocities[is_low]
+    commonest, share = _commonest(low)
+    candidates = [commonest if share > EVEN_SHARE else low.mean(axis=0) * _is_one_way(low)]
     if share > AGREEING_SHARE:
         candidates.append(commonest)
     for velocity in candidates:
         is_stepping = (is_down & _agrees(velocities, velocity)).any(axis=1)
         stands = is_standing.mean() > min(STANDING_SHARE, 2 * is_stepping.mean())
-        if length(velocity) > max(SLOWEST_CM_S, travel / TRAVEL_SHARE) and not stands:
+        if length(velocity) > max(STILL_CM_S, travel / IN_PLACE_SHARE) and not stands:
             return velocity
     return np.zeros(3)
 
 
 def _agrees(velocities: Floats, velocity: Floats) -> Mask:
-    return length(velocities - velocity) < max(AGREEMENT * float(length(velocity)), SLOWEST_CM_S)
+    return length(velocities - velocity) < max(AGREEMENT * float(length(velocity)), STILL_CM_S)
 
 
 def _commonest(low: Floats) -> tuple[Floats, float]:
@@ -58,11 +57,9 @@ def _commonest(low: Floats) -> tuple[Floats, float]:
     return np.median(low[is_planted], axis=0), float(is_planted.mean())
 
 
-def _mean_of_steps(velocities: Floats, is_low: Mask) -> Floats:
-    """Returns the mean velocity of the low feet if they all push one way, however unevenly, and else zero."""
-    low = velocities[is_low]
-    mean = low.mean(axis=0)
-    return mean if length(mean) > ONE_WAY_SHARE * length(low).mean() else np.zeros(3)
+def _is_one_way(velocities: Floats) -> bool:
+    """Returns whether (M, 3) velocities all go one way, however unevenly."""
+    return bool(length(velocities.mean(axis=0)) > ONE_WAY_SHARE * length(velocities).mean())
 
 
 def refined_velocity(feet: Feet, down: Mask, velocity: Floats) -> Floats:

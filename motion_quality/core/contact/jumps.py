@@ -8,8 +8,8 @@ import numpy as np
 
 from ..math import spans
 from ..math.arrays import Floats, Mask, length
+from .tolerances import TOUCH_CM
 
-AIR_CM = 2.0  # under the lowest point; a foot on tiptoe may seem to be this high
 SHORTEST_S = 0.25  # in a briefer flight, a centimeter of error is a third of gravity
 FEWEST_SAMPLES = 6
 EDGE_SHARE = 0.08  # of a flight at each end, where the toes may still push
@@ -34,7 +34,7 @@ class Jump:
 def find_jumps(center: Floats, is_free: Mask, gap: Floats, rate: float, gravity: float) -> list[Jump]:
     """Returns the jumps. `is_free` is where nothing bears the body, and `gap` is the height of its lowest point."""
     jumps = []
-    for run in spans.long_runs(is_free & (gap > AIR_CM), max(round(SHORTEST_S * rate), FEWEST_SAMPLES)):
+    for run in spans.long_runs(is_free & (gap > TOUCH_CM), max(round(SHORTEST_S * rate), FEWEST_SAMPLES)):
         edge = round(EDGE_SHARE * spans.size(run))
         path = center[run.start + edge : run.stop - edge]
         times = (np.arange(len(path)) - (len(path) - 1) / 2) / rate

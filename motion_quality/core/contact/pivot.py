@@ -8,9 +8,9 @@ from ..body.model import Leg
 from ..math import quaternion
 from ..math.arrays import Floats, Mask, flat, length
 from ..motion.motion import Motion
+from .tolerances import IN_PLACE_SHARE
 
-LOW_PERCENTILE = 35  # of the foot's heights: it stands there, even in a gallop
-IN_PLACE_SHARE = 0.3  # a body that travels less than this share of its standing feet's speed stays in place
+STANCE_PERCENTILE = 35  # of the foot's heights: it stands there, even in a gallop
 HEIGHT_COST = 0.5  # cm/s for each cm of height: of points that are about as still, the lowest touches
 
 
@@ -29,7 +29,7 @@ def find_pivot(motion: Motion, leg: Leg) -> tuple[int, Floats]:
             del points[0]
     paths = np.stack([motion.place(bone, local) for bone, local in points], axis=1)
     level = np.median(paths[..., 2], axis=1)
-    is_low = level <= np.percentile(level, LOW_PERCENTILE)
+    is_low = level <= np.percentile(level, STANCE_PERCENTILE)
     speeds = length(_over_the_ground(motion, motion.velocity(paths), is_low))
     return points[int(np.argmin(np.median(speeds + HEIGHT_COST * paths[is_low, :, 2], axis=0)))]
 

@@ -9,9 +9,9 @@ import numpy as np
 from ..math import signals, spans
 from ..math.arrays import Floats, Mask, median
 from .stance import CARRIED_CM_S, UNLOADED_SHARE, Feet, settled
+from .tolerances import HIP_CM
 
 LEAST_S = 0.05  # a sprinter's foot holds still this long
-BEARING_HIP_CM = 30.0  # a foot less far below its hip is not stood on
 BRIDGED_S = 0.35  # a rise goes on across a shorter break between two rests, such as a runner's flight
 STEEP_RISE_S = 0.2  # a foot that only peels off the ground keeps its place for less
 
@@ -39,7 +39,7 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
     """
     motion, found, resting = feet.motion, [], np.zeros(down.shape, bool)
     for foot, sole in enumerate(feet.soles):
-        is_under_hip = motion.positions[:, sole.leg.hip, 2] - sole.points[..., 2].min(axis=1) > BEARING_HIP_CM
+        is_under_hip = motion.positions[:, sole.leg.hip, 2] - sole.points[..., 2].min(axis=1) > HIP_CM
         # A foot that stays down while the body falls or sits rests in two ways, of which one bears weight.
         runs = [run for side in (is_under_hip, ~is_under_hip) for run in spans.runs(down[:, foot] & side)]
         for run in runs:

@@ -12,10 +12,10 @@ from ..math.arrays import UP, Floats, Ints, Mask, dot, flat, length, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
 from .pivot import find_pivot
+from .tolerances import HIP_CM
 
 THICKNESS_CM = 2.5  # flesh and shoe below the ball's joint; the foot rolls on their underside
 
-STANDING_HIP_CM = 35.0  # with its hip lower than this above it, the body sits or lies
 STANDING_CLIMB_CM_S = 12.0  # the ankle of a flat foot rises or falls more slowly
 STANDING_TURN_DEG_S = 60.0  # and the foot turns more slowly
 HEEL_DOWN_PERCENTILE = 60  # of standing samples by ankle height; the higher ones have the heel raised
@@ -104,6 +104,9 @@ def _from_skin(shape: Shape, leg: Leg, rest_pose: RestPose, skin_points: SkinPoi
     lows = own[skin_points.rest[own, 2] < max(bottom, min(guessed[1, 2], rest_pose.origin)) + UNDERSIDE_CM]
     lows = lows if len(lows) else own
     ahead, middle = unit(flat(guessed[1] - guessed[0])), skin_points.rest[lows].mean(axis=0)
+    if not leg.has_ankle:  # no bone lies along the sole, so it runs where its skin is longest, away from the leg
+        ahead = np.linalg.svd(flat(skin_points.rest[lows] - middle), full_matrices=False)[2][0]
+        ahead *= np.copysign(1, ahead @ (middle - pose.positions[0, leg.foot]))
     along = (skin_points.rest - middle) @ ahead
     back, reach = along[lows].min(), np.ptp(along[lows])
     parts = np.digitize(along[own], back + reach * np.array(PARTS_SHARES))
@@ -122,7 +125,7 @@ def _standing_samples(motion: Motion, leg: Leg, is_low: Mask, spin: Floats) -> t
     standing, conditions = (
         np.ones(len(motion), bool),
         (
-            motion.positions[:, leg.hip, 2] - ankle > STANDING_HIP_CM,
+            motion.positions[:, leg.hip, 2] - ankle > HIP_CM,
             is_low,
             np.abs(motion.velocity(ankle)) < STANDING_CLIMB_CM_S,
             np.degrees(length(spin)) < STANDING_TURN_DEG_S,

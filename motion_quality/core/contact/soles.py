@@ -16,15 +16,14 @@ from ..motion.rest_pose import RestPose, SkinPoints
 from . import sole_shape
 from .sole_shape import THICKNESS_CM, Shape
 from .terrain import Terrain
+from .tolerances import LOW_PERCENTILE, TOUCH_CM
 
 HEEL, BALL, TOE = range(3)
 
 STANDING_BAND_CM = 4.0  # a foot this near the lowest foot may be standing
-STANDING_PERCENTILE = 15  # of a paw's heights: it is down there, even in a gallop
 PAW_BIAS_CM = 20.0  # a paw that stays higher than this is held up
 HALF_WIDTH_CM = 2.5  # a foot pivots about any point of its width
 PAW_CM = 8.0  # a paw rolls about any point this near its last joint, which is often the knuckle
-TOUCH_BAND_CM = 2.0  # the part of a tilted sole this near its lowest point may be what touches
 DESCENT_ROUNDS = 4  # of coordinate descent; the axes are nearly orthogonal, so few suffice
 
 
@@ -59,7 +58,7 @@ class Sole:
         if self.shape.is_point:
             reach = [(flat(np.cross(self.spin, axis * PAW_CM)), -1, 1 if axis[2] == 0 else 0) for axis in np.eye(3)]
             return _least_in_box(flat(velocities[:, BALL]), reach)
-        ceiling = heights.min(axis=1) + TOUCH_BAND_CM
+        ceiling = heights.min(axis=1) + TOUCH_CM
         along = unit(self.points[:, BALL] - self.points[:, HEEL])
         sideways = np.cross(self.spin, unit(np.cross(along, UP))) * HALF_WIDTH_CM
         below = np.cross(self.spin, -UP) * THICKNESS_CM
@@ -109,9 +108,7 @@ def _leveled(motion: Motion, soles: list[Sole], at: int, rest_pose: RestPose | N
     if rest_pose:
         first, own = (np.mean([each.shape.placed(rest_pose.pose)[0, BALL, 2] for each in pair]) for pair in twins)
     else:
-        first, own = (
-            np.percentile([each.height for each in pair], STANDING_PERCENTILE, axis=1).mean() for pair in twins
-        )
+        first, own = (np.percentile([each.height for each in pair], LOW_PERCENTILE, axis=1).mean() for pair in twins)
     bias = motion.overall(("paw bias", at), lambda: own - first)
     is_credible = not sole.is_skinned and abs(bias) < PAW_BIAS_CM
     return replace(sole, heights=sole.heights - bias) if is_credible else sole

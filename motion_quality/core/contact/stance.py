@@ -17,17 +17,15 @@ from ..motion.motion import Motion
 from .evidence import CERTAIN, below, confidence, decoded, of_mask
 from .model import Contact, State
 from .soles import BALL, HEEL, Sole
+from .tolerances import CLIMB_CM_S, LEVEL_PERCENTILE, NEAR_CM, STILL_CM_S, TOUCH_CM
 
 # Touching.
-STILL_CM_S = 15.0  # a sole that is slower rests on something, at whatever height
 NOISE_TIMES = 2.0  # times the usual speed of the slowest foot: how much faster a resting sole may seem in a poor take
 MOST_NOISE_CM_S = 30.0  # feet that are never slower than this slide; it is no longer the take's noise
 SKID_CM_S = 55.0  # a sole that is right on its level still touches at this much more
 LIFT_CM = 0.6  # people unweight a foot to shuffle it, and it rises by more than this
 NOISE_S = 0.06  # times the noise's speed: how far a resting sole's height may stray
-NEAR_CM = 3.0  # a planted sole stays this near its level, capture error included
-LOW_PERCENTILE = 5  # of the lowest sole's heights; passes over a glitch
-CLIMB_CM_S = 30.0  # a sole that rises or falls faster is arriving or leaving
+LOWEST_PERCENTILE = 5  # of the lowest sole's heights; passes over a glitch
 CARRIER_TIMES = 1.5  # times the speed of the slowest foot: one that is no faster shares in carrying the body
 CARRIED_CM_S = 70.0  # a fault lifts or lowers a standing body more slowly than a jump does
 UNLOADED_SHARE = 0.6  # of the body's weight; animators float their jumps, and the center of mass is only estimated
@@ -41,7 +39,6 @@ IMPACT_CM = 7.0  # and from this much higher
 SETTLING_S = 0.04  # the foot still settles this long after it touches, and peels off this long before it leaves
 ARRIVAL_S = 0.12  # or for up to this long, while it keeps slowing down or speeding up
 PLANTED_BAND_CM = 1.3  # higher than this above its footfall's level, the foot is arriving or leaving
-LEVEL_PERCENTILE = 30  # of a point's heights in a footfall: where it lies when it is down
 FIRM_CM_S = 6.0  # another foot this still can carry the body
 FIRM_SHARE = 0.4  # as can one with less than this share of the moving foot's speed
 HOP_S = 0.12  # a dancer's foot scoots within this time of the moment at which the body is light
@@ -52,8 +49,7 @@ QUICK_TIMES = 16.0  # that speed is this many times the usual one of the footfal
 QUICK_CM = 12.0  # the furthest that a performer throws a foot so
 KEYED_QUICK_CM = 5.0  # an animator lifts a foot that goes further
 DRAG_CM = 4.0  # a foot whose heel goes this high and comes down again is dragged on its toe, with no weight on it
-PART_DOWN_CM = 2.0  # heel or toe touches when it is this near the sole's lowest point
-PART_GAP_S = 0.07  # a shorter lift of either is noise
+PART_GAP_S = 0.07  # a shorter lift of heel or toe is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +121,7 @@ def touch_evidence(feet: Feet, lifts: Floats, flat_lifts: Floats | None = None) 
     steepest = np.minimum(CLIMB_CM_S + feet.noise + lifted, CARRIED_CM_S)
     evidence = np.minimum(below(feet.speeds, fastest), below(feet.climbs, steepest))
     if flat_lifts is None:
-        low = feet.motion.overall("low level", lambda: np.percentile(feet.heights.min(axis=1), LOW_PERCENTILE))
+        low = feet.motion.overall("low level", lambda: np.percentile(feet.heights.min(axis=1), LOWEST_PERCENTILE))
         is_low = below(feet.heights - low, near)
         return np.minimum(evidence, np.maximum(is_low, below(UNLOADED_SHARE, feet.load)[:, None]))
     evidence = np.minimum(evidence, below(lifts, near))
@@ -198,7 +194,7 @@ def _bearing_evidence(feet: Feet, heights: Floats, slips: Floats, is_relieved: F
     rises = heights - percentile(heights, LEVEL_PERCENTILE)
     shuffles = np.minimum(is_relieved, -below(rises[:, [HEEL, BALL]].max(axis=1), LIFT_CM + noise))
     # A dancer scoots on the ball, from one still plant to the next, in a moment in which the foot is unweighted.
-    is_heel_up = np.maximum(rises[:, HEEL], heights[:, HEEL] - heights[:, BALL] - PART_DOWN_CM) > LIFT_CM + noise
+    is_heel_up = np.maximum(rises[:, HEEL], heights[:, HEEL] - heights[:, BALL] - TOUCH_CM) > LIFT_CM + noise
     starts_scoot = is_heel_up & (np.maximum(is_relieved, is_light) > 0)
     starts_scoot |= (rises[:, HEEL] > DRAG_CM + noise) & _between(rises[:, HEEL] < LIFT_CM + noise)
     is_still = speeds < feet.still_speed
@@ -223,7 +219,7 @@ def _between(mask: Mask) -> Mask:
 
 
 def _heel_and_toe(motion: Motion, span: slice, heights: Floats) -> list[tuple[slice, ...]]:
-    touches, gap = heights < heights.min(axis=1, keepdims=True) + PART_DOWN_CM, int(PART_GAP_S * motion.rate)
+    touches, gap = heights < heights.min(axis=1, keepdims=True) + TOUCH_CM, int(PART_GAP_S * motion.rate)
     return [
         tuple(spans.shifted(run, span.start) for run in spans.runs(spans.close_gaps(part, gap)))
         for part in (touches[:, HEEL], touches[:, BALL:].any(axis=1))

@@ -14,14 +14,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..math import signals, spans
 from ..math.arrays import Floats, Ints, Mask, flat, length
-from .rests import BEARING_HIP_CM, Rest
+from .rests import Rest
 from .soles import BALL
 from .stance import SETTLING_S, UNLOADED_SHARE, Feet
+from .tolerances import HIP_CM, LEVEL_CM, NEAR_CM, TOUCH_CM
 
-OFF_FLOOR_CM = 2.0  # a rest further than this from the floor is on something else, or at fault
-STEP_CM = 3.0  # a single rise between two footfalls that is no error of capture
-SLOPE_CM = 1.5  # or a smaller one that repeats
-SLOPE_FOOTFALLS = 5  # on average over this many
+SLOPE_FOOTFALLS = 5  # fewer can lie on a slope by chance
 STAIR_CM = 10.0  # a rise this large is a step, even in the midst of a drift
 UNEXPLAINED_SHARE = 0.5  # of the heights off the floor: the most that steps may leave over, as a root mean square
 CARRIED_CM = 3.5  # a foot that rises or sinks this far while it rests is on no step; a roll changes its height less
@@ -31,7 +29,6 @@ HANDOVER_CM = 25.0  # a walker's trailing foot has come less far when the other 
 JUMP_S = 0.19  # of free fall, less what smoothing takes off its ends; a runner flies for less
 BEARING_S = 0.08  # a foot on a step is the lowest one for at least this long
 LEAN_SLOPE = (0.02, 0.3)  # 1 to 17 degrees; less is lost in capture error, and more is a hill
-LEAN_FOOTFALLS = 5  # fewer can lie on a plane by chance
 LEAN_LEFT_SHARE = 0.4  # of the spread of the heights: the most that the plane may leave over
 LEAN_WIDTH_CM = 30.0  # a path must be wider than this to show the slope across it; left and right foot differ anyway
 LEAN_BODY_SHARE = 0.5  # of the plane's slope: how far the body must lean with it, where a ramp leaves it upright
@@ -59,15 +56,15 @@ def find_levels(
     before = _handed_over_from(rests)
     rises = levels - levels[before]
     if has_steps:
-        return Levels(rests, np.where(np.abs(heights) > OFF_FLOOR_CM, heights, 0), None)
+        return Levels(rests, np.where(np.abs(heights) > TOUCH_CM, heights, 0), None)
     is_known = np.array([has_steps is False or feet.soles[rest.foot].is_over_mesh[rest.middle] for rest in rests])
     slope = _lean(feet, rests, heights, rises, before, bool(is_known.all()))
     surfaces = np.zeros(len(rests))
     if slope is None:
-        steps = _believed(rises, STEP_CM + feet.height_noise) * _is_witnessed(feet, rests, heights, rises, before)
+        steps = _believed(rises, NEAR_CM + feet.height_noise) * _is_witnessed(feet, rests, heights, rises, before)
         if feet.motion.drifts:  # an estimate from video gains or loses some centimeters with each hop
             steps *= np.abs(rises) > STAIR_CM
-        is_off = (np.abs(heights) > OFF_FLOOR_CM) & ~is_known
+        is_off = (np.abs(heights) > TOUCH_CM) & ~is_known
         for run in spans.runs(is_off):
             carried = max(rest.climb for rest in rests[spans.widened(run, 1)]) - feet.height_noise
             if carried < max(CARRIED_CM, CARRIED_SHARE * np.abs(heights[run]).max()):
@@ -81,11 +78,11 @@ def _bearing(feet: Feet, rests: list[Rest], floor_levels: Floats) -> list[Rest]:
     least, heights = feet.motion.samples(BEARING_S), np.full(feet.heights.shape, np.inf)
     for rest in rests:
         heights[rest.span, rest.foot] = feet.heights[rest.span, rest.foot] - floor_levels[rest.foot]
-    bears = heights < heights.min(axis=1, keepdims=True) + OFF_FLOOR_CM + feet.height_noise
+    bears = heights < heights.min(axis=1, keepdims=True) + TOUCH_CM + feet.height_noise
     return [
         rest
         for rest in rests
-        if abs(rest.height - floor_levels[rest.foot]) < OFF_FLOOR_CM
+        if abs(rest.height - floor_levels[rest.foot]) < TOUCH_CM
         or (rest.is_under_hip and bears[rest.span, rest.foot].sum() >= min(least, spans.size(rest.span)))
     ]
 
@@ -116,9 +113,9 @@ def _is_witnessed(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats,
         # While the lower foot stands, the upper one is already, or still, up there.
         upper, lower = (rest, earlier) if rise > 0 else (earlier, rest)
         apart = feet.heights[lower.span, upper.foot] - feet.heights[lower.span, lower.foot]
-        is_stepped = apart[-1 if rise > 0 else 0] > abs(rise) / 2 - STEP_CM
+        is_stepped = apart[-1 if rise > 0 else 0] > abs(rise) / 2 - NEAR_CM
         # A runner's swinging foot is always up, so only a walk shows ground that lies under the floor.
-        if min(heights[at], heights[before[at]]) < -OFF_FLOOR_CM:
+        if min(heights[at], heights[before[at]]) < -TOUCH_CM:
             trailing = feet.soles[earlier.foot].points[[between.start - 1, between.stop - 1], BALL, :2]
             is_stepped &= length(trailing[1] - trailing[0]) < HANDOVER_CM
         is_jump = flight > max(JUMP_S * motion.rate, spans.size(between) / 3)
@@ -129,7 +126,7 @@ def _is_witnessed(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats,
 def _believed(rises: Floats, least: float) -> Floats:
     """Returns the rises, with zero for those that may be an error of capture."""
     usual = signals.moving_mean(np.clip(rises, -least, least), SLOPE_FOOTFALLS // 2)
-    return np.where((np.abs(rises) > least) | (np.abs(usual) > SLOPE_CM), rises, 0)
+    return np.where((np.abs(rises) > least) | (np.abs(usual) > LEVEL_CM), rises, 0)
 
 
 def _surfaces(heights: Floats, steps: Floats, before: Ints, run: slice) -> Floats:
@@ -163,7 +160,7 @@ def _is_lone_hole(surfaces: Floats) -> Mask:
 
 def _lean(feet: Feet, rests: list[Rest], heights: Floats, rises: Floats, before: Ints, is_level: bool) -> Floats | None:
     """Returns the slope of the plane that the footfalls lie on, if it is the capture that leans and not the ground."""
-    if len(rests) < LEAN_FOOTFALLS or np.ptp(heights) < 2 * OFF_FLOOR_CM:
+    if len(rests) < SLOPE_FOOTFALLS or np.ptp(heights) < 2 * TOUCH_CM:
         return None
     places = np.array([feet.soles[rest.foot].points[rest.middle, BALL, :2] for rest in rests])
     spread, off = places - places.mean(axis=0), heights - heights.mean()
@@ -188,4 +185,4 @@ def _tilt(feet: Feet, rests: list[Rest]) -> Floats:
             for rest in rests
         ]
     )
-    return lines[:, :2].mean(axis=0) / max(lines[:, 2].mean(), BEARING_HIP_CM)
+    return lines[:, :2].mean(axis=0) / max(lines[:, 2].mean(), HIP_CM)

@@ -14,16 +14,16 @@ from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
 from . import body_contact, footing, stance, swivel
 from .clearance import Clearance, clearance_of_skin, find_clearance
-from .floor import NEAR_CM, CharacterFloor, Floor
+from .floor import CharacterFloor, Floor
 from .ground import Ground, Site, fit_ground, level_ground, unknown_while_hanging
 from .ground_speed import likely_velocity, refined_velocity
 from .model import Contact
 from .sole_shape import THICKNESS_CM
 from .soles import BALL, HEEL, Sole
 from .stance import UNLOADED_SHARE, Feet
+from .tolerances import NEAR_CM, REACH_CM, SMOOTHING_S
 
 ROUNDS = 2  # of fitting the ground: first to every still foot, then to those that were found to touch it
-LOAD_SMOOTHING_S = 0.04  # Gaussian sigma; a second derivative needs more than a first, and a hop lasts 0.2 s
 LONGEST_FLIGHT_S = 0.7  # feet that stay higher for longer show a higher ground, until that has been fitted
 LEANING_S = 0.15  # before and after a seat or knee touches, the foot is already light
 COLLAPSE_S = 1.0  # and for this long before, if the body falls onto its seat or back
@@ -41,7 +41,7 @@ class Support:
 
 def load_of(motion: Motion) -> Floats:
     """Returns the (N,) force on the body's supports as a share of its weight: one at rest, and zero in flight."""
-    return 1 + signals.derivative(motion.velocity(motion.center[:, 2], LOAD_SMOOTHING_S), motion.rate) / motion.gravity
+    return 1 + signals.derivative(motion.velocity(motion.center[:, 2], SMOOTHING_S), motion.rate) / motion.gravity
 
 
 def without_feet(motion: Motion, site: Site, skin: SkinPoints, character: CharacterFloor | None) -> Support:
@@ -49,9 +49,9 @@ def without_feet(motion: Motion, site: Site, skin: SkinPoints, character: Charac
     surface = site.surface or 0.0
     clearance = clearance_of_skin(motion, site.terrain, skin)
     gaps = clearance.gaps.min(axis=1) - surface
-    is_firm = (character is None or character.is_stood_on) and bool(np.abs(gaps).min() < NEAR_CM)
+    is_firm = (character is None or character.is_stood_on) and bool(np.abs(gaps).min() < REACH_CM)
     ground = level_ground(Floor(surface, surface, 0.0, True, True, is_firm), len(motion))
-    is_above = site.is_named_for_air or gaps.min() > NEAR_CM
+    is_above = site.is_named_for_air or gaps.min() > REACH_CM
     return Support(ground, [], _over(clearance, ground), site.answer or ("air" if is_above else "floor"))
 
 
@@ -73,13 +73,13 @@ def find_support(
     holds = [stay for stay in stays if body_contact.is_swung_about(motion, stay, slowest)]
     is_held = _covered(motion, holds)
     lowest = np.min([sole.height for sole in soles], axis=0)
-    is_relieved = is_held | (body_contact.lowest_gap(motion, clearance) < lowest - THICKNESS_CM + body_contact.TOUCH_CM)
+    is_relieved = is_held | (body_contact.lowest_gap(motion, clearance) < lowest - THICKNESS_CM + NEAR_CM)
     feet = Feet(motion, soles, _slips(soles, velocity), load, is_relieved, marks, is_keyed)
 
     fit = partial(fit_ground, is_held=is_held, site=site, rest_pose=rest_pose)
     feet, ground, evidence, down = _by_turns(feet, velocity, fit)
     leans = body_contact.on_ground(motion, _over(clearance, ground), ground.velocity)
-    if (feet.heights < ground.under - OUT_OF_REACH_CM).all():
+    if (feet.heights < ground.under - OUT_OF_REACH_CM).any(axis=1).all():
         leans = []  # the floor passes through a swimmer's trunk
     borne_by = site.answer or motion.overall("footing", lambda: _footing(feet, down, ground, clearance, leans, site))
     if borne_by in footing.OFF_THE_FLOOR:
@@ -115,7 +115,7 @@ def _footing(feet: Feet, down: Mask, ground: Ground, clearance: Clearance, leans
     gaps = np.minimum(
         (feet.heights - ground.highest).min(axis=1), _over(clearance, ground).gaps.min(axis=1, initial=np.inf)
     )
-    is_on_floor = floor.is_firm and abs(floor.level - floor.thickness - floor.surface) < NEAR_CM / 2
+    is_on_floor = floor.is_firm and abs(floor.level - floor.thickness - floor.surface) < NEAR_CM
     stands = is_on_floor and not ground.velocity.any() and down.sum(axis=1).max() >= min(2, len(feet.soles))
     is_resting = stands or any(lean.part != "hand" for lean in leans)
     return footing.infer(feet.motion, feet.soles, ground, gaps, is_resting, site.is_named_for_air)
@@ -157,7 +157,7 @@ def _lifts(feet: Feet, ground: Ground) -> tuple[Floats, Floats]:
     lowest = above_ground.min(axis=1, keepdims=True)
     above_ground = np.abs(above_ground - np.clip(lowest, -body_contact.DEEPEST_CM, 0))
     # A foot's own rests show its level best, unless it is far from them and on the ground.
-    lifts = np.where(np.abs(above_rest) < stance.NEAR_CM, above_rest, np.minimum(above_ground, np.abs(above_rest)))
+    lifts = np.where(np.abs(above_rest) < NEAR_CM, above_rest, np.minimum(above_ground, np.abs(above_rest)))
     flats = np.stack([sole.heights[:, [HEEL, BALL]] for sole in feet.soles], axis=1) - ground.under[..., None]
     return lifts, np.abs(flats).max(axis=2)
 

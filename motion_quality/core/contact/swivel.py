@@ -11,15 +11,14 @@ from ..math.arrays import TINY, Floats, flat, length
 from ..motion.motion import Motion
 from .model import Contact, State
 from .soles import BALL, HALF_WIDTH_CM, HEEL, Sole
+from .tolerances import NEAR_CM, SMOOTHING_S
 
 FLAT_CM = 1.25  # heel and ball are both down while their heights differ by less
-LEVEL_CM = 0.3  # a sole this near the level on which it bears is on the ground
+DOWN_CM = 0.3  # a sole this near the level on which it bears is on the ground
 SWIVEL_RAD_S = 0.15  # a planted foot in good capture turns more slowly
 SWIVEL_CM = 2.0  # of the heel against the ball; a foot that turns less only wobbles
 SWIVEL_SHARE = 0.25  # of the slide; a foot that turns less than this only sweeps along
-SMOOTHING_S = 0.04  # Gaussian sigma; a foot that only trembles goes nowhere in this time
 KEYED_PIVOT_CM = 1.0  # the point that an animator pivots a foot on moves by less
-CAPTURED_PIVOT_CM = 3.0  # and a performer's by less than this, since a skeleton shows the sole only roughly
 
 
 def with_swivels(
@@ -43,11 +42,11 @@ def with_swivels(
             swivel, slide = (speeds[rows] @ is_loaded / motion.rate for speeds in (swivels, pivots))
             if swivel <= max(SWIVEL_CM, SWIVEL_SHARE * slide):
                 continue
-            if slide <= (KEYED_PIVOT_CM if is_keyed else CAPTURED_PIVOT_CM):
+            if slide <= (KEYED_PIVOT_CM if is_keyed else NEAR_CM):
                 states[run][is_loaded] = State.PIVOT
                 continue
             # A keyed foot that skids from its landing on only seems to be settling, as a performer's is.
-            is_level = heights[rows] < np.median(heights[rows][is_loaded]) + LEVEL_CM
+            is_level = heights[rows] < np.median(heights[rows][is_loaded]) + DOWN_CM
             for part in spans.runs(is_loaded | (is_level & is_keyed)):
                 skids.append(spans.shifted(part, rows.start))
                 ends = moves[skids[-1]][:, [HEEL, BALL]]

@@ -13,18 +13,17 @@ from ..data.scenery import Path, Surface
 from ..math import quaternion
 from ..math.arrays import Floats, Mask, dot, flat, length, unit
 from ..motion.motion import Motion
+from .tolerances import CLIMB_CM_S, STILL_CM_S
 
 HEADROOM_CM = 35.0  # ground is looked for from this far above a point: over a stair, under a seat
 BEARING_CM = (-30.0, 45.0)  # a joint that rests within this of a surface may be meant to be on it
 USUAL_CM = {"foot": 4.0, "seat": 12.0}  # how far such a joint is above what bears it
-RESTING_CLIMB_CM_S = 20.0  # against the surface; a joint that moves faster only passes
 RESTING_S = 0.1  # on a surface, for it to be ground
 SEATED_CM = 25.0  # a hip joint further above a surface does not sit on it
 SITTING_HIP_CM = 70.0  # nor does one that is further above the feet
 INTRUDER_CM = 4.0  # a surface that fits this much worse than one below it is grass or clutter
 MOST_SAMPLES_TRIED = 600  # spread over the clip, to tell ground from the rest of the scene
-RIDING_CM_S = 15.0  # a carrier slower than this is not ridden
-RIDING_TIME_SHARE = 0.6  # nor one that moves for less of the clip: that is a drift of the rig
+RIDING_TIME_SHARE = 0.6  # of the clip; a carrier that moves for less is not ridden, and the rig only drifts
 RIDING_SLIP_SHARE = 0.25  # of its speed: how fast a rider's stiller foot moves on it
 
 
@@ -109,7 +108,7 @@ def find_terrain(clip: Clip, motion: Motion) -> Terrain:
         return Terrain(clip, motion, ground)
     deck = _Deck(scenery.origin)
     carried = level.velocities_of(deck, points[:, :-1], rows)
-    moving = length(carried[:, 0]) > RIDING_CM_S
+    moving = length(carried[:, 0]) > STILL_CM_S
     if scenery.is_carried and moving.mean() > RIDING_TIME_SHARE:
         slips = length(flat(velocities[:, :-1] - carried)).min(axis=1) + np.abs(velocities[:, :-1] - carried)[
             ..., 2
@@ -137,7 +136,7 @@ def _borne_by(
             (gap[:, -1] > 0) & (gap[:, -1] < SEATED_CM) & (np.ptp(points[..., 2], axis=1) < SITTING_HIP_CM)
         )
         if resting.any():
-            resting &= np.abs((velocities - level.velocities_of(surface, points, rows))[..., 2]) < RESTING_CLIMB_CM_S
+            resting &= np.abs((velocities - level.velocities_of(surface, points, rows))[..., 2]) < CLIMB_CM_S
         if resting.sum() >= least and np.median(misfit[resting] - misfits.min(axis=0)[resting]) < INTRUDER_CM:
             ground.append(surface)
     return tuple(ground)

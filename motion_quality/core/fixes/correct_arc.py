@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..contact.jumps import AIR_CM
+from ..contact.tolerances import TOUCH_CM
 from ..data.hit import Hit
 from ..math import spans
 from ..measures.flights import jumps, true_arc
@@ -36,7 +36,7 @@ def _from_ground_to_ground(subject: Subject, flight: slice) -> slice:
     window = spans.clipped(spans.widened(flight, 1), len(subject.motion))
     lowest = subject.motion.positions[window][:, subject.motion.solid_bones, 2].min(axis=1)
     before, after = (
-        np.logical_and.accumulate(side[1:] < side[0] + AIR_CM / 4).sum() for side in (lowest, lowest[::-1])
+        np.logical_and.accumulate(side[1:] < side[0] + TOUCH_CM / 4).sum() for side in (lowest, lowest[::-1])
     )
     return slice(window.start + int(before), window.stop - int(after)) if before + after < len(lowest) / 2 else window
 

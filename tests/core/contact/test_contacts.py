@@ -136,15 +136,6 @@ def test_a_foot_that_is_held_up_stands_on_no_step():
     assert len(seconds(clip, "Foot.L")) == 2
 
 
-def test_a_step_is_forgotten_long_after_it_was_left():
-    times = clock(10)
-    up, down = np.clip(times - 1, 0, 0.6), np.clip(times - 3, 0, 0.6)
-    height = sum(9.81 * flown * (0.6 - flown) / 2 + rise * flown / 0.6 for flown, rise in ((up, 0.4), (down, -0.4)))
-    gliding = np.outer(up + np.maximum(times - 3, 0), Y)
-    found = ground(motions.moved(person(times, *stand(times, height)), gliding))
-    assert found.under[[70, -1], 0] - found.floor.level == pytest.approx([40, 0], abs=1)
-
-
 @pytest.mark.parametrize("gait_of", [lambda: motions.walk(LEVEL), lambda: motions.run(60, 7)], ids=["walk", "run"])
 @pytest.mark.parametrize("height", [0.25, -0.2])
 def test_a_drifting_floor_is_no_staircase(gait_of, height):
