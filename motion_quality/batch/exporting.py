@@ -9,18 +9,20 @@ from pathlib import Path
 from ..blender import comparing, inspection
 from ..blender.io import clip_export, clips, importers
 from ..blender.io.clips import Take
+from ..core import checks
 from ..core.compare.compare import Side, compare_export
 from ..core.config.selection import Selection
 from ..core.config.settings import Settings, unknown_name
 from ..core.cycles import root_motion
 from ..core.cycles.options import ExportOptions
 from ..core.data.errors import InputError
-from ..core.data.report import ClipReport, Conversion
+from ..core.data.report import ClipReport, Conversion, finding_order
 from ..formats import output, registry
 from ..formats.gltf.container import Container
 from ..formats.reports.report_text import counted
 from . import verifying
 
+ROUNDING_CM = 0.02  # what single precision leaves at the end of a long chain
 SAME_CM = 0.5  # an export that moves a joint further has not the motion of the scene
 
 
@@ -70,7 +72,10 @@ def _add_footsteps(path: Path, originals: dict[str, Side]) -> None:
 def _compared(original: Side, export: Side) -> ClipReport:
     comparison, name = compare_export(original, export).comparison, original.report.action
     worst = comparison.differences["position"]
-    new = [finding for finding in comparison.introduced if finding.severity != "info"]
+    report, new = comparison.candidate, [finding for finding in comparison.introduced if finding.severity != "info"]
+    if worst.max < ROUNDING_CM:  # the same poses, of which the scene's own keys tell better what is meant
+        new = [finding for finding in new if "curve_fault" in checks.named(finding.check).traits]
+        report = replace(original.report, findings=tuple(sorted((*original.report.findings, *new), key=finding_order)))
     message = f"Written within {worst.max:.2f} cm of the scene"
     if worst.max > SAME_CM:
         message = f"As written, '{worst.worst_bone}' is {worst.max:.1f} cm off at frame {worst.worst_frame:g}"
@@ -84,4 +89,4 @@ def _compared(original: Side, export: Side) -> ClipReport:
         is_damaged=bool(new) or worst.max > SAME_CM,
         **root_motion.pace(original.analysis.subject),
     )
-    return replace(comparison.candidate, action=name, conversion=conversion)
+    return replace(report, action=name, conversion=conversion)

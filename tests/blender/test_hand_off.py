@@ -33,6 +33,13 @@ def test_a_lap_has_each_footstep_once(scene, share):
     assert late == pytest.approx([0, 0], abs=2) and steps[0].bone != steps[1].bone
 
 
+def test_a_keyed_foot_that_never_reaches_the_floor_steps_all_the_same(scene):
+    rig = character.rig(cycling.in_place(gait.walk(30, gait.CYCLE_S, {"R": lambda times: 0.25 * gait.Z})))
+    report = api.check_armature(rig, settings=QUICK)
+    assert {contact.bone for contact in report.contacts} == {"Foot.L"}
+    assert [step.frame for step in report.footsteps if step.bone == "Foot.R"] == [pytest.approx(LAP / 2 + 1, abs=4)]
+
+
 def test_feet_that_stand_at_the_start_make_no_footstep(tmp_path, run):
     walk, rows = gait.walk(30, 1.6), np.maximum(np.arange(-15, 49), 3)
     path = write_bvh(tmp_path / "a.bvh", replace(walk, root=walk.root[rows], turns=walk.turns[rows]))

@@ -44,4 +44,4 @@ def find(scene: bpy.types.Scene, take: Take, settings: Settings) -> Marks:
         raise InputError(f"'{sources[0].action.name}' is linked from another file, so it can take no markers")
     is_layered = not take.track and actions.pushed_strip(take.rig)
     subject = comparing.subject_of(scene, take if is_layered else Take(take.rig, sources[0]), settings)
-    return Marks(sources[0].action, footsteps.described(subject), subject.clip.skeleton.names)
+    return Marks(sources[0].action, footsteps.find(subject), subject.clip.skeleton.names)

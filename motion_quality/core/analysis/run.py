@@ -99,7 +99,7 @@ class Analysis:
         ]
         try:
             body, contacts, notes = self._body(), self._contacts(), self._notes()
-            steps = footsteps.described(self.subject)
+            steps = footsteps.find(self.subject)
             profile, game_share = self.subject.profile.id, self.subject.profile.game_share
         except InputError:
             raise

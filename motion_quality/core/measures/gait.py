@@ -59,7 +59,7 @@ def of_lap(motion: Motion, forward: Floats | None, lag: int = 0) -> Gait | None:
     """As `find`, for evenly spaced poses. `lag` is 0 if the last repeats the first, and 1 if it comes just before."""
     period, hips = len(motion) - 1 + lag, motion.positions[:, motion.body.tree.members[0]]
     travel = seam.onward(hips, lag) - hips[0]
-    points = np.stack([hips, *(_foot(motion, leg) for leg in motion.body.legs)], axis=1)[:period]
+    points = np.stack([hips, *(foot(motion, leg) for leg in motion.body.legs)], axis=1)[:period]
     points = points - np.outer(np.arange(period) / period, travel)[:, None]
     waves = np.fft.rfft(points, axis=0)[1:] * 2 / period
     power = (np.abs(waves[:, 1:, :2]) ** 2).sum(axis=(1, 2))
@@ -84,7 +84,7 @@ def of_lap(motion: Motion, forward: Floats | None, lag: int = 0) -> Gait | None:
     return Gait(period, strides, ahead * speeds / sizes, unit(np.append(ahead * line, 0)))
 
 
-def _foot(motion: Motion, leg: Leg) -> Floats:
+def foot(motion: Motion, leg: Leg) -> Floats:
     """(N, 3) the ball of the foot, or what stands in for it."""
     if leg.toe is not None:
         return motion.positions[:, leg.toe]
