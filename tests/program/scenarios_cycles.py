@@ -38,4 +38,31 @@ def loop():
     seen["undone"] = action()
 
 
+def browsers():
+    windows = bpy.context.window_manager.windows
+    return [(window, area) for window in windows for area in window.screen.areas if area.type == "FILE_BROWSER"]
+
+
+def export():
+    bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode="POSE")
+    yield from ui.open_sidebar()
+    ui.show_panels("cycles")
+    place = yield from made_by("to='ROOT'", 0.5)
+    yield from ui.press("Z", *place, ctrl=True)
+    seen["top after undo"] = bpy.context.object.data.bones[0].name
+    yield from made_by("to='ROOT'", 0.5)
+    seen["top"], seen["mode"] = bpy.context.object.data.bones[0].name, bpy.context.object.mode
+    ui.show_panels("hand_off")
+    yield from made_by("reduce_keys", 0.5)
+    yield from ui.click_button("export_clips")
+    yield from ui.until(browsers)
+    ((window, area),) = browsers()
+    area.spaces.active.params.directory = bytes(ui.OUTPUT)
+    with bpy.context.temp_override(window=window, area=area):
+        bpy.ops.file.execute()
+    yield from ui.until(lambda: ui.progress() is not None)
+    yield from ui.until(lambda: ui.progress() is None)
+    yield from ui.screenshot("exported")
+
+
 ui.run(globals()[os.environ["SCENARIO"]]())

@@ -28,7 +28,8 @@ def added(scene: bpy.types.Scene, rig: Any) -> Iterator[str]:
     if rig.data.is_editmode:
         raise InputError("Leave Edit Mode first")
     groups = (group.name for obj in bpy.data.objects if rig.data == _deformer(obj) for group in obj.vertex_groups)
-    name = root_name({*rig.data.bones.keys(), *groups})
+    # An engine finds it by name, among bones and objects alike.
+    name = root_name({*rig.data.bones.keys(), *groups, rig.name, *(child.name for child in rig.children_recursive)})
     tops = [
         bone.name
         for bone in rig.pose.bones

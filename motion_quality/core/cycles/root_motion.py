@@ -15,7 +15,7 @@ from ..data.report import Conversion
 from ..fixes.match_stride import travel_from_feet
 from ..math import kinematics, quaternion
 from ..math.arrays import UP, Floats, flat, from_planar, length, planar, unit
-from ..measures import heading
+from ..measures import gait, heading
 from ..posing import planting, supports
 from ..subject import Subject
 from . import editing
@@ -26,6 +26,7 @@ STEP_CM = 5.0  # feet that would carry the body less far only shuffle
 STEADY_CM = 6.0  # feet that imply a path this near to an even one can make up the rest themselves
 PATH_S = 0.35  # Gaussian sigma of an uneven path; it leaves the sway of a step to the hips
 SLIDE_CM = 1.5  # planted feet in good capture wander as far, which is left as it is
+CYCLE_SLIDE_CM = 0.8  # a cycle shows the same slide on every lap
 ROOT_NAME = "root"  # which Unreal, Godot and Rigify use
 
 
@@ -86,7 +87,9 @@ def convert(subject: Subject, options: RootOptions) -> Travel:
     clip = subject.clip
     if own.any() or added.any() or turn.any():
         traveling = _moved(subject, root, 0 * path, path - own)
-        traveling = traveling.edited(editing.planted(traveling, traveling.cycle, SLIDE_CM))
+        traveling = traveling.edited(
+            editing.planted(traveling, traveling.cycle, CYCLE_SLIDE_CM if subject.cycle else SLIDE_CM)
+        )
         if turn.any():
             path, added = _turning_path(traveling, root, turn), 0 * added
             clip = _with_turn(traveling, root, path, turn, options.to == "in_place")
@@ -175,14 +178,14 @@ def _even(path: Floats, most_cm: float) -> Floats | None:
 
 
 def _implied_travel(subject: Subject) -> Floats:
-    """(N, 3) the travel at which the planted feet hold still. That of a cycle is even, as is a declared speed."""
+    """(N, 3) the travel at which the planted feet hold still. That of a gait is even, as is a declared speed."""
     motion, count = subject.motion, len(subject.motion)
     if not subject.body.legs:
         raise InputError("No legs were found, so the clip's speed is unknown")
     belt = subject.ground.velocity / motion.rate
     if belt.any() and subject.settings.speed:
         return -np.outer(np.arange(count), unit(belt)) * subject.settings.speed / editing.meters(subject, motion.rate)
-    if belt.any() and subject.cycle:
+    if belt.any() and (subject.cycle or subject.cached(gait.find)):
         slips = [planting.loaded_slip(foot) for foot in supports.feet(subject)]
         loaded = max(sum(np.count_nonzero(each.any(axis=1)) for each in slips), 1)
         return -np.outer(np.arange(count), belt + np.sum(slips, axis=(0, 1)) / loaded)
