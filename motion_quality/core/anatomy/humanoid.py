@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import TINY, Floats, Mask, dot, length, unit
+from ..math.arrays import TINY, Floats, Mask, dot, length, median, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import posed_at_rest
 from ..subject import Subject
@@ -103,7 +103,7 @@ def _is_mirrored(pose: Motion) -> bool:
 
 def seen_from(poses: Motion, bone: int, vectors: Floats) -> Floats:
     """(3,) the usual direction of these (N, 3) world vectors in the bone's frame."""
-    return unit(np.median(quaternion.unrotate(poses.rotations[:, bone], vectors), axis=0))
+    return unit(median(quaternion.unrotate(poses.rotations[:, bone], vectors)))
 
 
 def toes_direction(subject: Subject, foot: int, poses: Motion | None = None) -> Floats:

@@ -18,7 +18,7 @@ FILLS = {"repeated": "by repeating frames", "straight": "along straight lines", 
 def true_rate(subject: Subject) -> tuple[float, source_rate.Fill | None]:
     """Returns the true rate in Hz, and how the samples between were filled in, if any were."""
     clip = subject.clip
-    if clip.keying == "baked" and not subject.blocking.any():
+    if not subject.is_hand_keyed and not subject.blocking.any():
         if source := subject.cached(source_rate.find):
             return source.rate, source.fill
         if any(fault.kind == "straight" for fault in clip.faults):
@@ -31,7 +31,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     (rate, fill), whole, bones = true_rate(subject), slice(0, len(subject.motion)), tuple(subject.local_motion.bones)
     is_fault = rate < NTSC_SHARE * limit and fill in ("repeated", "straight")
     if is_fault and subject.profile.is_keyframed:  # exporters thin out a game's clips, and animators work on twos
-        is_fault = fill == "straight" and rate < NTSC_SHARE * limit * 2 / 3 and not subject.is_hand_keyed
+        is_fault = fill == "straight" and rate < NTSC_SHARE * limit * 2 / 3
     is_capture = subject.clip.keying == "baked" and not subject.profile.is_keyframed
     if is_fault or (is_capture and rate < FULL_RATE_HZ):
         message = f"Sampled at {rate:.4g} Hz, under the 60 Hz that quick motion needs"

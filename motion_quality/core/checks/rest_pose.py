@@ -37,7 +37,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     is_stance = subject.profile.is_keyframed and len(strays) == 1
     if not (is_stance and _is_calibration(subject, len(subject.motion) - 1 - strays[0].worst)):
         yield from strays
-    yield from _biases(subject, limit)
+    if not subject.profile.is_keyframed:  # an animator may hold a joint off on purpose
+        yield from _biases(subject, limit)
     character = subject.clip.skeleton.character
     if subject.body.is_humanoid and (character is None or subject.clip.action == character.main_action):
         yield from _conventions(subject, limit)
@@ -46,7 +47,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
 def _biases(subject: Subject, limit: float) -> Iterator[Hit]:
     whole = slice(0, len(subject.motion))
     for bias in subject.cached(pose_bias.find):
-        if bias.degrees > limit and not subject.profile.is_keyframed:  # an animator may hold a joint so on purpose
+        if bias.degrees > limit:
             is_note = bias.degrees < SLIGHT_LIMITS * limit
             # It explains odd angles, but no distance, such as that of a pop.
             hit = Hit(bias.bone, whole, whole.stop // 2, bias.degrees, bias.message, (bias.bone,), TINY, kind="bias")

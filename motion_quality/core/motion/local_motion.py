@@ -81,25 +81,21 @@ def find_local_motion(motion: Motion) -> LocalMotion:
         for bone in set(motion.lineage(each)).intersection(outside):
             below.setdefault(bone, []).append(each)
 
-    weights = np.zeros((len(bones), 3, 3))
-    levers, shells, carried = np.zeros(len(bones)), np.zeros(len(bones)), []
-    poses = slice(None, None, max(len(motion) // 30, 1))
+    # One column for each pair of a bone and a joint that it carries.
+    counts, joints = [len(below[bone]) for bone in bones], np.concatenate([below[bone] for bone in bones])
+    owners, starts = np.repeat(np.arange(len(bones)), counts), np.cumsum(counts) - counts
+    poses, heads = slice(None, None, max(len(motion) // 30, 1)), np.repeat(bones, counts)
     positions, rotations = motion.positions[poses], motion.rotations[poses]
-    ends = positions + quaternion.rotate(rotations, motion.tips)
-    for at, bone in enumerate(bones):
-        points = np.where(
-            np.array([bool(tree.children[b]) for b in below[bone]])[:, None],
-            positions[:, below[bone]],
-            ends[:, below[bone]],
-        )
-        offsets = quaternion.unrotate(rotations[:, [bone]], points - positions[:, [bone]])
-        distances = median(length(offsets))
-        carried.append([below[bone][index] for index in np.argsort(-distances, kind="stable")[:FARTHEST_JOINTS]])
-        axis = unit(offsets[:, np.argmax(distances)].mean(axis=0))
-        shells[at] = np.clip(SHELL_REACH_SHARE * distances.max(), MIN_SHELL_CM, SHELL_CM)
-        levers[at] = max(distances.max(), shells[at])
-        twist_lever = max(median(length(cross(offsets, axis))).max(), shells[at])
-        weights[at] = np.eye(3) * levers[at] + np.outer(axis, axis) * (twist_lever - levers[at])
+    ends = positions + quaternion.rotate(rotations, motion.tips * [[not children] for children in tree.children])
+    offsets = quaternion.unrotate(rotations[:, heads], ends[:, joints] - positions[:, heads])
+    distances = median(length(offsets))
+    order = np.lexsort((-distances, owners))
+    carried = [joints[pairs[:FARTHEST_JOINTS]].tolist() for pairs in np.split(order, starts[1:])]
+    reaches, axes = distances[order[starts]], unit(offsets[:, order[starts]].mean(axis=0))
+    shells = np.clip(SHELL_REACH_SHARE * reaches, MIN_SHELL_CM, SHELL_CM)
+    levers = np.maximum(reaches, shells)
+    twist_levers = np.maximum(np.maximum.reduceat(median(length(cross(offsets, axes[owners]))), starts), shells)
+    weights = np.eye(3) * levers[:, None, None] + np.einsum("bi,bj,b->bij", axes, axes, twist_levers - levers)
     return LocalMotion(motion, bones, _paths(motion, bones, weights), levers, shells, carried, weights)
 
 
