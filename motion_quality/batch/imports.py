@@ -113,12 +113,20 @@ class ImportedFile:
         verifying.require_curves(written, original, {name for name in (*written, *original) if name[:2] in moved})
 
     def read_back(self, edits: Sequence[Edit], draft: Path) -> Iterator[tuple[int, Clip]]:
-        changes = changes_of(edits)
-        if changes:
-            self._opened = importers.load(draft)
-            for at, take in enumerate(self._takes()):
-                if at in changes and take.origin == self._origins[at]:
-                    yield at, self._sampled(take)
+        """After a fix it imports only the changed clips. What they share with the others is known from before."""
+        if not (changes := changes_of(edits)):
+            return
+        origins = {at: self._origin(at) for at in changes}
+        # Only the whole set shows whether a channel still lacks its keys.
+        is_whole = any(
+            edits[at].conversion or change.before.unkeyed != change.after.unkeyed for at, change in changes.items()
+        )
+        self._opened = importers.load(draft, only=None if is_whole else {o.animation for o in origins.values()})
+        for take in self._takes():
+            for at in (at for at, origin in origins.items() if origin == take.origin):
+                clip, known = self._sampled(take), changes[at].after
+                skeleton = replace(clip.skeleton, character=known.skeleton.character)
+                yield at, clip if is_whole else replace(clip, skeleton=skeleton, unkeyed=known.unkeyed)
 
     def recover(self, edits: Sequence[Edit], error: NotAsReportedError) -> list[Edit]:
         """A clip whose fixes cannot be written stays as it is, so that the file's other clips are still fixed."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -139,10 +139,11 @@ class File(Protocol):
 
     def write(self, path: Path) -> None: ...
 
-    def write_for_import(self, path: Path) -> list[Reading]:
+    def write_for_import(self, path: Path, only: Collection[int] | None = None) -> list[Reading]:
         """Writes the copy that `playing` describes. This spoils the object.
 
         Each animation is named by its `playing.tag`, and each node has its `playing.NODE_PROPERTY`.
+        The copy holds `only` these animations, if any are given, but all have their reading.
         """
 
 

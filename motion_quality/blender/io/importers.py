@@ -6,7 +6,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
@@ -42,8 +42,17 @@ class Opened:
     resting: dict[Any, Any] = field(default_factory=dict)  # by object, its matrix from before a clip was assigned
 
 
-def load(path: Path, run_scripts: bool = False, with_ui: bool = False, curves: Opener = registry.curves_of) -> Opened:
-    """A .blend that is saved again needs `with_ui`, or it loses its workspaces. `curves` opens an FBX or glTF."""
+def load(
+    path: Path,
+    run_scripts: bool = False,
+    with_ui: bool = False,
+    curves: Opener = registry.curves_of,
+    only: Collection[int] | None = None,
+) -> Opened:
+    """A .blend that is saved again needs `with_ui`, or it loses its workspaces. `curves` opens an FBX or glTF.
+
+    Of those, it imports `only` these animations, if any are given.
+    """
     if (file_format := registry.of(path)) is registry.BLEND:
         with _reading(path):
             bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=with_ui, use_scripts=run_scripts)
@@ -53,7 +62,7 @@ def load(path: Path, run_scripts: bool = False, with_ui: bool = False, curves: O
         if file_format is registry.USD:
             return _import_usd(path, Path(folder, f"{path.stem}.usdc"))
         is_fbx = file_format is registry.FBX
-        readings = _prepared(curves(path), copy := Path(folder, path.name))
+        readings = _prepared(curves(path), copy := Path(folder, path.name), only)
         source = path if readings is None else copy
         with _reading(source):
             if is_fbx:
@@ -86,12 +95,12 @@ def load_whole(path: Path, run_scripts: bool, rate: float | None) -> None:
             _finish(bpy.ops.import_scene.gltf(filepath=str(path.absolute())))
 
 
-def _prepared(file: File | None, copy: Path) -> list[Reading] | None:
+def _prepared(file: File | None, copy: Path, only: Collection[int] | None) -> list[Reading] | None:
     """Writes the copy that is imported. None for a file that only Blender reads, as FBX 6, or that it will refuse."""
     if file is None:
         return None
     try:
-        return file.write_for_import(copy)
+        return file.write_for_import(copy, only)
     except InputError:
         raise
     except registry.DAMAGE:

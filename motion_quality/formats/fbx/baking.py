@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from itertools import product
 
 import numpy as np
@@ -21,7 +22,7 @@ PELVIS_BRANCHES = 3  # two legs and a spine
 SIZE_SAMPLES = 9  # of each take, to find the usual scale of a joint that has no skin
 
 
-def bake(objects: Objects, takes: list[Take]) -> list[Reading]:
+def bake(objects: Objects, takes: list[Take], only: Collection[int] | None) -> list[Reading]:
     nodes, parents = range(len(objects.models)), objects.parents
     curves = [{node: [curve for *_, curve in take.keyed(node)] for node in nodes} for take in takes]
     keyed = {node for by_node in curves for node in nodes if by_node[node]}
@@ -39,12 +40,13 @@ def bake(objects: Objects, takes: list[Take]) -> list[Reading]:
     rest = Take(objects, Record("AnimationStack", [None]))
     binds, sizes = _bind_matrices(objects, bones, rest, list(zip(takes, times, strict=True)))
     roots = [kinematics.lineage(parents, node)[-1] for node in nodes]
-    samples = []
-    for take, by_node, seconds in zip(takes, curves, times, strict=True):
+    samples = {}
+    for at in range(len(takes)) if only is None else sorted(only):
+        take, by_node, seconds = takes[at], curves[at], times[at]
         moving_roots = {roots[node] for node in nodes if by_node[node]}
         # Blender would leave a node that this take does not key as another take posed it.
         chosen = keyed | bones | take.compensated | {node for node in nodes if take.sets(node)}
-        samples.append({n: take.plain(n, seconds, sizes) for n in sorted(chosen) if roots[n] in moving_roots})
+        samples[at] = {n: take.plain(n, seconds, sizes) for n in sorted(chosen) if roots[n] in moving_roots}
     resting = [rest.plain(node, np.zeros(1), sizes) for node in nodes]
 
     objects.remove({a for node in implied for a in objects.linked(objects.models[node], "NodeAttribute")})
@@ -58,8 +60,9 @@ def bake(objects: Objects, takes: list[Take]) -> list[Reading]:
         set_property(model, "InheritType", "enum", "", "", PLAIN_INHERITANCE)
         set_property(model, playing.NODE_PROPERTY, "int", "Integer", "U", node)
     objects.remove({*objects.all("AnimationLayer"), *objects.all("AnimationCurveNode"), *objects.all("AnimationCurve")})
-    for at, take in enumerate(takes):
-        _put_samples(objects, take, playing.tag(at), times[at], samples[at])
+    objects.remove({take.stack for at, take in enumerate(takes) if at not in samples})
+    for at, by_channel in samples.items():
+        _put_samples(objects, takes[at], playing.tag(at), times[at], by_channel)
     return readings
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
@@ -108,8 +108,8 @@ class File:
     def write(self, path: Path) -> None:
         path.write_bytes(self.objects.document.to_bytes())
 
-    def write_for_import(self, path: Path) -> list[Reading]:
-        readings = baking.bake(self.objects, self.animations())
+    def write_for_import(self, path: Path, only: Collection[int] | None = None) -> list[Reading]:
+        readings = baking.bake(self.objects, self.animations(), only)
         for user, name in self._textures():
             if (texture := self._folder / name).is_file():
                 user.put("FileName" if user.name == "Texture" else "Filename", str(texture.absolute()))

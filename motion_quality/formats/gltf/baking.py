@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,9 @@ _SHAPE_ATTRIBUTES = ("POSITION", "JOINTS_", "WEIGHTS_")
 Target = tuple[int, str]  # a node and its property
 
 
-def bake(container: Container, parents: list[int], animations: list[Animation]) -> list[Reading]:
+def bake(
+    container: Container, parents: list[int], animations: list[Animation], only: Collection[int] | None
+) -> list[Reading]:
     """The copy's times are frames, not seconds, since float32 seconds miss the frames of a long clip."""
     document = container.json
     nodes = document.get("nodes", ())
@@ -58,6 +61,9 @@ def bake(container: Container, parents: list[int], animations: list[Animation]) 
         name = str(animation.data.get("name") or f"Anim_{at}")
         first_s = min((float(curve.times[0]) for curve in curves[at].values()), default=0)
         readings.append(Reading.of(name, mains[at], fps, lead_s=max(first_s, 0)))
+        if only is not None and at not in only:
+            document["animations"] = [data for data in document["animations"] if data is not animation.data]
+            continue
         times, _ = playing.sample_times([keys[at]], fps)
         inputs: dict[int, int] = {}  # the accessors of the times, by their count
         channels = []

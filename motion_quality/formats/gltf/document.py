@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
@@ -77,8 +77,8 @@ class File:
     def write(self, path: Path) -> None:
         self._container.write(path)
 
-    def write_for_import(self, path: Path) -> list[Reading]:
-        readings = baking.bake(self._container, self.parents, self.animations())
+    def write_for_import(self, path: Path, only: Collection[int] | None = None) -> list[Reading]:
+        readings = baking.bake(self._container, self.parents, self.animations(), only)
         self._container.name_companions_in_full()
         self.write(path)
         return readings
