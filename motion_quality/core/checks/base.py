@@ -89,10 +89,16 @@ class Check:
 
     def limit_for(self, subject: Subject) -> float:
         """The user's limit, or else that of the clip's profile."""
-        usual = self.profile_limits.get(subject.profile.id, self.limit)
-        if (share := subject.profile.game_share) is not None:
-            usual = round(self.limit + share * (self.profile_limits.get(GAME.id, self.limit) - self.limit), 2)
-        return subject.settings.limits.get(self.id, round(usual * self.figure_scale(subject), 2))
+        return subject.settings.limits.get(self.id, round(self._profile_limit(subject) * self.figure_scale(subject), 2))
+
+    def _profile_limit(self, subject: Subject) -> float:
+        if (share := subject.profile.game_share) is None:
+            return self.profile_limits.get(subject.profile.id, self.limit)
+        return round(self.limit + share * (self.profile_limits.get(GAME.id, self.limit) - self.limit), 2)
+
+    def style_scale(self, subject: Subject) -> float:
+        """How much more than capture the clip's style may show of a length, as its profile's limit says."""
+        return max(self._profile_limit(subject) / self.limit, 1) if self.unit == "cm" and self.limit else 1.0
 
     def figure_scale(self, subject: Subject) -> float:
         """How much larger than on a person a length must be to show alike on this figure.

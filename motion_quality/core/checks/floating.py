@@ -35,7 +35,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             message = f"Floats {height:.1f} cm above the ground for {spans.size(run) / motion.rate:.1f} s"
             hit = Hit(None, run, worst, height, message, subject.body.tree.members[:1])
             answers = ("air", "carried", "stairs")
-            yield hit if subject.answer else asking(hit, answers, is_open=subject.is_footing_open)
+            # A hand-made clip that stays up there may have sat down or climbed on something.
+            stays_up = subject.profile.is_keyframed and (run.start == 0 or run.stop == len(motion))
+            yield hit if subject.answer else asking(hit, answers, is_open=subject.is_footing_open or stays_up)
 
 
 def _is_arc(subject: Subject, gaps: Floats) -> bool:

@@ -83,8 +83,9 @@ def _dropouts(subject: Subject, path: Floats, is_held: Mask, moves: Floats | Non
         around = spans.widened(run, margin)
         steps = np.diff(path[around], axis=0).reshape(-1, path[0].size)
         within = spans.shifted(run, -around.start)
-        # An animator's hold is left in a new direction, as an aim is by the recoil.
-        is_keyed_hold = subject.profile.is_keyframed and not _goes_on(steps, within, KEYED_COSINE)
+        # An animator's hold is snapped into, or left in a new direction, as an aim is by the recoil.
+        is_snap = np.median(length(steps[: within.start])) * rate < HELD_CM_S
+        is_keyed_hold = subject.profile.is_keyframed and (is_snap or not _goes_on(steps, within, KEYED_COSINE))
         if not is_keyed_hold and _is_dropout(steps, within, rate, moves is not None):
             dropouts.append(run)
     return dropouts

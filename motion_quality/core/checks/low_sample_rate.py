@@ -37,7 +37,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         message = f"Sampled at {rate:.4g} Hz, under the 60 Hz that quick motion needs"
         if fill:
             message = f"Holds only {rate:.3g} samples a second; the rest were filled in {FILLS[fill]}"
-        hit = Hit(None, whole, whole.stop // 2, rate, message, bones, math.inf)
+        hit = Hit(None, whole, whole.stop // 2, rate, message, bones, math.inf, is_mild=subject.profile.is_keyframed)
         yield hit if is_fault else replace(hit, max_effect_cm=0, is_note=True, is_fixable=False)
 
 

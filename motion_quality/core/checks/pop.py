@@ -16,6 +16,7 @@ from ..measures import bursts, discontinuities, strip_joins, visibility
 from ..measures.bursts import Burst
 from ..measures.discontinuities import Jump
 from ..motion.authored import find_cuts
+from ..motion.blocking import HELD_CM
 from ..subject import Subject
 from . import strips, switches
 from .base import Check, Hit, need_samples
@@ -49,11 +50,15 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
 
 
 def _as_keyed(subject: Subject, hit: Hit) -> Hit:
-    """Returns the hit as a note if the animator means it: a cut to the timeline's next clip, or a twitch."""
+    """Returns the hit as a note if the animator means it: a cut to the timeline's next clip, a swap or a twitch."""
     if any(hit.span.start < cut <= hit.span.stop for cut in subject.cached(_cuts)):
         return replace(
             hit, message=f"{hit.message}, at a cut between two clips of this timeline", is_note=True, is_fixable=False
         )
+    if hit.bone is not None and hit.bone not in subject.body.main_bones:
+        around = subject.local_motion.moves[spans.widened(hit.span, 1), subject.local_motion.bones.index(hit.bone)]
+        if np.count_nonzero(around > HELD_CM) == 1 and hit.bone not in subject.body.tree.carriers:
+            return replace(hit, message=f"{hit.message}, between two holds, as a mouth or an eyelid does", is_note=True)
     bursts_of_bone = subject.cached(bursts.find).get(hit.bones[0] if hit.bone is None else hit.bone, ())
     own = [burst for burst in bursts_of_bone if spans.shared(burst.span, hit.span)]
     if own and all(spans.size(burst.span) > 3 and burst.impossibility <= 1 for burst in own):

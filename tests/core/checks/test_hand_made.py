@@ -164,3 +164,35 @@ def test_an_idle_that_holds_between_its_moves_does_not_stutter_where_it_starts()
     hips, ankles = stand(times)
     idle = replace(keyed(person(times, hips - np.outer(crouch, Z), ankles)), looping="marked")
     assert not [each for each in analyze(idle, Settings(only=["loop_seam"])).findings if "stutters" in each.message]
+
+
+def test_a_pose_that_is_snapped_into_and_held_is_no_freeze():
+    times = clock(2)
+    hips, ankles = stand(times)
+    pecks = keyed(person(times, hips - np.outer(0.05 * ((times > 0.5) + 1.0 * (times > 1.5)), Z), ankles))
+    assert severities(pecks, "freeze") == set()
+
+
+@pytest.mark.parametrize(("bone", "expected"), [("Toe.L", "info"), ("Hand.L", "warning")])
+def test_a_small_part_may_snap_between_two_holds(bone, expected):
+    times = clock(2)
+    clip = person(times, *stand(times))
+    at = clip.skeleton.names.index(bone)
+    clip.positions[30:, at] += 0.1 * Y
+    pops = analyze(keyed(clip), Settings(only=["pop"])).findings
+    assert {verdict(pop) for pop in pops if pop.bone == bone} == {expected}
+
+
+@pytest.mark.parametrize(("down_s", "expected"), [(2.2, "error"), (9, "question")])
+def test_a_keyed_body_that_stays_up_may_have_climbed_on_something(down_s, expected):
+    times = clock(3)
+    clip = keyed(person(times, *stand(times, 0.4 * (ease(times, 0.7, 1.0) - ease(times, down_s, down_s + 0.3)))))
+    (finding,) = analyze(clip, Settings(only=["floating"])).findings
+    assert ("question" if "if it is meant" in finding.message else finding.severity) == expected
+
+
+def test_a_style_that_allows_more_needs_more_for_an_error():
+    times = clock(2)
+    dipping = motions.raised(person(times, *stand(times)), -0.085 * (ease(times, 0.5, 0.8) - ease(times, 1.3, 1.6)))
+    reports = (analyze(dipping, Settings(only=["ground_penetration"], profile=name)) for name in ("mocap", "game"))
+    assert [report.findings[0].severity for report in reports] == ["error", "warning"]
