@@ -48,6 +48,7 @@ def inspect():
     for editor in ("TIMELINE", "DOPESHEET", "FCURVES"):
         yield from ui.show_frames(editor, 100, 230)
     bpy.context.window_manager.motion_quality.show_curves = False
+    bpy.context.scene.frame_set(110)  # the playhead's number covers the Dope Sheet's lane
     yield from ui.screenshot("zoomed")
     bpy.ops.motion_quality.show_finding(index=3)
     yield from ui.screenshot("plain curves")

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -171,6 +172,24 @@ def show_panels(*names):
     main = bpy.types.MOTION_QUALITY_PT_view_3d
     main.draw = lambda self, context: [parts[name](self.layout, context) for name in names] and None
     area("VIEW_3D").tag_redraw()
+
+
+def unfold(*names):
+    """Registers the 3D Viewport's sections anew, with those open that hold these parts, and the parts too."""
+    sections, sidebar = module("ui.panels.sections"), module("ui.panels.sidebar")
+    main, suffix = "MOTION_QUALITY_PT_view_3d", "_".join(names)[:24] or "closed"
+    for name in [name for name in dir(bpy.types) if name.startswith(f"{main}_")]:
+        bpy.utils.unregister_class(getattr(bpy.types, name))
+    for section in sections.SECTIONS:
+        parts = tuple(replace(part, is_open=part.name in names) for part in section.parts)
+        panel = sidebar._section_panel(f"{main}_{suffix}", "VIEW_3D", replace(section, parts=parts))
+        panel.bl_parent_id, panel.bl_options = (
+            main,
+            set() if any(part.is_open for part in parts) else {"DEFAULT_CLOSED"},
+        )
+        bpy.utils.register_class(panel)
+    area("VIEW_3D").tag_redraw()
+    yield from settle()
 
 
 def show_frames(ui_type, first, last):

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import bpy
 
+from ...core import checks
 from ...core.repair import clean_up_report, forecast
 from ...core.repair.forecast import Forecast, Reason
 from ...formats.reports.report_text import counted
@@ -66,7 +67,11 @@ class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
         layout.operator("motion_quality.clean_up", text=_clean_up_label(context), icon="BRUSH_DATA")
         layout.separator()
         findings = result.report.findings if result else ()
-        for kind in dict.fromkeys(found.check for found in findings if found.fixes and found.severity != "info"):
+        with_notes = checks.having("fixed_when_named")
+        fixable = (
+            found for found in findings if found.fixes and (found.severity != "info" or found.check in with_notes)
+        )
+        for kind in dict.fromkeys(found.check for found in fixable):
             layout.operator("motion_quality.fix_all", text=f"Every {rows.kind(kind)}").kind = kind
         layout.operator("motion_quality.fix_all", text="Selected Bones in Preview Range").only_selected = True
 
@@ -78,9 +83,10 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
         row.operator("motion_quality.clean_up", text=_clean_up_label(context), icon="BRUSH_DATA")
     elif plan.tried:
         row.operator("motion_quality.fix_all", text=f"Fix {counted(len(plan.tried), 'Finding')}", icon="SHADERFX")
-    elif plan.left:
-        words = f"Step Through {counted(len(plan.left), 'Finding')}"
-        row.operator("motion_quality.show_finding", text=words, icon="FORWARD").index = _next_left(result, plan)
+    elif left := list(plan.left) or _fixable_notes(result):
+        words = f"Step Through {counted(len(left), 'Finding' if plan.left else 'Note')}"
+        following = next((at for at in left if result.active is None or at > result.active), left[0])
+        row.operator("motion_quality.show_finding", text=words, icon="FORWARD").index = following
     else:
         idle = row.row(align=True)
         idle.active = False
@@ -94,6 +100,5 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
         text.paragraph(column, context, line)
 
 
-def _next_left(result: Result, plan: Forecast) -> int:
-    later = (at for at in plan.left if result.active is None or at > result.active)
-    return next(later, min(plan.left))
+def _fixable_notes(result: Result) -> list[int]:
+    return [at for at, note in enumerate(result.report.findings) if note.fixes and not checks.is_customary(note)]

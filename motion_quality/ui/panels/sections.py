@@ -23,6 +23,7 @@ class Part:
     draw: Draw
     title: str = ""
     needs_rig: bool = True
+    is_open: bool = False  # at first
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Section:
         for part in self.usable_parts(context):
             body = layout
             if part.title:
-                header, body = layout.panel(f"motion_quality_{part.name}", default_closed=True)
+                header, body = layout.panel(f"motion_quality_{part.name}", default_closed=not part.is_open)
                 header.label(text=part.title)
             if body:
                 part.draw(body, context)
