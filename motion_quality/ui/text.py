@@ -51,11 +51,23 @@ def wrapped(text: str, width: float) -> list[str]:
     return lines
 
 
-def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: Any = "NONE") -> None:
+def paragraph(
+    layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: Any = "NONE", most_lines: int | None = None
+) -> None:
     assert context.region
     use_widget_font(context)
     width = context.region.width - (MARGINS_PX + (0 if icon == "NONE" else ICON_PX)) * ui_scale(context)
     column = layout.column(align=True)
     column.scale_y = 0.85
-    for at, line in enumerate(wrapped(text, width)):
+    lines = wrapped(text, width)
+    if most_lines and len(lines) > most_lines:
+        lines[most_lines - 1 :] = [elided(" ".join(lines[most_lines - 1 :]), width)]
+    for at, line in enumerate(lines):
         column.label(text=line, icon="BLANK1" if at and icon != "NONE" else icon, translate=False)
+
+
+def fold(layout: bpy.types.UILayout, name: str, title: str, icon: Any = "NONE") -> bpy.types.UILayout | None:
+    """Draws a heading that is closed at first, and returns its body while it is open."""
+    header, body = layout.panel(f"motion_quality_{name}", default_closed=True)
+    header.label(text=title, icon=icon)
+    return body

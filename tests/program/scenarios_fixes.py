@@ -161,7 +161,7 @@ def layer():
     yield from ui.open_sidebar()
     bpy.ops.motion_quality.analyze()
     untouched = source()
-    ui.show_panels("main", "target")
+    yield from ui.unfold("target")
     place = yield from ui.find_button("motion_quality.fix_all(", below=top)
     yield from ui.press("LEFTMOUSE", *(yield from find_field("fix_into", across=0.85, below=depth_of(place))))
     yield from canceled("cleaning", ui.clean_up_from_menu(place))

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 import traceback
-from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -168,26 +167,26 @@ def open_sidebar(ui_type="VIEW_3D", tab="Animation"):
 def show_panels(*names):
     """A script cannot unfold a panel, so these take the place of the main one."""
     parts = {part.name: part.draw for section in module("ui.panels.sections").SECTIONS for part in section.parts}
-    parts["main"] = module("ui.panels.sidebar")._draw_main
+    parts["main"] = module("ui.panels.sidebar")._draw
     main = bpy.types.MOTION_QUALITY_PT_view_3d
     main.draw = lambda self, context: [parts[name](self.layout, context) for name in names] and None
     area("VIEW_3D").tag_redraw()
 
 
 def unfold(*names):
-    """Registers the 3D Viewport's sections anew, with those open that hold these parts, and the parts too."""
-    sections, sidebar = module("ui.panels.sections"), module("ui.panels.sidebar")
-    main, suffix = "MOTION_QUALITY_PT_view_3d", "_".join(names)[:24] or "closed"
-    for name in [name for name in dir(bpy.types) if name.startswith(f"{main}_")]:
-        bpy.utils.unregister_class(getattr(bpy.types, name))
-    for section in sections.SECTIONS:
-        parts = tuple(replace(part, is_open=part.name in names) for part in section.parts)
-        panel = sidebar._section_panel(f"{main}_{suffix}", "VIEW_3D", replace(section, parts=parts))
-        panel.bl_parent_id, panel.bl_options = (
-            main,
-            set() if any(part.is_open for part in parts) else {"DEFAULT_CLOSED"},
-        )
-        bpy.utils.register_class(panel)
+    """Opens these parts of the panel and their sections, and closes all others."""
+    sections = module("ui.panels.sections").SECTIONS
+    above = [f"section_{section.title.lower()}" for section in sections for part in section.parts if part.name in names]
+
+    def fold(layout, name, title, icon="NONE"):
+        is_closed = name not in (*names, *above)
+        header, body = layout.panel(
+            f"{name} {is_closed}", default_closed=is_closed
+        )  # Blender remembers each name's state
+        header.label(text=title, icon=icon)
+        return body
+
+    module("ui.text").fold = fold
     area("VIEW_3D").tag_redraw()
     yield from settle()
 

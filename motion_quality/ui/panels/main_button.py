@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from .. import text
 from ..state import applied, current, results, rows
 from ..state.results import Result
 
+CLEANED_SHARE = 0.5  # of its frames, that make a take a cleaned one
 MOST_KINDS = 2  # that a line names; the list has the rest
 WHY_LEFT: dict[Reason, str] = {
     "question": "needs your answer",
@@ -27,8 +29,10 @@ WHY_LEFT: dict[Reason, str] = {
 
 
 def forecast_for(context: bpy.types.Context, result: Result) -> Forecast:
-    entries = applied.entries(current.target(context)[1])
-    return _forecast(result, any(entry.repair.fix == clean_up_report.ID and entry.strength != 0 for entry in entries))
+    entries, report = applied.entries(current.target(context)[1]), result.report
+    cleaned = [entry.repair for entry in entries if entry.repair.fix == clean_up_report.ID and entry.strength != 0]
+    frames = sum(repair.frame_end - repair.frame_start for repair in cleaned)
+    return _forecast(result, frames > CLEANED_SHARE * (report.frame_end - report.frame_start))
 
 
 @lru_cache(maxsize=1)
@@ -50,9 +54,10 @@ def left_in_words(result: Result, plan: Forecast) -> list[str]:
     return lines
 
 
-def _clean_up_label(context: bpy.types.Context) -> str:
-    frames = current.chosen_frames(current.target(context)[0])
-    return f"Clean Up Frames {frames[0]}-{frames[1]}" if frames else clean_up_report.LABEL
+def _draw_clean_up(layout: bpy.types.UILayout, result: Result) -> None:
+    """For the whole take. A preview range that Loop or an earlier clip left behind must not narrow it."""
+    button = layout.operator("motion_quality.clean_up", icon="BRUSH_DATA")
+    button.frame_start, button.frame_end = math.floor(result.report.frame_start), math.ceil(result.report.frame_end)
 
 
 class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
@@ -60,13 +65,15 @@ class MOTION_QUALITY_MT_fix_some(bpy.types.Menu):
     bl_description = "Choose between local fixes and a clean-up, or fix only some findings"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, result = self.layout, results.shown(context)
+        layout, result = self.layout, results.required(context)
         assert layout
         layout.operator_context = "INVOKE_DEFAULT"
         layout.operator("motion_quality.fix_all", icon="SHADERFX")
-        layout.operator("motion_quality.clean_up", text=_clean_up_label(context), icon="BRUSH_DATA")
+        _draw_clean_up(layout, result)
+        if frames := current.chosen_frames(current.target(context)[0]):
+            layout.operator("motion_quality.clean_up", text=f"Clean Up Frames {frames[0]}-{frames[1]}")
         layout.separator()
-        findings = result.report.findings if result else ()
+        findings = result.report.findings
         with_notes = checks.having("fixed_when_named")
         fixable = (
             found for found in findings if found.fixes and (found.severity != "info" or found.check in with_notes)
@@ -80,7 +87,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     plan, row = forecast_for(context, result), layout.row(align=True)
     row.scale_y = 1.4
     if plan.is_clean_up:
-        row.operator("motion_quality.clean_up", text=_clean_up_label(context), icon="BRUSH_DATA")
+        _draw_clean_up(row, result)
     elif plan.tried:
         row.operator("motion_quality.fix_all", text=f"Fix {counted(len(plan.tried), 'Finding')}", icon="SHADERFX")
     elif left := list(plan.left) or _fixable_notes(result):
@@ -95,9 +102,9 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     column = layout.column(align=True)
     column.active = not result.is_stale
     if plan.is_clean_up:
-        text.paragraph(column, context, "It is wrong throughout, so every frame will change")
+        text.paragraph(column, context, "The take is flawed throughout, so every frame will change", "INFO")
     for line in left_in_words(result, plan):
-        text.paragraph(column, context, line)
+        text.paragraph(column, context, line, "DOT")
 
 
 def _fixable_notes(result: Result) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bpy
 
-from ...core.analysis.run import IN_PLACE_NOTE, Analysis
+from ...core.analysis.run import Analysis
 from ...core.checks import CHECKS, is_customary
 from ...core.data.report import ClipReport
 from ...core.fixes import FIXES
@@ -39,7 +39,7 @@ def _draw_checked(layout: bpy.types.UILayout, context: bpy.types.Context, report
 
 
 def _draw_customary(layout: bpy.types.UILayout, context: bpy.types.Context, report: ClipReport) -> None:
-    for note in filter(None, [scale_note(report), *(note for note in report.notes if note.startswith(IN_PLACE_NOTE))]):
+    for note in filter(None, [scale_note(report), *report.notes]):
         text.paragraph(layout, context, note, "INFO")
     for index, finding in enumerate(report.findings):
         if is_customary(finding):

@@ -1,4 +1,4 @@
-"""The sections under the findings, and what each holds. A feature gets its place by one line in SECTIONS."""
+"""The sections around the findings, and what each holds. A feature gets its place by one line in SECTIONS."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import bpy
 
+from .. import text
 from ..operators import comparing, cycles, gripping, library, marks, project, review_page
 from ..state import workspace
 from . import applied_list, clip_rows, fix_buttons, hand_off, measurements, overrides, pair_list, review_list, settings
@@ -23,7 +24,6 @@ class Part:
     draw: Draw
     title: str = ""
     needs_rig: bool = True
-    is_open: bool = False  # at first
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,31 @@ class Section:
     icon: Any
     parts: tuple[Part, ...]
 
-    def usable_parts(self, context: bpy.types.Context) -> list[Part]:
+    def draw(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> bool:
+        """Returns whether it is open."""
         has_rig = workspace.active_rig(context) is not None
-        return [part for part in self.parts if has_rig or not part.needs_rig]
-
-    def draw(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-        for part in self.usable_parts(context):
-            body = layout
-            if part.title:
-                header, body = layout.panel(f"motion_quality_{part.name}", default_closed=not part.is_open)
-                header.label(text=part.title)
-            if body:
-                part.draw(body, context)
+        parts = [part for part in self.parts if has_rig or not part.needs_rig]
+        if not parts or not (body := text.fold(layout, f"section_{self.title.lower()}", self.title, self.icon)):
+            return False
+        for part in parts:
+            if place := text.fold(body, part.name, part.title, "BLANK1") if part.title else body:
+                part.draw(place, context)
+        return True
 
 
+CLIPS = Section(
+    "Clips",
+    "ACTION",
+    (
+        Part("clips", clip_rows.draw),
+        Part("retarget", pair_list.draw, "Retarget"),
+        Part("cycles", cycles.draw, "Loop & Root Motion"),
+        Part("hand_off", hand_off.draw, "Export"),
+        Part("library", library.draw, "Library", needs_rig=False),
+    ),
+)
 SECTIONS = (
+    CLIPS,
     Section(
         "Fixes",
         "SHADERFX",
@@ -54,17 +64,6 @@ SECTIONS = (
             Part("fixes", applied_list.draw),
             Part("target", fix_buttons.draw_target),
             Part("range", fix_buttons.draw_for_range, "Fix Selected Bones"),
-        ),
-    ),
-    Section(
-        "Clips",
-        "ACTION",
-        (
-            Part("clips", clip_rows.draw),
-            Part("retarget", pair_list.draw, "Retarget"),
-            Part("cycles", cycles.draw, "Loop & Root Motion"),
-            Part("hand_off", hand_off.draw, "Export"),
-            Part("library", library.draw, "Library", needs_rig=False),
         ),
     ),
     Section(

@@ -17,21 +17,34 @@ from .. import live, text
 from ..state import options, results, rows, running, workspace
 from ..state.results import Result
 from . import characters, finding_box, finding_list, fix_buttons, main_button
-from .sections import SECTIONS, Draw, Section
+from .sections import CLIPS, SECTIONS
 from .settings import STATUS_ICONS
 
 # Pixels at a UI scale of 1.
 LOW_PX = 440  # in a lower sidebar, the selected finding's buttons would lie out of sight under the list
-BESIDE_LIST_PX = 400  # all that must show with the list, down to the main button
+BESIDE_LIST_PX = 420  # all that must show with the list, down to the main button
+CLIPS_PX = 380  # that the open Clips section takes
+ASSUMPTION_LINES = 2  # the measurements have the rest
 PROFILE_UNITS = 4  # the width of the profile's menu, in a row's height
 
 
-def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    """In a low sidebar, such as the Dope Sheet's, the buttons come before the list, so that they need no scrolling."""
+def _draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    """Clips stands above the findings, or its list would move away under the mouse with each clip that is clicked."""
     assert context.region
-    rig, result = workspace.active_rig(context), results.shown(context)
     height = context.region.height / text.ui_scale(context)
-    if not (is_low := height < LOW_PX):
+    is_low = height < LOW_PX
+    if not is_low and CLIPS.draw(layout, context):
+        height -= CLIPS_PX
+    _draw_main(layout, context, height, is_low)
+    for section in SECTIONS:
+        if is_low or section is not CLIPS:
+            section.draw(layout, context)
+
+
+def _draw_main(layout: bpy.types.UILayout, context: bpy.types.Context, height: float, is_low: bool) -> None:
+    """In a low sidebar, such as the Dope Sheet's, the buttons come before the list, so that they need no scrolling."""
+    rig, result = workspace.active_rig(context), results.shown(context)
+    if not is_low:
         _draw_character(layout, context, rig, result)
     _draw_analyze(layout, context, rig, result)
     if rig and result:
@@ -126,36 +139,17 @@ def _draw_assumptions(layout: bpy.types.UILayout, context: bpy.types.Context, re
     column.active = False
     for note in result.report.notes:
         if not note.startswith(IN_PLACE_NOTE):
-            text.paragraph(column, context, note, "INFO")
-
-
-def _panel(name: str, editor: str, label: str, draw: Draw, **more: Any) -> type[bpy.types.Panel]:
-    members: dict[str, Any] = {
-        "bl_label": label,
-        "bl_space_type": editor,
-        "bl_region_type": "UI",
-        "bl_category": "Animation" if editor == "VIEW_3D" else "Motion Quality",
-        "poll": classmethod(lambda _cls, context: not (context.area and context.area.ui_type == "DRIVERS")),
-        "draw": lambda self, context: draw(self.layout, context),
-    }
-    return type(name, (bpy.types.Panel,), members | more)
-
-
-def _section_panel(main: str, editor: str, section: Section) -> type[bpy.types.Panel]:
-    return _panel(
-        f"{main}_{section.title.lower()}",
-        editor,
-        section.title,
-        section.draw,
-        bl_parent_id=main,
-        bl_options={"DEFAULT_CLOSED"},
-        poll=classmethod(lambda _cls, context: bool(section.usable_parts(context))),
-        draw_header=lambda self, _context: self.layout.label(icon=section.icon),
-    )
+            text.paragraph(column, context, note, "INFO", ASSUMPTION_LINES)
 
 
 def panels() -> Iterator[type[bpy.types.Panel]]:
     for editor in workspace.EDITORS:
-        main = f"MOTION_QUALITY_PT_{editor.lower()}"
-        yield _panel(main, editor, "Motion Quality", _draw_main)
-        yield from (_section_panel(main, editor, section) for section in SECTIONS)
+        members: dict[str, Any] = {
+            "bl_label": "Motion Quality",
+            "bl_space_type": editor,
+            "bl_region_type": "UI",
+            "bl_category": "Animation" if editor == "VIEW_3D" else "Motion Quality",
+            "poll": classmethod(lambda _cls, context: not (context.area and context.area.ui_type == "DRIVERS")),
+            "draw": lambda self, context: _draw(self.layout, context),
+        }
+        yield type(f"MOTION_QUALITY_PT_{editor.lower()}", (bpy.types.Panel,), members)
