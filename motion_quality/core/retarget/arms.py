@@ -6,7 +6,7 @@ from collections.abc import Set
 
 import numpy as np
 
-from ..anatomy import limb_twist, overlaps
+from ..anatomy import capsules, limb_twist, overlaps
 from ..body.limbs import Limb
 from ..data.clip import Clip
 from ..data.hit import Hit
@@ -17,11 +17,14 @@ from ..math.arrays import Floats, dot, length, unit
 from ..posing import touching
 from ..posing.pose import Pose
 from ..subject import Subject
-from ..touch import anchors, hands, touches
+from ..touch import anchors, grips, hands, touches
 from .pairing import Links
 
-PRESSING_CM = 3.0  # an arm may press this far into the body, as flesh gives
-MEETING_CM = (14.0, 40.0)  # between the source's palms: nearer, they meet; further, they are no longer on their way
+PRESSING_SHARE = 0.9  # of its radius, a forearm may press into the body, and still shows as lying on it
+MEETING_CM = (
+    grips.ON_HAND_CM,
+    25.0,
+)  # between the source's palms: nearer, they meet; further, they are no longer on their way
 SETTLING_S = 0.1  # Gaussian sigma over which a hand comes to rest on the body
 TWIST_DEG = 50.0  # a limb shares out a twist from a third of this on
 
@@ -59,7 +62,7 @@ def _meeting(source: Subject, gaps: Floats) -> Floats:
 def _widened(subject: Subject, values: Floats) -> Floats:
     """Returns a smooth curve that is nearly nowhere below these (N,) values."""
     sigma = push_out.SMOOTHING_S * subject.motion.rate
-    return signals.smooth(signals.moving_max(values, round(2 * sigma)), sigma)
+    return signals.smooth(signals.moving_max(values, round(1.5 * sigma)), sigma)
 
 
 def _meet(pose: Pose, arms: list[Limb], apart: Floats, weights: Floats) -> None:
@@ -86,12 +89,15 @@ def _out_of_body(pose: Pose, meeting: Floats) -> bool:
     forearms = (wrists + at[:, [arm.chain[arm.middle] for arm in arms]]) / 2
     ways = forearms + meeting[:, None, None] * (wrists.mean(axis=1, keepdims=True) - forearms) - hips[:, None]
     ways = unit(draft.motion.smooth(ways - dot(ways, trunk[:, None])[..., None] * trunk[:, None], SETTLING_S))
+    pressing = PRESSING_SHARE * max(
+        part.radius for part in capsules.of_body(draft) if part.limb in arms and part.part == 1
+    )
     for done in range(push_out.ROUNDS):
         needed = [
-            push_out.needed_push(draft, pairs[side], poses, draft.clip.frames, ways[:, side], PRESSING_CM)
+            push_out.needed_push(draft, pairs[side], poses, draft.clip.frames, ways[:, side], pressing)
             for side in range(2)
         ]
-        needed = [np.where(np.isfinite(cm), cm, 0 if done else push_out.STEPS_CM[-1]) for cm in needed]
+        needed = [np.nan_to_num(cm, posinf=0) for cm in needed]  # what no push frees is left to the report
         if np.max(needed) < touching.STRAY_CM:
             return done > 0
         for side, arm in enumerate(arms):

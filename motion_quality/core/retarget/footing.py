@@ -10,8 +10,8 @@ import numpy as np
 from ..contact.clearance import hand_gap
 from ..contact.soles import BALL
 from ..data.clip import Clip
-from ..math import quaternion
-from ..math.arrays import UP, Floats, flat
+from ..math import quaternion, signals
+from ..math.arrays import UP, Floats, flat, length
 from ..posing import contact_targets, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
@@ -21,7 +21,40 @@ from .pairing import Links
 
 RISE_S = 0.25  # Gaussian sigma of the body's height correction; what changes within a step is left to the solver
 GIVE_CM = 3.0  # skin that lies on the floor may sink this far less deep than a check allows
+ADULT_FOOT_CM = 21.0  # from the ankle to the toe tip, which many skeletons lack
+UPRIGHT_COSINES = (-0.6, 0.0)  # a sole that is tilted further lies or kneels, and does not roll
 LEANING = 4.0  # the weight of a hand's height on the ground, and of any part's depth under it
+
+
+def rolled_alike(source: Subject, draft: Subject, links: Links) -> Clip:
+    """Tilts a larger foot less near the floor, so that its roll moves the ankle no more than the source's does."""
+    pose = Pose(draft, slice(0, len(draft.motion)))
+    for model, foot in _feet(source, draft, links):
+        leg, (small, large) = (
+            draft.body.legs[supports.feet(draft).index(foot)],
+            (_size(source, model), _size(draft, foot)),
+        )
+        if not leg.has_ankle or not draft.body.rest_stands or large <= small:
+            continue
+        is_near = 1 - signals.ease(model.heights.min(axis=1), large / 2, 2 * large)
+        bones = [bone for bone in (leg.foot, leg.toe) if bone is not None]
+        for bone in bones:
+            assert draft.rest_pose
+            rotation = draft.motion.rotations[:, bone]
+            normal = quaternion.rotate(rotation, quaternion.unrotate(draft.rest_pose.pose.rotations[0, bone], UP))
+            stands = signals.ease(normal[:, 2], *UPRIGHT_COSINES)
+            back = quaternion.to_rotation_vector(quaternion.between(normal, UP))
+            back *= ((1 - small / large) * is_near * stands)[:, None]
+            pose.set_world(
+                bone, pose.world(bone)[0], quaternion.multiply(quaternion.from_rotation_vector(back), rotation)
+            )
+    return pose.as_clip()
+
+
+def _size(subject: Subject, foot: Support) -> float:
+    """Returns the cm from the ankle to the furthest point of the sole, and at least an adult's."""
+    ankle = subject.motion.positions[:, foot.bone]
+    return max(ADULT_FOOT_CM, *(float(np.median(length(point.path - ankle))) for point in foot.points))
 
 
 def grounded(source: Subject, draft: Subject, links: Links) -> Clip:

@@ -51,6 +51,7 @@ def retargeting(
     builds, still = (build.of(source), build.of(target)), transfer.at_rest(target, frames, floor)
     turn, clip = transfer.heading(*builds), transfer.posed(*builds, links, still)
     stages = (
+        lambda draft: footing.rolled_alike(source, draft, links),
         lambda draft: footing.grounded(source, draft, links),
         lambda draft: arms.fitted(source, draft, links, turn),
         lambda draft: footing.planted(source, draft, links, turn),
