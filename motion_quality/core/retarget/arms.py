@@ -7,6 +7,7 @@ from collections.abc import Set
 import numpy as np
 
 from ..anatomy import capsules, limb_twist, overlaps
+from ..anatomy.overlaps import Pair
 from ..body.limbs import Limb
 from ..data.clip import Clip
 from ..data.hit import Hit
@@ -14,17 +15,15 @@ from ..fixes import push_out, spread_twist
 from ..fixes.base import Request, Tuning
 from ..math import quaternion, signals, spans
 from ..math.arrays import Floats, dot, length, unit
-from ..posing import touching
+from ..motion.motion import Motion
+from ..posing import limb_ik, touching
 from ..posing.pose import Pose
 from ..subject import Subject
 from ..touch import anchors, grips, hands, touches
 from .pairing import Links
 
-PRESSING_SHARE = 0.9  # of its radius, a forearm may press into the body, and still shows as lying on it
-MEETING_CM = (
-    grips.ON_HAND_CM,
-    25.0,
-)  # between the source's palms: nearer, they meet; further, they are no longer on their way
+MEETING_CM = (grips.ON_HAND_CM, 15.0)  # between the source's palms: nearer, they meet; further, they do not
+BENT_SHARES = (0.75, 0.95)  # of an arm's length; as it reaches further, a push along it would only snap the elbow
 SETTLING_S = 0.1  # Gaussian sigma over which a hand comes to rest on the body
 TWIST_DEG = 50.0  # a limb shares out a twist from a third of this on
 
@@ -54,15 +53,13 @@ def _move(pose: Pose, arm: Limb, shifts: Floats) -> None:
 
 def _meeting(source: Subject, gaps: Floats) -> Floats:
     """Returns an (N,) weight that is 1 where the palms meet, and rises on their way there."""
-    meets = [run for run in spans.runs(gaps < MEETING_CM[1]) if gaps[run].min() < MEETING_CM[0]]
-    weights = (1 - signals.ease(gaps, *MEETING_CM, is_gentle=True)) * spans.to_mask(meets, len(gaps))
-    return _widened(source, weights)  # a correction that came only with the last centimeters would be a jolt
+    return _widened(source, 1 - signals.ease(gaps, *MEETING_CM), SETTLING_S)
 
 
-def _widened(subject: Subject, values: Floats) -> Floats:
+def _widened(subject: Subject, values: Floats, seconds: float) -> Floats:
     """Returns a smooth curve that is nearly nowhere below these (N,) values."""
-    sigma = push_out.SMOOTHING_S * subject.motion.rate
-    return signals.smooth(signals.moving_max(values, round(1.5 * sigma)), sigma)
+    sigma = seconds * subject.motion.rate
+    return signals.smooth(signals.moving_max(values, round(2 * sigma)), sigma)
 
 
 def _meet(pose: Pose, arms: list[Limb], apart: Floats, weights: Floats) -> None:
@@ -89,9 +86,13 @@ def _out_of_body(pose: Pose, meeting: Floats) -> bool:
     forearms = (wrists + at[:, [arm.chain[arm.middle] for arm in arms]]) / 2
     ways = forearms + meeting[:, None, None] * (wrists.mean(axis=1, keepdims=True) - forearms) - hips[:, None]
     ways = unit(draft.motion.smooth(ways - dot(ways, trunk[:, None])[..., None] * trunk[:, None], SETTLING_S))
-    pressing = PRESSING_SHARE * max(
-        part.radius for part in capsules.of_body(draft) if part.limb in arms and part.part == 1
-    )
+    # An arm whose middle is outside still shows as lying on the body.
+    pressing = max(part.radius for part in capsules.of_body(draft) if part.limb in arms and part.part == 1)
+    slopes = np.stack([_way_out(draft, of_arm, poses, pressing) for of_arm in pairs], axis=1)
+    ways += slopes + meeting[:, None, None] * (slopes.mean(axis=1, keepdims=True) - slopes)
+    lines = wrists - at[:, [arm.root for arm in arms]]
+    straight = signals.ease(length(lines) / (arms[0].length * draft.body.scale), *BENT_SHARES)
+    ways = unit(ways - (straight * dot(ways, unit(lines)))[..., None] * unit(lines))
     for done in range(push_out.ROUNDS):
         needed = [
             push_out.needed_push(draft, pairs[side], poses, draft.clip.frames, ways[:, side], pressing)
@@ -101,10 +102,23 @@ def _out_of_body(pose: Pose, meeting: Floats) -> bool:
         if np.max(needed) < touching.STRAY_CM:
             return done > 0
         for side, arm in enumerate(arms):
-            distances = _widened(draft, np.maximum(needed[side], meeting * needed[1 - side]))
-            push_out.push_limb(pose, arm, ways[:, side] * distances[:, None], np.ones(len(pose)))
+            distances = _widened(draft, np.maximum(needed[side], meeting * needed[1 - side]), push_out.SMOOTHING_S)
+            by, line = ways[:, side] * distances[:, None], limb_ik.end_of(pose, arm) - pose.world(arm.root)[0]
+            swing = unit(line + by) * length(line)[:, None] - line
+            push_out.push_limb(pose, arm, by + straight[:, [side]] * (swing - by), np.ones(len(pose)))
         poses = push_out.posed(pose)
     return True
+
+
+def _way_out(draft: Subject, pairs: list[Pair], poses: Motion, step: float) -> Floats:
+    """Returns the (N, 3) direction in which an arm's overlap falls, or zero where it has none."""
+
+    def depths(shift: Floats) -> Floats:
+        shifts = np.tile(shift, (len(poses), 1))
+        return overlaps.depths(draft, pairs, poses, draft.clip.frames, shifts).touching.max(axis=1)
+
+    slopes = np.stack([depths(-axis) - depths(axis) for axis in step * np.eye(3)], axis=1) / step
+    return draft.motion.smooth(slopes, 2 * SETTLING_S)
 
 
 def _onto_body(source: Subject, hand: int, draft: Subject, arm: Limb, links: Links) -> Floats:

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..anatomy import capsules, overlaps
 from ..contact.clearance import hand_gap
 from ..contact.soles import BALL
 from ..data.clip import Clip
+from ..fixes import push_out
 from ..math import quaternion, signals
-from ..math.arrays import UP, Floats, flat, length
-from ..posing import contact_targets, solver, supports
+from ..math.arrays import UP, Floats, flat, length, unit
+from ..posing import contact_targets, limb_ik, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..posing.targets import Hold, Point, Shift, Target
@@ -23,6 +25,9 @@ RISE_S = 0.25  # Gaussian sigma of the body's height correction; what changes wi
 GIVE_CM = 3.0  # skin that lies on the floor may sink this far less deep than a check allows
 ADULT_FOOT_CM = 21.0  # from the ankle to the toe tip, which many skeletons lack
 UPRIGHT_COSINES = (-0.6, 0.0)  # a sole that is tilted further lies or kneels, and does not roll
+MOST_WIDENING_CM = 7.0  # of each foot; more would be a waddle
+CROSSED_CM = 15.0  # legs that need more to part are crossed on purpose
+STRIDE_S = 1.0  # a stance keeps its width for this long
 LEANING = 4.0  # the weight of a hand's height on the ground, and of any part's depth under it
 
 
@@ -57,6 +62,28 @@ def _size(subject: Subject, foot: Support) -> float:
     return max(ADULT_FOOT_CM, *(float(np.median(length(point.path - ankle))) for point in foot.points))
 
 
+def widened(draft: Subject) -> Clip:
+    """Sets the feet further apart where a person's thicker legs would pass through each other."""
+    motion, limbs = draft.motion, [leg.limb for leg in draft.body.legs]
+    if not (draft.body.is_humanoid and overlaps.is_skinned(draft)):
+        return draft.clip
+    pairs = [pair for pair in draft.cached(overlaps.find) if pair.mover.limb == limbs[0] and pair.is_within_body]
+    if not pairs:
+        return draft.clip
+    aside = unit(flat(motion.smooth(motion.positions[:, limbs[0].root] - motion.positions[:, limbs[1].root], RISE_S)))
+    pressing = max(part.radius for part in capsules.of_body(draft) if part.limb in limbs and part.part == 1)
+    needed = push_out.needed_push(draft, pairs, motion, draft.clip.frames, aside, pressing)
+    needed = np.where(needed > CROSSED_CM, 0, np.minimum(needed, MOST_WIDENING_CM))
+    each_foot = motion.smooth(signals.moving_max(needed, motion.samples(STRIDE_S)), STRIDE_S / 2)
+    pose = Pose(draft, slice(0, len(motion)))
+    for limb, sign in zip(limbs, (1, -1), strict=True):
+        down = limb_ik.end_of(pose, limb) - pose.world(limb.root)[0]
+        rotation = pose.world(limb.end_bone)[1]
+        pose.turn(limb.root, quaternion.between(down, down + sign * each_foot[:, None] * aside))
+        pose.set_world(limb.end_bone, pose.world(limb.end_bone)[0], rotation)
+    return pose.as_clip()
+
+
 def grounded(source: Subject, draft: Subject, links: Links) -> Clip:
     """Returns the draft at the height at which its soles are as far over the floor as the source's."""
     pose, rows = Pose(draft, slice(0, len(draft.motion))), np.arange(len(draft.motion))
@@ -88,7 +115,9 @@ def planted(source: Subject, draft: Subject, links: Links, turn: Floats) -> Clip
         firmness = support.is_touching.astype(float)
         targets += contact_targets.holding(draft, support, window, support.slip, ones[1:], firmness)
         targets += contact_targets.standing(support, window, ones, support.is_bearing.astype(float))
-        targets += contact_targets.above_ground(support, window, ones)
+        for floor in contact_targets.above_ground(support, window, ones):
+            assert isinstance(floor, Shift)  # what is under the floor comes up to it, and no further
+            targets += [floor, replace(floor, weights=floor.weights * (floor.distances > 0), is_least=False)]
     for model in supports.find(source):
         for arm in draft.body.arms if model.part == "hand" else ():
             if (link := links.get(arm.end_bone)) and link.source == model.bone:

@@ -52,6 +52,7 @@ def retargeting(
     turn, clip = transfer.heading(*builds), transfer.posed(*builds, links, still)
     stages = (
         lambda draft: footing.rolled_alike(source, draft, links),
+        footing.widened,
         lambda draft: footing.grounded(source, draft, links),
         lambda draft: arms.fitted(source, draft, links, turn),
         lambda draft: footing.planted(source, draft, links, turn),
