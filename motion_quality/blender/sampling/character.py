@@ -50,6 +50,7 @@ class Model:
     def placed(self, origin: Floats, scales: Floats, hidden: Mask) -> tuple[Skeleton, Skin | None]:
         """Returns the skeleton and the skin under the object's (4, 4) matrix. `scales` are the bones' in the world."""
         rest = origin @ self.rest
+        relative = scales / np.maximum(length(rest[:, :3, 1]), TINY)
         skeleton = Skeleton(
             self.names,
             self.parents,
@@ -57,6 +58,7 @@ class Model:
             np.outer(self.lengths * scales * self.shows_twist, np.eye(3)[1]),  # joints alone give no bone an end
             tuple((self.deforms & ~hidden).tolist()),
             rest_rotations=quaternion.from_matrix(rest[:, :3, :3]),
+            scales=relative,
             stretchy=self.stretchy,
             shows_twist=self.shows_twist,
             character=self.character,
@@ -65,7 +67,7 @@ class Model:
         if self.skin is None:
             return skeleton, None
         points = self.skin.rest @ origin[:3, :3].T + origin[:3, 3]
-        return skeleton, replace(self.skin, rest=points, scales=scales / np.maximum(length(rest[:, :3, 1]), TINY))
+        return skeleton, replace(self.skin, rest=points, scales=relative)
 
     def scaled_mesh(self, origin: Floats, scales: Floats) -> SkinMesh | None:
         """A rotation cannot mirror, so the third axis of each bone does under a mirrored object."""

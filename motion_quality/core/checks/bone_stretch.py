@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.hit import Cause
-from ..math import spans
+from ..math import quaternion, spans
 from ..math.arrays import Floats, length
 from ..measures import ik_targets
-from ..measures.bone_lengths import errors
+from ..measures.bone_lengths import errors, foreign_offsets
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable
 from .grouping import one_per_defect
@@ -33,7 +33,11 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
             "The rig is made to stretch" if subject.clip.skeleton.stretchy else "No bone has a length to keep"
         )
     hits = one_per_defect(subject, [hit for bone, own in found.items() for hit in _of_joint(subject, bone, own, limit)])
-    return [*_cause(subject, [hit for hit in hits if not hit.is_note and not hit.faults]), *hits]
+    return [
+        *_of_another_body(subject, limit),
+        *_cause(subject, [hit for hit in hits if not hit.is_note and not hit.faults]),
+        *hits,
+    ]
 
 
 def _out_of_reach(subject: Subject) -> Iterator[Hit]:
@@ -52,6 +56,33 @@ def _out_of_reach(subject: Subject) -> Iterator[Hit]:
     message = f"The motion's scale is too large for the rig: the feet miss their IK targets by {size:.0f} cm"
     cause = Cause("motion_scale", ("foot_slide", "floating", "ground_penetration", "joint_limit", "balance"))
     yield Hit(None, slice(0, len(widest)), int(widest.argmax()), size, message, bones, is_fixable=False, cause=cause)
+
+
+def _of_another_body(subject: Subject, limit: float) -> Iterator[Hit]:
+    """Yields one finding if the limbs have other lengths than at rest, all the time. Without a skin it is a note."""
+    if not (offsets := subject.cached(foreign_offsets)):
+        return
+    motion, parents, changes = subject.motion, subject.body.tree.parents, {}
+    for bone, offset in offsets.items():
+        link = quaternion.unrotate(
+            motion.rotations[0, parents[bone]], motion.positions[0, bone] - motion.positions[0, parents[bone]]
+        )
+        changes[bone] = float(length(link) - length(link - offset))
+    limbs = (limb.chain[limb.upper + 1 : limb.end + 1] for limb in subject.body.limbs)
+    change = max((sum(changes.get(bone, 0.0) for bone in joints) for joints in limbs), key=abs)
+    if abs(change) > limit:
+        way = "longer" if change > 0 else "shorter"
+        message = f"Another body's location keys make the limbs up to {abs(change):.1f} cm {way} than they are modeled"
+        yield Hit(
+            None,
+            slice(0, len(motion)),
+            0,
+            abs(change),
+            message,
+            tuple(offsets),
+            kind="proportions",
+            is_note=not subject.skin_points,
+        )
 
 
 def _cause(subject: Subject, hits: list[Hit]) -> Iterator[Hit]:
@@ -85,6 +116,8 @@ def _of_joint(subject: Subject, joint: int, error: Floats, limit: float) -> Iter
 
 
 def measure(subject: Subject, hit: Hit) -> float:
+    if hit.kind == "proportions":
+        return max((found.value for found in _of_another_body(subject, 0)), default=0.0)
     if hit.cause and hit.cause.id == "motion_scale":
         return max((found.value for found in _out_of_reach(subject)), default=0.0)
     own = (error for bone, error in subject.cached(errors).items() if bone in hit.bones)
@@ -95,7 +128,7 @@ CHECK = Check(
     id="bone_stretch",
     label="Bone Stretch",
     group="Data",
-    traits=("pose_shape",),
+    traits=("pose_shape", "fixed_when_named"),
     color=(0.62, 0.18, 0.3),
     finds="A bone of the spine or a limb whose length drifts or jumps, and a motion too large for its rig",
     method=(
@@ -103,7 +136,9 @@ CHECK = Check(
         "never has that. The finding names the bone whose place or scale does it. Bones that a constraint or "
         "driver may stretch are left out, as are all but the limbs in hand-made motion. There, a stretch of up to "
         "1 s is a note. Many bones that wander in a capture are one finding. So are legs that all fall 20 cm short "
-        "of the strides of their IK targets, which then were keyed at another scale."
+        "of the strides of their IK targets, which then were keyed at another scale. And so are a rig's limbs that "
+        "never have their modeled length, as when a retarget has kept another body's location keys; without a "
+        "skin, that is a note."
     ),
     false_alarms="Squash and stretch that was baked into the keys; the game and stylized profiles allow for it.",
     advice="Restore the length, or solve the capture again on a skeleton of fixed proportions.",

@@ -67,6 +67,7 @@ class Skeleton:
     unturnable: frozenset[int] = frozenset()  # bones for which the file can hold no other rotation
     unshiftable: frozenset[int] = frozenset()  # and no other place on their parent
     rest_rotations: Floats | None = None  # (B, 4) where the rest pose is that of a character
+    scales: Floats | None = None  # (B,) in a scene: each bone's usual scale, against that of the rest pose
     stretchy: frozenset[int] = frozenset()  # bones that the rig is made to stretch
     shows_twist: bool = True  # False where the rotations were guessed from the joints' places
     character: Character | None = None  # where the rig has several actions

@@ -26,6 +26,7 @@ _MODULES = (
     "smooth_rounding",
     "denoise",
     "smooth_range",
+    "restore_proportions",
     "restore_length",
     "remove_bias",
     "ease_joint",

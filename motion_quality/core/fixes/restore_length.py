@@ -52,6 +52,7 @@ FIX = Fix(
     ),
     checks=("bone_stretch",),
     plan=plan,
+    rank=lambda _subject, _check, hit: None if hit.kind == "proportions" else 1,
     can_skip=True,
     adds_up=False,
 )
