@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
+from ...core.body.limbs import Limb
 from ...core.math import quaternion
 from ...core.math.arrays import TINY, Floats, length, unit
 from ...core.math.rigid import Poses
@@ -36,9 +37,24 @@ class Control:
     channel: Channel
     bone: int  # whose rotation or place it sets
     point: Floats | None = None  # (3,) for a location: what has to arrive, in that bone's frame and the clip's units
-    is_carried: bool = False  # it goes with the bone and is not corrected: the torso, a pole, the start of an IK solve
+    is_carried: bool = False  # it goes with the bone and is not corrected: the torso, or the start of an IK solve
     is_seed: bool = False  # IK overrules its rotation
+    pole_of: Limb | None = None  # for a pole, `point` is the way to it from the middle of this limb
     only_aims: bool = False  # the rig spreads the twist by itself, as along a spine
+
+
+@dataclass(frozen=True)
+class _Pole:
+    movers: set[str]  # the bones that may move it
+    start: int  # the first bone of its chain
+    angle: float
+
+
+def _poles(rig: bpy.types.Object, dependencies: Dependencies, names: Sequence[str]) -> Iterator[_Pole]:
+    for constraint, chain in ik_chains(rig):
+        if constraint.pole_target == rig and constraint.pole_subtarget in names and chain:
+            movers = dependencies.upstream([constraint.pole_subtarget])
+            yield _Pole(movers, names.index(chain[-1].name), constraint.pole_angle)
 
 
 def finding(
@@ -48,25 +64,21 @@ def finding(
     assert rig.pose
     names, nudger = subject.clip.skeleton.names, _Nudger(probe, subject)
     seeds = _seeds(rig, subject, dependencies)
-    poles = dependencies.upstream(
-        constraint.pole_subtarget
-        for constraint, _ in ik_chains(rig)
-        if constraint.pole_target == rig and constraint.pole_subtarget in names
-    )
+    poles = list(_poles(rig, dependencies, names))
     seeded = {seed.channel.bone for seed in seeds}
     among = [channel for channel in probing.candidates(rig, dependencies, names, posed) if channel.bone not in seeded]
     among.sort(key=lambda channel: channel.property != "location")
     best: dict[tuple[int, bool, bool], tuple[Rank, Control]] = {}
     for at, channel in enumerate(among):
         yield at / len(among)
-        placed = [rival for _, rival in best.values() if rival.channel.bone == channel.bone and not rival.is_carried]
+        placed = [rival for _, rival in best.values() if rival.channel.bone == channel.bone and not rival.pole_of]
         if channel.property == "location":
-            found = nudger.placing(channel, channel.name in poles)
+            found = nudger.placing(channel, [pole for pole in poles if channel.name in pole.movers])
         else:
             found = nudger.turning(channel, posed, bool(placed))
         if found:
             rank, control = found
-            role = control.bone, control.point is None, control.is_carried
+            role = control.bone, control.point is None, control.is_carried or bool(control.pole_of)
             rank = (*rank, (channel.name, channel.property) in dependencies.keyed)
             if role not in best or rank > best[role][0]:
                 best[role] = rank, control
@@ -110,10 +122,15 @@ class _Nudger:
             if 2 * len(in_spine) <= len(spine):  # hips that swing from the waist
                 bone = in_spine[-1]
         dragged = sum(SLACK_SHARE < shares[other] < 1 - SLACK_SHARE for other in posed)
+        is_at_joint = bool(
+            length(self._positions[channel.bone] - self._positions[bone]) * self._body.scale < SAME_JOINT_CM
+        )
         only_aims = not is_member and bone in spine[1:-1] and len(tree.children[bone]) == 1
-        return (is_placed, channel.bone == bone, -dragged, len(followers)), Control(channel, bone, only_aims=only_aims)
+        return (is_placed, channel.bone == bone, is_at_joint, -dragged, len(followers)), Control(
+            channel, bone, only_aims=only_aims
+        )
 
-    def placing(self, channel: Channel, may_be_pole: bool) -> tuple[Rank, Control] | None:
+    def placing(self, channel: Channel, poles: list[_Pole]) -> tuple[Rank, Control] | None:
         """Returns the control if the channel moves the hips, or is the IK target or the pole of a limb."""
         body = self._body
         unit_cm = float(length(self._nudged(channel, 1.0)[0][channel.bone])) * body.scale
@@ -132,9 +149,16 @@ class _Nudger:
                         swing = np.cross(turns[bone], quaternion.rotate(self._rotations[bone], point))
                         if length(shifts[bone] + swing - shifts[channel.bone]) < slack:
                             return (count,), Control(channel, bone, point)
-                if may_be_pole and length(shifts[limb.end_bone]) < slack:
-                    return (), Control(channel, limb.root, np.zeros(3), is_carried=True)
+                if sign < 0 and poles and (limb.end == len(limb.chain) or length(shifts[limb.end_bone]) < slack):
+                    return (), self._pole(channel, limb, poles)
         return None
+
+    def _pole(self, channel: Channel, limb: Limb, poles: list[_Pole]) -> Control:
+        """Blender turns a chain until one axis of its first bone faces the pole."""
+        at, turned = self._positions, self._rotations
+        pole = min(poles, key=lambda pole: float(length(at[pole.start] - at[limb.root])))
+        axis = quaternion.rotate(turned[pole.start], np.array([np.cos(pole.angle), 0, np.sin(pole.angle)]))
+        return Control(channel, limb.root, quaternion.unrotate(turned[limb.root], axis) * limb.length, pole_of=limb)
 
 
 def _seeds(rig: bpy.types.Object, subject: Subject, dependencies: Dependencies) -> list[Control]:

@@ -42,6 +42,7 @@ class Poser:
     def step(self, now: Matrices) -> float:
         """Takes the `watched` bones as the present values pose them. Returns the most cm that a control moves."""
         moves: dict[int, Floats] = {-1: np.eye(4)}  # what the new values do to each bone, if its parent carries it
+        seeded: dict[int, Floats] = {}  # the IK chains' bones before they are solved
         most = 0.0
         for bone, parent in enumerate(self._wanted.skeleton.parents):
             moves[bone] = moves[parent]
@@ -49,10 +50,15 @@ class Poser:
                 continue
             before = rigid.matrices(self._places[bone], self._turns[bone])
             is_seed = bone in self._turning and self._turning[bone].is_seed
-            frame = moves[parent] @ (self._seed_frame(bone, now) if is_seed else now[bone] @ np.linalg.inv(before))
+            if is_seed:
+                frame = self._seed_frame(bone, seeded.get(parent, moves[parent] @ now[parent]) if parent >= 0 else None)
+            else:
+                frame = moves[parent] @ now[bone] @ np.linalg.inv(before)
             self._set(bone, frame, now)
             after = rigid.matrices(self._places[bone], self._turns[bone])
-            if not is_seed:
+            if is_seed:
+                seeded[bone] = frame @ after
+            else:
                 moves[bone] = frame @ after @ np.linalg.inv(now[bone])
             change = (after - before)[:, :3]
             shift = np.einsum("nij,nj->ni", frame[:, :3, :3], change[..., 3]) * self._body.scale
@@ -60,11 +66,11 @@ class Poser:
         self._is_first = False
         return float(most)
 
-    def _seed_frame(self, bone: int, now: Matrices) -> Floats:
-        """Returns where the bone would be without its own channels and without IK."""
-        if (parent := self._wanted.skeleton.parents[bone]) < 0:
-            return np.broadcast_to(self._at_rest[bone], now[bone].shape)
-        return now[parent] @ np.linalg.inv(self._matrix_of(parent)) @ self._matrix_of(bone)
+    def _seed_frame(self, bone: int, above: Floats | None) -> Floats:
+        """Returns where the bone would be without its own channels and without IK, if its parent is `above`."""
+        if above is None:
+            return np.tile(self._at_rest[bone], (len(self._wanted.frames), 1, 1))
+        return above @ np.linalg.inv(self._matrix_of(self._wanted.skeleton.parents[bone])) @ self._matrix_of(bone)
 
     def _matrix_of(self, bone: int) -> Floats:
         return np.array(self._bones[self._wanted.skeleton.names[bone]].bone.matrix_local, float)
@@ -82,25 +88,33 @@ class Poser:
 
     def _set(self, bone: int, frame: Floats, now: Matrices) -> None:
         """Sets the control's values, which are relative to the (N, 4, 4) frame."""
-        swing = None
         if turning := self._turning.get(bone):
-            handle, _, swing = self._lack(turning, now)
-            local = quaternion.relative(rigid.poses_of(frame)[1], quaternion.multiply(swing, handle[1]))
+            handle, _, lack = self._lack(turning, now)
+            local = quaternion.relative(rigid.poses_of(frame)[1], quaternion.multiply(lack, handle[1]))
             if np.linalg.det(frame[0, :3, :3]) < 0:  # a rotation leaves a mirror in the third axis
                 local = local * [1, -1, -1, 1]
             self._turns[bone] = _unlocked(turning.channel, local)
         if placing := self._placing.get(bone):
-            assert placing.point is not None
-            handle, led, turn = self._lack(placing, now)
-            if placing.is_carried or (turning and turning.is_carried):
-                swing = turn
-            lever = handle[0] - led[0] - quaternion.rotate(led[1], placing.point)
-            goal = self._wanted.positions[:, placing.bone] + (
-                lever if swing is None else quaternion.rotate(swing, lever)
-            )
-            goal += quaternion.rotate(self._wanted.rotations[:, placing.bone], placing.point)
-            local = np.linalg.solve(frame[:, :3, :3], (goal - frame[:, :3, 3])[..., None])[..., 0]
+            way = self._place(placing, frame, now) - frame[:, :3, 3]
+            local = np.linalg.solve(frame[:, :3, :3], way[..., None])[..., 0]
             self._places[bone] = local * ~np.array(placing.channel.locks)
+
+    def _place(self, control: Control, frame: Floats, now: Matrices) -> Floats:
+        """Returns (N, 3) where the control's head has to be."""
+        assert control.point is not None
+        at, turned, bone = self._wanted.positions, self._wanted.rotations, control.channel.bone
+        goal = at[:, control.bone] + quaternion.rotate(turned[:, control.bone], control.point)
+        if limb := control.pole_of:
+            tip = self._wanted.skeleton.tips[limb.end_bone] * (limb.end == len(limb.chain))
+            return (
+                goal + (at[:, limb.end_bone] + quaternion.rotate(turned[:, limb.end_bone], tip) - at[:, limb.root]) / 2
+            )
+        if control.bone == self._body.spine[0]:  # the spine's controls swing the hips about this one
+            handle, led, lack = self._lack(control, now)
+            return goal + quaternion.rotate(lack, handle[0] - led[0])
+        head, rotation = rigid.poses_of(self._at_rest[control.bone])
+        carried = np.linalg.solve(self._at_rest[bone], [*(head + quaternion.rotate(rotation, control.point)), 1])[:3]
+        return goal - (frame[:, :3, :3] @ quaternion.rotate(self._turns[bone], carried)[..., None])[..., 0]
 
     def channels(self) -> baking.Channels:
         values = {}

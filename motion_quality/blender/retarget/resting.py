@@ -33,12 +33,11 @@ FRAMES = np.arange(1.0, 4.0)  # the fewest that make a clip
 
 @dataclass(frozen=True, eq=False)
 class Resting:
-    """It holds no Blender data, and serves all the takes of one run."""
+    """It serves all the takes of one run."""
 
     subject: Subject
     values: baking.Channels  # one row
-    keyed: frozenset[tuple[str, str]]  # the bones' channels that the rig's actions use
-    free: frozenset[int]  # the bones that only their own keys move
+    dependencies: Dependencies
     controls: dict[frozenset[int], list[Control]] = field(default_factory=dict)  # by the bones that they pose
 
     @property
@@ -51,6 +50,11 @@ class Resting:
             return floor.surface / subject.body.scale
         assert subject.clip.scenery
         return float(subject.clip.scenery.origin.matrices[0, 2, 3])
+
+    @property
+    def free(self) -> set[int]:
+        """The bones that only their own keys move."""
+        return {bone for bone, name in enumerate(self.subject.clip.skeleton.names) if self.dependencies.is_free(name)}
 
     def key(self, rig: bpy.types.Object, track: Track) -> None:
         baking.write(track, rig, FRAMES[:1], self.values)
@@ -74,8 +78,7 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, given: Settings) -> Restin
     finally:
         bpy.data.actions.remove(track.action)
         character.forget()  # it holds the rest pose as one of the character's actions
-    free = frozenset(bone for bone, name in enumerate(subject.clip.skeleton.names) if dependencies.is_free(name))
-    return Resting(subject, values, frozenset(dependencies.keyed), free)
+    return Resting(subject, values, dependencies)
 
 
 def _values(rig: bpy.types.Object, others: list[Track], dependencies: Dependencies) -> baking.Channels:

@@ -81,9 +81,13 @@ class Retargeter:
         before = Analysis(replace(source.clip, partners=()), source.settings)
         source = before.subject
         links = retargeting.links_of(source, target, self._corrections(source))
+        controls = yield from within(keying.controls_for(scene, rig, track, self._resting, links), 0, 0.1)
+        # A collarbone or a toe that the rig cannot turn must stay, or what hangs from it would miss its place.
+        posable = {*target.body.main_bones, *(control.bone for control in controls)}
+        links = {bone: link for bone, link in links.items() if bone in posable}
         posing = retargeting.retargeting(source, target, links, self._resting.floor, self._resting.free)
-        wanted = yield from within(posing, 0, 0.3)
-        yield from within(keying.keyed(scene, rig, track, self._resting, wanted), 0.3, 0.7)
+        wanted = yield from within(posing, 0.1, 0.3)
+        yield from within(keying.keyed(scene, rig, track, self._resting, controls, wanted), 0.3, 0.7)
         if source.clip.looping:
             action: Any = track.action
             action.frame_range, action.use_cyclic = wanted.frames[[0, -1]].tolist(), True

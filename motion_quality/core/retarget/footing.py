@@ -160,6 +160,12 @@ def _following(source: Subject, model: Support, draft: Subject, foot: Support, t
     points, steps = _points(draft, foot), []
     for own, other in zip(points, _points(source, model), strict=True):
         steps.append(flat(np.diff(own.path - quaternion.rotate(turn, other.path), axis=0)))
+    # A foot rolls and pivots about any point of its sole, and the source's contacts know which.
+    slip = np.zeros((len(draft.motion), 3))
+    for contact in (contact for contact in source.footfalls if contact.bone == model.bone):
+        slip[contact.span] = contact.slip / source.motion.rate
+    rolling = (model.slip - (slip[:-1] + slip[1:]) / 2) * (model.is_bearing[:-1] & model.is_bearing[1:])[:, None]
+    steps = [step + flat(quaternion.rotate(turn, rolling)) for step in steps]
     heights = _heights(source, model, draft, foot)
     return replace(
         model,
