@@ -1,5 +1,7 @@
 """Retarget, measured on what Blender plays."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 import pytest
@@ -137,7 +139,7 @@ def test_the_report_says_that_a_slide_came_with_the_source(scene):
     walk = gait.walk(30, 2.4)
     made = scenes.bones_of(walk)
     drift = np.outer(0.12 * gait.ease(walk.times, 1.1, 1.5), Y)
-    source = scenes.build({name: scenes.moved(bone, bone.positions + drift) for name, bone in made.items()})
+    source = scenes.build({name: replace(bone, positions=bone.positions + drift) for name, bone in made.items()})
     findings = retarget(source, character(bones(0.8))).findings
     assert findings and {finding.origin for finding in findings} == {"source"}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..math.arrays import UP, Floats
+from ..math.arrays import TINY, UP, Floats, length, unit
 from ..measures import bone_lengths
 from ..posing import planting, supports
 from ..posing.pose import Pose
@@ -20,16 +20,19 @@ def plan(subject: Subject, _request: Request) -> Pose:
     pose, tree = Pose(subject, slice(0, len(subject.motion))), subject.body.tree
     for bone, offset in offsets.items():
         position, rotation = pose.local(bone)
-        pose.set_local(bone, position - offset, rotation)
+        sizes = length(position)[:, None]  # a joint that also moves on its parent keeps that, in proportion
+        share = float(length(np.median(position, axis=0) - offset)) / max(float(np.median(sizes)), TINY)
+        back: Floats = unit(position - offset) * sizes * share if np.median(sizes) > TINY else position - offset
+        pose.set_local(bone, back, rotation)
     pose.remark = f"moved {len(offsets)} joints back"
     if subject.body.legs:
-        share = _leg_length(pose) / _leg_length(Pose(subject, pose.window))
+        ratio = _leg_length(pose) / _leg_length(Pose(subject, pose.window))
         assert subject.clip.scenery
         origin = subject.motion.from_clip_points(subject.clip.scenery.origin.at(subject.clip.frames)[:, :3, 3])
         for bone in dict.fromkeys((supports.traveling_root(subject), tree.members[0])):
-            pose.set_world(bone, origin + share * (subject.motion.positions[:, bone] - origin), pose.world(bone)[1])
+            pose.set_world(bone, origin + ratio * (subject.motion.positions[:, bone] - origin), pose.world(bone)[1])
         _stand(pose)
-        pose.remark += f", and scaled the travel to {share:.0%}"
+        pose.remark += f", and scaled the travel to {ratio:.0%}"
     pose.exact.update(subject.body.main_bones)
     return pose
 
@@ -37,7 +40,7 @@ def plan(subject: Subject, _request: Request) -> Pose:
 def _leg_length(pose: Pose) -> float:
     limbs = [leg.limb for leg in pose.subject.body.legs]
     links = (pose.local(bone)[0] for limb in limbs for bone in limb.chain[limb.upper + 1 : limb.end + 1])
-    return sum(float(np.median(np.linalg.norm(link, axis=1))) for link in links) or 1.0
+    return sum(float(np.median(length(link))) for link in links) or 1.0
 
 
 def _lowest(subject: Subject) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -28,6 +29,7 @@ UPRIGHT_COSINES = (-0.6, 0.0)  # a sole that is tilted further lies or kneels, a
 MOST_WIDENING_CM = 7.0  # of each foot; more would be a waddle
 CROSSED_CM = 15.0  # legs that need more to part are crossed on purpose
 STRIDE_S = 1.0  # a stance keeps its width for this long
+TAIL_CM = 3.0  # from a tail's bones to its underside
 LEANING = 4.0  # the weight of a hand's height on the ground, and of any part's depth under it
 
 
@@ -130,6 +132,24 @@ def planted(source: Subject, draft: Subject, links: Links, turn: Floats) -> Clip
     return pose.as_clip()
 
 
+def tail_lifted(source: Subject, draft: Subject, tail: tuple[int, ...]) -> Clip:
+    """Lays a longer tail on the floor where it would go through."""
+    pose, motion = Pose(draft, slice(0, len(draft.motion))), draft.motion
+    if source.is_off_the_floor or draft.settings.floor is None:
+        return draft.clip
+    for bone, child in zip_longest(tail, tail[1:]):
+        head, rotation = pose.world(bone)
+        link = quaternion.rotate(rotation, motion.tips[bone]) if child is None else pose.world(child)[0] - head
+        wanted = link.copy()
+        wanted[:, 2] = np.maximum(link[:, 2], draft.settings.floor * draft.body.scale + TAIL_CM - head[:, 2])
+        # One that hangs straight down gives way backwards.
+        spread = np.sqrt(np.maximum(length(link) ** 2 - wanted[:, 2] ** 2, 0))
+        behind = unit(flat(motion.positions[:, draft.body.spine[0]] - motion.positions[:, draft.body.spine[-1]]))
+        wanted[:, :2] = (unit(flat(link) + behind * (wanted - link)[:, 2:]) * spread[:, None])[:, :2]
+        pose.turn(bone, quaternion.between(link, wanted))
+    return pose.as_clip()
+
+
 def _feet(source: Subject, draft: Subject, links: Links) -> list[tuple[Support, Support]]:
     """Returns each foot of the source with the character's that follows its leg."""
     if not draft.body.legs:
@@ -150,9 +170,10 @@ def _heights(source: Subject, model: Support, draft: Subject, foot: Support) -> 
 
 
 def _level(source: Subject, model: Support) -> Floats:
-    """Returns the (N,) height of what a foot stands on, over the source's floor."""
-    under = source.ground.under[:, supports.feet(source).index(model)] - source.ground.floor.level
-    return under * source.ground.has_steps + source.ground.terrain - source.ground.terrain.min()
+    """Returns the (N,) height of what a foot stands on, over the lowest ground of the take."""
+    ground = source.ground
+    levels = (ground.under - ground.floor.level) * ground.has_steps + ground.terrain[:, None]
+    return levels[:, supports.feet(source).index(model)] - levels.min()
 
 
 def _following(source: Subject, model: Support, draft: Subject, foot: Support, turn: Floats) -> Support:

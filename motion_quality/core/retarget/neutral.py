@@ -23,6 +23,7 @@ from .build import FORWARD, LEFT, Build, Finger, snapped
 from .build import of as build_of
 
 MODELED_HINGE = 0.02  # the weight of how a limb would bend by convention; as much as a bend of 8 degrees
+BACKWARDS_COSINE = -0.5  # to the conventional hinge; an elbow may be modeled a quarter turn off it
 FLAT_S = 0.2  # a foot that lies flat for this long shows its sole better than a capture's rest pose does
 KNUCKLES = 3  # fingers besides the thumb; fewer do not show the plane of the palm
 
@@ -134,11 +135,14 @@ class _Neutral:
         """Returns the axis of bending in the upper bone's frame: as the poses show it, or else by convention."""
         limb, resting = straight.limb, self._standing.rotations[0, straight.limb.root]
         lowered = quaternion.between(straight.axis, quaternion.rotate(resting, along))
-        hinge = MODELED_HINGE * quaternion.unrotate(resting, quaternion.rotate(lowered, straight.hinge))
+        modeled = quaternion.unrotate(resting, quaternion.rotate(lowered, straight.hinge))
+        hinge = MODELED_HINGE * modeled
         for poses in (self._standing, self._subject.character.motion):
             root, middle, end = joints_of(poses, limb)
             normals = np.cross(unit(middle - root), unit(end - middle))
             normals = quaternion.unrotate(poses.rotations[:, limb.root], normals)
+            if self._build.has_rest and poses.shows_twist:  # a joint that bends backwards shows no other hinge
+                normals = normals * (unit(normals) @ modeled > BACKWARDS_COSINE)[:, None]
             hinge = hinge + (normals * length(normals)[:, None]).mean(axis=0)
         return hinge
 

@@ -12,12 +12,14 @@ from ..compare import blame
 from ..compare.pairing import Pairing
 from ..data.clip import Clip
 from ..data.report import ClipReport, Conversion, Finding
-from ..math.arrays import flat, length
+from ..math import quaternion, signals
+from ..math.arrays import flat, length, unit
 from ..subject import Subject
 from . import arms, build, footing, pairing, transfer
 from .pairing import Links
 
 KEPT_RATE_HZ = 60.0  # a faster capture keeps every second or fourth sample, unless the scene is as fast
+ROUNDED_SHARE = 0.002  # of a rate; files round their frame time by less
 LAPS_S = 1.0  # a cycle is solved between this much of its other laps, so that it still closes
 
 
@@ -41,13 +43,11 @@ def retargeting(
 
     `target` is the character at rest, and `floor` a height in its clip's units. No mechanism turns its `free` bones.
     """
-    stride = int(source.motion.rate / max(target.clip.fps, KEPT_RATE_HZ) + 0.01)
-    if stride > 1 and not source.cycle:
-        source = source.edited(source.clip.part(slice(None, None, stride)))
+    source = _at_rate(source, target.clip.fps)
     count, lead = len(source.motion), 0
     if source.cycle:
         source, lead = source.unrolled(source.cycle, LAPS_S)
-    frames = 1 + (np.arange(len(source.motion)) - lead) * round(target.clip.fps / source.motion.rate, 6)
+    frames = 1 + (np.arange(len(source.motion)) - lead) * _frames_apart(source, target.clip.fps)
     builds, still = (build.of(source), build.of(target)), transfer.at_rest(target, frames, floor)
     turn, clip = transfer.heading(*builds), transfer.posed(*builds, links, still)
     stages = (
@@ -56,12 +56,36 @@ def retargeting(
         lambda draft: footing.grounded(source, draft, links),
         lambda draft: arms.fitted(source, draft, links, turn),
         lambda draft: footing.planted(source, draft, links, turn),
+        lambda draft: footing.tail_lifted(source, draft, builds[1].tail),
         lambda draft: arms.untwisted(draft, free),
     )
     for done, stage in enumerate(stages, 1):
         yield done / (len(stages) + 1)
         clip = stage(still.edited(clip))
     return clip.part(slice(lead, lead + count))
+
+
+def _frames_apart(source: Subject, fps: float) -> float:
+    """A BVH's frame time of 0.0333 s means 30 Hz, and its keys belong on whole frames."""
+    step = fps / source.motion.rate
+    return 1 / round(1 / step) if step < 1.5 and abs(round(1 / step) * step - 1) < ROUNDED_SHARE else round(step, 6)
+
+
+def _at_rate(source: Subject, fps: float) -> Subject:
+    """Thins a take that is far denser than the frames, and fills in one that is sparser, along smooth curves."""
+    clip, last = source.clip, len(source.motion) - 1
+    step = source.motion.rate / fps
+    if step < 1 - ROUNDED_SHARE and last > 1:
+        # A cycle must keep its last pose, even between frames.
+        rows = np.linspace(0, last, round(last / step) + 1) if source.cycle else np.arange(0, last + 1e-6, step)
+        turns = np.stack([quaternion.continuous(bone) for bone in clip.rotations.swapaxes(0, 1)], axis=1)
+        at, turns = (
+            signals.splined(v.reshape(len(v), -1), rows).reshape(-1, *v.shape[1:]) for v in (clip.positions, turns)
+        )
+        frames = np.interp(rows, np.arange(last + 1), clip.frames)
+        return source.edited(replace(clip, frames=frames, positions=at, rotations=unit(turns)))
+    stride = int(source.motion.rate / max(fps, KEPT_RATE_HZ) * (1 + ROUNDED_SHARE))
+    return source.edited(clip.part(slice(None, None, stride))) if stride > 1 and not source.cycle else source
 
 
 def attributed(report: ClipReport, before: Analysis, after: Analysis, pairs: Mapping[str, str]) -> ClipReport:
