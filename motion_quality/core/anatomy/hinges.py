@@ -82,6 +82,17 @@ def find(subject: Subject) -> list[Hinge]:
     return [_hinge(subject, joint) for joint in joints]
 
 
+def borne_out(subject: Subject) -> list[Hinge]:
+    """A person's knees and elbows, but for those that always bend another way: their rest pose is at fault."""
+
+    def is_askew(hinge: Hinge) -> bool:
+        bends = np.sin(hinge.bend) * np.cos(hinge.side) + 1j * np.sin(hinge.side)
+        usual = bends.mean()
+        return bool(abs(usual) > ONE_WAY_SHARE * np.abs(bends).mean() and usual.real < KNEE_COSINE * abs(usual))
+
+    return [hinge for hinge in subject.cached(find) if hinge.kind in ("knee", "elbow") and not is_askew(hinge)]
+
+
 def _joints(subject: Subject) -> list[_Joint]:
     """Each hinge's axis, from the poses of all the character's actions."""
     body, person, bone_names = subject.body, subject.cached(humanoid.find), subject.clip.skeleton.names

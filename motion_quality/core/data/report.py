@@ -97,6 +97,16 @@ class ReviewNote:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Figure:
+    """A row of Clean Up Take's table."""
+
+    label: str
+    before: float
+    after: float
+    unit: str  # empty for a count
+
+
+@dataclass(frozen=True, kw_only=True)
 class Repair:
     """One fix of one finding or range. A dropped fix did not pass the checks; a refused one could not be made."""
 
@@ -118,6 +128,8 @@ class Repair:
     root_moved_cm: float | None = None  # at most
     noise_before_mm: float | None = None  # on the joint that noise moves most
     noise_after_mm: float | None = None
+    table: tuple[Figure, ...] = ()
+    left: tuple[str, ...] = ()  # what it did not mend, and the frames to cut or shoot again
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from ..math.arrays import TINY, Floats, dot, flat, length, unit
 from ..measures import route
 from ..measures import seam as seams
 from ..measures.seam import Seam
-from ..posing import limb_ik
+from ..posing import limb_ik, planting
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import CannotFix, Fix, Request
@@ -135,7 +135,7 @@ def _keep_feet(pose: Pose, goals: dict[int, Floats]) -> None:
     top, lag = pose.subject.body.tree.members[0], pose.subject.cached(seams.find).lag
     chains = (leg.limb.chain[leg.limb.upper : leg.limb.end + 1] for leg in pose.subject.body.legs)
     before = {bone: pose.path(bone) for chain in chains for bone in chain if bone != top}
-    limb_ik.place_feet(pose, goals, {foot: limb_ik.planted(pose, foot) for foot in goals}, np.ones(len(pose)))
+    planting.place_feet(pose, goals, {foot: limb_ik.planted(pose, foot) for foot in goals}, np.ones(len(pose)))
     for bone, was in before.items():
         path = pose.path(bone)
         path[:, :4] *= np.sign(dot(path[0, :4], was[0, :4]))

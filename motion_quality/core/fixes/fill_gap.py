@@ -7,7 +7,7 @@ import numpy as np
 from ..math import bridging, signals, spans
 from ..math.arrays import TINY, Floats, Mask, length
 from ..motion.local_motion import HELD_CM_S
-from ..posing import limb_ik
+from ..posing import limb_ik, planting
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import BLENDS_S, CannotFix, Fix, Request, blended
@@ -42,7 +42,7 @@ def plan(subject: Subject, request: Request) -> Pose:
     if not is_stall:
         wanted = {foot: bridging.bridged(ankle, missing, CUTOFF_HZ / motion.rate) for foot, ankle in enumerate(ankles)}
         stayed = {foot: _stayed(pose, foot, ankle, missing) for foot, ankle in enumerate(ankles)}
-        limb_ik.keep_planted(pose, wanted, stayed, missing.astype(float))
+        planting.keep_planted(pose, wanted, stayed, missing.astype(float))
     return pose
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..math import quaternion, signals, spans
 from ..math.arrays import Floats, length
-from ..posing import limb_ik, touching
+from ..posing import limb_ik, planting, touching
 from ..posing.pose import Pose
 from ..subject import Subject
 from ..touch import anchors, losses
@@ -58,7 +58,7 @@ def _plant(pose: Pose, loss: Loss, shifts: Floats, turns: Floats, fade: Floats) 
     if limb.end < len(limb.chain):
         pose.set_world(limb.end_bone, end, quaternion.multiply(turn, rotation))
     if limb in legs:
-        limb_ik.place_feet(pose, {legs.index(limb): goal}, {legs.index(limb): fade}, fade)
+        planting.place_feet(pose, {legs.index(limb): goal}, {legs.index(limb): fade}, fade)
     for _ in range(touching.ROUNDS - (limb in legs)):
         limb_ik.reach(pose, limb, goal)
     return length(goal - limb_ik.end_of(pose, limb))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..math.arrays import Floats, length, unit
 from ..measures import bone_lengths
-from ..posing import limb_ik
+from ..posing import limb_ik, planting
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, blended
@@ -38,7 +38,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         lift = (limb_ik.end_of(pose, leg.limb) - was)[is_moved, 2]
         if len(off) and np.abs(off).mean() < np.abs(off + lift).mean():
             wanted[foot] = was
-    limb_ik.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
+    planting.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
     return pose
 
 

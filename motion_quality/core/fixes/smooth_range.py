@@ -7,7 +7,7 @@ import numpy as np
 from ..math import denoise, signals, spans
 from ..math.arrays import TINY, Floats, dot, length
 from ..measures import shaking
-from ..posing import compensation, limb_ik
+from ..posing import compensation, limb_ik, planting
 from ..posing.pose import Pose
 from ..subject import Subject
 from .base import Fix, Request, blended
@@ -37,7 +37,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         foot: _steadiest(subject, was, limb_ik.end_of(pose, leg.limb))
         for foot, (leg, was) in enumerate(zip(subject.body.legs, ankles, strict=True))
     }
-    limb_ik.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
+    planting.keep_planted(pose, wanted, {foot: limb_ik.planted(pose, foot) for foot in wanted}, fade)
     return pose
 
 

@@ -119,3 +119,9 @@ def peaks(places: Floats, values: Floats, most: int) -> tuple[Floats, Floats]:
     """Thins a plot to about `most` points, keeping the largest value of each stretch."""
     starts = np.arange(0, len(values), len(values) // most + 1)
     return places[starts], np.maximum.reduceat(values, starts)
+
+
+def faded(mask: Mask, reach: int) -> Floats:
+    """Returns an (N,) weight that is 1 on the mask, and eases to 0 over `reach` samples beside it."""
+    half = (reach + 1) // 2
+    return ease(moving_mean(moving_max(mask.astype(float), half), half), 0, 1, is_gentle=True)

@@ -63,3 +63,13 @@ def long_runs(mask: Mask, shortest: int) -> list[slice]:
 def leading(mask: Mask) -> int:
     """How many samples at the start are true."""
     return len(mask) if mask.all() else int(mask.argmin())
+
+
+def dilated(mask: Mask, reach: int) -> Mask:
+    """Widens each run by `reach` samples on each side."""
+    return to_mask((widened(run, reach) for run in runs(mask)), len(mask))
+
+
+def around(mask: Mask, seeds: Mask) -> Mask:
+    """Returns the runs of the mask that hold a seed."""
+    return to_mask((run for run in runs(mask) if seeds[run].any()), len(mask))

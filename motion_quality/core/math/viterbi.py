@@ -1,10 +1,10 @@
-"""The likeliest sequence of two states, given evidence for each sample and a cost for each change."""
+"""The likeliest sequence of states, given evidence for each sample and a cost for each change."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from .arrays import Floats, Mask
+from .arrays import Floats, Ints, Mask
 
 
 def decode(evidence: Floats, change_cost: float) -> Mask:
@@ -22,3 +22,16 @@ def decode(evidence: Floats, change_cost: float) -> Mask:
     for lead in leads[-2::-1]:
         states.append(lead > 0 if abs(lead) > change_cost else states[-1])
     return np.repeat(states[::-1], np.diff(starts, append=len(evidence)))
+
+
+def cheapest(costs: Floats, changes: Floats) -> Ints:
+    """Returns the (N,) states with the least sum of their (N, S) costs and the (S, S) costs of going between them."""
+    total, origins = costs[0], []
+    for cost in costs[1:]:
+        options = total + changes
+        origins.append(options.argmin(axis=1))
+        total = options.min(axis=1) + cost
+    states = [int(total.argmin())]
+    for origin in reversed(origins):
+        states.append(int(origin[states[-1]]))
+    return np.array(states[::-1])

@@ -12,7 +12,7 @@ from ..math import signals, spans
 from ..math.arrays import Floats
 from ..subject import Subject
 from .supports import Support
-from .targets import Hold, Shift, Target
+from .targets import Heading, Hold, Shift, Target
 
 HOLD_S = 4.0  # the weight of a firm hold, which leaves about a hundredth of a footfall's slide
 HOLD_TIMES = 2.0  # or this many times the contact's length, so that a long stand cannot creep
@@ -45,9 +45,9 @@ def holding(
     targets: list[Target] = [Hold(points, support.shares[window], -errors, weights)]
     if support.part == "foot":
         flatness = support.flatness[window]
-        swivel = (support.slips[steps, HEEL] - support.slip[steps]) * (flatness[:-1] * turning)[:, None]
+        swivel = (support.swivel if support.pivot is None else support.swivel - support.pivot)[steps]
         weights = np.where(support.is_skid[window], SKID_SHARE, HEEL_SHARE) * weights * flatness**2
-        targets.append(Hold((points[HEEL],), np.ones((len(weights), 1)), -(errors + swivel), weights))
+        targets.append(Heading(points[HEEL], points[BALL], -swivel * flatness[:-1] * turning, weights))
     return targets
 
 
@@ -61,10 +61,13 @@ def placing(support: Support, window: slice, offsets: Floats, firmness: Floats) 
 def standing(support: Support, window: slice, share: Floats, firmness: Floats) -> list[Target]:
     """Puts the points that touch on the ground. Share and firmness are (n,)."""
     heights, normals, weights = support.heights[window], support.normals[window], ROLLING * firmness
+    levels = heights.copy()
+    if support.tilts is not None:
+        levels[:, HEEL] -= support.tilts[window] * share
     if support.part == "foot":
-        raised = signals.ease(heights[:, HEEL] - heights[:, BALL], *RAISED_CM)
+        raised = signals.ease(levels[:, HEEL] - levels[:, BALL], *RAISED_CM)
         weights = firmness * (STANDING + raised * (ROLLING - STANDING))
-    touching = 1 - signals.ease(heights - heights.min(axis=1, keepdims=True), *TOUCHING_CM)
+    touching = 1 - signals.ease(levels - levels.min(axis=1, keepdims=True), *TOUCHING_CM)
     touching[:, TOE:] *= TOE_SHARE
     targets: list[Target] = []
     for at, point in enumerate(support.points_in(window)):

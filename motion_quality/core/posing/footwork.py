@@ -10,7 +10,7 @@ from ..math import signals, spans
 from ..math.arrays import TINY, Floats, Mask, length
 from ..subject import Subject
 from . import contact_targets
-from .supports import Support, feet
+from .supports import Support, feet, find
 from .targets import Target
 
 SPEED_S = 0.03  # Gaussian sigma for a support's speed
@@ -26,6 +26,7 @@ EDGE_S = 0.15  # a foot touches for up to this long before it bears weight, and 
 BLUR_S = 0.08  # in a take that is wrong throughout, the start and the end of a foot's load are known no better
 TREMBLE_S = (0.012, 0.05)  # Gaussian sigmas; what lies between them shakes about 4 to 15 times a second
 TREMBLE_STANCE_S = 0.25  # in a shorter stance the foot is rolling throughout
+LEAST_ROUGH_S = 0.5  # a shorter take has no footfall to tell by
 # As a footfall's error grows across such a range, it goes from being left to being taken away whole.
 SLIDE_CM = (1.2, 2.2)  # planted feet in good capture wander by up to 1.5 cm
 HEIGHT_CM = (1.0, 2.0)  # and their heights on one floor scatter as much
@@ -56,19 +57,15 @@ class Footwork:
     holding: Floats  # (N, S) the share of the errors to take away
     grounding: Floats  # (N, S) that of a standing support's height
     lifting: Floats  # (N, S) that of its depth under the ground
+    roughness: float  # from 0 where most footfalls hold to 1 where most slide
 
     def has_errors(self, window: slice) -> bool:
         return any(shares[window].any() for shares in (self.holding, self.grounding, self.lifting))
 
-    def targets(self, window: slice, holds: Floats, heights: Floats) -> list[Target]:
-        """Returns the solver's targets.
-
-        The (N,) `holds` scales the corrections along the ground, and `heights` the vertical ones.
-        """
+    def targets(self, window: slice) -> list[Target]:
         targets, steps = [], slice(window.start, window.stop - 1)
         for at, support in enumerate(self.supports):
-            holding = self.holding[window, at] * holds[window]
-            grounding, lifting = (shares[window, at] * heights[window] for shares in (self.grounding, self.lifting))
+            holding, grounding, lifting = (share[window, at] for share in (self.holding, self.grounding, self.lifting))
             errors, firmness = self.errors[steps, at] * holding[:-1, None], self.firmness[window, at]
             held = np.maximum(firmness, self.stillness[window, at])
             targets += contact_targets.holding(self.subject, support, window, errors, (holding * firmness)[:-1], held)
@@ -108,14 +105,15 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     slides = np.array([_slide(slow[span.start : span.stop - 1, at]) for span, at in stances])
     gaps = np.array([_gap(supports[at], span) for span, at in stances])
     sliding = 1.0 if is_rough else _roughness(slides, USUAL_SLIDE_CM)
+    roughness = _roughness(slides, ROUGH_SLIDE_CM)
     # In a rough take, a foot that bears weight stays put however fast it moves. In a sound one, that is a scoot.
-    staying = np.maximum(staying, is_loaded * _roughness(slides, ROUGH_SLIDE_CM))
+    staying = np.maximum(staying, is_loaded * roughness)
     if is_rough:
         staying = np.maximum(staying, is_down & (signals.moving_mean(is_loaded, motion.samples(BLUR_S)) > 0))
         # A foot scoots only against one that holds still. Where the bearing ones slide too, the whole body does.
         is_adrift = is_loaded.any(axis=1) & ~(is_loaded & (steadiness > 0.5)).any(axis=1)
         staying = np.maximum(staying, is_down & is_adrift[:, None])
-    hovering = max(_roughness(gaps, USUAL_HEIGHT_CM), 1.0 if is_rough else _roughness(slides, ROUGH_SLIDE_CM))
+    hovering = max(_roughness(gaps, USUAL_HEIGHT_CM), 1.0 if is_rough else roughness)
 
     holding, grounding = np.full(is_touching.shape, sliding), np.full(is_touching.shape, hovering)
     for (span, at), slide, gap in zip(stances, slides, gaps, strict=True):
@@ -135,7 +133,17 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
         holding=np.where(verdicts.slides < 0, 0, holding),
         grounding=np.where(is_foot & (verdicts.gaps >= 0) & (verdicts.depths >= 0), grounding, 0),
         lifting=np.where(verdicts.depths < 0, 0, np.maximum(verdicts.depths, hovering)),
+        roughness=roughness,
     )
+
+
+def is_rough(subject: Subject) -> bool:
+    """Returns whether most footfalls slide by more than those of good capture do."""
+    if len(subject.motion) < subject.motion.samples(LEAST_ROUGH_S):
+        return False
+    found = find(subject)
+    nothing = np.zeros((len(subject.motion), len(found)))
+    return judge(subject, found, Verdicts(nothing, nothing, nothing), False).roughness > 0.5
 
 
 def trembling(subject: Subject) -> float:

@@ -5,21 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
-from ..data.errors import CannotFix
 from ..math import quaternion, signals, two_bone
-from ..math.arrays import TINY, UP, Floats, dot, length, unit
+from ..math.arrays import TINY, Floats, dot, length, unit
 from ..subject import Subject
 from .pose import Pose
 
 BEND_SMOOTHING_S = 0.025  # Gaussian sigma of the change of a knee's bend; it costs millimeters of reach
 OWN_PLANE_SINES = (0.35, 0.7)  # of the bend: from straighter to more bent, the pose's plane replaces the usual one
 STRAIGHT_SINE = 0.02  # a joint that never bends more shows no hinge
-SHORTFALL_CM = 0.3  # a foot may stay this far from its goal; it looks better than hips that are dragged down
-MOST_DROP_CM = 8.0  # hips lowered by more are a crouch that was never performed
-DROP_SMOOTHING_S = 0.07  # Gaussian sigma; quicker, and the hips bounce
-LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
+SHORTFALL_CM = 0.3  # a limb this near to its goal has reached it
 PLANTED_EDGE_S = 0.05  # Gaussian sigma over which a contact takes hold
-STRAY_CM = 0.8  # a planted foot that a fix moves by less shows no slide
 
 
 def end_of(pose: Pose, limb: Limb) -> Floats:
@@ -36,14 +31,23 @@ def reach(pose: Pose, limb: Limb, goal: Floats, rotation: Floats | None = None) 
     Returns the (n,) shortfall.
     """
     position, own_rotation = pose.world(limb.end_bone)
-    shortfall = _reach_straight(pose, limb, goal) if limb.is_straight else _reach_bent(pose, limb, goal)
+    left = _reach_straight(pose, limb, goal) if limb.is_straight else _reach_bent(pose, limb, goal)
     if limb.end < len(limb.chain):
         position, _ = pose.world(limb.end_bone)
         pose.set_world(limb.end_bone, position, own_rotation if rotation is None else rotation)
-    # A rig may bend a hock its own way.
-    last = next((leg.foot for leg in pose.subject.body.legs if leg.limb == limb), limb.end_bone)
-    pose.exact.update(limb.chain[limb.chain.index(last) :])
-    return shortfall
+    pose.exact.update(exact_bones(pose.subject, limb))
+    return left
+
+
+def exact_bones(subject: Subject, limb: Limb) -> tuple[int, ...]:
+    """Returns the limb from its foot or hand on. A rig may bend a knee or a hock its own way."""
+    last = next((leg.foot for leg in subject.body.legs if leg.limb == limb), limb.end_bone)
+    return limb.chain[limb.chain.index(last) :]
+
+
+def shortfall(pose: Pose, limb: Limb, goal: Floats) -> Floats:
+    """Returns the (n,) cm by which the goal is out of the limb's reach."""
+    return np.zeros(len(pose)) if limb.is_straight else _solved(pose, limb, goal).shortfall
 
 
 def _reach_bent(pose: Pose, limb: Limb, goal: Floats) -> Floats:
@@ -109,48 +113,9 @@ def planted(pose: Pose, foot: int) -> Floats:
     return signals.smooth(signals.moving_max(down.astype(float), round(2 * edge)), edge)
 
 
-def _hips_drop(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats]) -> Floats:
-    """Returns (n,) how far the hips must come down for each foot to reach its goal while its `holds` is 1."""
-    needed = np.zeros(len(pose))
-    for foot, hold in holds.items():
-        limb = pose.subject.body.legs[foot].limb
-        if limb.is_straight:
-            continue
-        steepness = np.maximum(unit(pose.world(limb.root)[0] - goals[foot])[:, 2], LEAST_STEEPNESS)
-        needed = np.maximum(needed, hold * (_solved(pose, limb, goals[foot]).shortfall - SHORTFALL_CM) / steepness)
-    sigma = DROP_SMOOTHING_S * pose.subject.motion.rate
-    return signals.smooth(signals.moving_max(needed, round(1.5 * sigma)), sigma)
-
-
-def place_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats], fade: Floats) -> None:
-    """Moves the given feet's ankles, and leaves the others. The hips come down only if a held foot cannot reach."""
-    legs = pose.subject.body.legs
-    drop = _hips_drop(pose, goals, holds) * fade
-    if drop.max() > MOST_DROP_CM:
-        raise CannotFix(f"The target is out of reach: the hips would have to come down {drop.max():.0f} cm")
-    if drop.max() > 0:
-        goals = {foot: end_of(pose, leg.limb) for foot, leg in enumerate(legs)} | goals
-        pose.shift_body(-drop[:, None] * UP)
-        if drop.max() > SHORTFALL_CM:
-            pose.remark = f"lowered the hips by {drop.max():.1f} cm"
-    for foot, goal in goals.items():
-        reach_within(pose, legs[foot].limb, goal, signals.ease(fade, 0, 0.05))
-
-
 def reach_within(pose: Pose, limb: Limb, goal: Floats, inside: Floats) -> None:
     """Reaches by an (n,) weight, which keeps the smoothed bend from spreading past the ends of the fix."""
     before = {bone: pose.local(bone) for bone in limb.chain}
     reach(pose, limb, goal)
     for bone, (position, rotation) in before.items():
         pose.set_local(bone, position, quaternion.mixed(rotation, pose.local(bone)[1], inside[:, None]))
-
-
-def keep_planted(pose: Pose, wanted: dict[int, Floats], weights: dict[int, Floats], fade: Floats) -> None:
-    """Brings each ankle to its wanted path by its weight, unless it is near enough."""
-    goals = {}
-    for foot, path in wanted.items():
-        ankle = end_of(pose, pose.subject.body.legs[foot].limb)
-        change = (path - ankle) * (weights[foot] * fade)[:, None]
-        if length(change).max() > STRAY_CM:
-            goals[foot] = ankle + change
-    place_feet(pose, goals, {}, fade)

@@ -1,4 +1,4 @@
-"""Holds every sliding footfall of a clip at once, with the legs, while the body keeps its path."""
+"""Puts feet in their places with the legs, while the body keeps its path."""
 
 from __future__ import annotations
 
@@ -9,18 +9,53 @@ import numpy as np
 
 from ..config.ignores import ignored_samples
 from ..data.errors import CannotFix
-from ..math import quaternion, spans
+from ..math import quaternion, signals, spans
 from ..math.arrays import Floats, flat, length
 from ..measures import route
 from ..subject import Subject
-from . import contact_targets, solver, supports
+from . import contact_targets, limb_ik, solver, supports
 from .pose import Pose
 from .supports import Support
-from .targets import Target
+from .targets import Point, Shift, Target
 
 CARRIED_SLIDE_CM = 1.0  # a footfall on a path that slides by less gets no keys
 BODY_CM = 0.3  # a smaller move of the hips is not worth a word
 MOST_BODY_CM = 15.0  # hips that are moved further make another walk of it
+MOST_DROP_CM = 8.0  # hips lowered by more are a crouch that was never performed
+STRAY_CM = 0.8  # a planted foot that a fix moves by less shows no slide
+
+
+def place_feet(pose: Pose, goals: dict[int, Floats], holds: dict[int, Floats], fade: Floats) -> None:
+    """Moves the given feet's ankles, and leaves the others. The hips come down only if a held foot cannot reach."""
+    limbs = [leg.limb for leg in pose.subject.body.legs]
+    if any((holds[foot] * limb_ik.shortfall(pose, limbs[foot], goals[foot])).max() > BODY_CM for foot in holds):
+        goals = {foot: limb_ik.end_of(pose, limb) for foot, limb in enumerate(limbs)} | goals
+        targets: list[Target] = []
+        for foot, goal in goals.items():
+            ankle = Point(limbs[foot].end_bone, limb_ik.end_of(pose, limbs[foot]))
+            weights = contact_targets.PLACE * holds.get(foot, np.zeros(len(pose)))
+            for axis in np.eye(3):
+                targets.append(Shift(ankle, np.tile(axis, (len(pose), 1)), (goal - ankle.path) @ axis, weights))
+        freedom = solver.Freedom(limbs=limbs, travel=solver.LOCKED, height=solver.RELUCTANT, free=fade > 0)
+        drop = float(length(solver.solve(pose, targets, freedom).shift).max())
+        if drop > MOST_DROP_CM:
+            raise CannotFix(f"The target is out of reach: the hips would have to come down {drop:.0f} cm")
+        if drop > BODY_CM:
+            pose.remark = f"lowered the hips by {drop:.1f} cm"
+    # The solver leaves what is quicker than its rows.
+    for foot, goal in goals.items():
+        limb_ik.reach_within(pose, limbs[foot], goal, signals.ease(fade, 0, 0.05))
+
+
+def keep_planted(pose: Pose, wanted: dict[int, Floats], weights: dict[int, Floats], fade: Floats) -> None:
+    """Brings each ankle to its wanted path by its weight, unless it is near enough."""
+    goals = {}
+    for foot, path in wanted.items():
+        ankle = limb_ik.end_of(pose, pose.subject.body.legs[foot].limb)
+        change = (path - ankle) * (weights[foot] * fade)[:, None]
+        if length(change).max() > STRAY_CM:
+            goals[foot] = ankle + change
+    place_feet(pose, goals, {}, fade)
 
 
 def slides(foot: Support, slip: Floats, least_cm: float) -> Floats:

@@ -19,6 +19,7 @@ BEND_S = 0.06  # Gaussian sigma of the bend; it spreads a snap over about five f
 RIDING_RAD = 1e-4  # between two samples; less is rounding
 DROP_S = 0.12  # Gaussian sigma of the hips' drop; quicker, and they bounce in every step
 LANDING_S = 0.05  # a leg is longest this long before it lands
+LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
 
 
 def soften(pose: Pose, limb: Limb, fade: Floats, lowers_hips: bool = True) -> None:
@@ -40,7 +41,7 @@ def soften(pose: Pose, limb: Limb, fade: Floats, lowers_hips: bool = True) -> No
     reach = np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(bends[rows] + fade * (eased - bends)[rows]))
 
     line = pose.world(limb.root)[0] - goals[limb]
-    needed = np.maximum(length(line) - reach, 0) * planted / np.maximum(unit(line)[:, 2], limb_ik.LEAST_STEEPNESS)
+    needed = np.maximum(length(line) - reach, 0) * planted / np.maximum(unit(line)[:, 2], LEAST_STEEPNESS)
     drop = motion.smooth(signals.moving_max(needed, motion.samples(2 * DROP_S)), DROP_S) * fade
     if drop.max() > 0:
         pose.shift_body(-drop[:, None] * UP)

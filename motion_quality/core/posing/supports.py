@@ -12,7 +12,7 @@ from ..body.limbs import Limb
 from ..contact.model import Contact, Part
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import signals, spans
-from ..math.arrays import UP, Floats, Mask, dot, flat, length
+from ..math.arrays import UP, Floats, Mask, cross, dot, flat, length
 from ..subject import Subject, cached
 from .targets import Point
 
@@ -43,6 +43,8 @@ class Support:
     is_skid: Mask  # (N,) the footfalls in which it swivels as it slides
     is_bearing: Mask  # (N,) where it bears weight
     is_touching: Mask  # (N,) also where it only rests on the ground
+    pivot: Floats | None = None  # (N - 1,) the part of a flat foot's `swivel` that is performed
+    tilts: Floats | None = None  # (N,) cm by which a foot's heel is too high
     _windows: dict[tuple[int, int], tuple[Point, ...]] = field(default_factory=dict)
 
     @cached_property
@@ -53,6 +55,13 @@ class Support:
     def slip(self) -> Floats:
         """The (N - 1, 3) slip of the point that bears, which is zero for a roll or a pivot."""
         return self.where_it_bears(self.slips)
+
+    @cached_property
+    def swivel(self) -> Floats:
+        """The (N - 1,) radians by which a foot turns on the ground from each sample to the next."""
+        line = flat(self.points[BALL].path - self.points[HEEL].path)[:-1]
+        moved = line + self.slips[:, BALL] - self.slips[:, HEEL]
+        return np.arctan2(cross(line, moved)[:, 2], dot(line, moved) + 1)  # a paw has no line, and so no turn
 
     def where_it_bears(self, steps: Floats) -> Floats:
         """Returns the (N - 1, 3) steps of the bearing point, from the (N - 1, points, 3) steps of all points."""
@@ -82,7 +91,7 @@ def feet(subject: Subject) -> list[Support]:
 @cached
 def in_flight(subject: Subject) -> Mask:
     """Returns an (N,) mask of where the body falls freely and nothing touches the ground."""
-    is_free = ~np.any([support.is_touching for support in find(subject)], axis=0)
+    is_free = ~np.any([np.zeros(len(subject.motion)), *(support.is_touching for support in find(subject))], axis=0)
     return spans.to_mask((run for run in spans.runs(is_free) if subject.falling[run].mean() > 0.5), len(is_free))
 
 

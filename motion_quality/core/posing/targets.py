@@ -37,6 +37,37 @@ class Shift:
     distances: Floats  # (n,) cm
     weights: Floats  # (n,)
     is_least: bool = False  # the point may also move further
+    against: Point | None = None  # the move is measured from this point's
 
 
-Target = Hold | Shift
+@dataclass(frozen=True, eq=False)
+class Heading:
+    """Changes how the line from a heel to a ball turns over the ground."""
+
+    heel: Point
+    ball: Point
+    steps: Floats  # (n - 1,) radians to add to its turn from each sample to the next
+    weights: Floats  # (n,) in seconds, for the speed of the heel against the ball
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """Limits the length of a vector that a point's move adds to, or that of its second difference."""
+
+    point: Point
+    vectors: Floats  # (n, 3) as they are
+    most: Floats  # (n,) cm
+    weights: Floats  # (n,)
+    is_acceleration: bool = False  # between the solver's rows
+    against: Point | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """Brings a knee or an elbow back from bending the wrong way."""
+
+    axes: Floats  # (n, 3) about which it bends
+    lacking: Floats  # (n,) radians by which it has to bend further
+
+
+Target = Hold | Heading | Shift | Bound

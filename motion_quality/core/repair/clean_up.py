@@ -14,6 +14,7 @@ from ..data.report import Repair
 from ..fixes.base import BLEND_S, Tuning
 from ..math import quaternion, spans
 from ..math.arrays import Floats, length
+from ..measures import lost_limbs
 from ..posing import sparing
 from ..posing.pose import LEVER_CM, Goals, Pose
 from ..subject import Subject
@@ -23,6 +24,7 @@ from .fix_all import Scope, fix_all
 from .harm import Harm, shape
 from .session import Session
 from .steps import Steps, within
+from .working_copy import WorkingCopy
 
 PLANNING_SHARE = 0.7  # of the progress; writing the keys takes the rest
 LEAST_CM = 0.2  # no one sees a smaller change, so it is not worth rewriting the keys
@@ -49,9 +51,9 @@ def clean_up(session: Session, frames: Sequence[float] | None, strength: float, 
             raise CannotFix("It takes at least three frames of the animation to clean up")
         if clip.faults:
             yield from within(fix_all(session, _curve_scope(before.subject, span), Tuning()), 0, 0)
-        stages = Stages(session.analysis, span, strength, keep_path)
+        stages = Stages(session.analysis, span, strength, keep_path, lost_limbs.find(before.subject))
         yield from within(stages.run(), 0, PLANNING_SHARE)
-        avoided = yield from within(_apply_harmless(session, stages, strength), PLANNING_SHARE, 1)
+        avoided = yield from within(_apply_harmless(session, stages.copy, strength), PLANNING_SHARE, 1)
     except CannotFix as reason:
         return [*session.kept[already:], clean_up_report.refused(before, frames, str(reason))]
     mends, is_posed = len(session.kept) - already, avoided is not None
@@ -77,26 +79,28 @@ def _curve_scope(subject: Subject, span: slice) -> Scope:
     return Scope(checks=["invalid_value"], bones=set(clip.skeleton.names) - outside, frames=(first, last))
 
 
-def _apply_harmless(session: Session, stages: Stages, strength: float) -> Steps[list[Harm] | None]:
-    """Applies the stages' correction, except where it does harm. Raises CannotFix if that leaves nothing.
+def _apply_harmless(session: Session, copy: WorkingCopy, strength: float) -> Steps[list[Harm] | None]:
+    """Applies the copy's correction, except where it does harm. Raises CannotFix if that leaves nothing.
 
     Returns the harm that was avoided, or None if the take needs no change.
     """
-    subject, span = session.analysis.subject, stages.span
-    changes, avoided = stages.changes(), list[Harm]()
+    subject, span = session.analysis.subject, copy.span
+    changes, unsound, avoided = copy.changes(), copy.in_clip(copy.unsound), list[Harm]()
     for tries in range(MOST_TRIES):
-        if not (goals := _goals(subject, stages, changes, strength)):
+        if not (goals := _goals(subject, copy, changes, strength)):
             break
-        # A control rig may end in other poses than those asked for, but is slow to pose. So both are measured.
-        posed = goals.posed(subject.clip)
-        harms = harm.find(subject, posed, span, stages.unsound)
-        changed = spans.to_mask([goals.span], len(posed.frames)) & ~stages.unsound
-        harms += shape.worsened(session.analysis, session.analysis.updated(posed), goals.bones, changed)
-        harms = harms or (yield from session.applying_unless_harmful(goals, stages.unsound))
+        planned, harms = session.analysis.updated(goals.posed(subject.clip)), []
+        if not copy.is_rough:  # a take that is wrong throughout is no standard for its correction
+            changed = spans.to_mask([goals.span], len(unsound)) & ~unsound
+            harms = harm.find(subject, planned.subject.clip, span, unsound)
+            harms += shape.worsened(session.analysis, planned, goals.bones, changed)
+        # A control rig may end in other poses than those asked for.
+        standard = planned.subject if copy.is_rough else subject
+        harms = harms or (yield from session.applying_unless_harmful(goals, standard, unsound))
         if not harms:
             return avoided
         avoided = avoided or harms
-        changes = _held_back(subject, stages, changes, harms, FIRST_FADE_S * FADE_GROWTH**tries)
+        changes = _held_back(subject, copy, changes, harms, FIRST_FADE_S * FADE_GROWTH**tries)
         yield 0.0
     if avoided:
         raise CannotFix(f"It would {avoided[0].described(subject)}")
@@ -104,7 +108,7 @@ def _apply_harmless(session: Session, stages: Stages, strength: float) -> Steps[
 
 
 def _held_back(
-    subject: Subject, stages: Stages, changes: dict[int, Floats], harms: list[Harm], fade_s: float
+    subject: Subject, copy: WorkingCopy, changes: dict[int, Floats], harms: list[Harm], fade_s: float
 ) -> dict[int, Floats]:
     """Returns the changes with less of them around this harm."""
 
@@ -112,21 +116,21 @@ def _held_back(
         return sparing.away_from(subject, [found.span for found in harms if found.kind in kinds], fade_s)
 
     every: set[str] = {found.kind for found in harms}
-    if spans.size(stages.span) < len(subject.motion):  # the frames beside a range stay, so it can return to zero
-        return {bone: change * away_from(every)[stages.span, None] for bone, change in changes.items()}
-    if stages.strays:
+    if spans.size(copy.span) < len(subject.motion):  # the frames beside a range stay, so it can return to zero
+        return {bone: change * away_from(every)[copy.span, None] for bone, change in changes.items()}
+    if copy.strays:
         changes = sparing.without_travel(subject, changes, away_from({"slide"}))
     changes = sparing.calmed(subject, changes, away_from(every - {"shape"}), fade_s / 3)
     return sparing.without_posing(subject, changes, away_from({"shape"}))
 
 
-def _goals(subject: Subject, stages: Stages, changes: dict[int, Floats], strength: float) -> Goals | None:
+def _goals(subject: Subject, copy: WorkingCopy, changes: dict[int, Floats], strength: float) -> Goals | None:
     """Returns the poses that these changes give, or None if no one would see the difference."""
-    pose = Pose(subject, stages.span)
+    pose = Pose(subject, copy.span)
     pose.apply(changes)
     planning.hold_joins(pose, BLEND_S)
     planning.scale(pose, strength)
-    pose.exact.update(subject.body.spine, stages.exact)
+    pose.exact.update(subject.body.spine, copy.exact)
     if not (goals := pose.goals()):
         return None
     shift = length(goals.positions - subject.clip.positions[goals.span][:, goals.bones]).max() * subject.body.scale

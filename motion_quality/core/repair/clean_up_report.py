@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..analysis.run import Analysis
 from ..checks import foot_slide
-from ..data.report import Repair
+from ..checks.base import Check
+from ..data.report import Figure, Repair
 from ..math import quaternion, spans
 from ..math.arrays import Floats, flat, length
 from ..measures.signal_quality import noise_floor
 from ..motion.motion import Motion
-from ..posing import supports
+from ..posing import calming, supports
+from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..subject import Subject
 from .clean_up_stages import Stages
 from .harm import Harm
 
 ID, LABEL = "clean_up", "Clean Up Take"
-HARM_START = "but it held back"  # starts the part of the message that the panel sets apart
 CHECK = foot_slide.CHECK.id  # a repair names the check whose unit its `before` and `after` have
 
 
@@ -38,31 +40,31 @@ def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int, av
 
     `mends` counts the mended curves, and `avoided` is the harm for which the correction was held back.
     """
-    old, new, span = before.subject, after.subject, stages.span
+    old, new, span = before.subject, after.subject, stages.copy.span
     slides, noises = _slides(old, new, span), _noises(old, new, span)
     bones, top = list(old.body.main_bones), old.body.tree.members[0]
     moves = new.motion.positions[span][:, [top, *bones]] - old.motion.positions[span][:, [top, *bones]]
     root, joints = float(length(moves[:, 0]).max()), length(moves[:, 1:] - moves[:, :1])
     furthest = old.clip.skeleton.names[bones[int(joints.max(axis=0).argmax())]]
 
-    parts = []
-    if slides:
-        parts.append(f"slide {slides[0]:.1f} cm to {slides[1]:.1f} cm a footfall")
-    if noises:
-        parts.append(f"noise {noises[0]:.1f} mm to {noises[1]:.1f} mm")
-    if glitches := stages.glitches + mends:
-        parts.append(f"mended {glitches} {'glitch' if glitches == 1 else 'glitches'}")
-    parts += stages.remarks
-    parts.append(f"moved the joints {joints.mean():.1f} cm on average, {furthest} at most {joints.max():.1f} cm")
-    parts.append(f"moved the root at most {root:.1f} cm")
-    if avoided:
-        others = f", and in {len(avoided) - 1} more {'place' if len(avoided) == 2 else 'places'}" if avoided[1:] else ""
-        parts.append(f"{HARM_START} where it would {avoided[0].described(old)}{others}")
-    message = "; ".join(parts)
+    glitches = stages.glitches + mends
+    parts = [f"Moved the joints {joints.mean():.1f} cm on average, and the root at most {root:.1f} cm"]
+    parts += [f"mended {glitches} {'glitch' if glitches == 1 else 'glitches'}"] * bool(glitches)
+    parts += dict.fromkeys(stages.remarks)
+    message, found = "; ".join(parts), [_findings(analysis, span) for analysis in (before, after)]
+    rows = [("Slide of a footfall", slides, "cm"), ("Noise", noises, "mm"), ("Jolts", _jolts(old, new, span), "")]
+    for group in dict.fromkeys(check.group for check in checks.CHECKS.values()):
+        was, now = (sum(count for check, count in counts if check.group == group) for counts in found)
+        rows.append((f"{group} findings", (was, now), ""))
+    table = (
+        Figure(label=label, before=round(pair[0], 1), after=round(pair[1], 1), unit=unit)
+        for label, pair, unit in rows
+        if pair and round(max(pair), 1)
+    )
     return Repair(
         **_place((before.frame(span.start), before.frame(span.stop - 1))),
         status="applied",
-        message=message[0].upper() + message[1:],
+        message=message,
         before=round(slides[0], 3) if slides else None,
         after=round(slides[1], 3) if slides else None,
         unit="cm",
@@ -72,7 +74,38 @@ def written_up(before: Analysis, after: Analysis, stages: Stages, mends: int, av
         root_moved_cm=round(root, 3),
         noise_before_mm=round(noises[0], 3) if noises else None,
         noise_after_mm=round(noises[1], 3) if noises else None,
+        table=tuple(table),
+        left=tuple(_left(before, stages, avoided, found[1])),
     )
+
+
+def _left(before: Analysis, stages: Stages, avoided: list[Harm], found: list[tuple[Check, int]]) -> Iterator[str]:
+    names, copy = before.subject.clip.skeleton.names, stages.copy
+    lost = [loss for loss in stages.unfilled if loss.is_long]
+    for run in spans.runs(copy.in_clip(spans.to_mask((loss.span for loss in lost), len(copy)))):
+        limbs = dict.fromkeys(
+            names[loss.limb.root] for loss in lost if spans.shared(loss.span, spans.shifted(run, copy.lead))
+        )
+        frames = f"{before.frame(run.start):g}-{before.frame(run.stop - 1):g}"
+        yield f"Cut frames {frames} or shoot them again, since the capture lost {' and '.join(limbs)}"
+    if avoided:
+        others = f", and in {len(avoided) - 1} more {'place' if len(avoided) == 2 else 'places'}" if avoided[1:] else ""
+        yield f"It held back where it would {avoided[0].described(before.subject)}{others}"
+    if found:
+        yield ", ".join(f"{check.label} ({count})" for check, count in found)
+
+
+def _findings(analysis: Analysis, span: slice) -> list[tuple[Check, int]]:
+    """Returns the checks that have warnings or errors within the span, and how many."""
+    counts = (
+        (check, sum(not hit.is_note and spans.shared(hit.span, span) > 0 for hit in analysis.open_hits(check)))
+        for check in checks.enabled(analysis.subject.settings)
+    )
+    return [(check, count) for check, count in counts if count]
+
+
+def _jolts(old: Subject, new: Subject, span: slice) -> tuple[float, float]:
+    return calming.count(Pose(old, span)), calming.count(Pose(new, span))
 
 
 def _slides(old: Subject, new: Subject, span: slice) -> tuple[float, float] | None:

@@ -12,6 +12,7 @@ from ..data.report import ClipReport, Finding, Repair
 # Local fixes blend over 0.3 s on each side, so at one a second they run into each other and rewrite the take anyway.
 DENSE_PER_S = 1.0
 LEAST_DENSE = 5  # defects; fewer are a few defects, however short the take
+MENDED_POSES = ("joint_limit", "twist", "self_penetration")  # by a clean-up
 
 Reason = Literal["question", "blocked", "tool", "no_fix", "performance", "failed"]
 
@@ -44,6 +45,7 @@ def _is_wrong_throughout(report: ClipReport) -> bool:
     defects = [finding for finding in report.findings if finding.severity != "info" and finding.fixes]
     if any(finding.check in checks.having("shaking") and not checks.is_local(report, finding) for finding in defects):
         return True
+    defects = [finding for finding in defects if finding.check not in MENDED_POSES]
     count = sum(_why_left(report, finding, is_clean_up=True) is None for finding in defects)
     return count >= max(LEAST_DENSE, DENSE_PER_S * (report.frame_end - report.frame_start) / report.fps)
 
@@ -54,7 +56,7 @@ def _why_left(report: ClipReport, finding: Finding, is_clean_up: bool) -> Reason
         return "blocked"
     if not finding.fixes or not check:
         return "question" if finding.answers else "tool" if finding.tools else "no_fix"
-    if check.changes_performance:
+    if check.changes_performance and not (is_clean_up and check.id in MENDED_POSES):
         return "performance"
     return "failed" if not is_clean_up and failures(report, finding) else None
 

@@ -64,15 +64,15 @@ class Session:
         self.kept.append(messages.written_up(attempt, verdict, before, is_kept=True))
         return self.kept[-1]
 
-    def applying_unless_harmful(self, goals: Goals, unsound: Mask) -> Steps[list[Harm]]:
+    def applying_unless_harmful(self, goals: Goals, standard: Subject, unsound: Mask) -> Steps[list[Harm]]:
         """Applies goals that belong to no finding. If they do harm, takes them back and returns that harm.
 
-        `unsound` is as in `harm.find`. The caller adds the entry to `kept`. Raises CannotFix.
+        `standard` and `unsound` are as in `harm.find`. The caller adds the entry to `kept`. Raises CannotFix.
         """
         before = self.analysis
         yield from self._draft.applying(goals, before.subject.body.leg_length)
         clip = self._draft.clip()
-        if harms := harm.find(before.subject, clip, goals.span, unsound):
+        if harms := harm.find(standard, clip, goals.span, unsound):
             self._draft.undo()
             return harms
         self.analysis = before.updated(clip)

@@ -13,6 +13,7 @@ from ...core.data.annotations import Mark
 from ...core.data.report import (
     ClipReport,
     Conversion,
+    Figure,
     FileReport,
     Finding,
     Grip,
@@ -138,6 +139,17 @@ def unchecked(clip: ClipReport) -> dict[tuple[str, str], list[str]]:
     return by_reason
 
 
+def figure_cells(figure: Figure) -> tuple[str, str, str]:
+    before, after = (f"{value:g} {figure.unit}".strip() for value in (figure.before, figure.after))
+    return figure.label, before, after
+
+
+def _clean_up_lines(repair: Repair) -> Iterator[str]:
+    if repair.table:
+        yield from aligned([("", "before", "after"), *map(figure_cells, repair.table)], "    ")
+        yield from (f"    left: {line}" for line in repair.left or ["nothing"])
+
+
 def _file_lines(file: FileReport) -> Iterator[str]:
     yield file.path + (f" -> {file.output}" if file.output else "")
     if file.error:
@@ -157,6 +169,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
             for note in clip.review_notes
         ]
         yield from aligned(rows, "    ")
+        yield from (line for repair in clip.repairs for line in _clean_up_lines(repair))
         yield from (f"    {status} {', '.join(ids)}: {reason}" for (status, reason), ids in unchecked(clip).items())
         if clip.body and clip.body.ground:
             yield f"    ground: {', '.join(clip.body.ground)}"

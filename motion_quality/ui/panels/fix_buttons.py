@@ -9,7 +9,7 @@ from ...blender.storage import stored
 from ...core.data.report import Finding, Repair
 from ...core.fixes import FIXES
 from ...core.repair import clean_up_report, forecast
-from ...formats.reports.report_text import repair_tally
+from ...formats.reports.report_text import figure_cells, repair_tally
 from .. import text
 from ..operators import fixing, history, layering, marks
 from ..state import current, options
@@ -70,13 +70,18 @@ def draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bp
 
 
 def _draw_clean_up(layout: bpy.types.UILayout, context: bpy.types.Context, repair: Repair) -> None:
-    """The report with a line for each part. Any harm comes first, so that it does not hide behind a tick."""
-    parts = repair.message.split("; ")
-    harms = [line for line in parts if line.startswith(clean_up_report.HARM_START)]
-    layout.label(text=clean_up_report.LABEL, icon="ERROR" if harms else "CHECKMARK")
-    for part in (*harms, *(line for line in parts if line not in harms)):
-        words = part.removeprefix("but ")
-        text.paragraph(layout, context, words[0].upper() + words[1:], "ERROR" if part in harms else "DOT")
+    """What it did, the table of before and after, and what is left."""
+    layout.label(text=clean_up_report.LABEL, icon="ERROR" if repair.left else "CHECKMARK")
+    for part in repair.message.split("; "):
+        text.paragraph(layout, context, part[0].upper() + part[1:], "DOT")
+    for label, before, after in [("", "Before", "After"), *map(figure_cells, repair.table)] if repair.table else []:
+        split = layout.split(factor=0.5)
+        split.label(text=label)
+        values = split.row()
+        values.label(text=before)
+        values.label(text=after)
+    for line in repair.left:
+        text.paragraph(layout, context, f"Left: {line}", "ERROR")
 
 
 def draw_switch(layout: bpy.types.UILayout, rig: bpy.types.Object) -> None:

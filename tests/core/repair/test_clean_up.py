@@ -16,15 +16,16 @@ from motion_quality.core.data.clip import Skeleton
 from motion_quality.core.data.curves.model import Fault
 from motion_quality.core.math import quaternion
 from motion_quality.core.repair import harm
-from motion_quality.core.repair.clean_up_stages import Stages
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Session
+from motion_quality.core.repair.working_copy import WorkingCopy
 from motion_quality.core.subject import Subject
 from poses import at, clip_of, jumping, standing
 from spoiled import accelerations, drifting, from_video, heights, slides, toes_of
 
 SOUND = gait.walk(30, 6)
+SLIPPING = gait.walk(30, 6, {"L": defects.slide("L", 3, 0.06)})
 KNEES = [gait.NAMES.index(f"Shin.{side}") for side in gait.SIDES]
 
 
@@ -238,19 +239,19 @@ def test_no_gait_is_taken_for_pedaling(clip):
 
 @pytest.mark.parametrize("frames", [None, (20, 160)])
 def test_a_correction_is_held_back_where_it_would_do_harm(frames, monkeypatch):
-    """No stage is known to do harm on so simple a take, so their sum is given a kick."""
-    planned = Stages.changes
+    """No stage is known to do harm on a sound take, so their sum is given a kick."""
+    planned = WorkingCopy.changes
 
-    def kicked(stages):
-        changes = planned(stages)
+    def kicked(copy):
+        changes = planned(copy)
         changes[0][70, 3] += 6
         return changes
 
-    monkeypatch.setattr(Stages, "changes", kicked)
-    before, after, (repair,) = cleaned(drifting(SOUND), frames=frames)
+    monkeypatch.setattr(WorkingCopy, "changes", kicked)
+    before, after, (repair,) = cleaned(SLIPPING, frames=frames)
     assert not harm.find(Subject(before, Settings()), after, slice(0, len(after.frames)))
     assert accelerations(at(after, "Hips") / 100, 30).max() < accelerations(at(before, "Hips") / 100, 30).max() + 2
-    assert "held back where it would jolt" in repair.message and repair.after < 0.6 * repair.before
+    assert "held back where it would jolt" in repair.left[0] and repair.after < 0.6 * repair.before
 
 
 def test_a_range_mends_no_key_outside_it():
@@ -263,17 +264,17 @@ def test_a_range_mends_no_key_outside_it():
 
 
 def test_a_correction_is_held_back_where_it_would_spoil_a_pose(monkeypatch):
-    planned = Stages.changes
+    planned = WorkingCopy.changes
 
-    def overbent(stages):
+    def overbent(copy):
         elbow, times = clip_of(SOUND).skeleton.names.index("Forearm.L"), SOUND.times
         turn = np.outer(1.6 * (gait.ease(times, 2, 3) - gait.ease(times, 3, 4)), np.r_[X, 0, 0, 0])
-        return planned(stages) | {elbow: turn}
+        return planned(copy) | {elbow: turn}
 
-    monkeypatch.setattr(Stages, "changes", overbent)
-    _, after, (repair,) = cleaned(drifting(SOUND))
+    monkeypatch.setattr(WorkingCopy, "changes", overbent)
+    _, after, (repair,) = cleaned(SLIPPING)
     assert not analyze(after, Settings(only=["joint_limit"])).findings
-    assert "held back where it would add Joint Limit" in repair.message and repair.after < repair.before / 4
+    assert "held back where it would add Joint Limit" in repair.left[0] and repair.after < repair.before / 4
 
 
 @pytest.mark.parametrize("is_clean_up", [True, False])

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...math import signals, spans
-from ...math.arrays import Floats, Mask, dot, length, unit
+from ...math.arrays import Floats, length
+from ...measures.jolts import impacts
 from ...measures.visibility import PLAYBACK_HZ
 from .model import NEAR_S, Change, Harm
 
@@ -15,16 +16,18 @@ from .model import NEAR_S, Change, Harm
 JOLT_TIMES = 1.3  # of the joint's earlier peak, which an edit may move a little or add to
 JOLT_CM = 1.5  # on top of that; a limb passes this, 1.4 g, in any brisk step
 KINK_CM = 0.8  # the same between the samples of a faster clip: the least jump that catches the eye
-IMPACT_CM = 3.0  # in a frame; a hand or foot that arrives at less than 90 cm/s makes no impact
-IMPACT_SHARE = 0.6  # of that speed, which it has had for two frames and loses within one
 IMPACT_TIMES = 4.0  # the stop against the joint's usual acceleration; noise stands out less
 KEPT_SHARPNESS = 0.5  # a stop that is spread over twice the time reads as soft
 
 
 def worsened(change: Change) -> list[Harm]:
+    return [*jolted(change), *_softened(change, change.old.samples(1 / PLAYBACK_HZ))]
+
+
+def jolted(change: Change) -> list[Harm]:
     stride = change.old.samples(1 / PLAYBACK_HZ)
     kinks = _jolts(change, 1, KINK_CM) if stride > 1 else ()
-    return [*_jolts(change, stride, JOLT_CM), *kinks, *_softened(change, stride)]
+    return [*_jolts(change, stride, JOLT_CM), *kinks]
 
 
 def largest(change: Change) -> float:
@@ -54,7 +57,7 @@ def _softened(change: Change, stride: int) -> Iterator[Harm]:
     is_sound = signals.moving_mean(change.defects.unsound[change.rows], 3 * stride) == 0
     for bone in bones:
         old, new = change.old.positions[:, bone], change.new.positions[:, bone]
-        if not (is_impact := _impacts(old, stride) & is_sound).any():
+        if not (is_impact := impacts(old, stride) & is_sound).any():
             continue
         was, now = _sizes(old, stride), signals.moving_max(_sizes(new, stride), 2 * stride)
         for run in spans.runs(is_impact & (now < KEPT_SHARPNESS * was)):
@@ -69,12 +72,3 @@ def _softened(change: Change, stride: int) -> Iterator[Harm]:
             if left < least and was[at] > IMPACT_TIMES * usual:
                 span, worst = spans.shifted(around, change.rows.start), change.rows.start + at
                 yield Harm("softened", bone, span, worst, float(was[at]), left, least - left)
-
-
-def _impacts(path: Floats, stride: int) -> Mask:
-    """Returns an (n,) mask of where a point that has been moving fast and steadily stops or rebounds."""
-    steps = path[stride:] - path[:-stride]
-    earlier, arriving, leaving = steps[: -2 * stride], steps[stride:-stride], steps[2 * stride :]
-    speed, heading = length(arriving), unit(arriving)
-    is_steady = (speed > IMPACT_CM) & (dot(earlier, heading) > IMPACT_SHARE * speed)
-    return np.pad(is_steady & (dot(leaving, heading) < (1 - IMPACT_SHARE) * speed), (2 * stride, stride))

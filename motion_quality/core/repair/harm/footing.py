@@ -76,6 +76,13 @@ def _footing(subject: Subject) -> _Footing:
     )
 
 
+def still_feet(subject: Subject) -> Mask:
+    """Returns an (N, feet) mask of where a foot's ball stands still, so that moving it would be harm."""
+    balls, motion = subject.cached(_footing).is_still[:, BALL : 2 * len(subject.soles) : 2], subject.motion
+    runs = (spans.long_runs(ball, motion.samples(STILL_S, 3)) for ball in balls.T)
+    return np.stack([spans.to_mask(found, len(motion)) for found in runs], axis=1)
+
+
 def worsened(change: Change) -> list[Harm]:
     before = change.before
     if not before.body.legs or not set(change.bones).intersection(before.body.main_bones):

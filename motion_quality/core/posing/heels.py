@@ -1,0 +1,78 @@
+"""Levels feet that a tracker tilts throughout a take, as a depth camera does that stands its performer on tiptoe."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..anatomy import humanoid
+from ..contact.sole_shape import HEEL_BEHIND_SHARE
+from ..contact.soles import BALL, HEEL, Sole
+from ..math import quaternion, spans
+from ..math.arrays import TINY, UP, Floats, cross, dot, length, unit
+from ..motion.motion import Motion
+from ..subject import Subject
+from . import limb_ik
+from .pose import Pose
+
+FLAT_RAD = math.radians(30)  # from the ball up to the ankle of a flat foot, where no rest pose shows it
+LOWEST_RAD = (math.radians(15), math.radians(25))  # the same at least, for the lowest rest pose and for any higher
+TILT_RAD = math.radians(15)  # skeletons and shoes differ by less
+FLATTEST_PERCENTILE = 15  # of the time for which a foot bears weight: even a dancer's heel is down for this long
+STANDING_S = 0.5  # a runner or a hopping dancer stays on the ball, and leaves it sooner
+
+
+def lower(pose: Pose, allowed: Floats) -> float:
+    """Turns the feet of a take that stands on tiptoe throughout, by the (N,) share allowed. Returns the degrees."""
+    subject, person = pose.subject, pose.subject.cached(humanoid.find)
+    if not person or not subject.clip.skeleton.shows_twist or subject.terrain.is_shaped:
+        return 0.0
+    motion, tilts = subject.motion, []
+    for sole, is_bearing in zip(subject.soles, subject.feet_bearing.T, strict=True):
+        stands = spans.to_mask(spans.long_runs(is_bearing, motion.samples(STANDING_S)), len(motion))
+        if not sole.leg.has_ankle or not stands.any() or sole.leg.foot in subject.clip.skeleton.unturnable:
+            return 0.0
+        tilts.append(float(np.percentile(_slopes(sole, motion)[stands], FLATTEST_PERCENTILE)) - _flat(subject, sole))
+    if min(tilts) < TILT_RAD:  # one heel may stay up on purpose
+        return 0.0
+    for sole, tilt, is_bearing in zip(subject.soles, tilts, subject.feet_bearing.T, strict=True):
+        foot, across = sole.leg.foot, cross(_line(sole, motion), UP)[is_bearing]
+        axis = unit(quaternion.unrotate(motion.rotations[is_bearing, foot], across).mean(axis=0))
+        position, rotation = pose.local(foot)
+        turn = quaternion.from_rotation_vector(np.outer(tilt * allowed, axis))
+        pose.set_local(foot, position, quaternion.multiply(rotation, turn))
+        pose.exact.update(limb_ik.exact_bones(subject, sole.leg.limb))
+    return math.degrees(max(tilts))
+
+
+def lacking(subject: Subject, sole: Sole) -> float:
+    """Returns the cm by which a bare skeleton's heel lies deeper than its take shows, since that holds the toes up."""
+    if sole.is_skinned or not sole.leg.has_ankle or not subject.cached(humanoid.find):
+        return 0.0
+    heel, ball = sole.shape.local[HEEL], _ball(sole, subject.motion)
+    shown = dot(heel, heel - ball) / max(float(length(heel - ball)), TINY)
+    height = math.sqrt(max(float(dot(heel, heel) - shown**2), 0))  # of the ankle over the sole
+    least = float(length(ball)) * math.sin(np.clip(_flat(subject, sole), *LOWEST_RAD))
+    return max(least - height, 0) * (1 + HEEL_BEHIND_SHARE)
+
+
+def _ball(sole: Sole, motion: Motion) -> Floats:
+    """Returns the (3,) ball in the foot's frame."""
+    first = motion.part(slice(0, 1))
+    foot = sole.leg.foot
+    return quaternion.unrotate(first.rotations[0, foot], sole.shape.placed(first)[0, BALL] - first.positions[0, foot])
+
+
+def _flat(subject: Subject, sole: Sole) -> float:
+    person = subject.cached(humanoid.find)
+    return float(_slopes(sole, person.rest)[0]) if person and person.rest else FLAT_RAD
+
+
+def _line(sole: Sole, poses: Motion) -> Floats:
+    """Returns the (N, 3) direction from the ankle to the ball."""
+    return unit(sole.shape.placed(poses)[:, BALL] - poses.positions[:, sole.leg.foot])
+
+
+def _slopes(sole: Sole, poses: Motion) -> Floats:
+    return -np.arcsin(_line(sole, poses)[:, 2])
