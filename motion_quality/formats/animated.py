@@ -104,9 +104,6 @@ class Animation(Protocol):
 
     def move(self, node: int, move: Move) -> None: ...
 
-    def hold(self, node: int, channel: str, times: Floats) -> None:
-        """Keys the node's "location", "rotation" or "scale" at these times as it plays, wherever that has no curve."""
-
     def bridge_invalid(self, node: int) -> None:
         """Interpolates across the node's keys that give no pose."""
 

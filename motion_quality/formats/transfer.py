@@ -13,6 +13,7 @@ from ..core.data.errors import InputError
 from ..core.math import kinematics, rigid, spans
 from ..core.math.arrays import TINY, Floats, length
 from .animated import Animation, File, Move
+from .gltf.animation import Animation as GltfAnimation
 
 POSES_COMPARED = 16  # spread over the clip
 SAME_POSE_SHARE = 0.005  # of the skeleton's size; the file's joints and Blender's agree this well
@@ -74,6 +75,7 @@ def transfer(file: File, origin: Origin, before: Clip, after: Clip, leg_length: 
         animation.round_off(node, 1 / before.sample_rate, before.fps)
     keyed = [found for found in before.unkeyed if found not in after.unkeyed and found.bone in origin.nodes]
     for found in keyed:
+        assert isinstance(animation, GltfAnimation)  # an FBX take is read with a value for every channel
         animation.hold(origin.nodes[found.bone], found.channel.partition("_")[0], times[[0, -1]])
     return bridged | set(moves) | rounded | {origin.nodes[found.bone] for found in keyed}
 

@@ -76,6 +76,11 @@ def test_an_end_near_the_idle_is_led_onto_it(scene):
     assert np.abs(after - before)[:10].max() < 0.01
 
 
+def test_a_toe_that_has_not_settled_is_only_a_note(scene):
+    rig = rig_with(Idle=gesture("Head", 2), Tap=gesture("Toe.L", 30, end=20))
+    assert found(rig, "Tap") == [("pose_match", "info")]
+
+
 def test_a_transition_that_misses_the_one_loop_after_it_gets_a_note(scene):
     aim = defects.turned(gesture("Head", 5), "UpperArm.L", np.tile([60.0, 0, 0], (31, 1)))
     rig = rig_with(Aim=aim, Raise=gesture("UpperArm.L", 0, end=54))

@@ -42,7 +42,7 @@ def fixed_and_undone():
     work = ui.module("ui.state.running")
     work.PORTION_S = 0.01
     yield from ui.press("LEFTMOUSE", *place)
-    yield from ui.until(lambda: verdicts() != seen["undone"], ticks=0)
+    yield from ui.until(lambda: verdicts()["Limp"] == "Clean", ticks=0)
     yield from ui.tap("ESC", *place)
     yield from ui.until(lambda: ui.progress() is None)
     seen["canceled"] = verdicts()

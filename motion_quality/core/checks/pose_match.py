@@ -13,7 +13,7 @@ STEP_TIMES = 1.5  # a clip that omits the shared frame ends a step short of it; 
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
-    names = subject.clip.skeleton.names
+    names, main = subject.clip.skeleton.names, list(subject.body.main_bones)
     for miss in subject.cached(shared_poses.misses):
         if (miss.gaps > limit + STEP_TIMES * miss.steps).any() and not _runs_on(subject, miss):
             gap = float(miss.gaps.max())
@@ -25,7 +25,9 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
                 f"'{miss.actions[0]}'{more}, most on {names[miss.gaps.argmax()]}"
             )
             span, bones = slice(miss.sample, miss.sample + 1), subject.body.tree.members[:1]
-            yield Hit(None, span, miss.sample, gap, message, bones, 0, is_note=not miss.returns, is_mild=True)
+            # A tail or a prop may still be settling, and a limb that still moves fast hides a smaller jump.
+            is_note = not miss.returns or bool(miss.gaps[main].max() < limit + STEP_TIMES * miss.steps[main].max())
+            yield Hit(None, span, miss.sample, gap, message, bones, 0, is_note=is_note, is_mild=True)
             if is_both:
                 return
 
@@ -54,7 +56,8 @@ CHECK = Check(
         "Groups the first and last poses of the rig's actions, with root motion set aside and without copies of an "
         "action. An end is near a group's pose if no bone is off by 7 % of the figure's height, and the main bones by "
         "1.5 % in the mean. An end that is on any other action's end passes, and so does one that stops a frame short. "
-        "It is a warning if the clip's other end is on that pose, and else a note."
+        "It is a warning if the clip's other end is on that pose and the trunk or a limb jumps by more than any "
+        "of them still moves, and else a note."
     ),
     false_alarms="A clip that is meant to end a little differently, and that the game blends out of.",
     advice="Match the pose, or paste it onto that frame.",

@@ -33,7 +33,7 @@ CHECK = Check(
         "Compares the curves of the rig's actions. A transform counts if it moves the skin or a prop, and if the other "
         "actions change it by 2 % of the rig's size, of a radian or of its scale. A bone's other properties count too, "
         "such as a switch between IK and FK. It is a note, since some engines and Blender's exporters reset such "
-        "channels. The value counts them."
+        "channels. The value counts them. In FBX, each take gives every channel a value."
     ),
     false_alarms="A clip that is meant to play as a layer over others, such as a wave of one arm.",
     advice="Key the channels, unless the clip is a layer.",

@@ -21,7 +21,7 @@ FIX = Fix(
     does="Give the clip one key for each channel that only other actions move",
     method=(
         "In a scene, a transform that another action may have left behind is keyed at rest, and any other value as it "
-        "is. In FBX and glTF, the key has the value that the file gives the bone."
+        "is. In glTF, the key has the value that the file gives the bone."
     ),
     checks=("unkeyed_channel",),
     plan=plan,

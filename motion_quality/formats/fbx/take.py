@@ -185,14 +185,6 @@ class Take:
                 curve = curve or Curve.linear(times[:1], old[:1, axis])
                 target.put(node, channel, axis, curve.moved(move, changes[:, axis], tolerance))
 
-    def hold(self, node: int, channel: str, times: Floats) -> None:
-        name, base = next(name for name, kind in CHANNELS.items() if kind.startswith(channel)), self.layers[0]
-        times = np.unique(times)
-        values = base.values(node, name, times)
-        for axis, curve in enumerate(base.curves(node, name)):
-            if not curve:
-                base.put(node, name, axis, Curve.linear(times, values[:, axis]))
-
     def _sizeless_times(self, node: int) -> Floats:
         curves = [curve for _, channel, _, curve in self.keyed(node) if channel == SCALING] if node >= 0 else []
         return np.concatenate([[], *(curve.times[np.abs(curve.values) <= invalid.ZERO_SCALE] for curve in curves)])

@@ -123,6 +123,7 @@ class Animation:
                 self.store(node, path, self._moved(node, path, move))
 
     def hold(self, node: int, channel: str, times: Floats) -> None:
+        """Keys the node's "location", "rotation" or "scale" at these times as it plays, if that has no curve."""
         path = next(path for path, name in _CHANNELS.items() if name.startswith(channel))
         if (node, path) not in self.channels:
             times = np.unique(times)

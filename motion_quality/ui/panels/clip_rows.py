@@ -10,17 +10,19 @@ from ...formats.reports.report_text import counted
 from .. import text
 from ..state import clip_list, running
 from ..state.clip_list import Row
-from .finding_list import SEVERITY_ICONS
+from .finding_list import SEVERITY_ICONS, RowList
 
 LIST_ROWS = (2, 6)  # the list grows with its content between these
-LINE_SHARE = 0.8  # of a row's usual height, for each of a clip's two lines
+SECOND_LINE_SHARE = 0.7  # of the first's height
 MARGINS_PX = 110  # of the sidebar's width at a UI scale of 1: its tabs, the list's frame and scrollbar, and the tick
 NAME_END = 9  # characters that a long name keeps, since the names of a set differ most at their ends
 
 _rows: dict[int, Row] = {}  # those being drawn, in order, by their action's session UID
 
 
-class MOTION_QUALITY_UL_clips(bpy.types.UIList):
+class MOTION_QUALITY_UL_clips(RowList):
+    """Its items are all actions of the file."""
+
     def filter_items(self, context: bpy.types.Context, data: Any, property: str) -> Any:
         places = {uid: place for place, uid in enumerate(_rows)}
         uids = [action.session_uid for action in getattr(data, property)]
@@ -31,28 +33,19 @@ class MOTION_QUALITY_UL_clips(bpy.types.UIList):
     def draw_filter(self, context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
         layout.prop(clip_list.of(context), "plays")
 
-    def draw_item(
-        self,
-        context: bpy.types.Context,
-        layout: bpy.types.UILayout,
-        data: Any,
-        item: Any,
-        icon: int | None,
-        active_data: Any,
-        active_property: str | None,
-        index: int | None = 0,
-        flt_flag: int | None = 0,
-    ) -> None:
+    def draw_row(self, context: bpy.types.Context, layout: bpy.types.UILayout, index: int) -> None:
         assert context.region
-        row, line = _rows[item.session_uid], layout.row(align=True)
+        row, line = _rows[bpy.data.actions[index].session_uid], layout.row(align=True)
         tick: Any = "CHECKBOX_HLT" if row.is_ticked else "CHECKBOX_DEHLT"
-        line.operator("motion_quality.choose_clip", text="", icon=tick, emboss=False).action = item.name_full
+        line.operator(
+            "motion_quality.choose_clip", text="", icon=tick, emboss=False
+        ).action = row.track.action.name_full
         column = line.column(align=True)
-        column.scale_y = LINE_SHARE
         text.use_widget_font(context)
         room = context.region.width - MARGINS_PX * text.ui_scale(context)
         column.label(text=text.elided(row.name, room, min(NAME_END, len(row.name))), translate=False)
         second = column.row(align=True)
+        second.scale_y = SECOND_LINE_SHARE
         verdict = second.row()
         verdict.active = bool(row.summary and row.summary.worst and not row.is_stale)
         verdict.alignment = "LEFT"

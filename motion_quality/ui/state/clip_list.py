@@ -123,6 +123,7 @@ def tracks(rig: bpy.types.Object) -> list[Track]:
     """The actions that fit the rig. Reading all their curves on each redraw would take too long."""
     assert rig.pose
     found, bones, playing = [], hash(tuple(rig.pose.bones.keys())), actions.active_track(rig)
+    elsewhere = {other.animation_data.action for other in bpy.data.objects if other.pose and other.animation_data}
     for action in bpy.data.actions:
         key = rig.session_uid, action.session_uid
         shape = bones, *(len(track.curve_collection or ()) for track in actions.tracks_of(action))
@@ -131,7 +132,8 @@ def tracks(rig: bpy.types.Object) -> list[Track]:
         if key not in _fits or _fits[key][0] != shape:
             fitting = actions.fitting_track(rig, action)
             _fits[key] = shape, fitting.slot_handle if fitting else None
-        if (handle := _fits[key][1]) is not None and (track := actions.track_by_handle(action, handle)):
+        track = None if (handle := _fits[key][1]) is None else actions.track_by_handle(action, handle)
+        if track and not (action in elsewhere and actions.is_for_another_rig(rig, track)):
             found.append(track)
     return found
 
