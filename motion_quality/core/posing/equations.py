@@ -108,7 +108,8 @@ class Equations:
         terms: list[tuple[Ints, Floats, Floats]] = list(self._sparse)
         for group in filter(None, self._dense):
             slopes, misses = (np.concatenate(parts, axis=1) for parts in zip(*group, strict=True))
-            terms.append((np.arange(len(misses)), slopes, misses))
+            if len(misses):  # a single pose has no step from one row to the next
+                terms.append((np.arange(len(misses)), slopes, misses))
         # Leaving out the unknowns that nothing pulls on, such as those of a sound arm, saves most of the time.
         is_pulled = np.any([values.any(axis=0), *(slopes.any(axis=(0, 1, 2)) for _, slopes, _ in terms)], axis=0)
         used, step = np.flatnonzero(is_pulled & is_free.any(axis=0)), np.zeros(values.shape)
