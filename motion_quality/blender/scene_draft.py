@@ -72,6 +72,7 @@ class _Solved:
     positions: Floats  # the goals' own array
     steps: list[_Step]  # those that were applied then
     changes: dict[Channel, Floats]
+    keyed_changes: dict[Channel, Floats] | None = None  # the nearest that the animator's own controls come
 
 
 class SceneDraft:
@@ -274,8 +275,27 @@ class SceneDraft:
             self._solved = _Solved(goals.positions, list(self._steps), changes)
             if not goals.own_keys:
                 return now
+        if goals.own_keys and not (goals.own_keys.starts_curves or goals.own_keys.unsteps):
+            changes = yield from self._keyed_changes(edit, error, rows, start)
         yield from self._write(edit, changes, error, rows, start, goals.own_keys)
         return (yield from self._snapshot(rows))
+
+    def _keyed_changes(
+        self, edit: Edit, error: GoalError, rows: slice, start: Snapshot
+    ) -> Steps[dict[Channel, Floats]]:
+        """Returns the solved changes, made anew with the keyed controls alone if they fell on others too."""
+        solved, keyed = self._solved, self._dependencies.keyed
+        assert solved
+        if solved.keyed_changes is None:
+            changes = {c: change for c, change in solved.changes.items() if (c.name, c.property) in keyed}
+            if changes and len(changes) < len(solved.changes) and not self._dependencies.is_plain:
+                yield from self._write(edit, changes, error, rows, start)
+                now = yield from self._snapshot(rows)
+                prober = probing.Probing(self._probe(), error, now)
+                yield from within(prober.prepared(self._clip, self._dependencies, list(changes)), 0, 0)
+                _, changes = yield from self._approach(edit, prober.step, error, rows, start, (now, changes))
+            solved = self._solved = replace(solved, keyed_changes=changes)
+        return solved.keyed_changes or {}
 
     def _solve(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[_Progress]:
         """Keys the bones themselves if that reaches the goals, and else the controls that move them."""
@@ -309,7 +329,9 @@ class SceneDraft:
 
     def _probe(self) -> probe_rig.ProbeRig:
         if not self._probe_rig:
-            self._probe_rig = self._cleanup.enter_context(probe_rig.of(self._stage, self._tracks, self._order))
+            self._probe_rig = self._cleanup.enter_context(
+                probe_rig.of(self._stage, self._tracks, self._order, trims=True)
+            )
         return self._probe_rig
 
     def _prober(self, error: GoalError, moved: list[int], now: Snapshot) -> Steps[Stepper]:

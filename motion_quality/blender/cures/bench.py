@@ -45,6 +45,12 @@ class Control:
     def rotation(self) -> Channel:
         return channels.rotation_of(0, self.holder(self.owner))
 
+    @property
+    def scale(self) -> Channel:
+        """Its size, which changes along all axes alike and so has one that is free."""
+        is_locked = any(self.holder(self.owner).lock_scale)
+        return Channel(0, self.bone or self.owner.name, "scale", locks=(True, is_locked, True))
+
     def path(self, channel: Channel) -> str:
         return channel.path() if self.bone else channel.property
 
@@ -62,7 +68,7 @@ class Played:
     def of(cls, control: Control, owner: Any) -> Played:
         """Reads one frame from the evaluated owner."""
         holder = control.holder(owner)
-        names = "location", control.rotation.property
+        names = "location", control.rotation.property, "scale"
         values = {name: np.array([getattr(holder, name)], float) for name in names}
         return cls(control, items.frame_of(owner, control.bone)[None], np.array([holder.matrix_basis], float), values)
 

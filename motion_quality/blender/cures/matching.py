@@ -104,7 +104,7 @@ def _write(
     rows = slice(int(timeline[at].min()), int(timeline[at].max()) + 1)
     played, weights = bench.played(control, rows), goals.strength * weights[:: switch.way, None]
     fit = OwnKeys(rows, starts_curves=True, cuts=tuple(timeline[cuts].tolist()), is_stepped=_is_stepped(bench, switch))
-    for channel in (control.location, control.rotation):
+    for channel in (control.location, control.rotation, control.scale):
         if (matched := snap.values[control].get(channel.property)) is None:
             continue
         values = played.values[channel.property]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from .bench import Bench, Control, Played
 
 MATCHED_CM = 0.05  # a further round would change nothing that shows
 IDLE_CM = 0.15  # a channel that brings the pose no nearer than this is not worth a key
+STRETCHED_CM = 1.0  # of all bones together; less is not worth a key on a scale
 LEFT_SHARE = 0.3  # of the jump; controls that leave more have no say over the pose
 WOKEN_TIMES = 2.0  # a control with this many times its effect from before the switch was brought into play by it
 LEAST_EFFECT = 0.1  # cm for each cm of a control
@@ -94,6 +95,12 @@ class _Snapper:
         )
         jump = self._misfit({})
         values = yield from self._solved(self._seeds(usable, leaders, woken), usable)
+        if self._misfit(values) > STRETCHED_CM:  # IK may have stretched the limb, which only a scale can match
+            scales = [replace(Control(self._bench.rig, c.name).scale, bone=c.bone) for c in values if c in turning]
+            scales = [channel for channel in scales if not all(channel.locks)]
+            self._start |= {channel: self._around.values(channel)[[2]] for channel in scales}
+            stretched = yield from self._solved(values, [*values, *scales])
+            values = stretched if self._misfit(stretched) < self._misfit(values) / 2 else values
         for channel in sorted(values, key=lambda channel: channel.name in leaders):
             others = {other: value for other, value in values.items() if other != channel}
             if self._misfit(others) < self._misfit(values) + IDLE_CM:
@@ -158,7 +165,8 @@ class _Snapper:
 
     def _nudged(self, values: Values, channel: Channel, cm: Floats) -> Floats:
         unit = probing.unit_of(channel, self._around, self._bench.scale)
-        return channel.nudged(values.get(channel, self._start[channel]), cm[None] * unit)
+        start = values.get(channel, self._start[channel])
+        return start * (1 + cm[1] * unit) if channel.property == "scale" else channel.nudged(start, cm[None] * unit)
 
     def _effects(self, values: Values, channels: list[Channel]) -> Steps[dict[Channel, Floats]]:
         """Returns by channel the (errors, 3) change of the pose for each cm along each axis."""

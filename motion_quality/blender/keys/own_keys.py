@@ -48,10 +48,28 @@ def corrected(
     way to the keys of the whole.
     """
     with key_writer.muted(curve.modifiers):
+        if manner.fit.unsteps:
+            return _unstepped(curve, keys, times, min(manner.added, default=times[0]))
         fit = _Fit(curve, keys, times, change / manner.fit.strength, tolerance, manner)
         result = fit.with_holds(fit.splined() if manner.fit.splines else fit.keys)
         result = fit.with_handles(result) if manner.fit.turns_handles else result
         return fit.written(key_arrays.mixed(fit.keys, result, manner.fit.strength))
+
+
+def _unstepped(curve: bpy.types.FCurve, keys: Keys, times: Floats, start: float) -> tuple[Keys, Floats]:
+    """Eases into each key that the curve jumps to within these times. A hold from before `start` ends there."""
+    old, at = np.array(list(map(curve.evaluate, times.tolist()))), frames(keys)
+    is_jump = (keys["interpolation"][:-1] == CONSTANT) & (np.diff(keys["co"][:, 1]) != 0)
+    is_loose = np.zeros(len(keys), bool)
+    for key in np.flatnonzero(is_jump & (at[1:] > times[0]) & (at[1:] <= times[-1]))[::-1]:
+        if at[key] < start - key_writer.DENSE_STEPS * key_writer.step_of(times):
+            keys, key = key_arrays.with_key(curve, keys, start), key + 1
+            is_loose = np.insert(is_loose, key, True)
+            is_loose[key + 1] = True  # its handle was made for the whole hold
+        keys = keys.copy()
+        keys["interpolation"][key] = BEZIER
+    keys = key_arrays.settle(curve, keys, is_loose)
+    return keys, np.stack([times, list(map(curve.evaluate, times.tolist())) - old], axis=1)
 
 
 def _with_breakdowns(curve: bpy.types.FCurve, keys: Keys, times: Floats, change: Floats, added: Floats) -> Keys:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import bpy
@@ -13,7 +15,7 @@ from ..animation import actions
 from . import key_writer
 from . import keys as key_arrays
 from .curves import Address, Change
-from .keys import Keys, frames, in_order, places
+from .keys import GENERATED, Keys, frames, in_order, places
 from .patches import Patch, is_among
 
 
@@ -28,7 +30,11 @@ def remade(change: Change, keys: Keys, share: float) -> tuple[Keys, Change]:
     if share == 0:
         result = keys
     elif share != 1:
-        result = key_arrays.mixed(keys, full, share) if len(full) == len(keys) else _keyed_anew(change, keys, part)
+        added = full[places(frames(full), frames(keys)) < 0]
+        if (added["type"] == GENERATED).any():
+            result = _keyed_anew(change, keys, part)
+        else:  # the animator's kind of fix keeps its few keys at any strength
+            result = key_arrays.mixed(_with_keys(change, keys, frames(added)), full, share)
     whole = Patch.between(keys, full, whole.change)
     return result, replace(change, patch=Patch.between(keys, result, part), whole=None if share == 1 else whole)
 
@@ -53,14 +59,31 @@ def _keyed_anew(change: Change, keys: Keys, points: Floats) -> Keys:
     times, groups = np.unique(points[:, 0], return_inverse=True)
     amounts = np.bincount(groups, points[:, 1]).astype(float)
     cuts = np.flatnonzero(np.diff(times) > key_writer.DENSE_STEPS * key_writer.step_of(times)) + 1
+    with _scratch_curve(change, keys) as curve:
+        for stretch in zip(np.split(times, cuts), np.split(amounts, cuts), strict=True):
+            keys = key_writer.corrected(curve, keys, *stretch, change.tolerance, change.held)
+    return keys
+
+
+def _with_keys(change: Change, keys: Keys, added: Floats) -> Keys:
+    """Returns the keys with more on these frames, which leave the curve's shape as it is."""
+    if not len(added):
+        return keys
+    keys = keys if len(keys) else key_arrays.single(added[0], change.held)
+    with _scratch_curve(change, keys) as curve:
+        for frame in added:
+            key_arrays.write(curve, keys := key_arrays.with_key(curve, keys, frame))
+    return keys
+
+
+@contextmanager
+def _scratch_curve(change: Change, keys: Keys) -> Iterator[bpy.types.FCurve]:
     scratch = Address(actions.new_track("Motion Quality Scratch", "Scratch"), "location", 0)
     try:
         curve = scratch.make()
         key_arrays.write(curve, keys)
         if played := change.address.find():
             curve.extrapolation = played.extrapolation
-        for stretch in zip(np.split(times, cuts), np.split(amounts, cuts), strict=True):
-            keys = key_writer.corrected(curve, keys, *stretch, change.tolerance, change.held)
-        return keys
+        yield curve
     finally:
         bpy.data.actions.remove(scratch.track.action)

@@ -82,11 +82,12 @@ def _write_change(edit: Edit, layer: Layer, correction: Correction, change: Floa
 
 def _breakdowns(layer: Layer, correction: Correction, change: Floats) -> Floats | None:
     """Returns the frames on which all of the channel's curves get a key, or None if the channel is left alone."""
-    if not (fitting := correction.own_keys) or not (fitting.breakdowns or fitting.cuts):
+    if not (fitting := correction.own_keys) or not (fitting.breakdowns or fitting.cuts or fitting.unsteps):
         return np.zeros(0)
     curves = [curve for curve in _curves(layer, correction) if curve]
-    if fitting.cuts:
-        cuts = [row for row in fitting.cuts if layer.plays_keys[row]]
+    if fitting.cuts or fitting.unsteps:  # a hold that eases over ends where the change starts
+        start = correction.rows.start + max(int(np.argmax(correction.is_needed)) - 1, 0)
+        cuts = [row for row in fitting.cuts or [start] if layer.plays_keys[row]]
         return layers.own_times(next(iter(curves), None), layer)[0][cuts]
     if not curves and np.abs(change).max() < UNTOUCHED_TOLERANCES * correction.tolerance:
         return None

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.math.arrays import Floats
 from ...core.math.rigid import Poses, poses_of
 from ..animation import actions
-from ..sampling import stage
+from ..sampling import stage, trimming
 from ..sampling.stage import Stage
 from .channels import WIDTHS, Channel
 
@@ -72,13 +72,15 @@ class ProbeRig:
 
 
 @contextmanager
-def of(source: Stage, tracks: Iterable[actions.Track], order: Sequence[int]) -> Iterator[ProbeRig]:
+def of(source: Stage, tracks: Iterable[actions.Track], order: Sequence[int], trims: bool = False) -> Iterator[ProbeRig]:
+    """With `trims`, the copy takes longer to set up, and half as long for each try."""
     copy = source.rig.copy()
     try:
         if data := copy.animation_data:
             data.use_tweak_mode = data.use_nla = False
             data.action = None
-        with stage.staged(source.scene, copy) as staged:
+        staging = trimming.staged if trims and trimming.is_possible(copy) else stage.staged
+        with staging(source.scene, copy) as staged:
             yield ProbeRig(source, staged, tracks, order)
     finally:
         bpy.data.objects.remove(copy)

@@ -42,7 +42,12 @@ def _wrong_ways(subject: Subject, limit: float) -> Iterator[Hit]:
         bone, span = turns.turned_bone(subject, fault), subject.clip.span_of(fault)
         if bone is None or bone not in subject.body.main_bones or bone == subject.body.tree.members[0]:
             continue
-        if (worst := turns.passes_through(subject, fault, bone)) and not is_mechanical(subject, bone):
+        if worst := turns.passes_through(subject, fault, bone):
+            bones = turns.twisted_bones(subject, bone)
+            if len(bones) == 1 and is_mechanical(
+                subject, bone
+            ):  # a robot's joint may spin, if no bone shares its twist
+                continue
             message = (
                 f"'{fault.bone}' turns {fault.size:.0f}° the wrong way round between two keys, where no joint goes"
             )
@@ -52,18 +57,12 @@ def _wrong_ways(subject: Subject, limit: float) -> Iterator[Hit]:
                 worst,
                 fault.size,
                 message,
-                _limb_from(subject, bone),
+                bones,
                 is_mild=True,
                 kind="wrong_way",
                 control=subject.clip.skeleton.find(fault.bone),
                 faults=(fault,),
             )
-
-
-def _limb_from(subject: Subject, bone: int) -> tuple[int, ...]:
-    """Returns the bone, and the twist bone above it, which flips over as the bone passes half a turn."""
-    above = subject.motion.parents[bone]
-    return (bone, above) if any(above in limb.bones for limb in subject.body.limbs) else (bone,)
 
 
 def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:

@@ -89,10 +89,19 @@ def passes_through(subject: Subject, fault: Fault, bone: int) -> int | None:
 
 
 def _joint_above(subject: Subject, bone: int) -> int:
-    """Returns the bone that this one turns against, passing over a limb's twist bones."""
-    for limb in (limb for limb in subject.body.limbs if bone in limb.bones[1:]):
-        return limb.chain[limb.middle] if limb.chain.index(bone) > limb.middle else limb.root
-    return subject.motion.parents[bone]
+    """Returns the bone that this one turns against, passing over those that share its twist, as a neck does."""
+    body, above = subject.body, subject.motion.lineage(bone)[1:]
+    for limb in (limb for limb in body.limbs if bone in limb.bones):
+        joints = (limb.chain[limb.middle], limb.root)
+        return next((joint for joint in above if joint in joints), above[0])
+    forks = {body.tree.fork(limb.root, body.spine[-1]) for limb in body.limbs} | {body.tree.members[0]}
+    return next(joint for joint in above if joint in forks)
+
+
+def twisted_bones(subject: Subject, bone: int) -> tuple[int, ...]:
+    """Returns the bone and those above it that share its twist. They flip over as it passes half a turn."""
+    line = subject.motion.lineage(bone)
+    return tuple(line[: line.index(_joint_above(subject, bone))])
 
 
 def _to_middle_of_range(subject: Subject, rest: Motion, bone: int) -> Floats:

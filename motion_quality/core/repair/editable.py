@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from .verify import Attempt
 
 TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth a further change of the keys
 LITTLE_SHARE = 0.5  # of a defect: what the animator's keys may leave of it, if it is then no finding
+SLIGHT_SHARE = 0.15  # of a defect: what they may leave although that is more than the check's limit
 BENDING_TIMES = 2.0  # of the acceleration that another joint may have; a nearly straight limb doubles its end's
 NO_SAMPLES, ALL_SAMPLES = slice(0, 0), slice(None)
 INEXACT_REMARK = "your own keys leave that much, which an exact fix takes away"
@@ -45,9 +47,15 @@ def instead_of(
     size = hit.value if exact.request.is_flagged else exact.check.measure(before.subject, hit)
     spared = (1 - min(exact.request.tuning.strength, 1)) * size
     trace = TRACE_SHARE * min(exact.check.limit_for(before.subject), size)
+    baked = before.updated(draft.clip())
+    # What the exact fix leaves too is no reason to bake it.
+    unavoidable = cache(lambda: (verify.progress(exact, before, baked).after or 0.0) - spared)
     draft.undo()
     tried, nearest, least = [draft.clip().positions, draft.clip().rotations], None, np.inf
-    for fit in _fits(exact, is_hand_keyed):
+    little = min(LITTLE_SHARE * (size - spared), max(exact.check.limit_for(before.subject), SLIGHT_SHARE * size))
+    for fit, is_last_resort in _fits(exact, is_hand_keyed):
+        if nearest and is_last_resort:
+            break
         attempt = yield from applying(replace(exact.goals, own_keys=fit))
         attempt = replace(attempt, harms=[harm for harm in attempt.harms if not _is_bending(before.subject, harm)])
         clip = draft.clip()
@@ -58,12 +66,11 @@ def instead_of(
             verdict = verify.progress(attempt, before, after)
             assert verdict.after is not None
             left = verdict.after - spared
-            is_little = (
-                is_hand_keyed and left <= LITTLE_SHARE * (size - spared) and not (verdict.is_found and not spared)
-            )
-            is_nearer = verdict.is_better and (left <= trace or (is_little and left < least - trace))
+            is_little = is_hand_keyed and left <= little and not (verdict.is_found and not spared)
+            is_done = left <= trace or left <= unavoidable() + trace / 2
+            is_nearer = verdict.is_better and (is_done or (is_little and left < least - trace))
             if is_nearer and not verify.judge(attempt, before, after).spoiled:
-                if left <= trace:
+                if is_done:
                     return attempt
                 nearest, least = attempt, left
         draft.undo()
@@ -87,8 +94,20 @@ def _excess(attempt: Attempt) -> float:
     return sum(harm.excess for harm in attempt.harms)
 
 
-def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
-    """Yields the ways to key the goals, the smallest change first. Poses outside the finding move late."""
+def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[tuple[OwnKeys, bool]]:
+    """Yields the ways to key the goals, the smallest change first, each with whether it is a last resort.
+
+    Those move poses outside the finding, or key a channel that the animator left alone.
+    """
+    fits = list(_modest_fits(exact, is_hand_keyed))
+    yield from ((fit, False) for fit in fits)
+    if is_hand_keyed:
+        yield replace(fits[-1], movable=ALL_SAMPLES, breakdowns=0), True
+        yield replace(fits[-1], movable=ALL_SAMPLES), True
+        yield replace(fits[-1], movable=ALL_SAMPLES, starts_curves=True), True
+
+
+def _modest_fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
     hit, goals = exact.request.hit, exact.goals
     fit = OwnKeys(
         NO_SAMPLES,
@@ -96,10 +115,14 @@ def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
         strength=min(exact.request.tuning.strength, 1) if goals.is_posed or goals.cure else 1.0,
         splines=exact.fix.keeps_poses,
     )
+    if hit.is_sudden and is_hand_keyed and not goals.cure:
+        yield replace(fit, unsteps=True)
     if fit.planted or fit.splines:
         yield fit
     if fit.splines:
         yield replace(fit, turns_handles=True)
+    elif is_hand_keyed and not hit.is_sudden:  # a stray handle may be all that is wrong
+        yield replace(fit, splines=True)
     # Capture that was thinned out has no poses to keep.
     keeps_others = is_hand_keyed and exact.fix.is_local
     yield (fit := replace(fit, movable=hit.span if keeps_others else ALL_SAMPLES))
@@ -107,5 +130,3 @@ def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
     if is_hand_keyed:
         yield replace(fit, breakdowns=1)
         yield replace(fit, breakdowns=2)
-        yield replace(fit, movable=ALL_SAMPLES)
-        yield replace(fit, movable=ALL_SAMPLES, breakdowns=2, starts_curves=True)
