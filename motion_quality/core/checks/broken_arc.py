@@ -9,12 +9,12 @@ from . import polish
 from .base import Check, Hit
 
 
-def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
+def detect(subject: Subject, limit: float, causes: list[Hit]) -> list[Hit]:
     messages: dict[spacing.Kind, str] = {
         "corner": "Turns a corner at speed, changing course by {cm} cm a frame",
         "wobble": "Wobbles {cm} cm off its arc",
     }
-    return polish.notes(subject, limit, (spacing.breaks, spacing.wobbles), messages)
+    return polish.notes(subject, limit, causes, (spacing.breaks, spacing.wobbles), messages)
 
 
 CHECK = Check(
@@ -27,7 +27,7 @@ CHECK = Check(
     method=(
         "A corner is a turn of 35 degrees or more within one frame, made without slowing down, that is 3 times any "
         "change of course beside it. Its value is the change of velocity in a frame. A wobble is a path that bends one "
-        "way, back and the first way again within half a second, while it keeps going. Its value is the distance from "
+        "way, back and the first way again within 0.8 s, while it keeps going. Its value is the distance from "
         "the arc. Contacts, hits and stepped holds do not count."
     ),
     false_alarms="Mechanical motion, a zigzag that is meant, and a bounce off something that is not in the file.",

@@ -9,12 +9,12 @@ from . import polish
 from .base import Check, Hit
 
 
-def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
+def detect(subject: Subject, limit: float, causes: list[Hit]) -> list[Hit]:
     messages: dict[spacing.Kind, str] = {
         "stop": "Stops dead in free air, from {cm} cm a frame",
         "start": "Starts at {cm} cm a frame, with no ease out of its hold",
     }
-    return polish.notes(subject, limit, (spacing.breaks,), messages)
+    return polish.notes(subject, limit, causes, (spacing.breaks,), messages)
 
 
 CHECK = Check(

@@ -9,13 +9,13 @@ from . import polish
 from .base import Check, Hit
 
 
-def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
+def detect(subject: Subject, limit: float, causes: list[Hit]) -> list[Hit]:
     messages: dict[spacing.Kind, str] = {
         "hitch": "Catches in mid-move, losing {cm} cm a frame, and goes on",
         "reversal": "Steps back in mid-move, losing {cm} cm a frame, and goes on",
         "jump": "Changes its speed by {cm} cm a frame at once",
     }
-    return polish.notes(subject, limit, (spacing.breaks, spacing.hitches), messages)
+    return polish.notes(subject, limit, causes, (spacing.breaks, spacing.hitches), messages)
 
 
 CHECK = Check(

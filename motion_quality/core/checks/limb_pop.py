@@ -28,7 +28,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
                 message = (
                     f"The {name} {_DOES[lock.closes, lock.opens]}, by {polish.per_frame(subject, size):.1f} cm a frame"
                 )
-                yield Hit(joint, lock.span, lock.worst, size, message, (joint,), is_note=True, kind="snap")
+                yield Hit(joint, lock.span, lock.worst, size, message, (joint,), 0, is_note=True, kind="snap")
 
 
 def measure(subject: Subject, hit: Hit) -> float:
@@ -44,7 +44,7 @@ CHECK = Check(
     finds="A knee or an elbow that snaps straight or open, as it does when an IK target passes out of reach",
     method=(
         "Follows how far the joint stands off the line from the hip or shoulder to the limb's end. It pops if it comes "
-        "within 18 degrees of straight with no ease, or leaves so, and moves 2.5 times as far as the limb's reach "
+        "within 18 degrees of straight with no ease, or leaves so, and moves twice as far as the limb's reach "
         "changes. So a kick or a punch does not count. The value is the joint's change of speed in a frame."
     ),
     false_alarms="A leg that locks on purpose, as in a march.",

@@ -11,24 +11,36 @@ from ..math.arrays import Floats, length
 from ..measures import impacts, spacing, trails, visibility
 from ..measures.spacing import Flaw, Kind
 from ..measures.trails import Trail
+from ..motion.blocking import has_still_joints
 from ..subject import Subject
 from .base import Hit
 
 EXPLAINED_BY = ("pop", "freeze", "jitter", "rotation_flip", "invalid_value")
-# A hand at the end of its reach stops dead too, and the cure is that of the elbow.
 TRAILS_EXPLAINED_BY = (*EXPLAINED_BY, "limb_pop")
 CARRIED_SHARE = 0.5  # of a point's flaw: if the part that carries it has as much, that part is at fault
-SAME_MOMENT_S = 0.05
+SAME_MOMENT_S = 0.05  # flaws of one kind within this time come from one key
+FEWEST_SAMPLES = 6  # a flaw shows only against the frames on both of its sides
 
 Finder = Callable[[Floats, int, float], list[Flaw]]
 
 
 def is_judged(subject: Subject) -> bool:
     """Returns whether the clip is an animator's. A performer's stops and hitches are the performance."""
-    return len(subject.motion) > 5 and (subject.profile.is_keyframed or subject.is_hand_keyed)
+    if len(subject.motion) < FEWEST_SAMPLES:
+        return False
+    if subject.clip.keying != "baked" or subject.profile.is_keyframed:
+        return True
+    # Linear keys pass for baked ones, so a long shot has the profile of capture.
+    return bool(subject.clip.scenery) and subject.motion.overall("still", lambda: subject.cached(_has_still_joints))
 
 
-def notes(subject: Subject, limit: float, finders: Iterable[Finder], messages: Mapping[Kind, str]) -> list[Hit]:
+def _has_still_joints(subject: Subject) -> bool:
+    return has_still_joints(subject.local_motion)
+
+
+def notes(
+    subject: Subject, limit: float, causes: list[Hit], finders: Iterable[Finder], messages: Mapping[Kind, str]
+) -> list[Hit]:
     """Returns the notes on flaws of the kinds that `messages` words, with `{cm}` for the size."""
     if not is_judged(subject):
         return []
@@ -40,13 +52,15 @@ def notes(subject: Subject, limit: float, finders: Iterable[Finder], messages: M
         for flaw in subject.cached(_flaws, finder, trail, limit)
         if flaw.kind in messages and not _is_meant(subject, trail, flaw, finder, stride)
     ]
+    found = [(trail, flaw) for trail, flaw in found if not _is_part_of_another(trail, flaw, found, causes, stride)]
     moments: list[list[tuple[Trail, Flaw]]] = []
-    for trail, flaw in sorted(found, key=lambda pair: pair[1].worst):
-        near = (group for group in moments if flaw.worst - group[0][1].worst <= subject.motion.samples(SAME_MOMENT_S))
-        if moment := next((group for group in near if group[0][1].kind == flaw.kind), None):
-            moment.append((trail, flaw))
+    for trail, flaw in sorted(found, key=lambda pair: (pair[1].kind, pair[1].worst)):
+        first = moments[-1][0][1] if moments else None
+        if first and first.kind == flaw.kind and flaw.worst - first.worst <= subject.motion.samples(SAME_MOMENT_S):
+            moments[-1].append((trail, flaw))
         else:
             moments.append([(trail, flaw)])
+    moments.sort(key=lambda moment: moment[0][1].worst)
     return [_note(subject, moment, messages) for moment in moments]
 
 
@@ -60,12 +74,26 @@ def _is_meant(subject: Subject, trail: Trail, flaw: Flaw, finder: Finder, stride
         return True
     if flaw.kind in spacing.BREAKS and impacts.is_strike(subject, trail, flaw.span.start + 1):
         return True
+    if flaw.kind in ("hitch", "reversal") and impacts.is_named_for_a_blow(subject):  # a wind-up or a recoil
+        return True
     if impacts.changes_support(subject, flaw.span) or impacts.is_down(subject, flaw.span):
         # What the body does as it lands or pushes off is no flaw. A limb's own flaw still is.
         own = finder(trails.against_body(subject, trail, flaw.worst), stride, CARRIED_SHARE * flaw.size)
         if not trail.limb or not any(spans.shared(other.span, flaw.span) for other in own):
             return True
     return impacts.touches_something(subject, trail, flaw.worst)
+
+
+def _is_part_of_another(
+    trail: Trail, flaw: Flaw, found: list[tuple[Trail, Flaw]], causes: list[Hit], stride: int
+) -> bool:
+    """Returns whether a break is the peak of a wobble or a hitch, or comes of the limb reaching its full length."""
+    if flaw.kind not in spacing.BREAKS:
+        return False
+    longer = (other.span for same, other in found if same is trail and other.kind not in spacing.BREAKS)
+    locked = (hit.span for hit in causes if hit.kind == "snap" and trail.limb and hit.bone in trail.limb.chain)
+    snaps = (edge for span in locked for edge in (span.start + stride, span.stop - 1 - stride))
+    return any(spans.shared(span, flaw.span) for span in longer) or any(abs(at - flaw.worst) <= stride for at in snaps)
 
 
 def _note(subject: Subject, moment: list[tuple[Trail, Flaw]], messages: Mapping[Kind, str]) -> Hit:

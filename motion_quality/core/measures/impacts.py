@@ -26,6 +26,10 @@ BLOW_WORDS = frozenset(
 )
 
 
+def is_named_for_a_blow(subject: Subject) -> bool:
+    return any(names.suggests(title, BLOW_WORDS) for title in (subject.clip.action, subject.clip.title))
+
+
 def is_strike(subject: Subject, trail: Trail, sample: int) -> bool:
     """Returns whether a blow ends or starts here. It is a flash, gathers speed to its end, or names the clip."""
     stride = visibility.frame_stride(subject.motion.rate)
@@ -34,8 +38,10 @@ def is_strike(subject: Subject, trail: Trail, sample: int) -> bool:
     moving = (before if before[0] > after[0] else after)[: STRIKE_FRAMES + 1]  # from the break outward
     speed, is_brief = moving[0], len(moving) <= STRIKE_FRAMES or moving[0] > STRIKE_GAIN * moving[-1]
     is_gaining = before[0] > after[0] and len(moving) > STRIKE_FRAMES and bool(np.all(np.diff(moving) < 0))
-    is_named = any(names.suggests(title, BLOW_WORDS) for title in (subject.clip.action, subject.clip.title))
-    return bool((is_brief and (speed > STRIKE_CM or is_gaining)) or (is_named and speed > NAMED_SHARE * speeds.max()))
+    return bool(
+        (is_brief and (speed > STRIKE_CM or is_gaining))
+        or (is_named_for_a_blow(subject) and speed > NAMED_SHARE * speeds.max())
+    )
 
 
 def meets_ground(subject: Subject, trail: Trail, span: slice) -> bool:
@@ -48,7 +54,7 @@ def meets_ground(subject: Subject, trail: Trail, span: slice) -> bool:
         return True
     floor = subject.ground.floor
     heights = trail.points[span, 2] - (floor.level - floor.thickness)
-    return not subject.is_off_the_floor and bool(heights.min() < REACH_CM[trail.part])
+    return bool(heights.min() < REACH_CM[trail.part])
 
 
 def is_down(subject: Subject, span: slice) -> bool:

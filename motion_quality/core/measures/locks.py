@@ -9,7 +9,7 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..math import signals, spans
-from ..math.arrays import Floats, Mask, cross, dot, length, unit
+from ..math.arrays import TINY, Floats, Mask, cross, dot, length, unit
 from ..subject import Subject
 from . import trails, visibility
 
@@ -18,7 +18,8 @@ FULL_REACH_RAD = math.radians(8)  # a joint that does not stop must come this ne
 STOPPED_RAD = math.radians(0.5)  # between two samples
 LONGEST_LOCK_S = 0.6  # a limb that stays straight for longer is posed so, and only its snaps are flaws
 HALT_SHARE = 0.55  # of its speed, that the joint loses in one frame; an ease over three frames or more loses less
-LEVERAGE = 2.5  # times the change of reach; a kick or a punch throws the joint no further than the limb's end
+STOPPED_SHARE = 0.1  # of that speed; a joint that keeps less has stopped
+LEVERAGE = 2.0  # times the change of reach; a kick or a punch throws the joint no further than the limb's end
 MASKING_SHARE = 0.8  # of the way that the limb's end makes in that frame; a smaller snap is lost in the swing
 
 
@@ -62,7 +63,9 @@ def find(subject: Subject, limb: Limb, limit: float) -> list[Lock]:
     is_straight = angles < STRAIGHT_RAD
     if is_straight.all() or not is_straight.any() or len(is_straight) <= 4 * stride:
         return []
-    away, reach = offsets(*points), points[2] - points[0]
+    # A limb that its IK stretches is taken at its usual length, since stretching does not move the joint.
+    lengths = length(points[1] - points[0]) + length(points[2] - points[1])
+    away, reach = offsets(*points), (points[2] - points[0]) * (lengths.min() / np.maximum(lengths, TINY))[:, None]
     # A joint that swings through straight to its other side has not stopped there.
     sides = cross(points[1] - points[0], unit(reach))
     is_crossing = np.pad(dot(sides[2 * stride :], sides[: -2 * stride]) < -((limit / 2) ** 2), stride)
@@ -89,4 +92,7 @@ def _arrivals(away: Floats, reach: Floats, stride: int, limit: float) -> Mask:
     stretching = np.abs(length(reach[at]) - length(reach[at - stride]))
     masking = np.maximum(LEVERAGE * stretching, MASKING_SHARE * length(reach[at] - reach[at - stride]))
     halts = last - np.maximum(onward, 0) > HALT_SHARE * np.maximum(last, earlier)
+    # A lock that falls between two samples leaves one short step after the fastest.
+    beyond = away[at + stride] - away[np.minimum(at + 2 * stride, len(away) - 1)]
+    halts |= (last > np.maximum(earlier, onward)) & (beyond < STOPPED_SHARE * last)
     return np.pad(halts & (last > np.maximum(masking, limit)), (2 * stride, stride))

@@ -24,8 +24,8 @@ LONGEST_HITCH_FRAMES = 5  # under that speed; longer is a hold, unless the point
 ONWARD_COSINE = math.cos(math.radians(40))  # a move that goes on within this angle is the same move
 REVERSAL_SHARE = 0.1  # of the speed around it; a slighter step back is a stall
 BACK_SHARE = 0.3  # of the way made before it and after it; a longer way back is a swing, or an overshoot that settles
-WOBBLE_FRAMES = (2, 3, 4)  # between the five points of a wobble; a shorter one is a pop, and a longer one a curve
-WOBBLE_TURNS_RAD = (math.radians(10), math.radians(30))  # the least turn on each side, and back in the middle
+WOBBLE_FRAMES = (2, 3, 4, 6)  # between the five points of a wobble; a shorter one is a pop, and a longer one a curve
+WOBBLE_TURNS_RAD = (math.radians(7), math.radians(20))  # the least turn on each side, and back in the middle
 WOBBLE_COSINE = 0.5  # each leg of a wobble still leads onward
 EVEN_SHARE = 0.4  # of its longest leg, that the shortest has; a point that nearly stops may turn as it likes
 
@@ -53,12 +53,14 @@ def velocities(path: Floats, first: Ints | int, last: Ints | int, stride: int) -
 
 def breaks(path: Floats, stride: int, limit: float) -> list[Flaw]:
     """Finds where the velocity changes at once, as on a linear key or a broken handle."""
-    if len(path) <= 6 * stride:
+    if len(path) <= 4 * stride:
         return []
     steps, found = path[stride:] - path[:-stride], []
     changes = length(signals.difference(path, 2, stride))
+    if changes.max() <= limit / 2:
+        return []
     for gap in (0, 1):  # the key lies on a sample, or between two
-        at = np.arange(3 * stride, len(path) - 3 * stride - gap)
+        at = np.arange(2 * stride, len(path) - 2 * stride - gap)
         near, further = (np.maximum(changes[at - reach], changes[at + gap + reach]) for reach in (stride, 2 * stride))
         sizes, beside = length(steps[at + gap] - steps[at - stride]), np.maximum(near, FURTHER_SHARE * further)
         for first in at[(sizes > limit) & (sizes > STANDS_OUT * (1 + gap / stride) * beside)].tolist():
@@ -98,15 +100,15 @@ def hitches(path: Floats, stride: int, limit: float) -> list[Flaw]:
         last = at + int(np.argmax(speeds[at : at + reach + 1]))
         if steps[first] @ steps[last] < ONWARD_COSINE * speeds[first] * speeds[last]:
             continue
-        onward = steps @ unit(unit(steps[first]) + unit(steps[last]))
-        along = onward[first : last + 1]
+        heading = unit(unit(steps[first]) + unit(steps[last]))
+        along = steps[first : last + 1] @ heading
         pace = float(min(along[0], along[-1]))
         dips = spans.runs(speeds[first : last + 1] * np.sign(along) < HITCH_SHARE * pace)
         is_back = along.min() < -REVERSAL_SHARE * pace
         if len(dips) != 1 or spans.size(dips[0]) > (HITCH_FRAMES if is_back else LONGEST_HITCH_FRAMES) * stride:
             continue
-        sides = onward[: first + dips[0].start][::-1], onward[first + dips[0].stop :]
-        made = min(side[: spans.leading(side > 0)].sum() for side in sides)
+        sides = steps[: first + dips[0].start][::-1], steps[first + dips[0].stop :]
+        made = min(side[: spans.leading(side > 0)].sum() for side in (side[: 2 * reach] @ heading for side in sides))
         is_one_move = pace > HITCH_SHARE * max(along[0], along[-1]) and -along[along < 0].sum() < BACK_SHARE * made
         slows = speeds[at] < HITCH_SHARE * pace  # and does not just swerve
         is_stepped = len(spans.runs(speeds[max(at - reach, 0) : at + reach + 1] < HELD_CM)) >= LEAST_JUMPS
@@ -126,28 +128,26 @@ def speed_lost(path: Floats, stride: int) -> float:
 
 def wobbles(path: Floats, stride: int, limit: float) -> list[Flaw]:
     """Finds where a path bends one way, the other way and back again, while it keeps going."""
-    found = []
-    for gap in (frames * stride for frames in WOBBLE_FRAMES):
-        at = np.arange(2 * gap, len(path) - 2 * gap)
-        sizes = off_arc(path, at, gap)
-        at, sizes = at[sizes > limit], sizes[sizes > limit]
-        if not len(at):
-            continue
-        legs = np.diff(path[at + gap * np.arange(-2, 3)[:, None]], axis=0)
-        headings, lengths = unit(legs), length(legs)
-        into, middle, out = np.diff(headings, axis=0)
-        is_wobble = (
-            (np.maximum(dot(into, unit(middle)), dot(out, unit(middle))) < -WOBBLE_TURNS_RAD[0])
-            & (length(middle) > WOBBLE_TURNS_RAD[1])
-            & (dot(headings, unit(legs.sum(axis=0))).min(axis=0) > WOBBLE_COSINE)
-            & (lengths.min(axis=0) > EVEN_SHARE * lengths.max(axis=0))
-        )
-        for worst, size in zip(at[is_wobble].tolist(), sizes[is_wobble].tolist(), strict=True):
-            found.append(Flaw("wobble", slice(worst - 2 * gap, worst + 2 * gap + 1), worst, size))
-    return _largest(found)
+    tried = stride * np.array(WOBBLE_FRAMES)
+    at, widths = np.nonzero(np.minimum(np.arange(len(path)), np.arange(len(path))[::-1])[:, None] >= 2 * tried)
+    sizes = off_arc(path, at, tried[widths])
+    at, gaps, sizes = (values[sizes > limit] for values in (at, tried[widths], sizes))
+    if not len(at):
+        return []
+    legs = np.diff(path[at + gaps * np.arange(-2, 3)[:, None]], axis=0)
+    headings, lengths = unit(legs), length(legs)
+    into, middle, out = np.diff(headings, axis=0)
+    is_wobble = (
+        (np.maximum(dot(into, unit(middle)), dot(out, unit(middle))) < -WOBBLE_TURNS_RAD[0])
+        & (length(middle) > WOBBLE_TURNS_RAD[1])
+        & (dot(headings, unit(legs.sum(axis=0))).min(axis=0) > WOBBLE_COSINE)
+        & (lengths.min(axis=0) > EVEN_SHARE * lengths.max(axis=0))
+    )
+    found = zip(*(values[is_wobble].tolist() for values in (at, gaps, sizes)), strict=True)
+    return _largest([Flaw("wobble", slice(at - 2 * gap, at + 2 * gap + 1), at, size) for at, gap, size in found])
 
 
-def off_arc(path: Floats, at: Ints, gap: int) -> Floats:
+def off_arc(path: Floats, at: Ints, gap: Ints | int) -> Floats:
     """Returns how far these samples lie to the side of the arc through the two points before and the two after."""
     near, far = path[at - gap] + path[at + gap], path[at - 2 * gap] + path[at + 2 * gap]
     offsets, heading = path[at] - (4 * near - far) / 6, unit(path[at + gap] - path[at - gap])
