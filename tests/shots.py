@@ -45,8 +45,9 @@ def puppet():
 def shift(rig, name, shifts):
     """Keys a bone by frame, in meters from its rest place."""
     bone = rig.pose.bones[name]
+    axes = (bone if bone.bone.use_local_location else bone.parent).bone.matrix_local
     for frame, way in shifts.items():
-        bone.location = np.array(way, float) @ np.array(bone.bone.matrix_local)[:3, :3]
+        bone.location = np.array(way, float) @ np.array(axes)[:3, :3]
         bone.keyframe_insert("location", frame=frame)
 
 
