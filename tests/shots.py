@@ -121,12 +121,12 @@ def reversal(rig, controls, is_flawed):
 
 
 def knee(rig, controls, is_flawed):
-    top = 0.015 if is_flawed else -0.03
+    top = 0.04 if is_flawed else -0.03
     shift(rig, controls.hips, {1: -0.12 * Z, 5: -0.12 * Z, 15: top * Z, 25: -0.12 * Z, 30: -0.12 * Z})
 
 
 def elbow(rig, controls, is_flawed):
-    near, far = (0.1, -0.4, -0.1), (0.1, -0.56 if is_flawed else -0.47, -0.1)
+    near, far = (0.1, -0.4, -0.1), (0.1, -0.62 if is_flawed else -0.47, -0.1)
     reach(rig, controls, {1: near, 3: near, 15: far, 27: near, 30: near})
 
 

@@ -125,6 +125,37 @@ def test_a_blow_may_stop_dead(rig):
     assert not stops(rig)
 
 
+def test_a_punch_may_lock_its_elbow(rig):
+    assert notes(shots.play(rig, PUPPET, shots.elbow))
+    rig.animation_data.action.name = "Punch"
+    assert not notes(rig)
+
+
+@pytest.mark.parametrize("frames", [6, 7, 14])
+def test_a_knee_pops_wherever_its_lock_falls_and_is_listed_once(rig, frames):
+    def rise(rig, controls, _is_flawed):
+        shots.shift(rig, controls.hips, {1: -0.12 * Z, 3 + frames: 0.04 * Z, 5 + 2 * frames: -0.12 * Z})
+
+    assert [note.bone for note in notes(shots.play(rig, PUPPET, rise))] == ["Shin.L", "Shin.R"]
+    both = notes(rig, api.Settings(only=["limb_pop", "joint_limit"]))
+    assert sorted(note.bone for note in both) == ["Shin.L", "Shin.R"]
+
+
+def test_the_holds_beside_a_hitch_stay_still(rig):
+    held = [*range(1, 6), *range(23, 31)]
+    before = heads(shots.play(rig, PUPPET, shots.hitch), held, ["Hand.L"])
+    assert api.fix_armature(rig, settings=ONLY).repairs
+    assert heads(rig, held, ["Hand.L"]) == pytest.approx(before, abs=1e-4)
+
+
+def test_a_long_shot_of_linear_keys_is_judged_to_its_end(rig):
+    shots.reach(rig, PUPPET, {1: shots.LOW, 230: shots.LOW, 238: shots.HIGH, 240: shots.HIGH})
+    for frame in (1, 230, 238, 240):
+        shots.edit(rig, PUPPET.hand, frame, interpolation="LINEAR")
+    report = api.check_armature(rig, settings=ONLY)
+    assert (report.profile, [note.frame_worst for note in report.findings]) == ("mocap", [230, 238])
+
+
 def test_a_foot_may_stop_on_the_floor(rig):
     def stamp(rig, controls, _is_flawed):
         shots.shift(rig, controls.foot, {1: 0 * Z, 10: 0.3 * Z, 16: 0 * Z, 30: 0 * Z})

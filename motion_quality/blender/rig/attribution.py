@@ -106,7 +106,13 @@ class _Prober:
             if effect > POSED_SHARE / 2:
                 score = (activity + IDLE_CM) * effect**2 / (effect + SIDE_EFFECT_COST * side + IDLE_CM)
                 scores[channel.name, channel.property] = score
-        return max(scores, key=scores.__getitem__)[0] if any(scores.values()) else finding.control
+        if any(scores.values()):
+            return max(scores, key=scores.__getitem__)[0]
+        # A joint that its IK holds straight answers no nudge, but the limb's root does.
+        roots = [limb.root for limb in subject.body.limbs if limb.root != bone == limb.chain[limb.middle]]
+        if roots and not self._dependencies.is_free(names[bone]):
+            return self.control(replace(finding, control=names[roots[0]]))
+        return finding.control
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from ...core.posing.pose import Goals
 
 LEVER_CM = 20.0  # a bone's turn counts as what it moves this far away: the length of a foot
 OTHERS_WEIGHT = 0.2  # of the bones that the fix is not about; a rig's pole may place a knee its own way
+LOOSE_WEIGHT = 0.02  # of those that are not worth a key on any further control
 FAILED_SHARE = 0.5  # of the way to the goals; a fix that leaves more is refused
 
 
@@ -33,6 +34,7 @@ class GoalError:
         positions[inner], rotations[inner] = goals.over(positions[inner], rotations[inner])
         bones = sorted({*goals.body, *goals.exact})
         weights = np.where(np.isin(bones, list(goals.exact or bones)), 1.0, OTHERS_WEIGHT)
+        weights[np.isin(bones, list(goals.loose - goals.exact))] = LOOSE_WEIGHT
         return cls(goals, inner, (positions, rotations), bones, weights, REFERENCE_LEG_CM / reach)
 
     def difference(self, start: Poses, end: Poses) -> Floats:

@@ -24,7 +24,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         joint, name = limb.chain[limb.middle], "elbow" if limb in subject.body.arms else "knee"
         for lock in locks.find(subject, limb, limit):
             size = locks.snap(subject, limb, lock.span)
-            if size > limit and not (subject.blocking[lock.span].any() or impacts.is_down(subject, lock.span)):
+            is_meant = subject.blocking[lock.span].any() or impacts.is_striking(subject, limb, lock.span)
+            if size > limit and not is_meant and not impacts.is_down(subject, lock.span):
                 message = (
                     f"The {name} {_DOES[lock.closes, lock.opens]}, by {polish.per_frame(subject, size):.1f} cm a frame"
                 )
@@ -45,14 +46,14 @@ CHECK = Check(
     method=(
         "Follows how far the joint stands off the line from the hip or shoulder to the limb's end. It pops if it comes "
         "within 18 degrees of straight with no ease, or leaves so, and moves twice as far as the limb's reach "
-        "changes. So a kick or a punch does not count. The value is the joint's change of speed in a frame."
+        "changes. So a kick or a punch does not count. The value is the speed that the joint loses or gains."
     ),
     false_alarms="A leg that locks on purpose, as in a march.",
     advice="Lower the hips, or bring the hand or foot in, so that the limb keeps a slight bend.",
     unit="cm",
-    limit=3.0,
-    limit_reason="A knee moves about this far a frame as it gives under a step.",
-    error_at=12.0,
+    limit=4.0,
+    limit_reason="A live knee comes up to straight at no more than about this speed.",
+    error_at=16.0,
     detect=detect,
     measure=measure,
     illustrate=illustration.lock,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..body import names
+from ..body.limbs import Limb
 from ..math import spans
 from ..math.arrays import Floats, length
 from ..subject import Subject
@@ -42,6 +43,15 @@ def is_strike(subject: Subject, trail: Trail, sample: int) -> bool:
         (is_brief and (speed > STRIKE_CM or is_gaining))
         or (is_named_for_a_blow(subject) and speed > NAMED_SHARE * speeds.max())
     )
+
+
+def is_striking(subject: Subject, limb: Limb, span: slice) -> bool:
+    """Returns whether the clip is named for a blow, and this limb is the one that moves furthest in a frame there."""
+    if not is_named_for_a_blow(subject):
+        return False
+    speeds = {other: length(np.diff(trails.end_of(subject, other), axis=0)) for other in subject.body.limbs}
+    fastest = max(speeds, key=lambda other: speeds[other].max())
+    return fastest == limb and bool(speeds[limb][span].max(initial=0) > NAMED_SHARE * speeds[limb].max())
 
 
 def meets_ground(subject: Subject, trail: Trail, span: slice) -> bool:

@@ -52,9 +52,13 @@ def offsets(root: Floats, middle: Floats, end: Floats) -> Floats:
 
 
 def snap(subject: Subject, limb: Limb, span: slice) -> float:
-    """Returns the most cm a frame that the joint loses as it straightens, or gains as it bends, within a span."""
+    """Returns the most cm a frame that the joint loses as it straightens, or gains as it bends, within a span.
+
+    It is summed over two frames, which a lock that falls between them shares.
+    """
     stride = visibility.frame_stride(subject.motion.rate)
-    return float(signals.difference(offsets(*joints(subject, limb)), 2, stride)[span].max(initial=0))
+    losses = np.maximum(signals.difference(offsets(*joints(subject, limb)), 2, stride)[span], 0)
+    return float((losses[:-stride] + losses[stride:]).max(initial=0))
 
 
 def find(subject: Subject, limb: Limb, limit: float) -> list[Lock]:
@@ -68,7 +72,7 @@ def find(subject: Subject, limb: Limb, limit: float) -> list[Lock]:
     away, reach = offsets(*points), (points[2] - points[0]) * (lengths.min() / np.maximum(lengths, TINY))[:, None]
     # A joint that swings through straight to its other side has not stopped there.
     sides = cross(points[1] - points[0], unit(reach))
-    is_crossing = np.pad(dot(sides[2 * stride :], sides[: -2 * stride]) < -((limit / 2) ** 2), stride)
+    is_crossing = np.pad(dot(sides[2 * stride :], sides[: -2 * stride]) < -((limit / 3) ** 2), stride)
     closes = _arrivals(away, reach, stride, limit) & is_straight & ~is_crossing
     opens = _arrivals(away[::-1], reach[::-1], stride, limit)[::-1] & is_straight & ~is_crossing
     sharpness, locks = signals.difference(away, 2, stride), []
@@ -95,4 +99,4 @@ def _arrivals(away: Floats, reach: Floats, stride: int, limit: float) -> Mask:
     # A lock that falls between two samples leaves one short step after the fastest.
     beyond = away[at + stride] - away[np.minimum(at + 2 * stride, len(away) - 1)]
     halts |= (last > np.maximum(earlier, onward)) & (beyond < STOPPED_SHARE * last)
-    return np.pad(halts & (last > np.maximum(masking, limit)), (2 * stride, stride))
+    return np.pad(halts & (last > masking) & (np.maximum(last, earlier) > limit), (2 * stride, stride))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +28,7 @@ BACK_SHARE = 0.3  # of the way made before it and after it; a longer way back is
 WOBBLE_FRAMES = (2, 3, 4, 6)  # between the five points of a wobble; a shorter one is a pop, and a longer one a curve
 WOBBLE_TURNS_RAD = (math.radians(7), math.radians(20))  # the least turn on each side, and back in the middle
 WOBBLE_COSINE = 0.5  # each leg of a wobble still leads onward
+NARROWNESS = 0.25  # as an exponent: a wobble that is twice as long must be a fifth larger to be the plainer
 EVEN_SHARE = 0.4  # of its longest leg, that the shortest has; a point that nearly stops may turn as it likes
 
 Kind = Literal["stop", "start", "corner", "jump", "hitch", "reversal", "wobble"]
@@ -144,7 +146,9 @@ def wobbles(path: Floats, stride: int, limit: float) -> list[Flaw]:
         & (lengths.min(axis=0) > EVEN_SHARE * lengths.max(axis=0))
     )
     found = zip(*(values[is_wobble].tolist() for values in (at, gaps, sizes)), strict=True)
-    return _largest([Flaw("wobble", slice(at - 2 * gap, at + 2 * gap + 1), at, size) for at, gap, size in found])
+    flaws = [Flaw("wobble", slice(at - 2 * gap, at + 2 * gap + 1), at, size) for at, gap, size in found]
+    # Any wider arc misses a wobble by as much, but its fix would change more.
+    return _largest(flaws, lambda flaw: flaw.size / spans.size(flaw.span) ** NARROWNESS)
 
 
 def off_arc(path: Floats, at: Ints, gap: Ints | int) -> Floats:
@@ -154,10 +158,10 @@ def off_arc(path: Floats, at: Ints, gap: Ints | int) -> Floats:
     return length(offsets - dot(offsets, heading)[:, None] * heading)
 
 
-def _largest(flaws: list[Flaw]) -> list[Flaw]:
+def _largest(flaws: list[Flaw], size: Callable[[Flaw], float] = lambda flaw: flaw.size) -> list[Flaw]:
     """Keeps the largest of the flaws that lie on each other, in order of time."""
     kept: list[Flaw] = []
-    for flaw in sorted(flaws, key=lambda flaw: -flaw.size):
+    for flaw in sorted(flaws, key=size, reverse=True):
         if not any(other.span.start <= flaw.worst < other.span.stop for other in kept):
             kept.append(flaw)
     return sorted(kept, key=lambda flaw: flaw.worst)

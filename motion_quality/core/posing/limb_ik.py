@@ -15,6 +15,7 @@ OWN_PLANE_SINES = (0.35, 0.7)  # of the bend: from straighter to more bent, the 
 STRAIGHT_SINE = 0.02  # a joint that never bends more shows no hinge
 SHORTFALL_CM = 0.3  # a limb this near to its goal has reached it
 PLANTED_EDGE_S = 0.05  # Gaussian sigma over which a contact takes hold
+RIDING_RAD = 1e-4  # between two samples; a joint that turns less is only rounded
 
 
 def end_of(pose: Pose, limb: Limb) -> Floats:
@@ -48,6 +49,23 @@ def exact_bones(subject: Subject, limb: Limb) -> tuple[int, ...]:
 def shortfall(pose: Pose, limb: Limb, goal: Floats) -> Floats:
     """Returns the (n,) cm by which the goal is out of the limb's reach."""
     return np.zeros(len(pose)) if limb.is_straight else _solved(pose, limb, goal).shortfall
+
+
+def place(pose: Pose, limb: Limb, goal: Floats, rotation: Floats) -> None:
+    """Puts the limb's end on the goal as a rig's IK does, so that a correction with a corner keeps it.
+
+    A hand or foot that never turns on its limb follows no control, and does not take the rotation.
+    """
+    if limb.is_straight:
+        _reach_straight(pose, limb, goal)
+    else:
+        root, middle = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0]
+        solution = two_bone.solve(root, middle, end_of(pose, limb), hinge_of(pose, limb), goal)
+        pose.turn(limb.chain[limb.middle], solution.bend)
+        pose.turn(limb.root, solution.aim)
+    if limb.end < len(limb.chain) and length(pose.subject.motion.own_steps[:, limb.end_bone]).max() > RIDING_RAD:
+        pose.set_world(limb.end_bone, end_of(pose, limb), rotation)
+    pose.exact.add(limb.end_bone)
 
 
 def _reach_bent(pose: Pose, limb: Limb, goal: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Goals:
     exact: frozenset[int]  # the bones that the fix is about; a control rig may place the others its own way
     body: tuple[int, ...]  # the bones that the viewer sees, moved or not
     remark: str = ""  # what the user should know besides
+    loose: frozenset[int] = field(default=frozenset(), kw_only=True)  # bones that a control rig may leave anywhere
     mends: tuple[Fault, ...] = ()  # faults of the stored curves, whose mending stands in for the poses in a scene
     is_posed: bool = True  # False if the mends, or the travel, are all
     own_keys: OwnKeys | None = None
@@ -85,6 +86,7 @@ class Pose:
     def __init__(self, subject: Subject, window: slice) -> None:
         self.subject, self.window = subject, window
         self.exact: set[int] = set()
+        self.loose: set[int] = set()
         self.remark = ""
         self.is_last_resort = False  # its fix has no other plan left to try
         self.mends: tuple[Fault, ...] = ()
@@ -208,6 +210,7 @@ class Pose:
             self.remark,
             self.mends,
             is_per_lap=self.is_per_lap and not self.mends,
+            loose=frozenset(self.loose),
         )
 
     def as_clip(self) -> Clip:

@@ -1,4 +1,4 @@
-"""Reshapes the way that a point takes between its poses, by changing the bones whose own motion has the flaw."""
+"""Reshapes the way that a point takes between its poses, by changing the channels whose own motion has the flaw."""
 
 from __future__ import annotations
 
@@ -7,16 +7,21 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..body.limbs import Limb
 from ..data.hit import Hit
-from ..math import signals, spans
-from ..math.arrays import TINY, Floats, length
+from ..math import kinematics, quaternion, signals, spans
+from ..math.arrays import TINY, Floats, length, percentile, unit
 from ..measures import spacing, trails, visibility
+from ..motion.blocking import HELD_CM
 from ..subject import Subject
 from . import limb_ik
 from .pose import Pose
 
 AT_FAULT_SHARE = 0.15  # of the largest change that any bone needs; one that needs less only moves along
+SIMPLER_SHARE = 0.5  # of the unevenness of its joints, under which a limb's end leads them
+BETWEEN_KEYS_PERCENT = 20  # of the frames lie clear of any key, even with a key on every fourth
 WIDER_SHARE = 0.4  # of a hitch's length, on each side: its fastest steps lie halfway to the next keys
+WORLD = -1
 
 Reshape = Callable[[Floats], Floats]  # takes a path over the pose's window, and returns the new one
 
@@ -29,33 +34,80 @@ def smoothed(subject: Subject, hit: Hit, blend: float) -> Pose:
         window, reshape = _joining(points, hit, stride, subject.motion.samples(blend, 2 * stride))
     else:
         window, reshape = _bridging(points, hit)
-    pose = Pose(subject, window)
-    judged, tree = subject.local_motion.bones, subject.body.tree
-    lines = {bone for end in hit.bones for bone in (*subject.motion.lineage(end), *tree.carriers) if bone in judged}
-    paths = _at_fault(pose, lines, reshape)
-    feet = [leg.limb for leg in subject.body.legs]
-    moved_feet = [
-        at for at, limb in enumerate(feet) if not set(paths).isdisjoint((*tree.carriers, *tree.lineage(limb.root)[1:]))
-    ]
-    if moved_feet and hit.kind in spacing.BREAKS:  # limbs on IK make up for the trunk's break with one of their own
-        paths = _at_fault(pose, lines.union(subject.body.main_bones).intersection(judged), reshape)
-    ankles = {foot: limb_ik.end_of(pose, feet[foot]) for foot in moved_feet}
-    for bone, path in paths.items():
-        pose.set_path(bone, path)
-    for foot, ankle in ankles.items():
-        now, weight = limb_ik.end_of(pose, feet[foot]), limb_ik.planted(pose, foot)[:, None]
-        if weight.any():
-            limb_ik.reach(pose, feet[foot], now + weight * (ankle - now))
+    pose, body = Pose(subject, window), subject.body
+    lines = {bone for end in hit.bones for bone in (*subject.motion.lineage(end), *body.tree.carriers)}
+    spaces = {limb: space for limb in body.limbs if (space := _ik_space(pose, limb)) is not None}
+    keyed = lines.intersection(subject.local_motion.bones) - {b for limb in spaces for b in limb.chain[: limb.end + 1]}
+    ends = {limb: _end_path(pose, limb, space) for limb, space in spaces.items()}
+    old: dict[int | Limb, Floats] = {bone: pose.path(bone) for bone in keyed}
+    old.update((limb, path) for limb, path in ends.items() if not lines.isdisjoint(limb.chain[limb.middle :]))
+    new = _at_fault(old, reshape)
+    ankles = [limb_ik.end_of(pose, leg.limb) for leg in body.legs]
+    for bone in keyed.intersection(new):
+        pose.set_path(bone, new[bone])
+    trunk = pose.edited  # and the joints of limbs on FK
+    for limb, space in spaces.items():
+        if limb in new or (space == WORLD and _is_carried(subject, limb, trunk)):
+            _place_end(pose, limb, space, new.get(limb, ends[limb]))
+    for foot, leg in enumerate(body.legs):
+        weight = limb_ik.planted(pose, foot)[:, None]
+        if spaces.get(leg.limb) != WORLD and weight.any() and _is_carried(subject, leg.limb, trunk):
+            now = limb_ik.end_of(pose, leg.limb)
+            limb_ik.reach(pose, leg.limb, now + weight * (ankles[foot] - now))
     pose.exact.update(hit.bones)
+    pose.loose.update(set(body.tree.members) - trunk)
     return pose
 
 
-def _at_fault(pose: Pose, bones: set[int], reshape: Reshape) -> dict[int, Floats]:
-    """Returns the new paths of those bones that change enough to matter."""
-    old = {bone: pose.path(bone) for bone in bones}
-    new = {bone: reshape(path) for bone, path in old.items()}
-    sizes = {bone: float(length(new[bone] - old[bone]).max()) for bone in bones}
-    return {bone: new[bone] for bone in bones if sizes[bone] >= AT_FAULT_SHARE * max(sizes.values())}
+def _at_fault(old: dict[int | Limb, Floats], reshape: Reshape) -> dict[int | Limb, Floats]:
+    """Returns the new paths of those that change enough to matter."""
+    new = {part: reshape(path) for part, path in old.items()}
+    sizes = {part: float(length(new[part] - old[part]).max()) for part in old}
+    return {part: new[part] for part in old if sizes[part] >= AT_FAULT_SHARE * max(sizes.values())}
+
+
+def _is_carried(subject: Subject, limb: Limb, bones: set[int]) -> bool:
+    return not bones.isdisjoint(kinematics.lineage(subject.effective_parents, limb.root)[1:])
+
+
+def _ik_space(pose: Pose, limb: Limb) -> int | None:
+    """Returns WORLD or the bone in whose frame the limb's end was keyed, or None if its joints were.
+
+    A keyed channel is a cubic between its keys, and what follows from it is not.
+    """
+    subject = pose.subject
+    joints = [bone for bone in (limb.root, limb.chain[limb.middle]) if bone in subject.local_motion.bones]
+    if limb.is_straight or not joints or len(pose) < 5:
+        return None
+    spaces = [WORLD, *kinematics.lineage(subject.effective_parents, limb.root)[1:]]
+    paths = [np.concatenate([pose.path(bone) for bone in joints], axis=1)]
+    paths += [_end_path(pose, limb, space)[:, 4:] for space in spaces]
+    is_moving = length(np.diff(paths[0], axis=0))[1:-2] > HELD_CM
+    if not is_moving.any():
+        return None
+    of_joints, *of_end = (
+        percentile(length(np.diff(path, 4, axis=0))[is_moving], BETWEEN_KEYS_PERCENT) for path in paths
+    )
+    best = next(at for at, size in enumerate(of_end) if size <= min(of_end) + HELD_CM)
+    return spaces[best] if of_end[best] < SIMPLER_SHARE * of_joints else None
+
+
+def _frame(pose: Pose, space: int) -> tuple[Floats, Floats]:
+    return (np.zeros(3), quaternion.IDENTITY) if space == WORLD else pose.world(space)
+
+
+def _end_path(pose: Pose, limb: Limb, space: int) -> Floats:
+    """Returns the pose of the hand or foot in that space, as `Pose.path` gives a bone's own."""
+    (origin, frame), channels = _frame(pose, space), pose.subject.local_motion
+    lever = channels.levers[channels.bones.index(limb.end_bone)]
+    rotation = quaternion.continuous(quaternion.relative(frame, pose.world(limb.end_bone)[1]))
+    return np.concatenate([2 * lever * rotation, quaternion.unrotate(frame, limb_ik.end_of(pose, limb) - origin)], 1)
+
+
+def _place_end(pose: Pose, limb: Limb, space: int, path: Floats) -> None:
+    origin, frame = _frame(pose, space)
+    goal, rotation = origin + quaternion.rotate(frame, path[:, 4:]), quaternion.multiply(frame, unit(path[:, :4]))
+    limb_ik.place(pose, limb, goal, rotation)
 
 
 def _joining(points: Floats, hit: Hit, stride: int, reach: int) -> tuple[slice, Reshape]:

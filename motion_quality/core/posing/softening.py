@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..body.limbs import Limb
-from ..math import signals, two_bone
+from ..math import signals
 from ..math.arrays import UP, Floats, length, unit
 from ..measures import ik_targets, locks
 from . import limb_ik
@@ -16,7 +16,6 @@ from .pose import Pose
 KEPT_BEND_RAD = math.radians(25)  # a straighter joint turns by degrees for each millimeter of reach, which is the snap
 FREE_BEND_RAD = math.radians(100)  # the added bend fades out toward this one
 BEND_S = 0.06  # Gaussian sigma of the bend; it spreads a snap over about five frames
-RIDING_RAD = 1e-4  # between two samples; less is rounding
 DROP_S = 0.12  # Gaussian sigma of the hips' drop; quicker, and they bounce in every step
 LANDING_S = 0.05  # a leg is longest this long before it lands
 LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
@@ -51,22 +50,14 @@ def soften(pose: Pose, limb: Limb, fade: Floats, lowers_hips: bool = True) -> No
     excess = np.maximum(length(line) - reach, 0)
     goals[limb] = goals[limb] + unit(line) * (excess * (1 - planted))[:, None]
     for other in limbs:
-        _place(pose, other, goals[other], keeps_rotation=bool(planted.any()) or not _rides(pose, other))
-
-
-def _joints(pose: Pose, limb: Limb) -> tuple[Floats, Floats, Floats]:
-    return pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0], limb_ik.end_of(pose, limb)
+        limb_ik.place(pose, other, goals[other], motion.rotations[rows, other.end_bone])
+    pose.loose.update(subject.body.tree.members)  # a hand on IK need not come down with the hips
 
 
 def _segments(pose: Pose, limb: Limb) -> tuple[Floats, Floats]:
     """Returns the (n,) lengths of the upper and the lower part."""
-    root, middle, end = _joints(pose, limb)
+    root, middle, end = pose.world(limb.root)[0], pose.world(limb.chain[limb.middle])[0], limb_ik.end_of(pose, limb)
     return length(middle - root), length(end - middle)
-
-
-def _rides(pose: Pose, limb: Limb) -> bool:
-    """Returns whether the hand or foot never turns on its limb, as it would if it followed an IK control."""
-    return bool(length(pose.subject.motion.own_steps[:, limb.end_bone]).max() < RIDING_RAD)
 
 
 def _unstretch(pose: Pose, limb: Limb, fade: Floats) -> None:
@@ -76,14 +67,3 @@ def _unstretch(pose: Pose, limb: Limb, fade: Floats) -> None:
     for bone in limb.chain[limb.upper + 1 : limb.end + 1]:
         position, rotation = pose.local(bone)
         pose.set_local(bone, position * scales[:, None], rotation)
-
-
-def _place(pose: Pose, limb: Limb, goal: Floats, keeps_rotation: bool) -> None:
-    """Puts the limb's end on the goal. To smooth the change of its bend, as `limb_ik.reach` does, keeps the snap."""
-    rotation = pose.subject.motion.rotations[pose.window, limb.end_bone]
-    solution = two_bone.solve(*_joints(pose, limb), limb_ik.hinge_of(pose, limb), goal)
-    pose.turn(limb.chain[limb.middle], solution.bend)
-    pose.turn(limb.root, solution.aim)
-    if keeps_rotation and limb.end < len(limb.chain):
-        pose.set_world(limb.end_bone, limb_ik.end_of(pose, limb), rotation)
-    pose.exact.add(limb.end_bone)

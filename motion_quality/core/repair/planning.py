@@ -138,7 +138,7 @@ def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
     hit = replace(request.hit, span=spans.shifted(request.hit.span, offset))
     planned = fix.plan(longer, replace(request, hit=hit))
     pose = Pose(subject, slice(0, len(subject.motion)))
-    pose.exact, pose.remark = planned.exact, planned.remark
+    pose.exact, pose.loose, pose.remark = planned.exact, planned.loose, planned.remark
     # A change that runs to the end of the unrolled clip, as the lock of a foot that never lifts does, has no fade.
     is_endless = planned.window.stop == len(longer.motion)
     start, period = planned.window.start, cycle.period
