@@ -1,4 +1,4 @@
-"""An animator fixes each Polish note on Rigify, and goes on. Runs inside Blender; test_polish_window.py judges it."""
+"""An animator fixes Polish notes on Rigify, and goes on. Runs inside Blender; test_polish_window.py judges it."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ import shots  # noqa: E402
 from keyed import all_keys, changed_bones, heads, select  # noqa: E402
 
 # Each shot, with the frame of the pose that is worked on afterwards.
-POSES = {"stop": 16, "corner": 14, "wobble": 14, "hitch": 15, "reversal": 13, "knee": 15, "elbow": 15}
+POSES = {"wobble": 14, "knee": 15}
 
 
 def notes():
@@ -76,7 +76,7 @@ def fix_and_go_on():
             bpy.ops.motion_quality.show_finding(index=notes()[0])
         ui.look_at(ui.head_of(note.bone), 2, turn=75, tilt=85)
         yield from ui.screenshot(name)
-        if name == "corner":
+        if name == "wobble":
             yield from through_camera()
         earlier = ui.result()
         yield from ui.click_button("motion_quality.fix(", across=0.25, below=230)

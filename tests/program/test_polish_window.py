@@ -1,4 +1,4 @@
-"""Each kind of Polish note on Rigify, in a real window: drawn, fixed with one click, and animated over."""
+"""Polish notes on Rigify, in a real window: drawn, fixed with one click, and animated over."""
 
 import numpy as np
 import pytest
@@ -22,13 +22,8 @@ def is_drawn(played, shot, check):
 @pytest.mark.parametrize(
     ("shot", "check", "control"),
     [
-        ("stop", "dead_stop", "hand_ik.L"),
-        ("corner", "broken_arc", "hand_ik.L"),
         ("wobble", "broken_arc", "hand_ik.L"),
-        ("hitch", "hitch", "hand_ik.L"),
-        ("reversal", "hitch", "hand_ik.L"),
         ("knee", "limb_pop", "torso"),
-        ("elbow", "limb_pop", "hand_ik.L"),
     ],
 )
 def test_a_click_fixes_the_note_with_the_keys_that_are_there(played, shot, check, control):

@@ -133,7 +133,8 @@ def wobbles(path: Floats, stride: int, limit: float) -> list[Flaw]:
     tried = stride * np.array(WOBBLE_FRAMES)
     at, widths = np.nonzero(np.minimum(np.arange(len(path)), np.arange(len(path))[::-1])[:, None] >= 2 * tried)
     sizes = off_arc(path, at, tried[widths])
-    at, gaps, sizes = (values[sizes > limit] for values in (at, tried[widths], sizes))
+    is_off = sizes > limit
+    at, gaps, sizes = at[is_off], tried[widths][is_off], sizes[is_off]
     if not len(at):
         return []
     legs = np.diff(path[at + gaps * np.arange(-2, 3)[:, None]], axis=0)
