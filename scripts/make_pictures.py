@@ -21,7 +21,7 @@ PICTURES = {
     "jobs": ("polish", "polish-fixed", "capture", "capture-cleaned", "clips", "clips-exported", "library"),
 }
 PAGES = {"basics": {"review-page": "review.html"}, "jobs": {"library-page": "audit/index.html"}}
-PAGE_PX = (900, 900)
+PAGE_PX = (1100, 1000)
 POINTER = ((0, 0), (0, 19), (4, 15), (8, 22), (11, 21), (8, 14), (14, 14))  # a screenshot has none
 SMALL = ("-strip", "+dither", "-colors", "255")
 

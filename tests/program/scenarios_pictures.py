@@ -20,6 +20,7 @@ from example.bvh import bvh_text  # noqa: E402
 
 WHOLE_CLIP = (-10, 370)
 WIDTH_PX, TIMELINE_PX, VIEWPORT_PX = 900, 80, 590
+LIBRARY_PX = 260
 operators = bpy.ops.motion_quality
 
 
@@ -79,7 +80,8 @@ def worked(command, across=0.4, below=100):
 
 def replace_character(build):
     with ui.within("VIEW_3D"):
-        bpy.ops.object.mode_set(mode="OBJECT")
+        if bpy.context.object:
+            bpy.ops.object.mode_set(mode="OBJECT")
         bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
         rig = build()
         character.skin(rig)
@@ -194,13 +196,16 @@ def basics():
 
 
 def polish():
-    replace_character(lambda: shots.play(shots.puppet(), shots.PUPPET, shots.corner))
+    rig = replace_character(lambda: shots.play(shots.puppet(), shots.PUPPET, shots.corner))
+    rig.name, rig.animation_data.action.name = "Mannequin", "Reach"
     yield from ui.show_frames("TIMELINE", -1, 33)
     yield from worked("motion_quality.analyze(", below=60)
-    yield from worked("show_finding")
+    yield from worked("show_finding", below=220)
     look_at((0.2, -0.15, 1.3), 1.7, turn=80, tilt=85)
     yield from shot("polish")
-    yield from worked("motion_quality.fix(", 0.3)
+    yield from worked("motion_quality.fix(", 0.3, below=230)
+    with ui.within("VIEW_3D"):
+        bpy.ops.pose.paths_calculate(range="SCENE")
     yield from shot("polish-fixed")
 
 
@@ -218,7 +223,7 @@ def capture():
     yield from show("foot_slide")
     look_at(head_of("Hips"), 2.8, turn=35, tilt=72)
     yield from shot("capture")
-    yield from worked("motion_quality.clean_up", below=300)
+    yield from worked("motion_quality.clean_up", below=380)
     yield from shot("capture-cleaned")
 
 
@@ -266,15 +271,18 @@ def library():
         (folder / f"{name}.bvh").write_text(bvh_text(take))
     api, report = ui.module("api"), ui.OUTPUT / "report.json"
     report.write_text(api.to_json(api.check([folder], jobs=1)))
+    bpy.data.batch_remove(list(bpy.data.objects))
     operators.open_report(filepath=str(report))
     yield from ui.unfold("library")
-    yield from shot("library", ["VIEW_3D"])
+    noted = yield from ui.screenshot("library")
+    sidebar = ui.region("VIEW_3D", "UI")
+    noted["crop"] = f"{sidebar.width}x{LIBRARY_PX}+{sidebar.x}+{ui.window().height - sidebar.y - sidebar.height}"
 
 
 def jobs():
     yield from arrange()
-    yield from clips()
     yield from library()
+    yield from clips()
     yield from ui.unfold()
     yield from add_editors()
     yield from polish()

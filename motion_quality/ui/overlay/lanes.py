@@ -7,6 +7,7 @@ from collections import defaultdict
 import bpy
 import numpy as np
 
+from ...core.math import spans
 from .. import text
 from ..state.results import Result
 from . import bars, colors, lane_layout, legend, paint
@@ -54,12 +55,13 @@ def draw(context: bpy.types.Context, result: Result, lanes: Lanes, with_legend: 
 
 def _tint_ruler(region: bpy.types.Region, lanes: Lanes, placed: list[tuple[Bar, Box]], alpha: float) -> None:
     """Carries each open defect's color up through the ruler, since its bar alone is easy to overlook."""
-    columns = defaultdict[str, list[Box]](list)
-    for bar, (left, _, right, _) in placed:
+    owners = np.full(region.width, -1)  # one color a pixel, or overlaps would hide the numbers
+    for bar, (left, _, right, _) in sorted(placed, key=lambda entry: entry[1][0] - entry[1][2]):
         if bar.lane not in bars.LANES and not bar.is_settled and bar.height >= bars.HEIGHTS["warning"]:
-            columns[bar.lane].append((left, lanes.top, right, region.height))
-    for lane, shapes in columns.items():
-        paint.boxes(shapes, bars.color_of(lane), RULER_ALPHA * alpha)
+            owners[max(round(left), 0) : round(right)] = lanes.kinds.index(bar.lane)
+    for at, lane in enumerate(lanes.kinds):
+        columns = [(run.start, lanes.top, run.stop, region.height) for run in spans.runs(owners == at)]
+        paint.boxes(columns, bars.color_of(lane), RULER_ALPHA * alpha)
 
 
 def in_view(context: bpy.types.Context, result: Result, lanes: Lanes) -> list[tuple[Bar, Box]]:
