@@ -19,7 +19,7 @@ from example import character, defects, gait  # noqa: E402
 from example.bvh import bvh_text  # noqa: E402
 
 WHOLE_CLIP = (-10, 370)
-WIDTH_PX, TIMELINE_PX, VIEWPORT_PX = 900, 80, 590
+WIDTH_PX, TIMELINE_PX, VIEWPORT_PX = 900, 80, 640
 LIBRARY_PX = 260
 operators = bpy.ops.motion_quality
 
@@ -113,7 +113,7 @@ def loop():
     yield from frame(1.2, analyze)
     yield from ui.press("LEFTMOUSE", *analyze)
     yield from ui.until(ui.result)
-    row = analyze[0], analyze[1] - 58
+    row = analyze[0], analyze[1] - 70
     yield from frame(1.6, row)
     yield from ui.press("LEFTMOUSE", *row)
     look_at(np.add(foot, (0, -0.05, 0.2)), 1.15, turn=15, tilt=58)

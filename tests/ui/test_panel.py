@@ -3,13 +3,15 @@
 import json
 
 import bpy
+import numpy as np
 import pytest
 
 import motion_quality
-from example import character, defects
+from example import character, defects, gait
 from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.blender.rig import bone_selection
+from motion_quality.ui.panels import main_button
 from motion_quality.ui.state import options, results, rows, watch
 from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST, ROOT, STANDING_NOTES, defects_in, kinds
 
@@ -200,3 +202,15 @@ def test_disabling_removes_everything(scene):
 def test_the_bundled_example_is_what_the_script_makes(scene):
     made = api.check_armature(character.skin(character.rig(DAMAGED)).parent)
     assert api.check(ROOT / "examples")[0].clips[0].findings == made.findings
+
+
+def test_the_main_button_names_what_it_leaves_and_fix_all_leaves_just_that(extension):
+    walk = defects.spiked(gait.walk(30, 3), "Head", 0.5, 14)
+    wrung = gait.ease(walk.times, 1, 1.5) - gait.ease(walk.times, 2, 2.5)
+    character.rig(defects.turned(walk, "Hand.L", np.outer(wrung, 170 * gait.Z)))
+    extension.analyze()
+    plan = main_button.forecast_for(bpy.context, shown())
+    assert [shown().report.findings[at].check for at in plan.tried] == ["pop"]
+    assert main_button.left_in_words(shown(), plan) == ["Leaves 1 (Twist): a fix would change the performance"]
+    extension.fix_all()
+    assert [finding.check for finding in defects_in(shown().report)] == ["twist"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from ..data.hit import DOUBTFUL, Hit
+from ..data.hit import Hit
 from ..subject import Subject
 from .base import Fix
 
@@ -70,8 +70,7 @@ def offered(subject: Subject, check: str, hit: Hit) -> list[Fix]:
     """Returns the fixes that suit a finding, the best first."""
     if not hit.is_fixable:
         return []
-    is_defect = not hit.is_note or hit.confidence < DOUBTFUL  # the user may know better about a doubtful one
-    fitting = (fix for fix in FIXES.values() if check in fix.checks and (fix.takes_notes or is_defect))
+    fitting = (fix for fix in FIXES.values() if check in fix.checks)
     if sole := [fix for fix in FIXES.values() if fix.sole_kind == hit.kind]:
         return sole
     ranks = {fix.id: fix.rank(subject, check, hit) for fix in fitting}

@@ -69,7 +69,6 @@ class Fix:
     sole_kind: str | None = None  # a kind of hit that no other fix can mend
     takes_range: bool = True  # False if it needs a finding
     takes_prop: bool = False  # it can pin a limb to an object that the user picks
-    takes_notes: bool = True  # its button shows on a note too; Fix All passes over those
 
 
 def need_ground(subject: Subject) -> None:

@@ -160,5 +160,4 @@ FIX = Fix(
     due_cm=lambda _subject, hit: hit.value,  # the jump across the seam lies between the last sample and the first
     is_local=False,
     takes_range=False,
-    takes_notes=True,
 )

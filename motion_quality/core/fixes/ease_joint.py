@@ -110,5 +110,4 @@ FIX = Fix(
     plan=plan,
     needs_bones=True,
     adds_up=False,
-    takes_notes=True,
 )

@@ -53,5 +53,4 @@ FIX = Fix(
     is_whole=True,
     keeps_touches=False,
     takes_range=False,
-    takes_notes=True,
 )

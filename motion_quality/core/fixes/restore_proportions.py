@@ -78,5 +78,4 @@ FIX = Fix(
     is_comparable=False,  # the old poses are those of another body
     keeps_touches=False,
     takes_range=False,
-    takes_notes=True,
 )

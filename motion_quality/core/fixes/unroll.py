@@ -18,5 +18,4 @@ FIX = Fix(
     checks=("rotation_flip",),
     plan=partial(mending, kinds=FLIPS, remark="changed no keyed pose"),
     takes_range=False,
-    takes_notes=True,
 )

@@ -78,7 +78,7 @@ class MOTION_QUALITY_OT_analyze_all(_AnalyzingMany):
 class MOTION_QUALITY_OT_analyze_scene(_AnalyzingMany):
     bl_idname = "motion_quality.analyze_scene"
     bl_label = "Whole Scene"
-    bl_description = "Analyze every animated character of the scene, and list all findings under Motion Library"
+    bl_description = "Analyze every animated character of the scene, and list all findings under Clips > Library"
 
     poll = unless(_why_no_characters)
 
