@@ -23,6 +23,7 @@ def save_rigify(path):
         bone.matrix_basis.identity()
     shift(rig, "torso", {1: -0.04 * Z, 20: -0.05 * Z + 0.01 * X, 40: -0.04 * Z})
     bpy.context.scene.frame_end = 40
+    bpy.data.batch_remove(bpy.data.texts)  # a window would ask whether the rig's script may run
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
     return path
 

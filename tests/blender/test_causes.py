@@ -105,6 +105,11 @@ def test_controls_that_are_switched_off_and_a_body_that_spins_are_no_findings(ri
     assert found(rig) == ()
 
 
+def test_a_joint_that_is_keyed_beyond_its_range_may_go_either_way(rig):
+    flawed.angles(rig, "hand_fk.L", {1: (0, 0, 0), 40: (220, 0, 0)})
+    assert [finding for finding in found(rig) if finding.check == "rotation_flip"] == []
+
+
 def test_keys_that_were_left_in_the_other_mode_beside_new_ones_are_no_finding(rig):
     turn(rig, "upper_arm_fk.L", {1: 0, 40: -60})
     flawed.angles(rig, "upper_arm_fk.L", {1: (0, 0, 0), 40: (20, 0, 0)})

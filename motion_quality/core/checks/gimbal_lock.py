@@ -12,6 +12,7 @@ from ..subject import Subject
 from .base import Check, Hit
 
 PLAIN_DEG = 25.0  # of a bow; a smaller one may be the arc that the animator saw and liked
+DETOUR_SHARE = 0.5  # of the direct turn; a bow that is smaller only shapes a tumble or a swing
 
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
@@ -20,7 +21,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             span, sizes = subject.clip.span_of(fault), turns.bow_cm(subject, fault, bone)
             if (size := float(sizes.max())) > limit:
                 message = f"The Euler angles of '{fault.bone}' bow the path by {size:.1f} cm between two keys"
-                worst, is_note = span.start + int(np.argmax(sizes)), fault.size < PLAIN_DEG
+                worst = span.start + int(np.argmax(sizes))
+                is_note = fault.size < max(PLAIN_DEG, DETOUR_SHARE * turns.direct_turn_deg(subject, fault))
                 yield Hit(
                     bone,
                     span,
@@ -50,7 +52,8 @@ CHECK = Check(
     method=(
         "Looks at two keys of a bone between which several of its angles change so far that they leave the direct "
         "turn by over 5 degrees. The value is how far the end of the limb then is from that turn, as the curves "
-        "really play. A control that is switched off is passed over. A bow of under 25 degrees is a note."
+        "really play. A control that is switched off is passed over. A bow of under 25 degrees, or of under "
+        "half of the direct turn, is a note."
     ),
     false_alarms="An arc that the animator got this way and wants, as when a body turns while it leans.",
     advice="Set a breakdown on the direct turn, or choose a rotation order whose middle axis turns least.",

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..body.up_and_scale import REFERENCE_LEG_CM
 from ..data.hit import Cause
 from ..drawing import illustration
 from ..math import spans
-from ..measures import swivels
+from ..math.arrays import length
+from ..measures import ik_targets, swivels
 from ..subject import Subject
 from .base import Check, Hit
 
@@ -16,7 +18,7 @@ CAUSE = Cause("pole", ("pop", "twist", "joint_limit", "self_penetration", "jitte
 
 def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
     for flip in subject.cached(swivels.find):
-        if flip.degrees > limit:
+        if flip.degrees > limit and not _is_far_from_target(subject, flip):
             limb = flip.limb
             joint, name = ("elbow", "arm") if limb in subject.body.arms else ("knee", "leg")
             message = (
@@ -34,6 +36,11 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
                 cause=CAUSE,
                 control=control,
             )
+
+
+def _is_far_from_target(subject: Subject, flip: swivels.Flip) -> bool:
+    """Returns whether the limb misses its target by a leg's length. The target is then at fault, and not the pole."""
+    return bool(length(subject.cached(ik_targets.shortfall, flip.limb)[flip.span]).max() > REFERENCE_LEG_CM)
 
 
 def measure(subject: Subject, hit: Hit) -> float:

@@ -18,7 +18,7 @@ from ..subject import Subject
 LEAST_SAMPLES = 4  # of a turn, with its two keys
 FOLLOWING_SHARE = 0.6  # of a control's turn; a bone that lags less is turned by it, as a twist bone is
 CONTROL_CM = 25.0  # a control lies this near to its joint, even at the heel or the toe
-REACHED_RAD = math.radians(150)  # from the middle of its range; a joint that is keyed further has no clear side
+REACHED_RAD = math.radians(120)  # from the middle of its range; a joint that is keyed further is contorted on purpose
 ARM_MIDDLE = (0.5, 0.8, -0.2)  # outwards, forwards and up: an upper arm reaches about equally far on each side of it
 
 
@@ -73,6 +73,11 @@ def bow_cm(subject: Subject, fault: Fault, bone: int) -> Floats:
     return length(quaternion.rotate(back[:, None], arms) - arms).max(axis=1)
 
 
+def direct_turn_deg(subject: Subject, fault: Fault) -> float:
+    """Returns the angle between the poses of the fault's two keys."""
+    return math.degrees(quaternion.angle_between(*_control(subject, fault)[1][[0, -1]]))
+
+
 def passes_through(subject: Subject, fault: Fault, bone: int) -> int | None:
     """Returns the sample on which the keyed bone takes this joint half a turn from the middle of its range, or None.
 
@@ -85,6 +90,9 @@ def passes_through(subject: Subject, fault: Fault, bone: int) -> int | None:
     middle = quaternion.multiply(_to_middle_of_range(subject, rest, bone), rest.rotations[0, control])
     cosines = turns @ quaternion.relative(rest.rotations[0, above], middle)
     is_wrong = cosines[0] * cosines[-1] < 0 and np.abs(cosines[[0, -1]]).min() > math.cos(REACHED_RAD / 2)
+    if len(bones := list(twisted_bones(subject, bone))) > 1:  # a neck and a head may be curled by over half a turn
+        bends = quaternion.angle_between(rest.own_rotations[:, bones], motion.own_rotations[span, bones][[0, -1]])
+        is_wrong &= bends.sum(axis=1).max() < math.pi
     return span.start + int(np.argmin(np.abs(cosines))) if is_wrong else None
 
 
