@@ -33,11 +33,12 @@ def test_a_lap_has_each_footstep_once(scene, share):
     assert late == pytest.approx([0, 0], abs=2) and steps[0].bone != steps[1].bone
 
 
-def test_a_keyed_foot_that_never_reaches_the_floor_steps_all_the_same(scene):
-    rig = character.rig(cycling.in_place(gait.walk(30, gait.CYCLE_S, {"R": lambda times: 0.25 * gait.Z})))
-    report = api.check_armature(rig, settings=QUICK)
-    assert {contact.bone for contact in report.contacts} == {"Foot.L"}
-    assert [step.frame for step in report.footsteps if step.bone == "Foot.R"] == [pytest.approx(LAP / 2 + 1, abs=4)]
+def test_keyed_feet_that_never_reach_the_floor_step_all_the_same(scene):
+    walk = cycling.in_place(cycling.lap_from(0.25))
+    rig = character.rig(replace(walk, root=walk.root + 0.2 * gait.Z))
+    report = api.check_armature(rig, settings=replace(QUICK, floor=0.0))
+    assert not report.contacts and [step.bone for step in report.footsteps] == ["Foot.R", "Foot.L"]
+    assert [step.frame for step in report.footsteps] == pytest.approx([LAP / 4 + 1, 3 * LAP / 4 + 1], abs=4)
 
 
 def test_feet_that_stand_at_the_start_make_no_footstep(tmp_path, run):
