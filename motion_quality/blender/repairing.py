@@ -16,6 +16,7 @@ from ..core.config.settings import Settings
 from ..core.data.report import ClipReport, Repair
 from ..core.drawing.sketch import Figure
 from ..core.fixes.base import CannotFix
+from ..core.measures import strip_joins
 from ..core.repair import ghosts
 from ..core.repair.options import FixOptions
 from ..core.repair.session import Session
@@ -71,7 +72,9 @@ def repair(
     def record(applied: list[list[Change]]) -> None:
         layers = {owner: actions.track_of(fix_layer.strip_of(owner)) for owner in owners}
         unasked = {owner: track for owner, track in layers.items() if track and track not in earlier_layers}
-        if not on_layer and any(change.address.track in unasked.values() for changes in applied for change in changes):
+        # Strips in place at several speeds can be judged only as long as they are strips.
+        is_baked = not on_layer and not before.subject.cached(strip_joins.at_own_paces)
+        if is_baked and any(change.address.track in unasked.values() for changes in applied for change in changes):
             applied, notes = unrolling.baked(scene, take.rig, list(unasked), applied)
             baking_notes.extend(notes)
         journal.record(take.rig, list(zip(session.kept, applied, strict=True)), strength)

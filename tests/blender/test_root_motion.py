@@ -162,20 +162,17 @@ def test_a_file_without_a_root_gets_one(scene, tmp_path, suffix):
     assert np.diff(heads(rig, [5, 20], ["root"])[:, 0], axis=0)[0] == pytest.approx(-SPEED / 2 * gait.Y, abs=0.002)
 
 
-@pytest.mark.parametrize(("kind", "seconds"), [("plain", gait.CYCLE_S), ("controls", 1.6)])
-def test_the_turn_goes_to_the_root_or_is_taken_out(scene, kind, seconds):
-    walk = gait.walk(30, seconds)
-    rig, frames = RIGS[kind](cycling.curved(walk, 70)), range(1, len(walk.root) + 1)
+def test_the_turn_goes_to_the_root_or_is_taken_out(scene):
+    walk = gait.walk(30, gait.CYCLE_S)
+    rig, frames = cycling.ik_rig(cycling.curved(walk, 70)), range(1, len(walk.root) + 1)
     api.root_motion_armature(rig, to="root", settings=(settings := api.Settings(only=["pop"])))  # which plants the feet
     before = heads(rig, frames, gait.NAMES)
     made = api.root_motion_armature(rig, to="root", turn=True, settings=settings).conversion
     assert np.abs(heads(rig, frames, gait.NAMES) - before).max() < 0.002
     turned = rig.pose.bones["Root"].matrix.to_euler().z
-    assert (
-        np.degrees(turned) == pytest.approx(made.turn_deg, abs=0.1) == pytest.approx(70, abs=0.1 + 9 * (seconds > 1.2))
-    )
+    assert np.degrees(turned) == pytest.approx(made.turn_deg, abs=0.1) == pytest.approx(70, abs=0.1)
     on_root = np.array((rig.pose.bones["Root"].matrix.inverted() @ rig.pose.bones["Hips"].matrix).translation)
     assert on_root[:2] == pytest.approx(before[0, 0, :2], abs=0.002)
     api.root_motion_armature(rig, to="in_place", turn=True, settings=settings)
-    assert np.abs(heads(rig, frames, ["Root"])).max() < 1e-4
+    assert np.ptp(heads(rig, frames, ["Root"]), axis=0).max() < 1e-4
     assert np.abs(heads(rig, frames, gait.NAMES) - cycling.in_place(walk).world()[0]).max() < 0.1

@@ -9,9 +9,10 @@ import pytest
 import cycling
 import scenes
 from cycling import LAP, added, shelved, strip
-from example import gait
+from example import defects, gait
 from keyed import heads
 from motion_quality import api
+from motion_quality.blender.keys import keys
 
 QUICK = api.Settings(only=["pop", "foot_slide"])
 FEET = ["Toe.L", "Toe.R", "Foot.L", "Foot.R"]
@@ -59,11 +60,11 @@ def test_a_repeated_turn_and_climb_go_on_too(scene):
     assert heads(rig, [3 * LAP + 1], gait.NAMES)[0] == pytest.approx(wanted, abs=0.003)
 
 
-@pytest.mark.parametrize(("make", "start"), [(plain, LAP + 20), (cycling.ik_rig, 2 * LAP + 1)])
-def test_a_blend_between_gaits_on_different_feet_is_put_in_step(scene, make, start):
+def test_a_blend_between_gaits_on_different_feet_is_put_in_step(scene):
+    make, start = cycling.ik_rig, 2 * LAP + 1
     rig, blend = make(cycling.lap_from(0)), range(start, start + 16)
     strip(rig, shelved(rig, "Walk"), 1, 2)
-    hurry = cycling.lap_from(0.1 if make is plain else 0.5, 20)
+    hurry = cycling.lap_from(0.5, 20)
     strip(rig, added(rig, make, hurry, "Hurry"), start, 2, blend_in=15)
     assert any("blend from the strip 'Walk' to 'Hurry'" in finding.message for finding in causes(rig))
     assert unheld(rig, blend) > 10
@@ -94,3 +95,34 @@ def test_strips_that_fit_and_a_strip_for_the_arms_are_left_alone(scene):
         arms.curve_collection.remove(curve)
     strip(rig, arms, 20, blend_in=12, blend_out=12)
     assert not causes(rig)
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_gaits_in_place_are_judged_at_their_own_speeds_and_put_in_step(scene, share):
+    rig, blend = plain(cycling.in_place(cycling.lap_from(0))), range(LAP + 1, LAP + 14)
+    strip(rig, shelved(rig, "Walk"), 1, 2)
+    strip(rig, added(rig, plain, cycling.in_place(cycling.lap_from(share, 20)), "Hurry"), LAP + 1, 2, blend_in=12)
+    found = api.check_armature(rig, settings=QUICK).findings
+    assert ["on different feet" in finding.message for finding in found] == [True] * bool(share)
+    if share:
+        assert not api.fix_armature(rig, settings=QUICK).findings
+        ahead = np.diff(heads(rig, blend, ["Foot.L", "Foot.R"])[..., 1], axis=1)[:, 0]
+        assert ahead[0] > 0.3 and ahead[-1] < 0 and (np.diff(ahead[2:]) < 0).all()
+
+
+def test_a_blend_between_quaternions_of_opposite_sign_goes_the_short_way(scene):
+    rig, frames = plain(cycling.in_place(cycling.lap_from(0))), range(1, 2 * LAP)
+    strip(rig, shelved(rig, "Walk"), 1, 2)
+    raised = defects.turned(cycling.lap_from(0), "UpperArm.L", np.tile(-25 * gait.Y, (LAP + 1, 1)))
+    other = added(rig, plain, cycling.in_place(raised), "Other")
+    strip(rig, other, LAP + 1, blend_in=12)
+    true = heads(rig, frames, gait.NAMES)
+    for curve in (curve for curve in other.curves if 'UpperArm.L"].rotation' in curve.data_path):
+        negated = keys.read(curve)
+        negated["co"][:, 1] *= -1
+        keys.write(curve, negated)
+    other.action.update_tag()
+    assert np.abs(heads(rig, frames, gait.NAMES) - true).max() > 0.2
+    assert "to 'Other' turns 'UpperArm.L' the long way" in causes(rig)[0].message
+    api.fix_armature(rig, settings=QUICK)
+    assert np.abs(heads(rig, frames, gait.NAMES) - true).max() < 0.001 and len(bpy.data.actions) == 3

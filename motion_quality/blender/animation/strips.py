@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ...core.data.strip import Strip
+from ...core.math import spans
 from ...core.math.arrays import TINY, Floats
 from ..rig.dependencies import Dependencies
 from . import actions, carriers, layers, sources
+from .actions import Track
 from .layers import Layer
 
 
 def replacing(rig: bpy.types.Object, frames: Floats) -> list[Layer]:
-    """Returns the layers that replace what lies under them, from the bottom up."""
-    return [layer for layer in layers.of(rig, None, frames) if layer.mode == "REPLACE" and layer.influence.any()]
+    """Returns the layers that replace what lies under them, from the bottom up, but for those of fixes."""
+    stack = (layer for layer in layers.of(rig, None, frames) if not layer.track.is_fix_layer)
+    return [layer for layer in stack if layer.mode == "REPLACE" and layer.influence.any()]
 
 
 def of(rig: bpy.types.Object, frames: Floats) -> tuple[Strip, ...]:
@@ -30,9 +34,37 @@ def of(rig: bpy.types.Object, frames: Floats) -> tuple[Strip, ...]:
     for bone, leaders in dependencies.sources.items():
         for leader in leaders:
             followers[leader].append(bone)
-    return tuple(
-        _strip(rig, layer, frames, sources.walk(layer.track.keyed_bones(), followers.__getitem__)) for layer in stack
-    )
+    found: list[Strip] = []
+    for layer in stack:
+        strip = _strip(rig, layer, frames, sources.walk(layer.track.keyed_bones(), followers.__getitem__))
+        found.append(replace(strip, negated=_negated(layer, strip, list(zip(stack, found, strict=False)))))
+    return tuple(found)
+
+
+def quaternion_curves(track: Track) -> dict[str, list[bpy.types.FCurve]]:
+    """Returns the four curves of each bone that has them all."""
+    curves = defaultdict(list)
+    for curve in sorted(track.curves, key=lambda curve: curve.array_index):
+        if (target := actions.bone_channel(curve)) and target[1] == "rotation_quaternion":
+            curves[target[0]].append(curve)
+    return {bone: four for bone, four in curves.items() if len(four) == 4}
+
+
+def _negated(layer: Layer, strip: Strip, below: list[tuple[Layer, Strip]]) -> frozenset[str]:
+    """The NLA mixes quaternions number by number, so two of opposite sign go the long way round."""
+    fades = spans.runs((strip.influence > 0) & (strip.influence < 1))
+    for row in ((fade.start + fade.stop) // 2 for fade in fades):
+        for lower, lower_strip in (pair for pair in below[::-1] if pair[1].influence[row] > 0):
+            ours, theirs = (
+                {
+                    bone: [curve.evaluate(side.times[row]) for curve in curves]
+                    for bone, curves in quaternion_curves(side.track).items()
+                }
+                for side in (layer, lower)
+            )
+            shared = ours.keys() & theirs.keys()
+            return frozenset({b for b in shared if np.dot(ours[b], theirs[b]) < 0} ^ (lower_strip.negated & shared))
+    return frozenset()
 
 
 def _strip(rig: bpy.types.Object, layer: Layer, frames: Floats, bones: Iterable[str]) -> Strip:

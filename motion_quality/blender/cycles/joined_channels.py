@@ -20,8 +20,9 @@ from ...core.posing.pose import Joining
 from ...core.repair.steps import Steps, within
 from ...core.subject import Subject
 from ..animation import actions, strips
+from ..animation.actions import Track
 from ..io.clips import Take
-from ..keys import baking
+from ..keys import baking, keys
 from ..keys.baking import Channels
 from ..sampling import curve_reading, stage
 from . import movers, new_action
@@ -52,6 +53,8 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, wanted: Joining) -> Steps[
         # Two strips that both fade let the rest pose show through, unless the lower one plays in full.
         full = shares / np.maximum(np.cumsum(shares, axis=1), TINY)
         for at, layer in enumerate(strips.replacing(copy, frames)):
+            if negated := subject.clip.strips[at].negated:
+                actions.set_track(layer.strip or copy.animation_data, _with_other_signs(layer.track, negated, cleanup))
             if at in sources and layer.strip and sources[at].strip.pace:
                 if retimed[at] is not sources[at]:
                     # Beyond its end, a strip holds its pose, whatever time it is given.
@@ -69,7 +72,8 @@ def of(scene: bpy.types.Scene, rig: bpy.types.Object, wanted: Joining) -> Steps[
         baking.write(track, rig, frames, movers.moved(scene, take, frames, movers.top_bones(take, subject), moves))
         joined = new_action.reposed(scene, take, subject, frames)
         # Feet in place hold on a ground whose speed is only known for one gait.
-        if blends.any() and subject.body.legs and not joined.ground.velocity.any():
+        is_in_place = joined.ground.velocity.any() or subject.cached(strip_joins.at_own_paces)
+        if blends.any() and subject.body.legs and not is_in_place:
             planted = editing.planted(joined, None, SLIDE_CM, blends)
             yield from within(new_action.posed(scene, take, joined, replace(planted, strips=())), 0.6, 1)
         return new_action.played(scene, take, frames)
@@ -82,6 +86,18 @@ def _alone(scene: bpy.types.Scene, take: Take, subject: Subject, strip: Strip) -
     frames = np.linspace(first, max(last, first + step), max(round((last - first) / step), 1) + 1)
     alone = new_action.reposed(scene, take, subject, frames)
     return alone.edited(replace(alone.clip, strips=(), marks=(), looping=curve_reading.looping(take.rig, take.track)))
+
+
+def _with_other_signs(track: Track, bones: frozenset[str], cleanup: ExitStack) -> Track:
+    """Returns a passing copy of the action, with these bones' quaternions negated."""
+    copy = track.in_copy(track.action.copy())
+    cleanup.callback(bpy.data.actions.remove, copy.action)
+    for curve in (curve for bone, four in strips.quaternion_curves(copy).items() if bone in bones for curve in four):
+        negated = keys.read(curve)
+        for name in keys.POINTS:
+            negated[name][:, 1] *= -1
+        keys.write(curve, negated)
+    return copy
 
 
 def _key(strip: Any, switch: str, name: str, frames: Floats, values: Floats) -> None:

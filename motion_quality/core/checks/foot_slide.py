@@ -12,7 +12,7 @@ from ..contact.tolerances import SMOOTHING_S
 from ..drawing import illustration
 from ..math import spans
 from ..math.arrays import Floats, flat, length, unit
-from ..measures import route
+from ..measures import route, strip_joins
 from ..measures.travel_error import stride_error
 from ..motion.motion import Motion
 from ..subject import Subject
@@ -39,6 +39,10 @@ HEADINGS = 16  # directions in which a path's width is measured; the error is un
 def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
     need_legs(subject)
     need_samples(subject, 3)
+    if parts := subject.cached(strip_joins.at_own_paces):
+        yield from (strips.in_strip(hit, span) for span, part in parts for hit in detect(part, limit, []))
+        yield from strips.out_of_step(subject)
+        return
     motion, jolts = subject.motion, [hit for hit in causes if hit.is_sudden and hit.max_effect_cm > limit]
     hits: list[Hit] = []
     for contact in subject.contacts:
@@ -144,6 +148,8 @@ def slide_of(subject: Subject, contact: Contact) -> float:
 def measure(subject: Subject, hit: Hit) -> float:
     if hit.kind == "stride" and (found := subject.cached(route.find)):
         return found.pace_slide  # the skids in its turns are findings of their own
+    if subject.cached(strip_joins.at_own_paces) and (join := strips.join_at(subject, hit)):
+        return strip_joins.out_of_step_cm(subject, join)
     distances = [0.0]
     for contact in subject.contacts:
         if contact.part in ("foot", "hand") and spans.shared(contact.span, hit.span):

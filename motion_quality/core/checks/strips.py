@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..data.hit import Cause
 from ..math import spans
@@ -11,6 +12,7 @@ from ..measures.strip_joins import Join
 from ..subject import Subject
 from .base import Hit
 
+OUT_OF_STEP_CM = 10.0  # less is the sway of an idle against a walk
 KIND = "strip"
 CAUSE = Cause(KIND, ("pop", "foot_slide", "floating", "ground_penetration"))
 
@@ -20,6 +22,7 @@ def with_throws(subject: Subject, pops: list[Hit]) -> list[Hit]:
     hits = list(pops)
     for join in subject.cached(strip_joins.find):
         if not strip_joins.is_thrown(subject, join):
+            hits = [_with_signs(subject, join, hit) for hit in hits]
             continue
         symptoms = [hit for hit in hits if spans.shared(hit.span, join.span) and not hit.cause]
         throw, name = strip_joins.throw_cm(subject, join), strip_joins.described(subject.clip.strips, join)
@@ -42,6 +45,19 @@ def with_throws(subject: Subject, pops: list[Hit]) -> list[Hit]:
     return hits
 
 
+def _with_signs(subject: Subject, join: Join, pop: Hit) -> Hit:
+    """Names a blend as the cause of a pop within it, if its strips have quaternions of opposite sign."""
+    strips = subject.clip.strips
+    opposed = strips[join.outgoing].negated ^ strips[join.incoming].negated
+    if not (opposed and join.is_blend and join.span.start < pop.worst < join.span.stop - 1) or pop.cause:
+        return pop
+    bone = subject.clip.skeleton.names[pop.bone or 0]
+    message = (
+        f"{strip_joins.described(strips, join)} turns '{bone if bone in opposed else min(opposed)}' the long way round"
+    )
+    return replace(pop, message=message, kind=KIND, cause=CAUSE)
+
+
 def glides(subject: Subject, slides: list[Hit]) -> Iterator[Hit]:
     """Yields one hit for each blend in which the feet slide. It leads those slides."""
     for join in subject.cached(strip_joins.find):
@@ -57,6 +73,31 @@ def glides(subject: Subject, slides: list[Hit]) -> Iterator[Hit]:
                 bones=tuple(leg.foot for leg in subject.body.legs),
                 is_mild=worst.is_mild,
                 confidence=max(hit.confidence for hit in within),
+                kind=KIND,
+                cause=CAUSE,
+            )
+
+
+def in_strip(hit: Hit, span: slice) -> Hit:
+    """Returns a slide of these samples alone as one of the whole clip, where a fix would take another ground speed."""
+    message = f"{hit.message}; fix it in the strip's own action"
+    rows = spans.shifted(hit.span, span.start)
+    return replace(hit, span=rows, worst=hit.worst + span.start, message=message, is_fixable=False)
+
+
+def out_of_step(subject: Subject) -> Iterator[Hit]:
+    """Yields one hit for each blend between gaits in place that are on different feet."""
+    for join in subject.cached(strip_joins.find):
+        if (lost := strip_joins.out_of_step_cm(subject, join)) > OUT_OF_STEP_CM:
+            name = strip_joins.described(subject.clip.strips, join)
+            yield Hit(
+                bone=None,
+                span=join.span,
+                worst=(join.span.start + join.span.stop) // 2,
+                value=lost,
+                message=f"{name} mixes gaits on different feet, and loses {lost:.0f} cm of the stride",
+                bones=tuple(leg.foot for leg in subject.body.legs),
+                is_mild=True,
                 kind=KIND,
                 cause=CAUSE,
             )

@@ -19,3 +19,4 @@ class Strip:
     influence: Floats  # (N,)
     action_range: tuple[float, float]
     pace: float  # frames of the action for one of the scene; 0 if its timing cannot be changed
+    negated: frozenset[str] = frozenset()  # bones whose quaternions need the other sign to blend with the strips below

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..data.strip import Strip
-from ..math import spans
-from ..math.arrays import TINY, Floats, flat, length, planar
+from ..math import signals, spans
+from ..math.arrays import TINY, Floats, dot, flat, length, planar
+from ..motion.cycle import FEWEST_SAMPLES
 from ..subject import Subject
 
 THROWN_CM = 10.0  # hips that miss by less are a seam or a shift of weight, and no travel
@@ -17,6 +18,7 @@ DRAGGED_CM = 30.0  # over a blend, in which a lunge may go as far
 SAME_POSE_CM = 6.0  # between the two sides of a cut, in the mean over the joints and beyond their own motion
 PACE_S = 0.25  # on each side of a blend, over which the body's speed is taken
 TURN_CM = 50.0  # a turn counts as the way of a hand or a foot this far from the hips
+SAME_PACE_SHARE = 0.15  # of the ground's speed; two takes of one walk differ by less
 SAME_SHARE = 1e-4  # of the pose; a strip's share that changes by less is rounding
 
 
@@ -120,3 +122,46 @@ def described(strips: Sequence[Strip], join: Join) -> str:
     if join.is_repeat:
         return f"The repeat of the strip '{incoming}'"
     return f"The {'blend' if join.is_blend else 'cut'} from the strip '{outgoing}' to '{incoming}'"
+
+
+def at_own_paces(subject: Subject) -> list[tuple[slice, Subject]]:
+    """Returns the stretches between strips, if they play in place at several speeds, which no one ground can fit.
+
+    Use it through `Subject.cached`.
+    """
+    joins = [join for join in subject.cached(find) if not join.is_repeat]
+    if not joins or not subject.body.legs or subject.settings.speed:
+        return []
+    starts, stops = [0, *(join.span.stop - 1 for join in joins)], [*(join.span.start + 1 for join in joins), None]
+    rows = (
+        slice(*slice(start, stop).indices(len(subject.motion))[:2]) for start, stop in zip(starts, stops, strict=True)
+    )
+    parts = [
+        (span, subject.edited(replace(subject.clip.part(span), strips=())))
+        for span in rows
+        if spans.size(span) >= subject.motion.samples(PACE_S, FEWEST_SAMPLES)
+    ]
+    belt = subject.ground.velocity
+    is_other = (length(part.ground.velocity - belt) > SAME_PACE_SHARE * length(belt) for _, part in parts)
+    return parts if any(is_other) else []
+
+
+def out_of_step_cm(subject: Subject, join: Join) -> float:
+    """Returns how much of the stride a blend cancels, as its strips have the feet on other sides of each other.
+
+    Each strip's feet are taken from where it plays alone.
+    """
+    if not join.is_blend or len(subject.body.legs) < 2:
+        return 0.0
+    weights, (first, second) = shares(subject), (leg.foot for leg in subject.body.legs[:2])
+    apart, strides = flat(subject.motion.positions[:, first] - subject.motion.positions[:, second]), []
+    for at in (join.outgoing, join.incoming):
+        strip, alone = subject.clip.strips[at], np.flatnonzero(weights[:, at] > 1 - SAME_SHARE)
+        times = strip.times[np.searchsorted(strip.frames, subject.clip.frames).clip(0, len(strip.times) - 1)]
+        if not len(alone) or np.ptp(times[alone]) < np.ptp(strip.action_range) / 2:
+            return 0.0
+        alone = alone[np.unique(times[alone], return_index=True)[1]]
+        strides.append(signals.interpolated(times[join.span], times[alone], apart[alone] - apart[alone].mean(axis=0)))
+    mixed = weights[join.span, join.outgoing] * weights[join.span, join.incoming]
+    agreement = float(mixed @ dot(strides[0], strides[1])) / max(float(mixed.sum()), TINY)
+    return float(max(-agreement, 0.0) ** 0.5)
