@@ -28,6 +28,7 @@ MISSED_CM = 0.3  # a limb that holds its end less well needs the body's help
 BODY_CM = 0.3  # a smaller move of the body is not worth a word
 MOST_BODY_CM = 15.0  # a body that is moved further was never performed so
 MOST_MISSED_CM = 3.0  # further from its place, a hand or foot plainly does not hold it
+MOST_PINNED_CM = 8.0  # between two poses that must stay; pivoting on heel and ball covers no more unseen
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +88,11 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
     if not needs_body:
         pose, free = _around(subject, slice(held.start + bool(held.start), stop))
         alone = solver.Freedom(limbs=limbs, travel=solver.LOCKED, height=solver.LOCKED, free=free)
-        solution = solver.solve(pose, [target for hold in holds for target in _targets(pose, hold)], alone)
-        if solution.slide < MISSED_CM and not solution.is_at_limit:
-            return pose
+        problem = solver.Problem(pose, [target for hold in holds for target in _targets(pose, hold)], alone)
+        if problem.pinned_slide() <= MOST_PINNED_CM:
+            solution = problem.solved()
+            if solution.slide < MISSED_CM and not solution.is_at_limit:
+                return pose
 
     earliest = request.hit.span.start - math.floor(BLENDS_S[1] * motion.rate)
     pose, free = _around(subject, slice(max(earliest, 0), stop))
@@ -98,9 +101,14 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
     for other in (support for support in every if support not in [hold.support for hold in holds]):
         targets += contact_targets.keeping(subject, other, pose.window)
     limbs = supports.limbs_of(every, pose.window)
-    solution = solver.solve(
+    problem = solver.Problem(
         pose, targets, solver.Freedom(limbs=limbs, travel=solver.RELUCTANT, height=solver.RELUCTANT, free=free)
     )
+    if (pinned := problem.pinned_slide()) > MOST_PINNED_CM:
+        raise CannotFix(
+            f"The target is out of reach: a pose that must stay is {pinned:.0f} cm away, with no step between"
+        )
+    solution = problem.solved()
     moved = float(length(solution.shift).max())
     if moved > MOST_BODY_CM:
         raise CannotFix(f"The target is out of reach: the hips would have to move {moved:.0f} cm")

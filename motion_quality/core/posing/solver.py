@@ -86,10 +86,7 @@ def stride_of(pose: Pose) -> int:
 
 def solve(pose: Pose, targets: Sequence[Target], freedom: Freedom) -> Solution:
     """Changes the pose."""
-    problem = Problem(pose, targets, freedom)
-    for _ in problem.steps():
-        pass
-    return problem.apply()
+    return Problem(pose, targets, freedom).solved()
 
 
 class Problem:
@@ -162,14 +159,30 @@ class Problem:
         samples = self._samples[rows]
         return Equations(Posed(self._linkage, samples, self._values[rows]), samples, self._rate)
 
-    def apply(self) -> Solution:
-        """Changes the pose."""
-        pose, values, slide = self._pose, self._values, 0.0
-        beyond = np.abs(values - np.clip(values, self._least, self._most)).max()
-        equations = self._equations(np.arange(len(values)))
+    def _slides(self) -> Iterator[tuple[slice, Floats]]:
+        """Yields the steps of each firm hold's contacts, with the cm by which it has slid after each."""
+        equations = self._equations(np.arange(len(self._values)))
         for misses, weights, _ in (equations.slips(target) for target in self._targets if isinstance(target, Hold)):
             for run in spans.runs(weights > FIRM_S * self._rate):
-                slide = max(slide, float(length(np.cumsum(misses[run], axis=0)).max()))
+                yield run, length(np.cumsum(misses[run], axis=0))
+
+    def pinned_slide(self) -> float:
+        """Returns the most cm that a hold slides from one fixed row to another. Only a pivot can take any away."""
+        is_fixed = ~self._is_free.any(axis=1)
+        bound = (slid[is_fixed[1:][run]].max(initial=0) for run, slid in self._slides() if is_fixed[run.start])
+        return float(max(bound, default=0))
+
+    def solved(self) -> Solution:
+        """Changes the pose."""
+        for _ in self.steps():
+            pass
+        return self.apply()
+
+    def apply(self) -> Solution:
+        """Changes the pose."""
+        pose, values = self._pose, self._values
+        beyond = np.abs(values - np.clip(values, self._least, self._most)).max()
+        slide = max((float(slid.max()) for _, slid in self._slides()), default=0.0)
         if self._stride > 1:
             values = signals.splined(values, np.arange(len(pose)) / self._stride) * self._freedom.free[:, None]
         self._linkage.turn(values)
