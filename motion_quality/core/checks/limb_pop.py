@@ -48,7 +48,7 @@ CHECK = Check(
         "within 18 degrees of straight with no ease, or leaves so, and moves twice as far as the limb's reach "
         "changes. So a kick or a punch does not count. The value is the speed that the joint loses or gains."
     ),
-    false_alarms="A leg that locks on purpose, as in a march.",
+    false_alarms="A leg that locks on purpose, as in a march or a jump.",
     advice="Lower the hips, or bring the hand or foot in, so that the limb keeps a slight bend.",
     unit="cm",
     limit=4.0,
