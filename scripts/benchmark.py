@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures speed and memory as ratios within one run.
 
-Name parts to run only those. `growth` runs only when it is named, and `playback` needs BLENDER.
+Name parts to run only those. `growth` and `release` run only when named, and `playback` needs BLENDER.
 """
 
 import sys

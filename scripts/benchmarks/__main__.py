@@ -9,7 +9,7 @@ from pathlib import Path
 
 from motion_quality.batch import streams
 
-from . import actions, commands, keys, playback, repairs, scenes
+from . import actions, commands, keys, playback, releases, repairs, scenes
 from .measuring import Figure
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
@@ -22,6 +22,7 @@ PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "keys": lambda folder: keys.reduction(folder, options.takes),
     "library": commands.library,
     "growth": commands.growth,
+    "release": lambda folder: releases.against(folder, options.against, options.character),
     "playback": playback.frame_rate,
 }
 
@@ -30,8 +31,12 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
 parser.add_argument(
     "--takes", type=Path, metavar="FOLDER", help="takes for `repairs` (BVH) and `keys`, not a generated one"
 )
+parser.add_argument("--against", default="96f9bd5", metavar="COMMIT", help="for `release`; the default is 0.3.0")
+parser.add_argument("--character", type=Path, metavar="FILE", help="for `release`, not a generated one")
 options: argparse.Namespace = parser.parse_args()
-left_out = {"growth"} if "BLENDER" in os.environ else {"growth", "playback"}  # the first takes minutes by itself
+left_out = {"growth", "release"}  # these take minutes
+if "BLENDER" not in os.environ:
+    left_out.add("playback")
 chosen = options.parts or [name for name in PARTS if name not in left_out]
 if not set(chosen) <= set(PARTS):
     parser.error(f"the parts are {', '.join(PARTS)}")

@@ -23,13 +23,21 @@ RATE = 30
 SECONDS = (0.6, 2.0)  # of the shortest action and the longest
 
 
-def many_actions(_folder: Path) -> Iterator[Figure]:
+def character_with_actions() -> tuple[Any, list[actions.Track]]:
+    """Replaces the open file with a skinned mannequin that has many short walks."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     rigs: list[Any] = [character.rig(gait.walk(RATE, duration)) for duration in np.linspace(*SECONDS, ACTIONS)]
     tracks = [track for rig in rigs if (track := actions.active_track(rig))]
     bpy.data.batch_remove(rigs[1:])
-    rig, scene = rigs[0], rigs[0].users_scene[0]
-    character.skin(rig)
+    character.skin(rigs[0])
+    for track in tracks:
+        track.action.use_fake_user = True
+    return rigs[0], tracks
+
+
+def many_actions(_folder: Path) -> Iterator[Figure]:
+    rig, tracks = character_with_actions()
+    scene = rig.users_scene[0]
     pose = np.empty(16 * len(rig.pose.bones), np.float32)
 
     def play() -> None:
