@@ -240,7 +240,8 @@ CHECK = Check(
         "degrees in a thirtieth of a second on the trunk, or 90 on a limb, counts however rough the motion is, and "
         "so does a cut between two samples of a fast capture that is 8 times any acceleration near it. The "
         "value is how far the end of the bone's chain is thrown. Stepped blocking gets one note instead. So do, in "
-        "hand-keyed motion, a twitch of several frames and a cut between the clips of one timeline. A jump at "
+        "hand-keyed motion, a twitch of several frames, a mouth or another small part that snaps between two holds, "
+        "and a cut between the clips of one timeline. A jump at "
         "an IK/FK switch, a change of space or a keyed constraint names that as its cause, and so does that of an "
         "object that a constraint ties to the character."
     ),
