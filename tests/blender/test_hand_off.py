@@ -9,6 +9,7 @@ import pytest
 
 import cycling
 import files
+import holding
 import scenes
 from cycling import LAP
 from example import character, gait
@@ -66,10 +67,19 @@ def test_few_keys_keep_the_body_within_the_error_and_the_feet_planted(extension,
     assert 0.1 < apart[::2].max() < 1 and apart.max() < 1.5
     assert apart[8:40:2, gait.NAMES.index("Toe.L")].max() < 0.2
     assert sum(map(len, new.values())) < sum(map(len, old.values())) / 6
-    shin = [curve for (_, path, _), curve in new.items() if "Hips" in path and "location" in path]
-    assert len({curve["co"][:, 0].tobytes() for curve in shin}) == 1 and (shin[0]["interpolation"] == keys.BEZIER).all()
+    hips = [curve for (_, path, _), curve in new.items() if "Hips" in path and "location" in path]
+    assert len({curve["co"][:, 0].tobytes() for curve in hips}) == 1 and (hips[0]["interpolation"] == keys.BEZIER).all()
     actions.assign(rig, source)
     assert as_bytes(all_keys(rig)) == as_bytes(old)
+
+
+def test_hands_that_hold_a_prop_stay_on_it(scene):
+    rig = holding.rig_of(holding.clip_of(*holding.both(0.3)))
+    holding.staff(rig)
+    before = holding.palms(rig)
+    made = api.reduce_keys_armature(rig, error=4, settings=QUICK).conversion
+    assert np.linalg.norm(holding.palms(rig) - before, axis=2).max() < 0.2
+    assert made.keys_after < made.keys_before / 10
 
 
 def test_two_keys_cannot_be_fewer_and_a_wrong_error_is_refused(scene):
@@ -106,7 +116,7 @@ def test_the_chosen_clips_are_written_whole(scene, warm_workers, tmp_path, suffi
 def test_the_command_tells_of_damage_and_keeps_an_earlier_file_on_failure(scene, warm_workers, tmp_path, run):
     rig, target = character.rig(cycling.lap_from(0)), tmp_path / "a.fbx"
     character.skin(rig)
-    (file,) = [api.export_clips(rig, output=target, options={"bake_anim_step": 6.0}, settings=QUICK)]
+    file = api.export_clips(rig, output=target, options={"bake_anim_step": 6.0}, settings=QUICK)
     assert file.clips[0].conversion.is_damaged and "cm off at frame" in file.clips[0].conversion.message
     bpy.ops.wm.save_as_mainfile(filepath=str(source := tmp_path / "a.blend"))
     earlier = target.read_bytes()

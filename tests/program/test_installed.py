@@ -76,3 +76,15 @@ def test_the_bundled_wheel_serves_the_panel_and_outlasts_the_workers(blender, tm
     save = "import bpy; bpy.context.scene.motion_quality.limit_pop = 50; bpy.ops.motion_quality.save_settings()"
     assert blender("-b", shot, "--python-exit-code", 3, "--python-expr", save).returncode == 0
     assert tomllib.loads((tmp_path / "motion-quality.toml").read_text())["limits"] == {"pop": 50}
+
+
+def test_export_the_open_scene_and_a_file(blender, tmp_path):
+    options = "--only", "freeze", "--format", "json", "--output"
+    calls = (
+        ("-b", EXAMPLE, "-c", "motion_quality", "export", *options, tmp_path / "a.glb"),
+        ("-b", "-c", "motion_quality", "export", EXAMPLE, *options, tmp_path / "a.fbx"),
+    )
+    for call in calls:
+        (file,) = json.loads((done := blender(*call)).stdout)["files"]
+        assert (done.returncode, file["error"], call[-1].exists()) == (0, None, True)
+        assert file["clips"][0]["conversion"]["error_cm"] < 0.02
