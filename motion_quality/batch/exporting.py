@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..blender import comparing, inspection
+from ..blender.cycles import new_action
 from ..blender.io import clip_export, clips, importers
 from ..blender.io.clips import Take
 from ..core import checks
@@ -31,6 +32,8 @@ def export(selection: Selection, settings: Settings, options: ExportOptions, tar
     takes = _chosen(selection, options.clips)
     scene = clips.scene_of(takes[0].rig)
     originals = {inspection.action_of(take): comparing.side_of(scene, take, settings) for take in takes}
+    for take, side in zip(takes, originals.values(), strict=True):  # it would match the scene, and both be wrong
+        new_action.require_complete(scene, take, side.analysis.subject)
     with output.drafting(target, Path(target).suffix) as draft:
         sampled = [side.analysis.subject.clip for side in originals.values()]
         clip_export.write(draft, scene, takes, sampled, options.options or {})

@@ -28,6 +28,7 @@ from .jobs import Job, Outcome, add_excerpts, guarded
 from .projects import PathLike, Projects
 from .reports import Reports
 from .trimming import Trimming, is_range, remove_stale
+from .worker import Worker
 
 CLEAN, FOUND, FAILED = 0, 1, 2
 
@@ -124,14 +125,14 @@ class Run:
         return self._carried_out([(s, replace(self._job(s, options=order), requires_animation=True)) for s in found])
 
     def export_scene(self, options: ExportOptions, target: PathLike) -> Sequence[FileReport]:
-        """Exports from the file that is open in this Blender, which is then replaced."""
+        """Exports from the file that is open in this Blender. A worker does it, since the exporters need a window."""
         from ..blender import inspection
-        from . import exporting
+        from . import scene_comparing
 
-        name, path = inspection.open_path(), str(outputs.for_export(target))
-        settings = self.projects.settings(Path(name), self.settings)
-        report = guarded(name, lambda: exporting.export(self.selection, settings, options, path))
-        return [replace(report, output=None if report.error else path)]
+        name, order = inspection.open_path(), FixOptions(export=options, output=str(outputs.for_export(target)))
+        with scene_comparing.saved_copy() as copy, closing(Worker(self.verbose)) as worker:
+            job = Job(str(copy), self.selection, self.projects.settings(Path(name), self.settings), order)
+            return [replace(worker.run(job, self.timeout).report, path=name)]
 
     def _require_unlinked(self, targets: list[Path], found: list[Input]) -> None:
         """Raises InputError if an output would replace a library or a layer of any input. A job knows only its own."""

@@ -66,8 +66,15 @@ def exporting(rig: bpy.types.Object, path: Path, options: ExportOptions, setting
     """Export Clips, which leaves the open scene as it is. Raises InputError."""
     target = outputs.for_export(path).absolute()
     options = replace(options, options=_given_or_last(options.options, target.suffix.lower()))
+    preferences: Any = bpy.context.preferences
+    is_trusted = preferences.filepaths.use_scripts_auto_execute and not bpy.app.autoexec_fail
     with _copy(rig) as (copy, _), closing(Worker()) as worker:
-        job = Job(copy.path, copy.selection, settings, FixOptions(export=options, output=str(target)))
+        job = Job(
+            copy.path,
+            replace(copy.selection, run_scripts=is_trusted),
+            settings,
+            FixOptions(export=options, output=str(target)),
+        )
         waiting, started = worker.running(job, None), time.monotonic()
         expected_s = EXPORT_S * (2 + len(options.clips or ()))
         try:
@@ -90,13 +97,25 @@ def _given_or_last(options: dict[str, Any] | None, suffix: str) -> dict[str, Any
 def _copy(rig: bpy.types.Object) -> Iterator[tuple[Source, Path]]:
     if bpy.context.scene not in rig.users_scene:
         raise InputError(f"'{rig.name}' is not in the open scene")
+    with saved_copy() as path:
+        yield Source(str(path), Selection(armature=rig.name)), path.parent
+
+
+@contextmanager
+def saved_copy() -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "scene.blend")
+        unused = [action for action in bpy.data.actions if not action.users and not action.library]
         try:
+            for action in unused:  # which saving would drop
+                action.use_fake_user = True
             bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, relative_remap=True, compress=False)
         except RuntimeError as error:
             raise InputError(f"A copy of the scene cannot be written: {str(error).strip()}") from error
-        yield Source(str(path), Selection(armature=rig.name)), Path(folder)
+        finally:
+            for action in unused:
+                action.use_fake_user = False
+        yield path
 
 
 def _in_worker(job: CompareJob, folder: Path) -> Compared:

@@ -104,6 +104,7 @@ def test_the_chosen_clips_are_written_whole(scene, warm_workers, tmp_path, suffi
     actions.assign(rig, walk)
     true = 100 * heads(rig, 1 + 0.8 * np.arange(LAP + 1), gait.NAMES)
     actions.assign(rig, unwanted)
+    other.action.use_fake_user = False  # so nothing uses it
     file = api.export_clips(rig, output=tmp_path / f"a{suffix}", actions=[walk.action, other.action], settings=QUICK)
     assert [(clip.action, clip.conversion.is_damaged) for clip in file.clips] == [("Other", False), ("Walk", False)]
     assert rig.animation_data.action == unwanted.action and not rig.animation_data.nla_tracks and scene.render.fps == 24

@@ -11,15 +11,12 @@ from ...core.analysis.run import Analysis
 from ...core.config.settings import Settings
 from ...core.cycles import looping, ranges, root_motion
 from ...core.cycles.options import Converting, LoopOptions, ReduceOptions
-from ...core.data.errors import InputError
 from ...core.data.report import ClipReport, LoopRange
 from ...core.repair.steps import Steps, finished
 from ...core.subject import Subject
 from .. import inspection
 from ..animation.actions import Track
 from ..io.clips import Take
-from ..rig import completeness
-from ..sampling import stage
 from ..storage import stored
 from . import loop_action, new_action, reduced_action, root_bone, travel_action
 
@@ -30,10 +27,7 @@ def converted(
     """Makes the new action, and returns its analysis. If this raises or is closed, nothing was changed."""
     new_action.require_own_motion(take)
     subject, settings = before.subject, before.subject.settings
-    with stage.staged(scene, take.rig, take.track) as staged:
-        body = [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members]
-        if reason := completeness.why_incomplete(staged, body, subject.clip.frames[0]):
-            raise InputError(reason)
+    new_action.require_complete(scene, take, subject)
     with ExitStack() as unless_done:
         track: Track | None = None
         notes: tuple[str, ...] = ()

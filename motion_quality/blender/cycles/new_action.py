@@ -23,7 +23,7 @@ from ..io.clips import Take
 from ..keys import baking
 from ..keys.baking import Channels
 from ..keys.curves import Address
-from ..rig import snapshot
+from ..rig import completeness, snapshot
 from ..rig.dependencies import Dependencies
 from ..sampling import siblings, stage
 from ..scene_draft import NEAR_CM, REACHED_CM, SceneDraft
@@ -45,6 +45,14 @@ def require_own_motion(take: Take) -> None:
     for bone, name in Dependencies(rig, ()).outside.items():
         if actions.playing_tracks(bpy.data.objects[name]):
             raise InputError(f"'{bone}' follows the animated object '{name}'; bake that motion into the action first")
+
+
+def require_complete(scene: bpy.types.Scene, take: Take, subject: Subject) -> None:
+    """Raises InputError if the pose lacks something that moves it, such as a blocked driver."""
+    with stage.staged(scene, take.rig, take.track) as staged:
+        body = [subject.clip.skeleton.names[bone] for bone in subject.body.tree.members]
+        if reason := completeness.why_incomplete(staged, body, subject.clip.frames[0]):
+            raise InputError(reason)
 
 
 @contextmanager
