@@ -155,7 +155,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result,
     toggles.active = not result.is_stale
     for severity, noun in SEVERITY_NOUNS.items():
         toggles.prop(chosen, f"show_{severity}", text=counted(found[severity], noun), toggle=1)
-    height = max(min(len(options.listed_rows(context)), int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
+    count = len(options.listed_rows(context)) + bool(result.gone and not result.finding)  # so that no button moves up
+    height = max(min(count, int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
     layout.template_list(
         "MOTION_QUALITY_UL_findings", "", chosen, "rows", chosen, "active_row", rows=height, maxrows=height
     )
