@@ -40,9 +40,9 @@ def fixed_and_undone():
     seen["undone"] = verdicts()
 
     work = ui.module("ui.state.running")
-    work.PORTION_S = 0.01
+    work.PORTION_S = 0.02
     yield from ui.press("LEFTMOUSE", *place)
-    yield from ui.until(lambda: verdicts()["Limp"] == "Clean", ticks=0)
+    yield from ui.until(lambda: ui.progress() > 0.25, ticks=0)  # the first of four is through
     yield from ui.tap("ESC", *place)
     yield from ui.until(lambda: ui.progress() is None)
     seen["canceled"] = verdicts()
