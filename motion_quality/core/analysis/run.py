@@ -148,7 +148,9 @@ class Analysis:
         """The check's hits, without those that another check explains, whether or not that one is switched on."""
         if check.id not in self._hits:
             causes = [hit for cause in check.explained_by for hit in self._hits_of_cause(checks.named(cause))]
-            found = self._detected[check.id] = self._detect(check, causes)
+            if check.id not in self._detected:
+                self._detected[check.id] = self._detect(check, causes)
+            found = self._detected[check.id]
             self._hits[check.id] = [
                 hit for hit in found if not any(self._explains(cause, check, hit) for cause in causes)
             ]
@@ -162,6 +164,16 @@ class Analysis:
         """The check's hits, including those that another check explains."""
         self.hits(check)
         return self._detected[check.id]
+
+    def suspected(self, check: Check) -> list[Hit]:
+        """The same for a check that does not read its causes, without the cost of finding those."""
+        if check.id not in self._detected:
+            self._detected[check.id] = self._detect(check, [])
+        return self._detected[check.id]
+
+    def failure(self, check: Check) -> CheckResult | None:
+        """Why a check that was run has no result."""
+        return self._failures.get(check.id)
 
     def has_run(self, check: Check) -> bool:
         self.hits(check)

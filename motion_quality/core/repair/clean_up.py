@@ -34,8 +34,8 @@ CURVE_CHECKS = (
     "rotation_mode",
 )  # their fixes mend the stored curves, which a copy does not have
 FIRST_FADE_S = 0.15  # over which the correction gives way around a place where it does harm
-FADE_GROWTH = 1.5  # from one try to the next, since a fade that is too quick does harm itself
-MOST_TRIES = 12  # the last fades take ten seconds
+FADE_GROWTH = 2.0  # from one try to the next, since a fade that is too quick does harm itself
+MOST_TRIES = 7  # the last fades take ten seconds
 
 
 def clean_up(session: Session, frames: Sequence[float] | None, strength: float, keep_path: bool) -> Steps[list[Repair]]:
@@ -93,7 +93,7 @@ def _apply_harmless(session: Session, copy: WorkingCopy, strength: float) -> Ste
         if not copy.is_rough:  # a take that is wrong throughout is no standard for its correction
             changed = spans.to_mask([goals.span], len(unsound)) & ~unsound
             harms = harm.find(subject, planned.subject.clip, span, unsound)
-            harms += shape.worsened(session.analysis, planned, goals.bones, changed)
+            harms = harms or list(shape.worsened(session.analysis, planned, goals.bones, changed))
         # A control rig may end in other poses than those asked for.
         standard = planned.subject if copy.is_rough else subject
         harms = harms or (yield from session.applying_unless_harmful(goals, standard, unsound))

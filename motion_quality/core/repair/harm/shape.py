@@ -24,12 +24,12 @@ def worsened(before: Analysis, after: Analysis, bones: Collection[int], changed:
     """Yields the findings on these bones that an edit of the (N,) changed samples has clearly raised."""
     hips = before.subject.body.tree.members[0]
     for check in (CHECKS[check_id] for check_id in having("pose_shape")):
-        if after.has_crashed(check) and not before.has_crashed(check):
+        suspects = [hit for hit in after.suspected(check) if not set(bones).isdisjoint(hit.bones)]
+        if (failure := after.failure(check)) and failure.status == "crashed" and not before.has_crashed(check):
             span = spans.hull(spans.runs(changed))
             yield Harm("unchecked", hips, span, span.start, 0.0, 0.0, 0.0, check.label)
-        for hit in after.open_hits(check):
-            is_reached = not set(bones).isdisjoint(hit.bones) and changed[hit.span].any()
-            if is_reached and not hit.is_note and _was_raised(check, hit, before, after.subject):
+        for hit in (hit for hit in suspects if changed[hit.span].any() and not hit.is_note):
+            if _was_raised(check, hit, before, after.subject) and hit in after.open_hits(check):
                 finding = f"{check.label} of {with_unit(f'{hit.value:.3g}', check.unit)}"
                 yield Harm("shape", hips if hit.bone is None else hit.bone, hit.span, hit.worst, 0.0, 0.0, 0.0, finding)
 
@@ -40,8 +40,8 @@ def _was_raised(check: Check, hit: Hit, before: Analysis, after: Subject) -> boo
     If the pose did not, only the check's estimate of the body has changed.
     """
     clear = min(check.limit_for(after), CLEAR_RISE)
-    earlier = max((old.value for old in before.detected(check) if spans.shared(old.span, hit.span)), default=0.0)
-    if hit.value - earlier <= clear or not before.has_run(check):
+    earlier = max((old.value for old in before.suspected(check) if spans.shared(old.span, hit.span)), default=0.0)
+    if hit.value - earlier <= clear or before.failure(check):
         return False
     rise = hit.value - check.measure(before.subject, hit)
     old, new, cells = before.subject.motion, after.motion, (hit.worst, list(after.body.main_bones))
