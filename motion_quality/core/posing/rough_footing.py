@@ -35,7 +35,13 @@ def assumed(subject: Subject, supports: list[Support], is_meant: Mask, was_still
     """
     feet = [_on_one_floor(subject, at, foot) for at, foot in enumerate(supports[: len(subject.soles)])]
     added = ((_unborne(subject, feet) & ~is_meant[:, None]) | was_still) & (subject.marked_contacts >= 0)
+    feet = list(map(_still, feet, was_still.T))
     return [*(_foot(subject, *foot) for foot in zip(feet, subject.soles, added.T, strict=True)), *supports[len(feet) :]]
+
+
+def _still(foot: Support, is_still: Mask) -> Support:
+    """A ball that was seen to stand still is the point to hold, however the foot has been turned since."""
+    return replace(foot, shares=np.where(is_still[:, None], np.eye(3)[BALL], foot.shares))
 
 
 def _on_one_floor(subject: Subject, at: int, foot: Support) -> Support:
