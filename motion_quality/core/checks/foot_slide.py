@@ -55,7 +55,8 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
                 slip[spans.clipped(spans.shifted(around, -contact.span.start), len(slip))] = 0
         hits += _hits(subject, contact, slip, limit)
     if subject.footing == "in_place":
-        hits = [hit for hit in hits if not _may_be_carried_along(subject, hit)]
+        kept = (hit for hit in hits if not _may_be_carried_along(subject, hit))
+        hits = [replace(hit, is_mild=hit.is_mild or subject.answer is None) for hit in kept]
     elif subject.answer is None and subject.profile.is_keyframed and not subject.terrain.meshes:
         # Steps that all slide by one share of the body's travel are a walk on the floor, though no foot holds still.
         is_open = subject.is_footing_open and stride_error(subject) is None
@@ -63,6 +64,7 @@ def detect(subject: Subject, limit: float, causes: list[Hit]) -> Iterator[Hit]:
         hits = [hit for hit in hits if hit not in doubtful]
         if any(hit.value > STRIDE_CM or subject.ground.velocity.any() for hit in doubtful):
             yield _question(doubtful)
+            hits = [replace(hit, is_mild=True) for hit in hits]  # their sizes depend on the answer
         else:
             hits += (replace(hit, is_mild=True) for hit in doubtful)
     yield from hits
@@ -206,7 +208,8 @@ CHECK = Check(
         "`speed` or `root_motion` that the clip does not have is one finding, with the slide that each footfall would "
         "get. A root that never travels, or travels too far or too little for the stride, is one finding that leads "
         "the slides it causes. In a hand-made start, turn or jump, the slides that a game could undo by moving the "
-        "body are one finding, which asks whether the clip plays in place."
+        "body are one finding, which asks whether the clip plays in place. A keyed gait that shows no steady speed "
+        "plays in place without asking."
     ),
     false_alarms="Slides that are meant: a moonwalk, skating, a skid, a ride on something that is not in the scene.",
     advice="Pin the foot for the footfall. If every footfall slides alike, the root's travel does not fit the stride.",

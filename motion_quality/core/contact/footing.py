@@ -7,13 +7,14 @@ import numpy as np
 from ..body import names
 from ..config.settings import FOOTINGS
 from ..data.clip import Clip
-from ..math.arrays import Floats, length
+from ..math.arrays import Floats, flat, length
 from ..motion.motion import Motion
 from .floor import BEARING_HIP_CM
 from .ground import Ground
 from .pedaling import is_pedaling
 from .soles import BALL, Sole
-from .tolerances import REACH_CM
+from .stance import Feet
+from .tolerances import IN_PLACE_SHARE, NEAR_CM, REACH_CM
 
 OFF_THE_FLOOR = ("air", "carried")  # the footings under which no part of the body stands on the floor
 # A game plays these at any height. Legs that flail or paddle look like those of a walk in place.
@@ -26,6 +27,7 @@ AIR_WORDS = frozenset(
     }
 )
 SWING_TIMES = 3.0  # times as far as the body moves: how far its feet swing in a walk on the spot
+PAUSE_SHARE = 0.33  # of a gait; eased feet are slow at its two extremes for less
 DANGLING_SHARE = 0.8  # of the clip; a hand or a tail that only dips under the feet does so for less
 
 
@@ -42,17 +44,20 @@ def is_named_for_the_air(*titles: str) -> bool:
     return any(names.suggests(title, AIR_WORDS) for title in titles)
 
 
-def infer(motion: Motion, soles: list[Sole], ground: Ground, gaps: Floats, is_resting: bool, is_named: bool) -> str:
+def infer(feet: Feet, ground: Ground, gaps: Floats, is_resting: bool, is_named: bool) -> str:
     """Returns the footing that the clip shows, which is "floor" without evidence for another.
 
     `gaps` (N,) lie under the body's lowest point. With `is_resting`, the body stands still or lies on the floor itself.
     None of the evidence grows with a fault of height: a body that is moved up or down still stands or steps.
     """
+    motion, soles = feet.motion, feet.soles
     if is_pedaling(motion):
         return "carried"
     if is_named and not is_resting:
         return "air"
-    if _scissors(motion, soles):
+    # Legs of one bone can neither hold a foot still nor lift one, so their gait never shows a speed.
+    is_stiff = all(sole.leg.limb.is_straight for sole in soles)
+    if _swing_under_the_body(motion, soles) and (is_stiff or (_keep_stepping(feet) and not ground.velocity.any())):
         return "in_place"
     if ground.floor.is_known:
         stands = ground.floor.is_firm or ground.velocity.any()
@@ -60,10 +65,18 @@ def infer(motion: Motion, soles: list[Sole], ground: Ground, gaps: Floats, is_re
     return "air" if _legs_dangle(motion, soles) else "floor"
 
 
-def _scissors(motion: Motion, soles: list[Sole]) -> bool:
-    """Returns whether legs of one bone swing under a body that stays. They cannot hold a foot still, nor lift one."""
-    if not all(sole.leg.limb.is_straight for sole in soles):
-        return False
+def _keep_stepping(feet: Feet) -> bool:
+    """Returns whether keyed feet lift, go back and forth by turns and hardly pause, as in a gait."""
+    velocities = np.stack([flat(sole.velocities[:, BALL]) for sole in feet.soles], axis=1)
+    speeds = length(velocities)
+    pauses = (speeds <= IN_PLACE_SHARE * speeds.max(axis=0)).mean(axis=0)
+    # Neither the feet together at any time, nor any foot over time, goes one way.
+    together, onward = length(velocities.mean(axis=1)).mean(), length(velocities.mean(axis=0)).max()
+    lifts = np.ptp(feet.heights, axis=0).min() > NEAR_CM
+    return bool(feet.is_keyed and lifts and pauses.max() < PAUSE_SHARE and max(together, onward) < speeds.mean() / 2)
+
+
+def _swing_under_the_body(motion: Motion, soles: list[Sole]) -> bool:
     swing = max(float(length(np.ptp(sole.points[:, BALL, :2], axis=0))) for sole in soles)
     return bool(swing > SWING_TIMES * max(float(length(np.ptp(motion.center[:, :2], axis=0))), REACH_CM))
 

@@ -118,7 +118,7 @@ def _footing(feet: Feet, down: Mask, ground: Ground, clearance: Clearance, leans
     is_on_floor = floor.is_firm and abs(floor.level - floor.thickness - floor.surface) < NEAR_CM
     stands = is_on_floor and not ground.velocity.any() and down.sum(axis=1).max() >= min(2, len(feet.soles))
     is_resting = stands or any(lean.part != "hand" for lean in leans)
-    return footing.infer(feet.motion, feet.soles, ground, gaps, is_resting, site.is_named_for_air)
+    return footing.infer(feet, ground, gaps, is_resting, site.is_named_for_air)
 
 
 def _by_turns(feet: Feet, velocity: Floats, fit: Callable[..., Ground]) -> tuple[Feet, Ground, Floats, Mask]:

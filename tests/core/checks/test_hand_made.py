@@ -196,3 +196,16 @@ def test_a_style_that_allows_more_needs_more_for_an_error():
     dipping = motions.raised(person(times, *stand(times)), -0.085 * (ease(times, 0.5, 0.8) - ease(times, 1.3, 1.6)))
     reports = (analyze(dipping, Settings(only=["ground_penetration"], profile=name)) for name in ("mocap", "game"))
     assert [report.findings[0].severity for report in reports] == ["error", "warning"]
+
+
+@pytest.mark.parametrize(("lift", "pause_s", "is_gait"), [(0.06, 0.0, True), (0.06, 1.0, False), (0.0, 0.0, False)])
+def test_feet_that_swing_by_turns_are_a_gait_in_place_unless_they_pause_or_skate(lift, pause_s, is_gait):
+    times = clock(1.2 + pause_s)
+    sway = np.sin(2 * np.pi * np.minimum(times / 1.2, 1))
+    # Each foot is lowest where it turns round, so neither shows how fast the ground goes by.
+    swing, up = np.outer(0.25 * sway, Y), np.outer(lift * (1 - sway**2), Z)
+    hips, ankles = stand(times, sides={"L": up + swing, "R": up - swing})
+    report = analyze(keyed(person(times, hips - 0.05 * Z, ankles)), Settings(only=["foot_slide"]))
+    assert any("plays in place" in note for note in report.notes) == is_gait
+    # The feet come down together and move apart, which no travel of the body makes right.
+    assert "warning" in {verdict(finding) for finding in report.findings}
