@@ -15,9 +15,11 @@ from ..motion.motion import Motion
 from ..subject import Subject
 from . import limb_ik
 from .pose import Pose
+from .targets import Point, Shift
 
 FLAT_RAD = math.radians(30)  # from the ball up to the ankle of a flat foot, where no rest pose shows it
 LOWEST_RAD = (math.radians(15), math.radians(25))  # the same at least, for the lowest rest pose and for any higher
+WIDTH_CM = 15.0  # a foot's sideways tilt counts as a gap this far out, which weighs it as much as its pitch
 TILT_RAD = math.radians(15)  # skeletons and shoes differ by less
 FLATTEST_PERCENTILE = 15  # of the time for which a foot bears weight: even a dancer's heel is down for this long
 STANDING_S = 0.5  # a runner or a hopping dancer stays on the ball, and leaves it sooner
@@ -55,6 +57,17 @@ def lacking(subject: Subject, sole: Sole) -> float:
     height = math.sqrt(max(float(dot(heel, heel) - shown**2), 0))  # of the ankle over the sole
     least = float(length(ball)) * math.sin(np.clip(_flat(subject, sole), *LOWEST_RAD))
     return max(least - height, 0) * (1 + HEEL_BEHIND_SHARE)
+
+
+def upright(pose: Pose, sole: Sole, weights: Floats) -> list[Shift]:
+    """Returns what takes a skinned foot off its edge, by the (n,) weights. A tracker tilts it with the shin."""
+    rest, foot = pose.subject.rest_pose, sole.leg.foot
+    if not rest or not sole.is_skinned or pose.subject.terrain.is_shaped:
+        return []
+    local = quaternion.unrotate(rest.pose.rotations[0, foot], unit(cross(_line(sole, rest.pose)[0], UP)))
+    ankle, rotations = pose.world(foot)
+    across, axes = WIDTH_CM * quaternion.rotate(rotations, local), np.tile(UP, (len(pose), 1))
+    return [Shift(Point(foot, ankle + across), axes, -across[:, 2], weights, against=Point(foot, ankle))]
 
 
 def _ball(sole: Sole, motion: Motion) -> Floats:

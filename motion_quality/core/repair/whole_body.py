@@ -11,7 +11,7 @@ from ..body.limbs import Limb
 from ..checks import floating, foot_slide, ground_penetration, joint_limit, self_penetration
 from ..math import signals, spans
 from ..math.arrays import Floats, Mask
-from ..posing import body_targets, footwork, rough_footing, solver, supports
+from ..posing import body_targets, contact_targets, footwork, heels, rough_footing, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..posing.targets import Target
@@ -103,6 +103,9 @@ class _Terms:
         work = footwork.judge(subject, found, verdicts, copy.is_adrift and self._is_first)
         self.has_errors |= work.has_errors(copy.rows)
         self.targets += work.targets(self._pose.window)
+        for at, sole in enumerate(subject.soles if copy.is_rough and not copy.original.is_hand_keyed else ()):
+            firmness = work.firmness[:, at] * (verdicts.gaps[:, at] >= 0)
+            self.targets += heels.upright(self._pose, sole, contact_targets.STANDING * firmness[self._pose.window])
         self._bearing = supports.limbs_of(found, self._pose.window)
         for limb in self._bearing:
             self._free(limb)
