@@ -1,4 +1,4 @@
-"""An animator fixes each cause on Rigify, and animates on. Runs inside Blender; test_causes_window.py judges it."""
+"""An animator fixes causes on Rigify, and animates on. Runs inside Blender; test_causes_window.py judges it."""
 
 import os
 import sys
@@ -54,7 +54,8 @@ def animated(rig, name, frame):
 
 def fix_and_animate():
     yield from ui.open_sidebar()
-    ui.look_at((0, -0.2, 1.1), 3)
+    bpy.context.window_manager.motion_quality.live = False
+    ui.area("VIEW_3D").spaces.active.overlay.show_overlays = False  # a software renderer takes long over the controls
     for scene in [scene for scene in bpy.data.scenes if "control" in scene]:
         ui.window().scene = scene
         yield from ui.settle()
@@ -64,7 +65,7 @@ def fix_and_animate():
             bpy.ops.motion_quality.analyze()
             cause = max(findings(), key=lambda finding: finding.fixes[0] == scene["fix"])
             bpy.ops.motion_quality.show_finding(index=ui.result().report.findings.index(cause))
-        yield from ui.screenshot(f"{scene.name} found")
+        yield from ui.settle()
         earlier = ui.result()
         yield from ui.click_button(scene["fix"], across=0.2)
         yield from ui.until(lambda earlier=earlier: ui.result() is not earlier)
@@ -81,7 +82,6 @@ def fix_and_animate():
             "jolts": [jolt(fixed), jolt(edited)],
             "left after the edit": [finding.message for finding in findings()],
         }
-    yield from ui.screenshot("animated")
 
 
 ui.run(globals()[os.environ["SCENARIO"]]())

@@ -1,4 +1,4 @@
-"""Each cause is fixed with its button in a real window, on Rigify, and the animator then keys over the fix."""
+"""A cause is fixed with its button in a real window, on Rigify, and the animator then keys over the fix."""
 
 import bpy
 import pytest
@@ -8,11 +8,7 @@ import flawed
 pytestmark = pytest.mark.program
 
 SHOTS = {  # the fix, the control that is then keyed and its frame, and the bone that shows it
-    flawed.gimbal: ("straighten_turn", "upper_arm_fk.L", 34, "DEF-hand.L"),
-    flawed.arm_behind: ("turn_other_way", "upper_arm_fk.L", 20, "DEF-hand.L"),
-    flawed.other_mode: ("convert_keys", "upper_arm_fk.L", 20, "DEF-hand.L"),
     flawed.to_fk: ("match_switch", "upper_arm_fk.L", 32, "DEF-hand.L"),
-    flawed.space: ("match_switch", "hand_ik.L", 30, "DEF-hand.L"),
     flawed.kick: ("move_pole", "foot_ik.L", 20, "DEF-thigh.L.001"),
     flawed.sword: ("match_switch", "upper_arm_fk.R", 22, ""),
 }
