@@ -29,4 +29,21 @@ def dropping():
     yield from ui.screenshot("dropped")
 
 
+def retargeting():
+    """The take `walk.npy` comes in on a plain figure, and goes onto the example's character by a click."""
+    hero = bpy.context.object
+    with ui.within("VIEW_3D"):
+        bpy.ops.motion_quality.import_motion(filepath=str(ui.OUTPUT / "walk.npy"), show_on="FIGURE")
+    bpy.context.object.location.x = 1
+    bpy.context.view_layer.objects.active = hero
+    earlier = hero.animation_data.action.name
+    yield from ui.open_sidebar()
+    ui.show_panels("retarget")
+    yield from ui.click_button("motion_quality.retarget", across=0.3)
+    yield from ui.until(lambda: hero.animation_data.action.name != earlier)
+    ui.seen["kind"], ui.seen["pairs"] = ui.result().report.conversion.kind, len(hero.motion_quality.pairs)
+    bpy.context.scene.frame_set(20)
+    yield from ui.screenshot("retargeted")
+
+
 ui.run(globals()[os.environ["SCENARIO"]]())
