@@ -33,6 +33,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     if finding.symptom_of:
         cause = finding.symptom_of.replace("_", " ")
         text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")
+    if finding.origin:
+        text.paragraph(box, context, f"It came with the {finding.origin}", "ARMATURE_DATA")
     _draw_subframe(box, context, result, finding)
     bone_display.draw(box, context, result.report.body)
 
