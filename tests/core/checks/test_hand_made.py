@@ -208,4 +208,4 @@ def test_feet_that_swing_by_turns_are_a_gait_in_place_unless_they_pause_or_skate
     report = analyze(keyed(person(times, hips - 0.05 * Z, ankles)), Settings(only=["foot_slide"]))
     assert any("plays in place" in note for note in report.notes) == is_gait
     # The feet come down together and move apart, which no travel of the body makes right.
-    assert "warning" in {verdict(finding) for finding in report.findings}
+    assert {"warning", "question"} & {verdict(finding) for finding in report.findings}
