@@ -50,5 +50,5 @@ def of(subject: Subject, check: Check, hit: Hit) -> Severity:
         return "info"
     # A fault of timing catches the eye at once. A wrong pose must be the larger, the sooner it is over.
     seen = hit.value if check.reads_own_motion else hit.value * math.sqrt(_lasting_share(subject, hit))
-    is_error = is_plain(subject, check, replace(hit, value=seen / check.style_scale(subject)))
-    return "error" if is_error and not hit.is_mild else "warning"
+    seen = hit.value if "encounter" in check.traits else seen / check.style_scale(subject)
+    return "error" if is_plain(subject, check, replace(hit, value=seen)) and not hit.is_mild else "warning"

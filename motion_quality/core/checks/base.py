@@ -36,6 +36,7 @@ Trait = Literal[
     "grip",  # a hand leaves what it holds
     "pose_shape",  # the measures of harm cannot see it, so a fix that raises its value is refused
     "curve_fault",  # in the stored curves, and not in the sampled poses
+    "encounter",  # two things meet, which shows in any style and however briefly they overlap
     "seam",  # between a cycle's end and its start
     "customary",  # its notes on no one bone are true of most files, so the panel has them with the measurements
     "fixed_when_named",  # Fix All takes its notes too, if it is asked for this check or the settings raise them

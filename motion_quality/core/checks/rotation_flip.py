@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from ..data.curves.model import FLIPS, Fault
-from ..math import spans
+from ..math import quaternion, spans
 from ..measures import turns
 from ..subject import Subject
 from .base import Check, Hit, NotApplicable, is_mechanical
@@ -80,9 +80,16 @@ def _hit(subject: Subject, span: slice, faults: list[Fault]) -> Hit:
         message,
         () if bone is None else (bone,),
         math.inf if is_shown else 0,
-        is_mild=not is_shown,
+        is_mild=not is_shown or (bone is not None and _shown_detour(subject, bone, at) < CHECK.error_at),
         faults=tuple(faults),
     )
+
+
+def _shown_detour(subject: Subject, bone: int, span: slice) -> float:
+    """Returns how many degrees the frames show the bone to go out of its way. Most of a flip may pass between two."""
+    shown = subject.motion.own_rotations[span, bone]
+    way, direct = quaternion.angle_between(shown[1:], shown[:-1]).sum(), quaternion.angle_between(shown[-1], shown[0])
+    return math.degrees(way - direct) / 2
 
 
 CHECK = Check(

@@ -59,10 +59,14 @@ def _with_signs(subject: Subject, join: Join, pop: Hit) -> Hit:
 
 
 def glides(subject: Subject, slides: list[Hit]) -> Iterator[Hit]:
-    """Yields one hit for each blend in which the feet slide. It leads those slides."""
+    """Yields one hit for each blend in which the feet slide. It leads those slides.
+
+    A blend spoils most of the steps in it. One slide among many steps is in a strip's own action.
+    """
     for join in subject.cached(strip_joins.find):
         within = [hit for hit in slides if 2 * spans.shared(hit.span, join.span) >= spans.size(hit.span)]
-        if join.is_blend and within:
+        steps = sum(2 * spans.shared(step.span, join.span) >= spans.size(step.span) for step in subject.footfalls)
+        if join.is_blend and within and 2 * len(within) >= steps:
             worst = max(within, key=lambda hit: hit.value)
             yield Hit(
                 bone=None,

@@ -86,6 +86,16 @@ def test_a_wrap_between_sparse_keys_is_an_error_but_a_spin_and_a_step_are_meant(
     assert (spun(170, -170), spun(0, 360), spun(170, -170, "CONSTANT"), spun(100, 170)) == (["error"], [], [], [])
 
 
+def test_a_change_of_sign_that_no_frame_shows_is_no_error(scene):
+    rig = character.rig(standing(30))
+    for index, value in enumerate((1, 0, 0, 0)):
+        keys = curve(rig, "Head", "rotation_quaternion", index).keyframe_points
+        keys.clear()
+        for frame, sign in ((20, 1), (25, -1)):
+            keys.insert(frame, sign * value)
+    assert [each.severity for each in api.check_armature(rig).findings if each.check == "rotation_flip"] == ["warning"]
+
+
 def test_a_bvh_may_wrap_as_is_usual_but_not_otherwise(tmp_path):
     turning = defects.turned(standing(30), "Hips", np.outer(np.linspace(150, 210, 90), Z))
     (note,) = (

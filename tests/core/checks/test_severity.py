@@ -110,7 +110,7 @@ def test_a_length_is_judged_against_the_height_of_the_figure_too():
     clip = in_a_scene(standing(), keying="splined")
     skin = clip.scenery.skin
     big_headed = replace(skin, rest=np.where(skin.rest[:, 2:] > 1.65, skin.rest + 3 * Z, skin.rest))
-    dip = -0.075 * course(clip, 0.2, 0.2, 0.2)
+    dip = -0.11 * course(clip, 0.2, 0.2, 0.2)
     ranks = [
         rank(motions.raised(replace(clip, scenery=replace(clip.scenery, skin=own)), dip), UNDER)
         for own in (skin, big_headed)
