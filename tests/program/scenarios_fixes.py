@@ -76,8 +76,15 @@ def canceled(name, start):
     """Starts the work, waits until keys are half written, tries to undo, and presses Esc."""
     work, before = ui.module("ui.state.running"), keys()
     advance = work.Run.advance
-    # The work stands still once it has changed keys, so that the clicks surely come while it is under way.
-    work.Run.advance = lambda run: {"RUNNING_MODAL"} if keys() != before and run.steps.gi_frame else advance(run)
+
+    def until_written(run):
+        """The work stands still once it has changed keys, so that the clicks surely come while it is under way."""
+        status = {"RUNNING_MODAL"}
+        while "RUNNING_MODAL" in status and (keys() == before or not run.steps.gi_frame):
+            status = advance(run)
+        return status
+
+    work.Run.advance = until_written
     portion, work.PORTION_S = work.PORTION_S, 0.02
     yield from start
     yield from ui.until(lambda: keys() != before)
