@@ -7,7 +7,7 @@ import pytest
 import flawed
 from example.gait import X, Y, Z
 from flawed import FRAMES, opened
-from keyed import all_keys, as_bytes, changed_bones, heads
+from keyed import all_keys, as_bytes, changed_bones, curve, heads
 from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.blender.keys import keys
@@ -133,10 +133,22 @@ def test_a_switch_is_matched_on_the_controls_that_take_over(rig, extension, shot
     assert fixed(rig) == ["match_switch"]
     after = all_keys(rig)
     assert changed_bones(before, after) <= controls and added(before, after) <= 4
-    for curve in actions.active_track(rig).curves:
-        curve.update()  # as after the animator's next edit
+    for own in actions.active_track(rig).curves:
+        own.update()  # as after the animator's next edit
     now = points(rig, bones)
     assert length(now - was)[:19].max() < 0.01 and jolts(now).max() < 3 < jolts(was).max() / 4
+
+
+def test_a_pose_that_is_keyed_after_a_match_is_eased_into(rig):
+    flawed.to_fk(rig)
+    fixed(rig)
+    matched = jolts(points(rig, ARM)).max()
+    bone = rig.pose.bones["upper_arm_fk.L"]
+    for index in range(4):  # on in the direction of the jump, which an automatic handle would follow
+        own = curve(rig, bone.name, index=index)
+        own.keyframe_points.insert(32, own.evaluate(20) + 0.2 * (own.evaluate(20) - own.evaluate(19)))
+        own.update()
+    assert jolts(points(rig, ARM)).max() < matched + 1
 
 
 def test_a_match_fades_into_the_next_pose_which_stays(rig):

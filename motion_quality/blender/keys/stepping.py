@@ -30,12 +30,11 @@ def corrected(
         keys[name][:, 1] += moves
     is_jump = is_cut[:-1] & is_cut[1:] & (np.diff(at) < key_writer.DENSE_STEPS * key_writer.step_of(times))
     keys["interpolation"][:-1][is_jump] = CONSTANT if is_stepped else LINEAR
-    # An automatic handle would turn toward the jump, or toward a new key. Beside a hold it stays flat by itself.
+    # An automatic handle would turn toward a new key, or toward the jump once the animator keys the next pose.
     is_sloped = (np.diff(keys["co"][:, 1]) != 0) & ~is_jump
     is_reshaped = is_sloped & (is_new[:-1] | is_new[1:])
     is_by_jump = np.append(is_jump, False) | np.append(False, is_jump)
-    is_manual = np.append(is_reshaped, False) | np.append(False, is_reshaped)
-    is_manual |= is_by_jump & (np.append(is_sloped, False) | np.append(False, is_sloped))
+    is_manual = is_by_jump | np.append(is_reshaped, False) | np.append(False, is_reshaped)
     for key in np.flatnonzero(is_manual):
         key_arrays.take_over(keys, int(key))
     return key_arrays.settle(curve, keys, is_new | (moves != 0))

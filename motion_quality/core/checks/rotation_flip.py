@@ -12,6 +12,7 @@ from ..subject import Subject
 from .base import Check, Hit, NotApplicable, is_mechanical
 
 PAUSE_S = 0.2  # flips of one bone that lie closer are one
+TYPED_DEG = 1.0  # two keys that are a full turn apart to within this were typed so, for a spin
 WORDS = {"sign_flip": "rotation changes its sign", "wrap": "angle wraps by a full turn", "gimbal": "angles flip"}
 
 
@@ -41,6 +42,8 @@ def _wrong_ways(subject: Subject, limit: float) -> Iterator[Hit]:
     for fault in (fault for fault in turns.suspects(subject, "far_turn") if fault.size > limit):
         bone, span = turns.turned_bone(subject, fault), subject.clip.span_of(fault)
         if bone is None or bone not in subject.body.main_bones or bone == subject.body.tree.members[0]:
+            continue
+        if turns.direct_turn_deg(subject, fault) < TYPED_DEG:
             continue
         if worst := turns.passes_through(subject, fault, bone):
             bones = turns.twisted_bones(subject, bone)
@@ -105,8 +108,9 @@ CHECK = Check(
     method=(
         "Compares the way that the curves take between two keys with the direct turn, where the second key could "
         "be written to make it shorter. Constant keys are left alone. A slow turn of over 135 degrees counts only if "
-        "it takes a joint of the spine or a limb through half a turn from the middle of its range. A flip "
-        "is an error only if a frame shows it. A BVH that keeps its angles within one turn gets a single note. FBX "
+        "it takes a joint of the spine or a limb through half a turn from the middle of its range, and is no exact "
+        "full turn. A flip is an error only if a frame shows it. "
+        "A BVH that keeps its angles within one turn gets a single note. FBX "
         "and glTF are judged as Blender imports them, which unrolls their rotations."
     ),
     false_alarms="A wheel that turns by more than half a turn between two keys; an arm that windmills on two keys.",
