@@ -1,6 +1,6 @@
 """Motion Quality: finds defects in armature animation. Scripts use `motion_quality.api`."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def register() -> None:

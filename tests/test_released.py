@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import pytest
 
-from motion_quality import api
+from motion_quality import __version__, api
 from motion_quality.blender.storage import stored_marks
 from motion_quality.formats.config import settings_file
 from motion_quality.formats.reports import report_json
@@ -24,7 +24,7 @@ def test_a_blend_keeps_its_findings_fixes_marks_and_settings(extension, tmp_path
     result, rig = results.shown(bpy.context), bpy.context.object
     fresh = api.check_armature(rig)
     assert kinds(result.report) == kinds(fresh) == LEFT
-    assert result.is_stale  # that release had other checks
+    assert result.is_stale or release.name == __version__  # an earlier release had other checks
     assert [each.check for each in fresh.ignored] == ["pop"] and "jitter" not in fresh.checks
     assert (fresh.profile, fresh.body.leg_length, len(history.entries(rig))) == ("dataset", 0.86, 1)
     extension.revert()
@@ -91,3 +91,15 @@ def test_a_blend_keeps_a_fixs_strength_and_its_layer(extension, tmp_path, releas
         2 * halved["Head"], rel=0.05
     )
     assert not rig.animation_data.nla_tracks
+
+
+@pytest.mark.parametrize(
+    "release", [each for each in RELEASES if (each / "character.blend").exists()], ids=lambda each: each.name
+)
+def test_a_blend_keeps_its_footing_footsteps_and_pairing(extension, tmp_path, release):
+    bpy.ops.wm.open_mainfile(filepath=str(shutil.copy(release / "character.blend", tmp_path)))
+    hero, source = bpy.data.objects["Hero"], bpy.data.objects["Source"]
+    assert [each.mark.kind for each in stored_marks.saved(hero)] == ["in_place"]
+    assert {marker.name for marker in hero.animation_data.action.pose_markers} == {"Footstep Foot.L", "Footstep Foot.R"}
+    pairs = api.retarget_armature(source, hero).conversion.pairs
+    assert (pairs.get("Toe.L"), pairs["Toe.R"]) == (None, "Toe.R")
