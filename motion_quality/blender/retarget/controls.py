@@ -25,6 +25,7 @@ SLACK_SHARE = 0.2  # of a nudge: a bone that gets less is not moved, and one tha
 BENDS_RAD = 1e-4  # a limb that turns by more is moved by IK; less is rounding
 ROOT_CM = 60.0  # a control that moves the hips from further away is the root on the floor
 SAME_JOINT_CM = 2.0  # a bone of the mechanism that starts this near a joint stands for it
+ALONG_BONE = np.array([0.0, 1.0, 0.0])
 ONLY_TWISTS = (True, False, True)  # the locks of a tweak bone
 
 Rank = tuple[float, ...]  # of rival controls, the greatest is used
@@ -110,7 +111,14 @@ class _Nudger:
             return None
         turns = self._nudged(channel, NUDGE_RAD)[1]
         shares = turns @ turns[channel.bone] / max(float(length(turns[channel.bone])) ** 2, TINY)
-        followers = [bone for bone in tree.members if bone in posed and abs(shares[bone] - 1) < SLACK_SHARE]
+        at_joint = length(self._positions - self._positions[channel.bone]) * self._body.scale < SAME_JOINT_CM
+        lacks = turns[channel.bone] - turns
+        # A rig may keep the twist from a bone at the control, as from a finger's first.
+        swings = length(np.cross(lacks, quaternion.rotate(self._rotations, ALONG_BONE))) < SLACK_SHARE * length(turns)
+        follows = np.abs(shares - 1) < SLACK_SHARE
+        followers = [
+            bone for bone in tree.members if bone in posed and (follows[bone] or (at_joint[bone] and swings[bone]))
+        ]
         if not followers:
             return None
         bone, in_spine = followers[0], [bone for bone in spine if bone in followers]
@@ -122,11 +130,8 @@ class _Nudger:
             if 2 * len(in_spine) <= len(spine):  # hips that swing from the waist
                 bone = in_spine[-1]
         dragged = sum(SLACK_SHARE < shares[other] < 1 - SLACK_SHARE for other in posed)
-        is_at_joint = bool(
-            length(self._positions[channel.bone] - self._positions[bone]) * self._body.scale < SAME_JOINT_CM
-        )
-        only_aims = not is_member and bone in spine[1:-1] and len(tree.children[bone]) == 1
-        return (is_placed, channel.bone == bone, is_at_joint, -dragged, len(followers)), Control(
+        only_aims = not follows[bone] or (not is_member and bone in spine[1:-1] and len(tree.children[bone]) == 1)
+        return (is_placed, channel.bone == bone, bool(at_joint[bone]), -dragged, len(followers)), Control(
             channel, bone, only_aims=only_aims
         )
 

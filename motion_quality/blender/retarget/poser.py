@@ -13,10 +13,9 @@ from ...core.math.arrays import Floats, length
 from ...core.subject import Subject
 from ..keys import baking
 from ..rig.channels import Channel
-from .controls import Control
+from .controls import ALONG_BONE, Control
 
 LEVER_CM = 40.0  # a turn counts as what it moves this far away: the length of a thigh
-ALONG_BONE = np.array([0.0, 1.0, 0.0])
 
 Matrices = Mapping[int, Floats]  # by bone, (N, 4, 4) in the world
 

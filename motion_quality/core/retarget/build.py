@@ -21,6 +21,7 @@ ON_AXIS_COSINE = 0.9  # a direction within 26 degrees of an axis was meant to li
 UPRIGHT_SINE = 0.7  # a trunk that rises by 45 degrees is a person's, and not a bird's
 KNUCKLE_SHARE = 0.35  # of the way from the wrist to a finger's last joint; a joint before that lies in the palm
 PHALANGES = 3
+LEVEL_CM = 2.0  # a joint that is no higher than this over the head's belongs to the face
 AT_WRIST_CM = 1.0  # a bone that starts this near the wrist only carries the thumb
 
 Finger = tuple[int, ...]
@@ -41,13 +42,22 @@ class Build:
     facing: Floats  # (4,) the turn from FORWARD to where the rest pose faces in the world
 
     @property
+    def spine(self) -> tuple[int, ...]:
+        """From the pelvis to the head. A person's that runs on into a rigged face ends where it stops rising."""
+        spine = self.subject.body.spine
+        heights = self.standing.positions[0, list(spine), 2]
+        head = int(np.argmax(heights > heights.max() - LEVEL_CM))
+        has_face = self.subject.body.is_humanoid and spine.index(self.chest) < head < len(spine) - 2
+        return spine[: head + 1] if has_face else spine
+
+    @property
     def bones(self) -> set[int]:
         """Those that have a role."""
         body = self.subject.body
         toes = (leg.toe for leg in self.legs if leg.toe is not None)
         collars = (body.tree.parents[arm.root] for arm in self.arms)
         fingers = (bone for hand in self.fingers for finger in hand for bone in finger)
-        return {*body.main_bones, *toes, *collars, *fingers, *self.tail}
+        return {*body.main_bones, *toes, *collars, *fingers, *self.tail} - set(body.spine[len(self.spine) :])
 
     @property
     def is_upright(self) -> bool:

@@ -94,9 +94,7 @@ def corrected(links: Links, source: Build, target: Build, pairs: Mapping[str, st
 
 def _of_spine(source: Build, target: Build) -> Links:
     """The pelvis, the chest and the head follow their like, and the bones between them share the difference."""
-    (first, one), (second, other) = (
-        (b.subject.body.spine, b.subject.body.spine.index(b.chest)) for b in (source, target)
-    )
+    (first, one), (second, other) = ((b.spine, b.spine.index(b.chest)) for b in (source, target))
     neck = _along(source, first[one:], target, second[other:], is_pinned=True)
     back = _along(source, first[: one + 1], target, second[: other + 1], is_pinned=True)
     return neck | back
