@@ -30,10 +30,6 @@ class Gait:
     swings: NDArray[np.complex128]  # (legs,) of length 1; the angle is how far past mid-swing the leg starts
     heading: Floats  # (3,) of length 1, in the terms of `Motion`: where the feet take the body
 
-    def phase_at(self, sample: float) -> float:
-        """Returns the share of a stride, from 0 to 1, that has passed since the first leg was in mid-swing."""
-        return float((np.angle(self.swings[0]) / (2 * np.pi) + sample * self.strides / self.period) % 1)
-
     def lag_behind(self, other: Gait) -> float:
         """Returns the strides, from -0.5 to 0.5, by which its feet swing later than the other's."""
         return float(np.angle(np.vdot(self.swings, other.swings)) / (2 * np.pi))
