@@ -41,7 +41,7 @@ def parser(program: str) -> Parser:
     check.add_argument("--output", metavar="FILE", help="write the report here instead of to stdout")
     _add_files(check, REPORT_FORMATS, with_baseline=True)
 
-    about = "Applies each finding's best fix, keeps those that every check agrees with, and writes the result."
+    about = "Applies each finding's best fix, keeps those that help and do no harm, and writes the result."
     fix = command("fix", "write files with their defects fixed", about, LEFT)
     fix.add_argument("--blend", type=float, default=BLEND_S, metavar="SECONDS", help=f"in and out (default {BLEND_S})")
     fix.add_argument("--exact", action="store_true", help="give hand-keyed curves as many keys as each fix takes")

@@ -1,1 +1,1 @@
-"""Applies fixes to a draft of the clip, and keeps those that every check agrees with."""
+"""Applies fixes to a draft of the clip, and keeps those that help and do no harm."""
