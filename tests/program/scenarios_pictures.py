@@ -20,7 +20,7 @@ from example.bvh import bvh_text  # noqa: E402
 
 WHOLE_CLIP = (-10, 370)
 WIDTH_PX, TIMELINE_PX, VIEWPORT_PX = 900, 80, 640
-LIBRARY_PX = 260
+LIBRARY_PX = 280
 operators = bpy.ops.motion_quality
 
 
