@@ -12,6 +12,7 @@ from .stance import CARRIED_CM_S, UNLOADED_SHARE, Feet, settled
 from .tolerances import HIP_CM
 
 LEAST_S = 0.05  # a sprinter's foot holds still this long
+HELD_STILL_SHARE = 0.4  # of the usual limit: a foot under a hanging body rests only if it is this still
 BRIDGED_S = 0.35  # a rise goes on across a shorter break between two rests, such as a runner's flight
 STEEP_RISE_S = 0.2  # a foot that only peels off the ground keeps its place for less
 
@@ -50,7 +51,8 @@ def find_rests(feet: Feet, down: Mask, is_held: Mask) -> tuple[list[Rest], Float
             if spans.size(span) == 0:
                 middle = (run.start + run.stop) // 2
                 span = slice(middle, middle + 1)
-            is_still = bool(median(feet.speeds[span, foot]) < feet.still_speed)
+            speeds = feet.whole_speeds[span, foot] / HELD_STILL_SHARE if hangs else feet.speeds[span, foot]
+            is_still = bool(median(speeds) < feet.still_speed)
             if is_still or not hangs:
                 found.append((foot, span, is_still, bool(is_under_hip[run.start])))
                 resting[span, foot] = True
