@@ -8,7 +8,7 @@ import cycling
 import scenes
 from cycling import LAP
 from example import defects, gait
-from keyed import heads
+from keyed import heads, thin_out
 from motion_quality import api
 from motion_quality.blender.animation import actions
 from motion_quality.blender.keys import keys
@@ -106,6 +106,13 @@ def test_a_walk_that_does_not_repeat_is_planted_in_its_own_action(scene):
     action = rig.animation_data.action
     assert applied(api.fix_armature(rig, settings=SLIDES)) == ["plant_feet"] and cycling.slides(rig, 2).max() < 0.7
     assert rig.animation_data.action == action and not rig.animation_data.nla_tracks
+
+
+def test_every_footfall_of_a_hand_keyed_walk_is_planted_and_not_only_the_worst(scene):
+    rig = scenes.build(scenes.bones_of(cycling.in_place(gait.walk(30, 2.4))))
+    thin_out(rig, 3)
+    cycling.on_a_path(rig, laps=2, turn=100)
+    assert applied(api.fix_armature(rig, settings=SLIDES)) == ["plant_feet"] and cycling.slides(rig, 2).max() < 1
 
 
 def test_a_knee_without_a_pole_does_not_swing_out(scene):

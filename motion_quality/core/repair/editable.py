@@ -32,6 +32,8 @@ def applies(exact: Attempt) -> bool:
     """Returns False if the user asked for an exact fix, or if no check measures whether another one worked."""
     request = exact.request
     is_measured = request.prop is None and not exact.check.lower_is_worse
+    if exact.fix.is_whole and exact.check.group == "Contact" and request.hit.bone is not None:
+        return False  # it holds every footfall, and its finding measures only one
     is_keyed = isinstance(exact.goals.cure, Matching)  # it sets the animator's keys from the start
     return is_measured and not is_keyed and exact.goals.travel is None and not request.tuning.is_exact
 
