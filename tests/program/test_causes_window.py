@@ -8,7 +8,8 @@ import flawed
 pytestmark = pytest.mark.program
 
 SHOTS = {  # the fix, the control that is then keyed and its frame, and the bone that shows it
-    flawed.to_fk: ("match_switch", "upper_arm_fk.L", 32, "DEF-hand.L"),
+    # Between the match and its fade into the last pose, which this shot shares with the others.
+    flawed.to_fk: ("match_switch", "upper_arm_fk.L", 26, "DEF-hand.L"),
     flawed.kick: ("move_pole", "foot_ik.L", 20, "DEF-thigh.L.001"),
     flawed.sword: ("match_switch", "upper_arm_fk.R", 22, ""),
 }
