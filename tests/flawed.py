@@ -95,10 +95,10 @@ def to_fk(rig):
     switch(rig, rig.pose.bones["upper_arm_parent.L"], "IK_FK", {1: 0.0, 20: 1.0})
 
 
-def to_ik(rig):
+def to_ik(rig, start=(-0.169, 0.24, -0.063), end=(0.103, -0.21, 0.354)):
     turn(rig, "upper_arm_fk.L", {1: 0, 30: -60})
     turn(rig, "forearm_fk.L", {1: 0, 30: -50})
-    shift(rig, "hand_ik.L", {1: 0.3 * X, 40: (-0.3, -0.3, 0)})  # out of reach at first
+    shift(rig, "hand_ik.L", {1: start, 40: end})
     switch(rig, rig.pose.bones["upper_arm_parent.L"], "IK_FK", {19: 1.0, 20: 0.0}, "BEZIER")
 
 

@@ -139,6 +139,11 @@ def test_a_switch_is_matched_on_the_controls_that_take_over(rig, extension, shot
     assert length(now - was)[:19].max() < 0.01 and jolts(now).max() < 3 < jolts(was).max() / 4
 
 
+def test_a_switch_that_jumps_amid_brisk_motion_is_found(rig):
+    flawed.to_ik(rig, 0.3 * X, (-0.3, -0.3, 0))
+    assert [(pop.cause, pop.severity != "info") for pop in found(rig)] == [("switch", True)]
+
+
 def test_a_pose_that_is_keyed_after_a_match_is_eased_into(rig):
     flawed.to_fk(rig)
     fixed(rig)
@@ -172,8 +177,8 @@ def test_a_match_on_a_layer_leaves_the_action_alone(rig):
 
 def test_a_stray_key_of_an_ik_hand_is_moved_and_only_the_exact_fix_keys_more(rig, extension):
     rig.pose.bones["upper_arm_parent.L"]["IK_FK"] = 0.0
-    way = {1: (-0.2, -0.15, -0.1), 19: (-0.25, -0.2, 0), 21: (-0.25, -0.2, 0.01), 40: (-0.3, -0.3, 0.1)}
-    shift(rig, "hand_ik.L", way | {20: (-0.25, -0.35, 0.05)})
+    way = {1: (0.159, -0.085, 0.2), 19: (0.097, -0.18, 0.247), 21: (0.089, -0.186, 0.245), 40: (0.023, -0.269, 0.342)}
+    shift(rig, "hand_ik.L", way | {20: (0.024, -0.194, 0.386)})
     before = all_keys(rig)
     extension.fix_all()
     (entry,), left = applied.entries(rig), jolts(points(rig, ARM)).max()

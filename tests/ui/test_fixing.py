@@ -215,14 +215,15 @@ def test_a_crash_after_some_fixes_changes_nothing(analyzed, monkeypatch):
 
 
 def test_a_fix_that_makes_things_worse_is_dropped_and_said(analyzed, monkeypatch):
-    def clumsy(pose, *_):
+    def clumsy(problem):
+        pose = problem._pose
         turn = np.outer(np.arange(len(pose)) == len(pose) // 2, gait.X)
         pose.turn(pose.subject.body.legs[0].limb.root, quaternion.from_rotation_vector(turn))
         return Solution(np.zeros((len(pose), 3)), slide=0.0, is_at_limit=False)
 
     rig = analyzed(SLIDING)
     before = as_bytes(all_keys(rig))
-    monkeypatch.setattr("motion_quality.core.posing.solver.solve", clumsy)
+    monkeypatch.setattr("motion_quality.core.posing.solver.Problem.solved", clumsy)
     (repair,) = api.fix_armature(rig).repairs
     assert (repair.status, as_bytes(all_keys(rig))) == ("dropped", before)
     assert "It would jolt" in repair.message

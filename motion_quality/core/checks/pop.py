@@ -42,6 +42,10 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         jumps = discontinuities.find(subject, channel, limit)
         jumps = [jump for jump in jumps if not any(spans.shared(jump.span, each.span) for each in own)]
         hits += (_of_jumps(subject, channel, group) for group in _events(subject, jumps))
+    # A jump on the very frame of a switch is no part of the motion around it, however brisk that is.
+    hits = [
+        replace(hit, confidence=max(hit.confidence, DOUBTFUL)) if switches.named(subject, hit) else hit for hit in hits
+    ]
     glitches = _glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)
     pops = [
         switches.named(subject, hit) or (_as_keyed(subject, hit) if subject.is_hand_keyed else hit) for hit in glitches
