@@ -76,7 +76,7 @@ def test_a_review_is_saved_and_is_in_every_report(rig, extension, tmp_path):
 
     extension.write_review()
     page = (tmp_path / "shot-Mannequin-Walk.review.html").read_text()
-    assert page.count("<article") == page.count('role="img"') == len(clip.findings) + 2
+    assert page.count("<article") == page.count('role="img"') == 3  # the done finding, the ignored one and the note
     assert "A flinch" in page and "&lt;img src=x" in page and "<img" not in page and "http" not in page
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...core.checks import is_customary
 from ...core.compare.report import QUANTITIES, Comparison, Difference
 from ...core.data.report import ClipReport, Finding, with_unit
 from .report_text import WHOLE_BODY, aligned, counted, frame_range, printable, unchecked, with_limit
@@ -32,7 +33,9 @@ def sides(comparison: Comparison) -> dict[str, ClipReport]:
 
 
 def by_origin(comparison: Comparison) -> dict[str, tuple[Finding, ...]]:
-    return {"introduced": comparison.introduced, "inherited": comparison.inherited, "removed": comparison.removed}
+    """A note that most clips get is listed only if the two differ in it."""
+    inherited = tuple(finding for finding in comparison.inherited if not is_customary(finding))
+    return {"introduced": comparison.introduced, "inherited": inherited, "removed": comparison.removed}
 
 
 def played(clip: ClipReport) -> str:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...core.body.up_and_scale import REFERENCE_LEG_CM
-from ...core.checks import CHECKS
+from ...core.checks import CHECKS, is_customary
 from ...core.checks.lost_contact import NO_REFERENCE
 from ...core.data.annotations import Mark
 from ...core.data.report import (
@@ -127,6 +127,16 @@ def measured(figures: Measurements, with_published: bool) -> dict[str, str]:
     return {label: form.format(value) for label, value, form in rows if value is not None}
 
 
+def listed(clip: ClipReport) -> list[Finding]:
+    """Returns the findings that a list for people shows. The others are `customary_notes`."""
+    return [finding for finding in clip.findings if not is_customary(finding)]
+
+
+def customary_notes(clip: ClipReport) -> list[str]:
+    """Returns the messages of the notes that most clips get, which belong with the measurements."""
+    return [finding.message for finding in clip.findings if is_customary(finding)]
+
+
 def unchecked(clip: ClipReport) -> dict[tuple[str, str], list[str]]:
     """Returns the ids of the checks that were skipped or crashed, by status and reason.
 
@@ -163,7 +173,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
         rows: list[tuple[str, ...]] = [
             (r.status, frame_range(r), r.fix, r.bone or WHOLE_BODY.lower(), r.message) for r in clip.repairs
         ]
-        rows += [*_finding_rows(clip.findings), *_finding_rows(clip.ignored, "ignored")]
+        rows += [*_finding_rows(listed(clip)), *_finding_rows(clip.ignored, "ignored")]
         rows += [
             ("review", frame_range(note), "note", note.bone or WHOLE_BODY.lower(), as_reviewed(note))
             for note in clip.review_notes
@@ -181,6 +191,7 @@ def _file_lines(file: FileReport) -> Iterator[str]:
         if clip.measurements:
             figures = measured(clip.measurements, with_published=False)
             yield "    measured: " + ", ".join(f"{label.lower()} {value}" for label, value in figures.items())
+        yield from (f"    measured: {note}" for note in customary_notes(clip))
         yield f"    checks: {check_summary(clip)}"
 
 

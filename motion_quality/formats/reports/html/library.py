@@ -116,7 +116,7 @@ def _playable(clip: ClipReport) -> Iterator[tuple[int, object, dict[str, Any]]]:
     for excerpt in clip.excerpts:
         badness = {
             at: excerpts.badness(finding)
-            for at, finding in enumerate(clip.findings)
+            for at, finding in enumerate(report_text.listed(clip))
             if (finding.check, finding.frame_worst) == (excerpt.check, excerpt.frame_worst)
         }
         if badness:
@@ -125,7 +125,8 @@ def _playable(clip: ClipReport) -> Iterator[tuple[int, object, dict[str, Any]]]:
 
 
 def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
-    leaders = {at: leader for leader, symptoms in symptoms_by_leader(clip.findings).items() for at in symptoms}
+    listed = report_text.listed(clip)
+    leaders = {at: leader for leader, symptoms in symptoms_by_leader(listed).items() for at in symptoms}
 
     def finding(at: int, item: Finding) -> list[object]:
         words = shareable(item.bone or report_text.WHOLE_BODY), shareable(report_text.as_reviewed(item))
@@ -158,7 +159,7 @@ def _row(clip: ClipReport, cutting: ranges.Cutting) -> dict[str, Any]:
         "flagged": round(1 - ranges.cut(clip, ranges.Cutting(0, 0)).kept / ranges.seconds_of(clip), 3),
         "lost": round(ranges.cut(clip, ranges.Cutting(cutting.margin, 0)).lost.total(), 2),
         "review": [[item.frame_start, item.frame_end, shareable(placed(item))] for item in clip.review_notes],
-        "findings": [finding(at, item) for at, item in enumerate(clip.findings)],
-        "notes": [shareable(note) for note in (*notes, *clip.notes)],
+        "findings": [finding(at, item) for at, item in enumerate(listed)],
+        "notes": [shareable(note) for note in (*notes, *clip.notes, *report_text.customary_notes(clip))],
         **({"error": "A check crashed"} if has_crash(clip) else {}),
     }

@@ -38,9 +38,8 @@ class Card:
 
 def sections(clip: ClipReport) -> dict[str, list[Item]]:
     """What the page shows under each heading. The worst come first, and symptoms follow their cause."""
-    groups = [
-        [clip.findings[at] for at in (leader, *more)] for leader, more in symptoms_by_leader(clip.findings).items()
-    ]
+    listed = report_text.listed(clip)
+    groups = [[listed[at] for at in (leader, *more)] for leader, more in symptoms_by_leader(listed).items()]
     groups.sort(key=lambda group: max(map(badness, group)), reverse=True)
     every = [item for group in groups for item in group]
     found: dict[str, list[Item]] = {
@@ -76,6 +75,7 @@ def chunks(source: str, clip: ClipReport, cards: dict[str, list[Card]]) -> Itera
         for card in every
         if card.excerpt
     }
+    yield from (f'<p class="soft">{text(note)}</p>' for note in report_text.customary_notes(clip))
     yield f'<p class="soft">Checks: {report_text.check_summary(clip)}</p>'
     yield f'<script id="data" type="application/json">{page.embedded(plays)}</script>'
     yield f"<script>{page.asset('player.js')}{page.asset('review.js')}</script>{page.FOOT}"
