@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import re
 from typing import Any
 
 import blf
@@ -10,11 +11,18 @@ import bpy
 
 MARGINS_PX = 68  # a sidebar's tabs, and the padding of a panel and a box, at a UI scale of 1
 ICON_PX = 22
+NARROW_PX = 260  # older files have a sidebar of 220, which cuts the buttons' full names
+WORD = re.compile(r"\S*\d (?:[cm]?m|s|%|Hz)(?!\w)\S*|\S+")  # a number stays with its unit
 
 
 def ui_scale(context: bpy.types.Context) -> float:
     assert context.preferences
     return context.preferences.system.ui_scale or 1.0  # zero without a window
+
+
+def is_narrow(context: bpy.types.Context) -> bool:
+    assert context.region
+    return context.region.width < NARROW_PX * ui_scale(context)
 
 
 def use_widget_font(context: bpy.types.Context, share: float = 1.0) -> None:
@@ -39,7 +47,7 @@ def elided(text: str, width: float, kept: int = 0) -> str:
 def wrapped(text: str, width: float) -> list[str]:
     """The text in lines of this width. A word that is wider, as a sentence is in Chinese, is broken."""
     lines: list[str] = []
-    for word in text.split():
+    for word in WORD.findall(text):
         if lines and width_of(f"{lines[-1]} {word}") <= width:
             lines[-1] += f" {word}"
             continue

@@ -115,6 +115,9 @@ def notes():
     seen["note done"] = [ui.result().report.review_notes[0].done]
     yield from ui.press("Z", *middle(), ctrl=True)
     seen["note done"].append(ui.result().report.review_notes[0].done)
+    pencil = yield from ui.click_button('text="too sudden"', across=0.82)
+    yield from ui.type_text("softer", *pencil)
+    seen["note edited"] = [(note.bone, note.frame_start, note.text) for note in ui.result().report.review_notes]
 
 
 def as_imported(rig):

@@ -39,6 +39,7 @@ def test_done_a_reason_and_a_note_are_clicked_and_typed(noted):
         ("Head", 175, "too sudden")
     ]
     assert (seen["note clicked"], seen["note done"]) == ([175, "Head"], [True, False])
+    assert seen["note edited"] == [["Head", 175, "softer"]]  # with one Enter
 
 
 def test_they_are_painted(noted):
@@ -80,7 +81,7 @@ def test_one_click_writes_a_page_with_the_character_in_each_picture(noted):
     (path,) = noted[1].glob("*.html")
     page = path.read_text()
     renders = [Image.open(io.BytesIO(base64.b64decode(each))) for each in re.findall(r'webp;base64,([^"]+)', page)]
-    assert len(renders) == page.count("<article") == 8
+    assert len(renders) == page.count("<article") == 6
     assert all(0.03 < (np.array(each)[..., 3] > 0).mean() < 0.6 for each in renders)
     assert "too sudden" in page and "soft sand" in page
     assert noted[0]["after writing"] == [1, 1, 1, 0, True]  # the frame, the unkeyed pose, and nothing left behind

@@ -129,4 +129,5 @@ def verdict(file: FileReport) -> str:
         return f"{wrote}, but the export changed {len(changed)}"
     error = max((clip.conversion.error_cm or 0 for clip in file.clips if clip.conversion), default=0)
     warned = sum(any(finding.severity != "info" for finding in clip.findings) for clip in file.clips)
-    return f"{wrote}, within {error:.2f} cm of the scene" + (f"; {warned} with warnings" if warned else "")
+    left = f". Warnings remain in {counted(warned, 'clip')}" if warned else ""
+    return f"{wrote}. It matches the scene to {max(error, 0.01):.2f} cm{left}"

@@ -21,11 +21,11 @@ from ...formats import registry
 from ...formats.reports import report_json, report_text
 from .. import text
 from ..panels import finding_list
-from ..state import current, options, rows, running, workspace
+from ..state import current, options, results, rows, running, view, workspace
 from . import importing, navigate
 from .common import reporting
 
-PAGE_ROWS = 10
+PAGE_ROWS = 8
 SETTLE_S = 0.3
 
 
@@ -196,9 +196,9 @@ def _return_to_panel() -> float | None:
         regions: dict[str, Any] = {region.type: region for region in area.regions}
         with suppress(TypeError, AttributeError):
             regions["UI"].active_panel_category = "Animation"
-        rig: Any = workspace.rig_of(window.view_layer.objects.active)
-        if rig and (bone := rig.data.bones.active):
-            regions["WINDOW"].data.view_location = rig.matrix_world @ rig.pose.bones[bone.name].head
+        rig = workspace.rig_of(window.view_layer.objects.active)
+        if rig and (result := results.of(rig)) and result.report.body:
+            view.frame(window.scene, rig, result.report.body, None)
         area.tag_redraw()
         break
     return None
@@ -254,8 +254,10 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     text.paragraph(layout, context, library.summary)
     layout.prop(chosen, "library_search", text="", icon="VIEWZOOM")
     listed, column = _listed(library, chosen.library_search), layout.column(align=True)
+    above = None
     for at in listed[options.page(layout, context, "library_page", len(listed), PAGE_ROWS)]:
         entry = library.entries[at]
-        split = column.split(factor=0.28, align=True)
-        split.label(text=_title(library, entry), translate=False)
-        split.operator("motion_quality.go_to_entry", text=entry.words, icon=entry.icon, translate=False).index = at
+        if (title := _title(library, entry)) != above:  # on a line of its own, since names are long and much alike
+            column.label(text=title, translate=False)
+        above = title
+        column.operator("motion_quality.go_to_entry", text=entry.words, icon=entry.icon, translate=False).index = at

@@ -20,6 +20,7 @@ class Prompt:
     answer: str = ""  # the operator's property that gets the text
     words: str = ""  # that the field starts with
     properties: dict[str, object] = field(default_factory=dict)  # the operator's others
+    needs_text: bool = False  # an emptied field then changes nothing
 
 
 _open = [Prompt()]
@@ -34,7 +35,8 @@ def ask(prompt: Prompt) -> set[Any]:
 
 
 def _type(_manager: Any, words: str) -> None:
-    _typed[:] = [words] if words.strip() != _open[0].words else []
+    is_missing = _open[0].needs_text and not words.strip()
+    _typed[:] = [] if is_missing or words.strip() == _open[0].words else [words]
 
 
 def _answer(_manager: Any, _context: bpy.types.Context) -> None:

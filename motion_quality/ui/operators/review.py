@@ -20,7 +20,7 @@ from .common import HIDDEN, unless
 from .editing import Editing
 from .prompt import MOST_CHARACTERS, Prompt
 
-DIALOG_PX = 380
+DIALOG_PX = 280
 
 
 class _Reviewing(Editing):
@@ -67,11 +67,12 @@ class MOTION_QUALITY_OT_note(_Reviewing):
     @classmethod
     def description(cls, _context: bpy.types.Context, properties: Any) -> str:
         if properties.id:
-            return "Change this note"
+            return "Change the text of this note" if properties.text else "Move this note to another bone or frames"
         return "Write a note on the active bone, for the preview range, the selected finding or the current frame"
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        result = results.required(context)
+        """Text is asked for on one line, which takes one Enter. A note's bone and frames have a dialog."""
+        result, is_moving = results.required(context), bool(self.id and not self.text)
         try:
             self._fill_in(context, result.report)
         except InputError as error:
@@ -79,22 +80,22 @@ class MOTION_QUALITY_OT_note(_Reviewing):
             return {"CANCELLED"}
         if bpy.app.background:
             return self.execute(context)
-        if self.id:
+        if is_moving:
             assert context.window_manager
             return context.window_manager.invoke_props_dialog(
-                self, width=DIALOG_PX, title="Edit Note", confirm_text="Save"
+                self, width=DIALOG_PX, title="Move Note", confirm_text="Move"
             )
-        place = {name: getattr(self, name) for name in ("bone", "frame_start", "frame_end")}
+        place = {name: getattr(self, name) for name in ("id", "bone", "frame_start", "frame_end")}
         frames = (
             f"frame {self.frame_start}"
             if self.frame_start == self.frame_end
             else f"frames {self.frame_start}-{self.frame_end}"
         )
-        return prompt.ask(Prompt(f"Note on {rows.bone_name(self.bone)}, {frames}", "note", "text", properties=place))
+        title = f"Note on {rows.bone_name(self.bone)}, {frames}"
+        return prompt.ask(Prompt(title, "note", "text", self.text if self.id else "", place, needs_text=True))
 
     def draw(self, context: bpy.types.Context) -> None:
         assert self.layout
-        self.layout.prop(self, "text", text="")
         self.layout.prop_search(self, "bone", current.target(context)[1].pose, "bones", text="")
         row = self.layout.row(align=True)
         row.prop(self, "frame_start")

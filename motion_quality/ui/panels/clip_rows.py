@@ -10,11 +10,11 @@ from ...formats.reports.report_text import counted
 from .. import text
 from ..state import clip_list, running
 from ..state.clip_list import Row
-from .finding_list import SEVERITY_ICONS, RowList
+from .finding_list import CELL_PADDING_PX, SEVERITY_ICONS, UNIT_PX, RowList
 
-LIST_ROWS = (2, 6)  # the list grows with its content between these
-SECOND_LINE_SHARE = 0.7  # of the first's height
-MARGINS_PX = 110  # of the sidebar's width at a UI scale of 1: its tabs, the list's frame and scrollbar, and the tick
+LIST_ROWS = (2, 8)  # the list grows with its content between these
+MARGINS_PX = 126  # of the sidebar's width at a UI scale of 1: its tabs, the list's frame and scrollbar, and two icons
+LEAST_VERDICT_PX = 70  # a check's name that is cut shorter says nothing
 NAME_END = 9  # characters that a long name keeps, since the names of a set differ most at their ends
 
 _rows: dict[int, Row] = {}  # those being drawn, in order, by their action's session UID
@@ -40,31 +40,48 @@ class MOTION_QUALITY_UL_clips(RowList):
         line.operator(
             "motion_quality.choose_clip", text="", icon=tick, emboss=False
         ).action = row.track.action.name_full
-        column = line.column(align=True)
+        scale = text.ui_scale(context)
         text.use_widget_font(context)
-        room = context.region.width - MARGINS_PX * text.ui_scale(context)
-        column.label(text=text.elided(row.name, room, min(NAME_END, len(row.name))), translate=False)
-        second = column.row(align=True)
-        second.scale_y = SECOND_LINE_SHARE
-        verdict = second.row()
-        verdict.active = bool(row.summary and row.summary.worst and not row.is_stale)
-        verdict.alignment = "LEFT"
-        # Blender takes only a row's first line for a click on it.
-        verdict.operator("motion_quality.play_clip", text=row.verdict, icon=_icon(row), emboss=False).uid = row.uid
-        figures = second.row(align=True)
-        figures.alignment, figures.active = "RIGHT", False
-        figures.label(text=figures_of(row), translate=False)
+        room = context.region.width - MARGINS_PX * scale
+        name, details = texts_of(row, clip_list.of(context).order, room, scale)
+        # The icon is a button for the sake of its tooltip, which gives the clip's counts and its worst finding.
+        line.operator("motion_quality.play_clip", text="", icon=_icon(row), emboss=False).uid = row.uid
+        line.label(text=name, translate=False)
+        if details:
+            cell = line.row(align=True)
+            cell.alignment, cell.active = "RIGHT", False
+            cell.ui_units_x = (text.width_of(details) / scale + CELL_PADDING_PX) / UNIT_PX
+            cell.label(text=details, translate=False)
 
 
-def figures_of(row: Row) -> str:
-    speed = f"  {row.summary.speed:.2g} m/s" if row.summary and row.summary.speed else ""
+def texts_of(row: Row, order: str, room: float, scale: float) -> tuple[str, str]:
+    """Returns the name and the details that fit on one line of this many pixels.
+
+    The figure that the list is sorted by always shows. The other details give way to the name.
+    """
+    length, speed = _figures(row)
+    details = {"LENGTH": length, "SPEED": speed}.get(order, "")
+    room -= 2 * CELL_PADDING_PX * scale
+    if not details:
+        verdict = row.verdict if row.summary and (row.summary.worst or row.is_stale) else ""
+        beside = room - text.width_of(row.name)
+        choices = ("  ".join(filter(None, [verdict, *figures])) for figures in ([length, speed], [length], []))
+        cut = text.elided(verdict, beside) if beside >= LEAST_VERDICT_PX * scale else ""
+        details = next((choice for choice in choices if text.width_of(choice) <= beside), cut)
+    return text.elided(row.name, room - text.width_of(details), min(NAME_END, len(row.name))), details
+
+
+def _figures(row: Row) -> tuple[str, str]:
+    """Returns the length, with the sign of a loop, and the speed."""
     loop = " \u21bb" if row.summary and row.summary.is_loop else ""
-    return f"{row.seconds:.1f} s{loop}{speed}"
+    return f"{row.seconds:.1f} s{loop}", f"{row.summary.speed:.2g} m/s" if row.summary and row.summary.speed else ""
 
 
 def _icon(row: Row) -> Any:
-    if not row.summary or row.is_stale:
-        return "NONE"
+    if not row.summary:
+        return "BLANK1"
+    if row.is_stale:
+        return "FILE_REFRESH"
     if worst := row.summary.worst:
         return SEVERITY_ICONS[worst.severity]
     return "CHECKMARK" if row.summary.is_whole else "QUESTION"
@@ -82,6 +99,11 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     tools.operator("motion_quality.split_clips", text="", icon="MOD_EDGESPLIT")
     height = max(min(len(shown), LIST_ROWS[1]), LIST_ROWS[0])
     layout.template_list("MOTION_QUALITY_UL_clips", "", bpy.data, "actions", options, "playing", rows=height)
+    uid = clip_list.playing_uid(context)
+    playing, line = next((row for row in shown if row.uid == uid), None), layout.row()
+    line.active = False
+    words = ", ".join(filter(None, [playing.verdict, *_figures(playing)])) if playing else "Click a clip to play it"
+    line.label(text=words)
     if running.runs:
         running.draw_progress(layout)
         return

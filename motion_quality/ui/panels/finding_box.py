@@ -5,10 +5,11 @@ from __future__ import annotations
 import bpy
 
 from ...core.data.report import Finding
+from ...core.repair import forecast
 from ...formats.reports.report_text import frame_range, true_length, with_limit
 from .. import text
 from ..operators import navigate
-from ..state import options, review, rows
+from ..state import applied, options, review, rows
 from ..state.results import Result
 from . import bone_display, finding_list, fix_buttons
 
@@ -21,7 +22,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
         return
     box = layout.box().column()
     box.active = not result.is_stale
-    fix_buttons.draw_for_finding(box, context, result, finding)
+    fix_buttons.draw_for_finding(box, finding)
     words = f"{rows.kind(finding.check)}: {with_limit(finding)}"
     text.paragraph(box, context, words, finding_list.SEVERITY_ICONS[finding.severity])
     if length := true_length(result.report, finding):
@@ -35,6 +36,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
         text.paragraph(box, context, f"It follows from the {cause}, so correct that first", "FILE_PARENT")
     if finding.origin:
         text.paragraph(box, context, f"It came with the {finding.origin}", "ARMATURE_DATA")
+    for repair in forecast.failures(result.report, finding):
+        text.paragraph(box, context, f"{applied.label(repair.fix)} was not applied. {repair.message}", "CANCEL")
     _draw_subframe(box, context, result, finding)
     bone_display.draw(box, context, result.report.body)
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import bpy
 
-from ...core.checks import is_customary
 from ...core.data.report import Finding
-from ...formats.reports.report_text import LENGTH_UNITS, SEVERITY_NOUNS, counted, frame_range, scale_note
+from ...formats.reports.report_text import LENGTH_UNITS, SEVERITY_NOUNS, counted, frame_range, listed, scale_note
 from .. import text
 from ..operators import looping
 from ..overlay import colors
@@ -146,7 +145,7 @@ def _widths(cells: list[str], scale: float) -> list[float]:
 
 def counts(result: Result) -> Counter[str]:
     """How many findings of each severity belong in the list."""
-    return Counter(finding.severity for finding in result.report.findings if not is_customary(finding))
+    return Counter(finding.severity for finding in listed(result.report))
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, room: float) -> None:
@@ -154,7 +153,10 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result,
     chosen, found, toggles = options.of(context), counts(result), layout.row(align=True)
     toggles.active = not result.is_stale
     for severity, noun in SEVERITY_NOUNS.items():
-        toggles.prop(chosen, f"show_{severity}", text=counted(found[severity], noun), toggle=1)
+        if text.is_narrow(context):
+            toggles.prop(chosen, f"show_{severity}", text=str(found[severity]), icon=SEVERITY_ICONS[severity])
+        else:
+            toggles.prop(chosen, f"show_{severity}", text=counted(found[severity], noun), toggle=1)
     count = len(options.listed_rows(context)) + bool(result.gone and not result.finding)  # so that no button moves up
     height = max(min(count, int(room // UNIT_PX), LIST_ROWS[1]), LIST_ROWS[0])
     layout.template_list(

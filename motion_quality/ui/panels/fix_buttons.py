@@ -8,7 +8,7 @@ from ...blender.keys import fix_layer
 from ...blender.storage import stored
 from ...core.data.report import Finding, Repair
 from ...core.fixes import FIXES
-from ...core.repair import clean_up_report, forecast
+from ...core.repair import clean_up_report
 from ...formats.reports.report_text import figure_cells, repair_tally
 from .. import text
 from ..operators import fixing, history, layering, marks
@@ -19,7 +19,7 @@ from . import review_list
 IGNORE_UNITS = SWITCH_UNITS = 2.8  # the widths of those buttons, in a row's height
 
 
-def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result, finding: Finding) -> None:
+def draw_for_finding(layout: bpy.types.UILayout, finding: Finding) -> None:
     """The best remedy comes first, beside Ignore, and any others under it."""
     offered = [FIXES[name] for name in finding.fixes if name in FIXES]
     row = layout.row(align=True)
@@ -28,7 +28,7 @@ def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, res
     elif finding.tools:
         row.operator(f"motion_quality.{finding.tools[0]}")
     else:
-        row.label(text="What bears it?" if finding.answers else "No automatic fix")
+        row.label(text="Choose below" if finding.answers else "No automatic fix")
     ignore = row.row(align=True)
     ignore.ui_units_x = IGNORE_UNITS
     ignore.operator("motion_quality.ignore", text="Ignore")
@@ -41,8 +41,6 @@ def draw_for_finding(layout: bpy.types.UILayout, context: bpy.types.Context, res
     answers = layout.grid_flow(row_major=True, columns=3, align=True)
     for answer in finding.answers:
         answers.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
-    for repair in forecast.failures(result.report, finding):
-        text.paragraph(layout, context, fixing.described(repair), "CANCEL")
 
 
 def draw_target(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:

@@ -91,7 +91,8 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result)
     elif plan.tried:
         row.operator("motion_quality.fix_all", text=f"Fix {counted(len(plan.tried), 'Finding')}", icon="SHADERFX")
     elif left := list(plan.left) or _fixable_notes(result):
-        words = f"Step Through {counted(len(left), 'Finding' if plan.left else 'Note')}"
+        noun = "Finding" if plan.left else "Note"
+        words = f"Step Through {counted(len(left), noun)}" if len(left) > 1 else f"Go to the {noun}"
         following = next((at for at in left if result.active is None or at > result.active), left[0])
         row.operator("motion_quality.show_finding", text=words, icon="FORWARD").index = following
     else:

@@ -47,10 +47,12 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
 def _draw_note(layout: bpy.types.UILayout, context: bpy.types.Context, note: ReviewNote) -> None:
     row = layout.row(align=True)
     draw_done(row, note.done, emboss=False).id = note.id
-    words = f"{rows.bone_name(note.bone)}, {frame_range(note, 0)}"
+    words = f"{frame_range(note, 0)}, {rows.bone_name(note.bone)}"
     place = row.operator("motion_quality.show_place", text=words, translate=False)
     place.frame, place.bone = note.frame_start, note.bone or ""
-    row.operator("motion_quality.note", text="", icon="GREASEPENCIL", emboss=False).id = note.id
+    row.operator("motion_quality.note", text="", icon="TIME", emboss=False).id = note.id
+    edit = row.operator("motion_quality.note", text="", icon="GREASEPENCIL", emboss=False)
+    edit.id, edit.text = note.id, note.text
     row.operator("motion_quality.remove_note", text="", icon="X", emboss=False).id = note.id
     column = layout.column()
     column.active = not note.done

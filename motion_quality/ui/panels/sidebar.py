@@ -11,8 +11,8 @@ from ...blender.animation import playback
 from ...blender.storage import stored
 from ...core.analysis.run import IN_PLACE_NOTE
 from ...core.config.profiles import PROFILES
-from ...core.data.report import has_crash
-from ...formats.reports.report_text import counted, skipped_contact_checks, unchecked
+from ...core.data.report import ClipReport, has_crash
+from ...formats.reports.report_text import counted, listed, skipped_contact_checks, unchecked
 from .. import live, text
 from ..state import options, results, rows, running, workspace
 from ..state.results import Result
@@ -24,8 +24,9 @@ from .settings import STATUS_ICONS
 LOW_PX = 440  # in a lower sidebar, the selected finding's buttons would lie out of sight under the list
 BESIDE_LIST_PX = 420  # all that must show with the list, down to the main button
 CLIPS_PX = 380  # that the open Clips section takes
+PROFILE_PX = 72  # the width of the profile's menu
+FRAME_PX = 46  # of the sidebar's width: its tabs, and the panel's padding
 ASSUMPTION_LINES = 2  # the measurements have the rest
-PROFILE_UNITS = 4  # the width of the profile's menu, in a row's height
 
 
 def _draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -72,15 +73,15 @@ def _draw_character(
     layout: bpy.types.UILayout, context: bpy.types.Context, rig: bpy.types.Object | None, result: Result | None
 ) -> None:
     if rig and not playback.why_not_animated(rig):
-        row = layout.row()
-        characters.draw(row, context, rig, PROFILE_UNITS * finding_list.UNIT_PX)
+        assert context.region
+        width = max(context.region.width / text.ui_scale(context) - FRAME_PX, 2 * PROFILE_PX)
+        row = layout.split(factor=1 - PROFILE_PX / width)
+        characters.draw(row, context, rig, PROFILE_PX)
         saved, chosen = stored.of(rig), result and PROFILES.get(result.report.profile)
         label = (
             chosen.label if chosen and saved.profile == "AUTO" else row.enum_item_name(saved, "profile", saved.profile)
         )
-        menu = row.row()
-        menu.ui_units_x = PROFILE_UNITS
-        menu.prop_menu_enum(saved, "profile", text=label if result or saved.profile != "AUTO" else "Profile")
+        row.prop_menu_enum(saved, "profile", text=label if result or saved.profile != "AUTO" else "Profile")
 
 
 def _draw_analyze(
@@ -100,7 +101,8 @@ def _draw_analyze(
     button = row.row(align=True)
     is_updating = live.is_updating(context)
     button.alert = bool(result and result.is_stale and not is_updating)
-    words = "Updating..." if is_updating else "Out of Date" if button.alert else "Analyze Action"
+    name = "Analyze" if result and text.is_narrow(context) else "Analyze Action"
+    words = "Updating..." if is_updating else "Out of Date" if button.alert else name
     button.operator("motion_quality.analyze", text=words, icon="FILE_REFRESH" if result else "VIEWZOOM")
     if result:
         row.prop(chosen, "live", text="", icon="RADIOBUT_ON" if chosen.live else "RADIOBUT_OFF")
@@ -113,24 +115,26 @@ def _draw_analyze(
 
 
 def _draw_verdict(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:
-    """What a short list means. What was not looked at must not read as clean."""
-    report, column = result.report, layout.column(align=True)
+    column = layout.column(align=True)
     column.active = not result.is_stale
-    skips, contacts = unchecked(report), skipped_contact_checks(report)
+    for words, icon in verdict_of(result.report):
+        text.paragraph(column, context, words, icon)
+
+
+def verdict_of(report: ClipReport) -> list[tuple[str, str]]:
+    """Returns the lines, with their icons, that say what a short list means. A skip must not read as clean."""
+    skips = unchecked(report)
     if has_crash(report):
-        for (status, reason), ids in skips.items():
-            if status == "crashed":
-                words = f"{', '.join(map(rows.kind, ids))} crashed: {reason}"
-                text.paragraph(column, context, words, STATUS_ICONS[status])
-    elif contacts:
-        words = f"Contacts were not fully checked: {report.checks[contacts[0]].reason}"
-        text.paragraph(column, context, words, "QUESTION")
-    elif all(finding.severity == "info" for finding in report.findings):
-        if count := sum(map(len, skips.values())):
-            words = f"No defects found, but {counted(count, 'check')} skipped; see Review > Measurements"
-            text.paragraph(column, context, words, "QUESTION")
-        else:
-            column.label(text="No defects found", icon="CHECKMARK")
+        crashes = ((ids, reason) for (status, reason), ids in skips.items() if status == "crashed")
+        return [(f"{', '.join(map(rows.kind, ids))} crashed: {why}", STATUS_ICONS["crashed"]) for ids, why in crashes]
+    if contacts := skipped_contact_checks(report):
+        return [(f"Contacts were not fully checked: {report.checks[contacts[0]].reason}", "QUESTION")]
+    if any(finding.severity != "info" for finding in report.findings):
+        return []
+    if count := sum(map(len, skips.values())):
+        words = f"{counted(count, 'check')} skipped; see Review > Measurements"
+        return [(words if listed(report) else f"No defects found, but {words}", "QUESTION")]
+    return [] if listed(report) else [("No defects found", "CHECKMARK")]
 
 
 def _draw_assumptions(layout: bpy.types.UILayout, context: bpy.types.Context, result: Result) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack
@@ -25,6 +26,7 @@ from ...core.data.report import ClipReport, Finding, has_crash
 from ...core.math.arrays import flat, length
 from ...core.measures import seam
 from ...core.subject import Subject
+from ...formats.reports import report_text
 from ...formats.reports.report_text import SEVERITY_NOUNS, skipped_contact_checks
 from ..operators import project
 from . import results, watch, workspace
@@ -95,7 +97,9 @@ class Row:
             return "Out of date"
         if worst := self.summary.worst:
             return label_of(worst.check)
-        return "Clean" if self.summary.is_whole else "Partly checked"
+        if not self.summary.is_whole:
+            return "Partly checked"
+        return "Only notes" if report_text.listed(self.summary.report) else "Clean"
 
     @property
     def words(self) -> str:
@@ -166,8 +170,8 @@ def _shortened(names: list[str], rig: str) -> list[str]:
     """Takes "Armature|" and "_Armature" off the names, if all have it."""
     if len({name[: name.find("|") + 1] for name in names}) == 1:
         names = [name[name.find("|") + 1 :] for name in names]
-    is_suffixed = all(name.endswith(f"_{rig}") for name in names)
-    return [name.removesuffix(f"_{rig}") for name in names] if is_suffixed else names
+    suffix = re.compile(rf"_{re.escape(rig)}(?= |$)")  # a new action's name goes on after it, as in "Walk_Rig Loop"
+    return [suffix.sub("", name) for name in names] if all(map(suffix.search, names)) else names
 
 
 def rows(context: bpy.types.Context) -> list[Row]:
@@ -204,10 +208,16 @@ def chosen(context: bpy.types.Context) -> list[bpy.types.Action]:
     return [row.track.action for row in chosen_rows(listed(context))]
 
 
-def _playing_index(_options: object) -> int:
-    rig = workspace.active_rig(bpy.context)
+def playing_uid(context: bpy.types.Context) -> int | None:
+    """Returns the session UID of the active rig's action."""
+    rig = workspace.active_rig(context)
     track = actions.active_track(rig) if rig else None
-    return list(bpy.data.actions).index(track.action) if track else -1
+    return track.action.session_uid if track else None
+
+
+def _playing_index(_options: object) -> int:
+    uid = playing_uid(bpy.context)
+    return next((at for at, action in enumerate(bpy.data.actions) if action.session_uid == uid), -1)
 
 
 def _click(_options: object, at: int) -> None:
