@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,6 +30,9 @@ SLIDE_CM = 85.0  # a sliding joint's unknown counts in this length, so that it i
 SOCKET_LEVER_CM = 200.0  # a leg without a knee swings before it leaves its socket
 FIRST_BEND_RAD = math.radians(4)  # a straight limb cannot shorten to first order, so the search starts from this bend
 
+WORLD, BODY = -2, -1  # in place of a joint: what never moves, and what only shifts with the body
+_CROSSINGS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
+
 Kind = Literal["ball", "hinge", "slide"]
 
 
@@ -42,7 +46,7 @@ class Joint:
 
     kind: Kind
     bone: int
-    parent: int  # among the joints; -1 for the body's shift
+    parent: int  # among the joints, or BODY
     shares: dict[int, float]  # the first column of each unknown that moves it; a spine's bone lies between two
     pivots: Floats  # (n, 3)
     rotations: Floats  # (n, 4) of the bone, as it is
@@ -123,15 +127,15 @@ class Linkage:
         self.joints.append(Joint(kind, bone, parent, shares, *self.pose.world(bone), axes))
 
     def carrier(self, bone: int) -> int:
-        """Returns the last joint that moves the bone, or -1."""
+        """Returns the last joint that moves the bone, or BODY."""
         line = kinematics.lineage(self.pose.subject.effective_parents, bone)
-        return next((self._carriers[above] for above in line if above in self._carriers), -1)
+        return next((self._carriers[above] for above in line if above in self._carriers), BODY)
 
     def turn(self, values: Floats) -> None:
         """Moves the pose's joints by (n, K) unknowns. The body's shift is left to the caller."""
         pose, parents = self.pose, self.pose.subject.effective_parents
         frames = {joint.bone: pose.world(parents[joint.bone])[1] for joint in self.joints if parents[joint.bone] >= 0}
-        turns = {-1: np.tile(quaternion.IDENTITY, (len(pose), 1))}
+        turns = {BODY: np.tile(quaternion.IDENTITY, (len(pose), 1))}
         for at, joint in enumerate(self.joints):
             amounts = _amounts(joint, values)
             if joint.kind == "slide":
@@ -152,65 +156,58 @@ class Linkage:
 
 
 class Posed:
-    """The linkage on m of its samples, moved by (m, K) unknowns."""
+    """The linkage on m of its samples, moved by (m, K) unknowns.
+
+    Its arrays start with the J joints, which are followed by the world and by the body's shift.
+    """
 
     def __init__(self, linkage: Linkage, samples: Ints, values: Floats) -> None:
-        self._linkage, self._samples, self._values = linkage, samples, values
-        world_axes = np.broadcast_to(np.eye(3), (len(values), 3, 3))
-        # By joint: what it carries goes from x to turns @ x + shifts.
-        self._turns: dict[int, Floats] = {-1: world_axes}
-        self._shifts: dict[int, Floats] = {-1: values[:, :3]}
-        self._slopes = {-1: np.zeros((len(values), 6, values.shape[1]))}
-        self._slopes[-1][:, :3, :3] = world_axes
-
-    def _moved(self, at: int) -> tuple[Floats, Floats]:
-        if at not in self._turns:
-            joint = self._linkage.joints[at]
-            (turns, shifts), amounts = self._moved(joint.parent), _amounts(joint, self._values)
-            pivots = joint.pivots[self._samples]
-            now = _applied(turns, pivots) + shifts
+        self._joints, self._width = linkage.joints, values.shape[1]
+        shape = (len(self._joints) + 2, len(values), 3)
+        amounts, self._pivots, self._axes = np.zeros((3, *shape))
+        for at, joint in enumerate(self._joints):
+            amounts[at], self._pivots[at] = _amounts(joint, values), joint.pivots[samples]
+            self._axes[at] = joint.kind == "ball" if joint.axes is None else joint.axes[samples]
+        # What a joint carries goes from x to turns @ x + shifts.
+        self._turns, self._rates = _rotations(amounts * self._axes)
+        self._shifts = np.zeros(shape)
+        self._shifts[BODY] = values[:, :3]
+        for at, joint in enumerate(self._joints):
+            now = _applied(self._turns[joint.parent], self._pivots[at]) + self._shifts[joint.parent]
+            if joint.kind != "ball":
+                self._turns[at] = self._turns[joint.parent] @ self._turns[at]
             if joint.kind == "slide":
-                now = now + SLIDE_CM * amounts
-            elif joint.axes is None:
-                turns = _matrices(amounts)
-            else:
-                turns = turns @ _matrices(joint.axes[self._samples] * amounts)
-            self._turns[at], self._shifts[at] = turns, now - _applied(turns, pivots)
-        return self._turns[at], self._shifts[at]
+                now += SLIDE_CM * amounts[at]
+            self._shifts[at], self._pivots[at] = now - _applied(self._turns[at], self._pivots[at]), now
 
-    def places(self, bone: int, path: Floats) -> Floats:
-        """Returns (m, 3) where an (n, 3) point that the bone carries is now."""
-        turns, shifts = self._moved(self._linkage.carrier(bone))
-        return _applied(turns, path[self._samples]) + shifts
+    def places(self, carriers: Ints, paths: Floats) -> Floats:
+        """Returns (P, m, 3) where the points on these (P, m, 3) paths are now, by the joints that carry them."""
+        return _applied(self._turns[carriers], paths) + self._shifts[carriers]
 
-    def slopes(self, bone: int, places: Floats, axes: Floats) -> Floats:
-        """Returns the (m, r, K) derivatives of (m, 3) places on the bone, along (m, r, 3) axes."""
-        wrenches = np.concatenate([axes, axes @ _crossing(-places)], axis=2)
-        return wrenches @ self._jacobian(self._linkage.carrier(bone))
-
-    def _jacobian(self, at: int) -> Floats:
-        """Returns the joint's (m, 6, K) spatial Jacobian: the velocity at the world's origin, then the spin."""
-        if at not in self._slopes:
-            joint = self._linkage.joints[at]
-            above, (turns, shifts) = self._jacobian(joint.parent), self._moved(at)
-            slopes, first = above.copy(), next(iter(joint.shares))
-            if joint.kind == "slide":
-                slopes[:, :3, first : first + 3] += SLIDE_CM * np.eye(3)
-            elif joint.axes is None:
-                slopes[:, 3:], rates = 0, _turning_rates(_amounts(joint, self._values))
+    @cached_property
+    def jacobians(self) -> Floats:
+        """The (J + 2, m, 6, K) spatial Jacobians: the velocity at the world's origin, then the spin."""
+        result, crossing = np.zeros((*self._shifts.shape[:2], 6, self._width)), _crossing(self._pivots)
+        result[BODY, :, :3, :3] = np.eye(3)
+        for at, joint in enumerate(self._joints):
+            slopes, above, first = result[at], result[joint.parent], next(iter(joint.shares))
+            slopes[:, :3] = above[:, :3]
+            if joint.kind == "ball":
                 for column, share in joint.shares.items():
-                    slopes[:, 3:, column : column + 3] = share * rates
+                    slopes[:, 3:, column : column + 3] = share * self._rates[at]
+            elif joint.kind == "hinge":
+                slopes[:, 3:] = above[:, 3:]
+                slopes[:, 3:, first] = _applied(self._turns[at], self._axes[at])
             else:
-                slopes[:, 3:, first] = _applied(turns, joint.axes[self._samples])
-            pivots = _applied(turns, joint.pivots[self._samples]) + shifts
-            slopes[:, :3] += _crossing(pivots) @ (slopes[:, 3:] - above[:, 3:])
-            self._slopes[at] = slopes
-        return self._slopes[at]
+                slopes[:, 3:] = above[:, 3:]
+                slopes[:, :3, first : first + 3] += SLIDE_CM * np.eye(3)
+            slopes[:, :3] += crossing[at] @ (slopes[:, 3:] - above[:, 3:])
+        return result
 
 
-def _amounts(joint: Joint, values: Floats) -> Floats:
+def _amounts(joint: Joint, values: Floats) -> Any:
     width = 3 if joint.axes is None else 1
-    return np.sum([share * values[:, column : column + width] for column, share in joint.shares.items()], axis=0)
+    return sum(share * values[:, column : column + width] for column, share in joint.shares.items())
 
 
 def _knee(limb: Limb, column: int, hinge: Floats, upper: Floats, lower: Floats, stop: Stop | None) -> Knee:
@@ -233,24 +230,21 @@ def _across(pose: Pose, foot: int, sole: Floats, toe: int) -> Floats:
 
 
 def _applied(matrices: Floats, vectors: Floats) -> Floats:
-    return np.einsum("mij,mj->mi", matrices, vectors)
+    return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
 def _crossing(vectors: Floats) -> Floats:
-    """Returns the (m, 3, 3) matrices that take the cross product with each vector."""
-    matrices = np.zeros((len(vectors), 3, 3))
-    matrices[:, (2, 0, 1), (1, 2, 0)], matrices[:, (1, 2, 0), (2, 0, 1)] = vectors, -vectors
-    return matrices
+    """Returns the (..., 3, 3) matrices that take the cross product with each vector."""
+    return (vectors @ _CROSSINGS).reshape(*vectors.shape, 3)
 
 
-def _matrices(vectors: Floats) -> Floats:
-    """Returns (m, 3, 3) from rotation vectors, by Rodrigues' formula."""
-    angles, crossing = np.sqrt(dot(vectors, vectors) + TINY)[:, None, None], _crossing(vectors)
-    return np.eye(3) + np.sin(angles) / angles * crossing + (1 - np.cos(angles)) / angles**2 * (crossing @ crossing)
+def _rotations(vectors: Floats) -> tuple[Floats, Floats]:
+    """Returns the (..., 3, 3) matrices of rotation vectors, by Rodrigues' formula, and their left Jacobians.
 
-
-def _turning_rates(vectors: Floats) -> Floats:
-    """Returns (m, 3, 3) the turn in the world that a change of each rotation vector makes: its left Jacobian."""
-    angles, crossing = np.sqrt(dot(vectors, vectors) + TINY)[:, None, None], _crossing(vectors)
-    curl = (angles - np.sin(angles)) / angles**3
-    return np.eye(3) + (1 - np.cos(angles)) / angles**2 * crossing + curl * (crossing @ crossing)
+    Those give the turn in the world that a change of each vector makes.
+    """
+    angles, crossing = np.sqrt(dot(vectors, vectors) + TINY)[..., None, None], _crossing(vectors)
+    sine, versine, twice = np.sin(angles) / angles, (1 - np.cos(angles)) / angles**2, crossing @ crossing
+    return np.eye(3) + sine * crossing + versine * twice, np.eye(3) + versine * crossing + (
+        1 - sine
+    ) / angles**2 * twice

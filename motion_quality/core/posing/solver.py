@@ -14,17 +14,17 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..math import signals, spans
-from ..math.arrays import Floats, Ints, Mask, length
+from ..math.arrays import Floats, Mask, length
 from ..subject import Subject
 from .equations import Equations
-from .linkage import Linkage, Posed
+from .linkage import Linkage
 from .pose import Pose
 from .supports import in_flight
 from .targets import Hold, Stop, Target
 
 RATE_HZ = 30.0  # a correction that is quicker than this would itself be a jolt
 MOST_STEPS = 12  # of Gauss-Newton; errors of a few centimeters take three or four
-SETTLED_CM = 0.05  # a step that moves nothing further than this is the last
+SETTLED_CM = 0.3  # a step that moves nothing further is the last, since it leaves about a fifth of itself
 MOST_TURN_RAD = 0.35  # in one step; over more, a joint's effect is far from linear
 FIRM_S = 2.0  # a hold with more weight is meant to be met
 BEND_LIMIT_CM = 1000.0  # what a radian beyond a knee's limits costs
@@ -128,20 +128,19 @@ class Problem:
         starts = range(0, max(count - AHEAD_ROWS, 1), STRETCH_ROWS - AHEAD_ROWS)
         for number, start in enumerate(starts):
             stop = min(start + STRETCH_ROWS, count)
+            equations = self._equations(max(start - 2, 0), stop)
             for done in range(1, most + 1):
-                is_settled = self._step(start, stop)
+                is_settled = self._step(equations, start, stop)
                 yield (number + done / most) / len(starts)
                 if is_settled:
                     break
             # The next stretch starts from where this one has taken the body.
             self._values[stop:, :3] = self._values[stop - 1, :3] * self._is_free[stop:, :3]
 
-    def _step(self, start: int, stop: int) -> bool:
+    def _step(self, equations: Equations, start: int, stop: int) -> bool:
         """Takes one step on these rows, which join those before. Returns whether it was too small to matter."""
         rows = np.arange(max(start - 2, 0), stop)
-        equations, values = self._equations(rows), self._values[rows]
-        for target in self._targets:
-            equations.add(target)
+        values = self._values[rows]
         beyond = values - np.clip(values, self._least[rows], self._most[rows])
         costs, is_free = [cost[rows] for cost in self._costs], self._is_free[rows] & (rows >= start)[:, None]
         step = equations.solved(values, costs, beyond, BEND_LIMIT_CM**2 * (beyond != 0), is_free)
@@ -155,14 +154,14 @@ class Problem:
         self._values[rows] += step
         return bool(max(np.abs(travel[1:]).max(initial=0), (np.abs(step) * self._levers)[:, 2:].max()) < SETTLED_CM)
 
-    def _equations(self, rows: Ints) -> Equations:
-        samples = self._samples[rows]
-        return Equations(Posed(self._linkage, samples, self._values[rows]), samples, self._rate)
+    def _equations(self, start: int, stop: int) -> Equations:
+        return Equations(self._linkage, self._targets, self._samples[start:stop], self._rate)
 
     def _slides(self) -> Iterator[tuple[slice, Floats]]:
         """Yields the steps of each firm hold's contacts, with the cm by which it has slid after each."""
-        equations = self._equations(np.arange(len(self._values)))
-        for misses, weights, _ in (equations.slips(target) for target in self._targets if isinstance(target, Hold)):
+        holds = [target for target in self._targets if isinstance(target, Hold)]
+        slips = Equations(self._linkage, holds, self._samples, self._rate).slips(self._values)
+        for misses, weights in zip(*slips, strict=True):
             for run in spans.runs(weights > FIRM_S * self._rate):
                 yield run, length(np.cumsum(misses[run], axis=0))
 
