@@ -89,5 +89,14 @@ def _rows(document: Document, fixed: Clip, reach: float) -> Floats:
             turns_here = np.abs(turn[:, 1:]).max(axis=1, keepdims=True) > 1e-9
             if len(moved) == len(rows) and turns_here.all():  # no old row is left that the new ones have to meet
                 angles = euler.unrolled(angles, order)
+            else:
+                angles = _wrapped_like(angles, np.radians(rows[:, cells("rotation")[1][0]]))
             rows[cells("rotation")] = np.where(turns_here, np.degrees(angles), old_angles)
     return rows
+
+
+def _wrapped_like(angles: Floats, old: Floats) -> Floats:
+    """Keeps the (n, 3) radians within one turn where the file does so, since a wrap anywhere else reads as a flip."""
+    lowest = np.where(old.min(axis=0) < 0, -np.pi, 0)
+    wraps = (np.abs(np.diff(old, axis=0)) > np.pi).any(axis=0) & (np.abs(old - lowest - np.pi) <= np.pi).all(axis=0)
+    return np.where(wraps, (angles - lowest) % (2 * np.pi) + lowest, angles)
