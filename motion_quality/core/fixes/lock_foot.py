@@ -13,7 +13,7 @@ from ..config.ignores import ignored_samples
 from ..math import quaternion, signals, spans
 from ..math.arrays import Mask, length
 from ..measures import joins
-from ..posing import contact_targets, limb_ik, solver, supports
+from ..posing import body_targets, contact_targets, limb_ik, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..posing.targets import Target
@@ -100,7 +100,9 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
     targets = [target for hold in holds for target in _targets(pose, hold)]
     for other in (support for support in every if support not in [hold.support for hold in holds]):
         targets += contact_targets.keeping(subject, other, pose.window)
-    limbs = supports.limbs_of(every, pose.window)
+    limbs, always = supports.limbs_of(every, pose.window), np.ones(len(motion), bool)
+    if not subject.is_hand_keyed:
+        targets += body_targets.steady(pose, limbs, [(motion, always)], ~always)
     problem = solver.Problem(
         pose, targets, solver.Freedom(limbs=limbs, travel=solver.RELUCTANT, height=solver.RELUCTANT, free=free)
     )

@@ -10,7 +10,7 @@ from ..math import signals, spans
 from ..math.arrays import TINY, Floats, Mask, dot, flat, length
 from ..measures import route
 from ..measures.travel_error import missing_travel, shared_slip, stride_error
-from ..posing import planting, solver, supports
+from ..posing import footwork, planting, solver, supports
 from ..posing.pose import Pose
 from ..posing.targets import Hold
 from ..subject import Subject
@@ -20,6 +20,8 @@ TOGETHER_SHARE = 0.7  # of a slide that the body shares, for the body to be what
 MARGIN_S = 0.1  # the root's speed changes over this time before and after a drift
 LEAST_CM = 0.5  # a smaller change of the travel is no fix
 HOLD_S = 3.0  # the weight of a planted foot; with more, the root would take on the feet's trembling
+GENTLE_S = 0.15  # Gaussian sigma; a body's travel changes no faster
+STILL_TIMES = 4.0  # of that, for a foot that is still already: it takes no share of the other one's slide
 
 
 def rank(subject: Subject, _check: str, hit: Hit) -> int | None:
@@ -75,6 +77,15 @@ def plan(subject: Subject, request: Request) -> Pose:
     return pose
 
 
+def gently(subject: Subject, request: Request) -> Pose:
+    """Returns the same without what would jolt the hips, which is left for the legs to do."""
+    if subject.cached(route.find):
+        raise CannotFix("A cycle on a path has no travel of its own")
+    pose = plan(subject, request)
+    pose.apply({bone: subject.motion.smooth(change, GENTLE_S) for bone, change in pose.changes(1).items()})
+    return pose
+
+
 def _fitted_error(subject: Subject) -> float:
     """Returns the share of the travel that the planted points slide along.
 
@@ -100,9 +111,11 @@ def travel_from_feet(subject: Subject, is_wrong: Mask, added: Floats) -> Floats:
     window = spans.clipped(spans.widened(spans.hull(spans.runs(is_wrong)), motion.samples(MARGIN_S)), len(motion))
     pose, steps = Pose(subject, window), slice(window.start, window.stop - 1)
     targets: list[Hold] = []
-    for foot in supports.feet(subject):
-        errors = (foot.slip[steps] + added[steps]) * is_wrong[steps, None]
-        targets.append(Hold(foot.points_in(window), foot.shares[window], -errors, HOLD_S * foot.is_bearing[window]))
+    feet = supports.feet(subject)
+    slips = np.stack([foot.slip + added for foot in feet], axis=1)
+    for at, (foot, resting) in enumerate(zip(feet, footwork.at_rest(subject, feet, slips)[1].T, strict=True)):
+        errors, weights = slips[steps, at] * is_wrong[steps, None], np.maximum(foot.is_bearing, STILL_TIMES * resting)
+        targets.append(Hold(foot.points_in(window), foot.shares[window], -errors, HOLD_S * weights[window]))
     freedom = solver.Freedom(travel=solver.FREE, height=solver.LOCKED, free=np.ones(len(pose), bool))
     shift = solver.solve(pose, targets, freedom).shift
     offsets[window], offsets[window.stop :] = shift - shift[0], shift[-1] - shift[0]
@@ -122,6 +135,7 @@ FIX = Fix(
     ),
     checks=("foot_slide",),
     plan=plan,
+    second_plan=gently,
     rank=rank,
     is_local=False,
 )

@@ -87,10 +87,7 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     is_down, is_loaded = (_in_steps(mask & is_judged) for mask in (is_touching, is_bearing))
     slips = np.stack([support.slip for support in supports], axis=1)
     velocities = motion.smooth(slips, SPEED_S) * motion.rate
-    stillness = _stillness(subject, velocities) * is_judged
-    # Whatever the contacts say, a limb that lies still on the ground is not the one that slides.
-    is_low = np.stack([support.heights.min(axis=1) < LOW_CM for support in supports], axis=1) | is_touching
-    resting = stillness * is_low
+    stillness, resting = (share * is_judged for share in at_rest(subject, supports, slips))
     drift = _drift(subject, velocities, is_loaded | (resting[:-1] > 0.5))
 
     def errors_of(staying: Floats) -> Floats:
@@ -182,11 +179,18 @@ def _staying(velocities: Floats, drift: Floats, is_bearing: Mask) -> Floats:
     return 1 - signals.ease(speeds, usual, 2 * usual)
 
 
-def _stillness(subject: Subject, velocities: Floats) -> Floats:
+def at_rest(subject: Subject, supports: list[Support], slips: Floats) -> tuple[Floats, Floats]:
+    """Returns (N, S) how still each support is with these (N - 1, S, 3) slips: anywhere, and on the ground.
+
+    Whatever the contacts say, a limb that lies still on the ground is not the one that slides.
+    """
+    velocities = subject.motion.smooth(slips, SPEED_S) * subject.motion.rate
     speeds = length(np.concatenate([velocities, velocities[-1:]]))
     reach = subject.motion.samples(STILL_S / 2)
     lasting = [-signals.moving_max(-signals.moving_max(speed, reach), reach) for speed in speeds.T]
-    return 1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)
+    is_low = np.stack([(support.heights.min(axis=1) < LOW_CM) | support.is_touching for support in supports], axis=1)
+    stillness = 1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)
+    return stillness, stillness * is_low
 
 
 def _slide(errors: Floats) -> float:

@@ -36,7 +36,6 @@ from .working_copy import WorkingCopy
 
 TREMBLE_CM_S = 6.5  # planted feet in good capture shake at under half of this
 STEADY_HZ = 8.0  # legs move no quicker, but for the stop at a landing, which the solver puts back
-TRAVEL_S = 0.15  # Gaussian sigma of rebuilt travel; what is quicker would jolt the hips, so it is left to the solve
 STRETCH_CM = 0.5  # in a take whose bones stretch, one that is ever this far off its length gets it back too
 STANDING_SHARE = 1 / 3  # of a rough take; feet that bear it for longer show its floor better than the rest does
 JOLTS_HZ = 0.3  # a take that jolts more often is a tracker's, even if its feet hold
@@ -242,9 +241,10 @@ class Stages:
         stands = copy.is_rough and subject.feet_bearing.any(axis=1).mean() > STANDING_SHARE
         for hit in (hit for hit in copy.hits(check_id) if fixes.offered(subject, check_id, hit)[:1] == [fix]):
             with suppress(CannotFix):
-                pose = planning.pose_for(subject, fix, Request(hit, Tuning()))
+                pose = planning.pose_for(
+                    subject, replace(fix, plan=fix.second_plan or fix.plan), Request(hit, Tuning())
+                )
                 if check_id == foot_slide.CHECK.id:
-                    pose.apply({bone: subject.motion.smooth(c, TRAVEL_S) for bone, c in pose.changes(1).items()})
                     # The solve changes the travel again, so the fix's own figure for the end would be wrong.
                     is_missing = hit.kind == "root_motion"
                     pose.remark = (

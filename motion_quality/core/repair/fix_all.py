@@ -14,7 +14,7 @@ from ..checks.base import Check
 from ..data.hit import DOUBTFUL, Hit
 from ..data.report import Repair
 from ..fixes.base import BLENDS_S, Fix, Request, Tuning
-from ..math import signals, spans
+from ..math import spans
 from ..math.arrays import Mask
 from . import messages
 from .session import Failure, Session
@@ -26,7 +26,7 @@ MOST_SWEEPS = 12  # over all findings; it ends sooner, once a sweep changes noth
 MOST_ROUNDS = 40  # of one fix in a sweep; findings seldom lie a tenth as deep on each other
 FOLLOW_UP_S = 0.3  # a run that was narrowed fixes what turns up only this near to what it was asked for
 BLEND_GAIN_SHARE = 0.55  # of a harm: the most that another blend takes away, as a jolt falls with its square
-RETRY_S = 2.0  # a failed fix is tried again after a change this near; a footfall or a blend reaches no further
+RETRY_S = 0.8  # a failed fix is tried again after a change this near: its blend, and what its harm is compared with
 APART_S = 0.2  # a finding this near to another's fix may have changed with it
 RETURNS = "Other fixes keep bringing this finding back"
 
@@ -61,7 +61,6 @@ class _Run:
         self._spent: list[Task] = []  # applied in part; fixing what they leave would overrule the strength
         self._tried = Tried()
         self._order = fixes.in_order(subject)
-        self._changed = np.zeros(len(subject.motion), bool)  # in this sweep
         self._region: Mask = np.ones(len(subject.motion), bool)
         if scope != Scope() or subject.settings.only is not None:
             margin = subject.motion.samples(FOLLOW_UP_S)
@@ -72,7 +71,6 @@ class _Run:
         already = len(self._session.kept)
         for sweep in range(MOST_SWEEPS):
             kept = len(self._session.kept)
-            self._changed[:] = False
             for at, fix in enumerate(self._order):
                 start, end = (1 - 0.25**sweep * (1 - 0.75 * index / len(fixes.FIXES)) for index in (at, at + 1))
                 for _ in range(MOST_ROUNDS):
@@ -85,8 +83,7 @@ class _Run:
             if len(self._session.kept) == kept:
                 break
             self._session.forget_spoiled()
-            reach = self._session.analysis.subject.motion.samples(RETRY_S)
-            self._tried.forget_failures(signals.moving_max(self._changed.astype(float), reach) > 0)
+            self._tried.forget_outdated()
         return [*self._session.kept[already:], *self._reasons(), *self._doubts()]
 
     def _chosen(self, checks: Iterable[Check]) -> Iterator[tuple[Check, Hit]]:
@@ -141,26 +138,28 @@ class _Run:
                 if isinstance(outcome, Attempt):
                     attempts[outcome] = task
                 else:
-                    self._tried.add(task, outcome.repair)
+                    self._tried.add(task, outcome.repair, outcome.harms)
         judged = yield from within(self._session.keeping_good(), 1, 1)
         for attempt, repair in judged.items():
             self._tried.add(attempts[attempt], repair)
             if repair.status != "applied":
                 continue
-            self._changed |= attempt.changed
+            reach = self._session.analysis.subject.motion.samples(RETRY_S)
+            self._tried.note_change(attempt.goals.bones, spans.dilated(attempt.changed, reach))
             if self._tuning.strength < 1:
                 self._spent.append(attempts[attempt])
 
     def _attempt(self, task: Task) -> Steps[Attempt | Failure]:
         """Tries the fix. If it narrowly does harm within its blend, tries once more with a longer or shorter blend."""
         if self._tried.keeps_returning(task):
-            return Failure(messages.refused(self._session.analysis, task.check, task.hit, task.fix, RETURNS), None)
+            return Failure(messages.refused(self._session.analysis, task.check, task.hit, task.fix, RETURNS))
         first = yield from self._session.attempting(task.fix, task.check, Request(task.hit, self._tuning))
-        if isinstance(first, Attempt) or not first.harm or not task.fix.is_local:
+        if isinstance(first, Attempt) or not first.harms or not task.fix.is_local:
             return first
-        is_inside = task.hit.span.start <= first.harm.worst < task.hit.span.stop
-        blend = BLENDS_S[1] if first.harm.kind == "jolt" else max(self._tuning.blend / 2, BLENDS_S[0])
-        is_near_miss = first.harm.excess < BLEND_GAIN_SHARE * first.harm.after
+        harm = first.harms[0]
+        is_inside = task.hit.span.start <= harm.worst < task.hit.span.stop
+        blend = BLENDS_S[1] if harm.kind == "jolt" else max(self._tuning.blend / 2, BLENDS_S[0])
+        is_near_miss = harm.kind != "distance" and harm.excess < BLEND_GAIN_SHARE * harm.after
         if (is_inside and not task.hit.is_sudden) or not is_near_miss or blend == self._tuning.blend:
             return first
         request = Request(task.hit, replace(self._tuning, blend=blend))

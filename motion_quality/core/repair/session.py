@@ -33,7 +33,7 @@ LEAST_SPARED_S = 1.0  # of a finding; sparing frames of a shorter one would leav
 @dataclass(frozen=True)
 class Failure:
     repair: Repair
-    harm: Harm | None  # the worst; None if the fix could not be made
+    harms: Sequence[Harm] = ()  # the worst first; none if the fix could not be made
 
 
 class Session:
@@ -84,11 +84,11 @@ class Session:
         try:
             attempt = yield from self._attempted(fix, check, request)
         except CannotFix as reason:
-            return Failure(messages.refused(self.analysis, check, request.hit, fix, str(reason)), None)
+            return Failure(messages.refused(self.analysis, check, request.hit, fix, str(reason)))
         if attempt.harms:
             self._draft.undo()
             verdict = verify.rejected(attempt, self.analysis)
-            return Failure(messages.written_up(attempt, verdict, self.analysis, is_kept=False), attempt.harms[0])
+            return Failure(messages.written_up(attempt, verdict, self.analysis, is_kept=False), attempt.harms)
         self.pending.append(attempt)
         return attempt
 
@@ -197,17 +197,17 @@ class Session:
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
         if goals.travel is not None:  # a path's turns only fall on other footfalls, which are planted next
             harms = [found for found in harms if found.kind != "slide"]
+        elif request.hit.cause and check.id == "foot_slide":  # and so are the feet that slid before the travel changed
+            harms = [found for found in harms if found.kind != "slide" or found.before < footing.TRAVEL_CM]
         return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(alone, check, goals))
 
     def _accept(self, attempts: Sequence[Attempt], after: Analysis) -> None:
-        origin = self._origin
-        if not all(attempt.fix.is_local for attempt in attempts):
-            origin = origin.moved(self.analysis.subject, after.subject)
-        defects = reduce(or_, (attempt.mended for attempt in attempts), origin.defects)
-        if not all(attempt.fix.is_comparable for attempt in attempts):
-            origin = Origin.of(after.subject)
-            defects = origin.defects
-        self._origin, self.analysis = replace(origin, defects=defects), after
+        if all(attempt.fix.is_comparable for attempt in attempts):
+            defects = reduce(or_, (attempt.mended for attempt in attempts), self._origin.defects)
+            self._origin = replace(self._origin, defects=defects)
+        else:
+            self._origin = Origin.of(after.subject)
+        self.analysis = after
 
     def _take_back(self, bad: list[Attempt]) -> Steps[None]:
         """Undoes these and all after them, then applies again those that do not build on what is gone."""

@@ -85,7 +85,10 @@ def progress(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
     """Returns what became of the attempt's own defect, without the slower search for harm."""
     check, hit = attempt.check, attempt.request.hit
     was, left = _findings(attempt, before), _findings(attempt, after)
-    is_less = _badness(left, hit.span) <= _may_leave(attempt, BETTER_SHARE) * _badness(was, hit.span)
+    # A neighbor on the same bones, or the cause that leads the finding, is not this fix's to take away.
+    others = _badness([found for found in was if found.bone != hit.bone and attempt.request.is_flagged], hit.span)
+    allowed = others + _may_leave(attempt, BETTER_SHARE) * (_badness(was, hit.span) - others)
+    is_less = _badness(left, hit.span) <= allowed
     old, new = check.measure(before.subject, hit), check.measure(after.subject, hit)
     is_hidden = bool(was) and not left and _is_only_blurred(attempt, old, new, after.subject)
     value = hit.value if attempt.request.is_flagged else old

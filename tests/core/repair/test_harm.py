@@ -105,7 +105,7 @@ def test_a_fix_may_not_move_the_pose_much_further_than_its_defect():
     arm = NAMES.index("UpperArm.L")
     fix = mending_also(lambda pose, bump: pose.turn(arm, quaternion.from_rotation_vector(np.outer(bump, -1.5 * X))))
     session, request = session_and_request(defects.spiked(standing(30, 4), "Head", 2, 10))
-    assert finished(session.attempting(fix, checks.named("pop"), request)).harm.kind == "distance"
+    assert finished(session.attempting(fix, checks.named("pop"), request)).harms[0].kind == "distance"
 
 
 def test_a_fix_may_not_bend_a_joint_beyond_its_range():
@@ -118,13 +118,13 @@ def test_a_fix_may_not_bend_a_joint_beyond_its_range():
     assert repair.message.startswith("It would add Joint Limit") and session.kept == []
 
 
-def test_small_harms_do_not_add_up():
-    fix = mending_also(lambda pose, bump: pose.shift_body(np.outer(bump, 0.9 * X)))
+def test_small_jolts_do_not_add_up():
+    fix = mending_also(lambda pose, bump: pose.shift(NAMES.index("Hand.L"), np.outer(np.arange(60) == 10, 0.6 * X)))
     session, request = session_and_request()
     finished(session.attempting(fix, checks.named("pop"), request))
     assert [each.status for each in finished(session.keeping_good()).values()] == ["applied"]
     second = finished(session.attempting(fix, checks.named("pop"), request))
-    assert isinstance(second, Failure) and second.harm.kind == "slide"
+    assert isinstance(second, Failure) and second.harms[0].kind == "jolt"
 
 
 def test_smoothing_leaves_out_the_frames_where_it_would_do_harm():

@@ -14,7 +14,7 @@ ARC_CM = 3.0  # that the center of mass may stray further from a free fall; twic
 
 
 def worsened(change: Change) -> Iterator[Harm]:
-    before, after = change.before, change.after
+    before, after = change.before, change.after.clip
     hips = before.body.tree.members[0]
     if hips not in change.bones or not before.body.legs or len(before.body.spine) < 2:
         return

@@ -93,7 +93,7 @@ def worsened(change: Change) -> list[Harm]:
     rows = spans.hull([change.rows, *(_within(stand.span, farthest) for stand in stands)])
     harms = list(_compared(change, stands, old, _moved(change, old, rows)))
     if harms and _may_move_ground(change):
-        refitted = _footing(before.edited(change.after))
+        refitted = change.after.cached(_footing)
         return min(
             harms, list(_compared(change, stands, old, refitted)), key=lambda found: sum(e.excess for e in found)
         )
@@ -142,7 +142,8 @@ def _moved(change: Change, old: _Footing, rows: slice) -> _Footing:
     motion, bones = change.before.motion, _bones(change.before)
     soles = np.concatenate([sole.points[rows][:, [HEEL, BALL]] for sole in change.before.soles], axis=1)
     was, feet = motion.positions[rows][:, bones], soles.shape[1]
-    now, turned = motion.from_clip_space(change.after.positions[rows][:, bones], change.after.rotations[rows][:, bones])
+    clip = change.after.clip
+    now, turned = motion.from_clip_space(clip.positions[rows][:, bones], clip.rotations[rows][:, bones])
     offsets = np.zeros(was.shape)
     offsets[:, :feet] = soles - motion.smooth(was[:, :feet])
     turns = quaternion.multiply(turned, quaternion.inverse(motion.rotations[rows][:, bones]))

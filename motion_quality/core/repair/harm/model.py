@@ -85,7 +85,7 @@ class Change:
     """The n samples around an edit, before and after it."""
 
     before: Subject
-    after: Clip
+    after: Subject  # which works out nothing until it is asked
     span: slice  # where the edit can show; nothing outside it is blamed on the edit
     bones: frozenset[int]  # that it moved
     rows: slice  # the span with its context
@@ -102,7 +102,7 @@ class Change:
         turns = np.abs(after.rotations[span] - before.clip.rotations[span]).max(axis=(0, 2)) * 2 * LEVER_CM
         bones = frozenset(np.flatnonzero(np.maximum(shifts, turns) > MOVED_CM).tolist())
         shown = spans.clipped(spans.widened(span, motion.samples(EDGE_S)), len(motion))
-        return cls(before, after, shown, bones, rows, motion.part(rows), new, defects)
+        return cls(before, before.edited(after), shown, bones, rows, motion.part(rows), new, defects)
 
     def since(self, before: Subject, defects: Defects) -> Change:
         """Returns the same new poses, against another earlier state of the clip."""
@@ -110,7 +110,7 @@ class Change:
 
     def undone(self) -> Change:
         """Returns the same samples and bones, with the poses that they had before the edit."""
-        return replace(self, after=self.before.clip, new=self.old)
+        return replace(self, after=self.before, new=self.old)
 
     @cached_property
     def points(self) -> tuple[list[int], Floats, Floats]:

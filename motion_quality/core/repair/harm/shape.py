@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -22,8 +22,10 @@ CLEAR_RISE = 20.0  # degrees or cm; a smaller rise counts if it is more than the
 
 def worsened(before: Analysis, after: Analysis, bones: Collection[int], changed: Mask) -> Iterator[Harm]:
     """Yields the findings on these bones that an edit of the (N,) changed samples has clearly raised."""
-    hips = before.subject.body.tree.members[0]
+    hips, rows = before.subject.body.tree.members[0], np.flatnonzero(changed).tolist()
     for check in (CHECKS[check_id] for check_id in having("pose_shape")):
+        if _moved(check, before.subject, after.subject, rows) <= CAUSED_SHARE * _clear(check, after.subject):
+            continue
         suspects = [hit for hit in after.suspected(check) if not set(bones).isdisjoint(hit.bones)]
         if (failure := after.failure(check)) and failure.status == "crashed" and not before.has_crashed(check):
             span = spans.hull(spans.runs(changed))
@@ -39,14 +41,21 @@ def _was_raised(check: Check, hit: Hit, before: Analysis, after: Subject) -> boo
 
     If the pose did not, only the check's estimate of the body has changed.
     """
-    clear = min(check.limit_for(after), CLEAR_RISE)
+    clear = _clear(check, after)
     earlier = max((old.value for old in before.suspected(check) if spans.shared(old.span, hit.span)), default=0.0)
     if hit.value - earlier <= clear or before.failure(check):
         return False
     rise = hit.value - check.measure(before.subject, hit)
-    old, new, cells = before.subject.motion, after.motion, (hit.worst, list(after.body.main_bones))
+    return rise > clear and _moved(check, before.subject, after, [hit.worst]) > CAUSED_SHARE * rise
+
+
+def _clear(check: Check, subject: Subject) -> float:
+    return min(check.limit_for(subject), CLEAR_RISE)
+
+
+def _moved(check: Check, before: Subject, after: Subject, rows: Sequence[int]) -> float:
+    """Returns the most by which a main bone has changed on these samples, in the check's unit."""
+    old, new, cells = before.motion, after.motion, np.ix_(rows, list(after.body.main_bones))
     if check.unit == "°":
-        change = np.degrees(quaternion.angle_between(old.rotations[cells], new.rotations[cells]))
-    else:
-        change = length(new.positions[cells] - old.positions[cells])
-    return bool(rise > clear and change.max() > CAUSED_SHARE * rise)
+        return float(np.degrees(quaternion.angle_between(old.rotations[cells], new.rotations[cells])).max(initial=0))
+    return float(length(new.positions[cells] - old.positions[cells]).max(initial=0))
