@@ -30,7 +30,17 @@ def test_the_scripting_page_names_all_that_is_public(extension):
     assert [name for name in (*api.__all__, *dir(bpy.ops.motion_quality)) if f"`{name}" not in page] == []
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    pages = [ROOT / "README.md", *DOCS.glob("*.md")]
-    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
-    assert links and [link for link in links if not link.exists()] == []
+    pages = [*ROOT.glob("*.md"), *DOCS.glob("*.md")]
+    links = [
+        (page.parent / path if path else page, anchor)
+        for page in pages
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text())
+    ]
+    assert links and [path for path, _ in links if not path.exists()] == []
+    assert [(path.name, anchor) for path, anchor in links if anchor and anchor not in anchors(path)] == []

@@ -1,4 +1,4 @@
-"""What a plug-in sees of a clip, and what it reports. docs/plugins.md makes all of it public."""
+"""What a plug-in sees of a clip, and what it reports. docs/scripting.md makes all of it public."""
 
 from __future__ import annotations
 
