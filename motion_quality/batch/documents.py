@@ -59,6 +59,15 @@ def opened(path: Path, selection: Selection, settings: Settings, is_saved: bool 
     return (imports.UsdFile if registry.of(path) is registry.USD else imports.ImportedFile)(path, selection, settings)
 
 
+def action_count(path: Path) -> int:
+    """Returns how many animations an FBX, a glTF or a .blend holds, without loading them into Blender."""
+    if registry.of(path) is registry.BLEND:
+        from ..blender.io import importers
+
+        return importers.action_count(path)
+    return len(file.animations()) if (file := registry.curves_of(path)) else 0
+
+
 def copy(path: Path, destination: Destination) -> None:
     """Writes a file unfixed, so that it still finds the files that it links."""
     with output.drafting(str(destination.path), path.suffix) as draft:

@@ -37,7 +37,8 @@ class ImportedFile:
     def __init__(self, path: Path, selection: Selection, settings: Settings) -> None:
         self.path, self._selection, self._settings = path, selection, settings
         self._opened = importers.load(path)
-        self.needs: Sequence[str] = [*map(str, outputs.companions(path))]
+        file = self._opened.file
+        self.needs: Sequence[str] = [*map(str, file.companions() if file else outputs.companions(path))]
         self._origins: list[transfer.Origin | None] = []  # of each edited clip
         self._new_roots: dict[str, list[int]] = {}  # by the name of each added root joint, the nodes under it
 

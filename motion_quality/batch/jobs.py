@@ -34,9 +34,10 @@ log = logging.getLogger(__name__)
 class Outcome:
     report: FileReport
     needs: tuple[str, ...] | None = None  # the other files that it depends on; None if it must not be cached
+    action_count: int = 0  # from a job that `only_counts`
 
     def to_dict(self) -> dict[str, Any]:
-        return {"report": report_json.file_to_dict(self.report), "needs": self.needs}
+        return {"report": report_json.file_to_dict(self.report), "needs": self.needs, "action_count": self.action_count}
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,20 @@ class Job:
     with_excerpts: bool = False
     trimming: Trimming | None = None
     only_opens: bool = False  # to learn which other files it needs
+    only_counts: bool = False  # to learn whether its actions are worth sharing among workers
     plugins: dict[str, str] = field(default_factory=loaded)
 
     @property
     def needs_blender(self) -> bool:
         return any(registry.needs_blender(path) for path in (self.path, self.reference) if path)
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether it only checks, and takes every action of a file that may hold many."""
+        file_format = registry.find(self.path)
+        if not file_format or self.selection.action or self.options or self.trimming or self.only_opens:
+            return False
+        return self.selection.all_actions if file_format is registry.BLEND else file_format.curves is not None
 
     @property
     def reference(self) -> str | None:
@@ -87,6 +97,10 @@ class Job:
 
     def run(self) -> Outcome:
         """Does the work in this process. A job that needs Blender replaces the open scene."""
+        if self.only_counts:
+            with suppress(Exception):  # the job that opens the file names the cause
+                return Outcome(FileReport(path=self.path), action_count=documents.action_count(Path(self.path)))
+            return Outcome(FileReport(path=self.path))
         needs: list[str] = []
         try:
             try:

@@ -228,7 +228,7 @@ class Run:
             from . import cluster  # only the pip package has it
 
             return cluster.results(waiting, self.scheduler, self.timeout, self.verbose)
-        return pool.results(waiting, min(self.jobs, len(waiting)), self.timeout, self.verbose)
+        return pool.results(waiting, self.jobs, self.timeout, self.verbose)
 
 
 def _size(path: Path) -> int:

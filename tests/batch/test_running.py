@@ -16,7 +16,10 @@ import pytest
 from example import character, defects, gait
 from example.bvh import bvh_text
 from motion_quality import api
+from motion_quality.batch import pool
+from motion_quality.batch.jobs import Job
 from motion_quality.batch.run import Run
+from motion_quality.batch.worker import Worker
 from motion_quality.core.config.selection import Selection
 from walks import EXAMPLE, ROOT, kinds, start, wait_until, write_bvh, write_library
 
@@ -66,6 +69,29 @@ def test_results_do_not_depend_on_the_workers(run, tmp_path):
     one, three = (run("check", tmp_path, "--format", "json", "--jobs", jobs) for jobs in (1, 3))
     assert one[:2] == three[:2] == (1, api.to_json(api.check(tmp_path)))
     assert [line[:4] for line in three[2].splitlines()] == [f"[{at}/6" for at in range(1, 7)]
+
+
+@pytest.mark.parametrize("suffix", [".blend", ".glb"])
+def test_workers_share_the_actions_of_one_file(scene, tmp_path, monkeypatch, suffix):
+    rig, path = character.rig(gait.walk(30, 1)), tmp_path / f"set{suffix}"
+    for _ in range(4):
+        rig.animation_data.action.copy().use_fake_user = True
+    if suffix == ".glb":
+        bpy.ops.export_scene.gltf(filepath=str(path))
+    else:
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
+    shares, running = [], Worker.running
+
+    def watched(worker, job, timeout):
+        shares.append(job.selection.share)
+        return running(worker, job, timeout)
+
+    monkeypatch.setattr(pool, "LEAST_SHARE_ACTIONS", 2)
+    monkeypatch.setattr(Worker, "running", watched)
+    (shared,) = api.check(path, all_actions=True, jobs=3)
+    assert shares[1:] == [(0, 2), (1, 2)] and len(shared.clips) == 5
+    alone = Job(str(path), Selection(all_actions=True), api.Settings()).run().report
+    assert api.to_json([shared]) == api.to_json([alone])
 
 
 def test_a_file_that_hangs_is_named_and_the_rest_finish(run, tmp_path):

@@ -158,4 +158,6 @@ def _chosen(takes: list[Take], selection: Selection) -> list[Take]:
     names = [take.track.action.name for take in takes if take.track]
     if selection.action is not None and selection.action not in names:
         raise unknown_name("fitting action", selection.action, names)
-    return [take for take, name in zip(takes, names, strict=True) if selection.action in (None, name)]
+    named = [take for take, name in zip(takes, names, strict=True) if selection.action in (None, name)]
+    share, shares = selection.share
+    return named[len(named) * share // shares : len(named) * (share + 1) // shares]

@@ -80,6 +80,13 @@ def load(
     return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file, resting)
 
 
+def action_count(path: Path) -> int:
+    """Returns how many actions a .blend holds. It leaves the open scene as it is."""
+    libraries: Any = bpy.data.libraries
+    with libraries.load(str(path.absolute())) as (saved, _):
+        return len(saved.actions)
+
+
 def load_whole(path: Path, run_scripts: bool, rate: float | None) -> None:
     """Opens a file that is to be saved again, so with its materials. A glTF file has no frame rate, and gets this."""
     if (file_format := registry.of(path)) in (registry.BLEND, registry.USD):

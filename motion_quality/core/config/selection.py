@@ -11,3 +11,4 @@ class Selection:
     action: str | None = None
     all_actions: bool = False
     run_scripts: bool = False
+    share: tuple[int, int] = (0, 1)  # of so many runs of the chosen clips, the one to take, counted from zero
