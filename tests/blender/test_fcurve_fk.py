@@ -26,7 +26,7 @@ def is_plain(rig, track=None):
 def assert_as_blender(rig, monkeypatch, track=None):
     own = sampler.sample(bpy.context.scene, rig, track)
     with monkeypatch.context() as patch:
-        patch.setattr(fcurve_fk, "FEWEST_SAMPLES", np.inf)
+        patch.setattr(fcurve_fk, "_is_plain", lambda *_: False)
         true = sampler.sample(bpy.context.scene, rig, track)
     assert length(own.positions - true.positions).max() < 1e-5
     assert quaternion.angle_between(own.rotations, true.rotations).max() < 1e-5  # 0.01 mm at a metre
@@ -107,6 +107,16 @@ def test_interpolation_inheritance_and_what_else_moves_a_rig(scene, monkeypatch,
     change(rig := character.rig(WALK))
     assert is_plain(rig) == expected
     assert_as_blender(rig, monkeypatch)
+
+
+@pytest.mark.parametrize("name", [name for name, (is_expected, _) in CHANGES.items() if is_expected])
+def test_a_short_action_that_is_tried_on_the_rig(scene, monkeypatch, name):
+    CHANGES[name][1](rig := character.rig(WALK))
+    track = actions.active_track(rig)
+    track.action.use_frame_range, track.action.frame_start, track.action.frame_end = True, 20, 60
+    rig.pose.bones["Head"].rotation_mode = "ZXY"
+    assert fcurve_fk.PlainPoses(rig, track, FRAMES[19:60])
+    assert_as_blender(rig, monkeypatch, track)
 
 
 def test_another_action_starts_from_rest(scene, monkeypatch):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import bpy
 import numpy as np
@@ -12,14 +14,15 @@ from ...core.data.clip import Character, Clip, Lap, Pole, Skeleton
 from ...core.data.scenery import Item, Path, Scenery, Skin
 from ...core.data.skin_mesh import SkinMesh
 from ...core.math import quaternion, rigid
-from ...core.math.arrays import TINY, Floats, Mask, length, unit
+from ...core.math.arrays import TINY, Floats, Mask, length, median, unit
 from ..animation import playback
 from ..animation.actions import Track
 from ..rig.dependencies import Dependencies, poles_of
 from ..storage import stored
 from . import siblings, skin, skin_mesh
+from .fcurve_fk import NotPlainError, PlainPoses
 from .pose_reader import bone_order
-from .stage import Stage, staged, world_matrices
+from .stage import staged, world_matrices
 
 # Setting up an action takes as long as some dozens of frames, so a rig with more bones has fewer of its actions read.
 ACTION_COUNTS = (16, 128)
@@ -134,18 +137,18 @@ def _character(
         if not np.isfinite([start, end]).all():
             continue
         between = np.linspace(start, end, max(POSE_COUNT // len(tracks), LEAST_POSES))[1:-1].round().clip(start, end)
-        with staged(scene, rig, track) as stage, np.errstate(invalid="ignore"):
-            if not (read := _poses(stage, [start, *between, end])):
+        with _playing(scene, rig, track, model, order) as matrices_at, np.errstate(invalid="ignore"):
+            if not (read := _shown(matrices_at(np.array([start, *between, end])))):
                 continue
             even = siblings.lap_frames(np.array(read)[:, :-1], start, end, fps)
-            if len(even) and len(lap := _poses(stage, even[1:-1])) == len(even) - 2:
-                evenly = np.array([read[0], *lap, read[-1]])[:, order]
+            if len(even) and len(lap := _shown(matrices_at(even[1:-1]))) == len(even) - 2:
+                evenly = np.array([read[0], *lap, read[-1]])[:, :-1]
                 laps[track.action.name] = Lap(*rigid.poses_of(evenly), (end - start) / fps)
         rows[track.action.name] = slice(len(poses), len(poses) + len(read))
         poses += read
     if not rows:
         return None
-    matrices, origins = np.array(poses)[:, order], np.array(poses)[:, -1]
+    matrices, origins = np.array(poses)[:, :-1], np.array(poses)[:, -1]
     # Actions may key the object too. The rest pose is placed where most of them start.
     starts = origins[[span.start for span in rows.values()]]
     origin = starts[np.argmin(np.abs(starts - np.median(starts, axis=0))[:, :3, :3].sum(axis=(1, 2)))]
@@ -167,9 +170,30 @@ def _character(
     return Character(clip, rows, active if active in rows else next(iter(rows)), laps)
 
 
-def _poses(stage: Stage, frames: Iterable[float]) -> list[Floats]:
-    """Returns (B + 1, 4, 4) world matrices for these frames: the bones', then the object's."""
-    played = map(stage.evaluated, frames)
-    poses = [np.concatenate([world_matrices(rig), [rig.matrix_world]]) for rig in played]
-    # A body that spawns from nothing, or vanishes, has no pose at that moment.
-    return [pose for pose in poses if np.isfinite(pose).all() and np.median(length(pose[:-1, :3, 1])) > TINY]
+@contextmanager
+def _playing(
+    scene: bpy.types.Scene, rig: bpy.types.Object, track: Track, model: Model, order: list[int]
+) -> Iterator[Callable[[Floats], Floats]]:
+    """Yields a function from frames to (N, B + 1, 4, 4) world matrices: the bones', then the object's."""
+    with ExitStack() as cleanup:
+        stage = cache(lambda: cleanup.enter_context(staged(scene, rig, track)))
+
+        def matrices_at(frames: Floats) -> Floats:
+            matrices = np.empty((len(frames), len(order) + 1, 4, 4))
+            with suppress(NotPlainError):
+                poses = PlainPoses(rig, track, frames)
+                for bones, world in poses.matrices(model.names, model.parents):
+                    matrices[:, bones] = world
+                matrices[:, -1] = poses.origins()
+                return matrices
+            for row, played in enumerate(map(stage().evaluated, frames)):
+                matrices[row, :-1], matrices[row, -1] = world_matrices(played)[order], played.matrix_world
+            return matrices
+
+        yield matrices_at
+
+
+def _shown(poses: Floats) -> list[Floats]:
+    """Leaves out the moments at which the body has no pose, as when it spawns from nothing or vanishes."""
+    sizes = median(length(poses[:, :-1, :3, 1]).T)
+    return list(poses[np.isfinite(poses).all(axis=(1, 2, 3)) & (sizes > TINY)])

@@ -22,7 +22,7 @@ from ..animation import actions, layers, repeats
 from ..animation.actions import Track
 from ..animation.layers import Layer
 from ..keys.keys import CONSTANT, LINEAR
-from ..rig.channels import WIDTHS, rotation_of
+from ..rig.channels import RESTING, WIDTHS, rotation_of
 from . import switches, unplayed_keys
 
 STRAIGHT_SHARE = 0.9  # of the keys; with fewer that are linear, Blender rounds the curves off itself
@@ -73,22 +73,24 @@ def _read(
     bone: str | None, name: str, parts: dict[int, bpy.types.FCurve], owner: Any, order: tuple[int, ...], fps: float
 ) -> Iterator[Channel]:
     """Yields a channel for each set of a property's curves that have their keys on the same frames."""
-    points = {index: actions.key_points(curve).astype(float) for index, curve in parts.items()}
+    points = {index: actions.key_points(curve) for index, curve in parts.items()}
     alike: dict[bytes, list[int]] = {}
     for index, own in points.items():
         alike.setdefault(own[:, 0].tobytes(), []).append(index)
-    resting = np.array(owner.bl_rna.properties[name].default_array, float)
-    held = np.where(np.isfinite(getattr(owner, name)), getattr(owner, name), resting)
+    held = resting = np.array(RESTING[name], float)
+    if (name == "rotation_quaternion" or order) and (len(alike) > 1 or len(parts) < len(resting)):
+        held = np.where(np.isfinite(getattr(owner, name)), getattr(owner, name), resting)
     for indices in alike.values():
-        frames = points[indices[0]][:, 0]
+        frames = points[indices[0]][:, 0].astype(float)
         values = np.empty((len(frames), len(resting)), order="F")
-        values[:] = held if name == "rotation_quaternion" or order else resting
+        values[:] = held
         for index, own in points.items():
             if index in indices:
                 values[:, index] = own[:, 1]
             elif name == "rotation_quaternion":  # whose components mean nothing alone
                 values[:, index] = own[0, 1] if len(own) == 1 else [parts[index].evaluate(frame) for frame in frames]
-        is_held = np.resize(actions.key_options(parts[indices[0]], "interpolation") == CONSTANT, len(frames))
+        kinds = actions.key_options(parts[indices[0]], "interpolation")
+        is_held = kinds == CONSTANT if len(kinds) else np.zeros(len(frames), bool)  # sampled points have none
         yield Channel(bone, Curves(name, frames, values, fps, order, is_held), {i: parts[i] for i in indices}, resting)
 
 

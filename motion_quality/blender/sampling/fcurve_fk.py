@@ -9,27 +9,23 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.math import quaternion
-from ...core.math.arrays import Floats, length
+from ...core.math import quaternion, rigid
+from ...core.math.arrays import Floats, batches, length
 from ..animation import actions
 from ..animation.actions import Track
 from ..keys.keys import LINEAR
-from ..rig.channels import WIDTHS, rotation_of
+from ..rig.channels import RESTING, WIDTHS, rotation_of
 from ..rig.snapshot import Snapshot
 from . import key_memory
 
-FEWEST_SAMPLES = 400  # a shorter clip is stepped through as quickly
+LONG_SAMPLES = 400  # Blender steps through a shorter clip as quickly, if its action already plays on the rig
+FEW_SAMPLES = 12  # Blender evaluates a curve so many times as quickly as its keys are read
 KEYS_A_SAMPLE = 5  # Blender copies an action to play it, which takes a sample's time for so many keys on each curve
 SHORTEST = 1e-6  # of a quaternion or an axis; Blender has its own ways with less
 SAME_SIZE = 5e-7  # of the products of an object's axes: what single precision leaves of an even scale
-_NO_DELTA = {
-    "location": (0, 0, 0),
-    "rotation_euler": (0, 0, 0),
-    "rotation_quaternion": (1, 0, 0, 0),
-    "scale": (1, 1, 1),
-}
+_DELTAS = ("location", "rotation_euler", "rotation_quaternion", "scale")
 
-Placed = tuple[Floats, Floats]  # (3, 3, N) axes and (3, N) origins; N is 1 for what holds still
+Bones = Sequence[str | None]  # None stands for the armature object
 
 
 class NotPlainError(Exception):
@@ -42,61 +38,73 @@ class PlainPoses:
     def __init__(self, rig: Any, track: Track | None, frames: Floats, clip_samples: int = 0) -> None:
         """A few frames of a clip of `clip_samples` are read as all of it is."""
         played = track or actions.active_track(rig)
-        keys = max((len(curve.keyframe_points) for curve in played.curves), default=0) if played else 0
-        if (
-            played is None
-            or max(len(frames), clip_samples, keys / KEYS_A_SAMPLE) < FEWEST_SAMPLES
-            or not _is_plain(rig, track is not None)
-        ):
+        if played is None or not _is_plain(rig, track is not None):
             raise NotPlainError
+        curves = played.curves
+        if track is None:
+            keys = max((len(curve.keyframe_points) for curve in curves), default=0)
+            if max(len(frames), clip_samples, keys / KEYS_A_SAMPLE) < LONG_SAMPLES:
+                raise NotPlainError
         self._rig = rig
         self._scene_frames, self._frames = frames, frames.astype(np.float32)
+        self._frame_bytes = self._frames.tobytes()
         # What the other actions left on the bones is no part of a given one.
         self._reset = (
             {name for other in actions.playing_tracks(rig) for name in other.keyed_bones()} if track else set()
         )
-        self._read: dict[str, Floats] = {}  # of the last bone, by property
-        self._curves: dict[tuple[str | None, str, int], Any] = {}
-        for curve in played.curves:
+        self._read: dict[str, tuple[Bones, Floats]] = {}  # the last values of each property
+        self._curves: dict[tuple[str | None, str], dict[int, Any]] = {}  # by bone and property, then by index
+        present = {None, *rig.pose.bones.keys()}
+        for curve in curves:
             bone, name = actions.bone_channel(curve) or (None, curve.data_path)
-            if name.startswith("[") or (bone is not None and bone not in self._rig.pose.bones):
+            if name.startswith("[") or bone not in present:
                 continue
-            if name not in WIDTHS or not curve.is_valid or (bone, name, curve.array_index) in self._curves:
+            parts, index = self._curves.setdefault((bone, name), {}), curve.array_index
+            if index >= WIDTHS.get(name, 0) or not curve.is_valid or index in parts:
                 raise NotPlainError
             is_empty = not (len(curve.keyframe_points) or len(curve.sampled_points) or len(curve.modifiers))
             if not (actions.is_muted(curve) or is_empty):
-                self._curves[bone, name, curve.array_index] = curve
+                parts[index] = curve
 
-    def origin(self) -> Placed:
-        own, above = self._basis(self._rig, None), self._rig
+    def origins(self) -> Floats:
+        """Returns the object's (N, 4, 4) world matrices. N is 1 if it holds still."""
+        matrices, above = self._bases([self._rig], [None])[:, 0], self._rig
         while above.parent:
-            own = _times(_fixed(above.parent.matrix_basis @ above.matrix_parent_inverse), own)
+            matrices = np.array(above.parent.matrix_basis @ above.matrix_parent_inverse, float) @ matrices
             above = above.parent
-        return own
+        return matrices
 
-    def bones(self, names: Sequence[str], parents: Sequence[int]) -> Iterator[Placed]:
-        """Yields each bone's axes and origin in the world. Parents must be listed before their children."""
-        placed, last_child = {-1: self.origin()}, {parent: at for at, parent in enumerate(parents)}
-        for at, (name, parent) in enumerate(zip(names, parents, strict=True)):
-            bone = self._rig.pose.bones[name]
-            offset = np.array(bone.bone.matrix, float)[..., None], _head(bone.bone)[:, None]
-            own = _times(placed[parent], _times(offset, self._basis(bone, name)))
-            if last_child[parent] == at:
-                del placed[parent]
-            if at in last_child:
-                placed[at] = own
-            yield own
+    def matrices(self, names: Sequence[str], parents: Sequence[int]) -> Iterator[tuple[slice, Floats]]:
+        """Yields runs of the bones with their (N, bones, 4, 4) world matrices. Parents must come before children."""
+        placed, last_child = {-1: self.origins()}, {parent: at for at, parent in enumerate(parents)}
+        for batch in batches(len(names), len(self._frames)):
+            bones = [self._rig.pose.bones[name] for name in names[batch]]
+            relative = np.array([_offset(bone.bone) for bone in bones]) @ self._bases(bones, names[batch])
+            world = np.empty((len(self._frames), len(bones), 4, 4))
+            for column, at in enumerate(range(len(names))[batch]):
+                world[:, column] = placed[parents[at]] @ relative[:, column]
+                if last_child[parents[at]] == at:
+                    del placed[parents[at]]
+                if at in last_child:
+                    placed[at] = world[:, column]
+            yield batch, world
 
     def rigid(self, names: Sequence[str], parents: Sequence[int]) -> Iterator[tuple[Floats, Floats, Floats]] | None:
-        """Each bone's (N, 3) head, (N, 4) rotation and (N,) size, in half the time; None if any is stretched."""
-        axes, origin = self.origin()
-        sizes = [self._values(self._rig.pose.bones[name], name, "scale") for name in names]
-        products = np.einsum("ji...,jk...->...ik", axes, axes)
-        is_even = np.abs(products - products[:, :1, :1] * np.eye(3)).max() < SAME_SIZE * products[:, 0, 0].min()
-        if not is_even or np.linalg.det(axes.T).min() <= 0 or any(e.min() <= 0 or (e != e[:, :1]).any() for e in sizes):
+        """Yields each bone's (N, 3) head, (N, 4) rotation and (N,) size, in half the time of a long clip's `matrices`.
+
+        Returns None for a short clip, or if any bone is stretched.
+        """
+        if len(self._frames) < LONG_SAMPLES:
             return None
-        top = origin.T, quaternion.from_matrix(np.moveaxis(axes, 2, 0)), np.sqrt(products[:, 0, 0])
-        return self._rigid(names, parents, [each[:, 0] for each in sizes], top)
+        origins = self.origins()
+        axes = origins[:, :3, :3]
+        sizes = [self._values([self._rig.pose.bones[name]], [name], "scale")[:, 0] for name in names]
+        products = axes.swapaxes(1, 2) @ axes
+        is_even = np.abs(products - products[:, :1, :1] * np.eye(3)).max() < SAME_SIZE * products[:, 0, 0].min()
+        if not is_even or np.linalg.det(axes).min() <= 0 or any(s.min() <= 0 or (s != s[:, :1]).any() for s in sizes):
+            return None
+        top = *rigid.poses_of(origins), np.sqrt(products[:, 0, 0])
+        return self._rigid(names, parents, [size[:, 0] for size in sizes], top)
 
     def _rigid(
         self, names: Sequence[str], parents: Sequence[int], sizes: list[Floats], top: tuple[Floats, Floats, Floats]
@@ -104,10 +112,10 @@ class PlainPoses:
         placed, last_child = {-1: top}, {parent: at for at, parent in enumerate(parents)}
         for at, (name, parent) in enumerate(zip(names, parents, strict=True)):
             bone, (place, turn, size) = self._rig.pose.bones[name], placed[parent]
-            rest = np.array(bone.bone.matrix, float)
-            head = _head(bone.bone) + (rest @ self._place(bone, name)).T
-            turned = quaternion.multiply(quaternion.from_matrix(rest), self._rotations(bone, name))
-            own = (
+            rest = np.array(_offset(bone.bone))
+            head = rest[:3, 3] + (rest[:3, :3] @ self._places([bone], [name])[:, 0].T).T
+            turned = quaternion.multiply(quaternion.from_matrix(rest[:3, :3]), self._rotations([bone], [name])[:, 0])
+            pose = (
                 place + quaternion.rotate(turn, head * size[:, None]),
                 quaternion.multiply(turn, turned),
                 size * sizes[at],
@@ -115,89 +123,102 @@ class PlainPoses:
             if last_child[parent] == at:
                 del placed[parent]
             if at in last_child:
-                placed[at] = own
-            yield own
+                placed[at] = pose
+            yield pose
 
     def snapshot(self, names: Sequence[str], parents: Sequence[int]) -> Snapshot:
-        matrices = np.tile(np.eye(4), (len(self._frames), len(names), 1, 1))
+        matrices = np.empty((len(self._frames), len(names), 4, 4))
         values = {name: np.empty((*matrices.shape[:2], width)) for name, width in WIDTHS.items()}
-        for at, (axes, origin) in enumerate(self.bones(names, parents)):
-            matrices[:, at, :3, :3], matrices[:, at, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
-            for name, own in values.items():
-                own[:, at] = (
-                    self._read.pop(name)
-                    if name in self._read
-                    else self._values(self._rig.pose.bones[names[at]], names[at], name)
-                )
-            self._read.clear()
+        for batch, world in self.matrices(names, parents):
+            matrices[:, batch] = world
+            bones = [self._rig.pose.bones[name] for name in names[batch]]
+            for channel, of_channel in values.items():
+                of_channel[:, batch] = self._values(bones, names[batch], channel)
         return Snapshot(self._scene_frames, matrices, values)
 
-    def _basis(self, owner: Any, bone: str | None) -> Placed:
-        axes = np.moveaxis(quaternion.to_matrix(self._rotations(owner, bone)), 0, 2)
-        return axes * self._values(owner, bone, "scale").T, self._place(owner, bone)
+    def _bases(self, owners: list[Any], bones: Bones) -> Floats:
+        """Returns the (N, owners, 4, 4) matrices that the channels make. N is 1 if they all hold still."""
+        parts = self._places(owners, bones), self._rotations(owners, bones), self._values(owners, bones, "scale")
+        count = max(map(len, parts))
+        return rigid.matrices(*(np.broadcast_to(part, (count, *part.shape[1:])) for part in parts))
 
-    def _place(self, owner: Any, bone: str | None) -> Floats:
-        is_attached = bone is not None and owner.bone.use_connect
-        return np.zeros((3, 1)) if is_attached else self._values(owner, bone, "location").T
+    def _places(self, owners: list[Any], bones: Bones) -> Floats:
+        is_free = [bone is None or not owner.bone.use_connect for owner, bone in zip(owners, bones, strict=True)]
+        return self._values(owners, bones, "location") * np.array(is_free)[:, None]
 
-    def _rotations(self, owner: Any, bone: str | None) -> Floats:
-        channel = rotation_of(0, owner)
-        values = self._values(owner, bone, channel.property)
-        direction = values[:, 1:] if channel.property == "rotation_axis_angle" else values
-        if not channel.order and length(direction).min() < SHORTEST:
-            raise NotPlainError
-        return channel.rotations(values)
+    def _rotations(self, owners: list[Any], bones: Bones) -> Floats:
+        by_mode: dict[str, list[int]] = {}
+        for at, owner in enumerate(owners):
+            by_mode.setdefault(owner.rotation_mode, []).append(at)
+        parts = []
+        for members in by_mode.values():
+            channel = rotation_of(0, owners[members[0]])
+            values = self._values([owners[at] for at in members], [bones[at] for at in members], channel.property)
+            values = values.reshape(-1, values.shape[-1], order="F")
+            direction = values[:, 1:] if channel.property == "rotation_axis_angle" else values
+            if not channel.order and length(direction).min() < SHORTEST:
+                raise NotPlainError
+            parts.append(channel.rotations(values).reshape(-1, len(members), 4, order="F"))
+        if len(parts) == 1:
+            return parts[0]
+        rotations = np.empty((max(map(len, parts)), len(owners), 4), order="F")
+        for members, part in zip(by_mode.values(), parts, strict=True):
+            rotations[:, members] = part
+        return rotations
 
-    def _values(self, owner: Any, bone: str | None, name: str) -> Floats:
-        held = owner.bl_rna.properties[name].default_array if bone in self._reset else getattr(owner, name)
-        curves = (self._curves.get((bone, name, index)) for index in range(WIDTHS[name]))
-        columns = [self._sampled(curve) if curve else np.array([own]) for curve, own in zip(curves, held, strict=True)]
-        values = np.empty((max(map(len, columns)), len(columns)), order="F")
-        for at, column in enumerate(columns):
-            values[:, at] = column
+    def _values(self, owners: list[Any], bones: Bones, name: str) -> Floats:
+        """Returns a property's (N, owners, width) values. N is 1 if they all hold still."""
+        if (known := self._read.get(name)) and known[0] == list(bones):
+            return known[1]
+        held = [RESTING[name] if b in self._reset else getattr(o, name)[:] for o, b in zip(owners, bones, strict=True)]
+        columns = {
+            (at, index): self._sampled(curve)
+            for at, bone in enumerate(bones)
+            for index, curve in self._curves.get((bone, name), {}).items()
+        }
+        values = np.empty((max(map(len, columns.values()), default=1), len(owners), WIDTHS[name]), order="F")
+        values[:] = held
+        for (at, index), column in columns.items():
+            values[:, at, index] = column
         if not np.isfinite(values).all():
             raise NotPlainError
-        if bone is not None:
-            self._read[name] = values
+        self._read[name] = list(bones), values
         return values
 
     def _sampled(self, curve: Any) -> Floats:
-        frames, values = self._frames, np.empty(len(self._frames), np.float32)
-        is_known = np.zeros(len(frames), bool)
-        if len(curve.keyframe_points) and not len(curve.modifiers):
-            keys = key_memory.view(curve)  # a few frames of a long curve need no copy of it all
-            times, keyed = (actions.key_points(curve) if keys is None else keys["co"]).T
-            rows = slice(first := bisect_left(times, frames[0]), first + len(frames))
-            if np.array_equal(times[rows], frames):
-                return keyed[rows].copy()
-            times, keyed = times.copy(), keyed.copy()
-            if not (np.isfinite(keyed).all() and (np.diff(times) > 0).all()):
-                raise NotPlainError
-            before = np.maximum(np.searchsorted(times, frames, "right") - 1, 0)
-            kinds = actions.key_options(curve, "interpolation")[before]
-            is_inside = (frames > times[0]) & (frames < times[-1])
-            values[:] = np.interp(frames, times, keyed)
-            is_known = (frames == times[before]) | np.where(
-                is_inside, kinds == LINEAR, curve.extrapolation == "CONSTANT"
-            )
-        values[~is_known] = list(map(curve.evaluate, frames[~is_known].tolist()))
+        """Returns the curve's (N,) values, or just one if it plainly holds still."""
+        frames, points = self._frames, curve.keyframe_points
+        if len(frames) < FEW_SAMPLES or not len(points) or len(curve.modifiers):
+            return _evaluated(curve, frames)
+        keys = key_memory.view(curve)  # a few frames of a long curve need no copy of it all
+        times, keyed = (actions.key_points(curve) if keys is None else keys["co"]).T
+        if len(times) <= 2 and keyed[0] == keyed[-1] and points[0].interpolation in ("LINEAR", "CONSTANT"):
+            return keyed[:1]
+        rows = slice(first := bisect_left(times, frames[0]), first + len(frames))
+        if times[rows].tobytes() == self._frame_bytes:
+            return keyed[rows].copy()
+        if len(frames) < LONG_SAMPLES:
+            return _evaluated(curve, frames)
+        times, keyed = times.copy(), keyed.copy()
+        if not (np.isfinite(keyed).all() and (np.diff(times) > 0).all()):
+            raise NotPlainError
+        before = np.maximum(np.searchsorted(times, frames, "right") - 1, 0)
+        kinds = actions.key_options(curve, "interpolation")[before]
+        is_inside = (frames > times[0]) & (frames < times[-1])
+        is_known = (frames == times[before]) | np.where(is_inside, kinds == LINEAR, curve.extrapolation == "CONSTANT")
+        values = np.interp(frames, times, keyed).astype(np.float32)
+        values[~is_known] = _evaluated(curve, frames[~is_known])
         return values
 
 
-def _head(rest: Any) -> Floats:
-    """In the parent's frame, in the rest pose."""
-    return np.array(rest.head, float) + np.array([0, rest.parent.length if rest.parent else 0, 0])
+def _evaluated(curve: Any, frames: Floats) -> Floats:
+    return np.fromiter(map(curve.evaluate, frames.tolist()), np.float32, len(frames))
 
 
-def _fixed(matrix: Any) -> Placed:
-    own = np.array(matrix, float)
-    return own[:3, :3, None], own[:3, 3:]
-
-
-def _times(outer: Placed, inner: Placed) -> Placed:
-    axes = np.einsum("ij...,jk...->ik...", outer[0], inner[0])
-    origin = np.einsum("ij...,j...->i...", outer[0], inner[1])
-    return axes, origin + outer[1]
+def _offset(rest: Any) -> list[tuple[float, ...]]:
+    """Returns the rows of a bone's 4 by 4 matrix in its parent's frame, in the rest pose."""
+    (x, y, z), turn, parent = rest.head, rest.matrix, rest.parent
+    return [(*turn[0], x), (*turn[1], y + (parent.length if parent else 0)), (*turn[2], z), (0, 0, 0, 1)]
 
 
 def _is_plain(rig: Any, is_alone: bool) -> bool:
@@ -216,7 +237,7 @@ def _is_plain(rig: Any, is_alone: bool) -> bool:
         if (own := each.animation_data) and (own.action or len(own.drivers) or len(own.nla_tracks)):
             return False
     for each in above:
-        has_delta = any(getattr(each, f"delta_{name}")[:] != none for name, none in _NO_DELTA.items())
+        has_delta = any(getattr(each, f"delta_{name}")[:] != RESTING[name] for name in _DELTAS)
         if (
             has_delta
             or len(each.constraints)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -117,15 +117,14 @@ class PoseReader:
     def _read(self, poses: PlainPoses) -> None:
         bones = self.bones if self._posed is None else self._reached(self._posed)
         tree = [self.names[bone] for bone in bones], kinematics.reindexed(self.parents, bones)
-        placed = poses.rigid(*tree) or (
-            (origin.T, quaternion.from_matrix(np.moveaxis(axes, 2, 0)), length(axes[:, 1].T))
-            for axes, origin in poses.bones(*tree)
-        )
-        for bone, pose in zip(bones, placed, strict=True):
-            self.positions[:, bone], self.rotations[:, bone], self.scales[:, bone] = pose
-        axes, origin = poses.origin()
-        self.origins[:] = np.eye(4)
-        self.origins[:, :3, :3], self.origins[:, :3, 3] = np.moveaxis(axes, 2, 0), origin.T
+        placed: Iterable[tuple[int | list[int], tuple[Floats, Floats, Floats]]]
+        if rigid := poses.rigid(*tree):
+            placed = zip(bones, rigid, strict=True)
+        else:
+            placed = ((bones[run], _poses(world[..., :3, :].swapaxes(2, 3))) for run, world in poses.matrices(*tree))
+        for columns, pose in placed:
+            self.positions[:, columns], self.rotations[:, columns], self.scales[:, columns] = pose
+        self.origins[:] = poses.origins()
         self.bones, self._done = bones, len(self.frames)
 
     def _reached(self, posed: Collection[str]) -> list[int]:

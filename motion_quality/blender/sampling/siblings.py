@@ -6,7 +6,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
@@ -15,7 +14,7 @@ from ...core.data.clip import Unkeyed
 from ...core.math.arrays import Floats, length
 from ..animation import actions
 from ..animation.actions import Track
-from ..rig.channels import WIDTHS, rotation_of
+from ..rig.channels import RESTING, WIDTHS, rotation_of
 from ..rig.dependencies import Dependencies
 
 LAP_S = (0.2, 4.0)  # a loop for an engine's blend lasts this long
@@ -85,7 +84,7 @@ def moved_channels(rig: bpy.types.Object, tracks: Sequence[Track], shown: Iterab
         values = {action: actions.key_points(curve)[:, 1] for action, curve in played.items() if not curve.mute}
         values = {action: keys for action, keys in values.items() if len(keys) and np.isfinite(keys).all()}
         if values:
-            default, every = _default(bone, channel, index) or 0.0, np.concatenate(list(values.values()))
+            default, every = _default(channel, index) or 0.0, np.concatenate(list(values.values()))
             mover = max(values, key=lambda action: np.abs(values[action] - default).max())
             least = LEAST_MOVE * (size if channel == "location" else 1) / _GAINS.get(channel, 1)
             # A quaternion and its negative are one rotation, and any real turn shows in the other components.
@@ -112,7 +111,7 @@ def unkeyed(rig: bpy.types.Object, moved: Moved, played: Sequence[Track]) -> tup
             continue
         # A value that another action could have left behind is not this one's. Any other was posed on purpose.
         is_left_over = all(r.low - r.least_move <= present[i] <= r.high + r.least_move for i, r in reaches.items())
-        defaults = {index: _default(rig.pose.bones[name], channel, index) for index in reaches}
+        defaults = {index: _default(channel, index) for index in reaches}
         values = present | {index: value for index, value in defaults.items() if is_left_over and value is not None}
         found.append(Unkeyed(name, channel, reaches[widest].mover, tuple(values.items())))
     return tuple(found)
@@ -126,6 +125,6 @@ def _present(rig: bpy.types.Object, path: str, index: int) -> float | None:
         return None
 
 
-def _default(bone: Any, channel: str, index: int) -> float | None:
+def _default(channel: str, index: int) -> float | None:
     """Returns a transform's value at rest. Other properties have none that can be trusted."""
-    return float(bone.bl_rna.properties[channel].default_array[index]) if channel in WIDTHS else None
+    return float(RESTING[channel][index]) if channel in WIDTHS else None
