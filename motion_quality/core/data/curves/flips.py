@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...math import quaternion
-from ...math.arrays import Floats, dot, length
+from ...math.arrays import Floats, Mask, dot
 from .model import Curves, Fault, Kind
 
 JUMP_RAD = math.pi / 2  # a smaller change of an angle has no shorter way to be written
@@ -16,7 +16,7 @@ FASTEST_SPIN_RAD_S = math.radians(1800)  # an animator may key a slower turn the
 WRAP_BAND_RAD = math.radians(45)  # unless both keys lie this near half a turn, on opposite sides
 NEAR_QUATERNION_RAD = math.pi / 2  # no one keys three quarters of a turn with two quaternions
 LEAST_TWITCH_RAD = math.radians(2)  # the detour that another way of writing saves
-_BETWEEN = np.array([[0.25], [0.5], [0.75]])
+_BETWEEN = np.array([0.25, 0.5, 0.75])[:, None, None]
 
 Rewrite = tuple[Floats, Floats]  # signs and offsets that leave a rotation as it is
 
@@ -41,49 +41,46 @@ def _flips(curves: Curves) -> Iterator[tuple[int, Kind, float, Rewrite]]:
         is_suspect = dot(values[:-1], values[1:]) < 0
     else:
         is_suspect = np.abs(np.diff(values, axis=0)).max(axis=1, initial=0) > (JUMP_RAD if curves.order else 1)
-    for at in np.flatnonzero(is_suspect if curves.is_held is None else is_suspect & ~curves.is_held[:-1]):
-        start, end = values[at : at + 2]
-        kind, (sign, offset) = nearest_rewrite(curves, start, end)
-        twitch = _detour(curves, start, end)
-        is_shorter = twitch - _detour(curves, start, sign * end + offset) > LEAST_TWITCH_RAD
-        if is_shorter and not _may_be_meant(curves, start, end, np.diff(curves.frames[at : at + 2])[0] / curves.fps):
-            yield int(at), kind, twitch, (sign, offset)
-
-
-def nearest_rewrite(curves: Curves, start: Floats, end: Floats) -> tuple[Kind, Rewrite]:
-    """Returns the way to write the rotation of the values `end` that lies nearest to the values `start`."""
-    return min(_rewrites(curves, start, end), key=lambda way: np.abs(way[1][0] * end + way[1][1] - start).sum())
-
-
-def _rewrites(curves: Curves, start: Floats, end: Floats) -> Iterator[tuple[Kind, Rewrite]]:
-    if curves.channel == "rotation_quaternion":
-        yield "sign_flip", (-np.ones(4), np.zeros(4))
+    if not len(keys := np.flatnonzero(is_suspect if curves.is_held is None else is_suspect & ~curves.is_held[:-1])):
         return
-    is_angle = np.array([1, 1, 1] if curves.order else [1, 0, 0, 0])
-    options: dict[Kind, Rewrite] = {"wrap": (np.ones(len(end)), np.zeros(len(end)))}
-    if curves.order:
-        options["gimbal"] = np.where(np.arange(3) == curves.order[1], -1.0, 1.0), np.full(3, math.pi)
-    else:
-        options["sign_flip"] = -np.ones(4), np.zeros(4)
-    for kind, (sign, offset) in options.items():
-        yield kind, (sign, offset + math.tau * np.round((start - sign * end - offset) / math.tau) * is_angle)
+    starts, ends, seconds = values[keys], values[keys + 1], np.diff(curves.frames)[keys] / curves.fps
+    kinds, (signs, offsets) = nearest_rewrites(curves, starts, ends)
+    twitches = _detours(curves, starts, ends)
+    is_shorter = twitches - _detours(curves, starts, signs * ends + offsets) > LEAST_TWITCH_RAD
+    for at in np.flatnonzero(is_shorter & ~_may_be_meant(curves, starts, ends, seconds)):
+        yield int(keys[at]), kinds[at], float(twitches[at]), (signs[at], offsets[at])
 
 
-def _detour(curves: Curves, start: Floats, end: Floats) -> float:
-    """How far the curve strays from the direct turn, in radians."""
-    first, last = curves.rotations(np.array([start, end]))
-    if curves.channel == "rotation_quaternion":  # the long way passes the opposite of the short way's middle
-        return math.pi if start @ end < 0 else 0.0
-    played, direct = curves.rotations(start + _BETWEEN * (end - start)), quaternion.mixed(first, last, _BETWEEN)
-    return float(quaternion.angle_between(played, direct).max())
-
-
-def _may_be_meant(curves: Curves, start: Floats, end: Floats, seconds: float) -> bool:
+def nearest_rewrites(curves: Curves, starts: Floats, ends: Floats) -> tuple[list[Kind], Rewrite]:
+    """Returns for each of the (n, width) `ends` the way to write its rotation that lies nearest to its start."""
     if curves.channel == "rotation_quaternion":
-        short = float(quaternion.angle_between(start / length(start), end / length(end)))
-        return short > NEAR_QUATERNION_RAD and (math.tau - short) / seconds < FASTEST_SPIN_RAD_S
-    if quaternion.angle_between(*curves.rotations(np.array([start, end]))) > JUMP_RAD * 2 / 3:
-        return True  # the pose itself jumps, so no way between is right
-    is_wrap = (np.abs(np.abs([start, end]) - math.pi) < WRAP_BAND_RAD).all(axis=0) & (start * end < 0)
-    is_swap = np.count_nonzero(np.abs(end - start) > JUMP_RAD) > 1
-    return bool(np.abs(end - start).max() / seconds < FASTEST_SPIN_RAD_S and not is_wrap.any() and not is_swap)
+        return ["sign_flip"] * len(ends), (-np.ones(ends.shape), np.zeros(ends.shape))
+    other: Kind = "gimbal" if curves.order else "sign_flip"
+    other_sign = np.where(np.arange(3) == curves.order[1], -1.0, 1.0) if curves.order else -np.ones(4)
+    signs = np.array([np.ones_like(other_sign), other_sign])[:, None]
+    offsets = np.array([0, math.pi if curves.order else 0])[:, None, None]
+    is_angle = np.array([1, 1, 1] if curves.order else [1, 0, 0, 0])
+    offsets = offsets + math.tau * np.round((starts - signs * ends - offsets) / math.tau) * is_angle
+    chosen = np.abs(signs * ends + offsets - starts).sum(axis=2).argmin(axis=0)
+    kinds: list[Kind] = [other if is_other else "wrap" for is_other in chosen]
+    return kinds, (signs[chosen, 0], offsets[chosen, np.arange(len(ends))])
+
+
+def _detours(curves: Curves, starts: Floats, ends: Floats) -> Floats:
+    """Returns (n,) how far the curve strays from each direct turn, in radians."""
+    if curves.channel == "rotation_quaternion":  # the long way passes the opposite of the short way's middle
+        return math.pi * (dot(starts, ends) < 0)
+    played = curves.rotations(np.concatenate(starts + _BETWEEN * (ends - starts))).reshape(len(_BETWEEN), -1, 4)
+    direct = quaternion.mixed(curves.rotations(starts), curves.rotations(ends), _BETWEEN)
+    return quaternion.angle_between(played, direct).max(axis=0)
+
+
+def _may_be_meant(curves: Curves, starts: Floats, ends: Floats, seconds: Floats) -> Mask:
+    short = quaternion.angle_between(curves.rotations(starts), curves.rotations(ends))
+    if curves.channel == "rotation_quaternion":
+        return (short > NEAR_QUATERNION_RAD) & (math.tau - short < FASTEST_SPIN_RAD_S * seconds)
+    changes = np.abs(ends - starts)
+    is_wrap = (np.abs(np.abs([starts, ends]) - math.pi) < WRAP_BAND_RAD).all(axis=0) & (starts * ends < 0)
+    is_swap = (changes > JUMP_RAD).sum(axis=1) > 1
+    is_slow_spin = (changes.max(axis=1) < FASTEST_SPIN_RAD_S * seconds) & ~is_wrap.any(axis=1) & ~is_swap
+    return is_slow_spin | (short > JUMP_RAD * 2 / 3)  # where the pose itself jumps, no way between is right

@@ -70,5 +70,5 @@ def rerouted(curves: Curves, key: int, is_other_way: bool) -> flips.Rewrite:
     reached = curves.values[[key]]
     for share in np.linspace(0, 1, WAY_STEPS + 1)[1:]:
         reached = euler.from_quaternion(unit(start + share * (way * end - start))[None], curves.order, reached)
-    signs[key + 1 :], offsets[key + 1 :] = flips.nearest_rewrite(curves, reached[0], curves.values[key + 1])[1]
+    signs[key + 1 :], offsets[key + 1 :] = flips.nearest_rewrites(curves, reached, curves.values[[key + 1]])[1]
     return signs, offsets
