@@ -138,7 +138,7 @@ def _values(channel: Channel, rotations: Floats) -> Floats:
     count = len(rotations)
     if channel.order and sum(channel.locks) == 2:  # a hinge; Euler angles might jump to their other solution
         axis = np.eye(3)[channel.locks.index(False)]
-        return np.outer(np.unwrap(quaternion.swing_twist(rotations, axis)[1]), axis)
+        return np.outer(np.unwrap(quaternion.twist(rotations, axis)), axis)
     if channel.order:
         return euler.unrolled(euler.from_quaternion(rotations, channel.order, np.zeros((count, 3))), channel.order)
     rotations = quaternion.continuous(rotations * (1 if rotations[0, 0] >= 0 else -1))

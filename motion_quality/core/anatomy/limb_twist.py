@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,12 +35,13 @@ class Segment:
         """(N,) the twist over the whole segment, in radians."""
         return self.twists[:, len(self.bones) - 1]
 
-    @property
+    @cached_property
     def largest(self) -> Floats:
         """(N,) the largest twist between neighboring bones, in radians."""
-        around = np.sort(np.pad(self.twists % math.tau, ((0, 0), (1, 0))), axis=1)
+        start = np.zeros((len(self.twists), 1))
+        around = np.hstack([start, np.sort(self.twists % math.tau, axis=1), start + math.tau])
         # Around the circle, the widest gap is the side that the twist does not pass, so the next widest counts.
-        return np.sort(np.diff(around, axis=1, append=math.tau), axis=1)[:, -2]
+        return np.sort(around[:, 1:] - around[:, :-1], axis=1)[:, -2]
 
     @property
     def twist_bones(self) -> tuple[int, ...]:
@@ -69,9 +71,9 @@ def _segment(subject: Subject, person: Humanoid, limb: Limb, is_upper: bool) -> 
         axis = humanoid.seen_from(motion, bone, line)
         if bone not in own:
             axis = quaternion.unrotate(person.neutral[bone], humanoid.seen_from(motion, tree.parents[bone], line))
-        swing, angle = quaternion.swing_twist(change, axis)
-        swings[bone] = length(swing)
-        return angle * (1 - signals.ease(length(swing), *(SWINGS_RAD if person.rest else GUESSED_SWINGS_RAD)))
+        swings[bone] = quaternion.swing_angle(change, axis)
+        meaning = 1 - signals.ease(swings[bone], *(SWINGS_RAD if person.rest else GUESSED_SWINGS_RAD))
+        return quaternion.twist(change, axis) * meaning
 
     bones = own if is_upper else (*own, limb.chain[last])
     twists = dict(zip(bones, np.cumsum([twist(bone) for bone in bones], axis=0), strict=True))

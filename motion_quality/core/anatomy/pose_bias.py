@@ -128,7 +128,7 @@ def _off_rest(subject: Subject, person: Humanoid) -> Iterator[Bias]:
             axis = quaternion.unrotate(
                 person.neutral[bone], humanoid.seen_from(motion, body.tree.parents[bone], forearm)
             )
-            angles = np.degrees(length(quaternion.swing_twist(changes, axis)[0]))
+            angles = np.degrees(quaternion.swing_angle(changes, axis))
         if (least := float(np.percentile(angles, STEADY_PERCENTILE / 4))) > most:
             message = f"Never comes within {least:.0f}° of its rest pose, which does not fit the motion"
             yield Bias(bone, least - most, message, quaternion.inverse(quaternion.usual(changes)), is_own=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..data.scenery import Skin
 from ..math import kinematics
-from ..math.arrays import TINY, Floats, length
+from ..math.arrays import TINY, Floats, Mask, length
 
 
 def extent_of(heads: Floats) -> float:
@@ -88,6 +88,12 @@ class Tree:
 
     def lineage(self, bone: int) -> list[int]:
         return self._lineages[bone].copy() if bone >= 0 else []
+
+    def below(self, top: int) -> Mask:
+        """Returns (B,) which members are this bone, or hang from it."""
+        is_below = np.zeros(len(self.parents), bool)
+        is_below[[bone for bone in self.members if top in self._lineages[bone]]] = True
+        return is_below
 
     @cached_property
     def _lineages(self) -> list[list[int]]:

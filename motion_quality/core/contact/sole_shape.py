@@ -8,7 +8,7 @@ import numpy as np
 
 from ..body.model import Leg
 from ..math import quaternion
-from ..math.arrays import UP, Floats, Ints, Mask, dot, flat, length, unit
+from ..math.arrays import UP, Floats, Ints, Mask, dot, flat, length, median, percentile, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
 from .pivot import find_pivot
@@ -90,10 +90,7 @@ def _of_skeleton(motion: Motion, leg: Leg, standing: Mask, rest_pose: RestPose |
 def _from_skin(shape: Shape, leg: Leg, rest_pose: RestPose, skin_points: SkinPoints) -> Shape:
     """Returns the shape fitted to the underside of the foot's skin, or the given one if the foot has no skin."""
     pose, tree = rest_pose.pose, rest_pose.pose.body.tree
-    in_leg, in_foot = (
-        np.isin(skin_points.owners, [b for b in tree.members if top in tree.lineage(b)])
-        for top in (leg.limb.root, leg.foot)
-    )
+    in_leg, in_foot = (tree.below(top)[skin_points.owners] for top in (leg.limb.root, leg.foot))
     if not in_leg.any():
         return shape
     bottom, guessed = skin_points.rest[in_leg, 2].min(), shape.placed(pose)[0]
@@ -113,9 +110,9 @@ def _from_skin(shape: Shape, leg: Leg, rest_pose: RestPose, skin_points: SkinPoi
     points = flat(middle) + np.outer(back + reach * np.array([0, BALL_SHARE, 1]), ahead)
     points[:, 2] = np.median(skin_points.rest[lows, 2]) + THICKNESS_CM
     local = quaternion.unrotate(pose.rotations[0, shape.bones], points - pose.positions[0, shape.bones])
-    groups = [own[parts == part] for part in range(3)]
     # A low-poly sole has no vertex at its ball; it runs straight from heel to toe.
-    groups = [each if np.isin(each, lows).any() else np.zeros(0, int) for each in groups]
+    low_parts = parts[np.searchsorted(own, lows)]
+    groups = [own[(parts == part) & (part in low_parts)] for part in range(3)]
     return Shape(shape.bones, local, True, groups, float(bottom))
 
 
@@ -136,13 +133,13 @@ def _standing_samples(motion: Motion, leg: Leg, is_low: Mask, spin: Floats) -> t
             standing &= condition
     raised = ankle if leg.toe is None else ankle - motion.positions[:, leg.toe, 2]
     seconds = np.all(conditions, axis=0).sum() / motion.rate
-    return standing & (raised <= np.percentile(raised[standing], HEEL_DOWN_PERCENTILE)), float(seconds)
+    return standing & (raised <= percentile(raised[standing], HEEL_DOWN_PERCENTILE)), float(seconds)
 
 
 def _usual_in(motion: Motion, bone: int, standing: Mask, vectors: Floats) -> Floats:
     """Returns the median of the world vectors in the bone's frame, over the samples in which the foot stands."""
     seen = quaternion.unrotate(motion.rotations[:, bone], vectors)
-    return np.median(seen[standing], axis=0)
+    return median(seen[standing])
 
 
 def _from_bones(poses: Motion, motion: Motion, leg: Leg, standing: Mask) -> Shape:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..body.model import Leg
 from ..math import quaternion, signals
-from ..math.arrays import TINY, UP, Floats, Mask, dot, flat, length, unit
+from ..math.arrays import TINY, UP, Floats, Mask, cross, dot, flat, length, unit
 from ..motion.motion import Motion
 from ..motion.rest_pose import RestPose, SkinPoints
 from . import sole_shape
@@ -56,12 +56,12 @@ class Sole:
         """(N, 3) velocity over the ground of the slowest touching point: zero for a roll or a pivot."""
         heights, velocities = self.heights, self.velocities - ground_velocity
         if self.shape.is_point:
-            reach = [(flat(np.cross(self.spin, axis * PAW_CM)), -1, 1 if axis[2] == 0 else 0) for axis in np.eye(3)]
+            reach = [(flat(cross(self.spin, axis * PAW_CM)), -1, 1 if axis[2] == 0 else 0) for axis in np.eye(3)]
             return _least_in_box(flat(velocities[:, BALL]), reach)
         ceiling = heights.min(axis=1) + TOUCH_CM
         along = unit(self.points[:, BALL] - self.points[:, HEEL])
-        sideways = np.cross(self.spin, unit(np.cross(along, UP))) * HALF_WIDTH_CM
-        below = np.cross(self.spin, -UP) * THICKNESS_CM
+        sideways = cross(self.spin, unit(cross(along, UP))) * HALF_WIDTH_CM
+        below = cross(self.spin, -UP) * THICKNESS_CM
         options = []
         for back, front in ((HEEL, BALL), (BALL, TOE)):
             rise = heights[:, front] - heights[:, back]
@@ -77,11 +77,11 @@ class Sole:
 def _least_in_box(start: Floats, axes: list[tuple[Floats, Any, Any]]) -> Floats:
     """Returns the shortest of start + sum(amount * axis), with each (axis, low, high) bounding its amount."""
     amounts = [np.zeros(len(start)) for _ in axes]
-    result = start
+    result, squares = start, [np.maximum(dot(axis, axis), TINY) for axis, _, _ in axes]
     for _ in range(DESCENT_ROUNDS):
         for at, (axis, low, high) in enumerate(axes):
             rest = result - amounts[at][:, None] * axis
-            amounts[at] = np.clip(-dot(rest, axis) / np.maximum(dot(axis, axis), TINY), low, high)
+            amounts[at] = np.minimum(np.maximum(-dot(rest, axis) / squares[at], low), high)
             result = rest + amounts[at][:, None] * axis
     return result
 

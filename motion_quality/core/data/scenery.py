@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from ..math import rigid
 from ..math.arrays import Floats, Ints
 from .skin_mesh import SkinMesh
 
@@ -32,17 +34,21 @@ class Path:
     def of(cls, frames: Floats, matrices: Floats) -> Path:
         return cls(frames, matrices) if np.ptp(matrices, axis=0).any() else cls(frames[:1], matrices[:1])
 
-    def _rows(self, frames: Floats) -> Ints:
+    @cached_property
+    def poses(self) -> rigid.Poses:
+        return rigid.poses_of(self.matrices)
+
+    def rows(self, frames: Floats) -> Ints:
         return np.interp(frames, self.frames, np.arange(len(self.frames))).round().astype(int)
 
     def at(self, frames: Floats) -> Floats:
-        return self.matrices[self._rows(frames)]
+        return self.matrices[self.rows(frames)]
 
     def velocities(self, frames: Floats, points: Floats) -> Floats:
         """The velocities per frame of (N, K, 3) points that are fixed to the object."""
         if len(self.frames) < 2:
             return np.zeros(points.shape)
-        rates = np.gradient(self.matrices, self.frames, axis=0)[self._rows(frames)] @ np.linalg.pinv(self.at(frames))
+        rates = np.gradient(self.matrices, self.frames, axis=0)[self.rows(frames)] @ np.linalg.pinv(self.at(frames))
         return np.einsum("nij,nkj->nki", rates[:, :3, :3], points) + rates[:, None, :3, 3]
 
 

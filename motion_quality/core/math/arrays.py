@@ -35,6 +35,8 @@ def components(vectors: Floats) -> list[Floats]:
 
 def stacked(parts: Sequence[Any]) -> Floats:
     """Stacks arrays of one shape along a new last axis."""
+    if np.ndim(parts[0]) < 2:
+        return np.array(parts).T
     result = np.empty((*np.shape(parts[0]), len(parts)), np.result_type(*parts), order="F")
     for at, part in enumerate(parts):
         result[..., at] = part

@@ -153,7 +153,7 @@ def to_matrix(rotations: Floats) -> Floats:
         [x * y + w * z, 0.5 - x * x - z * z, y * z - w * x],
         [x * z - w * y, y * z + w * x, 0.5 - x * x - y * y],
     ]
-    return np.moveaxis(2 * np.array(rows), (0, 1), (-2, -1))
+    return (2 * np.array(rows)).transpose(*range(2, w.ndim + 2), 0, 1)
 
 
 def continuous(rotations: Floats) -> Floats:
@@ -172,10 +172,19 @@ def angle_between(first: Floats, second: Floats) -> Floats:
     return length(to_rotation_vector(relative(first, second)))
 
 
+def twist(rotations: Floats, axis: Floats) -> Floats:
+    """The radians by which each rotation turns about the unit axis, before it swings that axis."""
+    return (2 * np.arctan2(dot(rotations[..., 1:], axis), rotations[..., 0]) + np.pi) % (2 * np.pi) - np.pi
+
+
+def swing_angle(rotations: Floats, axis: Floats) -> Floats:
+    """The radians by which each rotation swings the unit axis."""
+    return 2 * np.arccos(np.minimum(np.hypot(dot(rotations[..., 1:], axis), rotations[..., 0]), 1))
+
+
 def swing_twist(rotations: Floats, axis: Floats) -> tuple[Floats, Floats]:
     """The rotation as a twist about the unit axis, then a swing of it: a (..., 3) rotation vector, and radians."""
-    twist = 2 * np.arctan2(dot(rotations[..., 1:], axis), rotations[..., 0])
-    return to_rotation_vector(between(axis, rotate(rotations, axis))), (twist + np.pi) % (2 * np.pi) - np.pi
+    return to_rotation_vector(between(axis, rotate(rotations, axis))), twist(rotations, axis)
 
 
 def usual(rotations: Floats) -> Floats:

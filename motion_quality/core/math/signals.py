@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import TINY, Floats, Ints, Mask
+from .arrays import TINY, Floats, Ints, Mask, length
 
 MEDIAN_SIGMAS = 1.2  # the median length of Gaussian noise on two or three axes, in its sigmas
 SPLINE_ROUNDS = 16  # each halves the error of a spline's slopes
@@ -74,8 +74,8 @@ def ease(values: Floats | Ints, start: float, end: float, is_gentle: bool = Fals
 
 
 def moving_max(values: Floats, reach: int) -> Floats:
-    """The maximum of (N,) values over `reach` samples on each side."""
-    result, covered = np.concatenate([np.full(reach, values[0]), values, np.full(reach, values[-1])]), 1
+    """The maximum over `reach` samples on each side."""
+    result, covered = np.concatenate([values[:1].repeat(reach, axis=0), values, values[-1:].repeat(reach, axis=0)]), 1
     while step := min(covered, 2 * reach + 1 - covered):  # each round doubles the window
         result, covered = np.maximum(result[:-step], result[step:]), covered + step
     return result
@@ -83,7 +83,7 @@ def moving_max(values: Floats, reach: int) -> Floats:
 
 def moving_range(values: Floats, reach: int) -> Floats:
     """(N,) the diagonal of the box that (N, K) points fill over `reach` samples on each side."""
-    return np.sqrt(sum((moving_max(column, reach) + moving_max(-column, reach)) ** 2 for column in values.T))
+    return length(moving_max(values, reach) + moving_max(-values, reach))
 
 
 def interpolated(at: Floats | Ints, known: Floats | Ints, values: Floats) -> Floats:

@@ -71,7 +71,7 @@ def about_up(angles: Floats | float) -> Floats:
 
 def yaw(rotations: Floats, start: Floats) -> Floats:
     """Returns the radians by which the rotations are turned about the up axis from another."""
-    return quaternion.swing_twist(quaternion.multiply(rotations, quaternion.inverse(start)), UP)[1]
+    return quaternion.twist(quaternion.multiply(rotations, quaternion.inverse(start)), UP)
 
 
 def _angle(start: Floats, end: Floats) -> float:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import spans
-from ..math.arrays import TINY, Floats, Ints, dot, length
+from ..math.arrays import TINY, Floats, Ints, dot, length, percentile
 from ..subject import Subject
 from .visibility import frame_stride
 
@@ -95,7 +95,7 @@ def _jumps(
     for at in _likely(np.flatnonzero(is_jump), sizes, leaps, reach, stands_out, min(contrasts)):
         size = float(leaps[at])
         is_end = at in (0, len(steps) - 1)
-        if is_end and min(size, float(length(steps[at]))) < END_STANDS_OUT * np.percentile(sizes[2:-2], 98):
+        if is_end and min(size, float(length(steps[at]))) < END_STANDS_OUT * percentile(sizes[2:-2], 98):
             continue
         near = slice(max(at - reach, 0), at + 2 + reach)
         peers = is_jump[near] & (leaps[near] >= size / CLUSTER_STANDS_OUT)

@@ -76,7 +76,7 @@ def carried(subject: Subject, poses: Poses, onto: Poses) -> Poses:
     """Returns the poses moved and turned along the ground, until their hips are over those of the others."""
     hips = [subject.body.tree.members[0]]
     turns = quaternion.multiply(onto[1][:, hips], quaternion.inverse(poses[1][:, hips]))
-    heading = quaternion.from_rotation_vector(quaternion.swing_twist(turns, UP)[1][..., None] * UP)
+    heading = quaternion.from_rotation_vector(quaternion.twist(turns, UP)[..., None] * UP)
     places = quaternion.rotate(heading, poses[0] - flat(poses[0][:, hips])) + flat(onto[0][:, hips])
     return places, quaternion.multiply(heading, poses[1])
 

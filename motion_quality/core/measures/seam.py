@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..math import quaternion
-from ..math.arrays import TINY, UP, Floats, Mask, flat, length
+from ..math.arrays import TINY, UP, Floats, Mask, flat, length, median
 from ..subject import Subject
 
 FEWEST_SAMPLES = 6
@@ -69,7 +69,7 @@ def _with_lag(subject: Subject, lag: int) -> Seam:
     is_solid = np.isin(channels.bones, motion.solid_bones)
 
     turned = quaternion.multiply(motion.rotations[-1, top], quaternion.inverse(motion.rotations[0, top]))
-    turn = quaternion.from_rotation_vector(UP * quaternion.swing_twist(turned, UP)[1] * (1 + lag / (len(motion) - 1)))
+    turn = quaternion.from_rotation_vector(UP * quaternion.twist(turned, UP) * (1 + lag / (len(motion) - 1)))
     hips = motion.positions[:, top]
     shift = onward(hips, lag) - quaternion.rotate(turn, hips[0])
     rise = onward(points[:, is_solid, 2].min(axis=1), lag) - points[0, is_solid, 2].min()
@@ -113,10 +113,11 @@ def _standing_travel(subject: Subject) -> Floats | None:
 
 def _held(sizes: Floats, across: list[float], most: int, rate: float) -> tuple[slice | None, float]:
     """Finds the samples at either end that repeat their neighbor, from the sizes of the steps."""
+    usual = median(sizes)
     for own, is_last in ((sizes[::-1], True), (sizes, False)):
         beyond = across[0] if across else own[-1]
         for count in range(1, min(most, len(own) // 3) + 1):
-            around = float(min(own[count], beyond, np.median(sizes)))  # a clip of holds has one more
+            around = float(min(own[count], beyond, usual))  # a clip of holds has one more
             if own[:count].max() < HELD_SHARE * around and around * rate > LEAST_STEP_CM_S:
                 return slice(len(own) + 1 - count, len(own) + 1) if is_last else slice(0, count), around * count
     return None, 0.0

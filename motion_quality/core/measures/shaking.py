@@ -50,4 +50,5 @@ def shaking_sizes(path: Floats, stride: int, limit: float, rate: float) -> Float
 
 def _is_sustained(is_over: Mask, reach: int) -> Mask:
     # The padding keeps a window that is cut short by the clip's end from filling more easily.
-    return signals.moving_mean(np.pad(is_over, reach), reach)[reach:-reach] >= SUSTAINED_SHARE
+    padding = np.zeros(reach, bool)
+    return signals.moving_mean(np.concatenate([padding, is_over, padding]), reach)[reach:-reach] >= SUSTAINED_SHARE

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..anatomy.capsules import Capsule
 from ..data.scenery import Item, Path
-from ..math import quaternion, rigid
+from ..math import quaternion
 from ..math.arrays import Floats
 from ..math.rigid import Poses
 from ..motion.motion import Motion
@@ -92,7 +92,7 @@ def _holdable(subject: Subject) -> list[Anchor]:
     motion, scenery = subject.motion, subject.clip.scenery
 
     def poses(path: Path, carrier: int | None = None) -> Poses:
-        positions, rotations = rigid.poses_of(path.at(subject.clip.frames))
+        positions, rotations = (part[path.rows(subject.clip.frames)] for part in path.poses)
         if carrier is None:
             return motion.from_clip_space(positions, rotations)
         return positions * subject.body.scale, rotations

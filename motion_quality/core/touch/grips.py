@@ -132,6 +132,23 @@ def _with_marks(subject: Subject, hand: int, anchor: Anchor, found: list[Grip]) 
     return grips
 
 
+@cached
+def _on_chest(subject: Subject, hand: int) -> Floats:
+    """(N, 3) the palm in the frame of the bone that the arms hang from."""
+    motion, body = subject.motion, subject.body
+    chest = body.tree.fork(body.arms[0].root, body.arms[-1].root)
+    chest = chest if chest in body.spine else body.spine[0]
+    away = hands.palms(subject, hand) - motion.positions[:, chest]
+    return motion.smooth(quaternion.unrotate(motion.rotations[:, chest], away), SMOOTHING_S)
+
+
+@cached
+def _allowed_wobble(subject: Subject, hand: int) -> Floats:
+    """(N,) the cm that the palm may move against a thing that it holds, in the time that it takes to settle."""
+    ranges = signals.moving_range(_on_chest(subject, hand), subject.motion.samples(SETTLED_S / 2))
+    return np.maximum(FIRM_CM, FOLLOWING_SHARE * ranges)
+
+
 class _Search:
     """The grips of one hand on one thing."""
 
@@ -175,18 +192,9 @@ class _Search:
         return signals.moving_range(self._seen, self._reach)
 
     @cached_property
-    def _on_chest(self) -> Floats:
-        """(N, 3) the palm in the frame of the bone that the arms hang from."""
-        subject, motion = self._subject, self._subject.motion
-        chest = subject.body.tree.fork(subject.body.arms[0].root, subject.body.arms[-1].root)
-        chest = chest if chest in subject.body.spine else subject.body.spine[0]
-        away = hands.palms(subject, self._hand) - motion.positions[:, chest]
-        return motion.smooth(quaternion.unrotate(motion.rotations[:, chest], away), SMOOTHING_S)
-
-    @cached_property
     def _is_calm(self) -> Mask:
         """(N,) where the hand stays on the thing, or follows it."""
-        allowed = np.maximum(FIRM_CM, FOLLOWING_SHARE * signals.moving_range(self._on_chest, self._reach))
+        allowed = _allowed_wobble(self._subject, self._hand)
         return (self._wobble < allowed) & spans.to_mask([self._anchor.span], len(allowed))
 
     def _from(self, seed: slice) -> Grip | None:
@@ -245,7 +253,8 @@ class _Search:
 
     def _way(self, rows: slice | Mask) -> float:
         """How far the hand moves. Two bare hands also travel together when they hold nothing, so that is left out."""
-        return _extent((self._on_chest if self._is_bare else hands.palms(self._subject, self._hand))[rows])
+        places = _on_chest if self._is_bare else hands.palms
+        return _extent(places(self._subject, self._hand)[rows])
 
     def _is_held(self, grip: Grip) -> bool:
         is_there = spans.to_mask([grip.span], len(self._seen))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..math import quaternion
-from ..math.arrays import Floats, length, unit
+from ..math.arrays import Floats, length, median, unit
 from ..subject import Subject, cached
 
 PALM_CM = 8.0  # from the wrist to the middle of what the hand closes around
@@ -29,7 +29,7 @@ def palm_of(subject: Subject, hand: int) -> Floats:
 
     def seen(bone: int) -> Floats:
         away = motion.positions[rows, bone] - motion.positions[rows, hand]
-        return np.median(quaternion.unrotate(motion.rotations[rows, hand], away), axis=0)
+        return median(quaternion.unrotate(motion.rotations[rows, hand], away))
 
     fingers = [place for place in map(seen, tree.children[hand]) if length(place) > SHORTEST_CM]
     # A single child may be a thumb or a weapon's socket, so the bone's own tip goes first.
@@ -52,9 +52,8 @@ def size_of(subject: Subject) -> float:
     skin, skeleton, sizes = subject.skin_points, subject.clip.skeleton, []
     for arm in arms_of(subject) if skin else ():
         assert skin
-        own = [bone for bone in subject.body.tree.members if arm.end_bone in subject.body.tree.lineage(bone)]
         wrist = subject.motion.from_clip_points(skeleton.rest[arm.end_bone])
-        distances = length(skin.rest[np.isin(skin.owners, own)] - wrist)
+        distances = length(skin.rest[subject.body.tree.below(arm.end_bone)[skin.owners]] - wrist)
         near = distances[distances < WORN_SHARE * arm.length * subject.body.scale]
         sizes.append(float(np.median(near)) / SKIN_CM if len(near) else 1.0)
     # What one hand carries makes it seem larger.

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import reduce
-from itertools import permutations
+from itertools import compress, permutations
 
 import numpy as np
 
 from ...data.clip import Clip
 from ...math import euler, quaternion
-from ...math.arrays import TINY, Floats, dot, length, stacked, unit
+from ...math.arrays import TINY, Floats, Mask, dot, length, stacked, unit
 from ...subject import Subject
 
 ON_GRID = 4e-6  # of a quaternion's component; float32 matrices and angles of four decimals stray less
@@ -113,12 +113,14 @@ def find(subject: Subject) -> Rounding | None:
     main, everyone = list(subject.body.main_bones), subject.local_motion.bones
     rows, spaces = np.unique(np.linspace(0, len(clip.frames) - 1, SAMPLES_TRIED).astype(int)), _spaces(clip)
     best: tuple[int, Grid, tuple[Floats, Floats]] | None = None
-    for space in spaces:
-        stored, wholes = _stored(clip, main, rows, *space), dict[object, Floats]()
-        is_moving = quaternion.angle_between(stored, stored[0]).max(axis=0) > HELD_RAD
-        for grid in _possible_grids(stored[:, is_moving]):
+    by_space = np.stack([_stored(clip, main, rows, *space) for space in spaces], axis=1)
+    is_moving = quaternion.angle_between(by_space[:, 0], by_space[0, 0]).max(axis=0) > HELD_RAD
+    by_space = by_space[:, :, is_moving]  # a bone that keeps still proves no grid
+    for at, (space, grids) in enumerate(zip(spaces, _possible_grids(by_space), strict=True)):
+        wholes: dict[object, Floats] = {}
+        for grid in grids:
             if (key := grid.order or grid) not in wholes:
-                wholes[key] = _values(grid, stored[:, is_moving])  # a bone that keeps still proves no grid
+                wholes[key] = _values(grid, by_space[:, at])
             chances = _chances(grid, wholes[key])
             is_common = len(chances) >= max(COMMON_SHARE * is_moving.sum(), 2)
             if (is_common or min(chances, default=1) < LONE_CHANCE) and (count := len(chances)) > (
@@ -137,36 +139,41 @@ def find(subject: Subject) -> Rounding | None:
     return stairs
 
 
-def _possible_grids(stored: Floats) -> list[Grid]:
-    """The grids that some bone's (samples, bones, 4) rotations mostly lie on, from a few of the samples."""
+def _possible_grids(stored: Floats) -> list[list[Grid]]:
+    """Returns for each space the grids that some bone mostly lies on, from a few of (samples, spaces, bones, 4)."""
     # A held pose is lucky only once, so each bone is glimpsed where it moves.
-    moves = length(np.diff(stored[:-1], axis=0)) > ON_GRID
+    moves = length(np.diff(stored[:-1, 0], axis=0)) > ON_GRID
     picked = np.arange(SAMPLES_GLIMPSED)
     glimpses = [
-        rotations[moved][picked * moved.sum() // SAMPLES_GLIMPSED]
-        for rotations, moved in zip(stored[1:-1].swapaxes(0, 1), moves.T, strict=True)
-        if moved.sum() >= FEWEST_VALUES - 2
+        stored[1 + np.flatnonzero(moved)[picked * count // SAMPLES_GLIMPSED], :, bone]
+        for bone, (moved, count) in enumerate(zip(moves.T, moves.sum(axis=0), strict=True))
+        if count >= FEWEST_VALUES - 2
     ]
     if not glimpses:
-        return []
-    some = np.stack(glimpses, axis=1)
+        return [[] for _ in range(stored.shape[1])]
+    some = np.stack(glimpses, axis=2)
     angles = {order: _values(Grid("", 1, order=order), some) for order in permutations((0, 1, 2))}
-    largest = np.abs(some).max(axis=-1, keepdims=True)
-    ratios = (some / largest)[..., None, :]
+    sizes = np.sort(np.abs(some), axis=-1)[..., None, ::-1]
+    largest, ratios = sizes[..., :1], sizes / sizes[..., :1]
 
-    def lies_on(grid: Grid) -> bool:
+    def is_mostly_on(misses: Floats) -> Mask:
+        return (misses < ON_GRID).sum(axis=0) >= SAMPLES_GLIMPSED - 2
+
+    def lies_on(grid: Grid) -> Mask:
         if grid.order:
-            is_on = grid.misses(angles[grid.order]) < ON_GRID
-        else:
-            lengths = (np.rint(largest / grid.step) + NORM_STEPS) * grid.step
-            is_on = (grid.misses(ratios * lengths[..., None]) < ON_GRID).any(axis=-1)
-        return bool(is_on.sum(axis=0).max() >= SAMPLES_GLIMPSED - 2)
+            return is_mostly_on(grid.misses(angles[grid.order])).any(axis=1)
+        lengths = (np.rint(largest / grid.step) + NORM_STEPS[:, None]) * grid.step
+        # The second largest component alone rules out nearly every bone.
+        is_on = is_mostly_on(reduce(np.minimum, grid.misses(ratios[..., 1:2] * lengths).T).T)
+        if is_on.any():
+            is_on[is_on] = is_mostly_on(grid.misses(ratios[:, is_on] * lengths[:, is_on]).min(axis=-1))
+        return is_on.any(axis=1)
 
-    return [grid for grid in GRIDS if lies_on(grid)]
+    return [list(compress(GRIDS, of_space)) for of_space in np.transpose([lies_on(grid) for grid in GRIDS])]
 
 
 def _values(grid: Grid, stored: Floats) -> Floats:
-    return grid.values(stored.reshape(-1, 4)).reshape(*stored.shape[:2], 3 if grid.order else 4)
+    return grid.values(stored.reshape(-1, 4)).reshape(*stored.shape[:-1], 3 if grid.order else 4)
 
 
 def _spaces(clip: Clip) -> list[tuple[Floats, Floats]]:
