@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import os
 import select
@@ -21,14 +20,12 @@ from .retargeting import RetargetJob
 
 REPLY = "motion-quality-reply:"  # marks our lines among what Blender prints as it starts
 VERBOSE_VARIABLE = "MOTION_QUALITY_WORKER_VERBOSE"
-YOUNG_OBJECTS = 20_000  # between collections; at Python's 700, a parsed glTF is searched for cycles again and again
 
 
 def serve() -> NoReturn:
     try:
         if verbose := bool(os.environ.get(VERBOSE_VARIABLE)):
             streams.show_tracebacks()
-        gc.set_threshold(YOUNG_OBJECTS)
         replies, jobs = streams.claim_stdout(verbose), streams.claim_stdin()
         _leave_when_closed(jobs.fileno())
         print(f"{REPLY}{os.getpid()}", file=replies, flush=True)

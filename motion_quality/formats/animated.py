@@ -99,8 +99,8 @@ class Move:
 class Animation(Protocol):
     """One of a file's clips."""
 
-    def local(self, node: int, times: Floats) -> Floats:
-        """(N, 4, 4) the node's transform in the frame of its parent."""
+    def transforms(self, nodes: Sequence[int], times: Floats) -> Floats:
+        """(nodes, N, 4, 4) each node's transform in the frame of its parent."""
 
     def move(self, node: int, move: Move) -> None: ...
 

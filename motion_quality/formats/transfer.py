@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,9 +60,9 @@ def transfer(file: File, origin: Origin, before: Clip, after: Clip, leg_length: 
     for bone, (is_turned, is_shifted) in changed.items():
         if bone not in nodes:
             raise InputError(f"The file has no node for the bone '{before.skeleton.names[bone]}'")
-        node, above = nodes[bone], worlds.of(file.parents[nodes[bone]])
+        node, above = nodes[bone], worlds.of([file.parents[nodes[bone]]])[:, 0]
         in_file = np.linalg.inv(to_blender) @ rigid.matrices(shifts[:, bone], turns[:, bone]) @ to_blender
-        shift, turn = rigid.seen_in(above, in_file, animation.local(node, times)[:, :3, 3])
+        shift, turn = rigid.seen_in(above, in_file, animation.transforms([node], times)[0, :, :3, 3])
         sizes = np.maximum(length(turns[:, bone, 1:]), length(shifts[:, bone]) / leg_length)
         own_length = leg_length / max(float(np.median(length((to_blender @ above)[:, :3, 0]))), TINY)
         moves[node] = Move(
@@ -85,12 +85,14 @@ class _Worlds:
         self._file, self._animation, self._times = file, animation, times
         self._known = {-1: np.tile(np.eye(4), (len(times), 1, 1))}
 
-    def of(self, node: int) -> Floats:
-        """(N, 4, 4) the node's transform in the file's own space."""
-        for link in kinematics.lineage(self._file.parents, node)[::-1]:
-            if link not in self._known:
-                self._known[link] = self._known[self._file.parents[link]] @ self._animation.local(link, self._times)
-        return self._known[node]
+    def of(self, nodes: Collection[int]) -> Floats:
+        """(N, nodes, 4, 4) their transforms in the file's own space."""
+        parents = self._file.parents
+        links = dict.fromkeys(link for node in nodes for link in kinematics.lineage(parents, node)[::-1])
+        if missing := [link for link in links if link not in self._known]:
+            for link, transform in zip(missing, self._animation.transforms(missing, self._times), strict=True):
+                self._known[link] = self._known[parents[link]] @ transform
+        return np.stack([self._known[node] for node in nodes], axis=1)
 
 
 def _to_blender(file: File, origin: Origin, clip: Clip) -> Floats:
@@ -101,7 +103,7 @@ def _to_blender(file: File, origin: Origin, clip: Clip) -> Floats:
     rows = valid[np.unique(np.linspace(0, len(valid) - 1, POSES_COMPARED).astype(int))]
     nodes = origin.bone_nodes(clip)
     worlds = _Worlds(file, file.animations()[origin.animation], origin.times(clip)[rows])
-    stored = np.stack([worlds.of(node)[:, :3, 3] for node in nodes.values()], axis=1)
+    stored = worlds.of(nodes.values())[..., :3, 3]
     imported, is_placed = clip.positions[rows][:, list(nodes)], np.isfinite(stored).all(axis=2)
     if not is_placed.any():
         return np.eye(4)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import product
 
@@ -144,6 +144,9 @@ class Take:
         if sizes is not None:
             origin, scale = origin * sizes[parent], scale * sizes[parent] / sizes[node]
         return {TRANSLATION: origin - self._pivoting(node, turns, scale), ROTATION: rotation, SCALING: scale}
+
+    def transforms(self, nodes: Sequence[int], times: Floats) -> Floats:
+        return np.array([self.local(node, times) for node in nodes])
 
     def local(self, node: int, times: Floats) -> Floats:
         translation, rotation, scale = self.plain(node, times).values()

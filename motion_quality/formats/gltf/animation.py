@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -50,11 +51,11 @@ class Curve:
 
     @cached_property
     def is_moving(self) -> bool:
-        return bool((self.values[:, 1] != self.values[0, 1]).any())
+        return bool(np.count_nonzero(self.values[:, 1] != self.values[0, 1]))
 
     def at(self, times: Floats) -> Floats:
         if self.interpolation != CUBIC and not self.is_moving:  # as most of an exported clip's curves
-            return self.values[np.zeros(len(times), int), 1]
+            return self.values[:1, 1].repeat(len(times), axis=0)
         slack = np.spacing(np.abs(times).astype(np.float32)) + (
             LATE_STEP_S if self.interpolation == "STEP" else SAME_TIME_S
         )
@@ -109,9 +110,9 @@ class Animation:
         curve = Curve.linear(times, values)
         return replace(curve, interpolation=interpolation) if interpolation != "LINEAR" and curve.is_moving else curve
 
-    def local(self, node: int, times: Floats) -> Floats:
-        place, turn, scale = (self.curve(node, path).at(times) for path in DEFAULTS)
-        return rigid.matrices(place, unit(turn[:, [3, 0, 1, 2]]), scale)
+    def transforms(self, nodes: Sequence[int], times: Floats) -> Floats:
+        place, turn, scale = (np.array([self.curve(node, path).at(times) for node in nodes]) for path in DEFAULTS)
+        return rigid.matrices(place, unit(turn[..., [3, 0, 1, 2]]), scale)
 
     def move(self, node: int, move: Move) -> None:
         stated = self._container.json["nodes"][node]

@@ -56,6 +56,14 @@ def bake(
     fps = timing.authored_rate(max(keys, key=len, default=np.zeros(0)) * USUAL_FPS, USUAL_FPS)
     needed = _needed_channels(animations, curves)
     container.drop_animation_data()
+    accessors: dict[tuple[int, bytes], int] = {}
+
+    def stored(values: Floats) -> int:
+        """Returns an accessor. Equal values share one, as most still channels do, since each slows the import."""
+        if (key := (len(values), values.tobytes())) not in accessors:
+            accessors[key] = container.add(values)
+        return accessors[key]
+
     readings = []
     for at, animation in enumerate(animations):
         name = str(animation.data.get("name") or f"Anim_{at}")
@@ -65,16 +73,13 @@ def bake(
             document["animations"] = [data for data in document["animations"] if data is not animation.data]
             continue
         times, _ = playing.sample_times([keys[at]], fps)
-        inputs: dict[int, int] = {}  # the accessors of the times, by their count
-        channels = []
-        samplers: list[dict[str, int | str]] = []
+        frames, channels = times[:, None] * fps, []
+        samplers: list[dict[str, int]] = []
         for node, path in [target for target in curves[at] if target in needed] or curves[at]:
             values = _samples(curves[at][node, path], path, times)
             rows = playing.rows_to_key(values)
-            if (count := len(times[rows])) not in inputs:
-                inputs[count] = container.add(times[rows, None] * fps)
             channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
-            samplers.append({"input": inputs[count], "output": container.add(values[rows]), "interpolation": "LINEAR"})
+            samplers.append({"input": stored(frames[rows]), "output": stored(values[rows])})
         animation.data |= {"name": playing.tag(at), "channels": channels, "samplers": samplers}
     return readings
 
@@ -85,8 +90,9 @@ def _needed_channels(animations: list[Animation], curves: list[dict[Target, Curv
     for animation, by_target in zip(animations, curves, strict=True):
         for (node, path), curve in by_target.items():
             if (node, path) not in needed:
-                rest = np.array(animation.rest(node)[path])
-                is_idle = np.abs(curve.values - [0 * rest, rest, 0 * rest]).max() <= IDLE_SHARE * np.abs(rest).max()
+                rest = animation.rest(node)[path]
+                resting = np.outer([0, 1, 0], rest)
+                is_idle = np.abs(curve.values - resting).max() <= IDLE_SHARE * max(map(abs, rest))
                 if not is_idle or path == "rotation" or (node, "rotation") not in by_target:
                     needed.add((node, path))
     return needed

@@ -50,7 +50,7 @@ class File:
                 continue
             if "inverseBindMatrices" in skin:
                 binds = container.read(skin["inverseBindMatrices"])[: len(skin["joints"])]
-                rest = Animation(container, {"channels": []}).local(joint, np.zeros(1))[0]
+                rest = Animation(container, {"channels": []}).transforms([joint], np.zeros(1))[0, 0]
                 bind = binds[skin["joints"].index(joint)].reshape(4, 4) @ rest.T  # stored column by column
                 skin["inverseBindMatrices"] = container.add(np.vstack([binds, bind.ravel()]))
             skin["joints"].append(root)
