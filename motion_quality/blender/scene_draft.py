@@ -22,7 +22,7 @@ from ..core.posing.pose import LEVER_CM, Goals, Joining, OwnKeys
 from ..core.repair.steps import Steps, finished, within
 from .animation import actions, layers, playback
 from .animation.actions import Track
-from .cures import matching, poles, straightening
+from .cures import closing, matching, poles, straightening
 from .cures.bench import Bench
 from .io.clips import Take
 from .keys import curve_repair, fix_layer, offsets, outside, set_mending, stack_writer
@@ -270,6 +270,12 @@ class SceneDraft:
 
     def _pose(self, edit: Edit, error: GoalError, rows: slice, start: Snapshot) -> Steps[Snapshot]:
         goals = error.goals
+        if goals.own_keys and goals.own_keys.closes:
+            whole = slice(0, len(self._clip.frames))
+            played = yield from self._snapshot(whole)
+            changes = closing.changes(self.take.rig, self._clip.skeleton.names, played, goals.own_keys.strength)
+            yield from self._write(edit, changes, error, whole, played, goals.own_keys, closing.TOLERANCE_CM)
+            return (yield from self._snapshot(rows))
         if not (changes := self._known_changes(goals)):
             now, changes = yield from self._solve(edit, error, rows, start)
             self._solved = _Solved(goals.positions, list(self._steps), changes)
@@ -373,12 +379,13 @@ class SceneDraft:
         rows: slice,
         start: Snapshot,
         own_keys: OwnKeys | None = None,
+        tolerance_cm: float = KEY_TOLERANCE_CM,
     ) -> Steps[None]:
         self._take_back(edit)
         for at, (channel, change) in enumerate(changes.items()):
             yield at / len(changes)
             levers = {"location": start.unit_length(channel.bone) * error.scale, "rotation_quaternion": 2 * LEVER_CM}
-            tolerance = KEY_TOLERANCE_CM / levers.get(channel.property, LEVER_CM)
+            tolerance = tolerance_cm / levers.get(channel.property, LEVER_CM)
             correction = stack_writer.Correction(
                 channel.path(), channel.label(), rows, start.values(channel), change, tolerance, own_keys
             )

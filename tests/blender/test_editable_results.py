@@ -55,6 +55,28 @@ def test_a_constant_key_eases_over_and_a_long_hold_lasts(extension, held_from, a
     assert length(np.diff(heads(rig, range(15, 36), ["Hand.L"])[:, 0], 2, axis=0)).max() < 0.04
 
 
+def test_a_loop_is_closed_by_repeating_its_first_keys(extension):
+    turn(rig := standing(), "UpperArm.L", {1: 0, 20: -30, 40: -60, 60: -12})
+    shift(rig, "Hips", {60: 0.002 * X - 0.08 * Z})
+    rig.animation_data.action.use_cyclic = True
+    before = all_keys(rig)
+    report = api.fix_armature(rig, settings=api.Settings(only=["loop_seam"]))
+    after = all_keys(rig)
+    assert report.findings == () and "repeat the first" in report.repairs[0].message
+    assert {frame for frames in changed(before, after).values() for frame in frames} == {60}
+    assert max(abs(own["co"][0, 1] - own["co"][-1, 1]) for own in after.values()) < 1e-5
+
+
+def test_closing_a_loop_keeps_its_travel(extension):
+    turn(rig := standing(), "UpperArm.L", {1: 0, 20: -30, 40: -60, 60: -12})
+    for name in ("IK.L", "IK.R", "Hips"):
+        shift(rig, name, {60: -0.3 * Y - 0.06 * Z * (name == "Hips")})
+    rig.animation_data.action.use_cyclic = True
+    assert api.fix_armature(rig, settings=api.Settings(only=["loop_seam"])).findings == ()
+    first, last = heads(rig, [1, 60], ["Hips", "Hand.L"])
+    assert length(last - first + 0.3 * Y).max() < 0.01
+
+
 def test_a_plant_that_is_moved_after_its_lock_moves_as_one(extension):
     rig = hand_keyed_walk(-0.07 * Y)
     assert [repair.fix for repair in api.fix_armature(rig).repairs] == ["lock_foot"]

@@ -153,7 +153,8 @@ FIX = Fix(
         "Spreads each bone's gap over the last 2 s, and leads the two speeds at the seam to one within a quarter "
         "of a second on each side. The body keeps its travel, and a foot makes up its gap while it swings. A "
         "doubled frame is taken out, and the rest slowed to fill the time. A hitch is bridged. A walk that was cut "
-        "a few frames short is better served by Make Loop, which adds them."
+        "a few frames short is better served by Make Loop, which adds them. In a hand-keyed action, it first tries "
+        "giving each channel's last key the first value."
     ),
     checks=("loop_seam",),
     plan=plan,

@@ -29,6 +29,7 @@ class OwnKeys:
     strength: float = 1.0  # the share of the fix that the goals are
     splines: bool = False  # linear segments and broken handles within the change become smooth
     unsteps: bool = False  # a constant key that jumps within the change eases over instead
+    closes: bool = False  # each channel's last key takes its first value, whatever the goals are
     turns_handles: bool = False
     breakdowns: int = 0  # keys that each channel may get
     starts_curves: bool = False  # a channel without keys may get some

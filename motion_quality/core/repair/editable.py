@@ -10,8 +10,10 @@ import numpy as np
 
 from ..analysis.run import Analysis
 from ..data.cures import Matching
-from ..math import kinematics
-from ..posing.pose import Goals, OwnKeys
+from ..math import kinematics, quaternion
+from ..math.arrays import length
+from ..measures import seam
+from ..posing.pose import LEVER_CM, Goals, OwnKeys
 from ..subject import Subject
 from . import verify
 from .draft import Draft
@@ -23,7 +25,8 @@ TRACE_SHARE = 0.4  # of a check's limit; to take so little away is not worth a f
 LITTLE_SHARE = 0.5  # of a defect: what the animator's keys may leave of it, if it is then no finding
 SLIGHT_SHARE = 0.15  # of a defect: what they may leave although that is more than the check's limit
 BENDING_TIMES = 2.0  # of the acceleration that another joint may have; a nearly straight limb doubles its end's
-NO_SAMPLES, ALL_SAMPLES = slice(0, 0), slice(None)
+NO_SAMPLES, LAST_SAMPLE, ALL_SAMPLES = slice(0, 0), slice(-1, None), slice(None)
+CLOSED_REMARK = "the last keys now repeat the first"
 INEXACT_REMARK = "your own keys leave that much, which an exact fix takes away"
 BAKED_REMARK = "baked it, since your own keys and two more cannot hold it"
 
@@ -55,10 +58,11 @@ def instead_of(
     draft.undo()
     tried, nearest, least = [draft.clip().positions, draft.clip().rotations], None, np.inf
     little = min(LITTLE_SHARE * (size - spared), max(exact.check.limit_for(before.subject), SLIGHT_SHARE * size))
-    for fit, is_last_resort in _fits(exact, is_hand_keyed):
+    for fit, is_last_resort in _fits(exact, before.subject):
         if nearest and is_last_resort:
             break
-        attempt = yield from applying(replace(exact.goals, own_keys=fit))
+        remark = CLOSED_REMARK if fit.closes else exact.goals.remark
+        attempt = yield from applying(replace(exact.goals, own_keys=fit, remark=remark))
         attempt = replace(attempt, harms=[harm for harm in attempt.harms if not _is_bending(before.subject, harm)])
         clip = draft.clip()
         is_new = not all(map(np.array_equal, tried, (clip.positions, clip.rotations)))
@@ -96,17 +100,25 @@ def _excess(attempt: Attempt) -> float:
     return sum(harm.excess for harm in attempt.harms)
 
 
-def _fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[tuple[OwnKeys, bool]]:
+def _fits(exact: Attempt, subject: Subject) -> Iterator[tuple[OwnKeys, bool]]:
     """Yields the ways to key the goals, the smallest change first, each with whether it is a last resort.
 
     Those move poses outside the finding, or key a channel that the animator left alone.
     """
-    fits = list(_modest_fits(exact, is_hand_keyed))
+    fits = list(_modest_fits(exact, subject.is_hand_keyed))
+    if "seam" in exact.check.traits and subject.is_hand_keyed and _stays_in_place(subject, exact.request.hit.value):
+        yield OwnKeys(LAST_SAMPLE, strength=fits[0].strength, closes=True), False
     yield from ((fit, False) for fit in fits)
-    if is_hand_keyed:
+    if subject.is_hand_keyed:
         yield replace(fits[-1], movable=ALL_SAMPLES, breakdowns=0), True
         yield replace(fits[-1], movable=ALL_SAMPLES), True
         yield replace(fits[-1], movable=ALL_SAMPLES, starts_curves=True), True
+
+
+def _stays_in_place(loop: Subject, gap_cm: float) -> bool:
+    """Returns whether a lap travels and turns by less than its seam's gap. More is meant, and must be kept."""
+    lap = loop.cached(seam.find)
+    return bool(length(lap.shift) + LEVER_CM * quaternion.angle_between(lap.turn, quaternion.IDENTITY) < gap_cm)
 
 
 def _modest_fits(exact: Attempt, is_hand_keyed: bool) -> Iterator[OwnKeys]:
