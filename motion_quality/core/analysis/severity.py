@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 from ..checks.base import Check
@@ -48,7 +47,5 @@ def of(subject: Subject, check: Check, hit: Hit) -> Severity:
         return chosen
     if hit.is_note:
         return "info"
-    # A fault of timing catches the eye at once. A wrong pose must be the larger, the sooner it is over.
-    seen = hit.value if check.reads_own_motion else hit.value * math.sqrt(_lasting_share(subject, hit))
-    seen = hit.value if "encounter" in check.traits else seen / check.style_scale(subject)
+    seen = check.seen_size(subject, hit.value, _lasting_share(subject, hit))
     return "error" if is_plain(subject, check, replace(hit, value=seen)) and not hit.is_mild else "warning"

@@ -97,9 +97,16 @@ class Check:
             return self.profile_limits.get(subject.profile.id, self.limit)
         return round(self.limit + share * (self.profile_limits.get(GAME.id, self.limit) - self.limit), 2)
 
-    def style_scale(self, subject: Subject) -> float:
-        """How much more than capture the clip's style may show of a length, as its profile's limit says."""
-        return max(self._profile_limit(subject) / self.limit, 1) if self.unit == "cm" and self.limit else 1.0
+    def seen_size(self, subject: Subject, value: float, lasting_share: float) -> float:
+        """Returns the part of a value that counts toward an error. `lasting_share` is 1 for a defect that lasts.
+
+        A fault of timing catches the eye at once, while a wrong pose must be the larger, the sooner it is over. A style
+        with a higher limit may show that much more of a length.
+        """
+        if "encounter" in self.traits:
+            return value
+        style = max(self._profile_limit(subject) / self.limit, 1) if self.unit == "cm" and self.limit else 1.0
+        return value / style * (1 if self.reads_own_motion else math.sqrt(lasting_share))
 
     def figure_scale(self, subject: Subject) -> float:
         """How much larger than on a person a length must be to show alike on this figure.

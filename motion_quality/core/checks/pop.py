@@ -44,7 +44,7 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> list[Hit]:
         hits += (_of_jumps(subject, channel, group) for group in _events(subject, jumps))
     # A jump on the very frame of a switch is no part of the motion around it, however brisk that is.
     hits = [
-        replace(hit, confidence=max(hit.confidence, DOUBTFUL)) if switches.named(subject, hit) else hit for hit in hits
+        replace(hit, confidence=max(hit.confidence, DOUBTFUL)) if switches.behind(subject, hit) else hit for hit in hits
     ]
     glitches = _glitches(subject, [hit for hit in hits if not subject.blocking[hit.worst]], limit)
     pops = [

@@ -15,20 +15,25 @@ CAUSE = Cause("switch", ("foot_slide", "lost_grip"))
 PROP = "prop"  # the kind of a hit whose jump is another object's
 
 
-def named(subject: Subject, hit: Hit) -> Hit | None:
-    """Returns the pop with the switches that make it, or None if it has none."""
+def behind(subject: Subject, hit: Hit) -> list[Fault]:
+    """Returns the switches that make the pop."""
     clip, reach = subject.clip, spans.widened(hit.span, 1)  # a pose that returns has its jumps just outside
     switches = [f for f in clip.faults if f.kind == "switch" and spans.shared(clip.span_of(f), reach) > 1]
     jumping = {clip.skeleton.names[bone] for bone in hit.bones}
     switches = [fault for fault in switches if fault.moves & jumping]
     # Where other bones jump too, the switch only falls on a cut or on a glitch.
     if not switches or 2 * len(jumping.intersection(set().union(*(f.moves for f in switches)))) <= len(jumping):
+        return []
+    return [fault for fault in switches if fault.frame_start == switches[0].frame_start]
+
+
+def named(subject: Subject, hit: Hit) -> Hit | None:
+    """Returns the pop with the switches that make it, or None if it has none."""
+    if not (switches := behind(subject, hit)):
         return None
-    switches = [fault for fault in switches if fault.frame_start == switches[0].frame_start]
+    control = subject.clip.skeleton.find(switches[0].bone)
     message = f"{hit.message}, as {switches[0].other} switches without a matching pose"
-    return replace(
-        hit, message=message, faults=tuple(switches), cause=CAUSE, control=clip.skeleton.find(switches[0].bone)
-    )
+    return replace(hit, message=message, faults=tuple(switches), cause=CAUSE, control=control)
 
 
 def of_props(subject: Subject, limit: float) -> Iterator[Hit]:

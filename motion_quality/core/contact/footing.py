@@ -7,14 +7,15 @@ import numpy as np
 from ..body import names
 from ..config.settings import FOOTINGS
 from ..data.clip import Clip
-from ..math.arrays import Floats, flat, length
+from ..math.arrays import Floats, length
 from ..motion.motion import Motion
 from .floor import BEARING_HIP_CM
 from .ground import Ground
+from .ground_speed import keep_stepping
 from .pedaling import is_pedaling
 from .soles import BALL, Sole
 from .stance import Feet
-from .tolerances import IN_PLACE_SHARE, NEAR_CM, REACH_CM
+from .tolerances import REACH_CM
 
 OFF_THE_FLOOR = ("air", "carried")  # the footings under which no part of the body stands on the floor
 # A game plays these at any height. Legs that flail or paddle look like those of a walk in place.
@@ -27,7 +28,6 @@ AIR_WORDS = frozenset(
     }
 )
 SWING_TIMES = 3.0  # times as far as the body moves: how far its feet swing in a walk on the spot
-PAUSE_SHARE = 0.33  # of a gait; eased feet are slow at its two extremes for less
 DANGLING_SHARE = 0.8  # of the clip; a hand or a tail that only dips under the feet does so for less
 
 
@@ -57,23 +57,12 @@ def infer(feet: Feet, ground: Ground, gaps: Floats, is_resting: bool, is_named: 
         return "air"
     # Legs of one bone can neither hold a foot still nor lift one, so their gait never shows a speed.
     is_stiff = all(sole.leg.limb.is_straight for sole in soles)
-    if _swing_under_the_body(motion, soles) and (is_stiff or (_keep_stepping(feet) and not ground.velocity.any())):
+    if _swing_under_the_body(motion, soles) and (is_stiff or (not ground.velocity.any() and keep_stepping(feet))):
         return "in_place"
     if ground.floor.is_known:
         stands = ground.floor.is_firm or ground.velocity.any()
         return "air" if not stands and gaps.min() > REACH_CM else "floor"
     return "air" if _legs_dangle(motion, soles) else "floor"
-
-
-def _keep_stepping(feet: Feet) -> bool:
-    """Returns whether keyed feet lift, go back and forth by turns and hardly pause, as in a gait."""
-    velocities = np.stack([flat(sole.velocities[:, BALL]) for sole in feet.soles], axis=1)
-    speeds = length(velocities)
-    pauses = (speeds <= IN_PLACE_SHARE * speeds.max(axis=0)).mean(axis=0)
-    # Neither the feet together at any time, nor any foot over time, goes one way.
-    together, onward = length(velocities.mean(axis=1)).mean(), length(velocities.mean(axis=0)).max()
-    lifts = np.ptp(feet.heights, axis=0).min() > NEAR_CM
-    return bool(feet.is_keyed and lifts and pauses.max() < PAUSE_SHARE and max(together, onward) < speeds.mean() / 2)
 
 
 def _swing_under_the_body(motion: Motion, soles: list[Sole]) -> bool:

@@ -9,7 +9,7 @@ from ..math.arrays import Floats, Mask, flat, length
 from ..motion.motion import Motion
 from .soles import BALL, Sole
 from .stance import Feet, settled
-from .tolerances import IN_PLACE_SHARE, LEVEL_CM, LOW_PERCENTILE, STILL_CM_S, TOUCH_CM
+from .tolerances import IN_PLACE_SHARE, LEVEL_CM, LOW_PERCENTILE, NEAR_CM, STILL_CM_S, TOUCH_CM
 
 AGREEMENT = 0.25  # planted feet keep within this share of the ground's speed
 AGREEING_SHARE = 0.4  # of the low samples; in the others a foot skims the ground
@@ -17,6 +17,8 @@ EVEN_SHARE = 0.7  # with fewer agreeing, the feet may ease through their steps, 
 ONE_WAY_SHARE = 0.6  # of their speed: feet that ease in and out of each step still imply this much one way
 STANDING_SHARE = 0.5  # of the clip; a body that has a still foot on the ground for longer stands on a still floor
 RESTING_CM = 10.0  # a foot that stands still may be this much higher than a foot that digs in
+PAUSE_SHARE = 0.33  # of a gait; eased feet are slow at its two extremes for less
+DRIFT_SHARE = 0.5  # of their speed: feet that go back and forth by turns share less than this
 MOST_CANDIDATES = 200  # velocities tried, spread over the clip
 
 
@@ -27,7 +29,7 @@ def likely_velocity(motion: Motion, soles: list[Sole]) -> Floats:
     is_low = is_down & (balls < np.percentile(balls, LOW_PERCENTILE, axis=0) + LEVEL_CM)
     if not is_low.any() or np.ptp(balls, axis=0).max() < TOUCH_CM:  # feet that never lift take no steps
         return np.zeros(3)
-    velocities = np.stack([flat(sole.velocities[:, BALL]) for sole in soles], axis=1)
+    velocities = _ball_velocities(soles)
     if _is_one_way(velocities.reshape(-1, 3)):  # the feet of a gait swing back, and those of a fall or a landing do not
         return np.zeros(3)
     travel = float(length(flat(motion.center[-1] - motion.center[0]))) * motion.rate / (len(motion) - 1)
@@ -43,6 +45,23 @@ def likely_velocity(motion: Motion, soles: list[Sole]) -> Floats:
         if length(velocity) > max(STILL_CM_S, travel / IN_PLACE_SHARE) and not stands:
             return velocity
     return np.zeros(3)
+
+
+def keep_stepping(feet: Feet) -> bool:
+    """Returns whether keyed feet lift, go back and forth by turns and hardly pause, as in a gait."""
+    if not feet.is_keyed or np.ptp(feet.heights, axis=0).min() <= NEAR_CM:
+        return False
+    velocities = _ball_velocities(feet.soles)
+    speeds = length(velocities)
+    pauses = (speeds <= IN_PLACE_SHARE * speeds.max(axis=0)).mean(axis=0)
+    # Neither the feet together at any time, nor any foot over time, goes one way.
+    together, onward = length(velocities.mean(axis=1)).mean(), length(velocities.mean(axis=0)).max()
+    return bool(pauses.max() < PAUSE_SHARE and max(together, onward) < DRIFT_SHARE * speeds.mean())
+
+
+def _ball_velocities(soles: list[Sole]) -> Floats:
+    """Returns (N, feet, 3) velocities along the ground."""
+    return np.stack([flat(sole.velocities[:, BALL]) for sole in soles], axis=1)
 
 
 def _agrees(velocities: Floats, velocity: Floats) -> Mask:
