@@ -28,6 +28,7 @@ MISSED_CM = 0.3  # a limb that holds its end less well needs the body's help
 BODY_CM = 0.3  # a smaller move of the body is not worth a word
 MOST_BODY_CM = 15.0  # a body that is moved further was never performed so
 MOST_MISSED_CM = 3.0  # further from its place, a hand or foot plainly does not hold it
+MOST_LEFT_SHARE = 0.15  # of a long slide; a fix that leaves so little of it is still worth having
 MOST_PINNED_CM = 8.0  # between two poses that must stay; pivoting on heel and ball covers no more unseen
 
 
@@ -114,7 +115,7 @@ def _locked(subject: Subject, request: Request, holds: list[_Hold], needs_body: 
     moved = float(length(solution.shift).max())
     if moved > MOST_BODY_CM:
         raise CannotFix(f"The target is out of reach: the hips would have to move {moved:.0f} cm")
-    if solution.slide > MOST_MISSED_CM:
+    if solution.slide > max(MOST_MISSED_CM, MOST_LEFT_SHARE * request.hit.value):
         raise CannotFix(f"The target is out of reach: {solution.slide:.0f} cm of slide would be left")
     if moved > BODY_CM:
         pose.remark = f"moved the hips by {moved:.1f} cm"
