@@ -28,6 +28,7 @@ BACKWARDS_COSINE = -0.6  # of joint positions alone; a knee that is less plainly
 CURLED_SINE = math.sin(math.radians(3))  # modelers curl a relaxed finger by more, at each joint
 ONE_WAY_SHARE = 0.8  # of a joint's bent poses; one that bends to both sides more often is no hinge, as in a tentacle
 LEAST_ACTIONS = 3  # that agree on a joint's way before they overrule the rest pose
+MOST_CANDIDATES, MOST_VOTERS = 60, 1000  # poses, spread over the clip; they only pick where the refinements start
 REFINEMENTS = 3  # each leaves out the poses that lie far off the hinge
 FINGER_JOINTS = (3, 5)  # from the hand to a finger's end, with or without a bone in the palm
 
@@ -230,8 +231,9 @@ def _commonest(normals: Floats) -> Floats | None:
     if not len(normals):
         return None
     directions = unit(normals)
-    some = directions[:: len(directions) // 60 + 1]
-    axis = some[np.argmax((np.maximum(some @ directions.T, 0) ** 8).sum(axis=1))]
+    some = directions[:: len(directions) // MOST_CANDIDATES + 1]
+    voters = directions[:: len(directions) // MOST_VOTERS + 1]
+    axis = some[np.argmax((np.maximum(some @ voters.T, 0) ** 8).sum(axis=1))]
     for _ in range(REFINEMENTS):
         axis = unit((normals * length(normals)[:, None])[directions @ axis > KNEE_COSINE].sum(axis=0))
     return axis

@@ -32,6 +32,7 @@ from ..operators import project
 from . import results, watch, workspace
 
 KEPT_SUMMARIES = 4  # of one action, so that undo finds the one that fits again
+LONGEST_CYCLE_S = 20.0  # a longer take is not searched whole for its gait and its seam again after each edit
 LEAST_TRAVEL_CM = 40.0  # less than a step is a sway or a lunge, and no speed
 
 
@@ -49,12 +50,11 @@ class Summary:
             return cls(report)
         hips = subject.motion.positions[:, subject.body.tree.members[0]]
         seconds = (len(hips) - 1) / subject.motion.rate
-        travel = float(
-            length(flat(hips[-1] - hips[0]) - (subject.ground.velocity * seconds if subject.body.legs else 0))
-        )
-        is_loop = (
-            bool(subject.clip.looping or subject.cached(seam.find).is_closed) and subject.settings.loop is not False
-        )
+        is_short = seconds <= LONGEST_CYCLE_S
+        in_place = subject.ground.velocity * seconds if is_short and subject.body.legs else 0
+        travel = float(length(flat(hips[-1] - hips[0]) - in_place))
+        is_closed = subject.cached(seam.find).is_closed if is_short else subject.cycle
+        is_loop = bool(subject.clip.looping or is_closed) and subject.settings.loop is not False
         return cls(report, is_loop, editing.meters(subject, travel) / seconds if travel > LEAST_TRAVEL_CM else 0.0)
 
     @property
