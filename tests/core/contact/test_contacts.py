@@ -91,6 +91,15 @@ def test_a_body_that_hangs_still_is_held_by_its_raised_hands():
     assert "floating" not in kinds(person(times, hips, ankles, wrists))
 
 
+def test_feet_that_sway_slowly_under_a_hanging_body_rest_on_nothing():
+    times = clock(6)
+    hips, ankles = stand(times, 0.25 * (ease(times, 1, 1.5) - ease(times, 4.5, 5)))
+    sway = np.outer(0.1 * np.maximum(1.5 - np.abs(times - 3), 0), Y)
+    bar = {side: hips[0] + np.array([0.25 * sign, -0.1, 0.95]) + 0 * hips for side, sign in gait.SIDES.items()}
+    clip = person(times, hips, {side: ankle + sway for side, ankle in ankles.items()}, bar)
+    assert seconds(clip, "Foot.L") == pytest.approx(np.array([[0, 1.1], [4.9, 6]]), abs=0.15)
+
+
 def test_a_body_below_the_ledge_that_it_climbs_does_not_sink():
     assert warnings(motions.climb_onto_ledge()) == []
 
