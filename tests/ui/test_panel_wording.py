@@ -7,11 +7,13 @@ import bpy
 import pytest
 
 import shots
-from clip_sets import lap, rig_with
+from clip_sets import lap, rig_with, spiked
 from example import gait
 from motion_quality import api
+from motion_quality.blender.animation import actions
 from motion_quality.core.analysis.run import Analysis
 from motion_quality.core.data.report import FileReport
+from motion_quality.core.repair import forecast
 from motion_quality.formats.reports.html import review
 from motion_quality.ui import text
 from motion_quality.ui.panels import clip_rows, sidebar
@@ -63,3 +65,19 @@ def test_a_number_stays_on_the_line_of_its_unit():
         "Slides by",
         "12.5 cm, twice",
     ]
+
+
+def test_a_finding_that_fix_clips_left_says_why_in_the_playing_clip_and_in_one_that_is_clicked(extension):
+    rig = rig_with(Limp=spiked(24, 40), Plod=spiked(28, 40))
+    for action in bpy.data.actions:
+        for curve in actions.tracks_of(action)[0].curves:
+            curve.lock = True
+    extension.play_clip(action="Limp")
+    extension.analyze()
+    extension.fix_clips(kind="pop")
+    for clicked in (None, "Plod", "Limp"):
+        if clicked:
+            extension.play_clip(action=clicked)
+        report = results.of(rig).report
+        pop = next(finding for finding in report.findings if finding.check == "pop")
+        assert "locked" in forecast.failures(report, pop)[0].message

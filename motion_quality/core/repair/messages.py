@@ -16,7 +16,13 @@ from .harm.model import Change
 from .verify import Attempt, Verdict
 
 TIE_SHARE = 0.999  # bones that move as one differ only by rounding
+HARM_WORDS = "but it does"
 MAKE_LOOP_OFFER = "Make Loop, or the command loop, can give the clip the length that it needs"
+
+
+def did_harm(repair: Repair) -> bool:
+    """Whether the fix was kept although it does harm, as one that the user asks for by its own button is."""
+    return repair.status == "applied" and f"; {HARM_WORDS} " in f"; {repair.message}"
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bool) -> Repair:
@@ -74,7 +80,7 @@ def _achieved(attempt: Attempt, verdict: Verdict, before: Analysis) -> list[str]
         parts.append(f"moved {_role(before.subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
     parts += filter(None, [attempt.goals.remark, attempt.keying])
     if verdict.harm:
-        parts.append(f"but it does {verdict.harm}")
+        parts.append(f"{HARM_WORDS} {verdict.harm}")
     return parts
 
 

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -60,6 +61,12 @@ def play_alone(scene: bpy.types.Scene, rig: bpy.types.Object, track: Track) -> b
     return used_nla and not data.use_nla
 
 
+def _show_repairs(context: bpy.types.Context, fixed: ClipReport) -> None:
+    """Adds the last run's repairs to the playing clip's findings, so that those that are left say why."""
+    if fixed.repairs and (shown := current.result(context)) and shown.report.repairs != fixed.repairs:
+        current.publish(context, current.analysis(context), replace(shown.report, repairs=fixed.repairs))
+
+
 class MOTION_QUALITY_OT_play_clip(bpy.types.Operator):
     bl_idname = "motion_quality.play_clip"
     bl_label = "Play Clip"
@@ -90,6 +97,8 @@ class MOTION_QUALITY_OT_play_clip(bpy.types.Operator):
             # An action by itself is analyzed with what was read of the rig's others, which is most of the work.
             take = clips.with_its_layer(rig, None if playback.carried_frames(rig, row.track) else row.track)
             current.publish(context, inspection.analyzed(scene, take, project.settings(scene, rig)))
+        if row.summary and not row.is_stale:
+            _show_repairs(context, row.summary.report)
         watch.recheck()
         workspace.redraw()
         screen = context.screen
@@ -178,6 +187,9 @@ class MOTION_QUALITY_OT_fix_clips(Stepping):
             character.forget()
         if not playback.why_not_animated(rig):
             current.refresh(context)
+            for at, report in reports.items():
+                if actions.source_tracks(rig) == [tracks[at]]:
+                    _show_repairs(context, report)
         repairs = [repair for report in reports.values() for repair in report.repairs]
         outcome = f"{counted(len(reports), 'clip')}: {repair_tally(repairs)}; left: {tally(list(reports.values()))}"
         is_smooth = not stopped and all(repair.status == "applied" for repair in repairs)

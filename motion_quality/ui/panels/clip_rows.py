@@ -15,6 +15,7 @@ from .finding_list import CELL_PADDING_PX, SEVERITY_ICONS, UNIT_PX, RowList
 LIST_ROWS = (2, 8)  # the list grows with its content between these
 MARGINS_PX = 126  # of the sidebar's width at a UI scale of 1: its tabs, the list's frame and scrollbar, and two icons
 LEAST_VERDICT_PX = 70  # a check's name that is cut shorter says nothing
+LEAST_NAME_PX = 44  # Blender gives a short label about this much, and takes it from its neighbors
 NAME_END = 9  # characters that a long name keeps, since the names of a set differ most at their ends
 
 _rows: dict[int, Row] = {}  # those being drawn, in order, by their action's session UID
@@ -64,7 +65,7 @@ def texts_of(row: Row, order: str, room: float, scale: float) -> tuple[str, str]
     room -= 2 * CELL_PADDING_PX * scale
     if not details:
         verdict = row.verdict if row.summary and (row.summary.worst or row.is_stale) else ""
-        beside = room - text.width_of(row.name)
+        beside = room - max(text.width_of(row.name), LEAST_NAME_PX * scale)
         choices = ("  ".join(filter(None, [verdict, *figures])) for figures in ([length, speed], [length], []))
         cut = text.elided(verdict, beside) if beside >= LEAST_VERDICT_PX * scale else ""
         details = next((choice for choice in choices if text.width_of(choice) <= beside), cut)

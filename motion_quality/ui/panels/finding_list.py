@@ -22,7 +22,7 @@ SYMPTOM_INDENT = 2.0  # in the widths of a separator
 # Pixels at a UI scale of 1.
 UNIT_PX = 20  # a row's height
 SYMPTOM_INDENT_PX = 12
-ROW_MARGINS_PX = 114  # of the sidebar's width: its tabs, the list's frame and scrollbar, the dot and the icon
+ROW_MARGINS_PX = 122  # of the sidebar's width: its tabs, the list's frame and scrollbar, the dot and the icon
 WIDE_ROW_PX = 260  # a narrower row gives the first frame only
 SIZE_PX = 42  # the least width of the last column, so that the frames before it line up
 CELL_PADDING_PX = 4

@@ -8,7 +8,7 @@ from ...blender.keys import fix_layer
 from ...blender.storage import stored
 from ...core.data.report import Finding, Repair
 from ...core.fixes import FIXES
-from ...core.repair import clean_up_report
+from ...core.repair import clean_up_report, messages
 from ...formats.reports.report_text import figure_cells, repair_tally
 from .. import text
 from ..operators import fixing, history, layering, marks
@@ -28,7 +28,7 @@ def draw_for_finding(layout: bpy.types.UILayout, finding: Finding) -> None:
     elif finding.tools:
         row.operator(f"motion_quality.{finding.tools[0]}")
     else:
-        row.label(text="Choose below" if finding.answers else "No automatic fix")
+        row.label(text="The body is:" if finding.answers else "No automatic fix")
     ignore = row.row(align=True)
     ignore.ui_units_x = IGNORE_UNITS
     ignore.operator("motion_quality.ignore", text="Ignore")
@@ -38,6 +38,8 @@ def draw_for_finding(layout: bpy.types.UILayout, finding: Finding) -> None:
         others.operator("motion_quality.fix", text=fix.label).fix = fix.id
     for tool in finding.tools[0 if offered else 1 :]:
         others.operator(f"motion_quality.{tool}")
+    if finding.answers and (offered or finding.tools):
+        layout.label(text="Or say that the body is:")
     answers = layout.grid_flow(row_major=True, columns=3, align=True)
     for answer in finding.answers:
         answers.operator("motion_quality.set_footing", text=marks.ANSWERS[answer][0]).footing = answer
@@ -58,7 +60,8 @@ def draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bp
         else:
             summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
             is_applied = any(repair.status == "applied" for repair in repairs)
-            text.paragraph(layout, context, summary, "CHECKMARK" if is_applied else "CANCEL")
+            icon = "ERROR" if any(map(messages.did_harm, repairs)) else "CHECKMARK" if is_applied else "CANCEL"
+            text.paragraph(layout, context, summary, icon)
         if any(repair.inexact for repair in repairs) and fixing.inexact_fixes(rig):
             layout.operator("motion_quality.make_exact", icon="KEYTYPE_GENERATED_VEC")
         if result.shared:
