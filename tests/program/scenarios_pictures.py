@@ -20,7 +20,7 @@ from example.bvh import bvh_text  # noqa: E402
 
 WHOLE_CLIP = (-10, 370)
 WIDTH_PX, TIMELINE_PX, VIEWPORT_PX = 900, 80, 640
-LIBRARY_PX = 280
+LIBRARY_PX = 384
 operators = bpy.ops.motion_quality
 
 
@@ -242,14 +242,14 @@ def moves():
 def clips():
     replace_character(lambda: clip_sets.rig_with(**moves()))
     yield from ui.unfold("clips")
-    yield from worked("analyze_all", 0.25, below=270)
+    yield from worked("analyze_all", 0.25, below=260)
     listed = bpy.context.window_manager.motion_quality_clips
     listed.order, listed.plays = "WORST", False
     operators.play_clip(action="Walk Hurt")
     yield from show("foot_slide")
     look_at(head_of("Hips"), 2.4, turn=35, tilt=72)
     yield from shot("clips", ["VIEW_3D"])
-    yield from worked("fix_clips", 0.7, below=270)
+    yield from worked("fix_clips", 0.7, below=260)
     with ui.within("VIEW_3D"):
         operators.export_clips(filepath=str(ui.OUTPUT / "mannequin.glb"))
     yield from ui.unfold("clips", "hand_off")
