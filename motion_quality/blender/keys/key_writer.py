@@ -135,7 +135,7 @@ class _Fit:
             self._slopes += np.where(self._change != 0, np.gradient(self._change, self._grid), 0)
 
     def _values(self, at: Floats) -> Floats:
-        return np.array([self._curve.evaluate(frame) for frame in at])
+        return np.array(list(map(self._curve.evaluate, at.tolist())))
 
     def refined(self, moved: Keys, is_moved: Mask, tolerance: float) -> Keys:
         """Adds a key at each segment's worst sample until all are within the tolerance, then drops needless ones."""
@@ -165,8 +165,8 @@ class _Fit:
     def _steered(self, keys: Keys, is_moved: Mask) -> Keys:
         """Gives moved keys aligned handles with the wanted slope; automatic ones would turn to the new keys."""
         keys, at = keys.copy(), places(frames(keys), self._grid)
-        is_steered = is_moved & (at >= 0) & np.isin(keys["handle_left_type"], AUTOMATIC)
-        is_steered &= np.isin(keys["handle_right_type"], AUTOMATIC)
+        is_steered = is_moved & (at >= 0) & key_arrays.is_any(keys["handle_left_type"], AUTOMATIC)
+        is_steered &= key_arrays.is_any(keys["handle_right_type"], AUTOMATIC)
         for name in key_arrays.POINTS[1:]:
             reach = (keys[name][:, 0] - keys["co"][:, 0])[is_steered]
             keys[name][is_steered, 1] = keys["co"][is_steered, 1] + reach * self._slopes[at[is_steered]]
@@ -182,15 +182,15 @@ class _Fit:
         at = frames(keys)
         is_new = places(at, frames(moved)) < 0
         is_loose = is_new | (places(at, frames(moved)[is_moved]) >= 0)
-        gaps = np.diff(at, prepend=at[0] - 1, append=at[-1] + 1)
+        gaps = np.concatenate([[1], at[1:] - at[:-1], [1]])
         for name, other, side in (("handle_left", "handle_right", -1), ("handle_right", "handle_left", 1)):
-            gap = gaps[1:] if side > 0 else gaps[:-1]
+            gap, neighbor = gaps[1:] if side > 0 else gaps[:-1], (np.arange(len(at)) + side) % len(at)
             # A neighbor that stays keeps its long handle, which a short one opposite makes up for.
-            opposite = np.abs(np.roll(keys[other][:, 0] - at, -side)) / gap
-            shares = np.where(np.roll(is_loose, -side), HANDLE_SHARE, 2 * HANDLE_SHARE - opposite)
+            opposite = np.abs((keys[other][:, 0] - at)[neighbor]) / gap
+            shares = np.where(is_loose[neighbor], HANDLE_SHARE, 2 * HANDLE_SHARE - opposite)
             reach = side * gap * np.clip(shares, SHORTEST_HANDLE_SHARE, HANDLE_SHARE)
             keys[name][is_new] = new["co"] + np.stack([np.ones(len(new)), self._slopes[added]], 1) * reach[is_new, None]
-            split = is_loose & ~is_new & np.roll(is_new, -side) & np.isin(keys[f"{name}_type"], (FREE, ALIGNED))
+            split = is_loose & ~is_new & is_new[neighbor] & key_arrays.is_any(keys[f"{name}_type"], (FREE, ALIGNED))
             handle = keys[name][split] - keys["co"][split]
             shrink = np.minimum(np.abs(reach[split]) / np.maximum(np.abs(handle[:, 0]), SAME_KEY_FRAMES), 1)
             keys[name][split] = keys["co"][split] + handle * shrink[:, None]
@@ -202,4 +202,4 @@ class _Fit:
             return np.array(BEZIER)
         kinds = self._keys["interpolation"][np.maximum(np.searchsorted(frames(self._keys), self._grid[added]) - 1, 0)]
         is_after = np.flatnonzero(added) >= self._ends[1]
-        return np.where(is_after & np.isin(kinds, (CONSTANT, LINEAR)), kinds, BEZIER)
+        return np.where(is_after & key_arrays.is_any(kinds, (CONSTANT, LINEAR)), kinds, BEZIER)

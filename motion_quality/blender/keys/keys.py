@@ -69,10 +69,15 @@ def settle(curve: bpy.types.FCurve, keys: Keys, is_loose: Mask, present: Keys | 
     curve.update()
     settled = keys.copy()
     for name in POINTS[1:]:
-        is_automatic = is_loose & ~np.isin(keys[f"{name}_type"], (FREE, ALIGNED))
+        is_automatic = is_loose & ~is_any(keys[f"{name}_type"], (FREE, ALIGNED))
         settled[name][is_automatic] = field(curve, name)[is_automatic]
         curve.keyframe_points.foreach_set(name, np.ascontiguousarray(settled[name]).reshape(-1))
     return settled
+
+
+def is_any(options: Ints, wanted: tuple[int, int]) -> Mask:
+    """`np.isin` for two values of an enum, many times as fast on the few keys of a hand-keyed curve."""
+    return (options == wanted[0]) | (options == wanted[1])
 
 
 def frames(keys: Keys) -> Floats:
@@ -132,7 +137,7 @@ def take_over(keys: Keys, key: int) -> None:
 
 
 def in_order(*parts: Keys) -> Keys:
-    keys = np.concatenate(parts)
+    keys = np.concatenate(parts, dtype=KEY)
     return keys[np.argsort(frames(keys), kind="stable")]
 
 
