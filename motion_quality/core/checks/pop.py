@@ -222,9 +222,12 @@ def measure(subject: Subject, hit: Hit) -> float:
         return switches.prop_jump(subject, hit)
     if join := strips.join_at(subject, hit):
         return strip_joins.throw_cm(subject, join)
-    channels = subject.local_motion
-    paths = channels.paths[spans.widened(hit.span, 2)][:, [channels.bones.index(bone) for bone in hit.bones]]
-    changes = np.diff(paths, 2, axis=0)
+    channels, count = subject.local_motion, len(subject.motion)
+    around = spans.clipped(spans.widened(hit.span, 3), count)
+    steps = np.diff(channels.paths[around][:, [channels.bones.index(bone) for bone in hit.bones]], axis=0)
+    if len(steps) < 3:
+        return 0.0
+    changes = discontinuities.speed_changes(steps)[spans.shifted(spans.widened(hit.span, 1), -around.start)]
     undone = -dot(changes[:-1], changes[1:]) / np.maximum(np.maximum(length(changes[:-1]), length(changes[1:])), TINY)
     return float(undone.max(initial=0))
 

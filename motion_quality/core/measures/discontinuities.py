@@ -73,17 +73,24 @@ def _looped(path: Floats, subject: Subject) -> tuple[Floats, int]:
     return np.cumsum(np.concatenate([path[:1], steps[-lead:], steps, steps[:lead]]), axis=0), lead
 
 
+def speed_changes(steps: Floats) -> Floats:
+    """Returns the change of speed at each sample, from the three or more steps between them.
+
+    Beyond each end the motion is taken to go on as it did next to the end, so that the end can pop too.
+    """
+    changes = np.empty((len(steps) + 1, *steps.shape[1:]), order="F")
+    changes[0], changes[-1] = steps[0] - steps[2], steps[-3] - steps[-1]
+    np.subtract(steps[1:], steps[:-1], out=changes[1:-1])
+    return changes
+
+
 def _jumps(
     path: Floats, least: Floats, rate: float, stands_out: float, contrasts: tuple[float, float]
 ) -> Iterator[Jump]:
     """Steps between two samples that the motion before and after does not lead to."""
     if len(path) < 5:
         return
-    # Beyond each end the motion is taken to go on as it did next to the end, so that the end can pop too.
-    steps = np.diff(path, axis=0)
-    changes = np.empty(path.shape, order="F")  # at each sample
-    changes[0], changes[-1] = steps[0] - steps[2], steps[-3] - steps[-1]
-    np.subtract(steps[1:], steps[:-1], out=changes[1:-1])
+    changes = speed_changes(steps := np.diff(path, axis=0))
     if length(np.maximum(changes.max(axis=0), -changes.min(axis=0)) / least) <= 1:
         return
     sizes = length(changes)

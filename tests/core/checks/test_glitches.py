@@ -7,7 +7,8 @@ import pytest
 
 from example import defects, gait
 from example.gait import X, Y, Z, ease
-from motion_quality.core.analysis.run import analyze
+from motion_quality.core.analysis.run import Analysis, analyze
+from motion_quality.core.checks import pop
 from motion_quality.core.config.settings import Settings
 from motion_quality.core.data import array_clip
 from motion_quality.core.math import quaternion
@@ -98,6 +99,14 @@ def test_a_hand_that_slaps_down_is_no_pop_but_the_same_turn_in_a_still_hand_is()
     swing = np.outer(np.clip((still.times - START_S + 0.3) / 0.27, 0, 1) ** 2, 70 * X)
     assert [each.bone for each in found("pop", defects.turned(still, "Hand.L", flick))] == ["Hand.L"]
     assert found("pop", defects.turned(defects.turned(still, "Hand.L", flick), "UpperArm.L", swing)) == []
+
+
+@pytest.mark.parametrize("seconds", [0, 1, 2])
+def test_a_pop_is_measured_as_large_at_the_clips_ends_as_within(seconds):
+    still = standing(30, 2)
+    analysis = Analysis(clip_of(defects.spiked(still, "Forearm.L", min(seconds, still.times[-1]), 40)), Settings())
+    (hit,) = analysis.detected(pop.CHECK)
+    assert pop.measure(analysis.subject, hit) == pytest.approx(hit.value, rel=0.1)
 
 
 def test_slight_shaking_shows_on_a_still_hand_and_not_on_one_that_flails():
