@@ -276,7 +276,7 @@ class Analysis:
         return FrameRange(frame_start=self.frame(span.start), frame_end=self.frame(span.stop - 1))
 
     def finding(self, check: Check, hit: Hit) -> Finding:
-        skeleton, limit = self.subject.clip.skeleton, check.limit_for(self.subject)
+        skeleton, limit = self.subject.clip.skeleton, hit.limit or check.limit_for(self.subject)
         bone = self.subject.body.tree.members[0] if hit.bone is None else hit.bone
         return Finding(
             **self.place(check, hit),

@@ -28,7 +28,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
         # Upper arms and thighs mostly go without working twist bones, which engines drive themselves.
         is_idle = segment.largest > IDLE_SHARE * np.abs(segment.total)
         is_idle &= bool(segment.twist_bones) and not segment.is_upper
-        for span, worst in stretches_over(subject, degrees - np.where(is_idle, IDLE_LIMITS, 1) * limit, 0):
+        limits = np.where(is_idle, IDLE_LIMITS, 1) * limit
+        for span, worst in stretches_over(subject, degrees - limits, 0):
             own = np.abs(np.diff(segment.twists[worst, : len(segment.bones)], prepend=0))
             bone, is_arm = segment.bones[int(np.argmax(own))], segment.limb in subject.body.arms
             parts = ("upper arm", "forearm", "wrist") if is_arm else ("thigh", "shin", "ankle")
@@ -41,7 +42,8 @@ def detect(subject: Subject, limit: float, _causes: list[Hit]) -> Iterator[Hit]:
             else:
                 message += f", which leaves its skin {np.cos(np.radians(min(size, 180)) / 2):.0%} of its width"
             is_note = not is_idle[worst] and _may_be_natural(subject, segment, worst)
-            yield Hit(bone, span, worst, float(size), message, (*segment.bones, *segment.helpers), is_note=is_note)
+            bones, passed = (*segment.bones, *segment.helpers), round(float(limits[worst]), 2)
+            yield Hit(bone, span, worst, float(size), message, bones, is_note=is_note, limit=passed)
 
 
 def _may_be_natural(subject: Subject, segment: Segment, sample: int) -> bool:

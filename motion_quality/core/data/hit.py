@@ -33,6 +33,7 @@ class Hit:
     is_note: bool = False  # worth knowing, but no defect
     is_mild: bool = False  # never an error, whatever its value
     is_fixable: bool = True
+    limit: float | None = None  # the one that it passes, if that is not its check's
     kind: str = ""  # which of its check's defects it is, for the fix
     faults: tuple[Fault, ...] = ()  # the faults of the stored curves that cause it
     confidence: float = 1.0  # from 0 to 1: how sure the check is that this is a defect

@@ -135,7 +135,7 @@ def with_twist_bone(share, degrees):
 def test_a_twist_bone_shares_the_twist_or_fails_to_follow():
     assert found("twist", with_twist_bone(0.5, 140)) == found("twist", with_twist_bone(0, 60)) == []
     (finding,) = found("twist", with_twist_bone(0, 90))
-    assert "Twist does not follow" in finding.message
+    assert "Twist does not follow" in finding.message and finding.limit < finding.value
     before, after = fixed("twist", with_twist_bone(0, 90))
     turned = np.degrees(quaternion.angle_between(before.rotations, after.rotations)).max(axis=0)
     assert {name: round(each) for name, each in zip(before.skeleton.names, turned, strict=True) if each > 1} == {
