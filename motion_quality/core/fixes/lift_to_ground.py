@@ -48,7 +48,7 @@ def plan(subject: Subject, request: Request) -> Pose:
         limbs += supports.limbs_of(every, window)
         pose.exact.update(body.spine)
     for support in (support for support in every if is_body or support.limb in limbs):
-        lifted = share if support in chosen or (is_body and support in feet) else None
+        lifted = share if support in chosen or is_body else None
         targets += contact_targets.keeping(subject, support, window, lifted)
     height = solver.EAGER if is_body else solver.LOCKED
     solver.solve(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import motions
 from example import defects, gait
 from example.gait import X, Y, Z, ease
 from keyed import wander
@@ -41,6 +42,15 @@ def test_where_the_hips_stay_put_in_a_squat_the_body_comes_down_and_the_knees_st
     assert applied == ["drop_to_ground"] and np.ptp(at(before, "Toe.L")[:, 2]) > 14
     assert np.ptp(at(after, "Toe.L")[:, 2]) < 1.5
     assert knee_bend(after) == pytest.approx(knee_bend(before), abs=0.01)
+
+
+def test_a_body_that_falls_into_the_floor_is_lifted_with_the_parts_that_it_lies_on():
+    sound = motions.fall()
+    sinking = 0.15 * ease((sound.frames - 1) / sound.fps, 1.4, 2.2)
+    sunk = replace(sound, positions=sound.positions - sinking[:, None, None] * Z)
+    session = Session(ArrayDraft(sunk), Settings(only=["ground_penetration"], floor=0.0))
+    assert [repair.status for repair in FixOptions().carry_out(session)] == ["applied"]
+    assert (session.analysis.subject.clip.positions[-30:, :, 2].min(axis=1) > -0.02).all()
 
 
 def test_a_root_that_never_travels_gets_its_travel_from_the_feet():
