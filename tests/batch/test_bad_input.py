@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import files
 import motion_quality
 import scenes
 from example import character, defects, gait
@@ -219,3 +220,18 @@ def test_deleting_the_rig_in_mid_analysis(extension, scene):
     with pytest.raises(api.InputError, match="removed during the analysis"):
         list(steps)
     assert len(bpy.data.scenes) == 1
+
+
+def test_a_blend_with_a_shape_key_of_no_mesh_is_checked(scene, tmp_path):
+    character.rig(gait.walk(30, 1))
+    holder = bpy.data.objects.new("Holder", mesh := bpy.data.meshes.new("Gone"))
+    holder.shape_key_add()
+    mesh.use_fake_user = True
+    bpy.data.objects.remove(holder)
+    bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "old.blend"), compress=False, copy=True)
+    saved = path.read_bytes()
+    block = saved.rindex(b"ME\0\0", 0, saved.index(b"MEGone"))
+    path.write_bytes(saved[:block] + b"XX" + saved[block + 2 :])  # Blender skips a block of an unknown kind
+    with pytest.raises(RuntimeError, match="'from' pointer"):
+        bpy.ops.wm.open_mainfile(filepath=str(path))
+    assert len(files.checked(path)) == 1

@@ -28,6 +28,9 @@ log = logging.getLogger(__name__)
 FBX_FIRST_FRAME = 1.0  # where both FBX importers put the time zero
 UNPARSED_NOTE = "The file's own curves could not be read, so cubic keys and layers count as Blender imports them"
 
+# Old files hold shape keys of meshes that were deleted. Blender reports an error, drops them, and opens the file.
+_STRAY_SHAPE_KEY = re.compile(r"invalid 'from' pointer")
+
 Opener = Callable[[Path], File | None]
 
 
@@ -55,7 +58,7 @@ def load(
     """
     if (file_format := registry.of(path)) is registry.BLEND:
         with _reading(path):
-            bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=with_ui, use_scripts=run_scripts)
+            _open_blend(str(path.absolute()), with_ui, run_scripts)
         return Opened(_scene())
     clear()
     with TemporaryDirectory() as folder, in_a_window():
@@ -78,6 +81,14 @@ def load(
     # The FBX importers assign the first take, which is not to play under the others.
     resting = {target: target.matrix_basis.copy() for target in _scene().objects if readings and target.animation_data}
     return Opened(_scene(), True, FBX_FIRST_FRAME if is_fbx else 0.0, _named(readings or ()), notes, file, resting)
+
+
+def _open_blend(filepath: str, with_ui: bool, run_scripts: bool) -> None:
+    try:
+        bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=with_ui, use_scripts=run_scripts)
+    except RuntimeError as error:
+        if not all(map(_STRAY_SHAPE_KEY.search, str(error).splitlines())):
+            raise
 
 
 def action_count(path: Path) -> int:
