@@ -21,13 +21,6 @@ from ..rig.dependencies import Dependencies
 from ..sampling import character, sampler, siblings, stage
 from .controls import Control
 
-AT_REST = {
-    "location": (0, 0, 0),
-    "rotation_quaternion": (1, 0, 0, 0),
-    "rotation_euler": (0, 0, 0),
-    "rotation_axis_angle": (0, 0, 1, 0),
-    "scale": (1, 1, 1),
-}
 FRAMES = np.arange(1.0, 4.0)  # the fewest that make a clip
 
 
@@ -88,12 +81,12 @@ def _values(rig: bpy.types.Object, others: list[Track], dependencies: Dependenci
     for path in baking.paths_of(others):
         with suppress(ValueError, TypeError):  # it is gone, or no number
             present = np.array(rig.path_resolve(path), float)
-            values[path] = AT_REST.get((actions.bone_of_path(path) or ("", ""))[1], present)
+            values[path] = channels.RESTING.get((actions.bone_of_path(path) or ("", ""))[1], present)
     for index, bone in enumerate(rig.pose.bones):
         for channel in (channels.location_of(index, bone), channels.rotation_of(index, bone)):
-            is_posed = not np.allclose(getattr(bone, channel.property), AT_REST[channel.property], atol=1e-5)
+            is_posed = not np.allclose(getattr(bone, channel.property), channels.RESTING[channel.property], atol=1e-5)
             if not values or (is_posed and dependencies.is_control(bone.name)):
-                values[channel.path()] = AT_REST[channel.property]
+                values[channel.path()] = channels.RESTING[channel.property]
     if not values:
         raise InputError(f"'{rig.name}' has no bones")
     return {path: np.array(value, float).reshape(1, -1) for path, value in values.items()}
