@@ -22,7 +22,7 @@ _TOKEN = re.compile(rb';[^\n]*|(?P<name>[A-Za-z_][\w|-]*):(?P<values>(?:"[^"]*"|
 _VALUE = re.compile(rb'"([^"]*)"|([^\s,]+)')
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Record:
     name: str
     values: list[Any]  # Python's ints get 32 bits when written, and numpy's 64
@@ -88,14 +88,18 @@ def parse(data: bytes) -> Document:
     if not data.startswith(_MAGIC):
         return _parse_text(data)
     (version,), root = struct.unpack_from("<I", data, len(_MAGIC)), Record("", [])
-    return Document(root, version, data[_read_block(data, len(_MAGIC) + 4, len(data), root, _head(version)) :])
+    end = _read_block(data, len(_MAGIC) + 4, len(data), root, _head(version), known={})
+    return Document(root, version, data[end:])
 
 
 def _head(version: int) -> struct.Struct:
     return struct.Struct("<QQQB" if version >= _WIDE_VERSION else "<IIIB")
 
 
-def _read_block(data: bytes, at: int, stop: int, parent: Record, head: struct.Struct) -> int:
+def _read_block(
+    data: bytes, at: int, stop: int, parent: Record, head: struct.Struct, known: dict[bytes, list[Any]]
+) -> int:
+    """`known` has the values of the records so far, by their bytes. Most records of a take repeat an earlier one."""
     while at < stop:
         parent.has_block = True
         end, _, size, letters = head.unpack_from(data, at)
@@ -103,8 +107,11 @@ def _read_block(data: bytes, at: int, stop: int, parent: Record, head: struct.St
         if not end:
             break
         raw = data[at + letters : at + letters + size]
-        parent.children.append(Record(data[at : at + letters].decode("latin-1"), list(_values(raw)), raw=raw))
-        _read_block(data, at + letters + size, end, parent.children[-1], head)
+        if raw not in known:
+            known[raw] = list(_values(raw))
+        parent.children.append(record := Record(data[at : at + letters].decode("latin-1"), known[raw][:], [], raw))
+        if at + letters + size < end:
+            _read_block(data, at + letters + size, end, record, head, known)
         at = end
     return at
 
