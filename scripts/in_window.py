@@ -26,11 +26,11 @@ def browse(page: Path, *options: str) -> str:
 
 
 class Blender:
-    """The program that BLENDER names, with a user folder of its own."""
+    """The program that BLENDER names, with a user folder of its own and these environment variables."""
 
-    def __init__(self, archive: Path, user: Path) -> None:
+    def __init__(self, archive: Path, user: Path, **variables: str) -> None:
         self._variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-        self._variables |= {"BLENDER_USER_RESOURCES": str(user), "LIBGL_ALWAYS_SOFTWARE": "1"}
+        self._variables |= {"BLENDER_USER_RESOURCES": str(user), "LIBGL_ALWAYS_SOFTWARE": "1", **variables}
         user.mkdir(exist_ok=True)
         self("-c", "extension", "install-file", "-r", "user_default", "-e", archive)
 

@@ -11,7 +11,7 @@ from in_window import Blender
 def blender(archive, tmp_path_factory):
     if "BLENDER" not in os.environ:
         pytest.fail("Set BLENDER to the Blender program", pytrace=False)
-    return Blender(archive, tmp_path_factory.mktemp("user"))
+    return Blender(archive, tmp_path_factory.mktemp("user"), SCENARIO_PLAIN="1")
 
 
 @pytest.fixture(scope="session")

@@ -41,20 +41,6 @@ def over_viewport():
     return view.x + view.width // 4, view.y + view.height // 2
 
 
-def find_field(path, across=0.5, below=30):
-    """As `find_button`, for the field of a property."""
-    sidebar = ui.region("VIEW_3D", "UI")
-    x = sidebar.x + across * (sidebar.width - 30)
-    for y in range(sidebar.y + sidebar.height - below, sidebar.y, -17):
-        yield from ui.move(x, y)
-        with ui.within("VIEW_3D", "UI"):
-            if bpy.ops.ui.copy_data_path_button.poll():
-                bpy.ops.ui.copy_data_path_button()
-                if bpy.context.window_manager.clipboard.endswith(path):
-                    return x, y
-    raise AssertionError(f"There is no field for {path}")
-
-
 def depth_of(place):
     sidebar = ui.region("VIEW_3D", "UI")
     return int(sidebar.y + sidebar.height - place[1])
@@ -126,14 +112,16 @@ def applied():
     yield from ui.screenshot("fixed")
 
     ui.show_panels("fixes")
-    x, y = yield from find_field("furthest_first", across=0.93)
+    x, y = yield from ui.find_field("furthest_first", across=0.93)
     yield from ui.press("LEFTMOUSE", x, y)
     rows = ui.module("ui.panels.applied_list")._drawn
     seen["rows"] = [(row.repair.fix, row.repair.moved_cm) if hasattr(row, "repair") else None for row in rows]
     lock = [each and each[0] for each in seen["rows"]].index("lock_foot")
     yield from ui.press("LEFTMOUSE", x - 120, y - 8 - (lock + 1) * ROW_PX)
     seen["jumped"] = scene.frame_current, bpy.context.active_pose_bone.name
-    slider = yield from find_field("motion_quality_strength", across=0.7, below=depth_of((x, y)) + len(rows) * ROW_PX)
+    slider = yield from ui.find_field(
+        "motion_quality_strength", across=0.7, below=depth_of((x, y)) + len(rows) * ROW_PX
+    )
     seen["slides"] = [slide()]
     yield from drag(*slider, 130)
     seen["slides"].append(slide())
@@ -170,7 +158,7 @@ def layer():
     untouched = source()
     yield from ui.unfold("target")
     place = yield from ui.find_button("motion_quality.fix_all(", below=top)
-    yield from ui.press("LEFTMOUSE", *(yield from find_field("fix_into", across=0.85, below=depth_of(place))))
+    yield from ui.press("LEFTMOUSE", *(yield from ui.find_field("fix_into", across=0.85, below=depth_of(place))))
     yield from canceled("cleaning", ui.clean_up_from_menu(place))
     yield from ui.clean_up_from_menu(place)
     ui.show_panels("target")
@@ -178,7 +166,7 @@ def layer():
     yield from idle()
     seen["slides"], seen["untouched"] = [slide()], source() == untouched
     yield from ui.screenshot("layer")
-    yield from drag(*(weight := (yield from find_field("influence", across=0.35))), 55)
+    yield from drag(*(weight := (yield from ui.find_field("influence", across=0.35))), 55)
     seen["weight"] = ui.module("blender.keys.fix_layer").strip_of(bpy.context.object).influence
     seen["slides"].append(slide())
     yield from ui.until(lambda: not ui.result().is_stale)

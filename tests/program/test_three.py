@@ -10,6 +10,7 @@ import pytest
 
 import cycling
 import environment
+from blank import empty_scene
 from cycling import LAP
 from example import character, defects, gait
 from keyed import wander
@@ -41,7 +42,7 @@ def curve(degrees):
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
     """Gives the (poses, bones, 3) meters, with Y up, of clips that play one after another, and the clips' extras."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     sliding = gait.walk(30, 2, {"L": lambda times: np.outer(0.025 * np.sin(5 * times), gait.Y)})
     rig = character.rig(defects.turned(sliding, "UpperArm.R", np.outer(2 * sliding.times**2, gait.X)))
     character.skin(rig)

@@ -17,9 +17,9 @@ from mathutils import Euler
 
 PACKAGE = "bl_ext.user_default.motion_quality"
 PATIENCE_S = 60
+PROBE = "F19"  # a key that does nothing
 OUTPUT = Path(os.environ["SCENARIO_OUTPUT"])
 seen = {}  # what the scenario observed, for the test to judge
-_buttons = {}  # the height at which each was last found
 
 
 def module(name):
@@ -83,22 +83,63 @@ def activity():
     return module("ui.state.running").runs[0].verb
 
 
-def find_button(command, across=0.5, ui_type="VIEW_3D", below=30):
-    """Moves down the sidebar until the operator's button is under the mouse, and returns that place.
+class TEST_OT_sweep(bpy.types.Operator):
+    """Takes a step of `steps` for each PROBE key. Blender handles all waiting events before it draws again."""
 
-    Each move costs a redraw, so it starts `below` pixels under the top, and first tries where the button last was.
+    bl_idname, bl_label = "test.sweep", "Sweep"
+    steps = None
+
+    def invoke(self, context, event):
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context, event):
+        if (event.type, event.value) != (PROBE, "RELEASE"):
+            return {"PASS_THROUGH"}
+        return {"RUNNING_MODAL"} if next(TEST_OT_sweep.steps, False) else {"CANCELLED"}
+
+
+def hover(copy, is_wanted, across, ui_type, below):
+    """Moves down the sidebar, from `below` pixels under its top, and returns the first place of a wanted widget.
+
+    `copy` is an operator that puts the widget under the mouse on the clipboard.
     """
-    sidebar = region(ui_type, "UI")
-    x, last = sidebar.x + across * (sidebar.width - 30), _buttons.get((command, ui_type))
-    for y in [last] * bool(last) + list(range(sidebar.y + sidebar.height - below, sidebar.y, -17)):
-        yield from move(x, y)
-        with within(ui_type, "UI"):
-            if bpy.ops.ui.copy_python_command_button.poll():
-                bpy.ops.ui.copy_python_command_button()
-                if command in bpy.context.window_manager.clipboard:
-                    _buttons[command, ui_type] = y
-                    return x, y
-    raise AssertionError(f"There is no button for {command}")
+    sidebar, found = region(ui_type, "UI"), []
+    x = sidebar.x + across * (sidebar.width - 30)
+
+    def steps():
+        for y in range(sidebar.y + sidebar.height - below, sidebar.y, -17):
+            # The first move leaves a button, and the second enters the next.
+            for kind, value in (("MOUSEMOVE", "NOTHING"), ("MOUSEMOVE", "NOTHING"), (PROBE, "RELEASE")):
+                window().event_simulate(kind, value, x=int(x), y=y)
+            yield True
+            with within(ui_type, "UI"):
+                if copy.poll() and copy() and is_wanted(bpy.context.window_manager.clipboard):
+                    return found.append((x, y))
+
+    yield from move(x, sidebar.y + sidebar.height - below)
+    TEST_OT_sweep.steps = sweep = steps()
+    with within(ui_type, "UI"):
+        bpy.ops.test.sweep("INVOKE_DEFAULT")
+    next(sweep)
+    yield from until(lambda: not sweep.gi_frame, ticks=2)
+    return found[0] if found else None
+
+
+def find_button(command, across=0.5, ui_type="VIEW_3D", below=30):
+    place = yield from hover(
+        bpy.ops.ui.copy_python_command_button, lambda text: command in text, across, ui_type, below
+    )
+    assert place, f"There is no button for {command}"
+    return place
+
+
+def find_field(path, across=0.5, below=30):
+    place = yield from hover(
+        bpy.ops.ui.copy_data_path_button, lambda text: text.endswith(path), across, "VIEW_3D", below
+    )
+    assert place, f"There is no field for {path}"
+    return place
 
 
 def click_button(command, across=0.5, ui_type="VIEW_3D", below=30):
@@ -234,12 +275,23 @@ def screenshot(name):
     return seen[name]
 
 
+def draw_plainly():
+    """Turns off Blender's passes over the whole viewport, which are two fifths of a software renderer's redraw."""
+    bpy.context.preferences.system.use_overlay_smooth_wire = False
+    for editor in (editor for screen in bpy.data.screens for editor in screen.areas if editor.type == "VIEW_3D"):
+        view = editor.spaces.active
+        view.overlay.show_outline_selected = view.shading.show_object_outline = False
+
+
 def run(scenario):
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.view.smooth_view = 0
     preferences.view.pie_tap_timeout = 1000  # or on a busy machine a tap counts as a hold, and closes the pie
     preferences.system.viewport_aa = "OFF"  # a software renderer takes long over it
+    bpy.utils.register_class(TEST_OT_sweep)
+    if os.environ.get("SCENARIO_PLAIN"):
+        draw_plainly()
 
     def tick():
         faulthandler.dump_traceback_later(2 * PATIENCE_S, exit=True)  # if Blender hangs, say where
