@@ -1,4 +1,5 @@
 import faulthandler
+import gc
 import os
 import sys
 import tempfile
@@ -25,10 +26,9 @@ collect_ignore = [] if sys.platform == "win32" else ["windows"]  # `scripts/test
 @pytest.fixture
 def scene():
     """An empty scene in the real Blender."""
-    import bpy
+    from blank import empty_scene
 
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    return bpy.context.scene
+    return empty_scene()
 
 
 @pytest.fixture
@@ -54,28 +54,37 @@ def archive(tmp_path_factory):
 @pytest.fixture(scope="session")
 def idle_workers():
     yield (workers := [])
-    for each in workers:
-        each.close()
+    for worker in workers:
+        worker.close()
 
 
 @pytest.fixture
 def warm_workers(idle_workers, monkeypatch):
     """Keeps the real workers from one call to the next, which saves a second of starting Blender each time.
 
-    It is not for tests of starting and stopping, nor for those that change the folder or the environment.
+    It is not for tests of starting and stopping. After a change of the folder or the environment, workers start anew.
     """
 
-    def borrowed(_verbose=False):
-        own = idle_workers.pop() if idle_workers else Worker()
+    def surroundings():
+        return os.getcwd(), {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+
+    usual = surroundings()
+
+    def borrowed(verbose=False):
+        if verbose or surroundings() != usual:
+            return Worker(verbose)
+        worker = idle_workers.pop() if idle_workers else Worker()
+
+        def close():
+            if worker._unfinished:  # its reply would reach the next test
+                worker.close()
+            idle_workers.append(worker)
+
         return SimpleNamespace(
-            run=own.run,
-            running=own.running,
-            compare=own.compare,
-            retarget=own.retarget,
-            close=lambda: idle_workers.append(own),
+            run=worker.run, running=worker.running, compare=worker.compare, retarget=worker.retarget, close=close
         )
 
-    for module in ("api", "batch.pool", "batch.scene_comparing", "cli.commands"):
+    for module in ("api", "batch.pool", "batch.run", "batch.scene_comparing", "cli.commands"):
         monkeypatch.setattr(f"motion_quality.{module}.Worker", borrowed)
 
 
@@ -96,6 +105,12 @@ def pytest_collection_modifyitems(config, items):
         is_core = item.path.is_relative_to(config.rootpath / "tests" / "core")
         if is_core and {"scene", "warm_workers"}.isdisjoint(item.fixturenames):
             item.add_marker("no_blender")
+
+
+def pytest_collection_finish():
+    # Importers and exporters make many small objects. Each full collection would also walk all modules and tests.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def crash_log(worker):

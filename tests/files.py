@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 
+from blank import empty_scene
 from example import character
 from motion_quality import api
 from motion_quality.batch.jobs import Job
@@ -16,9 +17,9 @@ from motion_quality.formats.gltf.container import Container
 
 def export(path, *walks):
     """A skinned character for each walk, all in one clip."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     for at, walk in enumerate(walks):
-        character.skin(character.rig(walk, f"Rig{at}"))
+        character.skin(character.rig(walk, f"Rig{at}"), rings=6)
     if path.suffix == ".fbx":
         options = {"bake_anim_use_all_actions": False, "bake_anim_use_nla_strips": False, "add_leaf_bones": False}
         bpy.ops.export_scene.fbx(filepath=str(path), bake_anim_simplify_factor=0, **options)

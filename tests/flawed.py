@@ -5,6 +5,7 @@ import numpy as np
 from mathutils import Euler, Matrix
 
 import scenes
+from blank import empty_scene
 from example import gait
 from example.gait import X, Y, Z
 from motion_quality.blender.animation import actions
@@ -16,7 +17,7 @@ FRAMES = np.arange(1, 41)
 
 def save_rigify(path):
     """Saves the basic human, standing for `FRAMES` with IK legs and FK arms."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     rig = rigify(gait.walk(30, 0.1))
     bpy.data.actions.remove(rig.animation_data.action)
     for bone in rig.pose.bones:

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from blank import empty_scene
 from example import gait
 from keyed import heads
 from motion_quality import api
@@ -150,7 +151,7 @@ def assert_found_and_fixed(make, expected, bones, within_cm=1.0, frames=None):
     """`make(damaged)` builds a scene. After the fix, Blender must pose these bones as in the sound one."""
     poses = []
     for damaged in (False, True):
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        empty_scene()
         rig = make(damaged)
         before = api.check_armature(rig)
         assert warnings_in(before) == expected * damaged, before.findings

@@ -39,7 +39,7 @@ def bvh_text(walk: Walk, bones: Bones = gait.BONES) -> str:
     x, y, z = (quaternion.rotate(turns, axis) for axis in np.eye(3))
     angles = np.stack([np.arctan2(-y[..., 0], y[..., 1]), np.arcsin(y[..., 2]), np.arctan2(-x[..., 2], z[..., 2])], -1)
     rows = np.degrees(angles).reshape(len(walk.root), -1)
-    lines += [
-        f"{vector(root)} {' '.join(f'{value:.4f}' for value in row)}" for root, row in zip(walk.root, rows, strict=True)
-    ]
+    rows = np.column_stack([quaternion.rotate(TO_Y_UP, walk.root) * 100, rows])
+    template = " ".join(["%.4f"] * rows.shape[1])
+    lines += [template % tuple(row) for row in rows.tolist()]
     return "\n".join(lines) + "\n"

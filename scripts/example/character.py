@@ -83,17 +83,17 @@ def _key(target: bpy.types.Object, bone: bpy.types.PoseBone, channel: str, frame
 
 
 @cache
-def _sphere() -> tuple[list[tuple[float, ...]], list[list[int]]]:
+def _sphere(rings: int) -> tuple[list[tuple[float, ...]], list[list[int]]]:
     """Points and faces. Blender is slow to add a sphere to a mesh that has others."""
     shape = bmesh.new()
-    bmesh.ops.create_uvsphere(shape, u_segments=16, v_segments=12, radius=1)
+    bmesh.ops.create_uvsphere(shape, u_segments=rings * 4 // 3, v_segments=rings, radius=1)
     shape.verts.index_update()
     return [each.co.to_tuple() for each in shape.verts], [[each.index for each in face.verts] for face in shape.faces]
 
 
-def skin(armature: bpy.types.Object, bones: Bones = gait.BONES) -> bpy.types.Object:
-    """A wooden-doll body, each part weighted to its bone."""
-    shapes, (points, faces) = bmesh.new(), _sphere()
+def skin(armature: bpy.types.Object, bones: Bones = gait.BONES, rings: int = 12) -> bpy.types.Object:
+    """A wooden-doll body. Each part is weighted to its bone, and has this many rings of faces."""
+    shapes, (points, faces) = bmesh.new(), _sphere(rings)
     weights = shapes.verts.layers.deform.verify()
     for at, name in enumerate(bones.names):
         head, tail = Vector(bones.heads[at]), Vector(bones.tails[at])

@@ -22,6 +22,8 @@ from motion_quality.ui.operators import library
 from motion_quality.ui.state import results
 from walks import EXAMPLE, check, kinds, write_bvh, write_library
 
+pytestmark = pytest.mark.usefixtures("warm_workers")
+
 SOUND = gait.walk(30, 6)
 SPIKED = defects.spiked(SOUND, "Head", 3, 10)
 HOSTILE = "=1+<b>&\x1b[2J</script><!--"
@@ -40,7 +42,6 @@ def rows_of(path):
     return list(csv.DictReader(io.StringIO(path.read_text())))
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_json_fits_the_schema(run, mixed, tmp_path):
     validator = jsonschema.Draft202012Validator(json.loads(make_schema.PATH.read_text()))
     for call in (("check", "--shard", "1/1", EXAMPLE), ("fix", "--dry-run"), ("audit", "--output", tmp_path / "audit")):
@@ -144,7 +145,6 @@ def test_a_whole_clip_warning_cuts_nothing_and_a_crash_cuts_all():
     assert ranges.cut(crashed, ranges.Cutting()).ranges == []
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_trimmed_spans_hold_the_same_motion(scene, run, tmp_path):
     write_bvh(tmp_path / "take.bvh", SPIKED)
     character.rig(SPIKED)

@@ -3,6 +3,7 @@
 import bpy
 import pytest
 
+from blank import empty_scene
 from example import character, defects, gait
 from files import checked, fixed
 from motion_quality import api
@@ -10,6 +11,8 @@ from motion_quality.batch.jobs import Job
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.repair.options import FixOptions
 from walks import kinds
+
+pytestmark = pytest.mark.usefixtures("warm_workers")
 
 SOUND = gait.walk(30, 2)
 SPIKED = defects.spiked(SOUND, "Head", 1, 15)
@@ -57,7 +60,7 @@ def library(scene, tmp_path):
     rig = character.rig(SPIKED)
     rig.animation_data.action.name, gathered(rig, "Walker").use_fake_user = "Walk", True
     path = save(tmp_path / "library.blend")
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     return path
 
 
@@ -125,7 +128,6 @@ def test_a_file_from_a_newer_blender_is_checked_but_not_saved(scene, tmp_path):
     assert target.read_bytes() == source.read_bytes()
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_the_panels_switch_does_not_get_a_file_past_a_required_check(extension, scene, run, tmp_path):
     character.rig(SPIKED)
     scene.motion_quality.use_pop = False

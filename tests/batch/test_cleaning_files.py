@@ -5,6 +5,7 @@ import json
 import bpy
 import pytest
 
+from blank import empty_scene
 from example import character, gait
 from keyed import heads
 from motion_quality import api
@@ -17,7 +18,7 @@ SPOILED = drifting(from_video(gait.walk(30, 4)), height=0)
 
 
 def slides_in(path):
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     bpy.context.scene.render.fps = 30
     {
         ".bvh": lambda name: bpy.ops.import_anim.bvh(filepath=name, global_scale=0.01),
@@ -32,7 +33,7 @@ def slides_in(path):
 
 def test_every_format(scene, tmp_path):
     source = write_bvh(tmp_path / "in" / "a.bvh", SPOILED).parent
-    character.skin(character.rig(SPOILED))
+    character.skin(character.rig(SPOILED), rings=6)
     bpy.ops.export_scene.fbx(filepath=str(source / "b.fbx"), bake_anim_simplify_factor=0)
     bpy.ops.export_scene.gltf(filepath=str(source / "c.glb"))
     bpy.ops.wm.save_as_mainfile(filepath=str(source / "d.blend"))
@@ -46,6 +47,7 @@ def test_every_format(scene, tmp_path):
     )
 
 
+@pytest.mark.no_blender
 def test_the_command(run, tmp_path):
     source, output = write_bvh(tmp_path / "take.bvh", SPOILED), tmp_path / "cleaned.bvh"
     status, text, _ = run("clean", source, "--dry-run")

@@ -11,6 +11,7 @@ import bpy
 import pytest
 
 import scenes
+from blank import empty_scene
 from example import character, defects, gait
 from keyed import curve
 from motion_quality import api
@@ -19,6 +20,8 @@ from motion_quality.core.config.selection import Selection
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.formats import registry
 from walks import kinds, write_bvh
+
+pytestmark = pytest.mark.usefixtures("warm_workers")
 
 SOUND = gait.walk(30, 2)
 SPIKED = defects.spiked(SOUND, "Head", 1, 15)
@@ -154,7 +157,7 @@ def test_a_blend_keeps_its_workspaces_and_finds_its_textures(scene, tmp_path, is
     scenes.textured_box(texture := tmp_path / "in" / "maps" / "wood.png").filepath = "//maps/wood.png"
     bpy.data.workspaces[0].name = "Mine"
     source, target = save(tmp_path / "in" / "a.blend"), tmp_path / "out" / "deep" / "a.blend"
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     assert fixed_here(source, target).output == str(target)
     with bpy.data.libraries.load(str(target)) as (saved, _):
         assert "Mine" in saved.workspaces
@@ -175,7 +178,6 @@ def named_by(path):
 
 
 @pytest.mark.parametrize("is_animated", [True, False])
-@pytest.mark.usefixtures("warm_workers")
 def test_a_gltf_takes_its_buffer_and_textures_along_on_every_run(scene, tmp_path, is_animated):
     if is_animated:
         character.skin(character.rig(SPIKED))

@@ -38,14 +38,15 @@ def test_a_bvh_keeps_every_byte_that_no_fix_needs(tmp_path):
     assert 1 <= sum(a != b for a, b in zip(before, after, strict=True)) <= 3
 
 
+@pytest.mark.no_blender
 @pytest.mark.parametrize("rate", [24, 120, 240])
 def test_each_fix_brings_back_the_true_motion_at_any_rate(tmp_path, rate):
-    sound = gait.walk(rate, 8)
+    sound = gait.walk(rate, 5.4)
     walks = {
         "drop_to_ground": defects.raised(sound, 3.2, 4.2, 0.09, blend=0.4),
         "fill_gap": defects.frozen(sound, 2, 2.15),
         "lift_to_ground": defects.raised(sound, 2.6, 2.8, -0.06),
-        "lock_foot": gait.walk(rate, 8, {"R": defects.slide("R", 2, 0.06)}),
+        "lock_foot": gait.walk(rate, 5.4, {"R": defects.slide("R", 2, 0.06)}),
         "remove_pop": defects.spiked(sound, "Chest", 2.5, 15),
         "smooth_range": defects.shaken(sound, "Spine", 2, 3, 1.2),
     }
@@ -63,6 +64,7 @@ def test_each_fix_brings_back_the_true_motion_at_any_rate(tmp_path, rate):
     assert {name: error("out", name) / error("in", name) < 0.45 for name in walks} == dict.fromkeys(walks, True)
 
 
+@pytest.mark.no_blender
 def test_the_command(tmp_path, capsys):
     source, junk = write_bvh(tmp_path / "in" / "deep" / "walk.bvh", DAMAGED), tmp_path / "in" / "junk.bvh"
     original, out = source.read_bytes(), tmp_path / "out"
@@ -112,11 +114,11 @@ def as_text(source, target):
 def test_exports_keep_their_skeleton_rate_clips_and_skin(scene, tmp_path):
     source, out = tmp_path / "in", tmp_path / "out"
     source.mkdir()
-    other = character.rig(gait.walk(30, 2), "Other")
+    other = character.rig(gait.walk(30, 1.2), "Other")
     sound = other.animation_data.action
     sound.name = "Sound"
     bpy.data.objects.remove(other)
-    character.skin(rig := character.rig(DAMAGED))
+    character.skin(rig := character.rig(DAMAGED), rings=6)
     lane = rig.animation_data.nla_tracks.new()
     lane.strips.new("Sound", 1, sound)
     lane.mute = True

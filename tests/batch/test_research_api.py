@@ -11,6 +11,8 @@ from example import defects, gait
 from motion_quality import api
 from motion_quality.core.audit import figures
 
+pytestmark = pytest.mark.no_blender
+
 JOINTS = made.joints_of(*made.smpl_walk(20, 3, slide=0.1))
 
 

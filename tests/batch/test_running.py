@@ -13,6 +13,7 @@ from pathlib import Path
 import bpy
 import pytest
 
+from blank import empty_scene
 from example import character, defects, gait
 from example.bvh import bvh_text
 from motion_quality import api
@@ -21,7 +22,7 @@ from motion_quality.batch.jobs import Job
 from motion_quality.batch.run import Run
 from motion_quality.batch.worker import Worker
 from motion_quality.core.config.selection import Selection
-from walks import EXAMPLE, ROOT, kinds, start, wait_until, write_bvh, write_library
+from walks import ROOT, kinds, start, wait_until, write_bvh, write_library
 
 
 def children_of(pid):
@@ -62,16 +63,20 @@ def analyzed(paths, cache, **settings):
     return sorted(Path(step.report.path).name for step in steps if step.share is not None)
 
 
-def test_results_do_not_depend_on_the_workers(run, tmp_path):
+@pytest.mark.usefixtures("warm_workers")
+def test_results_do_not_depend_on_the_workers(scene, run, capsys, tmp_path):
     write_library(tmp_path)
+    character.rig(defects.spiked(gait.walk(30, 2, {"L": defects.slide("L", 0, 0.06)}), "Head", 1, 15))
     for name in ("a.blend", "b.blend"):
-        shutil.copy(EXAMPLE, tmp_path / name)
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / name), copy=True)
+    capsys.readouterr()  # Blender's word that it has saved
     one, three = (run("check", tmp_path, "--format", "json", "--jobs", jobs) for jobs in (1, 3))
     assert one[:2] == three[:2] == (1, api.to_json(api.check(tmp_path)))
     assert [line[:4] for line in three[2].splitlines()] == [f"[{at}/6" for at in range(1, 7)]
 
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb"])
+@pytest.mark.usefixtures("warm_workers")
 def test_workers_share_the_actions_of_one_file(scene, tmp_path, monkeypatch, suffix):
     rig, path = character.rig(gait.walk(30, 1)), tmp_path / f"set{suffix}"
     for _ in range(4):
@@ -94,6 +99,7 @@ def test_workers_share_the_actions_of_one_file(scene, tmp_path, monkeypatch, suf
     assert api.to_json([shared]) == api.to_json([alone])
 
 
+@pytest.mark.no_blender
 def test_a_file_that_hangs_is_named_and_the_rest_finish(run, tmp_path):
     write_library(tmp_path, 2)
     hanging(tmp_path / "stuck.bvh")
@@ -102,6 +108,7 @@ def test_a_file_that_hangs_is_named_and_the_rest_finish(run, tmp_path):
     assert len(json.loads(out)["files"]) == 3
 
 
+@pytest.mark.no_blender
 def test_a_crash_costs_one_file(tmp_path):
     first, second = hanging(tmp_path / "a.bvh"), hanging(tmp_path / "b.bvh")
     parent = start("check", tmp_path, "--format", "json", "--jobs", 1)
@@ -113,6 +120,7 @@ def test_a_crash_costs_one_file(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.no_blender
 def test_stopping_leaves_no_worker_and_no_half_written_file(tmp_path, number):
     (source,) = write_library(tmp_path / "in", 1)
     before, stuck = source.read_bytes(), hanging(tmp_path / "in" / "stuck.bvh")
@@ -129,6 +137,7 @@ def test_stopping_leaves_no_worker_and_no_half_written_file(tmp_path, number):
     os.close(pipe)
 
 
+@pytest.mark.no_blender
 def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     write_library(tmp_path)
     ours, theirs = pty.openpty()
@@ -137,6 +146,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):
     assert "#-" in shown and " left" in shown and "\n" not in shown
 
 
+@pytest.mark.no_blender
 def test_the_cache_holds_until_content_or_settings_change(tmp_path):
     folder, cache = tmp_path / "in", tmp_path / "cache"
     paths = write_library(folder, 3)
@@ -151,6 +161,7 @@ def test_the_cache_holds_until_content_or_settings_change(tmp_path):
 
 
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda old: old[:-9], lambda old: old[:99] + b"xx" + old[101:]])
+@pytest.mark.no_blender
 def test_a_damaged_entry_is_worked_out_again(tmp_path, damage):
     (path,) = write_library(tmp_path, 1)
     analyzed(path, tmp_path / "cache")
@@ -159,14 +170,15 @@ def test_a_damaged_entry_is_worked_out_again(tmp_path, damage):
     assert [analyzed(path, tmp_path / "cache") for _ in range(2)] == [["take0.bvh"], []]
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_the_cache_follows_what_a_file_links(scene, tmp_path):
     def save(degrees):
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        empty_scene()
         character.rig(defects.spiked(gait.walk(30, 4), "Head", 1, degrees))
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "linked.blend"), copy=True)
 
     save(0)
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     with bpy.data.libraries.load(str(tmp_path / "linked.blend"), link=True) as (_, taken):
         taken.objects = ["Mannequin"]
     bpy.context.scene.collection.objects.link(taken.objects[0])
@@ -176,6 +188,7 @@ def test_the_cache_follows_what_a_file_links(scene, tmp_path):
     assert kinds(api.check(shot, cache=tmp_path / "cache")[0].clips[0]) == [("pop", "Head")]
 
 
+@pytest.mark.no_blender
 def test_a_cached_fix_writes_again_what_is_missing(tmp_path):
     write_library(tmp_path / "in", 2)
     first = api.fix(tmp_path / "in", output=tmp_path / "out", cache=tmp_path / "cache")
@@ -186,6 +199,8 @@ def test_a_cached_fix_writes_again_what_is_missing(tmp_path):
     assert (kept.stat().st_mtime_ns, lost.read_bytes()) == (stamp, content)
 
 
+@pytest.mark.usefixtures("warm_workers")
+@pytest.mark.no_blender
 def test_shards_merge_into_the_whole_and_a_missing_one_is_refused(run, tmp_path):
     write_library(folder := tmp_path / "in", 5)
     parts = [tmp_path / f"{at}.json" for at in (1, 2, 3)]
@@ -221,6 +236,7 @@ def cluster(tmp_path):
 
 
 @pytest.mark.parametrize(("dies", "said"), [("worker", "has had no worker"), ("scheduler", "is gone")])
+@pytest.mark.no_blender
 def test_a_run_that_loses_its_cluster_ends_and_blames_no_file(cluster, tmp_path, monkeypatch, dies, said):
     def kill_after_the_first(_step):
         (worker if dies == "worker" else scheduler).kill()
@@ -234,6 +250,7 @@ def test_a_run_that_loses_its_cluster_ends_and_blames_no_file(cluster, tmp_path,
         running.check([tmp_path / "in"])
 
 
+@pytest.mark.no_blender
 def test_a_cluster_finishes_though_a_worker_is_killed(cluster, tmp_path):
     write_library(folder := tmp_path / "in", 6)
     slow, (address, _, workers) = hanging(folder / "slow.bvh"), cluster(2)

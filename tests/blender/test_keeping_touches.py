@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import scenes
+from blank import empty_scene
 from example.gait import X, Y, Z
 from holding import FRAMES, SWING, TIMES, both, bump, clapping, clip_of, fixed, palms, rig_of, staff
 from keyed import heads, wander
@@ -169,7 +170,7 @@ def test_toes_that_wander_after_fbx_simplify_are_restored_headless(tmp_path, run
         bpy.ops.export_scene.fbx(filepath=str(path), bake_anim_simplify_factor=factor, **one_take)
 
     def wander_cm(path):
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        empty_scene()
         bpy.ops.import_scene.fbx(filepath=str(path))
         return max(map(wander, np.swapaxes(heads(bpy.data.objects["Rig"], FRAMES, ["Toe.L", "Toe.R"]), 0, 1)))
 

@@ -24,9 +24,10 @@ CONTROL = {"use_deform": False}
 
 
 def test_rigify_is_measured_on_its_deforming_bones_and_fixed_on_its_controls(extension):
-    rig, before = assert_found_and_fixed(
-        lambda bad: rigify(SLIDING if bad else SOUND), [("foot_slide", "DEF-foot.L")], ["DEF-toe.L"], frames=PLANTED
-    )
+    def make(damaged):
+        return rigify(gait.walk(30, 2.6, {"L": defects.slide("L", 1, 0.07 * damaged)}))
+
+    rig, before = assert_found_and_fixed(make, [("foot_slide", "DEF-foot.L")], ["DEF-toe.L"], frames=PLANTED)
     assert defects_in(before)[0].control == "foot_ik.L"
     fixed = all_keys(rig)
     extension.revert()
@@ -50,7 +51,7 @@ def test_rigify_follows_an_ik_fk_switch(scene):
 
 
 def test_rigify_body_faults_go_to_the_controls_that_hold_them(scene):
-    walk = defects.raised(SOUND, 2.5, 2.7, -0.07)
+    walk = defects.raised(gait.walk(30, 3.3), 2.5, 2.7, -0.07)
     rig = rigify(walk)
     spike = np.outer(np.arange(len(walk.root)) == 30, X * 0.3)
     scenes.key(rig, 'pose.bones["head"].rotation_quaternion', quaternion.from_rotation_vector(spike))

@@ -19,7 +19,8 @@ SPIKED = defects.spiked(SOUND, "Head", 1, 10)
 
 def test_the_example_gives_pure_json_from_any_folder(tmp_path):
     command = [sys.executable, "-m", "motion_quality", "check", str(EXAMPLE), "--format", "json"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env={"PYTHONPATH": str(ROOT)})
+    variables = {"PYTHONPATH": str(ROOT), "PYTHONPYCACHEPREFIX": sys.pycache_prefix or ""}
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=variables)
     assert (done.returncode, done.stderr) == (1, "")
     (clip,) = json.loads(done.stdout)["files"][0]["clips"]
     assert kinds_in_json(clip) == EXAMPLE_FINDINGS
@@ -103,7 +104,7 @@ def test_explain(run, check):
 @pytest.mark.parametrize("rate", [25, 120])
 @pytest.mark.usefixtures("warm_workers")
 def test_exports_are_read_at_their_true_rate(scene, tmp_path, rate):
-    character.skin(character.rig(defects.spiked(gait.walk(rate, 3), "Forearm.L", 1, 15)))
+    character.skin(character.rig(defects.spiked(gait.walk(rate, 2), "Forearm.L", 1, 15)), rings=6)
     bpy.ops.export_scene.fbx(filepath=str(tmp_path / "a.fbx"), bake_anim_simplify_factor=0)
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "b.glb"))
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "c.gltf"), export_format="GLTF_SEPARATE")

@@ -88,7 +88,8 @@ def test_the_fix_goes_to_its_own_clip_among_like_ones_of_one_name(walks, tmp_pat
 @pytest.mark.parametrize("suffix", [".glb", ".fbx"])
 @pytest.mark.parametrize("popped", [0, 1])
 def test_the_fix_goes_to_its_own_rig_among_twins_in_one_place(tmp_path, suffix, popped):
-    source = export(tmp_path / f"twins{suffix}", *(SPIKED if at == popped else SOUND for at in (0, 1)))
+    walks = (defects.spiked(gait.walk(30, 1.2), "Head", 0.6, 25 * (at == popped)) for at in (0, 1))
+    source = export(tmp_path / f"twins{suffix}", *walks)
     target, clips = fixed(source, "pop")
     assert [[each.status for each in clip.repairs] for clip in clips] == [["applied"] * (at == popped) for at in (0, 1)]
     assert np.array_equal(joints_cm(source)[1 - popped], joints_cm(target)[1 - popped])

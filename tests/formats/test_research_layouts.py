@@ -24,6 +24,8 @@ from motion_quality.core.repair.options import FixOptions
 from motion_quality.formats.research import document, skeletons, vectors
 from research_files import clips_in, joints_in, padded
 
+pytestmark = pytest.mark.no_blender
+
 POSES, TRANS = made.smpl_walk(20, 3, slide=0.1)
 JOINTS, COUNT = made.joints_of(POSES, TRANS), len(POSES)
 FROM_ORIGIN = JOINTS - JOINTS[0, 0] * [1, 0, 1]

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from blank import empty_scene
 from example import character, defects, gait
 from motion_quality import api
 from motion_quality.batch.projects import Projects
@@ -23,6 +24,8 @@ from motion_quality.formats.config import settings_file, settings_writer
 from motion_quality.ui.state import results
 from poses import found
 from walks import defects_in, kinds, write_bvh
+
+pytestmark = pytest.mark.usefixtures("warm_workers")
 
 SOUND = gait.walk(30, 4)
 SPIKED = defects.spiked(defects.spiked(SOUND, "Head", 1, 10), "Forearm.L", 3, 15)
@@ -86,7 +89,6 @@ def test_severities_bones_and_what_fix_leaves(tmp_path):
     assert ({each.severity for each in defects_in(clip)}, clip.repairs, clip.body.hands) == ({"info"}, (), ())
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_excluded_paths_and_files_without_animation(scene, run, tmp_path):
     configured(tmp_path, 'exclude = ["wip"]', "takes/wip/walk.bvh")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "takes" / "chair.blend"))
@@ -178,7 +180,6 @@ def test_writing_changes_its_keys_and_keeps_the_rest(tmp_path, old):
     assert all(each in path.read_text() for each in ("# agreed in review", "# Limits\n[", "# strict") if each in old)
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_the_panel_reads_and_writes_the_same_file(extension, scene, tmp_path):
     (tmp_path / settings_file.NAME).write_text(STUDIO)
     rig = character.rig(SPIKED)
@@ -259,10 +260,9 @@ def test_a_locked_or_damaged_baseline_is_named_and_left_alone(run, tmp_path, mon
     assert "severity' must be one of" in run("check", path, "--accept")[2]
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_a_baseline_pins_the_profile(scene, run, tmp_path):
     def profile(seconds, **more):
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        empty_scene()
         character.rig(gait.walk(30, seconds))
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
         return api.check(tmp_path / "a.blend", **more)[0].clips[0].profile
@@ -272,7 +272,6 @@ def test_a_baseline_pins_the_profile(scene, run, tmp_path):
     assert (profile(6), profile(6, baseline=tmp_path / "known.json")) == ("mocap", "game")
 
 
-@pytest.mark.usefixtures("warm_workers")
 def test_a_baseline_keeps_limits_that_lie_between_two_profiles(scene, run, tmp_path):
     character.rig(gait.walk(30, 2.6))
     bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "a.blend"))

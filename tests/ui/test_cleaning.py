@@ -48,10 +48,10 @@ def test_the_preview_range_and_the_path_are_kept(extension, scene):
 
 
 def test_a_control_rig_is_cleaned_on_its_controls(scene):
-    rig, toes = rigify(drifting(SOUND)), ["DEF-toe.L", "DEF-toe.R"]
+    rig, toes = rigify(drifting(gait.walk(30, 2.6))), ["DEF-toe.L", "DEF-toe.R"]
     before = all_keys(rig)
     (repair,) = api.clean_armature(rig).repairs
-    assert repair.status == "applied" and slides(played := heads(rig, FRAMES, toes), 30).max() < 0.6
+    assert repair.status == "applied" and slides(played := heads(rig, FRAMES[:79], toes), 30).max() < 0.6
     assert np.ptp(heights(played, 30)) < 1
     assert not any(name.startswith(("DEF", "ORG", "MCH")) for name in changed_bones(before, all_keys(rig)))
 

@@ -118,6 +118,7 @@ def test_clips_that_share_poses_go_to_the_floor_together_or_not_at_all(extension
 
 
 @pytest.mark.usefixtures("scene", "warm_workers")
+@pytest.mark.usefixtures("warm_workers")
 def test_so_do_those_of_a_gltf(tmp_path):
     raised_set()
     source, output = tmp_path / "set.glb", tmp_path / "fixed.glb"

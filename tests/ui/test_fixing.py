@@ -21,6 +21,8 @@ DAMAGED = defects.example()
 SOUND = gait.walk(30, 5)
 SLIDING = gait.walk(30, 5, {"L": defects.slide("L", 1, 0.06)})
 SPIKED = defects.spiked(SOUND, "Head", 1, 15)
+TWO_DEFECTS = defects.spiked(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)}), "Head", 2.5, 15)
+TWO_FINDINGS = [("foot_slide", "Foot.L"), ("pop", "Head")]
 PLANTED = range(42, 59)  # the ball of the sliding foot
 
 
@@ -116,12 +118,12 @@ def test_strength_applies_a_share(analyzed, extension):
 
 
 def test_a_fix_is_one_undo_step(analyzed, extension):
-    before = as_bytes(all_keys(analyzed(DAMAGED)))
+    before = as_bytes(all_keys(analyzed(TWO_DEFECTS)))
     bpy.ops.ed.undo_push()
     extension.fix_all("EXEC_DEFAULT", True)
     bpy.ops.ed.undo()
     assert (as_bytes(all_keys(bpy.context.object)), history.entries(bpy.context.object)) == (before, [])
-    assert (kinds(report()), results.shown(bpy.context).is_stale) == (EXAMPLE_FINDINGS, False)
+    assert (kinds(report()), results.shown(bpy.context).is_stale) == (TWO_FINDINGS, False)
 
 
 def test_a_range_where_nothing_was_flagged(analyzed, extension):
@@ -302,7 +304,7 @@ def test_a_curve_that_a_fix_made_goes_with_it(analyzed, extension):
 
 
 def test_backups_stay_out_of_exports(analyzed, extension, tmp_path):
-    character.skin(analyzed(SPIKED))
+    character.skin(analyzed(TWO_DEFECTS), rings=6)
     extension.fix_all()
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.gltf"), export_format="GLTF_SEPARATE", export_extras=True)
     bpy.ops.export_scene.fbx(filepath=str(tmp_path / "a.fbx"), use_custom_props=True)
@@ -319,17 +321,18 @@ def test_a_record_that_cannot_be_read_is_never_overwritten(analyzed, extension, 
     assert saved.journal == text
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_an_ignored_finding_is_left_alone_saved_and_listed(analyzed, extension, tmp_path):
-    rig = analyzed(DAMAGED)
+    rig = analyzed(TWO_DEFECTS)
     extension.ignore(index=FIRST)
-    assert kinds(report()) == EXAMPLE_FINDINGS[1:]
+    assert kinds(report()) == TWO_FINDINGS[1:]
     extension.fix_all()
     assert wander(heads(rig, PLANTED, ["Toe.L"])[:, 0]) > 5
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
     (clip,) = api.check(tmp_path)[0].clips
     assert (kinds(clip), [finding.check for finding in clip.ignored]) == ([], ["foot_slide"])
     extension.remove_mark(index=0)
-    assert kinds(report()) == EXAMPLE_FINDINGS[:1]
+    assert kinds(report()) == TWO_FINDINGS[:1]
 
 
 def test_a_mark_follows_its_action_into_a_strip_and_can_be_undone(analyzed, extension):

@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 import pytest
 
+from blank import empty_scene
 from example import character, defects, gait
 from keyed import all_keys, as_bytes, thin_out
 from motion_quality.blender.animation import actions
@@ -131,7 +132,7 @@ def saved(tmp_path_factory):
     """The walk after Fix All, with a twin from before it and one from after."""
     import motion_quality
 
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_scene()
     motion_quality.register()
     try:
         twin_of(rig := character.rig(DAMAGED)).name = "Unfixed"

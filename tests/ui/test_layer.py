@@ -123,7 +123,7 @@ def test_a_linked_character_is_fixed_saved_checked_and_merged_into_a_copy(extens
 
 @pytest.mark.parametrize("suffix", [".fbx", ".glb"])
 def test_an_export_with_the_layers_options_has_the_fixes(extension, scene, tmp_path, suffix):
-    character.skin(rig := character.rig(SLIDING))
+    character.skin(rig := character.rig(SLIDING), rings=6)
     extension.fix_all(layer=True)
     scene.frame_end = 73
     exporters.export(path := tmp_path / f"walk{suffix}", rig.name, (), exporters.WITH_LAYERS[suffix])
@@ -208,7 +208,7 @@ def test_the_actions_influence_counts_over_a_muted_strip(extension, layer):
 @pytest.mark.usefixtures("warm_workers")
 @pytest.mark.parametrize(("name", "suffix"), [("FBX", ".fbx"), ("GLTF", ".glb")])
 def test_check_export_shows_that_a_plain_export_drops_the_layer(extension, scene, name, suffix):
-    character.skin(rig := character.rig(SLIDING))
+    character.skin(rig := character.rig(SLIDING), rings=6)
     extension.fix_all(layer=True, kind="foot_slide")
     scene.frame_end = 73
     plain, whole = (api.check_export(rig, format=name, options=own) for own in ({}, exporters.WITH_LAYERS[suffix]))

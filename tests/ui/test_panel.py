@@ -16,11 +16,19 @@ from motion_quality.ui.state import options, results, rows, watch
 from walks import EXAMPLE, EXAMPLE_FINDINGS, FIRST, ROOT, STANDING_NOTES, defects_in, kinds
 
 DAMAGED = defects.example()
+SHORT = defects.spiked(gait.walk(30, 1.5), "Head", 0.5, 15)  # for where the kinds of findings do not matter
 
 
 @pytest.fixture
 def rig(extension):
     rig = character.rig(DAMAGED)
+    assert extension.analyze() == {"FINISHED"}
+    return rig
+
+
+@pytest.fixture
+def short_rig(extension):
+    rig = character.rig(SHORT)
     assert extension.analyze() == {"FINISHED"}
     return rig
 
@@ -113,9 +121,9 @@ EDITS = {
 
 
 @pytest.mark.parametrize("edit", EDITS)
-def test_an_edit_makes_results_out_of_date(rig, extension, edit):
+def test_an_edit_makes_results_out_of_date(short_rig, extension, edit):
     assert not shown().is_stale
-    EDITS[edit](rig)
+    EDITS[edit](short_rig)
     assert shown().is_stale
     extension.analyze()
     assert not shown().is_stale
@@ -141,10 +149,10 @@ def test_results_belong_to_their_rig_and_action(rig):
     assert shown() is None
 
 
-def test_undo_brings_the_matching_results_back(rig, extension):
+def test_undo_brings_the_matching_results_back(short_rig, extension):
     first = shown()
     bpy.ops.ed.undo_push()
-    move_key(rig)
+    move_key(short_rig)
     bpy.ops.ed.undo_push()
     extension.analyze()
     assert shown() is not first
@@ -190,7 +198,7 @@ def test_disabling_removes_everything(scene):
     before = traces()
     for _ in range(2):
         motion_quality.register()
-        character.rig(DAMAGED)
+        character.rig(SHORT)
         bpy.ops.motion_quality.analyze()
         shown()
         assert traces() != before
@@ -199,6 +207,7 @@ def test_disabling_removes_everything(scene):
         assert not bpy.app.timers.is_registered(watch.recheck)
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_the_bundled_example_is_what_the_script_makes(scene):
     made = api.check_armature(character.skin(character.rig(DAMAGED)).parent)
     assert api.check(ROOT / "examples")[0].clips[0].findings == made.findings

@@ -123,6 +123,7 @@ def test_markers_come_and_go_and_touch_no_other(rig, extension, scene):
     assert [each.name for each in scene.timeline_markers] == ["Pop Head", "Ask about this"]
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_the_panel_compares_with_an_action_an_armature_and_a_file(extension, tmp_path):
     sound = character.rig(gait.walk(30, 12), "Sound")
     character.rig(DAMAGED)
@@ -140,11 +141,14 @@ def test_the_panel_compares_with_an_action_an_armature_and_a_file(extension, tmp
         extension.compare(armature="Sounds")
 
 
-def test_check_export_takes_the_last_settings_and_leaves_the_file_as_it_was(rig, extension, scene):
+@pytest.mark.usefixtures("warm_workers")
+def test_check_export_takes_the_last_settings_and_leaves_the_file_as_it_was(extension, scene):
     def state():
         names = [[each.name for each in getattr(bpy.data, kind)] for kind in ("objects", "actions", "armatures")]
         return names, bpy.data.filepath, bpy.context.mode, scene.frame_current, rig.select_get()
 
+    rig = character.rig(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.06)}))
+    extension.analyze()
     extension.show_finding(index=FIRST)
     before = state()
     bpy.context.window_manager.operator_properties_last("export_scene.fbx").bake_anim_step = 4

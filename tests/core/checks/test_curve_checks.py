@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import scenes
+from blank import empty_scene
 from example import character, defects, gait
 from example.bvh import bvh_text
 from example.gait import X, Z, ease
@@ -55,7 +56,7 @@ FLIPS = {
 def test_a_flip_is_unrolled_with_the_keyed_poses_unchanged(extension, words, key_step):
     mode, channel, change = FLIPS[words]
     rig, frames = (
-        character.rig(gait.walk(30 / key_step, 3), rotation_mode=mode, key_step=key_step),
+        character.rig(gait.walk(30 / key_step, 2.4), rotation_mode=mode, key_step=key_step),
         np.arange(8, 70, 0.375),
     )
     sound = heads(rig, frames)
@@ -65,7 +66,7 @@ def test_a_flip_is_unrolled_with_the_keyed_poses_unchanged(extension, words, key
     findings = defects_in(api.check_armature(rig))
     assert {(each.check, each.bone) for each in findings} == {("rotation_flip", "Forearm.L")}
     assert [each.severity for each in findings] == ["warning" if each.value > 11.3 else "info" for each in findings]
-    assert warnings_of(rig)
+    assert any(each.severity == "warning" for each in findings)
     assert (findings[0].frame_start, words in findings[0].message) == (1 + 39 * key_step, True)
     assert kinds(api.fix_armature(rig)) == warnings_of(rig) == []
     assert apart_cm(heads(rig, frames), sound) < 0.05
@@ -75,7 +76,7 @@ def test_a_flip_is_unrolled_with_the_keyed_poses_unchanged(extension, words, key
 
 def test_a_wrap_between_sparse_keys_is_an_error_but_a_spin_and_a_step_are_meant(scene):
     def spun(start, end, interpolation="BEZIER"):
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        empty_scene()
         rig = character.rig(standing(30), rotation_mode="XYZ")
         keys = curve(rig, "Head", "rotation_euler", 1).keyframe_points
         keys.clear()
@@ -240,7 +241,7 @@ def test_linear_keys_that_are_rarer_than_frames_are_rounded_off(scene, tmp_path)
 @pytest.mark.parametrize("way", ["channels", "bvh", "glb", "fbx"])
 @pytest.mark.usefixtures("warm_workers")
 def test_rounding_shows_after_an_import(scene, tmp_path, name, way):
-    walk = noisy(gait.walk(60, 6), 1e-4)
+    walk = noisy(gait.walk(60, 3), 1e-4)
     if way == "bvh":
         path = write_bvh(tmp_path / "a.bvh", with_turns(walk, lambda q: quaternion.unit(ROUNDINGS[name](q))))
         bpy.ops.import_anim.bvh(filepath=str(path), global_scale=0.01, update_scene_fps=True)

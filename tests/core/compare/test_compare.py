@@ -198,8 +198,8 @@ def test_a_finding_whose_bone_only_carries_the_fault_is_inherited():
 @pytest.mark.parametrize("form", ["FBX", "GLTF"])
 @pytest.mark.usefixtures("warm_workers")
 def test_the_export_of_a_control_rig_is_judged_on_its_deforming_bones(scene, form):
-    rig = rigify(gait.walk(30, 3, {"L": defects.slide("L", 1, 0.07)}))
-    scene.frame_end = 91
+    rig = rigify(gait.walk(30, 2.2, {"L": defects.slide("L", 1, 0.07)}))
+    scene.frame_end = 67
     rig.animation_data.action.name = "rig|Walk"
     rig.animation_data.action.copy().use_fake_user = True
     comparison = api.check_export(rig, format=form, options={"bake_anim_simplify_factor": 0} if form == "FBX" else {})
