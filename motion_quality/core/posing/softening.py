@@ -8,17 +8,16 @@ import numpy as np
 
 from ..body.limbs import Limb
 from ..math import signals
-from ..math.arrays import UP, Floats, length, unit
+from ..math.arrays import Floats, length, unit
 from ..measures import ik_targets, locks
-from . import limb_ik
+from . import body_targets, limb_ik, solver
 from .pose import Pose
+from .targets import Bound, Point
 
 KEPT_BEND_RAD = math.radians(25)  # a straighter joint turns by degrees for each millimeter of reach, which is the snap
 FREE_BEND_RAD = math.radians(100)  # the added bend fades out toward this one
 BEND_S = 0.06  # Gaussian sigma of the bend; it spreads a snap over about five frames
-DROP_S = 0.12  # Gaussian sigma of the hips' drop; quicker, and they bounce in every step
 LANDING_S = 0.05  # a leg is longest this long before it lands
-LEAST_STEEPNESS = 0.3  # lowering the hips does little for a flatter leg
 
 
 def soften(pose: Pose, limb: Limb, fade: Floats, lowers_hips: bool = True) -> None:
@@ -40,12 +39,11 @@ def soften(pose: Pose, limb: Limb, fade: Floats, lowers_hips: bool = True) -> No
     reach = np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(bends[rows] + fade * (eased - bends)[rows]))
 
     line = pose.world(limb.root)[0] - goals[limb]
-    needed = np.maximum(length(line) - reach, 0) * planted / np.maximum(unit(line)[:, 2], LEAST_STEEPNESS)
-    drop = motion.smooth(signals.moving_max(needed, motion.samples(2 * DROP_S)), DROP_S) * fade
-    if drop.max() > 0:
-        pose.shift_body(-drop[:, None] * UP)
+    if (planted * (length(line) > reach)).any():
+        within = Bound(Point(limb.root, pose.world(limb.root)[0]), line, reach, body_targets.OVERREACH * planted)
+        freedom = solver.Freedom(travel=solver.LOCKED, height=solver.TETHERED, free=fade > 0)
+        pose.remark = f"lowered the hips by {length(solver.solve(pose, [within], freedom).shift).max():.1f} cm"
         pose.exact.add(subject.body.tree.members[0])
-        pose.remark = f"lowered the hips by {drop.max():.1f} cm"
     line = pose.world(limb.root)[0] - goals[limb]
     excess = np.maximum(length(line) - reach, 0)
     goals[limb] = goals[limb] + unit(line) * (excess * (1 - planted))[:, None]
