@@ -39,11 +39,13 @@ def of(report: ClipReport, is_cleaned: bool = False) -> Forecast:
 
 
 def _is_wrong_throughout(report: ClipReport) -> bool:
-    """Whether it is capture that is noisy as a whole, or dense with defects. Keyed motion never gets a clean-up."""
+    """Whether it is capture that is noisy or drifts as a whole, or is dense with defects. Keyed motion never is."""
     if report.profile not in PROFILES or PROFILES[report.profile].is_keyframed:
         return False
     defects = [finding for finding in report.findings if finding.severity != "info" and finding.fixes]
     if any(finding.check in checks.having("shaking") and not checks.is_local(report, finding) for finding in defects):
+        return True
+    if any(finding.cause == "height_drift" for finding in defects):
         return True
     defects = [finding for finding in defects if finding.check not in MENDED_POSES]
     count = sum(_why_left(report, finding, is_clean_up=True) is None for finding in defects)

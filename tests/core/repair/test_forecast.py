@@ -65,3 +65,10 @@ def test_a_fix_that_failed_is_not_promised_again(example):
     place = {name: getattr(example.findings[-1], name) for name in ("check", "bone", "frame_start", "frame_end")}
     plan = forecast.of(replace(example, repairs=(Repair(fix="drop_to_ground", status="dropped", message="", **place),)))
     assert (len(plan.tried), plan.left) == (5, {len(example.findings) - 1: "failed"})
+
+
+def test_a_capture_whose_height_drifts_gets_a_clean_up(example):
+    drift = replace(
+        example.findings[0], check="floor_offset", severity="warning", cause="height_drift", fixes=("move_to_floor",)
+    )
+    assert forecast.of(replace(example, findings=(drift,))).is_clean_up
