@@ -43,7 +43,7 @@ class Fitted:
 
     body: Body
     profile: Profile
-    # The rest is for an excerpt, which is too short to estimate these from.
+    # The rest is for an excerpt, which is too short to estimate these from, and for a take that is too rough.
     levers: LocalMotion | None = None
     estimates: Mapping[Hashable, Any] = field(default_factory=dict)  # those of `Motion.overall`
     derived: Mapping[Hashable, Any] = field(default_factory=dict)  # those results of `Subject.cached` that have no time
@@ -150,8 +150,8 @@ class Subject:
     def motion(self) -> Motion:
         motion = Motion.of(self.clip, self.body)
         if self.given and self.given.levers:
-            return replace(motion, tips=self.given.levers.motion.tips, given=self.given.estimates)
-        return motion
+            motion = replace(motion, tips=self.given.levers.motion.tips)
+        return replace(motion, given=self.given.estimates) if self.given and self.given.estimates else motion
 
     @_measurement
     def local_motion(self) -> LocalMotion:

@@ -116,6 +116,16 @@ def test_the_angles_of_a_mended_row_follow_on_from_its_neighbors():
     assert written.rows == pytest.approx(sound.rows, abs=1e-4)
 
 
+def test_a_fix_near_a_wrap_keeps_the_angles_within_the_turn_that_the_file_keeps_to():
+    head = "HIERARCHY\nROOT a\n{\nCHANNELS 3 Zrotation Xrotation Yrotation\n}\nMOTION\nFrames: 6\nFrame Time: 0.1\n"
+    old, new = (
+        bvh.parse((head + "".join(f"{angle} 0 0\n" for angle in angles)).encode(), "")
+        for angles in ([160, 170, 179, -170, -160, -150], [160, 172, -172, -166, -160, -150])
+    )
+    written = bvh.parse(writer.write(old, [(replace(new.clip, faults=old.clip.faults), 1.0)]), "")
+    assert written.rows == pytest.approx(new.rows, abs=1e-4)
+
+
 def test_comment_lines_are_passed_over_and_kept_by_a_fix(tmp_path):
     plain = bvh_text(defects.spiked(gait.walk(30, 3), "Head", 1, 25))
     lines = plain.splitlines()

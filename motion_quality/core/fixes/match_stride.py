@@ -130,7 +130,8 @@ FIX = Fix(
         "Where the footfalls all slide by the same share of the body's travel, as after a retarget, scales the "
         "travel over the whole clip and takes out what drift is left. "
         "Where the root never travels, rebuilds its travel from the planted feet. "
-        "Otherwise takes the drift that the planted feet share out of the root. No joint turns. "
+        "Otherwise takes the drift that the planted feet share out of the root. No joint turns, and a foot that is "
+        "still already stays so. "
         "A cycle on a path keeps that path, and gets a longer or shorter stride, as in Plant Feet."
     ),
     checks=("foot_slide",),

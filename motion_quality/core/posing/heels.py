@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ..anatomy import humanoid
-from ..contact.sole_shape import HEEL_BEHIND_SHARE
+from ..contact.sole_shape import HEEL_BEHIND_SHARE, Shape
 from ..contact.soles import BALL, HEEL, Sole
 from ..math import quaternion, spans
-from ..math.arrays import TINY, UP, Floats, cross, dot, length, unit
+from ..math.arrays import UP, Floats, cross, dot, length, unit
 from ..motion.motion import Motion
 from ..subject import Subject
 from . import limb_ik
@@ -19,6 +20,7 @@ from .targets import Point, Shift
 
 FLAT_RAD = math.radians(30)  # from the ball up to the ankle of a flat foot, where no rest pose shows it
 LOWEST_RAD = (math.radians(15), math.radians(25))  # the same at least, for the lowest rest pose and for any higher
+UNEVEN_RAD = math.radians(4)  # how well a take shows the slope of a flat foot
 WIDTH_CM = 15.0  # a foot's sideways tilt counts as a gap this far out, which weighs it as much as its pitch
 TILT_RAD = math.radians(15)  # skeletons and shoes differ by less
 FLATTEST_PERCENTILE = 15  # of the time for which a foot bears weight: even a dancer's heel is down for this long
@@ -48,15 +50,30 @@ def lower(pose: Pose, allowed: Floats) -> float:
     return math.degrees(max(tilts))
 
 
-def lacking(subject: Subject, sole: Sole) -> float:
-    """Returns the cm by which a bare skeleton's heel lies deeper than its take shows, since that holds the toes up."""
-    if sole.is_skinned or not sole.leg.has_ankle or not subject.cached(humanoid.find):
-        return 0.0
-    heel, ball = sole.shape.local[HEEL], _ball(sole, subject.motion)
-    shown = dot(heel, heel - ball) / max(float(length(heel - ball)), TINY)
-    height = math.sqrt(max(float(dot(heel, heel) - shown**2), 0))  # of the ankle over the sole
-    least = float(length(ball)) * math.sin(np.clip(_flat(subject, sole), *LOWEST_RAD))
-    return max(least - height, 0) * (1 + HEEL_BEHIND_SHARE)
+def matched(subject: Subject) -> list[Shape]:
+    """Returns the shapes of the soles, with both heels about equally far under their ankles.
+
+    A bare skeleton's soles are fitted to how its feet stand, so one that a take tilts gets its heel in the wrong place.
+    """
+    motion, soles, shapes = subject.motion, subject.soles, [sole.shape for sole in subject.soles]
+    is_bare = all(sole.leg.has_ankle and not sole.is_skinned for sole in soles)
+    if not is_bare or not subject.cached(humanoid.find):
+        return shapes
+    balls = np.array([_ball(sole, motion) for sole in soles])
+    seen = quaternion.unrotate(motion.rotations[:, [sole.leg.foot for sole in soles]], UP)
+    weights = subject.feet_bearing + 1 / len(motion)  # a foot whose heel is misplaced may never seem to bear
+    ups, ahead = (seen * weights[..., None]).sum(axis=0), unit(balls)
+    above = unit(ups - dot(ups, ahead)[:, None] * ahead)
+    lines = unit(balls - [shape.local[HEEL] for shape in shapes])
+    slopes = np.copysign(np.arccos(np.minimum(dot(lines, ahead), 1)), dot(lines, above))  # from the ball to the ankle
+    plausible = np.maximum(slopes, np.clip([_flat(subject, sole) for sole in soles], *LOWEST_RAD))
+    shared = np.average(plausible, weights=weights.sum(axis=0))
+    for at, slope in enumerate(np.clip(plausible, shared - UNEVEN_RAD, shared + UNEVEN_RAD)):
+        if abs(slope - slopes[at]) > UNEVEN_RAD:
+            under = (math.sin(slope) * ahead[at] - math.cos(slope) * above[at]) * math.sin(slope) * length(balls[at])
+            heel = under - HEEL_BEHIND_SHARE * (balls[at] - under)
+            shapes[at] = replace(shapes[at], local=np.array([heel, *shapes[at].local[1:]]))
+    return shapes
 
 
 def upright(pose: Pose, sole: Sole, weights: Floats) -> list[Shift]:

@@ -12,7 +12,6 @@ from ..contact.soles import BALL, HEEL, Sole
 from ..math import signals, spans
 from ..math.arrays import Floats, Mask
 from ..subject import Subject
-from . import heels
 from .supports import Support
 
 ANKLE_SHARE = HEEL_BEHIND_SHARE / (1 + HEEL_BEHIND_SHARE)  # of the way from the heel to the ball
@@ -24,6 +23,7 @@ PIVOT_RAD = (math.radians(20), math.radians(40))  # as a loaded foot turns this 
 LEVEL_CM = (3.0, 6.0)  # as a heel rises this far above its ball, the foot is free to turn on it
 HEEL_CM = (4.0, 6.0)  # as a heel stays this high through a footfall, it is up on purpose
 HEEL_S = 0.35  # a briefer footfall may be a runner's, on the ball alone
+TOES_S = (0.08, 0.25)  # after a heel has taken the weight, the ball comes down within this time
 HEEL_PERCENTILE = 25  # of a footfall's samples: the heel is as low as it gets
 
 
@@ -45,11 +45,10 @@ def _still(foot: Support, is_still: Mask) -> Support:
 
 
 def _on_one_floor(subject: Subject, at: int, foot: Support) -> Support:
-    """A rough take shows neither that its feet stand on different levels, nor that an ankle lies on the ground."""
+    """A rough take does not show that its feet stand on different levels."""
     under = subject.ground.under
     bias = float(np.median(under[:, at] - under[:, at // 2 * 2 :][:, :2].mean(axis=1)))
-    rises = np.full(3, bias - np.clip(bias, -SIDE_CM, SIDE_CM))
-    rises[HEEL] -= heels.lacking(subject, subject.soles[at])
+    rises = bias - np.clip(bias, -SIDE_CM, SIDE_CM)
     return replace(foot, heights=foot.heights + rises, clearances=foot.clearances + rises)
 
 
@@ -68,6 +67,8 @@ def _foot(subject: Subject, foot: Support, sole: Sole, added: Mask) -> Support:
     for stance in spans.long_runs(is_bearing, motion.samples(HEEL_S)):
         lowest = max(float(np.percentile(lifts[stance], HEEL_PERCENTILE)), 0)
         tilts[stance] = lowest * (1 - signals.ease(np.asarray(lowest), *HEEL_CM))
+        seconds = np.arange(spans.size(stance)) / motion.rate + (math.inf if stance.start == 0 else 0)
+        tilts[stance] += np.minimum(lifts[stance], 0) * signals.ease(seconds, *TOES_S)
     if sole.leg.toe is None and not sole.is_skinned and (sole.shape.local[BALL] != motion.tips[foot.bone]).any():
         # All of the foot but its ankle is a guess, so it stands flat, and turns about that.
         foot, tilts = (
@@ -75,7 +76,8 @@ def _foot(subject: Subject, foot: Support, sole: Sole, added: Mask) -> Support:
             np.where(is_bearing, lifts, 0.0),
         )
     flatness = (1 - signals.ease(np.abs(lifts - tilts), *LEVEL_CM)) * is_touching
-    pivot = _pivots(subject, foot.swivel, is_touching[:-1] & is_touching[1:])
+    # A foot that points down has no heading to speak of, so its turning is no sign of a pivot.
+    pivot = _pivots(subject, foot.swivel * flatness[:-1], is_touching[:-1] & is_touching[1:])
     return replace(
         foot,
         is_bearing=is_bearing,

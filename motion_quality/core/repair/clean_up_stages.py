@@ -12,11 +12,22 @@ import numpy as np
 
 from .. import checks, fixes
 from ..analysis.run import Analysis
-from ..checks import bone_stretch, floating, foot_slide, freeze, having, jitter, joint_limit, noise, twist
+from ..checks import (
+    bone_stretch,
+    floating,
+    foot_slide,
+    freeze,
+    having,
+    jitter,
+    joint_limit,
+    noise,
+    self_penetration,
+    twist,
+)
 from ..contact.steps import STAIR_CM
 from ..data.errors import CannotFix
 from ..data.hit import Hit
-from ..fixes import match_stride, move_to_floor, restore_length
+from ..fixes import match_stride, move_to_floor, push_out, restore_length
 from ..fixes.base import Fix, Request, Tuning
 from ..math import kinematics, spans
 from ..math.arrays import UP, Mask, flat
@@ -49,8 +60,13 @@ class Stages:
         self._losses = lost_limbs.find(self.copy.original) if self.copy.cycle else losses
         self._start = np.zeros(3)  # of the hips, once any glitch on the first frame is gone
         self.unfilled = [loss for loss in self._losses if spans.shared(loss.span, self.copy.rows)]
-        self.glitches = 0
+        self._mended = np.zeros(len(self.copy), bool)
         self.remarks: list[str] = []
+
+    @property
+    def glitches(self) -> int:
+        """How many were mended. One may show on several bones, or take several fixes."""
+        return len(spans.runs(self.copy.in_clip(self._mended)))
 
     def run(self) -> Steps[None]:
         """Yields the share done."""
@@ -66,6 +82,7 @@ class Stages:
             self._find_tracking(),
             self._calm(),
             whole_body.solve(self.copy),
+            self._part_skin(),
             self._place(),
             self._keep_touches(),
             self._calm(),
@@ -113,12 +130,17 @@ class Stages:
             copy.unsound |= attempt.mended.unsound
             copy.glitched |= attempt.mended.unsound & (check_id == freeze.CHECK.id)
             pose.exact |= attempt.goals.exact
+            self._mended[attempt.request.hit.span] |= check.group != "Contact"
         for bone in {bone for attempt in kept for bone in attempt.goals.bones}:
             pose.set_local(bone, *mended.local(bone))
         fade, changes = copy.away_from()[copy.rows, None], pose.changes(1).items()
         pose.apply({bone: change * fade for bone, change in changes if np.abs(change).max() > planning.ROUNDING})
-        self.glitches += len(kept)
         copy.take(pose)
+
+    def _part_skin(self) -> Iterator[float]:
+        """The solve keeps a person's bones apart, but a skin may be thicker."""
+        if self.copy.subject.body.tree.is_skinned and not self.copy.original.is_hand_keyed:
+            yield from self._mend(self_penetration.CHECK.id, push_out.FIX)
 
     def _restore_lengths(self) -> Iterator[float]:
         """Gives each bone of a capture one length. A depth camera measures it anew in every frame."""
@@ -223,6 +245,14 @@ class Stages:
             if degrees := heels.lower(pose, copy.away_from(is_meant)):
                 self.remarks.append(f"brought the heels down, by {degrees:.0f}°")
                 copy.take(pose)
+            self._settle_soles()
+
+    def _settle_soles(self) -> None:
+        """Gives each foot one sole from here on. Fitted anew, that of a restless foot moves by centimeters."""
+        subject = self.copy.subject
+        feet = zip(subject.body.legs, heels.matched(subject), strict=True)
+        fitted = replace(subject.fitted, estimates={("sole", leg.foot): shape for leg, shape in feet})
+        self.copy.analysis = Analysis(subject.clip, subject.settings, fitted)
 
     def _doubt_terrain(self) -> None:
         """Puts a rough take on one flat floor, unless its steps are higher than its planted feet rise and sink."""

@@ -9,6 +9,7 @@ import motions
 from example import defects, gait
 from example.gait import X, Y, Z
 from motion_quality.core.config.settings import Settings
+from motion_quality.core.data.scenery import Path, Scenery, Skin
 from motion_quality.core.math import quaternion
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
@@ -38,7 +39,7 @@ def direction(clip, start, end):
 
 
 def rotations(clip, bone):
-    return clip.rotations[:, gait.NAMES.index(bone)]
+    return clip.rotations[:, clip.skeleton.names.index(bone)]
 
 
 def along(bone):
@@ -159,3 +160,44 @@ def test_the_report_is_a_table_that_ends_with_what_is_left():
     assert rows["Slide of a footfall"] == (f"{round(repair.before, 1):g} cm", f"{round(repair.after, 1):g} cm")
     bent = defects.turned(drifting(WALK), "Neck", np.outer(130 * during(WALK, 1.5, 2.5, 0.8), Y))
     assert "Joint Limit (1)" in cleaned(bent)[2].left[-1]
+
+
+def soled(clip):
+    """The clip in a scene, with a skin of four corners under each foot."""
+    feet, heads = [clip.skeleton.names.index(f"Foot.{side}") for side in "LR"], clip.skeleton.rest
+    heads = heads - Z * (heads[feet[0], 2] - gait.HEADS[gait.NAMES.index("Foot.L"), 2])
+    corners = [(x, y, 0) for x in (-0.04, 0.04) for y in (-0.19, 0.06)]
+    owners = np.repeat(feet, len(corners))[:, None]
+    points = heads[owners[:, 0]] * (X + Y) + 2 * corners
+    skin, origin = Skin(points, owners, np.ones(owners.shape), np.ones(len(heads))), np.eye(4)[None]
+    skeleton = replace(clip.skeleton, rest=heads, rest_rotations=np.tile(quaternion.IDENTITY, (len(heads), 1)))
+    return replace(clip, skeleton=skeleton, scenery=Scenery(Path(clip.frames[:1], origin), skin=skin))
+
+
+def test_a_skinned_foot_that_a_tracker_tilts_comes_off_its_edge():
+    walk = drifting(standing(30, 3))
+    walk = defects.turned(walk, "Foot.L", np.outer(20 * during(walk, 1, 2, 0.6), Y))
+    before, after, _ = cleaned(soled(clip_of(walk)))
+    tilts = [np.degrees(np.arcsin(quaternion.rotate(rotations(clip, "Foot.L"), X)[:, 2])) for clip in (before, after)]
+    assert np.abs(tilts[0]).max() > 19 and np.abs(tilts[1]).max() < 4
+
+
+def test_a_foot_that_a_take_holds_toes_up_comes_down_without_sinking_its_ankle():
+    walk = drifting(standing(30, 3))
+    before, after, _ = cleaned(defects.turned(walk, "Foot.L", np.outer(np.full(len(walk.times), -40), X)))
+    assert (at(before, "Toe.L") - at(before, "Foot.L"))[:, 2].min() > 1
+    for bone in ("Foot", "Toe"):
+        assert at(after, f"{bone}.L")[:, 2] == pytest.approx(at(after, f"{bone}.R")[:, 2], abs=2)
+
+
+def test_a_flat_foot_holds_its_heading_although_it_goes_on_to_turn_far_on_its_toes():
+    walk = drifting(standing(30, 4))
+    heading, pitch = np.interp(walk.times, [1, 1.8, 2.3], [0, 14, 70]), 45 * gait.ease(walk.times, 1.55, 1.8)
+    walk = defects.turned(defects.turned(walk, "Foot.L", np.outer(heading, Z)), "Foot.L", np.outer(pitch, X))
+    line = direction(cleaned(walk)[1], "Foot.L", "Toe.L")[:45]
+    assert np.degrees(np.ptp(np.arctan2(line[:, 0], -line[:, 1]))) < 2
+
+
+def test_one_glitch_on_two_limbs_counts_once():
+    walk = defects.spiked(defects.spiked(drifting(WALK), "Head", 2, 20), "Forearm.L", 2, 30)
+    assert "mended 1 glitch" in cleaned(walk)[2].message
