@@ -69,6 +69,8 @@ def test_rigify_body_faults_go_to_the_controls_that_hold_them(scene):
 def test_the_body_of_a_full_rigify_rig(scene, metarig, feet, hands):
     bpy.ops.preferences.addon_enable(module="rigify")
     getattr(bpy.ops.object, f"armature_{metarig}_metarig_add")()
+    if metarig == "human":  # its deforming bones are then dozens of pieces; the wolf keeps the older kind of face
+        bpy.ops.pose.rigify_upgrade_face()
     bpy.ops.pose.rigify_generate()
     scenes.key(bpy.context.object, 'pose.bones["torso"].location', np.outer(np.sin(np.arange(20) / 6), -0.03 * Z))
     report = api.check_armature(bpy.context.object)

@@ -217,7 +217,9 @@ class _Pieces:
             return largest
         single = [root for root in roots if not any(self.are_twins(root, other) for other in roots)]
         heads = self.shape.positions / self.extent
-        off_center = median(length(heads - heads[:, roots].mean(axis=1, keepdims=True)))
+        # Pieces count by their length, or the dozens of a face would put the center in the head.
+        center = np.average(heads[:, roots], axis=1, weights=self.reach[roots] + TINY)
+        off_center = median(length(heads - center[:, None]))
         return max(single, key=lambda root: self.reach[root] - off_center[root] * OFF_CENTER_COST, default=largest)
 
     def strays(self, top: int, carriers: Sequence[int]) -> dict[int, float]:
