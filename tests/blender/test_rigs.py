@@ -77,6 +77,7 @@ def test_the_body_of_a_full_rigify_rig(scene, metarig, feet, hands):
     assert (len(report.body.feet), kinds(report)) == (feet, [])
     assert report.body.hands == ("DEF-hand.L", "DEF-hand.R")[:hands]
     assert report.body.legs[:2] == ("DEF-thigh.L", "DEF-thigh.R")
+    assert report.body.spine[-1].startswith("DEF-spine")
 
 
 def hand_made(walk):

@@ -21,6 +21,7 @@ WING = frozenset({"wing", "fin", "flipper"})
 ARM = UPPER_ARM | FOREARM | HAND | WING | {"arm"}
 FRONT = frozenset({"front"})
 HEAD = frozenset({"head"})
+FACE = frozenset({"jaw", "chin", "tongue", "mouth", "nose"})
 TRUNK = HEAD | {"hips", "pelvis", "spine", "chest", "neck"}
 APPENDAGE = frozenset({"tail", "horn", "hair", "skirt", "cape", "eyebrow", "wheel"})
 TWIST = frozenset({"twist", "roll"})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def _head(tree: Tree, bone_names: Sequence[str], pelvis: int, legs: Sequence[Lim
     if not onward:
         return chest
     neck = tree.main_chain(max(onward, key=lambda child: tree.links[child] + tree.reach[child]))
-    # Eyes, jaw and ears branch off at the head.
+    # Eyes, jaw and ears branch off at the head. A jaw alone does not, so only its name tells it.
+    neck = [neck[0], *takewhile(lambda bone: not names.suggests(bone_names[bone], names.FACE), neck[1:])]
     return next((bone for bone in neck if len(tree.children[bone]) != 1), neck[-1])
 
 
