@@ -187,9 +187,9 @@ def at_rest(subject: Subject, supports: list[Support], slips: Floats) -> tuple[F
     velocities = subject.motion.smooth(slips, SPEED_S) * subject.motion.rate
     speeds = length(np.concatenate([velocities, velocities[-1:]]))
     reach = subject.motion.samples(STILL_S / 2)
-    lasting = [-signals.moving_max(-signals.moving_max(speed, reach), reach) for speed in speeds.T]
+    lasting = -signals.moving_max(-signals.moving_max(speeds, reach), reach)
     is_low = np.stack([(support.heights.min(axis=1) < LOW_CM) | support.is_touching for support in supports], axis=1)
-    stillness = 1 - signals.ease(np.stack(lasting, axis=1), *STILL_CM_S)
+    stillness = 1 - signals.ease(lasting, *STILL_CM_S)
     return stillness, stillness * is_low
 
 

@@ -147,7 +147,7 @@ def _twist(pose: Pose, above: int, bone: int, line: Floats) -> Floats:
     some = turns[:: len(turns) // 200 + 1]
     usual = some[(dot(some[:, None], some) ** 2).sum(axis=1).argmax()]
     axis = unit(quaternion.unrotate(rotations, line).mean(axis=0))
-    return quaternion.swing_twist(quaternion.multiply(quaternion.inverse(usual), turns), axis)[1]
+    return quaternion.twist(quaternion.multiply(quaternion.inverse(usual), turns), axis)
 
 
 def _usual(angles: Floats) -> float:
