@@ -55,8 +55,7 @@ def _lowest(tree: Tree, limb: Limb, heights: Floats) -> Floats:
 def _rest_height(tree: Tree, pair: Sequence[Limb], upward: Floats) -> float:
     """The height of the limbs' lowest point in the rest pose."""
     if tree.skin:
-        roots = {limb.root for limb in pair}
-        is_on_limb = np.isin(tree.skin.bones[:, 0], [b for b in tree.members if not roots.isdisjoint(tree.lineage(b))])
+        is_on_limb = np.isin(tree.skin.bones[:, 0], np.flatnonzero(tree.below(*(limb.root for limb in pair))))
         if is_on_limb.any():
             return float((tree.skin.rest[is_on_limb] @ upward).min())
     return min(float(_lowest(tree, limb, _at_rest(tree, limb) @ upward)) for limb in pair)

@@ -89,10 +89,10 @@ class Tree:
     def lineage(self, bone: int) -> list[int]:
         return self._lineages[bone].copy() if bone >= 0 else []
 
-    def below(self, top: int) -> Mask:
-        """Returns (B,) which members are this bone, or hang from it."""
+    def below(self, *tops: int) -> Mask:
+        """Returns (B,) which members are one of these bones, or hang from one."""
         is_below = np.zeros(len(self.parents), bool)
-        is_below[[bone for bone in self.members if top in self._lineages[bone]]] = True
+        is_below[[bone for bone in self.members if not set(tops).isdisjoint(self._lineages[bone])]] = True
         return is_below
 
     @cached_property

@@ -60,7 +60,7 @@ def find_character_floor(
     body = motion.body
     if body.is_arms_only or not (skin or body.legs):
         return None
-    feet = [bone for bone in body.tree.members if any(leg.foot in body.tree.lineage(bone) for leg in body.legs)]
+    feet = np.flatnonzero(body.tree.below(*(leg.foot for leg in body.legs))).tolist()
     modeled = [origin, 0.0]
     if skin and (points := np.flatnonzero(np.isin(skin.owners, feet or list(motion.parents)))).size:
         lowest = skin.lowest([points], is_placed=False)[:, 0, 2]
