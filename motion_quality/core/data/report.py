@@ -123,6 +123,7 @@ class Repair:
     moved_bone: str | None = None  # the one that moved most, beside the feet of a contact fix
     moved_cm: float | None = None
     inexact: bool = False  # the animator's own keys left a little of the defect, which an exact fix takes away
+    harmful: bool = False  # it was asked for by its own button, and so kept despite the harm that its message names
     # Only for Clean Up Take. Its `before` and `after` are the mean slide of a footfall.
     mean_moved_cm: float | None = None  # of the main joints against the root, as its `moved_cm` is
     root_moved_cm: float | None = None  # at most

@@ -16,13 +16,7 @@ from .harm.model import Change
 from .verify import Attempt, Verdict
 
 TIE_SHARE = 0.999  # bones that move as one differ only by rounding
-HARM_WORDS = "but it does"
 MAKE_LOOP_OFFER = "Make Loop, or the command loop, can give the clip the length that it needs"
-
-
-def did_harm(repair: Repair) -> bool:
-    """Whether the fix was kept although it does harm, as one that the user asks for by its own button is."""
-    return repair.status == "applied" and f"; {HARM_WORDS} " in f"; {repair.message}"
 
 
 def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bool) -> Repair:
@@ -39,6 +33,7 @@ def written_up(attempt: Attempt, verdict: Verdict, before: Analysis, is_kept: bo
         moved_bone=before.subject.clip.skeleton.names[attempt.moved_bone],
         moved_cm=round(attempt.moved_cm, 3),
         inexact=is_kept and attempt.is_inexact,
+        harmful=is_kept and bool(verdict.harm),
         message="; ".join(parts),
     )
 
@@ -80,7 +75,7 @@ def _achieved(attempt: Attempt, verdict: Verdict, before: Analysis) -> list[str]
         parts.append(f"moved {_role(before.subject, attempt.moved_bone)} at most {attempt.moved_cm:.1f} cm")
     parts += filter(None, [attempt.goals.remark, attempt.keying])
     if verdict.harm:
-        parts.append(f"{HARM_WORDS} {verdict.harm}")
+        parts.append(f"but it does {verdict.harm}")
     return parts
 
 

@@ -20,7 +20,7 @@ from ...core.config.settings import unknown_name
 from ...core.data.errors import InputError
 from ...core.data.report import Repair
 from ...core.fixes.base import BLEND_S, BLENDS_S, MOST_STRENGTH, Request, Tuning
-from ...core.repair import messages, requests
+from ...core.repair import requests
 from ...core.repair.fix_all import Scope, fix_all
 from ...core.repair.session import Session
 from ...core.repair.steps import Steps
@@ -119,8 +119,7 @@ class Fixing(Repairing):
         summary = (
             described(repairs[0]) if len(repairs) == 1 else f"{repair_tally(repairs)}; left: {tally([outcome.report])}"
         )
-        is_smooth = not outcome.shared and all(repair.status == "applied" for repair in repairs)
-        is_smooth = is_smooth and not any(map(messages.did_harm, repairs))
+        is_smooth = not outcome.shared and all(repair.status == "applied" and not repair.harmful for repair in repairs)
         self.report({"INFO" if is_smooth else "WARNING"}, ". ".join(filter(None, [summary, outcome.shared])))
         return {"FINISHED"}
 

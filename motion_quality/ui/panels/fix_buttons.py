@@ -8,7 +8,7 @@ from ...blender.keys import fix_layer
 from ...blender.storage import stored
 from ...core.data.report import Finding, Repair
 from ...core.fixes import FIXES
-from ...core.repair import clean_up_report, messages
+from ...core.repair import clean_up_report
 from ...formats.reports.report_text import figure_cells, repair_tally
 from .. import text
 from ..operators import fixing, history, layering, marks
@@ -60,7 +60,7 @@ def draw_outcome(layout: bpy.types.UILayout, context: bpy.types.Context, rig: bp
         else:
             summary = fixing.described(repairs[0]) if len(repairs) == 1 else repair_tally(repairs)
             is_applied = any(repair.status == "applied" for repair in repairs)
-            icon = "ERROR" if any(map(messages.did_harm, repairs)) else "CHECKMARK" if is_applied else "CANCEL"
+            icon = "ERROR" if any(repair.harmful for repair in repairs) else "CHECKMARK" if is_applied else "CANCEL"
             text.paragraph(layout, context, summary, icon)
         if any(repair.inexact for repair in repairs) and fixing.inexact_fixes(rig):
             layout.operator("motion_quality.make_exact", icon="KEYTYPE_GENERATED_VEC")

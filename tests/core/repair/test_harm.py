@@ -12,7 +12,7 @@ from motion_quality.core.config.settings import Settings
 from motion_quality.core.fixes.base import Request, Tuning
 from motion_quality.core.math import quaternion
 from motion_quality.core.posing.pose import Pose
-from motion_quality.core.repair import harm, messages
+from motion_quality.core.repair import harm
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Failure, Session
@@ -98,7 +98,7 @@ def test_a_harmful_fix_is_dropped_unless_it_is_asked_for_and_then_says_so():
     assert failure.repair.message.startswith("It would slide the planted Foot")
     repair = finished(session.fixing(fix, checks.named("pop"), request))
     assert repair.status == "applied" and "but it does slide the planted Foot" in repair.message
-    assert messages.did_harm(repair) and not messages.did_harm(failure.repair)
+    assert repair.harmful and not failure.repair.harmful
     assert session.analysis.hits(checks.named("pop")) == []
 
 
