@@ -1,11 +1,6 @@
-import faulthandler
 import gc
 import os
 import sys
-import tempfile
-from contextlib import suppress
-from importlib import metadata
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -113,42 +108,8 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
-def crash_log(worker):
-    """Where a worker of pytest-xdist writes its Python stack if it crashes."""
-    return Path(tempfile.gettempdir(), f"motion-quality-crash-{worker['testrunuid']}-{worker['workerid']}.txt")
-
-
-def pytest_sessionstart(session):
-    if worker := getattr(session.config, "workerinput", None):
-        faulthandler.enable(os.open(crash_log(worker), os.O_WRONLY | os.O_CREAT))
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_handlecrashitem(crashitem, report, sched):
-    """Late in a long run, the 4.2 wheel can crash where its own glTF exporter sets the window's scene.
-
-    A test with that crash gets one more try in a new process, and the summary counts it as `retried`.
-    """
-    log = crash_log(report.node.workerinput)
-    stack = log.read_text(errors="replace")
-    log.unlink()
-    report.longrepr = f"{report.longrepr}\n{stack}"
-    if metadata.version("bpy").startswith("4.2.") and "io_scene_gltf2" in stack and crashitem not in _retried:
-        _retried.append(crashitem)
-        sched.mark_test_pending(crashitem)
-        report.outcome = "retried"
-
-
-def pytest_report_teststatus(report):
-    return ("retried", "R", "RETRIED") if report.outcome == "retried" else None
-
-
 def pytest_sessionfinish(session, exitstatus):
     session.config.stash[_STATUS] = int(exitstatus)
-    if worker := getattr(session.config, "workerinput", None):
-        faulthandler.enable(sys.__stderr__)
-        with suppress(OSError):  # Windows keeps a file that is open
-            crash_log(worker).unlink()
 
 
 @pytest.hookimpl(trylast=True)
@@ -161,4 +122,3 @@ def pytest_unconfigure(config):
 
 
 _STATUS = pytest.StashKey[int]()
-_retried = []

@@ -9,6 +9,7 @@ import scenes
 from example import gait
 from example.gait import Y, Z
 from motion_quality.blender.animation import actions
+from motion_quality.blender.io.importers import release_context
 from scenes import Bone
 
 
@@ -24,6 +25,7 @@ def rigify(walk, fk_from=None):
             edited[f"{name.lower()}.{side}"].tail = bones[f"{name}.{side}"].tail
     bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.pose.rigify_generate()
+    release_context()  # the test may go on to open a file
     rig, bpy.context.scene.render.fps = bpy.context.object, 30
     scenes.key_move(rig, "torso", scenes.move_of(bones["Hips"]))
     for side in gait.SIDES:

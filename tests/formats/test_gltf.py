@@ -11,6 +11,7 @@ from example import character, defects, gait
 from files import Gltf, checked, export, fixed, joints_cm, linear, sampled
 from motion_quality import api
 from motion_quality.batch.jobs import Job
+from motion_quality.blender.io import importers
 from motion_quality.core.config.selection import Selection
 from motion_quality.core.math import quaternion
 from motion_quality.core.repair.options import FixOptions
@@ -303,3 +304,11 @@ def test_a_floor_moves_as_in_the_clip_that_is_checked(scene, tmp_path):
         for clip in checked(source, only=["floating", "ground_penetration"])
     }
     assert found == {"A": set(), "B": set(), "C": {"floating"}}
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".blend"])
+def test_opening_a_file_leaves_no_freed_scene_in_the_context(walks, scene, tmp_path, suffix):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "empty.blend"), copy=True)
+    assert bpy.context.layer_collection  # which Rigify reads
+    importers.load(walks["sound"] if suffix == ".glb" else tmp_path / "empty.blend")
+    assert bpy.context.id_data is None

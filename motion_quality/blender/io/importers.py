@@ -84,6 +84,7 @@ def load(
 
 
 def _open_blend(filepath: str, with_ui: bool, run_scripts: bool) -> None:
+    release_context()
     try:
         bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=with_ui, use_scripts=run_scripts)
     except RuntimeError as error:
@@ -128,7 +129,19 @@ def _prepared(file: File | None, copy: Path, only: Collection[int] | None) -> li
 
 def clear() -> None:
     """Opens an empty scene. Unlike factory settings, this keeps the user's preferences and this extension."""
+    release_context()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True, load_ui=False)
+
+
+def release_context() -> None:
+    """Makes `bpy.context` forget the scene, which is about to be freed.
+
+    In Blender 4.2 and 4.3, it holds on to the scene once a script has read its `tool_settings` or `layer_collection`,
+    as Rigify does. The glTF importer then writes to freed memory. Reading either with no scene clears that.
+    """
+    if bpy.app.version < (4, 5):
+        with bpy.context.temp_override(scene=None):
+            _ = bpy.context.tool_settings
 
 
 def set_rate(scene: bpy.types.Scene, rate: float) -> None:
