@@ -17,6 +17,7 @@ SKINNED_SHARE = 0.4  # of the skeleton's extent; a mesh on less of it is a prop 
 FAR_SKIN_SHARE = 0.9  # of the distance to a bone's farthest skin; the points beyond make its tip
 GUESSED_BONE = 0.1  # of the body's extent; about a hand's, a foot's or a head's length
 ALONG_COSINE = 0.95  # a tail within 18 degrees of a joint points at it
+SHORTEST_BONE = 0.005  # of the body's extent, under a centimeter; such a stub stands in for a BVH's empty End Site
 LONGEST_BONE = 0.45  # of the body's extent; no shin is longer, so such a tail is an importer's mistake
 
 
@@ -35,11 +36,11 @@ def find_tips(skeleton: Skeleton, skin: Skin | None, parents: Sequence[int], lin
 
     `links` are the bones' distances from their parents, and stand in for the length of an absurd tail.
     """
-    tips = skeleton.tips.copy()
+    tips, is_stub = skeleton.tips.copy(), length(skeleton.tips) < SHORTEST_BONE * extent
     for bone, children in enumerate(kinematics.children_of(parents)):
         if skin and not children:
             tips[bone] = _end_of_skin(skeleton, skin, bone)
-        elif not children and names.suggests(skeleton.names[bone], names.END):
+        elif not children and (is_stub[bone] or names.suggests(skeleton.names[bone], names.END)):
             tips[bone] = 0
         elif length(tips[bone]) > LONGEST_BONE * extent:
             tips[bone] = unit(tips[bone]) * min(links[children or [bone]].max(), length(tips[bone]))

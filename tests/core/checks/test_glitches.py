@@ -147,3 +147,12 @@ def test_a_cut_between_two_quick_samples_is_a_pop_even_on_a_swinging_foot():
     (found_pop,) = defects_in(check(defects.stepped(walk, "Foot.L", 2.02, 7), only=["pop"]))
     assert (found_pop.bone, found_pop.severity) == ("Foot.L", "warning")
     assert not check(walk, only=["pop"]).findings
+
+
+@pytest.mark.parametrize("bone", ["Hand.L", "Head"])
+def test_a_last_bone_whose_tail_is_a_stub_pops_as_one_without_a_tail_does(bone):
+    walk = defects.spiked(gait.walk(30, 3), bone, START_S, 12)
+    clip = array_clip.from_arrays(gait.PARENTS, 30, gait.OFFSETS, walk.turns, walk.root, gait.NAMES)
+    stubs = replace(clip, skeleton=replace(clip.skeleton, tips=np.tile(0.001 * Z, (len(gait.NAMES), 1))))
+    (plain,), (stubbed,) = (defects_in(analyze(each, Settings(only=["pop"]))) for each in (clip, stubs))
+    assert (stubbed.bone, stubbed.value) == (bone, pytest.approx(plain.value, rel=0.01))
