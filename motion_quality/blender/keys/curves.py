@@ -110,6 +110,9 @@ class Edit:
         else:
             edited.after = key_writer.corrected(address.make(), present, times, change, tolerance, held)
             made = np.stack([times, change], axis=1)
+        if np.array_equal(edited.after, present):  # but for the signs of zeros, which no fix may change unrecorded
+            address.write(present, edited.after)
+            edited.after = present
         edited.changes.append(made)
         edited.tolerance = tolerance
         self.is_hand_keyed |= is_sparse

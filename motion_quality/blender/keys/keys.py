@@ -59,7 +59,7 @@ def write(curve: bpy.types.FCurve, keys: Keys, present: Keys | None = None) -> N
             points.clear()
         points.add(len(keys) - len(points))
     for name in KEY.names or ():
-        if present is None or not np.array_equal(keys[name], present[name]):
+        if present is None or keys[name].tobytes() != present[name].tobytes():  # a zero has a sign
             points.foreach_set(name, np.ascontiguousarray(keys[name]).reshape(-1))
 
 
