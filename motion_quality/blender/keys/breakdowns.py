@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import combinations
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from . import key_writer
 from .keys import places
 
 BLEND_WEIGHT = 0.05  # of a sample that the fix leaves as it is, against the one that it moves most
-MOST_TRIED = 20  # frames, spread over a long change; each pair of them is fitted
+MOST_TRIED = 20  # frames, spread over a long change
 POSE_SHARE = 0.8  # of its error; a frame that has keys on other channels is preferred by this much
 WORTH_SHARE = 0.7  # of the error; a further key that leaves more is not worth having
 
@@ -38,6 +38,8 @@ def chosen(at: Floats, poses: Floats, times: Floats, change: Floats, most: int, 
     `at` are the frames of the channel's keys, and `poses` those of the whole action.
     """
     step, sizes = key_writer.step_of(times), length(change)
+    if sizes.max() <= slack:
+        return times[:0]
     at = np.union1d(at if len(at) else times[:1], anchors(at, times, change))
     start, end = max(at[at <= times[0]], default=times[0]), min(at[at >= times[-1]], default=times[-1])
     before, after = np.arange(times[0] - step, start, -step), np.arange(times[-1] + step, end, step)
@@ -45,34 +47,41 @@ def chosen(at: Floats, poses: Floats, times: Floats, change: Floats, most: int, 
     weights = (BLEND_WEIGHT + np.pad(sizes, padding) / max(sizes.max(), TINY))[:, None]
     wanted, inner = np.pad(change, (padding, (0, 0))) * weights, at[(at > start) & (at < end)]
 
-    def error(added: tuple[float, ...]) -> float:
+    @cache
+    def error(added: frozenset[float]) -> float:
         knots = np.unique([start, *inner, *added, end])
         basis = _basis(knots, grid) * weights
-        is_end = np.tile(np.isin(knots, (start, end)), 2)
-        basis = basis[:, ~is_end]  # the keys on either side stay as they are
+        basis = basis[:, np.tile((knots != start) & (knots != end), 2)]  # the keys on either side stay as they are
         left = wanted - basis @ np.linalg.lstsq(basis, wanted, rcond=None)[0] if basis.size else wanted
         return float(np.sqrt(np.mean(left**2)))
 
     free = times[(times > start) & (times < end) & (np.abs(times[:, None] - at).min(axis=1) > step / 2)]
     free = free[:: len(free) // MOST_TRIED + 1]
     is_pose = dict(zip(free.tolist(), places(free, poses) >= 0, strict=True))
-    best: tuple[float, ...] = ()
-    for count in range(1, min(most, len(free)) + 1):
-        added = min(
-            combinations(is_pose, count),
-            key=lambda frames: error(frames) * POSE_SHARE ** sum(is_pose[frame] for frame in frames),
-        )
-        if sizes.max() > slack and error(added) < WORTH_SHARE * error(best):
+
+    def cost(frames: frozenset[float]) -> float:
+        return error(frames) * POSE_SHARE ** sum(is_pose[frame] for frame in frames)
+
+    def best_with(others: frozenset[float]) -> frozenset[float]:
+        return min((others | {frame} for frame in is_pose if frame not in others), key=cost)
+
+    best = added = frozenset[float]()
+    for _ in range(min(most, len(free))):
+        added = best_with(added)
+        # Each key moves in turn to its best frame, which takes far fewer fits than all pairs.
+        while cost(moved := min((best_with(added - {frame}) for frame in added), key=cost)) < cost(added):
+            added = moved
+        if error(added) < WORTH_SHARE * error(best):
             best = added
-    return np.array(best)
+    return np.array(sorted(best))
 
 
 def _basis(knots: Floats, grid: Floats) -> Floats:
     """Returns the (grid, 2 * knots) effects on a cubic spline of each knot's value, and then of each one's slope."""
     segment = np.clip(np.searchsorted(knots, grid, "right") - 1, 0, len(knots) - 2)
     gaps = np.diff(knots)[segment, None]
-    values, slopes = np.split(np.eye(2 * len(knots)), 2)
-    along = (grid - knots[segment])[:, None] / gaps
-    return signals.hermite(
-        values[segment], values[segment + 1], slopes[segment] * gaps, slopes[segment + 1] * gaps, along
-    )
+    start, end, leaving, arriving = np.eye(4)
+    effects = signals.hermite(start, end, leaving * gaps, arriving * gaps, (grid - knots[segment])[:, None] / gaps)
+    basis = np.zeros((len(grid), 2 * len(knots)))
+    np.put_along_axis(basis, segment[:, None] + [0, 1, len(knots), len(knots) + 1], effects, axis=1)
+    return basis
