@@ -140,3 +140,25 @@ def test_exact_bakes_at_once(extension):
     api.fix_armature(rig, settings=GROUND, exact=True)
     fresh = np.concatenate(list(new_keys(before, all_keys(rig)).values()))
     assert (fresh["type"] == keys.GENERATED).all() and depth_cm(rig) < deep / 4
+
+
+def test_smoothing_a_shake_of_broken_handles_keeps_the_swing_that_the_last_one_shapes(extension):
+    turn(rig := standing(), "UpperArm.L", {**dict.fromkeys(range(1, 36, 2), -20), 60: -40})
+    offsets = [*np.random.default_rng(0).normal(0, 0.1, 17), 0.6]
+    for key, offset in zip(curve(rig, "UpperArm.L").keyframe_points, offsets, strict=False):
+        key.handle_left_type = key.handle_right_type = "FREE"
+        key.handle_right.y += offset
+    before = heads(rig, range(1, 61), ["Hand.L"])
+    report = api.fix_armature(rig, settings=api.Settings(only=["jitter"]))
+    assert [repair.status for repair in report.repairs] == ["applied"] and report.findings == ()
+    assert length(heads(rig, range(1, 61), ["Hand.L"]) - before).max() < 0.05
+
+
+def test_a_fix_that_is_taken_back_leaves_the_signs_of_zeros(scene):
+    zeros = keys.read(own := curve(standing(), "Hips", "location", 1))
+    zeros["co"][:, 1] = -0.0
+    changed_sign = zeros.copy()
+    changed_sign["co"][:, 1] = 0.0
+    keys.write(own, changed_sign)
+    keys.write(own, zeros, changed_sign)
+    assert keys.read(own).tobytes() == zeros.tobytes()

@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from ..analysis import matching
 from ..analysis.run import Analysis
 from ..data.cures import Matching
 from ..math import kinematics, quaternion
@@ -17,7 +18,7 @@ from ..posing.pose import LEVER_CM, Goals, OwnKeys
 from ..subject import Subject
 from . import verify
 from .draft import Draft
-from .harm import Harm
+from .harm import Harm, distance
 from .steps import Steps
 from .verify import Attempt
 
@@ -35,8 +36,6 @@ def applies(exact: Attempt) -> bool:
     """Returns False if the user asked for an exact fix, or if no check measures whether another one worked."""
     request = exact.request
     is_measured = request.prop is None and not exact.check.lower_is_worse
-    if exact.fix.is_whole and exact.check.group == "Contact" and request.hit.bone is not None:
-        return False  # it holds every footfall, and its finding measures only one
     is_keyed = isinstance(exact.goals.cure, Matching)  # it sets the animator's keys from the start
     return is_measured and not is_keyed and exact.goals.travel is None and not request.tuning.is_exact
 
@@ -56,18 +55,26 @@ def instead_of(
     # What the exact fix leaves too is no reason to bake it.
     unavoidable = cache(lambda: (verify.progress(exact, before, baked).after or 0.0) - spared)
     draft.undo()
-    tried, nearest, least = [draft.clip().positions, draft.clip().rotations], None, np.inf
+    unfixed = draft.clip()
+    tried, nearest, least = [unfixed.positions, unfixed.rotations], None, np.inf
+    # Keys may do less than the exact fix, but not something else, which no check would see if it is smooth.
+    farthest = distance.between(baked.subject, unfixed, exact.changed) + distance.MOVED_CM
     little = min(LITTLE_SHARE * (size - spared), max(exact.check.limit_for(before.subject), SLIGHT_SHARE * size))
     for fit, is_last_resort in _fits(exact, before.subject):
         if nearest and is_last_resort:
             break
         remark = CLOSED_REMARK if fit.closes else exact.goals.remark
         attempt = yield from applying(replace(exact.goals, own_keys=fit, remark=remark))
-        attempt = replace(attempt, harms=[harm for harm in attempt.harms if not _is_bending(before.subject, harm)])
+        harms = [harm for harm in attempt.harms if not _is_bending(before.subject, harm)]
+        attempt = replace(attempt, harms=harms, echoes=exact.echoes)  # a moved key reaches further without repeating
         clip = draft.clip()
         is_new = not all(map(np.array_equal, tried, (clip.positions, clip.rotations)))
         tried = [clip.positions, clip.rotations]
-        if is_new and _excess(attempt) <= _excess(exact):
+        # A step that eases over stays between two of the animator's poses.
+        has_strayed = (
+            not fit.unsteps and distance.between(baked.subject, clip, exact.changed | attempt.changed) > farthest
+        )
+        if is_new and not has_strayed and _excess(attempt) <= _excess(exact):
             after = before.updated(clip)
             verdict = verify.progress(attempt, before, after)
             assert verdict.after is not None
@@ -75,7 +82,11 @@ def instead_of(
             is_little = is_hand_keyed and left <= little and not (verdict.is_found and not spared)
             is_done = left <= trace or left <= unavoidable() + trace / 2
             is_nearer = verdict.is_better and (is_done or (is_little and left < least - trace))
-            if is_nearer and not verify.judge(attempt, before, after).spoiled:
+            if (
+                is_nearer
+                and not _leaves_others(exact, baked, after)
+                and not verify.judge(attempt, before, after).spoiled
+            ):
                 if is_done:
                     return attempt
                 nearest, least = attempt, left
@@ -84,6 +95,13 @@ def instead_of(
     if nearest:
         return replace(nearest, keying=INEXACT_REMARK, is_inexact=exact.request.is_flagged)
     return replace(exact, keying=BAKED_REMARK) if is_hand_keyed else exact
+
+
+def _leaves_others(exact: Attempt, baked: Analysis, after: Analysis) -> bool:
+    """Returns whether the keys leave or make a further finding of the same check, which the exact fix does not."""
+    hits = (hit for hit in after.open_hits(exact.check) if not hit.is_note)
+    others = (hit for hit in hits if not matching.overlaps(hit, exact.request.hit))
+    return any(not any(matching.overlaps(hit, left) for left in baked.detected(exact.check)) for hit in others)
 
 
 def _is_bending(subject: Subject, harm: Harm) -> bool:

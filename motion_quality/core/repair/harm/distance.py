@@ -6,13 +6,21 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...math import quaternion
-from ...math.arrays import Floats, length
+from ...data.clip import Clip
+from ...math import quaternion, spans
+from ...math.arrays import Floats, Mask, length
 from ...motion.motion import Motion
-from .model import Change, Harm
+from ...subject import Subject
+from .model import Change, Defects, Harm
 
 MOVED_TIMES = 2.0  # of the defect's size; a blend and a limb's leverage add to the correction itself
 MOVED_CM = 3.0  # on top of that; so small a change of pose passes unseen
+
+
+def between(subject: Subject, other: Clip, changed: Mask) -> float:
+    """Returns the most cm by which a joint or a tip lies elsewhere in the other clip, on the (N,) changed samples."""
+    _, here, there = Change.of(subject, other, spans.hull(spans.runs(changed)), Defects.none(len(changed))).points
+    return float(length(there - here).max())
 
 
 def worsened(change: Change, bones: Collection[int], defect_cm: float, is_against_hips: bool) -> list[Harm]:
