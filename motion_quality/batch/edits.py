@@ -17,7 +17,7 @@ from ..core.data.report import ClipReport, Conversion, Repair
 from ..core.math.arrays import Ints
 from ..core.repair import floor_shifts
 from ..core.repair.draft import ArrayDraft
-from ..core.repair.floor_shifts import Shift, Standing
+from ..core.repair.floor_shifts import Lift, Shift, Standing
 from ..core.repair.options import FixOptions
 from ..core.repair.session import Session
 from ..core.repair.steps import finished
@@ -76,7 +76,7 @@ class Edit:
         return Edit(report=replace(analyze(self.change.before, self.change.settings), repairs=repairs))
 
 
-def of_clip(clip: Clip, settings: Settings, options: FixOptions, shift: Shift | None = None) -> Edit:
+def of_clip(clip: Clip, settings: Settings, options: FixOptions, shift: Shift | Lift | None = None) -> Edit:
     """Edits the poses of a clip that has no rig. `settings` are those of its action."""
     if options.conversion:
         analysis = Analysis(clip, settings)
@@ -91,9 +91,9 @@ def of_clip(clip: Clip, settings: Settings, options: FixOptions, shift: Shift | 
     subject = session.analysis.subject
     if not session.kept:
         report = replace(session.analysis.report(), repairs=repairs)
-        return Edit(report=report, standing=Standing.of(subject, repairs) if report.body else None)
+        return Edit(report=report, standing=Standing.of(session.analysis, repairs) if report.body else None)
     change = Change(clip, subject.clip, subject.body.leg_length, subject.settings)
-    return Edit(change, repairs=repairs, standing=Standing.of(subject, repairs))
+    return Edit(change, repairs=repairs, standing=Standing.of(session.analysis, repairs))
 
 
 def _converted(analysis: Analysis, options: FixOptions) -> Edit:

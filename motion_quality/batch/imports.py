@@ -18,7 +18,7 @@ from ..core.config.settings import Settings, for_action
 from ..core.cycles import editing, root_motion
 from ..core.cycles.options import RootOptions
 from ..core.data.clip import Clip
-from ..core.data.errors import InputError
+from ..core.data.errors import CannotFix, InputError
 from ..core.data.report import ClipReport
 from ..core.repair import floor_shifts
 from ..core.repair.options import FixOptions
@@ -58,11 +58,15 @@ class ImportedFile:
             if edit.conversion and edit.conversion.bone in self._new_roots:
                 edit = replace(edit, conversion=root_motion.with_new_root(edit.conversion))
             edits.append(edit)
-        planned = floor_shifts.planned([edit.standing for edit in edits], options.strength)
-        shifts = {at: shift for shift in planned for at in shift.members}
-        for at, take in enumerate(self._takes() if shifts else ()):
-            if at in shifts:
-                edits[at] = of_clip(self._sampled(take), self._settings_of(take), options, shifts[at])
+        for shift in floor_shifts.planned([edit.standing for edit in edits], options):
+            with suppress(CannotFix):
+                moved = {
+                    at: of_clip(self._sampled(take), self._settings_of(take), options, shift)
+                    for at, take in enumerate(self._takes())
+                    if at in shift.members
+                }
+                if all(floor_shifts.is_sound(edit.repairs) for edit in moved.values()):
+                    edits = [moved.get(at, edit) for at, edit in enumerate(edits)]
         animations = [origin.animation for origin in self._origins if origin]
         if options.conversion and len(set(animations)) < len(animations):
             raise InputError("Several armatures share an animation here; choose one with --armature")

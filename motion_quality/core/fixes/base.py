@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class Request:
     is_flagged: bool = True
     prop: tuple[Floats, Floats] | None = None  # (N, 3) and (N, 4) in the clip's space: what a hand is pinned to
     limit: float = 0.0  # of the fix's first check; filled in when the fix is planned
+    # By sample, the change that a shared pose gets in all of its actions: (6,) for each bone, as in `Pose.changes`.
+    ends: Mapping[int, Mapping[int, Floats]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

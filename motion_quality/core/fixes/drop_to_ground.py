@@ -63,4 +63,5 @@ FIX = Fix(
     ),
     checks=("floating",),
     plan=plan,
+    adds_up=False,
 )

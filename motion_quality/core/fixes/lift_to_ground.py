@@ -5,27 +5,33 @@ from __future__ import annotations
 import numpy as np
 
 from ..body.limbs import Limb
+from ..data.hit import Hit
 from ..math import spans
-from ..math.arrays import TINY, UP, Floats
+from ..math.arrays import TINY, UP, Floats, Mask
+from ..measures import joins
+from ..measures.height import trunk_depths
+from ..measures.visibility import PLAYBACK_HZ
 from ..posing import contact_targets, solver, supports
 from ..posing.pose import Pose
 from ..posing.supports import Support
 from ..posing.targets import Point, Shift, Target
 from ..subject import Subject
-from .base import Fix, Request, blended, need_ground
+from .base import CannotFix, Fix, Request, Tuning, blended, need_ground
 
 BODY_SHARE = 0.4  # hips that move by this share of the fault have caused it
 LONGEST_EVIDENCE_S = 2.0  # over longer, hips rise and fall for reasons of their own
 FADE_SHARE = 0.5  # of the blend; a dip's flanks are lifted whole up to there
+SHARED_CM = 7.0  # a body that sinks back further than this, into a pose that has to stay, is plainly seen to
 
 
 def plan(subject: Subject, request: Request) -> Pose:
     body, hit = subject.body, request.hit
     need_ground(subject)
-    reached, fade = blended(subject, hit.span, request.tuning.blend)
-    pose, free = solver.around(subject, reached)
-    window, share = pose.window, np.zeros(len(pose))
-    share[free] = np.minimum(fade / FADE_SHARE, 1)
+    for join in subject.cached(joins.find) if request.is_flagged and not request.ends else ():
+        if hit.span.start <= join.sample < hit.span.stop and _depths(subject)[join.sample] > SHARED_CM:
+            raise CannotFix(f"The pose that '{join.actions[0]}' shares is under the ground; fix the actions together")
+    pose, free, share = _faded(subject, request)
+    window = pose.window
 
     def is_chosen(limb: Limb) -> bool:
         return hit.bone is None or any(limb.root in body.tree.lineage(bone) for bone in hit.bones)
@@ -54,7 +60,51 @@ def plan(subject: Subject, request: Request) -> Pose:
     solver.solve(
         pose, targets, solver.Freedom(limbs=list(dict.fromkeys(limbs)), travel=solver.LOCKED, height=height, free=free)
     )
+    pose.is_last_resort = bool(trunk_depths(subject)[hit.span].max() <= 0)
     return pose
+
+
+def plan_whole(subject: Subject, request: Request) -> Pose:
+    """Raises the body until its trunk is out of the ground, and turns no joint."""
+    pose, free, share = _faded(subject, request)
+    top = subject.body.tree.members[0]
+    depths = trunk_depths(subject)[pose.window] + contact_targets.FLESH_CM
+    up, weights = np.tile(UP, (len(pose), 1)), np.full(len(pose), 2 * contact_targets.FLOOR)
+    rise = Shift(Point(top, pose.world(top)[0]), up, np.minimum(depths, depths * share), weights, is_least=True)
+    solver.solve(pose, [rise], solver.Freedom(travel=solver.LOCKED, height=solver.EAGER, free=free))
+    pose.exact.update([*subject.body.spine, *(leg.foot for leg in subject.body.legs)])
+    return pose
+
+
+def changes_at(subject: Subject, hit: Hit, sample: int) -> dict[int, Floats]:
+    """Returns the (6,) changes by bone that lift a shared pose. Its joints stay if that is enough."""
+    trunk = trunk_depths(subject)[sample]
+    is_enough = trunk > 0 and _depths(subject)[sample] - trunk < SHARED_CM
+    pose = (plan_whole if is_enough else plan)(subject, Request(hit, Tuning(), ends={sample: {}}))
+    return {bone: change[sample - pose.window.start] for bone, change in pose.changes(1).items()}
+
+
+def _faded(subject: Subject, request: Request) -> tuple[Pose, Mask, Floats]:
+    """Returns a pose of the finding and its blends, its free samples, and the share of the depth that each loses."""
+    reached, fade = blended(subject, request.hit.span, request.tuning.blend)
+    pose, free = solver.around(subject, reached)
+    share = np.zeros(len(pose))
+    share[free] = np.minimum(fade / FADE_SHARE, 1)
+    return pose, free, share
+
+
+def _depths(subject: Subject) -> Floats:
+    """Returns (N,) how far the deepest part of the body is under the ground."""
+    feet = [contact_targets.depths(foot, slice(None)) for foot in supports.feet(subject)]
+    return np.concatenate([*feet, subject.clearance.depths], axis=1).max(axis=1, initial=0)
+
+
+def _landing_cm(subject: Subject, hit: Hit) -> float:
+    """Returns how far a keyed body sinks in a frame, which the ground has to stop. A captured one did land on it."""
+    if not subject.is_hand_keyed:
+        return 0.0
+    steps = np.diff(_depths(subject)[spans.widened(hit.span, 1)])
+    return float(np.abs(steps).max(initial=0)) * subject.motion.rate / PLAYBACK_HZ
 
 
 def _sunken_joints(subject: Subject, window: slice) -> list[tuple[int, Floats]]:
@@ -68,6 +118,8 @@ def _is_body_at_fault(subject: Subject, window: slice, feet: list[Support], chos
 
     It has not if another foot stands soundly meanwhile, or if the hips keep their height.
     """
+    if not feet:
+        return True
     depths = {foot: np.maximum(contact_targets.depths(foot, window).max(axis=1), 0) for foot in feet}
     deepest = np.max([np.zeros(spans.size(window)), *(depths[foot] for foot in chosen)], axis=0)
     shallowest = np.min([np.where(foot.is_touching[window], depths[foot], np.inf) for foot in feet], axis=0)
@@ -93,8 +145,11 @@ FIX = Fix(
     method=(
         "Raises the whole body where the hips sink with the feet, or the trunk is under the ground; feet that "
         "stood soundly stay down. Otherwise raises the foot or hand by turning its limb. All moves straight up, so "
-        "nothing slides."
+        "nothing slides. If the limbs of a lying body cannot stay without harm, they rise with it."
     ),
     checks=("ground_penetration",),
     plan=plan,
+    second_plan=plan_whole,
+    due_cm=_landing_cm,
+    adds_up=False,
 )

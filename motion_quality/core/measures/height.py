@@ -6,6 +6,7 @@ import numpy as np
 
 from ..contact.clearance import hand_gap
 from ..contact.floor import SOLE_ABOVE_FLOOR_CM
+from ..contact.tolerances import FAR_CM
 from ..math import spans
 from ..math.arrays import Floats, Mask, length
 from ..subject import Subject
@@ -21,6 +22,13 @@ def gap(subject: Subject) -> Floats:
     feet = [sole.height - subject.ground.highest[:, foot] for foot, sole in enumerate(subject.soles)]
     hands = [hand_gap(subject.motion, subject.clearance, arm.end_bone) for arm in subject.body.arms if feet]
     return np.min([*feet, *hands, *subject.clearance.gaps.T], axis=0)
+
+
+def trunk_depths(subject: Subject) -> Floats:
+    """Returns (N,) how far the trunk or the head is under the ground; negative above it."""
+    body, clearance = subject.body, subject.clearance
+    trunk = [at for at, bone in enumerate(clearance.bones) if bone in body.spine]
+    return np.asarray(clearance.depths[:, trunk].max(axis=1, initial=-FAR_CM))
 
 
 def is_seated(subject: Subject) -> Mask:

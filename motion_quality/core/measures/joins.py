@@ -22,6 +22,7 @@ class Join:
     sample: int  # the clip's first or last
     actions: tuple[str, ...]  # those that end on that first pose, or start on that last one
     is_in_place: bool  # if not, the poses match only once root motion has carried one to the other
+    is_last: bool  # which `sample` does not tell in a clip of one pose
 
 
 def find(subject: Subject) -> list[Join]:
@@ -32,12 +33,12 @@ def find(subject: Subject) -> list[Join]:
     tolerance, copies = SHARED_SHARE * subject.body.height_cm, subject.character.cached(originals, character)
     others = {name: rows for name, rows in character.actions.items() if copies[name] != copies.get(subject.clip.action)}
     joins = []
-    for sample in {0, len(subject.motion) - 1} if others else ():
+    for sample, is_last in ((0, False), (len(subject.motion) - 1, True)) if others else ():
         end = _at((subject.motion.positions, subject.motion.rotations), [sample] * len(others))
-        theirs = _at(poses, [rows.start if sample else rows.stop - 1 for rows in others.values()])
+        theirs = _at(poses, [rows.start if is_last else rows.stop - 1 for rows in others.values()])
         is_there, is_carried = (gaps(subject, end, theirs, is_in_place) < tolerance for is_in_place in (True, False))
         if names := tuple(compress(others, is_there | is_carried)):
-            joins.append(Join(sample, names, bool(is_there.any())))
+            joins.append(Join(sample, names, bool(is_there.any()), is_last))
     return joins
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -51,7 +52,8 @@ def pose_for(subject: Subject, fix: Fix, request: Request) -> Pose:
     if not pose.mends and (intent := intent_of(subject, fix, request)):
         touching.keep_touches(pose, subject, intent)
     if fix.is_local and not pose.mends and request.hit.kind != "stray":
-        hold_joins(pose, request.tuning.blend)
+        _meet_ends(pose, request.ends)
+        hold_joins(pose, request.tuning.blend, request.ends)
     pose.is_per_lap &= CHECKS[fix.checks[0]].group == "Contact"  # any other fault is the cycle's own, on every lap
     if fix.is_comparable:
         scale(pose, request.tuning.strength)
@@ -74,11 +76,12 @@ def intent_of(subject: Subject, fix: Fix, request: Request) -> Intent | None:
     return Intent(unsound, keeps_claps=not is_replaced, smooths=check.reads_own_motion, leads=leads)
 
 
-def hold_joins(pose: Pose, fade_s: float) -> None:
+def hold_joins(pose: Pose, fade_s: float, but: Collection[int] = ()) -> None:
     """Fades the pose's changes out toward each end of the clip that another action shares, if they reach that end."""
     subject, window = pose.subject, pose.window
     changes = pose.changes(1)
     ends = [join.sample for join in subject.cached(joins.find) if window.start <= join.sample < window.stop]
+    ends = [end for end in ends if end not in but]
     moved = [
         end for end in ends if any(np.abs(change[end - window.start]).max() > ROUNDING for change in changes.values())
     ]
@@ -86,6 +89,18 @@ def hold_joins(pose: Pose, fade_s: float) -> None:
         seconds = min(fade_s, MOST_FADED_SHARE * len(subject.motion) / subject.motion.rate)
         weight = sparing.away_from(subject, [slice(end, end + 1) for end in moved], seconds)[window, None]
         pose.apply({bone: change * weight for bone, change in changes.items()})
+
+
+def _meet_ends(pose: Pose, ends: Mapping[int, Mapping[int, Floats]]) -> None:
+    """Gives the pose these changes at the clip's ends. What that adds fades out across it, but not in a loop."""
+    for end, wanted in ends.items():
+        row, changes, none = end - pose.window.start, pose.changes(1), np.zeros((len(pose), 6))
+        away = np.zeros(len(pose)) if pose.subject.cycle else np.abs(np.arange(len(pose)) - row)
+        weight = 1 - signals.ease(away, 0, max(len(pose) - 1, 1))[:, None]
+        for bone in {*changes, *wanted}:
+            change = changes.get(bone, none)
+            changes[bone] = change + weight * (wanted.get(bone, 0) - change[row])
+        pose.apply(changes)
 
 
 def scale(pose: Pose, strength: float) -> None:
@@ -139,6 +154,7 @@ def _looped(subject: Subject, fix: Fix, request: Request, cycle: Cycle) -> Pose:
     planned = fix.plan(longer, replace(request, hit=hit))
     pose = Pose(subject, slice(0, len(subject.motion)))
     pose.exact, pose.loose, pose.remark = planned.exact, planned.loose, planned.remark
+    pose.is_last_resort = planned.is_last_resort
     # A change that runs to the end of the unrolled clip, as the lock of a foot that never lifts does, has no fade.
     is_endless = planned.window.stop == len(longer.motion)
     start, period = planned.window.start, cycle.period

@@ -178,12 +178,15 @@ class Session:
 
     def _applied(self, subject: Subject, fix: Fix, check: Check, request: Request, goals: Goals) -> Steps[Attempt]:
         changed = yield from self._draft.applying(goals, subject.body.leg_length)
-        mended = verify.defects_of(subject, fix, request.hit, changed & ~spans.to_mask([goals.span], len(changed)))
+        elsewhere = changed & ~spans.to_mask([goals.span], len(changed))
+        mended = verify.defects_of(subject, fix, request.hit, elsewhere)
         defects = reduce(or_, (attempt.mended for attempt in self.pending), mended)
         alone = Change.of(subject, self._draft.clip(), spans.hull(spans.runs(changed)), defects)
         change = alone if subject is self.analysis.subject else alone.since(self.analysis.subject, defects)
+        moved, echoes = messages.most_moved(alone, check, goals), not goals.cure and bool(elsewhere.any())
+        attempt = Attempt(fix, check, request, goals, changed, mended, [], *moved, echoes=echoes)
         if not fix.is_comparable:
-            return Attempt(fix, check, request, goals, changed, mended, [], *messages.most_moved(alone, check, goals))
+            return attempt
         harms: list[Harm] = [
             *acceleration.worsened(change),
             *footing.worsened(change),
@@ -191,7 +194,7 @@ class Session:
             *distance.worsened(alone, goals.bones, verify.defect_cm(check, request, alone), not fix.is_local),
         ]
         if request.hit.kind != "stray":  # a calibration pose is no join, although other takes have it too
-            harms += joining.worsened(alone)
+            harms += joining.worsened(alone, request.ends, request.tuning.strength)
         if intent := planning.intent_of(subject, fix, request):
             harms += parting.worsened(alone, intent)
         harms = worst_first([*harms, *self._origin.worsened(change)] if fix.can_skip or not harms else harms)
@@ -199,7 +202,7 @@ class Session:
             harms = [found for found in harms if found.kind != "slide"]
         elif request.hit.cause and check.id == "foot_slide":  # and so are the feet that slid before the travel changed
             harms = [found for found in harms if found.kind != "slide" or found.before < footing.TRAVEL_CM]
-        return Attempt(fix, check, request, goals, changed, mended, harms, *messages.most_moved(alone, check, goals))
+        return replace(attempt, harms=harms)
 
     def _accept(self, attempts: Sequence[Attempt], after: Analysis) -> None:
         if all(attempt.fix.is_comparable for attempt in attempts):

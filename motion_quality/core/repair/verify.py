@@ -39,11 +39,7 @@ class Attempt:
     moved_cm: float
     keying: str = ""  # what the user should know about the keys that a hand-keyed curve got
     is_inexact: bool = False  # the animator's own keys leave more of the defect than an exact fix
-
-    @property
-    def echoes(self) -> bool:
-        """Whether the changed keys also play elsewhere."""
-        return not self.goals.cure and bool(np.delete(self.changed, self.goals.span).any())
+    echoes: bool = False  # the changed keys also play elsewhere
 
     def overlaps(self, other: Attempt) -> bool:
         """Returns whether both move one bone at one time."""
@@ -109,7 +105,8 @@ def progress(attempt: Attempt, before: Analysis, after: Analysis) -> Verdict:
 def defects_of(subject: Subject, fix: Fix, hit: Hit, echoes: Mask | bool = False) -> Defects:
     """Returns the samples that the finding marks as defective. `echoes` (N,) is where the same keys play again."""
     within, due = spans.to_mask([hit.span], len(subject.motion)) | echoes, fix.due_cm(subject, hit)
-    return Defects(within & (hit.is_sudden or hit.kind == "stray" or due > 0), within * due)
+    is_sunk = "ground_penetration" in fix.checks  # its feet still stand where they should, only too deep
+    return Defects(within & (hit.is_sudden or hit.kind == "stray" or (due > 0 and not is_sunk)), within * due)
 
 
 def defect_cm(check: Check, request: Request, change: Change) -> float:

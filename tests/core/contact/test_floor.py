@@ -12,9 +12,11 @@ import skeletons
 from example import character, defects, gait
 from example.gait import X, Z, ease
 from motion_quality import api
+from motion_quality.batch.edits import of_clip
 from motion_quality.core.analysis.run import analyze
 from motion_quality.core.contact.model import State
 from motion_quality.core.data.clip import Character
+from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.subject import Subject
 from motion_quality.ui.state import results
 from motions import clock, in_a_scene, person, stand
@@ -104,6 +106,13 @@ def test_a_body_without_legs_sinks_and_floats():
     assert warnings(blob(0 * bump)) == []
     assert [check for check, _ in warnings(blob(-0.1 * bump))] == ["ground_penetration"]
     assert [check for check, _ in warnings(blob(0.2 * bump))] == ["floating"]
+
+
+def test_a_body_without_legs_is_lifted():
+    along = np.linspace(0, 1, 91)
+    sunk = blob(-0.1 * (ease(along, 0.1, 0.3) - ease(along, 0.7, 0.9)))
+    after = of_clip(sunk, api.Settings(only=GROUND, footing="floor"), FixOptions()).change.after
+    assert after.positions == pytest.approx(blob(0 * along).positions, abs=0.03)
 
 
 def test_a_body_without_legs_may_hover_or_have_no_floor():

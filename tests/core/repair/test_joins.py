@@ -54,7 +54,7 @@ def test_a_pose_is_shared_wherever_root_motion_has_carried_it():
     poses, turn = clip.skeleton.character.poses, gait.about(Z, np.array([1.0]))
     poses.positions[2] = quaternion.rotate(turn, poses.positions[2]) + X
     poses.rotations[2] = quaternion.multiply(turn, poses.rotations[2])
-    assert joins.find(Subject(clip, Settings())) == [joins.Join(len(clip.frames) - 1, ("Stop",), is_in_place=False)]
+    assert joins.find(Subject(clip, Settings())) == [joins.Join(len(clip.frames) - 1, ("Stop",), False, is_last=True)]
 
 
 def test_a_fix_of_the_whole_clip_is_dropped_by_fix_all_and_kept_with_a_warning_if_asked_for():

@@ -10,6 +10,7 @@ import numpy as np
 from ...contact.soles import BALL, HEEL
 from ...math import quaternion, signals, spans
 from ...math.arrays import Floats, Mask, length
+from ...measures.height import trunk_depths
 from ...subject import Subject
 from .model import NEAR_S, Change, Harm
 
@@ -119,13 +120,14 @@ def _within(span: slice, bounds: slice) -> slice:
 def _stands(change: Change, old: _Footing) -> Iterator[_Stand]:
     """Yields the stands that overlap the edit."""
     least, is_sound = change.old.samples(STILL_S, 3), ~change.defects.unsound
+    is_borne = change.before.cached(trunk_depths) <= 0  # the limbs of a body that lies in the ground bear nothing
     for point, bone in enumerate(_bones(change.before)):
         if bone in change.bones:
             kinds = [(old.is_still[:, point] & is_sound, slice(point, point + 1), True)]
             if point < 2 * len(change.before.body.legs) and point % 2 == 0:
                 kinds.append((_footfalls(change, point // 2), slice(point, point + 2), False))
             for mask, points, is_still in kinds:
-                runs = spans.long_runs(mask, least)
+                runs = spans.long_runs(mask & is_borne, least)
                 yield from (_Stand(bone, points, run, is_still) for run in runs if spans.shared(run, change.span))
 
 
@@ -173,16 +175,17 @@ def _slide(change: Change, stand: _Stand, old: _Footing, new: _Footing) -> Itera
 
 
 def _hovering(change: Change, stands: list[_Stand], old: _Footing, new: _Footing) -> Iterator[Harm]:
-    """Yields where a still foot was lifted. Its height is the lower of its heel and its ball."""
+    """Yields where a still foot rose further than out of the ground. Its height is that of its heel or its ball."""
     feet, rows = [leg.foot for leg in change.before.body.legs], change.rows
     was, now = (
         gaps[:, : 2 * len(feet)].reshape(len(gaps), -1, 2).min(axis=2)
         for gaps in (old.gaps[rows], new.gaps[new.own(rows)])
     )
+    lowest = np.stack([sole.height[rows] for sole in change.before.soles], axis=1) - change.before.ground.under[rows]
     allowed = np.full(was.shape, np.inf)
     for stand in (stand for stand in stands if stand.is_still and stand.bone in feet):
         cells = spans.shifted(_within(stand.span, rows), -rows.start), feet.index(stand.bone)
-        allowed[cells] = np.maximum(was[cells], 0) + GAP_CM
+        allowed[cells] = was[cells] - np.minimum(lowest[cells], 0) + GAP_CM
     yield from change.over("hovering", feet, was, now, allowed)
 
 

@@ -22,7 +22,18 @@ CONTEXT_S = NEAR_S + 2 * EDGE_S  # read on each side of an edit
 MOVED_CM = 0.01  # Blender's own poses differ by less from those worked out from the curves
 
 Kind = Literal[
-    "jolt", "slide", "sinking", "hovering", "softened", "flight", "distance", "parted", "unjoined", "shape", "unchecked"
+    "jolt",
+    "slide",
+    "sinking",
+    "hovering",
+    "softened",
+    "flight",
+    "distance",
+    "parted",
+    "unjoined",
+    "opened",
+    "shape",
+    "unchecked",
 ]
 
 _SENTENCES: dict[Kind, str] = {
@@ -33,6 +44,7 @@ _SENTENCES: dict[Kind, str] = {
     "softened": "soften the impact of {bone} at frame {frame:g}",
     "parted": "take {bone} {after:.1f} cm off what it touches at frame {frame:g}",
     "unjoined": "move the pose that '{other}' shares by {after:.1f} cm at frame {frame:g}",
+    "opened": "open the loop at the timeline's cut on frame {frame:g}",
     "shape": "add {other} on {bone} at frame {frame:g}",
     "unchecked": "keep {other} from being checked",
     "flight": "take the body {after:.1f} cm off its arc in the air at frame {frame:g}",
