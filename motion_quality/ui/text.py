@@ -74,8 +74,10 @@ def paragraph(
         column.label(text=line, icon="BLANK1" if at and icon != "NONE" else icon, translate=False)
 
 
-def fold(layout: bpy.types.UILayout, name: str, title: str, icon: Any = "NONE") -> bpy.types.UILayout | None:
-    """Draws a heading that is closed at first, and returns its body while it is open."""
-    header, body = layout.panel(f"motion_quality_{name}", default_closed=True)
+def fold(
+    layout: bpy.types.UILayout, name: str, title: str, icon: Any = "NONE", starts_open: bool = False
+) -> bpy.types.UILayout | None:
+    """Draws a heading, and returns its body while it is open. Blender forgets that state when it opens a file."""
+    header, body = layout.panel(f"motion_quality_{name}", default_closed=not starts_open)
     header.label(text=title, icon=icon)
     return body

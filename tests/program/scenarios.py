@@ -198,8 +198,6 @@ def library():
     report.write_text(ui.module("api").to_json(ui.module("api").check([walk, bpy.data.filepath])))
     yield from ui.open_sidebar()
     bpy.ops.motion_quality.open_report(filepath=str(report))
-    ui.show_panels("project")
-    yield from ui.screenshot("library")
     seen["visits"] = []
     for suffix in (".glb", ".blend"):
         entries = ui.module("ui.operators.library")._shown[0].entries
@@ -210,6 +208,8 @@ def library():
         seen["visits"].append(
             (Path(bpy.data.filepath).name, ui.result().finding.check, bpy.context.scene.frame_current)
         )
+        yield from ui.screenshot(f"library{suffix}")
+        yield from ui.find_button("go_to_entry")  # the list is still open
     bpy.ops.motion_quality.check_export(format="FBX")
     ui.show_panels("compare")
     yield from ui.screenshot("export")

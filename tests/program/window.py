@@ -219,7 +219,7 @@ def unfold(*names):
     sections = module("ui.panels.sections").SECTIONS
     above = [f"section_{section.title.lower()}" for section in sections for part in section.parts if part.name in names]
 
-    def fold(layout, name, title, icon="NONE"):
+    def fold(layout, name, title, icon="NONE", starts_open=False):
         is_closed = name not in (*names, *above)
         header, body = layout.panel(
             f"{name} {is_closed}", default_closed=is_closed

@@ -8,6 +8,7 @@ import research_files as made
 from example import gait
 from motion_quality import api
 from motion_quality.core.math import quaternion
+from motion_quality.ui.operators import library
 from walks import write_bvh
 
 POSES, TRANS = made.smpl_walk(20, 3, slide=0.1)
@@ -72,3 +73,16 @@ def test_the_library_jumps_to_the_sample_of_a_finding_at_the_reports_rate(extens
     scene, (slide,) = bpy.context.scene, files[0].clips[1].findings
     assert (scene.render.fps, bpy.context.object.animation_data.action.name) == (25, "1")
     assert slide.frame_start <= scene.frame_current <= slide.frame_end
+
+
+def test_the_library_tells_apart_the_clips_of_a_file_and_files_of_one_name(extension, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("alone.npy", "a/take.npy", "b/take.npy", "batch.npy"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        np.save(name, np.stack([JOINTS, JOINTS]) if name == "batch.npy" else JOINTS)
+    files = api.check(".", settings=api.Settings(rate=20, only=["foot_slide"]), jobs=1)
+    (tmp_path / "report.json").write_text(api.to_json(files))
+    extension.open_report(filepath=str(tmp_path / "report.json"))
+    shown = library._shown[0]
+    titles = {library.title_of(shown, entry) for entry in shown.entries}
+    assert titles == {"alone", "a/take.npy", "b/take.npy", "batch: 0", "batch: 1"}

@@ -43,6 +43,8 @@ class Library:
     summary: str = ""
     folder: Path | None = None  # of the report
     entries: list[Entry] = field(default_factory=list)
+    file_names: dict[str, str] = field(default_factory=dict)  # by path: the stem, or the path where files share that
+    with_several_clips: set[str] = field(default_factory=set)
     is_scene: bool = False  # its clips are the scene's characters as they play
     imported: tuple[str, int] = ("", 0)  # the file that the scene was imported from, and that scene's UID
 
@@ -54,6 +56,10 @@ def forget() -> None:
     _shown[0] = Library()
     _listed.cache_clear()
     workspace.cancel(_return_to_panel)
+
+
+def has_opened_a_file() -> bool:
+    return bool(_shown[0].imported[0])
 
 
 def show(
@@ -76,7 +82,11 @@ def show(
         )
         entries.append(Entry(path, clip, finding, words, finding_list.SEVERITY_ICONS[finding.severity]))
     summary = report_text.totals(files) + (f"; canceled with {canceled} more to go" if canceled else "")
-    _shown[0], options.of(context).library_page = Library(summary, folder, entries, is_scene=is_scene), 1
+    stems = {file.path: Path(file.path).stem for file in files}
+    uses = Counter(stems.values())
+    names = {path: stem if uses[stem] == 1 else path for path, stem in stems.items()}
+    several = {file.path for file in files if len(file.clips) > 1}
+    _shown[0], options.of(context).library_page = Library(summary, folder, entries, names, several, is_scene), 1
     workspace.redraw()
     return summary
 
@@ -231,17 +241,19 @@ def _play(context: bpy.types.Context, clip: ClipReport, is_imported: bool) -> No
 @lru_cache(maxsize=1)
 def _listed(library: Library, words: str) -> list[int]:
     every = (
-        f"{entry.path} {_title(library, entry)} {entry.clip and entry.clip.action} {entry.words}".lower()
+        f"{entry.path} {title_of(library, entry)} {entry.clip and entry.clip.action} {entry.words}".lower()
         for entry in library.entries
     )
     return [at for at, line in enumerate(every) if all(word in line for word in words.lower().split())]
 
 
-def _title(library: Library, entry: Entry) -> str:
+def title_of(library: Library, entry: Entry) -> str:
     """What tells the entry's clip from the others: its file, its character or its action."""
-    if library.folder or not entry.clip:
-        return Path(entry.path).stem if library.folder else entry.path
-    return entry.clip.armature if library.is_scene else entry.clip.action.rpartition("|")[2]
+    file_name = library.file_names[entry.path] if library.folder else entry.path
+    if not entry.clip or (library.folder and entry.path not in library.with_several_clips):
+        return file_name
+    clip_name = entry.clip.armature if library.is_scene else entry.clip.action.rpartition("|")[2]
+    return f"{file_name}: {clip_name}" if library.folder else clip_name
 
 
 def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -257,7 +269,7 @@ def draw(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     above = None
     for at in listed[options.page(layout, context, "library_page", len(listed), PAGE_ROWS)]:
         entry = library.entries[at]
-        if (title := _title(library, entry)) != above:  # on a line of its own, since names are long and much alike
+        if (title := title_of(library, entry)) != above:  # on a line of its own, since names are long and much alike
             column.label(text=title, translate=False)
         above = title
         column.operator("motion_quality.go_to_entry", text=entry.words, icon=entry.icon, translate=False).index = at

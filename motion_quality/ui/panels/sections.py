@@ -24,6 +24,7 @@ class Part:
     draw: Draw
     title: str = ""
     needs_rig: bool = True
+    starts_open: Callable[[], bool] = lambda: False
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,11 @@ class Section:
         """Returns whether it is open."""
         has_rig = workspace.active_rig(context) is not None
         parts = [part for part in self.parts if has_rig or not part.needs_rig]
-        if not parts or not (body := text.fold(layout, f"section_{self.title.lower()}", self.title, self.icon)):
+        name, starts_open = f"section_{self.title.lower()}", any(part.starts_open() for part in parts)
+        if not parts or not (body := text.fold(layout, name, self.title, self.icon, starts_open)):
             return False
         for part in parts:
-            if place := text.fold(body, part.name, part.title, "BLANK1") if part.title else body:
+            if place := text.fold(body, part.name, part.title, "BLANK1", part.starts_open()) if part.title else body:
                 part.draw(place, context)
         return True
 
@@ -52,7 +54,7 @@ CLIPS = Section(
         Part("retarget", pair_list.draw, "Retarget"),
         Part("cycles", cycles.draw, "Loop & Root Motion"),
         Part("hand_off", hand_off.draw, "Export"),
-        Part("library", library.draw, "Library", needs_rig=False),
+        Part("library", library.draw, "Library", needs_rig=False, starts_open=library.has_opened_a_file),
     ),
 )
 SECTIONS = (
