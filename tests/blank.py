@@ -5,8 +5,6 @@ from pathlib import Path
 
 import bpy
 
-from motion_quality.blender.io.importers import release_context
-
 
 @cache
 def _saved():
@@ -18,6 +16,5 @@ def _saved():
 
 def empty_scene():
     """Reads a saved copy of the factory's empty file, which Blender takes many times as long to make anew."""
-    release_context()
     bpy.ops.wm.read_homefile(filepath=_saved(), load_ui=True)
     return bpy.context.scene

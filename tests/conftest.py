@@ -102,6 +102,14 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("no_blender")
 
 
+def pytest_runtest_teardown():
+    """The next test may replace the open file in any way."""
+    if "bpy" in sys.modules:
+        from motion_quality.blender.io.importers import release_context
+
+        release_context()
+
+
 def pytest_collection_finish():
     # Importers and exporters make many small objects. Each full collection would also walk all modules and tests.
     gc.freeze()
