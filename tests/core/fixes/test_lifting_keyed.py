@@ -9,9 +9,11 @@ import cycling
 from example import defects, gait
 from example.gait import X, Z, ease
 from motion_quality.batch.edits import of_clip
+from motion_quality.core import fixes
 from motion_quality.core.config.settings import Settings
 from motion_quality.core.data.clip import Character
-from motion_quality.core.repair import floor_shifts, harm
+from motion_quality.core.data.hit import Hit
+from motion_quality.core.repair import floor_shifts, harm, verify
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.subject import Subject
 from motions import in_a_scene
@@ -47,6 +49,15 @@ def test_a_body_that_falls_through_the_floor_comes_to_lie_on_it():
     # Skin may give by 6 cm, and this figure's lies on its bones.
     assert at(before, "Hips")[-1, 2] == pytest.approx(-30) and spine == pytest.approx(-2.5, abs=3.5)
     assert after.positions[:4] == pytest.approx(before.positions[:4], abs=1e-3)
+
+
+@pytest.mark.parametrize(("is_keyed", "due_cm"), [(True, 3), (False, 0)])
+def test_only_a_keyed_body_may_be_stopped_as_fast_as_it_sank_and_its_feet_stay_planted(is_keyed, due_cm):
+    walk = standing(30, 2) if is_keyed else gait.walk(30, 2)
+    walk = replace(walk, root=walk.root - np.outer(np.interp(np.arange(len(walk.root)), [20, 30], [0, 0.3]), Z))
+    subject = Subject(keyed(walk) if is_keyed else clip_of(walk), GROUND)
+    found = verify.defects_of(subject, fixes.FIXES["lift_to_ground"], Hit(None, slice(21, 60), 30, 30.0, "", ()))
+    assert found.due[25] == pytest.approx(due_cm, abs=0.2) and not found.unsound.any()
 
 
 @pytest.mark.parametrize(("degrees", "is_harm"), [(0, True), (80, False)])
