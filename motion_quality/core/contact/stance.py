@@ -177,7 +177,10 @@ def footfalls(
         is_relieved = below(others, np.maximum(FIRM_SHARE * feet.speeds[:, foot], FIRM_CM_S))
         heights, marks = sole.heights - carried[:, None], feet.marks[:, foot]
         for span in spans.runs(down[:, foot]):
-            own = _bearing_evidence(feet, heights[span], feet.slips[span, foot], is_relieved[span], is_light[span])
+            # A foot that is plainly lifted leaves the body to the other one, even if that slides.
+            is_handed_over = of_mask(_is_lifted(feet, heights[span]) & np.isfinite(others[span]))
+            relieved = np.maximum(is_relieved[span], is_handed_over)
+            own = _bearing_evidence(feet, heights[span], feet.slips[span, foot], relieved, is_light[span])
             core = spans.to_mask([spans.shifted(settled(feet, foot, span, is_cut), -span.start)], spans.size(span))
             bearing = decoded(own, motion.rate) & core & ~is_leaning[span, foot] | (marks[span] > 0)
             sure = confidence(np.where(marks[span] > 0, np.inf, evidence[span, foot])[bearing | core | ~core.any()])
@@ -185,6 +188,13 @@ def footfalls(
             states = np.select([bearing, _between(bearing)], [State.PLANTED, State.SCOOT], State.SWING)
             contacts.append(Contact("foot", foot, sole.leg.foot, span, states, feet.slips[span, foot], sure, heel, toe))
     return contacts
+
+
+def _is_lifted(feet: Feet, heights: Floats) -> Mask:
+    """Returns where all of the sole is off its footfall's level, in a rise that is more than a wobble."""
+    lowest = heights.min(axis=1)
+    rises = lowest - median(lowest) - feet.height_noise
+    return spans.around(rises > LIFT_CM, rises > PLANTED_BAND_CM)
 
 
 def _bearing_evidence(feet: Feet, heights: Floats, slips: Floats, is_relieved: Floats, is_light: Floats) -> Floats:

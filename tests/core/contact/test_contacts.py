@@ -390,6 +390,12 @@ def test_a_small_low_step_and_a_scoot_are_no_slides():
     assert (warnings(step), len(seconds(step, "Foot.L"))) == ([], 2)
 
 
+def test_a_low_step_is_no_slide_although_the_body_drifts_on_the_other_foot():
+    step = shifted_foot(0.03, lift=0.018, seconds=0.4)
+    drifting = motions.moved(step, np.outer(0.09 * ease(times_of(step), 1.3, 1.9), X))
+    assert [finding.bone for finding in warnings(drifting)] == ["Foot.R"]
+
+
 def test_a_toe_that_is_dragged_as_the_body_staggers_is_no_slide():
     clip = shifted_foot(0, heel=0.6)
     move = np.clip((times_of(clip) - 1.4) / 0.25, 0, 1)
