@@ -66,6 +66,10 @@ def _without_drift(pose: Pose) -> None:
         )
         share = 1.0 - np.any(list(meant), axis=0)
         targets += contact_targets.standing(support, pose.window, share, DRIFT_FIRMNESS * support.is_bearing)
+    # The feet of a body that sits or lies show no drift, and that from before must not lift it off the ground.
+    for support in supports.find(subject)[len(subject.soles) :]:
+        targets.append(contact_targets.staying_down(support, pose.window))
+        targets += contact_targets.above_ground(support, pose.window, np.zeros(len(pose)))
     solver.solve(pose, targets, solver.Freedom(travel=solver.LOCKED, height=solver.FREE, free=np.ones(len(pose), bool)))
     pose.remark = "took the drift out of the body's height"
 

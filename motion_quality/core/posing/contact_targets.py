@@ -9,10 +9,10 @@ import numpy as np
 
 from ..contact.soles import BALL, HEEL, TOE
 from ..math import signals, spans
-from ..math.arrays import Floats
+from ..math.arrays import Floats, cross, dot, flat
 from ..subject import Subject
 from .supports import Support
-from .targets import Heading, Hold, Shift, Target
+from .targets import Heading, Hold, Point, Shift, Target
 
 HOLD_S = 4.0  # the weight of a firm hold, which leaves about a hundredth of a footfall's slide
 HOLD_TIMES = 2.0  # or this many times the contact's length, so that a long stand cannot creep
@@ -47,7 +47,13 @@ def holding(
         flatness = support.flatness[window]
         swivel = (support.swivel if support.pivot is None else support.swivel - support.pivot)[steps]
         weights = np.where(support.is_skid[window], SKID_SHARE, HEEL_SHARE) * weights * flatness**2
-        targets.append(Heading(points[HEEL], points[BALL], -swivel * flatness[:-1] * turning, weights))
+        turning = turning * flatness[:-1]
+        targets.append(Heading(points[HEEL], points[BALL], -swivel * turning, weights))
+        if support.ankle:  # heel and ball alone leave the foot free to rock from edge to edge
+            ankle = Point(support.ankle.bone, support.ankle.path[window])
+            sole, instep = (flat(points[BALL].path - point.path) for point in (points[HEEL], ankle))
+            rocking = np.diff(np.unwrap(np.arctan2(cross(sole, instep)[:, 2], dot(sole, instep))))
+            targets.append(Heading(ankle, points[BALL], -(swivel + rocking) * turning, weights))
     return targets
 
 
@@ -76,6 +82,12 @@ def standing(support: Support, window: slice, share: Floats, firmness: Floats) -
         # A limb that cannot reach must not solve that by leaving the ground.
         targets.append(Shift(point, -normals, -most, CEILING * firmness * touches, is_least=True))
     return targets
+
+
+def staying_down(support: Support, window: slice) -> Target:
+    """Lets a support that touches the ground rise out of it, but no further."""
+    least, weights = np.minimum(support.heights[window].min(axis=1), 0), ROLLING * support.is_touching[window]
+    return Shift(support.points_in(window)[0], -support.normals[window], least, weights, is_least=True)
 
 
 def depths(support: Support, window: slice) -> Floats:

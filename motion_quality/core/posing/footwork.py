@@ -10,7 +10,7 @@ from ..math import signals, spans
 from ..math.arrays import TINY, Floats, Mask, length
 from ..subject import Subject
 from . import contact_targets
-from .supports import Support, feet, find
+from .supports import Support, feet
 from .targets import Target
 
 SPEED_S = 0.03  # Gaussian sigma for a support's speed
@@ -32,8 +32,8 @@ SLIDE_CM = (1.2, 2.2)  # planted feet in good capture wander by up to 1.5 cm
 HEIGHT_CM = (1.0, 2.0)  # and their heights on one floor scatter as much
 # Where the take's median error is in these ranges, no small error is likely to be performance either.
 USUAL_SLIDE_CM = (0.7, 1.1)
-ROUGH_SLIDE_CM = (1.3, 2.0)  # from here on, nor is a quick one
 USUAL_HEIGHT_CM = (0.3, 0.7)
+ROUGH_SLIDE_CM = 1.65  # where most footfalls slide further, nor is a quick one
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,6 @@ class Footwork:
     holding: Floats  # (N, S) the share of the errors to take away
     grounding: Floats  # (N, S) that of a standing support's height
     lifting: Floats  # (N, S) that of its depth under the ground
-    roughness: float  # from 0 where most footfalls hold to 1 where most slide
 
     def has_errors(self, window: slice) -> bool:
         return any(shares[window].any() for shares in (self.holding, self.grounding, self.lifting))
@@ -74,10 +73,13 @@ class Footwork:
         return targets
 
 
-def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_rough: bool) -> Footwork:
+def judge(
+    subject: Subject, supports: list[Support], verdicts: Verdicts, is_rough: bool, is_adrift: bool, is_first: bool
+) -> Footwork:
     """Splits the supports' motion into error and performance.
 
-    `is_rough` says that the take is already known to be wrong throughout.
+    A take that `is_rough` is wrong throughout. In one that `is_adrift`, the whole body trembles or drifts as well.
+    Only the first solve distrusts all heights, since a second one would go on to flatten the take's low steps.
     """
     motion = subject.motion
     is_touching = np.stack([support.is_touching for support in supports], axis=1)
@@ -102,15 +104,14 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
     slides = np.array([_slide(slow[span.start : span.stop - 1, at]) for span, at in stances])
     gaps = np.array([_gap(supports[at], span) for span, at in stances])
     sliding = 1.0 if is_rough else _roughness(slides, USUAL_SLIDE_CM)
-    roughness = _roughness(slides, ROUGH_SLIDE_CM)
     # In a rough take, a foot that bears weight stays put however fast it moves. In a sound one, that is a scoot.
-    staying = np.maximum(staying, is_loaded * roughness)
-    if is_rough:
+    staying = np.maximum(staying, is_loaded * is_rough)
+    if is_adrift and is_first:
         staying = np.maximum(staying, is_down & (signals.moving_mean(is_loaded, motion.samples(BLUR_S)) > 0))
         # A foot scoots only against one that holds still. Where the bearing ones slide too, the whole body does.
-        is_adrift = is_loaded.any(axis=1) & ~(is_loaded & (steadiness > 0.5)).any(axis=1)
-        staying = np.maximum(staying, is_down & is_adrift[:, None])
-    hovering = max(_roughness(gaps, USUAL_HEIGHT_CM), 1.0 if is_rough else roughness)
+        all_slide = is_loaded.any(axis=1) & ~(is_loaded & (steadiness > 0.5)).any(axis=1)
+        staying = np.maximum(staying, is_down & all_slide[:, None])
+    hovering = 1.0 if is_rough and is_first else _roughness(gaps, USUAL_HEIGHT_CM)
 
     holding, grounding = np.full(is_touching.shape, sliding), np.full(is_touching.shape, hovering)
     for (span, at), slide, gap in zip(stances, slides, gaps, strict=True):
@@ -130,7 +131,6 @@ def judge(subject: Subject, supports: list[Support], verdicts: Verdicts, is_roug
         holding=np.where(verdicts.slides < 0, 0, holding),
         grounding=np.where(is_foot & (verdicts.gaps >= 0) & (verdicts.depths >= 0), grounding, 0),
         lifting=np.where(verdicts.depths < 0, 0, np.maximum(verdicts.depths, hovering)),
-        roughness=roughness,
     )
 
 
@@ -138,9 +138,9 @@ def is_rough(subject: Subject) -> bool:
     """Returns whether most footfalls slide by more than those of good capture do."""
     if len(subject.motion) < subject.motion.samples(LEAST_ROUGH_S):
         return False
-    found = find(subject)
-    nothing = np.zeros((len(subject.motion), len(found)))
-    return judge(subject, found, Verdicts(nothing, nothing, nothing), False).roughness > 0.5
+    slips = [foot.slip[span.start : span.stop - 1] for foot in feet(subject) for span in foot.stances]
+    slides = np.array([_slide(slip) for slip in slips if len(slip)])
+    return np.count_nonzero(slides > ROUGH_SLIDE_CM) > len(slides) / 2
 
 
 def trembling(subject: Subject) -> float:

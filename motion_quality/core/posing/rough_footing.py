@@ -8,18 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..contact.sole_shape import HEEL_BEHIND_SHARE
-from ..contact.soles import BALL, HEEL, Sole
+from ..contact.soles import BALL, HEEL, TOE, Sole
 from ..math import signals, spans
 from ..math.arrays import Floats, Mask
 from ..subject import Subject
 from .supports import Support
+from .targets import Point
 
 ANKLE_SHARE = HEEL_BEHIND_SHARE / (1 + HEEL_BEHIND_SHARE)  # of the way from the heel to the ball
 SIDE_CM = 0.5  # a skeleton's foot may stand this far from the level of both
 UNBORNE_S = 0.1  # a body that neither falls nor touches anything for this long stands on its lowest foot
 UNBORNE_CM = 12.0  # if that foot stays this low; higher, it is a floaty jump, or something unseen bears it
 PIVOT_S = 0.1  # Gaussian sigma; a performed pivot lasts longer than a tracker's wobble
-PIVOT_RAD = (math.radians(20), math.radians(40))  # as a loaded foot turns this far one way, that is performed
+PIVOT_RAD = math.radians(30)  # a loaded foot that turns this far one way does so on purpose
 LEVEL_CM = (3.0, 6.0)  # as a heel rises this far above its ball, the foot is free to turn on it
 HEEL_CM = (4.0, 6.0)  # as a heel stays this high through a footfall, it is up on purpose
 HEEL_S = 0.35  # a briefer footfall may be a runner's, on the ball alone
@@ -63,6 +64,7 @@ def _unborne(subject: Subject, feet: list[Support]) -> Mask:
 
 def _foot(subject: Subject, foot: Support, sole: Sole, added: Mask) -> Support:
     motion, is_bearing, is_touching = subject.motion, foot.is_bearing | added, foot.is_touching | added
+    foot = _on_ball(foot, is_bearing)
     lifts, tilts = foot.heights[:, HEEL] - foot.heights[:, BALL], np.zeros(len(motion))
     for stance in spans.long_runs(is_bearing, motion.samples(HEEL_S)):
         lowest = max(float(np.percentile(lifts[stance], HEEL_PERCENTILE)), 0)
@@ -78,6 +80,7 @@ def _foot(subject: Subject, foot: Support, sole: Sole, added: Mask) -> Support:
     flatness = (1 - signals.ease(np.abs(lifts - tilts), *LEVEL_CM)) * is_touching
     # A foot that points down has no heading to speak of, so its turning is no sign of a pivot.
     pivot = _pivots(subject, foot.swivel * flatness[:-1], is_touching[:-1] & is_touching[1:])
+    has_instep = sole.leg.has_ankle and not sole.shape.is_point
     return replace(
         foot,
         is_bearing=is_bearing,
@@ -86,12 +89,23 @@ def _foot(subject: Subject, foot: Support, sole: Sole, added: Mask) -> Support:
         is_skid=is_bearing,
         pivot=pivot,
         tilts=tilts,
+        ankle=Point(foot.bone, motion.positions[:, foot.bone]) if has_instep else None,
     )
+
+
+def _on_ball(foot: Support, is_bearing: Mask) -> Support:
+    """Toes bend under the body's weight, so a foot that seems to stand on their tips has its ball in the air."""
+    heights, shares = foot.heights.copy(), foot.shares.copy()
+    heights[is_bearing, TOE] = heights[is_bearing, BALL:].max(axis=1)
+    shares[is_bearing, BALL] += shares[is_bearing, TOE]
+    shares[is_bearing, TOE] = 0
+    return replace(foot, heights=heights, shares=shares)
 
 
 def _pivots(subject: Subject, swivel: Floats, is_down: Mask) -> Floats:
     """Returns the part of the (N - 1,) swivel that is a long turn one way."""
     turning, pivots = subject.motion.smooth(swivel * is_down, PIVOT_S), np.zeros(len(swivel))
     for run in (run for sign in (1, -1) for run in spans.runs((sign * turning > 0) & is_down)):
-        pivots[run] = turning[run] * signals.ease(np.abs(turning[run].sum()), *PIVOT_RAD)
+        if abs(turning[run].sum()) > PIVOT_RAD:
+            pivots[run] = turning[run]
     return pivots

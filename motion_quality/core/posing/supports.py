@@ -45,6 +45,7 @@ class Support:
     is_touching: Mask  # (N,) also where it only rests on the ground
     pivot: Floats | None = None  # (N - 1,) the part of a flat foot's `swivel` that is performed
     tilts: Floats | None = None  # (N,) cm by which a foot's heel is too high
+    ankle: Point | None = None  # of a foot that must not rock sideways while it lies flat
     _windows: dict[tuple[int, int], tuple[Point, ...]] = field(default_factory=dict)
 
     @cached_property

@@ -100,7 +100,7 @@ class _Terms:
                 self.targets.append(shift)
                 if limb:
                     self._free(limb)
-        work = footwork.judge(subject, found, verdicts, copy.is_adrift and self._is_first)
+        work = footwork.judge(subject, found, verdicts, copy.is_rough, copy.is_adrift, self._is_first)
         self.has_errors |= work.has_errors(copy.rows)
         self.targets += work.targets(self._pose.window)
         for at, sole in enumerate(subject.soles if copy.is_rough and not copy.original.is_hand_keyed else ()):

@@ -9,11 +9,14 @@ import motions
 from example import defects, gait
 from example.gait import X, Y, Z
 from motion_quality.core.config.settings import Settings
+from motion_quality.core.data import array_clip
 from motion_quality.core.data.scenery import Path, Scenery, Skin
 from motion_quality.core.math import quaternion
+from motion_quality.core.posing import footwork
 from motion_quality.core.repair.draft import ArrayDraft
 from motion_quality.core.repair.options import FixOptions
 from motion_quality.core.repair.session import Session
+from motion_quality.core.subject import Subject
 from motion_quality.formats.reports.report_text import figure_cells
 from poses import at, clip_of, standing
 from spoiled import accelerations, drifting, slides, toes_of
@@ -103,9 +106,63 @@ def test_planted_feet_of_a_rough_take_keep_their_heading_but_pivot_where_they_tu
     wobble, pivot = 6 * np.sin(5 * walk.times), 60 * gait.ease(walk.times, 2.5, 3.2)
     walk = defects.turned(defects.turned(walk, "Foot.L", np.outer(wobble, Z)), "Foot.R", np.outer(-pivot, Z))
     after = cleaned(walk)[1]
-    lines = (direction(after, f"Foot.{side}", f"Toe.{side}") for side in "LR")
-    left, right = (np.degrees(np.ptp(np.arctan2(line[:, 0], -line[:, 1]))) for line in lines)
+    left, right = (np.ptp(headings(after, side)) for side in "LR")
     assert left < 1.5 and right == pytest.approx(60, abs=6)
+
+
+def headings(clip, side):
+    line = direction(clip, f"Foot.{side}", f"Toe.{side}")
+    return np.degrees(np.arctan2(line[:, 0], -line[:, 1]))
+
+
+def test_a_planted_foot_of_a_rough_take_stops_rocking_from_edge_to_edge():
+    walk = drifting(standing(30, 3))
+    before, after, _ = cleaned(defects.turned(walk, "Foot.L", np.outer(12 * np.sin(9 * walk.times), Y)))
+    assert np.ptp(headings(before, "L")) > 8 and np.ptp(headings(after, "L")) < 1
+
+
+def test_a_small_pivot_in_a_rough_take_is_kept_whole():
+    walk = drifting(standing(30, 3))
+    after = cleaned(defects.turned(walk, "Foot.R", np.outer(-34 * gait.ease(walk.times, 1.2, 1.7), Z)))[1]
+    assert np.ptp(headings(after, "R")) == pytest.approx(34, abs=3)
+
+
+def with_toe_tips(walk):
+    parents = [*gait.PARENTS, *(gait.NAMES.index(f"Toe.{side}") for side in "LR")]
+    turns = np.concatenate([walk.turns, np.tile(quaternion.IDENTITY, (len(walk.root), 2, 1))], axis=1)
+    offsets, names = np.vstack([gait.OFFSETS, -0.07 * Y, -0.07 * Y]), [*gait.NAMES, "ToeEnd.L", "ToeEnd.R"]
+    return array_clip.from_arrays(parents, walk.rate, offsets, turns, walk.root, names)
+
+
+def test_a_foot_that_bears_a_rough_take_stands_on_its_ball_and_not_on_the_tips_of_its_toes():
+    walk = drifting(standing(30, 4), height=0)
+    share = during(walk, 1.7, 2.3, 0.5)
+    for bone in ("Foot.L", "Foot.R"):
+        walk = defects.turned(walk, bone, np.outer(40 * share, X))
+    before, after, _ = cleaned(with_toe_tips(replace(walk, root=walk.root + np.outer(0.12 * share, Z))))
+    rises = [np.ptp(at(clip, "Toe.L")[:, 2]) for clip in (before, after)]
+    assert rises[0] > 4 and rises[1] < 1.5
+
+
+@pytest.mark.parametrize(("sides", "is_rough"), [("L", False), ("LR", True)])
+def test_a_take_is_rough_if_most_footfalls_slide_however_quickly(sides, is_rough):
+    times, starts = motions.clock(3), {"L": 0.8, "R": 1.8}
+    slips = {side: np.outer(0.1 * np.clip((times - starts[side]) / 0.25, 0, 1), Y) for side in sides}
+    clip = motions.person(times, *motions.stand(times, sides=slips))
+    assert footwork.is_rough(Subject(clip, Settings())) == is_rough
+
+
+def test_a_body_that_falls_as_its_height_drifts_is_not_lifted_off_the_floor():
+    fall, lead = motions.fall(), 210
+    rows = np.maximum(np.arange(-lead, len(fall.frames)), 0)
+    true = replace(
+        fall, frames=np.arange(len(rows)) + 1.0, positions=fall.positions[rows], rotations=fall.rotations[rows]
+    )
+    corners = [1, 1.5, 2, 2.5, 4, 4.5, 5, 5.5, 7, 7.5, 8.2, 8.8]
+    drift = np.interp(np.arange(len(rows)) / 30, corners, [0, -0.07, -0.07, 0] * 3)
+    session = Session(ArrayDraft(motions.raised(true, drift)), Settings(profile="mocap", only=["floor_offset"]))
+    assert [repair.status for repair in FixOptions().carry_out(session)] == ["applied"]
+    assert at(session.analysis.subject.clip, "Hips")[-20:, 2] == pytest.approx(at(true, "Hips")[-20:, 2], abs=1)
 
 
 def test_a_take_on_tiptoe_gets_its_heels_down():
@@ -194,8 +251,7 @@ def test_a_flat_foot_holds_its_heading_although_it_goes_on_to_turn_far_on_its_to
     walk = drifting(standing(30, 4))
     heading, pitch = np.interp(walk.times, [1, 1.8, 2.3], [0, 14, 70]), 45 * gait.ease(walk.times, 1.55, 1.8)
     walk = defects.turned(defects.turned(walk, "Foot.L", np.outer(heading, Z)), "Foot.L", np.outer(pitch, X))
-    line = direction(cleaned(walk)[1], "Foot.L", "Toe.L")[:45]
-    assert np.degrees(np.ptp(np.arctan2(line[:, 0], -line[:, 1]))) < 2
+    assert np.ptp(headings(cleaned(walk)[1], "L")[:45]) < 2
 
 
 def test_one_glitch_on_two_limbs_counts_once():
