@@ -58,19 +58,24 @@ class ImportedFile:
             if edit.conversion and edit.conversion.bone in self._new_roots:
                 edit = replace(edit, conversion=root_motion.with_new_root(edit.conversion))
             edits.append(edit)
-        for shift in floor_shifts.planned([edit.standing for edit in edits], options):
-            with suppress(CannotFix):
-                moved = {
-                    at: of_clip(self._sampled(take), self._settings_of(take), options, shift)
-                    for at, take in enumerate(self._takes())
-                    if at in shift.members
-                }
-                if all(floor_shifts.is_sound(edit.repairs) for edit in moved.values()):
-                    edits = [moved.get(at, edit) for at, edit in enumerate(edits)]
+        edits = self._moved_together(edits, options)
         animations = [origin.animation for origin in self._origins if origin]
         if options.conversion and len(set(animations)) < len(animations):
             raise InputError("Several armatures share an animation here; choose one with --armature")
         return edits
+
+    def _moved_together(self, edits: list[Edit], options: FixOptions) -> list[Edit]:
+        """Moves each group of clips that share poses, or none of it. A run through the takes reads the rig anew."""
+        planned = floor_shifts.planned([edit.standing for edit in edits], options)
+        shifts, moved = {at: shift for shift in planned for at in shift.members}, dict[int, Edit]()
+        for at, take in enumerate(self._takes() if shifts else ()):
+            if at in shifts:
+                with suppress(CannotFix):
+                    moved[at] = of_clip(self._sampled(take), self._settings_of(take), options, shifts[at])
+        sound = {at for at, edit in moved.items() if floor_shifts.is_sound(edit.repairs)}
+        return [
+            moved[at] if at in sound and sound >= set(shifts[at].members) else edit for at, edit in enumerate(edits)
+        ]
 
     def _add_roots(self, options: RootOptions) -> None:
         """Opens the file again with a root joint for each rig that needs one."""
