@@ -51,31 +51,25 @@ class ImportedFile:
     def edit(self, options: FixOptions) -> list[Edit]:
         if options.root_motion:
             self._add_roots(options.root_motion)
-        edits = []
-        for take in self._takes():
+        edits, sampled = [], {}
+        for at, take in enumerate(self._takes()):
             self._origins.append(take.origin)
-            edit = of_clip(self._sampled(take), self._settings_of(take), options)
+            clip, settings = self._sampled(take), self._settings_of(take)
+            edit = of_clip(clip, settings, options)
+            if clip.skeleton.character:  # it may share poses with the others
+                sampled[at] = clip, settings  # to sample it again, the rig would be read anew
             if edit.conversion and edit.conversion.bone in self._new_roots:
                 edit = replace(edit, conversion=root_motion.with_new_root(edit.conversion))
             edits.append(edit)
-        edits = self._moved_together(edits, options)
+        for shift in floor_shifts.planned([edit.standing for edit in edits], options):
+            with suppress(CannotFix):
+                moved = {at: of_clip(*sampled[at], options, shift) for at in shift.members}
+                if all(floor_shifts.is_sound(edit.repairs) for edit in moved.values()):
+                    edits = [moved.get(at, edit) for at, edit in enumerate(edits)]
         animations = [origin.animation for origin in self._origins if origin]
         if options.conversion and len(set(animations)) < len(animations):
             raise InputError("Several armatures share an animation here; choose one with --armature")
         return edits
-
-    def _moved_together(self, edits: list[Edit], options: FixOptions) -> list[Edit]:
-        """Moves each group of clips that share poses, or none of it. A run through the takes reads the rig anew."""
-        planned = floor_shifts.planned([edit.standing for edit in edits], options)
-        shifts, moved = {at: shift for shift in planned for at in shift.members}, dict[int, Edit]()
-        for at, take in enumerate(self._takes() if shifts else ()):
-            if at in shifts:
-                with suppress(CannotFix):
-                    moved[at] = of_clip(self._sampled(take), self._settings_of(take), options, shifts[at])
-        sound = {at for at, edit in moved.items() if floor_shifts.is_sound(edit.repairs)}
-        return [
-            moved[at] if at in sound and sound >= set(shifts[at].members) else edit for at, edit in enumerate(edits)
-        ]
 
     def _add_roots(self, options: RootOptions) -> None:
         """Opens the file again with a root joint for each rig that needs one."""
