@@ -57,6 +57,8 @@ def _played(*_: object) -> None:
 @persistent
 def _undone(*_: object) -> None:
     results.clear_cache()
+    if bpy.context.view_layer:  # until it is updated, a pose may point at bones that the undo has freed
+        bpy.context.view_layer.update()
     recheck()
 
 
